@@ -1,0 +1,140 @@
+#include "analysis/analysis.h"
+
+#include "model/tree.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int64_t count_nodes(const struct table *ranks)
+{
+    const char **names = xcalloc(ranks->count, sizeof *names);
+    for (size_t i = 0; i < ranks->count; i++)
+        names[i] = ((const struct rank_row *)table_row(ranks, i))->node;
+    qsort(names, ranks->count, sizeof *names, compare_text);
+    int64_t nodes = 0;
+    for (size_t i = 0; i < ranks->count; i++)
+        nodes += !i || strcmp(names[i], names[i - 1]) != 0;
+    free(names);
+    return nodes;
+}
+
+static void total_ranks(struct analysis *a)
+{
+    double mpi_ranks = 0;
+    a->start_unix_s = NAN;
+    FOR_EACH_ROW (const struct rank_row, rank, &a->step->ranks) {
+        a->start_unix_s = fmin(a->start_unix_s, rank->start_unix_s);
+        a->elapsed_s = fmax(a->elapsed_s, rank->elapsed_s);
+        a->paused_s = fmax(a->paused_s, rank->paused_s);
+        a->measured_mpi |= !isnan(rank->mpi_s);
+        a->cpu_s += rank->user_cpu_s + rank->system_cpu_s;
+        a->read_bytes = add_counts(a->read_bytes, rank->read_bytes);
+        a->written_bytes = add_counts(a->written_bytes, rank->written_bytes);
+        if (rank->peak_memory_bytes > (a->most_memory ? a->most_memory->peak_memory_bytes : 0))
+            a->most_memory = rank;
+        if (!a->mpi_library && *rank->mpi_library)
+            a->mpi_library = rank->mpi_library;
+        if (rank->uses_mpi) {
+            mpi_ranks++;
+            a->init_s += rank->init_s;
+            a->init_pmix_s += rank->init_pmix_s;
+            a->finalize_s += rank->finalize_s;
+        }
+    }
+    a->uses_mpi = mpi_ranks > 0;
+    double per_rank = a->uses_mpi ? 1 / mpi_ranks : NAN;
+    a->init_s *= per_rank;
+    a->finalize_s *= per_rank;
+    /* An MPI that wires up through PMI made no PMIx call, which is not the same as a quick one. */
+    a->init_pmix_s = a->init_pmix_s > 0 ? a->init_pmix_s * per_rank : NAN;
+    a->init_rest_s = a->init_s - a->init_pmix_s;
+}
+
+static int compare_by_time(const void *first, const void *second)
+{
+    const struct merged_row *a = first, *b = second;
+    int order = COMPARE(b->time.sum, a->time.sum);
+    return order ? order : tree_compare_keys(a, b);
+}
+
+static int compare_calls(const void *a, const void *b)
+{
+    return compare_by_time(((const struct call_summary *)a)->row,
+                           ((const struct call_summary *)b)->row);
+}
+
+static bool starts_or_ends_mpi(const char *name)
+{
+    static const char *const names[] = {"MPI_Init", "MPI_Init_thread", "MPI_Finalize",
+                                        "MPI_Session_init", "MPI_Session_finalize"};
+    for (size_t i = 0; i < LENGTH_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+static void summarise_calls(struct analysis *a)
+{
+    const struct table *calls = &a->step->calls;
+    a->calls = xcalloc(calls->count, sizeof *a->calls);
+    for (size_t i = 0; i < calls->count; i++) {
+        a->calls[i].row = table_row(calls, i);
+        a->calls[i].starts_or_ends_mpi = starts_or_ends_mpi(a->calls[i].row->key.name);
+    }
+    FOR_EACH_ROW (const struct size_row, size, &a->step->sizes) {
+        const void *node = table_row(&a->step->tree, (size_t)size->node);
+        const struct merged_row *call =
+            calls->count ? bsearch(node, calls->rows, calls->count, sizeof *call, tree_compare_keys)
+                         : NULL;
+        int bucket = size->from_bytes > 0 ? 64 - __builtin_clzll((uint64_t)size->from_bytes) : 0;
+        if (call && bucket < SIZE_BUCKETS) {
+            int64_t *messages =
+                &a->calls[call - (const struct merged_row *)calls->rows].sizes[bucket];
+            *messages = add_counts(*messages, size->messages);
+        }
+    }
+    qsort(a->calls, calls->count, sizeof *a->calls, compare_calls);
+}
+
+static void find_top_regions(struct analysis *a)
+{
+    FOR_EACH_ROW (const struct merged_row, row, &a->step->tree) {
+        if (row->key.kind != KIND_REGION)
+            continue;
+        size_t at = a->top_region_count;
+        for (; at && a->top_regions[at - 1]->self.sum < row->self.sum; at--)
+            if (at < TOP_REGIONS)
+                a->top_regions[at] = a->top_regions[at - 1];
+        if (at < TOP_REGIONS)
+            a->top_regions[at] = row;
+        a->top_region_count += a->top_region_count < TOP_REGIONS;
+    }
+}
+
+void analysis_create(const struct profile *step, struct analysis *analysis)
+{
+    *analysis = (struct analysis){
+        .step = step,
+        .launch = profile_launch(step),
+        .nodes = count_nodes(&step->ranks),
+        .efficiency = efficiency_of(&step->ranks),
+        .tree_order = tree_depth_first(&step->tree, compare_by_time),
+    };
+    total_ranks(analysis);
+    summarise_calls(analysis);
+    find_top_regions(analysis);
+    gaps_find(step, &analysis->gaps);
+}
+
+void analysis_destroy(struct analysis *analysis)
+{
+    gaps_destroy(&analysis->gaps);
+    free(analysis->calls);
+    free(analysis->tree_order);
+}

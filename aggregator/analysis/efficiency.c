@@ -1,0 +1,35 @@
+#include "analysis/efficiency.h"
+
+#include <math.h>
+
+struct efficiency efficiency_of(const struct table *ranks)
+{
+    bool any_uses_mpi = false;
+    FOR_EACH_ROW (const struct rank_row, rank, ranks)
+        any_uses_mpi |= rank->uses_mpi != 0;
+
+    struct efficiency result = {0};
+    double counted = 0, all_compute_s = 0, all_windows_s = 0;
+    FOR_EACH_ROW (const struct rank_row, rank, ranks) {
+        double compute_s = rank->window_s - rank->mpi_s;
+        if (isnan(compute_s) || (any_uses_mpi && !rank->uses_mpi))
+            continue;
+        counted++;
+        all_compute_s += compute_s;
+        all_windows_s += rank->window_s;
+        result.window_s = fmax(result.window_s, rank->window_s);
+        if (compute_s > result.max_compute_s) {
+            result.max_compute_s = compute_s;
+            result.slowest = rank;
+        }
+    }
+    if (!result.slowest)
+        return (struct efficiency){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NULL};
+
+    result.mean_compute_s = fmin(all_compute_s / counted, result.max_compute_s);
+    result.load_balance = result.mean_compute_s / result.max_compute_s;
+    result.communication = result.max_compute_s / result.window_s;
+    result.parallel = result.mean_compute_s / result.window_s;
+    result.mpi_share = 1 - all_compute_s / all_windows_s;
+    return result;
+}

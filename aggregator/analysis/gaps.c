@@ -1,0 +1,151 @@
+#include "analysis/gaps.h"
+
+#include "util/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_RUNS_SHOWN = 8
+};
+
+static void rank_set_add(struct rank_set *set, int64_t rank)
+{
+    if (set->count && set->ranks[set->count - 1] == rank)
+        return;
+    if (!(set->count & (set->count - 1))) /* at each power of two */
+        set->ranks = xreallocarray(set->ranks, 2 * set->count + 1, sizeof *set->ranks);
+    set->ranks[set->count++] = rank;
+}
+
+char *rank_set_text(const struct rank_set *set)
+{
+    char *ranges = text_ranges(set->ranks, set->count, MOST_RUNS_SHOWN);
+    char *text = text_ends_with(ranges, "...")
+                     ? xformat("%zu ranks (%s)", set->count, ranges)
+                     : xformat("rank%s %s", plural((int64_t)set->count), ranges);
+    free(ranges);
+    return text;
+}
+
+static void add_warning(struct gaps *gaps, const struct rank_set *ranks, const char *text,
+                        int64_t count)
+{
+    char *who = rank_set_text(ranks);
+    names_add(&gaps->warnings, count > (int64_t)ranks->count
+                                   ? xformat("%s: %s; %" PRId64 " times", who, text, count)
+                                   : xformat("%s: %s", who, text));
+    free(who);
+}
+
+static void find_missing(const struct profile *step, struct gaps *gaps)
+{
+    const struct rank_row *rows = step->ranks.rows;
+    size_t next = 0;
+    for (int64_t rank = 0; rank < profile_launch(step)->ranks; rank++) {
+        if (next < step->ranks.count && rows[next].rank == rank)
+            next++;
+        else
+            rank_set_add(&gaps->missing, rank);
+    }
+    if (gaps->missing.count)
+        add_warning(gaps, &gaps->missing, "missing from this profile, and left out of every figure",
+                    1);
+}
+
+static int compare_warnings(const void *first, const void *second)
+{
+    const struct warning_row *a = first, *b = second;
+    int order = strcmp(a->text, b->text);
+    return order ? order : COMPARE(a->rank, b->rank);
+}
+
+static void group_warnings(const struct profile *step, struct gaps *gaps)
+{
+    struct table sorted = {.schema = &warning_schema};
+    FOR_EACH_ROW (const struct warning_row, warning, &step->warnings) {
+        if (warning->rank == NOT_KNOWN)
+            names_add(&gaps->warnings, xstrdup(warning->text));
+        else
+            table_append(&sorted, warning);
+    }
+    table_sort(&sorted, compare_warnings);
+    const struct warning_row *rows = sorted.rows;
+    for (size_t first = 0, at = 0; first < sorted.count; first = at) {
+        struct rank_set ranks = {0};
+        int64_t count = 0;
+        for (; at < sorted.count && strcmp(rows[at].text, rows[first].text) == 0; at++) {
+            rank_set_add(&ranks, rows[at].rank);
+            count = add_counts(count, rows[at].count);
+        }
+        add_warning(gaps, &ranks, rows[first].text, count);
+        free(ranks.ranks);
+    }
+    table_clear(&sorted);
+}
+
+/* A thread inside MPI says most about why a rank stopped; after that, the main thread does. */
+static int relevance(const struct profile *step, const struct rank_row *rank,
+                     const struct thread_row *thread)
+{
+    if (thread->inside == NOT_KNOWN)
+        return 0;
+    const struct tree_key *inside = table_row(&step->tree, (size_t)thread->inside);
+    return 1 + 4 * (thread->pid == rank->pid) + 2 * (inside->kind != KIND_REGION) +
+           (thread->tid == thread->pid);
+}
+
+static void add_ending(struct gaps *gaps, const struct rank_row *rank,
+                       const struct thread_row *thread)
+{
+    struct ending key = {.how = rank->ended, .inside = thread ? thread->inside : NOT_KNOWN};
+    size_t at = 0;
+    while (at < gaps->ending_count &&
+           (gaps->endings[at].inside != key.inside || strcmp(gaps->endings[at].how, key.how) != 0))
+        at++;
+    if (at == gaps->ending_count) {
+        gaps->endings = xreallocarray(gaps->endings, at + 1, sizeof *gaps->endings);
+        gaps->endings[gaps->ending_count++] = key;
+    }
+    rank_set_add(&gaps->endings[at].ranks, rank->rank);
+    gaps->endings[at].inside_s = fmax(gaps->endings[at].inside_s, thread ? thread->inside_s : 0);
+}
+
+static void group_endings(const struct profile *step, struct gaps *gaps)
+{
+    const struct thread_row *threads = step->threads.rows;
+    size_t next = 0;
+    FOR_EACH_ROW (const struct rank_row, rank, &step->ranks) {
+        const struct thread_row *telling = NULL;
+        for (int best = 0; next < step->threads.count && threads[next].rank <= rank->rank; next++) {
+            int score = relevance(step, rank, &threads[next]);
+            if (threads[next].rank == rank->rank && score > best) {
+                best = score;
+                telling = &threads[next];
+            }
+        }
+        gaps->complete &= rank->complete != 0;
+        if (!rank->complete || rank->exit_code != 0 || telling)
+            add_ending(gaps, rank, telling);
+    }
+}
+
+void gaps_find(const struct profile *step, struct gaps *gaps)
+{
+    *gaps = (struct gaps){0};
+    find_missing(step, gaps);
+    gaps->complete = !gaps->missing.count;
+    group_warnings(step, gaps);
+    group_endings(step, gaps);
+}
+
+void gaps_destroy(struct gaps *gaps)
+{
+    for (size_t i = 0; i < gaps->ending_count; i++)
+        free(gaps->endings[i].ranks.ranks);
+    free(gaps->endings);
+    free(gaps->missing.ranks);
+    names_destroy(&gaps->warnings);
+}

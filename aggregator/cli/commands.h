@@ -1,0 +1,35 @@
+/* The subcommands. Each gets its own name as argv[0], and returns the exit status. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "util/error.h"
+
+#include <getopt.h>
+
+enum {
+    EXIT_WRONG_CALL = 2,
+};
+
+struct command {
+    const char *name;
+    const char *arguments;
+    const char *purpose; /* NULL for one that users do not call */
+    const char *details;
+    int (*run)(int argc, char **argv);
+};
+
+extern const struct command run_command, report_command, merge_command, recover_command,
+    hook_command;
+
+/* Prints the complaint and where to find help. Returns EXIT_WRONG_CALL. */
+int wrong_call(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* As getopt_long, with `letters` beginning ":h" or "+:h". It exits for --help and a wrong option.
+ */
+int next_option(const struct command *command, int argc, char **argv, const char *letters,
+                const struct option *options);
+
+/* Keeps a full quota or a closed pipe an error to report, not a signal to die of. */
+void ignore_write_signals(void);
+
+#endif

@@ -1,0 +1,27 @@
+/* Brings a profile's folder up to date: rank files into step.h5, and steps into profile.h5.
+ * A step is never replaced by one with fewer ranks. Files that are left out are named on stderr. */
+#ifndef MERGE_GATHER_H
+#define MERGE_GATHER_H
+
+#include "merge/sources.h"
+
+struct gather {
+    source_reader *read;
+    bool rebuild;        /* merge every step again, though it looks up to date */
+    bool may_not_write;  /* a folder that cannot be written is no error, and no news */
+    struct job job;      /* the result */
+    struct names merged; /* the ids of the steps that this call merged from their rank files */
+};
+
+/* Updates one step's file, and puts the step in `gather->job` if it has any rank. */
+int gather_step(struct gather *gather, const char *step_folder, struct error *error);
+
+/* Updates every step and profile.h5. Fails if there is no step at all. */
+int gather_job(struct gather *gather, const char *folder, struct error *error);
+
+/* Reads the steps of a profile.h5 or a step.h5. */
+int gather_file(struct gather *gather, const char *path, struct error *error);
+
+void gather_destroy(struct gather *gather);
+
+#endif

@@ -1,0 +1,240 @@
+#include "merge/partial.h"
+
+#include "util/alloc.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void partial_init(struct partial *partial)
+{
+    *partial = (struct partial){.launch_rank = INT64_MAX};
+    profile_init(&partial->step, LEVEL_STEP);
+    partial->tree.tree = &partial->step.tree;
+    partial->calls.tree = &partial->step.calls;
+}
+
+void partial_destroy(struct partial *partial)
+{
+    tree_index_destroy(&partial->tree);
+    tree_index_destroy(&partial->calls);
+    profile_destroy(&partial->step);
+}
+
+static struct spread spread_of(double seconds, int64_t rank)
+{
+    int64_t nanoseconds = seconds > 0 && seconds < 9e9 ? llround(seconds * 1e9) : 0;
+    seconds = (double)nanoseconds / 1e9;
+    return (struct spread){.min = seconds, .max = seconds, .max_rank = rank, .sum_ns = nanoseconds};
+}
+
+static void spread_add(struct spread *spread, const struct spread *more, bool is_first)
+{
+    if (is_first || more->min < spread->min)
+        spread->min = more->min;
+    if (is_first || more->max > spread->max ||
+        (more->max == spread->max && more->max_rank < spread->max_rank)) {
+        spread->max = more->max;
+        spread->max_rank = more->max_rank;
+    }
+    spread->sum_ns += more->sum_ns;
+}
+
+/* Returns the row that `more` was added to. */
+static int64_t add_row(struct tree_index *index, int64_t parent, const struct merged_row *more)
+{
+    int64_t at = tree_index_row(index, (struct tree_key){parent, more->key.kind, more->key.name});
+    struct merged_row *row = table_row(index->tree, (size_t)at);
+    tree_totals_add(&row->totals, &more->totals);
+    spread_add(&row->time, &more->time, !row->ranks);
+    spread_add(&row->self, &more->self, !row->ranks);
+    spread_add(&row->mpi, &more->mpi, !row->ranks);
+    row->ranks += more->ranks;
+    return at;
+}
+
+static struct merged_row merged_row_of(const struct tree_row *row, int64_t rank)
+{
+    return (struct merged_row){.key = row->key,
+                               .totals = row->totals,
+                               .ranks = 1,
+                               .time = spread_of(row->time_s, rank),
+                               .self = spread_of(row->self_s, rank),
+                               .mpi = spread_of(row->mpi_s, rank)};
+}
+
+static int64_t renumbered(const int64_t *new_rows, int64_t row)
+{
+    return row == NOT_KNOWN ? NOT_KNOWN : new_rows[row];
+}
+
+static void renumber_references(struct profile *profile, const int64_t *new_rows)
+{
+    FOR_EACH_ROW (struct size_row, row, &profile->sizes)
+        row->node = renumbered(new_rows, row->node);
+    FOR_EACH_ROW (struct thread_row, row, &profile->threads)
+        row->inside = renumbered(new_rows, row->inside);
+}
+
+/* Takes all that is not the tree, given where each of its tree's rows went. */
+static void take_tables(struct partial *partial, struct profile *from, const int64_t *new_rows)
+{
+    struct profile *step = &partial->step;
+    int64_t lowest = INT64_MAX;
+    FOR_EACH_ROW (const struct rank_row, row, &from->ranks)
+        lowest = row->rank < lowest ? row->rank : lowest;
+    if (lowest < partial->launch_rank) {
+        partial->launch_rank = lowest;
+        table_clear(&step->launch);
+        table_take(&step->launch, &from->launch);
+    }
+    renumber_references(from, new_rows);
+    table_take(&step->ranks, &from->ranks);
+    table_take(&step->sizes, &from->sizes);
+    table_take(&step->peers, &from->peers);
+    table_take(&step->timeline, &from->timeline);
+    table_take(&step->threads, &from->threads);
+    table_take(&step->communicators, &from->communicators);
+    table_take(&step->metadata, &from->metadata);
+    table_take(&step->warnings, &from->warnings);
+    if (step->sizes.count > 2 * partial->folded_sizes + 4096) {
+        sizes_fold(&step->sizes);
+        partial->folded_sizes = step->sizes.count;
+    }
+}
+
+/* The spread of a call over ranks needs each rank's total over all its regions first. */
+static void add_calls_of_rank(struct partial *partial, const struct table *tree, int64_t rank)
+{
+    struct table calls = {.schema = &tree_schema};
+    struct tree_index index = {.tree = &calls};
+    FOR_EACH_ROW (const struct tree_row, row, tree) {
+        if (row->key.kind == KIND_REGION)
+            continue;
+        int64_t at =
+            tree_index_row(&index, (struct tree_key){NOT_KNOWN, row->key.kind, row->key.name});
+        struct tree_row *call = table_row(&calls, (size_t)at);
+        tree_totals_add(&call->totals, &row->totals);
+        call->time_s += row->time_s;
+        call->self_s += row->self_s;
+        call->mpi_s += row->mpi_s;
+    }
+    FOR_EACH_ROW (const struct tree_row, call, &calls) {
+        struct merged_row merged = merged_row_of(call, rank);
+        add_row(&partial->calls, NOT_KNOWN, &merged);
+    }
+    tree_index_destroy(&index);
+    table_clear(&calls);
+}
+
+void partial_add_rank(struct partial *partial, struct profile *rank)
+{
+    int64_t number = ((const struct rank_row *)rank->ranks.rows)->rank;
+    int64_t *new_rows = xcalloc(rank->tree.count, sizeof *new_rows);
+    for (size_t i = 0; i < rank->tree.count; i++) {
+        struct merged_row row = merged_row_of(table_row(&rank->tree, i), number);
+        new_rows[i] = add_row(&partial->tree, renumbered(new_rows, row.key.parent), &row);
+    }
+    add_calls_of_rank(partial, &rank->tree, number);
+    take_tables(partial, rank, new_rows);
+    free(new_rows);
+}
+
+void partial_add_step(struct partial *partial, struct profile *unfinished)
+{
+    int64_t *new_rows = xcalloc(unfinished->tree.count, sizeof *new_rows);
+    for (size_t i = 0; i < unfinished->tree.count; i++) {
+        const struct merged_row *row = table_row(&unfinished->tree, i);
+        new_rows[i] = add_row(&partial->tree, renumbered(new_rows, row->key.parent), row);
+    }
+    FOR_EACH_ROW (const struct merged_row, call, &unfinished->calls)
+        add_row(&partial->calls, NOT_KNOWN, call);
+    take_tables(partial, unfinished, new_rows);
+    free(new_rows);
+}
+
+static void sort_tree(struct profile *step)
+{
+    struct table *tree = &step->tree;
+    int64_t *order = tree_depth_first(tree, tree_compare_keys);
+    int64_t *new_rows = xcalloc(tree->count, sizeof *new_rows);
+    struct merged_row *sorted = xcalloc(tree->count, sizeof *sorted);
+    for (size_t i = 0; i < tree->count; i++) {
+        new_rows[order[i]] = (int64_t)i;
+        sorted[i] = *(struct merged_row *)table_row(tree, (size_t)order[i]);
+        sorted[i].key.parent = renumbered(new_rows, sorted[i].key.parent);
+    }
+    free(tree->rows);
+    tree->rows = sorted;
+    tree->capacity = tree->count;
+    renumber_references(step, new_rows);
+    free(new_rows);
+    free(order);
+}
+
+/* A rank that was measured and never entered a region spent no time in it. */
+static void finish_spreads(struct table *table, int64_t measured_ranks)
+{
+    FOR_EACH_ROW (struct merged_row, row, table) {
+        struct spread *spreads[] = {&row->time, &row->self, &row->mpi};
+        for (size_t i = 0; i < LENGTH_OF(spreads); i++) {
+            struct spread *spread = spreads[i];
+            if (row->ranks < measured_ranks)
+                spread->min = 0;
+            spread->sum = (double)spread->sum_ns / 1e9;
+            double mean = (double)spread->sum_ns / (double)measured_ranks / 1e9;
+            spread->mean = fmin(fmax(mean, spread->min), spread->max); /* against rounding */
+        }
+    }
+}
+
+/* By rank, and within a rank as it was: each rank's rows arrive together and in order. */
+static int compare_positions(const void *first, const void *second, void *table)
+{
+    size_t a = *(const size_t *)first, b = *(const size_t *)second;
+    int order = COMPARE(*(int64_t *)table_row(table, a), *(int64_t *)table_row(table, b));
+    return order ? order : COMPARE(a, b);
+}
+
+static void sort_by_rank(struct table *table)
+{
+    size_t *order = xcalloc(table->count, sizeof *order), size = table->schema->row_size;
+    for (size_t i = 0; i < table->count; i++)
+        order[i] = i;
+    qsort_r(order, table->count, sizeof *order, compare_positions, table);
+    char *sorted = xcalloc(table->count, size);
+    for (size_t i = 0; i < table->count; i++)
+        memcpy(sorted + i * size, table_row(table, order[i]), size);
+    free(table->rows);
+    table->rows = sorted;
+    table->capacity = table->count;
+    free(order);
+}
+
+static int compare_warnings(const void *first, const void *second)
+{
+    const struct warning_row *a = first, *b = second;
+    int order = a->rank != b->rank ? COMPARE(a->rank, b->rank) : strcmp(a->text, b->text);
+    return order ? order : COMPARE(a->count, b->count);
+}
+
+void partial_finish(struct partial *partial)
+{
+    struct profile *step = &partial->step;
+    int64_t measured_ranks = 0;
+    FOR_EACH_ROW (const struct rank_row, row, &step->ranks)
+        measured_ranks += row->instrumented != 0;
+
+    sort_tree(step);
+    table_sort(&step->calls, tree_compare_keys);
+    finish_spreads(&step->tree, measured_ranks);
+    finish_spreads(&step->calls, measured_ranks);
+    sizes_fold(&step->sizes);
+    metadata_fold(&step->metadata);
+    table_sort(&step->warnings, compare_warnings);
+    sort_by_rank(&step->ranks);
+    sort_by_rank(&step->peers);
+    sort_by_rank(&step->timeline);
+    sort_by_rank(&step->threads);
+    sort_by_rank(&step->communicators);
+}

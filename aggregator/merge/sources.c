@@ -1,0 +1,125 @@
+#include "merge/sources.h"
+
+#include "store/file.h"
+#include "store/folder.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct ranks {
+    struct profile *profiles;
+    size_t count;
+};
+
+/* Errors name the file alone, since they are stored in a profile that may be moved. */
+static int read_file(const struct sources *sources, const char *name, struct ranks *ranks,
+                     struct error *error)
+{
+    char *path = xformat("%s/%s", sources->step_folder, name);
+    struct error cause;
+    enum store_status status =
+        store_read(path, LEVEL_RANK, &ranks->profiles, &ranks->count, &cause);
+    int result = 0;
+    if (status != STORE_OK)
+        result =
+            fail(error, "%s%s", name,
+                 text_starts_with(cause.text, path) ? cause.text + strlen(path) : ": unreadable");
+    free(path);
+    return result;
+}
+
+static void ranks_destroy(struct ranks *ranks)
+{
+    for (size_t i = 0; i < ranks->count; i++)
+        profile_destroy(&ranks->profiles[i]);
+    free(ranks->profiles);
+}
+
+/* For rank files that were copied without the record of their folder's owner: of the first few,
+ * the launch that most belong to. */
+static char *commonest_launch(const struct sources *sources)
+{
+    enum {
+        POLLED = 5
+    };
+    struct names seen = {0};
+    for (size_t i = 0; i < sources->files.count && seen.count < POLLED; i++) {
+        struct ranks ranks;
+        struct error ignored;
+        if (read_file(sources, sources->files.items[i], &ranks, &ignored) == 0)
+            names_add(&seen, xstrdup(profile_launch(&ranks.profiles[0])->launch_id));
+        ranks_destroy(&ranks);
+    }
+    const char *best = "";
+    for (size_t i = 0, most = 0; i < seen.count; i++) {
+        size_t votes = 0;
+        for (size_t j = 0; j < seen.count; j++)
+            votes += strcmp(seen.items[i], seen.items[j]) == 0;
+        if (votes > most) {
+            most = votes;
+            best = seen.items[i];
+        }
+    }
+    char *launch_id = xstrdup(best);
+    names_destroy(&seen);
+    return launch_id;
+}
+
+int sources_find(struct sources *sources, const char *step_folder, struct error *error)
+{
+    *sources = (struct sources){.step_folder = xstrdup(step_folder)};
+    if (step_folder_sources(step_folder, &sources->files) < 0)
+        return fail(error, "%s: %s", step_folder, strerror(errno));
+    if (!(sources->launch_id = step_folder_owner(step_folder)))
+        sources->launch_id = commonest_launch(sources);
+    return 0;
+}
+
+void sources_destroy(struct sources *sources)
+{
+    free(sources->step_folder);
+    free(sources->launch_id);
+    names_destroy(&sources->files);
+    *sources = (struct sources){0};
+}
+
+/* A file's name must be the one that sealing gave it, or a copy would count its ranks twice. */
+static int check_belonging(const struct sources *sources, const char *name,
+                           const struct profile *profile, struct error *error)
+{
+    const struct launch_row *launch = profile_launch(profile);
+    const struct rank_row *rank = profile->ranks.rows;
+    if (strcmp(launch->launch_id, sources->launch_id) != 0)
+        return fail(error, "%s: belongs to another run (job %s, step %s)", name, launch->job_id,
+                    launch->step_id);
+    char *proper =
+        source_file_name(rank->rank, text_starts_with(name, "node-") ? rank->node : NULL);
+    int result = strcmp(name, proper) == 0 ? 0 : fail(error, "%s: is a copy of %s", name, proper);
+    free(proper);
+    return result;
+}
+
+void sources_read(const struct sources *sources, size_t part, size_t parts, struct partial *partial)
+{
+    size_t count = sources->files.count;
+    for (size_t file = count * part / parts; file < count * (part + 1) / parts; file++) {
+        const char *name = sources->files.items[file];
+        struct ranks ranks;
+        struct error error;
+        int result = read_file(sources, name, &ranks, &error);
+        for (size_t i = 0; result == 0 && i < ranks.count; i++)
+            result = check_belonging(sources, name, &ranks.profiles[i], &error);
+        for (size_t i = 0; result == 0 && i < ranks.count; i++)
+            partial_add_rank(partial, &ranks.profiles[i]);
+        if (result < 0)
+            profile_warn(&partial->step, NOT_KNOWN, error.text, 1);
+        ranks_destroy(&ranks);
+    }
+}
+
+void sources_read_alone(const struct sources *sources, struct partial *partial)
+{
+    sources_read(sources, 0, 1, partial);
+}

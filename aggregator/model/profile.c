@@ -1,0 +1,138 @@
+#include "model/profile.h"
+
+#include "util/alloc.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void profile_init(struct profile *profile, enum profile_level level)
+{
+    bool is_step = level == LEVEL_STEP;
+    *profile = (struct profile){
+        .launch.schema = &launch_schema,
+        .ranks.schema = &rank_schema,
+        .tree.schema = is_step ? &merged_schema : &tree_schema,
+        .sizes.schema = &size_schema,
+        .peers.schema = &peer_schema,
+        .timeline.schema = &timeline_schema,
+        .threads.schema = &thread_schema,
+        .communicators.schema = &communicator_schema,
+        .metadata.schema = &metadata_schema,
+        .warnings.schema = &warning_schema,
+        .calls.schema = is_step ? &merged_schema : NULL,
+        .merge.schema = is_step ? &merge_schema : NULL,
+    };
+}
+
+size_t profile_tables(const struct profile *profile, struct profile_table *tables)
+{
+#define TABLE(name)                           \
+    {                                         \
+#name, (struct table *)&profile->name \
+    }
+    const struct profile_table all[MOST_PROFILE_TABLES] = {
+        TABLE(launch),   TABLE(ranks),    TABLE(tree),    TABLE(sizes),
+        TABLE(peers),    TABLE(timeline), TABLE(threads), TABLE(communicators),
+        TABLE(metadata), TABLE(warnings), TABLE(calls),   TABLE(merge),
+    };
+    size_t count = 0;
+    for (size_t i = 0; i < LENGTH_OF(all); i++)
+        if (all[i].table->schema)
+            tables[count++] = all[i];
+    return count;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    struct profile_table tables[MOST_PROFILE_TABLES];
+    for (size_t count = profile_tables(profile, tables); count--;)
+        table_clear(tables[count].table);
+}
+
+static bool is_tree(const struct table *tree)
+{
+    uint8_t *depths = xcalloc(tree->count, sizeof *depths);
+    bool valid = true;
+    for (size_t i = 0; valid && i < tree->count; i++) {
+        int64_t parent = ((const struct tree_key *)table_row(tree, i))->parent;
+        valid = parent >= NOT_KNOWN && parent < (int64_t)i &&
+                (parent < 0 || depths[parent] < MOST_TREE_DEPTH);
+        if (valid)
+            depths[i] = parent < 0 ? 1 : depths[parent] + 1;
+    }
+    free(depths);
+    return valid;
+}
+
+const char *profile_fault(const struct profile *profile)
+{
+    bool is_step = profile->merge.schema != NULL;
+    if (profile->launch.count != 1 ||
+        (is_step ? profile->merge.count : profile->ranks.count) != 1 || !profile->ranks.count)
+        return "a table has the wrong number of rows";
+    int64_t size = profile_launch(profile)->ranks, previous = NOT_KNOWN;
+    FOR_EACH_ROW (const struct rank_row, row, &profile->ranks) {
+        if (row->rank <= previous || row->rank >= size || size > MOST_RANKS)
+            return "a rank is out of range";
+        previous = row->rank;
+    }
+    if (!is_tree(&profile->tree))
+        return "the call tree is no tree";
+    FOR_EACH_ROW (const struct size_row, row, &profile->sizes)
+        if (row->node < 0 || row->node >= (int64_t)profile->tree.count)
+            return "a message size belongs to no call";
+    FOR_EACH_ROW (const struct thread_row, row, &profile->threads)
+        if (row->inside < NOT_KNOWN || row->inside >= (int64_t)profile->tree.count)
+            return "a thread is inside no call";
+    return NULL;
+}
+
+void profile_warn(struct profile *profile, int64_t rank, const char *text, int64_t count)
+{
+    table_append(&profile->warnings, &(struct warning_row){rank, text, count});
+}
+
+struct profile *job_find_step(const struct job *job, const char *step_id)
+{
+    for (size_t i = 0; i < job->step_count; i++)
+        if (strcmp(profile_launch(&job->steps[i])->step_id, step_id) == 0)
+            return &job->steps[i];
+    return NULL;
+}
+
+void job_put_step(struct job *job, struct profile *step)
+{
+    struct profile *slot = job_find_step(job, profile_launch(step)->step_id);
+    if (slot) {
+        profile_destroy(slot);
+    } else {
+        job->steps = xreallocarray(job->steps, job->step_count + 1, sizeof *job->steps);
+        slot = &job->steps[job->step_count++];
+    }
+    *slot = *step;
+    profile_init(step, LEVEL_STEP);
+}
+
+static int compare_steps(const void *first, const void *second)
+{
+    const struct profile *a = first, *b = second;
+    double a_start = ((const struct rank_row *)a->ranks.rows)->start_unix_s;
+    double b_start = ((const struct rank_row *)b->ranks.rows)->start_unix_s;
+    int order = COMPARE(a_start, b_start);
+    return order ? order : strverscmp(profile_launch(a)->step_id, profile_launch(b)->step_id);
+}
+
+void job_sort_steps(struct job *job)
+{
+    if (job->step_count)
+        qsort(job->steps, job->step_count, sizeof *job->steps, compare_steps);
+}
+
+void job_destroy(struct job *job)
+{
+    for (size_t i = 0; i < job->step_count; i++)
+        profile_destroy(&job->steps[i]);
+    free(job->steps);
+    *job = (struct job){0};
+}

@@ -1,0 +1,133 @@
+/* The rows of a profile's tables. docs/file-format.md says what each column means. */
+#ifndef MODEL_ROWS_H
+#define MODEL_ROWS_H
+
+#include "model/table.h"
+
+/* An integer that was not measured, or no row. A real that was not measured is NaN. */
+#define NOT_KNOWN INT64_C(-1)
+
+enum {
+    TIMELINE_BINS = 128,
+    SIZE_BUCKETS = 42,
+    MOST_RANKS = 1 << 24,
+    MOST_TREE_DEPTH = 255,
+};
+
+/* Adds counts, of which either may be NOT_KNOWN. */
+static inline int64_t add_counts(int64_t a, int64_t b)
+{
+    int64_t sum;
+    if (a < 0 || b < 0)
+        return NOT_KNOWN;
+    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
+struct launch_row {
+    const char *launch_id, *job_id, *job_name, *user, *step_id, *command, *features;
+    int64_t ranks;
+};
+
+struct rank_row {
+    int64_t rank;
+    const char *node, *host, *cpus, *command, *mpi_library, *pmix_namespace, *ended;
+    int64_t pid, instrumented, complete, uses_mpi, exit_code, signal;
+    double start_unix_s, end_unix_s, elapsed_s, paused_s;
+    double window_s, mpi_s, init_s, init_pmix_s, finalize_s;
+    double user_cpu_s, system_cpu_s;
+    int64_t peak_memory_bytes, read_bytes, written_bytes;
+};
+
+enum tree_kind {
+    KIND_REGION,
+    KIND_MPI,
+    KIND_PMIX,
+};
+
+/* How both kinds of tree row begin. A parent always comes before its children. */
+struct tree_key {
+    int64_t parent, kind;
+    const char *name;
+};
+
+/* What adds up the same way over threads and over ranks. */
+struct tree_totals {
+    int64_t calls, bytes_sent, bytes_received;
+    double shortest_s, longest_s;
+};
+
+/* One rank's. */
+struct tree_row {
+    struct tree_key key;
+    struct tree_totals totals;
+    double time_s, self_s, mpi_s;
+};
+
+/* A time over ranks. */
+struct spread {
+    double sum, min, mean, max;
+    int64_t max_rank;
+    __int128 sum_ns; /* while merging: exact, so the order of adding makes no difference */
+};
+
+struct merged_row {
+    struct tree_key key;
+    struct tree_totals totals;
+    int64_t ranks;
+    struct spread time, self, mpi;
+};
+
+struct size_row {
+    int64_t node, from_bytes, messages;
+};
+
+/* Every row from here on begins with its rank. */
+
+struct peer_row {
+    int64_t rank, peer, messages, bytes;
+};
+
+struct timeline_row {
+    int64_t rank;
+    double offset_s, span_s, bin_s, mpi_s[TIMELINE_BINS];
+};
+
+struct thread_row {
+    int64_t rank, pid, tid, inside, peer, tag, communicator;
+    double inside_s, mpi_s;
+};
+
+struct communicator_row {
+    int64_t rank, id;
+    const char *name;
+    int64_t size, own_rank, collectives, freed;
+};
+
+struct metadata_row {
+    int64_t rank;
+    const char *key, *value;
+};
+
+struct warning_row {
+    int64_t rank; /* NOT_KNOWN for the step as a whole */
+    const char *text;
+    int64_t count;
+};
+
+struct merge_row {
+    int64_t files;
+};
+
+extern const struct schema launch_schema, rank_schema, tree_schema, merged_schema, size_schema,
+    peer_schema, timeline_schema, thread_schema, communicator_schema, metadata_schema,
+    warning_schema, merge_schema;
+
+void tree_totals_add(struct tree_totals *totals, const struct tree_totals *more);
+
+/* Sort by node and size, and add up rows that are alike in both. */
+void sizes_fold(struct table *sizes);
+
+/* Sort by key, and keep the lowest rank's value of each. */
+void metadata_fold(struct table *metadata);
+
+#endif

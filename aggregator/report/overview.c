@@ -1,0 +1,220 @@
+#include "report/overview.h"
+
+#include "model/tree.h"
+#include "report/units.h"
+#include "util/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LABEL_COLUMNS = 14,
+    TOP_IN_SUMMARY = 3,
+    MOST_GAPS_IN_SUMMARY = 3,
+    MOST_GAPS_IN_REPORT = 20,
+};
+
+/* Prints a labelled line, wrapped at spaces. It may hold users' text. */
+static PRINTF_LIKE(3, 4) void print_line(FILE *out, const char *label, const char *format, ...)
+{
+    struct buffer buffer;
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(buffer_open(&buffer), format, arguments);
+    va_end(arguments);
+    char *text = text_printable(buffer_close(&buffer));
+    for (const char *rest = text; *rest; label = "") {
+        size_t width, length = text_fit(rest, REPORT_COLUMNS - LABEL_COLUMNS, &width);
+        const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
+        if (space && space > rest)
+            length = (size_t)(space - rest);
+        fprintf(out, "  %-*s%.*s\n", LABEL_COLUMNS - 2, label, (int)length, rest);
+        rest += length + (rest[length] == ' ');
+    }
+    free(text);
+    free(buffer.text);
+}
+
+static void print_title(FILE *out, const struct analysis *a, const char *start)
+{
+    char *title = xformat("%s %s, step %s: %s", start, a->launch->job_id, a->launch->step_id,
+                          a->launch->command);
+    char *line = text_cell(title, REPORT_COLUMNS);
+    size_t length = strlen(line);
+    while (length && line[length - 1] == ' ')
+        length--;
+    fprintf(out, "%.*s\n", (int)length, line);
+    free(line);
+    free(title);
+}
+
+static void print_ending(FILE *out, const struct analysis *a, const struct ending *ending)
+{
+    const char *names[MOST_TREE_DEPTH];
+    size_t depth = tree_path(&a->step->tree, ending->inside, names);
+    struct buffer place;
+    buffer_open(&place);
+    for (size_t i = 0; i < depth; i++)
+        fprintf(place.stream, "%s%s", i ? " > " : ", in ", names[i]);
+    if (depth)
+        fprintf(place.stream, " for %s", figure_seconds(ending->inside_s).text);
+    char *who = rank_set_text(&ending->ranks);
+    print_line(out, "Ended", "%s: %s%s", who, ending->how, buffer_close(&place));
+    free(who);
+    free(place.text);
+}
+
+static void print_endings(FILE *out, const struct analysis *a, size_t most)
+{
+    for (size_t i = 0; i < a->gaps.ending_count && i < most; i++)
+        print_ending(out, a, &a->gaps.endings[i]);
+    if (a->gaps.ending_count > most)
+        print_line(out, "Ended", "%zu more ways; see jobprof report --format json",
+                   a->gaps.ending_count - most);
+}
+
+static void print_warnings(FILE *out, const struct analysis *a, size_t most)
+{
+    for (size_t i = 0; i < a->gaps.warnings.count && i < most; i++)
+        print_line(out, "Warning", "%s", a->gaps.warnings.items[i]);
+    if (a->gaps.warnings.count > most)
+        print_line(out, "Warning", "%zu more; see jobprof report --format json",
+                   a->gaps.warnings.count - most);
+}
+
+static void print_efficiency(FILE *out, const struct analysis *a)
+{
+    const struct efficiency *e = &a->efficiency;
+    if (!e->slowest) {
+        print_line(out, "Time split", "not measured%s",
+                   a->measured_mpi ? ": no time was recorded after MPI_Init" : "");
+        return;
+    }
+    if (a->uses_mpi)
+        print_line(out, "Time split", "%s compute, %s MPI, of the %s from MPI_Init to MPI_Finalize",
+                   figure_percent(1 - e->mpi_share).text, figure_percent(e->mpi_share).text,
+                   figure_seconds(e->window_s).text);
+    else
+        print_line(out, "Time split", "all compute: no MPI call was seen");
+    if (a->launch->ranks == 1)
+        return;
+    print_line(out, "Efficiency", "parallel %s = load balance %s x communication %s",
+               figure_percent(e->parallel).text, figure_percent(e->load_balance).text,
+               figure_percent(e->communication).text);
+    print_line(out, "Slowest", "rank %lld on %s: %s of compute, against a mean of %s",
+               (long long)e->slowest->rank, e->slowest->node, figure_seconds(e->max_compute_s).text,
+               figure_seconds(e->mean_compute_s).text);
+}
+
+static void print_answer(FILE *out, const struct analysis *a, size_t most_gaps)
+{
+    int64_t ranks = a->launch->ranks;
+    print_line(out, "Elapsed", "%s, %s rank%s on %s node%s%s", figure_seconds(a->elapsed_s).text,
+               figure_count(ranks).text, plural(ranks), figure_count(a->nodes).text,
+               plural(a->nodes), a->gaps.complete ? "" : "; INCOMPLETE");
+    print_endings(out, a, most_gaps);
+    print_efficiency(out, a);
+    if (a->paused_s > 0)
+        print_line(out, "Paused", "%s, left out of the times below",
+                   figure_seconds(a->paused_s).text);
+    if (!isnan(a->init_pmix_s))
+        print_line(out, "Start-up", "MPI_Init took %s: %s in PMIx wire-up, %s in the rest",
+                   figure_seconds(a->init_s).text, figure_seconds(a->init_pmix_s).text,
+                   figure_seconds(a->init_rest_s).text);
+    else if (a->uses_mpi)
+        print_line(out, "Start-up", "MPI_Init took %s, with no PMIx call",
+                   figure_seconds(a->init_s).text);
+}
+
+static void print_resources(FILE *out, const struct analysis *a)
+{
+    if (!a->most_memory) {
+        print_line(out, "Resources", "not measured");
+        return;
+    }
+    print_line(out, "Resources", "CPU %s; peak memory %s (rank %lld); read %s, wrote %s",
+               figure_seconds(a->cpu_s).text, figure_bytes(a->most_memory->peak_memory_bytes).text,
+               (long long)a->most_memory->rank, figure_bytes(a->read_bytes).text,
+               figure_bytes(a->written_bytes).text);
+}
+
+void overview_print(FILE *out, const struct analysis *analysis)
+{
+    print_title(out, analysis, "Job");
+    print_answer(out, analysis, MOST_GAPS_IN_REPORT);
+    print_resources(out, analysis);
+    print_line(out, "Recorded", "%s%s%s",
+               *analysis->launch->features ? analysis->launch->features : "resources only",
+               analysis->mpi_library ? "; " : "",
+               analysis->mpi_library ? analysis->mpi_library : "");
+    FOR_EACH_ROW (const struct metadata_row, entry, &analysis->step->metadata)
+        print_line(out, entry == analysis->step->metadata.rows ? "Metadata" : "", "%s = %s",
+                   entry->key, entry->value);
+    print_warnings(out, analysis, MOST_GAPS_IN_REPORT);
+}
+
+static void print_top(FILE *out, const char *label, const struct merged_row *const *rows,
+                      size_t count, bool by_self)
+{
+    struct buffer buffer;
+    buffer_open(&buffer);
+    for (size_t i = 0; i < count; i++)
+        fprintf(buffer.stream, "%s%.40s %s", i ? ", " : "", rows[i]->key.name,
+                figure_seconds(by_self ? rows[i]->self.mean : rows[i]->time.mean).text);
+    buffer_close(&buffer);
+    if (count)
+        print_line(out, label, "%s (%s)", buffer.text, by_self ? "mean self time" : "mean");
+    free(buffer.text);
+}
+
+static void print_top_calls(FILE *out, const struct analysis *a)
+{
+    const struct merged_row *top[TOP_IN_SUMMARY];
+    size_t count = 0;
+    for (size_t i = 0; i < a->step->calls.count && count < TOP_IN_SUMMARY; i++)
+        if (a->calls[i].row->key.kind == KIND_MPI && !a->calls[i].starts_or_ends_mpi)
+            top[count++] = a->calls[i].row;
+    print_top(out, "Top MPI", top, count, false);
+}
+
+/* Returns `text` as one word of a shell command. */
+static char *shell_word(const char *text)
+{
+    bool plain = true;
+    for (const char *at = text; *at; at++)
+        plain &= isalnum((unsigned char)*at) || strchr("/._-+:,@%", *at);
+    if (plain)
+        return xstrdup(text);
+    struct buffer buffer;
+    fputc('\'', buffer_open(&buffer));
+    for (; *text; text++) {
+        if (*text == '\'')
+            fputs("'\\''", buffer.stream);
+        else
+            fputc(*text, buffer.stream);
+    }
+    fputc('\'', buffer.stream);
+    return buffer_close(&buffer);
+}
+
+void overview_print_summary(FILE *out, const struct profile *step, const char *folder)
+{
+    struct analysis a;
+    analysis_create(step, &a);
+    print_title(out, &a, "jobprof: job");
+    print_answer(out, &a, MOST_GAPS_IN_SUMMARY);
+    print_top(out, "Top regions", a.top_regions, a.top_region_count, true);
+    print_top_calls(out, &a);
+    print_resources(out, &a);
+    print_warnings(out, &a, MOST_GAPS_IN_SUMMARY);
+
+    /* Never wrapped, so that it can be pasted. */
+    char *word = shell_word(folder), *printable = text_printable(word);
+    fprintf(out, "  %-*sjobprof report %s\n", LABEL_COLUMNS - 2, "More", printable);
+    free(printable);
+    free(word);
+    analysis_destroy(&a);
+}

@@ -1,0 +1,17 @@
+/* Figures as people read them, in at most nine columns. What was not measured is "n/a". */
+#ifndef REPORT_UNITS_H
+#define REPORT_UNITS_H
+
+#include <stdint.h>
+
+/* Returned by value, so that several can be arguments of one printf. */
+struct figure {
+    char text[32];
+};
+
+struct figure figure_seconds(double seconds); /* 12.3 ms, 4.20 min */
+struct figure figure_bytes(int64_t bytes);    /* 1.50 MiB */
+struct figure figure_count(int64_t count);    /* 1,017; 12.3 M */
+struct figure figure_percent(double share);   /* 62.5% */
+
+#endif

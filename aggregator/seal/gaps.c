@@ -1,0 +1,41 @@
+#include "seal/gaps.h"
+
+#include "util/alloc.h"
+
+#include <stdlib.h>
+
+static const char *const sentences[GAP_COUNT] = {
+    [GAP_STRAY_END] = "an unbalanced region end matched no open region and was ignored",
+    [GAP_UNCLOSED_REGION] = "an unbalanced region was never ended, and was closed with the region "
+                            "or thread around it",
+    [GAP_REGION_DROPPED] = "a region was dropped, as the call tree was full or too deep; its time "
+                           "is in the region around it",
+    [GAP_NULL_NAME] = "an annotation with a NULL name or value was ignored",
+    [GAP_METADATA] = "metadata was cut or dropped; the limits are 256 keys of 127 bytes and "
+                     "values of 1,023",
+    [GAP_JOURNAL_FULL] = "the journal or its file system was full, so records were dropped and "
+                         "calls may be filed outside their regions",
+    [GAP_RECEIVE_UNSIZED] = "a receive failed or was freed before it completed, so its bytes were "
+                            "not counted",
+    [GAP_PMIX_UNTIMED] = "a non-blocking PMIx call was counted but not timed",
+    [GAP_MPI_UNKNOWN] = "the MPI library is of an unknown kind, so calls were timed but bytes and "
+                        "peers were not measured",
+    [GAP_LIBRARY_UNBOUND] = "an MPI or PMIx library was not instrumented: it is linked statically, "
+                            "is a second copy, or could not be made writable",
+};
+
+void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile)
+{
+    const struct journal_header *header = journal->header;
+    for (int gap = 0; gap < GAP_COUNT; gap++) {
+        if (!header->gaps[gap])
+            continue;
+        const char *example = header->gap_examples[gap];
+        char *text = *example ? xformat("%s (first: \"%s\")", sentences[gap], example)
+                              : xstrdup(sentences[gap]);
+        profile_warn(profile, rank, text, (int64_t)(header->gaps[gap] & INT64_MAX));
+        free(text);
+    }
+    if (journal->damaged)
+        profile_warn(profile, rank, "the journal was damaged, and some records were left out", 1);
+}

@@ -1,0 +1,10 @@
+/* Puts what a journal says it lacks into words. */
+#ifndef SEAL_GAPS_H
+#define SEAL_GAPS_H
+
+#include "model/profile.h"
+#include "seal/journal_reader.h"
+
+void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile);
+
+#endif

@@ -1,0 +1,148 @@
+#include "seal/journal_reader.h"
+
+#include "journal/ticks.h"
+#include "model/rows.h"
+#include "util/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
+
+static bool check_header(struct journal_header *header, size_t size)
+{
+    if (size < sizeof *header || header->magic != JOURNAL_MAGIC ||
+        header->version != JOURNAL_VERSION || header->start_ticks < 0 ||
+        header->start_monotonic_ns < 0)
+        return false;
+    TERMINATE(header->identity.launch);
+    TERMINATE(header->identity.pmix_namespace);
+    TERMINATE(header->mpi_library);
+    TERMINATE(header->command);
+    for (int gap = 0; gap < GAP_COUNT; gap++)
+        TERMINATE(header->gap_examples[gap]);
+    return true;
+}
+
+bool journal_read_header(const char *spool, const char *name, struct journal_header *header)
+{
+    size_t size = 0;
+    char *bytes = file_read(spool, name, sizeof *header, &size);
+    if (bytes)
+        memcpy(header, bytes, size);
+    free(bytes);
+    return check_header(header, size);
+}
+
+const void *journal_record_at(const struct journal_copy *journal, uint32_t offset,
+                              enum journal_type type)
+{
+    bool valid = offset % JOURNAL_ALIGN == 0 && offset < journal->size &&
+                 journal->valid_types[offset / JOURNAL_ALIGN] == type;
+    return valid ? (const char *)journal->header + offset : NULL;
+}
+
+const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
+                         enum journal_type type)
+{
+    const void *record = NULL;
+    while (!record && (*offset += JOURNAL_ALIGN) < journal->size)
+        record = journal_record_at(journal, *offset, type);
+    return record;
+}
+
+static bool check_node(const struct journal_copy *journal, struct journal_node *node)
+{
+    if (node->kind > NODE_PMIX || node->record.size <= journal_name_offset(node->kind))
+        return false;
+    size_t room = node->record.size - journal_name_offset(node->kind);
+    ((char *)journal_node_name(node))[room <= JOURNAL_NAME_MAX ? room - 1 : JOURNAL_NAME_MAX] =
+        '\0';
+    if (node->kind == NODE_ROOT)
+        return node->depth == 0 && journal_record_at(journal, node->parent, RECORD_THREAD);
+    const struct journal_node *parent = journal_record_at(journal, node->parent, RECORD_NODE);
+    return parent && node->depth == parent->depth + 1 && node->depth <= MOST_TREE_DEPTH;
+}
+
+static bool check_record(const struct journal_copy *journal, struct journal_record *record)
+{
+    static const size_t least_sizes[] = {
+        [RECORD_THREAD] = sizeof(struct journal_thread),
+        [RECORD_NODE] = sizeof(struct journal_node),
+        [RECORD_PEER] = sizeof(struct journal_peer),
+        [RECORD_COMMUNICATOR] = sizeof(struct journal_communicator),
+        [RECORD_METADATA] = sizeof(struct journal_metadata),
+    };
+    if (record->type >= LENGTH_OF(least_sizes) || record->size < least_sizes[record->type])
+        return false;
+
+    struct journal_metadata *metadata = (void *)record;
+    switch (record->type) {
+    case RECORD_THREAD:
+        return ((struct journal_thread *)record)->shift < 56;
+    case RECORD_NODE:
+        return check_node(journal, (void *)record);
+    case RECORD_COMMUNICATOR:
+        TERMINATE(((struct journal_communicator *)record)->name);
+        return true;
+    case RECORD_METADATA:
+        TERMINATE(metadata->key);
+        TERMINATE(metadata->values[0]);
+        TERMINATE(metadata->values[1]);
+        return metadata->current <= 1;
+    default:
+        return true;
+    }
+}
+
+static double calibrate(const struct journal_header *header)
+{
+    if (header->clock != TICKS_COUNTER)
+        return 1e9;
+    int64_t ticks, now_ns;
+    ticks_calibrate(TICKS_COUNTER, &ticks, &now_ns);
+    if (ticks <= header->start_ticks || now_ns <= header->start_monotonic_ns)
+        return 0;
+    return (double)(ticks - header->start_ticks) / (double)(now_ns - header->start_monotonic_ns) *
+           1e9;
+}
+
+bool journal_parse(char *bytes, size_t size, struct journal_copy *journal)
+{
+    *journal = (struct journal_copy){.header = (void *)bytes};
+    if (!check_header(journal->header, size) ||
+        (journal->ticks_per_s = calibrate(journal->header)) <= 0) {
+        journal_copy_destroy(journal);
+        return false;
+    }
+    uint32_t used = journal->header->used, offset = sizeof *journal->header;
+    journal->size = used < size ? used : (uint32_t)size;
+    journal->size -= journal->size % JOURNAL_ALIGN;
+    journal->valid_types = xcalloc(journal->size / JOURNAL_ALIGN, 1);
+    while (offset < journal->size) {
+        struct journal_record *record = (void *)(bytes + offset);
+        if (!record->size || record->size % JOURNAL_ALIGN || record->size > journal->size - offset)
+            break;
+        if (check_record(journal, record))
+            journal->valid_types[offset / JOURNAL_ALIGN] = (uint8_t)record->type;
+        else
+            journal->damaged = true;
+        offset += record->size;
+    }
+    journal->damaged |= offset != used;
+    return true;
+}
+
+bool journal_read(const char *spool, const char *name, struct journal_copy *journal)
+{
+    size_t size = 0;
+    char *bytes = file_read(spool, name, JOURNAL_MAX_BYTES, &size);
+    return journal_parse(bytes, size, journal);
+}
+
+void journal_copy_destroy(struct journal_copy *journal)
+{
+    free(journal->header);
+    free(journal->valid_types);
+    *journal = (struct journal_copy){0};
+}

@@ -1,0 +1,44 @@
+/* Reads a journal. The program may have scribbled on it, so nothing in it is trusted. */
+#ifndef SEAL_JOURNAL_READER_H
+#define SEAL_JOURNAL_READER_H
+
+#include "journal/layout.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A private copy. Its text is terminated, and each record that journal_next returns is whole and
+ * refers only to records of the right type. */
+struct journal_copy {
+    struct journal_header *header;
+    uint32_t size;
+    uint8_t *valid_types; /* for each JOURNAL_ALIGN bytes: the type of the record there, or 0 */
+    bool damaged;         /* some records had to be left out */
+    double ticks_per_s;
+};
+
+/* Reads just the header. Returns false if the file is no journal, or not yet one. */
+bool journal_read_header(const char *spool, const char *name, struct journal_header *header);
+
+/* Returns false likewise. */
+bool journal_read(const char *spool, const char *name, struct journal_copy *journal);
+
+/* Takes over `bytes`, which are aligned to JOURNAL_ALIGN, and frees them on failure. */
+bool journal_parse(char *bytes, size_t size, struct journal_copy *journal);
+
+void journal_copy_destroy(struct journal_copy *journal);
+
+/* Returns the record at `offset` if there is one of that type, else NULL. */
+const void *journal_record_at(const struct journal_copy *journal, uint32_t offset,
+                              enum journal_type type);
+
+/* Returns the next record of that type after `*offset`, which starts at 0; NULL at the end. */
+const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
+                         enum journal_type type);
+
+static inline const char *journal_node_name(const struct journal_node *node)
+{
+    return (const char *)node + journal_name_offset(node->kind);
+}
+
+#endif

@@ -1,0 +1,265 @@
+#include "seal/journal_tables.h"
+
+#include "seal/gaps.h"
+#include "util/alloc.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+_Static_assert((int)TIMELINE_BINS == JOURNAL_TIMELINE_BINS, "the timeline is copied bin by bin");
+_Static_assert((int)SIZE_BUCKETS == JOURNAL_SIZE_BUCKETS, "the histogram is copied likewise");
+
+/* Ticks are handled as doubles, so that no scribbled value can overflow. */
+struct conversion {
+    const struct journal_copy *journal;
+    struct profile *profile;
+    struct tree_index *tree;
+    int64_t rank;
+    double end; /* in recorded time */
+    struct process_times times;
+    /* For each JOURNAL_ALIGN bytes of the journal. */
+    int64_t *tree_rows;   /* a node's row plus one, once it has one */
+    double *thread_mpi_s; /* a thread's time in MPI */
+};
+
+static double seconds(const struct conversion *c, double ticks)
+{
+    return fmax(ticks, 0) / c->journal->ticks_per_s;
+}
+
+static int64_t count_of(uint64_t count)
+{
+    return count > INT64_MAX ? INT64_MAX : (int64_t)count;
+}
+
+static const struct journal_node *node_at(const struct conversion *c, uint32_t offset)
+{
+    return journal_record_at(c->journal, offset, RECORD_NODE);
+}
+
+/* Rows are made on demand, so that what was only ever entered during a pause gets none. */
+static int64_t row_of(struct conversion *c, uint32_t offset)
+{
+    const struct journal_node *node = node_at(c, offset);
+    if (!node || node->kind == NODE_ROOT)
+        return NOT_KNOWN;
+    int64_t *known = &c->tree_rows[offset / JOURNAL_ALIGN];
+    if (!*known) {
+        enum tree_kind kind = node->kind == NODE_REGION ? KIND_REGION
+                              : node->kind == NODE_PMIX ? KIND_PMIX
+                                                        : KIND_MPI;
+        struct tree_key key = {row_of(c, node->parent), kind, journal_node_name(node)};
+        *known = tree_index_row(c->tree, key) + 1;
+    }
+    return *known - 1;
+}
+
+static double open_for_s(const struct conversion *c, const struct journal_node *node)
+{
+    return node->ticks < 0 ? seconds(c, c->end - (double)node->entered) : 0;
+}
+
+static void add_traffic(struct conversion *c, const struct journal_node *node, int64_t row,
+                        struct tree_totals *totals)
+{
+    const struct journal_traffic *traffic = (const void *)(node + 1);
+    bool decoded = !c->journal->header->gaps[GAP_MPI_UNKNOWN];
+    totals->bytes_sent = decoded ? count_of(traffic->sent) : NOT_KNOWN;
+    totals->bytes_received = decoded ? count_of(traffic->received) : NOT_KNOWN;
+    for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++)
+        if (traffic->sizes[bucket])
+            table_append(&c->profile->sizes,
+                         &(struct size_row){row, bucket ? INT64_C(1) << (bucket - 1) : 0,
+                                            count_of(traffic->sizes[bucket])});
+}
+
+static void add_to_process_times(struct conversion *c, const struct journal_node *node,
+                                 double time_s)
+{
+    if (node->kind == NODE_MPI) {
+        while (node->kind != NODE_ROOT)
+            node = node_at(c, node->parent);
+        c->thread_mpi_s[node->parent / JOURNAL_ALIGN] += time_s;
+    } else if (node->kind == NODE_MPI_INIT) {
+        c->times.uses_mpi = true;
+        c->times.init_s += time_s;
+    } else if (node->kind == NODE_MPI_FINALIZE) {
+        c->times.finalize_s += time_s;
+    } else if (node->kind == NODE_PMIX && node_at(c, node->parent)->kind == NODE_MPI_INIT) {
+        c->times.init_pmix_s += time_s;
+    }
+}
+
+static void add_node(struct conversion *c, const struct journal_node *node, uint32_t offset)
+{
+    bool is_open = node->ticks < 0;
+    double open_s = open_for_s(c, node);
+    double time_s =
+        open_s + seconds(c, (double)node->ticks + (is_open ? (double)node->entered : 0));
+    struct tree_totals totals = {
+        .calls = add_counts(count_of(node->calls), node->uncounted && open_s > 0),
+        .shortest_s = node->shortest == INT64_MAX ? open_s : seconds(c, (double)node->shortest),
+        .longest_s = fmax(seconds(c, (double)node->longest), open_s),
+    };
+    if (node->kind == NODE_ROOT || !totals.calls)
+        return;
+
+    int64_t index = row_of(c, offset);
+    if (node->kind == NODE_MPI)
+        add_traffic(c, node, index, &totals);
+    struct tree_row *row = table_row(&c->profile->tree, (size_t)index);
+    tree_totals_add(&row->totals, &totals);
+    row->time_s += time_s;
+    add_to_process_times(c, node, time_s);
+}
+
+static void copy_timeline(struct conversion *c, const struct journal_thread *thread,
+                          const struct journal_node *open_call)
+{
+    struct timeline_row *timeline = &c->times.timeline;
+    double start = (double)c->journal->header->start_ticks;
+    timeline->span_s = seconds(c, c->end - start);
+    timeline->bin_s = seconds(c, ldexp(1, (int)thread->shift));
+    for (int i = 0; i < TIMELINE_BINS; i++)
+        timeline->mpi_s[i] = seconds(c, (double)thread->bins[thread->shift & 1][i]);
+
+    /* The writer widens bins only when a call ends, and the run went on after the last one. */
+    while (timeline->bin_s * TIMELINE_BINS < timeline->span_s) {
+        for (size_t i = 0; i < TIMELINE_BINS; i++)
+            timeline->mpi_s[i] =
+                2 * i < TIMELINE_BINS ? timeline->mpi_s[2 * i] + timeline->mpi_s[2 * i + 1] : 0;
+        timeline->bin_s *= 2;
+    }
+    double since_s = timeline->span_s - (open_call ? open_for_s(c, open_call) : 0);
+    for (int i = 0; i < TIMELINE_BINS; i++)
+        timeline->mpi_s[i] += fmax(0, fmin(timeline->span_s, (i + 1) * timeline->bin_s) -
+                                          fmax(since_s, i * timeline->bin_s));
+}
+
+/* Returns the MPI call that `node` is or lies in, or NULL. */
+static const struct journal_node *enclosing_call(const struct conversion *c,
+                                                 const struct journal_node *node)
+{
+    while (node && (node->kind == NODE_REGION || node->kind == NODE_PMIX))
+        node = node_at(c, node->parent);
+    return node && node->kind != NODE_ROOT ? node : NULL;
+}
+
+static void add_thread(struct conversion *c, const struct journal_thread *thread, uint32_t offset)
+{
+    const struct journal_node *inside = node_at(c, thread->current);
+    const struct journal_node *call = enclosing_call(c, inside);
+    const struct journal_communicator *communicator =
+        journal_record_at(c->journal, thread->envelope.communicator, RECORD_COMMUNICATOR);
+    struct thread_row row = {
+        .rank = c->rank,
+        .pid = c->journal->header->pid,
+        .tid = thread->tid,
+        .mpi_s = c->thread_mpi_s[offset / JOURNAL_ALIGN],
+        .inside = row_of(c, thread->current),
+        .inside_s = inside ? open_for_s(c, inside) : 0,
+        .peer = call ? thread->envelope.peer : JOURNAL_NONE,
+        .tag = call ? thread->envelope.tag : JOURNAL_NONE,
+        .communicator = call && communicator ? count_of(communicator->id) : NOT_KNOWN,
+    };
+    table_append(&c->profile->threads, &row);
+    c->times.left_open |= row.inside != NOT_KNOWN;
+    if (row.mpi_s > c->times.mpi_s || c->times.timeline.bin_s == 0) {
+        c->times.mpi_s = row.mpi_s;
+        copy_timeline(c, thread, call);
+    }
+}
+
+static void add_plain_records(const struct conversion *c)
+{
+    const struct journal_peer *peer;
+    for (uint32_t at = 0; (peer = journal_next(c->journal, &at, RECORD_PEER));)
+        table_append(&c->profile->peers,
+                     &(struct peer_row){c->rank, peer->rank, count_of(peer->messages),
+                                        count_of(peer->bytes)});
+    const struct journal_communicator *comm;
+    for (uint32_t at = 0; (comm = journal_next(c->journal, &at, RECORD_COMMUNICATOR));)
+        table_append(&c->profile->communicators,
+                     &(struct communicator_row){c->rank, count_of(comm->id), comm->name, comm->size,
+                                                comm->rank, count_of(comm->collectives),
+                                                comm->freed != 0});
+    const struct journal_metadata *entry;
+    for (uint32_t at = 0; (entry = journal_next(c->journal, &at, RECORD_METADATA));)
+        table_append(&c->profile->metadata,
+                     &(struct metadata_row){c->rank, entry->key, entry->values[entry->current]});
+}
+
+struct process_times journal_add_tables(const struct journal_copy *journal,
+                                        int64_t end_monotonic_ns, int64_t rank,
+                                        struct profile *profile, struct tree_index *tree)
+{
+    const struct journal_header *header = journal->header;
+    double lived_s = fmax((double)end_monotonic_ns - (double)header->start_monotonic_ns, 0) / 1e9;
+    double end_ticks = (double)header->start_ticks + lived_s * journal->ticks_per_s;
+    struct conversion c = {
+        .journal = journal,
+        .profile = profile,
+        .tree = tree,
+        .rank = rank,
+        /* recorded_time(), in doubles */
+        .end = header->pause < 0 ? -(double)header->pause : end_ticks - (double)header->pause,
+        .tree_rows = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *c.tree_rows),
+        .thread_mpi_s = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *c.thread_mpi_s),
+    };
+
+    const void *record;
+    for (uint32_t at = 0; (record = journal_next(journal, &at, RECORD_NODE));)
+        add_node(&c, record, at);
+    for (uint32_t at = 0; (record = journal_next(journal, &at, RECORD_THREAD));)
+        add_thread(&c, record, at);
+    add_plain_records(&c);
+    gaps_add_warnings(journal, rank, profile);
+
+    c.times.paused_s = seconds(&c, end_ticks - c.end);
+    c.times.uses_mpi |= header->mpi_begin != 0;
+    if (header->mpi_begin)
+        c.times.window_s = seconds(&c, (header->mpi_end ? (double)header->mpi_end : c.end) -
+                                           (double)header->mpi_begin);
+    c.times.mpi_s = fmin(c.times.mpi_s, c.times.window_s);
+    /* Non-blocking PMIx calls overlap. */
+    c.times.init_pmix_s = fmin(c.times.init_pmix_s, c.times.init_s);
+    free(c.tree_rows);
+    free(c.thread_mpi_s);
+    return c.times;
+}
+
+static int compare_peers(const void *a, const void *b)
+{
+    return COMPARE(((const struct peer_row *)a)->peer, ((const struct peer_row *)b)->peer);
+}
+
+static bool fold_peer(void *kept, const void *next)
+{
+    struct peer_row *row = kept;
+    const struct peer_row *more = next;
+    if (row->peer != more->peer)
+        return false;
+    row->messages = add_counts(row->messages, more->messages);
+    row->bytes = add_counts(row->bytes, more->bytes);
+    return true;
+}
+
+void journal_finish_tables(struct profile *profile)
+{
+    struct tree_row *rows = profile->tree.rows;
+    for (size_t i = profile->tree.count; i--;) { /* children before their parents */
+        struct tree_row *row = &rows[i];
+        row->self_s = fmax(row->self_s + row->time_s, 0);
+        if (row->key.kind == KIND_MPI)
+            row->mpi_s = row->time_s;
+        if (row->key.parent == NOT_KNOWN)
+            continue;
+        struct tree_row *parent = &rows[row->key.parent];
+        parent->mpi_s += row->mpi_s;
+        if (row->key.kind == KIND_REGION || parent->key.kind != KIND_REGION)
+            parent->self_s -= row->time_s;
+    }
+    sizes_fold(&profile->sizes);
+    metadata_fold(&profile->metadata);
+    table_fold(&profile->peers, compare_peers, fold_peer);
+}

@@ -1,0 +1,25 @@
+/* Adds the records of one process's journal to the tables of its rank. */
+#ifndef SEAL_JOURNAL_TABLES_H
+#define SEAL_JOURNAL_TABLES_H
+
+#include "model/profile.h"
+#include "model/tree.h"
+#include "seal/journal_reader.h"
+
+/* What the rank's own row needs from a process. Times are in seconds. */
+struct process_times {
+    bool uses_mpi;
+    bool left_open; /* some thread was inside a region or a call at the end */
+    double paused_s, window_s, mpi_s, init_s, init_pmix_s, finalize_s;
+    struct timeline_row timeline; /* of the thread with most MPI time */
+};
+
+/* What is still open counts until `end_monotonic_ns`. `tree` indexes the rank's tree. */
+struct process_times journal_add_tables(const struct journal_copy *journal,
+                                        int64_t end_monotonic_ns, int64_t rank,
+                                        struct profile *profile, struct tree_index *tree);
+
+/* After the last journal: derives self and MPI times, and joins rows that threads kept apart. */
+void journal_finish_tables(struct profile *profile);
+
+#endif

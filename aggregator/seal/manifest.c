@@ -1,0 +1,96 @@
+#include "seal/manifest.h"
+
+#include "model/encoding.h"
+#include "util/files.h"
+#include "util/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MANIFEST_FILE "manifest"
+#define EXITS_FILE "exits"
+
+#define TEXT(field) TEXT_COLUMN(struct manifest, field)
+#define INTEGER(field) INTEGER_COLUMN(struct manifest, field, NULL)
+static const struct column columns[] = {
+    TEXT(folder),
+    TEXT(job_id),
+    TEXT(job_name),
+    TEXT(user),
+    TEXT(node),
+    TEXT(command),
+    TEXT(step_id),
+    TEXT(launch_id),
+    INTEGER(is_srun),
+    INTEGER(tasks),
+    INTEGER(features),
+    INTEGER(umask),
+    INTEGER(start_unix_ns),
+    INTEGER(start_monotonic_ns),
+};
+static const struct schema schema = SCHEMA_OF(struct manifest, columns);
+
+int manifest_write(const char *spool, const struct manifest *manifest, struct error *error)
+{
+    char *line = row_encode(&schema, manifest);
+    int result = file_write(spool, MANIFEST_FILE, line, error);
+    free(line);
+    return result;
+}
+
+int manifest_read(const char *spool, struct manifest *manifest, struct error *error)
+{
+    char *line = file_read(spool, MANIFEST_FILE, 1 << 20, NULL);
+    bool valid = row_decode(&schema, line ? line : "", manifest) == 0 && *manifest->folder;
+    free(line);
+    return valid ? 0 : fail(error, "%s/" MANIFEST_FILE " is missing or damaged", spool);
+}
+
+void manifest_destroy(struct manifest *manifest)
+{
+    row_free_text(&schema, manifest);
+}
+
+void manifest_remove(const char *spool)
+{
+    char *path = xformat("%s/" MANIFEST_FILE, spool);
+    unlink(path);
+    free(path);
+}
+
+bool manifest_exists(const char *spool)
+{
+    return file_exists(spool, MANIFEST_FILE);
+}
+
+int exits_write(const char *spool, const char *lines, struct error *error)
+{
+    return file_write(spool, EXITS_FILE, lines, error);
+}
+
+bool exits_are_written(const char *spool)
+{
+    return file_exists(spool, EXITS_FILE);
+}
+
+static bool take_number(char **fields, int64_t *value)
+{
+    return *fields && text_to_integer(strsep(fields, ":"), value) && *value >= 0;
+}
+
+struct table exits_read(const char *spool)
+{
+    static const struct schema exit_schema = {.row_size = sizeof(struct task_exit)};
+    struct table exits = {.schema = &exit_schema};
+    char *text = file_read(spool, EXITS_FILE, 1 << 24, NULL);
+    for (char *rest = text; rest;) {
+        char *fields = strsep(&rest, "\n");
+        struct task_exit exit;
+        if (take_number(&fields, &exit.task) && take_number(&fields, &exit.pid) &&
+            take_number(&fields, &exit.wait_status) && take_number(&fields, &exit.monotonic_ns))
+            table_append(&exits, &exit);
+    }
+    free(text);
+    return exits;
+}

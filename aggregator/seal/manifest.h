@@ -1,0 +1,42 @@
+/* What a spool says about its step, besides the journals: enough to seal it at any later time. */
+#ifndef SEAL_MANIFEST_H
+#define SEAL_MANIFEST_H
+
+#include "model/table.h"
+#include "util/error.h"
+
+struct manifest {
+    const char *folder; /* the profile's */
+    const char *job_id, *job_name, *user, *node, *command;
+    const char *step_id; /* "" without Slurm: steps are then numbered as they come */
+    const char *launch_id;
+    int64_t is_srun; /* its tasks are the ranks; otherwise its one task is a script or a command */
+    int64_t tasks, features, umask;
+    int64_t start_unix_ns, start_monotonic_ns;
+};
+
+int manifest_write(const char *spool, const struct manifest *manifest, struct error *error);
+
+/* Destroy the manifest even on failure. */
+int manifest_read(const char *spool, struct manifest *manifest, struct error *error);
+void manifest_destroy(struct manifest *manifest);
+
+/* Do this first when removing a spool, or a kill midway would leave one to seal with journals
+ * missing. */
+void manifest_remove(const char *spool);
+bool manifest_exists(const char *spool);
+
+/* How a task ended, as its parent saw it. */
+struct task_exit {
+    int64_t task, pid, wait_status, monotonic_ns;
+};
+
+/* `lines` holds "task:pid:wait status:monotonic ns" for each task. A spool that has them is over.
+ */
+int exits_write(const char *spool, const char *lines, struct error *error);
+bool exits_are_written(const char *spool);
+
+/* Returns a table of `struct task_exit`, empty if there are none. */
+struct table exits_read(const char *spool);
+
+#endif

@@ -1,0 +1,231 @@
+#include "seal/rank.h"
+
+#include "config/features.h"
+#include "journal/ticks.h"
+#include "seal/journal_tables.h"
+#include "util/text.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct builder {
+    const struct rank_sources *sources;
+    struct profile *profile;
+    struct tree_index tree;
+    struct rank_row row;
+    int64_t start_ns, end_ns; /* monotonic */
+    int mpi_processes;
+    /* The process that stands for the rank: the last to use MPI, or else the rank's first process.
+     */
+    bool has_main;
+    struct journal_header main;
+    struct process_times main_times;
+};
+
+static int64_t end_of(const struct builder *b, const struct journal_header *header)
+{
+    if (header->end.how != ENDING_UNKNOWN)
+        return header->end.monotonic_ns;
+    return b->sources->exit ? b->sources->exit->monotonic_ns : clock_ns(CLOCK_MONOTONIC);
+}
+
+static void raise_to(int64_t *most, int64_t value)
+{
+    if (value > *most)
+        *most = value;
+}
+
+/* Each process's figures include those of the children that it waited for, so the most is all. */
+static void add_resources(struct rank_row *row, const struct journal_resources *resources)
+{
+    if (resources->user_us >= 0 && resources->system_us >= 0) {
+        row->user_cpu_s = fmax(row->user_cpu_s, (double)resources->user_us / 1e6);
+        row->system_cpu_s = fmax(row->system_cpu_s, (double)resources->system_us / 1e6);
+    }
+    raise_to(&row->peak_memory_bytes, resources->peak_memory_bytes);
+    raise_to(&row->read_bytes, resources->read_bytes);
+    raise_to(&row->written_bytes, resources->written_bytes);
+}
+
+static void add_process(struct builder *b, const struct journal_copy *journal)
+{
+    const struct journal_header *header = journal->header;
+    struct rank_row *row = &b->row;
+    int64_t end_ns = end_of(b, header);
+    struct process_times times =
+        journal_add_tables(journal, end_ns, row->rank, b->profile, &b->tree);
+
+    if (!b->has_main) {
+        b->start_ns = b->end_ns = header->start_monotonic_ns;
+        row->start_unix_s = (double)header->start_unix_ns / 1e9;
+    }
+    raise_to(&b->end_ns, end_ns);
+    add_resources(row, &header->resources);
+    row->window_s += times.window_s;
+    row->mpi_s += times.mpi_s;
+    row->init_s += times.init_s;
+    row->init_pmix_s += times.init_pmix_s;
+    row->finalize_s += times.finalize_s;
+    b->mpi_processes += times.uses_mpi;
+    if (!b->has_main || times.uses_mpi || (!b->mpi_processes && header->identity.is_first)) {
+        b->has_main = true;
+        b->main = *header;
+        b->main_times = times;
+    }
+}
+
+static const char *signal_name(int64_t number)
+{
+#define NAME(signal) [signal] = #signal
+    static const char *const names[] = {
+        NAME(SIGHUP),  NAME(SIGINT),  NAME(SIGQUIT), NAME(SIGILL),  NAME(SIGTRAP), NAME(SIGABRT),
+        NAME(SIGBUS),  NAME(SIGFPE),  NAME(SIGKILL), NAME(SIGUSR1), NAME(SIGSEGV), NAME(SIGUSR2),
+        NAME(SIGPIPE), NAME(SIGALRM), NAME(SIGTERM), NAME(SIGXCPU), NAME(SIGXFSZ), NAME(SIGSYS),
+    };
+    return number > 0 && number < (int64_t)LENGTH_OF(names) ? names[number] : NULL;
+}
+
+static void find_status(struct builder *b)
+{
+    const struct journal_end *end = &b->main.end;
+    const struct task_exit *exit = b->sources->is_task ? b->sources->exit : NULL;
+    int status = exit ? (int)exit->wait_status : 0;
+    if (end->how == ENDING_SIGNAL) /* a script around the program would hide this */
+        b->row.signal = end->status;
+    else if (exit && WIFSIGNALED(status))
+        b->row.signal = WTERMSIG(status);
+    else if (exit)
+        b->row.exit_code = WEXITSTATUS(status);
+    else if (end->how == ENDING_EXIT || end->how == ENDING_QUICK_EXIT)
+        b->row.exit_code = end->status;
+}
+
+/* Decides whether the rank ran to its end, and returns how it ended in words. */
+static char *judge_ending(struct builder *b)
+{
+    struct rank_row *row = &b->row;
+    find_status(b);
+    if (row->signal > 0 && signal_name(row->signal))
+        return xformat("killed by %s", signal_name(row->signal));
+    if (row->signal > 0)
+        return xformat("killed by signal %d", (int)row->signal);
+    if (row->exit_code < 0)
+        return xstrdup("cut off with no exit status");
+
+    if (row->uses_mpi && !b->main.mpi_end)
+        return xformat("exit %d without MPI_Finalize", (int)row->exit_code);
+    if (b->main_times.left_open && b->main.end.how != ENDING_EXIT)
+        return xformat("exit %d, abruptly", (int)row->exit_code);
+    if (b->main_times.left_open)
+        profile_warn(b->profile, row->rank,
+                     "an unbalanced region was still open at exit, and was closed then", 1);
+    row->complete = true;
+    return xformat("exit %d", (int)row->exit_code);
+}
+
+static char *cpu_list(const struct journal_header *header)
+{
+    int64_t cpus[sizeof header->cpus * 8];
+    size_t count = 0;
+    for (size_t cpu = 0; cpu < LENGTH_OF(cpus); cpu++)
+        if (header->cpus[cpu / 64] >> cpu % 64 & 1)
+            cpus[count++] = (int64_t)cpu;
+    return text_ranges(cpus, count, SIZE_MAX);
+}
+
+static void describe_uninstrumented(struct builder *b)
+{
+    const struct rank_sources *sources = b->sources;
+    struct rank_row *row = &b->row;
+    b->start_ns = b->end_ns = sources->manifest->start_monotonic_ns;
+    row->start_unix_s = (double)sources->manifest->start_unix_ns / 1e9;
+    row->command = sources->manifest->command;
+    row->pid = sources->exit ? sources->exit->pid : NOT_KNOWN;
+    profile_warn(b->profile, row->rank,
+                 sources->journal_count
+                     ? "the journal could not be read, so only the run time is known"
+                     : "not instrumented, so only the run time is known: the program is static, "
+                       "32-bit or setuid, did not start, or could not write to the spool",
+                 1);
+}
+
+static void describe_main_process(struct builder *b)
+{
+    struct rank_row *row = &b->row;
+    row->instrumented = true;
+    row->uses_mpi = b->mpi_processes > 0;
+    row->pid = b->main.pid;
+    row->command = b->main.command;
+    row->mpi_library = b->main.mpi_library;
+    row->pmix_namespace = b->main.identity.pmix_namespace;
+    row->paused_s = b->main_times.paused_s;
+    if (row->uses_mpi) {
+        struct timeline_row *timeline =
+            table_append(&b->profile->timeline, &b->main_times.timeline);
+        timeline->rank = row->rank;
+        timeline->offset_s = (double)(b->main.start_monotonic_ns - b->start_ns) / 1e9;
+    }
+    if (b->mpi_processes > 1)
+        profile_warn(b->profile, row->rank,
+                     "several MPI processes had this rank, and their figures are added together",
+                     1);
+}
+
+static void settle_times(struct builder *b)
+{
+    struct rank_row *row = &b->row;
+    if (b->sources->is_task && b->sources->exit && b->main.end.how == ENDING_UNKNOWN)
+        raise_to(&b->end_ns, b->sources->exit->monotonic_ns);
+    row->elapsed_s = ((double)b->end_ns - (double)b->start_ns) / 1e9;
+    row->end_unix_s = row->start_unix_s + row->elapsed_s;
+    if (!row->uses_mpi) {
+        row->window_s = fmax(row->elapsed_s - row->paused_s, 0);
+        row->init_s = row->init_pmix_s = row->finalize_s = NAN;
+    }
+    if (!row->instrumented || !(b->sources->manifest->features & FEATURE_MPI))
+        row->mpi_s = NAN;
+}
+
+void rank_build(const struct rank_sources *sources, struct profile *profile)
+{
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    struct builder b = {
+        .sources = sources,
+        .profile = profile,
+        .tree = {.tree = &profile->tree},
+        .row = {.rank = sources->rank,
+                .node = sources->manifest->node,
+                .host = host,
+                .exit_code = NOT_KNOWN,
+                .user_cpu_s = NAN,
+                .system_cpu_s = NAN,
+                .peak_memory_bytes = NOT_KNOWN,
+                .read_bytes = NOT_KNOWN,
+                .written_bytes = NOT_KNOWN},
+    };
+    for (size_t i = 0; i < sources->journal_count; i++) {
+        struct journal_copy journal;
+        if (journal_read(sources->spool, sources->journals[i], &journal))
+            add_process(&b, &journal);
+        journal_copy_destroy(&journal);
+    }
+    journal_finish_tables(profile);
+    tree_index_destroy(&b.tree);
+
+    if (b.has_main)
+        describe_main_process(&b);
+    else
+        describe_uninstrumented(&b);
+    settle_times(&b);
+    char *ended = judge_ending(&b), *cpus = cpu_list(&b.main);
+    b.row.ended = ended;
+    b.row.cpus = cpus;
+    table_append(&profile->ranks, &b.row);
+    free(ended);
+    free(cpus);
+}

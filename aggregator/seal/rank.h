@@ -1,0 +1,21 @@
+/* Builds a rank's profile from the journals of its processes and from how its task ended. */
+#ifndef SEAL_RANK_H
+#define SEAL_RANK_H
+
+#include "model/profile.h"
+#include "seal/manifest.h"
+
+struct rank_sources {
+    const char *spool;
+    const struct manifest *manifest;
+    int64_t rank;
+    const char *const *journals;  /* file names, in the order that the processes started */
+    size_t journal_count;         /* 0 for a task that was not instrumented */
+    const struct task_exit *exit; /* the task that it ran under, or NULL */
+    bool is_task;                 /* that task is the rank, and no launcher or script above it */
+};
+
+/* Fills every table of an empty rank profile but `launch`. */
+void rank_build(const struct rank_sources *sources, struct profile *profile);
+
+#endif

@@ -1,0 +1,158 @@
+#include "seal/seal.h"
+
+#include "config/features.h"
+#include "seal/rank.h"
+#include "seal/roster.h"
+#include "store/file.h"
+#include "store/folder.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* One launch's part of a spool. */
+struct sealing {
+    const char *spool;
+    const struct manifest *manifest;
+    const struct table *exits;
+    const struct roster_entry *entries, *end;
+    bool is_own; /* the spool's own step, not an mpirun inside it */
+    struct launch_row launch;
+};
+
+static const struct task_exit *find_exit(const struct table *exits, int64_t task)
+{
+    FOR_EACH_ROW (const struct task_exit, exit, exits)
+        if (exit->task == task)
+            return exit;
+    return NULL;
+}
+
+static void warn_of_absent_features(const struct manifest *manifest, int64_t rank,
+                                    struct profile *profile)
+{
+    unsigned absent = (unsigned)manifest->features & ~(RECORDED_FEATURES | DEFAULT_FEATURES);
+    if (!absent)
+        return;
+    char *names = features_text(absent);
+    char *text = xformat("not measured, as this release lacks the feature: %s", names);
+    profile_warn(profile, rank, text, 1);
+    free(text);
+    free(names);
+}
+
+/* Builds the rank that `*next` belongs to, and moves `*next` past its entries. */
+static void build_next_rank(const struct sealing *s, const struct roster_entry **next,
+                            struct profile *profile)
+{
+    const struct roster_entry *entry = *next;
+    const char **journals = xcalloc((size_t)(s->end - entry), sizeof *journals);
+    struct rank_sources sources = {
+        .spool = s->spool,
+        .manifest = s->manifest,
+        .rank = entry->rank,
+        .journals = journals,
+        .exit = find_exit(s->exits, entry->task),
+        .is_task = s->is_own,
+    };
+    for (; entry < s->end && entry->rank == sources.rank; entry++)
+        if (*entry->journal)
+            journals[sources.journal_count++] = entry->journal;
+    *next = entry;
+
+    profile_init(profile, LEVEL_RANK);
+    rank_build(&sources, profile);
+    warn_of_absent_features(s->manifest, sources.rank, profile);
+    struct launch_row launch = s->launch;
+    if (!s->is_own)
+        launch.command = ((const struct rank_row *)profile->ranks.rows)->command;
+    table_append(&profile->launch, &launch);
+    free(journals);
+}
+
+static int write_ranks(const struct sealing *s, const char *step_folder, struct error *error)
+{
+    bool by_node = s->launch.ranks > MOST_RANKS_WITH_OWN_FILES;
+    int result = 0;
+    for (const struct roster_entry *next = s->entries; result == 0 && next < s->end;) {
+        char *name = source_file_name(next->rank, by_node ? s->manifest->node : NULL);
+        char *path = xformat("%s/%s", step_folder, name);
+        struct store_writer *writer = store_create(path, by_node ? FILE_NODE : FILE_RANK);
+        do {
+            struct profile profile;
+            build_next_rank(s, &next, &profile);
+            store_add(writer, &profile);
+            profile_destroy(&profile);
+        } while (by_node && next < s->end);
+        result = store_commit(writer, error);
+        free(path);
+        free(name);
+    }
+    return result;
+}
+
+static int seal_launch(struct sealing *s, struct names *sealed, struct error *error)
+{
+    const struct manifest *manifest = s->manifest;
+    const char *launch_id = s->entries->launch_id;
+    s->is_own = strcmp(launch_id, manifest->launch_id) == 0;
+    char *wanted = !*manifest->step_id ? NULL
+                   : s->is_own         ? xstrdup(manifest->step_id)
+                                       : xformat("mpirun-%.8s", launch_id);
+    char *step_id = step_folder_claim(manifest->folder, wanted, launch_id, error);
+    free(wanted);
+    if (!step_id)
+        return -1;
+
+    char *features = features_text((unsigned)manifest->features & RECORDED_FEATURES);
+    s->launch = (struct launch_row){.launch_id = launch_id,
+                                    .job_id = manifest->job_id,
+                                    .job_name = manifest->job_name,
+                                    .user = manifest->user,
+                                    .step_id = step_id,
+                                    .command = manifest->command,
+                                    .features = features};
+    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++)
+        if (entry->size > s->launch.ranks)
+            s->launch.ranks = entry->size;
+    char *step_folder = step_folder_path(manifest->folder, step_id);
+    int result = write_ranks(s, step_folder, error);
+    names_add(sealed, step_folder);
+    free(features);
+    free(step_id);
+    return result;
+}
+
+int seal_spool(const char *spool, struct names *sealed, struct error *error)
+{
+    struct manifest manifest;
+    if (manifest_read(spool, &manifest, error) < 0) {
+        manifest_destroy(&manifest);
+        return -1;
+    }
+    mode_t own_umask = umask((mode_t)manifest.umask & 0777);
+    struct table exits = exits_read(spool), roster = roster_read(spool, &manifest, &exits);
+    const struct roster_entry *entries = roster.rows;
+
+    int result = 0;
+    for (size_t first = 0, last = 0; result == 0 && first < roster.count; first = last) {
+        while (last < roster.count &&
+               strcmp(entries[last].launch_id, entries[first].launch_id) == 0)
+            last++;
+        struct sealing sealing = {.spool = spool,
+                                  .manifest = &manifest,
+                                  .exits = &exits,
+                                  .entries = entries + first,
+                                  .end = entries + last};
+        result = seal_launch(&sealing, sealed, error);
+    }
+    if (result == 0) {
+        manifest_remove(spool);
+        folder_remove(spool);
+    }
+    umask(own_umask);
+    table_clear(&roster);
+    table_clear(&exits);
+    manifest_destroy(&manifest);
+    return result;
+}

@@ -1,0 +1,46 @@
+/* jobprof's HDF5 files: a kind, a version, and a group for each rank or step. */
+#ifndef STORE_FILE_H
+#define STORE_FILE_H
+
+#include "model/profile.h"
+#include "util/error.h"
+
+enum {
+    FORMAT_VERSION = 1
+};
+
+enum file_kind {
+    FILE_RANK,
+    FILE_NODE,
+    FILE_STEP,
+    FILE_JOB,
+};
+
+/* A file being written. It has a hidden name until it is whole. */
+struct store_writer;
+
+struct store_writer *store_create(const char *path, enum file_kind kind);
+
+/* A failure here, or in store_create, is reported by store_commit. */
+void store_add(struct store_writer *writer, const struct profile *profile);
+
+/* Renames the file into place and frees the writer. On failure, what was at the path stays. */
+int store_commit(struct store_writer *writer, struct error *error);
+
+/* Writes a file of `count` profiles. */
+int store_write(const char *path, enum file_kind kind, const struct profile *profiles, size_t count,
+                struct error *error);
+
+enum store_status {
+    STORE_OK,
+    STORE_MISSING,
+    STORE_DAMAGED, /* or no HDF5 file at all: safe to replace with one that is rebuilt */
+    STORE_REFUSED, /* somebody else's, unreadable or of a newer format: to be left alone */
+};
+
+/* Reads every group of a file that holds profiles of that level. It gives all or none; free each
+ * profile, and the array. */
+enum store_status store_read(const char *path, enum profile_level level, struct profile **profiles,
+                             size_t *count, struct error *error);
+
+#endif

@@ -1,0 +1,114 @@
+#include "store/folder.h"
+
+#include "util/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define OWNER_FILE ".launch"
+
+enum {
+    MOST_NUMBERED_STEPS = 1 << 20
+};
+
+char *step_folder_path(const char *folder, const char *step_id)
+{
+    return xformat("%s/" STEP_PREFIX "%s", folder, step_id);
+}
+
+char *step_folder_owner(const char *step_folder)
+{
+    return file_read(step_folder, OWNER_FILE, 256, NULL);
+}
+
+static bool is_owned_by(const char *step_folder, const char *launch_id)
+{
+    char *owner = step_folder_owner(step_folder);
+    bool owned = owner && strcmp(owner, launch_id) == 0;
+    free(owner);
+    return owned;
+}
+
+/* The folder appears with its owner already in it, and rename never replaces one that has files. */
+static int offer_folder(const char *path, const char *launch_id, struct error *error)
+{
+    char *temporary = path_temporary(path);
+    int result = 0;
+    if (mkdir(temporary, 0777) < 0)
+        result = fail(error, "cannot create %s: %s", path, strerror(errno));
+    else if (file_write(temporary, OWNER_FILE, launch_id, error) < 0)
+        result = -1;
+    else if (rename(temporary, path) < 0 && errno != ENOTEMPTY && errno != EEXIST &&
+             errno != ENOTDIR)
+        result = fail(error, "cannot create %s: %s", path, strerror(errno));
+    folder_remove(temporary);
+    free(temporary);
+    return result;
+}
+
+/* Returns the id to try at this attempt, or NULL after the last. */
+static char *candidate(const char *wanted, const char *launch_id, int attempt)
+{
+    if (!wanted)
+        return attempt < MOST_NUMBERED_STEPS ? xformat("%d", attempt) : NULL;
+    if (attempt == 0)
+        return xstrdup(wanted);
+    return attempt == 1 ? xformat("%s-%.8s", wanted, launch_id) : NULL;
+}
+
+/* Creates folders only if given somewhere to report a failure. */
+static char *search(const char *folder, const char *wanted, const char *launch_id,
+                    struct error *error)
+{
+    char *id;
+    for (int attempt = 0; (id = candidate(wanted, launch_id, attempt)); attempt++) {
+        char *path = step_folder_path(folder, id);
+        bool failed = error && !is_folder(path) && offer_folder(path, launch_id, error) < 0;
+        bool owned = !failed && is_owned_by(path, launch_id);
+        free(path);
+        if (owned)
+            return id;
+        free(id);
+        if (failed)
+            return NULL;
+    }
+    if (error)
+        error_set(error, "%s has no free name for this step", folder);
+    return NULL;
+}
+
+char *step_folder_claim(const char *folder, const char *wanted, const char *launch_id,
+                        struct error *error)
+{
+    return folder_create(folder, error) < 0 ? NULL : search(folder, wanted, launch_id, error);
+}
+
+char *step_folder_find(const char *folder, const char *wanted, const char *launch_id)
+{
+    return search(folder, wanted, launch_id, NULL);
+}
+
+int step_folder_sources(const char *step_folder, struct names *names)
+{
+    struct names all;
+    *names = (struct names){0};
+    if (folder_list(step_folder, "", ".h5", &all) < 0)
+        return -1;
+    for (size_t i = 0; i < all.count; i++)
+        if (text_starts_with(all.items[i], "rank-") || text_starts_with(all.items[i], "node-"))
+            names_add(names, xstrdup(all.items[i]));
+    names_destroy(&all);
+    return 0;
+}
+
+char *source_file_name(long long rank, const char *node)
+{
+    if (!node)
+        return xformat("rank-%lld.h5", rank);
+    char *name = xformat("node-%s.h5", node);
+    for (char *slash; (slash = strchr(name, '/'));)
+        *slash = '_';
+    return name;
+}

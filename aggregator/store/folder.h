@@ -1,0 +1,32 @@
+/* A profile's folder: the names in it, and which launch each step's folder belongs to. */
+#ifndef STORE_FOLDER_H
+#define STORE_FOLDER_H
+
+#include "util/files.h"
+
+#define JOB_FILE "profile.h5"
+#define STEP_FILE "step.h5"
+#define STEP_PREFIX "step-"
+
+char *step_folder_path(const char *folder, const char *step_id);
+
+/* Makes the folder of a launch, or finds it, and returns the step's id. That is `wanted` unless
+ * another launch has it, as after a requeue or when jobs share a folder; then it gains a suffix.
+ * With `wanted` NULL, it is the first free number. Every node of a launch gets the same answer
+ * without a lock. Returns NULL on failure. */
+char *step_folder_claim(const char *folder, const char *wanted, const char *launch_id,
+                        struct error *error);
+
+/* As step_folder_claim, but creates nothing. Returns NULL if the launch has no folder. */
+char *step_folder_find(const char *folder, const char *wanted, const char *launch_id);
+
+/* Returns the id of the launch that claimed a step's folder, or NULL if that is not recorded. */
+char *step_folder_owner(const char *step_folder);
+
+/* Lists a step's rank and node files. Returns -1, with errno, if it cannot. */
+int step_folder_sources(const char *step_folder, struct names *names);
+
+/* Returns the name of the file that holds a rank, or with `node` set, that node's ranks. */
+char *source_file_name(long long rank, const char *node);
+
+#endif

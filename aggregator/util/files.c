@@ -1,0 +1,199 @@
+#include "util/files.h"
+
+#include "util/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+void names_add(struct names *names, char *name)
+{
+    if (!(names->count & (names->count - 1))) /* at each power of two */
+        names->items = xreallocarray(names->items, 2 * names->count + 1, sizeof *names->items);
+    names->items[names->count++] = name;
+}
+
+bool names_contain(const struct names *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (strcmp(names->items[i], name) == 0)
+            return true;
+    return false;
+}
+
+void names_destroy(struct names *names)
+{
+    for (size_t i = 0; i < names->count; i++)
+        free(names->items[i]);
+    free(names->items);
+    *names = (struct names){0};
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+int folder_list(const char *folder, const char *prefix, const char *suffix, struct names *names)
+{
+    *names = (struct names){0};
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return -1;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (text_starts_with(entry->d_name, prefix) && text_ends_with(entry->d_name, suffix))
+            names_add(names, xstrdup(entry->d_name));
+    closedir(listing);
+    if (names->count)
+        qsort(names->items, names->count, sizeof *names->items, compare_names);
+    return 0;
+}
+
+bool is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+int folder_create(const char *path, struct error *error)
+{
+    if (is_folder(path))
+        return 0;
+    char *partial = xformat("%s/", path);
+    int result = 0;
+    for (char *slash = partial; result == 0 && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        int cause = mkdir(partial, 0777) < 0 ? errno : 0;
+        if (cause && !is_folder(partial))
+            result = fail(error, "cannot create %s: %s", partial,
+                          strerror(cause == EEXIST ? ENOTDIR : cause));
+        *slash = '/';
+    }
+    free(partial);
+    return result;
+}
+
+int folder_check_writable(const char *path, struct error *error)
+{
+    char *existing = path_absolute(path);
+    for (char *slash; access(existing, F_OK) < 0 && (slash = strrchr(existing + 1, '/'));)
+        *slash = '\0';
+    const char *folder = access(existing, F_OK) < 0 ? "/" : existing;
+    int result = 0;
+    if (!is_folder(folder))
+        result = fail(error, "%s is not a folder", folder);
+    else if (access(folder, W_OK | X_OK) < 0)
+        result = fail(error, "cannot write in %s: %s", folder, strerror(errno));
+    free(existing);
+    return result;
+}
+
+void folder_remove(const char *path)
+{
+    DIR *listing = opendir(path);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        unlinkat(dirfd(listing), entry->d_name, 0);
+    if (listing)
+        closedir(listing);
+    rmdir(path);
+}
+
+bool file_exists(const char *folder, const char *name)
+{
+    char *path = xformat("%s/%s", folder, name);
+    bool exists = access(path, F_OK) == 0;
+    free(path);
+    return exists;
+}
+
+char *file_read(const char *folder, const char *name, size_t most, size_t *size)
+{
+    char *path = xformat("%s/%s", folder, name), *bytes = NULL;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    free(path);
+    struct stat status;
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        size_t wanted = (size_t)status.st_size < most ? (size_t)status.st_size : most, got = 0;
+        /* Aligned for the records of a journal. */
+        if (posix_memalign((void **)&bytes, 64, wanted + 1) != 0)
+            bytes = NULL;
+        for (ssize_t length; bytes && (length = read(fd, bytes + got, wanted - got)) > 0;)
+            got += (size_t)length;
+        if (bytes)
+            bytes[got] = '\0';
+        if (size)
+            *size = got;
+    }
+    if (fd >= 0)
+        close(fd);
+    return bytes;
+}
+
+int file_write(const char *folder, const char *name, const char *text, struct error *error)
+{
+    char *path = xformat("%s/%s", folder, name), *temporary = path_temporary(path);
+    FILE *file = fopen(temporary, "wxe");
+    bool written = file && fputs(text, file) >= 0;
+    written = file && fclose(file) == 0 && written;
+    int result = 0;
+    if (!written || rename(temporary, path) < 0) {
+        result = fail(error, "cannot write %s: %s", path, strerror(errno));
+        unlink(temporary);
+    }
+    free(temporary);
+    free(path);
+    return result;
+}
+
+char *path_temporary(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char *token = random_token();
+    char *temporary = xformat("%.*s.%s.%s.tmp", (int)(name - path), path, name, token);
+    free(token);
+    return temporary;
+}
+
+char *path_absolute(const char *path)
+{
+    while (text_starts_with(path, "./"))
+        path += 1 + strspn(path + 1, "/");
+    char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    bool is_here = !*path || strcmp(path, ".") == 0;
+    char *absolute = here ? xformat("%s/%s", here, is_here ? "" : path) : xstrdup(path);
+    for (size_t length = strlen(absolute); length > 1 && absolute[length - 1] == '/';)
+        absolute[--length] = '\0';
+    free(here);
+    return absolute;
+}
+
+char *path_installed(const char *relative)
+{
+    char *prefix = realpath("/proc/self/exe", NULL);
+    for (int level = 0; prefix && level < 2; level++) { /* PREFIX/bin/jobprof */
+        char *slash = strrchr(prefix, '/');
+        if (slash)
+            *slash = '\0';
+    }
+    char *path = xformat("%s/%s", prefix ? prefix : "", relative);
+    free(prefix);
+    return path;
+}
+
+char *random_token(void)
+{
+    uint64_t bits;
+    if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) != sizeof bits) {
+        struct timespec now;
+        clock_gettime(CLOCK_REALTIME, &now);
+        bits = (uint64_t)getpid() << 40 ^ (uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec;
+    }
+    return xformat("%016" PRIx64, bits);
+}

@@ -1,0 +1,54 @@
+/* Files and folders. Functions that take no error buffer leave the cause in errno. */
+#ifndef UTIL_FILES_H
+#define UTIL_FILES_H
+
+#include "util/error.h"
+
+#include <stdbool.h>
+
+struct names {
+    char **items;
+    size_t count;
+};
+
+/* Takes ownership of `name`. */
+void names_add(struct names *names, char *name);
+bool names_contain(const struct names *names, const char *name);
+void names_destroy(struct names *names);
+
+/* Lists the names in a folder that have this prefix and suffix, with numbers in numeric order.
+ * Returns -1, and an empty list, if the folder cannot be read. */
+int folder_list(const char *folder, const char *prefix, const char *suffix, struct names *names);
+
+/* As mkdir -p. */
+int folder_create(const char *path, struct error *error);
+
+/* Fails if folder_create and then writing there plainly could not work. Creates nothing. */
+int folder_check_writable(const char *path, struct error *error);
+
+/* Removes a folder that holds only files. */
+void folder_remove(const char *path);
+
+bool is_folder(const char *path);
+bool file_exists(const char *folder, const char *name);
+
+/* Returns up to `most` bytes of a regular file and a NUL, or NULL. Follows no link to the file.
+ * `size` may be NULL. */
+char *file_read(const char *folder, const char *name, size_t most, size_t *size);
+
+/* Replaces a file by rename. */
+int file_write(const char *folder, const char *name, const char *text, struct error *error);
+
+/* Returns a hidden name beside `path` that no other process, on any node, is using. */
+char *path_temporary(const char *path);
+
+/* Returns `path` as seen from the root. It need not exist. */
+char *path_absolute(const char *path);
+
+/* Returns the path of a file of this installation, such as "lib/jobprof/preload.so". */
+char *path_installed(const char *relative);
+
+/* Returns 16 random hexadecimal digits. */
+char *random_token(void);
+
+#endif

@@ -1,0 +1,31 @@
+# Everything that runs inside a rank. It may link libc and nothing else.
+
+add_library(jobprof_core OBJECT
+  journal/writer.c
+  core/binding.c core/elf_object.c core/ending.c core/facts.c core/map.c core/process.c
+  core/role.c core/thread.c core/timeline.c core/tree.c
+  annotations/metadata.c annotations/recorder.c annotations/regions.c
+  mpi/abi.c mpi/collectives.c mpi/communicators.c mpi/completion.c mpi/construction.c
+  mpi/file_io.c mpi/lifecycle.c mpi/one_sided.c mpi/point_to_point.c mpi/requests.c mpi/routes.c
+  mpi/visit.c mpi/wrappers.c
+  pmix/pmix.c)
+target_include_directories(jobprof_core PUBLIC . include)
+target_compile_options(jobprof_core PRIVATE -ftls-model=initial-exec -fno-stack-protector)
+# Before glibc 2.34, these two are separate parts of libc.
+target_link_libraries(jobprof_core PUBLIC ${CMAKE_DL_LIBS} pthread)
+
+add_library(preload MODULE preload.c)
+target_link_libraries(preload PRIVATE jobprof_core)
+# Fewer segments load faster, and every `cp` in a job loads this.
+target_link_options(preload PRIVATE -Wl,-z,defs -Wl,--as-needed -Wl,-z,noseparate-code)
+set_target_properties(preload PROPERTIES PREFIX "")
+set_target_properties(jobprof_core preload PROPERTIES
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+add_library(jobprof_api SHARED annotations/libjobprof.c)
+target_include_directories(jobprof_api PUBLIC include PRIVATE .)
+set_target_properties(jobprof_api PROPERTIES OUTPUT_NAME jobprof SOVERSION 1)
+
+install(TARGETS preload DESTINATION ${JOBPROF_PRIVATE_DIR})
+install(TARGETS jobprof_api DESTINATION lib)
+install(FILES include/jobprof.h DESTINATION include)

@@ -1,0 +1,153 @@
+#include "annotations/regions.h"
+
+#include "core/memory.h"
+#include "core/tree.h"
+
+#include <string.h>
+
+enum {
+    HANDLE_TEXT_BYTES = 4 << 20
+};
+
+static const char *region_name(const struct journal_node *node)
+{
+    return (const char *)(node + 1);
+}
+
+static void enter_or_drop(struct thread *thread, uint32_t node, const char *name)
+{
+    if (node) {
+        tree_enter(thread, node);
+    } else {
+        thread->dropped_depth++;
+        process_note_gap(GAP_REGION_DROPPED, name);
+    }
+}
+
+static __attribute__((noinline)) void begin_slowly(const char *name)
+{
+    struct thread *thread = thread_self();
+    if (!thread)
+        return;
+    if (!name) {
+        process_note_gap(GAP_NULL_NAME, NULL);
+        return;
+    }
+    uint32_t node = thread->dropped_depth ? 0 : tree_find_and_remember(thread, name, NODE_REGION);
+    enter_or_drop(thread, node, name);
+}
+
+void regions_begin(const char *name)
+{
+    struct thread *thread = thread_of_caller;
+    if (thread && !thread->dropped_depth) {
+        /* The address is only a hint: the buffer may hold another name by now. */
+        const struct shortcut *shortcut = tree_shortcut(thread, name);
+        if (shortcut->name == name && shortcut->parent == thread->current &&
+            strcmp(region_name(thread_node(thread, shortcut->node)), name) == 0) {
+            tree_enter(thread, shortcut->node);
+            return;
+        }
+    }
+    begin_slowly(name);
+}
+
+static uint32_t find_open_region(const struct thread *thread, const char *name)
+{
+    for (uint32_t at = thread->current; at > thread->root; at = thread_node(thread, at)->parent) {
+        const struct journal_node *node = thread_node(thread, at);
+        if (node->kind == NODE_REGION && strncmp(region_name(node), name, JOURNAL_NAME_MAX) == 0)
+            return at;
+    }
+    return 0;
+}
+
+static __attribute__((noinline)) void end_slowly(const char *name)
+{
+    struct thread *thread = thread_of_caller;
+    bool nothing_open = !thread || (thread->current == thread->root && !thread->dropped_depth);
+    if (name && nothing_open && thread_take_inherited_region())
+        return;
+    if (!(thread = thread_self()))
+        return;
+
+    uint32_t region;
+    if (!name)
+        process_note_gap(GAP_NULL_NAME, NULL);
+    else if (thread->dropped_depth)
+        thread->dropped_depth--;
+    else if ((region = find_open_region(thread, name)) && tree_unwind_to(thread, region))
+        tree_leave(thread);
+    else
+        process_note_gap(GAP_STRAY_END, name);
+}
+
+void regions_end(const char *name)
+{
+    struct thread *thread = thread_of_caller;
+    if (thread && name && !thread->dropped_depth) {
+        const struct journal_node *node = thread_node(thread, thread->current);
+        if (node->kind == NODE_REGION && strcmp(region_name(node), name) == 0) {
+            tree_leave(thread);
+            return;
+        }
+    }
+    end_slowly(name);
+}
+
+/* A handle is the address of a private, lasting copy of the name. The process is locked. */
+static const char *intern(const char *name)
+{
+    static struct map copies = MAP_OF(const char *);
+    static char *text;
+    static size_t used;
+
+    size_t length = strnlen(name, JOURNAL_NAME_MAX);
+    uint64_t key = hash_text(name, length, 0);
+    const char **known;
+    for (; (known = map_find(&copies, key)); key++)
+        if (strncmp(*known, name, JOURNAL_NAME_MAX) == 0)
+            return *known;
+
+    if (!text)
+        text = memory_get(HANDLE_TEXT_BYTES);
+    if (!text || used + length >= HANDLE_TEXT_BYTES || !(known = map_put(&copies, key)))
+        return NULL;
+    *known = memcpy(text + used, name, length);
+    used += length + 1;
+    return *known;
+}
+
+jobprof_handle regions_handle_for(const char *name)
+{
+    const char *copy = NULL;
+    if (name && process_lock()) {
+        copy = intern(name);
+        process_unlock();
+    }
+    if (!copy)
+        process_note_gap(name ? GAP_REGION_DROPPED : GAP_NULL_NAME, name);
+    return (jobprof_handle)copy;
+}
+
+void regions_begin_handle(jobprof_handle handle)
+{
+    const char *name = (const char *)handle;
+    struct thread *thread = thread_self();
+    if (!thread)
+        return;
+    uint32_t node = thread->dropped_depth ? 0 : tree_find_constant(thread, name, NODE_REGION);
+    if (node)
+        thread_node(thread, node)->handle = (uintptr_t)handle;
+    enter_or_drop(thread, node, name);
+}
+
+void regions_end_handle(jobprof_handle handle)
+{
+    struct thread *thread = thread_of_caller;
+    if (thread && !thread->dropped_depth &&
+        thread_node(thread, thread->current)->handle == (uintptr_t)handle)
+        tree_leave(thread);
+    else
+        regions_end((const char *)handle);
+}

@@ -1,0 +1,136 @@
+#include "core/binding.h"
+
+#include "core/process.h"
+
+/* One walk over the loaded objects. The loader appends, so the new ones are the last. */
+struct walk {
+    size_t position, first_new;
+    struct binding *const *bindings;
+    size_t binding_count;
+    unsigned still_loaded; /* a bit for each binding */
+    struct elf_object program, library;
+};
+
+/* The part of the library's symbol table that binding_redirect has made writable so far. */
+static struct {
+    uintptr_t begin, end;
+    bool refused;
+} opened;
+
+static bool open_symbol(const struct elf_object *library, const Elf64_Sym *symbol)
+{
+    uintptr_t begin = (uintptr_t)library->symbols, end = (uintptr_t)(symbol + 1);
+    if (end > opened.end && !opened.refused) {
+        opened.refused = !elf_set_writable(library, begin, end, true);
+        if (!opened.refused) {
+            opened.begin = begin;
+            opened.end = end;
+        }
+    }
+    return end <= opened.end;
+}
+
+void binding_redirect(const struct elf_object *library, const char *name, void *wrapper,
+                      void **original)
+{
+    Elf64_Sym *symbol = elf_find(library, name);
+    if (!symbol || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+        return;
+    if (!*original)
+        *original = (void *)(library->base + symbol->st_value);
+    if (open_symbol(library, symbol))
+        __atomic_store_n(&symbol->st_value, (uintptr_t)wrapper - library->base, __ATOMIC_RELEASE);
+}
+
+static int rebind_new_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct walk *walk = data;
+    struct elf_object object;
+    if (walk->position++ >= walk->first_new && info->dlpi_phdr != walk->library.segments &&
+        elf_open(&object, info) && !elf_rebind(&object, &walk->library))
+        process_note_gap(GAP_LIBRARY_UNBOUND, walk->library.soname);
+    return 0;
+}
+
+static void bind(struct binding *binding, const struct elf_object *library, const struct walk *walk)
+{
+    /* A second copy has no wrappers left, and calls inside one program pass no symbol table. */
+    if (binding->bound || library->segments == walk->program.segments) {
+        process_note_gap(GAP_LIBRARY_UNBOUND, library->soname);
+        return;
+    }
+    binding->bound = library->segments;
+    opened.end = 0;
+    opened.refused = false;
+    binding->attach(library, &walk->program);
+    if (opened.end)
+        elf_set_writable(library, opened.begin, opened.end, false);
+    if (opened.refused)
+        process_note_gap(GAP_LIBRARY_UNBOUND, library->soname);
+
+    struct walk users = {.first_new = walk->first_new, .library = *library};
+    dl_iterate_phdr(rebind_new_object, &users);
+}
+
+static int examine_new_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct walk *walk = data;
+    struct elf_object object;
+    if (walk->position == 0)
+        elf_open(&walk->program, info);
+    if (walk->position++ < walk->first_new || !elf_open(&object, info))
+        return 0;
+    for (size_t i = 0; i < walk->binding_count; i++) {
+        struct binding *binding = walk->bindings[i];
+        const void *marker = elf_address(&object, binding->markers[0]);
+        if (!marker || !elf_find(&object, binding->markers[1]))
+            continue;
+        if (binding->bound == object.segments) {
+            if (!elf_holds(&object, marker))
+                continue;          /* still redirected */
+            binding->bound = NULL; /* unloaded, and loaded again at the same address */
+        }
+        bind(binding, &object, walk);
+    }
+    return 0;
+}
+
+static int count_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct walk *walk = data;
+    walk->position++;
+    for (size_t i = 0; i < walk->binding_count; i++)
+        if (walk->bindings[i]->bound == info->dlpi_phdr)
+            walk->still_loaded |= 1U << i;
+    return 0;
+}
+
+static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(unsigned long long *)count = info->dlpi_adds;
+    return 1;
+}
+
+void binding_scan(struct binding *const *bindings, size_t count)
+{
+    static unsigned long long loads_seen;
+    unsigned long long loads = 0;
+    dl_iterate_phdr(read_load_count, &loads);
+    if (loads == loads_seen)
+        return;
+
+    struct walk walk = {.bindings = bindings, .binding_count = count};
+    dl_iterate_phdr(count_object, &walk);
+    for (size_t i = 0; i < count; i++)
+        if (!(walk.still_loaded >> i & 1))
+            bindings[i]->bound = NULL;
+
+    walk.first_new = walk.position > loads - loads_seen ? walk.position - (loads - loads_seen) : 0;
+    walk.position = 0;
+    loads_seen = loads;
+    dl_iterate_phdr(examine_new_object, &walk);
+}

@@ -1,0 +1,29 @@
+/* Puts wrappers in front of a library's functions once that library is loaded.
+ *
+ * The wrappers are not exported. The library's own symbol table is pointed at them instead, so a
+ * function that it lacks never appears to exist, and the scope that it was loaded with, dlsym and
+ * other interposing tools make no difference. */
+#ifndef CORE_BINDING_H
+#define CORE_BINDING_H
+
+#include "core/elf_object.h"
+
+struct binding {
+    /* The library defines both, and a tool that wraps it does not. The first is redirected. */
+    const char *markers[2];
+    /* Calls binding_redirect for each function. `program` holds copies of library variables. */
+    void (*attach)(const struct elf_object *library, const struct elf_object *program);
+
+    const void *bound; /* the program headers of the library, while it is loaded */
+};
+
+/* Binds whichever of the libraries have been loaded since the last call. The loader's lock must be
+ * held, or the process have one thread. May change errno. */
+void binding_scan(struct binding *const *bindings, size_t count);
+
+/* For `attach`: points the function `name` at `wrapper`, if the library has it. Unless `*original`
+ * is set already, it first becomes the function's true address. */
+void binding_redirect(const struct elf_object *library, const char *name, void *wrapper,
+                      void **original);
+
+#endif

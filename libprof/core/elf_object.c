@@ -1,0 +1,247 @@
+#include "core/elf_object.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct range {
+    uintptr_t begin, end;
+};
+
+static bool contains(struct range range, uintptr_t address)
+{
+    return address >= range.begin && address < range.end;
+}
+
+static struct range range_of(const struct elf_object *object, const Elf64_Phdr *segment)
+{
+    uintptr_t begin = object->base + segment->p_vaddr;
+    return (struct range){begin, begin + segment->p_memsz};
+}
+
+static const Elf64_Phdr *find_segment(const struct elf_object *object, uint32_t type)
+{
+    for (size_t i = 0; i < object->segment_count; i++)
+        if (object->segments[i].p_type == type)
+            return &object->segments[i];
+    return NULL;
+}
+
+static const Elf64_Phdr *loaded_segment_at(const struct elf_object *object, uintptr_t address)
+{
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const Elf64_Phdr *segment = &object->segments[i];
+        if (segment->p_type == PT_LOAD && contains(range_of(object, segment), address))
+            return segment;
+    }
+    return NULL;
+}
+
+bool elf_holds(const struct elf_object *object, const void *address)
+{
+    return loaded_segment_at(object, (uintptr_t)address) != NULL;
+}
+
+/* glibc relocates the dynamic section in place, except where that is read-only. */
+static void *dynamic_pointer(const struct elf_object *object, const Elf64_Dyn *entry)
+{
+    uintptr_t pointer = entry->d_un.d_ptr;
+    return (void *)(loaded_segment_at(object, pointer) ? pointer : object->base + pointer);
+}
+
+bool elf_open(struct elf_object *object, const struct dl_phdr_info *info)
+{
+    *object = (struct elf_object){
+        .base = info->dlpi_addr, .segments = info->dlpi_phdr, .segment_count = info->dlpi_phnum};
+    const Elf64_Phdr *dynamic = find_segment(object, PT_DYNAMIC);
+    if (!dynamic)
+        return false;
+
+    size_t soname = 0, relative_count = 0;
+    for (const Elf64_Dyn *entry = (void *)range_of(object, dynamic).begin; entry->d_tag; entry++) {
+        if (entry->d_tag == DT_SYMTAB)
+            object->symbols = dynamic_pointer(object, entry);
+        else if (entry->d_tag == DT_STRTAB)
+            object->strings = dynamic_pointer(object, entry);
+        else if (entry->d_tag == DT_GNU_HASH)
+            object->gnu_hash = dynamic_pointer(object, entry);
+        else if (entry->d_tag == DT_HASH)
+            object->sysv_hash = dynamic_pointer(object, entry);
+        else if (entry->d_tag == DT_RELA || entry->d_tag == DT_JMPREL)
+            object->relocations[entry->d_tag == DT_JMPREL].entries = dynamic_pointer(object, entry);
+        else if (entry->d_tag == DT_RELASZ || entry->d_tag == DT_PLTRELSZ)
+            object->relocations[entry->d_tag == DT_PLTRELSZ].count =
+                entry->d_un.d_val / sizeof(Elf64_Rela);
+        else if (entry->d_tag == DT_RELACOUNT)
+            relative_count = entry->d_un.d_val;
+        else if (entry->d_tag == DT_SONAME)
+            soname = entry->d_un.d_val;
+    }
+    if (!object->symbols || !object->strings)
+        return false;
+    object->soname = object->strings + soname;
+    /* The relative ones come first, are the bulk, and name no symbol. */
+    if (object->relocations[0].entries && relative_count <= object->relocations[0].count) {
+        object->relocations[0].entries += relative_count;
+        object->relocations[0].count -= relative_count;
+    }
+    return true;
+}
+
+static bool defines(const struct elf_object *object, uint32_t index, const char *name)
+{
+    const Elf64_Sym *symbol = &object->symbols[index];
+    return symbol->st_shndx != SHN_UNDEF && strcmp(object->strings + symbol->st_name, name) == 0;
+}
+
+static uint32_t find_by_gnu_hash(const struct elf_object *object, const char *name)
+{
+    uint32_t hash = 5381;
+    for (const char *at = name; *at; at++)
+        hash = hash * 33 + (unsigned char)*at;
+
+    const uint32_t *table = object->gnu_hash;
+    uint32_t bucket_count = table[0], first_hashed = table[1], filter_words = table[2];
+    if (!bucket_count || !filter_words)
+        return 0;
+    const uint64_t *filter = (const uint64_t *)(table + 4);
+    if (!(filter[hash / 64 % filter_words] >> hash % 64 & 1))
+        return 0;
+    const uint32_t *buckets = (const uint32_t *)(filter + filter_words);
+    const uint32_t *chains = buckets + bucket_count;
+    for (uint32_t index = buckets[hash % bucket_count]; index; index++) {
+        uint32_t link = chains[index - first_hashed];
+        if ((link | 1) == (hash | 1) && defines(object, index, name))
+            return index;
+        if (link & 1)
+            break;
+    }
+    return 0;
+}
+
+static uint32_t find_by_sysv_hash(const struct elf_object *object, const char *name)
+{
+    uint32_t hash = 0;
+    for (const char *at = name; *at; at++) {
+        hash = (hash << 4) + (unsigned char)*at;
+        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    }
+    uint32_t bucket_count = object->sysv_hash[0];
+    const uint32_t *buckets = object->sysv_hash + 2, *chains = buckets + bucket_count;
+    uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0;
+    while (index && !defines(object, index, name))
+        index = chains[index];
+    return index;
+}
+
+Elf64_Sym *elf_find(const struct elf_object *object, const char *name)
+{
+    uint32_t index = 0;
+    if (object->gnu_hash)
+        index = find_by_gnu_hash(object, name);
+    else if (object->sysv_hash)
+        index = find_by_sysv_hash(object, name);
+    return index ? &object->symbols[index] : NULL;
+}
+
+void *elf_address(const struct elf_object *object, const char *name)
+{
+    const Elf64_Sym *symbol = elf_find(object, name);
+    return symbol ? (void *)(object->base + symbol->st_value) : NULL;
+}
+
+static uintptr_t page_of(uintptr_t address)
+{
+    return address & -(uintptr_t)getpagesize();
+}
+
+/* The pages that the loader makes read-only once it has relocated them. */
+static struct range relro_pages(const struct elf_object *object)
+{
+    const Elf64_Phdr *segment = find_segment(object, PT_GNU_RELRO);
+    if (!segment)
+        return (struct range){0, 0};
+    struct range range = range_of(object, segment);
+    return (struct range){page_of(range.begin), page_of(range.end)};
+}
+
+bool elf_set_writable(const struct elf_object *object, uintptr_t begin, uintptr_t end,
+                      bool writable)
+{
+    const Elf64_Phdr *segment = loaded_segment_at(object, end - 1);
+    if (!segment)
+        return false;
+    begin = page_of(begin);
+    if (segment->p_flags & PF_W) {
+        struct range relro = relro_pages(object);
+        begin = begin > relro.begin ? begin : relro.begin;
+        end = end < relro.end ? end : relro.end;
+        if (begin >= end)
+            return true;
+    }
+    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    return mprotect((void *)begin, end - begin, protection | (writable ? PROT_WRITE : 0)) == 0;
+}
+
+static bool holds_symbol_address(const Elf64_Rela *relocation)
+{
+    uint32_t type = ELF64_R_TYPE(relocation->r_info);
+#if defined(__x86_64__)
+    bool plain = type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+#else
+    bool plain =
+        type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;
+#endif
+    return plain && relocation->r_addend == 0 && relocation->r_offset % sizeof(uintptr_t) == 0;
+}
+
+static struct range code_of(const struct elf_object *object)
+{
+    struct range code = {UINTPTR_MAX, 0};
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const Elf64_Phdr *segment = &object->segments[i];
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+            continue;
+        struct range range = range_of(object, segment);
+        code.begin = range.begin < code.begin ? range.begin : code.begin;
+        code.end = range.end > code.end ? range.end : code.end;
+    }
+    return code;
+}
+
+/* Returns where a relocation's slot should point instead, or 0 to leave it. */
+static uintptr_t new_target(const struct elf_object *object, const Elf64_Rela *relocation,
+                            const struct elf_object *library, struct range code)
+{
+    uintptr_t slot = object->base + relocation->r_offset;
+    if (!holds_symbol_address(relocation) || !contains(code, *(uintptr_t *)slot))
+        return 0;
+    const Elf64_Sym *symbol = &object->symbols[ELF64_R_SYM(relocation->r_info)];
+    uintptr_t target = (uintptr_t)elf_address(library, object->strings + symbol->st_name);
+    const Elf64_Phdr *segment = loaded_segment_at(object, slot);
+    return !contains(code, target) && segment && (segment->p_flags & PF_W) ? target : 0;
+}
+
+bool elf_rebind(const struct elf_object *object, const struct elf_object *library)
+{
+    struct range code = code_of(library), relro = relro_pages(object);
+    bool unprotected = false;
+    for (size_t table = 0; table < 2; table++) {
+        const struct elf_relocations *relocations = &object->relocations[table];
+        for (size_t i = 0; relocations->entries && i < relocations->count; i++) {
+            uintptr_t target = new_target(object, &relocations->entries[i], library, code);
+            if (!target)
+                continue;
+            uintptr_t slot = object->base + relocations->entries[i].r_offset;
+            if (!unprotected && contains(relro, slot)) {
+                if (mprotect((void *)relro.begin, relro.end - relro.begin, PROT_READ | PROT_WRITE))
+                    return false;
+                unprotected = true;
+            }
+            __atomic_store_n((uintptr_t *)slot, target, __ATOMIC_RELEASE);
+        }
+    }
+    if (unprotected)
+        mprotect((void *)relro.begin, relro.end - relro.begin, PROT_READ);
+    return true;
+}

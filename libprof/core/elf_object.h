@@ -1,0 +1,44 @@
+/* Loaded ELF objects: looks up their symbols, and redirects what refers to them. It goes past
+ * dlsym, which cannot see libraries of local scope and would disturb the program's dlerror. */
+#ifndef CORE_ELF_OBJECT_H
+#define CORE_ELF_OBJECT_H
+
+#include <link.h>
+#include <stdbool.h>
+
+struct elf_object {
+    uintptr_t base;
+    const Elf64_Phdr *segments;
+    size_t segment_count;
+    Elf64_Sym *symbols;
+    const char *strings;
+    const char *soname; /* "" if it has none */
+    const uint32_t *gnu_hash, *sysv_hash;
+    struct elf_relocations {
+        const Elf64_Rela *entries;
+        size_t count;
+    } relocations[2];
+};
+
+/* Returns false for an object that has no dynamic symbols. */
+bool elf_open(struct elf_object *object, const struct dl_phdr_info *info);
+
+/* Returns the object's own definition of `name`, or NULL. */
+Elf64_Sym *elf_find(const struct elf_object *object, const char *name);
+
+/* Returns the address that the object gives `name`, or NULL. */
+void *elf_address(const struct elf_object *object, const char *name);
+
+/* Whether `address` lies in one of the object's segments. */
+bool elf_holds(const struct elf_object *object, const void *address);
+
+/* Makes [begin, end) of the object writable, or gives it back the protection that the loader chose.
+ * The range lies within one segment. Returns false if the system refuses. */
+bool elf_set_writable(const struct elf_object *object, uintptr_t begin, uintptr_t end,
+                      bool writable);
+
+/* Points each reference of `object` that the loader has already bound to `library` at the address
+ * that the library's symbol table gives now. Returns false if some could not be written. */
+bool elf_rebind(const struct elf_object *object, const struct elf_object *library);
+
+#endif

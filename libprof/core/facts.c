@@ -1,0 +1,88 @@
+#include "core/facts.h"
+
+#include "journal/ticks.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Returns the length read, 0 on failure. Raw system calls are no cancellation points, and other
+ * preloaded tools do not see them. */
+static size_t read_small_file(const char *path, char *buffer, size_t size)
+{
+    long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long length = fd < 0 ? 0 : syscall(SYS_read, fd, buffer, size - 1);
+    if (fd >= 0)
+        syscall(SYS_close, fd);
+    if (length < 0)
+        length = 0;
+    buffer[length] = '\0';
+    return (size_t)length;
+}
+
+/* Stores the number that follows `label` in `text`, times `unit`, if there is one. */
+static void read_field(const char *text, const char *label, int64_t unit, int64_t *value)
+{
+    const char *at = strstr(text, label);
+    if (!at)
+        return;
+    at += strlen(label);
+    at += strspn(at, " \t");
+    int64_t number = 0;
+    for (; *at >= '0' && *at <= '9'; at++)
+        number = number * 10 + (*at - '0');
+    *value = number * unit;
+}
+
+unsigned facts_trusted_clock(void)
+{
+    char name[32];
+    read_small_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", name,
+                    sizeof name);
+    return strcmp(name, TICKS_KERNEL_NAME "\n") == 0 ? TICKS_COUNTER : TICKS_MONOTONIC;
+}
+
+void facts_describe(struct journal_header *header)
+{
+    size_t length = read_small_file("/proc/self/cmdline", header->command, sizeof header->command);
+    for (size_t at = 0; at + 1 < length; at++)
+        if (!header->command[at])
+            header->command[at] = ' ';
+    facts_read_cpus(header);
+    header->resources = (struct journal_resources){
+        JOURNAL_UNKNOWN, JOURNAL_UNKNOWN, JOURNAL_UNKNOWN, JOURNAL_UNKNOWN, JOURNAL_UNKNOWN};
+}
+
+void facts_read_cpus(struct journal_header *header)
+{
+    sched_getaffinity(0, sizeof header->cpus, (cpu_set_t *)header->cpus);
+}
+
+static int64_t microseconds(struct timeval time)
+{
+    return time.tv_sec * INT64_C(1000000) + time.tv_usec;
+}
+
+void facts_read_resources(struct journal_resources *resources)
+{
+    struct rusage own, children;
+    if (getrusage(RUSAGE_SELF, &own) < 0 || getrusage(RUSAGE_CHILDREN, &children) < 0)
+        return;
+    resources->user_us = microseconds(own.ru_utime) + microseconds(children.ru_utime);
+    resources->system_us = microseconds(own.ru_stime) + microseconds(children.ru_stime);
+
+    char text[2048];
+    read_small_file("/proc/self/io", text, sizeof text);
+    read_field(text, "rchar:", 1, &resources->read_bytes);
+    read_field(text, "wchar:", 1, &resources->written_bytes);
+
+    /* Our own ru_maxrss would include the launcher that we were forked from. */
+    int64_t peak = own.ru_maxrss * 1024;
+    read_small_file("/proc/self/status", text, sizeof text);
+    read_field(text, "VmHWM:", 1024, &peak);
+    resources->peak_memory_bytes =
+        peak > children.ru_maxrss * 1024 ? peak : children.ru_maxrss * 1024;
+}

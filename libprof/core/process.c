@@ -1,0 +1,152 @@
+#include "core/process.h"
+
+#include "core/ending.h"
+#include "core/facts.h"
+#include "core/role.h"
+#include "core/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct process process;
+
+static struct journal_identity identity;
+static bool journal_failed;
+static unsigned early_gaps; /* a bit for each gap noted before there was a journal */
+
+static pthread_mutex_t lock;
+static __thread struct {
+    bool holds_lock;
+    int cancel_state, saved_errno;
+} holder;
+
+bool copy_text(char *buffer, size_t size, const char *text)
+{
+    size_t length = strnlen(text, size - 1);
+    memcpy(buffer, text, length);
+    buffer[length] = '\0';
+    return text[length] == '\0';
+}
+
+bool process_lock(void)
+{
+    if (holder.holds_lock)
+        return false;
+    holder.holds_lock = true;
+    holder.saved_errno = errno;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &holder.cancel_state);
+    pthread_mutex_lock(&lock);
+    return true;
+}
+
+void process_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+    pthread_setcancelstate(holder.cancel_state, NULL);
+    errno = holder.saved_errno;
+    holder.holds_lock = false;
+}
+
+/* The child starts a journal of its own if it ever records, so nothing is counted twice. */
+static void after_fork_in_child(void)
+{
+    int saved_errno = errno;
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    thread_forget_all();
+    journal_disown(&process.journal);
+    process.pause = process_is_paused() ? -ticks_read(process.clock) : 0;
+    identity.is_first = false;
+    errno = saved_errno;
+}
+
+static void create_journal(void)
+{
+    if (journal_create(&process.journal, process.spool, getpid()) < 0) {
+        journal_failed = true;
+        return;
+    }
+    struct journal_header *header = process.journal.header;
+    header->clock = process.clock = facts_trusted_clock();
+    header->start_unix_ns = clock_ns(CLOCK_REALTIME);
+    ticks_calibrate(process.clock, &header->start_ticks, &header->start_monotonic_ns);
+    header->pause = process.pause = process_is_paused() ? -header->start_ticks : 0;
+    header->identity = identity;
+    for (int gap = 0; gap < GAP_COUNT; gap++)
+        header->gaps[gap] = early_gaps >> gap & 1;
+    facts_describe(header);
+    journal_open_to_readers(&process.journal);
+}
+
+struct journal_header *process_journal(void)
+{
+    if (!process.features || journal_failed || !process_lock())
+        return NULL;
+    if (!process.journal.header)
+        create_journal();
+    process_unlock();
+    return process.journal.header;
+}
+
+void process_start(void)
+{
+    static bool started;
+    if (started)
+        return;
+    started = true;
+
+    const char *spool = secure_getenv(ENV_NODE_SPOOL);
+    if (!spool)
+        spool = secure_getenv(ENV_SPOOL);
+    const char *features = getenv(ENV_FEATURES);
+    if (!spool || !features || strlen(spool) >= sizeof process.spool)
+        return;
+
+    int saved_errno = errno;
+    copy_text(process.spool, sizeof process.spool, spool);
+    if (role_may_record(process.spool, &identity)) {
+        /* The top bit keeps a rank's facts recorded when every feature is off. */
+        process.features = (unsigned)strtoul(features, NULL, 10) | 1U << 31;
+        pthread_atfork(NULL, NULL, after_fork_in_child);
+        ending_watch();
+        if (identity.is_first)
+            process_journal();
+    }
+    errno = saved_errno;
+}
+
+void *process_append(size_t size)
+{
+    void *record = NULL;
+    if (process.journal.header && process_lock()) {
+        record = journal_append(&process.journal, size);
+        process_unlock();
+    }
+    if (!record)
+        process_note_gap(GAP_JOURNAL_FULL, NULL);
+    return record;
+}
+
+void process_note_gap(enum journal_gap gap, const char *example)
+{
+    struct journal_header *header = process.journal.header;
+    if (!header)
+        __atomic_fetch_or(&early_gaps, 1U << gap, __ATOMIC_RELAXED);
+    else if (__atomic_fetch_add(&header->gaps[gap], 1, __ATOMIC_RELAXED) == 0 && example)
+        copy_text(header->gap_examples[gap], sizeof header->gap_examples[gap], example);
+}
+
+void process_set_paused(bool paused)
+{
+    struct journal_header *header = process_journal();
+    if (!header || !process_lock())
+        return;
+    if (paused != process_is_paused()) {
+        int64_t now = ticks_read(process.clock);
+        header->pause = process.pause + (paused ? -now : now);
+        __atomic_store_n(&process.pause, header->pause, __ATOMIC_RELAXED);
+    }
+    process_unlock();
+}

@@ -1,0 +1,63 @@
+/* The process: whether it records, as which rank, and the one journal that its threads share.
+ * Nothing here changes errno. */
+#ifndef CORE_PROCESS_H
+#define CORE_PROCESS_H
+
+#include "journal/ticks.h"
+#include "journal/writer.h"
+
+#include <stdbool.h>
+
+struct process {
+    /* Read on every recorded call. */
+    int64_t pause; /* a copy of the header's */
+    unsigned clock;
+
+    unsigned features; /* 0 unless this process may record */
+    char spool[SPOOL_PATH_MAX];
+    struct journal journal;
+};
+
+extern struct process process __attribute__((visibility("hidden")));
+
+/* Reads the environment, once. The first process of a rank creates its journal now. */
+void process_start(void);
+
+/* Returns the journal's header, creating the journal on first use. NULL if there cannot be one. */
+struct journal_header *process_journal(void);
+
+/* Guards what threads share. Returns false, without waiting, in a signal handler that has
+ * interrupted the holder. The holder cannot be cancelled, and gets its errno back on unlocking. */
+bool process_lock(void);
+void process_unlock(void);
+
+/* Returns an unfinished record of `size` bytes, or NULL after counting the gap. */
+void *process_append(size_t size);
+
+static inline uint32_t process_offset_of(const void *record)
+{
+    return (uint32_t)((const char *)record - (const char *)process.journal.header);
+}
+
+/* Counts something that the profile will lack. The first `example` of each gap is kept; it may be
+ * NULL. Creates no journal: a process that never records has nothing to explain. */
+void process_note_gap(enum journal_gap gap, const char *example);
+
+/* The time, in ticks, on the clock that stands still during a pause. */
+static inline int64_t process_now(void)
+{
+    return recorded_time(ticks_read(process.clock),
+                         __atomic_load_n(&process.pause, __ATOMIC_RELAXED));
+}
+
+static inline bool process_is_paused(void)
+{
+    return __atomic_load_n(&process.pause, __ATOMIC_RELAXED) < 0;
+}
+
+void process_set_paused(bool paused);
+
+/* Copies as much of `text` as fits, and terminates it. Returns whether all of it did. */
+bool copy_text(char *buffer, size_t size, const char *text);
+
+#endif

@@ -1,0 +1,120 @@
+#include "core/role.h"
+
+#include "core/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum role {
+    ROLE_PROGRAM,
+    ROLE_MPIRUN,
+    ROLE_RELAY, /* starts ranks on another's behalf */
+    ROLE_JOBPROF,
+};
+
+static enum role role_by_name(const char *name)
+{
+    static const struct {
+        char name[20];
+        enum role role;
+    } known[] = {
+        {"mpirun", ROLE_MPIRUN},
+        {"mpiexec", ROLE_MPIRUN},
+        {"orterun", ROLE_MPIRUN},
+        {"prterun", ROLE_MPIRUN},
+        {"prte", ROLE_MPIRUN},
+        {"srun", ROLE_RELAY},
+        {"orted", ROLE_RELAY},
+        {"prted", ROLE_RELAY},
+        {"hydra_pmi_proxy", ROLE_RELAY},
+        {"hydra_bstrap_proxy", ROLE_RELAY},
+        {"pmi_proxy", ROLE_RELAY},
+        {"jobprof", ROLE_JOBPROF},
+        {"jobprof-merge-mpi", ROLE_JOBPROF},
+    };
+    size_t length = strcspn(name, "."); /* mpirun.openmpi, mpiexec.hydra */
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (strncmp(known[i].name, name, length) == 0 && !known[i].name[length])
+            return known[i].role;
+    return ROLE_PROGRAM;
+}
+
+static int number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text && *text >= '0' && *text <= '9' ? (int)strtol(text, NULL, 10) : JOURNAL_UNKNOWN;
+}
+
+static void leave_mark(const char *spool, const char *name)
+{
+    char path[JOURNAL_PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", spool, name);
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd >= 0)
+        close(fd);
+}
+
+/* MPICH's launcher gives its ranks no id of the launch, and Open MPI 4's has 16 bits. */
+static void name_launch(void)
+{
+    char id[40];
+    snprintf(id, sizeof id, "%x-%llx", getpid(), (unsigned long long)clock_ns(CLOCK_REALTIME));
+    setenv(ENV_LAUNCH, id, 1);
+    unsetenv(ENV_RANK_PID);
+}
+
+/* The first process to see its rank in the environment is the one that mpirun started. */
+static bool claim_rank(void)
+{
+    int claimed_by = number_in(ENV_RANK_PID);
+    if (claimed_by != JOURNAL_UNKNOWN)
+        return claimed_by == getpid();
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", getpid());
+    setenv(ENV_RANK_PID, pid, 1);
+    return true;
+}
+
+static void identify_under_mpirun(struct journal_identity *identity, const char *launch)
+{
+    const char *pmix_namespace = getenv("PMIX_NAMESPACE");
+    identity->rank = number_in("OMPI_COMM_WORLD_RANK");
+    identity->size = number_in("OMPI_COMM_WORLD_SIZE");
+    if (identity->rank == JOURNAL_UNKNOWN) {
+        identity->rank = number_in("PMI_RANK");
+        identity->size = number_in("PMI_SIZE");
+        /* A PMIx namespace here would be that of the step that runs MPICH's daemons. */
+        pmix_namespace = number_in("PMI_SPAWNED") > 0 ? "spawned" : NULL;
+    }
+    copy_text(identity->launch, sizeof identity->launch, launch);
+    if (pmix_namespace)
+        copy_text(identity->pmix_namespace, sizeof identity->pmix_namespace, pmix_namespace);
+    identity->is_first = identity->rank != JOURNAL_UNKNOWN && claim_rank();
+}
+
+bool role_may_record(const char *spool, struct journal_identity *identity)
+{
+    const char *task = getenv(ENV_TASK);
+    const char *task_pid = task ? strchr(task, ':') : NULL;
+    bool is_task = task_pid && strtol(task_pid + 1, NULL, 10) == getpid();
+
+    enum role role = role_by_name(program_invocation_short_name);
+    if (role == ROLE_MPIRUN)
+        name_launch();
+    if (role == ROLE_MPIRUN || role == ROLE_RELAY)
+        leave_mark(spool, is_task ? SPOOL_TASK_IS_LAUNCHER : SPOOL_RAN_LAUNCHER);
+    if (role != ROLE_PROGRAM)
+        return false;
+
+    identity->task = number_in(ENV_TASK);
+    identity->rank = identity->size = JOURNAL_UNKNOWN;
+    identity->is_first = is_task;
+    const char *launch = getenv(ENV_LAUNCH);
+    if (launch && !is_task)
+        identify_under_mpirun(identity, launch);
+    return true;
+}

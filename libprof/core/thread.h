@@ -1,0 +1,61 @@
+/* A thread's private state: where it is in its call tree, and indexes into its own records. */
+#ifndef CORE_THREAD_H
+#define CORE_THREAD_H
+
+#include "core/map.h"
+#include "core/process.h"
+
+enum {
+    THREAD_SHORTCUTS = 4096
+};
+
+/* Remembers which child of `parent` a name's address led to last time. */
+struct shortcut {
+    const char *name;
+    uint32_t parent, node;
+};
+
+enum source {
+    SOURCE_MPI,
+    SOURCE_COUNT
+};
+
+struct thread {
+    char *journal; /* where offsets count from */
+    struct journal_thread *shared;
+    uint32_t current, root;
+    uint32_t dropped_depth; /* regions open inside `current` that found no room */
+    int64_t *bin, bin_end;  /* the timeline's current bin */
+    void *source_state[SOURCE_COUNT];
+    struct map children; /* hash of parent, kind and name -> offset of the node */
+    struct map peers;    /* world rank -> record */
+    struct thread *next_idle;
+    struct shortcut shortcuts[THREAD_SHORTCUTS];
+};
+
+extern __thread struct thread *thread_of_caller __attribute__((visibility("hidden")));
+
+struct thread *thread_attach(void);
+
+/* Returns the calling thread's state, or NULL if it cannot record. */
+static inline struct thread *thread_self(void)
+{
+    struct thread *thread = thread_of_caller;
+    return __builtin_expect(thread != NULL, 1) ? thread : thread_attach();
+}
+
+static inline struct journal_node *thread_node(const struct thread *thread, uint32_t offset)
+{
+    return (struct journal_node *)(thread->journal + offset);
+}
+
+/* Returns the record of what this thread sent to a world rank, or NULL if there is no room. */
+struct journal_peer *thread_peer(struct thread *thread, int32_t rank);
+
+/* For the child of a fork, whose threads all belong to the parent's journal. */
+void thread_forget_all(void);
+
+/* Returns true once for each region that was open in the parent when this process was forked. */
+bool thread_take_inherited_region(void);
+
+#endif

@@ -1,0 +1,89 @@
+/* A thread's call tree: finds, enters and leaves nodes. Every source records through this. */
+#ifndef CORE_TREE_H
+#define CORE_TREE_H
+
+#include "core/thread.h"
+
+/* Returns the offset of the current node's child of that kind and name, adding it on first sight.
+ * When there is no room, a call is filed at the top of the tree, and a region gets 0. */
+uint32_t tree_find(struct thread *thread, const char *name, enum journal_node_kind kind);
+
+static inline struct shortcut *tree_shortcut(struct thread *thread, const char *name)
+{
+    uint64_t mixed = ((uintptr_t)name + thread->current) * UINT64_C(0x9e3779b97f4a7c15);
+    return &thread->shortcuts[mixed >> 32 & (THREAD_SHORTCUTS - 1)];
+}
+
+/* As tree_find, and remembers the answer under the name's address. */
+uint32_t tree_find_and_remember(struct thread *thread, const char *name,
+                                enum journal_node_kind kind);
+
+/* As tree_find, for a name whose text never changes. */
+static inline uint32_t tree_find_constant(struct thread *thread, const char *name,
+                                          enum journal_node_kind kind)
+{
+    const struct shortcut *shortcut = tree_shortcut(thread, name);
+    if (__builtin_expect(shortcut->name == name && shortcut->parent == thread->current, 1))
+        return shortcut->node;
+    return tree_find_and_remember(thread, name, kind);
+}
+
+static inline const char *tree_name(const struct journal_node *node)
+{
+    return (const char *)node + journal_name_offset(node->kind);
+}
+
+static inline void tree_move_to(struct thread *thread, uint32_t offset)
+{
+    thread->current = thread->shared->current = offset;
+}
+
+static inline void tree_enter(struct thread *thread, uint32_t offset)
+{
+    struct journal_node *node = thread_node(thread, offset);
+    int64_t pause = __atomic_load_n(&process.pause, __ATOMIC_RELAXED);
+    node->uncounted = pause < 0;
+    node->calls += pause >= 0;
+    tree_move_to(thread, offset);
+    int64_t now = recorded_time(ticks_read(process.clock), pause);
+    node->entered = now;
+    node->ticks -= now;
+}
+
+/* Ends the open visit of `node`, and returns the time. The caller moves the thread. */
+static inline int64_t tree_close(struct journal_node *node)
+{
+    int64_t now = process_now();
+    if (__builtin_expect(now < node->entered, 0)) /* moved to a core whose counter lags */
+        now = node->entered;
+    int64_t took = now - node->entered;
+    node->ticks += now;
+    if (__builtin_expect(node->uncounted, 0)) {
+        if (!took)
+            return now;
+        node->calls++; /* it outlasted the pause */
+    }
+    if (took < node->shortest)
+        node->shortest = took;
+    if (took > node->longest)
+        node->longest = took;
+    return now;
+}
+
+/* Leaves the current node, which must not be the root. */
+static inline void tree_leave(struct thread *thread)
+{
+    struct journal_node *node = thread_node(thread, thread->current);
+    tree_close(node);
+    tree_move_to(thread, node->parent);
+}
+
+/* Leaves nodes until `offset` is the current one, counting regions as unclosed. Returns false,
+ * having done nothing, if that node is not open. */
+bool tree_unwind_to(struct thread *thread, uint32_t offset);
+
+/* Books a call that began at `began` and ends now, from any thread. For nodes that are never
+ * entered, because their calls end in a callback. */
+void tree_add_detached(struct journal_node *node, int64_t began);
+
+#endif

@@ -1,0 +1,44 @@
+/* jobprof: mark regions of a program, so that its profile says where the time went.
+ *
+ * Link with -ljobprof. Every function is safe from any thread, leaves errno alone, and does
+ * nothing unless the program is being profiled. */
+#ifndef JOBPROF_H
+#define JOBPROF_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Opens a region inside the calling thread's innermost open one. The name is copied, so its
+ * buffer may be reused; only its first 1,023 bytes count. */
+void jobprof_begin(const char *name);
+
+/* Closes the thread's innermost open region called `name`, and any left open inside it.
+ * An end that matches no open region is ignored. The report names both mistakes. */
+void jobprof_end(const char *name);
+
+/* A region's name, looked up once, for hot loops. */
+typedef const struct jobprof_name *jobprof_handle;
+
+/* Returns the handle for `name`, valid in every thread until the process ends. It is NULL when
+ * nothing is being recorded, and the two functions below accept that. */
+jobprof_handle jobprof_handle_for(const char *name);
+
+/* As jobprof_begin and jobprof_end. A region may be opened one way and closed the other. */
+void jobprof_begin_handle(jobprof_handle handle);
+void jobprof_end_handle(jobprof_handle handle);
+
+/* Stores a fact about the run, such as the mesh size. Both strings are copied. A key's last
+ * value is kept; where ranks disagree, the lowest rank's. */
+void jobprof_set(const char *key, const char *value);
+
+/* Stop and restart recording in the whole process, like MPI_Pcontrol(0) and MPI_Pcontrol(1).
+ * They do not nest. Paused time is left out of every region that is open meanwhile. */
+void jobprof_pause(void);
+void jobprof_resume(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,37 @@
+/* What `jobprof` tells the preloaded library, and the files that they share in the spool. */
+#ifndef JOURNAL_ENVIRONMENT_H
+#define JOURNAL_ENVIRONMENT_H
+
+/* The spool folder. MPICH's mpiexec copies its own variables over those of other nodes, except
+ * for SLURM_ ones, so that spelling wins; the other survives a script that unsets SLURM_*. */
+#define ENV_SPOOL "JOBPROF_SPOOL"
+#define ENV_NODE_SPOOL "SLURM_JOBPROF_SPOOL"
+#define SPOOL_PATH_MAX 256
+
+/* A decimal mask of `enum feature`. */
+#define ENV_FEATURES "JOBPROF_FEATURES"
+
+/* "<task id>:<pid>": the task's own process always keeps a journal, its children on demand. */
+#define ENV_TASK "JOBPROF_TASK"
+
+/* Set by the library: an id for one mpirun, and the pid of the rank that it started. */
+#define ENV_LAUNCH "JOBPROF_LAUNCH"
+#define ENV_RANK_PID "JOBPROF_RANK_PID"
+
+enum feature {
+    FEATURE_MPI = 1 << 0,
+    FEATURE_REGIONS = 1 << 1,
+    FEATURE_GPU = 1 << 2,
+    FEATURE_SAMPLE = 1 << 3,
+    FEATURE_TRACE = 1 << 4,
+    FEATURE_ROOFLINE = 1 << 5,
+};
+
+/* A journal is "<pid>.journal", or "<pid>-<n>.journal" once a later program has that pid. */
+#define JOURNAL_SUFFIX ".journal"
+
+/* Empty files: some process of the step was a launcher; a task itself was one. */
+#define SPOOL_RAN_LAUNCHER "ran-launcher"
+#define SPOOL_TASK_IS_LAUNCHER "task-is-launcher"
+
+#endif

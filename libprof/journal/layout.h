@@ -1,0 +1,198 @@
+/* The journal's layout, shared by its writer and by the sealer.
+ *
+ * A journal is a header and then records, back to back. It is valid between any two stores:
+ * a record gets its type only once it is filled, and each figure is a single word. Records
+ * name each other by their offset in the file, and always point backwards. */
+#ifndef JOURNAL_LAYOUT_H
+#define JOURNAL_LAYOUT_H
+
+#include <stdint.h>
+
+#define JOURNAL_MAGIC UINT64_C(0x4a464f5250424f4a) /* "JOBPROFJ" */
+
+enum {
+    JOURNAL_VERSION = 1,
+    JOURNAL_MAX_BYTES = 32 << 20,
+    JOURNAL_ALIGN = 64, /* a cache line: threads never share one */
+    JOURNAL_NAME_MAX = 1023,
+    JOURNAL_MAX_DEPTH = 200,
+    JOURNAL_SIZE_BUCKETS = 42,
+    JOURNAL_TIMELINE_BINS = 128,
+    JOURNAL_UNKNOWN = -1, /* a rank, size or figure that nobody stated */
+};
+
+/* What a profile lacks, and why. Each has a counter in the header and a sentence in the sealer. */
+enum journal_gap {
+    GAP_STRAY_END,
+    GAP_UNCLOSED_REGION,
+    GAP_REGION_DROPPED,
+    GAP_NULL_NAME,
+    GAP_METADATA,
+    GAP_JOURNAL_FULL,
+    GAP_RECEIVE_UNSIZED,
+    GAP_PMIX_UNTIMED,
+    GAP_MPI_UNKNOWN,
+    GAP_LIBRARY_UNBOUND,
+    GAP_COUNT
+};
+
+enum journal_ending {
+    ENDING_UNKNOWN,
+    ENDING_EXIT,
+    ENDING_QUICK_EXIT, /* _exit */
+    ENDING_SIGNAL,     /* written by the parent that waited for it */
+    ENDING_EXEC,
+};
+
+struct journal_end {
+    int64_t monotonic_ns;
+    int32_t status; /* the exit code, or the signal */
+    uint32_t how;   /* enum journal_ending */
+};
+
+/* Of the process and the children that it waited for. */
+struct journal_resources {
+    int64_t user_us, system_us, peak_memory_bytes, read_bytes, written_bytes;
+};
+
+/* Which rank of which launch the process is, as far as it has been told. */
+struct journal_identity {
+    int32_t task; /* the Slurm task that it descends from */
+    int32_t rank, size;
+    uint32_t is_first; /* the process that Slurm or mpirun started, not a child of it */
+    char launch[48];   /* ENV_LAUNCH */
+    char pmix_namespace[256];
+};
+
+struct journal_header {
+    _Alignas(JOURNAL_ALIGN) uint64_t magic;
+    uint32_t version;
+    uint32_t used; /* where the records end */
+    int32_t pid;
+    uint32_t clock; /* enum ticks_source */
+
+    /* One calibration point; the sealer takes the other. */
+    int64_t start_ticks, start_monotonic_ns, start_unix_ns;
+
+    /* See recorded_time(). Every time in a record, and the two below, are on that clock. */
+    int64_t pause;
+    int64_t mpi_begin, mpi_end; /* the end of MPI_Init and the start of MPI_Finalize, or 0 */
+
+    struct journal_end end;
+    struct journal_resources resources;
+    struct journal_identity identity;
+
+    uint64_t gaps[GAP_COUNT];
+    char gap_examples[GAP_COUNT][64];
+
+    uint64_t cpus[64]; /* the affinity mask */
+    char mpi_library[128];
+    char command[1024];
+};
+
+/* Recorded time stands still during a pause. `pause` is the sum of all pauses so far, less the
+ * start of the current one if there is one, and so is negative just while paused. */
+static inline int64_t recorded_time(int64_t ticks, int64_t pause)
+{
+    return pause < 0 ? -pause : ticks - pause;
+}
+
+enum journal_type {
+    RECORD_UNFINISHED,
+    RECORD_THREAD,
+    RECORD_NODE,
+    RECORD_PEER,
+    RECORD_COMMUNICATOR,
+    RECORD_METADATA,
+};
+
+struct journal_record {
+    uint32_t size; /* a multiple of JOURNAL_ALIGN */
+    uint32_t type;
+};
+
+enum journal_node_kind {
+    NODE_ROOT,
+    NODE_REGION,
+    NODE_MPI,
+    NODE_MPI_INIT,     /* MPI_Init and its like: before the window that efficiencies cover */
+    NODE_MPI_FINALIZE, /* after it */
+    NODE_PMIX,
+};
+
+/* A place in one thread's call tree. A NODE_MPI is followed by its traffic; then comes the name. */
+struct journal_node {
+    struct journal_record record;
+    uint32_t parent; /* a node; for a root, its thread */
+    uint8_t kind;
+    uint8_t uncounted; /* the open visit began during a pause */
+    uint16_t depth;
+    uint64_t calls; /* counted on entry */
+    /* Entry subtracts the time and exit adds it, so the total is negative just while open. */
+    int64_t ticks;
+    int64_t entered;
+    int64_t shortest, longest;
+    uint64_t handle; /* the writer's own */
+};
+
+struct journal_traffic {
+    uint64_t sent, received;
+    uint64_t sizes[JOURNAL_SIZE_BUCKETS]; /* [0]: empty messages; [k]: from 2^(k-1) bytes */
+};
+
+static inline uint32_t journal_name_offset(unsigned kind)
+{
+    return sizeof(struct journal_node) + (kind == NODE_MPI ? sizeof(struct journal_traffic) : 0);
+}
+
+/* In place of a peer or a tag. */
+enum {
+    JOURNAL_NONE = -1,
+    JOURNAL_ANY = -2,
+    JOURNAL_OUTSIDE = -3, /* a process of another MPI_COMM_WORLD */
+};
+
+/* What an MPI call waits for. */
+struct journal_envelope {
+    int32_t peer; /* a world rank */
+    int32_t tag;
+    uint32_t communicator; /* a record, or 0 */
+};
+
+/* A new thread takes over the record and tree of one that has exited. */
+struct journal_thread {
+    struct journal_record record;
+    int32_t tid;
+    uint32_t current;                 /* the innermost open node */
+    struct journal_envelope envelope; /* of the latest MPI call */
+
+    /* MPI time in bins of 2^shift ticks from the start. Doubling the width fills the other
+     * array and then changes `shift`, whose lowest bit says which array is current. */
+    uint32_t shift;
+    int64_t bins[2][JOURNAL_TIMELINE_BINS];
+};
+
+/* What one thread sent to one world rank. */
+struct journal_peer {
+    struct journal_record record;
+    int32_t rank;
+    uint64_t messages, bytes;
+};
+
+struct journal_communicator {
+    struct journal_record record;
+    uint64_t id;          /* the same on all its members */
+    uint64_t collectives; /* entered so far */
+    int32_t size, rank;
+    uint32_t freed;
+    char name[44];
+};
+
+struct journal_metadata {
+    struct journal_record record;
+    uint32_t current; /* a new value goes into the other buffer */
+    char key[128];
+    char values[2][1024];
+};
+
+#endif

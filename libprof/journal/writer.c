@@ -1,0 +1,154 @@
+#include "journal/writer.h"
+
+#include "journal/ticks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    FIRST_RESERVATION = 16 << 10,
+    LARGEST_GROWTH = 1 << 20
+};
+
+/* By hand, because snprintf is not safe in a signal handler. */
+static char *append_number(char *end, uint64_t number)
+{
+    char digits[20];
+    int count = 0;
+    do {
+        digits[count++] = (char)('0' + number % 10);
+        number /= 10;
+    } while (number);
+    while (count)
+        *end++ = digits[--count];
+    return end;
+}
+
+static void format_path(char *path, const char *spool, int pid, uint64_t generation)
+{
+    char *end = stpcpy(path, spool);
+    *end++ = '/';
+    end = append_number(end, (uint64_t)pid);
+    if (generation) {
+        *end++ = '-';
+        end = append_number(end, generation);
+    }
+    memcpy(end, JOURNAL_SUFFIX, sizeof JOURNAL_SUFFIX);
+}
+
+/* Touching a page that the file system cannot back is SIGBUS, and growing a file past
+ * RLIMIT_FSIZE is SIGXFSZ, so both are ruled out first. */
+static int reserve(struct journal *journal, int fd, uint32_t size)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || limit.rlim_cur < size)
+        return -1;
+    int error = EINTR;
+    for (int attempt = 0; attempt < 10 && error == EINTR; attempt++)
+        error = posix_fallocate(fd, journal->reserved, size - journal->reserved);
+    if (error)
+        return -1;
+    journal->reserved = size;
+    return 0;
+}
+
+static int grow(struct journal *journal, uint32_t needed)
+{
+    uint32_t size = journal->reserved;
+    while (size < needed)
+        size += size < LARGEST_GROWTH ? size : LARGEST_GROWTH;
+    int fd = open(journal->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    int result = fd < 0 ? -1 : reserve(journal, fd, size);
+    if (fd >= 0)
+        close(fd);
+    if (result < 0)
+        journal->limit = journal->reserved; /* or every later call would pay to try again */
+    return result;
+}
+
+static int create_file(const char *path, const char *spool, int pid)
+{
+    const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
+    int fd = open(path, flags, 0600);
+    if (fd >= 0 || errno != EEXIST)
+        return fd;
+
+    char aside[JOURNAL_PATH_MAX];
+    journal_note_ending(spool, pid, ENDING_EXEC, 0);
+    format_path(aside, spool, pid, (uint64_t)clock_ns(CLOCK_MONOTONIC));
+    return rename(path, aside) < 0 ? -1 : open(path, flags, 0600);
+}
+
+int journal_create(struct journal *journal, const char *spool, int pid)
+{
+    *journal = (struct journal){.limit = JOURNAL_MAX_BYTES};
+    format_path(journal->path, spool, pid, 0);
+    int fd = create_file(journal->path, spool, pid);
+    if (fd < 0)
+        return -1;
+
+    void *mapping = MAP_FAILED;
+    if (reserve(journal, fd, FIRST_RESERVATION) == 0)
+        mapping = mmap(NULL, JOURNAL_MAX_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    if (mapping == MAP_FAILED) {
+        unlink(journal->path);
+        return -1;
+    }
+    journal->header = mapping;
+    journal->header->version = JOURNAL_VERSION;
+    journal->header->used = sizeof(struct journal_header);
+    journal->header->pid = pid;
+    return 0;
+}
+
+void journal_open_to_readers(struct journal *journal)
+{
+    __atomic_store_n(&journal->header->magic, JOURNAL_MAGIC, __ATOMIC_RELEASE);
+}
+
+void *journal_append(struct journal *journal, size_t size)
+{
+    uint32_t start = journal->header->used;
+    size = (size + JOURNAL_ALIGN - 1) / JOURNAL_ALIGN * JOURNAL_ALIGN;
+    if (start + size > journal->limit)
+        return NULL;
+    uint32_t end = start + (uint32_t)size;
+    if (end > journal->reserved && grow(journal, end) < 0)
+        return NULL;
+
+    struct journal_record *record = (void *)((char *)journal->header + start);
+    record->size = (uint32_t)size;
+    __atomic_store_n(&journal->header->used, end, __ATOMIC_RELEASE);
+    return record;
+}
+
+void journal_disown(struct journal *journal)
+{
+    if (journal->header)
+        (void)mmap(journal->header, journal->reserved, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+    journal->header = NULL;
+}
+
+void journal_note_ending(const char *spool, int pid, enum journal_ending how, int status)
+{
+    char path[JOURNAL_PATH_MAX];
+    format_path(path, spool, pid, 0);
+    int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    if (fd < 0)
+        return;
+
+    const off_t at = offsetof(struct journal_header, end);
+    struct journal_end end;
+    if (pread(fd, &end, sizeof end, at) == sizeof end && end.how == ENDING_UNKNOWN) {
+        end = (struct journal_end){clock_ns(CLOCK_MONOTONIC), status, how};
+        (void)!pwrite(fd, &end, sizeof end, at);
+    }
+    close(fd);
+}

@@ -1,0 +1,44 @@
+/* The journal's writer: creates the file, maps it, and hands out records.
+ * It keeps no descriptor open. Callers serialise their calls and save errno. */
+#ifndef JOURNAL_WRITER_H
+#define JOURNAL_WRITER_H
+
+#include "journal/environment.h"
+#include "journal/layout.h"
+
+#include <stddef.h>
+
+enum {
+    JOURNAL_PATH_MAX = SPOOL_PATH_MAX + 48
+};
+
+struct journal {
+    struct journal_header *header; /* NULL until created */
+    uint32_t reserved;             /* bytes that are safe to touch */
+    uint32_t limit;
+    char path[JOURNAL_PATH_MAX];
+};
+
+/* Creates the journal of process `pid` in `spool`, setting aside that of an earlier program with
+ * that pid. Readers ignore it until journal_open_to_readers. Returns 0, or -1 with no file left. */
+int journal_create(struct journal *journal, const char *spool, int pid);
+void journal_open_to_readers(struct journal *journal);
+
+/* Returns a zeroed, unfinished record of at least `size` bytes, or NULL when the journal or its
+ * file system is full. */
+void *journal_append(struct journal *journal, size_t size);
+
+/* Shows a filled record to readers. */
+static inline void journal_publish(struct journal_record *record, enum journal_type type)
+{
+    __atomic_store_n(&record->type, type, __ATOMIC_RELEASE);
+}
+
+/* For the child of a fork: pointers into the journal stay usable, but no longer reach the file. */
+void journal_disown(struct journal *journal);
+
+/* Writes the ending of process `pid` into its journal, if it has one and that has no ending yet.
+ * Safe in a signal handler. */
+void journal_note_ending(const char *spool, int pid, enum journal_ending how, int status);
+
+#endif

@@ -1,0 +1,33 @@
+/* The communicators and windows that exist, and the world rank of each of their members. */
+#ifndef MPI_COMMUNICATORS_H
+#define MPI_COMMUNICATORS_H
+
+#include "journal/layout.h"
+#include "mpi/call.h"
+
+/* Changes whenever a handle comes or goes, so that threads know their caches to be stale. */
+extern uint32_t communicators_generation __attribute__((visibility("hidden")));
+
+/* Names the group that world ranks count in. It is kept until the process ends. */
+void communicators_set_world(word group);
+
+/* Each registers a valid handle, in place of whatever had it before. `lineage` tells it from others
+ * with the same members, and is the same on all of them. */
+void communicators_add(word comm, const char *name, uint64_t lineage);
+void communicators_add_window(word window, const char *name, uint64_t lineage);
+
+/* For MPI_Comm_idup, whose result must not be queried yet. */
+void communicators_add_copy(word comm, const char *name, uint64_t lineage, word original);
+
+void communicators_remove(word handle);
+void communicators_remove_all(void);
+
+struct member {
+    struct journal_communicator *communicator; /* NULL if the handle is not registered */
+    int32_t world_rank;                        /* or JOURNAL_NONE, _ANY or _OUTSIDE */
+};
+
+/* Looks up a peer. Safe with any handle and rank: MPI is asked only about valid ones. */
+struct member communicators_member(word handle, int rank);
+
+#endif

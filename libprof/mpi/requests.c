@@ -1,0 +1,78 @@
+#include "mpi/requests.h"
+
+#include "mpi/visit.h"
+
+#include <pthread.h>
+
+static struct map requests = MAP_OF(struct request);
+static uint64_t last_serial;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bool lock_if_concurrent(void)
+{
+    return mpi_concurrent && pthread_mutex_lock(&lock) == 0;
+}
+
+static void unlock(bool locked)
+{
+    if (locked)
+        pthread_mutex_unlock(&lock);
+}
+
+bool requests_exist(void)
+{
+    return __atomic_load_n(&requests.count, __ATOMIC_RELAXED) != 0;
+}
+
+void requests_add(word handle_address, const struct request *request)
+{
+    bool locked = lock_if_concurrent();
+    struct request *slot = map_put(&requests, abi_handle_at(handle_address, 0));
+    if (slot) {
+        *slot = *request;
+        slot->serial = ++last_serial;
+    }
+    unlock(locked);
+    if (!slot)
+        process_note_gap(GAP_RECEIVE_UNSIZED, NULL);
+}
+
+void requests_copy(word handles, size_t count, struct request *copies, word *copied_handles)
+{
+    bool locked = lock_if_concurrent();
+    for (size_t i = 0; i < count; i++) {
+        copied_handles[i] = abi_handle_at(handles, i);
+        const struct request *request = map_find(&requests, copied_handles[i]);
+        if (request)
+            copies[i] = *request;
+        else
+            copies[i].serial = 0;
+    }
+    unlock(locked);
+}
+
+bool requests_start(word handle, struct journal_traffic *traffic, struct request *copy)
+{
+    bool locked = lock_if_concurrent();
+    struct request *request = map_find(&requests, handle);
+    if (request) {
+        if (request->kind == REQUEST_PERSISTENT_RECEIVE)
+            request->traffic = traffic;
+        *copy = *request;
+    }
+    unlock(locked);
+    return request != NULL;
+}
+
+void requests_finish(word handle, uint64_t serial, bool freed)
+{
+    bool locked = lock_if_concurrent();
+    struct request *request = map_find(&requests, handle);
+    if (request && request->serial == serial) {
+        if (freed)
+            map_remove(&requests, request);
+        else
+            request->traffic = NULL;
+    }
+    unlock(locked);
+}

@@ -1,0 +1,46 @@
+/* Requests whose bytes are booked later than the call that made them: receives, which learn their
+ * size on completion, and persistent requests, which move data when started. */
+#ifndef MPI_REQUESTS_H
+#define MPI_REQUESTS_H
+
+#include "journal/layout.h"
+#include "mpi/call.h"
+
+#include <stddef.h>
+
+enum request_kind {
+    REQUEST_RECEIVE,
+    REQUEST_EXCHANGE, /* MPI_Isendrecv */
+    REQUEST_FILE,
+    REQUEST_PERSISTENT_RECEIVE,
+    REQUEST_PERSISTENT_SEND,
+    REQUEST_PARTITIONED_RECEIVE,
+    REQUEST_PERSISTENT_COLLECTIVE,
+};
+
+struct request {
+    uint64_t serial; /* tells it from a later one with the same handle; 0 for none */
+    struct journal_traffic *traffic; /* the posting call's, while bytes are outstanding */
+    uint64_t sent, received;         /* as posted, where the kind needs them */
+    struct journal_communicator *communicator;
+    struct journal_envelope envelope;
+    enum request_kind kind;
+};
+
+bool requests_exist(void);
+
+/* Remembers the request that a call has just stored at `handle_address`. */
+void requests_add(word handle_address, const struct request *request);
+
+/* Copies what is known of `count` handles. A copy is needed because MPI may give a completed
+ * request's handle to another thread before this one has dealt with it. */
+void requests_copy(word handles, size_t count, struct request *copies, word *copied_handles);
+
+/* Copies a persistent request and, if it is a receive, makes its bytes due to `traffic`.
+ * Returns false if the handle is not known. */
+bool requests_start(word handle, struct journal_traffic *traffic, struct request *copy);
+
+/* The request with that serial has completed; if `freed`, its handle is gone as well. */
+void requests_finish(word handle, uint64_t serial, bool freed);
+
+#endif

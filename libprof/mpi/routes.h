@@ -1,0 +1,101 @@
+/* Routes: each thread's cache of what a communicator and a rank in it stand for. */
+#ifndef MPI_ROUTES_H
+#define MPI_ROUTES_H
+
+#include "core/thread.h"
+#include "mpi/abi.h"
+#include "mpi/communicators.h"
+
+enum {
+    ROUTE_CACHE_SIZE = 512
+};
+
+struct route {
+    word handle;
+    int rank;
+    uint32_t generation;
+    int32_t world_rank;
+    uint32_t communicator_offset;
+    struct journal_communicator *communicator; /* NULL if the handle is not registered */
+    struct journal_peer *peer;                 /* NULL until something is sent */
+};
+
+/* What the MPI source keeps for each thread. */
+struct mpi_thread {
+    void *scratch;
+    size_t scratch_size;
+    struct route routes[ROUTE_CACHE_SIZE];
+};
+
+/* Returns NULL when out of memory. */
+struct mpi_thread *mpi_thread_state(struct thread *thread);
+
+struct route *route_look_up(struct thread *thread, word handle, int rank);
+
+static inline size_t route_slot(word handle, int rank)
+{
+    return ((handle * UINT64_C(0x9e3779b97f4a7c15) >> 40) + (unsigned)rank) % ROUTE_CACHE_SIZE;
+}
+
+/* Returns the route, never NULL, valid until the thread's next lookup. Safe with any arguments. */
+static inline struct route *route_find(struct thread *thread, word handle, int rank)
+{
+    handle = abi_handle(handle);
+    struct mpi_thread *state = thread->source_state[SOURCE_MPI];
+    if (__builtin_expect(state != NULL, 1)) {
+        struct route *route = &state->routes[route_slot(handle, rank)];
+        if (route->handle == handle && route->rank == rank &&
+            route->generation == __atomic_load_n(&communicators_generation, __ATOMIC_RELAXED))
+            return route;
+    }
+    return route_look_up(thread, handle, rank);
+}
+
+/* Registers a communicator that came from no recorded call, now that MPI has accepted it. */
+struct route *route_adopt(struct thread *thread, word comm, int rank);
+
+/* Returns `route`, found before a call on `comm` that has since succeeded, or a better one. */
+static inline struct route *route_confirm(struct thread *thread, struct route *route)
+{
+    return __builtin_expect(route->communicator != NULL, 1)
+               ? route
+               : route_adopt(thread, route->handle, route->rank);
+}
+
+static inline struct journal_envelope route_envelope(const struct route *route, int32_t tag)
+{
+    return (struct journal_envelope){route->world_rank, tag, route->communicator_offset};
+}
+
+/* Finds the route to a side's peer, and shows it as what the thread is waiting for. */
+static inline struct route *route_announce(struct thread *thread, const struct side *side,
+                                           word handle, const word *arg)
+{
+    struct route *route = route_find(thread, handle, (int)arg[side->peer]);
+    int tag = (int)arg[side->tag];
+    thread->shared->envelope = route_envelope(route, !side->tag ? JOURNAL_NONE
+                                                     : tag < 0  ? JOURNAL_ANY
+                                                                : tag);
+    return route;
+}
+
+/* As route_announce for a call that is collective over `call->comm`, which it also counts. */
+struct route *route_announce_collective(struct thread *thread, const struct mpi_call *call,
+                                        const word *arg);
+
+static inline void peer_add_message(struct journal_peer *peer, uint64_t bytes)
+{
+    if (peer) {
+        peer->messages++;
+        peer->bytes += bytes;
+    }
+}
+
+static inline void route_add_message(struct thread *thread, struct route *route, uint64_t bytes)
+{
+    if (__builtin_expect(!route->peer, 0) && route->world_rank != JOURNAL_NONE)
+        route->peer = thread_peer(thread, route->world_rank);
+    peer_add_message(route->peer, bytes);
+}
+
+#endif

@@ -1,0 +1,55 @@
+#include "mpi/visit.h"
+
+bool mpi_concurrent;
+__thread uintptr_t mpi_outer_frame;
+
+/* A nested call lies below MPI's own frames, and wrappers' frames differ by less than those. */
+enum {
+    LEAST_NESTING_BYTES = 128
+};
+
+/* Closes the call that an exception or a longjmp left open. */
+static void close_abandoned_call(struct thread *thread)
+{
+    mpi_outer_frame = 0;
+    const struct journal_node *node = thread_node(thread, thread->current);
+    if (node->kind != NODE_ROOT && node->kind != NODE_REGION)
+        tree_leave(thread);
+}
+
+struct thread *visit_thread(const word *arg)
+{
+    if (mpi_outer_frame && (uintptr_t)arg + LEAST_NESTING_BYTES < mpi_outer_frame)
+        return NULL;
+    struct thread *thread = thread_self();
+    if (thread && mpi_outer_frame)
+        close_abandoned_call(thread);
+    return thread;
+}
+
+struct visit visit_run(struct thread *thread, const struct mpi_call *call, const word *arg)
+{
+    return visit_run_as(thread, call, arg, NODE_MPI);
+}
+
+int mpi_timed(const struct mpi_call *call, word *arg)
+{
+    struct thread *thread = visit_thread(arg);
+    if (!thread)
+        return visit_invoke(call, arg);
+    visit_without_envelope(thread);
+    return visit_run(thread, call, arg).result;
+}
+
+void book_shared(struct journal_traffic *traffic, uint64_t sent, uint64_t received)
+{
+    if (!mpi_concurrent) {
+        book(traffic, sent, received);
+        return;
+    }
+    if (sent)
+        __atomic_fetch_add(&traffic->sent, sent, __ATOMIC_RELAXED);
+    if (received)
+        __atomic_fetch_add(&traffic->received, received, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&traffic->sizes[size_bucket(sent ? sent : received)], 1, __ATOMIC_RELAXED);
+}

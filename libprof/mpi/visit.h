@@ -1,0 +1,100 @@
+/* One visit to an MPI call: whether to record it, making the real call, and booking its bytes. */
+#ifndef MPI_VISIT_H
+#define MPI_VISIT_H
+
+#include "core/timeline.h"
+#include "core/tree.h"
+#include "mpi/abi.h"
+#include "mpi/wrappers.h"
+
+/* Calls are made with six words or with all; a function ignores those past its own. */
+#define WORDS_PASSED(argc) ((argc) <= 6 ? 6 : MPI_MOST_ARGUMENTS)
+
+#define HOT static inline __attribute__((always_inline))
+
+struct visit {
+    int result;
+    /* Where the call's bytes go; NULL if it failed or is not counted. */
+    struct journal_traffic *traffic;
+};
+
+/* Set when threads may be in MPI at once. */
+extern bool mpi_concurrent __attribute__((visibility("hidden")));
+
+/* The stack frame of the thread's MPI call in progress, or 0. What MPI calls from deeper frames is
+ * its own business. Unlike a flag, this recovers when an error handler throws past the wrapper. */
+extern __thread uintptr_t mpi_outer_frame __attribute__((visibility("hidden")));
+
+HOT int visit_invoke(const struct mpi_call *call, const word *a)
+{
+    typedef int few(word, word, word, word, word, word);
+    typedef int many(word, word, word, word, word, word, word, word, word, word, word, word, word);
+    void *function = mpi_originals[call->index];
+    if (WORDS_PASSED(call->argc) == 6)
+        return ((few *)function)(a[1], a[2], a[3], a[4], a[5], a[6]);
+    return ((many *)function)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
+                              a[12], a[13]);
+}
+
+/* Returns the thread if this call is the program's own and can be recorded. */
+struct thread *visit_thread(const word *arg);
+
+/* As visit_thread, if the call's arguments can be decoded too. Otherwise use mpi_timed. */
+HOT struct thread *visit_decoding_thread(const word *arg)
+{
+    struct thread *thread = thread_of_caller;
+    if (__builtin_expect(!abi.family, 0))
+        return NULL;
+    return __builtin_expect(thread && !mpi_outer_frame, 1) ? thread : visit_thread(arg);
+}
+
+/* Makes and times the real call. The thread's envelope has been set. */
+HOT struct visit visit_run_as(struct thread *thread, const struct mpi_call *call, const word *arg,
+                              enum journal_node_kind kind)
+{
+    struct visit visit = {0};
+    uint32_t caller = thread->current, offset = tree_find_constant(thread, call->name, kind);
+    mpi_outer_frame = (uintptr_t)arg;
+    if (offset)
+        tree_enter(thread, offset);
+    visit.result = visit_invoke(call, arg);
+    mpi_outer_frame = 0;
+    if (__builtin_expect(thread->current != offset, 0) &&
+        (!offset || !tree_unwind_to(thread, offset)))
+        return visit;
+
+    struct journal_node *node = thread_node(thread, offset);
+    int64_t end = tree_close(node);
+    tree_move_to(thread, caller);
+    timeline_add(thread, node->entered, end);
+    if (kind == NODE_MPI && visit.result == 0 && !node->uncounted)
+        visit.traffic = (struct journal_traffic *)(node + 1);
+    return visit;
+}
+
+/* The same for any call but those that start and end MPI, and not inlined. */
+struct visit visit_run(struct thread *thread, const struct mpi_call *call, const word *arg);
+
+static inline void visit_without_envelope(struct thread *thread)
+{
+    thread->shared->envelope = (struct journal_envelope){JOURNAL_NONE, JOURNAL_NONE, 0};
+}
+
+static inline unsigned size_bucket(uint64_t bytes)
+{
+    unsigned bucket = bytes ? 64 - (unsigned)__builtin_clzll(bytes) : 0;
+    return bucket < JOURNAL_SIZE_BUCKETS ? bucket : JOURNAL_SIZE_BUCKETS - 1;
+}
+
+/* Books one message on a call that is complete when it returns. */
+static inline void book(struct journal_traffic *traffic, uint64_t sent, uint64_t received)
+{
+    traffic->sent += sent;
+    traffic->received += received;
+    traffic->sizes[size_bucket(sent ? sent : received)]++;
+}
+
+/* The same on a call whose requests another thread may be completing. */
+void book_shared(struct journal_traffic *traffic, uint64_t sent, uint64_t received);
+
+#endif

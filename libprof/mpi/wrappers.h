@@ -1,0 +1,22 @@
+/* The wrappers of every call in calls.def, and their binding to whichever MPI gets loaded. */
+#ifndef MPI_WRAPPERS_H
+#define MPI_WRAPPERS_H
+
+#include "core/binding.h"
+#include "mpi/call.h"
+
+enum mpi_call_index {
+#define CALL(name, ...) INDEX_##name,
+#include "mpi/calls.def"
+#undef CALL
+    MPI_CALL_COUNT
+};
+
+extern const struct mpi_call mpi_calls[MPI_CALL_COUNT];
+
+/* The library's own function for each call, or NULL where it has none. */
+extern void *mpi_originals[MPI_CALL_COUNT] __attribute__((visibility("hidden")));
+
+extern struct binding mpi_binding;
+
+#endif

@@ -1,0 +1,45 @@
+/* The preloaded library's entry points: starts the process's recording, and binds each source to
+ * its library as that is loaded. */
+#include "core/ending.h"
+#include "core/process.h"
+#include "mpi/wrappers.h"
+#include "pmix/pmix.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+static void catch_up_with_loader(void)
+{
+    if (!environ) /* libc itself has not started yet */
+        return;
+    process_start();
+    if (process.features & FEATURE_MPI) {
+        struct binding *const bindings[] = {&mpi_binding, &pmix_binding};
+        int saved_errno = errno;
+        binding_scan(bindings, sizeof bindings / sizeof *bindings);
+        errno = saved_errno;
+    }
+}
+
+/* The start-up code of every shared object calls gprof's hook if somebody defines it: after
+ * relocation, before the object's constructors, and under the loader's lock. That makes it the one
+ * notice of a dlopen that does not change how dlopen finds libraries. */
+EXPORTED void __gmon_start__(void)
+{
+    catch_up_with_loader();
+}
+
+/* A program built with -pg defines the hook itself. */
+__attribute__((constructor)) static void start(void)
+{
+    ending_find_originals();
+    catch_up_with_loader();
+}
+
+/* gcc's AddressSanitizer refuses to start behind any preloaded library unless told otherwise. */
+EXPORTED const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

@@ -1,0 +1,20 @@
+# The SPANK plugin: libc and spank.h only.
+
+add_library(spank_arguments OBJECT arguments.c)
+target_include_directories(spank_arguments PUBLIC .)
+set_target_properties(spank_arguments PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+find_path(SLURM_INCLUDE_DIR slurm/spank.h)
+add_feature_info("Slurm plugin" SLURM_INCLUDE_DIR "srun --profile (needs slurm/spank.h)")
+if(SLURM_INCLUDE_DIR)
+  add_library(spank_jobprof MODULE plugin.c helper.c node.c submit.c)
+  target_include_directories(spank_jobprof SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
+  target_include_directories(spank_jobprof PRIVATE ../libprof)
+  target_link_libraries(spank_jobprof PRIVATE spank_arguments ${CMAKE_DL_LIBS})
+  target_link_options(spank_jobprof PRIVATE
+    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  set_target_properties(spank_jobprof PROPERTIES PREFIX "")
+  # Slurm fixes the hooks' signatures.
+  set_source_files_properties(plugin.c PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
+  install(TARGETS spank_jobprof DESTINATION ${JOBPROF_PRIVATE_DIR})
+endif()

@@ -1,0 +1,212 @@
+#include "helper.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <signal.h>
+#include <slurm/spank.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A hook that outlasts KillWait by a minute drains its node. */
+enum {
+    DEADLINE_SECONDS = 20,
+    MOST_OUTPUT = 1 << 18
+};
+
+static void append(struct helper *helper, char *argument)
+{
+    char **argv =
+        helper->argv && argument ? realloc(helper->argv, (helper->argc + 2) * sizeof *argv) : NULL;
+    if (!argv) {
+        free(argument);
+        helper_destroy(helper);
+        return;
+    }
+    argv[helper->argc++] = argument;
+    argv[helper->argc] = NULL;
+    helper->argv = argv;
+}
+
+/* The plugin is PREFIX/lib/jobprof/spank_jobprof.so, and may be reached through a link. */
+static char *command_path(void)
+{
+    Dl_info self;
+    char *plugin = dladdr((void *)command_path, &self) ? realpath(self.dli_fname, NULL) : NULL;
+    char *path = NULL;
+    if (plugin &&
+        asprintf(&path, "%.*s/../../bin/jobprof", (int)(strrchr(plugin, '/') - plugin), plugin) < 0)
+        path = NULL;
+    free(plugin);
+    return path;
+}
+
+void helper_init(struct helper *helper, const char *phase)
+{
+    *helper = (struct helper){.argv = calloc(1, sizeof(char *))};
+    append(helper, command_path());
+    append(helper, strdup("hook"));
+    append(helper, strdup(phase));
+}
+
+void helper_add(struct helper *helper, const char *key, const char *value)
+{
+    char *argument = NULL;
+    if (value)
+        append(helper, asprintf(&argument, "%s=%s", key, value) < 0 ? NULL : argument);
+}
+
+void helper_add_number(struct helper *helper, const char *key, long long value)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%lld", value);
+    helper_add(helper, key, text);
+}
+
+/* Everything from here to the exec runs in the child of a threaded process. */
+
+static bool become(const struct helper_user *user)
+{
+    /* A child of slurmstepd would be immune to the OOM killer. */
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (fd >= 0)
+        (void)!write(fd, "0", 1);
+
+    if (geteuid() == 0 && setgroups((size_t)user->group_count, user->groups) < 0)
+        return false;
+    if (setresgid(user->gid, user->gid, user->gid) < 0 ||
+        setresuid(user->uid, user->uid, user->uid) < 0)
+        return false;
+    /* It runs outside the job's cgroup. Lowering a limit fails only if it is lower already. */
+    const rlim_t memory = (rlim_t)4 << 30;
+    setrlimit(RLIMIT_AS, &(struct rlimit){memory, memory});
+    setrlimit(RLIMIT_CPU, &(struct rlimit){DEADLINE_SECONDS, DEADLINE_SECONDS});
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    return chdir("/") == 0;
+}
+
+static void close_from(int first)
+{
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+#endif
+    struct rlimit limit = {1024, 1024};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    for (rlim_t fd = (rlim_t)first; fd < limit.rlim_cur && fd < 1 << 20; fd++)
+        close((int)fd);
+}
+
+static _Noreturn void exec_helper(char **argv, const struct helper_user *user, int output)
+{
+    static char *const no_environment[] = {"PATH=/usr/bin:/bin", NULL};
+    sigset_t none;
+    sigemptyset(&none);
+    signal(SIGCHLD, SIG_DFL);
+    if (setsid() < 0 || dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 ||
+        dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) < 0 || (user && !become(user)))
+        _exit(1);
+    close_from(3);
+    /* Fork again: Slurm may signal every descendant of slurmstepd while the step is being sealed.
+     */
+    if (fork() == 0) {
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        execve(argv[0], argv, user ? no_environment : environ);
+    }
+    _exit(0);
+}
+
+static int64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
+}
+
+/* Reads until the helper closes its end. Returns false if the deadline comes first. */
+static bool read_output(struct helper *helper, int fd)
+{
+    int64_t deadline = now_ms() + DEADLINE_SECONDS * INT64_C(1000);
+    for (int64_t left; (left = deadline - now_ms()) > 0;) {
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, (int)left) <= 0)
+            continue;
+        ssize_t length =
+            read(fd, helper->output + helper->output_size, MOST_OUTPUT - helper->output_size);
+        if (length == 0 || (length < 0 && errno != EINTR))
+            return true;
+        if (length > 0)
+            helper->output_size += (size_t)length;
+    }
+    return false;
+}
+
+static void show(const char *text, bool in_slurmstepd)
+{
+    if (!in_slurmstepd) {
+        fputs(text, stderr);
+        return;
+    }
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        slurm_spank_log("%.*s", (int)length, text);
+        text += length + (text[length] != '\0');
+    }
+}
+
+bool helper_run(struct helper *helper, const struct helper_user *user)
+{
+    int ends[2];
+    if (!helper->argv || !(helper->output = calloc(1, MOST_OUTPUT + 1)) ||
+        pipe2(ends, O_CLOEXEC) < 0) {
+        slurm_error("jobprof: cannot start its helper: %s", strerror(errno));
+        return false;
+    }
+    pid_t child = fork();
+    if (child == 0)
+        exec_helper(helper->argv, user, ends[1]);
+    close(ends[1]);
+
+    bool in_time = child < 0 || read_output(helper, ends[0]);
+    close(ends[0]);
+    if (!in_time)
+        kill(-child, SIGKILL); /* not yet waited for, so the group's id is still its own */
+    while (child > 0 && waitpid(child, NULL, in_time ? 0 : WNOHANG) < 0 && errno == EINTR)
+        continue;
+
+    show(helper->output, user != NULL);
+    bool succeeded = in_time && strlen(helper->output) < helper->output_size;
+    if (!in_time)
+        slurm_error("jobprof: gave up on \"%s\" after %d s; `jobprof recover` and `jobprof report` "
+                    "finish what it left",
+                    helper->argv[2], DEADLINE_SECONDS);
+    else if (!helper->output_size)
+        slurm_error("jobprof: cannot run %s", helper->argv[0]);
+    return succeeded;
+}
+
+char *helper_next_entry(const struct helper *helper, const char *entry)
+{
+    if (!helper->output)
+        return NULL;
+    size_t at = entry ? (size_t)(entry - helper->output) : 0;
+    at += strlen(helper->output + at) + 1;
+    return at < helper->output_size ? helper->output + at : NULL;
+}
+
+void helper_destroy(struct helper *helper)
+{
+    for (size_t i = 0; helper->argv && i < helper->argc; i++)
+        free(helper->argv[i]);
+    free(helper->argv);
+    free(helper->output);
+    *helper = (struct helper){0};
+}

@@ -1,0 +1,39 @@
+/* Runs `jobprof hook`, as the job's user and under a deadline. All real work happens there. */
+#ifndef SPANK_HELPER_H
+#define SPANK_HELPER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+struct helper_user {
+    uid_t uid;
+    gid_t gid;
+    gid_t *groups;
+    int group_count;
+};
+
+/* One run: `jobprof hook PHASE key=value...`. */
+struct helper {
+    char **argv; /* NULL once something could not be allocated */
+    size_t argc;
+    char *output; /* text for the user; then, on success, a NUL and NUL-terminated entries */
+    size_t output_size;
+};
+
+void helper_init(struct helper *helper, const char *phase);
+
+/* Adds the argument `key=value`; a NULL value adds nothing. */
+void helper_add(struct helper *helper, const char *key, const char *value);
+void helper_add_number(struct helper *helper, const char *key, long long value);
+
+/* Runs the helper and shows its text to the user. With `user`, as in slurmstepd, it gets that
+ * identity for good, limits, and no environment. Returns whether it succeeded in time. */
+bool helper_run(struct helper *helper, const struct helper_user *user);
+
+/* Steps through the entries of a successful run. Start with NULL; NULL follows the last. */
+char *helper_next_entry(const struct helper *helper, const char *entry);
+
+void helper_destroy(struct helper *helper);
+
+#endif

@@ -1,0 +1,144 @@
+#include "submit.h"
+
+#include "arguments.h"
+#include "helper.h"
+#include "protocol.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum option_id {
+    OPTION_SPEC,
+    OPTION_FOLDER,
+};
+
+static struct {
+    const char *command_line_spec;
+    char *option_values[2];
+    char *inherited_request;
+    char *inherited_slurm_profile;
+    bool inside_job; /* started within an allocation that somebody else made */
+    pid_t pid;
+    bool has_step;
+    uint32_t job, step;
+} state;
+
+static int take_option(int id, const char *value, int remote)
+{
+    if (!remote && value) {
+        free(state.option_values[id]);
+        state.option_values[id] = strdup(value);
+    }
+    return 0;
+}
+
+void submit_register_options(spank_t spank)
+{
+    static struct spank_option options[] = {
+        {"jobprof", "SPEC",
+         "Profile with jobprof. SPEC is default, none, or features to add or (with a minus) "
+         "remove: mpi,regions,gpu,sample,trace,roofline. Same as --profile[=SPEC].",
+         1, OPTION_SPEC, take_option},
+        {"jobprof-dir", "DIR", "Write the profile to DIR instead of jobprof-<jobid>.", 1,
+         OPTION_FOLDER, take_option},
+    };
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
+        spank_option_register(spank, &options[i]);
+}
+
+static char *copy_of_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value ? strdup(value) : NULL;
+}
+
+void submit_read_command_line(int argc, char **argv, bool rewrite)
+{
+    bool is_srun = spank_context() == S_CTX_LOCAL;
+    state.pid = getpid();
+    state.inside_job = is_srun && (getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID"));
+    state.command_line_spec = arguments_scan(argc, argv, is_srun, rewrite);
+
+    /* The job's options come back as variables, but they are in its frozen request already. */
+    if ((state.inherited_request = copy_of_variable(ENV_REQUEST))) {
+        unsetenv("SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_jobprof");
+        unsetenv("SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_jobprof_dir");
+    }
+    /* sbatch and salloc show `#SBATCH --profile` only by setting this, so it must start unset. */
+    state.inherited_slurm_profile = copy_of_variable("SLURM_PROFILE");
+    if (!is_srun)
+        unsetenv("SLURM_PROFILE");
+}
+
+/* Returns what this command asks for, or NULL if it says nothing of its own. */
+static const char *own_spec(void)
+{
+    const char *slurm_profile = spank_context() == S_CTX_LOCAL ? NULL : getenv("SLURM_PROFILE");
+    if (!slurm_profile && !state.inherited_request)
+        slurm_profile = state.inherited_slurm_profile;
+
+    if (state.command_line_spec)
+        return state.command_line_spec;
+    if (state.option_values[OPTION_SPEC])
+        return state.option_values[OPTION_SPEC];
+    return slurm_profile ? arguments_spec_of_slurm_value(slurm_profile) : NULL;
+}
+
+int submit_freeze_request(void)
+{
+    const char *spec = own_spec(), *folder = state.option_values[OPTION_FOLDER];
+    if (state.inherited_slurm_profile)
+        setenv("SLURM_PROFILE", state.inherited_slurm_profile, 0);
+    /* A step takes its job's request as it is; a new job needs one of its own. */
+    if (!spec && !folder && (state.inside_job || !state.inherited_request))
+        return 0;
+
+    struct helper helper;
+    helper_init(&helper, "submit");
+    helper_add(&helper, "spec", spec);
+    helper_add(&helper, "folder", folder);
+    helper_add(&helper, "request", state.inherited_request);
+    helper_add_number(&helper, "inside_job", state.inside_job);
+    bool ran = helper_run(&helper, NULL);
+    const char *request = ran ? helper_next_entry(&helper, NULL) : NULL;
+    if (request)
+        setenv(ENV_REQUEST, request, 1);
+    helper_destroy(&helper);
+    /* A helper that is broken must not stop the job; one that ran and gave nothing has refused. */
+    return ran && !request ? -1 : 0;
+}
+
+void submit_note_step(spank_t spank)
+{
+    /* A heterogeneous step comes here once for each component; the first names it. */
+    if (!state.has_step)
+        state.has_step = spank_get_item(spank, S_JOB_ID, &state.job) == ESPANK_SUCCESS &&
+                         spank_get_item(spank, S_JOB_STEPID, &state.step) == ESPANK_SUCCESS;
+}
+
+void submit_finish(void)
+{
+    const char *request = getenv(ENV_REQUEST), *job = getenv("SLURM_JOB_ID");
+    struct helper helper;
+    if (getpid() != state.pid)
+        return;
+    if (state.has_step && request) {
+        helper_init(&helper, "step-end");
+        helper_add(&helper, "request", request);
+        helper_add_number(&helper, "job", state.job);
+        helper_add_number(&helper, "step", state.step);
+        helper_add(&helper, "restart", getenv("SLURM_RESTART_COUNT"));
+        helper_add_number(&helper, "inside_job", state.inside_job);
+    } else if (job && strcmp(program_invocation_short_name, "salloc") == 0) {
+        helper_init(&helper, "job-end");
+        helper_add(&helper, "job", job);
+    } else {
+        return;
+    }
+    helper_add(&helper, "cluster", getenv("SLURM_CLUSTER_NAME"));
+    helper_run(&helper, NULL);
+    helper_destroy(&helper);
+}

@@ -1,0 +1,128 @@
+"""What the integration tests share: running commands, the cluster, and reading reports."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PREFIX = Path(os.environ.get("JOBPROF_PREFIX", ROOT / "build/prefix"))
+APPS = ROOT / "tests/apps"
+WITH_JOBPROF = (f"-I{PREFIX}/include", f"-L{PREFIX}/lib", f"-Wl,-rpath,{PREFIX}/lib", "-ljobprof")
+
+
+def local_environment():
+    """This process's environment, fit for mpirun on a small machine and free of any job."""
+    inherited = ("SLURM_", "SBATCH_", "SALLOC_", "SRUN_", "JOBPROF_", "PMI", "OMPI_")
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(inherited)}
+    return environment | {
+        "PATH": f"{PREFIX}/bin:{environment['PATH']}",
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_rmaps_base_oversubscribe": "1",
+        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+        "OMPI_MCA_mpi_yield_when_idle": "1",
+        "OMPI_MCA_btl_tcp_if_include": "lo",
+        "OMPI_MCA_oob_tcp_if_include": "lo",
+    }
+
+
+class Shell:
+    """Runs commands in one folder with one environment."""
+
+    def __init__(self, folder, environment):
+        self.folder = folder
+        self.environment = environment
+
+    def start(self, *command, env=None, **options):
+        options = {"cwd": self.folder, "stdin": subprocess.DEVNULL} | options
+        return subprocess.Popen(
+            [str(word) for word in command],
+            env=self.environment | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="surrogateescape",
+            start_new_session=True,
+            **options,
+        )
+
+    def run(self, *command, check=True, timeout=120, **options):
+        """Runs a command to its end. With `check`, a status other than 0 fails the test."""
+        with self.start(*command, **options) as process:
+            try:
+                out, err = process.communicate(timeout=timeout)
+            except BaseException:
+                os.killpg(process.pid, signal.SIGKILL)
+                raise
+        assert not check or process.returncode == 0, f"{command}: {process.returncode}\n{out}{err}"
+        return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+    def report(self, path):
+        """The JSON report on a folder or a file."""
+        return json.loads(self.run("jobprof", "report", "--format", "json", path).stdout)
+
+    def step(self, path):
+        """The report on a profile's only step."""
+        (step,) = self.report(path)["steps"]
+        return step
+
+
+class Cluster:
+    """A private cluster, for as long as the `with` block lasts."""
+
+    def __init__(self, *options):
+        self.options = options
+
+    def __enter__(self):
+        script = ROOT / "jobscripts/cluster"
+        start = 'exports=$("$0" start "$@") && eval "$exports" && env -0'
+        shell = Shell("/", local_environment())
+        listing = shell.run("bash", "-c", start, script, "--prefix", PREFIX, *self.options).stdout
+        self.environment = dict(entry.split("=", 1) for entry in listing.split("\0") if entry)
+        for name in ("PWD", "OLDPWD"):
+            self.environment.pop(name, None)
+        self.folder = Path(self.environment["JOBPROF_CLUSTER"])
+        return self
+
+    def __exit__(self, *exception):
+        Shell("/", self.environment).run(ROOT / "jobscripts/cluster", "stop")
+
+
+class Programs:
+    """Builds the programs in tests/apps, each way at most once."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.built = {}
+
+    def build(self, source, *flags, compiler="cc", env=None, name=None):
+        key = (source, flags, str(compiler), name)
+        if key not in self.built:
+            folder = self.folder / str(len(self.built))
+            folder.mkdir(exist_ok=True)
+            program = folder / (name or Path(source).stem)
+            command = (compiler, "-O1", "-g", APPS / source, "-o", program, *flags)
+            Shell(folder, local_environment()).run(*command, env=env)
+            self.built[key] = program
+        return self.built[key]
+
+
+def by_name(calls):
+    """A report's list of MPI or PMIx calls, by name."""
+    return {call["name"]: call for call in calls}
+
+
+def by_path(regions):
+    """A report's regions, by paths such as "main/solve"."""
+    return {"/".join(region["path"]): region for region in regions}
+
+
+def wait_until(condition, what, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return result
