@@ -24,6 +24,21 @@ static void enter_or_drop(struct thread *thread, uint32_t node, const char *name
     }
 }
 
+/* Names that share one buffer mostly come round in the same order, so a node remembers which came
+ * after it, and that saves hashing the name. */
+static uint32_t find_region(struct thread *thread, const char *name)
+{
+    struct shortcut *shortcut = tree_shortcut(thread, name);
+    if (shortcut->name != name || shortcut->parent != thread->current)
+        return tree_find_and_remember(thread, name, NODE_REGION);
+    uint32_t *successor = &thread_node(thread, shortcut->node)->successor;
+    if (!*successor || strcmp(region_name(thread_node(thread, *successor)), name) != 0)
+        *successor = tree_find(thread, name, NODE_REGION);
+    if (*successor)
+        shortcut->node = *successor;
+    return *successor;
+}
+
 static __attribute__((noinline)) void begin_slowly(const char *name)
 {
     struct thread *thread = thread_self();
@@ -33,7 +48,7 @@ static __attribute__((noinline)) void begin_slowly(const char *name)
         process_note_gap(GAP_NULL_NAME, NULL);
         return;
     }
-    uint32_t node = thread->dropped_depth ? 0 : tree_find_and_remember(thread, name, NODE_REGION);
+    uint32_t node = thread->dropped_depth ? 0 : find_region(thread, name);
     enter_or_drop(thread, node, name);
 }
 
@@ -130,6 +145,12 @@ jobprof_handle regions_handle_for(const char *name)
     return (jobprof_handle)copy;
 }
 
+/* Never 0, and different for each handle, since they all lie in one small block. */
+static uint32_t tag_of(jobprof_handle handle)
+{
+    return (uint32_t)(uintptr_t)handle << 1 | 1;
+}
+
 void regions_begin_handle(jobprof_handle handle)
 {
     const char *name = (const char *)handle;
@@ -138,7 +159,7 @@ void regions_begin_handle(jobprof_handle handle)
         return;
     uint32_t node = thread->dropped_depth ? 0 : tree_find_constant(thread, name, NODE_REGION);
     if (node)
-        thread_node(thread, node)->handle = (uintptr_t)handle;
+        thread_node(thread, node)->handle = tag_of(handle);
     enter_or_drop(thread, node, name);
 }
 
@@ -146,7 +167,7 @@ void regions_end_handle(jobprof_handle handle)
 {
     struct thread *thread = thread_of_caller;
     if (thread && !thread->dropped_depth &&
-        thread_node(thread, thread->current)->handle == (uintptr_t)handle)
+        thread_node(thread, thread->current)->handle == tag_of(handle))
         tree_leave(thread);
     else
         regions_end((const char *)handle);

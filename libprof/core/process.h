@@ -46,8 +46,8 @@ void process_note_gap(enum journal_gap gap, const char *example);
 /* The time, in ticks, on the clock that stands still during a pause. */
 static inline int64_t process_now(void)
 {
-    return recorded_time(ticks_read(process.clock),
-                         __atomic_load_n(&process.pause, __ATOMIC_RELAXED));
+    int64_t pause = __atomic_load_n(&process.pause, __ATOMIC_RELAXED);
+    return __builtin_expect(pause >= 0, 1) ? ticks_read(process.clock) - pause : -pause;
 }
 
 static inline bool process_is_paused(void)

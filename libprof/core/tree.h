@@ -10,8 +10,10 @@ uint32_t tree_find(struct thread *thread, const char *name, enum journal_node_ki
 
 static inline struct shortcut *tree_shortcut(struct thread *thread, const char *name)
 {
-    uint64_t mixed = ((uintptr_t)name + thread->current) * UINT64_C(0x9e3779b97f4a7c15);
-    return &thread->shortcuts[mixed >> 32 & (THREAD_SHORTCUTS - 1)];
+    /* No multiplication: this lies on the path to the first clock read. */
+    uintptr_t address = (uintptr_t)name;
+    return &thread->shortcuts[((address >> 2 ^ address >> 14) + thread->current / JOURNAL_ALIGN) %
+                              THREAD_SHORTCUTS];
 }
 
 /* As tree_find, and remembers the answer under the name's address. */
@@ -42,10 +44,15 @@ static inline void tree_enter(struct thread *thread, uint32_t offset)
 {
     struct journal_node *node = thread_node(thread, offset);
     int64_t pause = __atomic_load_n(&process.pause, __ATOMIC_RELAXED);
-    node->uncounted = pause < 0;
-    node->calls += pause >= 0;
     tree_move_to(thread, offset);
-    int64_t now = recorded_time(ticks_read(process.clock), pause);
+    int64_t now = -pause;
+    if (__builtin_expect(pause >= 0, 1)) {
+        node->uncounted = false;
+        node->calls++;
+        now += ticks_read(process.clock);
+    } else {
+        node->uncounted = true;
+    }
     node->entered = now;
     node->ticks -= now;
 }

@@ -74,7 +74,9 @@ struct journal_header {
     /* One calibration point; the sealer takes the other. */
     int64_t start_ticks, start_monotonic_ns, start_unix_ns;
 
-    /* See recorded_time(). Every time in a record, and the two below, are on that clock. */
+    /* Recorded time stands still during a pause. This is the sum of all pauses so far, less the
+     * start of the current one if there is one, and so is negative just while paused. Recorded time
+     * is then -pause, and otherwise ticks - pause. All times below, and in records, use it. */
     int64_t pause;
     int64_t mpi_begin, mpi_end; /* the end of MPI_Init and the start of MPI_Finalize, or 0 */
 
@@ -89,13 +91,6 @@ struct journal_header {
     char mpi_library[128];
     char command[1024];
 };
-
-/* Recorded time stands still during a pause. `pause` is the sum of all pauses so far, less the
- * start of the current one if there is one, and so is negative just while paused. */
-static inline int64_t recorded_time(int64_t ticks, int64_t pause)
-{
-    return pause < 0 ? -pause : ticks - pause;
-}
 
 enum journal_type {
     RECORD_UNFINISHED,
@@ -132,7 +127,7 @@ struct journal_node {
     int64_t ticks;
     int64_t entered;
     int64_t shortest, longest;
-    uint64_t handle; /* the writer's own */
+    uint32_t handle, successor; /* the writer's own hints */
 };
 
 struct journal_traffic {

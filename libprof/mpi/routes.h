@@ -34,7 +34,7 @@ struct route *route_look_up(struct thread *thread, word handle, int rank);
 
 static inline size_t route_slot(word handle, int rank)
 {
-    return ((handle * UINT64_C(0x9e3779b97f4a7c15) >> 40) + (unsigned)rank) % ROUTE_CACHE_SIZE;
+    return ((handle >> 4 ^ handle >> 12 ^ handle << 5) + (unsigned)rank) % ROUTE_CACHE_SIZE;
 }
 
 /* Returns the route, never NULL, valid until the thread's next lookup. Safe with any arguments. */
@@ -44,8 +44,10 @@ static inline struct route *route_find(struct thread *thread, word handle, int r
     struct mpi_thread *state = thread->source_state[SOURCE_MPI];
     if (__builtin_expect(state != NULL, 1)) {
         struct route *route = &state->routes[route_slot(handle, rank)];
-        if (route->handle == handle && route->rank == rank &&
-            route->generation == __atomic_load_n(&communicators_generation, __ATOMIC_RELAXED))
+        uint32_t generation = __atomic_load_n(&communicators_generation, __ATOMIC_RELAXED);
+        if (__builtin_expect(route->handle == handle && route->rank == rank &&
+                                 route->generation == generation,
+                             1))
             return route;
     }
     return route_look_up(thread, handle, rank);

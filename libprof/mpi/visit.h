@@ -55,7 +55,7 @@ HOT struct visit visit_run_as(struct thread *thread, const struct mpi_call *call
     struct visit visit = {0};
     uint32_t caller = thread->current, offset = tree_find_constant(thread, call->name, kind);
     mpi_outer_frame = (uintptr_t)arg;
-    if (offset)
+    if (__builtin_expect(offset != 0, 1))
         tree_enter(thread, offset);
     visit.result = visit_invoke(call, arg);
     mpi_outer_frame = 0;

@@ -1,0 +1,249 @@
+"""Measures what jobprof costs. Each figure is stated against a baseline from the same run."""
+
+import argparse
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+PREFIX = Path(os.environ.get("JOBPROF_PREFIX", ROOT / "build/prefix"))
+JOBPROF = str(PREFIX / "bin/jobprof")
+MELT = "/usr/share/lammps/examples/melt/in.melt"
+MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--mca", "pml", "ob1"]
+MPIRUN += ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
+RUNS = 9
+
+Figures = dict[str, float]
+
+
+@dataclass
+class Tool:
+    name: str
+    outside: list[str] = field(default_factory=list)  # goes before the launcher
+    inside: list[str] = field(default_factory=list)  # goes before the program
+
+
+NO_TOOL = Tool("none")
+OURS = Tool("jobprof", outside=[JOBPROF, "run", "--"])
+
+# Each row's unit, and its target if it has one.
+ROWS: dict[str, tuple[str, float | None]] = {
+    "floor: two clock reads": ("ns", None),
+    "MPI_Send to MPI_PROC_NULL, added": ("x floor", 1.25),
+    "8-byte ping-pong, one way, added": ("x floor", 1.5),
+    "the same with Irecv and Wait": ("x floor", None),
+    "memory added to a rank": ("MiB", 1.0),
+    "region by name": ("x floor", 1.5),
+    "region, cycling 1,000 names": ("x floor", 1.75),
+    "the same through one buffer": ("x floor", None),
+    "region by handle": ("x floor", None),
+    "preloaded true": ("x bare", 1.2),
+    "LAMMPS instructions added, 1 rank": ("%", 0.2),
+    "LAMMPS instructions added, 2 ranks": ("%", 0.2),
+    "--profile on a four-rank step, added": ("ms", 100),
+}
+
+
+def run(*command: str) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True, timeout=900).stdout
+
+
+def results(*command: str) -> Figures:
+    found = re.findall(r"^RESULT (\w+) (\S+)$", run(*command), re.MULTILINE)
+    return {name: float(value) for name, value in found}
+
+
+def least(runs: list[Figures]) -> Figures:
+    return {name: min(figures[name] for figures in runs) for name in runs[0]}
+
+
+def build(source: str, compiler: str = "cc") -> str:
+    program = f"./{source}"
+    flags = ["-O2", "-D_GNU_SOURCE", f"-I{ROOT}/libprof", f"-I{PREFIX}/include", f"-L{PREFIX}/lib"]
+    libraries = [f"-Wl,-rpath,{PREFIX}/lib", "-Wl,--as-needed", "-ljobprof", "-ldl"]
+    if not Path(program).exists():
+        run(compiler, *flags, str(HERE / f"{source}.c"), "-o", program, *libraries)
+    return program
+
+
+def mpi_calls(tool: Tool) -> Figures:
+    program = build("mpi_calls", "mpicc.openmpi")
+    library = re.findall(r"=> (\S*/libmpi\.so\S*)", run("ldd", program))[0]
+    offsets = {name: at for at, name in re.findall(r"(\w+) T (\w+)", run("nm", "-D", library))}
+    arguments = [offsets[f"PMPI_{name}"] for name in ("Send", "Recv", "Irecv", "Wait")]
+
+    def once(which: Tool) -> Figures:
+        return results(*which.outside, *MPIRUN, "-n", "2", *which.inside, program, *arguments)
+
+    pairs = [(once(tool), once(NO_TOOL)) for _ in range(RUNS)]
+    floor = min(ours["floor"] for ours, _ in pairs)
+
+    # A bare ping-pong's speed depends on where the two ranks land, so differences are taken within
+    # a process, and then the middle one.
+    def added(name: str) -> float:
+        return statistics.median(ours[name] - ours[f"{name}_bare"] for ours, _ in pairs) / floor
+
+    memory = statistics.median(ours["resident_kib"] - bare["resident_kib"] for ours, bare in pairs)
+    return {
+        "floor: two clock reads": floor,
+        "MPI_Send to MPI_PROC_NULL, added": added("null"),
+        "8-byte ping-pong, one way, added": added("pong"),
+        "the same with Irecv and Wait": added("request"),
+        "memory added to a rank": memory / 1024,
+    }
+
+
+def regions(tool: Tool) -> Figures:
+    if tool is not OURS and "caliper" not in " ".join(tool.inside):
+        return {}
+    best = least([results(*tool.outside, *tool.inside, build("regions")) for _ in range(3)])
+    rows = {
+        "one_name": "region by name",
+        "many_names": "region, cycling 1,000 names",
+        "one_buffer": "the same through one buffer",
+        "handle": "region by handle",
+    }
+    return {row: best[name] / best["floor"] for name, row in rows.items() if name in best}
+
+
+def preloaded_true(tool: Tool) -> Figures:
+    best = least([results(*tool.outside, *tool.inside, build("spawn")) for _ in range(3)])
+    return {"preloaded true": best["true"] / best["true_bare"]}
+
+
+def instructions_by_object(tool: Tool, ranks: int) -> dict[str, int]:
+    """Runs LAMMPS under callgrind, and returns the instructions run in each shared object."""
+    callgrind = ["valgrind", "--tool=callgrind", "--callgrind-out-file=callgrind.%p"]
+    callgrind += ["--compress-strings=no", "--compress-pos=no"]
+    run(*tool.outside, *MPIRUN, "-n", str(ranks), *callgrind, "lmp", "-in", MELT, "-log", "none")
+    totals = {"all": 0, "called by jobprof": 0}
+    for path in Path().glob("callgrind.*"):
+        current, callee, is_call = "", "", False
+        for line in path.read_text(errors="replace").splitlines():
+            if line.startswith("ob="):
+                current = Path(line[3:]).name
+            elif line.startswith("cob="):
+                callee = Path(line[4:]).name
+            elif line.startswith("calls="):
+                is_call = True
+            elif line[:1].isdigit():
+                count = int(line.split()[1])
+                if not is_call:
+                    totals["all"] += count
+                    totals[current] = totals.get(current, 0) + count
+                elif current == "preload.so" and callee.startswith(("libc.", "ld-")):
+                    totals["called by jobprof"] += count
+                callee, is_call = "", False
+        path.unlink()
+    return totals
+
+
+def lammps(tool: Tool) -> Figures:
+    if tool is not OURS:
+        return {}
+    alone, bare = instructions_by_object(tool, 1), instructions_by_object(NO_TOOL, 1)
+    # Two ranks poll for as long as each waits, so totals differ from run to run. Count our own
+    # instructions and those of libc under them, against LAMMPS's own.
+    pair = instructions_by_object(tool, 2)
+    theirs = sum(count for name, count in pair.items() if "lammps" in name)
+    return {
+        "LAMMPS instructions added, 1 rank": 100 * (alone["all"] / bare["all"] - 1),
+        "LAMMPS instructions added, 2 ranks": 100
+        * (pair["preload.so"] + pair["called by jobprof"])
+        / theirs,
+    }
+
+
+def time_steps() -> None:
+    """Runs on the cluster. A step's own time varies, so the two kinds take turns."""
+    best = {"bare": float("inf"), "profiled": float("inf")}
+    for _ in range(25):
+        for name, flags in (("bare", []), ("profiled", ["--profile"])):
+            time.sleep(0.2)  # until the last job's nodes are free again
+            start = time.perf_counter()
+            run("srun", "-N2", "-n4", *flags, "./empty_mpi")
+            best[name] = min(best[name], time.perf_counter() - start)
+    print(f"RESULT added {1000 * (best['profiled'] - best['bare'])}")
+
+
+def slurm_step(tool: Tool) -> Figures:
+    if tool is not OURS:
+        return {}
+    build("empty_mpi", "mpicc.openmpi")
+    cluster = [str(ROOT / "jobscripts/cluster"), "run", "--prefix", str(PREFIX), "--"]
+    added = results(*cluster, sys.executable, __file__, "--time-steps")["added"]
+    return {"--profile on a four-rank step, added": added}
+
+
+BENCHMARKS: dict[str, Callable[[Tool], Figures]] = {
+    "mpi": mpi_calls,
+    "regions": regions,
+    "true": preloaded_true,
+    "lammps": lammps,
+    "step": slurm_step,
+}
+
+
+def print_table(columns: dict[str, Figures]) -> None:
+    print(f"{'':38}{'':9}{'target':>8}" + "".join(f"{name:>11}" for name in columns))
+    for row, (unit, target) in ROWS.items():
+        if row not in columns[OURS.name]:
+            continue
+        cells = [f"{c[row]:.3g}" if row in c else "-" for c in columns.values()]
+        missed = target is not None and columns[OURS.name][row] > target
+        line = f"{row:38}{unit:9}{target or '':>8}" + "".join(f"{cell:>11}" for cell in cells)
+        print(line + ("   MISSED" if missed else ""))
+
+
+def peer(text: str) -> Tool:
+    name, _, library = text.partition("=")
+    if not Path(library).is_file():
+        raise argparse.ArgumentTypeError(f"expected NAME=LIBRARY, and {library!r} is no file")
+    return Tool(name, inside=["env", f"LD_PRELOAD={Path(library).resolve()}"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument("--only", action="append", choices=BENCHMARKS, help="run only this")
+    parser.add_argument(
+        "--peer",
+        action="append",
+        type=peer,
+        default=[],
+        metavar="NAME=LIBRARY",
+        help="also measure a tool that is preloaded; it is configured by your environment",
+    )
+    parser.add_argument("--time-steps", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.time_steps:
+        time_steps()
+        return
+
+    tools = [OURS, *options.peer]
+    if shutil.which("eztrace"):
+        tools.append(Tool("EZTrace", inside=["eztrace", "-t", "openmpi"]))
+    columns: dict[str, Figures] = {tool.name: {} for tool in tools}
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in options.only or BENCHMARKS:
+            for tool in tools:
+                try:
+                    columns[tool.name] |= BENCHMARKS[name](tool)
+                except subprocess.CalledProcessError as failure:
+                    if tool is OURS:
+                        sys.exit(f"{failure}\n{failure.stderr}")
+                    print(f"{tool.name} fails in the {name} benchmark", file=sys.stderr)
+    print_table(columns)
+
+
+if __name__ == "__main__":
+    main()

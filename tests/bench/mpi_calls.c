@@ -1,0 +1,94 @@
+/* The cost of MPI calls through whichever tool is loaded, and of the same calls past it.
+ * usage: mpirun -n 2 mpi_calls OFFSET_OF_PMPI_Send _Recv _Irecv _Wait, as nm gives them. */
+#include "measure.h"
+
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct functions {
+    __typeof__(&MPI_Send) send;
+    __typeof__(&MPI_Recv) receive;
+    __typeof__(&MPI_Irecv) post;
+    __typeof__(&MPI_Wait) wait;
+};
+
+static struct functions tooled, bare;
+static int rank;
+static double payload;
+
+static void send_to_nobody(const struct functions *mpi, int repeats)
+{
+    for (int i = 0; i < repeats; i++)
+        mpi->send(&payload, 1, MPI_DOUBLE, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+}
+
+/* Each repeat is one way. */
+static void ping_pong(const struct functions *mpi, int repeats, int non_blocking)
+{
+    for (int i = 0; i < repeats; i++) {
+        MPI_Request request;
+        if (i % 2 == rank) {
+            mpi->send(&payload, 1, MPI_DOUBLE, !rank, 0, MPI_COMM_WORLD);
+        } else if (non_blocking) {
+            mpi->post(&payload, 1, MPI_DOUBLE, !rank, 0, MPI_COMM_WORLD, &request);
+            mpi->wait(&request, MPI_STATUS_IGNORE);
+        } else {
+            mpi->receive(&payload, 1, MPI_DOUBLE, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }
+    }
+}
+
+#define BATCH(name, call)         \
+    static void name(int repeats) \
+    {                             \
+        call;                     \
+    }
+BATCH(null_tooled, send_to_nobody(&tooled, repeats))
+BATCH(null_bare, send_to_nobody(&bare, repeats))
+BATCH(pong_tooled, ping_pong(&tooled, repeats, 0))
+BATCH(pong_bare, ping_pong(&bare, repeats, 0))
+BATCH(request_tooled, ping_pong(&tooled, repeats, 1))
+BATCH(request_bare, ping_pong(&bare, repeats, 1))
+
+/* Counted page by page, since the figure in /proc/self/status is approximate. */
+static void print_resident_memory(void)
+{
+    char line[256];
+    FILE *file = fopen("/proc/self/smaps_rollup", "r");
+    while (file && fgets(line, sizeof line, file))
+        if (strncmp(line, "Rss:", 4) == 0)
+            printf("RESULT resident_kib %ld\n", strtol(line + 4, NULL, 10));
+    if (file)
+        fclose(file);
+}
+
+int main(int argc, char **argv)
+{
+    /* No tool wraps this query, so it shows where the MPI library lies. */
+    Dl_info library;
+    if (argc != 5 || !dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_version"), &library))
+        return 2;
+    void *addresses[4];
+    for (int i = 0; i < 4; i++)
+        addresses[i] = (char *)library.dli_fbase + strtol(argv[i + 1], NULL, 16);
+    memcpy(&bare, addresses, sizeof bare);
+    tooled = (struct functions){MPI_Send, MPI_Recv, MPI_Irecv, MPI_Wait};
+
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    struct measurement measurements[] = {
+        {"floor", floor_batch, 1000},      {"null_bare", null_bare, 1000},
+        {"null", null_tooled, 1000},       {"pong_bare", pong_bare, 1000},
+        {"pong", pong_tooled, 1000},       {"request_bare", request_bare, 1000},
+        {"request", request_tooled, 1000},
+    };
+    size_t count = sizeof measurements / sizeof *measurements;
+    measure(measurements, count, 100);
+    if (rank == 0) {
+        print_measurements(measurements, count);
+        print_resident_memory();
+    }
+    return MPI_Finalize();
+}
