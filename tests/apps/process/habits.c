@@ -1,0 +1,114 @@
+/* Things that programs do which trip preloaded libraries up; the first argument names one. */
+#include <fcntl.h>
+#include <jobprof.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    MIB = 1 << 20
+};
+
+static char *self;
+
+static void visit(const char *name, int times)
+{
+    for (int i = 0; i < times; i++) {
+        jobprof_begin(name);
+        jobprof_end(name);
+    }
+}
+
+static int forks(void)
+{
+    jobprof_begin("main");
+    visit("before", 5);
+    for (int i = 0; i < 3; i++) {
+        pid_t child = fork();
+        if (child == 0) {
+            visit("child", 2);
+            jobprof_end("main");
+            exit(9);
+        }
+        waitpid(child, NULL, 0);
+    }
+    visit("after", 1);
+    jobprof_end("main");
+    return system("for i in $(seq 200); do /bin/true; done");
+}
+
+static int execs(void)
+{
+    visit("first", 1);
+    return execl(self, self, "tidies", NULL);
+}
+
+/* Enough new names follow to make the journal grow. */
+static int tidies(void)
+{
+    int first_free = open("/dev/null", O_RDONLY);
+    printf("first free descriptor %d\n", first_free);
+    for (int fd = 3; fd < 1024; fd++)
+        close(fd);
+    clearenv();
+    for (int i = 0; i < 2000; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "%d", i);
+        visit(name, 1);
+    }
+    return chdir("/");
+}
+
+static int consumes(void)
+{
+    static char block[MIB];
+    char *volatile memory = malloc((size_t)64 * MIB);
+    int fd = open("written", O_RDWR | O_CREAT, 0600);
+    for (size_t i = 0; memory && i < 64; i++)
+        memcpy(memory + i * MIB, block, MIB);
+    free(memory);
+    for (int i = 0; i < 8; i++)
+        if (write(fd, block, MIB) != MIB || pread(fd, block, MIB / 2, 0) != MIB / 2)
+            return 1;
+    while (clock() < CLOCKS_PER_SEC / 5)
+        continue;
+    return 0;
+}
+
+static void on_signal(int number)
+{
+    visit("handler", 1);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static int reraises(void)
+{
+    signal(SIGTERM, on_signal);
+    return raise(SIGTERM);
+}
+
+static int leaves_abruptly(void)
+{
+    jobprof_begin("main");
+    _exit(3);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        int (*run)(void);
+    } cases[] = {{"forks", forks},       {"execs", execs},
+                 {"tidies", tidies},     {"consumes", consumes},
+                 {"reraises", reraises}, {"leaves_abruptly", leaves_abruptly}};
+    self = argv[0];
+    for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++)
+        if (strcmp(argv[1], cases[i].name) == 0)
+            return cases[i].run();
+    return 2;
+}

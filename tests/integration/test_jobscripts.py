@@ -1,0 +1,34 @@
+"""The examples in jobscripts/ and configs/, as the README gives them."""
+
+import re
+
+import pytest
+from harness import PREFIX, ROOT, WITH_JOBPROF, by_name, by_path
+
+
+def assert_is_heat(step):
+    assert (step["ranks"], step["nodes"], step["complete"]) == (2, 2, True)
+    assert by_path(step["regions"])["solve/stencil"]["calls"] == 2000
+    assert by_name(step["mpi"])["MPI_Irecv"]["bytes_received"] == 2000 * 8192
+
+
+def test_the_demo_prints_a_report(shell):
+    settings = {"JOBPROF_PREFIX": str(PREFIX), "JOBPROF_DEMO_DIR": str(shell.folder)}
+    output = shell.run(ROOT / "jobscripts/demo", env=settings).stdout
+    assert "Heat left after 1000 steps" in output
+    assert re.search(r"^    stencil +2,000 ", output, re.MULTILINE)
+    assert_is_heat(shell.step("jobprof-1"))
+
+
+@pytest.mark.parametrize(("script", "steps"), [("steps.sbatch", 2), ("mpirun.sbatch", 1)])
+def test_the_batch_scripts(slurm, programs, script, steps):
+    heat = programs.build(ROOT / "jobscripts/heat.c", *WITH_JOBPROF, compiler="mpicc.openmpi")
+    job = slurm.run("sbatch", "--wait", "--parsable", ROOT / "jobscripts" / script, heat).stdout
+    report = slurm.report(f"jobprof-{job.strip()}/profile.h5")
+    assert len(report["steps"]) == steps
+    assert_is_heat(report["steps"][-1])
+
+
+def test_the_example_plugstack_line_names_the_installed_plugin():
+    (line,) = re.findall(r"^[^#].*", (PREFIX / "share/jobprof/plugstack.conf").read_text(), re.M)
+    assert (PREFIX / line.removeprefix("optional /usr/local/")).is_file()

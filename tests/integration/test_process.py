@@ -1,0 +1,139 @@
+"""The preloaded library as a guest in other people's processes."""
+
+import os
+import re
+import socket
+import sys
+
+import pytest
+from harness import PREFIX, WITH_JOBPROF, by_path
+
+PRELOAD = PREFIX / "lib/jobprof/preload.so"
+MIB = 1 << 20
+
+
+@pytest.fixture
+def habits(programs):
+    return programs.build("process/habits.c", *WITH_JOBPROF)
+
+
+def profile(shell, *command, **options):
+    """Runs a command with and without jobprof, which must make no difference to it."""
+    bare = shell.run(*command, check=False, **options)
+    profiled = shell.run("jobprof", "run", "-o", "p", "--", *command, check=False, **options)
+    assert profiled.stdout == bare.stdout
+    assert profiled.stderr.partition("jobprof: job ")[0] == bare.stderr
+    assert profiled.returncode == (
+        128 - bare.returncode if bare.returncode < 0 else bare.returncode
+    )
+    return shell.step("p")
+
+
+def calls(step):
+    return {path: region["calls"] for path, region in by_path(step["regions"]).items()}
+
+
+def test_the_libraries_need_libc_alone(shell):
+    for library in (PRELOAD, PREFIX / "lib/libjobprof.so"):
+        needed = re.findall(r"\(NEEDED\).*\[(\w+)", shell.run("readelf", "-d", library).stdout)
+        assert set(needed) <= {"libc", "libdl", "libpthread", "ld"}
+
+
+def test_the_libraries_export_only_what_they_must(shell):
+    def exports(library):
+        listing = shell.run("nm", "-D", "--defined-only", "--format=just-symbols", library)
+        return set(listing.stdout.split())
+
+    hooks = {"__gmon_start__", "__asan_default_options", "_exit", "_Exit", "waitpid"}
+    assert exports(PRELOAD) == hooks | {"jobprof_connect_recorder"}
+    declared = re.findall(r"(jobprof_\w+)\(", (PREFIX / "include/jobprof.h").read_text())
+    assert exports(PREFIX / "lib/libjobprof.so") == set(declared)
+
+
+def test_children_add_to_their_rank_and_count_nothing_twice(shell, habits):
+    step = profile(shell, habits, "forks")
+    assert calls(step) == {"main": 1, "main/before": 5, "main/after": 1, "child": 6}
+    assert (step["ranks"], step["warnings"], step["ended"]) == (1, [], [])
+    assert sorted(path.name for path in shell.folder.glob("p/*/*.h5")) == ["rank-0.h5", "step.h5"]
+
+
+def test_exec_closed_descriptors_and_a_cleared_environment_lose_nothing(shell, habits):
+    step = profile(shell, habits, "execs")
+    assert calls(step) == {"first": 1} | {str(i): 1 for i in range(2000)}
+    assert (step["complete"], step["warnings"]) == (True, [])
+    assert step["per_rank"][0]["command"] == f"{habits} tidies"
+
+
+@pytest.mark.parametrize("wrapper", [(), ("sh", "-c", '"$@"; true', "sh")])
+def test_a_ranks_resources(shell, habits, wrapper):
+    cpu = max(os.sched_getaffinity(0))
+    shell.run("taskset", "-c", cpu, "jobprof", "run", "-o", "p", "--", *wrapper, habits, "consumes")
+    (rank,) = shell.step("p")["per_rank"]
+    assert (rank["host"], rank["cpus"], rank["exit_code"]) == (socket.gethostname(), str(cpu), 0)
+    assert 64 * MIB <= rank["peak_memory_bytes"] < 72 * MIB
+    assert 8 * MIB <= rank["written_bytes"] < 8.1 * MIB
+    assert 4 * MIB <= rank["read_bytes"] < 4.1 * MIB
+    assert 0.199 <= rank["user_cpu_s"] + rank["system_cpu_s"] < 1
+    assert rank["end_unix_s"] > rank["start_unix_s"]
+
+
+def test_the_programs_own_signal_handling_is_untouched(shell, habits):
+    step = profile(shell, habits, "reraises")
+    assert calls(step) == {"handler": 1}
+    assert step["ended"][0]["how"] == "killed by SIGTERM"
+
+
+def test_leaving_by_exit_inside_a_region_is_incomplete(shell, habits):
+    step = profile(shell, habits, "leaves_abruptly")
+    assert not step["complete"]
+    assert (step["ended"][0]["how"], step["ended"][0]["inside"]) == ("exit 3, abruptly", ["main"])
+
+
+def test_a_limit_on_file_size_fills_the_journal_and_kills_nothing(shell, habits):
+    step = profile(shell, "bash", "-c", 'ulimit -f 64; exec "$0" tidies', habits)
+    assert 100 < len(step["regions"]) < 2000
+    assert any("was full" in warning for warning in step["warnings"])
+
+
+def test_a_full_spool_kills_nothing(shell, habits):
+    if shell.run("unshare", "-rm", "true", check=False).returncode != 0:
+        pytest.skip("mounting a small tmpfs needs user namespaces")
+    script = 'mount -t tmpfs -o size=128k none /dev/shm && exec jobprof run -o p -- "$0" tidies'
+    shell.run("unshare", "-rm", "sh", "-c", script, habits)
+    step = shell.step("p")
+    assert 100 < len(step["regions"]) < 2000
+    assert any("was full" in warning for warning in step["warnings"])
+
+
+def test_a_vanished_spool_harms_no_program(shell, habits):
+    idle = {"LD_PRELOAD": str(PRELOAD), "JOBPROF_SPOOL": "/nonexistent", "JOBPROF_FEATURES": "3"}
+    result = shell.run(habits, "tidies", env=idle)
+    assert (result.stdout, result.stderr) == (shell.run(habits, "tidies").stdout, "")
+
+
+@pytest.mark.parametrize("wrapper", [(), ("env", "ASAN_OPTIONS=detect_leaks=0")])
+def test_address_sanitizer_programs_start(shell, programs, wrapper):
+    program = programs.build("process/habits.c", "-fsanitize=address", *WITH_JOBPROF)
+    assert len(profile(shell, *wrapper, program, "tidies")["regions"]) == 2000
+
+
+def test_a_program_built_for_gprof_is_still_recorded(shell, programs):
+    program = programs.build("process/habits.c", "-pg", *WITH_JOBPROF)
+    assert calls(profile(shell, program, "forks"))["main/before"] == 5
+    assert (shell.folder / "gmon.out").exists()
+
+
+def test_python_with_its_own_hdf5_multiprocessing_and_ctypes(shell):
+    script = f"""
+import ctypes, multiprocessing, h5py
+api = ctypes.CDLL("{PREFIX}/lib/libjobprof.so")
+def work(n):
+    api.jobprof_begin(b"work")
+    api.jobprof_end(b"work")
+    return n * n
+with multiprocessing.get_context("fork").Pool(2) as pool, h5py.File("own.h5", "w") as file:
+    file["squares"] = pool.map(work, range(20))
+    print(file["squares"][-1])
+"""
+    step = profile(shell, sys.executable, "-c", script)
+    assert (calls(step), step["complete"]) == ({"work": 20}, True)

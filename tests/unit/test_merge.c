@@ -1,0 +1,182 @@
+/* Merging ranks into a step, and a step's way through a message and through a file. */
+#include "merge/pack.h"
+#include "merge/partial.h"
+#include "store/file.h"
+#include "unit.h"
+
+enum {
+    RANKS = 12
+};
+
+static void start_rank(struct profile *rank, int64_t number, int64_t size)
+{
+    profile_init(rank, LEVEL_RANK);
+    table_append(&rank->launch, &(struct launch_row){.step_id = "0", .ranks = size});
+    table_append(&rank->ranks, &(struct rank_row){.rank = number, .instrumented = true});
+}
+
+static int64_t add_node(struct profile *rank, struct tree_key key, double time_s)
+{
+    struct tree_index index = {.tree = &rank->tree};
+    int64_t at = tree_index_row(&index, key);
+    struct tree_row *row = table_row(&rank->tree, (size_t)at);
+    tree_totals_add(&row->totals, &(struct tree_totals){1, 8, 0, time_s, time_s});
+    row->time_s += time_s;
+    tree_index_destroy(&index);
+    return at;
+}
+
+static void random_rank(struct profile *rank, int64_t number)
+{
+    static const char *const names[] = {"a", "b", "c", "\xff\x1b"};
+    start_rank(rank, number, RANKS);
+    for (uint64_t n = random_below(30); n--;) {
+        struct tree_key key = {(int64_t)random_below(rank->tree.count + 1) - 1,
+                               (int64_t)random_below(3), names[random_below(4)]};
+        int64_t at = add_node(rank, key, (double)random_below(5) / 3);
+        table_append(&rank->sizes, &(struct size_row){at, 1 << random_below(3), 1});
+        table_append(&rank->threads, &(struct thread_row){.rank = number, .inside = at});
+        table_append(&rank->metadata, &(struct metadata_row){number, key.name, "v"});
+    }
+    metadata_fold(&rank->metadata);
+    table_append(&rank->timeline, &(struct timeline_row){number, .mpi_s[127] = 0.5});
+}
+
+static void copy_rank(const struct profile *from, struct profile *to)
+{
+    struct profile_table source[MOST_PROFILE_TABLES], target[MOST_PROFILE_TABLES];
+    profile_init(to, LEVEL_RANK);
+    profile_tables(to, target);
+    for (size_t t = profile_tables(from, source); t--;)
+        for (size_t r = 0; r < source[t].table->count; r++)
+            table_append(target[t].table, table_row(source[t].table, r));
+}
+
+static void assert_same_table(const struct table *a, const struct table *b)
+{
+    assert_int_equal(a->count, b->count);
+    for (size_t r = 0; r < a->count; r++) {
+        for (size_t c = 0; c < a->schema->column_count; c++) {
+            const struct column *column = &a->schema->columns[c];
+            const void *x = row_field(table_row(a, r), column),
+                       *y = row_field(table_row(b, r), column);
+            if (column->type == COLUMN_TEXT)
+                assert_string_equal(*(char *const *)x, *(char *const *)y);
+            else
+                assert_memory_equal(x, y, sizeof(double) * (column->length ? column->length : 1));
+        }
+    }
+}
+
+static void assert_same_profile(const struct profile *a, const struct profile *b)
+{
+    struct profile_table first[MOST_PROFILE_TABLES], second[MOST_PROFILE_TABLES];
+    profile_tables(b, second);
+    for (size_t t = profile_tables(a, first); t--;)
+        assert_same_table(first[t].table, second[t].table);
+}
+
+static void send_to(struct partial *to, const struct partial *from)
+{
+    size_t size;
+    char *bytes = step_pack(&from->step, &size);
+    struct profile step;
+    profile_init(&step, LEVEL_STEP);
+    step_unpack(bytes, &step);
+    partial_add_step(to, &step);
+    profile_destroy(&step);
+    free(bytes);
+}
+
+UNIT_TEST(any_order_and_grouping_give_the_same_step)
+{
+    for (int round = 0; round < 200; round++) {
+        struct partial in_order, parts[4];
+        struct profile ranks[RANKS], copy;
+        partial_init(&in_order);
+        for (int i = 0; i < 4; i++)
+            partial_init(&parts[i]);
+        for (int i = 0; i < RANKS; i++) {
+            random_rank(&ranks[i], i);
+            copy_rank(&ranks[i], &copy);
+            partial_add_rank(&in_order, &copy);
+            profile_destroy(&copy);
+        }
+        for (int i = 0, start = (int)random_below(RANKS); i < RANKS; i++) {
+            struct profile *rank = &ranks[(start + 5 * i) % RANKS];
+            partial_add_rank(&parts[random_below(4)], rank);
+            profile_destroy(rank);
+        }
+        for (int i = 3; i > 0; i--) {
+            send_to(&parts[random_below((uint64_t)i)], &parts[i]);
+            partial_destroy(&parts[i]);
+        }
+        partial_finish(&in_order);
+        partial_finish(&parts[0]);
+        assert_same_profile(&in_order.step, &parts[0].step);
+        partial_destroy(&in_order);
+        partial_destroy(&parts[0]);
+    }
+}
+
+UNIT_TEST(statistics_are_over_the_ranks_that_were_measured)
+{
+    struct partial partial;
+    partial_init(&partial);
+    for (int number = 0; number < 4; number++) { /* of 5; rank 3 is static */
+        struct profile rank;
+        start_rank(&rank, number, 5);
+        ((struct rank_row *)rank.ranks.rows)->instrumented = number < 3;
+        if (number < 3)
+            add_node(&rank, (struct tree_key){NOT_KNOWN, KIND_MPI, "MPI_Send"}, 1 + number);
+        if (number == 0) {
+            int64_t region = add_node(&rank, (struct tree_key){NOT_KNOWN, KIND_REGION, "io"}, 6);
+            add_node(&rank, (struct tree_key){region, KIND_MPI, "MPI_Send"}, 3);
+        }
+        partial_add_rank(&partial, &rank);
+        profile_destroy(&rank);
+    }
+    partial_finish(&partial);
+
+    const struct merged_row *region = partial.step.tree.rows, *call = partial.step.calls.rows;
+    assert_string_equal(region->key.name, "io");
+    assert_near(region->time.min, 0, 0);
+    assert_near(region->time.mean, 2, 0);
+    assert_int_equal(call->totals.calls, 4);
+    assert_near(call->time.min, 2, 0);
+    assert_near(call->time.mean, 3, 0);
+    assert_near(call->time.max, 4, 0);
+    assert_int_equal(call->time.max_rank, 0);
+    partial_destroy(&partial);
+}
+
+UNIT_TEST(a_file_gives_back_what_was_written)
+{
+    const char *folder = scratch_folder();
+    char *path = xformat("%s/rank-3.h5", folder);
+    for (int round = 0; round < 30; round++) {
+        struct profile written, *read;
+        struct error error;
+        size_t count;
+        random_rank(&written, 3);
+        assert_int_equal(store_write(path, FILE_RANK, &written, 1, &error), 0);
+        assert_int_equal(store_read(path, LEVEL_RANK, &read, &count, &error), STORE_OK);
+        assert_int_equal(count, 1);
+        assert_same_profile(&written, read);
+        profile_destroy(read);
+        free(read);
+        profile_destroy(&written);
+    }
+    free(path);
+    folder_remove(folder);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_order_and_grouping_give_the_same_step),
+        cmocka_unit_test(statistics_are_over_the_ranks_that_were_measured),
+        cmocka_unit_test(a_file_gives_back_what_was_written),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
