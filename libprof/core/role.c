@@ -65,6 +65,7 @@ static void name_launch(void)
     snprintf(id, sizeof id, "%x-%llx", getpid(), (unsigned long long)clock_ns(CLOCK_REALTIME));
     setenv(ENV_LAUNCH, id, 1);
     unsetenv(ENV_RANK_PID);
+    unsetenv(ENV_NODE_SPOOL); /* MPICH's would copy it over that of every other node */
 }
 
 /* The first process to see its rank in the environment is the one that mpirun started. */
@@ -105,6 +106,10 @@ bool role_may_record(const char *spool, struct journal_identity *identity)
     enum role role = role_by_name(program_invocation_short_name);
     if (role == ROLE_MPIRUN)
         name_launch();
+    /* The daemon of an mpirun that was not preloaded, as under salloc: its step is the launch. */
+    const char *step = getenv("SLURM_STEP_ID");
+    if (role == ROLE_RELAY && is_task && step && strcmp(program_invocation_short_name, "srun") != 0)
+        setenv(ENV_LAUNCH, step, 0);
     if (role == ROLE_MPIRUN || role == ROLE_RELAY)
         leave_mark(spool, is_task ? SPOOL_TASK_IS_LAUNCHER : SPOOL_RAN_LAUNCHER);
     if (role != ROLE_PROGRAM)

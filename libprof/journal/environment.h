@@ -2,8 +2,8 @@
 #ifndef JOURNAL_ENVIRONMENT_H
 #define JOURNAL_ENVIRONMENT_H
 
-/* The spool folder. MPICH's mpiexec copies its own variables over those of other nodes, except
- * for SLURM_ ones, so that spelling wins; the other survives a script that unsets SLURM_*. */
+/* The spool folder. MPICH's mpiexec copies its own variables over those of other nodes, so an
+ * mpirun unsets the SLURM_ spelling, which wins where it is set; the other is for its own node. */
 #define ENV_SPOOL "JOBPROF_SPOOL"
 #define ENV_NODE_SPOOL "SLURM_JOBPROF_SPOOL"
 #define SPOOL_PATH_MAX 256
