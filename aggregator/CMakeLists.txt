@@ -15,7 +15,7 @@ add_library(aggregator STATIC
   merge/gather.c merge/launcher.c merge/pack.c merge/partial.c merge/rebuild.c merge/sources.c
   analysis/analysis.c analysis/efficiency.c analysis/gaps.c
   report/json.c report/overview.c report/text.c report/units.c
-  launch/child.c launch/finish.c launch/prepare.c launch/spool.c)
+  launch/child.c launch/finish.c launch/prepare.c launch/spool.c launch/stragglers.c)
 target_include_directories(aggregator PUBLIC . ../libprof)
 target_include_directories(aggregator SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
 target_link_libraries(aggregator PRIVATE ${HDF5_C_LIBRARIES} PkgConfig::JANSSON PUBLIC m)

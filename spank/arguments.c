@@ -167,6 +167,8 @@ const char *arguments_scan(int argc, char **argv, bool is_srun, bool rewrite)
     const char *spec = NULL;
     for (int i = 1; i < argc; i++) {
         const char *word = argv[i], *next = i + 1 < argc ? argv[i + 1] : NULL;
+        if (!word)
+            break;
         if (strcmp(word, ":") == 0) /* the next component of a heterogeneous job */
             continue;
         if (word[0] != '-' || !word[1] || strcmp(word, "--") == 0)

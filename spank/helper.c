@@ -188,7 +188,7 @@ bool helper_run(struct helper *helper, const struct helper_user *user)
         slurm_error("jobprof: gave up on \"%s\" after %d s; `jobprof recover` and `jobprof report` "
                     "finish what it left",
                     helper->argv[2], DEADLINE_SECONDS);
-    else if (!helper->output_size)
+    else if (!helper->output_size && !helper->is_unasked)
         slurm_error("jobprof: cannot run %s", helper->argv[0]);
     return succeeded;
 }

@@ -19,6 +19,7 @@ struct helper {
     size_t argc;
     char *output; /* text for the user; then, on success, a NUL and NUL-terminated entries */
     size_t output_size;
+    bool is_unasked; /* for a job that wanted no profile, and need not hear that it cannot run */
 };
 
 void helper_init(struct helper *helper, const char *phase);

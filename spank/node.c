@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -152,8 +153,13 @@ void node_note_task_exit(spank_t spank)
     /* Even when the job itself was not profiled, some of its steps may have been. */
     if (state.step == BATCH_STEP) {
         struct helper helper;
+        int status = 0;
+        spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
         helper_init(&helper, "job-end");
+        helper_add_number(&helper, "killed", WIFSIGNALED(status));
+        helper.is_unasked = !state.spool;
         helper_add_number(&helper, "job", state.job);
+        helper_add(&helper, "request", job_variable(spank, ENV_REQUEST));
         helper_add(&helper, "cluster", job_variable(spank, "SLURM_CLUSTER_NAME"));
         run_as_user(spank, &helper);
         helper_destroy(&helper);

@@ -23,6 +23,8 @@ static bool is_submitting(void)
     return spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
 }
 
+/* NOLINTBEGIN(misc-unused-parameters): Slurm fixes the signatures */
+
 int slurm_spank_init(spank_t spank, int argc, char **argv)
 {
     bool rewrite = true;
@@ -69,3 +71,5 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
         submit_finish();
     return 0;
 }
+
+/* NOLINTEND(misc-unused-parameters) */

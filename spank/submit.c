@@ -127,17 +127,18 @@ void submit_finish(void)
         return;
     if (state.has_step && request) {
         helper_init(&helper, "step-end");
-        helper_add(&helper, "request", request);
         helper_add_number(&helper, "job", state.job);
         helper_add_number(&helper, "step", state.step);
         helper_add(&helper, "restart", getenv("SLURM_RESTART_COUNT"));
         helper_add_number(&helper, "inside_job", state.inside_job);
     } else if (job && strcmp(program_invocation_short_name, "salloc") == 0) {
         helper_init(&helper, "job-end");
+        helper.is_unasked = !request;
         helper_add(&helper, "job", job);
     } else {
         return;
     }
+    helper_add(&helper, "request", request);
     helper_add(&helper, "cluster", getenv("SLURM_CLUSTER_NAME"));
     helper_run(&helper, NULL);
     helper_destroy(&helper);

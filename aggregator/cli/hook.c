@@ -3,6 +3,7 @@
 #include "launch/finish.h"
 #include "launch/prepare.h"
 #include "launch/spool.h"
+#include "launch/stragglers.h"
 #include "protocol.h"
 #include "store/folder.h"
 #include "util/text.h"
@@ -110,6 +111,16 @@ static void seal(char **arguments, struct names *entries)
     free(exits.text);
 }
 
+/* Those in which sruns inside the job, on this node, have put steps. */
+static void finish_noted_folders(char **arguments)
+{
+    struct names folders;
+    spool_take_job_folders(text(arguments, "cluster"), text(arguments, "job"), &folders);
+    for (size_t i = 0; i < folders.count; i++)
+        finish_job(folders.items[i], text(arguments, "job"), &(struct names){0});
+    names_destroy(&folders);
+}
+
 static void end_profiled_step(const struct request *request, char **arguments)
 {
     const char *job_id = text(arguments, "job"), *step = text(arguments, "step");
@@ -117,15 +128,18 @@ static void end_profiled_step(const struct request *request, char **arguments)
     char *launch_id = launch_id_of(request, job_id, step, optional(arguments, "restart"));
     /* It has no folder if its tasks were only mpirun's daemons. */
     char *step_id = step_folder_find(folder, step, launch_id);
+    struct names own = {0};
+    if (step_id)
+        names_add(&own, step_folder_path(folder, step_id));
     if (!number(arguments, "inside_job")) {
-        finish_job(folder);
+        finish_job(folder, job_id, &own);
+        finish_noted_folders(arguments);
     } else {
         spool_note_job_folder(text(arguments, "cluster"), job_id, folder);
-        char *step_folder = step_id ? step_folder_path(folder, step_id) : NULL;
-        if (step_folder)
-            finish_step(folder, step_folder);
-        free(step_folder);
+        if (own.count)
+            finish_step(folder, own.items[0]);
     }
+    names_destroy(&own);
     free(step_id);
     free(launch_id);
     free(folder);
@@ -144,11 +158,10 @@ static void step_end(char **arguments, struct names *entries)
 static void job_end(char **arguments, struct names *entries)
 {
     (void)entries;
-    struct names folders;
-    spool_take_job_folders(text(arguments, "cluster"), text(arguments, "job"), &folders);
-    for (size_t i = 0; i < folders.count; i++)
-        finish_job(folders.items[i]);
-    names_destroy(&folders);
+    if (optional(arguments, "request"))
+        stragglers_wait(number(arguments, "killed") ? ALL_SRUNS : SRUNS_OF_MPIRUN,
+                        text(arguments, "job"), ENV_REQUEST, text(arguments, "request"));
+    finish_noted_folders(arguments);
 }
 
 static int run(int argc, char **argv)

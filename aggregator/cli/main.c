@@ -46,6 +46,8 @@ int next_option(const struct command *command, int argc, char **argv, const char
     }
     if (option == ':')
         exit(wrong_call(command, "%s needs a value", argv[optind - 1]));
+    if (option == '?' && optopt == 'h')
+        exit(wrong_call(command, "--help takes no value"));
     if (option == '?' && optopt)
         exit(wrong_call(command, "unknown option -%c", optopt));
     if (option == '?')

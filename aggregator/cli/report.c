@@ -36,8 +36,7 @@ static int run(int argc, char **argv)
     const char *path = argv[optind];
     struct gather gather = {.read = sources_read_alone, .may_not_write = true};
     struct error error;
-    int result =
-        is_folder(path) ? gather_job(&gather, path, &error) : gather_file(&gather, path, &error);
+    int result = gather_path(&gather, path, &error);
     if (result < 0)
         tell_user("%s", error.text);
     else
@@ -50,7 +49,7 @@ const struct command report_command = {
     .name = "report",
     .arguments = "[--format text|json] PATH",
     .purpose = "show a profile",
-    .details = "Shows the profile at PATH: a job's folder, a profile.h5 or a step.h5.\n"
+    .details = "Shows the profile at PATH: a job's or a step's folder, a profile.h5 or a step.h5.\n"
                "Given a folder, it first merges whatever has not been merged yet.\n",
     .run = run,
 };

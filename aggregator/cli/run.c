@@ -5,6 +5,7 @@
 #include "launch/child.h"
 #include "launch/finish.h"
 #include "launch/prepare.h"
+#include "launch/stragglers.h"
 #include "merge/launcher.h"
 #include "protocol.h"
 
@@ -42,6 +43,15 @@ static char *join_words(char **words)
     return text;
 }
 
+/* A profiled script that only launches steps is no step itself. */
+static void tell_enclosing_step(void)
+{
+    const char *spool = getenv(ENV_NODE_SPOOL);
+    struct error ignored;
+    if (spool)
+        file_write(spool, SPOOL_RAN_LAUNCHER, "", &ignored);
+}
+
 /* Returns the spool, or NULL if the command is to run unprofiled. */
 static char *prepare(const struct request *request, const char *job_id, bool in_slurm, char **argv,
                      struct names *environment)
@@ -70,7 +80,9 @@ static char *prepare(const struct request *request, const char *job_id, bool in_
     if (request->enabled &&
         !(spool = prepare_step(request, manifest, inherited, environment, &error)))
         tell_user("not profiling: %s", error.text);
-    if (!spool)
+    if (spool)
+        tell_enclosing_step();
+    else
         prepare_unprofiled_step(inherited, environment);
 
     /* An srun in the command, mpirun's included, then adds its ranks to the same profile. */
@@ -83,15 +95,18 @@ static char *prepare(const struct request *request, const char *job_id, bool in_
     return spool;
 }
 
-static void finish(const char *spool, const struct child *child, const char *folder)
+static void finish(const char *spool, const struct child *child, const char *folder,
+                   const char *job_id)
 {
     char *exit = xformat("0:%d:%d:%lld\n", child->pid, child->wait_status,
                          (long long)clock_ns(CLOCK_MONOTONIC));
     struct names sealed = {0};
     ignore_write_signals();
     if (finish_node(spool, exit, &sealed)) {
+        if (getenv("SLURM_JOB_ID"))
+            stragglers_wait(SRUNS_OF_MPIRUN, job_id, ENV_SPOOL, spool);
         if (is_folder(folder))
-            finish_job(folder);
+            finish_job(folder, job_id, &sealed);
         else
             tell_user("no profile: the launcher started no rank that could be instrumented");
     }
@@ -119,7 +134,7 @@ static int profile_command(struct request *request, char **argv)
         if (spool)
             folder_remove(spool);
     } else if (spool) {
-        finish(spool, &child, folder);
+        finish(spool, &child, folder, job_id);
     }
     names_destroy(&environment);
     free(spool);

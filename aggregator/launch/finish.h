@@ -12,7 +12,8 @@ bool finish_node(const char *spool, const char *exits, struct names *sealed);
 /* Merges one step of the profile in `folder`, and prints its summary. */
 void finish_step(const char *folder, const char *step_folder);
 
-/* Writes profile.h5, with a summary for each step that was not merged before. */
-void finish_job(const char *folder);
+/* Writes profile.h5. Prints a summary for the steps whose folders are in `own`, and for those of
+ * this job that were not merged before; other jobs may share the folder. */
+void finish_job(const char *folder, const char *job_id, const struct names *own);
 
 #endif

@@ -2,10 +2,26 @@
 
 #include "store/file.h"
 #include "store/folder.h"
+#include "util/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    MOST_REWRITES = 8
+};
+
+/* Takes over `sentence`. */
+static void tell_once(struct gather *gather, char *sentence)
+{
+    if (names_contain(&gather->told, sentence)) {
+        free(sentence);
+        return;
+    }
+    tell_user("%s", sentence);
+    names_add(&gather->told, sentence);
+}
 
 /* A step's folder names it, so that folders from several runs can be put side by side. */
 static const char *step_id_of(const char *step_folder)
@@ -35,13 +51,20 @@ static int64_t files_merged(const struct profile *step)
     return step ? ((const struct merge_row *)step->merge.rows)->files : 0;
 }
 
-/* Reads a file that this module can make again. Returns -1 only for one that it must not replace.
- */
-static int read_merged(const char *path, struct job *job, struct error *error)
+/* Such a file may have been mended since. */
+static bool left_a_file_out(const struct profile *step)
+{
+    return step && step->warnings.count &&
+           ((const struct warning_row *)step->warnings.rows)->rank == NOT_KNOWN;
+}
+
+/* Reads a file that can be made again. Returns -1 only for one that must not be replaced. */
+static int read_merged(struct gather *gather, const char *path, struct job *job,
+                       struct error *error)
 {
     enum store_status status = store_read(path, LEVEL_STEP, &job->steps, &job->step_count, error);
     if (status == STORE_DAMAGED)
-        tell_user("%s; rebuilding it", error->text);
+        tell_once(gather, xformat("%s; rebuilding it", error->text));
     return status == STORE_REFUSED ? -1 : 0;
 }
 
@@ -51,8 +74,9 @@ static int write_merged(const struct gather *gather, const char *path, enum file
     return store_write(path, kind, steps, count, error) < 0 && !gather->may_not_write ? -1 : 0;
 }
 
-/* Returns whether the files gave a step at least as complete as the one in `gather->job`. */
-static bool merge_sources(struct gather *gather, const struct sources *sources)
+/* Returns whether the files gave a step more complete than the one in `gather->job`, or with
+ * `accept_equal`, one as complete. */
+static bool merge_sources(struct gather *gather, const struct sources *sources, bool accept_equal)
 {
     const char *step_id = step_id_of(sources->step_folder);
     struct partial partial;
@@ -63,16 +87,20 @@ static bool merge_sources(struct gather *gather, const struct sources *sources)
     table_append(&step->merge, &(struct merge_row){(int64_t)sources->files.count});
     FOR_EACH_ROW (const struct warning_row, warning, &step->warnings)
         if (warning->rank == NOT_KNOWN)
-            tell_user("%s/%s", sources->step_folder, warning->text);
+            tell_once(gather, xformat("%s/%s", sources->step_folder, warning->text));
 
     size_t found = step->ranks.count, known = rank_count(job_find_step(&gather->job, step_id));
     const char *fault = found ? profile_fault(step) : NULL;
-    bool adopted = found && found >= known && !fault;
+    bool adopted = found && (found > known || (found == known && accept_equal)) && !fault;
     if (fault)
-        tell_user("%s: its files do not fit together: %s", sources->step_folder, fault);
+        tell_once(gather,
+                  xformat("%s: its files do not fit together: %s", sources->step_folder, fault));
     else if (found < known)
-        tell_user("%s: its files hold only %zu of the %zu ranks merged before, so that merge stays",
-                  sources->step_folder, found, known);
+        tell_once(
+            gather,
+            xformat(
+                "%s: its files hold only %zu of the %zu ranks merged before, so that merge stays",
+                sources->step_folder, found, known));
     if (adopted) {
         rename_step(step, step_id);
         job_put_step(&gather->job, step);
@@ -82,8 +110,26 @@ static bool merge_sources(struct gather *gather, const struct sources *sources)
     return adopted;
 }
 
-/* Returns 1 if the step in `gather->job` has changed, 0 if not, and -1 on failure. */
-static int update_step(struct gather *gather, const char *step_folder, struct error *error)
+static int update_from_sources(struct gather *gather, const char *step_folder, const char *path,
+                               struct error *error)
+{
+    const char *step_id = step_id_of(step_folder);
+    const struct profile *best = job_find_step(&gather->job, step_id);
+    struct sources sources;
+    int result = sources_find(&sources, step_folder, error);
+    bool is_stale = gather->rebuild || (int64_t)sources.files.count != files_merged(best);
+    if (result == 0 && sources.files.count && (is_stale || left_a_file_out(best)) &&
+        merge_sources(gather, &sources, is_stale)) {
+        best = job_find_step(&gather->job, step_id);
+        result = write_merged(gather, path, FILE_STEP, best, 1, error);
+    }
+    if (result == 0 && !best && !gather->others_may_seal)
+        result = fail(error, "%s: holds no rank file that can be read", step_folder);
+    sources_destroy(&sources);
+    return result;
+}
+
+int gather_step(struct gather *gather, const char *step_folder, struct error *error)
 {
     const char *step_id = step_id_of(step_folder);
     if (!gather->rebuild && has_every_rank(job_find_step(&gather->job, step_id)))
@@ -91,50 +137,60 @@ static int update_step(struct gather *gather, const char *step_folder, struct er
 
     char *path = xformat("%s/" STEP_FILE, step_folder);
     struct job stored;
-    struct sources sources = {0};
-    int result = read_merged(path, &stored, error);
+    int result = read_merged(gather, path, &stored, error);
     if (rank_count(stored.steps) > rank_count(job_find_step(&gather->job, step_id))) {
         rename_step(stored.steps, step_id);
         job_put_step(&gather->job, stored.steps);
-        result = 1;
     }
-    const struct profile *best = job_find_step(&gather->job, step_id);
-    if (result >= 0 && (gather->rebuild || !has_every_rank(best))) {
-        if (sources_find(&sources, step_folder, error) < 0)
-            result = -1;
-        else if (sources.files.count &&
-                 (gather->rebuild || (int64_t)sources.files.count != files_merged(best)) &&
-                 merge_sources(gather, &sources))
-            result = write_merged(gather, path, FILE_STEP, job_find_step(&gather->job, step_id), 1,
-                                  error) < 0
-                         ? -1
-                         : 1;
-    }
-    sources_destroy(&sources);
+    if (result == 0 && (gather->rebuild || !has_every_rank(job_find_step(&gather->job, step_id))))
+        result = update_from_sources(gather, step_folder, path, error);
     job_destroy(&stored);
     free(path);
     return result;
 }
 
-int gather_step(struct gather *gather, const char *step_folder, struct error *error)
+static size_t ranks_in_job(const struct job *job)
 {
-    return update_step(gather, step_folder, error) < 0 ? -1 : 0;
+    size_t ranks = 0;
+    for (size_t i = 0; i < job->step_count; i++)
+        ranks += job->steps[i].ranks.count;
+    return ranks;
 }
 
 /* Returns whether any step has changed. One that cannot be updated does not hold up the others. */
-static bool update_steps(struct gather *gather, const char *folder, const struct names *names)
+static bool update_steps(struct gather *gather, const char *folder)
 {
-    bool changed = false;
-    for (size_t i = 0; i < names->count; i++) {
-        char *step_folder = xformat("%s/%s", folder, names->items[i]);
+    size_t ranks = ranks_in_job(&gather->job), merges = gather->merged.count;
+    struct names names;
+    folder_list(folder, STEP_PREFIX, "", &names);
+    for (size_t i = 0; i < names.count; i++) {
+        char *step_folder = xformat("%s/%s", folder, names.items[i]);
         struct error error;
-        int result = is_folder(step_folder) ? update_step(gather, step_folder, &error) : 0;
-        if (result < 0)
-            tell_user("%s", error.text);
-        changed |= result != 0;
+        if (is_folder(step_folder) && gather_step(gather, step_folder, &error) < 0) {
+            tell_once(gather, xstrdup(error.text));
+            gather->left_a_step = true;
+        }
         free(step_folder);
     }
-    return changed;
+    names_destroy(&names);
+    job_sort_steps(&gather->job);
+    return ranks_in_job(&gather->job) != ranks || gather->merged.count != merges;
+}
+
+/* Jobs that share a folder take no lock, so this write may have replaced a fuller one. Whoever
+ * writes last looks last, and makes up for it. */
+static int write_job(struct gather *gather, const char *folder, const char *path,
+                     struct error *error)
+{
+    bool rebuild = gather->rebuild;
+    int result, rewrites = 0;
+    gather->rebuild = false;
+    do
+        result =
+            write_merged(gather, path, FILE_JOB, gather->job.steps, gather->job.step_count, error);
+    while (result == 0 && rewrites++ < MOST_REWRITES && update_steps(gather, folder));
+    gather->rebuild = rebuild;
+    return result;
 }
 
 int gather_job(struct gather *gather, const char *folder, struct error *error)
@@ -145,22 +201,42 @@ int gather_job(struct gather *gather, const char *folder, struct error *error)
     char *path = xformat("%s/" JOB_FILE, folder);
     int result = 0;
     if (names.count)
-        result = read_merged(path, &gather->job, error);
+        result = read_merged(gather, path, &gather->job, error);
     else if (file_exists(folder, JOB_FILE))
         result = gather_file(gather, path, error);
 
-    bool changed = result == 0 && update_steps(gather, folder, &names);
-    job_sort_steps(&gather->job);
+    bool changed = result == 0 && update_steps(gather, folder);
     if (result == 0 && !gather->job.step_count)
         result =
             fail(error,
                  "%s: holds no profile: no " JOB_FILE ", and no step-*/rank-*.h5 that can be read",
                  folder);
     else if (changed)
-        result =
-            write_merged(gather, path, FILE_JOB, gather->job.steps, gather->job.step_count, error);
+        result = write_job(gather, folder, path, error);
     free(path);
     names_destroy(&names);
+    return result;
+}
+
+/* A job's folder may be called step-something too. */
+static bool is_step_folder(const char *real_path)
+{
+    struct names steps;
+    folder_list(real_path, STEP_PREFIX, "", &steps);
+    bool is_step = text_starts_with(strrchr(real_path, '/') + 1, STEP_PREFIX) && !steps.count &&
+                   !file_exists(real_path, JOB_FILE);
+    names_destroy(&steps);
+    return is_step;
+}
+
+int gather_path(struct gather *gather, const char *path, struct error *error)
+{
+    if (!is_folder(path))
+        return gather_file(gather, path, error);
+    char *real_path = realpath(path, NULL);
+    int result = real_path && is_step_folder(real_path) ? gather_step(gather, real_path, error)
+                                                        : gather_job(gather, path, error);
+    free(real_path);
     return result;
 }
 
@@ -177,4 +253,5 @@ void gather_destroy(struct gather *gather)
 {
     job_destroy(&gather->job);
     names_destroy(&gather->merged);
+    names_destroy(&gather->told);
 }

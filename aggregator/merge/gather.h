@@ -7,17 +7,23 @@
 
 struct gather {
     source_reader *read;
-    bool rebuild;        /* merge every step again, though it looks up to date */
-    bool may_not_write;  /* a folder that cannot be written is no error, and no news */
-    struct job job;      /* the result */
-    struct names merged; /* the ids of the steps that this call merged from their rank files */
+    bool rebuild;         /* merge every step again, though it looks up to date */
+    bool may_not_write;   /* a folder that cannot be written is no error, and no news */
+    bool others_may_seal; /* so a step's folder with no rank in it yet is no failure */
+    struct job job;       /* the result */
+    struct names merged;  /* the ids of the steps that this call merged from their rank files */
+    bool left_a_step;     /* one could not be updated, or has no rank that can be read */
+    struct names told;    /* what has been said on stderr, so that nothing is said twice */
 };
 
-/* Updates one step's file, and puts the step in `gather->job` if it has any rank. */
+/* Updates one step's file, and puts the step in `gather->job`. Fails if it has no rank. */
 int gather_step(struct gather *gather, const char *step_folder, struct error *error);
 
 /* Updates every step and profile.h5. Fails if there is no step at all. */
 int gather_job(struct gather *gather, const char *folder, struct error *error);
+
+/* Does what `path` calls for: it is a job's folder, a step's folder, or a merged file. */
+int gather_path(struct gather *gather, const char *path, struct error *error);
 
 /* Reads the steps of a profile.h5 or a step.h5. */
 int gather_file(struct gather *gather, const char *path, struct error *error);

@@ -24,6 +24,7 @@ int rebuild_profile(const char *folder, source_reader *read, int processes)
                   " missing; merged by %d process%s",
                   folder, steps, plural(steps), ranks, plural(ranks), missing, processes,
                   processes == 1 ? "" : "es");
+    bool failed = result < 0 || gather.left_a_step;
     gather_destroy(&gather);
-    return result < 0;
+    return failed;
 }

@@ -13,6 +13,7 @@
 enum {
     LABEL_COLUMNS = 14,
     TOP_IN_SUMMARY = 3,
+    NAME_COLUMNS_IN_SUMMARY = 40,
     MOST_GAPS_IN_SUMMARY = 3,
     MOST_GAPS_IN_REPORT = 20,
 };
@@ -38,15 +39,20 @@ static PRINTF_LIKE(3, 4) void print_line(FILE *out, const char *label, const cha
     free(buffer.text);
 }
 
+static char *shortened(const char *text, size_t columns)
+{
+    char *cell = text_cell(text, columns);
+    for (size_t length = strlen(cell); length && cell[length - 1] == ' ';)
+        cell[--length] = '\0';
+    return cell;
+}
+
 static void print_title(FILE *out, const struct analysis *a, const char *start)
 {
     char *title = xformat("%s %s, step %s: %s", start, a->launch->job_id, a->launch->step_id,
                           a->launch->command);
-    char *line = text_cell(title, REPORT_COLUMNS);
-    size_t length = strlen(line);
-    while (length && line[length - 1] == ' ')
-        length--;
-    fprintf(out, "%.*s\n", (int)length, line);
+    char *line = shortened(title, REPORT_COLUMNS);
+    fprintf(out, "%s\n", line);
     free(line);
     free(title);
 }
@@ -161,9 +167,12 @@ static void print_top(FILE *out, const char *label, const struct merged_row *con
 {
     struct buffer buffer;
     buffer_open(&buffer);
-    for (size_t i = 0; i < count; i++)
-        fprintf(buffer.stream, "%s%.40s %s", i ? ", " : "", rows[i]->key.name,
+    for (size_t i = 0; i < count; i++) {
+        char *name = shortened(rows[i]->key.name, NAME_COLUMNS_IN_SUMMARY);
+        fprintf(buffer.stream, "%s%s %s", i ? ", " : "", name,
                 figure_seconds(by_self ? rows[i]->self.mean : rows[i]->time.mean).text);
+        free(name);
+    }
     buffer_close(&buffer);
     if (count)
         print_line(out, label, "%s (%s)", buffer.text, by_self ? "mean self time" : "mean");

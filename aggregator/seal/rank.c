@@ -13,17 +13,16 @@
 #include <unistd.h>
 
 struct builder {
+    /* The process that stands for the rank: the last to use MPI, or else the rank's first. */
+    struct journal_header main;
+    struct process_times main_times;
     const struct rank_sources *sources;
     struct profile *profile;
     struct tree_index tree;
     struct rank_row row;
     int64_t start_ns, end_ns; /* monotonic */
     int mpi_processes;
-    /* The process that stands for the rank: the last to use MPI, or else the rank's first process.
-     */
     bool has_main;
-    struct journal_header main;
-    struct process_times main_times;
 };
 
 static int64_t end_of(const struct builder *b, const struct journal_header *header)

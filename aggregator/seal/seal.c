@@ -70,6 +70,13 @@ static void build_next_rank(const struct sealing *s, const struct roster_entry *
     free(journals);
 }
 
+/* `jobprof recover` may be sealing the same spool. The manifest goes before any journal does, so
+ * whatever was read while it was there is whole. */
+static bool sealed_by_another(const char *spool)
+{
+    return !manifest_exists(spool);
+}
+
 static int write_ranks(const struct sealing *s, const char *step_folder, struct error *error)
 {
     bool by_node = s->launch.ranks > MOST_RANKS_WITH_OWN_FILES;
@@ -84,7 +91,12 @@ static int write_ranks(const struct sealing *s, const char *step_folder, struct 
             store_add(writer, &profile);
             profile_destroy(&profile);
         } while (by_node && next < s->end);
-        result = store_commit(writer, error);
+        if (sealed_by_another(s->spool)) {
+            store_abandon(writer);
+            next = s->end;
+        } else {
+            result = store_commit(writer, error);
+        }
         free(path);
         free(name);
     }
@@ -132,6 +144,8 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
     }
     mode_t own_umask = umask((mode_t)manifest.umask & 0777);
     struct table exits = exits_read(spool), roster = roster_read(spool, &manifest, &exits);
+    if (sealed_by_another(spool))
+        table_clear(&roster);
     const struct roster_entry *entries = roster.rows;
 
     int result = 0;

@@ -93,6 +93,13 @@ int store_commit(struct store_writer *writer, struct error *error)
     return result;
 }
 
+void store_abandon(struct store_writer *writer)
+{
+    struct error ignored;
+    writer->cause = ECANCELED;
+    store_commit(writer, &ignored);
+}
+
 int store_write(const char *path, enum file_kind kind, const struct profile *profiles, size_t count,
                 struct error *error)
 {

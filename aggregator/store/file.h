@@ -27,6 +27,9 @@ void store_add(struct store_writer *writer, const struct profile *profile);
 /* Renames the file into place and frees the writer. On failure, what was at the path stays. */
 int store_commit(struct store_writer *writer, struct error *error);
 
+/* Frees the writer, and leaves no file. */
+void store_abandon(struct store_writer *writer);
+
 /* Writes a file of `count` profiles. */
 int store_write(const char *path, enum file_kind kind, const struct profile *profiles, size_t count,
                 struct error *error);

@@ -35,13 +35,11 @@ static bool is_owned_by(const char *step_folder, const char *launch_id)
 static int offer_folder(const char *path, const char *launch_id, struct error *error)
 {
     char *temporary = path_temporary(path);
-    int result = 0;
-    if (mkdir(temporary, 0777) < 0)
-        result = fail(error, "cannot create %s: %s", path, strerror(errno));
-    else if (file_write(temporary, OWNER_FILE, launch_id, error) < 0)
-        result = -1;
-    else if (rename(temporary, path) < 0 && errno != ENOTEMPTY && errno != EEXIST &&
-             errno != ENOTDIR)
+    int result = mkdir(temporary, 0777) < 0
+                     ? fail(error, "cannot create %s: %s", path, strerror(errno))
+                     : file_write(temporary, OWNER_FILE, launch_id, error);
+    if (result == 0 && rename(temporary, path) < 0 && errno != ENOTEMPTY && errno != EEXIST &&
+        errno != ENOTDIR)
         result = fail(error, "cannot create %s: %s", path, strerror(errno));
     folder_remove(temporary);
     free(temporary);

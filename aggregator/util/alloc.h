@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
-#define LENGTH_OF(array) (sizeof(array) / sizeof *(array))
+#define LENGTH_OF(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
