@@ -1,7 +1,20 @@
 """Fixtures for the integration tests: an installed jobprof, a private cluster, built programs."""
 
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
 import pytest
-from harness import Cluster, Programs, Shell, local_environment
+from harness import (
+    PREFIX,
+    WITH_JOBPROF,
+    Cluster,
+    OrdinaryShell,
+    Programs,
+    Shell,
+    local_environment,
+)
 
 
 def pytest_addoption(parser):
@@ -38,3 +51,36 @@ def slurm(cluster, tmp_path):
     shell = Shell(tmp_path, cluster.environment)
     yield shell
     shell.run("scancel", "--partition=debug", check=False)
+
+
+@pytest.fixture(scope="session")
+def public_prefix():
+    """A copy of the installation, in a folder that every user can reach."""
+    with tempfile.TemporaryDirectory(prefix="jobprof-test.", dir="/tmp") as folder:
+        os.chmod(folder, 0o755)
+        yield shutil.copytree(PREFIX, Path(folder) / "moved", symlinks=True)
+
+
+@pytest.fixture
+def ordinary(public_prefix):
+    """As `shell`, for a user who is not root, with the installation in `public_prefix`."""
+    environment = local_environment()
+    environment["PATH"] = f"{public_prefix}/bin:/usr/local/bin:/usr/bin:/bin"
+    environment.pop("TMPDIR", None)
+    with tempfile.TemporaryDirectory(dir=public_prefix.parent) as folder:
+        os.chown(folder, OrdinaryShell.account.pw_uid, -1)
+        yield OrdinaryShell(Path(folder), environment)
+
+
+@pytest.fixture(scope="session")
+def five_ranks(programs, tmp_path_factory):
+    """The profile of five ranks whose call trees differ. Tests change only copies of it."""
+    program = programs.build("slurm/branches.c", *WITH_JOBPROF, compiler="mpicc.openmpi")
+    shell = Shell(tmp_path_factory.mktemp("five-ranks"), local_environment())
+    shell.run("jobprof", "run", "-o", "profile", "--", "mpirun.openmpi", "-n", 5, program)
+    return shell.folder / "profile"
+
+
+@pytest.fixture
+def five_ranks_copy(five_ranks, tmp_path):
+    return shutil.copytree(five_ranks, tmp_path / "profile")

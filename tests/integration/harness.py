@@ -2,6 +2,7 @@
 
 import json
 import os
+import pwd
 import signal
 import subprocess
 import time
@@ -70,6 +71,19 @@ class Shell:
         return step
 
 
+class OrdinaryShell(Shell):
+    """As Shell, for a user whom file permissions bind: the caller, or nobody in place of root."""
+
+    account = pwd.getpwuid(os.getuid()) if os.getuid() else pwd.getpwnam("nobody")
+
+    def start(self, *command, env=None, **options):
+        name = self.account.pw_name
+        env = {"HOME": str(self.folder), "USER": name, "LOGNAME": name} | (env or {})
+        if os.getuid() == 0:
+            options |= {"user": name, "group": self.account.pw_gid, "extra_groups": []}
+        return super().start(*command, env=env, **options)
+
+
 class Cluster:
     """A private cluster, for as long as the `with` block lasts."""
 
@@ -126,3 +140,33 @@ def wait_until(condition, what, seconds=60):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.05)
     return result
+
+
+def submit(shell, script, *options):
+    """Submits a batch script, given without its first line, and returns the job's id."""
+    path = shell.folder / "job.sh"
+    path.write_text(f"#!/bin/bash\n{script}\n")
+    return shell.run("sbatch", "--parsable", *options, path).stdout.strip()
+
+
+def wait_for_job(shell, job):
+    """Returns a batch job's output, once Slurm has finished with it."""
+    wait_until(lambda: not shell.run("squeue", "-h", "-j", job).stdout, f"job {job}", 120)
+    return "".join(path.read_text() for path in sorted(shell.folder.glob(f"slurm-{job}[._]*")))
+
+
+def batch(shell, script, *options):
+    """Runs a batch script to its end. Returns its default profile folder and its output."""
+    job = submit(shell, script, *options)
+    return shell.folder / f"jobprof-{job}", wait_for_job(shell, job)
+
+
+def profiles(shell):
+    """The profile folders with default names in the shell's folder."""
+    return sorted(shell.folder.glob("jobprof-*"))
+
+
+def files_in(folder):
+    """The visible files under a folder, as relative paths."""
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)) for path in paths if not path.name.startswith(".")}

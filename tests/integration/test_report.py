@@ -1,0 +1,270 @@
+"""`jobprof report`, and how the command meets wrong calls and bad input."""
+
+import json
+import os
+import random
+import shutil
+import unicodedata
+
+import h5py
+import pytest
+from harness import WITH_JOBPROF
+
+HOSTILE_NAMES = [
+    "x" * 900,
+    "\u6f22\u5b57" * 80,
+    "\U0001f680 " * 60,
+    "e\u0301" * 120,
+    "\x1b[2J\x1b]0;title\x07\r\n\t\x7f\u009b\u202e",
+    os.fsdecode(b"\xff\xfe\xc0\xaf\xed\xa0\x80\xe2\x82"),
+    '%s%n"\\',
+    " ",
+]
+
+
+def width(line):
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in line)
+    return len(line) + wide - sum(unicodedata.combining(c) > 0 for c in line)
+
+
+def assert_fit_for_a_terminal(text):
+    for line in text.removesuffix("\n").split("\n"):
+        assert not {unicodedata.category(c) for c in line} & {"Cc", "Cf", "Cs"}, ascii(line)
+        assert width(line) <= 100 or "jobprof report /" in line, ascii(line)
+
+
+def assert_stat(stat):
+    assert set(stat) == {"sum", "min", "mean", "max", "max_rank"}
+    assert 0 <= stat["min"] <= stat["mean"] <= stat["max"] <= stat["sum"]
+    assert stat["mean"] == pytest.approx(stat["sum"] / 5)
+    assert stat["max_rank"] in range(5)
+
+
+def test_json_has_the_promised_fields(shell, five_ranks):
+    report = shell.report(five_ranks)
+    assert report["schema"] == 1
+    assert all(isinstance(report["job"][key], str) for key in ("id", "user"))
+    (step,) = report["steps"]
+    types = {"id": str, "command": str, "ranks": int, "nodes": int, "elapsed_s": float}
+    types |= {"complete": bool, "metadata": dict, "efficiency": dict}
+    types |= dict.fromkeys(["missing_ranks", "warnings", "advice", "ended"], list)
+    types |= dict.fromkeys(["mpi", "pmix", "regions", "gpu", "functions"], list)
+    assert {key: type(step[key]) for key in types} == types
+    for key in ("parallel", "load_balance", "communication"):
+        assert 0 < step["efficiency"][key] <= 1
+    assert step["mpi"] and step["pmix"] and step["regions"]
+    for call in step["mpi"]:
+        assert call["bytes_sent"] >= 0 <= call["bytes_received"]
+    for row in step["mpi"] + step["pmix"] + step["regions"]:
+        assert row["calls"] > 0
+        assert_stat(row["time_s"])
+    for region in step["regions"]:
+        assert region["path"][0] == "main"
+        assert_stat(region["self_s"])
+        assert_stat(region["mpi_s"])
+
+
+def test_text_opens_with_the_answer(shell, five_ranks):
+    result = shell.run("jobprof", "report", five_ranks)
+    order = ["Elapsed", "Time split", "Efficiency", "Slowest", "Regions", "MPI calls", "PMIx calls"]
+    places = [result.stdout.index(label) for label in order]
+    assert (places, result.stderr) == (sorted(places), "")
+    assert "\n      exchange " in result.stdout
+    assert_fit_for_a_terminal(result.stdout)
+
+
+def test_a_folder_and_its_files_give_one_report(shell, five_ranks):
+    paths = (five_ranks, f"{five_ranks}/", five_ranks / "profile.h5", five_ranks / "step-0/step.h5")
+    paths += (five_ranks / "step-0", f"{five_ranks}/step-0/")
+    assert len({shell.run("jobprof", "report", path).stdout for path in paths}) == 1
+
+
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_hostile_names(shell, programs, locale):
+    shell.environment["LC_ALL"] = locale
+    program = programs.build("slurm/names.c", *WITH_JOBPROF)
+    folder = "out \x1b[1m'"
+    summary = shell.run("jobprof", "run", "-o", folder, program, *HOSTILE_NAMES * 2).stderr
+    assert_fit_for_a_terminal(summary.rsplit("  More ", 1)[0])
+    assert "\x1b" not in summary
+    assert_fit_for_a_terminal(shell.run("jobprof", "report", folder).stdout)
+
+    text = shell.run("jobprof", "report", "--format=json", folder).stdout
+    assert text.isascii()
+    path = json.loads(text)["steps"][0]["regions"][-1]["path"]
+    assert path[:5] + path[6:8] == HOSTILE_NAMES[:5] + HOSTILE_NAMES[6:]
+    assert set(path[5]) == {"\ufffd"}
+
+
+def test_the_summary_cuts_names_between_characters(shell, programs):
+    program = programs.build("slurm/names.c", *WITH_JOBPROF)
+    assert "\\x" not in shell.run("jobprof", "run", program, "\u6f22" * 30).stderr
+
+
+def test_what_was_not_measured_is_not_zero(shell):
+    shell.run("jobprof", "run", "-o", "out", "--profile=-mpi", "true")
+    assert set(shell.step("out")["efficiency"].values()) == {None}
+    assert "not measured" in shell.run("jobprof", "report", "out").stdout
+
+
+def test_a_read_only_folder_is_merged_in_memory(shell, ordinary, five_ranks):
+    ignored = shutil.ignore_patterns("profile.h5", "step.h5")
+    folder = shutil.copytree(five_ranks, ordinary.folder / "profile", ignore=ignored)
+    shell.run("chmod", "-R", "a=rX", folder)
+    result = ordinary.run("jobprof", "report", folder)
+    assert (result.stdout, result.stderr) == (shell.run("jobprof", "report", five_ranks).stdout, "")
+    assert not (folder / "profile.h5").exists()
+    assert ordinary.run("jobprof", "merge", folder, check=False).returncode == 1
+
+
+def test_a_report_rewrites_nothing_that_is_up_to_date(shell, five_ranks_copy):
+    def inodes():
+        return {path: path.stat().st_ino for path in five_ranks_copy.rglob("*")}
+
+    before = inodes()
+    shell.report(five_ranks_copy)
+    assert inodes() == before
+
+
+def make_bad_input(path, how, five_ranks):
+    whole = (five_ranks / "profile.h5").read_bytes()
+    contents = {"empty": b"", "text": b"hello\n", "truncated": whole[: len(whole) // 2]}
+    if how in contents:
+        path.write_bytes(contents[how])
+    elif how == "empty folder":
+        path.mkdir()
+    elif how == "pipe":
+        os.mkfifo(path)
+    elif how == "rank":
+        shutil.copy(five_ranks / "step-0/rank-0.h5", path)
+    elif how != "missing":
+        path.write_bytes(whole)
+        with h5py.File(path, "r+") as file:
+            if how == "foreign":
+                del file.attrs["format"]
+            elif how == "newer":
+                file.attrs["version"] = 2
+            elif how == "no table":
+                del file["step-0/tree"]
+            else:
+                tree = file["step-0/tree"][()]
+                tree["parent"][0] = 1
+                file["step-0/tree"][...] = tree
+
+
+@pytest.mark.parametrize(
+    ("how", "complaint"),
+    [
+        ("missing", "No such file"),
+        ("empty", "not an HDF5 file"),
+        ("text", "not an HDF5 file"),
+        ("truncated", "damaged"),
+        ("empty folder", "holds no profile"),
+        ("pipe", "not a regular file"),
+        ("rank", "is a rank file"),
+        ("foreign", "not one of jobprof's"),
+        ("newer", "format version 2"),
+        ("no table", "step-0/tree cannot be read"),
+        ("cycle", "no tree"),
+    ],
+)
+def test_bad_input_gets_one_line_that_names_it(shell, five_ranks, how, complaint):
+    make_bad_input(shell.folder / "input", how, five_ranks)
+    result = shell.run("jobprof", "report", "input", check=False)
+    assert (result.returncode, result.stdout) == (1, "")
+    (line,) = result.stderr.splitlines()
+    assert line.startswith("jobprof: input: ")
+    assert complaint in line
+
+
+def test_a_damaged_merge_is_rebuilt(shell, five_ranks, five_ranks_copy):
+    for name in ("profile.h5", "step-0/step.h5"):
+        (five_ranks_copy / name).write_bytes((five_ranks / name).read_bytes()[:2000])
+    assert shell.run("jobprof", "report", five_ranks_copy).stderr.count("rebuilding it") == 2
+    assert shell.report(five_ranks_copy / "profile.h5") == shell.report(five_ranks)
+
+
+def corrupt(original, seed):
+    chance = random.Random(seed)
+    data = bytearray(original)
+    at = chance.randrange(len(data))
+    if seed % 3 == 0:
+        data[at] ^= 1 << chance.randrange(8)
+    else:
+        length = min(chance.choice([2, 8, 64, 4096]), len(data) - at)
+        data[at : at + length] = chance.randbytes(length) if seed % 3 == 1 else bytes(length)
+    return data
+
+
+SEEDS = [range(100), pytest.param(range(100, 1000), marks=pytest.mark.full)]
+
+
+@pytest.mark.parametrize("seeds", SEEDS)
+def test_a_corrupt_profile_is_refused_or_unharmed(shell, five_ranks, seeds):
+    original = (five_ranks / "profile.h5").read_bytes()
+    expected = shell.report(five_ranks)
+    for seed in seeds:
+        (shell.folder / "bad.h5").write_bytes(corrupt(original, seed))
+        result = shell.run("jobprof", "report", "--format=json", "bad.h5", check=False)
+        if result.returncode == 0:
+            assert json.loads(result.stdout) == expected, seed
+        else:
+            assert (result.returncode, result.stderr.count("\n")) == (1, 1), seed
+            assert "bad.h5" in result.stderr, seed
+
+
+@pytest.mark.parametrize("seeds", SEEDS)
+def test_a_corrupt_rank_is_left_out_or_unharmed(shell, five_ranks, five_ranks_copy, seeds):
+    original = (five_ranks / "step-0/rank-2.h5").read_bytes()
+    expected = shell.step(five_ranks)
+    for seed in seeds:
+        (five_ranks_copy / "profile.h5").unlink()
+        (five_ranks_copy / "step-0/step.h5").unlink()
+        (five_ranks_copy / "step-0/rank-2.h5").write_bytes(corrupt(original, seed))
+        step = shell.step(five_ranks_copy)
+        named = any("rank-2.h5" in warning for warning in step["warnings"])
+        assert step == expected or (step["missing_ranks"] == [2] and named), seed
+
+
+def test_output_that_cannot_be_written_is_a_failure(shell, five_ranks):
+    result = shell.run("sh", "-c", 'jobprof report "$0" >/dev/full', five_ranks, check=False)
+    assert result.returncode == 1
+    assert "No space left" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("call", "complaint"),
+    [
+        ("reprot", 'did you mean "report"?'),
+        ("--frobnicate", "--frobnicate"),
+        ("report", "name one profile"),
+        ("report a b", "name one profile"),
+        ("report --format xml a", '"xml"'),
+        ("report a --format", "--format needs a value"),
+        ("report --frobnicate a", "unknown option --frobnicate"),
+        ("report -x a", "unknown option -x"),
+        ("report --help=x", "--help"),
+        ("merge", "name one"),
+        ("run", "name the command"),
+        ("run --profile", "--profile needs a value"),
+        ("run -o", "-o needs a value"),
+        ("recover now", "no argument"),
+        ("hook", "for the Slurm plugin"),
+    ],
+)
+def test_a_wrong_call_exits_with_2(shell, call, complaint):
+    result = shell.run("jobprof", *call.split(), check=False)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert complaint in result.stderr.split("; see")[0]
+
+
+def test_help(shell):
+    overview = shell.run("jobprof", "--help").stdout
+    bare = shell.run("jobprof", check=False)
+    assert (bare.returncode, bare.stderr) == (2, overview)
+    assert shell.run("jobprof", "--version").stdout.startswith("jobprof ")
+    for command in ("run", "report", "merge", "recover"):
+        assert f"\n  {command} " in overview
+        text = shell.run("jobprof", command, "--help").stdout
+        assert text.startswith(f"usage: jobprof {command}")
+        assert_fit_for_a_terminal(text)
