@@ -43,8 +43,9 @@ struct mpi_call {
     char name[36];
     uint16_t index;
     uint8_t argc;
-    bool large;      /* counts are MPI_Count */
-    bool persistent; /* it moves nothing until MPI_Start */
+    bool large;         /* counts are MPI_Count */
+    bool persistent;    /* it moves nothing until MPI_Start */
+    bool joins_parents; /* each side of the new intercommunicator names its own `comm` */
     uint8_t pattern;
     struct side send, receive;
 

@@ -8,7 +8,8 @@
 /* Past this many records, freed ones are reused: some programs make a communicator every step. */
 enum {
     KEPT_RECORDS = 256,
-    MOST_SPARE_RECORDS = 256
+    MOST_SPARE_RECORDS = 256,
+    MOST_MEMBERS_COMPARED = 1024, /* translating a group takes quadratic time in some MPIs */
 };
 
 enum holder_kind {
@@ -118,6 +119,33 @@ static uint64_t identify(uint64_t lineage, int32_t first_member, int size)
     return hash_word(hash_word(lineage + 1) ^ (uint64_t)(uint32_t)first_member << 32 ^ size) >> 1;
 }
 
+static uint64_t hash_members(word comm, enum holder_kind kind, int size)
+{
+    uint64_t hash = 0;
+    for (int rank = 0; rank < size; rank++)
+        hash = hash_word(hash + 1 + (uint32_t)translate(comm, kind, rank));
+    return hash;
+}
+
+/* A lineage for a communicator whose members share no parent: who they are, and how many such
+ * communicators they have made before. */
+static uint64_t lineage_of_members(word comm, int size, int remote_size)
+{
+    static struct map made = MAP_OF(uint64_t);
+    if (size + remote_size > MOST_MEMBERS_COMPARED)
+        return 0;
+    uint64_t members =
+        hash_members(comm, INTRACOMM, size) + hash_members(comm, INTERCOMM, remote_size);
+    if (!process_lock())
+        return members;
+    uint64_t *count = map_find(&made, members);
+    if (!count && (count = map_put(&made, members)))
+        *count = 0;
+    members += count ? ++*count : 0;
+    process_unlock();
+    return members;
+}
+
 void communicators_add(word comm, const char *name, uint64_t lineage)
 {
     struct journal_communicator facts = {0};
@@ -127,12 +155,12 @@ void communicators_add(word comm, const char *name, uint64_t lineage)
         return;
     int32_t first = translate(comm, INTRACOMM, 0);
     if (inter) {
-        /* The two sides came from different parents, so only the members identify it. */
         query.Comm_remote_size(comm, &remote_size);
         int32_t remote_first = translate(comm, INTERCOMM, 0);
-        lineage = (uint32_t)(first > remote_first ? first : remote_first);
         first = first < remote_first ? first : remote_first;
     }
+    if (lineage == NO_COMMON_PARENT)
+        lineage = lineage_of_members(comm, facts.size, remote_size);
     facts.id = identify(lineage, first, facts.size + remote_size);
     struct holder holder = {.kind = inter ? INTERCOMM : INTRACOMM,
                             .peer_count = inter ? remote_size : facts.size};

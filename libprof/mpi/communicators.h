@@ -11,6 +11,9 @@ extern uint32_t communicators_generation __attribute__((visibility("hidden")));
 /* Names the group that world ranks count in. It is kept until the process ends. */
 void communicators_set_world(word group);
 
+/* As a lineage: the members did not all make it from the same communicator. */
+#define NO_COMMON_PARENT UINT64_MAX
+
 /* Each registers a valid handle, in place of whatever had it before. `lineage` tells it from others
  * with the same members, and is the same on all of them. */
 void communicators_add(word comm, const char *name, uint64_t lineage);

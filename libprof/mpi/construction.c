@@ -9,9 +9,11 @@ static uint64_t announce_creation(struct thread *thread, const struct mpi_call *
 {
     if (!call->comm) {
         visit_without_envelope(thread);
-        return call->index;
+        return NO_COMMON_PARENT;
     }
     const struct route *route = route_announce_collective(thread, call, arg);
+    if (call->joins_parents)
+        return NO_COMMON_PARENT;
     return route->communicator ? route->communicator->id + route->communicator->collectives : 0;
 }
 

@@ -34,13 +34,16 @@ HOT struct visit run_receiving(struct thread *thread, const struct mpi_call *cal
     const void *status = call->status ? abi_demand_status(&arg[call->status], &own) : NULL;
 
     struct visit visit = visit_run_as(thread, call, arg, NODE_MPI);
+    if (__builtin_expect(visit.result != 0, 0) && status && !process_is_paused())
+        process_note_gap(GAP_RECEIVE_UNSIZED, call->name); /* a truncated one did move data */
     if (!visit.traffic || is_nobody(&call->receive, arg))
         return visit;
     if (call->request) {
         struct request request = {.traffic = visit.traffic, .envelope = thread->shared->envelope};
-        if (call->send.type) {
-            request.kind = REQUEST_EXCHANGE;
-            request.received = abi_side_bytes(call, &call->receive, arg);
+        /* MPICH, under either ABI, gives MPI_Isendrecv the status of some earlier request. */
+        if (call->send.type && abi.family != ABI_OPEN_MPI) {
+            process_note_gap(GAP_RECEIVE_UNSIZED, call->name);
+            request.traffic = NULL;
         }
         requests_add(arg[call->request], &request);
     } else if (status && abi_status_source(status) != abi.proc_null) {
