@@ -1,0 +1,120 @@
+"""Calls, bytes, sizes and peers of every family of MPI calls, rank by rank and region by region.
+
+The right answers stand beside the calls in tests/apps/mpi, and reach here through ledger.h."""
+
+import json
+from collections import Counter
+
+import pytest
+from harness import APPS, WITH_JOBPROF
+from mpis import on, step_table, table
+
+RANKS = 3
+FAMILIES = (
+    "point_to_point",
+    "completion",
+    "collectives",
+    "intercommunicators",
+    "neighbourhoods",
+    "one_sided",
+    "file_io",
+    "huge",
+)
+
+
+def bucket(size):
+    return 1 << size.bit_length() >> 1
+
+
+def read_ledger(path):
+    """Returns every figure that is not zero, and the warnings that are due."""
+    figures, warnings = Counter(), set()
+    for line, times in Counter(path.read_text().splitlines()).items():
+        match json.loads(line):
+            case ["call", region, name]:
+                figures[region, name, "calls"] += times
+            case ["message", region, name, sent, received]:
+                figures[region, name, "bytes_sent"] += times * sent
+                figures[region, name, "bytes_received"] += times * received
+                figures[region, name, f"from {bucket(sent or received)}"] += times
+            case ["peer", peer, size]:
+                figures["peer", peer, "messages"] += times
+                figures["peer", peer, "bytes"] += times * size
+            case ["warning", words]:
+                warnings.add(words)
+    return +figures, warnings
+
+
+def read_rank_file(path, rank):
+    figures = Counter()
+    tree = table(path, f"rank-{rank}/tree")
+
+    def place(row):
+        return tree[row["parent"]]["name"] if row["parent"] >= 0 else "", row["name"]
+
+    for row in tree:
+        if row["name"].startswith("MPI_"):
+            for column in ("calls", "bytes_sent", "bytes_received"):
+                figures[(*place(row), column)] += row[column]
+    for row in table(path, f"rank-{rank}/sizes"):
+        figures[(*place(tree[row["node"]]), f"from {row['from_bytes']}")] += row["messages"]
+    for row in table(path, f"rank-{rank}/peers"):
+        for column in ("messages", "bytes"):
+            figures["peer", row["peer"], column] += row[column]
+    return figures, [row["text"] for row in table(path, f"rank-{rank}/warnings")]
+
+
+def check_against_ledgers(shell, programs, mpi, family, *flags):
+    ledger = APPS / "mpi/ledger.c"
+    program = mpi.build(programs, f"{family}.c", ledger, "-pthread", *flags, *WITH_JOBPROF)
+    mpi.profile(shell, RANKS, program)
+    wrong = []
+    for rank in range(RANKS):
+        expected, due = read_ledger(shell.folder / f"ledger-{rank}")
+        found, warnings = read_rank_file(shell.folder / f"out/step-0/rank-{rank}.h5", rank)
+        wrong += [
+            f"rank {rank}: {key} is {found[key]}, not {expected[key]}"
+            for key in expected.keys() | found.keys()
+            if found[key] != expected[key]
+        ]
+        if len(warnings) != len(due) or not all(words in "".join(warnings) for words in due):
+            wrong.append(f"rank {rank}: warns of {warnings}, not {due}")
+    assert not wrong, "\n".join(sorted(wrong))
+    assert shell.step("out")["complete"]
+
+
+@on()
+@pytest.mark.parametrize("family", FAMILIES)
+def test_family(shell, programs, mpi, family):
+    check_against_ledgers(shell, programs, mpi, family)
+
+
+@on(having="large counts")
+@pytest.mark.parametrize("family", FAMILIES)
+def test_large_count_forms(shell, programs, mpi, family):
+    check_against_ledgers(shell, programs, mpi, family, "-DLARGE")
+
+
+@on(having="MPI 4")
+def test_non_blocking_exchanges(shell, programs, mpi):
+    check_against_ledgers(shell, programs, mpi, "isendrecv")
+
+
+@on()
+def test_eight_threads_lose_nothing(shell, programs, mpi):
+    check_against_ledgers(shell, programs, mpi, "threads", "-DTHREADED")
+
+
+@on()
+def test_members_agree_on_each_communicator(shell, programs, mpi):
+    check_against_ledgers(shell, programs, mpi, "communicators")
+    members = {}
+    for row in step_table(shell, "communicators"):
+        members.setdefault(row["id"], []).append(row)
+    for rows in members.values():
+        # An intercommunicator's size is that of one side; those here span the world.
+        size = rows[0]["size"] if len({row["size"] for row in rows}) == 1 else RANKS
+        assert len({row["rank"] for row in rows}) == len(rows) == size, rows
+        assert len({(row["name"], row["collectives"]) for row in rows}) == 1, rows
+    copies = [rows[0] for rows in members.values() if rows[0]["name"] == "MPI_Comm_idup"]
+    assert [(row["collectives"], row["freed"]) for row in copies] == [(3, 1)]
