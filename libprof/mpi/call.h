@@ -76,6 +76,6 @@ mpi_handler mpi_create_comm, mpi_create_window, mpi_free_group_holder;
 /* one_sided.c */
 mpi_handler mpi_one_sided;
 /* file_io.c */
-mpi_handler mpi_file_transfer;
+mpi_handler mpi_file_transfer, mpi_file_split_end;
 
 #endif

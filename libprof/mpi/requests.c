@@ -24,10 +24,10 @@ bool requests_exist(void)
     return __atomic_load_n(&requests.count, __ATOMIC_RELAXED) != 0;
 }
 
-void requests_add(word handle_address, const struct request *request)
+static void remember(word key, const struct request *request)
 {
     bool locked = lock_if_concurrent();
-    struct request *slot = map_put(&requests, abi_handle_at(handle_address, 0));
+    struct request *slot = map_put(&requests, key);
     if (slot) {
         *slot = *request;
         slot->serial = ++last_serial;
@@ -35,6 +35,34 @@ void requests_add(word handle_address, const struct request *request)
     unlock(locked);
     if (!slot)
         process_note_gap(GAP_RECEIVE_UNSIZED, NULL);
+}
+
+void requests_add(word handle_address, const struct request *request)
+{
+    remember(abi_handle_at(handle_address, 0), request);
+}
+
+/* A file's handle is a pointer under every MPI, and no request's has the top bit set. */
+static word file_key(word file)
+{
+    return file | (word)1 << 63;
+}
+
+void requests_add_split(word file, const struct request *request)
+{
+    remember(file_key(file), request);
+}
+
+bool requests_take_split(word file, struct request *copy)
+{
+    bool locked = lock_if_concurrent();
+    struct request *request = map_find(&requests, file_key(file));
+    if (request) {
+        *copy = *request;
+        map_remove(&requests, request);
+    }
+    unlock(locked);
+    return request != NULL;
 }
 
 void requests_copy(word handles, size_t count, struct request *copies, word *copied_handles)

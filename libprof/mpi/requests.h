@@ -31,6 +31,11 @@ bool requests_exist(void);
 /* Remembers the request that a call has just stored at `handle_address`. */
 void requests_add(word handle_address, const struct request *request);
 
+/* A split collective read has no request; a file has one at a time, so the file stands for it.
+ * Taking it returns false if there is none. */
+void requests_add_split(word file, const struct request *request);
+bool requests_take_split(word file, struct request *copy);
+
 /* Copies what is known of `count` handles. A copy is needed because MPI may give a completed
  * request's handle to another thread before this one has dealt with it. */
 void requests_copy(word handles, size_t count, struct request *copies, word *copied_handles);

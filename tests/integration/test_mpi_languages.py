@@ -6,8 +6,11 @@ import pytest
 from harness import APPS, PREFIX, WITH_JOBPROF
 from mpis import (
     DOWNLOADS,
+    ENVIRONMENT,
     MPICH,
+    MPICH_5,
     OPEN_MPI,
+    OPEN_MPI_5,
     check_ring,
     download,
     on,
@@ -44,15 +47,22 @@ def test_debians_mpi4py(shell):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(
-    ("mpi", "library"), [(OPEN_MPI, "libmpi.so.40"), (MPICH, "libmpich.so.12")]
-)
-def test_mpi4py_wheel(shell, mpi, library):
+@on(OPEN_MPI, OPEN_MPI_5, MPICH_5)  # the wheel does not know Debian's name for MPICH's library
+def test_mpi4py_wheel(shell, mpi):
     python = DOWNLOADS / "mpi4py/bin/python"
     create = (sys.executable, "-m", "venv", DOWNLOADS / "mpi4py")
     download("mpi4py", create, (python, "-m", "pip", "install", "--only-binary=:all:", "mpi4py"))
-    env = {"MPI4PY_LIBMPI": library}
-    check_ring(shell, mpi.profile(shell, 2, python, APPS / "mpi/ring.py", env=env))
+    choice = "MPI4PY_LIBMPI=libmpi.so.40"
+    if mpi.package:
+        choice = f"LD_LIBRARY_PATH={mpi.tool('mpicc').parents[1]}/lib"
+    check_ring(shell, mpi.profile(shell, 2, "env", choice, python, APPS / "mpi/ring.py"))
+
+
+@on(OPEN_MPI, MPICH)
+def test_under_srun(slurm, programs, mpi):
+    manager = "--mpi=pmix" if mpi is OPEN_MPI else "--mpi=pmi2"
+    srun = ("srun", "-N2", "-n2", manager, "--profile", "--jobprof-dir=out")
+    check_ring(slurm, slurm.run(*srun, mpi.build(programs, "ring.c"), env=ENVIRONMENT))
 
 
 @on()

@@ -32,7 +32,7 @@ DECLARATIONS = {
 # Functions that move no data and wait for no other rank.
 LOCAL = re.compile(
     r"""MPI_(T_|Type_|Group_|Info_|Status_|Op_|Add_|Remove_|Error|Errhandler_|Attr_|Keyval_|Abi_
-        |Pack|Unpack|Grequest_|Register_|Aint_|Get_(?!accumulate|c$)|Session_get_|File_get_
+        |Pack|Unpack|Grequest_|Register_|Aint_|Get_(?!accumulate|c$)|Session_[gs]et_|File_get_
         |(Cart|Graph|Dist_graph)_(coords|get|map|rank|shift|neighbors)|(Cartdim|Graphdims)_get
         |\w+_(c2f|f2c|toint|fromint|errhandler|keyval|attr|name|get_info|attach_buffer)$
         |(Comm|Win)_(compare|group|get_group|get_parent|rank|size|remote|test_inter|set_info|shared)
