@@ -5,6 +5,7 @@ import shlex
 import pytest
 from mpis import (
     MPICH,
+    MPICH_5,
     OPEN_MPI,
     OPEN_MPI_5,
     check_ring,
@@ -52,7 +53,7 @@ def test_two_launches_are_two_steps(shell, programs, mpi):
     check_ring(shell, result, step=second)
 
 
-@on(OPEN_MPI, OPEN_MPI_5)  # MPICH on UCX cannot spawn
+@on(OPEN_MPI, OPEN_MPI_5, MPICH_5)  # Debian's MPICH cannot spawn
 def test_a_spawned_world_is_a_step_of_its_own(shell, programs, mpi):
     mpi.profile(shell, 2, mpi.build(programs, "lives.c"), "spawn")
     parents, children = shell.report("out")["steps"]
