@@ -151,8 +151,16 @@ def submit(shell, script, *options):
 
 def wait_for_job(shell, job):
     """Returns a batch job's output, once Slurm has finished with it."""
-    wait_until(lambda: not shell.run("squeue", "-h", "-j", job).stdout, f"job {job}", 120)
-    return "".join(path.read_text() for path in sorted(shell.folder.glob(f"slurm-{job}[._]*")))
+
+    def output():
+        return "".join(path.read_text() for path in sorted(shell.folder.glob(f"slurm-{job}[._]*")))
+
+    try:
+        wait_until(lambda: not shell.run("squeue", "-h", "-j", job).stdout, f"job {job}", 120)
+    except AssertionError as error:
+        state = shell.run("sh", "-c", "squeue; squeue --steps; sinfo -N", check=False).stdout
+        raise AssertionError(f"{error}\n{state}{output()}") from None
+    return output()
 
 
 def batch(shell, script, *options):

@@ -51,11 +51,13 @@ def test_mpirun_on_a_login_node_is_one_step(slurm, mpirun):
 
 
 @pytest.mark.parametrize("prefix", ["", "jobprof run --"])
-def test_the_summary_waits_for_a_node_that_seals_slowly(slurm, prefix):
+def test_the_summary_waits_for_a_node_that_seals_slowly(slurm, programs, prefix):
+    # Not `true`: on a busy machine, Open MPI 4's daemon hangs when many ranks exit at once.
+    program = programs.build("slurm/sum.c", compiler="mpicc.openmpi")
     first, second = slurm.run("sinfo", "-hNo", "%N").stdout.split()
-    script = f"{prefix} mpirun.openmpi --host {first}:1,{second}:63 -n 64 true"
+    script = f"{prefix} mpirun.openmpi --host {first}:1,{second}:11 -n 12 {program}"
     folder, output = batch(slurm, script, *FOUR_TASKS, "--profile")
-    assert "64 ranks on 2 nodes\n" in output
+    assert "12 ranks on 2 nodes\n" in output
     assert [step["complete"] for step in steps_of(slurm, folder)] == [True]
 
 
