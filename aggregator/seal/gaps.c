@@ -17,6 +17,9 @@ static const char *const sentences[GAP_COUNT] = {
                          "calls may be filed outside their regions",
     [GAP_RECEIVE_UNSIZED] = "a receive failed or was freed before it completed, so its bytes were "
                             "not counted",
+    [GAP_RECEIVE_AS_POSTED] =
+        "this MPI does not tell what arrived for MPI_Isendrecv, so the size of "
+        "the receive buffer was counted",
     [GAP_PMIX_UNTIMED] = "a non-blocking PMIx call was counted but not timed",
     [GAP_MPI_UNKNOWN] = "the MPI library is of an unknown kind, so calls were timed but bytes and "
                         "peers were not measured",

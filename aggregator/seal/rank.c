@@ -168,6 +168,10 @@ static void describe_main_process(struct builder *b)
         timeline->rank = row->rank;
         timeline->offset_s = (double)(b->main.start_monotonic_ns - b->start_ns) / 1e9;
     }
+    bool saw_own_end = b->main.end.how == ENDING_EXIT || b->main.end.how == ENDING_QUICK_EXIT;
+    if (!saw_own_end && b->main.resources.user_us >= 0)
+        profile_warn(b->profile, row->rank,
+                     "CPU time, memory and I/O were last read at an MPI call before the end", 1);
     if (b->mpi_processes > 1)
         profile_warn(b->profile, row->rank,
                      "several MPI processes had this rank, and their figures are added together",

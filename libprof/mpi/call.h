@@ -65,8 +65,8 @@ typedef int mpi_handler(const struct mpi_call *call, word *arg);
 mpi_handler mpi_timed;
 /* lifecycle.c */
 mpi_handler mpi_init, mpi_finalize, mpi_pcontrol;
-/* point_to_point.c */
-mpi_handler mpi_send, mpi_receive, mpi_exchange, mpi_persistent, mpi_probe;
+/* point_to_point.c; mpi_send and mpi_receive are inline, in send_receive.h */
+mpi_handler mpi_exchange, mpi_persistent, mpi_probe;
 /* completion.c */
 mpi_handler mpi_start, mpi_complete, mpi_free_request;
 /* collectives.c */

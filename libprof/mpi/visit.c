@@ -1,5 +1,7 @@
 #include "mpi/visit.h"
 
+#include <unwind.h>
+
 bool mpi_concurrent;
 __thread uintptr_t mpi_outer_frame;
 
@@ -15,6 +17,17 @@ static void close_abandoned_call(struct thread *thread)
     const struct journal_node *node = thread_node(thread, thread->current);
     if (node->kind != NODE_ROOT && node->kind != NODE_REGION)
         tree_leave(thread);
+}
+
+_Unwind_Reason_Code visit_unwound(int version, _Unwind_Action actions);
+
+/* A personality routine. Unlike a cleanup attribute, it needs nothing from libgcc. */
+__attribute__((used)) _Unwind_Reason_Code visit_unwound(int version, _Unwind_Action actions)
+{
+    (void)version;
+    if ((actions & _UA_CLEANUP_PHASE) && mpi_outer_frame && thread_of_caller)
+        close_abandoned_call(thread_of_caller);
+    return _URC_CONTINUE_UNWIND;
 }
 
 struct thread *visit_thread(const word *arg)

@@ -54,6 +54,8 @@ HOT struct visit visit_run_as(struct thread *thread, const struct mpi_call *call
 {
     struct visit visit = {0};
     uint32_t caller = thread->current, offset = tree_find_constant(thread, call->name, kind);
+    /* Has an exception that passes this frame call visit_unwound, at no cost until one does. */
+    __asm__(".cfi_personality 0x1b, visit_unwound");
     mpi_outer_frame = (uintptr_t)arg;
     if (__builtin_expect(offset != 0, 1))
         tree_enter(thread, offset);

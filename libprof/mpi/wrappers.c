@@ -1,7 +1,7 @@
 #include "mpi/wrappers.h"
 
 #include "mpi/abi.h"
-#include "mpi/visit.h"
+#include "mpi/send_receive.h"
 
 #include <string.h>
 

@@ -87,11 +87,7 @@ def test_another_pmpi_tool_sees_the_same_calls(shell, programs, mpi, place):
 
 
 @on(OPEN_MPI, MPICH)
-@pytest.mark.parametrize(
-    "arguments",
-    [(), pytest.param(("deep",), marks=pytest.mark.xfail(reason="taken for nested calls"))],
-    ids=["shallow", "deep"],
-)
+@pytest.mark.parametrize("arguments", [(), ("deep",)], ids=["shallow", "deep"])
 def test_recording_survives_an_error_handler_that_throws(shell, programs, mpi, arguments):
     mpi.profile(shell, 1, mpi.build(programs, "throwing.cpp", *WITH_JOBPROF), *arguments)
     step = shell.step("out")
