@@ -9,6 +9,7 @@ struct walk {
     size_t binding_count;
     unsigned still_loaded; /* a bit for each binding */
     struct elf_object program, library;
+    const char *const *prefixes;
 };
 
 /* The part of the library's symbol table that binding_redirect has made writable so far. */
@@ -47,8 +48,13 @@ static int rebind_new_object(struct dl_phdr_info *info, size_t size, void *data)
     (void)size;
     struct walk *walk = data;
     struct elf_object object;
-    if (walk->position++ >= walk->first_new && info->dlpi_phdr != walk->library.segments &&
-        elf_open(&object, info) && !elf_rebind(&object, &walk->library))
+    size_t position = walk->position++;
+    if (position < walk->first_new || info->dlpi_phdr == walk->library.segments ||
+        !elf_open(&object, info))
+        return 0;
+    /* The program comes first. It hashes the imports whose addresses it takes. */
+    if ((position == 0 || elf_may_import(&object, walk->prefixes)) &&
+        !elf_rebind(&object, &walk->library))
         process_note_gap(GAP_LIBRARY_UNBOUND, walk->library.soname);
     return 0;
 }
@@ -69,7 +75,8 @@ static void bind(struct binding *binding, const struct elf_object *library, cons
     if (opened.refused)
         process_note_gap(GAP_LIBRARY_UNBOUND, library->soname);
 
-    struct walk users = {.first_new = walk->first_new, .library = *library};
+    struct walk users = {
+        .first_new = walk->first_new, .library = *library, .prefixes = binding->prefixes};
     dl_iterate_phdr(rebind_new_object, &users);
 }
 

@@ -11,6 +11,7 @@
 struct binding {
     /* The library defines both, and a tool that wraps it does not. The first is redirected. */
     const char *markers[2];
+    const char *prefixes[2]; /* the first four bytes of every name that is redirected */
     /* Calls binding_redirect for each function. `program` holds copies of library variables. */
     void (*attach)(const struct elf_object *library, const struct elf_object *program);
 

@@ -150,6 +150,20 @@ void *elf_address(const struct elf_object *object, const char *name)
     return symbol ? (void *)(object->base + symbol->st_value) : NULL;
 }
 
+bool elf_may_import(const struct elf_object *object, const char *const prefixes[2])
+{
+    if (!object->gnu_hash || !object->gnu_hash[2] || object->gnu_hash[1] <= 1)
+        return true;
+    /* Imports are not hashed, and come before the symbols that are. */
+    for (uint32_t index = 1, end = object->gnu_hash[1]; index < end; index++) {
+        const char *name = object->strings + object->symbols[index].st_name;
+        if ((*name == *prefixes[0] && strncmp(name, prefixes[0], 4) == 0) ||
+            (*name == *prefixes[1] && strncmp(name, prefixes[1], 4) == 0))
+            return true;
+    }
+    return false;
+}
+
 static uintptr_t page_of(uintptr_t address)
 {
     return address & -(uintptr_t)getpagesize();
@@ -209,17 +223,30 @@ static struct range code_of(const struct elf_object *object)
     return code;
 }
 
-/* Returns where a relocation's slot should point instead, or 0 to leave it. */
+/* Returns the first relocation from `at` on whose slot points into `code`, or `end`. A large C++
+ * library has tens of thousands of others, so this loop does nothing else. */
+static const Elf64_Rela *next_into(struct range code, uintptr_t base, const Elf64_Rela *at,
+                                   const Elf64_Rela *end)
+{
+    for (; at < end; at++) {
+        /* Offset 0 is that of R_*_NONE. Rounding down keeps a short slot's read within its page. */
+        if (at->r_offset && *(uintptr_t *)(base + (at->r_offset & -sizeof base)) - code.begin <
+                                code.end - code.begin)
+            break;
+    }
+    return at;
+}
+
+/* Returns where a relocation's slot should point instead of into `code`, or 0 to leave it. */
 static uintptr_t new_target(const struct elf_object *object, const Elf64_Rela *relocation,
                             const struct elf_object *library, struct range code)
 {
-    uintptr_t slot = object->base + relocation->r_offset;
-    if (!holds_symbol_address(relocation) || !contains(code, *(uintptr_t *)slot))
+    const Elf64_Phdr *segment = loaded_segment_at(object, object->base + relocation->r_offset);
+    if (!holds_symbol_address(relocation) || !segment || !(segment->p_flags & PF_W))
         return 0;
     const Elf64_Sym *symbol = &object->symbols[ELF64_R_SYM(relocation->r_info)];
     uintptr_t target = (uintptr_t)elf_address(library, object->strings + symbol->st_name);
-    const Elf64_Phdr *segment = loaded_segment_at(object, slot);
-    return !contains(code, target) && segment && (segment->p_flags & PF_W) ? target : 0;
+    return contains(code, target) ? 0 : target;
 }
 
 bool elf_rebind(const struct elf_object *object, const struct elf_object *library)
@@ -227,12 +254,13 @@ bool elf_rebind(const struct elf_object *object, const struct elf_object *librar
     struct range code = code_of(library), relro = relro_pages(object);
     bool unprotected = false;
     for (size_t table = 0; table < 2; table++) {
-        const struct elf_relocations *relocations = &object->relocations[table];
-        for (size_t i = 0; relocations->entries && i < relocations->count; i++) {
-            uintptr_t target = new_target(object, &relocations->entries[i], library, code);
+        const Elf64_Rela *at = object->relocations[table].entries;
+        const Elf64_Rela *end = at ? at + object->relocations[table].count : NULL;
+        for (; (at = next_into(code, object->base, at, end)) < end; at++) {
+            uintptr_t slot = object->base + at->r_offset;
+            uintptr_t target = new_target(object, at, library, code);
             if (!target)
                 continue;
-            uintptr_t slot = object->base + relocations->entries[i].r_offset;
             if (!unprotected && contains(relro, slot)) {
                 if (mprotect((void *)relro.begin, relro.end - relro.begin, PROT_READ | PROT_WRITE))
                     return false;

@@ -29,6 +29,10 @@ Elf64_Sym *elf_find(const struct elf_object *object, const char *name);
 /* Returns the address that the object gives `name`, or NULL. */
 void *elf_address(const struct elf_object *object, const char *name);
 
+/* Returns false only if no symbol that a shared library imports begins with the four bytes of
+ * either prefix. Far quicker than looking at its relocations. */
+bool elf_may_import(const struct elf_object *object, const char *const prefixes[2]);
+
 /* Whether `address` lies in one of the object's segments. */
 bool elf_holds(const struct elf_object *object, const void *address);
 

@@ -74,4 +74,5 @@ static void attach(const struct elf_object *library, const struct elf_object *pr
 }
 
 /* A serial stub has no profiling interface, and so is left alone. */
-struct binding mpi_binding = {.markers = {"PMPI_Init", "PMPI_Comm_rank"}, .attach = attach};
+struct binding mpi_binding = {
+    .markers = {"PMPI_Init", "PMPI_Comm_rank"}, .prefixes = {"MPI_", "PMPI"}, .attach = attach};

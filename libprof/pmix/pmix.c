@@ -174,4 +174,5 @@ static void attach(const struct elf_object *library, const struct elf_object *pr
     PMIX_CALLS(REDIRECT)
 }
 
-struct binding pmix_binding = {.markers = {"PMIx_Init", "PMIx_Get_version"}, .attach = attach};
+struct binding pmix_binding = {
+    .markers = {"PMIx_Init", "PMIx_Get_version"}, .prefixes = {"PMIx", "PMIx"}, .attach = attach};

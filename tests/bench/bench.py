@@ -20,7 +20,7 @@ JOBPROF = str(PREFIX / "bin/jobprof")
 MELT = "/usr/share/lammps/examples/melt/in.melt"
 MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--mca", "pml", "ob1"]
 MPIRUN += ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
-RUNS = 9
+RUNS = 15
 
 Figures = dict[str, float]
 
@@ -127,22 +127,23 @@ def instructions_by_object(tool: Tool, ranks: int) -> dict[str, int]:
     run(*tool.outside, *MPIRUN, "-n", str(ranks), *callgrind, "lmp", "-in", MELT, "-log", "none")
     totals = {"all": 0, "called by jobprof": 0}
     for path in Path().glob("callgrind.*"):
-        current, callee, is_call = "", "", False
+        place: dict[str, str] = {}
         for line in path.read_text(errors="replace").splitlines():
-            if line.startswith("ob="):
-                current = Path(line[3:]).name
-            elif line.startswith("cob="):
-                callee = Path(line[4:]).name
-            elif line.startswith("calls="):
-                is_call = True
-            elif line[:1].isdigit():
-                count = int(line.split()[1])
-                if not is_call:
-                    totals["all"] += count
-                    totals[current] = totals.get(current, 0) + count
-                elif current == "preload.so" and callee.startswith(("libc.", "ld-")):
+            if not line[:1].isdigit():
+                key, _, value = line.partition("=")
+                place[key] = value
+                continue
+            count, current = int(line.split()[1]), Path(place["ob"]).name
+            callee = Path(place.pop("cob", "")).name
+            # dl_iterate_phdr calls back into jobprof, so only its own instructions are added.
+            if place.pop("calls", None) is None:
+                totals["all"] += count
+                totals[current] = totals.get(current, 0) + count
+                if place["fn"].startswith("dl_iterate_phdr"):
                     totals["called by jobprof"] += count
-                callee, is_call = "", False
+            elif current == "preload.so" and callee.startswith(("libc.", "ld-")):
+                if not place["cfn"].startswith("dl_iterate_phdr"):
+                    totals["called by jobprof"] += count
         path.unlink()
     return totals
 

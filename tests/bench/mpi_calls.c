@@ -79,13 +79,13 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     struct measurement measurements[] = {
-        {"floor", floor_batch, 1000},      {"null_bare", null_bare, 1000},
-        {"null", null_tooled, 1000},       {"pong_bare", pong_bare, 1000},
-        {"pong", pong_tooled, 1000},       {"request_bare", request_bare, 1000},
-        {"request", request_tooled, 1000},
+        {"floor", floor_batch, 400},      {"null_bare", null_bare, 400},
+        {"null", null_tooled, 400},       {"pong_bare", pong_bare, 400},
+        {"pong", pong_tooled, 400},       {"request_bare", request_bare, 400},
+        {"request", request_tooled, 400},
     };
     size_t count = sizeof measurements / sizeof *measurements;
-    measure(measurements, count, 100);
+    measure(measurements, count, 300);
     if (rank == 0) {
         print_measurements(measurements, count);
         print_resident_memory();
