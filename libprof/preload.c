@@ -18,7 +18,7 @@ static void catch_up_with_loader(void)
     if (process.features & FEATURE_MPI) {
         struct binding *const bindings[] = {&mpi_binding, &pmix_binding};
         int saved_errno = errno;
-        binding_scan(bindings, sizeof bindings / sizeof *bindings);
+        binding_scan(bindings, sizeof bindings / sizeof(struct binding *));
         errno = saved_errno;
     }
 }

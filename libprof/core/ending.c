@@ -61,6 +61,7 @@ EXPORTED void _Exit(int status)
 }
 
 /* Only its parent learns which signal killed a process, and when. Launchers and bash ask here. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 EXPORTED pid_t waitpid(pid_t pid, int *status, int options)
 {
     pid_t child =

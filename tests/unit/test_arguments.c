@@ -18,7 +18,7 @@ static void check(const char *line, bool rewrite, const char *spec, const char *
     int argc = 0;
     for (char *rest = words; rest;)
         argv[argc++] = strsep(&rest, " ");
-    const char *found = arguments_scan(argc, argv, strcmp(argv[0], "srun") == 0, rewrite);
+    const char *found = arguments_scan(argc, argv, strncmp(line, "srun ", 5) == 0, rewrite);
     assert_string_equal(found ? found : "(nothing)", spec ? spec : "(nothing)");
 
     struct buffer after;

@@ -88,7 +88,7 @@ static void on_signal(int number)
 
 static int reraises(void)
 {
-    signal(SIGTERM, on_signal);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_signal}, NULL);
     return raise(SIGTERM);
 }
 
