@@ -18,10 +18,9 @@ add_library(aggregator STATIC
   launch/child.c launch/finish.c launch/prepare.c launch/spool.c launch/stragglers.c)
 target_include_directories(aggregator PUBLIC . ../libprof)
 target_include_directories(aggregator SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
-target_link_libraries(aggregator PRIVATE ${HDF5_C_LIBRARIES} PkgConfig::JANSSON PUBLIC m)
+target_link_libraries(aggregator PRIVATE ${HDF5_C_LIBRARIES} PkgConfig::JANSSON PUBLIC spank_common m)
 
 add_executable(jobprof cli/main.c cli/hook.c cli/merge.c cli/recover.c cli/report.c cli/run.c)
-target_include_directories(jobprof PRIVATE ../spank)
 target_compile_definitions(jobprof PRIVATE JOBPROF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(jobprof PRIVATE aggregator)
 install(TARGETS jobprof DESTINATION bin)

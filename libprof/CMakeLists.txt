@@ -6,8 +6,8 @@ add_library(jobprof_core OBJECT
   core/role.c core/thread.c core/timeline.c core/tree.c
   annotations/metadata.c annotations/recorder.c annotations/regions.c
   mpi/abi.c mpi/collectives.c mpi/communicators.c mpi/completion.c mpi/construction.c
-  mpi/file_io.c mpi/lifecycle.c mpi/one_sided.c mpi/point_to_point.c mpi/requests.c mpi/routes.c
-  mpi/visit.c mpi/wrappers.c
+  mpi/datatypes.c mpi/file_io.c mpi/lifecycle.c mpi/one_sided.c mpi/point_to_point.c
+  mpi/requests.c mpi/routes.c mpi/visit.c mpi/wrappers.c
   pmix/pmix.c)
 target_include_directories(jobprof_core PUBLIC . include)
 target_compile_options(jobprof_core PRIVATE -ftls-model=initial-exec -fno-stack-protector)
@@ -16,8 +16,10 @@ target_link_libraries(jobprof_core PUBLIC ${CMAKE_DL_LIBS} pthread)
 
 add_library(preload MODULE preload.c)
 target_link_libraries(preload PRIVATE jobprof_core)
-# Fewer segments load faster, and every `cp` in a job loads this.
-target_link_options(preload PRIVATE -Wl,-z,defs -Wl,--as-needed -Wl,-z,noseparate-code)
+# Fewer segments load faster, and every `cp` in a job loads this. Lazy binding would need
+# kilobytes of a signal handler's stack. A program's own `wait4` must not catch our calls of ours.
+target_link_options(preload PRIVATE -Wl,-z,now -Wl,-Bsymbolic
+   -Wl,-z,defs -Wl,--as-needed -Wl,-z,noseparate-code)
 set_target_properties(preload PROPERTIES PREFIX "")
 set_target_properties(jobprof_core preload PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

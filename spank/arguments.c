@@ -96,15 +96,9 @@ static bool is_made_of_slurm_words(const char *value)
 
 const char *arguments_spec_of_slurm_value(const char *value)
 {
-    const char *spec = NULL;
-    for (const char *item = value; item; item = next_item(item)) {
-        size_t length = strcspn(item, ",");
-        if (is_word(item, length, "none"))
-            return "none";
-        if (is_word(item, length, "all") || is_word(item, length, "task"))
-            spec = "default";
-    }
-    return spec;
+    if (strcasestr(value, "none"))
+        return "none";
+    return strcasestr(value, "all") || strcasestr(value, "task") ? "default" : NULL;
 }
 
 /* Divides a value's items between Slurm and jobprof. Each buffer has room for all, and one more. */

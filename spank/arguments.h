@@ -13,7 +13,7 @@
  * since argv holds it. */
 const char *arguments_scan(int argc, char **argv, bool is_srun, bool rewrite);
 
-/* Returns the spec that a value made of Slurm's words stands for: the default for `all` and `task`,
+/* Returns the spec that a value stands for as Slurm reads it: the default for `all` and `task`,
  * "none" for `none`, and NULL for the rest. */
 const char *arguments_spec_of_slurm_value(const char *value);
 

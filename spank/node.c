@@ -3,6 +3,7 @@
 #include "helper.h"
 #include "journal/environment.h"
 #include "protocol.h"
+#include "variables.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -66,8 +67,8 @@ void node_prepare(spank_t spank)
     } passed[] = {
         {"request", ENV_REQUEST},          {"restart", "SLURM_RESTART_COUNT"},
         {"job_name", "SLURM_JOB_NAME"},    {"umask", "SLURM_UMASK"},
-        {"cluster", "SLURM_CLUSTER_NAME"}, {"preload", "LD_PRELOAD"},
-        {"asan_options", "ASAN_OPTIONS"},
+        {"cluster", "SLURM_CLUSTER_NAME"},
+
     };
     uint32_t tasks = 1;
     spank_get_item(spank, S_JOB_ID, &state.job);
@@ -99,22 +100,28 @@ void node_prepare(spank_t spank)
     }
 }
 
+static const char *get_variable(void *spank, const char *name)
+{
+    return job_variable(spank, name);
+}
+
+static void set_variable(void *spank, const char *name, const char *value)
+{
+    if (value)
+        spank_setenv(spank, name, value, 1);
+    else
+        spank_unsetenv(spank, name);
+}
+
 void node_set_task_environment(spank_t spank)
 {
     /* What an enclosing step set up is for its own node and tasks. */
     spank_unsetenv(spank, ENV_SPOOL);
     spank_unsetenv(spank, ENV_NODE_SPOOL);
 
-    for (char *entry = NULL; (entry = helper_next_entry(&state.prepared, entry));) {
-        char *equals = strchr(entry, '=');
-        if (!equals) {
-            spank_unsetenv(spank, entry);
-            continue;
-        }
-        *equals = '\0';
-        spank_setenv(spank, entry, equals + 1, 1);
-        *equals = '=';
-    }
+    const struct variables variables = {get_variable, set_variable, spank};
+    for (char *entry = NULL; (entry = helper_next_entry(&state.prepared, entry));)
+        variables_change(&variables, entry);
     uint32_t task = 0;
     if (state.spool && spank_get_item(spank, S_TASK_GLOBAL_ID, &task) == ESPANK_SUCCESS) {
         char value[32];

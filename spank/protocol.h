@@ -1,8 +1,8 @@
 /* What the plugin and `jobprof hook PHASE key=value...` agree on.
  *
  * The hook writes text for the user and then, if it got to the end, a NUL and its entries, each
- * ended by a NUL. `submit` gives the request, or nothing to refuse. `prepare` gives NAME=value for
- * each of the tasks' variables to set, and NAME for each to unset. */
+ * ended by a NUL. `submit` gives the request, or nothing to refuse. `prepare` gives changes to the
+ * tasks' environment, as variables.h describes them. */
 #ifndef SPANK_PROTOCOL_H
 #define SPANK_PROTOCOL_H
 

@@ -12,7 +12,8 @@ if(TEST_PYTHON)
   set(prefix ${PROJECT_BINARY_DIR}/prefix)
   add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
   set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
-  add_test(NAME integration COMMAND ${TEST_PYTHON} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  add_test(NAME integration COMMAND ${TEST_PYTHON} -m pytest tests/integration
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(integration PROPERTIES
     FIXTURES_REQUIRED installed ENVIRONMENT JOBPROF_PREFIX=${prefix} TIMEOUT 3000)
 endif()

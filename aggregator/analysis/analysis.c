@@ -44,13 +44,12 @@ static void total_ranks(struct analysis *a)
             mpi_ranks++;
             a->init_s += rank->init_s;
             a->init_pmix_s += rank->init_pmix_s;
-            a->finalize_s += rank->finalize_s;
         }
     }
     a->uses_mpi = mpi_ranks > 0;
     double per_rank = a->uses_mpi ? 1 / mpi_ranks : NAN;
     a->init_s *= per_rank;
-    a->finalize_s *= per_rank;
+
     /* An MPI that wires up through PMI made no PMIx call, which is not the same as a quick one. */
     a->init_pmix_s = a->init_pmix_s > 0 ? a->init_pmix_s * per_rank : NAN;
     a->init_rest_s = a->init_s - a->init_pmix_s;

@@ -26,8 +26,8 @@ struct analysis {
     bool uses_mpi, measured_mpi;
     const char *mpi_library;
     struct efficiency efficiency;
-    double init_s, init_pmix_s, init_rest_s, finalize_s; /* means over ranks */
-    double paused_s;                                     /* the most of any rank */
+    double init_s, init_pmix_s, init_rest_s; /* means over ranks */
+    double paused_s;                         /* the most of any rank */
     double cpu_s;
     int64_t read_bytes, written_bytes;
     const struct rank_row *most_memory;

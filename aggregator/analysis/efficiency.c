@@ -28,6 +28,10 @@ struct efficiency efficiency_of(const struct table *ranks)
 
     result.mean_compute_s = fmin(all_compute_s / counted, result.max_compute_s);
     result.load_balance = result.mean_compute_s / result.max_compute_s;
+    if (!any_uses_mpi) { /* it may have been used where we could not see it */
+        result.communication = result.parallel = result.mpi_share = NAN;
+        return result;
+    }
     result.communication = result.max_compute_s / result.window_s;
     result.parallel = result.mean_compute_s / result.window_s;
     result.mpi_share = 1 - all_compute_s / all_windows_s;

@@ -15,7 +15,8 @@ struct efficiency {
     const struct rank_row *slowest; /* the rank that computes longest, which the others wait for */
 };
 
-/* Where some ranks use MPI, only those count. Where none does, each one's whole run is compute. */
+/* Where some ranks use MPI, only those count. Where none does, there is only the load balance of
+ * their run times. */
 struct efficiency efficiency_of(const struct table *ranks);
 
 #endif

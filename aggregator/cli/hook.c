@@ -47,8 +47,7 @@ static void submit(char **arguments, struct names *entries)
     request_destroy(&request);
 }
 
-static void prepare_profiled(const struct request *request, char **arguments,
-                             struct inherited inherited, struct names *entries)
+static void prepare_profiled(const struct request *request, char **arguments, struct names *entries)
 {
     int64_t step = number(arguments, "step");
     const char *mask = optional(arguments, "umask");
@@ -69,7 +68,7 @@ static void prepare_profiled(const struct request *request, char **arguments,
     manifest.launch_id = launch_id;
 
     struct error error;
-    char *spool = prepare_step(request, manifest, inherited, entries, &error);
+    char *spool = prepare_step(request, manifest, entries, &error);
     if (!spool)
         tell_user("not profiling on %s: %s", text(arguments, "node"), error.text);
     if (spool && step == BATCH_STEP) {
@@ -83,17 +82,15 @@ static void prepare_profiled(const struct request *request, char **arguments,
 
 static void prepare(char **arguments, struct names *entries)
 {
-    struct inherited inherited = {optional(arguments, "preload"),
-                                  optional(arguments, "asan_options")};
     bool is_jobprof = strcmp(basename(text(arguments, "program")), "jobprof") == 0;
     struct request request;
     struct error error;
     if (request_decode(&request, text(arguments, "request"), &error) < 0)
         tell_user("not profiling: %s", error.text);
     else if (request.enabled && !is_jobprof)
-        prepare_profiled(&request, arguments, inherited, entries);
+        prepare_profiled(&request, arguments, entries);
     if (!entries->count)
-        prepare_unprofiled_step(inherited, entries);
+        prepare_unprofiled_step(entries);
     request_destroy(&request);
 }
 

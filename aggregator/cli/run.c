@@ -56,7 +56,6 @@ static void tell_enclosing_step(void)
 static char *prepare(const struct request *request, const char *job_id, bool in_slurm, char **argv,
                      struct names *environment)
 {
-    struct inherited inherited = {getenv("LD_PRELOAD"), getenv("ASAN_OPTIONS")};
     char *token = random_token(), *command = join_words(argv), *spool = NULL;
     /* Within a job, numbers are for Slurm's steps. */
     char *step_id = in_slurm ? xformat("run-%.8s", token) : xstrdup("");
@@ -77,13 +76,12 @@ static char *prepare(const struct request *request, const char *job_id, bool in_
     for (size_t i = 0; i < LENGTH_OF(stale); i++)
         names_add(environment, xstrdup(stale[i]));
     struct error error;
-    if (request->enabled &&
-        !(spool = prepare_step(request, manifest, inherited, environment, &error)))
+    if (request->enabled && !(spool = prepare_step(request, manifest, environment, &error)))
         tell_user("not profiling: %s", error.text);
     if (spool)
         tell_enclosing_step();
     else
-        prepare_unprofiled_step(inherited, environment);
+        prepare_unprofiled_step(environment);
 
     /* An srun in the command, mpirun's included, then adds its ranks to the same profile. */
     char *encoded = request_encode(request);
@@ -105,10 +103,7 @@ static void finish(const char *spool, const struct child *child, const char *fol
     if (finish_node(spool, exit, &sealed)) {
         if (getenv("SLURM_JOB_ID"))
             stragglers_wait(SRUNS_OF_MPIRUN, job_id, ENV_SPOOL, spool);
-        if (is_folder(folder))
-            finish_job(folder, job_id, &sealed);
-        else
-            tell_user("no profile: the launcher started no rank that could be instrumented");
+        finish_job(folder, job_id, &sealed);
     }
     names_destroy(&sealed);
     free(exit);

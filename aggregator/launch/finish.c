@@ -70,6 +70,8 @@ void finish_job(const char *folder, const char *job_id, const struct names *own)
         if (result < 0)
             tell_user("%s", error.text);
         gather_destroy(&gather);
+    } else {
+        tell_user("no profile in %s: no rank was recorded, or none could be saved", folder);
     }
     names_destroy(&steps);
 }

@@ -15,32 +15,20 @@
 #define PRELOAD_LIBRARY "lib/jobprof/preload.so"
 #define ASAN_OPTION "verify_asan_link_order=0"
 
-/* Returns the list without any jobprof's library: an enclosing step may have added one. */
-static char *other_preloads(const char *list)
+void prepare_unprofiled_step(struct names *environment)
 {
-    struct buffer buffer;
-    FILE *out = buffer_open(&buffer);
-    char *copy = xstrdup(list ? list : "");
-    for (char *rest = copy; rest;) {
-        const char *library = strsep(&rest, ": ");
-        if (*library && !text_ends_with(library, "/" PRELOAD_LIBRARY))
-            fprintf(out, "%s%s", ftell(out) ? ":" : "", library);
-    }
-    free(copy);
-    return buffer_close(&buffer);
+    /* An enclosing step may have added it, from any installation. */
+    names_add(environment, xstrdup("LD_PRELOAD-=/" PRELOAD_LIBRARY));
 }
 
 static void add_variables(struct names *environment, const char *spool, const char *library,
-                          int64_t features, struct inherited inherited)
+                          int64_t features)
 {
+    prepare_unprofiled_step(environment);
     /* Last, so that a sanitizer or an allocator that must come first still does. */
-    char *others = other_preloads(inherited.preload);
-    names_add(environment, xformat("LD_PRELOAD=%s%s%s", others, *others ? ":" : "", library));
-    free(others);
-
-    const char *asan = inherited.asan_options ? inherited.asan_options : "";
-    if (!strstr(asan, ASAN_OPTION))
-        names_add(environment, xformat("ASAN_OPTIONS=" ASAN_OPTION "%s%s", *asan ? ":" : "", asan));
+    names_add(environment, xformat("LD_PRELOAD+=%s", library));
+    names_add(environment, xstrdup("ASAN_OPTIONS-=" ASAN_OPTION));
+    names_add(environment, xstrdup("ASAN_OPTIONS+=" ASAN_OPTION));
     names_add(environment, xformat(ENV_SPOOL "=%s", spool));
     names_add(environment, xformat(ENV_NODE_SPOOL "=%s", spool));
     names_add(environment, xformat(ENV_FEATURES "=%" PRId64, features));
@@ -57,7 +45,7 @@ static int check_library(const char *library, struct error *error)
 }
 
 char *prepare_step(const struct request *request, struct manifest manifest,
-                   struct inherited inherited, struct names *environment, struct error *error)
+                   struct names *environment, struct error *error)
 {
     char *library = path_installed(PRELOAD_LIBRARY),
          *folder = request_folder(request, manifest.job_id);
@@ -73,20 +61,11 @@ char *prepare_step(const struct request *request, struct manifest manifest,
 
     char *spool = check_library(library, error) < 0 ? NULL : spool_create(&manifest, error);
     if (spool)
-        add_variables(environment, spool, library, request->features, inherited);
+        add_variables(environment, spool, library, request->features);
     free(uid);
     free(folder);
     free(library);
     return spool;
-}
-
-void prepare_unprofiled_step(struct inherited inherited, struct names *environment)
-{
-    if (!inherited.preload || !strstr(inherited.preload, PRELOAD_LIBRARY))
-        return;
-    char *others = other_preloads(inherited.preload);
-    names_add(environment, *others ? xformat("LD_PRELOAD=%s", others) : xstrdup("LD_PRELOAD"));
-    free(others);
 }
 
 char *launch_id_of(const struct request *request, const char *job_id, const char *step_id,

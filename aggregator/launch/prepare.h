@@ -6,19 +6,13 @@
 #include "seal/manifest.h"
 #include "util/files.h"
 
-/* The tasks' variables that get added to, or NULL where they have none. */
-struct inherited {
-    const char *preload, *asan_options;
-};
-
 /* Completes `manifest` with what the request and this node know, makes the spool, and returns its
- * path. Adds NAME=value to `environment` for each variable to set. */
+ * path. Adds the changes for the tasks to `environment`, as spank/variables.h has them. */
 char *prepare_step(const struct request *request, struct manifest manifest,
-                   struct inherited inherited, struct names *environment, struct error *error);
+                   struct names *environment, struct error *error);
 
-/* For a step that is not profiled inside one that is: takes our library out of LD_PRELOAD. An entry
- * with no "=" is a variable to unset. */
-void prepare_unprofiled_step(struct inherited inherited, struct names *environment);
+/* For a step that is not profiled inside one that is: takes our library out of LD_PRELOAD. */
+void prepare_unprofiled_step(struct names *environment);
 
 /* Returns the id that every node and srun itself derive for one launch. `restart` may be NULL. */
 char *launch_id_of(const struct request *request, const char *job_id, const char *step_id,

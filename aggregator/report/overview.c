@@ -104,12 +104,17 @@ static void print_efficiency(FILE *out, const struct analysis *a)
                    figure_percent(1 - e->mpi_share).text, figure_percent(e->mpi_share).text,
                    figure_seconds(e->window_s).text);
     else
-        print_line(out, "Time split", "all compute: no MPI call was seen");
+        print_line(
+            out, "Time split",
+            "no MPI call was seen: none was made, or MPI is static, or LD_PRELOAD was reset");
     if (a->launch->ranks == 1)
         return;
-    print_line(out, "Efficiency", "parallel %s = load balance %s x communication %s",
-               figure_percent(e->parallel).text, figure_percent(e->load_balance).text,
-               figure_percent(e->communication).text);
+    if (!a->uses_mpi)
+        print_line(out, "Efficiency", "load balance %s", figure_percent(e->load_balance).text);
+    else
+        print_line(out, "Efficiency", "parallel %s = load balance %s x communication %s",
+                   figure_percent(e->parallel).text, figure_percent(e->load_balance).text,
+                   figure_percent(e->communication).text);
     print_line(out, "Slowest", "rank %lld on %s: %s of compute, against a mean of %s",
                (long long)e->slowest->rank, e->slowest->node, figure_seconds(e->max_compute_s).text,
                figure_seconds(e->mean_compute_s).text);
@@ -130,7 +135,7 @@ static void print_answer(FILE *out, const struct analysis *a, size_t most_gaps)
         print_line(out, "Start-up", "MPI_Init took %s: %s in PMIx wire-up, %s in the rest",
                    figure_seconds(a->init_s).text, figure_seconds(a->init_pmix_s).text,
                    figure_seconds(a->init_rest_s).text);
-    else if (a->uses_mpi)
+    else if (!isnan(a->init_s))
         print_line(out, "Start-up", "MPI_Init took %s, with no PMIx call",
                    figure_seconds(a->init_s).text);
 }

@@ -113,10 +113,27 @@ static void add_node(struct conversion *c, const struct journal_node *node, uint
     add_to_process_times(c, node, time_s);
 }
 
-static void copy_timeline(struct conversion *c, const struct journal_thread *thread,
-                          const struct journal_node *open_call)
+static void double_bin_width(struct timeline_row *timeline)
 {
-    struct timeline_row *timeline = &c->times.timeline;
+    for (size_t i = 0; i < TIMELINE_BINS; i++)
+        timeline->mpi_s[i] =
+            2 * i < TIMELINE_BINS ? timeline->mpi_s[2 * i] + timeline->mpi_s[2 * i + 1] : 0;
+    timeline->bin_s *= 2;
+}
+
+static void add_timeline(struct timeline_row *sum, struct timeline_row *more)
+{
+    while (sum->bin_s < more->bin_s)
+        double_bin_width(sum);
+    while (more->bin_s < sum->bin_s)
+        double_bin_width(more);
+    for (size_t i = 0; i < TIMELINE_BINS; i++)
+        sum->mpi_s[i] += more->mpi_s[i];
+}
+
+static void read_timeline(const struct conversion *c, const struct journal_thread *thread,
+                          const struct journal_node *open_call, struct timeline_row *timeline)
+{
     double start = (double)c->journal->header->start_ticks;
     timeline->span_s = seconds(c, c->end - start);
     timeline->bin_s = seconds(c, ldexp(1, (int)thread->shift));
@@ -124,12 +141,8 @@ static void copy_timeline(struct conversion *c, const struct journal_thread *thr
         timeline->mpi_s[i] = seconds(c, (double)thread->bins[thread->shift & 1][i]);
 
     /* The writer widens bins only when a call ends, and the run went on after the last one. */
-    while (timeline->bin_s * TIMELINE_BINS < timeline->span_s) {
-        for (size_t i = 0; i < TIMELINE_BINS; i++)
-            timeline->mpi_s[i] =
-                2 * i < TIMELINE_BINS ? timeline->mpi_s[2 * i] + timeline->mpi_s[2 * i + 1] : 0;
-        timeline->bin_s *= 2;
-    }
+    while (timeline->bin_s * TIMELINE_BINS < timeline->span_s)
+        double_bin_width(timeline);
     double since_s = timeline->span_s - (open_call ? open_for_s(c, open_call) : 0);
     for (int i = 0; i < TIMELINE_BINS; i++)
         timeline->mpi_s[i] += fmax(0, fmin(timeline->span_s, (i + 1) * timeline->bin_s) -
@@ -164,9 +177,16 @@ static void add_thread(struct conversion *c, const struct journal_thread *thread
     };
     table_append(&c->profile->threads, &row);
     c->times.left_open |= row.inside != NOT_KNOWN;
-    if (row.mpi_s > c->times.mpi_s || c->times.timeline.bin_s == 0) {
+
+    struct timeline_row timeline = {0};
+    read_timeline(c, thread, call, &timeline);
+    bool is_first = c->times.timeline.bin_s == 0;
+    if (!is_first && c->journal->header->mpi_takes_turns) {
+        c->times.mpi_s += row.mpi_s;
+        add_timeline(&c->times.timeline, &timeline);
+    } else if (is_first || row.mpi_s > c->times.mpi_s) {
         c->times.mpi_s = row.mpi_s;
-        copy_timeline(c, thread, call);
+        c->times.timeline = timeline;
     }
 }
 
@@ -201,7 +221,7 @@ struct process_times journal_add_tables(const struct journal_copy *journal,
         .profile = profile,
         .tree = tree,
         .rank = rank,
-        /* recorded_time(), in doubles */
+
         .end = header->pause < 0 ? -(double)header->pause : end_ticks - (double)header->pause,
         .tree_rows = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *c.tree_rows),
         .thread_mpi_s = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *c.thread_mpi_s),

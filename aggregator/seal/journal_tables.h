@@ -11,7 +11,8 @@ struct process_times {
     bool uses_mpi;
     bool left_open; /* some thread was inside a region or a call at the end */
     double paused_s, window_s, mpi_s, init_s, init_pmix_s, finalize_s;
-    struct timeline_row timeline; /* of the thread with most MPI time */
+    /* This and `mpi_s` are sums over threads that take turns in MPI, or else the busiest one's. */
+    struct timeline_row timeline;
 };
 
 /* What is still open counts until `end_monotonic_ns`. `tree` indexes the rank's tree. */

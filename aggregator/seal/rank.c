@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 struct builder {
-    /* The process that stands for the rank: the last to use MPI, or else the rank's first. */
+    /* The process that stands for the rank: see standing_of. */
     struct journal_header main;
     struct process_times main_times;
     const struct rank_sources *sources;
@@ -21,7 +21,7 @@ struct builder {
     struct tree_index tree;
     struct rank_row row;
     int64_t start_ns, end_ns; /* monotonic */
-    int mpi_processes;
+    int mpi_processes, main_standing;
     bool has_main;
 };
 
@@ -50,6 +50,15 @@ static void add_resources(struct rank_row *row, const struct journal_resources *
     raise_to(&row->written_bytes, resources->written_bytes);
 }
 
+/* The process with the highest standing speaks for the rank; of equals, the last. One that was cut
+ * off comes first, so that a script which carries on does not hide that. */
+static int standing_of(const struct journal_header *header, const struct process_times *times)
+{
+    bool killed = header->end.how == ENDING_SIGNAL || header->end.how == ENDING_UNKNOWN;
+    bool cut_off = times->uses_mpi ? !header->mpi_end : killed && times->left_open;
+    return 4 * times->uses_mpi + 2 * cut_off + (!times->uses_mpi && header->identity.is_first);
+}
+
 static void add_process(struct builder *b, const struct journal_copy *journal)
 {
     const struct journal_header *header = journal->header;
@@ -70,7 +79,9 @@ static void add_process(struct builder *b, const struct journal_copy *journal)
     row->init_pmix_s += times.init_pmix_s;
     row->finalize_s += times.finalize_s;
     b->mpi_processes += times.uses_mpi;
-    if (!b->has_main || times.uses_mpi || (!b->mpi_processes && header->identity.is_first)) {
+    int standing = standing_of(header, &times);
+    if (standing >= b->main_standing) {
+        b->main_standing = standing;
         b->has_main = true;
         b->main = *header;
         b->main_times = times;
@@ -88,19 +99,25 @@ static const char *signal_name(int64_t number)
     return number > 0 && number < (int64_t)LENGTH_OF(names) ? names[number] : NULL;
 }
 
+static bool saw_own_exit(const struct journal_header *header)
+{
+    return header->end.how == ENDING_EXIT || header->end.how == ENDING_QUICK_EXIT;
+}
+
 static void find_status(struct builder *b)
 {
     const struct journal_end *end = &b->main.end;
     const struct task_exit *exit = b->sources->is_task ? b->sources->exit : NULL;
     int status = exit ? (int)exit->wait_status : 0;
-    if (end->how == ENDING_SIGNAL) /* a script around the program would hide this */
+    /* The program's own failure comes first, since a script around it would hide that. */
+    if (end->how == ENDING_SIGNAL)
         b->row.signal = end->status;
+    else if (saw_own_exit(&b->main) && (end->status != 0 || !exit))
+        b->row.exit_code = end->status;
     else if (exit && WIFSIGNALED(status))
         b->row.signal = WTERMSIG(status);
     else if (exit)
         b->row.exit_code = WEXITSTATUS(status);
-    else if (end->how == ENDING_EXIT || end->how == ENDING_QUICK_EXIT)
-        b->row.exit_code = end->status;
 }
 
 /* Decides whether the rank ran to its end, and returns how it ended in words. */
@@ -168,14 +185,21 @@ static void describe_main_process(struct builder *b)
         timeline->rank = row->rank;
         timeline->offset_s = (double)(b->main.start_monotonic_ns - b->start_ns) / 1e9;
     }
-    bool saw_own_end = b->main.end.how == ENDING_EXIT || b->main.end.how == ENDING_QUICK_EXIT;
-    if (!saw_own_end && b->main.resources.user_us >= 0)
+    if (!saw_own_exit(&b->main) && b->main.resources.user_us >= 0)
         profile_warn(b->profile, row->rank,
                      "CPU time, memory and I/O were last read at an MPI call before the end", 1);
     if (b->mpi_processes > 1)
         profile_warn(b->profile, row->rank,
                      "several MPI processes had this rank, and their figures are added together",
                      1);
+}
+
+/* The task exited, but not from the last program of it that we were loaded into. */
+static bool became_unseen_program(const struct builder *b)
+{
+    const struct task_exit *exit = b->sources->is_task ? b->sources->exit : NULL;
+    return b->has_main && !b->row.uses_mpi && exit && exit->pid == b->main.pid &&
+           WIFEXITED((int)exit->wait_status) && b->main.end.how == ENDING_UNKNOWN;
 }
 
 static void settle_times(struct builder *b)
@@ -185,11 +209,21 @@ static void settle_times(struct builder *b)
         raise_to(&b->end_ns, b->sources->exit->monotonic_ns);
     row->elapsed_s = ((double)b->end_ns - (double)b->start_ns) / 1e9;
     row->end_unix_s = row->start_unix_s + row->elapsed_s;
-    if (!row->uses_mpi) {
+    if (!row->uses_mpi)
         row->window_s = fmax(row->elapsed_s - row->paused_s, 0);
-        row->init_s = row->init_pmix_s = row->finalize_s = NAN;
-    }
-    if (!row->instrumented || !(b->sources->manifest->features & FEATURE_MPI))
+    /* They take no time only if they were never called, or called during a pause. */
+    if (row->init_s == 0)
+        row->init_s = row->init_pmix_s = NAN;
+    if (row->finalize_s == 0)
+        row->finalize_s = NAN;
+    if (became_unseen_program(b))
+        profile_warn(
+            b->profile, row->rank,
+            "the task became a program that was not instrumented: a static, 32-bit or setuid "
+            "one, or one started without jobprof's LD_PRELOAD",
+            1);
+    if (became_unseen_program(b) || !row->instrumented ||
+        !(b->sources->manifest->features & FEATURE_MPI))
         row->mpi_s = NAN;
 }
 

@@ -14,12 +14,16 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 static void (*next_exit)(int);
-static pid_t (*next_waitpid)(pid_t, int *, int);
+static __typeof__(&wait4) next_wait4;
+static __typeof__(&waitpid) next_waitpid;
+static __typeof__(&waitid) next_waitid;
 
 void ending_find_originals(void)
 {
     next_exit = (void (*)(int))dlsym(RTLD_NEXT, "_exit");
-    next_waitpid = (pid_t(*)(pid_t, int *, int))dlsym(RTLD_NEXT, "waitpid");
+    next_wait4 = (__typeof__(&wait4))dlsym(RTLD_NEXT, "wait4");
+    next_waitpid = (__typeof__(&waitpid))dlsym(RTLD_NEXT, "waitpid");
+    next_waitid = (__typeof__(&waitid))dlsym(RTLD_NEXT, "waitid");
 }
 
 static void note_own_ending(enum journal_ending how, int status)
@@ -60,18 +64,63 @@ EXPORTED void _Exit(int status)
     _exit(status);
 }
 
-/* Only its parent learns which signal killed a process, and when. Launchers and bash ask here. */
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-EXPORTED pid_t waitpid(pid_t pid, int *status, int options)
+/* Only its parent learns which signal killed a process, and when. */
+static void note_killed(pid_t child, int signal)
 {
-    pid_t child =
-        next_waitpid ? next_waitpid(pid, status, options) : wait4(pid, status, options, NULL);
-    if (child > 0 && status && WIFSIGNALED(*status) && process.spool[0]) {
-        int saved_errno = errno, cancel_state;
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-        journal_note_ending(process.spool, child, ENDING_SIGNAL, WTERMSIG(*status));
-        pthread_setcancelstate(cancel_state, NULL);
-        errno = saved_errno;
-    }
+    if (!process.spool[0])
+        return;
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    journal_note_ending(process.spool, child, ENDING_SIGNAL, signal);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+}
+
+static pid_t note_if_killed(pid_t child, const int *status)
+{
+    if (child > 0 && WIFSIGNALED(*status))
+        note_killed(child, WTERMSIG(*status));
     return child;
 }
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names */
+
+EXPORTED pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
+{
+    int own_status;
+    status = status ? status : &own_status;
+    return note_if_killed(next_wait4 ? next_wait4(pid, status, options, usage)
+                                     : (pid_t)syscall(SYS_wait4, pid, status, options, usage),
+                          status);
+}
+
+EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
+{
+    return wait4(-1, status, options, usage);
+}
+
+/* Not by way of wait4, which older glibcs do not make a cancellation point. */
+EXPORTED pid_t waitpid(pid_t pid, int *status, int options)
+{
+    int own_status;
+    status = status ? status : &own_status;
+    return next_waitpid ? note_if_killed(next_waitpid(pid, status, options), status)
+                        : wait4(pid, status, options, NULL);
+}
+
+EXPORTED pid_t wait(int *status)
+{
+    return waitpid(-1, status, 0);
+}
+
+EXPORTED int waitid(idtype_t kind, id_t id, siginfo_t *info, int options)
+{
+    int result = next_waitid ? next_waitid(kind, id, info, options)
+                             : (int)syscall(SYS_waitid, kind, id, info, options, NULL);
+    if (result == 0 && info && info->si_pid > 0 &&
+        (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED))
+        note_killed(info->si_pid, info->si_status);
+    return result;
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -74,7 +75,11 @@ void facts_read_resources(struct journal_resources *resources)
     resources->user_us = microseconds(own.ru_utime) + microseconds(children.ru_utime);
     resources->system_us = microseconds(own.ru_stime) + microseconds(children.ru_stime);
 
-    char text[2048];
+    /* Not on the stack, which in a signal handler may be tiny. */
+    static char text[4096];
+    static bool text_in_use;
+    if (__atomic_test_and_set(&text_in_use, __ATOMIC_ACQUIRE))
+        return;
     read_small_file("/proc/self/io", text, sizeof text);
     read_field(text, "rchar:", 1, &resources->read_bytes);
     read_field(text, "wchar:", 1, &resources->written_bytes);
@@ -83,6 +88,7 @@ void facts_read_resources(struct journal_resources *resources)
     int64_t peak = own.ru_maxrss * 1024;
     read_small_file("/proc/self/status", text, sizeof text);
     read_field(text, "VmHWM:", 1024, &peak);
+    __atomic_clear(&text_in_use, __ATOMIC_RELEASE);
     resources->peak_memory_bytes =
         peak > children.ru_maxrss * 1024 ? peak : children.ru_maxrss * 1024;
 }

@@ -2,6 +2,7 @@
 
 #include "core/process.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -43,6 +44,17 @@ static enum role role_by_name(const char *name)
     return ROLE_PROGRAM;
 }
 
+/* bash defines these two itself, and its own must not be called before its main. */
+static void libc_setenv(const char *name, const char *value, int overwrite)
+{
+    ((__typeof__(&setenv))dlsym(RTLD_NEXT, "setenv"))(name, value, overwrite);
+}
+
+static void libc_unsetenv(const char *name)
+{
+    ((__typeof__(&unsetenv))dlsym(RTLD_NEXT, "unsetenv"))(name);
+}
+
 static int number_in(const char *variable)
 {
     const char *text = getenv(variable);
@@ -63,9 +75,9 @@ static void name_launch(void)
 {
     char id[40];
     snprintf(id, sizeof id, "%x-%llx", getpid(), (unsigned long long)clock_ns(CLOCK_REALTIME));
-    setenv(ENV_LAUNCH, id, 1);
-    unsetenv(ENV_RANK_PID);
-    unsetenv(ENV_NODE_SPOOL); /* MPICH's would copy it over that of every other node */
+    libc_setenv(ENV_LAUNCH, id, 1);
+    libc_unsetenv(ENV_RANK_PID);
+    libc_unsetenv(ENV_NODE_SPOOL); /* MPICH's would copy it over that of every other node */
 }
 
 /* The first process to see its rank in the environment is the one that mpirun started. */
@@ -76,7 +88,7 @@ static bool claim_rank(void)
         return claimed_by == getpid();
     char pid[16];
     snprintf(pid, sizeof pid, "%d", getpid());
-    setenv(ENV_RANK_PID, pid, 1);
+    libc_setenv(ENV_RANK_PID, pid, 1);
     return true;
 }
 
@@ -109,7 +121,7 @@ bool role_may_record(const char *spool, struct journal_identity *identity)
     /* The daemon of an mpirun that was not preloaded, as under salloc: its step is the launch. */
     const char *step = getenv("SLURM_STEP_ID");
     if (role == ROLE_RELAY && is_task && step && strcmp(program_invocation_short_name, "srun") != 0)
-        setenv(ENV_LAUNCH, step, 0);
+        libc_setenv(ENV_LAUNCH, step, 0);
     if (role == ROLE_MPIRUN || role == ROLE_RELAY)
         leave_mark(spool, is_task ? SPOOL_TASK_IS_LAUNCHER : SPOOL_RAN_LAUNCHER);
     if (role != ROLE_PROGRAM)

@@ -81,6 +81,8 @@ struct journal_header {
     int64_t pause;
     int64_t mpi_begin, mpi_end; /* the end of MPI_Init and the start of MPI_Finalize, or 0 */
 
+    uint32_t mpi_takes_turns; /* no two threads are ever in MPI at once */
+
     struct journal_end end;
     struct journal_resources resources;
     struct journal_identity identity;

@@ -78,22 +78,6 @@ static inline int64_t abi_count(const struct mpi_call *call, word value)
     return call->large ? (int64_t)value : (int)value;
 }
 
-/* The size of `count` elements. `type` is not looked at when there are none. */
-static inline uint64_t abi_bytes(int64_t count, word type)
-{
-    int64_t size = 0;
-    if (count <= 0 || query.Type_size_x(type, &size) != 0 || size < 0)
-        return 0;
-    return (uint64_t)count * (uint64_t)size;
-}
-
-/* The size of a buffer that is one block. */
-static inline uint64_t abi_side_bytes(const struct mpi_call *call, const struct side *side,
-                                      const word *arg)
-{
-    return abi_bytes(side->count ? abi_count(call, arg[side->count]) : 1, arg[side->type]);
-}
-
 /* The bytes that a completed receive or file access moved. */
 static inline uint64_t abi_status_bytes(const void *status)
 {

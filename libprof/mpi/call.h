@@ -58,6 +58,9 @@ struct mpi_call {
     uint8_t created; /* the new communicator, window or session */
 };
 
+/* Set when threads may be in MPI at once. */
+extern bool mpi_concurrent __attribute__((visibility("hidden")));
+
 /* Each handler makes the real call, records it, and returns its result. It may alter `arg`. */
 typedef int mpi_handler(const struct mpi_call *call, word *arg);
 
@@ -73,6 +76,8 @@ mpi_handler mpi_start, mpi_complete, mpi_free_request;
 mpi_handler mpi_collective;
 /* construction.c */
 mpi_handler mpi_create_comm, mpi_create_window, mpi_free_group_holder;
+/* datatypes.c */
+mpi_handler mpi_free_datatype;
 /* one_sided.c */
 mpi_handler mpi_one_sided;
 /* file_io.c */

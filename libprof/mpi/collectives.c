@@ -28,8 +28,8 @@ static uint64_t block(const struct collective *c, const struct side *side, int i
         count = ((const int *)c->arg[side->counts])[index];
     if (count <= 0)
         return 0;
-    return abi_bytes(count, side->types ? abi_handle_at(c->arg[side->types], (size_t)index)
-                                        : c->arg[side->type]);
+    return datatype_bytes(count, side->types ? abi_handle_at(c->arg[side->types], (size_t)index)
+                                             : c->arg[side->type]);
 }
 
 static uint64_t blocks(const struct collective *c, const struct side *side, int count)
@@ -43,7 +43,7 @@ static uint64_t blocks(const struct collective *c, const struct side *side, int 
         for (int i = 0; i < count; i++)
             elements += c->call->large ? ((const int64_t *)c->arg[side->counts])[i]
                                        : ((const int *)c->arg[side->counts])[i];
-        return abi_bytes(elements, c->arg[side->type]);
+        return datatype_bytes(elements, c->arg[side->type]);
     }
     uint64_t bytes = 0;
     for (int i = 0; i < count; i++)
@@ -125,7 +125,7 @@ static struct bytes collective_bytes(const struct mpi_call *call, const word *ar
 {
     const struct side *send = &call->send, *receive = &call->receive;
     if (call->pattern == ALLREDUCE) { /* the commonest, and it needs no word of the group */
-        uint64_t bytes = abi_side_bytes(call, send, arg);
+        uint64_t bytes = side_bytes(call, send, arg);
         return (struct bytes){bytes, bytes};
     }
 

@@ -16,7 +16,7 @@ int mpi_file_transfer(const struct mpi_call *call, word *arg)
     if (!visit.traffic)
         return visit.result;
 
-    uint64_t bytes = abi_side_bytes(call, reads ? &call->receive : &call->send, arg);
+    uint64_t bytes = side_bytes(call, reads ? &call->receive : &call->send, arg);
     if (status && abi_status_bytes(status) < bytes)
         bytes = abi_status_bytes(status);
     if (!reads || status) {

@@ -77,6 +77,7 @@ int mpi_init(const struct mpi_call *call, word *arg)
     else
         start_world_model(header);
     mpi_outer_frame = 0;
+    header->mpi_takes_turns = abi.family && !mpi_concurrent;
     read_library_version(header);
     facts_read_cpus(header); /* some MPIs bind the process only now */
     if (!header->mpi_begin)

@@ -16,8 +16,8 @@ int mpi_one_sided(const struct mpi_call *call, word *arg)
     /* With MPI_NO_OP, the origin's arguments are ignored. */
     bool sends = call->send.type && !(call->op && abi_handle(arg[call->op]) == abi.no_op);
     uint64_t buffers = call->send.buffer ? 2 : 1;
-    uint64_t sent = sends ? buffers * abi_side_bytes(call, &call->send, arg) : 0;
-    book(visit.traffic, sent, call->receive.type ? abi_side_bytes(call, &call->receive, arg) : 0);
+    uint64_t sent = sends ? buffers * side_bytes(call, &call->send, arg) : 0;
+    book(visit.traffic, sent, call->receive.type ? side_bytes(call, &call->receive, arg) : 0);
     if (sends)
         route_add_message(thread, route, sent);
     return visit.result;

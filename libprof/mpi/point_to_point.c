@@ -8,7 +8,7 @@ int mpi_exchange(const struct mpi_call *call, word *arg)
         return mpi_timed(call, arg);
     struct visit visit = run_receiving(thread, call, arg);
     if (visit.traffic && !is_nobody(&call->send, arg)) {
-        uint64_t bytes = abi_side_bytes(call, &call->send, arg);
+        uint64_t bytes = side_bytes(call, &call->send, arg);
         struct route *route = route_find(thread, arg[call->comm], (int)arg[call->send.peer]);
         book_shared(visit.traffic, bytes, 0);
         route_add_message(thread, route_confirm(thread, route), bytes);
@@ -30,7 +30,7 @@ int mpi_persistent(const struct mpi_call *call, word *arg)
     struct request request = {
         .envelope = route_envelope(route_confirm(thread, route), thread->shared->envelope.tag)};
     uint64_t partitions = call->partitions ? (uint32_t)arg[call->partitions] : 1;
-    uint64_t bytes = partitions * abi_side_bytes(call, side, arg);
+    uint64_t bytes = partitions * side_bytes(call, side, arg);
     if (side == &call->send) {
         request.kind = REQUEST_PERSISTENT_SEND;
         request.sent = bytes;

@@ -20,7 +20,7 @@ HOT int mpi_send(const struct mpi_call *call, word *arg)
     struct route *route = route_announce(thread, &call->send, arg[call->comm], arg);
     struct visit visit = visit_run_as(thread, call, arg, NODE_MPI);
     if (visit.traffic && route->rank != abi.proc_null) {
-        uint64_t bytes = abi_side_bytes(call, &call->send, arg);
+        uint64_t bytes = side_bytes(call, &call->send, arg);
         book(visit.traffic, bytes, 0);
         route_add_message(thread, route_confirm(thread, route), bytes);
     }
@@ -47,7 +47,7 @@ HOT struct visit run_receiving(struct thread *thread, const struct mpi_call *cal
         /* MPICH, under either ABI, gives MPI_Isendrecv the status of some earlier request. */
         if (call->send.type && abi.family != ABI_OPEN_MPI) {
             process_note_gap(GAP_RECEIVE_AS_POSTED, NULL);
-            book_shared(visit.traffic, 0, abi_side_bytes(call, &call->receive, arg));
+            book_shared(visit.traffic, 0, side_bytes(call, &call->receive, arg));
             request.traffic = NULL;
         }
         requests_add(arg[call->request], &request);

@@ -4,7 +4,7 @@
 
 #include "core/timeline.h"
 #include "core/tree.h"
-#include "mpi/abi.h"
+#include "mpi/datatypes.h"
 #include "mpi/wrappers.h"
 
 /* Calls are made with six words or with all; a function ignores those past its own. */
@@ -17,9 +17,6 @@ struct visit {
     /* Where the call's bytes go; NULL if it failed or is not counted. */
     struct journal_traffic *traffic;
 };
-
-/* Set when threads may be in MPI at once. */
-extern bool mpi_concurrent __attribute__((visibility("hidden")));
 
 /* The stack frame of the thread's MPI call in progress, or 0. What MPI calls from deeper frames is
  * its own business. Unlike a flag, this recovers when an error handler throws past the wrapper. */
@@ -57,6 +54,7 @@ HOT struct visit visit_run_as(struct thread *thread, const struct mpi_call *call
     /* Has an exception that passes this frame call visit_unwound, at no cost until one does. */
     __asm__(".cfi_personality 0x1b, visit_unwound");
     mpi_outer_frame = (uintptr_t)arg;
+    datatypes_begin_call();
     if (__builtin_expect(offset != 0, 1))
         tree_enter(thread, offset);
     visit.result = visit_invoke(call, arg);

@@ -6,7 +6,7 @@ import socket
 import sys
 
 import pytest
-from harness import PREFIX, WITH_JOBPROF, by_path
+from harness import PREFIX, WITH_JOBPROF, Cluster, Shell, by_path
 
 PRELOAD = PREFIX / "lib/jobprof/preload.so"
 MIB = 1 << 20
@@ -44,7 +44,8 @@ def test_the_libraries_export_only_what_they_must(shell):
         listing = shell.run("nm", "-D", "--defined-only", "--format=just-symbols", library)
         return set(listing.stdout.split())
 
-    hooks = {"__gmon_start__", "__asan_default_options", "_exit", "_Exit", "waitpid"}
+    hooks = {"__gmon_start__", "__asan_default_options", "_exit", "_Exit"}
+    hooks |= {"wait", "wait3", "wait4", "waitid", "waitpid"}
     assert exports(PRELOAD) == hooks | {"jobprof_connect_recorder"}
     declared = re.findall(r"(jobprof_\w+)\(", (PREFIX / "include/jobprof.h").read_text())
     assert exports(PREFIX / "lib/libjobprof.so") == set(declared)
@@ -137,3 +138,52 @@ with multiprocessing.get_context("fork").Pool(2) as pool, h5py.File("own.h5", "w
 """
     step = profile(shell, sys.executable, "-c", script)
     assert (calls(step), step["complete"]) == ({"work": 20}, True)
+
+
+def test_exit_needs_little_of_a_signal_handlers_stack(shell, programs):
+    program = programs.build("process/habits.c", "-Wl,-z,now", *WITH_JOBPROF)
+    assert profile(shell, program, "exits_on_small_stack")["per_rank"][0]["exit_code"] == 42
+
+
+WAIT_IN_PYTHON = "import os, sys, time; os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]); {}; {}"
+
+
+@pytest.mark.parametrize(
+    "parent",
+    [("sh", "-c", '"$0" "$1"; sleep 1'), ("bash", "-c", '"$0" "$1"; "$0" nested; sleep 1')]
+    + [
+        (sys.executable, "-c", WAIT_IN_PYTHON.format(call, "time.sleep(1)"))
+        for call in ("os.wait()", "os.wait4(-1, 0)", "os.waitid(os.P_ALL, 0, os.WEXITED)")
+    ],
+    ids=["dash", "bash", "wait", "wait4", "waitid"],
+)
+def test_a_script_that_carries_on_does_not_hide_a_crash(shell, programs, parent):
+    program = programs.build("process/regions.c", "-pthread", *WITH_JOBPROF)
+    shell.run("jobprof", "run", "-o", "p", "--", *parent, program, "killed")
+    step = shell.step("p")
+    (ended,) = step["ended"]
+    assert (step["complete"], ended["how"]) == (False, "killed by SIGKILL")
+    assert 0.1 <= ended["inside_s"] <= step["elapsed_s"] - 1
+
+
+def test_a_task_that_drops_the_preload_is_not_called_all_compute(shell):
+    step = profile(shell, "env", "LD_PRELOAD=", "true")
+    assert "became a program that was not instrumented" in step["warnings"][0]
+    assert set(step["efficiency"].values()) == {None}
+
+
+def test_other_libraries_still_see_the_environment_of_a_rank_that_is_bash(shell, programs):
+    library = programs.build("process/early_getenv.c", "-shared", "-fPIC")
+    launch = ("mpiexec.mpich", "-genv", "SHOW", "yes", "-n", 1, "bash", "-c", "true")
+    result = shell.run("jobprof", "run", "-o", "p", "--", *launch, env={"LD_PRELOAD": str(library)})
+    assert result.stdout == "yes\n"
+
+
+def test_another_plugins_preload_is_kept(shell, programs):
+    plugin = programs.build("process/preloading_plugin.c", "-shared", "-fPIC")
+    with Cluster() as cluster:
+        with (cluster.folder / "plugstack.conf").open("a") as stack:
+            stack.write(f"optional {plugin}\n")
+        slurm = Shell(shell.folder, cluster.environment)
+        result = slurm.run("srun", "--profile", "printenv", "LD_PRELOAD")
+    assert result.stdout == f"libm.so.6:{PRELOAD.resolve()}\n"

@@ -48,7 +48,7 @@ UNIT_TEST(leaves_slurms_values_in)
     check("srun --profile Energy,Task app", true, "default", NULL);
     check("srun --profile=none app", true, "none", NULL);
     check("srun --profile=energy app", true, NULL, NULL);
-    check("srun --profile=tasks app", true, NULL, NULL);
+    check("srun --profile=tasks app", true, "default", NULL);
 }
 
 UNIT_TEST(the_last_request_wins)

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -98,14 +100,38 @@ static int leaves_abruptly(void)
     _exit(3);
 }
 
+static void exit_42(int number)
+{
+    (void)number;
+    _exit(42);
+}
+
+/* A kilobyte more than the kernel needs for a signal, with a guard page below. */
+static int exits_on_small_stack(void)
+{
+    size_t guard = 1 << 16, size = getauxval(AT_MINSIGSTKSZ) + 1024;
+    char *memory =
+        mmap(NULL, 2 * guard, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(memory, guard, PROT_NONE);
+    if (sigaltstack(&(stack_t){.ss_sp = memory + guard, .ss_size = size < 4096 ? 4096 : size},
+                    NULL) < 0)
+        return 1;
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = exit_42, .sa_flags = SA_ONSTACK}, NULL);
+    return raise(SIGTERM);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         int (*run)(void);
-    } cases[] = {{"forks", forks},       {"execs", execs},
-                 {"tidies", tidies},     {"consumes", consumes},
-                 {"reraises", reraises}, {"leaves_abruptly", leaves_abruptly}};
+    } cases[] = {{"exits_on_small_stack", exits_on_small_stack},
+                 {"forks", forks},
+                 {"execs", execs},
+                 {"tidies", tidies},
+                 {"consumes", consumes},
+                 {"reraises", reraises},
+                 {"leaves_abruptly", leaves_abruptly}};
     self = argv[0];
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++)
         if (strcmp(argv[1], cases[i].name) == 0)
