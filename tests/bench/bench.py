@@ -141,9 +141,12 @@ def instructions_by_object(tool: Tool, ranks: int) -> dict[str, int]:
                 totals[current] = totals.get(current, 0) + count
                 if place["fn"].startswith("dl_iterate_phdr"):
                     totals["called by jobprof"] += count
-            elif current == "preload.so" and callee.startswith(("libc.", "ld-")):
-                if not place["cfn"].startswith("dl_iterate_phdr"):
-                    totals["called by jobprof"] += count
+            elif (
+                current == "preload.so"
+                and callee.startswith(("libc.", "ld-"))
+                and not place["cfn"].startswith("dl_iterate_phdr")
+            ):
+                totals["called by jobprof"] += count
         path.unlink()
     return totals
 
