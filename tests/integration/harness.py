@@ -27,6 +27,7 @@ def local_environment():
         "OMPI_MCA_mpi_yield_when_idle": "1",
         "OMPI_MCA_btl_tcp_if_include": "lo",
         "OMPI_MCA_oob_tcp_if_include": "lo",
+        "PRTE_MCA_if_include": "lo",
     }
 
 
@@ -96,7 +97,12 @@ class Cluster:
         shell = Shell("/", local_environment())
         listing = shell.run("bash", "-c", start, script, "--prefix", PREFIX, *self.options).stdout
         self.environment = dict(entry.split("=", 1) for entry in listing.split("\0") if entry)
-        for name in ("PWD", "OLDPWD"):
+        # Allowed to oversubscribe, Open MPI 5 would put every rank on the first node.
+        oversubscribe = (
+            "OMPI_MCA_rmaps_base_oversubscribe",
+            "PRTE_MCA_rmaps_default_mapping_policy",
+        )
+        for name in ("PWD", "OLDPWD", *oversubscribe):
             self.environment.pop(name, None)
         self.folder = Path(self.environment["JOBPROF_CLUSTER"])
         return self

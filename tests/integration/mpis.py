@@ -19,7 +19,6 @@ ENVIRONMENT = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     "PRTE_MCA_hwloc_default_binding_policy": "none",
-    "PRTE_MCA_if_include": "lo",
     "UCX_NET_DEVICES": "lo",
     "UCX_LOG_LEVEL": "error",
     "FI_TCP_IFACE": "lo",

@@ -89,7 +89,9 @@ def test_abort(shell, programs, mpi):
     result = mpi.profile(shell, 2, mpi.build(programs, "lives.c"), "abort", check=False)
     step = shell.step("out")
     assert result.returncode != 0 and not step["complete"]
-    assert [end["inside"][0] for end in step["ended"] if 0 in end["ranks"]] == ["MPI_Abort"]
+    assert totals(step)["MPI_Abort"][0] == 1
+    (inside,) = [end["inside"][:1] for end in step["ended"] if 0 in end["ranks"]]
+    assert inside == ["MPI_Abort"] or (inside == [] and "abort returned" in result.stdout)
 
 
 @on(OPEN_MPI, MPICH)

@@ -2,6 +2,7 @@
 
 import pytest
 from harness import WITH_JOBPROF, batch, by_name, by_path, profiles
+from mpis import ENVIRONMENT, MPICH_5, OPEN_MPI_5, on
 
 FOUR_TASKS = ("-N2", "--ntasks-per-node=2")
 LAUNCHERS = {"openmpi": "mpirun.openmpi", "mpich": "mpiexec.mpich -iface lo"}
@@ -32,6 +33,19 @@ def test_mpirun_in_a_script_is_one_step(slurm, mpirun):
     assert "INCOMPLETE" not in output
 
 
+@on(OPEN_MPI_5, MPICH_5)
+def test_newer_mpis_under_srun_and_their_own_launchers(slurm, programs, mpi):
+    program = mpi.build(programs, "../slurm/sum.c")
+    manager, options = ("pmix", "") if mpi.family == "openmpi" else ("pmi2", "-iface lo")
+    script = [f"export {name}={value}" for name, value in ENVIRONMENT.items()]
+    script += ["export SLURM_MPI_TYPE=none"]  # MPICH 5 refuses its daemons' PMIx variables
+    script += [f"srun --mpi={manager} {program}", f"{mpi.tool('mpiexec')} {options} -n 4 {program}"]
+    folder, _ = batch(slurm, "\n".join(script), *FOUR_TASKS, "--profile")
+    by_srun, by_mpiexec = steps_of(slurm, folder)
+    assert_four_ranks_on_two_nodes(by_srun)
+    assert_four_ranks_on_two_nodes(by_mpiexec)
+
+
 def test_two_mpiruns_are_two_steps_in_order(slurm, mpirun):
     script = f"{mpirun} first\nsrun echo second\n{mpirun} third"
     folder, _ = batch(slurm, script, *FOUR_TASKS, "--profile")
@@ -55,7 +69,8 @@ def test_the_summary_waits_for_a_node_that_seals_slowly(slurm, programs, prefix)
     # Not `true`: on a busy machine, Open MPI 4's daemon hangs when many ranks exit at once.
     program = programs.build("slurm/sum.c", compiler="mpicc.openmpi")
     first, second = slurm.run("sinfo", "-hNo", "%N").stdout.split()
-    script = f"{prefix} mpirun.openmpi --host {first}:1,{second}:11 -n 12 {program}"
+    hosts = f"--oversubscribe --host {first}:1,{second}:11"
+    script = f"{prefix} mpirun.openmpi {hosts} -n 12 {program}"
     folder, output = batch(slurm, script, *FOUR_TASKS, "--profile")
     assert "12 ranks on 2 nodes\n" in output
     assert [step["complete"] for step in steps_of(slurm, folder)] == [True]

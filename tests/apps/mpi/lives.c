@@ -68,8 +68,13 @@ int main(int argc, char **argv)
         hang(argv[2]);
     if (strcmp(argv[1], "spawn") == 0)
         spawn(argv);
-    if (strcmp(argv[1], "abort") == 0 && rank == 0)
+    if (strcmp(argv[1], "abort") == 0 && rank == 0) {
         MPI_Abort(MPI_COMM_WORLD, 7);
+        /* MPICH 4.2's may, before the launcher has killed the rank. */
+        puts("abort returned");
+        fflush(stdout);
+        pause();
+    }
     for (int i = 0; i < 5; i++) {
         usleep(rank ? 20000 : 0);
         MPI_Barrier(MPI_COMM_WORLD);
