@@ -1,7 +1,7 @@
 # The SPANK plugin: libc and spank.h only.
 
 # The parts that need no Slurm, which the command and the unit tests use too.
-add_library(spank_common STATIC arguments.c variables.c)
+add_library(spank_common STATIC arguments.c options.c variables.c)
 target_include_directories(spank_common PUBLIC .)
 set_target_properties(spank_common PROPERTIES POSITION_INDEPENDENT_CODE ON)
 

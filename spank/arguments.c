@@ -107,7 +107,7 @@ static void divide(const char *value, char *slurms, char *ours)
     bool names_file = strpbrk(value, "./") != NULL;
     for (const char *item = value; item; item = next_item(item)) {
         size_t length = strcspn(item, ",");
-        char *list = !names_file && slurm_accepts(item, length) ? slurms : ours;
+        char *list = (names_file ? is_slurm_word : slurm_accepts)(item, length) ? slurms : ours;
         size_t used = strlen(list);
         if (used && length)
             list[used++] = ',';
@@ -165,8 +165,14 @@ const char *arguments_scan(int argc, char **argv, bool is_srun, bool rewrite)
             break;
         if (strcmp(word, ":") == 0) /* the next component of a heterogeneous job */
             continue;
-        if (word[0] != '-' || !word[1] || strcmp(word, "--") == 0)
-            break;
+        if (word[0] != '-' || !word[1] || strcmp(word, "--") == 0) {
+            /* srun's command ends at a lone colon, and another component's options follow. */
+            while (is_srun && i < argc && argv[i] && strcmp(argv[i], ":") != 0)
+                i++;
+            if (!is_srun || i == argc || !argv[i])
+                break;
+            continue;
+        }
 
         const char *rest = after_profile_option(word), *found = NULL;
         if (rest && !*rest && next && (!rewrite || is_made_of_slurm_words(next)))
@@ -184,4 +190,34 @@ const char *arguments_scan(int argc, char **argv, bool is_srun, bool rewrite)
         spec = found ? found : spec;
     }
     return spec;
+}
+
+/* After a scan, a bare --profile is left only in front of Slurm's own words. */
+static int words_of_option(const char *word, bool is_srun)
+{
+    const char *rest = after_profile_option(word);
+    return 1 + ((rest && !*rest) || takes_next_word(word, is_srun));
+}
+
+int arguments_command(int argc, char **argv, bool is_srun)
+{
+    int i = 1;
+    while (i < argc && argv[i][0] == '-' && argv[i][1] && strcmp(argv[i], "--") != 0)
+        i += words_of_option(argv[i], is_srun);
+    return i >= argc ? argc : i + (strcmp(argv[i], "--") == 0);
+}
+
+const char *arguments_value(int argc, char **argv, bool is_srun, char letter, const char *name)
+{
+    const char *value = NULL;
+    int end = arguments_command(argc, argv, is_srun);
+    for (int i = 1; i < end; i += words_of_option(argv[i], is_srun)) {
+        const char *word = argv[i], *next = i + 1 < argc ? argv[i + 1] : NULL;
+        size_t length = strcspn(word, "=");
+        if (word[1] == '-' && is_word(word + 2, length - 2, name))
+            value = word[length] ? word + length + 1 : next;
+        else if (word[1] == letter)
+            value = word[2] ? word + 2 : next;
+    }
+    return value;
 }

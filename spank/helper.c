@@ -1,9 +1,13 @@
 #include "helper.h"
 
+#include "options.h"
+#include "protocol.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <slurm/spank.h>
@@ -17,9 +21,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* A hook that outlasts KillWait by a minute drains its node. */
 enum {
-    DEADLINE_SECONDS = 20,
     MOST_OUTPUT = 1 << 18
 };
 
@@ -56,6 +58,7 @@ void helper_init(struct helper *helper, const char *phase)
     append(helper, command_path());
     append(helper, strdup("hook"));
     append(helper, strdup(phase));
+    helper_add(helper, "site", plugin_options.site);
 }
 
 void helper_add(struct helper *helper, const char *key, const char *value)
@@ -70,6 +73,17 @@ void helper_add_number(struct helper *helper, const char *key, long long value)
     char text[24];
     snprintf(text, sizeof text, "%lld", value);
     helper_add(helper, key, text);
+}
+
+void helper_add_job(struct helper *helper, const char *(*get)(void *context, const char *name),
+                    void *context)
+{
+    static const char *const names[] = {
+        ENV_REQUEST,           ENV_LAUNCH_TOKEN,     ENV_JOB_NAME,          "SLURM_JOB_ID",
+        "SLURM_JOB_NAME",      "SLURM_JOB_ACCOUNT",  "SLURM_JOB_PARTITION", "SLURM_ARRAY_JOB_ID",
+        "SLURM_ARRAY_TASK_ID", "SLURM_CLUSTER_NAME", "SLURM_SUBMIT_DIR",    "SLURM_UMASK"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        helper_add(helper, names[i], get(context, names[i]));
 }
 
 /* Everything from here to the exec runs in the child of a threaded process. */
@@ -125,17 +139,22 @@ static _Noreturn void exec_helper(char **argv, const struct helper_user *user, i
     _exit(0);
 }
 
-static int64_t now_ms(void)
+int64_t now_ms(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
 }
 
+static int deadline_s(void)
+{
+    return plugin_options.deadline_s ? plugin_options.deadline_s : DEADLINE_SECONDS;
+}
+
 /* Reads until the helper closes its end. Returns false if the deadline comes first. */
 static bool read_output(struct helper *helper, int fd)
 {
-    int64_t deadline = now_ms() + DEADLINE_SECONDS * INT64_C(1000);
+    int64_t deadline = now_ms() + deadline_s() * INT64_C(1000);
     for (int64_t left; (left = deadline - now_ms()) > 0;) {
         if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, (int)left) <= 0)
             continue;
@@ -149,15 +168,26 @@ static bool read_output(struct helper *helper, int fd)
     return false;
 }
 
-static void show(const char *text, bool in_slurmstepd)
+/* srun shows what is for the log only with -v. */
+static void show_line(const char *line, int length, bool for_user)
 {
-    if (!in_slurmstepd) {
-        fputs(text, stderr);
-        return;
-    }
+    bool in_slurmstepd = spank_context() == S_CTX_REMOTE;
+    if (for_user && in_slurmstepd)
+        slurm_spank_log("%.*s", length, line);
+    else if (for_user)
+        fprintf(stderr, "%.*s\n", length, line);
+    else if (in_slurmstepd)
+        slurm_info("%.*s", length, line);
+    else
+        slurm_verbose("%.*s", length, line);
+}
+
+static void show(const char *text, bool for_user)
+{
     while (*text) {
-        size_t length = strcspn(text, "\n");
-        slurm_spank_log("%.*s", (int)length, text);
+        bool marked = *text == *LOG_MARK;
+        int length = (int)strcspn(text += marked, "\n");
+        show_line(text, length, for_user && !marked);
         text += length + (text[length] != '\0');
     }
 }
@@ -165,9 +195,11 @@ static void show(const char *text, bool in_slurmstepd)
 bool helper_run(struct helper *helper, const struct helper_user *user)
 {
     int ends[2];
+    char trouble[PATH_MAX + 128] = "";
     if (!helper->argv || !(helper->output = calloc(1, MOST_OUTPUT + 1)) ||
         pipe2(ends, O_CLOEXEC) < 0) {
-        slurm_error("jobprof: cannot start its helper: %s", strerror(errno));
+        snprintf(trouble, sizeof trouble, "jobprof: cannot start its helper: %s", strerror(errno));
+        show(trouble, !helper->is_unasked);
         return false;
     }
     pid_t child = fork();
@@ -182,14 +214,16 @@ bool helper_run(struct helper *helper, const struct helper_user *user)
     while (child > 0 && waitpid(child, NULL, in_time ? 0 : WNOHANG) < 0 && errno == EINTR)
         continue;
 
-    show(helper->output, user != NULL);
     bool succeeded = in_time && strlen(helper->output) < helper->output_size;
+    show(helper->output, succeeded || !helper->is_unasked);
     if (!in_time)
-        slurm_error("jobprof: gave up on \"%s\" after %d s; `jobprof recover` and `jobprof report` "
-                    "finish what it left",
-                    helper->argv[2], DEADLINE_SECONDS);
-    else if (!helper->output_size && !helper->is_unasked)
-        slurm_error("jobprof: cannot run %s", helper->argv[0]);
+        snprintf(trouble, sizeof trouble, "jobprof: gave up on \"%s\" after %d s; " WHO_FINISHES,
+                 helper->argv[2], deadline_s());
+    else if (!helper->output_size)
+        snprintf(trouble, sizeof trouble, "jobprof: cannot run %s, or it was killed",
+                 helper->argv[0]);
+    show(trouble, !helper->is_unasked);
+    helper->was_late = !in_time;
     return succeeded;
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct helper_user {
@@ -19,7 +20,8 @@ struct helper {
     size_t argc;
     char *output; /* text for the user; then, on success, a NUL and NUL-terminated entries */
     size_t output_size;
-    bool is_unasked; /* for a job that wanted no profile, and need not hear that it cannot run */
+    bool is_unasked; /* the job wanted no profile, so only the log hears of a failure */
+    bool was_late;   /* it was given up on */
 };
 
 void helper_init(struct helper *helper, const char *phase);
@@ -27,6 +29,10 @@ void helper_init(struct helper *helper, const char *phase);
 /* Adds the argument `key=value`; a NULL value adds nothing. */
 void helper_add(struct helper *helper, const char *key, const char *value);
 void helper_add_number(struct helper *helper, const char *key, long long value);
+
+/* Adds those of the job's variables that the hook needs, as `get` finds them. */
+void helper_add_job(struct helper *helper, const char *(*get)(void *context, const char *name),
+                    void *context);
 
 /* Runs the helper and shows its text to the user. With `user`, as in slurmstepd, it gets that
  * identity for good, limits, and no environment. Returns whether it succeeded in time. */
@@ -36,5 +42,8 @@ bool helper_run(struct helper *helper, const struct helper_user *user);
 char *helper_next_entry(const struct helper *helper, const char *entry);
 
 void helper_destroy(struct helper *helper);
+
+/* The monotonic clock. */
+int64_t now_ms(void);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "helper.h"
 #include "journal/environment.h"
+#include "options.h"
 #include "protocol.h"
 #include "variables.h"
 
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -18,14 +20,19 @@ enum {
 };
 
 static struct {
-    uint32_t job, step, local_tasks, exited_tasks;
+    uint32_t step, local_tasks, exited_tasks;
     struct helper prepared; /* its entries are the tasks' environment */
     const char *spool;      /* NULL if the step is not profiled */
-    struct helper seal;     /* gains an argument as each task exits */
+    const char *library;    /* likewise */
+    bool is_unasked;
+    struct helper seal; /* gains an argument as each task exits */
+    /* Where a heterogeneous component's tasks begin in their step. Slurm tells only the tasks, so
+     * this is memory that they share until they exec. It is passed on, and never used here. */
+    uint32_t *task_offset;
 } state;
 
 /* Returns the job's variable, uncopied, or NULL. */
-static const char *job_variable(spank_t spank, const char *name)
+static const char *job_variable(void *spank, const char *name)
 {
     char **environment = NULL;
     size_t length = strlen(name);
@@ -60,49 +67,57 @@ static void add_command(spank_t spank, struct helper *helper)
     helper_add(helper, "command", command);
 }
 
+static void read_entries(struct helper *helper)
+{
+    for (char *entry = NULL; (entry = helper_next_entry(helper, entry));) {
+        if (strncmp(entry, ENV_SPOOL "=", sizeof ENV_SPOOL) == 0)
+            state.spool = entry + sizeof ENV_SPOOL;
+        if (strncmp(entry, "LD_PRELOAD+=", strlen("LD_PRELOAD+=")) == 0)
+            state.library = entry + strlen("LD_PRELOAD+=");
+        state.is_unasked |= strcmp(entry, UNASKED_ENTRY) == 0;
+    }
+}
+
+static void start_seal(void)
+{
+    helper_init(&state.seal, "seal");
+    helper_add(&state.seal, "spool", state.spool);
+    helper_add_number(&state.seal, "unasked", state.is_unasked);
+    state.seal.is_unasked = state.is_unasked;
+    void *shared = mmap(NULL, sizeof *state.task_offset, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    state.task_offset = shared == MAP_FAILED ? NULL : shared;
+}
+
 void node_prepare(spank_t spank)
 {
-    static const struct {
-        const char *key, *variable;
-    } passed[] = {
-        {"request", ENV_REQUEST},          {"restart", "SLURM_RESTART_COUNT"},
-        {"job_name", "SLURM_JOB_NAME"},    {"umask", "SLURM_UMASK"},
-        {"cluster", "SLURM_CLUSTER_NAME"},
-
-    };
-    uint32_t tasks = 1;
-    spank_get_item(spank, S_JOB_ID, &state.job);
     spank_get_item(spank, S_JOB_STEPID, &state.step);
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &state.local_tasks);
-    spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &tasks);
-    if (state.step == EXTERN_STEP || !job_variable(spank, ENV_REQUEST))
+    state.is_unasked = !job_variable(spank, ENV_REQUEST);
+    if (state.step == EXTERN_STEP || (state.is_unasked && !plugin_options.site) ||
+        site_is_switched_off(plugin_options.site))
         return;
 
     struct helper *helper = &state.prepared;
     helper_init(helper, "prepare");
-    helper_add_number(helper, "job", state.job);
+    helper->is_unasked = state.is_unasked;
     helper_add_number(helper, "step", state.step);
-    helper_add_number(helper, "tasks", tasks);
+    helper_add_number(helper, "supervisor", getpid());
     helper_add(helper, "node", getenv("SLURMD_NODENAME"));
+    /* The variable counts every component of a heterogeneous step, and the first value holds. */
+    uint32_t tasks = 1;
+    spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &tasks);
+    helper_add(helper, "tasks", job_variable(spank, "SLURM_STEP_NUM_TASKS"));
+    helper_add_number(helper, "tasks", tasks);
     add_command(spank, helper);
-    for (size_t i = 0; i < sizeof passed / sizeof *passed; i++)
-        helper_add(helper, passed[i].key, job_variable(spank, passed[i].variable));
+    helper_add_job(helper, job_variable, spank);
     if (!run_as_user(spank, helper)) {
         helper_destroy(helper);
         return;
     }
-    for (char *entry = NULL; (entry = helper_next_entry(helper, entry));)
-        if (strncmp(entry, ENV_SPOOL "=", sizeof ENV_SPOOL) == 0)
-            state.spool = entry + sizeof ENV_SPOOL;
-    if (state.spool) {
-        helper_init(&state.seal, "seal");
-        helper_add(&state.seal, "spool", state.spool);
-    }
-}
-
-static const char *get_variable(void *spank, const char *name)
-{
-    return job_variable(spank, name);
+    read_entries(helper);
+    if (state.spool)
+        start_seal();
 }
 
 static void set_variable(void *spank, const char *name, const char *value)
@@ -113,21 +128,37 @@ static void set_variable(void *spank, const char *name, const char *value)
         spank_unsetenv(spank, name);
 }
 
+static void name_task(spank_t spank)
+{
+    const char *in_step = job_variable(spank, "SLURM_PROCID");
+    uint32_t in_component = 0;
+    spank_get_item(spank, S_TASK_GLOBAL_ID, &in_component);
+    uint32_t task = in_step ? (uint32_t)strtoul(in_step, NULL, 10) : in_component;
+    if (state.task_offset)
+        *state.task_offset = task - in_component;
+    char value[32];
+    snprintf(value, sizeof value, "%u:%d", task, getpid());
+    spank_setenv(spank, ENV_TASK, value, 1);
+}
+
 void node_set_task_environment(spank_t spank)
 {
+    const struct variables variables = {job_variable, set_variable, spank};
     /* What an enclosing step set up is for its own node and tasks. */
+    if (job_variable(spank, ENV_SPOOL))
+        variables_change(&variables, UNDO_PRELOAD);
     spank_unsetenv(spank, ENV_SPOOL);
     spank_unsetenv(spank, ENV_NODE_SPOOL);
+    if (!state.spool)
+        return;
 
-    const struct variables variables = {get_variable, set_variable, spank};
     for (char *entry = NULL; (entry = helper_next_entry(&state.prepared, entry));)
         variables_change(&variables, entry);
-    uint32_t task = 0;
-    if (state.spool && spank_get_item(spank, S_TASK_GLOBAL_ID, &task) == ESPANK_SUCCESS) {
-        char value[32];
-        snprintf(value, sizeof value, "%u:%d", task, getpid());
-        spank_setenv(spank, ENV_TASK, value, 1);
-    }
+    name_task(spank);
+    /* In a container that lacks the library, the loader would complain about every program. */
+    if (job_variable(spank, "SLURM_CONTAINER") ||
+        (state.library && access(state.library, R_OK) < 0))
+        variables_change(&variables, UNDO_PRELOAD);
 }
 
 static void add_exit(spank_t spank)
@@ -140,10 +171,25 @@ static void add_exit(spank_t spank)
     spank_get_item(spank, S_TASK_PID, &pid);
     spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
     clock_gettime(CLOCK_MONOTONIC, &now);
+    task += state.task_offset ? *state.task_offset : 0;
     char value[80];
     snprintf(value, sizeof value, "%u:%d:%d:%lld", task, pid, status,
              now.tv_sec * 1000000000LL + now.tv_nsec);
     helper_add(&state.seal, "exit", value);
+}
+
+static void end_job(spank_t spank)
+{
+    struct helper helper;
+    int status = 0;
+    spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
+    helper_init(&helper, "job-end");
+    helper.is_unasked = !state.spool || state.is_unasked;
+    helper_add_number(&helper, "killed", WIFSIGNALED(status));
+    helper_add_number(&helper, "profiled", state.spool != NULL);
+    helper_add_job(&helper, job_variable, spank);
+    run_as_user(spank, &helper);
+    helper_destroy(&helper);
 }
 
 void node_note_task_exit(spank_t spank)
@@ -153,22 +199,12 @@ void node_note_task_exit(spank_t spank)
     if (++state.exited_tasks != state.local_tasks)
         return;
 
-    if (state.spool) {
+    if (state.spool)
         run_as_user(spank, &state.seal);
-        helper_destroy(&state.seal);
-    }
-    /* Even when the job itself was not profiled, some of its steps may have been. */
-    if (state.step == BATCH_STEP) {
-        struct helper helper;
-        int status = 0;
-        spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
-        helper_init(&helper, "job-end");
-        helper_add_number(&helper, "killed", WIFSIGNALED(status));
-        helper.is_unasked = !state.spool;
-        helper_add_number(&helper, "job", state.job);
-        helper_add(&helper, "request", job_variable(spank, ENV_REQUEST));
-        helper_add(&helper, "cluster", job_variable(spank, "SLURM_CLUSTER_NAME"));
-        run_as_user(spank, &helper);
-        helper_destroy(&helper);
-    }
+    /* Even when the job itself was not profiled, some of its steps may have been. What has stalled
+     * once is not waited for a second time. */
+    if (state.step == BATCH_STEP && !state.seal.was_late &&
+        !site_is_switched_off(plugin_options.site))
+        end_job(spank);
+    helper_destroy(&state.seal);
 }

@@ -1,11 +1,20 @@
 /* The SPANK plugin's hooks. They only dispatch on where Slurm has loaded it. */
 #include "node.h"
+#include "options.h"
+#include "protocol.h"
 #include "submit.h"
 
-#include <string.h>
+#include <slurm/slurm_version.h>
 #include <unistd.h>
 
 SPANK_PLUGIN(jobprof, 1)
+
+#define TEXT_OF(words) #words
+#define EXPANDED_TEXT_OF(macro) TEXT_OF(macro)
+
+/* `jobprof doctor` finds this in the file, and so need not load it. */
+__attribute__((used)) static const char built_for[] =
+    BUILT_FOR_MARK EXPANDED_TEXT_OF(SLURM_VERSION_NUMBER);
 
 static int program_argc;
 static char **program_argv;
@@ -27,13 +36,12 @@ static bool is_submitting(void)
 
 int slurm_spank_init(spank_t spank, int argc, char **argv)
 {
-    bool rewrite = true;
     for (int i = 0; i < argc; i++)
-        if (strcmp(argv[i], "rewrite=no") == 0)
-            rewrite = false;
+        if (!options_take(&plugin_options, argv[i]) && spank_context() == S_CTX_REMOTE)
+            slurm_info("jobprof: ignoring \"%s\" in plugstack.conf", argv[i]);
     submit_register_options(spank);
     if (is_submitting())
-        submit_read_command_line(program_argc, program_argv, rewrite);
+        submit_read_command_line(program_argc, program_argv);
     return 0;
 }
 
@@ -42,6 +50,7 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
     /* Slurm goes on after an optional plugin's error, so a refusal has to end the command here. */
     if (is_submitting() && submit_freeze_request() < 0)
         _exit(1);
+    submit_name_launch();
     if (spank_context() == S_CTX_REMOTE)
         node_prepare(spank);
     return 0;

@@ -1,4 +1,5 @@
-/* What the plugin and `jobprof hook PHASE key=value...` agree on.
+/* What the plugin and `jobprof hook PHASE key=value...` agree on. A job's variables are passed
+ * under their own names.
  *
  * The hook writes text for the user and then, if it got to the end, a NUL and its entries, each
  * ended by a NUL. `submit` gives the request, or nothing to refuse. `prepare` gives changes to the
@@ -6,8 +7,34 @@
 #ifndef SPANK_PROTOCOL_H
 #define SPANK_PROTOCOL_H
 
-/* The frozen request. It is opaque to the plugin, and named so that --export=NONE keeps it. */
+/* These three are named so that --export=NONE keeps them. */
+
+/* The frozen request. It is opaque to the plugin. */
 #define ENV_REQUEST "SLURM_JOBPROF_REQUEST"
+/* New for each srun, so that a requeued job, or a later one with the same id, overwrites nothing.
+ */
+#define ENV_LAUNCH_TOKEN "SLURM_JOBPROF_TOKEN"
+/* In a step's environment, SLURM_JOB_NAME is the step's name. */
+#define ENV_JOB_NAME "SLURM_JOBPROF_JOB_NAME"
+
+/* The change that takes out the library of an enclosing step, from any installation. */
+#define UNDO_PRELOAD "LD_PRELOAD-=/" PRELOAD_LIBRARY
+
+/* An entry of `prepare`: the profile is automatic. It changes nothing in an environment. */
+#define UNASKED_ENTRY "JOBPROF_UNASKED"
+
+/* Begins a line of text that is for Slurm's log, not for the user. */
+#define LOG_MARK "\x01"
+
+/* While a file with the name of the site's and this suffix exists, nothing new is profiled. */
+#define KILL_SWITCH_SUFFIX ".off"
+
+/* A hook that outlasts KillWait by a minute drains its node. */
+#define DEADLINE_SECONDS 20
+#define WHO_FINISHES "`jobprof recover` and `jobprof report` finish what is left"
+
+/* Text in the plugin's file, followed by the SLURM_VERSION_NUMBER that it was built for. */
+#define BUILT_FOR_MARK "jobprof plugin built for Slurm "
 
 /* Slurm's ids for the steps that no srun numbered. */
 #define INTERACTIVE_STEP 0xfffffffaU

@@ -2,12 +2,16 @@
 
 #include "arguments.h"
 #include "helper.h"
+#include "options.h"
 #include "protocol.h"
 
 #include <errno.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <time.h>
 #include <unistd.h>
 
 enum option_id {
@@ -23,7 +27,9 @@ static struct {
     bool inside_job; /* started within an allocation that somebody else made */
     pid_t pid;
     bool has_step;
-    uint32_t job, step;
+    uint32_t step;
+    int64_t step_start_ms;
+    char *job_name; /* of the allocation, before srun puts its own in its place */
 } state;
 
 static int take_option(int id, const char *value, int remote)
@@ -39,8 +45,9 @@ void submit_register_options(spank_t spank)
 {
     static struct spank_option options[] = {
         {"jobprof", "SPEC",
-         "Profile with jobprof. SPEC is default, none, or features to add or (with a minus) "
-         "remove: mpi,regions,gpu,sample,trace,roofline. Same as --profile[=SPEC].",
+         "Profile with jobprof. SPEC is default, none, a YAML file, a preset, or features to add "
+         "or "
+         "(with a minus) remove: mpi,regions,gpu,sample,trace,roofline. Same as --profile[=SPEC].",
          1, OPTION_SPEC, take_option},
         {"jobprof-dir", "DIR", "Write the profile to DIR instead of jobprof-<jobid>.", 1,
          OPTION_FOLDER, take_option},
@@ -55,12 +62,16 @@ static char *copy_of_variable(const char *name)
     return value ? strdup(value) : NULL;
 }
 
-void submit_read_command_line(int argc, char **argv, bool rewrite)
+void submit_read_command_line(int argc, char **argv)
 {
     bool is_srun = spank_context() == S_CTX_LOCAL;
     state.pid = getpid();
     state.inside_job = is_srun && (getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID"));
-    state.command_line_spec = arguments_scan(argc, argv, is_srun, rewrite);
+    state.command_line_spec = arguments_scan(argc, argv, is_srun, !plugin_options.keeps_arguments);
+    if (state.inside_job)
+        state.job_name = copy_of_variable("SLURM_JOB_NAME");
+    else
+        unsetenv(ENV_JOB_NAME);
 
     /* The job's options come back as variables, but they are in its frozen request already. */
     if ((state.inherited_request = copy_of_variable(ENV_REQUEST))) {
@@ -95,12 +106,21 @@ int submit_freeze_request(void)
     /* A step takes its job's request as it is; a new job needs one of its own. */
     if (!spec && !folder && (state.inside_job || !state.inherited_request))
         return 0;
+    /* The switch may be off again by the time that the job runs, and then `none` must still hold.
+     */
+    bool declines = spec && strcasecmp(spec, "none") == 0;
+    if (site_is_switched_off(plugin_options.site) && !declines) {
+        fputs("jobprof: not profiling: the site has turned jobprof off\n", stderr);
+        unsetenv(ENV_REQUEST);
+        return 0;
+    }
 
     struct helper helper;
     helper_init(&helper, "submit");
+    helper.is_unasked = declines;
     helper_add(&helper, "spec", spec);
     helper_add(&helper, "folder", folder);
-    helper_add(&helper, "request", state.inherited_request);
+    helper_add(&helper, ENV_REQUEST, state.inherited_request);
     helper_add_number(&helper, "inside_job", state.inside_job);
     bool ran = helper_run(&helper, NULL);
     const char *request = ran ? helper_next_entry(&helper, NULL) : NULL;
@@ -111,35 +131,57 @@ int submit_freeze_request(void)
     return ran && !request ? -1 : 0;
 }
 
+static bool may_be_profiled(void)
+{
+    return getenv(ENV_REQUEST) || plugin_options.site;
+}
+
+void submit_name_launch(void)
+{
+    if (spank_context() != S_CTX_LOCAL || !may_be_profiled())
+        return;
+    char token[48];
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    snprintf(token, sizeof token, "%lx-%llx-%x", now.tv_nsec, (long long)now.tv_sec, getpid());
+    setenv(ENV_LAUNCH_TOKEN, token, 1);
+    if (state.job_name)
+        setenv(ENV_JOB_NAME, state.job_name, 0);
+}
+
 void submit_note_step(spank_t spank)
 {
     /* A heterogeneous step comes here once for each component; the first names it. */
-    if (!state.has_step)
-        state.has_step = spank_get_item(spank, S_JOB_ID, &state.job) == ESPANK_SUCCESS &&
-                         spank_get_item(spank, S_JOB_STEPID, &state.step) == ESPANK_SUCCESS;
+    if (state.has_step)
+        return;
+    state.has_step = spank_get_item(spank, S_JOB_STEPID, &state.step) == ESPANK_SUCCESS;
+    state.step_start_ms = now_ms();
+}
+
+static const char *own_variable(void *context, const char *name)
+{
+    (void)context;
+    return getenv(name);
 }
 
 void submit_finish(void)
 {
-    const char *request = getenv(ENV_REQUEST), *job = getenv("SLURM_JOB_ID");
     struct helper helper;
-    if (getpid() != state.pid)
+    if (getpid() != state.pid || site_is_switched_off(plugin_options.site))
         return;
-    if (state.has_step && request) {
+    if (state.has_step && may_be_profiled()) {
         helper_init(&helper, "step-end");
-        helper_add_number(&helper, "job", state.job);
         helper_add_number(&helper, "step", state.step);
-        helper_add(&helper, "restart", getenv("SLURM_RESTART_COUNT"));
+        helper_add_number(&helper, "ms", now_ms() - state.step_start_ms);
         helper_add_number(&helper, "inside_job", state.inside_job);
-    } else if (job && strcmp(program_invocation_short_name, "salloc") == 0) {
+    } else if (getenv("SLURM_JOB_ID") && strcmp(program_invocation_short_name, "salloc") == 0) {
         helper_init(&helper, "job-end");
-        helper.is_unasked = !request;
-        helper_add(&helper, "job", job);
+        helper_add_number(&helper, "profiled", getenv(ENV_REQUEST) != NULL);
     } else {
         return;
     }
-    helper_add(&helper, "request", request);
-    helper_add(&helper, "cluster", getenv("SLURM_CLUSTER_NAME"));
+    helper.is_unasked = !getenv(ENV_REQUEST);
+    helper_add_job(&helper, own_variable, NULL);
     helper_run(&helper, NULL);
     helper_destroy(&helper);
 }

@@ -9,10 +9,13 @@
 void submit_register_options(spank_t spank);
 
 /* Before Slurm parses its command line. */
-void submit_read_command_line(int argc, char **argv, bool rewrite);
+void submit_read_command_line(int argc, char **argv);
 
 /* After it has: checks and freezes the request. Returns -1 if that is refused. */
 int submit_freeze_request(void);
+
+/* Then, in srun: gives its step what every node needs to agree on the profile. */
+void submit_name_launch(void);
 
 /* In srun, once its step has an id. */
 void submit_note_step(spank_t spank);

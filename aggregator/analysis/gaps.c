@@ -1,5 +1,6 @@
 #include "analysis/gaps.h"
 
+#include "config/settings.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -50,9 +51,15 @@ static void find_missing(const struct profile *step, struct gaps *gaps)
         else
             rank_set_add(&gaps->missing, rank);
     }
-    if (gaps->missing.count)
-        add_warning(gaps, &gaps->missing, "missing from this profile, and left out of every figure",
-                    1);
+    if (!gaps->missing.count)
+        return;
+    bool has_least_time = settings_number(&step->settings, KEY_MIN_SECONDS) > 0;
+    char *text = xformat("missing from this profile, and left out of every figure%s",
+                         has_least_time ? "; a node whose ranks end within automatic.min_seconds "
+                                          "writes nothing"
+                                        : "");
+    add_warning(gaps, &gaps->missing, text, 1);
+    free(text);
 }
 
 static int compare_warnings(const void *first, const void *second)
@@ -100,15 +107,23 @@ static int relevance(const struct profile *step, const struct rank_row *rank,
 static void add_ending(struct gaps *gaps, const struct rank_row *rank,
                        const struct thread_row *thread)
 {
-    struct ending key = {.how = rank->ended, .inside = thread ? thread->inside : NOT_KNOWN};
+    struct ending key = {
+        .how = rank->ended, .node = rank->node, .inside = thread ? thread->inside : NOT_KNOWN};
     size_t at = 0;
     while (at < gaps->ending_count &&
            (gaps->endings[at].inside != key.inside || strcmp(gaps->endings[at].how, key.how) != 0))
         at++;
     if (at == gaps->ending_count) {
-        gaps->endings = xreallocarray(gaps->endings, at + 1, sizeof *gaps->endings);
-        gaps->endings[gaps->ending_count++] = key;
+        /* After the last that ended the same way, if any did. */
+        for (size_t i = 0; i < gaps->ending_count; i++)
+            at = strcmp(gaps->endings[i].how, key.how) == 0 ? i + 1 : at;
+        gaps->endings = xreallocarray(gaps->endings, gaps->ending_count + 1, sizeof key);
+        memmove(gaps->endings + at + 1, gaps->endings + at,
+                (gaps->ending_count++ - at) * sizeof key);
+        gaps->endings[at] = key;
     }
+    if (gaps->endings[at].node && strcmp(gaps->endings[at].node, rank->node) != 0)
+        gaps->endings[at].node = NULL;
     rank_set_add(&gaps->endings[at].ranks, rank->rank);
     gaps->endings[at].inside_s = fmax(gaps->endings[at].inside_s, thread ? thread->inside_s : 0);
 }

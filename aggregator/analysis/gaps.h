@@ -14,15 +14,16 @@ struct rank_set {
 struct ending {
     struct rank_set ranks;
     const char *how;
-    int64_t inside;  /* a row of the tree, or NOT_KNOWN */
-    double inside_s; /* the longest that any of them had been there */
+    const char *node; /* that all of them ran on, or NULL */
+    int64_t inside;   /* a row of the tree, or NOT_KNOWN */
+    double inside_s;  /* the longest that any of them had been there */
 };
 
 struct gaps {
     bool complete;
     struct rank_set missing;
     struct names warnings;
-    struct ending *endings; /* all but exit 0 with nothing open */
+    struct ending *endings; /* all but exit 0 with nothing open; those alike in `how` together */
     size_t ending_count;
 };
 

@@ -1,5 +1,6 @@
 /* `jobprof hook`: the plugin's work, done as the user. spank/protocol.h has the conventions. */
 #include "cli/commands.h"
+#include "journal/launchers.h"
 #include "launch/finish.h"
 #include "launch/prepare.h"
 #include "launch/spool.h"
@@ -11,161 +12,197 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+struct hook {
+    char **arguments;
+    struct site site;
+    struct step_facts facts;
+    struct request request;
+    struct decision decision;
+    struct names entries;
+};
 
 /* Returns the value of the first `key=value`, or NULL. */
-static const char *optional(char **arguments, const char *key)
+static const char *optional(void *hook, const char *key)
 {
-    for (; *arguments; arguments++)
-        if (text_starts_with(*arguments, key) && (*arguments)[strlen(key)] == '=')
-            return *arguments + strlen(key) + 1;
+    for (char **argument = ((struct hook *)hook)->arguments; *argument; argument++)
+        if (text_starts_with(*argument, key) && (*argument)[strlen(key)] == '=')
+            return *argument + strlen(key) + 1;
     return NULL;
 }
 
-static const char *text(char **arguments, const char *key)
+static const char *text(struct hook *hook, const char *key)
 {
-    const char *value = optional(arguments, key);
+    const char *value = optional(hook, key);
     return value ? value : "";
 }
 
-static int64_t number(char **arguments, const char *key)
+static int64_t number(struct hook *hook, const char *key)
 {
-    return strtoll(text(arguments, key), NULL, 10);
+    return strtoll(text(hook, key), NULL, 10);
 }
 
-static void submit(char **arguments, struct names *entries)
+static mode_t job_umask(struct hook *hook)
 {
-    struct request request;
+    const char *mask = optional(hook, "SLURM_UMASK");
+    return mask ? (mode_t)strtol(mask, NULL, 8) & 0777 : 022;
+}
+
+static const char *spool_parent(const struct hook *hook)
+{
+    return settings_text(&hook->site.settings, KEY_SPOOL);
+}
+
+static void note_folder(struct hook *hook)
+{
+    spool_note_job_folder(spool_parent(hook), hook->facts.cluster, hook->facts.job_id,
+                          (struct job_note){hook->decision.folder, hook->decision.automatic});
+}
+
+static void submit(struct hook *hook)
+{
     struct error error;
-    if (request_freeze(&request, optional(arguments, "spec"), optional(arguments, "folder"),
-                       optional(arguments, "request"), number(arguments, "inside_job"),
-                       &error) < 0) {
+    if (request_freeze(&hook->request, optional(hook, "spec"), optional(hook, "folder"),
+                       optional(hook, ENV_REQUEST), number(hook, "inside_job"), &error) < 0) {
         tell_user("%s", error.text);
-    } else {
-        warn_if_unwritable(&request);
-        names_add(entries, request_encode(&request));
+        return;
     }
-    request_destroy(&request);
+    facts_add_user(&hook->facts);
+    policy_decide(&hook->site, &hook->request, &hook->facts, &hook->decision);
+    tell_of_decision(&hook->decision);
+    names_add(&hook->entries, request_encode(&hook->request));
 }
 
-static void prepare_profiled(const struct request *request, char **arguments, struct names *entries)
+/* Returns whether the step is profiled. From here on, a user who did not ask hears nothing. */
+static bool decide(struct hook *hook)
 {
-    int64_t step = number(arguments, "step");
-    const char *mask = optional(arguments, "umask");
+    struct error error;
+    if (request_decode(&hook->request, optional(hook, ENV_REQUEST), &error) < 0) {
+        tell_user("not profiling: %s", error.text);
+        return false;
+    }
+    facts_add_user(&hook->facts);
+    facts_add_job(&hook->facts, optional, hook);
+    policy_decide(&hook->site, &hook->request, &hook->facts, &hook->decision);
+    tell_to(hook->decision.automatic ? AUDIENCE_LOG : AUDIENCE_USER);
+    return hook->decision.profiled && hook->facts.job_id;
+}
+
+static void prepare(struct hook *hook)
+{
+    int64_t step = number(hook, "step");
+    const char *program = basename(text(hook, "program"));
     struct manifest manifest = {
-        .job_id = text(arguments, "job"),
-        .job_name = text(arguments, "job_name"),
-        .node = optional(arguments, "node"),
-        .command = text(arguments, step == BATCH_STEP ? "job_name" : "command"),
+        .node = optional(hook, "node"),
         .step_id = step == BATCH_STEP         ? "batch"
                    : step == INTERACTIVE_STEP ? "interactive"
-                                              : text(arguments, "step"),
+                                              : text(hook, "step"),
         .is_srun = step < INTERACTIVE_STEP,
-        .umask = mask ? strtol(mask, NULL, 8) : 022,
+        .tasks = step < INTERACTIVE_STEP ? number(hook, "tasks") : 1,
+        .umask = job_umask(hook),
+        .supervisor = number(hook, "supervisor"),
     };
-    manifest.tasks = manifest.is_srun ? number(arguments, "tasks") : 1;
-    char *launch_id =
-        launch_id_of(request, manifest.job_id, manifest.step_id, optional(arguments, "restart"));
-    manifest.launch_id = launch_id;
+    /* What these will start is not known yet. */
+    enum role role = role_by_name(program);
+    bool is_script = !manifest.is_srun || role == ROLE_MPIRUN || role == ROLE_RELAY;
+    hook->facts.program = is_script ? NULL : program;
+    hook->facts.tasks = is_script ? 0 : manifest.tasks;
+    bool profiled = decide(hook);
+    if (hook->site.is_broken && hook->decision.automatic)
+        tell_user("not profiling automatically: %s", hook->site.fault.text);
+    if (!profiled)
+        return;
 
+    char *token = manifest.is_srun ? xstrdup(text(hook, ENV_LAUNCH_TOKEN)) : random_token();
+    char *launch_id = launch_id_of(token, hook->facts.job_id, manifest.step_id);
+    manifest.launch_id = launch_id;
+    manifest.job_id = hook->facts.job_id;
+    manifest.job_name = hook->facts.job_name;
+    manifest.command = step == BATCH_STEP ? manifest.job_name : text(hook, "command");
     struct error error;
-    char *spool = prepare_step(request, manifest, entries, &error);
+    char *spool =
+        prepare_step(&hook->site, &hook->decision, manifest, is_script, &hook->entries, &error);
     if (!spool)
-        tell_user("not profiling on %s: %s", text(arguments, "node"), error.text);
-    if (spool && step == BATCH_STEP) {
-        char *folder = request_folder(request, manifest.job_id);
-        spool_note_job_folder(text(arguments, "cluster"), manifest.job_id, folder);
-        free(folder);
-    }
+        tell_user("not profiling on %s: %s", text(hook, "node"), error.text);
+    if (spool && hook->decision.automatic)
+        names_add(&hook->entries, xstrdup(UNASKED_ENTRY));
+    if (spool && step == BATCH_STEP)
+        note_folder(hook);
     free(spool);
     free(launch_id);
+    free(token);
 }
 
-static void prepare(char **arguments, struct names *entries)
+static void seal(struct hook *hook)
 {
-    bool is_jobprof = strcmp(basename(text(arguments, "program")), "jobprof") == 0;
-    struct request request;
-    struct error error;
-    if (request_decode(&request, text(arguments, "request"), &error) < 0)
-        tell_user("not profiling: %s", error.text);
-    else if (request.enabled && !is_jobprof)
-        prepare_profiled(&request, arguments, entries);
-    if (!entries->count)
-        prepare_unprofiled_step(entries);
-    request_destroy(&request);
-}
-
-static void seal(char **arguments, struct names *entries)
-{
-    (void)entries;
     struct buffer exits;
     buffer_open(&exits);
-    for (char **argument = arguments; *argument; argument++)
+    for (char **argument = hook->arguments; *argument; argument++)
         if (text_starts_with(*argument, "exit="))
             fprintf(exits.stream, "%s\n", *argument + strlen("exit="));
     struct names sealed = {0};
-    finish_node(text(arguments, "spool"), buffer_close(&exits), &sealed);
+    tell_to(number(hook, "unasked") ? AUDIENCE_LOG : AUDIENCE_USER);
+    finish_node(text(hook, "spool"), buffer_close(&exits), &sealed);
     names_destroy(&sealed);
     free(exits.text);
 }
 
-/* Those in which sruns inside the job, on this node, have put steps. */
-static void finish_noted_folders(char **arguments)
+/* Gathers the folders in which the job's sruns on this node have put steps. */
+static void finish_noted_folders(struct hook *hook)
 {
-    struct names folders;
-    spool_take_job_folders(text(arguments, "cluster"), text(arguments, "job"), &folders);
-    for (size_t i = 0; i < folders.count; i++)
-        finish_job(folders.items[i], text(arguments, "job"), &(struct names){0});
-    names_destroy(&folders);
+    struct table notes =
+        spool_take_job_notes(spool_parent(hook), hook->facts.cluster, hook->facts.job_id);
+    FOR_EACH_ROW (const struct job_note, note, &notes) {
+        tell_to(note->automatic ? AUDIENCE_LOG : AUDIENCE_USER);
+        finish_job(note->folder, hook->facts.job_id, &(struct names){0}, !note->automatic);
+    }
+    table_clear(&notes);
 }
 
-static void end_profiled_step(const struct request *request, char **arguments)
+static void step_end(struct hook *hook)
 {
-    const char *job_id = text(arguments, "job"), *step = text(arguments, "step");
-    char *folder = request_folder(request, job_id);
-    char *launch_id = launch_id_of(request, job_id, step, optional(arguments, "restart"));
+    const char *folder = decide(hook) ? hook->decision.folder : NULL, *step = text(hook, "step");
+    /* A short step that nobody asked about does not touch the profile's file system at all. */
+    if (!folder || !policy_keeps(&hook->decision.settings, 0, (double)number(hook, "ms") / 1e3))
+        return;
+    char *launch_id = launch_id_of(optional(hook, ENV_LAUNCH_TOKEN), hook->facts.job_id, step);
+    bool inside_job = number(hook, "inside_job");
+    if (inside_job)
+        note_folder(hook);
     /* It has no folder if its tasks were only mpirun's daemons. */
     char *step_id = step_folder_find(folder, step, launch_id);
     struct names own = {0};
     if (step_id)
         names_add(&own, step_folder_path(folder, step_id));
-    if (!number(arguments, "inside_job")) {
-        finish_job(folder, job_id, &own);
-        finish_noted_folders(arguments);
-    } else {
-        spool_note_job_folder(text(arguments, "cluster"), job_id, folder);
-        if (own.count)
-            finish_step(folder, own.items[0]);
+    if (!inside_job) {
+        finish_job(folder, hook->facts.job_id, &own, !hook->decision.automatic);
+        finish_noted_folders(hook);
+    } else if (own.count) {
+        finish_step(folder, own.items[0]);
     }
     names_destroy(&own);
     free(step_id);
     free(launch_id);
-    free(folder);
 }
 
-static void step_end(char **arguments, struct names *entries)
+static void job_end(struct hook *hook)
 {
-    (void)entries;
-    struct request request;
-    struct error error;
-    if (request_decode(&request, text(arguments, "request"), &error) == 0 && request.enabled)
-        end_profiled_step(&request, arguments);
-    request_destroy(&request);
-}
-
-static void job_end(char **arguments, struct names *entries)
-{
-    (void)entries;
-    if (optional(arguments, "request"))
-        stragglers_wait(number(arguments, "killed") ? ALL_SRUNS : SRUNS_OF_MPIRUN,
-                        text(arguments, "job"), ENV_REQUEST, text(arguments, "request"));
-    finish_noted_folders(arguments);
+    facts_add_job(&hook->facts, optional, hook);
+    if (!hook->facts.job_id)
+        return;
+    umask(job_umask(hook));
+    if (number(hook, "profiled") && hook->facts.cluster)
+        stragglers_wait(number(hook, "killed") ? ALL_SRUNS : SRUNS_OF_MPIRUN, hook->facts.job_id,
+                        "SLURM_CLUSTER_NAME", hook->facts.cluster);
+    finish_noted_folders(hook);
 }
 
 static int run(int argc, char **argv)
 {
     static const struct {
         const char *name;
-        void (*run)(char **arguments, struct names *entries);
+        void (*run)(struct hook *hook);
     } phases[] = {{"submit", submit},
                   {"prepare", prepare},
                   {"seal", seal},
@@ -179,12 +216,17 @@ static int run(int argc, char **argv)
 
     ignore_write_signals();
     signal(SIGTERM, SIG_IGN); /* the job is being ended, which is when its profile matters most */
-    struct names entries = {0};
-    phases[phase].run(argv + 2, &entries);
+    struct hook hook = {.arguments = argv + 2};
+    /* Sealing needs nothing but the spool, whatever has become of the site's file. */
+    site_load(&hook.site, phases[phase].run == seal ? NULL : optional(&hook, "site"));
+    phases[phase].run(&hook);
     putchar('\0');
-    for (size_t i = 0; i < entries.count; i++)
-        printf("%s%c", entries.items[i], '\0');
-    names_destroy(&entries);
+    for (size_t i = 0; i < hook.entries.count; i++)
+        printf("%s%c", hook.entries.items[i], '\0');
+    names_destroy(&hook.entries);
+    decision_destroy(&hook.decision);
+    request_destroy(&hook.request);
+    site_destroy(&hook.site);
     return EXIT_SUCCESS;
 }
 

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&run_command, &report_command, &merge_command,
+static const struct command *const commands[] = {&run_command,     &report_command, &merge_command,
+                                                 &config_command,  &doctor_command, &prune_command,
                                                  &recover_command, &hook_command};
 
 static void print_help(FILE *out)

@@ -5,10 +5,14 @@
 #include "launch/child.h"
 #include "launch/finish.h"
 #include "launch/prepare.h"
+#include "launch/spool.h"
 #include "launch/stragglers.h"
 #include "merge/launcher.h"
 #include "protocol.h"
+#include "store/folder.h"
+#include "util/aside.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +25,8 @@ enum {
     EXIT_NOT_FOUND = 127,
     EXIT_SIGNAL_BASE = 128,
     COMMAND_BYTES = 1023,
+    MANY_STEPS = 16,
+    LARGE_JOB_FILE_BYTES = 512 << 10,
 };
 
 static char *new_job_id(void)
@@ -52,88 +58,139 @@ static void tell_enclosing_step(void)
         file_write(spool, SPOOL_RAN_LAUNCHER, "", &ignored);
 }
 
-/* Returns the spool, or NULL if the command is to run unprofiled. */
-static char *prepare(const struct request *request, const char *job_id, bool in_slurm, char **argv,
-                     struct names *environment)
+/* One command, and what is decided for it. */
+struct run {
+    char **argv;
+    struct site site;
+    struct request request;
+    struct step_facts facts;
+    bool in_slurm;
+    struct decision decision;
+    char *spool; /* NULL if the command runs unprofiled */
+    struct child child;
+};
+
+static void prepare(struct run *run, struct names *environment)
 {
-    char *token = random_token(), *command = join_words(argv), *spool = NULL;
+    char *token = random_token(), *command = join_words(run->argv);
     /* Within a job, numbers are for Slurm's steps. */
-    char *step_id = in_slurm ? xformat("run-%.8s", token) : xstrdup("");
+    char *step_id = run->in_slurm ? xformat("run-%.8s", token) : xstrdup("");
     mode_t mask = umask(0);
     umask(mask);
     struct manifest manifest = {
-        .job_id = job_id,
-        .job_name = in_slurm ? getenv("SLURM_JOB_NAME") : basename(argv[0]),
+        .job_id = run->facts.job_id,
+        .job_name = run->facts.job_name,
         .node = getenv("SLURMD_NODENAME"),
         .command = command,
         .step_id = step_id,
         .launch_id = token,
         .tasks = 1,
         .umask = mask,
+        .supervisor = getpid(),
     };
 
-    static const char *const stale[] = {ENV_SPOOL, ENV_NODE_SPOOL, ENV_LAUNCH, ENV_RANK_PID};
+    static const char *const stale[] = {ENV_SPOOL, ENV_NODE_SPOOL, ENV_LAUNCH, ENV_RANK_PID,
+                                        UNDO_PRELOAD};
     for (size_t i = 0; i < LENGTH_OF(stale); i++)
         names_add(environment, xstrdup(stale[i]));
     struct error error;
-    if (request->enabled && !(spool = prepare_step(request, manifest, environment, &error)))
+    if (run->decision.profiled && !run->decision.automatic &&
+        !(run->spool =
+              prepare_step(&run->site, &run->decision, manifest, true, environment, &error)))
         tell_user("not profiling: %s", error.text);
-    if (spool)
+    if (run->spool)
         tell_enclosing_step();
-    else
-        prepare_unprofiled_step(environment);
 
     /* An srun in the command, mpirun's included, then adds its ranks to the same profile. */
-    char *encoded = request_encode(request);
+    request_fix_folder(&run->request, run->decision.folder);
+    char *encoded = request_encode(&run->request);
     names_add(environment, xformat(ENV_REQUEST "=%s", encoded));
     free(encoded);
     free(step_id);
     free(command);
     free(token);
-    return spool;
 }
 
-static void finish(const char *spool, const struct child *child, const char *folder,
-                   const char *job_id)
+/* A job's end gathers its steps only where the plugin is installed, so that is done here too, until
+ * there are so many that each run would pay noticeably for those before it. */
+static bool has_many_steps(const char *folder)
 {
-    char *exit = xformat("0:%d:%d:%lld\n", child->pid, child->wait_status,
+    DIR *listing = opendir(folder);
+    int count = 0;
+    while (listing && count <= MANY_STEPS && readdir(listing))
+        count++;
+    if (listing)
+        closedir(listing);
+    struct stat status;
+    char *path = xformat("%s/" JOB_FILE, folder);
+    bool is_large = stat(path, &status) == 0 && status.st_size > LARGE_JOB_FILE_BYTES;
+    free(path);
+    return count > MANY_STEPS || is_large;
+}
+
+static void merge(const struct run *run, const struct names *sealed)
+{
+    const char *folder = run->decision.folder, *job_id = run->facts.job_id;
+    if (run->in_slurm)
+        stragglers_wait(SRUNS_OF_MPIRUN, job_id, ENV_SPOOL, run->spool);
+    if (!run->in_slurm || !has_many_steps(folder)) {
+        finish_job(folder, job_id, sealed, true);
+        return;
+    }
+    spool_note_job_folder(settings_text(&run->site.settings, KEY_SPOOL), run->facts.cluster, job_id,
+                          (struct job_note){folder});
+    for (size_t i = 0; i < sealed->count; i++)
+        finish_step(folder, sealed->items[i]);
+}
+
+static void finish(void *context)
+{
+    const struct run *run = context;
+    char *exit = xformat("0:%d:%d:%lld\n", run->child.pid, run->child.wait_status,
                          (long long)clock_ns(CLOCK_MONOTONIC));
     struct names sealed = {0};
-    ignore_write_signals();
-    if (finish_node(spool, exit, &sealed)) {
-        if (getenv("SLURM_JOB_ID"))
-            stragglers_wait(SRUNS_OF_MPIRUN, job_id, ENV_SPOOL, spool);
-        finish_job(folder, job_id, &sealed);
-    }
+    if (finish_node(run->spool, exit, &sealed))
+        merge(run, &sealed);
     names_destroy(&sealed);
     free(exit);
 }
 
-static int profile_command(struct request *request, char **argv)
+static const char *get_variable(void *context, const char *name)
 {
-    const char *slurm_job = getenv("SLURM_JOB_ID");
-    char *job_id = slurm_job ? xstrdup(slurm_job) : new_job_id();
-    char *folder = request_folder(request, job_id);
-    free(request->folder);
-    request->folder = folder;
-    warn_if_unwritable(request);
+    (void)context;
+    return getenv(name);
+}
+
+static int profile_command(struct run *run)
+{
+    char *own_job_id = new_job_id();
+    run->facts = (struct step_facts){.job_id = own_job_id, .job_name = basename(run->argv[0])};
+    facts_add_user(&run->facts);
+    if (run->in_slurm)
+        facts_add_job(&run->facts, get_variable, NULL);
+    policy_decide(&run->site, &run->request, &run->facts, &run->decision);
+    if (!run->decision.automatic)
+        tell_of_decision(&run->decision);
 
     struct names environment = {0};
-    char *spool = prepare(request, job_id, slurm_job != NULL, argv, &environment);
-    struct child child = child_run(argv, &environment);
-    int status = WIFSIGNALED(child.wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(child.wait_status)
-                                                : WEXITSTATUS(child.wait_status);
-    if (child.exec_errno) {
-        tell_user("cannot run %s: %s", argv[0], strerror(child.exec_errno));
-        status = child.exec_errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-        if (spool)
-            folder_remove(spool);
-    } else if (spool) {
-        finish(spool, &child, folder, job_id);
+    prepare(run, &environment);
+    run->child = child_run(run->argv, &environment);
+    int wait_status = run->child.wait_status, cause = run->child.exec_errno;
+    int status = WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status)
+                                          : WEXITSTATUS(wait_status);
+    ignore_write_signals();
+    if (cause) {
+        tell_user("cannot run %s: %s", run->argv[0], strerror(cause));
+        status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+        if (run->spool)
+            folder_remove(run->spool);
+    } else if (run->spool && !run_aside(finish, run, DEADLINE_SECONDS, DEADLINE_SECONDS + 1)) {
+        tell_user("gave up on saving the profile after %d s; " WHO_FINISHES, DEADLINE_SECONDS);
     }
     names_destroy(&environment);
-    free(spool);
-    free(job_id);
+    decision_destroy(&run->decision);
+    free(run->spool);
+    free(own_job_id);
     return status;
 }
 
@@ -158,15 +215,16 @@ static int run(int argc, char **argv)
         return wrong_call(&run_command,
                           "it goes in front of the launcher: jobprof run -- mpirun ...");
 
-    bool inside_job = getenv("SLURM_JOB_ID") != NULL;
-    struct request request;
+    struct run run = {.argv = argv + optind, .in_slurm = getenv("SLURM_JOB_ID") != NULL};
     struct error error;
     int status = EXIT_WRONG_CALL;
-    if (request_freeze(&request, spec, folder, getenv(ENV_REQUEST), inside_job, &error) < 0)
+    site_find(&run.site, NULL);
+    if (request_freeze(&run.request, spec, folder, getenv(ENV_REQUEST), run.in_slurm, &error) < 0)
         tell_user("%s", error.text);
     else
-        status = profile_command(&request, argv + optind);
-    request_destroy(&request);
+        status = profile_command(&run);
+    request_destroy(&run.request);
+    site_destroy(&run.site);
     return status;
 }
 
@@ -177,7 +235,8 @@ const struct command run_command = {
     .details =
         "Runs COMMAND, profiles it or the ranks that it launches on this machine, and returns\n"
         "its exit status.\n\n"
-        "  --profile SPEC    features to add, or with a minus to remove, as in -regions\n"
+        "  --profile SPEC    a YAML file, presets, and features to add or with a minus to\n"
+        "                    remove, as in job.yaml,-regions\n"
         "  -o, --output DIR  the profile's folder (default: jobprof-run-<time>-<pid>)\n",
     .run = run,
 };

@@ -6,12 +6,14 @@
 #include <string.h>
 #include <strings.h>
 
-/* The first FEATURE_COUNT are in the order of the bits of `enum feature`. */
-static const char *const words[] = {"mpi",      "regions", "gpu",     "sample", "trace",
-                                    "roofline", "none",    "default", "all",    "task"};
+/* The first FEATURE_COUNT are in the order of the bits of `enum feature`. The last of each group
+ * are how YAML says no and yes. */
+static const char *const words[] = {"mpi",  "regions", "gpu", "sample", "trace",   "roofline",
+                                    "none", "off",     "no",  "false",  "default", "all",
+                                    "task", "on",      "yes", "true"};
 enum {
     FEATURE_COUNT = 6,
-    WORD_NONE = FEATURE_COUNT
+    FIRST_WORD_FOR_ON = FEATURE_COUNT + 4,
 };
 
 static int refuse_word(const char *word, struct error *error)
@@ -25,11 +27,8 @@ static int refuse_word(const char *word, struct error *error)
     return -1;
 }
 
-static int apply_item(char *item, bool *enabled, unsigned *features, struct error *error)
+static int apply_item(const char *item, struct feature_change *change, struct error *error)
 {
-    item += strspn(item, " \t");
-    for (size_t length = strlen(item); length && strchr(" \t\r", item[length - 1]);)
-        item[--length] = '\0';
     if (!*item)
         return 0;
     bool removes = *item == '-';
@@ -40,43 +39,38 @@ static int apply_item(char *item, bool *enabled, unsigned *features, struct erro
         index++;
     if (index == LENGTH_OF(words))
         return refuse_word(word, error);
-    if (index < FEATURE_COUNT)
-        *features = removes ? *features & ~(1U << index) : *features | 1U << index;
-    else if (removes)
+    if (index >= FEATURE_COUNT && removes)
         return fail(error, "\"%s\" is not a feature, so it cannot be removed", word);
-    else if (index == WORD_NONE)
-        *enabled = false;
+    unsigned bit = index < FEATURE_COUNT ? 1U << index : 0;
+    change->added = removes ? change->added & ~bit : change->added | bit;
+    change->removed = removes ? change->removed | bit : change->removed & ~bit;
+    change->off |= !bit && index < FIRST_WORD_FOR_ON;
     return 0;
 }
 
-int features_parse(const char *spec, bool *enabled, unsigned *features, struct error *error)
+int features_parse(const char *list, struct feature_change *change, struct error *error)
 {
-    if (strpbrk(spec, "./"))
-        return fail(error,
-                    "\"%s\" names a file, and this release reads no job files; list features "
-                    "instead, as in --profile=mpi,regions",
-                    spec);
-    *enabled = true;
-    *features = DEFAULT_FEATURES;
-    char *copy = xstrdup(spec), *rest = copy;
+    char *copy = xstrdup(list), *rest = copy;
     int result = 0;
     while (result == 0 && rest)
-        result = apply_item(strsep(&rest, ","), enabled, features, error);
+        result = apply_item(text_trim(strsep(&rest, ",")), change, error);
     free(copy);
     return result;
 }
 
-char *features_text(unsigned features)
+char *feature_change_text(struct feature_change change)
 {
     struct buffer buffer;
     FILE *out = buffer_open(&buffer);
+    fputs(change.off ? "none" : "", out);
     for (size_t i = 0; i < FEATURE_COUNT; i++)
-        if (features >> i & 1)
-            fprintf(out, "%s%s", ftell(out) ? "," : "", words[i]);
+        if ((change.added | change.removed) >> i & 1)
+            fprintf(out, "%s%s%s", ftell(out) ? "," : "", change.added >> i & 1 ? "" : "-",
+                    words[i]);
     return buffer_close(&buffer);
 }
 
-bool features_text_has(const char *text, enum feature feature)
+char *features_text(unsigned features)
 {
-    return strstr(text, words[__builtin_ctz(feature)]) != NULL;
+    return feature_change_text((struct feature_change){.added = features});
 }

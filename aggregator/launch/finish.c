@@ -1,11 +1,15 @@
 #include "launch/finish.h"
 
+#include "config/settings.h"
+#include "launch/liveness.h"
 #include "merge/gather.h"
 #include "report/overview.h"
 #include "seal/manifest.h"
 #include "seal/seal.h"
+#include "store/central.h"
 #include "store/folder.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,19 +20,28 @@ enum {
 bool finish_node(const char *spool, const char *exits, struct names *sealed)
 {
     struct error error;
-    if (exits && !manifest_exists(spool)) {
+    if (!manifest_exists(spool)) {
         tell_user("no profile from this node: its spool %s was removed during the run", spool);
         return false;
     }
-    if (exits && exits_write(spool, exits, &error) < 0)
+    if (exits_write(spool, exits, &error) < 0)
         tell_user("%s", error.text);
     /* With the manifest gone, another process has just sealed it. */
     if (seal_spool(spool, sealed, &error) == 0 || !manifest_exists(spool))
         return true;
+    spool_mark_left(spool);
     tell_user("%s", error.text);
-    tell_user("the journals stay in %s; once that is mended, run `jobprof recover` on this node",
+    tell_user("the journals stay in %s; once that is mended, your next profiled step on this node "
+              "or `jobprof recover` writes them out",
               spool);
     return false;
+}
+
+/* Ranks that are still missing may yet be recovered, and are merged with the others' files. */
+static bool is_disposable(const struct profile *step)
+{
+    return !settings_flag(&step->settings, KEY_KEEP_RANK_FILES) &&
+           (int64_t)step->ranks.count == profile_launch(step)->ranks;
 }
 
 void finish_step(const char *folder, const char *step_folder)
@@ -36,41 +49,71 @@ void finish_step(const char *folder, const char *step_folder)
     struct gather gather = {.read = sources_read_alone};
     struct error error;
     int result = gather_step(&gather, step_folder, &error);
-    if (gather.job.step_count)
-        overview_print_summary(stderr, gather.job.steps, folder);
+    const struct profile *step = gather.job.step_count == 1 ? gather.job.steps : NULL;
+    if (step && settings_flag(&step->settings, KEY_SUMMARY))
+        overview_print_summary(stderr, step, folder);
     if (result < 0)
         tell_user("%s", error.text);
+    else if (step && is_disposable(step) && file_sync(step_folder, STEP_FILE) == 0)
+        step_folder_remove_sources(step_folder);
     gather_destroy(&gather);
 }
 
 static void summarise(const struct gather *gather, const char *folder, const char *job_id,
-                      const struct names *own)
+                      const struct names *own_folders)
 {
+    struct names own = {0};
+    for (size_t i = 0; i < own_folders->count; i++) {
+        char *launch_id = step_folder_owner(own_folders->items[i]);
+        if (launch_id)
+            names_add(&own, launch_id);
+    }
     for (size_t i = 0, shown = 0; i < gather->job.step_count && shown < MOST_SUMMARIES; i++) {
-        const struct launch_row *launch = profile_launch(&gather->job.steps[i]);
-        char *step_folder = step_folder_path(folder, launch->step_id);
-        if (names_contain(own, step_folder) || (strcmp(launch->job_id, job_id) == 0 &&
-                                                names_contain(&gather->merged, launch->step_id))) {
-            overview_print_summary(stderr, &gather->job.steps[i], folder);
+        const struct profile *step = &gather->job.steps[i];
+        const struct launch_row *launch = profile_launch(step);
+        bool is_news = names_contain(&own, launch->launch_id) ||
+                       (strcmp(launch->job_id, job_id) == 0 &&
+                        names_contain(&gather->merged, launch->launch_id));
+        if (is_news && settings_flag(&step->settings, KEY_SUMMARY)) {
+            overview_print_summary(stderr, step, folder);
             shown++;
         }
+    }
+    names_destroy(&own);
+}
+
+/* Only the job's own, so that no two processes ever remove the same. */
+static void remove_disposable_steps(const struct job *job, const char *folder, const char *job_id,
+                                    const struct names *steps)
+{
+    bool synced = false;
+    for (size_t i = 0; i < steps->count; i++) {
+        char *step_folder = xformat("%s/%s", folder, steps->items[i]);
+        char *launch_id = step_folder_owner(step_folder);
+        const struct profile *step = job_find_launch(job, launch_id);
+        if (step && is_disposable(step) && strcmp(profile_launch(step)->job_id, job_id) == 0 &&
+            (synced || (synced = file_sync(folder, JOB_FILE) == 0 || errno == ENOENT)))
+            step_folder_remove(step_folder, launch_id);
+        free(launch_id);
         free(step_folder);
     }
 }
 
-void finish_job(const char *folder, const char *job_id, const struct names *own)
+void finish_job(const char *folder, const char *job_id, const struct names *own, bool expected)
 {
     struct names steps;
     folder_list(folder, STEP_PREFIX, "", &steps);
     if (steps.count) {
         struct gather gather = {.read = sources_read_alone, .others_may_seal = true};
         struct error error;
-        int result = gather_job(&gather, folder, &error);
+        int result = central_check(folder, &error) < 0 ? -1 : gather_job(&gather, folder, &error);
         summarise(&gather, folder, job_id, own);
         if (result < 0)
             tell_user("%s", error.text);
+        else
+            remove_disposable_steps(&gather.job, folder, job_id, &steps);
         gather_destroy(&gather);
-    } else {
+    } else if (expected && !file_exists(folder, JOB_FILE)) {
         tell_user("no profile in %s: no rank was recorded, or none could be saved", folder);
     }
     names_destroy(&steps);

@@ -1,41 +1,71 @@
 #include "launch/prepare.h"
 
+#include "config/values.h"
 #include "journal/environment.h"
 #include "journal/ticks.h"
+#include "launch/liveness.h"
+#include "launch/recovery.h"
 #include "launch/spool.h"
+#include "store/central.h"
+#include "util/aside.h"
 #include "util/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define PRELOAD_LIBRARY "lib/jobprof/preload.so"
 #define ASAN_OPTION "verify_asan_link_order=0"
 
-void prepare_unprofiled_step(struct names *environment)
+enum {
+    /* Journals take the node's memory, so automatic ones must not pile up without end. */
+    MOST_WAITING_SPOOLS = 100,
+    OUTPUT_CHECK_SECONDS = 2,
+};
+
+static void add_settings(struct names *environment, const struct table *settings, bool is_script)
 {
-    /* An enclosing step may have added it, from any installation. */
-    names_add(environment, xstrdup("LD_PRELOAD-=/" PRELOAD_LIBRARY));
+    static const struct {
+        enum key_id key;
+        const char *variable;
+    } passed[] = {
+        {KEY_COSTLY_RANKS, ENV_COSTLY_RANKS},
+        {KEY_JOURNAL_LIMIT, ENV_JOURNAL_LIMIT},
+        {KEY_DEPTH_LIMIT, ENV_DEPTH_LIMIT},
+        {KEY_REGIONS_INCLUDE, ENV_REGIONS_INCLUDE},
+        {KEY_REGIONS_EXCLUDE, ENV_REGIONS_EXCLUDE},
+        {KEY_MPI_INCLUDE, ENV_MPI_INCLUDE},
+        {KEY_MPI_EXCLUDE, ENV_MPI_EXCLUDE},
+        {KEY_INCLUDE_EXECUTABLES, ENV_PROGRAMS_INCLUDE},
+        {KEY_EXCLUDE_EXECUTABLES, ENV_PROGRAMS_EXCLUDE},
+    };
+    for (size_t i = 0; i < LENGTH_OF(passed); i++) {
+        const struct key *key = &keys[passed[i].key];
+        const char *value = settings_text(settings, passed[i].key), *variable = passed[i].variable;
+        if (strcmp(value, key->built_in) == 0 ||
+            (passed[i].key == KEY_INCLUDE_EXECUTABLES && !is_script))
+            names_add(environment, xstrdup(variable)); /* an enclosing step may have set it */
+        else if (key_holds_list(key))
+            names_add(environment, xformat("%s=%s", variable, value));
+        else
+            names_add(environment, xformat("%s=%.0f", variable, value_number(key, value)));
+    }
+    names_add(environment, xformat(ENV_FEATURES "=%u", settings_features(settings)));
 }
 
-static void add_variables(struct names *environment, const char *spool, const char *library,
-                          int64_t features)
+static void add_variables(struct names *environment, const char *spool, const char *library)
 {
-    prepare_unprofiled_step(environment);
     /* Last, so that a sanitizer or an allocator that must come first still does. */
     names_add(environment, xformat("LD_PRELOAD+=%s", library));
     names_add(environment, xstrdup("ASAN_OPTIONS-=" ASAN_OPTION));
     names_add(environment, xstrdup("ASAN_OPTIONS+=" ASAN_OPTION));
     names_add(environment, xformat(ENV_SPOOL "=%s", spool));
     names_add(environment, xformat(ENV_NODE_SPOOL "=%s", spool));
-    names_add(environment, xformat(ENV_FEATURES "=%" PRId64, features));
 }
 
 /* A path that the loader cannot use would put an error on the stderr of every program. */
-static int check_library(const char *library, struct error *error)
+int check_library(const char *library, struct error *error)
 {
     if (access(library, R_OK) < 0)
         return fail(error, "%s: %s", library, strerror(errno));
@@ -44,44 +74,69 @@ static int check_library(const char *library, struct error *error)
     return 0;
 }
 
-char *prepare_step(const struct request *request, struct manifest manifest,
-                   struct names *environment, struct error *error)
+char *prepare_step(const struct site *site, const struct decision *decision,
+                   struct manifest manifest, bool is_script, struct names *environment,
+                   struct error *error)
 {
+    size_t waiting = recover_in_passing(site);
+    if (decision->automatic && waiting >= MOST_WAITING_SPOOLS) {
+        error_set(error, "the journals of %zu earlier steps could not be written out", waiting);
+        return NULL;
+    }
     char *library = path_installed(PRELOAD_LIBRARY),
-         *folder = request_folder(request, manifest.job_id);
-    char *uid = xformat("%u", getuid()), host[256] = "";
-    const struct passwd *account = getpwuid(getuid());
-    gethostname(host, sizeof host - 1);
-    manifest.folder = folder;
-    manifest.user = account ? account->pw_name : uid;
-    manifest.node = manifest.node ? manifest.node : host;
-    manifest.features = request->features;
+         *settings = settings_encode(&decision->settings);
+    struct step_facts facts = {0};
+    facts_add_user(&facts);
+    liveness_describe_place(&manifest);
+    manifest.folder = decision->folder;
+    manifest.user = facts.user;
+    manifest.node = manifest.node ? manifest.node : manifest.host;
+    manifest.settings = settings;
     manifest.start_unix_ns = clock_ns(CLOCK_REALTIME);
     manifest.start_monotonic_ns = clock_ns(CLOCK_MONOTONIC);
 
-    char *spool = check_library(library, error) < 0 ? NULL : spool_create(&manifest, error);
-    if (spool)
-        add_variables(environment, spool, library, request->features);
-    free(uid);
-    free(folder);
+    const char *parent = settings_text(&site->settings, KEY_SPOOL);
+    char *spool = check_library(library, error) < 0 ? NULL : spool_create(parent, &manifest, error);
+    if (spool) {
+        add_variables(environment, spool, library);
+        add_settings(environment, &decision->settings, is_script);
+    }
+    free(settings);
     free(library);
     return spool;
 }
 
-char *launch_id_of(const struct request *request, const char *job_id, const char *step_id,
-                   const char *restart)
+char *launch_id_of(const char *token, const char *job_id, const char *step_id)
 {
-    /* What varies least comes last: FNV's high bits, which folders are named by, lag behind. */
-    char *key = xformat("%s/%s/%s/%s", restart ? restart : "0", step_id, job_id, request->nonce);
+    /* What varies most comes first: FNV's high bits, which folders are named by, lag behind. */
+    char *key = xformat("%s/%s/%s/launch", token ? token : "", step_id, job_id);
     char *id = xformat("%016" PRIx64, text_hash(key));
     free(key);
     return id;
 }
 
-void warn_if_unwritable(const struct request *request)
+int check_output(const char *folder, struct error *error)
+{
+    return central_check(folder, error) < 0 ? -1 : folder_check_writable(folder, error);
+}
+
+static void warn_if_unwritable(void *folder)
 {
     struct error error;
-    const char *folder = *request->folder ? request->folder : request->submit_folder;
-    if (request->enabled && folder_check_writable(folder, &error) < 0)
+    if (check_output(folder, &error) < 0)
         tell_user("warning: %s, so the profile may not be saved", error.text);
+}
+
+void tell_of_decision(const struct decision *decision)
+{
+    for (size_t i = 0; i < decision->notes.count; i++)
+        tell_user("%s", decision->notes.items[i]);
+    if (decision->automatic)
+        return;
+    if (!decision->profiled)
+        tell_user("not profiling: %s", decision->reason);
+    else if (!run_aside(warn_if_unwritable, decision->folder, OUTPUT_CHECK_SECONDS,
+                        OUTPUT_CHECK_SECONDS + 1))
+        tell_user("warning: the file system of %s does not answer, so the profile may not be saved",
+                  decision->folder);
 }

@@ -2,23 +2,27 @@
 #ifndef LAUNCH_PREPARE_H
 #define LAUNCH_PREPARE_H
 
-#include "config/request.h"
+#include "config/policy.h"
 #include "seal/manifest.h"
-#include "util/files.h"
 
-/* Completes `manifest` with what the request and this node know, makes the spool, and returns its
- * path. Adds the changes for the tasks to `environment`, as spank/variables.h has them. */
-char *prepare_step(const struct request *request, struct manifest manifest,
-                   struct names *environment, struct error *error);
+/* Recovers what earlier steps left. Then completes `manifest` with what the decision and this node
+ * know, makes the spool, and returns its path. Adds the changes for the tasks to `environment`, as
+ * spank/variables.h has them. `is_script` says that the site's rule on programs is yet to be met.
+ */
+char *prepare_step(const struct site *site, const struct decision *decision,
+                   struct manifest manifest, bool is_script, struct names *environment,
+                   struct error *error);
 
-/* For a step that is not profiled inside one that is: takes our library out of LD_PRELOAD. */
-void prepare_unprofiled_step(struct names *environment);
+/* Returns the id that every node and srun itself derive for one launch. `token` may be NULL. */
+char *launch_id_of(const char *token, const char *job_id, const char *step_id);
 
-/* Returns the id that every node and srun itself derive for one launch. `restart` may be NULL. */
-char *launch_id_of(const struct request *request, const char *job_id, const char *step_id,
-                   const char *restart);
+/* Fails if the library is missing, or lies where the loader cannot take it from. */
+int check_library(const char *library, struct error *error);
 
-/* Tells the user at once if the profile's folder cannot be written. The job runs regardless. */
-void warn_if_unwritable(const struct request *request);
+/* Fails if the profile's folder plainly could not be made or written. Creates nothing. */
+int check_output(const char *folder, struct error *error);
+
+/* Tells whoever asked for a profile what they will not get. The job runs regardless. */
+void tell_of_decision(const struct decision *decision);
 
 #endif

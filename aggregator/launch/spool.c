@@ -1,23 +1,34 @@
 #include "launch/spool.h"
 
+#include "model/encoding.h"
 #include "util/text.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SPOOL_PREFIX "spool-"
+static const struct column note_columns[] = {TEXT_COLUMN(struct job_note, folder),
+                                             INTEGER_COLUMN(struct job_note, automatic, NULL)};
+static const struct schema note_schema = SCHEMA_OF(struct job_note, note_columns);
 
-/* tmpfs first: write-back to a disk can stall a rank. */
-static const char *const parents[] = {"/dev/shm", "/tmp"};
+void spool_list_parents(const char *parent, struct names *parents)
+{
+    /* tmpfs first: write-back to a disk can stall a rank. */
+    const char *const all[] = {parent, "/dev/shm", "/tmp"};
+    *parents = (struct names){0};
+    for (size_t i = 0; i < LENGTH_OF(all); i++)
+        if (!names_contain(parents, all[i]))
+            names_add(parents, xstrdup(all[i]));
+}
 
 /* Returns the user's folder in a parent that everyone can write, or NULL unless it is truly theirs.
  */
 static char *open_home(const char *parent, bool create)
 {
-    char *home = xformat("%s/jobprof-%u", parent, geteuid());
+    char *home = xformat("%s/" SPOOL_HOME_PREFIX "%u", parent, geteuid());
     struct stat status;
     if (create && mkdir(home, 0700) == 0)
         chmod(home, 0700); /* whatever the umask */
@@ -28,90 +39,110 @@ static char *open_home(const char *parent, bool create)
     return NULL;
 }
 
-char *spool_create(const struct manifest *manifest, struct error *error)
+static char *create_in(const char *parent, const struct manifest *manifest, struct error *error)
 {
-    error_set(error, "no spool: neither %s nor %s has room for a private folder jobprof-%u",
-              parents[0], parents[1], geteuid());
-    for (size_t i = 0; i < LENGTH_OF(parents); i++) {
-        char *home = open_home(parents[i], true);
-        if (!home)
-            continue;
-        char *spool = xformat("%s/" SPOOL_PREFIX "%.40s.%.20s.XXXXXX", home, manifest->job_id,
-                              manifest->step_id);
-        free(home);
-        if (mkdtemp(spool)) {
-            if (manifest_write(spool, manifest, error) == 0)
-                return spool;
-            folder_remove(spool);
-        }
-        free(spool);
+    char *home = open_home(parent, true);
+    char *spool = home ? xformat("%s/" SPOOL_PREFIX "%.40s.%.20s.XXXXXX", home, manifest->job_id,
+                                 manifest->step_id)
+                       : NULL;
+    free(home);
+    if (spool && mkdtemp(spool)) {
+        if (manifest_write(spool, manifest, error) == 0)
+            return spool;
+        folder_remove(spool);
     }
+    free(spool);
     return NULL;
 }
 
-/* Calls `visit` for each name with this prefix in each of the user's folders. */
-static void visit_entries(const char *prefix, struct names *results,
-                          void (*visit)(const char *home, const char *name, struct names *results))
+char *spool_create(const char *parent, const struct manifest *manifest, struct error *error)
 {
-    *results = (struct names){0};
-    for (size_t i = 0; i < LENGTH_OF(parents); i++) {
-        char *home = open_home(parents[i], false);
+    struct names parents;
+    spool_list_parents(parent, &parents);
+    char *list = names_join(&parents, " or "), *spool = NULL;
+    error_set(error,
+              "no spool: there is no room for a private folder " SPOOL_HOME_PREFIX "%u in %s",
+              geteuid(), list);
+    for (size_t i = 0; !spool && i < parents.count; i++)
+        spool = create_in(parents.items[i], manifest, error);
+    free(list);
+    names_destroy(&parents);
+    return spool;
+}
+
+void spool_list(const char *parent, const char *prefix, struct names *paths)
+{
+    struct names parents;
+    spool_list_parents(parent, &parents);
+    *paths = (struct names){0};
+    for (size_t i = 0; i < parents.count; i++) {
+        char *home = open_home(parents.items[i], false);
         struct names names = {0};
         if (home)
             folder_list(home, prefix, "", &names);
         for (size_t n = 0; n < names.count; n++)
-            visit(home, names.items[n], results);
+            names_add(paths, xformat("%s/%s", home, names.items[n]));
         names_destroy(&names);
         free(home);
     }
-}
-
-static void add_if_abandoned(const char *home, const char *name, struct names *spools)
-{
-    char *spool = xformat("%s/%s", home, name);
-    if (manifest_exists(spool) && exits_are_written(spool))
-        names_add(spools, spool);
-    else
-        free(spool);
-}
-
-void spool_list_abandoned(struct names *spools)
-{
-    visit_entries(SPOOL_PREFIX, spools, add_if_abandoned);
+    names_destroy(&parents);
 }
 
 static char *note_prefix(const char *cluster, const char *job_id)
 {
-    return xformat("job-%s.%08" PRIx32 ".", job_id, (uint32_t)text_hash(cluster));
+    return xformat(NOTE_PREFIX "%s.%08" PRIx32 ".", job_id,
+                   (uint32_t)text_hash(cluster ? cluster : ""));
 }
 
-void spool_note_job_folder(const char *cluster, const char *job_id, const char *folder)
+void spool_note_job_folder(const char *parent, const char *cluster, const char *job_id,
+                           struct job_note note)
 {
-    char *prefix = note_prefix(cluster, job_id);
-    char *name = xformat("%s%016" PRIx64, prefix, text_hash(folder));
+    char *prefix = note_prefix(cluster, job_id), *line = row_encode(&note_schema, &note);
+    char *name = xformat("%s%016" PRIx64, prefix, text_hash(line));
+    struct names parents;
+    spool_list_parents(parent, &parents);
     bool noted = false;
-    for (size_t i = 0; !noted && i < LENGTH_OF(parents); i++) {
-        char *home = open_home(parents[i], true);
+    for (size_t i = 0; !noted && i < parents.count; i++) {
+        char *home = open_home(parents.items[i], true);
         struct error ignored; /* the first command to read the folder gathers it instead */
-        noted = home && file_write(home, name, folder, &ignored) == 0;
+        noted = home && file_write(home, name, line, &ignored) == 0;
         free(home);
     }
+    names_destroy(&parents);
     free(name);
+    free(line);
     free(prefix);
 }
 
-static void take_note(const char *home, const char *name, struct names *folders)
+static int compare_notes(const void *first, const void *second)
 {
-    char *folder = file_read(home, name, PATH_MAX, NULL), *path = xformat("%s/%s", home, name);
-    if (folder)
-        names_add(folders, folder);
-    unlink(path);
-    free(path);
+    const struct job_note *a = first, *b = second;
+    int order = strcmp(a->folder, b->folder);
+    return order ? order : COMPARE(a->automatic, b->automatic);
 }
 
-void spool_take_job_folders(const char *cluster, const char *job_id, struct names *folders)
+static bool has_same_folder(void *kept, const void *next)
 {
+    return strcmp(((struct job_note *)kept)->folder, ((const struct job_note *)next)->folder) == 0;
+}
+
+struct table spool_take_job_notes(const char *parent, const char *cluster, const char *job_id)
+{
+    struct table notes = {.schema = &note_schema};
     char *prefix = note_prefix(cluster, job_id);
-    visit_entries(prefix, folders, take_note);
+    struct names paths;
+    spool_list(parent, prefix, &paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        char *line = file_read("", paths.items[i], 4 * (size_t)PATH_MAX, NULL);
+        struct job_note note;
+        if (row_decode(&note_schema, line ? line : "", &note) == 0)
+            table_append(&notes, &note);
+        row_free_text(&note_schema, &note);
+        unlink(paths.items[i]);
+        free(line);
+    }
+    table_fold(&notes, compare_notes, has_same_folder);
+    names_destroy(&paths);
     free(prefix);
+    return notes;
 }

@@ -1,20 +1,34 @@
-/* Spools: the user's private folders on this node, where the journals of running steps lie. */
+/* Spools: the user's private folders on this node, where the journals of running steps lie.
+ * `parent` is always the folder that the site names; the built-in ones are tried after it. */
 #ifndef LAUNCH_SPOOL_H
 #define LAUNCH_SPOOL_H
 
 #include "seal/manifest.h"
 #include "util/files.h"
 
+#define SPOOL_HOME_PREFIX "jobprof-"
+#define SPOOL_PREFIX "spool-"
+#define NOTE_PREFIX "job-"
+
+/* Lists the folders that hold users' spools, in the order that they are tried. */
+void spool_list_parents(const char *parent, struct names *parents);
+
 /* Makes the spool of one step, with its manifest, and returns its path. */
-char *spool_create(const struct manifest *manifest, struct error *error);
+char *spool_create(const char *parent, const struct manifest *manifest, struct error *error);
 
-/* Lists the spools whose steps have ended without being sealed. */
-void spool_list_abandoned(struct names *spools);
+/* Lists the paths of the user's spools or notes: those whose names have this prefix. */
+void spool_list(const char *parent, const char *prefix, struct names *paths);
 
-/* Notes that a job has steps in `folder`, for whoever sees the job end on this node. */
-void spool_note_job_folder(const char *cluster, const char *job_id, const char *folder);
+/* A folder that a job has steps in, noted for whoever sees the job end on this node. */
+struct job_note {
+    const char *folder;
+    int64_t automatic;
+};
 
-/* Lists the folders noted for a job, and forgets them. */
-void spool_take_job_folders(const char *cluster, const char *job_id, struct names *folders);
+void spool_note_job_folder(const char *parent, const char *cluster, const char *job_id,
+                           struct job_note note);
+
+/* Returns a table of the job's notes, and forgets them. */
+struct table spool_take_job_notes(const char *parent, const char *cluster, const char *job_id);
 
 #endif

@@ -1,5 +1,6 @@
 #include "merge/gather.h"
 
+#include "store/central.h"
 #include "store/file.h"
 #include "store/folder.h"
 #include "util/text.h"
@@ -7,9 +8,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
-    MOST_REWRITES = 8
+    MOST_REWRITES = 32
 };
 
 /* Takes over `sentence`. */
@@ -27,13 +30,6 @@ static void tell_once(struct gather *gather, char *sentence)
 static const char *step_id_of(const char *step_folder)
 {
     return strrchr(step_folder, '/') + 1 + strlen(STEP_PREFIX);
-}
-
-static void rename_step(struct profile *step, const char *step_id)
-{
-    struct launch_row *launch = step->launch.rows;
-    free((char *)launch->step_id);
-    launch->step_id = xstrdup(step_id);
 }
 
 static size_t rank_count(const struct profile *step)
@@ -58,27 +54,50 @@ static bool left_a_file_out(const struct profile *step)
            ((const struct warning_row *)step->warnings.rows)->rank == NOT_KNOWN;
 }
 
-/* Reads a file that can be made again. Returns -1 only for one that must not be replaced. */
-static int read_merged(struct gather *gather, const char *path, struct job *job,
-                       struct error *error)
+/* Adds those steps of a merged file that are more complete than the job's; under `step_id`, unless
+ * that is NULL. Gives the launch of the first in `*launch_id`, if that points to NULL. */
+static enum store_status absorb(struct gather *gather, const char *path, const char *step_id,
+                                char **launch_id, struct error *error)
 {
-    enum store_status status = store_read(path, LEVEL_STEP, &job->steps, &job->step_count, error);
+    struct job stored;
+    enum store_status status =
+        store_read(path, LEVEL_STEP, &stored.steps, &stored.step_count, error);
+    for (size_t i = 0; i < stored.step_count; i++) {
+        struct profile *step = &stored.steps[i];
+        const struct launch_row *launch = profile_launch(step);
+        if (launch_id && !*launch_id)
+            *launch_id = xstrdup(launch->launch_id);
+        if (rank_count(step) > rank_count(job_find_launch(&gather->job, launch->launch_id)))
+            job_put_step(&gather->job, step, step_id ? step_id : launch->step_id);
+    }
+    job_destroy(&stored);
+    return status;
+}
+
+/* For a file that can be made again. Returns -1 only for one that must not be replaced. */
+static int judge_merged(struct gather *gather, enum store_status status, const struct error *error)
+{
     if (status == STORE_DAMAGED)
         tell_once(gather, xformat("%s; rebuilding it", error->text));
     return status == STORE_REFUSED ? -1 : 0;
 }
 
-static int write_merged(const struct gather *gather, const char *path, enum file_kind kind,
-                        const struct profile *steps, size_t count, struct error *error)
+static int write_merged(const struct gather *gather, const char *path, const struct profile *steps,
+                        size_t count, struct names *displaced, struct error *error)
 {
-    return store_write(path, kind, steps, count, error) < 0 && !gather->may_not_write ? -1 : 0;
+    if (gather->must_not_write)
+        return fail(error, "%s is another user's", path);
+    mode_t own_umask = central_set_umask(path);
+    int result =
+        store_write(path, displaced ? FILE_JOB : FILE_STEP, steps, count, displaced, error);
+    umask(own_umask);
+    return result;
 }
 
 /* Returns whether the files gave a step more complete than the one in `gather->job`, or with
  * `accept_equal`, one as complete. */
 static bool merge_sources(struct gather *gather, const struct sources *sources, bool accept_equal)
 {
-    const char *step_id = step_id_of(sources->step_folder);
     struct partial partial;
     partial_init(&partial);
     gather->read(sources, &partial);
@@ -89,7 +108,8 @@ static bool merge_sources(struct gather *gather, const struct sources *sources, 
         if (warning->rank == NOT_KNOWN)
             tell_once(gather, xformat("%s/%s", sources->step_folder, warning->text));
 
-    size_t found = step->ranks.count, known = rank_count(job_find_step(&gather->job, step_id));
+    size_t found = step->ranks.count,
+           known = rank_count(job_find_launch(&gather->job, sources->launch_id));
     const char *fault = found ? profile_fault(step) : NULL;
     bool adopted = found && (found > known || (found == known && accept_equal)) && !fault;
     if (fault)
@@ -102,49 +122,49 @@ static bool merge_sources(struct gather *gather, const struct sources *sources, 
                 "%s: its files hold only %zu of the %zu ranks merged before, so that merge stays",
                 sources->step_folder, found, known));
     if (adopted) {
-        rename_step(step, step_id);
-        job_put_step(&gather->job, step);
-        names_add(&gather->merged, xstrdup(step_id));
+        job_put_step(&gather->job, step, step_id_of(sources->step_folder));
+        names_add(&gather->merged, xstrdup(sources->launch_id));
     }
     partial_destroy(&partial);
     return adopted;
 }
 
 static int update_from_sources(struct gather *gather, const char *step_folder, const char *path,
-                               struct error *error)
+                               bool is_known, struct error *error)
 {
-    const char *step_id = step_id_of(step_folder);
-    const struct profile *best = job_find_step(&gather->job, step_id);
     struct sources sources;
     int result = sources_find(&sources, step_folder, error);
+    const struct profile *best = job_find_launch(&gather->job, sources.launch_id);
     bool is_stale = gather->rebuild || (int64_t)sources.files.count != files_merged(best);
     if (result == 0 && sources.files.count && (is_stale || left_a_file_out(best)) &&
         merge_sources(gather, &sources, is_stale)) {
-        best = job_find_step(&gather->job, step_id);
-        result = write_merged(gather, path, FILE_STEP, best, 1, error);
+        best = job_find_launch(&gather->job, sources.launch_id);
+        if (write_merged(gather, path, best, 1, NULL, error) < 0 && !gather->may_not_write)
+            result = -1;
     }
-    if (result == 0 && !best && !gather->others_may_seal)
+    if (result == 0 && !best && !is_known && !gather->others_may_seal)
         result = fail(error, "%s: holds no rank file that can be read", step_folder);
     sources_destroy(&sources);
-    return result;
+    /* Another job that shares the folder has ended, and has put that step into profile.h5. */
+    return result < 0 && gather->job.step_count && !is_folder(step_folder) ? 0 : result;
+}
+
+static bool is_done(const struct gather *gather, const char *launch_id)
+{
+    return !gather->rebuild && has_every_rank(job_find_launch(&gather->job, launch_id));
 }
 
 int gather_step(struct gather *gather, const char *step_folder, struct error *error)
 {
-    const char *step_id = step_id_of(step_folder);
-    if (!gather->rebuild && has_every_rank(job_find_step(&gather->job, step_id)))
-        return 0;
-
-    char *path = xformat("%s/" STEP_FILE, step_folder);
-    struct job stored;
-    int result = read_merged(gather, path, &stored, error);
-    if (rank_count(stored.steps) > rank_count(job_find_step(&gather->job, step_id))) {
-        rename_step(stored.steps, step_id);
-        job_put_step(&gather->job, stored.steps);
-    }
-    if (result == 0 && (gather->rebuild || !has_every_rank(job_find_step(&gather->job, step_id))))
-        result = update_from_sources(gather, step_folder, path, error);
-    job_destroy(&stored);
+    char *launch_id = step_folder_owner(step_folder), *path = xformat("%s/" STEP_FILE, step_folder);
+    int result = 0;
+    if (!is_done(gather, launch_id))
+        result = judge_merged(
+            gather, absorb(gather, path, step_id_of(step_folder), &launch_id, error), error);
+    if (result == 0 && !is_done(gather, launch_id))
+        result = update_from_sources(gather, step_folder, path,
+                                     job_find_launch(&gather->job, launch_id) != NULL, error);
+    free(launch_id);
     free(path);
     return result;
 }
@@ -173,47 +193,77 @@ static bool update_steps(struct gather *gather, const char *folder)
         free(step_folder);
     }
     names_destroy(&names);
-    job_sort_steps(&gather->job);
     return ranks_in_job(&gather->job) != ranks || gather->merged.count != merges;
 }
 
-/* Jobs that share a folder take no lock, so this write may have replaced a fuller one. Whoever
- * writes last looks last, and makes up for it. */
-static int write_job(struct gather *gather, const char *folder, const char *path,
-                     struct error *error)
+/* Reads displaced files, and moves to `absorbed` those that the job now has all of. */
+static void absorb_displaced(struct gather *gather, struct names *paths, struct names *absorbed)
 {
-    bool rebuild = gather->rebuild;
-    int result, rewrites = 0;
-    gather->rebuild = false;
-    do
-        result =
-            write_merged(gather, path, FILE_JOB, gather->job.steps, gather->job.step_count, error);
-    while (result == 0 && rewrites++ < MOST_REWRITES && update_steps(gather, folder));
-    gather->rebuild = rebuild;
-    return result;
+    for (size_t i = 0; i < paths->count; i++)
+        if (absorb(gather, paths->items[i], NULL, NULL, &(struct error){{0}}) != STORE_REFUSED)
+            names_add(absorbed, xstrdup(paths->items[i]));
+    names_destroy(paths);
+}
+
+/* Jobs that share a folder take no lock, and the file that one replaces may hold the only copy of a
+ * step. So that file is moved aside and read, and goes only once a later one holds all of it. */
+static int write_job(struct gather *gather, const char *folder, const char *path,
+                     struct names *absorbed, struct error *error)
+{
+    for (int rewrites = 0; rewrites < MOST_REWRITES; rewrites++) {
+        struct names displaced = {0};
+        size_t written = ranks_in_job(&gather->job);
+        job_sort_steps(&gather->job);
+        int result = write_merged(gather, path, gather->job.steps, gather->job.step_count,
+                                  &displaced, error);
+        absorb_displaced(gather, &displaced, absorbed);
+        if (result < 0)
+            return gather->may_not_write ? 0 : -1;
+        if (ranks_in_job(&gather->job) == written) {
+            if (absorbed->count && file_sync(folder, JOB_FILE) < 0 && errno != ENOENT)
+                break;
+            for (size_t i = 0; i < absorbed->count; i++)
+                unlink(absorbed->items[i]);
+            return 0;
+        }
+    }
+    return 0; /* the next reader of the folder takes up the displaced files */
+}
+
+static void read_displaced(struct gather *gather, const char *folder, struct names *absorbed)
+{
+    struct names names, paths = {0};
+    folder_list(folder, DISPLACED_PREFIX, ".h5", &names);
+    for (size_t i = 0; i < names.count; i++)
+        names_add(&paths, xformat("%s/%s", folder, names.items[i]));
+    absorb_displaced(gather, &paths, absorbed);
+    names_destroy(&names);
 }
 
 int gather_job(struct gather *gather, const char *folder, struct error *error)
 {
-    struct names names;
+    struct names names, absorbed = {0};
     if (folder_list(folder, STEP_PREFIX, "", &names) < 0)
         return fail(error, "%s: %s", folder, strerror(errno));
     char *path = xformat("%s/" JOB_FILE, folder);
-    int result = 0;
-    if (names.count)
-        result = read_merged(gather, path, &gather->job, error);
-    else if (file_exists(folder, JOB_FILE))
-        result = gather_file(gather, path, error);
+    enum store_status status = absorb(gather, path, NULL, NULL, error);
+    read_displaced(gather, folder, &absorbed);
+    if (status == STORE_MISSING) /* it may have been in the middle of being replaced */
+        status = absorb(gather, path, NULL, NULL, error);
+    bool can_rebuild = names.count || absorbed.count;
+    int result = status == STORE_DAMAGED && !can_rebuild ? -1 : judge_merged(gather, status, error);
 
-    bool changed = result == 0 && update_steps(gather, folder);
+    bool changed = result == 0 && (update_steps(gather, folder) || absorbed.count);
     if (result == 0 && !gather->job.step_count)
         result =
             fail(error,
                  "%s: holds no profile: no " JOB_FILE ", and no step-*/rank-*.h5 that can be read",
                  folder);
     else if (changed)
-        result = write_job(gather, folder, path, error);
+        result = write_job(gather, folder, path, &absorbed, error);
+    job_sort_steps(&gather->job);
     free(path);
+    names_destroy(&absorbed);
     names_destroy(&names);
     return result;
 }

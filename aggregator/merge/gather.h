@@ -9,9 +9,10 @@ struct gather {
     source_reader *read;
     bool rebuild;         /* merge every step again, though it looks up to date */
     bool may_not_write;   /* a folder that cannot be written is no error, and no news */
+    bool must_not_write;  /* with it: none is even tried */
     bool others_may_seal; /* so a step's folder with no rank in it yet is no failure */
     struct job job;       /* the result */
-    struct names merged;  /* the ids of the steps that this call merged from their rank files */
+    struct names merged;  /* the launches that this call merged from their rank files */
     bool left_a_step;     /* one could not be updated, or has no rank that can be read */
     struct names told;    /* what has been said on stderr, so that nothing is said twice */
 };

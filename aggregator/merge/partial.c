@@ -87,6 +87,8 @@ static void take_tables(struct partial *partial, struct profile *from, const int
         partial->launch_rank = lowest;
         table_clear(&step->launch);
         table_take(&step->launch, &from->launch);
+        table_clear(&step->settings);
+        table_take(&step->settings, &from->settings);
     }
     renumber_references(from, new_rows);
     table_take(&step->ranks, &from->ranks);

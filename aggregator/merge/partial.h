@@ -10,7 +10,8 @@
 struct partial {
     struct profile step;
     struct tree_index tree, calls;
-    int64_t launch_rank; /* the rank that the launch row came from: the lowest so far */
+    int64_t
+        launch_rank; /* the rank that the launch and its settings came from: the lowest so far */
     size_t folded_sizes;
 };
 

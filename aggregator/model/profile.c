@@ -11,6 +11,7 @@ void profile_init(struct profile *profile, enum profile_level level)
     bool is_step = level == LEVEL_STEP;
     *profile = (struct profile){
         .launch.schema = &launch_schema,
+        .settings.schema = &setting_schema,
         .ranks.schema = &rank_schema,
         .tree.schema = is_step ? &merged_schema : &tree_schema,
         .sizes.schema = &size_schema,
@@ -32,9 +33,9 @@ size_t profile_tables(const struct profile *profile, struct profile_table *table
 #name, (struct table *)&profile->name \
     }
     const struct profile_table all[MOST_PROFILE_TABLES] = {
-        TABLE(launch),   TABLE(ranks),    TABLE(tree),    TABLE(sizes),
-        TABLE(peers),    TABLE(timeline), TABLE(threads), TABLE(communicators),
-        TABLE(metadata), TABLE(warnings), TABLE(calls),   TABLE(merge),
+        TABLE(launch),   TABLE(ranks),   TABLE(tree),          TABLE(sizes),    TABLE(peers),
+        TABLE(timeline), TABLE(threads), TABLE(communicators), TABLE(metadata), TABLE(warnings),
+        TABLE(calls),    TABLE(merge),   TABLE(settings),
     };
     size_t count = 0;
     for (size_t i = 0; i < LENGTH_OF(all); i++)
@@ -93,17 +94,30 @@ void profile_warn(struct profile *profile, int64_t rank, const char *text, int64
     table_append(&profile->warnings, &(struct warning_row){rank, text, count});
 }
 
-struct profile *job_find_step(const struct job *job, const char *step_id)
+struct profile *job_find_launch(const struct job *job, const char *launch_id)
 {
-    for (size_t i = 0; i < job->step_count; i++)
-        if (strcmp(profile_launch(&job->steps[i])->step_id, step_id) == 0)
+    for (size_t i = 0; launch_id && i < job->step_count; i++)
+        if (strcmp(profile_launch(&job->steps[i])->launch_id, launch_id) == 0)
             return &job->steps[i];
     return NULL;
 }
 
-void job_put_step(struct job *job, struct profile *step)
+static char *free_step_id(const struct job *job, const char *wanted, const char *launch_id)
 {
-    struct profile *slot = job_find_step(job, profile_launch(step)->step_id);
+    for (size_t i = 0; i < job->step_count; i++)
+        if (strcmp(profile_launch(&job->steps[i])->step_id, wanted) == 0)
+            return xformat("%s-%.8s", wanted, launch_id);
+    return xstrdup(wanted);
+}
+
+struct profile *job_put_step(struct job *job, struct profile *step, const char *step_id)
+{
+    struct launch_row *launch = step->launch.rows;
+    struct profile *slot = job_find_launch(job, launch->launch_id);
+    char *id = slot ? xstrdup(profile_launch(slot)->step_id)
+                    : free_step_id(job, step_id, launch->launch_id);
+    free((char *)launch->step_id);
+    launch->step_id = id;
     if (slot) {
         profile_destroy(slot);
     } else {
@@ -112,6 +126,7 @@ void job_put_step(struct job *job, struct profile *step)
     }
     *slot = *step;
     profile_init(step, LEVEL_STEP);
+    return slot;
 }
 
 static int compare_steps(const void *first, const void *second)

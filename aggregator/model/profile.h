@@ -7,6 +7,7 @@
 /* A rank and a step have the same tables, but for the shape of the tree's rows. */
 struct profile {
     struct table launch; /* one row */
+    struct table settings;
     struct table ranks;
     struct table tree; /* a rank's tree_row, or a step's merged_row */
     struct table sizes, peers, timeline, threads, communicators, metadata, warnings;
@@ -26,7 +27,7 @@ struct profile_table {
 };
 
 enum {
-    MOST_PROFILE_TABLES = 12
+    MOST_PROFILE_TABLES = 13
 };
 
 void profile_init(struct profile *profile, enum profile_level level);
@@ -50,11 +51,12 @@ struct job {
     size_t step_count;
 };
 
-/* Returns the step with that id, or NULL. */
-struct profile *job_find_step(const struct job *job, const char *step_id);
+/* Returns the step of that launch, or NULL. `launch_id` may be NULL. */
+struct profile *job_find_launch(const struct job *job, const char *launch_id);
 
-/* Takes over `step`'s tables, in place of a step with the same id. */
-void job_put_step(struct job *job, struct profile *step);
+/* Takes over `step`'s tables, in place of those of the same launch. A launch that is new to the job
+ * gets `step_id`, with a suffix if another has that. Returns the step, until the next change. */
+struct profile *job_put_step(struct job *job, struct profile *step, const char *step_id);
 
 /* Into the order in which they started. */
 void job_sort_steps(struct job *job);

@@ -23,6 +23,11 @@ static const struct column launch_columns[] = {
 const struct schema launch_schema = SCHEMA_OF(ROW, launch_columns);
 #undef ROW
 
+#define ROW struct setting_row
+static const struct column setting_columns[] = {TEXT(key), TEXT(value), TEXT(source)};
+const struct schema setting_schema = SCHEMA_OF(ROW, setting_columns);
+#undef ROW
+
 #define ROW struct rank_row
 static const struct column rank_columns[] = {
     INTEGER(rank), TEXT(node), TEXT(host), INTEGER(pid), TEXT(cpus), TEXT(command),

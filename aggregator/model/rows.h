@@ -28,6 +28,10 @@ struct launch_row {
     int64_t ranks;
 };
 
+struct setting_row {
+    const char *key, *value, *source;
+};
+
 struct rank_row {
     int64_t rank;
     const char *node, *host, *cpus, *command, *mpi_library, *pmix_namespace, *ended;
@@ -120,7 +124,7 @@ struct merge_row {
 
 extern const struct schema launch_schema, rank_schema, tree_schema, merged_schema, size_schema,
     peer_schema, timeline_schema, thread_schema, communicator_schema, metadata_schema,
-    warning_schema, merge_schema;
+    warning_schema, merge_schema, setting_schema;
 
 void tree_totals_add(struct tree_totals *totals, const struct tree_totals *more);
 

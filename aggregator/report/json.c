@@ -190,6 +190,18 @@ static json_t *metadata_of(const struct analysis *a)
     return metadata;
 }
 
+static json_t *settings_of(const struct analysis *a)
+{
+    json_t *settings = json_object();
+    FOR_EACH_ROW (const struct setting_row, row, &a->step->settings) {
+        char *key = text_valid_utf8(row->key);
+        put(settings, key,
+            json_pack("{s:o, s:o}", "value", text(row->value), "source", text(row->source)));
+        free(key);
+    }
+    return settings;
+}
+
 static json_t *features_of(const struct analysis *a)
 {
     json_t *features = json_array();
@@ -218,6 +230,7 @@ static json_t *step_of(const struct analysis *a)
         texts((const char *const *)a->gaps.warnings.items, a->gaps.warnings.count));
     put(step, "advice", json_array());
     put(step, "metadata", metadata_of(a));
+    put(step, "settings", settings_of(a));
     put(step, "efficiency",
         json_pack("{s:o, s:o, s:o}", "parallel", real(e->parallel), "load_balance",
                   real(e->load_balance), "communication", real(e->communication)));

@@ -57,29 +57,40 @@ static void print_title(FILE *out, const struct analysis *a, const char *start)
     free(title);
 }
 
-static void print_ending(FILE *out, const struct analysis *a, const struct ending *ending)
+/* As in "rank 2 (n2) in MPI_Barrier for 12.0 min, under main > solve". */
+static void write_place(FILE *out, const struct analysis *a, const struct ending *ending)
 {
     const char *names[MOST_TREE_DEPTH];
     size_t depth = tree_path(&a->step->tree, ending->inside, names);
-    struct buffer place;
-    buffer_open(&place);
-    for (size_t i = 0; i < depth; i++)
-        fprintf(place.stream, "%s%s", i ? " > " : ", in ", names[i]);
-    if (depth)
-        fprintf(place.stream, " for %s", figure_seconds(ending->inside_s).text);
     char *who = rank_set_text(&ending->ranks);
-    print_line(out, "Ended", "%s: %s%s", who, ending->how, buffer_close(&place));
+    fputs(who, out);
     free(who);
-    free(place.text);
+    if (ending->node && (a->nodes > 1 || ending->ranks.count == 1))
+        fprintf(out, " (%s)", ending->node);
+    if (depth)
+        fprintf(out, " in %s for %s", names[depth - 1], figure_seconds(ending->inside_s).text);
+    for (size_t i = 0; i + 1 < depth; i++)
+        fprintf(out, "%s%s", i ? " > " : ", under ", names[i]);
 }
 
+/* A line for each way of ending, with the places in it. */
 static void print_endings(FILE *out, const struct analysis *a, size_t most)
 {
-    for (size_t i = 0; i < a->gaps.ending_count && i < most; i++)
-        print_ending(out, a, &a->gaps.endings[i]);
-    if (a->gaps.ending_count > most)
+    const struct ending *endings = a->gaps.endings;
+    size_t count = a->gaps.ending_count < most ? a->gaps.ending_count : most;
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        struct buffer places;
+        buffer_open(&places);
+        for (; next < count && strcmp(endings[next].how, endings[first].how) == 0; next++) {
+            fputs(next > first ? "; " : "", places.stream);
+            write_place(places.stream, a, &endings[next]);
+        }
+        print_line(out, "Ended", "%s: %s", endings[first].how, buffer_close(&places));
+        free(places.text);
+    }
+    if (a->gaps.ending_count > count)
         print_line(out, "Ended", "%zu more ways; see jobprof report --format json",
-                   a->gaps.ending_count - most);
+                   a->gaps.ending_count - count);
 }
 
 static void print_warnings(FILE *out, const struct analysis *a, size_t most)
@@ -123,10 +134,10 @@ static void print_efficiency(FILE *out, const struct analysis *a)
 static void print_answer(FILE *out, const struct analysis *a, size_t most_gaps)
 {
     int64_t ranks = a->launch->ranks;
+    print_endings(out, a, most_gaps);
     print_line(out, "Elapsed", "%s, %s rank%s on %s node%s%s", figure_seconds(a->elapsed_s).text,
                figure_count(ranks).text, plural(ranks), figure_count(a->nodes).text,
                plural(a->nodes), a->gaps.complete ? "" : "; INCOMPLETE");
-    print_endings(out, a, most_gaps);
     print_efficiency(out, a);
     if (a->paused_s > 0)
         print_line(out, "Paused", "%s, left out of the times below",

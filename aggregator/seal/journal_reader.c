@@ -4,8 +4,13 @@
 #include "model/rows.h"
 #include "util/files.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    ROUGH_CALIBRATION_NS = 200000
+};
 
 #define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
 
@@ -95,26 +100,55 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
     }
 }
 
+static double rate_since(int64_t start_ticks, int64_t start_ns)
+{
+    int64_t ticks, now_ns;
+    ticks_calibrate(TICKS_COUNTER, &ticks, &now_ns);
+    return ((double)ticks - (double)start_ticks) / ((double)now_ns - (double)start_ns) * 1e9;
+}
+
+/* Good to a part in a thousand. */
+static double rough_rate(void)
+{
+    static double rate;
+    if (!rate) {
+        int64_t ticks, start_ns;
+        ticks_calibrate(TICKS_COUNTER, &ticks, &start_ns);
+        while (clock_ns(CLOCK_MONOTONIC) < start_ns + ROUGH_CALIBRATION_NS)
+            continue;
+        rate = rate_since(ticks, start_ns);
+    }
+    return rate;
+}
+
+/* The journal's own point is no good if the node has restarted since, or it was scribbled on. */
 static double calibrate(const struct journal_header *header)
 {
     if (header->clock != TICKS_COUNTER)
         return 1e9;
-    int64_t ticks, now_ns;
-    ticks_calibrate(TICKS_COUNTER, &ticks, &now_ns);
-    if (ticks <= header->start_ticks || now_ns <= header->start_monotonic_ns)
-        return 0;
-    return (double)(ticks - header->start_ticks) / (double)(now_ns - header->start_monotonic_ns) *
-           1e9;
+    double rate = rate_since(header->start_ticks, header->start_monotonic_ns);
+    return fabs(rate / rough_rate() - 1) < 0.01 ? rate : rough_rate();
+}
+
+int64_t journal_last_entry_ns(const struct journal_copy *journal)
+{
+    const struct journal_header *header = journal->header;
+    const struct journal_node *node;
+    double last = (double)header->start_ticks, paused = fmax((double)header->pause, 0);
+    for (uint32_t at = 0; (node = journal_next(journal, &at, RECORD_NODE));)
+        last = fmax(last, (double)node->entered + paused);
+    double lived_ns = (last - (double)header->start_ticks) / journal->ticks_per_s * 1e9;
+    return (int64_t)fmin((double)header->start_monotonic_ns + lived_ns, 0x1p62);
 }
 
 bool journal_parse(char *bytes, size_t size, struct journal_copy *journal)
 {
     *journal = (struct journal_copy){.header = (void *)bytes};
-    if (!check_header(journal->header, size) ||
-        (journal->ticks_per_s = calibrate(journal->header)) <= 0) {
+    if (!check_header(journal->header, size)) {
         journal_copy_destroy(journal);
         return false;
     }
+    journal->ticks_per_s = calibrate(journal->header);
     uint32_t used = journal->header->used, offset = sizeof *journal->header;
     journal->size = used < size ? used : (uint32_t)size;
     journal->size -= journal->size % JOURNAL_ALIGN;

@@ -36,6 +36,9 @@ const void *journal_record_at(const struct journal_copy *journal, uint32_t offse
 const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
                          enum journal_type type);
 
+/* Returns when the process last entered a region or a call, on the monotonic clock. */
+int64_t journal_last_entry_ns(const struct journal_copy *journal);
+
 static inline const char *journal_node_name(const struct journal_node *node)
 {
     return (const char *)node + journal_name_offset(node->kind);

@@ -11,7 +11,11 @@ struct manifest {
     const char *step_id; /* "" without Slurm: steps are then numbered as they come */
     const char *launch_id;
     int64_t is_srun; /* its tasks are the ranks; otherwise its one task is a script or a command */
-    int64_t tasks, features, umask;
+    int64_t tasks, umask;
+    const char *settings; /* the effective ones, encoded */
+    /* Who will seal it: a pid, which means something only on that host, boot and namespace. */
+    int64_t supervisor;
+    const char *host, *boot_id, *pid_namespace;
     int64_t start_unix_ns, start_monotonic_ns;
 };
 

@@ -1,7 +1,7 @@
 #include "seal/rank.h"
 
 #include "config/features.h"
-#include "journal/ticks.h"
+#include "config/settings.h"
 #include "seal/journal_tables.h"
 #include "util/text.h"
 
@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 struct builder {
     /* The process that stands for the rank: see standing_of. */
@@ -25,11 +24,16 @@ struct builder {
     bool has_main;
 };
 
-static int64_t end_of(const struct builder *b, const struct journal_header *header)
+static int64_t end_of(struct builder *b, const struct journal_copy *journal)
 {
-    if (header->end.how != ENDING_UNKNOWN)
-        return header->end.monotonic_ns;
-    return b->sources->exit ? b->sources->exit->monotonic_ns : clock_ns(CLOCK_MONOTONIC);
+    if (journal->header->end.how != ENDING_UNKNOWN)
+        return journal->header->end.monotonic_ns;
+    if (b->sources->exit)
+        return b->sources->exit->monotonic_ns;
+    /* It may have been recovered days later. */
+    profile_warn(b->profile, b->row.rank,
+                 "nobody saw a process end, so its times stop at the last call that it began", 1);
+    return journal_last_entry_ns(journal);
 }
 
 static void raise_to(int64_t *most, int64_t value)
@@ -63,7 +67,7 @@ static void add_process(struct builder *b, const struct journal_copy *journal)
 {
     const struct journal_header *header = journal->header;
     struct rank_row *row = &b->row;
-    int64_t end_ns = end_of(b, header);
+    int64_t end_ns = end_of(b, journal);
     struct process_times times =
         journal_add_tables(journal, end_ns, row->rank, b->profile, &b->tree);
 
@@ -223,21 +227,55 @@ static void settle_times(struct builder *b)
             "one, or one started without jobprof's LD_PRELOAD",
             1);
     if (became_unseen_program(b) || !row->instrumented ||
-        !(b->sources->manifest->features & FEATURE_MPI))
+        !(settings_features(b->sources->settings) & FEATURE_MPI))
         row->mpi_s = NAN;
+}
+
+static void warn_of_settings(const struct builder *b)
+{
+    const struct table *settings = b->sources->settings;
+    unsigned absent = b->main.features & COSTLY_FEATURES & ~RECORDED_FEATURES;
+    if (absent) {
+        char *names = features_text(absent);
+        char *text = xformat("not measured, as this release lacks the feature: %s", names);
+        profile_warn(b->profile, b->row.rank, text, 1);
+        free(text);
+        free(names);
+    }
+    if (b->row.uses_mpi &&
+        (*settings_text(settings, KEY_MPI_INCLUDE) || *settings_text(settings, KEY_MPI_EXCLUDE)))
+        profile_warn(b->profile, b->row.rank,
+                     "the MPI calls that the settings leave out were not recorded, and their time "
+                     "counts as compute",
+                     1);
+}
+
+/* After the program's own, which so take precedence. */
+static void add_metadata_of_settings(const struct builder *b)
+{
+    struct table *metadata = &b->profile->metadata;
+    size_t own = metadata->count;
+    FOR_EACH_ROW (const struct setting_row, row, b->sources->settings) {
+        if (!text_starts_with(row->key, METADATA_PREFIX))
+            continue;
+        const char *key = row->key + strlen(METADATA_PREFIX);
+        size_t at = 0;
+        while (at < own && strcmp(((struct metadata_row *)table_row(metadata, at))->key, key) != 0)
+            at++;
+        if (at == own)
+            table_append(metadata, &(struct metadata_row){b->row.rank, key, row->value});
+    }
 }
 
 void rank_build(const struct rank_sources *sources, struct profile *profile)
 {
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
     struct builder b = {
         .sources = sources,
         .profile = profile,
         .tree = {.tree = &profile->tree},
         .row = {.rank = sources->rank,
                 .node = sources->manifest->node,
-                .host = host,
+                .host = sources->manifest->host,
                 .exit_code = NOT_KNOWN,
                 .user_cpu_s = NAN,
                 .system_cpu_s = NAN,
@@ -251,6 +289,7 @@ void rank_build(const struct rank_sources *sources, struct profile *profile)
             add_process(&b, &journal);
         journal_copy_destroy(&journal);
     }
+    add_metadata_of_settings(&b);
     journal_finish_tables(profile);
     tree_index_destroy(&b.tree);
 
@@ -259,6 +298,9 @@ void rank_build(const struct rank_sources *sources, struct profile *profile)
     else
         describe_uninstrumented(&b);
     settle_times(&b);
+    warn_of_settings(&b);
+    FOR_EACH_ROW (const struct setting_row, row, sources->settings)
+        table_append(&profile->settings, row);
     char *ended = judge_ending(&b), *cpus = cpu_list(&b.main);
     b.row.ended = ended;
     b.row.cpus = cpus;

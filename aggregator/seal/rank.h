@@ -8,6 +8,7 @@
 struct rank_sources {
     const char *spool;
     const struct manifest *manifest;
+    const struct table *settings;
     int64_t rank;
     const char *const *journals;  /* file names, in the order that the processes started */
     size_t journal_count;         /* 0 for a task that was not instrumented */

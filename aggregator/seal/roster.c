@@ -43,6 +43,7 @@ static void add_journal(struct table *roster, const char *name, const struct jou
         .rank = identity->task >= 0 && identity->task < manifest->tasks ? identity->task : 0,
         .size = manifest->tasks,
         .start_ns = header->start_monotonic_ns,
+        .end_ns = header->end.how == ENDING_UNKNOWN ? 0 : header->end.monotonic_ns,
     };
     entry.task = entry.rank;
     char *launch_id = NULL;

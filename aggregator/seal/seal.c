@@ -1,11 +1,14 @@
 #include "seal/seal.h"
 
 #include "config/features.h"
+#include "config/policy.h"
 #include "seal/rank.h"
 #include "seal/roster.h"
+#include "store/central.h"
 #include "store/file.h"
 #include "store/folder.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,7 +17,7 @@
 struct sealing {
     const char *spool;
     const struct manifest *manifest;
-    const struct table *exits;
+    const struct table *settings, *exits;
     const struct roster_entry *entries, *end;
     bool is_own; /* the spool's own step, not an mpirun inside it */
     struct launch_row launch;
@@ -28,19 +31,6 @@ static const struct task_exit *find_exit(const struct table *exits, int64_t task
     return NULL;
 }
 
-static void warn_of_absent_features(const struct manifest *manifest, int64_t rank,
-                                    struct profile *profile)
-{
-    unsigned absent = (unsigned)manifest->features & ~(RECORDED_FEATURES | DEFAULT_FEATURES);
-    if (!absent)
-        return;
-    char *names = features_text(absent);
-    char *text = xformat("not measured, as this release lacks the feature: %s", names);
-    profile_warn(profile, rank, text, 1);
-    free(text);
-    free(names);
-}
-
 /* Builds the rank that `*next` belongs to, and moves `*next` past its entries. */
 static void build_next_rank(const struct sealing *s, const struct roster_entry **next,
                             struct profile *profile)
@@ -50,6 +40,7 @@ static void build_next_rank(const struct sealing *s, const struct roster_entry *
     struct rank_sources sources = {
         .spool = s->spool,
         .manifest = s->manifest,
+        .settings = s->settings,
         .rank = entry->rank,
         .journals = journals,
         .exit = find_exit(s->exits, entry->task),
@@ -62,7 +53,6 @@ static void build_next_rank(const struct sealing *s, const struct roster_entry *
 
     profile_init(profile, LEVEL_RANK);
     rank_build(&sources, profile);
-    warn_of_absent_features(s->manifest, sources.rank, profile);
     struct launch_row launch = s->launch;
     if (!s->is_own)
         launch.command = ((const struct rank_row *)profile->ranks.rows)->command;
@@ -79,7 +69,7 @@ static bool sealed_by_another(const char *spool)
 
 static int write_ranks(const struct sealing *s, const char *step_folder, struct error *error)
 {
-    bool by_node = s->launch.ranks > MOST_RANKS_WITH_OWN_FILES;
+    bool by_node = (double)s->launch.ranks > settings_number(s->settings, KEY_RANK_FILE_LIMIT);
     int result = 0;
     for (const struct roster_entry *next = s->entries; result == 0 && next < s->end;) {
         char *name = source_file_name(next->rank, by_node ? s->manifest->node : NULL);
@@ -103,11 +93,41 @@ static int write_ranks(const struct sealing *s, const char *step_folder, struct 
     return result;
 }
 
+/* How long the launch ran on this node. One whose end nobody saw counts as long. */
+static double elapsed_s(const struct sealing *s)
+{
+    double end_ns = 0;
+    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++) {
+        const struct task_exit *exit = find_exit(s->exits, entry->task);
+        end_ns = fmax(end_ns, entry->end_ns ? (double)entry->end_ns
+                              : exit        ? (double)exit->monotonic_ns
+                                            : INFINITY);
+    }
+    return fmax(end_ns - (double)s->entries->launch_start_ns, 0) / 1e9;
+}
+
+/* The site's rules on what a script or an mpirun starts can be applied only now. */
+static bool is_wanted(const struct sealing *s, int64_t ranks)
+{
+    bool recorded = false;
+    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++)
+        recorded |= *entry->journal != '\0';
+    if (!settings_flag(s->settings, KEY_AUTOMATIC))
+        return true;
+    return (recorded || s->manifest->is_srun) && policy_keeps(s->settings, ranks, elapsed_s(s));
+}
+
 static int seal_launch(struct sealing *s, struct names *sealed, struct error *error)
 {
     const struct manifest *manifest = s->manifest;
     const char *launch_id = s->entries->launch_id;
+    int64_t ranks = 0;
+    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++)
+        ranks = entry->size > ranks ? entry->size : ranks;
+    if (!is_wanted(s, ranks))
+        return 0;
     s->is_own = strcmp(launch_id, manifest->launch_id) == 0;
+    central_set_umask(manifest->folder);
     char *wanted = !*manifest->step_id ? NULL
                    : s->is_own         ? xstrdup(manifest->step_id)
                                        : xformat("mpirun-%.8s", launch_id);
@@ -116,17 +136,15 @@ static int seal_launch(struct sealing *s, struct names *sealed, struct error *er
     if (!step_id)
         return -1;
 
-    char *features = features_text((unsigned)manifest->features & RECORDED_FEATURES);
+    char *features = features_text(settings_features(s->settings) & RECORDED_FEATURES);
     s->launch = (struct launch_row){.launch_id = launch_id,
                                     .job_id = manifest->job_id,
                                     .job_name = manifest->job_name,
                                     .user = manifest->user,
                                     .step_id = step_id,
                                     .command = manifest->command,
-                                    .features = features};
-    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++)
-        if (entry->size > s->launch.ranks)
-            s->launch.ranks = entry->size;
+                                    .features = features,
+                                    .ranks = ranks};
     char *step_folder = step_folder_path(manifest->folder, step_id);
     int result = write_ranks(s, step_folder, error);
     names_add(sealed, step_folder);
@@ -143,6 +161,8 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
         return -1;
     }
     mode_t own_umask = umask((mode_t)manifest.umask & 0777);
+    struct table settings;
+    settings_decode(manifest.settings, &settings);
     struct table exits = exits_read(spool), roster = roster_read(spool, &manifest, &exits);
     if (sealed_by_another(spool))
         table_clear(&roster);
@@ -155,6 +175,7 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
             last++;
         struct sealing sealing = {.spool = spool,
                                   .manifest = &manifest,
+                                  .settings = &settings,
                                   .exits = &exits,
                                   .entries = entries + first,
                                   .end = entries + last};
@@ -167,6 +188,7 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
     umask(own_umask);
     table_clear(&roster);
     table_clear(&exits);
+    table_clear(&settings);
     manifest_destroy(&manifest);
     return result;
 }

@@ -4,11 +4,6 @@
 
 #include "util/files.h"
 
-/* Steps with more ranks get one file for each node, which a metadata server can bear. */
-enum {
-    MOST_RANKS_WITH_OWN_FILES = 1024
-};
-
 /* Seals a spool whose tasks have ended, and adds the path of each step's folder to `sealed`. On
  * failure the spool stays whole, and sealing it again is safe. */
 int seal_spool(const char *spool, struct names *sealed, struct error *error);

@@ -1,7 +1,7 @@
 #include "store/file.h"
 
 #include "store/dataset.h"
-#include "util/files.h"
+#include "store/folder.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -76,12 +76,34 @@ void store_add(struct store_writer *writer, const struct profile *profile)
     free(name);
 }
 
-int store_commit(struct store_writer *writer, struct error *error)
+/* A link fails where a rename would overwrite, on network file systems too. */
+static int put_in_place(const struct store_writer *writer, struct names *displaced)
+{
+    while (link(writer->temporary, writer->path) < 0) {
+        bool has_links = errno == EEXIST;
+        char *aside = displaced_file_path(writer->path);
+        if (is_folder(writer->path))
+            errno = EISDIR;
+        else if (rename(writer->path, aside) == 0)
+            names_add(displaced, xstrdup(aside));
+        bool is_free = errno == ENOENT || names_contain(displaced, aside);
+        free(aside);
+        if (!is_free)
+            return -1;
+        if (!has_links)
+            return rename(writer->temporary, writer->path);
+    }
+    unlink(writer->temporary);
+    return 0;
+}
+
+static int commit(struct store_writer *writer, struct names *displaced, struct error *error)
 {
     if (writer->file >= 0)
         note_outcome(writer, H5Fclose(writer->file) >= 0);
     if (!writer->cause)
-        note_outcome(writer, rename(writer->temporary, writer->path) == 0);
+        note_outcome(writer, (displaced ? put_in_place(writer, displaced)
+                                        : rename(writer->temporary, writer->path)) == 0);
     int result = 0;
     if (writer->cause) {
         result = fail(error, "cannot write %s: %s", writer->path, strerror(writer->cause));
@@ -93,6 +115,11 @@ int store_commit(struct store_writer *writer, struct error *error)
     return result;
 }
 
+int store_commit(struct store_writer *writer, struct error *error)
+{
+    return commit(writer, NULL, error);
+}
+
 void store_abandon(struct store_writer *writer)
 {
     struct error ignored;
@@ -101,12 +128,12 @@ void store_abandon(struct store_writer *writer)
 }
 
 int store_write(const char *path, enum file_kind kind, const struct profile *profiles, size_t count,
-                struct error *error)
+                struct names *displaced, struct error *error)
 {
     struct store_writer *writer = store_create(path, kind);
     for (size_t i = 0; i < count; i++)
         store_add(writer, &profiles[i]);
-    return store_commit(writer, error);
+    return commit(writer, displaced, error);
 }
 
 static enum store_status open_file(const char *path, hid_t *file, struct error *error)

@@ -3,7 +3,7 @@
 #define STORE_FILE_H
 
 #include "model/profile.h"
-#include "util/error.h"
+#include "util/files.h"
 
 enum {
     FORMAT_VERSION = 1
@@ -30,9 +30,11 @@ int store_commit(struct store_writer *writer, struct error *error);
 /* Frees the writer, and leaves no file. */
 void store_abandon(struct store_writer *writer);
 
-/* Writes a file of `count` profiles. */
+/* Writes a file of `count` profiles. With `displaced`, it overwrites nothing: what is at the path,
+ * or gets there meanwhile, becomes a displaced file of store/folder.h, and its new path is added.
+ */
 int store_write(const char *path, enum file_kind kind, const struct profile *profiles, size_t count,
-                struct error *error);
+                struct names *displaced, struct error *error);
 
 enum store_status {
     STORE_OK,

@@ -1,13 +1,13 @@
 #include "store/folder.h"
 
+#include "store/central.h"
 #include "util/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-#define OWNER_FILE ".launch"
+#include <unistd.h>
 
 enum {
     MOST_NUMBERED_STEPS = 1 << 20
@@ -80,7 +80,9 @@ static char *search(const char *folder, const char *wanted, const char *launch_i
 char *step_folder_claim(const char *folder, const char *wanted, const char *launch_id,
                         struct error *error)
 {
-    return folder_create(folder, error) < 0 ? NULL : search(folder, wanted, launch_id, error);
+    if (central_claim(folder, error) < 0 || folder_create(folder, error) < 0)
+        return NULL;
+    return search(folder, wanted, launch_id, error);
 }
 
 char *step_folder_find(const char *folder, const char *wanted, const char *launch_id)
@@ -99,6 +101,35 @@ int step_folder_sources(const char *step_folder, struct names *names)
             names_add(names, xstrdup(all.items[i]));
     names_destroy(&all);
     return 0;
+}
+
+void step_folder_remove(const char *step_folder, const char *launch_id)
+{
+    char *temporary = path_temporary(step_folder);
+    if (is_owned_by(step_folder, launch_id) && rename(step_folder, temporary) == 0)
+        folder_remove(temporary);
+    free(temporary);
+}
+
+void step_folder_remove_sources(const char *step_folder)
+{
+    struct names names;
+    step_folder_sources(step_folder, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        char *path = xformat("%s/%s", step_folder, names.items[i]);
+        unlink(path);
+        free(path);
+    }
+    names_destroy(&names);
+}
+
+char *displaced_file_path(const char *path)
+{
+    char *token = random_token();
+    char *displaced =
+        xformat("%.*s" DISPLACED_PREFIX "%s.h5", (int)(basename(path) - path), path, token);
+    free(token);
+    return displaced;
 }
 
 char *source_file_name(long long rank, const char *node)

@@ -7,6 +7,9 @@
 #define JOB_FILE "profile.h5"
 #define STEP_FILE "step.h5"
 #define STEP_PREFIX "step-"
+#define OWNER_FILE ".launch"
+/* A profile.h5 that made way for another, until its steps are known to be in a later one. */
+#define DISPLACED_PREFIX ".displaced-"
 
 char *step_folder_path(const char *folder, const char *step_id);
 
@@ -22,6 +25,15 @@ char *step_folder_find(const char *folder, const char *wanted, const char *launc
 
 /* Returns the id of the launch that claimed a step's folder, or NULL if that is not recorded. */
 char *step_folder_owner(const char *step_folder);
+
+/* Removes a step's folder, all at once, unless another launch has it by now. */
+void step_folder_remove(const char *step_folder, const char *launch_id);
+
+/* Removes a step's rank and node files. */
+void step_folder_remove_sources(const char *step_folder);
+
+/* Returns a new name for the job's file at `path`. */
+char *displaced_file_path(const char *path);
 
 /* Lists a step's rank and node files. Returns -1, with errno, if it cannot. */
 int step_folder_sources(const char *step_folder, struct names *names);

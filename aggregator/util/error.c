@@ -1,5 +1,6 @@
 #include "util/error.h"
 
+#include "protocol.h"
 #include "util/text.h"
 
 #include <stdarg.h>
@@ -13,6 +14,13 @@ void error_set(struct error *error, const char *format, ...)
     va_end(arguments);
 }
 
+static enum audience listening;
+
+void tell_to(enum audience audience)
+{
+    listening = audience;
+}
+
 void tell_user(const char *format, ...)
 {
     char sentence[2 * sizeof(struct error)];
@@ -21,6 +29,7 @@ void tell_user(const char *format, ...)
     vsnprintf(sentence, sizeof sentence, format, arguments);
     va_end(arguments);
     char *line = text_printable(sentence);
-    fprintf(stderr, "jobprof: %s\n", line);
+    if (listening != AUDIENCE_NOBODY)
+        fprintf(stderr, "%sjobprof: %s\n", listening == AUDIENCE_LOG ? LOG_MARK : "", line);
     free(line);
 }

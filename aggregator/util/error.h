@@ -16,4 +16,13 @@ void error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Prints "jobprof: " and the sentence on stderr, as one line that is safe for a terminal. */
 void tell_user(const char *format, ...) PRINTF_LIKE(1, 2);
 
+enum audience {
+    AUDIENCE_USER,
+    AUDIENCE_LOG, /* the plugin takes these lines to Slurm's log */
+    AUDIENCE_NOBODY,
+};
+
+/* Sets who hears tell_user from now on. */
+void tell_to(enum audience audience);
+
 #endif

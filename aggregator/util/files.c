@@ -28,6 +28,15 @@ bool names_contain(const struct names *names, const char *name)
     return false;
 }
 
+char *names_join(const struct names *names, const char *separator)
+{
+    struct buffer buffer;
+    FILE *out = buffer_open(&buffer);
+    for (size_t i = 0; i < names->count; i++)
+        fprintf(out, "%s%s", i ? separator : "", names->items[i]);
+    return buffer_close(&buffer);
+}
+
 void names_destroy(struct names *names)
 {
     for (size_t i = 0; i < names->count; i++)
@@ -134,6 +143,23 @@ char *file_read(const char *folder, const char *name, size_t most, size_t *size)
     if (fd >= 0)
         close(fd);
     return bytes;
+}
+
+int file_sync(const char *folder, const char *name)
+{
+    char *path = xformat("%s/%s", folder, name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int result = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL) ? 0 : -1;
+    if (fd >= 0)
+        close(fd);
+    free(path);
+    return result;
+}
+
+double path_age_s(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) < 0 ? 0 : difftime(time(NULL), status.st_mtime);
 }
 
 int file_write(const char *folder, const char *name, const char *text, struct error *error)

@@ -14,6 +14,7 @@ struct names {
 /* Takes ownership of `name`. */
 void names_add(struct names *names, char *name);
 bool names_contain(const struct names *names, const char *name);
+char *names_join(const struct names *names, const char *separator);
 void names_destroy(struct names *names);
 
 /* Lists the names in a folder that have this prefix and suffix, with numbers in numeric order.
@@ -35,6 +36,12 @@ bool file_exists(const char *folder, const char *name);
 /* Returns up to `most` bytes of a regular file and a NUL, or NULL. Follows no link to the file.
  * `size` may be NULL. */
 char *file_read(const char *folder, const char *name, size_t most, size_t *size);
+
+/* Waits until a file is on its disk. Do so before removing what it was made from. */
+int file_sync(const char *folder, const char *name);
+
+/* Returns the seconds since a file or a folder was changed; 0 if there is none. */
+double path_age_s(const char *path);
 
 /* Replaces a file by rename. */
 int file_write(const char *folder, const char *name, const char *text, struct error *error);

@@ -99,6 +99,15 @@ char *text_cell(const char *text, size_t columns)
     return cell;
 }
 
+char *text_trim(char *text)
+{
+    for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
+        text[--length] = '\0';
+    while (isspace((unsigned char)*text))
+        text++;
+    return text;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -131,6 +140,11 @@ static size_t least_of(size_t a, size_t b)
     return a < b ? a : b;
 }
 
+static bool alike(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
 /* Edits, with a swap of neighbours as one. */
 static size_t distance(const char *a, const char *b)
 {
@@ -144,10 +158,9 @@ static size_t distance(const char *a, const char *b)
         for (size_t j = 0; j <= columns; j++) {
             size_t best = i + j;
             if (i && j)
-                best =
-                    least_of(least_of(edits[i - 1][j], edits[i][j - 1]) + 1,
-                             edits[i - 1][j - 1] + (tolower((unsigned char)a[i - 1]) != b[j - 1]));
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = least_of(least_of(edits[i - 1][j], edits[i][j - 1]) + 1,
+                                edits[i - 1][j - 1] + !alike(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
                 best = least_of(best, edits[i - 2][j - 2] + 1);
             edits[i][j] = best;
         }

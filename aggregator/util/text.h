@@ -23,6 +23,9 @@ static inline const char *plural(int64_t count)
     return count == 1 ? "" : "s";
 }
 
+/* Cuts the white space off both ends, in place, and returns where the text now starts. */
+char *text_trim(char *text);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 

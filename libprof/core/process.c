@@ -2,6 +2,7 @@
 
 #include "core/ending.h"
 #include "core/facts.h"
+#include "core/options.h"
 #include "core/role.h"
 #include "core/thread.h"
 
@@ -64,7 +65,7 @@ static void after_fork_in_child(void)
 
 static void create_journal(void)
 {
-    if (journal_create(&process.journal, process.spool, getpid()) < 0) {
+    if (journal_create(&process.journal, process.spool, getpid(), options.journal_bytes) < 0) {
         journal_failed = true;
         return;
     }
@@ -74,6 +75,7 @@ static void create_journal(void)
     ticks_calibrate(process.clock, &header->start_ticks, &header->start_monotonic_ns);
     header->pause = process.pause = process_is_paused() ? -header->start_ticks : 0;
     header->identity = identity;
+    header->features = process.features;
     for (int gap = 0; gap < GAP_COUNT; gap++)
         header->gaps[gap] = early_gaps >> gap & 1;
     facts_describe(header);
@@ -106,9 +108,11 @@ void process_start(void)
 
     int saved_errno = errno;
     copy_text(process.spool, sizeof process.spool, spool);
-    if (role_may_record(process.spool, &identity)) {
+    if (role_may_record(process.spool, &identity) && options_read()) {
         /* The top bit keeps a rank's facts recorded when every feature is off. */
         process.features = (unsigned)strtoul(features, NULL, 10) | 1U << 31;
+        if (!options_choose_rank(identity.rank >= 0 ? identity.rank : identity.task))
+            process.features &= ~(unsigned)COSTLY_FEATURES;
         pthread_atfork(NULL, NULL, after_fork_in_child);
         ending_watch();
         if (identity.is_first)

@@ -1,18 +1,16 @@
 #include "core/tree.h"
 
+#include "core/options.h"
+
 #include <string.h>
 
 /* Regions stop at half the journal, so a program that invents names still gets exact MPI totals. */
-enum {
-    REGION_LIMIT_BYTES = JOURNAL_MAX_BYTES / 2
-};
-
 static bool has_room(const struct journal_node *parent, enum journal_node_kind kind)
 {
     uint32_t used = __atomic_load_n(&process.journal.header->used, __ATOMIC_RELAXED);
     if (kind == NODE_REGION)
-        return parent->depth < JOURNAL_MAX_DEPTH && used < REGION_LIMIT_BYTES;
-    return parent->kind == NODE_ROOT || used < JOURNAL_MAX_BYTES / 8 * 7;
+        return parent->depth < options.region_depth && used < options.journal_bytes / 2;
+    return parent->kind == NODE_ROOT || used < options.journal_bytes / 8 * 7;
 }
 
 static uint32_t add_child(struct thread *thread, uint32_t parent, const char *name, size_t length,
@@ -62,8 +60,9 @@ uint32_t tree_find(struct thread *thread, const char *name, enum journal_node_ki
 uint32_t tree_find_and_remember(struct thread *thread, const char *name,
                                 enum journal_node_kind kind)
 {
-    uint32_t child = tree_find(thread, name, kind);
-    if (child)
+    bool left_out = kind == NODE_MPI && !filter_admits(&options.mpi_calls, name);
+    uint32_t child = left_out ? 0 : tree_find(thread, name, kind);
+    if (child || left_out)
         *tree_shortcut(thread, name) = (struct shortcut){name, thread->current, child};
     return child;
 }

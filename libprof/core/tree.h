@@ -16,7 +16,8 @@ static inline struct shortcut *tree_shortcut(struct thread *thread, const char *
                               THREAD_SHORTCUTS];
 }
 
-/* As tree_find, and remembers the answer under the name's address. */
+/* As tree_find, and remembers the answer under the name's address. An MPI call that the settings
+ * leave out gets 0. */
 uint32_t tree_find_and_remember(struct thread *thread, const char *name,
                                 enum journal_node_kind kind);
 

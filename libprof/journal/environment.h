@@ -11,6 +11,20 @@
 /* A decimal mask of `enum feature`. */
 #define ENV_FEATURES "JOBPROF_FEATURES"
 
+/* Set only where the settings differ from the built-in ones. The lists are those of filters.h. */
+#define ENV_COSTLY_RANKS "JOBPROF_COSTLY_RANKS"
+#define ENV_JOURNAL_LIMIT "JOBPROF_JOURNAL_LIMIT"
+#define ENV_DEPTH_LIMIT "JOBPROF_DEPTH_LIMIT"
+#define ENV_REGIONS_INCLUDE "JOBPROF_REGIONS_INCLUDE"
+#define ENV_REGIONS_EXCLUDE "JOBPROF_REGIONS_EXCLUDE"
+#define ENV_MPI_INCLUDE "JOBPROF_MPI_INCLUDE"
+#define ENV_MPI_EXCLUDE "JOBPROF_MPI_EXCLUDE"
+#define ENV_PROGRAMS_INCLUDE "JOBPROF_PROGRAMS_INCLUDE"
+#define ENV_PROGRAMS_EXCLUDE "JOBPROF_PROGRAMS_EXCLUDE"
+
+/* What is preloaded, within an installation. */
+#define PRELOAD_LIBRARY "lib/jobprof/preload.so"
+
 /* "<task id>:<pid>": the task's own process always keeps a journal, its children on demand. */
 #define ENV_TASK "JOBPROF_TASK"
 
@@ -25,6 +39,7 @@ enum feature {
     FEATURE_SAMPLE = 1 << 3,
     FEATURE_TRACE = 1 << 4,
     FEATURE_ROOFLINE = 1 << 5,
+    COSTLY_FEATURES = FEATURE_SAMPLE | FEATURE_TRACE | FEATURE_ROOFLINE,
 };
 
 /* A journal is "<pid>.journal", or "<pid>-<n>.journal" once a later program has that pid. */

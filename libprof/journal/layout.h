@@ -12,7 +12,9 @@
 
 enum {
     JOURNAL_VERSION = 1,
-    JOURNAL_MAX_BYTES = 32 << 20,
+    JOURNAL_MAX_BYTES = 256 << 20,
+    JOURNAL_USUAL_BYTES = 32 << 20,
+    JOURNAL_LEAST_BYTES = 64 << 10,
     JOURNAL_ALIGN = 64, /* a cache line: threads never share one */
     JOURNAL_NAME_MAX = 1023,
     JOURNAL_MAX_DEPTH = 200,
@@ -81,6 +83,7 @@ struct journal_header {
     int64_t pause;
     int64_t mpi_begin, mpi_end; /* the end of MPI_Init and the start of MPI_Finalize, or 0 */
 
+    uint32_t features;        /* those that are on for this rank */
     uint32_t mpi_takes_turns; /* no two threads are ever in MPI at once */
 
     struct journal_end end;

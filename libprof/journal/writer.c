@@ -62,6 +62,7 @@ static int grow(struct journal *journal, uint32_t needed)
     uint32_t size = journal->reserved;
     while (size < needed)
         size += size < LARGEST_GROWTH ? size : LARGEST_GROWTH;
+    size = size < journal->limit ? size : journal->limit;
     int fd = open(journal->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
     int result = fd < 0 ? -1 : reserve(journal, fd, size);
     if (fd >= 0)
@@ -84,9 +85,9 @@ static int create_file(const char *path, const char *spool, int pid)
     return rename(path, aside) < 0 ? -1 : open(path, flags, 0600);
 }
 
-int journal_create(struct journal *journal, const char *spool, int pid)
+int journal_create(struct journal *journal, const char *spool, int pid, uint32_t limit)
 {
-    *journal = (struct journal){.limit = JOURNAL_MAX_BYTES};
+    *journal = (struct journal){.limit = limit};
     format_path(journal->path, spool, pid, 0);
     int fd = create_file(journal->path, spool, pid);
     if (fd < 0)
@@ -94,7 +95,7 @@ int journal_create(struct journal *journal, const char *spool, int pid)
 
     void *mapping = MAP_FAILED;
     if (reserve(journal, fd, FIRST_RESERVATION) == 0)
-        mapping = mmap(NULL, JOURNAL_MAX_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        mapping = mmap(NULL, limit, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
     if (mapping == MAP_FAILED) {
         unlink(journal->path);

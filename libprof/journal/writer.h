@@ -21,7 +21,7 @@ struct journal {
 
 /* Creates the journal of process `pid` in `spool`, setting aside that of an earlier program with
  * that pid. Readers ignore it until journal_open_to_readers. Returns 0, or -1 with no file left. */
-int journal_create(struct journal *journal, const char *spool, int pid);
+int journal_create(struct journal *journal, const char *spool, int pid, uint32_t limit);
 void journal_open_to_readers(struct journal *journal);
 
 /* Returns a zeroed, unfinished record of at least `size` bytes, or NULL when the journal or its

@@ -73,6 +73,19 @@ def ordinary(public_prefix):
 
 
 @pytest.fixture(scope="session")
+def moved_cluster(public_prefix):
+    with Cluster("--prefix", public_prefix) as started:
+        yield started
+
+
+@pytest.fixture
+def user(ordinary, moved_cluster):
+    """As `ordinary`, on a cluster."""
+    ordinary.environment = moved_cluster.environment | {"PATH": ordinary.environment["PATH"]}
+    return ordinary
+
+
+@pytest.fixture(scope="session")
 def five_ranks(programs, tmp_path_factory):
     """The profile of five ranks whose call trees differ. Tests change only copies of it."""
     program = programs.build("slurm/branches.c", *WITH_JOBPROF, compiler="mpicc.openmpi")

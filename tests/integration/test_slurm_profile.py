@@ -1,5 +1,6 @@
 """What `srun --profile` leaves and prints, for real programs and for those with known answers."""
 
+import re
 import getpass
 import signal
 import socket
@@ -167,7 +168,7 @@ def test_cancelled_batch_job_leaves_a_profile(slurm):
     output = wait_for_job(slurm, job)
     step = slurm.step(f"jobprof-{job}/profile.h5")
     assert output.count("jobprof: job") == 1
-    assert "ranks 0-1: killed by" in output
+    assert re.search(r"Ended +killed by SIG\w+: ranks 0-1", output)
     assert (step["id"], step["complete"], step["missing_ranks"]) == ("0", False, [])
 
 

@@ -4,19 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import Cluster, batch, profiles
-
-
-@pytest.fixture(scope="module")
-def moved_cluster(public_prefix):
-    with Cluster("--prefix", public_prefix) as cluster:
-        yield cluster
-
-
-@pytest.fixture
-def user(ordinary, moved_cluster):
-    ordinary.environment = moved_cluster.environment | {"PATH": ordinary.environment["PATH"]}
-    return ordinary
+from harness import batch, profiles
 
 
 def test_a_moved_installation_uses_its_own_parts(user, public_prefix):

@@ -38,6 +38,10 @@ UNIT_TEST(takes_our_values_out)
     check("srun --profile=install/x.yaml app", true, "install/x.yaml",
           "srun --jobprof=install/x.yaml app");
     check("salloc --profile", true, "default", "salloc --jobprof=default");
+    check("srun a --profile : --profile b --profile", true, "default",
+          "srun a --profile : --jobprof=default b --profile");
+    check("sbatch a : --profile b", true, NULL, NULL);
+    check("srun --profile=energy,all.yaml a", true, "all.yaml", "srun --profile=energy a");
     check("srun -n1 : --prof app", true, "default", "srun -n1 : --jobprof=default app");
 }
 

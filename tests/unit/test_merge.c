@@ -159,7 +159,7 @@ UNIT_TEST(a_file_gives_back_what_was_written)
         struct error error;
         size_t count;
         random_rank(&written, 3);
-        assert_int_equal(store_write(path, FILE_RANK, &written, 1, &error), 0);
+        assert_int_equal(store_write(path, FILE_RANK, &written, 1, NULL, &error), 0);
         assert_int_equal(store_read(path, LEVEL_RANK, &read, &count, &error), STORE_OK);
         assert_int_equal(count, 1);
         assert_same_profile(&written, read);

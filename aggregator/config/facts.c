@@ -1,0 +1,35 @@
+#include "config/facts.h"
+
+#include "protocol.h"
+#include "util/alloc.h"
+
+#include <pwd.h>
+#include <unistd.h>
+
+void facts_add_user(struct step_facts *facts)
+{
+    static const char *user, *home;
+    if (!user) {
+        const struct passwd *account = getpwuid(geteuid());
+        user = account ? xstrdup(account->pw_name) : xformat("%u", geteuid());
+        home = account ? xstrdup(account->pw_dir) : NULL;
+    }
+    facts->user = user;
+    facts->home = home;
+}
+
+void facts_add_job(struct step_facts *facts, const char *(*get)(void *context, const char *name),
+                   void *context)
+{
+    const char *account = get(context, "SLURM_JOB_ACCOUNT");
+    const char *partition = get(context, "SLURM_JOB_PARTITION");
+    const char *own_name = get(context, ENV_JOB_NAME);
+    facts->cluster = get(context, "SLURM_CLUSTER_NAME");
+    facts->job_id = get(context, "SLURM_JOB_ID");
+    facts->job_name = own_name ? own_name : get(context, "SLURM_JOB_NAME");
+    facts->array_id = get(context, "SLURM_ARRAY_JOB_ID");
+    facts->array_index = get(context, "SLURM_ARRAY_TASK_ID");
+    facts->account = account ? account : "";
+    facts->partition = partition ? partition : "";
+    facts->submit_folder = get(context, "SLURM_SUBMIT_DIR");
+}

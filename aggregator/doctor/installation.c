@@ -1,0 +1,256 @@
+#include "doctor/installation.h"
+
+#include "config/file.h"
+#include "config/policy.h"
+#include "config/presets.h"
+#include "journal/environment.h"
+#include "launch/liveness.h"
+#include "launch/prepare.h"
+#include "launch/spool.h"
+#include "protocol.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define PLUGIN "lib/jobprof/spank_jobprof.so"
+
+enum {
+    LARGEST_PLUGIN = 16 << 20
+};
+
+/* Every user's jobs read these files, and root or every user runs what they say. */
+static void check_access(struct findings *findings, const char *path, mode_t needed)
+{
+    char *at = realpath(path, NULL);
+    if (!at) {
+        finding(findings, VERDICT_PROBLEM, "%s: %s", path, strerror(errno));
+        return;
+    }
+    struct stat status;
+    size_t before = findings->counts[VERDICT_WARNING] + findings->counts[VERDICT_PROBLEM];
+    for (; *at && stat(at, &status) == 0; *strrchr(at, '/') = '\0', needed = S_IXOTH) {
+        bool is_sticky = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX);
+        if ((status.st_mode & S_IWOTH) && !is_sticky)
+            finding(findings, VERDICT_PROBLEM, "any user can replace %s: %s is writable by all",
+                    path, at);
+        else if ((status.st_mode & needed) != needed)
+            finding(findings, VERDICT_WARNING, "other users cannot use %s: %s has mode %o", path,
+                    at, status.st_mode & 07777);
+        else if (status.st_uid != 0)
+            finding(findings, VERDICT_WARNING,
+                    "a user other than root can replace %s: %s is uid %u's", path, at,
+                    status.st_uid);
+        else
+            continue;
+        break;
+    }
+    if (findings->counts[VERDICT_WARNING] + findings->counts[VERDICT_PROBLEM] == before)
+        finding(findings, VERDICT_OK, "%s", path);
+    free(at);
+}
+
+static void check_own_files(struct findings *findings)
+{
+    char *command = path_installed("bin/jobprof"), *library = path_installed(PRELOAD_LIBRARY);
+    struct error error;
+    check_access(findings, command, S_IXOTH);
+    if (check_library(library, &error) < 0)
+        finding(findings, VERDICT_PROBLEM, "%s", error.text);
+    else
+        check_access(findings, library, S_IROTH);
+    free(library);
+    free(command);
+
+    struct names presets;
+    presets_list(&presets);
+    for (size_t i = 0; i < presets.count; i++) {
+        char *path = preset_path(presets.items[i]);
+        struct table settings = NO_SETTINGS;
+        if (path && settings_load(path, PRESET_SETTINGS, &settings, &error) < 0)
+            finding(findings, VERDICT_PROBLEM, "%s", error.text);
+        table_clear(&settings);
+        free(path);
+    }
+    names_destroy(&presets);
+}
+
+/* Both give a release as 2205 for 22.05, or 0 if they cannot tell. */
+
+static long release_of_plugin(const char *path)
+{
+    char *real_path = realpath(path, NULL);
+    size_t size = 0;
+    char *bytes = real_path ? file_read("", real_path, LARGEST_PLUGIN, &size) : NULL;
+    const char *mark = bytes ? memmem(bytes, size, BUILT_FOR_MARK, strlen(BUILT_FOR_MARK)) : NULL;
+    long number = mark ? strtol(mark + strlen(BUILT_FOR_MARK), NULL, 0) : 0;
+    free(bytes);
+    free(real_path);
+    return (number >> 16) * 100 + (number >> 8 & 0xff);
+}
+
+static long release_of_slurm(const struct slurm_files *slurm)
+{
+    /* Without its configuration, a command of Slurm's would look for a controller in the DNS. */
+    setenv("SLURM_CONF", slurm->slurm_conf, 1);
+    FILE *output = popen("sinfo --version 2>/dev/null", "re"); /* NOLINT(cert-env33-c): constant */
+    char line[64] = "", *end;
+    if (output) {
+        (void)!fgets(line, sizeof line, output);
+        pclose(output);
+    }
+    long major = strtol(line + strcspn(line, "0123456789"), &end, 10);
+    return *end == '.' ? major * 100 + strtol(end + 1, NULL, 10) : 0;
+}
+
+static void check_versions(struct findings *findings, const char *plugin,
+                           const struct slurm_files *slurm)
+{
+    long built = release_of_plugin(plugin), running = release_of_slurm(slurm);
+    if (!built)
+        finding(findings, VERDICT_PROBLEM, "%s is not jobprof's plugin, or cannot be read", plugin);
+    else if (!running)
+        finding(findings, VERDICT_WARNING, "cannot tell Slurm's version: `sinfo --version` failed");
+    else if (built != running)
+        finding(findings, VERDICT_PROBLEM,
+                "the plugin was built for Slurm %ld.%02ld, and this is %ld.%02ld; build it again",
+                built / 100, built % 100, running / 100, running % 100);
+    else
+        finding(findings, VERDICT_OK, "the plugin was built for this Slurm, %ld.%02ld", built / 100,
+                built % 100);
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static void check_plugin(struct findings *findings, const struct slurm_files *slurm,
+                         const char *own)
+{
+    /* Slurm looks for a bare name in its PluginDir. */
+    const char *plugin = *slurm->plugin == '/' ? slurm->plugin : own;
+    if (slurm->is_required)
+        finding(findings, VERDICT_PROBLEM,
+                "%s must list the plugin as optional: a required one that fails drains the node",
+                slurm->plugstack_conf);
+    else
+        finding(findings, VERDICT_OK, "%s lists the plugin", slurm->plugstack_conf);
+    for (size_t i = 0; i < slurm->ignored_arguments.count; i++)
+        finding(findings, VERDICT_PROBLEM,
+                "the plugin ignores \"%s\"; it takes site=/FILE, rewrite=no and deadline=1 to %d",
+                slurm->ignored_arguments.items[i], DEADLINE_SECONDS);
+    check_access(findings, plugin, S_IROTH);
+    if (access(plugin, F_OK) < 0)
+        return;
+    if (!is_same_file(plugin, own))
+        finding(findings, VERDICT_WARNING,
+                "that plugin is another installation's; run the `jobprof doctor` beside it");
+    check_versions(findings, plugin, slurm);
+}
+
+void check_installation(struct findings *findings, const struct slurm_files *slurm)
+{
+    char *own = path_installed(PLUGIN);
+    check_own_files(findings);
+    if (!slurm->slurm_conf)
+        finding(
+            findings, VERDICT_NOTE,
+            "no slurm.conf was found, so only `jobprof run` is checked; SLURM_CONF can name it");
+    else if (!slurm->plugin)
+        finding(findings, VERDICT_PROBLEM, "%s lacks the line: optional %s", slurm->plugstack_conf,
+                own);
+    else
+        check_plugin(findings, slurm, own);
+    free(own);
+}
+
+static void check_spool(struct findings *findings, const struct site *site,
+                        const struct slurm_files *slurm)
+{
+    const char *parent = settings_text(&site->settings, KEY_SPOOL);
+    struct stat status;
+    struct statfs system;
+    if (stat(parent, &status) < 0 || statfs(parent, &system) < 0)
+        finding(findings, VERDICT_WARNING, "the spool %s, which compute nodes need: %s", parent,
+                strerror(errno));
+    else if (!S_ISDIR(status.st_mode) || (status.st_mode & 01003) != 01003)
+        finding(findings, VERDICT_PROBLEM, "the spool %s must be a folder of mode 1777", parent);
+    else if (slurm->has_private_tmp && (!strcmp(parent, "/dev/shm") || !strcmp(parent, "/tmp")))
+        finding(findings, VERDICT_PROBLEM,
+                "Slurm gives each job a private %s; name another tmpfs as the site's spool",
+                parent);
+    else if (system.f_type != TMPFS_MAGIC)
+        finding(findings, VERDICT_WARNING, "the spool %s is no tmpfs; write-back can stall a rank",
+                parent);
+    else
+        finding(findings, VERDICT_OK, "the spool %s", parent);
+
+    struct names spools;
+    size_t left = 0;
+    spool_list(parent, SPOOL_PREFIX, &spools);
+    for (size_t i = 0; i < spools.count; i++)
+        left += spool_state_of(spools.items[i]) == SPOOL_LEFT;
+    if (left)
+        finding(findings, VERDICT_WARNING,
+                "the journals of %zu step%s of yours wait on this node; run `jobprof recover`",
+                left, plural((int64_t)left));
+    names_destroy(&spools);
+}
+
+/* The part of the site's `output` that is the same for every job. */
+static void check_central_folder(struct findings *findings, const char *output)
+{
+    char *folder = xstrndup(output, strcspn(output, "%"));
+    if (strchr(output, '%'))
+        *strrchr(folder, '/') = '\0';
+    struct stat status;
+    if (stat(*folder ? folder : "/", &status) < 0)
+        finding(findings, VERDICT_PROBLEM, "the folder for profiles, %s: %s", folder,
+                strerror(errno));
+    else if ((status.st_mode & 03003) == 03003)
+        finding(findings, VERDICT_OK, "%s is a central folder; gid %u can read its profiles",
+                folder, status.st_gid);
+    else if (status.st_mode & S_IWOTH)
+        finding(findings, VERDICT_PROBLEM,
+                "profiles in %s are not kept private; give it mode 3773, sticky and setgid",
+                folder);
+    else
+        finding(findings, VERDICT_NOTE,
+                "users cannot make folders in %s, so theirs must be there already", folder);
+    free(folder);
+}
+
+static void check_outputs(struct findings *findings, const struct site *site)
+{
+    FOR_EACH_ROW (const struct setting_row, row, &site->settings)
+        if (text_ends_with(row->key, ".output") && !strstr(row->key, METADATA_PREFIX) &&
+            *row->value == '/')
+            check_central_folder(findings, row->value);
+}
+
+void check_site(struct findings *findings, const struct site *site, const struct slurm_files *slurm)
+{
+    if (site->is_off)
+        finding(findings, VERDICT_WARNING,
+                "nothing is profiled while %s" KILL_SWITCH_SUFFIX " exists", site->path);
+    if (!site->path) {
+        finding(findings, VERDICT_NOTE,
+                "there is no site file, so only jobs that ask are profiled");
+    } else if (site->is_broken) {
+        finding(findings, VERDICT_PROBLEM, "%s", site->fault.text);
+    } else {
+        check_access(findings, site->path, S_IROTH);
+        finding(findings, VERDICT_OK, "the site file is valid, and automatic profiling is %s",
+                settings_flag(&site->settings, KEY_AUTOMATIC) ? "on" : "off");
+    }
+    check_spool(findings, site, slurm);
+    check_outputs(findings, site);
+}

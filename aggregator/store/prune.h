@@ -1,0 +1,22 @@
+/* Pruning: finds the profiles under a folder, and removes them. Root does this in users' folders,
+ * so it follows no link, parses no file, and removes only files with jobprof's own names. */
+#ifndef STORE_PRUNE_H
+#define STORE_PRUNE_H
+
+#include "model/table.h"
+#include "util/error.h"
+
+struct stored_profile {
+    const char *path; /* below the top folder; "" for that itself */
+    int64_t bytes;
+    int64_t changed_unix_s; /* when its newest file was */
+};
+
+/* Returns a table of the profiles under the open folder `top`, oldest first. Folders that cannot
+ * be read are counted in `*unreadable`. */
+struct table prune_find(int top, size_t *unreadable);
+
+/* Removes a profile's files, and then its folder if nothing else is in it. */
+int prune_remove(int top, const char *path, struct error *error);
+
+#endif

@@ -1,0 +1,3 @@
+# For scripts that read stderr: no summary, and one file a job.
+summary: false
+keep_rank_files: false

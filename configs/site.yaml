@@ -1,0 +1,19 @@
+# An example for site= in plugstack.conf: a first stage of profiling jobs that did not ask.
+# Check changes with `jobprof config check`. They apply from the next step on, with no restart.
+automatic:
+  enabled: true
+  fraction: 10%
+  min_seconds: 10
+  exclude:
+    executables: [hostname, "true"]
+    users: [backup]
+  # Where these profiles go. Make it with: install -d -m 3773 -g SUPPORT /scratch/profiles
+  settings:
+    output: /scratch/profiles/%u/%j
+
+# Bounds on what users may ask for.
+caps:
+  limits: {journal: 64MiB, rank_files: 256}
+
+spool: /dev/shm
+spool_max_age: 7d
