@@ -3,7 +3,8 @@
 add_library(jobprof_core OBJECT
   journal/writer.c
   core/binding.c core/elf_object.c core/ending.c core/facts.c core/map.c core/process.c
-  core/options.c core/role.c core/thread.c core/timeline.c core/tree.c
+  core/role.c core/thread.c core/timeline.c core/tree.c
+  core/imports.c
   annotations/metadata.c annotations/recorder.c annotations/regions.c
   mpi/abi.c mpi/collectives.c mpi/communicators.c mpi/completion.c mpi/construction.c
   mpi/datatypes.c mpi/file_io.c mpi/lifecycle.c mpi/one_sided.c mpi/point_to_point.c

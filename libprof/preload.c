@@ -1,6 +1,7 @@
 /* The preloaded library's entry points: starts the process's recording, and binds each source to
  * its library as that is loaded. */
 #include "core/ending.h"
+#include "core/imports.h"
 #include "core/process.h"
 #include "mpi/wrappers.h"
 #include "pmix/pmix.h"
@@ -14,6 +15,7 @@ static void catch_up_with_loader(void)
 {
     if (!environ) /* libc itself has not started yet */
         return;
+    imports_bypass_program();
     process_start();
     if (process.features & FEATURE_MPI) {
         struct binding *const bindings[] = {&mpi_binding, &pmix_binding};
@@ -34,6 +36,7 @@ EXPORTED void __gmon_start__(void)
 /* A program built with -pg defines the hook itself. */
 __attribute__((constructor)) static void start(void)
 {
+    imports_bypass_program();
     ending_find_originals();
     catch_up_with_loader();
 }

@@ -13,7 +13,10 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+extern pid_t __wait(int *status); /* libc's `wait`, by its other name */
+
 static void (*next_exit)(int);
+static __typeof__(&wait) foreign_wait;
 static __typeof__(&wait4) next_wait4;
 static __typeof__(&waitpid) next_waitpid;
 static __typeof__(&waitid) next_waitid;
@@ -24,6 +27,9 @@ void ending_find_originals(void)
     next_wait4 = (__typeof__(&wait4))dlsym(RTLD_NEXT, "wait4");
     next_waitpid = (__typeof__(&waitpid))dlsym(RTLD_NEXT, "waitpid");
     next_waitid = (__typeof__(&waitid))dlsym(RTLD_NEXT, "waitid");
+    /* Some libraries have a `wait` of their own, which has nothing to do with children. */
+    __typeof__(&wait) next_wait = (__typeof__(&wait))dlsym(RTLD_NEXT, "wait");
+    foreign_wait = next_wait == __wait ? NULL : next_wait;
 }
 
 static void note_own_ending(enum journal_ending how, int status)
@@ -108,9 +114,10 @@ EXPORTED pid_t waitpid(pid_t pid, int *status, int options)
                         : wait4(pid, status, options, NULL);
 }
 
+/* A tail call, so that a foreign one gets whatever arguments it has. */
 EXPORTED pid_t wait(int *status)
 {
-    return waitpid(-1, status, 0);
+    return foreign_wait ? foreign_wait(status) : waitpid(-1, status, 0);
 }
 
 EXPORTED int waitid(idtype_t kind, id_t id, siginfo_t *info, int options)
