@@ -2,9 +2,10 @@
 
 add_library(jobprof_core OBJECT
   journal/writer.c
-  core/binding.c core/elf_object.c core/ending.c core/facts.c core/map.c core/process.c
+  core/binding.c core/elf_object.c core/ending.c core/map.c core/process.c
   core/role.c core/thread.c core/timeline.c core/tree.c
-  core/imports.c
+  core/exec.c core/imports.c core/unseen.c
+  core/facts.c # after those, whose variables then share the one page that every start-up touches
   annotations/metadata.c annotations/recorder.c annotations/regions.c
   mpi/abi.c mpi/collectives.c mpi/communicators.c mpi/completion.c mpi/construction.c
   mpi/datatypes.c mpi/file_io.c mpi/lifecycle.c mpi/one_sided.c mpi/point_to_point.c
@@ -21,6 +22,7 @@ target_link_libraries(preload PRIVATE jobprof_core)
 # kilobytes of a signal handler's stack. A program's own `wait4` must not catch our calls of ours.
 target_link_options(preload PRIVATE -Wl,-z,now -Wl,-Bsymbolic
    -Wl,-z,defs -Wl,--as-needed -Wl,-z,noseparate-code)
+target_link_options(preload PRIVATE -nostartfiles) # see __dso_handle in preload.c
 set_target_properties(preload PROPERTIES PREFIX "")
 set_target_properties(jobprof_core preload PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

@@ -1,8 +1,10 @@
 /* The preloaded library's entry points: starts the process's recording, and binds each source to
  * its library as that is loaded. */
 #include "core/ending.h"
+#include "core/exec.h"
 #include "core/imports.h"
 #include "core/process.h"
+#include "core/unseen.h"
 #include "mpi/wrappers.h"
 #include "pmix/pmix.h"
 
@@ -10,6 +12,10 @@
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
+
+/* All that we need of the compiler's start-up files, which would cost each process more symbol
+ * look-ups and a page fault at exit. pthread_atfork refers to it. */
+void *__dso_handle = &__dso_handle;
 
 static void catch_up_with_loader(void)
 {
@@ -38,7 +44,9 @@ __attribute__((constructor)) static void start(void)
 {
     imports_bypass_program();
     ending_find_originals();
+    exec_find_originals();
     catch_up_with_loader();
+    unseen_start();
 }
 
 /* gcc's AddressSanitizer refuses to start behind any preloaded library unless told otherwise. */

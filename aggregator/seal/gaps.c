@@ -25,6 +25,9 @@ static const char *const sentences[GAP_COUNT] = {
                         "peers were not measured",
     [GAP_LIBRARY_UNBOUND] = "an MPI or PMIx library was not instrumented: it is linked statically, "
                             "is a second copy, or could not be made writable",
+    [GAP_PROGRAM_UNSEEN] = "a program that the rank started was not instrumented: it is static, "
+                           "setuid, 32-bit or linked to musl, or jobprof's library was out of its "
+                           "reach or not in its LD_PRELOAD",
 };
 
 void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile)

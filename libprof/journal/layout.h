@@ -36,6 +36,7 @@ enum journal_gap {
     GAP_PMIX_UNTIMED,
     GAP_MPI_UNKNOWN,
     GAP_LIBRARY_UNBOUND,
+    GAP_PROGRAM_UNSEEN,
     GAP_COUNT
 };
 

@@ -1,0 +1,378 @@
+/* All of this runs after vfork and in signal handlers: no lock, no malloc, and little stack. */
+#include "core/exec.h"
+
+#include "core/memory.h"
+#include "core/unseen.h"
+#include "journal/loadable.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+#define PRELOAD "LD_PRELOAD="
+#define SEPARATORS ": "
+#define LIBRARY_ENDING "/lib/jobprof/preload.so" /* of any installation */
+
+enum {
+    /* Memory mapped after a vfork stays with the parent, so only a huge environment gets that. */
+    MOST_STACK_BYTES = 16 << 10
+};
+
+enum function {
+    EXECV,
+    EXECVE,
+    EXECVP,
+    EXECVPE,
+    FEXECVE,
+    EXECVEAT,
+    POSIX_SPAWN,
+    POSIX_SPAWNP,
+    SYSTEM,
+    POPEN,
+    FUNCTION_COUNT
+};
+
+struct call {
+    enum function function;
+    const char *program;
+    char *const *arguments, *const *environment;
+    int fd, flags; /* of fexecve and execveat */
+    pid_t *child;  /* these three of posix_spawn */
+    const posix_spawn_file_actions_t *actions;
+    const posix_spawnattr_t *attributes;
+    int errno_before;
+};
+
+static void *next[FUNCTION_COUNT];
+
+static void *find_original(const char *name)
+{
+    void *found = dlsym(RTLD_NEXT, name);
+#if defined(__x86_64__) && !__GLIBC_PREREQ(2, 36)
+    /* There RTLD_NEXT gives the oldest posix_spawn, which hands unknown files to the shell. */
+    if (*name == 'p' && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+        found = dlvsym(RTLD_NEXT, name, "GLIBC_2.15");
+#endif
+    return found;
+}
+
+void exec_find_originals(void)
+{
+    next[EXECV] = find_original("execv");
+    next[EXECVE] = find_original("execve");
+    next[EXECVP] = find_original("execvp");
+    next[EXECVPE] = find_original("execvpe");
+    next[FEXECVE] = find_original("fexecve");
+#if __GLIBC_PREREQ(2, 34)
+    next[EXECVEAT] = find_original("execveat");
+#endif
+    next[SYSTEM] = dlsym(RTLD_NEXT, "system");
+    next[POPEN] = dlsym(RTLD_NEXT, "popen");
+    next[POSIX_SPAWN] = find_original("posix_spawn");
+    next[POSIX_SPAWNP] = find_original("posix_spawnp");
+}
+
+static void *original_of(enum function function)
+{
+    /* Another library's constructor may run before ours. */
+    if (!next[function])
+        exec_find_originals();
+    return next[function];
+}
+
+static int call_next(const struct call *call, char *const *environment)
+{
+    enum function function = call->function;
+    if (environment != call->environment && (function == EXECV || function == EXECVP))
+        function = function == EXECV ? EXECVE : EXECVPE;
+
+    void *original = original_of(function);
+    errno = call->errno_before;
+    switch (function) {
+    case EXECV:
+    case EXECVP:
+        return ((__typeof__(&execv))original)(call->program, call->arguments);
+    case EXECVE:
+    case EXECVPE:
+        return ((__typeof__(&execve))original)(call->program, call->arguments, environment);
+    case FEXECVE:
+        return ((__typeof__(&fexecve))original)(call->fd, call->arguments, environment);
+    case EXECVEAT:
+        return ((int (*)(int, const char *, char *const *, char *const *, int))original)(
+            call->fd, call->program, call->arguments, environment, call->flags);
+    default:
+        return ((__typeof__(&posix_spawn))original)(call->child, call->program, call->actions,
+                                                    call->attributes, call->arguments, environment);
+    }
+}
+
+/* Returns the value of the first entry that begins with `prefix`, or NULL. */
+static const char *value_in(char *const *environment, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    for (; environment && *environment; environment++)
+        if (strncmp(*environment, prefix, length) == 0)
+            return *environment + length;
+    return NULL;
+}
+
+static bool is_our_item(const char *item, size_t length)
+{
+    const size_t ending = strlen(LIBRARY_ENDING);
+    return length >= ending && length < PATH_MAX &&
+           memcmp(item + length - ending, LIBRARY_ENDING, ending) == 0;
+}
+
+/* Returns the length of our item in an LD_PRELOAD list, and points `list` at it; or 0. */
+static size_t find_our_item(const char **list)
+{
+    for (size_t length; *list && **list; *list += length) {
+        *list += strspn(*list, SEPARATORS);
+        length = strcspn(*list, SEPARATORS);
+        if (is_our_item(*list, length))
+            return length;
+    }
+    return 0;
+}
+
+/* Not inlined, like the next, so that the stack holds one buffer at a time. */
+__attribute__((noinline)) static bool is_readable(const char *item, size_t length)
+{
+    char path[length + 1];
+    memcpy(path, item, length);
+    path[length] = '\0';
+    return syscall(SYS_faccessat, AT_FDCWD, path, R_OK) == 0;
+}
+
+__attribute__((noinline)) static enum loadable judge_program(const struct call *call)
+{
+    enum function function = call->function;
+    if (function == EXECVP || function == EXECVPE || function == POSIX_SPAWNP)
+        return loadable_program(call->program, value_in(environ, "PATH="), NULL);
+    return loadable_file(function == FEXECVE || function == EXECVEAT ? call->fd : AT_FDCWD,
+                         call->program, AT_FDCWD);
+}
+
+/* Copies `list` without our items, and otherwise as it was. Returns the end of the copy. */
+static char *copy_other_items(char *copy, const char *list)
+{
+    char *end = copy;
+    for (size_t length; *list; list += length) {
+        size_t lead = strspn(list, SEPARATORS), item = strcspn(list + lead, SEPARATORS);
+        length = lead + item;
+        if (!is_our_item(list + lead, item))
+            end = end == copy ? mempcpy(end, list + lead, item) : mempcpy(end, list, length);
+    }
+    *end = '\0';
+    return end;
+}
+
+static bool is_preload(const char *entry)
+{
+    return strncmp(entry, PRELOAD, strlen(PRELOAD)) == 0;
+}
+
+/* Returns the bytes that copy_environment needs, and the number of entries in `count`. */
+static size_t size_of_copy(char *const *environment, size_t *count)
+{
+    size_t size = sizeof(char *);
+    for (*count = 0; environment[*count]; ++*count)
+        size += sizeof(char *) +
+                (is_preload(environment[*count]) ? strlen(environment[*count]) + 1 : 0);
+    return size;
+}
+
+static void copy_environment(char **copy, char *const *environment, size_t count)
+{
+    char *text = (char *)(copy + count + 1);
+    for (size_t i = 0; i < count; i++) {
+        if (!is_preload(environment[i])) {
+            *copy++ = environment[i];
+            continue;
+        }
+        char *list = stpcpy(text, PRELOAD);
+        char *end = copy_other_items(list, environment[i] + strlen(PRELOAD));
+        if (end != list)
+            *copy++ = text;
+        text = end + 1;
+    }
+    *copy = NULL;
+}
+
+__attribute__((noinline)) static int call_without_preload(const struct call *call)
+{
+    size_t count, size = size_of_copy(call->environment, &count);
+    char *on_stack[size <= MOST_STACK_BYTES ? size / sizeof(char *) + 1 : 1];
+    char **copy = size <= MOST_STACK_BYTES ? on_stack : memory_get(size);
+    if (!copy)
+        return call_next(call, call->environment);
+
+    copy_environment(copy, call->environment, count);
+    int result = call_next(call, copy);
+    if (copy != on_stack)
+        memory_release(copy, size);
+    return result;
+}
+
+/* system and popen start the shell by a way that nothing can stand in front of, and always with
+ * `environ`. Once the library is out of reach, that itself has to lose our item. */
+static void *prepare_for_shell(enum function function)
+{
+    int saved_errno = errno;
+    const char *item = value_in(environ, PRELOAD);
+    size_t length = find_our_item(&item);
+    bool harmful = length && !is_readable(item, length);
+    if (harmful) {
+        size_t count;
+        char **copy = memory_get(size_of_copy(environ, &count));
+        if (copy) {
+            copy_environment(copy, environ, count);
+            __atomic_store_n(&environ, copy, __ATOMIC_RELEASE);
+        }
+    }
+    if (harmful || !length)
+        unseen_count("sh", 1);
+    void *original = original_of(function);
+    errno = saved_errno;
+    return original;
+}
+
+static int start_program(struct call *call)
+{
+    call->errno_before = errno;
+    if (!call->program)
+        return call_next(call, call->environment);
+
+    const char *item = value_in(call->environment, PRELOAD);
+    size_t length = find_our_item(&item);
+    enum loadable verdict = length ? judge_program(call) : LOADABLE_IGNORED;
+    bool harmful = verdict == LOADABLE_HARMFUL || (length && !is_readable(item, length));
+    bool unseen = harmful || verdict == LOADABLE_IGNORED;
+
+    /* An exec that succeeds leaves no later time to count it. */
+    const char *name = call->program;
+    if (!*name && call->arguments && *call->arguments)
+        name = *call->arguments;
+    if (unseen)
+        unseen_count(name, 1);
+    int result = harmful ? call_without_preload(call) : call_next(call, call->environment);
+    if (unseen && result != 0) {
+        int saved_errno = errno;
+        unseen_count(name, -1);
+        errno = saved_errno;
+    }
+    return result;
+}
+
+static int start_listed(enum function function, const char *program, const char *first,
+                        va_list rest)
+{
+    size_t count = 0;
+    va_list again;
+    va_copy(again, rest);
+    for (const char *word = first; word; word = va_arg(again, const char *))
+        count++;
+    va_end(again);
+
+    char *arguments[count + 1];
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        arguments[i] = va_arg(rest, char *);
+    char *const *environment = function == EXECVE ? va_arg(rest, char *const *) : environ;
+    return start_program(&(struct call){function, program, arguments, environment});
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names */
+
+EXPORTED int execv(const char *path, char *const arguments[])
+{
+    return start_program(&(struct call){EXECV, path, arguments, environ});
+}
+
+EXPORTED int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    return start_program(&(struct call){EXECVE, path, arguments, environment});
+}
+
+EXPORTED int execvp(const char *name, char *const arguments[])
+{
+    return start_program(&(struct call){EXECVP, name, arguments, environ});
+}
+
+EXPORTED int execvpe(const char *name, char *const arguments[], char *const environment[])
+{
+    return start_program(&(struct call){EXECVPE, name, arguments, environment});
+}
+
+EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
+{
+    return start_program(&(struct call){FEXECVE, "", arguments, environment, fd});
+}
+
+#if __GLIBC_PREREQ(2, 34)
+EXPORTED int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
+                      int flags)
+{
+    return start_program(&(struct call){EXECVEAT, path, arguments, environment, fd, flags});
+}
+#endif
+
+EXPORTED int execl(const char *path, const char *first, ...)
+{
+    va_list rest;
+    va_start(rest, first);
+    int result = start_listed(EXECV, path, first, rest);
+    va_end(rest);
+    return result;
+}
+
+EXPORTED int execle(const char *path, const char *first, ...)
+{
+    va_list rest;
+    va_start(rest, first);
+    int result = start_listed(EXECVE, path, first, rest);
+    va_end(rest);
+    return result;
+}
+
+EXPORTED int execlp(const char *name, const char *first, ...)
+{
+    va_list rest;
+    va_start(rest, first);
+    int result = start_listed(EXECVP, name, first, rest);
+    va_end(rest);
+    return result;
+}
+
+EXPORTED int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
+                         const posix_spawnattr_t *attributes, char *const arguments[],
+                         char *const environment[])
+{
+    return start_program(&(struct call){POSIX_SPAWN, path, arguments, environment, .child = child,
+                                        actions, attributes});
+}
+
+EXPORTED int posix_spawnp(pid_t *child, const char *name, const posix_spawn_file_actions_t *actions,
+                          const posix_spawnattr_t *attributes, char *const arguments[],
+                          char *const environment[])
+{
+    return start_program(&(struct call){POSIX_SPAWNP, name, arguments, environment, .child = child,
+                                        actions, attributes});
+}
+
+EXPORTED int system(const char *command)
+{
+    return ((__typeof__(&system))prepare_for_shell(SYSTEM))(command);
+}
+
+EXPORTED FILE *popen(const char *command, const char *mode)
+{
+    return ((__typeof__(&popen))prepare_for_shell(POPEN))(command, mode);
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
