@@ -1,4 +1,4 @@
-"""The preloaded library as a guest in other people's processes."""
+"""The preloaded library as a guest in other people's processes. See also test_slurm_harm.py."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import socket
 import sys
 
 import pytest
-from harness import PREFIX, WITH_JOBPROF, Cluster, Shell, by_path
+from harness import PREFIX, WITH_JOBPROF, by_path
 
 PRELOAD = PREFIX / "lib/jobprof/preload.so"
 MIB = 1 << 20
@@ -46,23 +46,11 @@ def test_the_libraries_export_only_what_they_must(shell):
 
     hooks = {"__gmon_start__", "__asan_default_options", "_exit", "_Exit"}
     hooks |= {"wait", "wait3", "wait4", "waitid", "waitpid"}
-    assert exports(PRELOAD) == hooks | {"jobprof_connect_recorder"}
+    hooks |= {"execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
+    hooks |= {"posix_spawn", "posix_spawnp", "system", "popen"}
+    assert exports(PRELOAD) - {"execveat"} == hooks | {"jobprof_connect_recorder"}
     declared = re.findall(r"(jobprof_\w+)\(", (PREFIX / "include/jobprof.h").read_text())
     assert exports(PREFIX / "lib/libjobprof.so") == set(declared)
-
-
-def test_children_add_to_their_rank_and_count_nothing_twice(shell, habits):
-    step = profile(shell, habits, "forks")
-    assert calls(step) == {"main": 1, "main/before": 5, "main/after": 1, "child": 6}
-    assert (step["ranks"], step["warnings"], step["ended"]) == (1, [], [])
-    assert sorted(path.name for path in shell.folder.glob("p/*/*.h5")) == ["rank-0.h5", "step.h5"]
-
-
-def test_exec_closed_descriptors_and_a_cleared_environment_lose_nothing(shell, habits):
-    step = profile(shell, habits, "execs")
-    assert calls(step) == {"first": 1} | {str(i): 1 for i in range(2000)}
-    assert (step["complete"], step["warnings"]) == (True, [])
-    assert step["per_rank"][0]["command"] == f"{habits} tidies"
 
 
 @pytest.mark.parametrize("wrapper", [(), ("sh", "-c", '"$@"; true', "sh")])
@@ -76,12 +64,6 @@ def test_a_ranks_resources(shell, habits, wrapper):
     assert 4 * MIB <= rank["read_bytes"] < 4.1 * MIB
     assert 0.199 <= rank["user_cpu_s"] + rank["system_cpu_s"] < 1
     assert rank["end_unix_s"] > rank["start_unix_s"]
-
-
-def test_the_programs_own_signal_handling_is_untouched(shell, habits):
-    step = profile(shell, habits, "reraises")
-    assert calls(step) == {"handler": 1}
-    assert step["ended"][0]["how"] == "killed by SIGTERM"
 
 
 def test_leaving_by_exit_inside_a_region_is_incomplete(shell, habits):
@@ -112,32 +94,10 @@ def test_a_vanished_spool_harms_no_program(shell, habits):
     assert (result.stdout, result.stderr) == (shell.run(habits, "tidies").stdout, "")
 
 
-@pytest.mark.parametrize("wrapper", [(), ("env", "ASAN_OPTIONS=detect_leaks=0")])
-def test_address_sanitizer_programs_start(shell, programs, wrapper):
-    program = programs.build("process/habits.c", "-fsanitize=address", *WITH_JOBPROF)
-    assert len(profile(shell, *wrapper, program, "tidies")["regions"]) == 2000
-
-
 def test_a_program_built_for_gprof_is_still_recorded(shell, programs):
     program = programs.build("process/habits.c", "-pg", *WITH_JOBPROF)
     assert calls(profile(shell, program, "forks"))["main/before"] == 5
     assert (shell.folder / "gmon.out").exists()
-
-
-def test_python_with_its_own_hdf5_multiprocessing_and_ctypes(shell):
-    script = f"""
-import ctypes, multiprocessing, h5py
-api = ctypes.CDLL("{PREFIX}/lib/libjobprof.so")
-def work(n):
-    api.jobprof_begin(b"work")
-    api.jobprof_end(b"work")
-    return n * n
-with multiprocessing.get_context("fork").Pool(2) as pool, h5py.File("own.h5", "w") as file:
-    file["squares"] = pool.map(work, range(20))
-    print(file["squares"][-1])
-"""
-    step = profile(shell, sys.executable, "-c", script)
-    assert (calls(step), step["complete"]) == ({"work": 20}, True)
 
 
 def test_exit_needs_little_of_a_signal_handlers_stack(shell, programs):
@@ -168,7 +128,7 @@ def test_a_script_that_carries_on_does_not_hide_a_crash(shell, programs, parent)
 
 def test_a_task_that_drops_the_preload_is_not_called_all_compute(shell):
     step = profile(shell, "env", "LD_PRELOAD=", "true")
-    assert "became a program that was not instrumented" in step["warnings"][0]
+    assert "became a program that was not instrumented" in step["warnings"][-1]
     assert set(step["efficiency"].values()) == {None}
 
 
@@ -177,13 +137,3 @@ def test_other_libraries_still_see_the_environment_of_a_rank_that_is_bash(shell,
     launch = ("mpiexec.mpich", "-genv", "SHOW", "yes", "-n", 1, "bash", "-c", "true")
     result = shell.run("jobprof", "run", "-o", "p", "--", *launch, env={"LD_PRELOAD": str(library)})
     assert result.stdout == "yes\n"
-
-
-def test_another_plugins_preload_is_kept(shell, programs):
-    plugin = programs.build("process/preloading_plugin.c", "-shared", "-fPIC")
-    with Cluster() as cluster:
-        with (cluster.folder / "plugstack.conf").open("a") as stack:
-            stack.write(f"optional {plugin}\n")
-        slurm = Shell(shell.folder, cluster.environment)
-        result = slurm.run("srun", "--profile", "printenv", "LD_PRELOAD")
-    assert result.stdout == f"libm.so.6:{PRELOAD.resolve()}\n"

@@ -40,7 +40,7 @@ static int forks(void)
     }
     visit("after", 1);
     jobprof_end("main");
-    return system("for i in $(seq 200); do /bin/true; done");
+    return system("for i in $(seq 1000); do /bin/true; done");
 }
 
 static int execs(void)
@@ -81,17 +81,13 @@ static int consumes(void)
     return 0;
 }
 
-static void on_signal(int number)
+static int overflows(void)
 {
-    visit("handler", 1);
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-static int reraises(void)
-{
-    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_signal}, NULL);
-    return raise(SIGTERM);
+    volatile char *volatile block = malloc(8);
+    visit("before", 1);
+    block[8] = 1;
+    free((void *)block);
+    return 0;
 }
 
 static int leaves_abruptly(void)
@@ -130,7 +126,7 @@ int main(int argc, char **argv)
                  {"execs", execs},
                  {"tidies", tidies},
                  {"consumes", consumes},
-                 {"reraises", reraises},
+                 {"overflows", overflows},
                  {"leaves_abruptly", leaves_abruptly}};
     self = argv[0];
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++)
