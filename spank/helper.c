@@ -120,6 +120,18 @@ static void close_from(int first)
         close((int)fd);
 }
 
+/* The user's modules choose libraries for the user's programs, not for ours. */
+static void drop_loader_variables(void)
+{
+    char **kept = environ;
+    for (char **entry = environ; entry && *entry; entry++)
+        if (strncmp(*entry, "LD_", strlen("LD_")) != 0 &&
+            strncmp(*entry, "HDF5_", strlen("HDF5_")) != 0)
+            *kept++ = *entry;
+    if (kept)
+        *kept = NULL;
+}
+
 static _Noreturn void exec_helper(char **argv, const struct helper_user *user, int output)
 {
     static char *const no_environment[] = {"PATH=/usr/bin:/bin", NULL};
@@ -130,6 +142,7 @@ static _Noreturn void exec_helper(char **argv, const struct helper_user *user, i
         dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) < 0 || (user && !become(user)))
         _exit(1);
     close_from(3);
+    drop_loader_variables();
     /* Fork again: Slurm may signal every descendant of slurmstepd while the step is being sealed.
      */
     if (fork() == 0) {

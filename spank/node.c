@@ -2,6 +2,7 @@
 
 #include "helper.h"
 #include "journal/environment.h"
+#include "journal/loadable.h"
 #include "options.h"
 #include "protocol.h"
 #include "variables.h"
@@ -141,6 +142,18 @@ static void name_task(spank_t spank)
     spank_setenv(spank, ENV_TASK, value, 1);
 }
 
+/* Where it cannot, the loader would complain or give up. This runs as the user, for good, and sees
+ * the files as the task will. */
+static bool can_load_library(spank_t spank)
+{
+    char **argv = NULL;
+    int argc = 0;
+    spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
+    return !job_variable(spank, "SLURM_CONTAINER") && state.library &&
+           access(state.library, R_OK) == 0 &&
+           (!argc || loadable_program(argv[0], job_variable(spank, "PATH")) != LOADABLE_HARMFUL);
+}
+
 void node_set_task_environment(spank_t spank)
 {
     const struct variables variables = {job_variable, set_variable, spank};
@@ -155,9 +168,7 @@ void node_set_task_environment(spank_t spank)
     for (char *entry = NULL; (entry = helper_next_entry(&state.prepared, entry));)
         variables_change(&variables, entry);
     name_task(spank);
-    /* In a container that lacks the library, the loader would complain about every program. */
-    if (job_variable(spank, "SLURM_CONTAINER") ||
-        (state.library && access(state.library, R_OK) < 0))
+    if (!can_load_library(spank))
         variables_change(&variables, UNDO_PRELOAD);
 }
 

@@ -21,7 +21,7 @@ struct builder {
     struct rank_row row;
     int64_t start_ns, end_ns; /* monotonic */
     int mpi_processes, main_standing;
-    bool has_main;
+    bool has_main, started_unseen_program;
 };
 
 static int64_t end_of(struct builder *b, const struct journal_copy *journal)
@@ -83,6 +83,7 @@ static void add_process(struct builder *b, const struct journal_copy *journal)
     row->init_pmix_s += times.init_pmix_s;
     row->finalize_s += times.finalize_s;
     b->mpi_processes += times.uses_mpi;
+    b->started_unseen_program |= header->gaps[GAP_PROGRAM_UNSEEN] != 0;
     int standing = standing_of(header, &times);
     if (standing >= b->main_standing) {
         b->main_standing = standing;
@@ -220,14 +221,14 @@ static void settle_times(struct builder *b)
         row->init_s = row->init_pmix_s = NAN;
     if (row->finalize_s == 0)
         row->finalize_s = NAN;
-    if (became_unseen_program(b))
+    if (became_unseen_program(b) && !b->started_unseen_program)
         profile_warn(
             b->profile, row->rank,
             "the task became a program that was not instrumented: a static, 32-bit or setuid "
             "one, or one started without jobprof's LD_PRELOAD",
             1);
-    if (became_unseen_program(b) || !row->instrumented ||
-        !(settings_features(b->sources->settings) & FEATURE_MPI))
+    if (became_unseen_program(b) || (b->started_unseen_program && !row->uses_mpi) ||
+        !row->instrumented || !(settings_features(b->sources->settings) & FEATURE_MPI))
         row->mpi_s = NAN;
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 #include "core/unseen.h"
+#include "journal/environment.h"
 #include "journal/loadable.h"
 
 #include <dlfcn.h>
@@ -16,7 +17,7 @@
 
 #define PRELOAD "LD_PRELOAD="
 #define SEPARATORS ": "
-#define LIBRARY_ENDING "/lib/jobprof/preload.so" /* of any installation */
+#define LIBRARY_ENDING "/" PRELOAD_LIBRARY /* of any installation */
 
 enum {
     /* Memory mapped after a vfork stays with the parent, so only a huge environment gets that. */
@@ -153,9 +154,9 @@ __attribute__((noinline)) static enum loadable judge_program(const struct call *
 {
     enum function function = call->function;
     if (function == EXECVP || function == EXECVPE || function == POSIX_SPAWNP)
-        return loadable_program(call->program, value_in(environ, "PATH="), NULL);
+        return loadable_program(call->program, value_in(environ, "PATH="));
     return loadable_file(function == FEXECVE || function == EXECVEAT ? call->fd : AT_FDCWD,
-                         call->program, AT_FDCWD);
+                         call->program);
 }
 
 /* Copies `list` without our items, and otherwise as it was. Returns the end of the copy. */

@@ -1,5 +1,5 @@
 /* Whether a program that is about to be started can load the preloaded library. The library asks
- * before each exec, and `jobprof` before a step's tasks, so it is all in this header.
+ * before each exec, and the plugin in each task, so it is all in this header.
  *
  * Everything here is safe after vfork and in a signal handler, and may change errno. Raw system
  * calls are no cancellation points, and other preloaded tools do not see them. */
@@ -91,11 +91,11 @@ static inline enum loadable loadable_elf(int fd, char *head, enum loadable witho
 }
 
 /* Judges the file at `path`, which is relative to the descriptor `at`, or is that descriptor if
- * empty. `folder` is the working folder, or AT_FDCWD: a script may name its interpreter from it. */
-static inline enum loadable loadable_file(int at, const char *path, int folder)
+ * empty. */
+static inline enum loadable loadable_file(int at, const char *path)
 {
     char head[LOADABLE_HEAD_BYTES + 1], *name = NULL;
-    for (int scripts = 0; scripts <= LOADABLE_MOST_SCRIPTS; scripts++, path = name, at = folder) {
+    for (int scripts = 0; scripts <= LOADABLE_MOST_SCRIPTS; scripts++, path = name, at = AT_FDCWD) {
         /* Opening a FIFO or a device could block, or have effects. */
         struct stat file;
         bool given = !*path;
@@ -126,8 +126,7 @@ static inline enum loadable loadable_file(int at, const char *path, int folder)
     return LOADABLE_YES;
 }
 
-static inline enum loadable loadable_in(const char *place, size_t length, const char *name,
-                                        int folder)
+static inline enum loadable loadable_in(const char *place, size_t length, const char *name)
 {
     size_t name_size = strlen(name) + 1;
     if (length + 1 + name_size > PATH_MAX)
@@ -136,35 +135,22 @@ static inline enum loadable loadable_in(const char *place, size_t length, const 
     memcpy(path, place, length);
     path[length] = '/';
     memcpy(path + length + 1, name, name_size);
-    return loadable_file(folder, length ? path : name, folder);
+    return loadable_file(AT_FDCWD, length ? path : name);
 }
 
-static inline enum loadable loadable_search(const char *name, const char *search, int folder)
+/* Judges the program that execvp would start for `name`, with `search` as PATH, which may be NULL.
+ */
+static inline enum loadable loadable_program(const char *name, const char *search)
 {
     if (strchr(name, '/'))
-        return loadable_file(folder, name, folder);
+        return loadable_file(AT_FDCWD, name);
     for (const char *place = search ? search : "/bin:/usr/bin";; place++) {
         size_t length = strcspn(place, ":");
-        enum loadable verdict = loadable_in(place, length, name, folder);
+        enum loadable verdict = loadable_in(place, length, name);
         place += length;
         if (verdict != LOADABLE_NO_PROGRAM || !*place)
             return verdict;
     }
-}
-
-/* Judges the program that execvp would start for `name`, with `search` as PATH, in the working
- * folder `folder`. NULL stands for an unset PATH, and for the caller's own folder. */
-static inline enum loadable loadable_program(const char *name, const char *search,
-                                             const char *folder)
-{
-    if (!folder)
-        return loadable_search(name, search, AT_FDCWD);
-    /* Without that folder, absolute paths still work. */
-    int fd = (int)syscall(SYS_openat, AT_FDCWD, folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    enum loadable verdict = loadable_search(name, search, fd);
-    if (fd >= 0)
-        syscall(SYS_close, fd);
-    return verdict;
 }
 
 #endif

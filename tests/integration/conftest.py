@@ -61,6 +61,28 @@ def public_prefix():
         yield shutil.copytree(PREFIX, Path(folder) / "moved", symlinks=True)
 
 
+@pytest.fixture(scope="session")
+def public(public_prefix):
+    """A folder that every user can read."""
+    with tempfile.TemporaryDirectory(dir=public_prefix.parent) as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def public_build(public, public_prefix):
+    """Builds a program of tests/apps where every user can run it."""
+    programs = Programs(public)
+    api = (f"-I{public_prefix}/include", f"-L{public_prefix}/lib", "-ljobprof")
+    api += (f"-Wl,-rpath,{public_prefix}/lib",)
+
+    def build(source, *flags, annotated=False, **options):
+        flags += api if annotated else ()
+        return programs.build(source, "-D_GNU_SOURCE", *flags, **options)
+
+    return build
+
+
 @pytest.fixture
 def ordinary(public_prefix):
     """As `shell`, for a user who is not root, with the installation in `public_prefix`."""

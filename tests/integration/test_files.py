@@ -8,7 +8,7 @@ from harness import Shell, by_name, local_environment
 
 RANK_TABLES = {
     *("launch", "ranks", "tree", "sizes", "peers", "timeline"),
-    *("threads", "communicators", "metadata", "warnings"),
+    *("threads", "communicators", "metadata", "warnings", "settings"),
 }
 STEP_TABLES = RANK_TABLES | {"calls", "merge"}
 

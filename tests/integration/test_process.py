@@ -128,7 +128,7 @@ def test_a_script_that_carries_on_does_not_hide_a_crash(shell, programs, parent)
 
 def test_a_task_that_drops_the_preload_is_not_called_all_compute(shell):
     step = profile(shell, "env", "LD_PRELOAD=", "true")
-    assert "became a program that was not instrumented" in step["warnings"][-1]
+    assert "was not instrumented" in step["warnings"][-1]
     assert set(step["efficiency"].values()) == {None}
 
 

@@ -11,13 +11,12 @@ import re
 import shutil
 import signal
 import sys
-import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
 import pytest
-from harness import Cluster, Programs, by_path, files_in
+from harness import Cluster, by_path, files_in
 from mpis import DOWNLOADS, download
 
 STARTED_UNSEEN = "a program that the rank started was not instrumented"
@@ -25,42 +24,9 @@ WAYS_TO_START = 14  # in starts.c
 IN_A_SCRIPT = ("sh", "-c", '"$@"; exit $?', "sh")
 
 
-# BEGIN fixtures that belong in conftest.py
-@pytest.fixture(scope="module")
-def moved_cluster(public_prefix):
-    with Cluster("--prefix", public_prefix) as cluster:
-        yield cluster
-
-
 @pytest.fixture
-def user(ordinary, moved_cluster):
-    ordinary.environment = moved_cluster.environment | {"PATH": ordinary.environment["PATH"]}
-    return ordinary
-
-
-# END fixtures that belong in conftest.py
-
-
-@pytest.fixture(scope="module")
-def public(public_prefix):
-    """A folder that the user can read."""
-    with tempfile.TemporaryDirectory(dir=public_prefix.parent) as folder:
-        os.chmod(folder, 0o755)
-        yield Path(folder)
-
-
-@pytest.fixture(scope="module")
-def build(public, public_prefix):
-    """Builds a program of tests/apps/process where the user can run it."""
-    programs = Programs(public)
-    api = (f"-I{public_prefix}/include", f"-L{public_prefix}/lib", "-ljobprof")
-    api += (f"-Wl,-rpath,{public_prefix}/lib",)
-
-    def build(source, *flags, annotated=False, **options):
-        flags += api if annotated else ()
-        return programs.build(f"process/{source}", "-D_GNU_SOURCE", *flags, **options)
-
-    return build
+def build(public_build):
+    return lambda source, *flags, **options: public_build(f"process/{source}", *flags, **options)
 
 
 @pytest.fixture

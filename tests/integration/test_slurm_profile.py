@@ -1,7 +1,7 @@
 """What `srun --profile` leaves and prints, for real programs and for those with known answers."""
 
-import re
 import getpass
+import re
 import signal
 import socket
 from pathlib import Path
