@@ -14,7 +14,9 @@ from harness import (
     Programs,
     Shell,
     local_environment,
+    wait_until,
 )
+from sites import Site
 
 
 def pytest_addoption(parser):
@@ -105,6 +107,32 @@ def user(ordinary, moved_cluster):
     """As `ordinary`, on a cluster."""
     ordinary.environment = moved_cluster.environment | {"PATH": ordinary.environment["PATH"]}
     return ordinary
+
+
+@pytest.fixture(scope="session")
+def site_cluster(public_prefix):
+    # Heterogeneous jobs are started only by the backfill scheduler.
+    quickly = "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1"
+    with Cluster("--prefix", public_prefix, "--set", quickly) as started:
+        yield started
+
+
+@pytest.fixture
+def site(site_cluster, public_prefix):
+    """An empty site file, but for a spool that no other test shares."""
+    with tempfile.TemporaryDirectory(prefix="jobprof-test.", dir="/dev/shm") as spool:
+        os.chmod(spool, 0o1777)
+        yield Site(site_cluster, public_prefix, Path(spool))
+
+
+@pytest.fixture
+def member(ordinary, site):
+    """As `user`, on the cluster of `site`. No test may leave a node drained."""
+    ordinary.environment = site.cluster.environment | {"PATH": ordinary.environment["PATH"]}
+    yield ordinary
+    ordinary.run("scancel", "--me", check=False)
+    wait_until(lambda: not ordinary.run("squeue", "-h").stdout, "the jobs to end")
+    assert ordinary.run("sinfo", "-h", "-o", "%T").stdout == "idle\n"
 
 
 @pytest.fixture(scope="session")

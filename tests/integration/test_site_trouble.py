@@ -1,0 +1,309 @@
+"""What goes wrong at a site. The job must not notice, and its profile must be kept for later."""
+
+import os
+import re
+import shutil
+from contextlib import contextmanager
+
+import pytest
+import sites
+from harness import batch, profiles, submit, wait_for_job, wait_until
+from sites import needs_root
+
+TASK = ("sh", "-c", "echo ran; exit 5")
+
+
+def assert_ran(result, tasks=1):
+    assert (result.returncode, result.stdout) == (5, "ran\n" * tasks), result.stderr
+
+
+def jobprofs_lines(text):
+    return [line for line in text.splitlines() if "jobprof" in line]
+
+
+@needs_root
+@pytest.mark.parametrize("asked", [True, False])
+@pytest.mark.parametrize(
+    ("trouble", "cause"),
+    [(sites.full, "No space left"), (sites.read_only, "Read-only"), (sites.stalled, "gave up on")],
+)
+def test_output_that_cannot_be_written_is_recovered_by_the_next_step(
+    site, member, trouble, cause, asked
+):
+    site.plug("deadline=3")
+    site.automatic(rest=f"defaults: {{output: {member.folder}/out/%j}}")
+    with trouble(member.folder / "out"):
+        result = member.run("srun", "-N2", *["--profile"] * asked, *TASK, check=False, timeout=60)
+        assert_ran(result, tasks=2)
+        assert cause in (result.stderr if asked else site.node_logs())
+        assert asked or not jobprofs_lines(result.stderr)
+        assert len(site.spools()) == 2
+    os.chown(member.folder / "out", member.account.pw_uid, -1)
+
+    def recovered():
+        member.run("srun", "--jobprof-dir=next", "true")
+        return not site.spools()
+
+    wait_until(recovered, "the next step to recover the journals", 20)
+    (folder,) = (member.folder / "out").iterdir()
+    step = member.step(folder)
+    assert (step["nodes"], step["complete"], step["warnings"]) == (2, True, [])
+    assert [rank["exit_code"] for rank in step["per_rank"]] == [5, 5]
+
+
+@needs_root
+def test_short_automatic_steps_never_touch_the_output(site, member):
+    site.automatic("min_seconds: 1min", rest=f"defaults: {{output: {member.folder}/out/%j}}")
+    before = site.node_logs()
+    with sites.stalled(member.folder / "out"):
+        result = member.run("srun", "-v", "-N2", *TASK, check=False)
+    assert_ran(result, tasks=2)
+    assert "gave up" not in result.stderr
+    assert site.node_logs().count("gave up") == before.count("gave up")
+
+
+@needs_root
+@pytest.mark.full
+def test_jobprof_run_gives_up_on_a_stalled_output(site, member):
+    with sites.stalled(member.folder / "out"):
+        result = member.run("jobprof", "run", "-o", "out/p", *TASK, check=False, timeout=60)
+    assert_ran(result)
+    assert "does not answer" in result.stderr
+    assert "gave up on saving the profile" in result.stderr
+    os.chown(member.folder / "out", member.account.pw_uid, -1)
+    member.run("jobprof", "recover")
+    assert member.step("out/p")["per_rank"][0]["exit_code"] == 5
+
+
+@contextmanager
+def replaced(path, script):
+    original = path.rename(path.with_name("original"))
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    try:
+        yield
+    finally:
+        original.rename(path)
+
+
+@pytest.mark.parametrize("phase", ["submit", "prepare", "seal", "step-end", "job-end"])
+def test_a_stalled_helper_is_given_up_on(site, member, public_prefix, phase):
+    site.plug("deadline=1")
+    stall = f'trap "" TERM; echo $$ >> {member.folder}/stalled; exec sleep 600'
+    script = f'if [ "$2" = {phase} ]; then {stall}; fi; exec "${{0%/*}}/original" "$@"'
+    with replaced(public_prefix / "bin/jobprof", script):
+        job = submit(member, "srun echo ran; sleep 600", "--profile")
+        log = member.folder / f"slurm-{job}.out"
+        wait_until(lambda: log.exists() and "ran" in log.read_text(), "the step", 30)
+        wait_until(lambda: not member.run("squeue", "-hs", "-j", f"{job}.0").stdout, "its end", 30)
+        if phase == "step-end":
+            wait_until(lambda: "gave up" in log.read_text(), "srun to end", 30)
+        member.run("scancel", job)
+        output = wait_for_job(member, job)
+    assert phase == "submit" or f'gave up on "{phase}" after 1 s' in output
+    for pid in (member.folder / "stalled").read_text().split():
+        wait_until(lambda pid=pid: not os.path.exists(f"/proc/{pid}/cwd"), "it to be killed", 5)
+    if phase not in ("submit", "prepare"):
+        member.run("jobprof", "recover")
+        assert member.report(f"jobprof-{job}")["steps"]
+
+
+@pytest.mark.full
+def test_the_usual_deadline_drains_no_node_of_a_cancelled_job(site, member, public_prefix):
+    script = 'case $2 in seal | job-end) exec sleep 600;; esac; exec "${0%/*}/original" "$@"'
+    with replaced(public_prefix / "bin/jobprof", script):
+        job = submit(member, "srun sh -c 'touch up; sleep 600'", "-N2", "--profile")
+        wait_until((member.folder / "up").exists, "the step")
+        member.run("scancel", job)
+        assert 'gave up on "seal" after 20 s' in wait_for_job(member, job)
+
+
+@pytest.mark.parametrize("script", ["kill -SEGV $$", "echo noise; exit 127", "yes"])
+def test_a_broken_helper_is_not_noticed_by_plain_jobs(site, member, public_prefix, script):
+    site.automatic()
+    with replaced(public_prefix / "bin/jobprof", script):
+        result = member.run("srun", *TASK, check=False)
+        _, output = batch(member, "srun echo ran")
+    assert_ran(result)
+    assert re.fullmatch(r"srun: error: \S+ task 0: Exited with exit code 5\n", result.stderr)
+    assert output == "ran\n"
+
+
+@pytest.mark.parametrize("how", ["invalid", "absent", "unreadable", "pipe"])
+def test_a_broken_site_file_stops_no_job(site, member, how):
+    site.path.write_text("automatic: {enabld: true}")
+    if how != "invalid":
+        site.path.unlink()
+    if how == "unreadable":
+        site.path.touch(mode=0)
+    if how == "pipe":
+        os.mkfifo(site.path)
+    try:
+        plain = member.run("srun", "echo", "ran")
+        assert (plain.stdout, plain.stderr, profiles(member)) == ("ran\n", "", [])
+        assert batch(member, "srun echo ran")[1] == "ran\n"
+        assert f"not profiling automatically: {site.path}:" in site.node_logs()
+        asked = member.run("srun", "--profile", "true")
+        assert f"ignoring the site's settings: {site.path}:" in asked.stderr
+        assert member.step(profiles(member)[0])["complete"]
+    finally:
+        site.path.unlink(missing_ok=True)
+
+
+def test_a_plugin_that_cannot_be_loaded_stops_no_job(site, member):
+    broken = member.folder / "spank_jobprof.so"
+    broken.write_bytes(site.plugin.read_bytes()[:100])
+    site.plug(plugin=broken)
+    assert_ran(member.run("srun", *TASK, check=False))
+    assert "ran\n" in batch(member, "srun echo ran")[1]
+
+
+def test_a_garbled_request_stops_no_job(site, member):
+    script = "SLURM_JOBPROF_REQUEST=%zz srun echo ran"
+    assert "ran\n" in member.run("salloc", "sh", "-c", script).stdout
+
+
+def test_a_file_system_without_locks_or_links(site, member):
+    faults = ("-e", "trace=flock,link", "-e", "inject=flock:error=ENOLCK")
+    with site.traced(*faults, "-e", "inject=link:error=EPERM") as logs:
+        for _ in range(2):
+            _, output = batch(member, "srun true", "-N2", "--profile=quiet", "--jobprof-dir=out")
+            assert output == ""
+        calls = "".join(log.read_text() for log in logs.iterdir())
+    assert "link(" in calls
+    assert "flock(" not in calls
+    assert [step["complete"] for step in member.report("out/profile.h5")["steps"]] == [True] * 2
+    assert os.listdir(member.folder / "out") == ["profile.h5"]
+
+
+@pytest.mark.parametrize("steps", [20, pytest.param(1000, marks=pytest.mark.full)])
+def test_tiny_steps_create_no_file(site, member, steps):
+    site.automatic("min_seconds: 10", rest="defaults: {output: out/%j}")
+    (member.folder / "out").mkdir(mode=0o777)
+    os.utime(member.folder / "out", (0, 0))
+    script = f"for i in $(seq {steps}); do srun true; done"
+    assert member.run("sbatch", "--wait", "--wrap", script, timeout=600).returncode == 0
+    assert (member.folder / "out").stat().st_mtime == 0
+    assert not list(site.spool.glob("*/*"))
+
+
+@pytest.mark.parametrize("launcher", ["srun", "jobprof run"])
+def test_a_step_ends_with_the_same_calls_after_a_thousand_others(site, member, launcher):
+    script = f"""
+        trace() {{ strace -ff -e trace=%file,getdents64 -o "$1" {launcher} true; }}
+        copy() {{ for n in $(seq $1 $2); do cp -al out/step-0 out/step-copy$n; done; }}
+        srun true; copy 1 20; trace early; copy 21 1000; trace late"""
+    batch(member, script, "--jobprof-dir=out")
+
+    def calls(name):
+        logs = member.folder.glob(f"{name}.*")
+        return "".join(log.read_text() for log in logs).count(f"{member.folder}/out")
+
+    assert 0 < calls("late") == calls("early")
+
+
+@needs_root
+def test_root_opens_no_path_of_the_users(site, member):
+    (member.folder / "secret.yaml").write_text("output: secret-output/%j")
+    site.automatic()
+    with site.traced("-e", "trace=%file,%process,setuid,setresuid") as logs:
+        batch(member, "srun true", "-N2", "--profile=secret.yaml")
+        member.run("srun", "-N2", "true")
+        traces = {log.suffix[1:]: log.read_text() for log in logs.iterdir()}
+
+    uid = member.account.pw_uid
+    becomes_user = re.compile(rf"^set(res)?uid\({uid}(, {uid}, {uid})?\) += 0", re.M)
+    parts = {pid: becomes_user.split(trace) for pid, trace in traces.items()}
+
+    def children(trace):
+        return re.findall(r"^(?:clone3?|v?fork)\(.* = (\d+)$", trace, re.M)
+
+    born_as_user = [child for split in parts.values() if split[1:] for child in children(split[-1])]
+    for pid in born_as_user:
+        born_as_user += children(traces.get(pid, ""))
+    as_root = "".join(split[0] for pid, split in parts.items() if pid not in born_as_user)
+    for path in ("secret-output", str(site.spool), f'{site.path}"', "bin/jobprof", "preload.so"):
+        assert path in "".join(traces.values())
+        assert path not in as_root
+    assert "secret.yaml" not in as_root
+
+
+@needs_root
+@pytest.mark.parametrize("target", ["folder", "file"])
+@pytest.mark.parametrize("link", ["out", "out/profile.h5", "out/step-0", "home", "journal"])
+def test_a_link_to_what_the_user_cannot_write_changes_nothing(site, member, link, target):
+    folder = member.folder / "roots"
+    folder.mkdir()
+    (folder / "file").write_text("root's")
+    target = folder if target == "folder" else folder / "file"
+    task = "true"
+    if link == "home":
+        member.run("ln", "-s", target, site.spool / f"jobprof-{member.account.pw_uid}")
+    elif link == "journal":
+        task = f'for name in exits left 1.journal; do ln -s {target} "$JOBPROF_SPOOL/$name"; done'
+    else:
+        member.run("sh", "-c", f"mkdir -p $(dirname {link}); ln -s {target} {link}")
+    member.run("srun", "--jobprof-dir=out", "sh", "-c", task)
+    assert [(path.name, path.read_text()) for path in folder.iterdir()] == [("file", "root's")]
+    assert (folder.stat().st_mode & 0o777, (folder / "file").stat().st_uid) == (0o755, 0)
+
+
+def test_a_journal_that_the_program_scribbled_on(site, member):
+    scribble = """dd if=/dev/urandom of="$JOBPROF_SPOOL/$$.journal" conv=notrunc status=none \
+        bs=8 seek=$((SLURM_PROCID * 2)) count=300; exit 5"""
+    result = member.run("srun", "-n2", "--jobprof-dir=out", "bash", "-c", scribble, check=False)
+    assert result.returncode == 5
+    step = member.step("out")
+    assert step["warnings"]
+    assert {0, 1} <= {rank["rank"] for rank in step["per_rank"]}
+
+
+@pytest.fixture
+def left_behind(site, member):
+    """The spool of a step whose folder cannot be written."""
+    member.run("mkdir", "-m", "555", "locked")
+    member.run("srun", "--jobprof-dir=locked/out", "true")
+    (spool,) = site.spools()
+    return spool
+
+
+def test_journals_beyond_help_are_removed_after_the_stated_time(site, member, left_behind):
+    member.run("srun", "--profile", "true")
+    assert site.spools() == [left_behind]
+    assert "wait on this node" in member.run("jobprof", "doctor", check=False).stdout
+    member.run("touch", "-d", "6 days ago", left_behind)
+    assert "the journals stay" in member.run("jobprof", "recover", check=False).stderr
+
+    scraps = [left_behind.with_name("spool-cut-off"), left_behind.with_name("job-1.note")]
+    member.run("mkdir", scraps[0])
+    member.run("touch", "-d", "8 days ago", left_behind, *scraps)
+    member.run("srun", "--profile", "true")
+    assert not list(left_behind.parent.iterdir())
+
+
+def test_old_journals_that_can_be_written_are_not_removed(member, left_behind):
+    member.run("touch", "-d", "1 year ago", left_behind)
+    member.run("chmod", "755", "locked")
+    member.run("jobprof", "recover")
+    assert member.step("locked/out")["complete"]
+
+
+@needs_root
+def test_root_recovers_for_every_user_as_that_user(site, member, shell, left_behind):
+    recover = ("jobprof", "recover", "--all-users", "--site", site.path)
+    assert "journals of nobody" in shell.run(*recover, check=False).stderr
+    assert site.spools() == [left_behind]
+    member.run("chmod", "755", "locked")
+    shell.run(*recover, check=False)  # other tests may have left journals in /dev/shm
+    owners = {path.stat().st_uid for path in (member.folder / "locked").rglob("*")}
+    assert (owners, site.spools()) == ({member.account.pw_uid}, [])
+    assert member.run(*recover, check=False).returncode == 2
+
+
+def test_automatic_journals_do_not_pile_up(site, member, left_behind):
+    member.run("sh", "-c", f"for n in $(seq 99); do cp -a {left_behind} {left_behind}$n; done")
+    site.automatic()
+    assert "preload.so" not in member.run("srun", "env").stdout
+    assert "earlier steps could not be written out" in site.node_logs()
+    assert "preload.so" in member.run("srun", "--profile", "env").stdout
+    shutil.rmtree(left_behind.parent)
