@@ -52,6 +52,11 @@ static char *command_path(void)
     return path;
 }
 
+static int deadline_s(void)
+{
+    return plugin_options.deadline_s ? plugin_options.deadline_s : DEADLINE_SECONDS;
+}
+
 void helper_init(struct helper *helper, const char *phase)
 {
     *helper = (struct helper){.argv = calloc(1, sizeof(char *))};
@@ -59,6 +64,7 @@ void helper_init(struct helper *helper, const char *phase)
     append(helper, strdup("hook"));
     append(helper, strdup(phase));
     helper_add(helper, "site", plugin_options.site);
+    helper_add_number(helper, "deadline", deadline_s());
 }
 
 void helper_add(struct helper *helper, const char *key, const char *value)
@@ -159,11 +165,6 @@ int64_t now_ms(void)
     return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
 }
 
-static int deadline_s(void)
-{
-    return plugin_options.deadline_s ? plugin_options.deadline_s : DEADLINE_SECONDS;
-}
-
 /* Reads until the helper closes its end. Returns false if the deadline comes first. */
 static bool read_output(struct helper *helper, int fd)
 {
@@ -205,44 +206,44 @@ static void show(const char *text, bool for_user)
     }
 }
 
-bool helper_run(struct helper *helper, const struct helper_user *user)
+void helper_run(struct helper *helper, const struct helper_user *user)
 {
     int ends[2];
-    char trouble[PATH_MAX + 128] = "";
     if (!helper->argv || !(helper->output = calloc(1, MOST_OUTPUT + 1)) ||
-        pipe2(ends, O_CLOEXEC) < 0) {
-        snprintf(trouble, sizeof trouble, "jobprof: cannot start its helper: %s", strerror(errno));
-        show(trouble, !helper->is_unasked);
-        return false;
-    }
+        pipe2(ends, O_CLOEXEC) < 0)
+        return;
     pid_t child = fork();
     if (child == 0)
         exec_helper(helper->argv, user, ends[1]);
     close(ends[1]);
 
-    bool in_time = child < 0 || read_output(helper, ends[0]);
+    helper->was_late = child > 0 && !read_output(helper, ends[0]);
     close(ends[0]);
-    if (!in_time)
+    if (helper->was_late)
         kill(-child, SIGKILL); /* not yet waited for, so the group's id is still its own */
-    while (child > 0 && waitpid(child, NULL, in_time ? 0 : WNOHANG) < 0 && errno == EINTR)
+    while (child > 0 && waitpid(child, NULL, helper->was_late ? WNOHANG : 0) < 0 && errno == EINTR)
         continue;
+    helper->succeeded = !helper->was_late && strlen(helper->output) < helper->output_size;
+}
 
-    bool succeeded = in_time && strlen(helper->output) < helper->output_size;
-    show(helper->output, succeeded || !helper->is_unasked);
-    if (!in_time)
+void helper_tell(const struct helper *helper)
+{
+    char trouble[PATH_MAX + 128] = "";
+    if (!helper->output)
+        snprintf(trouble, sizeof trouble, "jobprof: cannot start its helper");
+    else if (helper->was_late)
         snprintf(trouble, sizeof trouble, "jobprof: gave up on \"%s\" after %d s; " WHO_FINISHES,
                  helper->argv[2], deadline_s());
     else if (!helper->output_size)
         snprintf(trouble, sizeof trouble, "jobprof: cannot run %s, or it was killed",
                  helper->argv[0]);
+    show(helper->output ? helper->output : "", helper->succeeded || !helper->is_unasked);
     show(trouble, !helper->is_unasked);
-    helper->was_late = !in_time;
-    return succeeded;
 }
 
 char *helper_next_entry(const struct helper *helper, const char *entry)
 {
-    if (!helper->output)
+    if (!helper->succeeded)
         return NULL;
     size_t at = entry ? (size_t)(entry - helper->output) : 0;
     at += strlen(helper->output + at) + 1;

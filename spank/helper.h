@@ -21,7 +21,8 @@ struct helper {
     char *output; /* text for the user; then, on success, a NUL and NUL-terminated entries */
     size_t output_size;
     bool is_unasked; /* the job wanted no profile, so only the log hears of a failure */
-    bool was_late;   /* it was given up on */
+    bool succeeded;
+    bool was_late; /* it was given up on */
 };
 
 void helper_init(struct helper *helper, const char *phase);
@@ -34,9 +35,12 @@ void helper_add_number(struct helper *helper, const char *key, long long value);
 void helper_add_job(struct helper *helper, const char *(*get)(void *context, const char *name),
                     void *context);
 
-/* Runs the helper and shows its text to the user. With `user`, as in slurmstepd, it gets that
- * identity for good, limits, and no environment. Returns whether it succeeded in time. */
-bool helper_run(struct helper *helper, const struct helper_user *user);
+/* With `user`, as in slurmstepd, the helper gets that identity for good, limits, and no
+ * environment. */
+void helper_run(struct helper *helper, const struct helper_user *user);
+
+/* Shows what a run said, and what went wrong with it. */
+void helper_tell(const struct helper *helper);
 
 /* Steps through the entries of a successful run. Start with NULL; NULL follows the last. */
 char *helper_next_entry(const struct helper *helper, const char *entry);

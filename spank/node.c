@@ -44,15 +44,14 @@ static const char *job_variable(void *spank, const char *name)
     return NULL;
 }
 
-static bool run_as_user(spank_t spank, struct helper *helper)
+static void run_as_user(spank_t spank, struct helper *helper)
 {
     struct helper_user user = {0};
-    if (spank_get_item(spank, S_JOB_UID, &user.uid) != ESPANK_SUCCESS ||
-        spank_get_item(spank, S_JOB_GID, &user.gid) != ESPANK_SUCCESS ||
-        spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &user.groups, &user.group_count) !=
+    if (spank_get_item(spank, S_JOB_UID, &user.uid) == ESPANK_SUCCESS &&
+        spank_get_item(spank, S_JOB_GID, &user.gid) == ESPANK_SUCCESS &&
+        spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &user.groups, &user.group_count) ==
             ESPANK_SUCCESS)
-        return false;
-    return helper_run(helper, &user);
+        helper_run(helper, &user);
 }
 
 static void add_command(spank_t spank, struct helper *helper)
@@ -112,13 +111,16 @@ void node_prepare(spank_t spank)
     helper_add_number(helper, "tasks", tasks);
     add_command(spank, helper);
     helper_add_job(helper, job_variable, spank);
-    if (!run_as_user(spank, helper)) {
-        helper_destroy(helper);
-        return;
-    }
+    run_as_user(spank, helper);
     read_entries(helper);
     if (state.spool)
         start_seal();
+}
+
+void node_tell_of_preparing(void)
+{
+    if (state.prepared.argv)
+        helper_tell(&state.prepared);
 }
 
 static void set_variable(void *spank, const char *name, const char *value)
@@ -200,6 +202,7 @@ static void end_job(spank_t spank)
     helper_add_number(&helper, "profiled", state.spool != NULL);
     helper_add_job(&helper, job_variable, spank);
     run_as_user(spank, &helper);
+    helper_tell(&helper);
     helper_destroy(&helper);
 }
 
@@ -210,8 +213,10 @@ void node_note_task_exit(spank_t spank)
     if (++state.exited_tasks != state.local_tasks)
         return;
 
-    if (state.spool)
+    if (state.spool) {
         run_as_user(spank, &state.seal);
+        helper_tell(&state.seal);
+    }
     /* Even when the job itself was not profiled, some of its steps may have been. What has stalled
      * once is not waited for a second time. */
     if (state.step == BATCH_STEP && !state.seal.was_late &&

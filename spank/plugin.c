@@ -62,6 +62,12 @@ int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
     return 0;
 }
 
+int slurm_spank_user_init(spank_t spank, int argc, char **argv)
+{
+    node_tell_of_preparing();
+    return 0;
+}
+
 int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
     node_set_task_environment(spank);

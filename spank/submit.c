@@ -122,8 +122,10 @@ int submit_freeze_request(void)
     helper_add(&helper, "folder", folder);
     helper_add(&helper, ENV_REQUEST, state.inherited_request);
     helper_add_number(&helper, "inside_job", state.inside_job);
-    bool ran = helper_run(&helper, NULL);
-    const char *request = ran ? helper_next_entry(&helper, NULL) : NULL;
+    helper_run(&helper, NULL);
+    helper_tell(&helper);
+    bool ran = helper.succeeded;
+    const char *request = helper_next_entry(&helper, NULL);
     if (request)
         setenv(ENV_REQUEST, request, 1);
     helper_destroy(&helper);
@@ -183,5 +185,6 @@ void submit_finish(void)
     helper.is_unasked = !getenv(ENV_REQUEST);
     helper_add_job(&helper, own_variable, NULL);
     helper_run(&helper, NULL);
+    helper_tell(&helper);
     helper_destroy(&helper);
 }

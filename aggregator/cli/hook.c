@@ -7,6 +7,7 @@
 #include "launch/stragglers.h"
 #include "protocol.h"
 #include "store/folder.h"
+#include "util/aside.h"
 #include "util/text.h"
 
 #include <signal.h>
@@ -20,6 +21,7 @@ struct hook {
     struct step_facts facts;
     struct request request;
     struct decision decision;
+    const struct job_note *note; /* the one being dealt with */
     struct names entries;
 };
 
@@ -134,18 +136,51 @@ static void prepare(struct hook *hook)
     free(token);
 }
 
-static void seal(struct hook *hook)
+/* Runs work on the profile's file system. If that stalls, a job that never asked must not wait for
+ * it at each of its steps, so the stall is noted just before the plugin would give up. */
+static void write_out(struct hook *hook, const char *parent, bool automatic, void (*work)(void *))
 {
+    unsigned deadline_s = (unsigned)number(hook, "deadline");
+    tell_to(automatic ? AUDIENCE_LOG : AUDIENCE_USER);
+    if (!automatic) {
+        work(hook);
+    } else if (!run_aside(work, hook, 0.9 * deadline_s, deadline_s)) {
+        spool_note_stall(parent);
+        tell_user("gave up on saving a profile after %u s; " WHO_FINISHES, deadline_s);
+    }
+}
+
+static void seal_node(void *context)
+{
+    struct hook *hook = context;
     struct buffer exits;
     buffer_open(&exits);
     for (char **argument = hook->arguments; *argument; argument++)
         if (text_starts_with(*argument, "exit="))
             fprintf(exits.stream, "%s\n", *argument + strlen("exit="));
     struct names sealed = {0};
-    tell_to(number(hook, "unasked") ? AUDIENCE_LOG : AUDIENCE_USER);
     finish_node(text(hook, "spool"), buffer_close(&exits), &sealed);
     names_destroy(&sealed);
     free(exits.text);
+}
+
+static void seal(struct hook *hook)
+{
+    char *parent = spool_parent_of(text(hook, "spool"));
+    write_out(hook, parent, number(hook, "unasked"), seal_node);
+    free(parent);
+}
+
+static void merge_if_not_stalled(struct hook *hook, bool automatic, void (*work)(void *))
+{
+    if (!automatic || !spool_stalled_lately(spool_parent(hook)))
+        write_out(hook, spool_parent(hook), automatic, work);
+}
+
+static void gather_noted_folder(void *context)
+{
+    const struct hook *hook = context;
+    finish_job(hook->note->folder, hook->facts.job_id, &(struct names){0}, !hook->note->automatic);
 }
 
 /* Gathers the folders in which the job's sruns on this node have put steps. */
@@ -154,36 +189,43 @@ static void finish_noted_folders(struct hook *hook)
     struct table notes =
         spool_take_job_notes(spool_parent(hook), hook->facts.cluster, hook->facts.job_id);
     FOR_EACH_ROW (const struct job_note, note, &notes) {
-        tell_to(note->automatic ? AUDIENCE_LOG : AUDIENCE_USER);
-        finish_job(note->folder, hook->facts.job_id, &(struct names){0}, !note->automatic);
+        hook->note = note;
+        merge_if_not_stalled(hook, note->automatic, gather_noted_folder);
     }
     table_clear(&notes);
 }
 
-static void step_end(struct hook *hook)
+static void merge_own_step(void *context)
 {
-    const char *folder = decide(hook) ? hook->decision.folder : NULL, *step = text(hook, "step");
-    /* A short step that nobody asked about does not touch the profile's file system at all. */
-    if (!folder || !policy_keeps(&hook->decision.settings, 0, (double)number(hook, "ms") / 1e3))
-        return;
+    struct hook *hook = context;
+    const char *folder = hook->decision.folder, *step = text(hook, "step");
     char *launch_id = launch_id_of(optional(hook, ENV_LAUNCH_TOKEN), hook->facts.job_id, step);
-    bool inside_job = number(hook, "inside_job");
-    if (inside_job)
-        note_folder(hook);
     /* It has no folder if its tasks were only mpirun's daemons. */
     char *step_id = step_folder_find(folder, step, launch_id);
     struct names own = {0};
     if (step_id)
         names_add(&own, step_folder_path(folder, step_id));
-    if (!inside_job) {
+    if (!number(hook, "inside_job"))
         finish_job(folder, hook->facts.job_id, &own, !hook->decision.automatic);
-        finish_noted_folders(hook);
-    } else if (own.count) {
+    else if (own.count)
         finish_step(folder, own.items[0]);
-    }
     names_destroy(&own);
     free(step_id);
     free(launch_id);
+}
+
+static void step_end(struct hook *hook)
+{
+    bool inside_job = number(hook, "inside_job");
+    /* A short step that nobody asked about does not touch the profile's file system at all. */
+    if (decide(hook) &&
+        policy_keeps(&hook->decision.settings, 0, (double)number(hook, "ms") / 1e3)) {
+        if (inside_job)
+            note_folder(hook);
+        merge_if_not_stalled(hook, hook->decision.automatic, merge_own_step);
+    }
+    if (!inside_job && hook->facts.job_id)
+        finish_noted_folders(hook);
 }
 
 static void job_end(struct hook *hook)

@@ -78,6 +78,11 @@ char *prepare_step(const struct site *site, const struct decision *decision,
                    struct manifest manifest, bool is_script, struct names *environment,
                    struct error *error)
 {
+    const char *parent = settings_text(&site->settings, KEY_SPOOL);
+    if (decision->automatic && spool_stalled_lately(parent)) {
+        error_set(error, "an earlier step's profile has just taken too long to save");
+        return NULL;
+    }
     size_t waiting = recover_in_passing(site);
     if (decision->automatic && waiting >= MOST_WAITING_SPOOLS) {
         error_set(error, "the journals of %zu earlier steps could not be written out", waiting);
@@ -95,7 +100,6 @@ char *prepare_step(const struct site *site, const struct decision *decision,
     manifest.start_unix_ns = clock_ns(CLOCK_REALTIME);
     manifest.start_monotonic_ns = clock_ns(CLOCK_MONOTONIC);
 
-    const char *parent = settings_text(&site->settings, KEY_SPOOL);
     char *spool = check_library(library, error) < 0 ? NULL : spool_create(parent, &manifest, error);
     if (spool) {
         add_variables(environment, spool, library);

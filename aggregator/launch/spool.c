@@ -10,6 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define STALL_NOTE NOTE_PREFIX "stall"
+
+enum {
+    STALL_SECONDS = 600
+};
+
 static const struct column note_columns[] = {TEXT_COLUMN(struct job_note, folder),
                                              INTEGER_COLUMN(struct job_note, automatic, NULL)};
 static const struct schema note_schema = SCHEMA_OF(struct job_note, note_columns);
@@ -70,6 +76,14 @@ char *spool_create(const char *parent, const struct manifest *manifest, struct e
     return spool;
 }
 
+char *spool_parent_of(const char *spool)
+{
+    char *parent = xstrdup(spool), *slash;
+    for (int level = 0; level < 2 && (slash = strrchr(parent, '/')); level++)
+        *slash = '\0';
+    return parent;
+}
+
 void spool_list(const char *parent, const char *prefix, struct names *paths)
 {
     struct names parents;
@@ -94,21 +108,26 @@ static char *note_prefix(const char *cluster, const char *job_id)
                    (uint32_t)text_hash(cluster ? cluster : ""));
 }
 
-void spool_note_job_folder(const char *parent, const char *cluster, const char *job_id,
-                           struct job_note note)
+/* A note that finds no room is done without. */
+static void write_note(const char *parent, const char *name, const char *text)
 {
-    char *prefix = note_prefix(cluster, job_id), *line = row_encode(&note_schema, &note);
-    char *name = xformat("%s%016" PRIx64, prefix, text_hash(line));
     struct names parents;
     spool_list_parents(parent, &parents);
     bool noted = false;
     for (size_t i = 0; !noted && i < parents.count; i++) {
         char *home = open_home(parents.items[i], true);
-        struct error ignored; /* the first command to read the folder gathers it instead */
-        noted = home && file_write(home, name, line, &ignored) == 0;
+        noted = home && file_write(home, name, text, &(struct error){{0}}) == 0;
         free(home);
     }
     names_destroy(&parents);
+}
+
+void spool_note_job_folder(const char *parent, const char *cluster, const char *job_id,
+                           struct job_note note)
+{
+    char *prefix = note_prefix(cluster, job_id), *line = row_encode(&note_schema, &note);
+    char *name = xformat("%s%016" PRIx64, prefix, text_hash(line));
+    write_note(parent, name, line);
     free(name);
     free(line);
     free(prefix);
@@ -145,4 +164,20 @@ struct table spool_take_job_notes(const char *parent, const char *cluster, const
     names_destroy(&paths);
     free(prefix);
     return notes;
+}
+
+void spool_note_stall(const char *parent)
+{
+    write_note(parent, STALL_NOTE, "");
+}
+
+bool spool_stalled_lately(const char *parent)
+{
+    struct names paths;
+    spool_list(parent, STALL_NOTE, &paths);
+    bool stalled = false;
+    for (size_t i = 0; i < paths.count; i++)
+        stalled |= path_age_s(paths.items[i]) < STALL_SECONDS;
+    names_destroy(&paths);
+    return stalled;
 }

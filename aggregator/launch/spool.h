@@ -16,6 +16,9 @@ void spool_list_parents(const char *parent, struct names *parents);
 /* Makes the spool of one step, with its manifest, and returns its path. */
 char *spool_create(const char *parent, const struct manifest *manifest, struct error *error);
 
+/* Returns the parent that a spool was made in. */
+char *spool_parent_of(const char *spool);
+
 /* Lists the paths of the user's spools or notes: those whose names have this prefix. */
 void spool_list(const char *parent, const char *prefix, struct names *paths);
 
@@ -30,5 +33,10 @@ void spool_note_job_folder(const char *parent, const char *cluster, const char *
 
 /* Returns a table of the job's notes, and forgets them. */
 struct table spool_take_job_notes(const char *parent, const char *cluster, const char *job_id);
+
+/* Notes that the user's profiles could not be saved in time on this node, and returns whether that
+ * has happened in the last few minutes. */
+void spool_note_stall(const char *parent);
+bool spool_stalled_lately(const char *parent);
 
 #endif

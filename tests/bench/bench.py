@@ -50,6 +50,8 @@ ROWS: dict[str, tuple[str, float | None]] = {
     "LAMMPS instructions added, 1 rank": ("%", 0.2),
     "LAMMPS instructions added, 2 ranks": ("%", 0.2),
     "--profile on a four-rank step, added": ("ms", 100),
+    "the same, automatic and too short": ("ms", None),
+    "a step after 1,000 others": ("x early", None),
 }
 
 
@@ -167,25 +169,59 @@ def lammps(tool: Tool) -> Figures:
     }
 
 
-def time_steps() -> None:
-    """Runs on the cluster. A step's own time varies, so the two kinds take turns."""
-    best = {"bare": float("inf"), "profiled": float("inf")}
+def least_times(commands: dict[str, list[str]], pause: float) -> Figures:
+    """A step's own time varies, so the kinds take turns."""
+    best = dict.fromkeys(commands, float("inf"))
     for _ in range(25):
-        for name, flags in (("bare", []), ("profiled", ["--profile"])):
-            time.sleep(0.2)  # until the last job's nodes are free again
+        for name, command in commands.items():
+            time.sleep(pause)  # until the last job's nodes are free again
             start = time.perf_counter()
-            run("srun", "-N2", "-n4", *flags, "./empty_mpi")
+            run(*command)
             best[name] = min(best[name], time.perf_counter() - start)
-    print(f"RESULT added {1000 * (best['profiled'] - best['bare'])}")
+    return best
+
+
+def time_steps() -> None:
+    """Runs on the cluster, whose site profiles long steps automatically."""
+    step = ["srun", "-N2", "-n4"]
+    switched_off = ["sh", "-c", 'touch site.yaml.off; "$@"; rm site.yaml.off', "sh"]
+    switched_on = ["sh", "-c", 'touch other; "$@"; rm other', "sh"]
+    best = least_times(
+        {
+            "bare": [*switched_off, *step, "./empty_mpi"],
+            "asked": [*switched_on, *step, "--profile", "./empty_mpi"],
+            "automatic": [*switched_on, *step, "./empty_mpi"],
+        },
+        pause=0.2,
+    )
+    for name in ("asked", "automatic"):
+        print(f"RESULT {name} {1000 * (best[name] - best['bare'])}")
+    print(run("salloc", sys.executable, __file__, "--time-steps"))
+
+
+def time_late_steps() -> None:
+    """Runs in an allocation, on two profiles of which one has a thousand steps already."""
+    steps = {name: ["srun", f"--jobprof-dir={name}", "true"] for name in ("early", "late")}
+    for _ in range(1000):
+        run(*steps["late"])
+    best = least_times(steps, pause=0)
+    print(f"RESULT late {best['late'] / best['early']}")
 
 
 def slurm_step(tool: Tool) -> Figures:
     if tool is not OURS:
         return {}
     build("empty_mpi", "mpicc.openmpi")
-    cluster = [str(ROOT / "jobscripts/cluster"), "run", "--prefix", str(PREFIX), "--"]
-    added = results(*cluster, sys.executable, __file__, "--time-steps")["added"]
-    return {"--profile on a four-rank step, added": added}
+    site = Path("site.yaml").resolve()
+    site.write_text("automatic: {enabled: true, min_seconds: 10}")
+    cluster = [str(ROOT / "jobscripts/cluster"), "run", "--prefix", str(PREFIX)]
+    cluster += ["--plugin-args", f"site={site}", "--"]
+    measured = results(*cluster, sys.executable, __file__, "--time-steps")
+    return {
+        "--profile on a four-rank step, added": measured["asked"],
+        "the same, automatic and too short": measured["automatic"],
+        "a step after 1,000 others": measured["late"],
+    }
 
 
 BENCHMARKS: dict[str, Callable[[Tool], Figures]] = {
@@ -229,7 +265,7 @@ def main() -> None:
     parser.add_argument("--time-steps", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.time_steps:
-        time_steps()
+        (time_late_steps if "SLURM_JOB_ID" in os.environ else time_steps)()
         return
 
     tools = [OURS, *options.peer]

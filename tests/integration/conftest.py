@@ -132,7 +132,7 @@ def member(ordinary, site):
     yield ordinary
     ordinary.run("scancel", "--me", check=False)
     wait_until(lambda: not ordinary.run("squeue", "-h").stdout, "the jobs to end")
-    assert ordinary.run("sinfo", "-h", "-o", "%T").stdout == "idle\n"
+    assert ordinary.run("sinfo", "-h", "--list-reasons").stdout == ""
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import PREFIX, ROOT, WITH_JOBPROF, by_name, by_path
+from harness import PREFIX, ROOT, WITH_JOBPROF, by_name, by_path, wait_for_job
 
 
 def assert_is_heat(step):
@@ -32,3 +32,22 @@ def test_the_batch_scripts(slurm, programs, script, steps):
 def test_the_example_plugstack_line_names_the_installed_plugin():
     (line,) = re.findall(r"^[^#].*", (PREFIX / "share/jobprof/plugstack.conf").read_text(), re.M)
     assert (PREFIX / line.removeprefix("optional /usr/local/")).is_file()
+
+
+def test_the_example_job_file_and_its_script(slurm, programs):
+    heat = programs.build(ROOT / "jobscripts/heat.c", *WITH_JOBPROF, compiler="mpicc.openmpi")
+    slurm.run("cp", ROOT / "configs/job.yaml", ".")
+    job = slurm.run("sbatch", "--parsable", ROOT / "jobscripts/settings.sbatch", heat).stdout
+    wait_for_job(slurm, job.strip())
+    steps = [slurm.step(path) for path in slurm.folder.glob("runs/sweep-*/profile.h5")]
+    assert [step["metadata"]["mesh"] for step in steps] == ["fine", "fine"]
+    assert_is_heat(steps[0])
+
+
+def test_the_example_site_file(site, member):
+    example = (ROOT / "configs/site.yaml").read_text().replace("/scratch", str(member.folder))
+    site.path.write_text(example.replace("10%", "100%").replace("seconds: 10", "seconds: 0"))
+    member.run("srun", "hostname")
+    member.run("srun", "date")
+    (folder,) = member.folder.glob(f"profiles/{member.account.pw_name}/*")
+    assert member.step(folder)["command"].endswith("date")

@@ -3,11 +3,13 @@
 import os
 import re
 import shutil
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import sites
-from harness import batch, profiles, submit, wait_for_job, wait_until
+from harness import Cluster, batch, profiles, submit, wait_for_job, wait_until
 from sites import needs_root
 
 TASK = ("sh", "-c", "echo ran; exit 5")
@@ -52,6 +54,23 @@ def test_output_that_cannot_be_written_is_recovered_by_the_next_step(
 
 
 @needs_root
+def test_a_job_that_did_not_ask_waits_for_a_stalled_output_only_once(site, member):
+    site.plug("deadline=2")
+    site.automatic(rest=f"defaults: {{output: {member.folder}/out/%j}}")
+    before = site.node_logs().count("gave up")
+    with sites.stalled(member.folder / "out"):
+        result = member.run("salloc", "sh", "-c", "for n in 1 2 3; do srun -v env; done")
+    assert result.stdout.count("preload.so") == 1
+    assert (result.stderr + site.node_logs()).count("gave up") == before + 1
+
+    os.chown(member.folder / "out", member.account.pw_uid, -1)
+    member.run("touch", "-d", "11 minutes ago", *site.spool.glob("*/job-stall"))
+    member.run("srun", "true")
+    wait_until(lambda: not site.spools(), "the recovery")
+    assert [member.step(folder)["complete"] for folder in member.folder.glob("out/*")] == [True] * 2
+
+
+@needs_root
 def test_short_automatic_steps_never_touch_the_output(site, member):
     site.automatic("min_seconds: 1min", rest=f"defaults: {{output: {member.folder}/out/%j}}")
     before = site.node_logs()
@@ -92,14 +111,11 @@ def test_a_stalled_helper_is_given_up_on(site, member, public_prefix, phase):
     stall = f'trap "" TERM; echo $$ >> {member.folder}/stalled; exec sleep 600'
     script = f'if [ "$2" = {phase} ]; then {stall}; fi; exec "${{0%/*}}/original" "$@"'
     with replaced(public_prefix / "bin/jobprof", script):
-        job = submit(member, "srun echo ran; sleep 600", "--profile")
-        log = member.folder / f"slurm-{job}.out"
-        wait_until(lambda: log.exists() and "ran" in log.read_text(), "the step", 30)
-        wait_until(lambda: not member.run("squeue", "-hs", "-j", f"{job}.0").stdout, "its end", 30)
-        if phase == "step-end":
-            wait_until(lambda: "gave up" in log.read_text(), "srun to end", 30)
+        job = submit(member, "srun echo ran; touch after; sleep 600", "--profile")
+        wait_until((member.folder / "after").exists, "the step to end", 30)
         member.run("scancel", job)
         output = wait_for_job(member, job)
+    assert "ran\n" in output
     assert phase == "submit" or f'gave up on "{phase}" after 1 s' in output
     for pid in (member.folder / "stalled").read_text().split():
         wait_until(lambda pid=pid: not os.path.exists(f"/proc/{pid}/cwd"), "it to be killed", 5)
@@ -158,6 +174,38 @@ def test_a_plugin_that_cannot_be_loaded_stops_no_job(site, member):
     assert "ran\n" in batch(member, "srun echo ran")[1]
 
 
+def test_whoever_asked_is_told_why_a_node_does_not_profile(site, member, public_prefix):
+    library = public_prefix / "lib/jobprof/preload.so"
+    hidden = library.rename(library.with_name("hidden"))
+    try:
+        result = member.run("srun", "--profile", *TASK, check=False)
+    finally:
+        hidden.rename(library)
+    assert_ran(result)
+    assert re.search(rf"jobprof: not profiling on \S+: {library}: No such file", result.stderr)
+
+
+@needs_root
+@pytest.mark.parametrize("spool", ["named", "usual"])
+def test_job_container_tmpfs(ordinary, public_prefix, spool):
+    """Each job has a /tmp of its own, so all that it uses lies elsewhere."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        prefix = shutil.copytree(public_prefix, folder / "prefix", symlinks=True)
+        (folder / "site.yaml").write_text(f"spool: {folder}/spool" if spool == "named" else "")
+        options = ["--prefix", prefix, "--plugin-args", f"site={folder}/site.yaml"]
+        options += ["--in", folder, "--private-tmp"]
+        with sites.mounted(folder / "spool", "tmpfs", "mode=1777"), Cluster(*options) as cluster:
+            ordinary.environment, ordinary.folder = cluster.environment, folder
+            profile, output = batch(
+                ordinary, f"srun ls /tmp; ls {public_prefix}", "-N2", "--profile"
+            )
+            steps = ordinary.report(profile)["steps"]
+    assert f"{public_prefix}': No such file" in output
+    assert all(rank["instrumented"] == (spool == "named") for rank in steps[-1]["per_rank"])
+
+
 def test_a_garbled_request_stops_no_job(site, member):
     script = "SLURM_JOBPROF_REQUEST=%zz srun echo ran"
     assert "ran\n" in member.run("salloc", "sh", "-c", script).stdout
@@ -182,7 +230,7 @@ def test_tiny_steps_create_no_file(site, member, steps):
     (member.folder / "out").mkdir(mode=0o777)
     os.utime(member.folder / "out", (0, 0))
     script = f"for i in $(seq {steps}); do srun true; done"
-    assert member.run("sbatch", "--wait", "--wrap", script, timeout=600).returncode == 0
+    member.run("salloc", "sh", "-ec", script, timeout=600)
     assert (member.folder / "out").stat().st_mtime == 0
     assert not list(site.spool.glob("*/*"))
 
@@ -206,13 +254,13 @@ def test_a_step_ends_with_the_same_calls_after_a_thousand_others(site, member, l
 def test_root_opens_no_path_of_the_users(site, member):
     (member.folder / "secret.yaml").write_text("output: secret-output/%j")
     site.automatic()
-    with site.traced("-e", "trace=%file,%process,setuid,setresuid") as logs:
+    with site.traced("-e", "trace=%file,%process,setuid,setreuid,setresuid") as logs:
         batch(member, "srun true", "-N2", "--profile=secret.yaml")
         member.run("srun", "-N2", "true")
         traces = {log.suffix[1:]: log.read_text() for log in logs.iterdir()}
 
     uid = member.account.pw_uid
-    becomes_user = re.compile(rf"^set(res)?uid\({uid}(, {uid}, {uid})?\) += 0", re.M)
+    becomes_user = re.compile(rf"^set(?:res?)?uid\({uid}(?:, {uid})*\) += 0", re.M)
     parts = {pid: becomes_user.split(trace) for pid, trace in traces.items()}
 
     def children(trace):

@@ -114,7 +114,7 @@ def test_journals_outlive_whoever_was_to_seal_them(site, member, stuck):
     time.sleep(2)
     member.run("srun", "--profile", "true")
     step = check_stuck_profile(member, "out")
-    assert "nobody saw a process end" in step["warnings"][0]
+    assert "nobody saw a process end" in str(step["warnings"])
     assert max(ending["inside_s"] for ending in step["ended"]) < 0.001
 
 
