@@ -27,11 +27,10 @@ enum {
 
 static void append(struct helper *helper, char *argument)
 {
-    char **argv =
-        helper->argv && argument ? realloc(helper->argv, (helper->argc + 2) * sizeof *argv) : NULL;
+    char **argv = argument ? realloc(helper->argv, (helper->argc + 2) * sizeof *argv) : NULL;
     if (!argv) {
         free(argument);
-        helper_destroy(helper);
+        helper->lacks_memory = true;
         return;
     }
     argv[helper->argc++] = argument;
@@ -59,7 +58,7 @@ static int deadline_s(void)
 
 void helper_init(struct helper *helper, const char *phase)
 {
-    *helper = (struct helper){.argv = calloc(1, sizeof(char *))};
+    *helper = (struct helper){0};
     append(helper, command_path());
     append(helper, strdup("hook"));
     append(helper, strdup(phase));
@@ -209,7 +208,7 @@ static void show(const char *text, bool for_user)
 void helper_run(struct helper *helper, const struct helper_user *user)
 {
     int ends[2];
-    if (!helper->argv || !(helper->output = calloc(1, MOST_OUTPUT + 1)) ||
+    if (helper->lacks_memory || !(helper->output = calloc(1, MOST_OUTPUT + 1)) ||
         pipe2(ends, O_CLOEXEC) < 0)
         return;
     pid_t child = fork();
@@ -252,7 +251,7 @@ char *helper_next_entry(const struct helper *helper, const char *entry)
 
 void helper_destroy(struct helper *helper)
 {
-    for (size_t i = 0; helper->argv && i < helper->argc; i++)
+    for (size_t i = 0; i < helper->argc; i++)
         free(helper->argv[i]);
     free(helper->argv);
     free(helper->output);

@@ -16,8 +16,9 @@ struct helper_user {
 
 /* One run: `jobprof hook PHASE key=value...`. */
 struct helper {
-    char **argv; /* NULL once something could not be allocated */
+    char **argv;
     size_t argc;
+    bool lacks_memory;
     char *output; /* text for the user; then, on success, a NUL and NUL-terminated entries */
     size_t output_size;
     bool is_unasked; /* the job wanted no profile, so only the log hears of a failure */

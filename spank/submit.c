@@ -2,8 +2,10 @@
 
 #include "arguments.h"
 #include "helper.h"
+#include "journal/environment.h"
 #include "options.h"
 #include "protocol.h"
+#include "variables.h"
 
 #include <errno.h>
 #include <stdint.h>
@@ -73,6 +75,12 @@ void submit_read_command_line(int argc, char **argv)
     else
         unsetenv(ENV_JOB_NAME);
 
+    /* A job that a profiled one submits may run where the library is not, as on another cluster. */
+    if (!is_srun && getenv(ENV_SPOOL)) {
+        variables_change(&own_variables, UNDO_PRELOAD);
+        unsetenv(ENV_SPOOL);
+        unsetenv(ENV_NODE_SPOOL);
+    }
     /* The job's options come back as variables, but they are in its frozen request already. */
     if ((state.inherited_request = copy_of_variable(ENV_REQUEST))) {
         unsetenv("SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_jobprof");
@@ -160,12 +168,6 @@ void submit_note_step(spank_t spank)
     state.step_start_ms = now_ms();
 }
 
-static const char *own_variable(void *context, const char *name)
-{
-    (void)context;
-    return getenv(name);
-}
-
 void submit_finish(void)
 {
     struct helper helper;
@@ -183,7 +185,7 @@ void submit_finish(void)
         return;
     }
     helper.is_unasked = !getenv(ENV_REQUEST);
-    helper_add_job(&helper, own_variable, NULL);
+    helper_add_job(&helper, own_variables.get, NULL);
     helper_run(&helper, NULL);
     helper_tell(&helper);
     helper_destroy(&helper);

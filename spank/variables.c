@@ -25,6 +25,23 @@ static char *with(const char *list, const char *item)
     return asprintf(&longer, "%s%s%s", list, *list ? ":" : "", item) < 0 ? NULL : longer;
 }
 
+static const char *get_own(void *context, const char *name)
+{
+    (void)context;
+    return getenv(name);
+}
+
+static void set_own(void *context, const char *name, const char *value)
+{
+    (void)context;
+    if (value)
+        setenv(name, value, 1);
+    else
+        unsetenv(name);
+}
+
+const struct variables own_variables = {get_own, set_own};
+
 void variables_change(const struct variables *variables, const char *change)
 {
     char *name = strndup(change, strcspn(change, "+-="));

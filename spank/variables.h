@@ -13,6 +13,9 @@ struct variables {
     void *context;
 };
 
+/* Those of this process. */
+extern const struct variables own_variables;
+
 /* Does nothing when out of memory. */
 void variables_change(const struct variables *variables, const char *change);
 

@@ -11,6 +11,7 @@
 #include "protocol.h"
 #include "store/folder.h"
 #include "util/aside.h"
+#include "variables.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -89,8 +90,8 @@ static void prepare(struct run *run, struct names *environment)
         .supervisor = getpid(),
     };
 
-    static const char *const stale[] = {ENV_SPOOL, ENV_NODE_SPOOL, ENV_LAUNCH, ENV_RANK_PID,
-                                        UNDO_PRELOAD};
+    static const char *const stale[] = {ENV_SPOOL, ENV_NODE_SPOOL, ENV_LAUNCH, ENV_RANK_PID};
+    names_add(environment, xstrdup(UNDO_PRELOAD));
     for (size_t i = 0; i < LENGTH_OF(stale); i++)
         names_add(environment, xstrdup(stale[i]));
     struct error error;
@@ -155,19 +156,13 @@ static void finish(void *context)
     free(exit);
 }
 
-static const char *get_variable(void *context, const char *name)
-{
-    (void)context;
-    return getenv(name);
-}
-
 static int profile_command(struct run *run)
 {
     char *own_job_id = new_job_id();
     run->facts = (struct step_facts){.job_id = own_job_id, .job_name = basename(run->argv[0])};
     facts_add_user(&run->facts);
     if (run->in_slurm)
-        facts_add_job(&run->facts, get_variable, NULL);
+        facts_add_job(&run->facts, own_variables.get, NULL);
     policy_decide(&run->site, &run->request, &run->facts, &run->decision);
     if (!run->decision.automatic)
         tell_of_decision(&run->decision);

@@ -206,6 +206,11 @@ static const struct item *read_item(struct reader *r, size_t depth)
     int result = check_limits(r, item, depth);
     if (result == 0 && strlen(item->text) != item->bytes)
         result = document_refuse(r->document, item, r->error, "text cannot hold a NUL");
+    bool is_plain =
+        item->kind == ITEM_TEXT && r->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    if (result == 0 && is_plain && yaml_plain_text_fault(item->text))
+        result =
+            document_refuse(r->document, item, r->error, "%s", yaml_plain_text_fault(item->text));
     if (result == 0 && item->kind > ITEM_TEXT)
         result = read_children(r, item, depth);
     if (result == 0 && anchor && r->anchors.count == MOST_ANCHORS)

@@ -139,7 +139,7 @@ char *key_names_advise(const struct key_names *names, const char *section, const
     char *word = key_name_in("", written), *advice = NULL;
     struct names words = list_section(names, section, strchr(word, '.') != NULL);
     int nearest = nearest_of(&words, word);
-    if (nearest >= 0)
+    if (nearest >= 0 && words.items)
         advice = xformat("did you mean \"%s\"?", words.items[nearest]);
     else if (belongs_to_site(names, section, word))
         advice = xstrdup("only the site's file can set that");

@@ -1,9 +1,13 @@
 #include "config/yaml_errors.h"
 
 #include "util/alloc.h"
+#include "util/text.h"
 
 #include <stdbool.h>
 #include <string.h>
+
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define NO_BREAK_COMPLAINT "a no-break space (U+00A0) is no space to YAML; type a plain one"
 
 /* Walks the characters as libyaml counts them. Only those of ASCII are told apart. */
 struct cursor {
@@ -53,6 +57,24 @@ static unsigned character_at(struct cursor c, yaml_mark_t mark)
     return unit_at(&c, c.at);
 }
 
+/* Looks in the lines that an error is about, and in the one before. Moves the place there. */
+static bool find_no_break_space(const yaml_parser_t *parser, struct cursor c, size_t *line,
+                                size_t *column)
+{
+    size_t first = (parser->context ? parser->context_mark : parser->problem_mark).line;
+    for (; c.at < c.size && c.line <= parser->problem_mark.line; advance(&c)) {
+        bool found = c.encoding == YAML_UTF8_ENCODING
+                         ? unit_at(&c, c.at) == 0xc2 && unit_at(&c, c.at + 1) == 0xa0
+                         : unit_at(&c, c.at) == 0xa0;
+        if (found && c.line + 1 >= first) {
+            *line = c.line + 1;
+            *column = c.column + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
 static char *explain_bytes(const yaml_parser_t *parser, struct cursor c, size_t *line,
                            size_t *column)
 {
@@ -78,6 +100,10 @@ char *yaml_explain(const yaml_parser_t *parser, const char *bytes, size_t size, 
     unsigned found = character_at(start, parser->problem_mark);
     if (found == '\t')
         return xstrdup("a tab is not allowed here; indent YAML with spaces");
+    if (find_no_break_space(parser, start, line, column))
+        return xstrdup(NO_BREAK_COMPLAINT);
+    if (found == '`' && *column == 1)
+        return xstrdup("this is a Markdown fence, not YAML; remove the lines with ```");
     if (found == '%' || found == '@' || found == '`')
         return xformat("a value that begins with %c must be in quotes", found);
     if (!parser->context)
@@ -87,4 +113,16 @@ char *yaml_explain(const yaml_parser_t *parser, const char *bytes, size_t size, 
         return xstrdup("a pattern that begins with * must be in quotes");
     return xformat("%s %s that begins on line %zu", parser->problem, parser->context,
                    parser->context_mark.line + 1);
+}
+
+const char *yaml_plain_text_fault(const char *text)
+{
+    static const char *const curly_quotes[] = {"\u201c", "\u201d", "\u201e", "\u2018"};
+    if (text_starts_with(text, NO_BREAK_SPACE) || text_ends_with(text, NO_BREAK_SPACE) ||
+        strstr(text, ":" NO_BREAK_SPACE))
+        return NO_BREAK_COMPLAINT;
+    for (size_t i = 0; i < LENGTH_OF(curly_quotes); i++)
+        if (text_starts_with(text, curly_quotes[i]))
+            return "curly quotes are no quotes to YAML; type straight ones";
+    return NULL;
 }

@@ -8,4 +8,8 @@
 char *yaml_explain(const yaml_parser_t *parser, const char *bytes, size_t size, size_t *line,
                    size_t *column);
 
+/* Returns what is wrong with text without quotes that a word processor or a web page has touched,
+ * or NULL. As it is valid YAML, it would otherwise be misread in silence. */
+const char *yaml_plain_text_fault(const char *text);
+
 #endif

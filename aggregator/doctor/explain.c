@@ -4,6 +4,7 @@
 #include "config/features.h"
 #include "config/policy.h"
 #include "journal/launchers.h"
+#include "journal/loadable.h"
 #include "launch/prepare.h"
 #include "protocol.h"
 
@@ -19,6 +20,11 @@ struct call {
 static const char *option(const struct call *call, char letter, const char *name)
 {
     return arguments_value(call->argc, call->argv, call->is_srun, letter, name);
+}
+
+static const char *program_of(const struct call *call)
+{
+    return call->argv[arguments_command(call->argc, call->argv, call->is_srun)];
 }
 
 static int64_t count(const char *text, int64_t otherwise)
@@ -37,7 +43,7 @@ static void read_facts(const struct call *call, struct step_facts *facts)
     facts->account = either(option(call, 'A', "account"), getenv("SLURM_JOB_ACCOUNT"));
     facts->partition = either(option(call, 'p', "partition"), getenv("SLURM_JOB_PARTITION"));
     facts->job_name = option(call, 'J', "job-name");
-    const char *program = call->argv[arguments_command(call->argc, call->argv, call->is_srun)];
+    const char *program = program_of(call);
     enum role role = program ? role_by_name(basename(program)) : ROLE_RELAY;
     if (!call->is_srun || role == ROLE_MPIRUN || role == ROLE_RELAY)
         return;
@@ -109,6 +115,12 @@ static void explain(struct findings *findings, const struct site *site, struct s
         struct decision decision;
         policy_decide(site, &request, &facts, &decision);
         describe(findings, site, &facts, &decision);
+        if (decision.profiled && facts.program &&
+            loadable_program(program_of(call), getenv("PATH")) >= LOADABLE_IGNORED)
+            finding(
+                findings, VERDICT_WARNING,
+                "%s is static, setuid, 32-bit or linked to musl, so only its run time is recorded",
+                facts.program);
         decision_destroy(&decision);
     }
     request_destroy(&request);

@@ -11,25 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char *get_variable(void *context, const char *name)
-{
-    (void)context;
-    return getenv(name);
-}
-
-static void set_variable(void *context, const char *name, const char *value)
-{
-    (void)context;
-    if (value)
-        setenv(name, value, 1);
-    else
-        unsetenv(name);
-}
-
 static _Noreturn void become_command(char **argv, const struct names *environment, int report_fd)
 {
     for (size_t i = 0; i < environment->count; i++)
-        variables_change(&(struct variables){get_variable, set_variable}, environment->items[i]);
+        variables_change(&own_variables, environment->items[i]);
     if (getenv(ENV_SPOOL))
         putenv(xformat(ENV_TASK "=0:%d", getpid()));
     execvp(argv[0], argv);

@@ -57,9 +57,9 @@ REGIONS.exclude:
 Limits: {Journal: 65536 kib}
 metadata.Mesh:\tfine
 """.encode(),
-    "json": """{"profile": "sample,-gpu", "output": "mes r\\u00e9sultats/%j", "summary": false,
+    "json": b"""{"profile": "sample,-gpu", "output": "mes r\\u00e9sultats/%j", "summary": false,
 "costly_ranks": "0,4-7", "regions": {"exclude": "tiny, debug_*"},
-"limits": {"journal": 67108864}, "metadata": {"Mesh": "fine"}}""".encode(),
+"limits": {"journal": 67108864}, "metadata": {"Mesh": "fine"}}""",
 }
 
 
@@ -97,6 +97,11 @@ REFUSED = [
     ("limits:\n\tjournal: 1MiB", "2:1: a tab is not allowed here; indent YAML with spaces"),
     ("output: é\r\n\tsummary: no", "2:1: a tab is not allowed here"),
     ("limits:\n\tjournal: 1MiB".encode("utf-16"), "2:1: a tab is not allowed here"),
+    ("output:\u00a0a\nsummary: no", "1:1: a no-break space (U+00A0) is no space to YAML"),
+    ("output:\u00a0a\nsummary: no".encode("utf-16"), "1:1: a no-break space"),
+    ("limits:\n\u00a0\u00a0journal: 1MiB", "2:1: a no-break space"),
+    ("output: \u201cmy runs\u201d", "1:9: curly quotes are no quotes to YAML"),
+    ("```yaml\nsummary: no\n```", "1:1: this is a Markdown fence"),
     ("output: %j", "1:9: a value that begins with % must be in quotes"),
     ("regions: {exclude: *_io}", '1:20: no anchor "_io" comes before this alias; put a pattern'),
     ("regions: {exclude: [*.x]}", "1:22: a pattern that begins with * must be in quotes"),

@@ -111,7 +111,10 @@ def test_it_explains_what_then_happens(site, member, command, reason):
     assert ("would be profiled" in output) == bool(list(member.folder.glob("jobprof-*")))
 
 
-def test_other_explanations(site, member):
+def test_other_explanations(site, member, public_build):
+    static = public_build("process/hello.c", "-static")
+    assert "only its run time" in doctor(member, "srun", "--profile", static)
+    assert "only its run time" not in doctor(member, "srun", "--profile", "true")
     assert "automatic profiling is not enabled" in doctor(member, "true")
     assert 'did you mean "sample"' in problems(member, "srun", "--profile=smaple", "true")[0]
     assert "cannot write in /proc" in doctor(member, "srun", "--jobprof-dir=/proc/x", "true")

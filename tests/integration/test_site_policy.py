@@ -57,6 +57,13 @@ def test_the_steps_of_an_allocation(site, member):
     assert result.stderr.count("jobprof: ") == 1
 
 
+def test_a_job_submitted_by_a_profiled_one_does_not_carry_the_library(site, member):
+    site.automatic()
+    output = member.run("srun", "salloc", "-Q", "env").stdout
+    assert "SLURM_JOB_ID" in output
+    assert "preload.so" not in output
+
+
 def test_the_site_can_say_more(site, member):
     site.automatic("settings: {summary: yes, keep_rank_files: yes, profile: gpu, output: all/%j}")
     assert "Elapsed" in member.run("srun", "true").stderr
