@@ -7,7 +7,7 @@ pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 find_package(MPI COMPONENTS C)
 
 add_library(aggregator STATIC
-  util/alloc.c util/aside.c util/error.c util/files.c util/text.c
+  util/alloc.c util/aside.c util/error.c util/files.c util/text.c util/user.c
   model/encoding.c model/profile.c model/rows.c model/table.c model/tree.c
   config/document.c config/facts.c config/features.c config/file.c config/key_names.c config/keys.c
   config/output.c config/policy.c config/presets.c config/print.c config/quantity.c config/request.c

@@ -40,6 +40,16 @@ static bool is_listed(const char *list, const char *name, bool abbreviated)
     return false;
 }
 
+/* Returns the letter in a word such as -ln4 that has a value, or the word's end. */
+static const char *letter_with_value(const char *option, bool is_srun)
+{
+    const char *letter = option + 1;
+    for (; *letter && !strchr(short_options_with_attached_value, *letter); letter++)
+        if (strchr(short_options_with_value, *letter) || (is_srun && *letter == 'W'))
+            return letter;
+    return letter + strlen(letter);
+}
+
 static bool takes_next_word(const char *option, bool is_srun)
 {
     if (option[1] == '-') {
@@ -48,13 +58,7 @@ static bool takes_next_word(const char *option, bool is_srun)
             return is_srun && strcmp(name, "wait") == 0;
         return is_listed(options_with_value, name, true);
     }
-    for (const char *letter = option + 1; *letter; letter++) {
-        if (strchr(short_options_with_attached_value, *letter))
-            return false;
-        if (strchr(short_options_with_value, *letter) || (is_srun && *letter == 'W'))
-            return letter[1] == '\0';
-    }
-    return false;
+    return strlen(letter_with_value(option, is_srun)) == 1;
 }
 
 static bool is_word(const char *item, size_t length, const char *word)
@@ -216,8 +220,8 @@ const char *arguments_value(int argc, char **argv, bool is_srun, char letter, co
         size_t length = strcspn(word, "=");
         if (word[1] == '-' && is_word(word + 2, length - 2, name))
             value = word[length] ? word + length + 1 : next;
-        else if (word[1] == letter)
-            value = word[2] ? word + 2 : next;
+        else if (word[1] != '-' && letter && *(word = letter_with_value(word, is_srun)) == letter)
+            value = word[1] ? word + 1 : next;
     }
     return value;
 }

@@ -84,9 +84,10 @@ void helper_add_job(struct helper *helper, const char *(*get)(void *context, con
                     void *context)
 {
     static const char *const names[] = {
-        ENV_REQUEST,           ENV_LAUNCH_TOKEN,     ENV_JOB_NAME,          "SLURM_JOB_ID",
-        "SLURM_JOB_NAME",      "SLURM_JOB_ACCOUNT",  "SLURM_JOB_PARTITION", "SLURM_ARRAY_JOB_ID",
-        "SLURM_ARRAY_TASK_ID", "SLURM_CLUSTER_NAME", "SLURM_SUBMIT_DIR",    "SLURM_UMASK"};
+        ENV_REQUEST,          ENV_LAUNCH_TOKEN,      ENV_JOB_NAME,         ENV_PARENT_ARRAY,
+        "SLURM_JOB_ID",       "SLURM_JOB_NAME",      "SLURM_JOB_ACCOUNT",  "SLURM_JOB_PARTITION",
+        "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID", "SLURM_CLUSTER_NAME", "SLURM_SUBMIT_DIR",
+        "SLURM_UMASK"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         helper_add(helper, names[i], get(context, names[i]));
 }
@@ -152,7 +153,8 @@ static _Noreturn void exec_helper(char **argv, const struct helper_user *user, i
      */
     if (fork() == 0) {
         sigprocmask(SIG_SETMASK, &none, NULL);
-        execve(argv[0], argv, user ? no_environment : environ);
+        /* Past our own preloaded library, which would count this as a program that it missed. */
+        syscall(SYS_execve, argv[0], argv, user ? no_environment : environ);
     }
     _exit(0);
 }

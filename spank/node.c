@@ -22,6 +22,7 @@ enum {
 
 static struct {
     uint32_t step, local_tasks, exited_tasks;
+    int64_t start_ms;
     struct helper prepared; /* its entries are the tasks' environment */
     const char *spool;      /* NULL if the step is not profiled */
     const char *library;    /* likewise */
@@ -93,6 +94,7 @@ void node_prepare(spank_t spank)
 {
     spank_get_item(spank, S_JOB_STEPID, &state.step);
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &state.local_tasks);
+    state.start_ms = now_ms();
     state.is_unasked = !job_variable(spank, ENV_REQUEST);
     if (state.step == EXTERN_STEP || (state.is_unasked && !plugin_options.site) ||
         site_is_switched_off(plugin_options.site))
@@ -198,6 +200,7 @@ static void end_job(spank_t spank)
     spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
     helper_init(&helper, "job-end");
     helper.is_unasked = !state.spool || state.is_unasked;
+    helper_add_number(&helper, "ms", now_ms() - state.start_ms);
     helper_add_number(&helper, "killed", WIFSIGNALED(status));
     helper_add_number(&helper, "profiled", state.spool != NULL);
     helper_add_job(&helper, job_variable, spank);

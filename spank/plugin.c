@@ -50,7 +50,8 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
     /* Slurm goes on after an optional plugin's error, so a refusal has to end the command here. */
     if (is_submitting() && submit_freeze_request() < 0)
         _exit(1);
-    submit_name_launch();
+    if (is_submitting())
+        submit_name_launch();
     if (spank_context() == S_CTX_REMOTE)
         node_prepare(spank);
     return 0;

@@ -7,7 +7,7 @@
 #ifndef SPANK_PROTOCOL_H
 #define SPANK_PROTOCOL_H
 
-/* These three are named so that --export=NONE keeps them. */
+/* These are named so that --export=NONE keeps them. */
 
 /* The frozen request. It is opaque to the plugin. */
 #define ENV_REQUEST "SLURM_JOBPROF_REQUEST"
@@ -16,6 +16,8 @@
 #define ENV_LAUNCH_TOKEN "SLURM_JOBPROF_TOKEN"
 /* In a step's environment, SLURM_JOB_NAME is the step's name. */
 #define ENV_JOB_NAME "SLURM_JOBPROF_JOB_NAME"
+/* A job that an array submits inherits that array's variables, and this says whose they are. */
+#define ENV_PARENT_ARRAY "SLURM_JOBPROF_PARENT_ARRAY"
 
 /* The change that takes out the library of an enclosing step, from any installation. */
 #define UNDO_PRELOAD "LD_PRELOAD-=/" PRELOAD_LIBRARY

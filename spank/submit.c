@@ -30,8 +30,8 @@ static struct {
     pid_t pid;
     bool has_step;
     uint32_t step;
-    int64_t step_start_ms;
-    char *job_name; /* of the allocation, before srun puts its own in its place */
+    int64_t start_ms; /* of the step, or else of the command */
+    char *job_name;   /* of the allocation, before srun puts its own in its place */
 } state;
 
 static int take_option(int id, const char *value, int remote)
@@ -68,6 +68,7 @@ void submit_read_command_line(int argc, char **argv)
 {
     bool is_srun = spank_context() == S_CTX_LOCAL;
     state.pid = getpid();
+    state.start_ms = now_ms();
     state.inside_job = is_srun && (getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID"));
     state.command_line_spec = arguments_scan(argc, argv, is_srun, !plugin_options.keeps_arguments);
     if (state.inside_job)
@@ -81,11 +82,11 @@ void submit_read_command_line(int argc, char **argv)
         unsetenv(ENV_SPOOL);
         unsetenv(ENV_NODE_SPOOL);
     }
-    /* The job's options come back as variables, but they are in its frozen request already. */
-    if ((state.inherited_request = copy_of_variable(ENV_REQUEST))) {
-        unsetenv("SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_jobprof");
-        unsetenv("SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_jobprof_dir");
-    }
+    /* The job's options come back as variables. They were dealt with when it was submitted, and a
+     * file that they name may be gone by now. */
+    state.inherited_request = copy_of_variable(ENV_REQUEST);
+    unsetenv("SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_jobprof");
+    unsetenv("SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_jobprof_dir");
     /* sbatch and salloc show `#SBATCH --profile` only by setting this, so it must start unset. */
     state.inherited_slurm_profile = copy_of_variable("SLURM_PROFILE");
     if (!is_srun)
@@ -106,7 +107,7 @@ static const char *own_spec(void)
     return slurm_profile ? arguments_spec_of_slurm_value(slurm_profile) : NULL;
 }
 
-int submit_freeze_request(void)
+static int freeze_request(void)
 {
     const char *spec = own_spec(), *folder = state.option_values[OPTION_FOLDER];
     if (state.inherited_slurm_profile)
@@ -146,9 +147,31 @@ static bool may_be_profiled(void)
     return getenv(ENV_REQUEST) || plugin_options.site;
 }
 
+/* sbatch comes here for each component of a heterogeneous job, but its script gets the environment
+ * of the first. */
+int submit_freeze_request(void)
+{
+    static bool is_later_component;
+    char *first = copy_of_variable(ENV_REQUEST);
+    int result = freeze_request();
+    const char *request = getenv(ENV_REQUEST);
+    if (is_later_component && request && (!first || strcmp(first, request) != 0) &&
+        strcmp(program_invocation_short_name, "sbatch") == 0)
+        fputs("jobprof: ignoring the request of a later component; a heterogeneous job takes it "
+              "from its first\n",
+              stderr);
+    is_later_component = true;
+    free(first);
+    return result;
+}
+
 void submit_name_launch(void)
 {
-    if (spank_context() != S_CTX_LOCAL || !may_be_profiled())
+    if (!may_be_profiled())
+        return;
+    if (!state.inside_job && getenv("SLURM_ARRAY_JOB_ID"))
+        setenv(ENV_PARENT_ARRAY, getenv("SLURM_ARRAY_JOB_ID"), 1);
+    if (spank_context() != S_CTX_LOCAL)
         return;
     char token[48];
     struct timespec now;
@@ -165,7 +188,7 @@ void submit_note_step(spank_t spank)
     if (state.has_step)
         return;
     state.has_step = spank_get_item(spank, S_JOB_STEPID, &state.step) == ESPANK_SUCCESS;
-    state.step_start_ms = now_ms();
+    state.start_ms = now_ms();
 }
 
 void submit_finish(void)
@@ -176,7 +199,6 @@ void submit_finish(void)
     if (state.has_step && may_be_profiled()) {
         helper_init(&helper, "step-end");
         helper_add_number(&helper, "step", state.step);
-        helper_add_number(&helper, "ms", now_ms() - state.step_start_ms);
         helper_add_number(&helper, "inside_job", state.inside_job);
     } else if (getenv("SLURM_JOB_ID") && strcmp(program_invocation_short_name, "salloc") == 0) {
         helper_init(&helper, "job-end");
@@ -185,6 +207,7 @@ void submit_finish(void)
         return;
     }
     helper.is_unasked = !getenv(ENV_REQUEST);
+    helper_add_number(&helper, "ms", now_ms() - state.start_ms);
     helper_add_job(&helper, own_variables.get, NULL);
     helper_run(&helper, NULL);
     helper_tell(&helper);

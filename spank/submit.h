@@ -14,7 +14,7 @@ void submit_read_command_line(int argc, char **argv);
 /* After it has: checks and freezes the request. Returns -1 if that is refused. */
 int submit_freeze_request(void);
 
-/* Then, in srun: gives its step what every node needs to agree on the profile. */
+/* Then: gives the job or step what every node needs to agree on the profile. */
 void submit_name_launch(void);
 
 /* In srun, once its step has an id. */

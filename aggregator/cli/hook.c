@@ -177,6 +177,13 @@ static void merge_if_not_stalled(struct hook *hook, bool automatic, void (*work)
         write_out(hook, spool_parent(hook), automatic, work);
 }
 
+/* Such a step or job, if nobody asked about it, does not touch the profile's file system at all. */
+static bool was_too_short(struct hook *hook)
+{
+    return (double)number(hook, "ms") / 1e3 <
+           settings_number(&hook->site.settings, KEY_MIN_SECONDS);
+}
+
 static void gather_noted_folder(void *context)
 {
     const struct hook *hook = context;
@@ -190,7 +197,8 @@ static void finish_noted_folders(struct hook *hook)
         spool_take_job_notes(spool_parent(hook), hook->facts.cluster, hook->facts.job_id);
     FOR_EACH_ROW (const struct job_note, note, &notes) {
         hook->note = note;
-        merge_if_not_stalled(hook, note->automatic, gather_noted_folder);
+        if (!note->automatic || !was_too_short(hook))
+            merge_if_not_stalled(hook, note->automatic, gather_noted_folder);
     }
     table_clear(&notes);
 }
@@ -217,9 +225,7 @@ static void merge_own_step(void *context)
 static void step_end(struct hook *hook)
 {
     bool inside_job = number(hook, "inside_job");
-    /* A short step that nobody asked about does not touch the profile's file system at all. */
-    if (decide(hook) &&
-        policy_keeps(&hook->decision.settings, 0, (double)number(hook, "ms") / 1e3)) {
+    if (decide(hook) && !(hook->decision.automatic && was_too_short(hook))) {
         if (inside_job)
             note_folder(hook);
         merge_if_not_stalled(hook, hook->decision.automatic, merge_own_step);

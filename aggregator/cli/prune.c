@@ -12,6 +12,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -62,13 +63,16 @@ static int prune(int top, const char *folder, struct limits limits)
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* A bare 30 would be seconds or bytes, and take everything with it. */
+/* A bare 30 would be seconds or bytes, and 6M minutes, and either would take everything with it. */
 static int read_limit(enum quantity kind, const char *text, double *limit, struct error *error)
 {
     if (quantity_parse(kind, text, limit, error) < 0)
         return -1;
-    if (!text[strspn(text, "0123456789.")])
+    const char *unit = text + strspn(text, "0123456789.eE+- ");
+    if (!*unit)
         return fail(error, "\"%s\" needs a unit, as in 30d or 500GiB", text);
+    if (kind == QUANTITY_DURATION && strcasecmp(unit, "m") == 0)
+        return fail(error, "\"%s\" could be months or minutes; use d or min", text);
     return 0;
 }
 

@@ -71,6 +71,12 @@ struct run {
     struct child child;
 };
 
+/* Then an srun in the command that makes a job of its own has that job's folder. */
+static bool has_locked_output(const struct run *run)
+{
+    return settings_find(&run->site.settings, SITE_LOCKED "output") != NULL;
+}
+
 static void prepare(struct run *run, struct names *environment)
 {
     char *token = random_token(), *command = join_words(run->argv);
@@ -103,7 +109,8 @@ static void prepare(struct run *run, struct names *environment)
         tell_enclosing_step();
 
     /* An srun in the command, mpirun's included, then adds its ranks to the same profile. */
-    request_fix_folder(&run->request, run->decision.folder);
+    if (!has_locked_output(run))
+        request_fix_folder(&run->request, run->decision.folder);
     char *encoded = request_encode(&run->request);
     names_add(environment, xformat(ENV_REQUEST "=%s", encoded));
     free(encoded);
@@ -135,7 +142,7 @@ static void merge(const struct run *run, const struct names *sealed)
     if (run->in_slurm)
         stragglers_wait(SRUNS_OF_MPIRUN, job_id, ENV_SPOOL, run->spool);
     if (!run->in_slurm || !has_many_steps(folder)) {
-        finish_job(folder, job_id, sealed, true);
+        finish_job(folder, job_id, sealed, run->in_slurm || !has_locked_output(run));
         return;
     }
     spool_note_job_folder(settings_text(&run->site.settings, KEY_SPOOL), run->facts.cluster, job_id,

@@ -1,21 +1,14 @@
 #include "config/facts.h"
 
 #include "protocol.h"
-#include "util/alloc.h"
+#include "util/user.h"
 
-#include <pwd.h>
-#include <unistd.h>
+#include <string.h>
 
 void facts_add_user(struct step_facts *facts)
 {
-    static const char *user, *home;
-    if (!user) {
-        const struct passwd *account = getpwuid(geteuid());
-        user = account ? xstrdup(account->pw_name) : xformat("%u", geteuid());
-        home = account ? xstrdup(account->pw_dir) : NULL;
-    }
-    facts->user = user;
-    facts->home = home;
+    facts->user = user_name();
+    facts->home = user_home();
 }
 
 void facts_add_job(struct step_facts *facts, const char *(*get)(void *context, const char *name),
@@ -27,8 +20,12 @@ void facts_add_job(struct step_facts *facts, const char *(*get)(void *context, c
     facts->cluster = get(context, "SLURM_CLUSTER_NAME");
     facts->job_id = get(context, "SLURM_JOB_ID");
     facts->job_name = own_name ? own_name : get(context, "SLURM_JOB_NAME");
-    facts->array_id = get(context, "SLURM_ARRAY_JOB_ID");
-    facts->array_index = get(context, "SLURM_ARRAY_TASK_ID");
+    const char *array = get(context, "SLURM_ARRAY_JOB_ID"),
+               *parents = get(context, ENV_PARENT_ARRAY);
+    if (array && !(parents && strcmp(parents, array) == 0)) {
+        facts->array_id = array;
+        facts->array_index = get(context, "SLURM_ARRAY_TASK_ID");
+    }
     facts->account = account ? account : "";
     facts->partition = partition ? partition : "";
     facts->submit_folder = get(context, "SLURM_SUBMIT_DIR");

@@ -13,7 +13,7 @@ struct step_facts {
     int64_t tasks;
 };
 
-/* Fills in the user and home of this process. They last as long as it does. */
+/* Fills in the user and home of this process. */
 void facts_add_user(struct step_facts *facts);
 
 /* Fills in the job from Slurm's variables, which `get` looks up. */

@@ -72,7 +72,7 @@ const struct key keys[KEY_COUNT] = {
         "Where journals lie while a step runs: a tmpfs of mode 1777 on each node. Where it cannot "
         "be used, /dev/shm and then /tmp are."},
     [KEY_SPOOL_MAX_AGE] = {"spool_max_age", VALUE_DURATION, "7d",
-        "Journals that still cannot be written out after this time are removed.", "1s"},
+        "Journals that still cannot be written out after this time are removed.", "1h"},
 };
 /* clang-format on */
 

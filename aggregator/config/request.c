@@ -6,6 +6,7 @@
 #include "config/spec.h"
 #include "config/values.h"
 #include "util/text.h"
+#include "util/user.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,7 +46,9 @@ static int add_preset(struct request *request, const char *name, struct error *e
 static int add_file(struct request *request, const char *path, struct error *error)
 {
     struct table file;
-    int result = settings_load(path, JOB_SETTINGS, &file, error);
+    char *expanded = user_expand_home(path);
+    int result = settings_load(expanded, JOB_SETTINGS, &file, error);
+    free(expanded);
     if (result == 0)
         result = add_preset(request, settings_text(&file, KEY_PRESET), error);
     /* Naming a file asks for a profile, whatever the job's own file said. */
@@ -90,7 +93,9 @@ void request_fix_folder(struct request *request, const char *folder)
 
 static int add_folder(struct request *request, const char *folder, struct error *error)
 {
-    request_fix_folder(request, folder);
+    char *path = user_expand_home(folder);
+    request_fix_folder(request, path);
+    free(path);
     return output_check(settings_find(&request->rows, COMMAND "output")->value, error);
 }
 
@@ -99,11 +104,8 @@ int request_freeze(struct request *request, const char *spec, const char *folder
 {
     if (request_decode(request, inherited, error) < 0)
         return -1;
-    if (spec && !inside_job) { /* a new job that speaks for itself */
-        remove_rows(request, PRESET);
-        remove_rows(request, JOB_FILE);
-        remove_rows(request, COMMAND "preset");
-    }
+    if (spec && !inside_job) /* a new job that speaks for itself */
+        table_clear(&request->rows);
     if ((spec && add_spec(request, spec, error) < 0) ||
         (folder && add_folder(request, folder, error) < 0))
         return -1;

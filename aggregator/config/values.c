@@ -221,6 +221,8 @@ char *value_describe(const struct key *key)
         [VALUE_FEATURES] = "features", [VALUE_RANGES] = "ranges",     [VALUE_PATTERNS] = "patterns",
         [VALUE_PROGRAMS] = "patterns", [VALUE_CALLS] = "patterns",
     };
-    return key->most ? xformat("%s, %s to %s", names[key->type], key->least, key->most)
-                     : xstrdup(names[key->type]);
+    if (key->most)
+        return xformat("%s, %s to %s", names[key->type], key->least, key->most);
+    return key->least ? xformat("%s, from %s", names[key->type], key->least)
+                      : xstrdup(names[key->type]);
 }

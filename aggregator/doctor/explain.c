@@ -7,6 +7,7 @@
 #include "journal/loadable.h"
 #include "launch/prepare.h"
 #include "protocol.h"
+#include "util/user.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,19 +39,34 @@ static const char *either(const char *first, const char *second)
     return first ? first : second;
 }
 
+/* Over all components of a heterogeneous step. */
+static int64_t count_tasks(const struct call *call)
+{
+    int64_t spread =
+        count(option(call, 'N', "nodes"), 1) * count(option(call, 0, "ntasks-per-node"), 1);
+    int64_t tasks = count(either(option(call, 'n', "ntasks"), getenv("SLURM_NTASKS")), spread);
+    for (int i = arguments_command(call->argc, call->argv, true); i < call->argc; i++)
+        if (strcmp(call->argv[i], ":") == 0)
+            return tasks + count_tasks(&(struct call){call->argc - i, call->argv + i, true});
+    return tasks;
+}
+
 static void read_facts(const struct call *call, struct step_facts *facts)
 {
-    facts->account = either(option(call, 'A', "account"), getenv("SLURM_JOB_ACCOUNT"));
-    facts->partition = either(option(call, 'p', "partition"), getenv("SLURM_JOB_PARTITION"));
+    facts->account = either(option(call, 'A', "account"),
+                            either(getenv("SLURM_JOB_ACCOUNT"),
+                                   getenv(call->is_srun ? "SLURM_ACCOUNT" : "SBATCH_ACCOUNT")));
+    facts->partition =
+        either(option(call, 'p', "partition"),
+               either(getenv("SLURM_JOB_PARTITION"),
+                      getenv(call->is_srun ? "SLURM_PARTITION" : "SBATCH_PARTITION")));
     facts->job_name = option(call, 'J', "job-name");
     const char *program = program_of(call);
     enum role role = program ? role_by_name(basename(program)) : ROLE_RELAY;
     if (!call->is_srun || role == ROLE_MPIRUN || role == ROLE_RELAY)
         return;
     facts->program = basename(program);
-    int64_t spread =
-        count(option(call, 'N', "nodes"), 1) * count(option(call, 0, "ntasks-per-node"), 1);
-    facts->tasks = count(either(option(call, 'n', "ntasks"), getenv("SLURM_NTASKS")), spread);
+    facts->tasks = count_tasks(call);
 }
 
 static void note_open_rules(struct findings *findings, const struct table *site,
@@ -90,10 +106,8 @@ static void describe(struct findings *findings, const struct site *site,
             *features ? features : "resources", decision->folder);
     free(features);
 
-    struct step_facts own = {0};
     struct error error;
-    facts_add_user(&own);
-    if (strcmp(own.user, facts->user) == 0 && check_output(decision->folder, &error) < 0)
+    if (strcmp(user_name(), facts->user) == 0 && check_output(decision->folder, &error) < 0)
         finding(findings, VERDICT_PROBLEM, "%s", error.text);
 }
 
@@ -130,6 +144,11 @@ void explain_command(struct findings *findings, const struct site *site, struct 
                      bool rewrite, int argc, char **argv)
 {
     const char *name = basename(argv[0]);
+    if (argc > 1 && strcmp(name, "jobprof") == 0 && strcmp(argv[1], "run") == 0) {
+        finding(findings, VERDICT_NOTE,
+                "`jobprof run` asks for a profile; `jobprof config show SPEC` has its settings");
+        return;
+    }
     bool allocates = strcmp(name, "sbatch") == 0 || strcmp(name, "salloc") == 0;
     bool is_bare = !allocates && strcmp(name, "srun") != 0;
     struct call call = {argc + is_bare, xcalloc((size_t)argc + 2, sizeof *argv), !allocates};

@@ -193,6 +193,10 @@ static void check_spool(struct findings *findings, const struct site *site,
     else
         finding(findings, VERDICT_OK, "the spool %s", parent);
 
+    if (spool_stalled_lately(parent))
+        finding(findings, VERDICT_WARNING,
+                "saving a profile of yours has just timed out on this node, so for some minutes "
+                "none is made automatically");
     struct names spools;
     size_t left = 0;
     spool_list(parent, SPOOL_PREFIX, &spools);

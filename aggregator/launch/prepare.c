@@ -9,6 +9,7 @@
 #include "store/central.h"
 #include "util/aside.h"
 #include "util/text.h"
+#include "util/user.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -90,11 +91,9 @@ char *prepare_step(const struct site *site, const struct decision *decision,
     }
     char *library = path_installed(PRELOAD_LIBRARY),
          *settings = settings_encode(&decision->settings);
-    struct step_facts facts = {0};
-    facts_add_user(&facts);
     liveness_describe_place(&manifest);
     manifest.folder = decision->folder;
-    manifest.user = facts.user;
+    manifest.user = user_name();
     manifest.node = manifest.node ? manifest.node : manifest.host;
     manifest.settings = settings;
     manifest.start_unix_ns = clock_ns(CLOCK_REALTIME);

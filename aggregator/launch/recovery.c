@@ -21,20 +21,23 @@ static struct names find_spools(const struct site *site, enum spool_state least)
 {
     const char *parent = settings_text(&site->settings, KEY_SPOOL);
     struct names paths, found = {0};
-    spool_list(parent, NOTE_PREFIX, &paths);
-    for (size_t i = 0; i < paths.count; i++)
-        if (is_stale(site, paths.items[i]))
-            unlink(paths.items[i]);
-    names_destroy(&paths);
-
+    bool a_step_runs = false;
     spool_list(parent, SPOOL_PREFIX, &paths);
     for (size_t i = 0; i < paths.count; i++) {
         enum spool_state state = spool_state_of(paths.items[i]);
+        a_step_runs |= state < SPOOL_LEFT;
         if (state == SPOOL_REMNANT && is_stale(site, paths.items[i]))
             folder_remove(paths.items[i]);
         else if (state != SPOOL_REMNANT && state >= least)
             names_add(&found, xstrdup(paths.items[i]));
     }
+    names_destroy(&paths);
+
+    /* A job may run for longer than any age, and needs its notes at its end. */
+    spool_list(parent, NOTE_PREFIX, &paths);
+    for (size_t i = 0; !a_step_runs && i < paths.count; i++)
+        if (is_stale(site, paths.items[i]))
+            unlink(paths.items[i]);
     names_destroy(&paths);
     return found;
 }

@@ -1,7 +1,7 @@
 #include "store/central.h"
 
-#include "config/facts.h"
 #include "util/files.h"
+#include "util/user.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,13 +16,11 @@ enum {
 static bool is_central(const char *folder, const char *next_name)
 {
     struct stat status;
-    struct step_facts facts = {0};
     if (stat(folder, &status) < 0 || (status.st_mode & (S_ISVTX | S_ISGID)) != (S_ISVTX | S_ISGID))
         return false;
-    facts_add_user(&facts);
-    size_t length = strlen(facts.user);
+    size_t length = strlen(user_name());
     return (status.st_mode & S_IWOTH) ||
-           (strcspn(next_name, "/") == length && strncmp(next_name, facts.user, length) == 0);
+           (strcspn(next_name, "/") == length && strncmp(next_name, user_name(), length) == 0);
 }
 
 /* Returns the start of `path` up to the name that lies directly in a central folder, or NULL. */

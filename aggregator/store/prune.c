@@ -74,7 +74,10 @@ static void visit_file(struct walk *walk, int folder, const char *name)
     if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode) ||
         (strcmp(name, JOB_FILE) == 0 && !has_our_label(folder, name)))
         return;
-    walk->found.bytes = add_counts(walk->found.bytes, status.st_size);
+    /* Or one sparse file would have everybody's profiles removed. */
+    int64_t on_disk = status.st_blocks * 512;
+    walk->found.bytes =
+        add_counts(walk->found.bytes, status.st_size < on_disk ? status.st_size : on_disk);
     if (status.st_mtime > walk->found.changed_unix_s)
         walk->found.changed_unix_s = status.st_mtime;
     if (walk->removes && unlinkat(folder, name, 0) < 0 && errno != ENOENT && !walk->cause)

@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "core/unseen.h"
 #include "journal/environment.h"
+#include "journal/filters.h"
 #include "journal/loadable.h"
 
 #include <dlfcn.h>
@@ -243,11 +244,22 @@ static void *prepare_for_shell(enum function function)
     return original;
 }
 
+/* A site names the programs that the library must keep out of, and out of all that they start. */
+static bool is_excluded(const struct call *call)
+{
+    const char *excluded = value_in(call->environment, ENV_PROGRAMS_EXCLUDE "=");
+    const char *slash = strrchr(call->program, '/');
+    return excluded && patterns_match(excluded, slash ? slash + 1 : call->program, false);
+}
+
 static int start_program(struct call *call)
 {
     call->errno_before = errno;
     if (!call->program)
         return call_next(call, call->environment);
+
+    if (is_excluded(call))
+        return call_without_preload(call);
 
     const char *item = value_in(call->environment, PRELOAD);
     size_t length = find_our_item(&item);

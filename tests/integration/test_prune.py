@@ -44,6 +44,12 @@ def test_by_size_oldest_first(shell, central, five_ranks):
     assert left(central) == [1]
 
 
+def test_a_sparse_file_counts_for_what_it_takes(shell, central):
+    os.truncate(central / "ada/1/step-0/rank-0.h5", 1 << 40)
+    shell.run("jobprof", "prune", "--max-size", "1GiB", "all")
+    assert left(central) == [1, 20, 31, 40]
+
+
 def test_a_dry_run(shell, central):
     before = files_in(central)
     output = shell.run("jobprof", "prune", "-n", "--max-size", "0B", "all").stdout
@@ -90,6 +96,7 @@ def test_what_cannot_be_removed_is_named(ordinary, five_ranks):
     [
         ("all", 2, "give --older-than, --max-size or both"),
         ("--older-than 30 all", 2, "needs a unit"),
+        ("--older-than 6M all", 2, "could be months or minutes"),
         ("--max-size lots all", 2, "is not a size"),
         ("--older-than 1d absent", 1, "absent: No such file"),
     ],

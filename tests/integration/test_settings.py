@@ -156,3 +156,29 @@ def test_a_job_that_keeps_no_rank_files_ends_with_one_file(slurm, programs):
     assert output == f"2 ranks, sum 1\n{folder.name}/step-0/step.h5\n2 ranks, sum 1\n"
     assert [path.name for path in folder.iterdir()] == ["profile.h5"]
     assert [step["complete"] for step in slurm.report(folder)["steps"]] == [True, True]
+
+
+def test_a_tilde_that_the_shell_left_is_the_home_folder(slurm):
+    (slurm.folder / "home").mkdir()
+    (slurm.folder / "home/job.yaml").write_text("metadata: {found: yes}")
+    home = {"HOME": str(slurm.folder / "home")}
+    slurm.run("srun", "--profile=~/job.yaml", "--jobprof-dir=~/out", "true", env=home)
+    assert slurm.step("home/out")["metadata"] == {"found": "yes"}
+
+
+def test_a_job_with_its_own_spec_takes_nothing_from_the_one_that_submits_it(slurm, regions):
+    (slurm.folder / "job.yaml").write_text("output: '%A_%a'")
+    script = f"{regions} nested; sbatch --parsable --jobprof=job.yaml --wrap=true >child"
+    batch(slurm, script, "--array=5", "--jobprof-dir=parent")
+    child = (slurm.folder / "child").read_text().strip()
+    wait_for_job(slurm, child)
+    assert slurm.step(f"{child}_0")["job_id"] == child
+    assert slurm.step("parent")["warnings"] == []
+
+
+@pytest.mark.parametrize(("first", "second"), [("--jobprof=quiet", ""), ("", "--jobprof=quiet")])
+def test_a_request_in_a_later_component_is_not_dropped_in_silence(slurm, first, second):
+    lines = ["!/bin/sh", f"SBATCH -n1 {first}", "SBATCH hetjob", f"SBATCH -n1 {second}"]
+    (slurm.folder / "job.sh").write_text("".join(f"#{line}\n" for line in lines))
+    result = slurm.run("sbatch", "--hold", "job.sh")
+    assert ("ignoring the request of a later component" in result.stderr) == bool(second)

@@ -5,7 +5,7 @@ import pwd
 import shutil
 
 import pytest
-from harness import batch, by_name, files_in, profiles
+from harness import batch, by_name, files_in, profiles, submit, wait_for_job
 from sites import needs_root
 
 
@@ -191,6 +191,27 @@ def test_the_kill_switch(site, member, public_prefix):
     assert member.step(running_then)["complete"]
     site.kill_switch.unlink()
     assert is_profiled(member, "true") == (True, "")
+
+
+def test_a_job_submitted_under_the_kill_switch_runs_after_it(site, member):
+    site.kill_switch.touch()
+    job = submit(member, "#SBATCH --jobprof=gone.yaml\nsrun echo ran", "--hold")
+    site.kill_switch.unlink()
+    member.run("scontrol", "release", job)
+    assert (wait_for_job(member, job), profiles(member)) == ("ran\n", [])
+
+
+def test_an_excluded_program_and_all_that_it_starts_lack_the_library(site, member):
+    site.automatic("exclude: {executables: [nice]}")
+    assert "preload.so" in batch(member, "env")[1]
+    assert "preload.so" not in batch(member, "nice env")[1]
+
+
+def test_jobprof_run_round_an_srun_with_a_locked_output(site, member):
+    site.write("locked: {output: locked/%j}")
+    assert member.run("jobprof", "run", "--profile", "quiet", "srun", "true").stderr == ""
+    (folder,) = member.folder.glob("locked/*")
+    assert member.step(folder)["complete"]
 
 
 def test_the_spool_is_the_sites_or_else_the_usual_one(site, member):

@@ -63,6 +63,7 @@ def test_a_job_that_did_not_ask_waits_for_a_stalled_output_only_once(site, membe
     assert result.stdout.count("preload.so") == 1
     assert (result.stderr + site.node_logs()).count("gave up") == before + 1
 
+    assert "has just timed out" in member.run("jobprof", "doctor", check=False).stdout
     os.chown(member.folder / "out", member.account.pw_uid, -1)
     member.run("touch", "-d", "11 minutes ago", *site.spool.glob("*/job-stall"))
     member.run("srun", "true")
@@ -76,6 +77,7 @@ def test_short_automatic_steps_never_touch_the_output(site, member):
     before = site.node_logs()
     with sites.stalled(member.folder / "out"):
         result = member.run("srun", "-v", "-N2", *TASK, check=False)
+        batch(member, "srun true")
     assert_ran(result, tasks=2)
     assert "gave up" not in result.stderr
     assert site.node_logs().count("gave up") == before.count("gave up")
@@ -327,6 +329,17 @@ def test_journals_beyond_help_are_removed_after_the_stated_time(site, member, le
     member.run("touch", "-d", "8 days ago", left_behind, *scraps)
     member.run("srun", "--profile", "true")
     assert not list(left_behind.parent.iterdir())
+
+
+def test_a_job_older_than_that_is_still_gathered(site, member):
+    site.automatic()
+    job = submit(member, "touch up; until [ -e go ]; do sleep .05; done")
+    wait_until((member.folder / "up").exists, "the job")
+    member.run("touch", "-d", "8 days ago", *site.spool.glob("*/*"))
+    member.run("jobprof", "recover")
+    member.run("touch", "go")
+    wait_for_job(member, job)
+    assert os.listdir(member.folder / f"jobprof-{job}") == ["profile.h5"]
 
 
 def test_old_journals_that_can_be_written_are_not_removed(member, left_behind):
