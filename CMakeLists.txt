@@ -13,6 +13,7 @@ endif()
 
 option(JOBPROF_WERROR "Treat warnings as errors" OFF)
 option(JOBPROF_SANITIZE "Build with ASan and UBSan, for the unit tests" OFF)
+option(JOBPROF_FUZZ "Build the fuzzers, with ASan and UBSan (needs clang)" OFF)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2 -Wno-format-truncation
@@ -20,7 +21,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2 -Wno-f
 if(JOBPROF_WERROR)
   add_compile_options(-Werror)
 endif()
-if(JOBPROF_SANITIZE)
+if(JOBPROF_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -O1)
+endif()
+if(JOBPROF_SANITIZE OR JOBPROF_FUZZ)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()

@@ -4,6 +4,9 @@ add_feature_info("Unit tests" CMOCKA_FOUND "needs cmocka")
 if(CMOCKA_FOUND)
   add_subdirectory(unit)
 endif()
+if(JOBPROF_FUZZ)
+  add_subdirectory(fuzz)
+endif()
 
 # The system's Python comes first: it is the one with the distribution's h5py and mpi4py.
 find_program(TEST_PYTHON python3 HINTS /usr/bin)

@@ -1,0 +1,19 @@
+# libFuzzer targets. tests/fuzz/run builds and runs them.
+
+function(add_fuzzer name)
+  add_executable(fuzz_${name} fuzz_${name}.c fuzz.c)
+  target_link_libraries(fuzz_${name} PRIVATE aggregator ${ARGN})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer "LINKER:--wrap=path_installed")
+endfunction()
+
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+add_fuzzer(arguments)
+target_link_options(fuzz_arguments PRIVATE "LINKER:--wrap=asprintf")
+add_fuzzer(journal PkgConfig::JANSSON)
+add_fuzzer(settings)
+add_fuzzer(spec)
+
+add_executable(seed_journal seed_journal.c)
+target_link_libraries(seed_journal PRIVATE jobprof_core)
+add_executable(seed_settings seed_settings.c)
+target_link_libraries(seed_settings PRIVATE aggregator)

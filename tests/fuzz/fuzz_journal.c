@@ -1,0 +1,178 @@
+/* Journals that a program has scribbled on: sealed, merged and reported. Whatever they hold,
+ * sealing must succeed and give ranks that a reader accepts. The input is journals back to back. */
+#include "fuzz.h"
+#include "journal/environment.h"
+#include "journal/layout.h"
+#include "merge/partial.h"
+#include "report/overview.h"
+#include "report/report.h"
+#include "seal/manifest.h"
+#include "seal/seal.h"
+#include "store/file.h"
+
+#include <jansson.h>
+#include <sys/stat.h>
+
+#define SPOOL "spool"
+
+enum {
+    MOST_JOURNALS = 4,
+    TASKS = 3,
+    MOST_LAUNCHES = MOST_JOURNALS + 1,
+    /* The JSON report lists each missing rank, which for millions is right but takes seconds. */
+    MOST_RANKS_REPORTED = 512,
+};
+
+static struct partial launches[MOST_LAUNCHES];
+static size_t launch_count;
+
+/* These four take the place of store/file.c, so that ranks go straight into a merge. */
+
+struct store_writer *store_create(const char *path, enum file_kind kind)
+{
+    (void)path, (void)kind;
+    return NULL;
+}
+
+void store_add(struct store_writer *writer, const struct profile *profile)
+{
+    (void)writer;
+    require(!profile_fault(profile));
+    const char *id = profile_launch(profile)->launch_id;
+    size_t at = 0;
+    while (at < launch_count && strcmp(profile_launch(&launches[at].step)->launch_id, id) != 0)
+        at++;
+    require(at < MOST_LAUNCHES);
+    if (at == launch_count)
+        partial_init(&launches[launch_count++]);
+    partial_add_rank(&launches[at], (struct profile *)profile);
+}
+
+int store_commit(struct store_writer *writer, struct error *error)
+{
+    (void)writer, (void)error;
+    return 0;
+}
+
+void store_abandon(struct store_writer *writer)
+{
+    require(writer); /* never, since nobody else seals this spool */
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    (void)argc, (void)argv;
+    fuzz_enter_scratch();
+    return 0;
+}
+
+static void write_journals(const uint8_t *data, size_t size)
+{
+    const uint64_t magic = JOURNAL_MAGIC;
+    for (int i = 0; i < MOST_JOURNALS && size; i++) {
+        const uint8_t *next = memmem(data + 1, size - 1, &magic, sizeof magic);
+        size_t length = next ? (size_t)(next - data) : size;
+        char *path = xformat(SPOOL "/%d" JOURNAL_SUFFIX, i + 1);
+        FILE *file = fopen(path, "we");
+        require(file && fwrite(data, length, 1, file) == 1 && fclose(file) == 0);
+        free(path);
+        data += length;
+        size -= length;
+    }
+}
+
+/* The input's last byte chooses what kind of step it was. */
+static void write_spool(const uint8_t *data, size_t size)
+{
+    unsigned way = data[size - 1];
+    struct manifest manifest = {
+        .folder = "profile",
+        .job_id = "7",
+        .step_id = "0",
+        .launch_id = "own",
+        .node = "n1",
+        .command = "app",
+        .is_srun = !(way & 1),
+        .tasks = way & 1 ? 1 : TASKS,
+        .settings = way & 2 ? "key=automatic.enabled;value=true+key=limits.rank_files;value=0"
+                            : "key=metadata.mesh;value=coarse",
+    };
+    struct error error;
+    require(mkdir(SPOOL, 0700) == 0 && manifest_write(SPOOL, &manifest, &error) == 0);
+    if (!(way & 4))
+        require(exits_write(SPOOL, "0:1:0:9000000000000\n1:2:9:9000000000000\n", &error) == 0);
+    write_journals(data, size);
+}
+
+static void check_reports(struct profile *step)
+{
+    struct job job = {step, 1};
+    struct buffer text, json;
+    report_text(buffer_open(&text), &job);
+    overview_print_summary(text.stream, step, "profile");
+    for (char *rest = buffer_close(&text); rest;) {
+        char *line = strsep(&rest, "\n"), *printable = text_printable(line);
+        require(strcmp(line, printable) == 0);
+        free(printable);
+    }
+    free(text.text);
+
+    report_json(buffer_open(&json), &job);
+    json_t *parsed = json_loads(buffer_close(&json), JSON_REJECT_DUPLICATES, NULL);
+    require(json_array_size(json_object_get(parsed, "steps")) == 1);
+    json_decref(parsed);
+    free(json.text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (!size)
+        return 0;
+    write_spool(data, size);
+    struct names sealed = {0};
+    require(seal_spool(SPOOL, &sealed, &(struct error){{0}}) == 0 && !is_folder(SPOOL));
+    for (size_t i = 0; i < sealed.count; i++)
+        folder_remove(sealed.items[i]);
+    names_destroy(&sealed);
+
+    while (launch_count) {
+        struct partial *launch = &launches[--launch_count];
+        partial_finish(launch);
+        table_append(&launch->step.merge, &(struct merge_row){1});
+        require(!profile_fault(&launch->step));
+        if (profile_launch(&launch->step)->ranks <= MOST_RANKS_REPORTED)
+            check_reports(&launch->step);
+        partial_destroy(launch);
+    }
+    return 0;
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
+
+/* Most of libFuzzer's own changes move bytes, and so every later record. A stray store moves none.
+ */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
+{
+    static const int64_t extremes[] = {0, 1, -1, 2, 64, INT32_MAX, INT64_MAX, INT64_MIN};
+    uint64_t word = 0;
+    if (size < sizeof word || rand_r(&seed) % 8 == 0)
+        return LLVMFuzzerMutate(data, size, most);
+
+    /* Much of a journal is zeros that nothing reads, so words in use are preferred. */
+    size_t at = 0;
+    for (int tries = rand_r(&seed) % 32; tries >= 0 && !word; tries--) {
+        at = (size_t)rand_r(&seed) % (size / sizeof word) * sizeof word;
+        memcpy(&word, data + at, sizeof word);
+    }
+    const int64_t *extreme = &extremes[(size_t)rand_r(&seed) % LENGTH_OF(extremes)];
+    int way = rand_r(&seed) % 8;
+    if (way < 2)
+        memcpy(data + at, extreme, sizeof word);
+    else if (way < 4)
+        memcpy(data + at + way % 2 * sizeof(int32_t), extreme, sizeof(int32_t));
+    else if (way == 4)
+        data[size - 1] = (uint8_t)rand_r(&seed);
+    else
+        LLVMFuzzerMutate(data + at, sizeof word, sizeof word);
+    return size;
+}
