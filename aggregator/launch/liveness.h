@@ -8,8 +8,7 @@ enum spool_state {
     SPOOL_IN_USE,  /* or it cannot be told from here */
     SPOOL_ENDING,  /* its tasks have ended, and it is probably being sealed */
     SPOOL_LEFT,    /* sealing it has failed, or whoever was to do that is gone */
-    SPOOL_REMNANT, /* it has no manifest: it is being made or removed, or was when that was cut off
-                    */
+    SPOOL_REMNANT, /* it has no manifest: it is being made, or was when that was cut off */
 };
 
 /* Fills in where the manifest's supervisor runs. The text lasts as long as the process. */

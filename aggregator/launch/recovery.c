@@ -16,11 +16,16 @@ static bool is_stale(const struct site *site, const char *path)
     return path_age_s(path) > settings_number(&site->settings, KEY_SPOOL_MAX_AGE);
 }
 
-/* Lists the spools in states from `least` to SPOOL_LEFT, and clears away stale scraps meanwhile. */
+/* Lists the spools in states from `least` to SPOOL_LEFT, and clears away scraps meanwhile. */
 static struct names find_spools(const struct site *site, enum spool_state least)
 {
     const char *parent = settings_text(&site->settings, KEY_SPOOL);
     struct names paths, found = {0};
+    spool_list(parent, SPENT_PREFIX, &paths);
+    for (size_t i = 0; i < paths.count; i++)
+        folder_remove(paths.items[i]);
+    names_destroy(&paths);
+
     bool a_step_runs = false;
     spool_list(parent, SPOOL_PREFIX, &paths);
     for (size_t i = 0; i < paths.count; i++) {
@@ -54,8 +59,7 @@ static bool recover_one(const struct site *site, const char *spool)
     if (!recovered && is_stale(site, spool)) {
         tell_user("%s; removing its journals, as they are older than %s", error.text,
                   settings_text(&site->settings, KEY_SPOOL_MAX_AGE));
-        manifest_remove(spool);
-        folder_remove(spool);
+        spool_discard(spool);
     } else if (!recovered) {
         tell_user("%s; the journals stay in %s", error.text, spool);
     }

@@ -56,11 +56,17 @@ void manifest_destroy(struct manifest *manifest)
     row_free_text(&schema, manifest);
 }
 
-void manifest_remove(const char *spool)
+void spool_discard(const char *spool)
 {
-    char *path = xformat("%s/" MANIFEST_FILE, spool);
-    unlink(path);
-    free(path);
+    const char *name = basename(spool);
+    char *spent = xformat("%.*s" SPENT_PREFIX "%s", (int)(name - spool), spool, name);
+    char *manifest = xformat("%s/" MANIFEST_FILE, spool);
+    bool renamed = rename(spool, spent) == 0;
+    if (!renamed) /* a full disk may have no room for the name */
+        unlink(manifest);
+    folder_remove(renamed ? spent : spool);
+    free(manifest);
+    free(spent);
 }
 
 bool manifest_exists(const char *spool)

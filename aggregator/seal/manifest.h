@@ -24,11 +24,12 @@ int manifest_write(const char *spool, const struct manifest *manifest, struct er
 /* Destroy the manifest even on failure. */
 int manifest_read(const char *spool, struct manifest *manifest, struct error *error);
 void manifest_destroy(struct manifest *manifest);
-
-/* Do this first when removing a spool, or a kill midway would leave one to seal with journals
- * missing. */
-void manifest_remove(const char *spool);
 bool manifest_exists(const char *spool);
+
+/* Removes a spool. A kill midway leaves none to seal with journals missing, but at most a folder
+ * beside it with this prefix, which anybody may remove at any time. */
+#define SPENT_PREFIX "spent-"
+void spool_discard(const char *spool);
 
 /* How a task ended, as its parent saw it. */
 struct task_exit {

@@ -181,10 +181,8 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
                                   .end = entries + last};
         result = seal_launch(&sealing, sealed, error);
     }
-    if (result == 0) {
-        manifest_remove(spool);
-        folder_remove(spool);
-    }
+    if (result == 0)
+        spool_discard(spool);
     umask(own_umask);
     table_clear(&roster);
     table_clear(&exits);
