@@ -72,7 +72,9 @@ int sources_find(struct sources *sources, const char *step_folder, struct error 
     *sources = (struct sources){.step_folder = xstrdup(step_folder)};
     if (step_folder_sources(step_folder, &sources->files) < 0)
         return fail(error, "%s: %s", step_folder, strerror(errno));
-    if (!(sources->launch_id = step_folder_owner(step_folder)))
+    if ((sources->launch_id = step_folder_owner(step_folder)))
+        step_folder_add_twins_sources(step_folder, sources->launch_id, &sources->files);
+    else
         sources->launch_id = commonest_launch(sources);
     return 0;
 }
@@ -110,7 +112,7 @@ void sources_read(const struct sources *sources, size_t part, size_t parts, stru
         struct error error;
         int result = read_file(sources, name, &ranks, &error);
         for (size_t i = 0; result == 0 && i < ranks.count; i++)
-            result = check_belonging(sources, name, &ranks.profiles[i], &error);
+            result = check_belonging(sources, basename(name), &ranks.profiles[i], &error);
         for (size_t i = 0; result == 0 && i < ranks.count; i++)
             partial_add_rank(partial, &ranks.profiles[i]);
         if (result < 0)

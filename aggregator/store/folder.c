@@ -13,6 +13,8 @@ enum {
     MOST_NUMBERED_STEPS = 1 << 20
 };
 
+#define LAUNCH_SUFFIX "-%.8s"
+
 char *step_folder_path(const char *folder, const char *step_id)
 {
     return xformat("%s/" STEP_PREFIX "%s", folder, step_id);
@@ -53,7 +55,17 @@ static char *candidate(const char *wanted, const char *launch_id, int attempt)
         return attempt < MOST_NUMBERED_STEPS ? xformat("%d", attempt) : NULL;
     if (attempt == 0)
         return xstrdup(wanted);
-    return attempt == 1 ? xformat("%s-%.8s", wanted, launch_id) : NULL;
+    return attempt == 1 ? xformat("%s" LAUNCH_SUFFIX, wanted, launch_id) : NULL;
+}
+
+/* The name that another node of the launch found taken may have come free since. */
+static int first_attempt(const char *folder, const char *wanted, const char *launch_id)
+{
+    char *path =
+        wanted ? xformat("%s/" STEP_PREFIX "%s" LAUNCH_SUFFIX, folder, wanted, launch_id) : NULL;
+    bool has_suffix = path && is_owned_by(path, launch_id);
+    free(path);
+    return has_suffix;
 }
 
 /* Creates folders only if given somewhere to report a failure. */
@@ -61,7 +73,8 @@ static char *search(const char *folder, const char *wanted, const char *launch_i
                     struct error *error)
 {
     char *id;
-    for (int attempt = 0; (id = candidate(wanted, launch_id, attempt)); attempt++) {
+    int attempt = first_attempt(folder, wanted, launch_id);
+    for (; (id = candidate(wanted, launch_id, attempt)); attempt++) {
         char *path = step_folder_path(folder, id);
         bool failed = error && !is_folder(path) && offer_folder(path, launch_id, error) < 0;
         bool owned = !failed && is_owned_by(path, launch_id);
@@ -101,6 +114,27 @@ int step_folder_sources(const char *step_folder, struct names *names)
             names_add(names, xstrdup(all.items[i]));
     names_destroy(&all);
     return 0;
+}
+
+void step_folder_add_twins_sources(const char *step_folder, const char *launch_id,
+                                   struct names *names)
+{
+    const char *name = basename(step_folder);
+    char *suffix = xformat(LAUNCH_SUFFIX, launch_id);
+    char *twin = text_ends_with(name, suffix)
+                     ? xformat("../%.*s", (int)(strlen(name) - strlen(suffix)), name)
+                     : xformat("../%s%s", name, suffix);
+    char *path = xformat("%s/%s", step_folder, twin);
+    struct names more = {0};
+    if (is_owned_by(path, launch_id))
+        step_folder_sources(path, &more);
+    for (size_t i = 0; i < more.count; i++)
+        if (!file_exists(step_folder, more.items[i]))
+            names_add(names, xformat("%s/%s", twin, more.items[i]));
+    names_destroy(&more);
+    free(path);
+    free(twin);
+    free(suffix);
 }
 
 void step_folder_remove(const char *step_folder, const char *launch_id)

@@ -16,7 +16,8 @@ char *step_folder_path(const char *folder, const char *step_id);
 /* Makes the folder of a launch, or finds it, and returns the step's id. That is `wanted` unless
  * another launch has it, as after a requeue or when jobs share a folder; then it gains a suffix.
  * With `wanted` NULL, it is the first free number. Every node of a launch gets the same answer
- * without a lock. Returns NULL on failure. */
+ * without a lock, unless the other launch's folder is removed just then: that gives twin folders,
+ * with the suffix and without. Returns NULL on failure. */
 char *step_folder_claim(const char *folder, const char *wanted, const char *launch_id,
                         struct error *error);
 
@@ -37,6 +38,10 @@ char *displaced_file_path(const char *path);
 
 /* Lists a step's rank and node files. Returns -1, with errno, if it cannot. */
 int step_folder_sources(const char *step_folder, struct names *names);
+
+/* Adds the files that only the folder's twin has, if there is one, as paths from the folder. */
+void step_folder_add_twins_sources(const char *step_folder, const char *launch_id,
+                                   struct names *names);
 
 /* Returns the name of the file that holds a rank, or with `node` set, that node's ranks. */
 char *source_file_name(long long rank, const char *node);

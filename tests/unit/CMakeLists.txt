@@ -7,6 +7,7 @@ endfunction()
 
 add_unit_test(arguments)
 add_unit_test(efficiency)
+add_unit_test(folder)
 add_unit_test(journal jobprof_core)
 add_unit_test(map jobprof_core)
 add_unit_test(merge)
