@@ -46,7 +46,7 @@ static bool is_disposable(const struct profile *step)
 
 void finish_step(const char *folder, const char *step_folder)
 {
-    struct gather gather = {.read = sources_read_alone};
+    struct gather gather = {.read = sources_read_alone, .ends_the_step = true};
     struct error error;
     int result = gather_step(&gather, step_folder, &error);
     const struct profile *step = gather.job.step_count == 1 ? gather.job.steps : NULL;

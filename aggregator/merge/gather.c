@@ -1,5 +1,6 @@
 #include "merge/gather.h"
 
+#include "config/settings.h"
 #include "store/central.h"
 #include "store/file.h"
 #include "store/folder.h"
@@ -129,6 +130,13 @@ static bool merge_sources(struct gather *gather, const struct sources *sources, 
     return adopted;
 }
 
+/* Once its rank files are removed, step.h5 is a step's only copy, and a slower merge that saw fewer
+ * of them must not replace it. So only the process that would remove them writes it. */
+static bool writes_step_file(const struct gather *gather, const struct profile *step)
+{
+    return gather->ends_the_step || settings_flag(&step->settings, KEY_KEEP_RANK_FILES);
+}
+
 static int update_from_sources(struct gather *gather, const char *step_folder, const char *path,
                                bool is_known, struct error *error)
 {
@@ -139,7 +147,8 @@ static int update_from_sources(struct gather *gather, const char *step_folder, c
     if (result == 0 && sources.files.count && (is_stale || left_a_file_out(best)) &&
         merge_sources(gather, &sources, is_stale)) {
         best = job_find_launch(&gather->job, sources.launch_id);
-        if (write_merged(gather, path, best, 1, NULL, error) < 0 && !gather->may_not_write)
+        if (writes_step_file(gather, best) &&
+            write_merged(gather, path, best, 1, NULL, error) < 0 && !gather->may_not_write)
             result = -1;
     }
     if (result == 0 && !best && !is_known && !gather->others_may_seal)

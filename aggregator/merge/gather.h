@@ -11,6 +11,7 @@ struct gather {
     bool may_not_write;   /* a folder that cannot be written is no error, and no news */
     bool must_not_write;  /* with it: none is even tried */
     bool others_may_seal; /* so a step's folder with no rank in it yet is no failure */
+    bool ends_the_step;   /* the caller is the one process that may remove the step's rank files */
     struct job job;       /* the result */
     struct names merged;  /* the launches that this call merged from their rank files */
     bool left_a_step;     /* one could not be updated, or has no rank that can be read */

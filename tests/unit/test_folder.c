@@ -1,4 +1,5 @@
-/* A launch whose step's name is taken when one node seals, and free when the next does. */
+/* Races in a folder that several jobs share, played out in a fixed order. */
+#include "launch/finish.h"
 #include "launch/spool.h"
 #include "merge/gather.h"
 #include "seal/seal.h"
@@ -37,7 +38,9 @@ static char *seal_rank(const char *launch_id, int rank)
                                 .step_id = "0",
                                 .launch_id = launch_id,
                                 .is_srun = true,
-                                .tasks = 2};
+                                .tasks = 2,
+                                .settings =
+                                    "key=keep_rank_files;value=false+key=summary;value=false"};
     char *spool = spool_create(folder, &manifest, &error), *exits = xformat("%d:1:0:1\n", rank);
     struct names sealed = {0};
     assert_int_equal(exits_write(spool, exits, &error), 0);
@@ -88,12 +91,31 @@ UNIT_TEST(twin_folders_are_merged_as_one)
     free(others);
 }
 
+static void read_and_be_overtaken(const struct sources *sources, struct partial *partial)
+{
+    sources_read_alone(sources, partial);
+    free(seal_rank("own", 1));
+    finish_step(folder, sources->step_folder);
+    assert_false(file_exists(sources->step_folder, "rank-0.h5"));
+}
+
+UNIT_TEST(a_slow_merge_does_not_replace_the_only_copy)
+{
+    free(seal_rank("own", 0));
+    struct gather slow = {.read = read_and_be_overtaken};
+    assert_int_equal(gather_job(&slow, folder, &(struct error){{0}}), 0);
+    gather_destroy(&slow);
+    assert_whole(folder);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(the_next_node_follows_the_first, make_folder,
                                         remove_folder),
         cmocka_unit_test_setup_teardown(twin_folders_are_merged_as_one, make_folder, remove_folder),
+        cmocka_unit_test_setup_teardown(a_slow_merge_does_not_replace_the_only_copy, make_folder,
+                                        remove_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
