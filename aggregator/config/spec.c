@@ -25,9 +25,16 @@ static bool take_word(const char *item, size_t length, struct spec *spec)
     return taken;
 }
 
+/* Blames the first item that is no word of ours. */
 static int refuse_word(char *rest, struct error *error)
 {
-    const char *word = text_trim(strsep(&rest, ","));
+    struct spec trial = {0};
+    const char *word;
+    do
+        word = text_trim(strsep(&rest, ","));
+    while (rest && take_word(word, strlen(word), &trial));
+    spec_destroy(&trial);
+
     struct names presets;
     presets_list(&presets);
     features_parse(word, &(struct feature_change){0}, error);

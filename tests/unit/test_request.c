@@ -95,6 +95,7 @@ UNIT_TEST(a_spec_has_features_and_a_file)
     check_spec("mpi,a,b.yaml", "", "mpi,a,b.yaml");
     check_spec("smaple", "unknown feature \"smaple\"; did you mean \"sample\"?", "");
     check_spec("plain,smaple", "unknown feature \"smaple\"; did you mean \"sample\"?", "");
+    check_spec("plain,mpi,smaple", "unknown feature \"smaple\"; did you mean \"sample\"?", "");
     check_spec("plain,b.yaml", "\"plain,b.yaml\": only one job file can be named", "");
     check_spec("zzz",
                "unknown feature \"zzz\"; the features are mpi,regions,gpu,sample,trace,roofline",
