@@ -4,7 +4,6 @@
 #include "util/text.h"
 
 #include <ctype.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -14,7 +13,24 @@ enum {
     HELP_COLUMNS = 76,
 };
 
-/* JSON's strings are YAML's too, and in ASCII none can steer a terminal. */
+/* Escapes what could steer a terminal, and the two characters that YAML forbids beside those. All
+ * of them have at most three bytes. */
+static void print_character(FILE *out, const char *character)
+{
+    const unsigned char *bytes = (const unsigned char *)character;
+    unsigned code = bytes[1] ? bytes[0] & 0x1fU : bytes[0];
+    for (size_t i = 1; bytes[i]; i++)
+        code = code << 6 | (bytes[i] & 0x3fU);
+    char *printable = text_printable(character);
+    if (*character == '"' || *character == '\\' || *character == '\n')
+        fprintf(out, "\\%c", *character == '\n' ? 'n' : *character);
+    else if (strcmp(character, printable) != 0 || code == 0xfffe || code == 0xffff)
+        fprintf(out, "\\u%04X", code);
+    else
+        fputs(character, out);
+    free(printable);
+}
+
 static char *yaml_text(const char *text)
 {
     bool plain = (isalnum((unsigned char)*text) || *text == '/') && strcasecmp(text, "null") != 0;
@@ -22,14 +38,18 @@ static char *yaml_text(const char *text)
         plain &= isalnum((unsigned char)*at) || strchr("/._-+,%*", *at);
     if (plain)
         return xstrdup(text);
-    char *valid = text_valid_utf8(text), *printable = text_printable(valid);
-    json_t *string = json_string(valid);
-    char *quoted = json_dumps(string, JSON_ENCODE_ANY |
-                                          (strcmp(valid, printable) != 0 ? JSON_ENSURE_ASCII : 0));
-    json_decref(string);
-    free(printable);
+    struct buffer quoted;
+    char *valid = text_valid_utf8(text);
+    fputc('"', buffer_open(&quoted));
+    for (const char *at = valid; *at;) {
+        char character[5] = {*at++};
+        for (size_t i = 1; (*at & 0xc0) == 0x80; i++)
+            character[i] = *at++;
+        print_character(quoted.stream, character);
+    }
+    fputc('"', quoted.stream);
     free(valid);
-    return quoted;
+    return buffer_close(&quoted);
 }
 
 void settings_print(FILE *out, const struct table *settings)
