@@ -48,8 +48,8 @@ void submit_register_options(spank_t spank)
     static struct spank_option options[] = {
         {"jobprof", "SPEC",
          "Profile with jobprof. SPEC is default, none, a YAML file, a preset, or features to add "
-         "or "
-         "(with a minus) remove: mpi,regions,gpu,sample,trace,roofline. Same as --profile[=SPEC].",
+         "or (with a minus) remove: mpi,regions,gpu,sample,trace,roofline. Same as "
+         "--profile[=SPEC].",
          1, OPTION_SPEC, take_option},
         {"jobprof-dir", "DIR", "Write the profile to DIR instead of jobprof-<jobid>.", 1,
          OPTION_FOLDER, take_option},
@@ -115,8 +115,7 @@ static int freeze_request(void)
     /* A step takes its job's request as it is; a new job needs one of its own. */
     if (!spec && !folder && (state.inside_job || !state.inherited_request))
         return 0;
-    /* The switch may be off again by the time that the job runs, and then `none` must still hold.
-     */
+    /* The switch may be gone by the time that the job runs, and `none` must still hold then. */
     bool declines = spec && strcasecmp(spec, "none") == 0;
     if (site_is_switched_off(plugin_options.site) && !declines) {
         fputs("jobprof: not profiling: the site has turned jobprof off\n", stderr);
@@ -169,8 +168,9 @@ void submit_name_launch(void)
 {
     if (!may_be_profiled())
         return;
-    if (!state.inside_job && getenv("SLURM_ARRAY_JOB_ID"))
-        setenv(ENV_PARENT_ARRAY, getenv("SLURM_ARRAY_JOB_ID"), 1);
+    const char *array = getenv("SLURM_ARRAY_JOB_ID");
+    if (!state.inside_job && array)
+        setenv(ENV_PARENT_ARRAY, array, 1);
     if (spank_context() != S_CTX_LOCAL)
         return;
     char token[48];
