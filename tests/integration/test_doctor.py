@@ -94,7 +94,7 @@ def test_private_temporary_folders_need_a_spool_outside_them(site, member):
         ("srun true", 'the task count "1" is not in automatic.include.tasks'),
         ("srun -N2 --ntasks-per-node 1 true", "automatically"),
         ("srun -ln 4 true", "automatically"),
-        ("srun -n1 true : true", "automatically"),
+        ("srun --mpi=none -n1 true : true", "automatically"),
         ("srun --ntasks=2 /bin/hostname -s", 'the program "hostname" is in automatic.exclude.exec'),
         ("srun -n 2 -A chem true", 'the account "chem" is in automatic.exclude.accounts'),
         ("srun -n2 --profile=none true", "it asked for no profile"),

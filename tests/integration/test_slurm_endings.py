@@ -187,7 +187,8 @@ def test_a_heterogeneous_job(member, public_build, fixed_output):
 def test_a_heterogeneous_step_is_one_step_with_each_ranks_own_ending(member, public_build):
     static = public_build("process/hello.c", "-static")
     first, second = member.run("sinfo", "-hNo", "%N").stdout.split()
-    components = f"-n2 -w {first} true : --profile -n2 -w {second} {static}"
+    # With PMIx, Slurm 22.05 may hang when the first component ends at once, plugin or not.
+    components = f"--mpi=none -n2 -w {first} true : --profile -n2 -w {second} {static}"
     result = member.run("srun", *components.split(), check=False)
     (folder,) = member.folder.glob("jobprof-*")
     assert [rank["exit_code"] for rank in member.step(folder)["per_rank"]] == [0, 0, 7, 7]

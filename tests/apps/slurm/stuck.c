@@ -1,6 +1,8 @@
 /* Makes 100 reductions. Then rank 2 stops in a region and the others wait for it in a barrier. Each
  * leaves a file "stuck-RANK" with its pid first. Once there is a file "go", rank 2 ends in the way
  * that the argument names. */
+#include "start.h"
+
 #include <jobprof.h>
 #include <mpi.h>
 #include <signal.h>
@@ -35,7 +37,7 @@ static void end(const char *how)
 int main(int argc, char **argv)
 {
     int rank = 0, sum = 0;
-    MPI_Init(&argc, &argv);
+    start_mpi(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     jobprof_begin("solve");
     for (int i = 0; i < 100; i++)
