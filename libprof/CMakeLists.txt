@@ -6,7 +6,7 @@ add_library(jobprof_core OBJECT
   core/role.c core/thread.c core/timeline.c core/tree.c
   core/exec.c core/imports.c core/options.c core/unseen.c
   core/facts.c # after those, whose variables then share the one page that every start-up touches
-  annotations/metadata.c annotations/recorder.c annotations/regions.c
+  gpu/busy.c gpu/records.c gpu/recorder.c
   mpi/abi.c mpi/collectives.c mpi/communicators.c mpi/completion.c mpi/construction.c
   mpi/datatypes.c mpi/file_io.c mpi/lifecycle.c mpi/one_sided.c mpi/point_to_point.c
   mpi/requests.c mpi/routes.c mpi/visit.c mpi/wrappers.c
@@ -34,3 +34,20 @@ set_target_properties(jobprof_api PROPERTIES OUTPUT_NAME jobprof SOVERSION 1)
 install(TARGETS preload DESTINATION ${JOBPROF_PRIVATE_DIR})
 install(TARGETS jobprof_api DESTINATION lib)
 install(FILES include/jobprof.h DESTINATION include)
+
+# A module is loaded by the runtime that it serves, and is never unloaded: threads and callbacks
+# may be running its code.
+function(add_module name)
+  add_library(${name}_module MODULE ${ARGN})
+  target_include_directories(${name}_module PRIVATE ${PROJECT_SOURCE_DIR}/libprof)
+  target_link_libraries(${name}_module PRIVATE ${CMAKE_DL_LIBS} pthread)
+  target_link_options(${name}_module PRIVATE -Wl,-z,defs -Wl,-z,nodelete -Wl,--as-needed)
+  set_target_properties(${name}_module PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} C_VISIBILITY_PRESET hidden)
+  install(TARGETS ${name}_module DESTINATION ${JOBPROF_PRIVATE_DIR})
+endfunction()
+
+add_subdirectory(annotations)
+add_subdirectory(gpu/cuda)
+add_subdirectory(gpu/opencl)
+add_subdirectory(gpu/rocm)

@@ -1,10 +1,12 @@
 /* The preloaded library's entry points: starts the process's recording, and binds each source to
  * its library as that is loaded. */
+#include "annotations/roctx.h"
 #include "core/ending.h"
 #include "core/exec.h"
 #include "core/imports.h"
 #include "core/process.h"
 #include "core/unseen.h"
+#include "gpu/rocm/enlist.h"
 #include "mpi/wrappers.h"
 #include "pmix/pmix.h"
 
@@ -23,10 +25,19 @@ static void catch_up_with_loader(void)
         return;
     imports_bypass_program();
     process_start();
+    struct binding *bindings[4];
+    size_t count = 0;
     if (process.features & FEATURE_MPI) {
-        struct binding *const bindings[] = {&mpi_binding, &pmix_binding};
+        bindings[count++] = &mpi_binding;
+        bindings[count++] = &pmix_binding;
+    }
+    if (process.features & FEATURE_REGIONS)
+        bindings[count++] = &roctx_binding;
+    if (process.features & FEATURE_GPU)
+        bindings[count++] = &rocm_binding;
+    if (count) {
         int saved_errno = errno;
-        binding_scan(bindings, sizeof bindings / sizeof(struct binding *));
+        binding_scan(bindings, count);
         errno = saved_errno;
     }
 }

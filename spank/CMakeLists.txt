@@ -2,7 +2,7 @@
 
 # The parts that need no Slurm, which the command and the unit tests use too.
 add_library(spank_common STATIC arguments.c options.c variables.c)
-target_include_directories(spank_common PUBLIC .)
+target_include_directories(spank_common PUBLIC . PRIVATE ../libprof)
 set_target_properties(spank_common PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 find_path(SLURM_INCLUDE_DIR slurm/spank.h)

@@ -163,7 +163,7 @@ void node_set_task_environment(spank_t spank)
     const struct variables variables = {job_variable, set_variable, spank};
     /* What an enclosing step set up is for its own node and tasks. */
     if (job_variable(spank, ENV_SPOOL))
-        variables_change(&variables, UNDO_PRELOAD);
+        variables_unload(&variables);
     spank_unsetenv(spank, ENV_SPOOL);
     spank_unsetenv(spank, ENV_NODE_SPOOL);
     if (!state.spool)
@@ -173,7 +173,7 @@ void node_set_task_environment(spank_t spank)
         variables_change(&variables, entry);
     name_task(spank);
     if (!can_load_library(spank))
-        variables_change(&variables, UNDO_PRELOAD);
+        variables_unload(&variables);
 }
 
 static void add_exit(spank_t spank)

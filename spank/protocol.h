@@ -19,8 +19,10 @@
 /* A job that an array submits inherits that array's variables, and this says whose they are. */
 #define ENV_PARENT_ARRAY "SLURM_JOBPROF_PARENT_ARRAY"
 
-/* The change that takes out the library of an enclosing step, from any installation. */
-#define UNDO_PRELOAD "LD_PRELOAD-=/" PRELOAD_LIBRARY
+/* The changes that variables_unload makes. */
+#define UNLOADING_CHANGES                                                  \
+    "LD_PRELOAD-=/" PRELOAD_LIBRARY, ENV_CUDA_INJECTION "-=/" CUDA_MODULE, \
+        ENV_NVTX_INJECTION "-=/" NVTX_MODULE, ENV_OPENCL_LAYERS "-=/" OPENCL_MODULE
 
 /* An entry of `prepare`: the profile is automatic. It changes nothing in an environment. */
 #define UNASKED_ENTRY "JOBPROF_UNASKED"

@@ -78,7 +78,7 @@ void submit_read_command_line(int argc, char **argv)
 
     /* A job that a profiled one submits may run where the library is not, as on another cluster. */
     if (!is_srun && getenv(ENV_SPOOL)) {
-        variables_change(&own_variables, UNDO_PRELOAD);
+        variables_unload(&own_variables);
         unsetenv(ENV_SPOOL);
         unsetenv(ENV_NODE_SPOOL);
     }

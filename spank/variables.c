@@ -1,5 +1,8 @@
 #include "variables.h"
 
+#include "journal/environment.h"
+#include "protocol.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,12 +47,16 @@ const struct variables own_variables = {get_own, set_own};
 
 void variables_change(const struct variables *variables, const char *change)
 {
-    char *name = strndup(change, strcspn(change, "+-="));
+    char *name = strndup(change, strcspn(change, "+-?="));
     if (!name)
         return;
     const char *operation = change + strlen(name), *value = strchr(operation, '=');
     if (!value || value == operation) {
         variables->set(variables->context, name, value ? value + 1 : NULL);
+    } else if (*operation == '?') {
+        const char *old = variables->get(variables->context, name);
+        if (!old || !*old || strcmp(old, "none") == 0)
+            variables->set(variables->context, name, value + 1);
     } else {
         const char *old = variables->get(variables->context, name);
         char *list = (*operation == '+' ? with : without)(old ? old : "", value + 1);
@@ -58,4 +65,11 @@ void variables_change(const struct variables *variables, const char *change)
         free(list);
     }
     free(name);
+}
+
+void variables_unload(const struct variables *variables)
+{
+    static const char *const changes[] = {UNLOADING_CHANGES};
+    for (size_t i = 0; i < sizeof changes / sizeof *changes; i++)
+        variables_change(variables, changes[i]);
 }

@@ -96,8 +96,8 @@ static void prepare(struct run *run, struct names *environment)
         .supervisor = getpid(),
     };
 
-    static const char *const stale[] = {ENV_SPOOL, ENV_NODE_SPOOL, ENV_LAUNCH, ENV_RANK_PID};
-    names_add(environment, xstrdup(UNDO_PRELOAD));
+    static const char *const stale[] = {UNLOADING_CHANGES, ENV_SPOOL, ENV_NODE_SPOOL, ENV_LAUNCH,
+                                        ENV_RANK_PID};
     for (size_t i = 0; i < LENGTH_OF(stale); i++)
         names_add(environment, xstrdup(stale[i]));
     struct error error;

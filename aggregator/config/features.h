@@ -7,7 +7,7 @@
 
 enum {
     /* Those that this release has a source for. The rest are accepted, and reported as absent. */
-    RECORDED_FEATURES = FEATURE_MPI | FEATURE_REGIONS,
+    RECORDED_FEATURES = FEATURE_MPI | FEATURE_REGIONS | FEATURE_GPU | FEATURE_TRACE,
 };
 
 struct feature_change {

@@ -65,6 +65,25 @@ static void add_variables(struct names *environment, const char *spool, const ch
     names_add(environment, xformat(ENV_NODE_SPOOL "=%s", spool));
 }
 
+/* From outside, since a library's constructor may start its runtime before ours has run. */
+static void add_modules(struct names *environment, unsigned features)
+{
+    static const struct {
+        enum feature feature;
+        const char *module, *change;
+    } modules[] = {
+        {FEATURE_GPU, CUDA_MODULE, ENV_CUDA_INJECTION "?="},
+        {FEATURE_GPU, OPENCL_MODULE, ENV_OPENCL_LAYERS "+="},
+        {FEATURE_REGIONS, NVTX_MODULE, ENV_NVTX_INJECTION "?="},
+    };
+    for (size_t i = 0; i < LENGTH_OF(modules); i++) {
+        char *path = path_installed(modules[i].module);
+        if ((features & modules[i].feature) && access(path, R_OK) == 0)
+            names_add(environment, xformat("%s%s", modules[i].change, path));
+        free(path);
+    }
+}
+
 /* A path that the loader cannot use would put an error on the stderr of every program. */
 int check_library(const char *library, struct error *error)
 {
@@ -102,6 +121,7 @@ char *prepare_step(const struct site *site, const struct decision *decision,
     char *spool = check_library(library, error) < 0 ? NULL : spool_create(parent, &manifest, error);
     if (spool) {
         add_variables(environment, spool, library);
+        add_modules(environment, settings_features(&decision->settings));
         add_settings(environment, &decision->settings, is_script);
     }
     free(settings);

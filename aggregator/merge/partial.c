@@ -1,5 +1,6 @@
 #include "merge/partial.h"
 
+#include "model/streams.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -23,7 +24,7 @@ void partial_destroy(struct partial *partial)
 
 static struct spread spread_of(double seconds, int64_t rank)
 {
-    int64_t nanoseconds = seconds > 0 && seconds < 9e9 ? llround(seconds * 1e9) : 0;
+    int64_t nanoseconds = whole_ns(seconds);
     seconds = (double)nanoseconds / 1e9;
     return (struct spread){.min = seconds, .max = seconds, .max_rank = rank, .sum_ns = nanoseconds};
 }
@@ -49,6 +50,7 @@ static int64_t add_row(struct tree_index *index, int64_t parent, const struct me
     spread_add(&row->time, &more->time, !row->ranks);
     spread_add(&row->self, &more->self, !row->ranks);
     spread_add(&row->mpi, &more->mpi, !row->ranks);
+    spread_add(&row->gpu, &more->gpu, !row->ranks);
     row->ranks += more->ranks;
     return at;
 }
@@ -60,7 +62,8 @@ static struct merged_row merged_row_of(const struct tree_row *row, int64_t rank)
                                .ranks = 1,
                                .time = spread_of(row->time_s, rank),
                                .self = spread_of(row->self_s, rank),
-                               .mpi = spread_of(row->mpi_s, rank)};
+                               .mpi = spread_of(row->mpi_s, rank),
+                               .gpu = spread_of(row->gpu_s, rank)};
 }
 
 static int64_t renumbered(const int64_t *new_rows, int64_t row)
@@ -74,6 +77,23 @@ static void renumber_references(struct profile *profile, const int64_t *new_rows
         row->node = renumbered(new_rows, row->node);
     FOR_EACH_ROW (struct thread_row, row, &profile->threads)
         row->inside = renumbered(new_rows, row->inside);
+    FOR_EACH_ROW (struct stream_row, row, &profile->gpu_streams)
+        row->node = renumbered(new_rows, row->node);
+    FOR_EACH_ROW (struct duration_row, row, &profile->gpu_durations)
+        row->node = renumbered(new_rows, row->node);
+}
+
+/* Those of the tables that add up over ranks. */
+static size_t rows_of_nodes(const struct profile *step)
+{
+    return step->sizes.count + step->gpu_streams.count + step->gpu_durations.count;
+}
+
+static void fold_rows_of_nodes(struct profile *step)
+{
+    sizes_fold(&step->sizes);
+    streams_fold(&step->gpu_streams);
+    durations_fold(&step->gpu_durations);
 }
 
 /* Takes all that is not the tree, given where each of its tree's rows went. */
@@ -99,9 +119,12 @@ static void take_tables(struct partial *partial, struct profile *from, const int
     table_take(&step->communicators, &from->communicators);
     table_take(&step->metadata, &from->metadata);
     table_take(&step->warnings, &from->warnings);
-    if (step->sizes.count > 2 * partial->folded_sizes + 4096) {
-        sizes_fold(&step->sizes);
-        partial->folded_sizes = step->sizes.count;
+    table_take(&step->gpu_streams, &from->gpu_streams);
+    table_take(&step->gpu_durations, &from->gpu_durations);
+    table_take(&step->gpu_devices, &from->gpu_devices);
+    if (rows_of_nodes(step) > 2 * partial->folded_rows + 4096) {
+        fold_rows_of_nodes(step);
+        partial->folded_rows = rows_of_nodes(step);
     }
 }
 
@@ -120,6 +143,7 @@ static void add_calls_of_rank(struct partial *partial, const struct table *tree,
         call->time_s += row->time_s;
         call->self_s += row->self_s;
         call->mpi_s += row->mpi_s;
+        call->gpu_s += row->gpu_s;
     }
     FOR_EACH_ROW (const struct tree_row, call, &calls) {
         struct merged_row merged = merged_row_of(call, rank);
@@ -178,7 +202,7 @@ static void sort_tree(struct profile *step)
 static void finish_spreads(struct table *table, int64_t measured_ranks)
 {
     FOR_EACH_ROW (struct merged_row, row, table) {
-        struct spread *spreads[] = {&row->time, &row->self, &row->mpi};
+        struct spread *spreads[] = {&row->time, &row->self, &row->mpi, &row->gpu};
         for (size_t i = 0; i < LENGTH_OF(spreads); i++) {
             struct spread *spread = spreads[i];
             if (row->ranks < measured_ranks)
@@ -231,7 +255,7 @@ void partial_finish(struct partial *partial)
     table_sort(&step->calls, tree_compare_keys);
     finish_spreads(&step->tree, measured_ranks);
     finish_spreads(&step->calls, measured_ranks);
-    sizes_fold(&step->sizes);
+    fold_rows_of_nodes(step);
     metadata_fold(&step->metadata);
     table_sort(&step->warnings, compare_warnings);
     sort_by_rank(&step->ranks);
@@ -239,4 +263,5 @@ void partial_finish(struct partial *partial)
     sort_by_rank(&step->timeline);
     sort_by_rank(&step->threads);
     sort_by_rank(&step->communicators);
+    sort_by_rank(&step->gpu_devices);
 }

@@ -12,7 +12,7 @@ struct partial {
     struct tree_index tree, calls;
     int64_t
         launch_rank; /* the rank that the launch and its settings came from: the lowest so far */
-    size_t folded_sizes;
+    size_t folded_rows;
 };
 
 void partial_init(struct partial *partial);

@@ -21,6 +21,9 @@ void profile_init(struct profile *profile, enum profile_level level)
         .communicators.schema = &communicator_schema,
         .metadata.schema = &metadata_schema,
         .warnings.schema = &warning_schema,
+        .gpu_streams.schema = &stream_schema,
+        .gpu_durations.schema = &duration_schema,
+        .gpu_devices.schema = &device_schema,
         .calls.schema = is_step ? &merged_schema : NULL,
         .merge.schema = is_step ? &merge_schema : NULL,
     };
@@ -32,10 +35,17 @@ size_t profile_tables(const struct profile *profile, struct profile_table *table
     {                                         \
 #name, (struct table *)&profile->name \
     }
+#define OPTIONAL(name)                              \
+    {                                               \
+#name, (struct table *)&profile->name, true \
+    }
     const struct profile_table all[MOST_PROFILE_TABLES] = {
-        TABLE(launch),   TABLE(ranks),   TABLE(tree),          TABLE(sizes),    TABLE(peers),
-        TABLE(timeline), TABLE(threads), TABLE(communicators), TABLE(metadata), TABLE(warnings),
-        TABLE(calls),    TABLE(merge),   TABLE(settings),
+        TABLE(launch),         TABLE(ranks),          TABLE(tree),
+        TABLE(sizes),          TABLE(peers),          TABLE(timeline),
+        TABLE(threads),        TABLE(communicators),  TABLE(metadata),
+        TABLE(warnings),       TABLE(calls),          TABLE(merge),
+        TABLE(settings),       OPTIONAL(gpu_streams), OPTIONAL(gpu_durations),
+        OPTIONAL(gpu_devices),
     };
     size_t count = 0;
     for (size_t i = 0; i < LENGTH_OF(all); i++)
@@ -66,6 +76,12 @@ static bool is_tree(const struct table *tree)
     return valid;
 }
 
+static bool is_operation(const struct table *tree, int64_t row)
+{
+    return row >= 0 && row < (int64_t)tree->count &&
+           kind_runs_on_device(((const struct tree_key *)table_row(tree, (size_t)row))->kind);
+}
+
 const char *profile_fault(const struct profile *profile)
 {
     bool is_step = profile->merge.schema != NULL;
@@ -86,6 +102,12 @@ const char *profile_fault(const struct profile *profile)
     FOR_EACH_ROW (const struct thread_row, row, &profile->threads)
         if (row->inside < NOT_KNOWN || row->inside >= (int64_t)profile->tree.count)
             return "a thread is inside no call";
+    FOR_EACH_ROW (const struct stream_row, row, &profile->gpu_streams)
+        if (!is_operation(&profile->tree, row->node))
+            return "a stream's figures belong to no GPU operation";
+    FOR_EACH_ROW (const struct duration_row, row, &profile->gpu_durations)
+        if (!is_operation(&profile->tree, row->node))
+            return "a duration belongs to no GPU operation";
     return NULL;
 }
 

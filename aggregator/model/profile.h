@@ -11,6 +11,7 @@ struct profile {
     struct table ranks;
     struct table tree; /* a rank's tree_row, or a step's merged_row */
     struct table sizes, peers, timeline, threads, communicators, metadata, warnings;
+    struct table gpu_streams, gpu_durations, gpu_devices;
     /* A step's alone. */
     struct table calls; /* merged_row: each call's totals over all regions */
     struct table merge; /* one row */
@@ -24,10 +25,11 @@ enum profile_level {
 struct profile_table {
     const char *name;
     struct table *table;
+    bool is_optional; /* a file has it only if it has rows */
 };
 
 enum {
-    MOST_PROFILE_TABLES = 13
+    MOST_PROFILE_TABLES = 16
 };
 
 void profile_init(struct profile *profile, enum profile_level level);

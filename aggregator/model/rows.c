@@ -36,14 +36,17 @@ static const struct column rank_columns[] = {
     TEXT(ended), INTEGER(exit_code), INTEGER(signal),
     SECONDS(start_unix_s), SECONDS(end_unix_s), SECONDS(elapsed_s), SECONDS(paused_s),
     SECONDS(window_s), SECONDS(mpi_s), SECONDS(init_s), SECONDS(init_pmix_s), SECONDS(finalize_s),
+    SECONDS(gpu_call_s), SECONDS(gpu_wait_s),
     SECONDS(user_cpu_s), SECONDS(system_cpu_s),
     BYTES(peak_memory_bytes), BYTES(read_bytes), BYTES(written_bytes),
 };
 const struct schema rank_schema = SCHEMA_OF(ROW, rank_columns);
 #undef ROW
 
-static const char *const kind_labels[] = {
-    [KIND_REGION] = "region", [KIND_MPI] = "mpi", [KIND_PMIX] = "pmix", NULL,
+const char *const kind_labels[] = {
+    [KIND_REGION] = "region", [KIND_MPI] = "mpi", [KIND_PMIX] = "pmix",
+    [KIND_GPU_CALL] = "gpu_call", [KIND_GPU_WAIT] = "gpu_wait",
+    [KIND_KERNEL] = "kernel", [KIND_COPY] = "copy", [KIND_MEMSET] = "memset", NULL,
 };
 
 #define TREE_COLUMNS \
@@ -58,7 +61,7 @@ static const char *const kind_labels[] = {
 
 #define ROW struct tree_row
 static const struct column tree_columns[] = {
-    TREE_COLUMNS, SECONDS(time_s), SECONDS(self_s), SECONDS(mpi_s),
+    TREE_COLUMNS, SECONDS(time_s), SECONDS(self_s), SECONDS(mpi_s), SECONDS(gpu_s),
 };
 const struct schema tree_schema = SCHEMA_OF(ROW, tree_columns);
 #undef ROW
@@ -74,7 +77,7 @@ const struct schema tree_schema = SCHEMA_OF(ROW, tree_columns);
 
 #define ROW struct merged_row
 static const struct column merged_columns[] = {
-    TREE_COLUMNS, INTEGER(ranks), SPREAD(time), SPREAD(self), SPREAD(mpi),
+    TREE_COLUMNS, INTEGER(ranks), SPREAD(time), SPREAD(self), SPREAD(mpi), SPREAD(gpu),
 };
 const struct schema merged_schema = SCHEMA_OF(ROW, merged_columns);
 #undef ROW
@@ -82,6 +85,31 @@ const struct schema merged_schema = SCHEMA_OF(ROW, merged_columns);
 #define ROW struct size_row
 static const struct column size_columns[] = {INTEGER(node), BYTES(from_bytes), INTEGER(messages)};
 const struct schema size_schema = SCHEMA_OF(ROW, size_columns);
+#undef ROW
+
+#define ROW struct duration_row
+static const struct column duration_columns[] = {
+    INTEGER(node), INTEGER_COLUMN(ROW, from_ns, "ns"), INTEGER(operations),
+};
+const struct schema duration_schema = SCHEMA_OF(ROW, duration_columns);
+#undef ROW
+
+#define ROW struct stream_row
+static const struct column stream_columns[] = {
+    INTEGER(node), TEXT(backend), INTEGER(device), INTEGER(stream), INTEGER(calls),
+    BYTES(bytes), BYTES(least_bytes), BYTES(most_bytes),
+    SECONDS(time_s), SECONDS(shortest_s), SECONDS(longest_s), SECONDS(stddev_s),
+};
+const struct schema stream_schema = SCHEMA_OF(ROW, stream_columns);
+#undef ROW
+
+#define ROW struct device_row
+static const struct column device_columns[] = {
+    INTEGER(rank), TEXT(backend), INTEGER(device), TEXT(id), TEXT(model), INTEGER(allotted),
+    INTEGER(operations), SECONDS(busy_s), SECONDS(kernel_s), SECONDS(window_busy_s),
+    SECONDS(window_kernel_s),
+};
+const struct schema device_schema = SCHEMA_OF(ROW, device_columns);
 #undef ROW
 
 #define ROW struct peer_row
@@ -132,6 +160,11 @@ const struct schema merge_schema = SCHEMA_OF(ROW, merge_columns);
 
 /* clang-format on */
 
+int64_t whole_ns(double seconds)
+{
+    return seconds > 0 && seconds < 9e9 ? llround(seconds * 1e9) : 0;
+}
+
 void tree_totals_add(struct tree_totals *totals, const struct tree_totals *more)
 {
     if (more->calls) {
@@ -162,6 +195,26 @@ static bool fold_size(void *kept, const void *next)
 void sizes_fold(struct table *sizes)
 {
     table_fold(sizes, compare_sizes, fold_size);
+}
+
+static int compare_durations(const void *first, const void *second)
+{
+    const struct duration_row *a = first, *b = second;
+    return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->from_ns, b->from_ns);
+}
+
+static bool fold_duration(void *kept, const void *next)
+{
+    if (compare_durations(kept, next) != 0)
+        return false;
+    struct duration_row *row = kept;
+    row->operations = add_counts(row->operations, ((const struct duration_row *)next)->operations);
+    return true;
+}
+
+void durations_fold(struct table *durations)
+{
+    table_fold(durations, compare_durations, fold_duration);
 }
 
 static int compare_metadata(const void *first, const void *second)

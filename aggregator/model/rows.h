@@ -23,6 +23,9 @@ static inline int64_t add_counts(int64_t a, int64_t b)
     return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
 }
 
+/* Times are summed as these, so that the order makes no difference. 0 for one that is no time. */
+int64_t whole_ns(double seconds);
+
 struct launch_row {
     const char *launch_id, *job_id, *job_name, *user, *step_id, *command, *features;
     int64_t ranks;
@@ -38,6 +41,7 @@ struct rank_row {
     int64_t pid, instrumented, complete, uses_mpi, exit_code, signal;
     double start_unix_s, end_unix_s, elapsed_s, paused_s;
     double window_s, mpi_s, init_s, init_pmix_s, finalize_s;
+    double gpu_call_s, gpu_wait_s; /* within the window; the first includes the second */
     double user_cpu_s, system_cpu_s;
     int64_t peak_memory_bytes, read_bytes, written_bytes;
 };
@@ -46,7 +50,21 @@ enum tree_kind {
     KIND_REGION,
     KIND_MPI,
     KIND_PMIX,
+    KIND_GPU_CALL,
+    KIND_GPU_WAIT,
+    /* These are leaves, below the region that launched them, and their time is the device's. */
+    KIND_KERNEL,
+    KIND_COPY,
+    KIND_MEMSET,
 };
+
+static inline bool kind_runs_on_device(int64_t kind)
+{
+    return kind >= KIND_KERNEL && kind <= KIND_MEMSET;
+}
+
+/* As files and reports spell them. */
+extern const char *const kind_labels[];
 
 /* How both kinds of tree row begin. A parent always comes before its children. */
 struct tree_key {
@@ -65,6 +83,7 @@ struct tree_row {
     struct tree_key key;
     struct tree_totals totals;
     double time_s, self_s, mpi_s;
+    double gpu_s; /* the device time of all that was launched in it or below it */
 };
 
 /* A time over ranks. */
@@ -78,14 +97,48 @@ struct merged_row {
     struct tree_key key;
     struct tree_totals totals;
     int64_t ranks;
-    struct spread time, self, mpi;
+    struct spread time, self, mpi, gpu;
 };
 
 struct size_row {
     int64_t node, from_bytes, messages;
 };
 
+/* The operations of a kernel or a direction, in all regions, that took from `from_ns` to less than
+ * an eighth of a power of two more. `node` is any one of the tree's rows with its kind and name. */
+struct duration_row {
+    int64_t node, from_ns, operations;
+};
+
+/* Durations, which add up exactly and in any order. */
+struct moments {
+    unsigned __int128 count, sum_ns, squares_ns;
+};
+
+/* The operations of one of the tree's rows on one stream. In a step, over all ranks. */
+struct stream_row {
+    int64_t node;
+    const char *backend;
+    int64_t device, stream; /* as each rank numbers them; NOT_KNOWN: the streams past the limit */
+    int64_t calls, bytes, least_bytes, most_bytes;
+    double time_s, shortest_s, longest_s, stddev_s;
+    struct moments moments; /* not stored */
+};
+
 /* Every row from here on begins with its rank. */
+
+/* A GPU that a rank could see. Time during which several operations ran is booked once, to one of
+ * their ranks, so a device's busy time is the sum over the rows with its node and `id`. */
+struct device_row {
+    int64_t rank;
+    const char *backend;
+    int64_t device;
+    const char *id, *model;
+    int64_t allotted; /* how many GPUs Slurm gave the step on this node */
+    int64_t operations;
+    double busy_s, kernel_s;               /* over the whole run */
+    double window_busy_s, window_kernel_s; /* of what was launched within the rank's window */
+};
 
 struct peer_row {
     int64_t rank, peer, messages, bytes;
@@ -124,12 +177,13 @@ struct merge_row {
 
 extern const struct schema launch_schema, rank_schema, tree_schema, merged_schema, size_schema,
     peer_schema, timeline_schema, thread_schema, communicator_schema, metadata_schema,
-    warning_schema, merge_schema, setting_schema;
+    warning_schema, merge_schema, setting_schema, duration_schema, stream_schema, device_schema;
 
 void tree_totals_add(struct tree_totals *totals, const struct tree_totals *more);
 
 /* Sort by node and size, and add up rows that are alike in both. */
 void sizes_fold(struct table *sizes);
+void durations_fold(struct table *durations);
 
 /* Sort by key, and keep the lowest rank's value of each. */
 void metadata_fold(struct table *metadata);

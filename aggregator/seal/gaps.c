@@ -28,18 +28,30 @@ static const char *const sentences[GAP_COUNT] = {
     [GAP_PROGRAM_UNSEEN] = "a program that the rank started was not instrumented: it is static, "
                            "setuid, 32-bit or linked to musl, or jobprof's library was out of its "
                            "reach or not in its LD_PRELOAD",
+    [GAP_GPU_DROPPED] =
+        "a GPU operation was dropped, as the runtime's buffers or the journal were full",
+    [GAP_GPU_UNFINISHED] = "a GPU operation was launched, but had not been reported when the "
+                           "process ended, so it is not counted",
+    [GAP_GPU_UNTIMED] = "a GPU operation failed or came without its times, so it is not counted",
+    [GAP_GPU_NO_ORIGIN] =
+        "the launch of a GPU operation was not seen, so it is booked outside all regions",
+    [GAP_GPU_OVERLAP] = "some GPU operations could not be compared with all others on their "
+                        "device, so its busy time may be too high",
+    [GAP_GPU_OFF] = "GPU work was not recorded, as a back end had to step aside",
+    [GAP_VARIABLE_TAKEN] = "another tool holds the variable through which CUDA work or NVTX ranges "
+                           "are recorded, so jobprof stepped aside",
 };
 
 void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile)
 {
     const struct journal_header *header = journal->header;
     for (int gap = 0; gap < GAP_COUNT; gap++) {
-        if (!header->gaps[gap])
+        if ((int64_t)header->gaps[gap] <= 0)
             continue;
         const char *example = header->gap_examples[gap];
         char *text = *example ? xformat("%s (first: \"%s\")", sentences[gap], example)
                               : xstrdup(sentences[gap]);
-        profile_warn(profile, rank, text, (int64_t)(header->gaps[gap] & INT64_MAX));
+        profile_warn(profile, rank, text, (int64_t)header->gaps[gap]);
         free(text);
     }
     if (journal->damaged)

@@ -56,13 +56,30 @@ const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
     return record;
 }
 
+/* Returns false if the record has no room for a name at `offset`. */
+static bool terminate_name(void *record, size_t offset)
+{
+    size_t size = ((struct journal_record *)record)->size;
+    if (size <= offset)
+        return false;
+    size_t room = size - offset;
+    ((char *)record + offset)[room <= JOURNAL_NAME_MAX ? room - 1 : JOURNAL_NAME_MAX] = '\0';
+    return true;
+}
+
+static bool check_gpu_totals(const struct journal_copy *journal,
+                             const struct journal_gpu_totals *totals)
+{
+    const struct journal_node *region = journal_record_at(journal, totals->region, RECORD_NODE);
+    return journal_record_at(journal, totals->name, RECORD_GPU_NAME) &&
+           journal_record_at(journal, totals->device, RECORD_GPU_DEVICE) &&
+           (!totals->region || (region && region->depth < MOST_TREE_DEPTH));
+}
+
 static bool check_node(const struct journal_copy *journal, struct journal_node *node)
 {
-    if (node->kind > NODE_PMIX || node->record.size <= journal_name_offset(node->kind))
+    if (node->kind >= NODE_KIND_COUNT || !terminate_name(node, journal_name_offset(node->kind)))
         return false;
-    size_t room = node->record.size - journal_name_offset(node->kind);
-    ((char *)journal_node_name(node))[room <= JOURNAL_NAME_MAX ? room - 1 : JOURNAL_NAME_MAX] =
-        '\0';
     if (node->kind == NODE_ROOT)
         return node->depth == 0 && journal_record_at(journal, node->parent, RECORD_THREAD);
     const struct journal_node *parent = journal_record_at(journal, node->parent, RECORD_NODE);
@@ -77,11 +94,15 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         [RECORD_PEER] = sizeof(struct journal_peer),
         [RECORD_COMMUNICATOR] = sizeof(struct journal_communicator),
         [RECORD_METADATA] = sizeof(struct journal_metadata),
+        [RECORD_GPU_DEVICE] = sizeof(struct journal_gpu_device),
+        [RECORD_GPU_NAME] = sizeof(struct journal_gpu_name),
+        [RECORD_GPU_TOTALS] = sizeof(struct journal_gpu_totals),
     };
     if (record->type >= LENGTH_OF(least_sizes) || record->size < least_sizes[record->type])
         return false;
 
     struct journal_metadata *metadata = (void *)record;
+    struct journal_gpu_device *device = (void *)record;
     switch (record->type) {
     case RECORD_THREAD:
         return ((struct journal_thread *)record)->shift < 56;
@@ -95,6 +116,16 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         TERMINATE(metadata->values[0]);
         TERMINATE(metadata->values[1]);
         return metadata->current <= 1;
+    case RECORD_GPU_DEVICE:
+        TERMINATE(device->backend);
+        TERMINATE(device->id);
+        TERMINATE(device->model);
+        return true;
+    case RECORD_GPU_NAME:
+        return ((struct journal_gpu_name *)record)->kind < GPU_KIND_COUNT &&
+               terminate_name(record, sizeof(struct journal_gpu_name));
+    case RECORD_GPU_TOTALS:
+        return check_gpu_totals(journal, (void *)record);
     default:
         return true;
     }

@@ -39,6 +39,17 @@ const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
 /* Returns when the process last entered a region or a call, on the monotonic clock. */
 int64_t journal_last_entry_ns(const struct journal_copy *journal);
 
+static inline int64_t count_of(uint64_t count)
+{
+    return count > INT64_MAX ? INT64_MAX : (int64_t)count;
+}
+
+/* The phase that efficiencies cover. */
+static inline enum journal_phase journal_window_phase(const struct journal_header *header)
+{
+    return header->mpi_begin ? PHASE_MPI : PHASE_BEFORE_MPI;
+}
+
 static inline const char *journal_node_name(const struct journal_node *node)
 {
     return (const char *)node + journal_name_offset(node->kind);

@@ -1,6 +1,8 @@
 #include "seal/journal_tables.h"
 
+#include "model/streams.h"
 #include "seal/gaps.h"
+#include "seal/gpu_tables.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -27,15 +29,16 @@ static double seconds(const struct conversion *c, double ticks)
     return fmax(ticks, 0) / c->journal->ticks_per_s;
 }
 
-static int64_t count_of(uint64_t count)
-{
-    return count > INT64_MAX ? INT64_MAX : (int64_t)count;
-}
-
 static const struct journal_node *node_at(const struct conversion *c, uint32_t offset)
 {
     return journal_record_at(c->journal, offset, RECORD_NODE);
 }
+
+static const enum tree_kind kinds[NODE_KIND_COUNT] = {
+    [NODE_REGION] = KIND_REGION,     [NODE_MPI] = KIND_MPI,   [NODE_MPI_INIT] = KIND_MPI,
+    [NODE_MPI_FINALIZE] = KIND_MPI,  [NODE_PMIX] = KIND_PMIX, [NODE_GPU_CALL] = KIND_GPU_CALL,
+    [NODE_GPU_WAIT] = KIND_GPU_WAIT,
+};
 
 /* Rows are made on demand, so that what was only ever entered during a pause gets none. */
 static int64_t row_of(struct conversion *c, uint32_t offset)
@@ -45,10 +48,7 @@ static int64_t row_of(struct conversion *c, uint32_t offset)
         return NOT_KNOWN;
     int64_t *known = &c->tree_rows[offset / JOURNAL_ALIGN];
     if (!*known) {
-        enum tree_kind kind = node->kind == NODE_REGION ? KIND_REGION
-                              : node->kind == NODE_PMIX ? KIND_PMIX
-                                                        : KIND_MPI;
-        struct tree_key key = {row_of(c, node->parent), kind, journal_node_name(node)};
+        struct tree_key key = {row_of(c, node->parent), kinds[node->kind], journal_node_name(node)};
         *known = tree_index_row(c->tree, key) + 1;
     }
     return *known - 1;
@@ -153,9 +153,23 @@ static void read_timeline(const struct conversion *c, const struct journal_threa
 static const struct journal_node *enclosing_call(const struct conversion *c,
                                                  const struct journal_node *node)
 {
-    while (node && (node->kind == NODE_REGION || node->kind == NODE_PMIX))
+    while (node && node->kind != NODE_ROOT && kinds[node->kind] != KIND_MPI)
         node = node_at(c, node->parent);
     return node && node->kind != NODE_ROOT ? node : NULL;
+}
+
+static void add_gpu_calls(struct conversion *c, const struct journal_thread *thread,
+                          const struct journal_node *inside)
+{
+    enum journal_phase phase = journal_window_phase(c->journal->header);
+    unsigned open = inside && journal_phase(c->journal->header) == phase ? inside->kind : NODE_ROOT;
+    double open_s = open == NODE_GPU_CALL || open == NODE_GPU_WAIT ? open_for_s(c, inside) : 0;
+    double call_s = seconds(c, (double)thread->gpu_call_ticks[phase]) + open_s;
+    if (call_s <= c->times.gpu_call_s)
+        return;
+    c->times.gpu_call_s = call_s;
+    c->times.gpu_wait_s =
+        seconds(c, (double)thread->gpu_wait_ticks[phase]) + (open == NODE_GPU_WAIT ? open_s : 0);
 }
 
 static void add_thread(struct conversion *c, const struct journal_thread *thread, uint32_t offset)
@@ -177,6 +191,7 @@ static void add_thread(struct conversion *c, const struct journal_thread *thread
     };
     table_append(&c->profile->threads, &row);
     c->times.left_open |= row.inside != NOT_KNOWN;
+    add_gpu_calls(c, thread, inside);
 
     struct timeline_row timeline = {0};
     read_timeline(c, thread, call, &timeline);
@@ -211,7 +226,8 @@ static void add_plain_records(const struct conversion *c)
 
 struct process_times journal_add_tables(const struct journal_copy *journal,
                                         int64_t end_monotonic_ns, int64_t rank,
-                                        struct profile *profile, struct tree_index *tree)
+                                        struct profile *profile, struct tree_index *tree,
+                                        int64_t *tree_rows)
 {
     const struct journal_header *header = journal->header;
     double lived_s = fmax((double)end_monotonic_ns - (double)header->start_monotonic_ns, 0) / 1e9;
@@ -223,7 +239,7 @@ struct process_times journal_add_tables(const struct journal_copy *journal,
         .rank = rank,
 
         .end = header->pause < 0 ? -(double)header->pause : end_ticks - (double)header->pause,
-        .tree_rows = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *c.tree_rows),
+        .tree_rows = tree_rows,
         .thread_mpi_s = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *c.thread_mpi_s),
     };
 
@@ -232,6 +248,12 @@ struct process_times journal_add_tables(const struct journal_copy *journal,
         add_node(&c, record, at);
     for (uint32_t at = 0; (record = journal_next(journal, &at, RECORD_THREAD));)
         add_thread(&c, record, at);
+    const struct journal_gpu_totals *totals;
+    for (uint32_t at = 0; (totals = journal_next(journal, &at, RECORD_GPU_TOTALS));)
+        if (totals->count)
+            tree_rows[at / JOURNAL_ALIGN] =
+                gpu_add_totals(journal, totals, row_of(&c, totals->region), profile, tree) + 1;
+    gpu_add_devices_and_durations(journal, tree_rows, rank, profile);
     add_plain_records(&c);
     gaps_add_warnings(journal, rank, profile);
 
@@ -243,7 +265,7 @@ struct process_times journal_add_tables(const struct journal_copy *journal,
     c.times.mpi_s = fmin(c.times.mpi_s, c.times.window_s);
     /* Non-blocking PMIx calls overlap. */
     c.times.init_pmix_s = fmin(c.times.init_pmix_s, c.times.init_s);
-    free(c.tree_rows);
+
     free(c.thread_mpi_s);
     return c.times;
 }
@@ -272,14 +294,20 @@ void journal_finish_tables(struct profile *profile)
         row->self_s = fmax(row->self_s + row->time_s, 0);
         if (row->key.kind == KIND_MPI)
             row->mpi_s = row->time_s;
+        if (kind_runs_on_device(row->key.kind))
+            row->gpu_s = row->time_s;
         if (row->key.parent == NOT_KNOWN)
             continue;
         struct tree_row *parent = &rows[row->key.parent];
         parent->mpi_s += row->mpi_s;
-        if (row->key.kind == KIND_REGION || parent->key.kind != KIND_REGION)
+        parent->gpu_s += row->gpu_s;
+        if (row->key.kind == KIND_REGION ||
+            (parent->key.kind != KIND_REGION && !kind_runs_on_device(row->key.kind)))
             parent->self_s -= row->time_s;
     }
     sizes_fold(&profile->sizes);
+    streams_fold(&profile->gpu_streams);
+    durations_fold(&profile->gpu_durations);
     metadata_fold(&profile->metadata);
     table_fold(&profile->peers, compare_peers, fold_peer);
 }

@@ -11,14 +11,18 @@ struct process_times {
     bool uses_mpi;
     bool left_open; /* some thread was inside a region or a call at the end */
     double paused_s, window_s, mpi_s, init_s, init_pmix_s, finalize_s;
+    double gpu_call_s, gpu_wait_s; /* within the window, of the thread with the most */
     /* This and `mpi_s` are sums over threads that take turns in MPI, or else the busiest one's. */
     struct timeline_row timeline;
 };
 
-/* What is still open counts until `end_monotonic_ns`. `tree` indexes the rank's tree. */
+/* What is still open counts until `end_monotonic_ns`. `tree` indexes the rank's tree. `tree_rows`
+ * has a zeroed entry for each JOURNAL_ALIGN bytes of the journal; those of nodes and of GPU totals
+ * become their row of the tree plus one, if they have one. */
 struct process_times journal_add_tables(const struct journal_copy *journal,
                                         int64_t end_monotonic_ns, int64_t rank,
-                                        struct profile *profile, struct tree_index *tree);
+                                        struct profile *profile, struct tree_index *tree,
+                                        int64_t *tree_rows);
 
 /* After the last journal: derives self and MPI times, and joins rows that threads kept apart. */
 void journal_finish_tables(struct profile *profile);

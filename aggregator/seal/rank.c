@@ -68,8 +68,10 @@ static void add_process(struct builder *b, const struct journal_copy *journal)
     const struct journal_header *header = journal->header;
     struct rank_row *row = &b->row;
     int64_t end_ns = end_of(b, journal);
+    int64_t *tree_rows = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *tree_rows);
     struct process_times times =
-        journal_add_tables(journal, end_ns, row->rank, b->profile, &b->tree);
+        journal_add_tables(journal, end_ns, row->rank, b->profile, &b->tree, tree_rows);
+    free(tree_rows);
 
     if (!b->has_main) {
         b->start_ns = b->end_ns = header->start_monotonic_ns;
@@ -82,6 +84,8 @@ static void add_process(struct builder *b, const struct journal_copy *journal)
     row->init_s += times.init_s;
     row->init_pmix_s += times.init_pmix_s;
     row->finalize_s += times.finalize_s;
+    row->gpu_call_s += times.gpu_call_s;
+    row->gpu_wait_s += times.gpu_wait_s;
     b->mpi_processes += times.uses_mpi;
     b->started_unseen_program |= header->gaps[GAP_PROGRAM_UNSEEN] != 0;
     int standing = standing_of(header, &times);
@@ -230,6 +234,8 @@ static void settle_times(struct builder *b)
     if (became_unseen_program(b) || (b->started_unseen_program && !row->uses_mpi) ||
         !row->instrumented || !(settings_features(b->sources->settings) & FEATURE_MPI))
         row->mpi_s = NAN;
+    if (!row->instrumented || !(settings_features(b->sources->settings) & FEATURE_GPU))
+        row->gpu_call_s = row->gpu_wait_s = NAN;
 }
 
 static void warn_of_settings(const struct builder *b)

@@ -71,7 +71,8 @@ void store_add(struct store_writer *writer, const struct profile *profile)
     hid_t group = H5Gcreate2(writer->file, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     struct profile_table tables[MOST_PROFILE_TABLES];
     for (size_t i = 0, count = profile_tables(profile, tables); i < count && !writer->cause; i++)
-        note_outcome(writer, dataset_write(group, tables[i].name, tables[i].table) == 0);
+        if (tables[i].table->count || !tables[i].is_optional)
+            note_outcome(writer, dataset_write(group, tables[i].name, tables[i].table) == 0);
     hid_release(group);
     free(name);
 }
@@ -196,7 +197,8 @@ static int read_tables(hid_t group, const char *name, struct profile *profile, s
 {
     struct profile_table tables[MOST_PROFILE_TABLES];
     for (size_t i = 0, count = profile_tables(profile, tables); i < count; i++)
-        if (dataset_read(group, tables[i].name, tables[i].table) < 0)
+        if ((!tables[i].is_optional || H5Lexists(group, tables[i].name, H5P_DEFAULT) != 0) &&
+            dataset_read(group, tables[i].name, tables[i].table) < 0)
             return fail(error, "%s/%s cannot be read", name, tables[i].name);
     const char *fault = profile_fault(profile);
     return fault ? fail(error, "in %s, %s", name, fault) : 0;

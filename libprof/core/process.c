@@ -63,6 +63,14 @@ static void after_fork_in_child(void)
     errno = saved_errno;
 }
 
+/* nsys and its like set these for the program that they start, over ours. */
+static void note_if_taken(const char *variable, const char *module)
+{
+    const char *path = getenv(variable);
+    if (path && *path && strcmp(path, "none") != 0 && !strstr(path, module))
+        process_note_gap(GAP_VARIABLE_TAKEN, variable);
+}
+
 static void create_journal(void)
 {
     if (journal_create(&process.journal, process.spool, getpid(), options.journal_bytes) < 0) {
@@ -79,6 +87,10 @@ static void create_journal(void)
     for (int gap = 0; gap < GAP_COUNT; gap++)
         header->gaps[gap] = early_gaps >> gap & 1;
     facts_describe(header);
+    if (process.features & FEATURE_GPU)
+        note_if_taken(ENV_CUDA_INJECTION, CUDA_MODULE);
+    if (process.features & FEATURE_REGIONS)
+        note_if_taken(ENV_NVTX_INJECTION, NVTX_MODULE);
     journal_open_to_readers(&process.journal);
 }
 
@@ -135,10 +147,15 @@ void *process_append(size_t size)
 
 void process_note_gap(enum journal_gap gap, const char *example)
 {
+    process_count_gap(gap, 1, example);
+}
+
+void process_count_gap(enum journal_gap gap, int64_t change, const char *example)
+{
     struct journal_header *header = process.journal.header;
     if (!header)
         __atomic_fetch_or(&early_gaps, 1U << gap, __ATOMIC_RELAXED);
-    else if (__atomic_fetch_add(&header->gaps[gap], 1, __ATOMIC_RELAXED) == 0 && example)
+    else if (__atomic_fetch_add(&header->gaps[gap], change, __ATOMIC_RELAXED) == 0 && example)
         copy_text(header->gap_examples[gap], sizeof header->gap_examples[gap], example);
 }
 

@@ -43,6 +43,9 @@ static inline uint32_t process_offset_of(const void *record)
  * NULL. Creates no journal: a process that never records has nothing to explain. */
 void process_note_gap(enum journal_gap gap, const char *example);
 
+/* The same by any amount, which may be negative. */
+void process_count_gap(enum journal_gap gap, int64_t change, const char *example);
+
 /* The time, in ticks, on the clock that stands still during a pause. */
 static inline int64_t process_now(void)
 {

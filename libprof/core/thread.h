@@ -25,6 +25,7 @@ struct thread {
     struct journal_thread *shared;
     uint32_t current, root;
     uint32_t dropped_depth; /* regions open inside `current` that found no room */
+    uint32_t gpu_caller;    /* where the GPU call in progress was made */
     int64_t *bin, bin_end;  /* the timeline's current bin */
     void *source_state[SOURCE_COUNT];
     struct map children; /* hash of parent, kind and name -> offset of the node */

@@ -25,6 +25,14 @@
 /* What is preloaded, within an installation. */
 #define PRELOAD_LIBRARY "lib/jobprof/preload.so"
 
+/* Modules beside it, and the variables through which their runtimes load them. */
+#define CUDA_MODULE "lib/jobprof/cuda.so"
+#define ENV_CUDA_INJECTION "CUDA_INJECTION64_PATH"
+#define NVTX_MODULE "lib/jobprof/nvtx.so"
+#define ENV_NVTX_INJECTION "NVTX_INJECTION64_PATH"
+#define OPENCL_MODULE "lib/jobprof/opencl.so"
+#define ENV_OPENCL_LAYERS "OPENCL_LAYERS"
+
 /* "<task id>:<pid>": the task's own process always keeps a journal, its children on demand. */
 #define ENV_TASK "JOBPROF_TASK"
 

@@ -20,6 +20,7 @@ enum {
     JOURNAL_MAX_DEPTH = 200,
     JOURNAL_SIZE_BUCKETS = 42,
     JOURNAL_TIMELINE_BINS = 128,
+    JOURNAL_DURATION_BUCKETS = 256,
     JOURNAL_UNKNOWN = -1, /* a rank, size or figure that nobody stated */
 };
 
@@ -37,6 +38,13 @@ enum journal_gap {
     GAP_MPI_UNKNOWN,
     GAP_LIBRARY_UNBOUND,
     GAP_PROGRAM_UNSEEN,
+    GAP_GPU_DROPPED,
+    GAP_GPU_UNFINISHED,
+    GAP_GPU_UNTIMED,
+    GAP_GPU_NO_ORIGIN,
+    GAP_GPU_OVERLAP,
+    GAP_GPU_OFF,
+    GAP_VARIABLE_TAKEN,
     GAP_COUNT
 };
 
@@ -106,6 +114,9 @@ enum journal_type {
     RECORD_PEER,
     RECORD_COMMUNICATOR,
     RECORD_METADATA,
+    RECORD_GPU_DEVICE,
+    RECORD_GPU_NAME,
+    RECORD_GPU_TOTALS,
 };
 
 struct journal_record {
@@ -120,7 +131,23 @@ enum journal_node_kind {
     NODE_MPI_INIT,     /* MPI_Init and its like: before the window that efficiencies cover */
     NODE_MPI_FINALIZE, /* after it */
     NODE_PMIX,
+    NODE_GPU_CALL, /* a call into a GPU's runtime or driver */
+    NODE_GPU_WAIT, /* one that waits for the device */
+    NODE_KIND_COUNT
 };
+
+/* Efficiencies cover PHASE_MPI; in a process that never starts MPI, PHASE_BEFORE_MPI. */
+enum journal_phase {
+    PHASE_BEFORE_MPI,
+    PHASE_MPI,
+    PHASE_AFTER_MPI,
+    PHASE_COUNT
+};
+
+static inline enum journal_phase journal_phase(const struct journal_header *header)
+{
+    return header->mpi_end ? PHASE_AFTER_MPI : header->mpi_begin ? PHASE_MPI : PHASE_BEFORE_MPI;
+}
 
 /* A place in one thread's call tree. A NODE_MPI is followed by its traffic; then comes the name. */
 struct journal_node {
@@ -172,6 +199,9 @@ struct journal_thread {
      * array and then changes `shift`, whose lowest bit says which array is current. */
     uint32_t shift;
     int64_t bins[2][JOURNAL_TIMELINE_BINS];
+
+    /* In GPU calls that have ended, and in those of them that wait. */
+    int64_t gpu_call_ticks[PHASE_COUNT], gpu_wait_ticks[PHASE_COUNT];
 };
 
 /* What one thread sent to one world rank. */
@@ -195,6 +225,57 @@ struct journal_metadata {
     uint32_t current; /* a new value goes into the other buffer */
     char key[128];
     char values[2][1024];
+};
+
+/* Operations add their time at once. What overlaps other operations, of any process of the step on
+ * this node, is taken off again within about a second. */
+struct journal_gpu_device {
+    struct journal_record record;
+    int32_t index;
+    int32_t allotted; /* how many GPUs Slurm gave the step on this node */
+    int64_t busy_ns[PHASE_COUNT], kernel_ns[PHASE_COUNT];
+    char backend[16], id[96], model[96];
+};
+
+enum journal_gpu_kind {
+    GPU_KERNEL,
+    GPU_COPY,
+    GPU_MEMSET,
+    GPU_KIND_COUNT
+};
+
+/* A kernel, or a direction of copies. Its name follows. */
+struct journal_gpu_name {
+    struct journal_record record;
+    uint32_t kind;
+    uint64_t durations[JOURNAL_DURATION_BUCKETS];
+};
+
+/* Durations fall into eight buckets for each power of two, from 32 ns to 137 s. */
+static inline unsigned journal_duration_bucket(int64_t ns)
+{
+    if (ns < 32)
+        return 0;
+    unsigned power = 63 - (unsigned)__builtin_clzll((uint64_t)ns);
+    unsigned bucket = (power - 5) * 8 + (unsigned)(ns >> (power - 3) & 7);
+    return bucket < JOURNAL_DURATION_BUCKETS ? bucket : JOURNAL_DURATION_BUCKETS - 1;
+}
+
+static inline int64_t journal_duration_from_ns(unsigned bucket)
+{
+    return bucket ? (int64_t)(8 + bucket % 8) << (bucket / 8 + 2) : 0;
+}
+
+/* The operations of one name that one region launched on one stream. */
+struct journal_gpu_totals {
+    struct journal_record record;
+    uint32_t name, device;
+    uint32_t region; /* a node, or 0 */
+    int64_t stream;  /* JOURNAL_UNKNOWN for all those that came after the first few hundred */
+    uint64_t count;  /* changed last */
+    int64_t ns, shortest_ns, longest_ns;
+    double squares; /* the sum of squared differences from the mean, in ns */
+    uint64_t bytes, least_bytes, most_bytes;
 };
 
 #endif

@@ -41,17 +41,20 @@ static void format_path(char *path, const char *spool, int pid, uint64_t generat
     memcpy(end, JOURNAL_SUFFIX, sizeof JOURNAL_SUFFIX);
 }
 
-/* Touching a page that the file system cannot back is SIGBUS, and growing a file past
- * RLIMIT_FSIZE is SIGXFSZ, so both are ruled out first. */
-static int reserve(struct journal *journal, int fd, uint32_t size)
+int spool_file_reserve(int fd, uint64_t from, uint64_t size)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || limit.rlim_cur < size)
         return -1;
     int error = EINTR;
     for (int attempt = 0; attempt < 10 && error == EINTR; attempt++)
-        error = posix_fallocate(fd, journal->reserved, size - journal->reserved);
-    if (error)
+        error = posix_fallocate(fd, (off_t)from, (off_t)(size - from));
+    return error ? -1 : 0;
+}
+
+static int reserve(struct journal *journal, int fd, uint32_t size)
+{
+    if (spool_file_reserve(fd, journal->reserved, size) < 0)
         return -1;
     journal->reserved = size;
     return 0;

@@ -19,6 +19,10 @@ struct journal {
     char path[JOURNAL_PATH_MAX];
 };
 
+/* Makes a file's bytes from `from` up to `size` safe to touch through a mapping, or returns -1.
+ * A page that the file system cannot back is SIGBUS, and growing past RLIMIT_FSIZE is SIGXFSZ. */
+int spool_file_reserve(int fd, uint64_t from, uint64_t size);
+
 /* Creates the journal of process `pid` in `spool`, setting aside that of an earlier program with
  * that pid. Readers ignore it until journal_open_to_readers. Returns 0, or -1 with no file left. */
 int journal_create(struct journal *journal, const char *spool, int pid, uint32_t limit);

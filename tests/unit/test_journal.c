@@ -43,7 +43,9 @@ static bool seal_bytes(char *bytes, size_t size, struct profile *profile)
     table_append(&profile->ranks, &(struct rank_row){0});
     if (!journal_parse(bytes, size, &journal))
         return false;
-    journal_add_tables(&journal, clock_ns(CLOCK_MONOTONIC), 0, profile, &index);
+    int64_t *rows = xcalloc(journal.size / JOURNAL_ALIGN, sizeof *rows);
+    journal_add_tables(&journal, clock_ns(CLOCK_MONOTONIC), 0, profile, &index, rows);
+    free(rows);
     journal_finish_tables(profile);
     tree_index_destroy(&index);
     journal_copy_destroy(&journal);

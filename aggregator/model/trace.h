@@ -1,0 +1,37 @@
+/* A rank's trace: its tracks, and the events of each. docs/timeline.md describes the clock. */
+#ifndef MODEL_TRACE_H
+#define MODEL_TRACE_H
+
+#include "model/table.h"
+
+enum track_kind {
+    TRACK_THREAD,   /* events nest */
+    TRACK_DETACHED, /* ranges and calls that may end on any thread; events may overlap */
+    TRACK_STREAM,   /* a GPU's stream or queue; events may overlap */
+};
+
+/* A track's events lie together, in the order of the tracks. */
+struct track_row {
+    int64_t kind;
+    int64_t pid, tid;    /* `tid` is NOT_KNOWN but for a thread */
+    const char *backend; /* these three are for a stream; else "" and NOT_KNOWN */
+    int64_t device, stream;
+    int64_t events;
+    int64_t dropped;      /* events that came after its buffer was full */
+    int64_t full_unix_ns; /* when that was, or NOT_KNOWN */
+};
+
+/* Within a track, events are sorted by `begin_unix_ns`, and one comes before those inside it. */
+struct trace_event {
+    int64_t begin_unix_ns, duration_ns;
+    /* 0, or a number that a host event shares with the GPU operations that it launched. No other
+     * host event of the rank has it. */
+    uint64_t flow;
+    uint32_t node; /* a row of the rank's own tree, which gives the name and kind */
+    uint32_t
+        is_cut; /* it had not ended when its process did; an instant has neither length nor this */
+};
+
+extern const struct schema track_schema;
+
+#endif

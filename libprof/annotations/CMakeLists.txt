@@ -1,0 +1,1 @@
+target_sources(jobprof_core PRIVATE metadata.c recorder.c regions.c roctx.c)

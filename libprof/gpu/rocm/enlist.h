@@ -1,0 +1,8 @@
+#ifndef GPU_ROCM_ENLIST_H
+#define GPU_ROCM_ENLIST_H
+
+#include "core/binding.h"
+
+extern struct binding rocm_binding;
+
+#endif
