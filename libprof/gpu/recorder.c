@@ -66,7 +66,10 @@ static uint32_t call_begin(const char *name, bool blocks)
     if (inside != NODE_ROOT && inside != NODE_REGION)
         return 0;
     uint32_t caller = thread->current;
-    uint32_t call = tree_find_constant(thread, name, blocks ? NODE_GPU_WAIT : NODE_GPU_CALL);
+    enum journal_node_kind kind = blocks ? NODE_GPU_WAIT : NODE_GPU_CALL;
+    uint32_t call = tree_find_constant(thread, name, kind);
+    if (call && thread_node(thread, call)->kind != kind) /* it blocks only at times */
+        call = tree_find(thread, name, kind);
     if (!call)
         return 0;
     thread->gpu_caller = caller; /* in a full journal, not the call's parent */

@@ -10,30 +10,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-PREFIX = Path(os.environ.get("JOBPROF_PREFIX", ROOT / "build/prefix"))
-JOBPROF = str(PREFIX / "bin/jobprof")
+from common import MPIRUN, NO_TOOL, OURS, PREFIX, ROOT, Figures, Tool, build, least, results, run
+
 MELT = "/usr/share/lammps/examples/melt/in.melt"
-MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--mca", "pml", "ob1"]
-MPIRUN += ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
 RUNS = 15
-
-Figures = dict[str, float]
-
-
-@dataclass
-class Tool:
-    name: str
-    outside: list[str] = field(default_factory=list)  # goes before the launcher
-    inside: list[str] = field(default_factory=list)  # goes before the program
-
-
-NO_TOOL = Tool("none")
-OURS = Tool("jobprof", outside=[JOBPROF, "run", "--"])
 
 # Each row's unit, and its target if it has one.
 ROWS: dict[str, tuple[str, float | None]] = {
@@ -53,28 +35,6 @@ ROWS: dict[str, tuple[str, float | None]] = {
     "the same, automatic and too short": ("ms", None),
     "a step after 1,000 others": ("x early", None),
 }
-
-
-def run(*command: str) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True, timeout=900).stdout
-
-
-def results(*command: str) -> Figures:
-    found = re.findall(r"^RESULT (\w+) (\S+)$", run(*command), re.MULTILINE)
-    return {name: float(value) for name, value in found}
-
-
-def least(runs: list[Figures]) -> Figures:
-    return {name: min(figures[name] for figures in runs) for name in runs[0]}
-
-
-def build(source: str, compiler: str = "cc") -> str:
-    program = f"./{source}"
-    flags = ["-O2", "-D_GNU_SOURCE", f"-I{ROOT}/libprof", f"-I{PREFIX}/include", f"-L{PREFIX}/lib"]
-    libraries = [f"-Wl,-rpath,{PREFIX}/lib", "-Wl,--as-needed", "-ljobprof", "-ldl"]
-    if not Path(program).exists():
-        run(compiler, *flags, str(HERE / f"{source}.c"), "-o", program, *libraries)
-    return program
 
 
 def mpi_calls(tool: Tool) -> Figures:

@@ -1,0 +1,49 @@
+"""What the benchmarks share: the tools that they compare, and building and running programs."""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+PREFIX = Path(os.environ.get("JOBPROF_PREFIX", ROOT / "build/prefix"))
+JOBPROF = str(PREFIX / "bin/jobprof")
+MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--mca", "pml", "ob1"]
+MPIRUN += ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
+
+Figures = dict[str, float]
+
+
+@dataclass
+class Tool:
+    name: str
+    outside: list[str] = field(default_factory=list)  # goes before the launcher
+    inside: list[str] = field(default_factory=list)  # goes before the program
+
+
+NO_TOOL = Tool("none")
+OURS = Tool("jobprof", outside=[JOBPROF, "run", "--"])
+
+
+def run(*command: str) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True, timeout=900).stdout
+
+
+def results(*command: str) -> Figures:
+    found = re.findall(r"^RESULT (\w+) (\S+)$", run(*command), re.MULTILINE)
+    return {name: float(value) for name, value in found}
+
+
+def least(runs: list[Figures]) -> Figures:
+    return {name: min(figures[name] for figures in runs) for name in runs[0]}
+
+
+def build(source: str, compiler: str = "cc", *extra: str) -> str:
+    program = f"./{source}"
+    flags = ["-O2", "-D_GNU_SOURCE", f"-I{ROOT}/libprof", f"-I{PREFIX}/include", f"-L{PREFIX}/lib"]
+    libraries = [f"-Wl,-rpath,{PREFIX}/lib", "-Wl,--as-needed", "-ljobprof", "-ldl"]
+    if not Path(program).exists():
+        run(compiler, *flags, str(HERE / f"{source}.c"), "-o", program, *libraries, *extra)
+    return program
