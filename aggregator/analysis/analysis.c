@@ -129,10 +129,16 @@ void analysis_create(const struct profile *step, struct analysis *analysis)
     summarise_calls(analysis);
     find_top_regions(analysis);
     gaps_find(step, &analysis->gaps);
+    gpu_work_create(step, &analysis->gpu);
+    gpu_devices_create(step, &analysis->devices);
+    analysis->gpu_efficiency =
+        gpu_efficiency_of(&step->ranks, &analysis->devices, analysis->gpu.has_calls);
 }
 
 void analysis_destroy(struct analysis *analysis)
 {
+    gpu_devices_destroy(&analysis->devices);
+    gpu_work_destroy(&analysis->gpu);
     gaps_destroy(&analysis->gaps);
     free(analysis->calls);
     free(analysis->tree_order);

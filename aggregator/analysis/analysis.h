@@ -4,12 +4,14 @@
 
 #include "analysis/efficiency.h"
 #include "analysis/gaps.h"
+#include "analysis/gpu_efficiency.h"
+#include "analysis/gpu_work.h"
 
 enum {
     TOP_REGIONS = 3
 };
 
-/* An MPI or PMIx call over all regions. */
+/* A row of `calls`: a call or a GPU operation, over all regions. */
 struct call_summary {
     const struct merged_row *row;
     int64_t sizes[SIZE_BUCKETS]; /* [0]: empty messages; [k]: from 2^(k-1) bytes */
@@ -36,6 +38,9 @@ struct analysis {
     int64_t *tree_order;        /* depth first, with siblings by falling time */
     const struct merged_row *top_regions[TOP_REGIONS]; /* by falling self time */
     size_t top_region_count;
+    struct gpu_work gpu;
+    struct gpu_devices devices;
+    struct gpu_efficiency gpu_efficiency;
 };
 
 /* The analysis points into `step`. */

@@ -2,12 +2,17 @@
 
 #include <math.h>
 
+bool any_rank_uses_mpi(const struct table *ranks)
+{
+    FOR_EACH_ROW (const struct rank_row, rank, ranks)
+        if (rank->uses_mpi)
+            return true;
+    return false;
+}
+
 struct efficiency efficiency_of(const struct table *ranks)
 {
-    bool any_uses_mpi = false;
-    FOR_EACH_ROW (const struct rank_row, rank, ranks)
-        any_uses_mpi |= rank->uses_mpi != 0;
-
+    bool any_uses_mpi = any_rank_uses_mpi(ranks);
     struct efficiency result = {0};
     double counted = 0, all_compute_s = 0, all_windows_s = 0;
     FOR_EACH_ROW (const struct rank_row, rank, ranks) {

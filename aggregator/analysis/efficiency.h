@@ -15,8 +15,10 @@ struct efficiency {
     const struct rank_row *slowest; /* the rank that computes longest, which the others wait for */
 };
 
-/* Where some ranks use MPI, only those count. Where none does, there is only the load balance of
- * their run times. */
+/* Where some ranks use MPI, only those count in any efficiency. */
+bool any_rank_uses_mpi(const struct table *ranks);
+
+/* Where no rank uses MPI, there is only the load balance of their run times. */
 struct efficiency efficiency_of(const struct table *ranks);
 
 #endif

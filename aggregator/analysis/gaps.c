@@ -12,7 +12,7 @@ enum {
     MOST_RUNS_SHOWN = 8
 };
 
-static void rank_set_add(struct rank_set *set, int64_t rank)
+void rank_set_add(struct rank_set *set, int64_t rank)
 {
     if (set->count && set->ranks[set->count - 1] == rank)
         return;

@@ -30,6 +30,9 @@ struct gaps {
 void gaps_find(const struct profile *step, struct gaps *gaps);
 void gaps_destroy(struct gaps *gaps);
 
+/* Ranks must come in ascending order; one that comes again is ignored. */
+void rank_set_add(struct rank_set *set, int64_t rank);
+
 /* Returns "rank 2" or "ranks 0-1,3", cut short if there are many runs. */
 char *rank_set_text(const struct rank_set *set);
 

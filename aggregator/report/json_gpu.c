@@ -1,0 +1,168 @@
+#include "report/json_gpu.h"
+
+#include <math.h>
+
+json_t *json_of_gpu_call(const struct merged_row *row)
+{
+    json_t *call = json_object();
+    json_put(call, "name", json_of_text(row->key.name));
+    json_put(call, "blocking", json_boolean(row->key.kind == KIND_GPU_WAIT));
+    json_put_times(call, row);
+    return call;
+}
+
+static json_t *calls_of(const struct analysis *a)
+{
+    json_t *calls = json_array();
+    for (size_t i = 0; i < a->step->calls.count; i++)
+        if (kind_is_gpu_call(a->calls[i].row->key.kind))
+            json_array_append_new(calls, json_of_gpu_call(a->calls[i].row));
+    return calls;
+}
+
+/* What a kernel reads and writes is not measured. */
+static json_t *bytes_of(const struct gpu_total *total, int64_t bytes)
+{
+    return json_of_count(total->row->key.kind == KIND_KERNEL ? NOT_KNOWN : bytes);
+}
+
+static json_t *named_as(const struct gpu_total *total)
+{
+    const struct tree_key *key = &total->row->key;
+    json_t *object = json_object();
+    json_put(object, "name", json_of_text(total->name));
+    json_put(object, "mangled_name", total->was_mangled ? json_of_text(key->name) : json_null());
+    json_put(object, "kind", json_of_text(kind_labels[key->kind]));
+    return object;
+}
+
+static json_t *stream_of(const struct gpu_total *total, const struct stream_row *row)
+{
+    json_t *stream = json_object();
+    json_put(stream, "backend", json_of_text(row->backend));
+    json_put(stream, "device", json_of_count(row->device));
+    json_put(stream, "stream", json_of_count(row->stream));
+    json_put(stream, "calls", json_of_count(row->calls));
+    json_put(stream, "sum_s", json_of_real(row->time_s));
+    json_put(stream, "shortest_s", json_of_real(row->shortest_s));
+    json_put(stream, "longest_s", json_of_real(row->longest_s));
+    json_put(stream, "stddev_s", json_of_real(row->stddev_s));
+    json_put(stream, "bytes", bytes_of(total, row->bytes));
+    return stream;
+}
+
+static json_t *part_of(const struct analysis *a, const struct gpu_part *part)
+{
+    json_t *object = named_as(part->total), *streams = json_array();
+    json_put(object, "region", json_of_path(a, part->row->key.parent));
+    json_put_times(object, part->row);
+    json_put(object, "stddev_s", json_of_real(part->sum.stddev_s));
+    json_put(object, "bytes", bytes_of(part->total, part->sum.bytes));
+    for (size_t i = 0; i < part->stream_count; i++)
+        json_array_append_new(streams, stream_of(part->total, &part->streams[i]));
+    json_put(object, "streams", streams);
+    return object;
+}
+
+static json_t *total_of(const struct gpu_total *total)
+{
+    json_t *object = named_as(total);
+    json_put_times(object, total->row);
+    json_put(object, "median_s", json_of_real(total->median_s));
+    json_put(object, "stddev_s", json_of_real(total->sum.stddev_s));
+    json_put(object, "bytes", bytes_of(total, total->sum.bytes));
+    json_put(object, "least_bytes", bytes_of(total, total->sum.least_bytes));
+    json_put(object, "most_bytes", bytes_of(total, total->sum.most_bytes));
+    return object;
+}
+
+static json_t *device_of(const struct gpu_device *device)
+{
+    json_t *object = json_object();
+    json_put(object, "node", json_of_text(device->node));
+    json_put(object, "backend", json_of_text(device->row->backend));
+    json_put(object, "id", json_of_text(device->row->id));
+    json_put(object, "model", json_of_text(device->row->model));
+    json_put(object, "ranks", json_of_ranks(&device->users));
+    json_put(object, "operations", json_of_count(device->operations));
+    json_put(object, "busy_s", json_of_real(device->busy_s));
+    json_put(object, "kernel_s", json_of_real(device->kernel_s));
+    json_put(object, "window_busy_s", json_of_real(device->window_busy_s));
+    json_put(object, "window_kernel_s", json_of_real(device->window_kernel_s));
+    return object;
+}
+
+static json_t *efficiency_in(const struct analysis *a)
+{
+    const struct gpu_efficiency *e = &a->gpu_efficiency;
+    bool any = a->devices.used > 0;
+    json_t *object = json_object();
+    json_put(object, "parallel", json_of_real(e->parallel));
+    json_put(object, "load_balance", json_of_real(e->load_balance));
+    json_put(object, "communication", json_of_real(e->communication));
+    json_put(object, "orchestration", json_of_real(e->orchestration));
+    json_put(object, "offload", json_of_real(e->offload));
+    json_put(object, "used_devices", json_of_count(any ? a->devices.used : NOT_KNOWN));
+    json_put(object, "idle_devices", json_of_count(any ? a->devices.idle_allotted : NOT_KNOWN));
+    return object;
+}
+
+void json_put_gpu_of_step(json_t *step, const struct analysis *a)
+{
+    json_t *parts = json_array(), *totals = json_array(), *devices = json_array();
+    for (size_t i = 0; i < a->gpu.part_count; i++)
+        json_array_append_new(parts, part_of(a, &a->gpu.parts[i]));
+    for (size_t i = 0; i < a->gpu.total_count; i++)
+        json_array_append_new(totals, total_of(&a->gpu.totals[i]));
+    for (size_t i = 0; i < a->devices.count; i++)
+        json_array_append_new(devices, device_of(&a->devices.all[i]));
+    json_put(step, "gpu", parts);
+    json_put(step, "gpu_totals", totals);
+    json_put(step, "gpu_calls", calls_of(a));
+    json_put(step, "gpu_devices", devices);
+    json_put(step, "gpu_efficiency", efficiency_in(a));
+}
+
+/* With no call seen, the program may have used a runtime that has no back end. */
+static json_t *host_time(const struct analysis *a, double seconds)
+{
+    return json_of_real(a->gpu.has_calls ? seconds : NAN);
+}
+
+void json_put_gpu_of_region(json_t *region, const struct analysis *a, int64_t row)
+{
+    const struct merged_row *merged = table_row(&a->step->tree, (size_t)row);
+    json_put(region, "gpu_s", a->gpu.total_count ? json_of_stat(&merged->gpu) : json_null());
+    json_put(region, "mean_gpu_call_s", host_time(a, a->gpu.host_times[row].call_s));
+    json_put(region, "mean_gpu_wait_s", host_time(a, a->gpu.host_times[row].wait_s));
+}
+
+static json_t *use_of(const struct device_row *row)
+{
+    json_t *use = json_object();
+    json_put(use, "backend", json_of_text(row->backend));
+    json_put(use, "device", json_of_count(row->device));
+    json_put(use, "id", json_of_text(row->id));
+    json_put(use, "operations", json_of_count(row->operations));
+    json_put(use, "busy_s", json_of_real(row->busy_s));
+    json_put(use, "kernel_s", json_of_real(row->kernel_s));
+    return use;
+}
+
+void json_put_gpu_of_ranks(json_t *ranks, const struct analysis *a)
+{
+    const struct rank_row *rows = a->step->ranks.rows;
+    for (size_t i = 0; i < a->step->ranks.count; i++) {
+        json_t *rank = json_array_get(ranks, i);
+        json_put(rank, "gpu_call_s", host_time(a, rows[i].gpu_call_s));
+        json_put(rank, "gpu_wait_s", host_time(a, rows[i].gpu_wait_s));
+        json_put(rank, "gpu_devices", json_array());
+    }
+    FOR_EACH_ROW (const struct device_row, row, &a->step->gpu_devices) {
+        const struct rank_row *owner = rank_of_device(a->step, row);
+        if (!owner)
+            continue;
+        json_t *rank = json_array_get(ranks, (size_t)(owner - rows));
+        json_array_append_new(json_object_get(rank, "gpu_devices"), use_of(row));
+    }
+}
