@@ -1,6 +1,7 @@
 /* Merging ranks into a step, and a step's way through a message and through a file. */
 #include "merge/pack.h"
 #include "merge/partial.h"
+#include "model/streams.h"
 #include "store/file.h"
 #include "unit.h"
 
@@ -26,6 +27,32 @@ static int64_t add_node(struct profile *rank, struct tree_key key, double time_s
     return at;
 }
 
+/* One row for the durations, with the figures that a journal would give. */
+static struct stream_row stream_of(const double *durations, int count)
+{
+    struct stream_row row = {.backend = "cuda", .calls = count, .shortest_s = durations[0]};
+    for (int i = 0; i < count; i++) {
+        row.time_s += durations[i];
+        row.shortest_s = fmin(row.shortest_s, durations[i]);
+        row.longest_s = fmax(row.longest_s, durations[i]);
+    }
+    for (int i = 0; i < count && count > 1; i++)
+        row.stddev_s += pow(durations[i] - row.time_s / count, 2) / (count - 1);
+    row.stddev_s = sqrt(row.stddev_s);
+    return row;
+}
+
+static void add_kernel(struct profile *rank, int64_t number, const char *name)
+{
+    double durations[] = {(double)random_below(1000) / 7e3, (double)random_below(1000) / 7e3};
+    struct stream_row row = stream_of(durations, 2);
+    row.node = add_node(rank, (struct tree_key){NOT_KNOWN, KIND_KERNEL, name}, row.time_s);
+    row.stream = (int64_t)random_below(2);
+    table_append(&rank->gpu_streams, &row);
+    table_append(&rank->gpu_durations, &(struct duration_row){row.node, 32 << random_below(3), 2});
+    table_append(&rank->gpu_devices, &(struct device_row){number, .id = name});
+}
+
 static void random_rank(struct profile *rank, int64_t number)
 {
     static const char *const names[] = {"a", "b", "c", "\xff\x1b"};
@@ -39,6 +66,8 @@ static void random_rank(struct profile *rank, int64_t number)
         table_append(&rank->metadata, &(struct metadata_row){number, key.name, "v"});
     }
     metadata_fold(&rank->metadata);
+    for (uint64_t n = random_below(4); n--;)
+        add_kernel(rank, number, names[random_below(4)]);
     table_append(&rank->timeline, &(struct timeline_row){number, .mpi_s[127] = 0.5});
 }
 
@@ -150,6 +179,28 @@ UNIT_TEST(statistics_are_over_the_ranks_that_were_measured)
     partial_destroy(&partial);
 }
 
+UNIT_TEST(streams_add_up_to_the_deviation_of_all_their_operations)
+{
+    for (int round = 0; round < 200; round++) {
+        /* Long and nearly equal ones too, whose squares would cancel as doubles. */
+        double durations[40], least_ns = round % 2 ? 1e10 : 1e3;
+        struct stream_row sum = {0};
+        for (int i = 0; i < 40; i++)
+            durations[i] = (least_ns + (double)random_below(1000)) / 1e9;
+        for (int at = 0, count; at < 40; at += count) {
+            count = 1 + (int)random_below(40 - (uint64_t)at);
+            struct stream_row part = stream_of(durations + at, count);
+            stream_add(&sum, &part);
+        }
+        struct stream_row whole = stream_of(durations, 40);
+        assert_int_equal(sum.calls, 40);
+        assert_near(sum.time_s, whole.time_s, 1e-9);
+        assert_near(sum.shortest_s, whole.shortest_s, 0);
+        assert_near(sum.longest_s, whole.longest_s, 0);
+        assert_near(sum.stddev_s, whole.stddev_s, 1e-11);
+    }
+}
+
 UNIT_TEST(a_file_gives_back_what_was_written)
 {
     const char *folder = scratch_folder();
@@ -176,6 +227,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_order_and_grouping_give_the_same_step),
         cmocka_unit_test(statistics_are_over_the_ranks_that_were_measured),
+        cmocka_unit_test(streams_add_up_to_the_deviation_of_all_their_operations),
         cmocka_unit_test(a_file_gives_back_what_was_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

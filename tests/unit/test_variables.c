@@ -28,6 +28,14 @@ UNIT_TEST(sets_and_unsets)
     check("a", "LIST", "(unset)");
 }
 
+UNIT_TEST(leaves_what_another_tool_holds)
+{
+    check(NULL, "LIST?=ours", "ours");
+    check("", "LIST?=ours", "ours");
+    check("none", "LIST?=ours", "ours");
+    check("theirs", "LIST?=ours", "theirs");
+}
+
 UNIT_TEST(appends)
 {
     check(NULL, "LIST+=x=1", "x=1");
@@ -47,6 +55,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sets_and_unsets),
+        cmocka_unit_test(leaves_what_another_tool_holds),
         cmocka_unit_test(appends),
         cmocka_unit_test(removes_by_ending_and_keeps_the_rest_as_it_was),
     };
