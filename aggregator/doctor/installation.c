@@ -55,6 +55,25 @@ static void check_access(struct findings *findings, const char *path, mode_t nee
     free(at);
 }
 
+static void check_modules(struct findings *findings)
+{
+    static const struct {
+        const char *file, *records;
+    } modules[] = {{CUDA_MODULE, "CUDA work"},
+                   {"lib/jobprof/rocm.so", "work on AMD GPUs"},
+                   {OPENCL_MODULE, "OpenCL work"},
+                   {NVTX_MODULE, "NVTX"}};
+    for (size_t i = 0; i < LENGTH_OF(modules); i++) {
+        char *path = path_installed(modules[i].file);
+        if (access(path, F_OK) == 0)
+            check_access(findings, path, S_IROTH);
+        else
+            finding(findings, VERDICT_NOTE, "%s is not recorded, as %s was not built",
+                    modules[i].records, modules[i].file);
+        free(path);
+    }
+}
+
 static void check_own_files(struct findings *findings)
 {
     char *command = path_installed("bin/jobprof"), *library = path_installed(PRELOAD_LIBRARY);
@@ -66,6 +85,7 @@ static void check_own_files(struct findings *findings)
         check_access(findings, library, S_IROTH);
     free(library);
     free(command);
+    check_modules(findings);
 
     struct names presets;
     presets_list(&presets);
