@@ -22,7 +22,7 @@ def test_a_sound_installation(site, member):
     assert f"the plugin was built for this Slurm, {release}" in output
     assert f"the spool {site.spool}\n" in output
     for module in ("cuda", "rocm", "opencl", "nvtx"):
-        is_built = (site.prefix / f"lib/jobprof/{module}.so").exists()
+        is_built = site.plugin.with_name(f"{module}.so").exists()
         assert f"lib/jobprof/{module}.so" + ("\n" if is_built else " was not built") in output
 
 
