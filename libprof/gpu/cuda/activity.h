@@ -1,0 +1,22 @@
+/* CUPTI's activity records: asks for them, and books them. */
+#ifndef CUDA_ACTIVITY_H
+#define CUDA_ACTIVITY_H
+
+#include <stdbool.h>
+
+/* On failure it steps aside, with no kind of record left enabled. */
+bool activity_start(void);
+
+/* Books the buffers in which every operation has finished. It does not wait for the device. */
+void activity_flush(void);
+
+/* As activity_flush, and then brings the count of unfinished operations up to date. */
+void activity_drain(void);
+
+/* Books all that is left. What is still running counts as unfinished. */
+void activity_finish(void);
+
+/* CUPTI is about to be torn down, though the program may still destroy a context. */
+void activity_forbid_flushes(void);
+
+#endif

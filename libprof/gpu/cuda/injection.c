@@ -1,0 +1,143 @@
+/* The CUDA back end's life: the driver loads it during cuInit, and it ends with the process. */
+#include "gpu/cuda/activity.h"
+#include "gpu/cuda/callbacks.h"
+#include "gpu/cuda/devices.h"
+#include "gpu/cuda/library.h"
+#include "gpu/cuda/module.h"
+#include "gpu/drain.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+    LONGEST_EXIT_WAIT_SECONDS = 3
+};
+
+const struct gpu_host *host;
+static bool is_recording;
+
+bool module_is_recording(void)
+{
+    return __atomic_load_n(&is_recording, __ATOMIC_ACQUIRE);
+}
+
+static void stop_recording(void)
+{
+    __atomic_store_n(&is_recording, false, __ATOMIC_RELEASE);
+}
+
+void module_step_aside(const char *format, ...)
+{
+    char cause[64];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    stop_recording();
+    host->count_gap(GAP_GPU_OFF, 1, cause);
+}
+
+static void drain(void)
+{
+    callbacks_ignore_thread();
+    if (module_is_recording()) {
+        devices_name();
+        activity_drain();
+    }
+}
+
+static void *drain_at_exit(void *unused)
+{
+    drain();
+    host->settle();
+    return unused;
+}
+
+static void *finish_at_exit(void *unused)
+{
+    callbacks_ignore_thread();
+    devices_name();
+    activity_finish();
+    host->settle();
+    return unused;
+}
+
+/* On a thread of its own, which can be given up on: `exit` may have been called by a signal handler
+ * that interrupted CUPTI with a lock held. */
+static bool run_with_deadline(void *(*work)(void *))
+{
+    sigset_t all, own;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &own);
+    bool started = pthread_create(&thread, NULL, work, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &own, NULL);
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += LONGEST_EXIT_WAIT_SECONDS;
+    return started && pthread_timedjoin_np(thread, NULL, &deadline) == 0;
+}
+
+static void run_exit_stage(void *(*work)(void *))
+{
+    int saved_errno = errno;
+    if (module_is_recording() && !(drain_stop() && run_with_deadline(work)))
+        stop_recording();
+    errno = saved_errno;
+}
+
+/* Destructors that run after this may still launch work, so nothing is forced yet. */
+static void before_driver_exits(void)
+{
+    run_exit_stage(drain_at_exit);
+}
+
+/* cuptiFinalize is not called: it races with threads that are still inside CUDA. */
+static void before_cupti_exits(void)
+{
+    run_exit_stage(finish_at_exit);
+    activity_forbid_flushes();
+}
+
+void module_watch_exit(void)
+{
+    static bool is_watched;
+    if (!__atomic_exchange_n(&is_watched, true, __ATOMIC_RELAXED))
+        atexit(before_driver_exits);
+}
+
+static void start(void)
+{
+    if (!(host = gpu_connect()) || !library_load() || !callbacks_start())
+        return;
+    devices_find_driver();
+    __atomic_store_n(&is_recording, true, __ATOMIC_RELEASE);
+    if (!activity_start()) {
+        callbacks_stop();
+        return;
+    }
+    pthread_atfork(NULL, NULL, stop_recording);
+    /* Registered after CUPTI's own handlers, and so run before them. */
+    atexit(before_cupti_exits);
+    drain_start(host, drain);
+}
+
+/* It always reports success, since the program is to run whether or not it is recorded. */
+__attribute__((visibility("default"))) int InitializeInjection(void)
+{
+    /* Not pthread_once: should CUPTI call cuInit, this thread comes back here. */
+    static bool was_called;
+    if (!__atomic_exchange_n(&was_called, true, __ATOMIC_RELAXED)) {
+        int saved_errno = errno;
+        start();
+        dlerror(); /* the search's failures are not for the program to find */
+        errno = saved_errno;
+    }
+    return 1;
+}
