@@ -61,9 +61,9 @@ def test_the_last_folder_named_is_used(shell):
 @pytest.mark.parametrize(
     ("options", "features"),
     [
-        (["--profile", "-mpi", "--"], ["regions"]),
-        (["--profile=-regions"], ["mpi"]),
-        (["--profile", "--"], ["mpi", "regions"]),
+        (["--profile", "-mpi", "--"], ["regions", "gpu"]),
+        (["--profile=-regions"], ["mpi", "gpu"]),
+        (["--profile", "--"], ["mpi", "regions", "gpu"]),
     ],
 )
 def test_features(shell, options, features):

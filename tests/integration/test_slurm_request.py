@@ -3,7 +3,7 @@
 import pytest
 from harness import Cluster, Shell, batch, profiles
 
-DEFAULT = ["mpi", "regions"]
+DEFAULT = ["mpi", "regions", "gpu"]
 
 
 def features(shell, folder=None):
@@ -21,17 +21,17 @@ def features(shell, folder=None):
         ("--prof", DEFAULT),
         ("-n 1 -J name --time 5 -l --profile -u", DEFAULT),
         ("--profile=mpi,gpu", DEFAULT),
-        ("--profile=-regions", ["mpi"]),
+        ("--profile=-regions", ["mpi", "gpu"]),
         ("--profile=-mpi,-regions,-gpu", []),
         ("--profile=all", DEFAULT),
         ("--profile=Task", DEFAULT),
         ("--profile task", DEFAULT),
         ("--profile energy,task", DEFAULT),
-        ("--profile=task,-mpi", ["regions"]),
+        ("--profile=task,-mpi", ["regions", "gpu"]),
         ("--profile=none --profile", DEFAULT),
-        ("--jobprof=-mpi", ["regions"]),
+        ("--jobprof=-mpi", ["regions", "gpu"]),
         ("--jobprof default", DEFAULT),
-        ("--profile=all --jobprof=-mpi", ["regions"]),
+        ("--profile=all --jobprof=-mpi", ["regions", "gpu"]),
         ("--jobprof=-mpi --profile=all", DEFAULT),
         ("--profile --export=NONE", DEFAULT),
         ("--profile --export=A=b", DEFAULT),
@@ -133,15 +133,15 @@ def test_a_bad_request_is_refused_before_anything_starts(slurm, command, option,
     ("directive", "options", "expected"),
     [
         ("", "--profile", DEFAULT),
-        ("", "--profile=-mpi", ["regions"]),
+        ("", "--profile=-mpi", ["regions", "gpu"]),
         ("", "--profile task", DEFAULT),
         ("--profile=task", "", DEFAULT),
         ("--profile=all", "", DEFAULT),
-        ("--jobprof=-regions", "", ["mpi"]),
-        ("--jobprof=-regions", "--profile=-mpi", ["regions"]),
+        ("--jobprof=-regions", "", ["mpi", "gpu"]),
+        ("--jobprof=-regions", "--profile=-mpi", ["regions", "gpu"]),
         ("--jobprof=-regions", "--profile=task", DEFAULT),
         ("--profile=none", "--profile", DEFAULT),
-        ("--export=NONE", "--profile=-mpi", ["regions"]),
+        ("--export=NONE", "--profile=-mpi", ["regions", "gpu"]),
     ],
 )
 def test_sbatch_profiles_every_step(slurm, cluster, directive, options, expected):
@@ -175,8 +175,13 @@ def test_a_steps_request_comes_before_its_jobs(slurm, command):
     else:
         output = slurm.run("salloc", "--profile=-regions", "sh", "-c", STEPS).stdout
     assert "preload.so" not in output
-    assert features(slurm) == {"0": ["mpi"], "1": ["regions"], "3": DEFAULT, "4": ["mpi"]}
-    assert features(slurm, "apart") == {"5": ["mpi"]}
+    assert features(slurm) == {
+        "0": ["mpi", "gpu"],
+        "1": ["regions", "gpu"],
+        "3": DEFAULT,
+        "4": ["mpi", "gpu"],
+    }
+    assert features(slurm, "apart") == {"5": ["mpi", "gpu"]}
 
 
 @pytest.mark.parametrize("command", ["sbatch", "salloc"])
@@ -213,7 +218,7 @@ def test_a_folder_alone_asks_for_a_profile(slurm):
 def test_a_job_submitted_by_a_profiled_job_has_its_own_profile(slurm):
     folder, _ = batch(slurm, "srun true\nsbatch --wait -Q --wrap='srun true'", "--profile=-mpi")
     (inner,) = set(profiles(slurm)) - {folder}
-    assert features(slurm, folder) == features(slurm, inner) == {"0": ["regions"]}
+    assert features(slurm, folder) == features(slurm, inner) == {"0": ["regions", "gpu"]}
 
 
 def test_help_lists_the_options(slurm):
@@ -233,4 +238,4 @@ def test_a_site_can_forbid_rewriting(tmp_path):
         slurm.run("srun", "--profile=task", "--jobprof-dir=a", "true")
         slurm.run("srun", "--jobprof=-mpi", "true")
         assert features(slurm, "a") == {"0": DEFAULT}
-        assert features(slurm) == {"0": ["regions"]}
+        assert features(slurm) == {"0": ["regions", "gpu"]}
