@@ -1,5 +1,6 @@
 #include "analysis/analysis.h"
 
+#include "analysis/gpu_sharing.h"
 #include "model/tree.h"
 
 #include <math.h>
@@ -83,8 +84,13 @@ static void summarise_calls(struct analysis *a)
     const struct table *calls = &a->step->calls;
     a->calls = xcalloc(calls->count, sizeof *a->calls);
     for (size_t i = 0; i < calls->count; i++) {
-        a->calls[i].row = table_row(calls, i);
-        a->calls[i].starts_or_ends_mpi = starts_or_ends_mpi(a->calls[i].row->key.name);
+        const struct merged_row *row = table_row(calls, i);
+        a->calls[i] = (struct call_summary){
+            .row = row,
+            .starts_or_ends_mpi = starts_or_ends_mpi(row->key.name),
+            .mean_s = row->time.sum / (double)row->totals.calls,
+            .gpu_share = row->time.sum / a->gpu.all_calls_s,
+        };
     }
     FOR_EACH_ROW (const struct size_row, size, &a->step->sizes) {
         const void *node = table_row(&a->step->tree, (size_t)size->node);
@@ -126,13 +132,16 @@ void analysis_create(const struct profile *step, struct analysis *analysis)
         .tree_order = tree_depth_first(&step->tree, compare_by_time),
     };
     total_ranks(analysis);
+    gpu_work_create(step, &analysis->gpu);
     summarise_calls(analysis);
     find_top_regions(analysis);
     gaps_find(step, &analysis->gaps);
-    gpu_work_create(step, &analysis->gpu);
     gpu_devices_create(step, &analysis->devices);
     analysis->gpu_efficiency =
         gpu_efficiency_of(&step->ranks, &analysis->devices, analysis->gpu.has_calls);
+    char *sharing = gpu_sharing_warning(&analysis->devices);
+    if (sharing)
+        names_add(&analysis->gaps.warnings, sharing);
 }
 
 void analysis_destroy(struct analysis *analysis)

@@ -16,6 +16,8 @@ struct call_summary {
     const struct merged_row *row;
     int64_t sizes[SIZE_BUCKETS]; /* [0]: empty messages; [k]: from 2^(k-1) bytes */
     bool starts_or_ends_mpi;
+    double mean_s;    /* of one call */
+    double gpu_share; /* for a GPU call, of the time in all of them */
 };
 
 /* Reals that were not measured are NaN, integers NOT_KNOWN, and pointers NULL. */

@@ -1,5 +1,6 @@
 #include "analysis/gaps.h"
 
+#include "analysis/gpu_work.h"
 #include "config/settings.h"
 #include "util/text.h"
 
@@ -93,15 +94,20 @@ static void group_warnings(const struct profile *step, struct gaps *gaps)
     table_clear(&sorted);
 }
 
-/* A thread inside MPI says most about why a rank stopped; after that, the main thread does. */
+/* A thread inside MPI says most about why a rank stopped, and then one that waits for a GPU;
+ * after that, the main thread does. */
 static int relevance(const struct profile *step, const struct rank_row *rank,
                      const struct thread_row *thread)
 {
     if (thread->inside == NOT_KNOWN)
         return 0;
     const struct tree_key *inside = table_row(&step->tree, (size_t)thread->inside);
-    return 1 + 4 * (thread->pid == rank->pid) + 2 * (inside->kind != KIND_REGION) +
-           (thread->tid == thread->pid);
+    /* Libraries keep threads in GPU calls until the very end. */
+    if (rank->complete && kind_is_gpu_call(inside->kind) && inside->parent == NOT_KNOWN)
+        return 0;
+    int call =
+        inside->kind == KIND_MPI || inside->kind == KIND_PMIX ? 2 : inside->kind == KIND_GPU_WAIT;
+    return 1 + 8 * (thread->pid == rank->pid) + 2 * call + (thread->tid == thread->pid);
 }
 
 static void add_ending(struct gaps *gaps, const struct rank_row *rank,

@@ -101,7 +101,9 @@ static void add_node(struct gpu_devices *devices, const struct sighting *sightin
         node.used += first[i].users.count > 0;
     devices->count += node.count;
     devices->used += node.used;
-    devices->idle_allotted += node.allotted > node.used ? node.allotted - node.used : 0;
+    int64_t counted = node.allotted > node.used ? node.allotted : node.used;
+    devices->idle_allotted += counted - node.used;
+    devices->idle_others += (int64_t)node.count > counted ? (int64_t)node.count - counted : 0;
     devices->nodes[devices->node_count++] = node;
 }
 

@@ -29,6 +29,7 @@ struct gpu_devices {
     size_t count, node_count;
     int64_t used;          /* those that ran anything */
     int64_t idle_allotted; /* how many more Slurm gave the step, whether or not a rank saw them */
+    int64_t idle_others;   /* how many more than those the ranks saw */
     double window_s;       /* the longest of any rank that counts in the efficiencies, or NaN */
 };
 

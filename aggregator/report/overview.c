@@ -1,51 +1,21 @@
 #include "report/overview.h"
 
 #include "model/tree.h"
-#include "report/units.h"
+#include "report/layout.h"
+#include "report/text_gpu.h"
 #include "util/text.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    LABEL_COLUMNS = 14,
     TOP_IN_SUMMARY = 3,
     NAME_COLUMNS_IN_SUMMARY = 40,
     MOST_GAPS_IN_SUMMARY = 3,
     MOST_GAPS_IN_REPORT = 20,
 };
-
-/* Prints a labelled line, wrapped at spaces. It may hold users' text. */
-static PRINTF_LIKE(3, 4) void print_line(FILE *out, const char *label, const char *format, ...)
-{
-    struct buffer buffer;
-    va_list arguments;
-    va_start(arguments, format);
-    vfprintf(buffer_open(&buffer), format, arguments);
-    va_end(arguments);
-    char *text = text_printable(buffer_close(&buffer));
-    for (const char *rest = text; *rest; label = "") {
-        size_t width, length = text_fit(rest, REPORT_COLUMNS - LABEL_COLUMNS, &width);
-        const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
-        if (space && space > rest)
-            length = (size_t)(space - rest);
-        fprintf(out, "  %-*s%.*s\n", LABEL_COLUMNS - 2, label, (int)length, rest);
-        rest += length + (rest[length] == ' ');
-    }
-    free(text);
-    free(buffer.text);
-}
-
-static char *shortened(const char *text, size_t columns)
-{
-    char *cell = text_cell(text, columns);
-    for (size_t length = strlen(cell); length && cell[length - 1] == ' ';)
-        cell[--length] = '\0';
-    return cell;
-}
 
 static void print_title(FILE *out, const struct analysis *a, const char *start)
 {
@@ -139,6 +109,7 @@ static void print_answer(FILE *out, const struct analysis *a, size_t most_gaps)
                figure_count(ranks).text, plural(ranks), figure_count(a->nodes).text,
                plural(a->nodes), a->gaps.complete ? "" : "; INCOMPLETE");
     print_efficiency(out, a);
+    print_gpu_answer(out, a);
     if (a->paused_s > 0)
         print_line(out, "Paused", "%s, left out of the times below",
                    figure_seconds(a->paused_s).text);
@@ -233,6 +204,7 @@ void overview_print_summary(FILE *out, const struct profile *step, const char *f
     print_answer(out, &a, MOST_GAPS_IN_SUMMARY);
     print_top(out, "Top regions", a.top_regions, a.top_region_count, true);
     print_top_calls(out, &a);
+    print_top_kernels(out, &a);
     print_resources(out, &a);
     print_warnings(out, &a, MOST_GAPS_IN_SUMMARY);
 

@@ -1,14 +1,10 @@
-/* The opening of a step's report: the answer, in labelled lines of at most REPORT_COLUMNS. */
+/* The opening of a step's report: the answer, in labelled lines. */
 #ifndef REPORT_OVERVIEW_H
 #define REPORT_OVERVIEW_H
 
 #include "analysis/analysis.h"
 
 #include <stdio.h>
-
-enum {
-    REPORT_COLUMNS = 100
-};
 
 void overview_print(FILE *out, const struct analysis *analysis);
 

@@ -1,55 +1,39 @@
-/* The text report: each step's overview, region tree and calls. */
+/* The text report: each step's overview, region tree, calls and GPU work. */
 #include "report/report.h"
 
 #include "model/tree.h"
+#include "report/layout.h"
 #include "report/overview.h"
-#include "report/units.h"
-#include "util/text.h"
+#include "report/text_gpu.h"
 
 #include <stdlib.h>
 
 enum {
-    FIGURE_COLUMNS = 10,
-    FIGURES_IN_A_ROW = 7,
-    NAME_COLUMNS = REPORT_COLUMNS - FIGURES_IN_A_ROW * FIGURE_COLUMNS,
     MOST_INDENT = 16,
     MOST_REGIONS = 60,
     MOST_CALLS = 20,
 };
 
-static void print_row(FILE *out, size_t indent, const char *name, const char *const *figures)
-{
-    char *cell = text_cell(name, NAME_COLUMNS - indent);
-    fprintf(out, "%*s%s", (int)indent, "", cell);
-    for (size_t i = 0; i < FIGURES_IN_A_ROW; i++)
-        fprintf(out, "%*s", FIGURE_COLUMNS, figures[i]);
-    fputc('\n', out);
-    free(cell);
-}
+/* clang-format off */
+#define TIME_HEADINGS(width) \
+    {"calls", 10}, {"min", width}, {"mean", width}, {"max", width}, {"max rank", width}
+static const struct heading
+    of_regions[] = {TIME_HEADINGS(10), {"mean self", 10}, {"mean MPI", 10}, {0}},
+    of_gpu_regions[] = {TIME_HEADINGS(9), {"mean self", 10}, {"mean MPI", 9}, {"mean GPU", 9}, {0}},
+    of_mpi[] = {TIME_HEADINGS(10), {"sent", 10}, {"received", 10}, {0}},
+    of_pmix[] = {TIME_HEADINGS(10), {"shortest", 10}, {"longest", 10}, {0}};
+/* clang-format on */
 
-static void print_heading(FILE *out, const char *title, const char *sixth, const char *seventh)
+/* The last figure is shown only where the table has a heading for it. */
+static void print_figures(FILE *out, const struct heading *headings, size_t indent,
+                          const struct merged_row *row, struct figure sixth, struct figure seventh)
 {
-    fputc('\n', out);
-    print_row(out, 0, title,
-              (const char *[]){"calls", "min", "mean", "max", "max rank", sixth, seventh});
-}
-
-static void print_figures(FILE *out, size_t indent, const struct merged_row *row,
-                          struct figure sixth, struct figure seventh)
-{
-    char max_rank[24];
-    snprintf(max_rank, sizeof max_rank, "%lld", (long long)row->time.max_rank);
-    print_row(
-        out, indent, row->key.name,
-        (const char *[]){figure_count(row->totals.calls).text, figure_seconds(row->time.min).text,
-                         figure_seconds(row->time.mean).text, figure_seconds(row->time.max).text,
-                         max_rank, sixth.text, seventh.text});
-}
-
-static void print_left_out(FILE *out, size_t count, size_t shown)
-{
-    if (count > shown)
-        fprintf(out, "  and %zu more with less time; --format json has them all\n", count - shown);
+    struct figure max_rank;
+    snprintf(max_rank.text, sizeof max_rank.text, "%lld", (long long)row->time.max_rank);
+    print_row(out, headings, indent, row->key.name,
+              (struct figure[]){figure_count(row->totals.calls), figure_seconds(row->time.min),
+                                figure_seconds(row->time.mean), figure_seconds(row->time.max),
+                                max_rank, sixth, seventh, figure_seconds(row->gpu.mean)});
 }
 
 static int compare_falling(const void *a, const void *b)
@@ -76,15 +60,16 @@ static void print_regions(FILE *out, const struct analysis *a)
     const struct table *tree = &a->step->tree;
     size_t count = 0, shown = 0;
     double least = least_time_shown(tree, &count);
+    const struct heading *headings = a->gpu.total_count ? of_gpu_regions : of_regions;
     if (count)
-        print_heading(out, "Regions (time per rank)", "mean self", "mean MPI");
+        print_headings(out, "Regions (time per rank)", headings);
     for (size_t i = 0; i < tree->count && shown < MOST_REGIONS; i++) {
         const struct merged_row *row = table_row(tree, (size_t)a->tree_order[i]);
         if (row->key.kind != KIND_REGION || row->time.sum < least)
             continue;
         const char *path[MOST_TREE_DEPTH];
-        size_t indent = 2 * tree_path(tree, a->tree_order[i], path);
-        print_figures(out, indent < MOST_INDENT ? indent : MOST_INDENT, row,
+        size_t indent = ROW_INDENT * tree_path(tree, a->tree_order[i], path);
+        print_figures(out, headings, indent < MOST_INDENT ? indent : MOST_INDENT, row,
                       figure_seconds(row->self.mean),
                       figure_seconds(a->measured_mpi ? row->mpi.mean : -1));
         shown++;
@@ -95,16 +80,16 @@ static void print_regions(FILE *out, const struct analysis *a)
 static void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind)
 {
     bool is_mpi = kind == KIND_MPI;
+    const struct heading *headings = is_mpi ? of_mpi : of_pmix;
     size_t count = 0;
     for (size_t i = 0; i < a->step->calls.count; i++) {
         const struct merged_row *row = a->calls[i].row;
         if (row->key.kind != kind || count++ >= MOST_CALLS)
             continue;
-        if (count == 1 && is_mpi)
-            print_heading(out, "MPI calls (time per rank)", "sent", "received");
-        else if (count == 1)
-            print_heading(out, "PMIx calls (time per rank)", "shortest", "longest");
-        print_figures(out, 2, row,
+        if (count == 1)
+            print_headings(out, is_mpi ? "MPI calls (time per rank)" : "PMIx calls (time per rank)",
+                           headings);
+        print_figures(out, headings, ROW_INDENT, row,
                       is_mpi ? figure_bytes(row->totals.bytes_sent)
                              : figure_seconds(row->totals.shortest_s),
                       is_mpi ? figure_bytes(row->totals.bytes_received)
@@ -123,6 +108,7 @@ void report_text(FILE *out, const struct job *job)
         overview_print(out, &analysis);
         print_regions(out, &analysis);
         print_calls(out, &analysis, KIND_MPI);
+        print_gpu_tables(out, &analysis);
         print_calls(out, &analysis, KIND_PMIX);
         analysis_destroy(&analysis);
     }

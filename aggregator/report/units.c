@@ -3,6 +3,7 @@
 #include "util/alloc.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 struct unit {
     const char *name;
@@ -41,6 +42,17 @@ struct figure figure_bytes(int64_t bytes)
                                         {"MiB", 0x1p20, 1024}, {"GiB", 0x1p30, 1024},
                                         {"TiB", 0x1p40, 1024}, {"PiB", 0x1p50, 0}};
     return bytes < 0 ? unknown : scaled((double)bytes, units, LENGTH_OF(units));
+}
+
+struct figure figure_bandwidth(double bytes_per_s)
+{
+    static const struct unit units[] = {{"B/s", 1, 1000},
+                                        {"kB/s", 1e3, 1000},
+                                        {"MB/s", 1e6, 1000},
+                                        {"GB/s", 1e9, 1000},
+                                        {"TB/s", 1e12, 0}};
+    bool is_known = isfinite(bytes_per_s) && bytes_per_s >= 0;
+    return is_known ? scaled(bytes_per_s, units, LENGTH_OF(units)) : unknown;
 }
 
 struct figure figure_count(int64_t count)

@@ -1,0 +1,86 @@
+#include "report/layout.h"
+
+#include "util/text.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+void print_line(FILE *out, const char *label, const char *format, ...)
+{
+    struct buffer buffer;
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(buffer_open(&buffer), format, arguments);
+    va_end(arguments);
+    char *text = text_printable(buffer_close(&buffer));
+    for (const char *rest = text; *rest; label = "") {
+        size_t width, length = text_fit(rest, REPORT_COLUMNS - LABEL_COLUMNS, &width);
+        const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
+        if (space && space > rest)
+            length = (size_t)(space - rest);
+        fprintf(out, "  %-*s%.*s\n", LABEL_COLUMNS - 2, label, (int)length, rest);
+        rest += length + (rest[length] == ' ');
+    }
+    free(text);
+    free(buffer.text);
+}
+
+char *shortened(const char *text, size_t columns)
+{
+    char *cell = text_cell(text, columns);
+    for (size_t length = strlen(cell); length && cell[length - 1] == ' ';)
+        cell[--length] = '\0';
+    return cell;
+}
+
+static size_t name_columns(const struct heading *headings)
+{
+    size_t columns = REPORT_COLUMNS;
+    for (; headings->title; headings++)
+        columns -= (size_t)headings->width;
+    return columns;
+}
+
+static void print_name(FILE *out, const struct heading *headings, size_t indent, const char *name)
+{
+    char *cell = text_cell(name, name_columns(headings) - indent);
+    fprintf(out, "%*s%s", (int)indent, "", cell);
+    free(cell);
+}
+
+void print_headings(FILE *out, const char *title, const struct heading *headings)
+{
+    fputc('\n', out);
+    print_name(out, headings, 0, title);
+    for (; headings->title; headings++)
+        fprintf(out, "%*s", headings->width, headings->title);
+    fputc('\n', out);
+}
+
+void print_row(FILE *out, const struct heading *headings, size_t indent, const char *name,
+               const struct figure *figures)
+{
+    print_name(out, headings, indent, name);
+    for (; headings->title; headings++)
+        fprintf(out, "%*s", headings->width, (figures++)->text);
+    fputc('\n', out);
+}
+
+void print_long_row(FILE *out, const struct heading *headings, const char *name,
+                    const struct figure *figures)
+{
+    char *line = shortened(name, REPORT_COLUMNS - ROW_INDENT);
+    size_t width;
+    bool fits = !line[text_fit(line, name_columns(headings) - ROW_INDENT, &width)];
+    if (!fits)
+        fprintf(out, "%*s%s\n", ROW_INDENT, "", line);
+    print_row(out, headings, ROW_INDENT, fits ? line : "", figures);
+    free(line);
+}
+
+void print_left_out(FILE *out, size_t count, size_t shown)
+{
+    if (count > shown)
+        fprintf(out, "  and %zu more with less time; --format json has them all\n", count - shown);
+}

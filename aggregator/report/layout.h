@@ -1,0 +1,42 @@
+/* The two shapes that text reports are made of: labelled lines and tables. Both take users' text.
+ */
+#ifndef REPORT_LAYOUT_H
+#define REPORT_LAYOUT_H
+
+#include "report/units.h"
+#include "util/alloc.h"
+
+#include <stdbool.h>
+
+enum {
+    REPORT_COLUMNS = 100,
+    LABEL_COLUMNS = 14,
+    ROW_INDENT = 2,
+};
+
+/* Wraps at spaces. */
+void print_line(FILE *out, const char *label, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* A table is an array of these that ends with zeros. Names get the width that is left. */
+struct heading {
+    const char *title;
+    int width;
+};
+
+/* After an empty line. */
+void print_headings(FILE *out, const char *title, const struct heading *headings);
+
+/* Cuts the name to fit. */
+void print_row(FILE *out, const struct heading *headings, size_t indent, const char *name,
+               const struct figure *figures);
+
+/* Gives a name that does not fit a line of its own. */
+void print_long_row(FILE *out, const struct heading *headings, const char *name,
+                    const struct figure *figures);
+
+void print_left_out(FILE *out, size_t count, size_t shown);
+
+/* Returns printable `text`, cut to fit but not padded. */
+char *shortened(const char *text, size_t columns);
+
+#endif

@@ -1,0 +1,220 @@
+#include "report/text_gpu.h"
+
+#include "report/kernel_names.h"
+#include "report/layout.h"
+#include "util/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_OPERATIONS = 20,
+    MOST_CALLS = 10, /* of each of the two kinds */
+    MOST_DEVICES = 16,
+    TOP_IN_SUMMARY = 3,
+    NAME_COLUMNS_IN_SUMMARY = 56,
+    RANKS_COLUMNS = 14,
+};
+
+/* clang-format off */
+static const struct heading
+    of_times[] = {{"share", 7}, {"total", 9}, {"calls", 10}, {"mean", 9}, {"median", 9}, {"min", 9},
+                  {"max", 9}, {"std dev", 9}, {0}},
+    of_sizes[] = {{"total", 10}, {"mean", 10}, {"min", 10}, {"max", 10}, {"bandwidth", 12}, {0}},
+    of_calls[] = {{"share", 7}, {"total", 9}, {"calls", 10}, {"mean", 9}, {"min", 9}, {"max", 9},
+                  {0}},
+    of_devices[] = {{"ranks", RANKS_COLUMNS}, {"operations", 11}, {"kernels", 9}, {"busy", 9},
+                    {"of window", 10}, {0}};
+/* clang-format on */
+
+/* The first few kernels, or the first few of the other operations. */
+struct selection {
+    const struct gpu_total *totals[MOST_OPERATIONS];
+    char *names[MOST_OPERATIONS];
+    size_t shown, count;
+};
+
+static struct selection select_totals(const struct analysis *a, bool kernels, size_t most,
+                                      size_t columns)
+{
+    struct selection s = {0};
+    const char *names[MOST_OPERATIONS] = {0};
+    for (size_t i = 0; i < a->gpu.total_count; i++) {
+        const struct gpu_total *total = &a->gpu.totals[i];
+        if ((total->row->key.kind == KIND_KERNEL) != kernels || s.count++ >= most)
+            continue;
+        names[s.shown] = total->name;
+        s.totals[s.shown++] = total;
+    }
+    kernel_names_shorten(names, s.shown, columns, s.names);
+    return s;
+}
+
+static void selection_destroy(struct selection *s)
+{
+    for (size_t i = 0; i < s->shown; i++)
+        free(s->names[i]);
+}
+
+void print_gpu_answer(FILE *out, const struct analysis *a)
+{
+    const struct gpu_efficiency *e = &a->gpu_efficiency;
+    int64_t idle = a->devices.idle_allotted, counted = a->devices.used + idle;
+    if (!a->devices.used)
+        return;
+    struct buffer line;
+    fprintf(buffer_open(&line), "%s device%s", figure_count(counted).text, plural(counted));
+    if (idle)
+        fprintf(line.stream, " (%s idle)", figure_count(idle).text);
+    fprintf(line.stream, ", %s busy; offload %s", figure_percent(e->busy_share).text,
+            figure_percent(e->offload).text);
+    if (!isnan(e->wait_share))
+        fprintf(line.stream, "; %s of compute is waiting", figure_percent(e->wait_share).text);
+    print_line(out, "GPU", "%s", buffer_close(&line));
+    free(line.text);
+    print_line(out, "", "parallel %s = load balance %s x communication %s x orchestration %s",
+               figure_percent(e->parallel).text, figure_percent(e->load_balance).text,
+               figure_percent(e->communication).text, figure_percent(e->orchestration).text);
+}
+
+void print_top_kernels(FILE *out, const struct analysis *a)
+{
+    static const char ending[] = " (mean)";
+    struct selection s = select_totals(a, true, TOP_IN_SUMMARY, NAME_COLUMNS_IN_SUMMARY);
+    char *line = xstrdup("");
+    for (size_t i = 0, width; i < s.shown; i++) {
+        char *longer = xformat("%s%s%s %s", line, i ? ", " : "", s.names[i],
+                               figure_seconds(s.totals[i]->row->time.mean).text);
+        bool fits =
+            !longer[text_fit(longer, REPORT_COLUMNS - LABEL_COLUMNS - strlen(ending), &width)];
+        free(fits ? line : longer);
+        if (!fits)
+            break;
+        line = longer;
+    }
+    if (s.shown)
+        print_line(out, "Top kernels", "%s%s", line, ending);
+    free(line);
+    selection_destroy(&s);
+}
+
+static void print_times(FILE *out, const char *title, const struct selection *s)
+{
+    if (s->shown)
+        print_headings(out, title, of_times);
+    for (size_t i = 0; i < s->shown; i++) {
+        const struct gpu_total *total = s->totals[i];
+        const struct tree_totals *each = &total->row->totals;
+        print_long_row(out, of_times, s->names[i],
+                       (struct figure[]){
+                           figure_percent(total->share), figure_seconds(total->row->time.sum),
+                           figure_count(each->calls), figure_seconds(total->mean_s),
+                           figure_seconds(total->median_s), figure_seconds(each->shortest_s),
+                           figure_seconds(each->longest_s), figure_seconds(total->sum.stddev_s)});
+    }
+    print_left_out(out, s->count, s->shown);
+}
+
+static void print_sizes(FILE *out, const struct selection *s)
+{
+    if (s->shown)
+        print_headings(out, "GPU copy sizes (all ranks)", of_sizes);
+    for (size_t i = 0; i < s->shown; i++) {
+        const struct gpu_total *total = s->totals[i];
+        print_row(out, of_sizes, ROW_INDENT, s->names[i],
+                  (struct figure[]){figure_bytes(total->sum.bytes), figure_bytes(total->mean_bytes),
+                                    figure_bytes(total->sum.least_bytes),
+                                    figure_bytes(total->sum.most_bytes),
+                                    figure_bandwidth(total->bytes_per_s)});
+    }
+}
+
+static void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind, const char *title)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < a->step->calls.count; i++) {
+        const struct call_summary *call = &a->calls[i];
+        const struct tree_totals *each = &call->row->totals;
+        if (call->row->key.kind != kind || count++ >= MOST_CALLS)
+            continue;
+        if (count == 1)
+            print_headings(out, title, of_calls);
+        print_long_row(
+            out, of_calls, call->row->key.name,
+            (struct figure[]){figure_percent(call->gpu_share), figure_seconds(call->row->time.sum),
+                              figure_count(each->calls), figure_seconds(call->mean_s),
+                              figure_seconds(each->shortest_s), figure_seconds(each->longest_s)});
+    }
+    print_left_out(out, count, MOST_CALLS);
+}
+
+static void print_device(FILE *out, const struct gpu_device *device)
+{
+    struct figure ranks;
+    char *ranges = text_ranges(device->users.ranks, device->users.count, RANKS_COLUMNS);
+    if (strlen(ranges) < RANKS_COLUMNS)
+        snprintf(ranks.text, sizeof ranks.text, "%s", ranges);
+    else
+        snprintf(ranks.text, sizeof ranks.text, "%zu ranks", device->users.count);
+    char *name = xformat("%s %s %lld: %s", device->node, device->row->backend,
+                         (long long)device->row->device, device->row->model);
+    print_row(out, of_devices, ROW_INDENT, name,
+              (struct figure[]){ranks, figure_count(device->operations),
+                                figure_seconds(device->kernel_s), figure_seconds(device->busy_s),
+                                figure_percent(device->busy_share)});
+    free(name);
+    free(ranges);
+}
+
+static int compare_by_busy_time(const void *first, const void *second)
+{
+    const struct gpu_device *a = *(const struct gpu_device *const *)first;
+    const struct gpu_device *b = *(const struct gpu_device *const *)second;
+    int order = COMPARE(b->busy_s, a->busy_s);
+    return order ? order : COMPARE(a, b);
+}
+
+/* Of many devices, the most and the least busy. */
+static void print_devices(FILE *out, const struct gpu_devices *devices)
+{
+    const struct gpu_device **used = xcalloc(devices->count, sizeof(struct gpu_device *));
+    size_t count = 0;
+    for (size_t i = 0; i < devices->count; i++)
+        if (devices->all[i].users.count)
+            used[count++] = &devices->all[i];
+    if (count > MOST_DEVICES)
+        qsort(used, count, sizeof(struct gpu_device *), compare_by_busy_time);
+    print_headings(out, "GPU devices (overlap counted once)", of_devices);
+    for (size_t i = 0; i < count; i++) {
+        if (count > MOST_DEVICES && i == MOST_DEVICES / 2) {
+            fprintf(out, "  and %zu more in between; --format json has them all\n",
+                    count - MOST_DEVICES);
+            i = count - MOST_DEVICES / 2;
+        }
+        print_device(out, used[i]);
+    }
+    free(used);
+    if (devices->idle_allotted)
+        fprintf(out, "  and %s that Slurm allotted and no rank used, counted in the efficiencies\n",
+                figure_count(devices->idle_allotted).text);
+    if (devices->idle_others)
+        fprintf(out, "  and %s that the ranks saw and did not use, left out of the efficiencies\n",
+                figure_count(devices->idle_others).text);
+}
+
+void print_gpu_tables(FILE *out, const struct analysis *a)
+{
+    size_t columns = REPORT_COLUMNS - ROW_INDENT;
+    struct selection kernels = select_totals(a, true, MOST_OPERATIONS, columns);
+    struct selection copies = select_totals(a, false, MOST_OPERATIONS, columns);
+    print_times(out, "GPU kernels (all ranks)", &kernels);
+    print_times(out, "GPU copies (all ranks)", &copies);
+    print_sizes(out, &copies);
+    selection_destroy(&kernels);
+    selection_destroy(&copies);
+    print_calls(out, a, KIND_GPU_WAIT, "Blocking GPU calls (all ranks)");
+    print_calls(out, a, KIND_GPU_CALL, "Other GPU calls (all ranks)");
+    if (a->devices.used)
+        print_devices(out, &a->devices);
+}
