@@ -1,6 +1,5 @@
 #include "analysis/gaps.h"
 
-#include "analysis/gpu_work.h"
 #include "config/settings.h"
 #include "util/text.h"
 

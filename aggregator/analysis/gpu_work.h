@@ -40,11 +40,6 @@ struct gpu_work {
     struct table streams;             /* what the parts point into */
 };
 
-static inline bool kind_is_gpu_call(int64_t kind)
-{
-    return kind == KIND_GPU_CALL || kind == KIND_GPU_WAIT;
-}
-
 /* The result points into `step`. */
 void gpu_work_create(const struct profile *step, struct gpu_work *work);
 void gpu_work_destroy(struct gpu_work *work);

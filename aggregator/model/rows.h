@@ -58,6 +58,11 @@ enum tree_kind {
     KIND_MEMSET,
 };
 
+static inline bool kind_is_gpu_call(int64_t kind)
+{
+    return kind == KIND_GPU_CALL || kind == KIND_GPU_WAIT;
+}
+
 static inline bool kind_runs_on_device(int64_t kind)
 {
     return kind >= KIND_KERNEL && kind <= KIND_MEMSET;

@@ -191,6 +191,9 @@ static void add_thread(struct conversion *c, const struct journal_thread *thread
     };
     table_append(&c->profile->threads, &row);
     c->times.left_open |= row.inside != NOT_KNOWN;
+    const struct tree_key *key =
+        row.inside < 0 ? NULL : table_row(&c->profile->tree, (size_t)row.inside);
+    c->times.is_unbalanced |= key && (key->parent != NOT_KNOWN || !kind_is_gpu_call(key->kind));
     add_gpu_calls(c, thread, inside);
 
     struct timeline_row timeline = {0};

@@ -9,7 +9,8 @@
 /* What the rank's own row needs from a process. Times are in seconds. */
 struct process_times {
     bool uses_mpi;
-    bool left_open; /* some thread was inside a region or a call at the end */
+    bool left_open;     /* some thread was inside a region or a call at the end */
+    bool is_unbalanced; /* and not just in a GPU call, as libraries' own threads may be */
     double paused_s, window_s, mpi_s, init_s, init_pmix_s, finalize_s;
     double gpu_call_s, gpu_wait_s; /* within the window, of the thread with the most */
     /* This and `mpi_s` are sums over threads that take turns in MPI, or else the busiest one's. */

@@ -145,7 +145,7 @@ static char *judge_ending(struct builder *b)
         return xformat("exit %d without MPI_Finalize", (int)row->exit_code);
     if (b->main_times.left_open && b->main.end.how != ENDING_EXIT)
         return xformat("exit %d, abruptly", (int)row->exit_code);
-    if (b->main_times.left_open)
+    if (b->main_times.is_unbalanced)
         profile_warn(b->profile, row->rank,
                      "an unbalanced region was still open at exit, and was closed then", 1);
     row->complete = true;
