@@ -25,6 +25,8 @@ static const char *const sentences[GAP_COUNT] = {
                         "peers were not measured",
     [GAP_LIBRARY_UNBOUND] = "an MPI or PMIx library was not instrumented: it is linked statically, "
                             "is a second copy, or could not be made writable",
+    [GAP_ROCTX_UNBOUND] = "the ranges of a ROCTx library were not recorded: it is linked "
+                          "statically, is a fifth copy, or could not be made writable",
     [GAP_PROGRAM_UNSEEN] = "a program that the rank started was not instrumented: it is static, "
                            "setuid, 32-bit or linked to musl, or jobprof's library was out of its "
                            "reach or not in its LD_PRELOAD",

@@ -35,9 +35,9 @@ static const struct journal_node *node_at(const struct conversion *c, uint32_t o
 }
 
 static const enum tree_kind kinds[NODE_KIND_COUNT] = {
-    [NODE_REGION] = KIND_REGION,     [NODE_MPI] = KIND_MPI,   [NODE_MPI_INIT] = KIND_MPI,
-    [NODE_MPI_FINALIZE] = KIND_MPI,  [NODE_PMIX] = KIND_PMIX, [NODE_GPU_CALL] = KIND_GPU_CALL,
-    [NODE_GPU_WAIT] = KIND_GPU_WAIT,
+    [NODE_REGION] = KIND_REGION,     [NODE_MPI] = KIND_MPI,         [NODE_MPI_INIT] = KIND_MPI,
+    [NODE_MPI_FINALIZE] = KIND_MPI,  [NODE_PMIX] = KIND_PMIX,       [NODE_GPU_CALL] = KIND_GPU_CALL,
+    [NODE_GPU_WAIT] = KIND_GPU_WAIT, [NODE_DETACHED] = KIND_REGION,
 };
 
 /* Rows are made on demand, so that what was only ever entered during a pause gets none. */
@@ -96,12 +96,15 @@ static void add_node(struct conversion *c, const struct journal_node *node, uint
     double open_s = open_for_s(c, node);
     double time_s =
         open_s + seconds(c, (double)node->ticks + (is_open ? (double)node->entered : 0));
+    if (node->kind == NODE_DETACHED && is_open) /* it was entered before it was detached */
+        time_s = seconds(c, (double)node->ticks + c->end);
     struct tree_totals totals = {
         .calls = add_counts(count_of(node->calls), node->uncounted && open_s > 0),
         .shortest_s = node->shortest == INT64_MAX ? open_s : seconds(c, (double)node->shortest),
         .longest_s = fmax(seconds(c, (double)node->longest), open_s),
     };
-    if (node->kind == NODE_ROOT || !totals.calls)
+    /* A region that outlasts the range around it goes on in a node where it is not counted. */
+    if (node->kind == NODE_ROOT || (!totals.calls && time_s == 0))
         return;
 
     int64_t index = row_of(c, offset);
@@ -110,6 +113,12 @@ static void add_node(struct conversion *c, const struct journal_node *node, uint
     struct tree_row *row = table_row(&c->profile->tree, (size_t)index);
     tree_totals_add(&row->totals, &totals);
     row->time_s += time_s;
+    if (node->kind == NODE_DETACHED) {
+        c->times.left_open |= is_open;
+        if (row->key.parent != NOT_KNOWN) /* this time was none of the parent's */
+            ((struct tree_row *)table_row(&c->profile->tree, (size_t)row->key.parent))->self_s +=
+                time_s;
+    }
     add_to_process_times(c, node, time_s);
 }
 
@@ -174,7 +183,10 @@ static void add_gpu_calls(struct conversion *c, const struct journal_thread *thr
 
 static void add_thread(struct conversion *c, const struct journal_thread *thread, uint32_t offset)
 {
-    const struct journal_node *inside = node_at(c, thread->current);
+    uint32_t current = thread->current;
+    const struct journal_node *inside;
+    while ((inside = node_at(c, current)) && inside->kind == NODE_REGION && inside->ticks >= 0)
+        current = inside->parent; /* another thread ended it */
     const struct journal_node *call = enclosing_call(c, inside);
     const struct journal_communicator *communicator =
         journal_record_at(c->journal, thread->envelope.communicator, RECORD_COMMUNICATOR);
@@ -183,7 +195,7 @@ static void add_thread(struct conversion *c, const struct journal_thread *thread
         .pid = c->journal->header->pid,
         .tid = thread->tid,
         .mpi_s = c->thread_mpi_s[offset / JOURNAL_ALIGN],
-        .inside = row_of(c, thread->current),
+        .inside = row_of(c, current),
         .inside_s = inside ? open_for_s(c, inside) : 0,
         .peer = call ? thread->envelope.peer : JOURNAL_NONE,
         .tag = call ? thread->envelope.tag : JOURNAL_NONE,

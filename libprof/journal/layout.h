@@ -37,6 +37,7 @@ enum journal_gap {
     GAP_PMIX_UNTIMED,
     GAP_MPI_UNKNOWN,
     GAP_LIBRARY_UNBOUND,
+    GAP_ROCTX_UNBOUND,
     GAP_PROGRAM_UNSEEN,
     GAP_GPU_DROPPED,
     GAP_GPU_UNFINISHED,
@@ -133,6 +134,7 @@ enum journal_node_kind {
     NODE_PMIX,
     NODE_GPU_CALL, /* a call into a GPU's runtime or driver */
     NODE_GPU_WAIT, /* one that waits for the device */
+    NODE_DETACHED, /* times a region that its thread has left behind; it is never on a path */
     NODE_KIND_COUNT
 };
 
