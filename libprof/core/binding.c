@@ -7,9 +7,9 @@ struct walk {
     size_t position, first_new;
     struct binding *const *bindings;
     size_t binding_count;
-    unsigned still_loaded; /* a bit for each binding */
+    unsigned still_loaded; /* a bit for each copy of each binding */
     struct elf_object program, library;
-    const char *const *prefixes;
+    const struct binding *binding; /* of that library */
 };
 
 /* The part of the library's symbol table that binding_redirect has made writable so far. */
@@ -43,6 +43,25 @@ void binding_redirect(const struct elf_object *library, const char *name, void *
         __atomic_store_n(&symbol->st_value, (uintptr_t)wrapper - library->base, __ATOMIC_RELEASE);
 }
 
+static void note_unbound(const struct binding *binding, const struct elf_object *library)
+{
+    process_note_gap(binding->gap ? binding->gap : GAP_LIBRARY_UNBOUND, library->soname);
+}
+
+/* Returns the binding's entry for these program headers, or NULL. */
+static const void **find_copy(struct binding *binding, const void *segments)
+{
+    for (unsigned copy = 0; copy <= binding->further_copies; copy++)
+        if (binding->bound[copy] == segments)
+            return &binding->bound[copy];
+    return NULL;
+}
+
+static unsigned bit_of_copy(size_t binding, size_t copy)
+{
+    return 1U << (binding * BINDING_MOST_COPIES + copy);
+}
+
 static int rebind_new_object(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
@@ -53,30 +72,30 @@ static int rebind_new_object(struct dl_phdr_info *info, size_t size, void *data)
         !elf_open(&object, info))
         return 0;
     /* The program comes first. It hashes the imports whose addresses it takes. */
-    if ((position == 0 || elf_may_import(&object, walk->prefixes)) &&
+    if ((position == 0 || elf_may_import(&object, walk->binding->prefixes)) &&
         !elf_rebind(&object, &walk->library))
-        process_note_gap(GAP_LIBRARY_UNBOUND, walk->library.soname);
+        note_unbound(walk->binding, &walk->library);
     return 0;
 }
 
 static void bind(struct binding *binding, const struct elf_object *library, const struct walk *walk)
 {
-    /* A second copy has no wrappers left, and calls inside one program pass no symbol table. */
-    if (binding->bound || library->segments == walk->program.segments) {
-        process_note_gap(GAP_LIBRARY_UNBOUND, library->soname);
+    const void **bound = find_copy(binding, NULL);
+    /* A copy too many has no wrappers, and calls inside one program pass no symbol table. */
+    if (!bound || library->segments == walk->program.segments) {
+        note_unbound(binding, library);
         return;
     }
-    binding->bound = library->segments;
+    *bound = library->segments;
     opened.end = 0;
     opened.refused = false;
     binding->attach(library, &walk->program);
     if (opened.end)
         elf_set_writable(library, opened.begin, opened.end, false);
     if (opened.refused)
-        process_note_gap(GAP_LIBRARY_UNBOUND, library->soname);
+        note_unbound(binding, library);
 
-    struct walk users = {
-        .first_new = walk->first_new, .library = *library, .prefixes = binding->prefixes};
+    struct walk users = {.first_new = walk->first_new, .library = *library, .binding = binding};
     dl_iterate_phdr(rebind_new_object, &users);
 }
 
@@ -94,10 +113,11 @@ static int examine_new_object(struct dl_phdr_info *info, size_t size, void *data
         const void *marker = elf_address(&object, binding->markers[0]);
         if (!marker || !elf_find(&object, binding->markers[1]))
             continue;
-        if (binding->bound == object.segments) {
+        const void **bound = find_copy(binding, object.segments);
+        if (bound) {
             if (!elf_holds(&object, marker))
-                continue;          /* still redirected */
-            binding->bound = NULL; /* unloaded, and loaded again at the same address */
+                continue;  /* still redirected */
+            *bound = NULL; /* unloaded, and loaded again at the same address */
         }
         bind(binding, &object, walk);
     }
@@ -109,9 +129,11 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *data)
     (void)size;
     struct walk *walk = data;
     walk->position++;
-    for (size_t i = 0; i < walk->binding_count; i++)
-        if (walk->bindings[i]->bound == info->dlpi_phdr)
-            walk->still_loaded |= 1U << i;
+    for (size_t i = 0; i < walk->binding_count; i++) {
+        const void **bound = find_copy(walk->bindings[i], info->dlpi_phdr);
+        if (bound)
+            walk->still_loaded |= bit_of_copy(i, (size_t)(bound - walk->bindings[i]->bound));
+    }
     return 0;
 }
 
@@ -133,8 +155,9 @@ void binding_scan(struct binding *const *bindings, size_t count)
     struct walk walk = {.bindings = bindings, .binding_count = count};
     dl_iterate_phdr(count_object, &walk);
     for (size_t i = 0; i < count; i++)
-        if (!(walk.still_loaded >> i & 1))
-            bindings[i]->bound = NULL;
+        for (size_t copy = 0; copy <= bindings[i]->further_copies; copy++)
+            if (bindings[i]->bound[copy] && !(walk.still_loaded & bit_of_copy(i, copy)))
+                bindings[i]->bound[copy] = NULL;
 
     walk.first_new = walk.position > loads - loads_seen ? walk.position - (loads - loads_seen) : 0;
     walk.position = 0;

@@ -8,14 +8,20 @@
 
 #include "core/elf_object.h"
 
+enum {
+    BINDING_MOST_COPIES = 4
+};
+
 struct binding {
     /* The library defines both, and a tool that wraps it does not. The first is redirected. */
     const char *markers[2];
     const char *prefixes[2]; /* the first four bytes of every name that is redirected */
     /* Calls binding_redirect for each function. `program` holds copies of library variables. */
     void (*attach)(const struct elf_object *library, const struct elf_object *program);
+    unsigned further_copies; /* how many more libraries `attach` can serve at the same time */
+    unsigned gap;            /* counted when one cannot be bound; if 0, GAP_LIBRARY_UNBOUND */
 
-    const void *bound; /* the program headers of the library, while it is loaded */
+    const void *bound[BINDING_MOST_COPIES]; /* each copy's program headers, while it is loaded */
 };
 
 /* Binds whichever of the libraries have been loaded since the last call. The loader's lock must be
