@@ -1,6 +1,7 @@
 #include "core/thread.h"
 
 #include "core/memory.h"
+#include "core/overlap.h"
 #include "core/timeline.h"
 #include "core/tree.h"
 
@@ -22,6 +23,7 @@ static void at_thread_exit(void *state)
     struct thread *thread = state;
     if (thread != thread_of_caller)
         return;
+    overlap_release(thread);
     tree_unwind_to(thread, thread->root);
     thread_of_caller = NULL;
     if (process_lock()) {
@@ -68,6 +70,10 @@ static struct thread *create_thread(void)
 
 struct thread *thread_attach(void)
 {
+    if (thread_of_caller) {
+        overlap_settle(thread_of_caller);
+        return thread_of_caller;
+    }
     if (cannot_record || !process_journal())
         return NULL;
     struct thread *thread = take_idle_thread();
@@ -109,6 +115,7 @@ void thread_forget_all(void)
         inherited_regions += thread_node(thread, thread->current)->depth + thread->dropped_depth;
     thread_of_caller = NULL;
     idle_threads = NULL;
+    overlap_forget_all();
     cannot_record = false;
 }
 

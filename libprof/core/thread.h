@@ -25,11 +25,13 @@ struct thread {
     struct journal_thread *shared;
     uint32_t current, root;
     uint32_t dropped_depth; /* regions open inside `current` that found no room */
+    bool is_stale;          /* a node on its path has been closed; see overlap.h */
     uint32_t gpu_caller;    /* where the GPU call in progress was made */
     int64_t *bin, bin_end;  /* the timeline's current bin */
     void *source_state[SOURCE_COUNT];
     struct map children; /* hash of parent, kind and name -> offset of the node */
     struct map peers;    /* world rank -> record */
+    struct overlaps *overlaps;
     struct thread *next_idle;
     struct shortcut shortcuts[THREAD_SHORTCUTS];
 };
@@ -38,11 +40,16 @@ extern __thread struct thread *thread_of_caller __attribute__((visibility("hidde
 
 struct thread *thread_attach(void);
 
+static inline bool thread_is_stale(const struct thread *thread)
+{
+    return __atomic_load_n(&thread->is_stale, __ATOMIC_RELAXED);
+}
+
 /* Returns the calling thread's state, or NULL if it cannot record. */
 static inline struct thread *thread_self(void)
 {
     struct thread *thread = thread_of_caller;
-    return __builtin_expect(thread != NULL, 1) ? thread : thread_attach();
+    return __builtin_expect(thread && !thread_is_stale(thread), 1) ? thread : thread_attach();
 }
 
 static inline struct journal_node *thread_node(const struct thread *thread, uint32_t offset)

@@ -42,7 +42,9 @@ HOT struct thread *visit_decoding_thread(const word *arg)
     struct thread *thread = thread_of_caller;
     if (__builtin_expect(!abi.family, 0))
         return NULL;
-    return __builtin_expect(thread && !mpi_outer_frame, 1) ? thread : visit_thread(arg);
+    return __builtin_expect(thread && !mpi_outer_frame && !thread_is_stale(thread), 1)
+               ? thread
+               : visit_thread(arg);
 }
 
 /* Makes and times the real call. The thread's envelope has been set. */
