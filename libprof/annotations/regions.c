@@ -1,7 +1,7 @@
 #include "annotations/regions.h"
 
 #include "core/memory.h"
-#include "core/tree.h"
+#include "core/overlap.h"
 
 #include <string.h>
 
@@ -12,6 +12,17 @@ enum {
 static const char *region_name(const struct journal_node *node)
 {
     return (const char *)(node + 1);
+}
+
+static bool is_region_named(const struct journal_node *node, const char *name)
+{
+    return node->kind == NODE_REGION && strncmp(region_name(node), name, JOURNAL_NAME_MAX) == 0;
+}
+
+/* Whether the quick paths apply. */
+static bool is_ordinary(const struct thread *thread)
+{
+    return thread && !thread->dropped_depth && !thread_is_stale(thread);
 }
 
 static void enter_or_drop(struct thread *thread, uint32_t node, const char *name)
@@ -26,7 +37,7 @@ static void enter_or_drop(struct thread *thread, uint32_t node, const char *name
 
 /* Names that share one buffer mostly come round in the same order, so a node remembers which came
  * after it, and that saves hashing the name. */
-static uint32_t find_region(struct thread *thread, const char *name)
+uint32_t regions_find_slowly(struct thread *thread, const char *name)
 {
     struct shortcut *shortcut = tree_shortcut(thread, name);
     if (shortcut->name != name || shortcut->parent != thread->current)
@@ -48,33 +59,44 @@ static __attribute__((noinline)) void begin_slowly(const char *name)
         process_note_gap(GAP_NULL_NAME, NULL);
         return;
     }
-    uint32_t node = thread->dropped_depth ? 0 : find_region(thread, name);
+    uint32_t node = thread->dropped_depth ? 0 : regions_find_slowly(thread, name);
     enter_or_drop(thread, node, name);
 }
 
 void regions_begin(const char *name)
 {
     struct thread *thread = thread_of_caller;
-    if (thread && !thread->dropped_depth) {
-        /* The address is only a hint: the buffer may hold another name by now. */
-        const struct shortcut *shortcut = tree_shortcut(thread, name);
-        if (shortcut->name == name && shortcut->parent == thread->current &&
-            strcmp(region_name(thread_node(thread, shortcut->node)), name) == 0) {
-            tree_enter(thread, shortcut->node);
-            return;
-        }
-    }
-    begin_slowly(name);
+    uint32_t node = is_ordinary(thread) ? regions_recall(thread, name) : 0;
+    if (node)
+        tree_enter(thread, node);
+    else
+        begin_slowly(name);
 }
 
-static uint32_t find_open_region(const struct thread *thread, const char *name)
+/* Returns the innermost open node that is no range: if there is a name, the region of that name. */
+static uint32_t find_open(const struct thread *thread, const char *name)
 {
     for (uint32_t at = thread->current; at > thread->root; at = thread_node(thread, at)->parent) {
         const struct journal_node *node = thread_node(thread, at);
-        if (node->kind == NODE_REGION && strncmp(region_name(node), name, JOURNAL_NAME_MAX) == 0)
+        if (node_is_open(node) && !node_is_range(node) && (!name || is_region_named(node, name)))
             return at;
     }
     return 0;
+}
+
+/* Ends the region, and the regions and calls that were left open inside it. Ranges go on. */
+static void end_with_those_inside(struct thread *thread, const char *name)
+{
+    for (uint32_t at, depth = thread_node(thread, thread->current)->depth;
+         depth && (at = find_open(thread, NULL)); depth--) {
+        const struct journal_node *node = thread_node(thread, at);
+        bool is_last = is_region_named(node, name);
+        if (!is_last && node->kind == NODE_REGION)
+            process_note_gap(GAP_UNCLOSED_REGION, region_name(node));
+        overlap_close(thread, at);
+        if (is_last)
+            return;
+    }
 }
 
 static __attribute__((noinline)) void end_slowly(const char *name)
@@ -86,13 +108,12 @@ static __attribute__((noinline)) void end_slowly(const char *name)
     if (!(thread = thread_self()))
         return;
 
-    uint32_t region;
     if (!name)
         process_note_gap(GAP_NULL_NAME, NULL);
     else if (thread->dropped_depth)
         thread->dropped_depth--;
-    else if ((region = find_open_region(thread, name)) && tree_unwind_to(thread, region))
-        tree_leave(thread);
+    else if (find_open(thread, name))
+        end_with_those_inside(thread, name);
     else
         process_note_gap(GAP_STRAY_END, name);
 }
@@ -100,9 +121,10 @@ static __attribute__((noinline)) void end_slowly(const char *name)
 void regions_end(const char *name)
 {
     struct thread *thread = thread_of_caller;
-    if (thread && name && !thread->dropped_depth) {
+    if (name && is_ordinary(thread)) {
         const struct journal_node *node = thread_node(thread, thread->current);
-        if (node->kind == NODE_REGION && strcmp(region_name(node), name) == 0) {
+        if (node->kind == NODE_REGION && !node_is_range(node) &&
+            strcmp(region_name(node), name) == 0) {
             tree_leave(thread);
             return;
         }
@@ -166,8 +188,7 @@ void regions_begin_handle(jobprof_handle handle)
 void regions_end_handle(jobprof_handle handle)
 {
     struct thread *thread = thread_of_caller;
-    if (thread && !thread->dropped_depth &&
-        thread_node(thread, thread->current)->handle == tag_of(handle))
+    if (is_ordinary(thread) && thread_node(thread, thread->current)->handle == tag_of(handle))
         tree_leave(thread);
     else
         regions_end((const char *)handle);

@@ -2,7 +2,10 @@
 #ifndef ANNOTATIONS_REGIONS_H
 #define ANNOTATIONS_REGIONS_H
 
+#include "core/tree.h"
 #include "jobprof.h"
+
+#include <string.h>
 
 void regions_begin(const char *name);
 void regions_end(const char *name);
@@ -10,5 +13,24 @@ void regions_end(const char *name);
 jobprof_handle regions_handle_for(const char *name);
 void regions_begin_handle(jobprof_handle handle);
 void regions_end_handle(jobprof_handle handle);
+
+uint32_t regions_find_slowly(struct thread *thread, const char *name);
+
+/* Returns the node that the address of `name` led to last time, if it is still the right one: the
+ * buffer may hold another name by now. Otherwise 0. */
+static inline uint32_t regions_recall(struct thread *thread, const char *name)
+{
+    const struct shortcut *shortcut = tree_shortcut(thread, name);
+    bool holds = shortcut->name == name && shortcut->parent == thread->current &&
+                 strcmp((const char *)(thread_node(thread, shortcut->node) + 1), name) == 0;
+    return holds ? shortcut->node : 0;
+}
+
+/* Returns the current node's child of that name, or 0 if there is no room for it. */
+static inline uint32_t regions_find(struct thread *thread, const char *name)
+{
+    uint32_t node = regions_recall(thread, name);
+    return node ? node : regions_find_slowly(thread, name);
+}
 
 #endif
