@@ -2,6 +2,7 @@
 
 #include "journal/writer.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -12,9 +13,8 @@
 #include <unistd.h>
 
 enum {
-    /* The holder may have been stopped, so the lock is not waited for long. */
-    LOCK_TRIES = 100,
-    LOCK_PAUSE_US = 200,
+    LOCK_TRIES = 2000,
+    LOCK_PAUSE_US = 250,
 };
 
 /* Sorted spans with gaps between them. A process may be killed in the middle of a change, so
@@ -79,14 +79,17 @@ static uint64_t merge_into(struct history *history, size_t known, const struct s
     return overlap;
 }
 
-static bool lock_file(int fd)
+/* Long enough for a holder that has lost its core. One that was stopped is waited for only once. */
+static bool lock_file(int fd, struct busy *busy)
 {
-    for (int attempt = 0; attempt < LOCK_TRIES; attempt++) {
-        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
-            return true;
+    for (int tries = busy->was_locked_out ? 1 : LOCK_TRIES; flock(fd, LOCK_EX | LOCK_NB) < 0;) {
+        busy->was_locked_out = true;
+        if (errno != EWOULDBLOCK || !--tries)
+            return false;
         usleep(LOCK_PAUSE_US);
     }
-    return false;
+    busy->was_locked_out = false;
+    return true;
 }
 
 static bool compare_with_file(int fd, const struct span *batch, size_t count, uint64_t *overlap)
@@ -106,7 +109,7 @@ static bool compare_with_file(int fd, const struct span *batch, size_t count, ui
     return batch[0].begin >= start.horizon;
 }
 
-static bool compare_with_history(const char *spool, const struct busy *busy, size_t count,
+static bool compare_with_history(const char *spool, struct busy *busy, size_t count,
                                  uint64_t *overlap)
 {
     char path[JOURNAL_PATH_MAX];
@@ -114,7 +117,8 @@ static bool compare_with_history(const char *spool, const struct busy *busy, siz
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    bool is_exact = fd >= 0 && lock_file(fd) && compare_with_file(fd, busy->batch, count, overlap);
+    bool is_exact =
+        fd >= 0 && lock_file(fd, busy) && compare_with_file(fd, busy->batch, count, overlap);
     if (fd >= 0) {
         flock(fd, LOCK_UN); /* a fork may have copied the descriptor */
         close(fd);

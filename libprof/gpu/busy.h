@@ -22,6 +22,7 @@ struct span {
 struct busy {
     uint64_t file;  /* a number that names the file */
     int64_t *total; /* what the batch has been added to */
+    bool was_locked_out;
     size_t count;
     struct span batch[BUSY_BATCH];
 };

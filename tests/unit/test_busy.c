@@ -82,7 +82,7 @@ UNIT_TEST(a_span_older_than_the_history_is_owned_up_to)
     assert_false(busy_settle(processes, spool));
 }
 
-UNIT_TEST(a_holder_of_the_lock_is_not_waited_for)
+UNIT_TEST(a_stopped_holder_of_the_lock_is_given_up_on)
 {
     int fd = open_history();
     assert_int_equal(flock(fd, LOCK_EX), 0);
@@ -91,6 +91,8 @@ UNIT_TEST(a_holder_of_the_lock_is_not_waited_for)
     assert_false(busy_settle(processes, spool));
     assert_int_equal(**totals, 20);
     close(fd);
+    busy_add(processes, spool, *totals, (struct span){30, 40});
+    assert_true(busy_settle(processes, spool));
 }
 
 UNIT_TEST(a_garbled_history_keeps_the_total_in_bounds)
@@ -116,7 +118,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_SPOOL(agrees_with_marking_every_moment),
         WITH_SPOOL(a_span_older_than_the_history_is_owned_up_to),
-        WITH_SPOOL(a_holder_of_the_lock_is_not_waited_for),
+        WITH_SPOOL(a_stopped_holder_of_the_lock_is_given_up_on),
         WITH_SPOOL(a_garbled_history_keeps_the_total_in_bounds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
