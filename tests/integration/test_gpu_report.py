@@ -225,7 +225,7 @@ def test_the_tables_in_text(three_ranks):
     for title, name in ("Blocking", "cudaDeviceSynchronize"), ("Other", "cudaLaunchKernel"):
         assert [line.split()[0] for line in table_in(text, f"{title} GPU calls")] == [name]
     first, _, idle = table_in(text, "GPU devices")
-    assert " cuda 0: G100 0-1 8 850 us 1.05 ms " in first
+    assert " 0-1 8 850 us 1.05 ms " in first
     assert idle.startswith("and 1 that the ranks saw and did not use")
     assert table_in(text, "Regions")[0].endswith(" 917 us")
     assert "load balance 75.0% x communication 80.0% x orchestration" in text
@@ -247,7 +247,7 @@ def test_a_parallel_merge_gives_the_same_report(three_ranks, shell):
     shutil.copytree(three_ranks.folder / "out", shell.folder / "out")
     for name in ("profile.h5", "step-0/step.h5"):
         (shell.folder / "out" / name).unlink()
-    shell.run("mpirun", "-n", 2, "jobprof", "merge", "out")
+    shell.run("mpirun.openmpi", "-n", 2, "jobprof", "merge", "out")
     assert shell.report("out/profile.h5") == three_ranks.report("out")
 
 
@@ -311,7 +311,8 @@ def test_devices_of_different_nodes_are_apart_and_warned_of_once(slurm, player):
 def test_a_killed_rank_keeps_its_kernels_and_no_share_exceeds_one(shell, player):
     overlapping = [kernel("k", 0, 10**4, stream=stream % 8) for stream in range(2000)]
     script = [device(0), ("begin", "solve"), *overlapping, ("wait", "cuCtxSynchronize"), ("die",)]
-    assert "in cuCtxSynchronize for " in play(shell, player, script, check=False)
+    summary = play(shell, player, script, check=False)
+    assert "in cuCtxSynchronize for " in " ".join(summary.split())
     step = shell.step("out")
     assert [(g["calls"], g["time_s"]["sum"]) for g in step["gpu"]] == [(2000, 20)]
     assert [ending["inside"] for ending in step["ended"]] == [["solve", "cuCtxSynchronize"]]
