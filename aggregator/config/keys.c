@@ -27,6 +27,9 @@ const struct key keys[KEY_COUNT] = {
         "MPI calls to leave out. Their time counts as compute, and the report says so."},
     [KEY_JOURNAL_LIMIT] = {"limits.journal", VALUE_SIZE, "32MiB",
         "The most that one process records. Regions may take half.", "64KiB", "256MiB"},
+    [KEY_TRACE_LIMIT] = {"limits.trace", VALUE_SIZE, "32MiB",
+        "The most that one process traces, at 16 bytes an event. One thread may take half.",
+        "256KiB", "1GiB"},
     [KEY_DEPTH_LIMIT] = {"limits.region_depth", VALUE_COUNT, "200",
         "Regions nested deeper are dropped.", "1", "200"},
     [KEY_RANK_FILE_LIMIT] = {"limits.rank_files", VALUE_COUNT, "1024",
@@ -36,7 +39,8 @@ const struct key keys[KEY_COUNT] = {
         "Print a summary on stderr when a step ends.", .automatic = "false"},
     [KEY_KEEP_RANK_FILES] = {"keep_rank_files", VALUE_BOOLEAN, "true",
         "If false, a step's files are removed once all its ranks are merged, and the job ends with "
-        "profile.h5 alone.", .automatic = "false"},
+        "profile.h5 alone. A traced step keeps them, as they hold the only copy of its trace.",
+        .automatic = "false"},
     [KEY_METADATA] = {"metadata", VALUE_METADATA, "",
         "Names and values to store in the profile. `jobprof_set` overrides them."},
 

@@ -1,6 +1,7 @@
 #include "launch/finish.h"
 
 #include "config/settings.h"
+#include "journal/environment.h"
 #include "launch/liveness.h"
 #include "merge/gather.h"
 #include "report/overview.h"
@@ -37,10 +38,12 @@ bool finish_node(const char *spool, const char *exits, struct names *sealed)
     return false;
 }
 
-/* Ranks that are still missing may yet be recovered, and are merged with the others' files. */
+/* Ranks that are still missing may yet be recovered, and are merged with the others' files.
+ * A merge has no trace in it. */
 static bool is_disposable(const struct profile *step)
 {
     return !settings_flag(&step->settings, KEY_KEEP_RANK_FILES) &&
+           !(settings_features(&step->settings) & FEATURE_TRACE) &&
            (int64_t)step->ranks.count == profile_launch(step)->ranks;
 }
 

@@ -33,6 +33,7 @@ static void add_settings(struct names *environment, const struct table *settings
     } passed[] = {
         {KEY_COSTLY_RANKS, ENV_COSTLY_RANKS},
         {KEY_JOURNAL_LIMIT, ENV_JOURNAL_LIMIT},
+        {KEY_TRACE_LIMIT, ENV_TRACE_LIMIT},
         {KEY_DEPTH_LIMIT, ENV_DEPTH_LIMIT},
         {KEY_REGIONS_INCLUDE, ENV_REGIONS_INCLUDE},
         {KEY_REGIONS_EXCLUDE, ENV_REGIONS_EXCLUDE},

@@ -1,4 +1,4 @@
-/* A rank's trace: its tracks, and the events of each. docs/timeline.md describes the clock. */
+/* A rank's trace: its tracks, and the events of each. docs/trace.md describes the clock. */
 #ifndef MODEL_TRACE_H
 #define MODEL_TRACE_H
 
@@ -28,10 +28,16 @@ struct trace_event {
      * host event of the rank has it. */
     uint64_t flow;
     uint32_t node; /* a row of the rank's own tree, which gives the name and kind */
-    uint32_t
-        is_cut; /* it had not ended when its process did; an instant has neither length nor this */
+    /* It had not ended when its process did. An instant has neither length nor this. */
+    uint32_t is_cut;
 };
 
-extern const struct schema track_schema;
+/* What the node's kernel said of its real-time clock when the trace was sealed. */
+struct trace_clock_row {
+    int64_t synchronized; /* by NTP or PTP; if not, the errors are NOT_KNOWN */
+    int64_t estimated_error_ns, most_error_ns;
+};
+
+extern const struct schema track_schema, trace_clock_schema;
 
 #endif

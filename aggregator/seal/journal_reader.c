@@ -138,8 +138,7 @@ static double rate_since(int64_t start_ticks, int64_t start_ns)
     return ((double)ticks - (double)start_ticks) / ((double)now_ns - (double)start_ns) * 1e9;
 }
 
-/* Good to a part in a thousand. */
-static double rough_rate(void)
+double journal_rough_ticks_per_s(void)
 {
     static double rate;
     if (!rate) {
@@ -158,7 +157,7 @@ static double calibrate(const struct journal_header *header)
     if (header->clock != TICKS_COUNTER)
         return 1e9;
     double rate = rate_since(header->start_ticks, header->start_monotonic_ns);
-    return fabs(rate / rough_rate() - 1) < 0.01 ? rate : rough_rate();
+    return fabs(rate / journal_rough_ticks_per_s() - 1) < 0.01 ? rate : journal_rough_ticks_per_s();
 }
 
 int64_t journal_last_entry_ns(const struct journal_copy *journal)

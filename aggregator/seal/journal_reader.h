@@ -36,6 +36,9 @@ const void *journal_record_at(const struct journal_copy *journal, uint32_t offse
 const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
                          enum journal_type type);
 
+/* The rate of this node's cycle counter, good to a part in a thousand. */
+double journal_rough_ticks_per_s(void);
+
 /* Returns when the process last entered a region or a call, on the monotonic clock. */
 int64_t journal_last_entry_ns(const struct journal_copy *journal);
 

@@ -21,7 +21,7 @@ struct builder {
     struct rank_row row;
     int64_t start_ns, end_ns; /* monotonic */
     int mpi_processes, main_standing;
-    bool has_main, started_unseen_program;
+    bool has_main, started_unseen_program, is_traced;
 };
 
 static int64_t end_of(struct builder *b, const struct journal_copy *journal)
@@ -71,6 +71,9 @@ static void add_process(struct builder *b, const struct journal_copy *journal)
     int64_t *tree_rows = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *tree_rows);
     struct process_times times =
         journal_add_tables(journal, end_ns, row->rank, b->profile, &b->tree, tree_rows);
+    b->is_traced |= (header->features & FEATURE_TRACE) != 0;
+    if (b->sources->trace && (header->features & FEATURE_TRACE))
+        rank_trace_add_process(b->sources->trace, journal, tree_rows, end_ns);
     free(tree_rows);
 
     if (!b->has_main) {
@@ -306,6 +309,13 @@ void rank_build(const struct rank_sources *sources, struct profile *profile)
         describe_uninstrumented(&b);
     settle_times(&b);
     warn_of_settings(&b);
+    if (sources->trace)
+        rank_trace_finish(sources->trace, profile);
+    else if (b.is_traced)
+        profile_warn(profile, b.row.rank,
+                     "the trace had not been saved: sealing was still at work, or had run out of "
+                     "time or of space",
+                     1);
     FOR_EACH_ROW (const struct setting_row, row, sources->settings)
         table_append(&profile->settings, row);
     char *ended = judge_ending(&b), *cpus = cpu_list(&b.main);

@@ -4,6 +4,7 @@
 
 #include "model/profile.h"
 #include "seal/manifest.h"
+#include "seal/trace.h"
 
 struct rank_sources {
     const char *spool;
@@ -14,6 +15,7 @@ struct rank_sources {
     size_t journal_count;         /* 0 for a task that was not instrumented */
     const struct task_exit *exit; /* the task that it ran under, or NULL */
     bool is_task;                 /* that task is the rank, and no launcher or script above it */
+    struct rank_trace *trace; /* takes the traces; if NULL, a warning says that they are absent */
 };
 
 /* Fills every table of an empty rank profile but `launch`. */

@@ -44,6 +44,7 @@ static void add_journal(struct table *roster, const char *name, const struct jou
         .size = manifest->tasks,
         .start_ns = header->start_monotonic_ns,
         .end_ns = header->end.how == ENDING_UNKNOWN ? 0 : header->end.monotonic_ns,
+        .is_traced = (header->features & FEATURE_TRACE) != 0,
     };
     entry.task = entry.rank;
     char *launch_id = NULL;

@@ -2,6 +2,8 @@
 
 #include "config/features.h"
 #include "config/policy.h"
+#include "journal/ticks.h"
+#include "launch/liveness.h"
 #include "seal/rank.h"
 #include "seal/roster.h"
 #include "store/central.h"
@@ -13,6 +15,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* The rest is for the last rank in hand, and for closing files. */
+#define TRACES_SHARE_OF_DEADLINE 0.75
+
+static int64_t traces_deadline_ns = INT64_MAX;
+
 /* One launch's part of a spool. */
 struct sealing {
     const char *spool;
@@ -21,7 +28,27 @@ struct sealing {
     const struct roster_entry *entries, *end;
     bool is_own; /* the spool's own step, not an mpirun inside it */
     struct launch_row launch;
+    const struct trace_clock *clock; /* NULL while traces are left out */
 };
+
+void seal_set_deadline(double seconds)
+{
+    if (seconds > 0)
+        traces_deadline_ns =
+            clock_ns(CLOCK_MONOTONIC) + (int64_t)(seconds * TRACES_SHARE_OF_DEADLINE * 1e9);
+}
+
+static bool has_time_for_traces(void)
+{
+    return clock_ns(CLOCK_MONOTONIC) < traces_deadline_ns;
+}
+
+static bool has_trace(const struct roster_entry *entry, const struct roster_entry *end)
+{
+    while (entry < end && !entry->is_traced)
+        entry++;
+    return entry < end;
+}
 
 static const struct task_exit *find_exit(const struct table *exits, int64_t task)
 {
@@ -33,9 +60,10 @@ static const struct task_exit *find_exit(const struct table *exits, int64_t task
 
 /* Builds the rank that `*next` belongs to, and moves `*next` past its entries. */
 static void build_next_rank(const struct sealing *s, const struct roster_entry **next,
-                            struct profile *profile)
+                            struct store_writer *writer, struct profile *profile)
 {
     const struct roster_entry *entry = *next;
+    struct rank_trace trace = {s->spool, s->clock, traces_deadline_ns, writer, entry->rank};
     const char **journals = xcalloc((size_t)(s->end - entry), sizeof *journals);
     struct rank_sources sources = {
         .spool = s->spool,
@@ -45,6 +73,7 @@ static void build_next_rank(const struct sealing *s, const struct roster_entry *
         .journals = journals,
         .exit = find_exit(s->exits, entry->task),
         .is_task = s->is_own,
+        .trace = s->clock && has_time_for_traces() ? &trace : NULL,
     };
     for (; entry < s->end && entry->rank == sources.rank; entry++)
         if (*entry->journal)
@@ -67,26 +96,37 @@ static bool sealed_by_another(const char *spool)
     return !manifest_exists(spool);
 }
 
+static int write_file(const struct sealing *s, const struct roster_entry *next,
+                      const struct roster_entry *end, const char *path, enum file_kind kind,
+                      struct error *error)
+{
+    struct store_writer *writer = store_create(path, kind);
+    while (next < end) {
+        struct profile profile;
+        build_next_rank(s, &next, writer, &profile);
+        store_add(writer, &profile);
+        profile_destroy(&profile);
+    }
+    if (!sealed_by_another(s->spool))
+        return store_commit(writer, error);
+    store_abandon(writer);
+    return 0;
+}
+
 static int write_ranks(const struct sealing *s, const char *step_folder, struct error *error)
 {
     bool by_node = (double)s->launch.ranks > settings_number(s->settings, KEY_RANK_FILE_LIMIT);
     int result = 0;
-    for (const struct roster_entry *next = s->entries; result == 0 && next < s->end;) {
-        char *name = source_file_name(next->rank, by_node ? s->manifest->node : NULL);
+    for (const struct roster_entry *first = s->entries, *end = first;
+         result == 0 && first < s->end && !sealed_by_another(s->spool); first = end) {
+        while (end < s->end && (by_node || end->rank == first->rank))
+            end++;
+        char *name = source_file_name(first->rank, by_node ? s->manifest->node : NULL);
         char *path = xformat("%s/%s", step_folder, name);
-        struct store_writer *writer = store_create(path, by_node ? FILE_NODE : FILE_RANK);
-        do {
-            struct profile profile;
-            build_next_rank(s, &next, &profile);
-            store_add(writer, &profile);
-            profile_destroy(&profile);
-        } while (by_node && next < s->end);
-        if (sealed_by_another(s->spool)) {
-            store_abandon(writer);
-            next = s->end;
-        } else {
-            result = store_commit(writer, error);
-        }
+        /* A file from an earlier sealing may have its trace already. */
+        if (s->clock ? has_trace(first, end) && has_time_for_traces()
+                     : !has_trace(first, end) || !file_exists(step_folder, name))
+            result = write_file(s, first, end, path, by_node ? FILE_NODE : FILE_RANK, error);
         free(path);
         free(name);
     }
@@ -153,6 +193,49 @@ static int seal_launch(struct sealing *s, struct names *sealed, struct error *er
     return result;
 }
 
+static void read_clock(const struct sealing *s, struct trace_clock *clock)
+{
+    trace_clock_init(clock);
+    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++) {
+        struct journal_header header;
+        struct spooled_trace trace;
+        if (!entry->is_traced || !journal_read_header(s->spool, entry->journal, &header))
+            continue;
+        if (spooled_open(&trace, s->spool, &header))
+            trace_clock_add_process(clock, &header, &trace);
+        spooled_close(&trace);
+    }
+    struct manifest here;
+    liveness_describe_place(&here);
+    trace_clock_settle(clock, journal_rough_ticks_per_s(),
+                       strcmp(s->manifest->boot_id, here.boot_id) == 0);
+}
+
+static void add_traces(struct sealing s)
+{
+    struct trace_clock clock;
+    struct names sealed = {0};
+    struct error error;
+    read_clock(&s, &clock);
+    s.clock = &clock;
+    if (seal_launch(&s, &sealed, &error) < 0)
+        tell_user("%s; the profile is saved, but lacks traces", error.text);
+    names_destroy(&sealed);
+    trace_clock_destroy(&clock);
+}
+
+/* Moves on to the roster's next launch, if there is one. */
+static bool next_launch(struct sealing *s, const struct table *roster)
+{
+    if (!roster->count)
+        return false;
+    const struct roster_entry *last = table_row(roster, roster->count - 1);
+    s->entries = s->end = s->end ? s->end : roster->rows;
+    while (s->end <= last && strcmp(s->end->launch_id, s->entries->launch_id) == 0)
+        s->end++;
+    return s->entries <= last;
+}
+
 int seal_spool(const char *spool, struct names *sealed, struct error *error)
 {
     struct manifest manifest;
@@ -166,21 +249,14 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
     struct table exits = exits_read(spool), roster = roster_read(spool, &manifest, &exits);
     if (sealed_by_another(spool))
         table_clear(&roster);
-    const struct roster_entry *entries = roster.rows;
 
+    const struct sealing whole = {spool, &manifest, &settings, &exits};
     int result = 0;
-    for (size_t first = 0, last = 0; result == 0 && first < roster.count; first = last) {
-        while (last < roster.count &&
-               strcmp(entries[last].launch_id, entries[first].launch_id) == 0)
-            last++;
-        struct sealing sealing = {.spool = spool,
-                                  .manifest = &manifest,
-                                  .settings = &settings,
-                                  .exits = &exits,
-                                  .entries = entries + first,
-                                  .end = entries + last};
-        result = seal_launch(&sealing, sealed, error);
-    }
+    for (struct sealing s = whole; result == 0 && next_launch(&s, &roster);)
+        result = seal_launch(&s, sealed, error);
+    for (struct sealing s = whole; result == 0 && next_launch(&s, &roster);)
+        if (has_trace(s.entries, s.end) && has_time_for_traces())
+            add_traces(s);
     if (result == 0)
         spool_discard(spool);
     umask(own_umask);

@@ -5,7 +5,11 @@
 #include "util/files.h"
 
 /* Seals a spool whose tasks have ended, and adds the path of each step's folder to `sealed`. On
- * failure the spool stays whole, and sealing it again is safe. */
+ * failure the spool stays whole, and sealing it again is safe. Traces come last, into files that
+ * replace those without: failing to write one costs only itself. */
 int seal_spool(const char *spool, struct names *sealed, struct error *error);
+
+/* Says that this process will be killed after so many seconds from now. Traces get part of that. */
+void seal_set_deadline(double seconds);
 
 #endif

@@ -95,8 +95,7 @@ static int write_attribute(hid_t object, const char *name, hid_t type, hid_t spa
     return result;
 }
 
-/* One entry for each column. */
-static int write_units(hid_t dataset, const struct schema *schema)
+int dataset_write_units(hid_t dataset, const struct schema *schema)
 {
     char units[MOST_COLUMNS][4] = {{0}};
     for (size_t i = 0; i < schema->column_count; i++)
@@ -133,7 +132,7 @@ int dataset_write(hid_t group, const char *name, const struct table *table)
     hid_t dataset = H5Dcreate2(group, name, type, space, H5P_DEFAULT, properties, H5P_DEFAULT);
     char *packed = pack_rows(table, &packing);
     bool written = H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed) >= 0 &&
-                   write_units(dataset, schema) == 0;
+                   dataset_write_units(dataset, schema) == 0;
     free(packed);
     hid_release(dataset);
     hid_release(properties);

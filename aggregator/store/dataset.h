@@ -8,6 +8,9 @@
 
 int dataset_write(hid_t group, const char *name, const struct table *table);
 
+/* One entry for each column. dataset_write does this itself. */
+int dataset_write_units(hid_t dataset, const struct schema *schema);
+
 /* Appends the dataset's rows. Columns are matched by name, and extra ones skipped. Returns -1 if it
  * is absent, damaged or lacks a column. */
 int dataset_read(hid_t group, const char *name, struct table *table);

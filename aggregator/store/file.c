@@ -1,11 +1,11 @@
 #include "store/file.h"
 
 #include "store/dataset.h"
+#include "store/file_ids.h"
 #include "store/folder.h"
 #include "util/text.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -39,7 +39,7 @@ static hid_t file_access(void)
     return access;
 }
 
-static void note_outcome(struct store_writer *writer, bool succeeded)
+void store_note_outcome(struct store_writer *writer, bool succeeded)
 {
     if (!succeeded && !writer->cause)
         writer->cause = errno ? errno : EIO;
@@ -54,11 +54,26 @@ struct store_writer *store_create(const char *path, enum file_kind kind)
     writer->temporary = path_temporary(path);
     errno = 0;
     writer->file = H5Fcreate(writer->temporary, H5F_ACC_EXCL, H5P_DEFAULT, access);
-    note_outcome(
+    store_note_outcome(
         writer, writer->file >= 0 && attribute_write_text(writer->file, "format", "jobprof") == 0 &&
                     attribute_write_integer(writer->file, "version", FORMAT_VERSION) == 0 &&
                     attribute_write_text(writer->file, "kind", kind_names[kind]) == 0);
     return writer;
+}
+
+static hid_t open_or_create_group(hid_t file, const char *name)
+{
+    return H5Lexists(file, name, H5P_DEFAULT) > 0
+               ? H5Gopen2(file, name, H5P_DEFAULT)
+               : H5Gcreate2(file, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+}
+
+hid_t store_rank_group(struct store_writer *writer, int64_t rank)
+{
+    char *name = xformat(RANK_GROUP, rank);
+    hid_t group = writer->cause ? H5I_INVALID_HID : open_or_create_group(writer->file, name);
+    free(name);
+    return group;
 }
 
 void store_add(struct store_writer *writer, const struct profile *profile)
@@ -67,12 +82,12 @@ void store_add(struct store_writer *writer, const struct profile *profile)
         return;
     const struct rank_row *rank = profile->ranks.rows;
     char *name = profile->merge.schema ? xformat("step-%s", profile_launch(profile)->step_id)
-                                       : xformat("rank-%" PRId64, rank->rank);
-    hid_t group = H5Gcreate2(writer->file, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+                                       : xformat(RANK_GROUP, rank->rank);
+    hid_t group = open_or_create_group(writer->file, name);
     struct profile_table tables[MOST_PROFILE_TABLES];
     for (size_t i = 0, count = profile_tables(profile, tables); i < count && !writer->cause; i++)
         if (tables[i].table->count || !tables[i].is_optional)
-            note_outcome(writer, dataset_write(group, tables[i].name, tables[i].table) == 0);
+            store_note_outcome(writer, dataset_write(group, tables[i].name, tables[i].table) == 0);
     hid_release(group);
     free(name);
 }
@@ -101,10 +116,10 @@ static int put_in_place(const struct store_writer *writer, struct names *displac
 static int commit(struct store_writer *writer, struct names *displaced, struct error *error)
 {
     if (writer->file >= 0)
-        note_outcome(writer, H5Fclose(writer->file) >= 0);
+        store_note_outcome(writer, H5Fclose(writer->file) >= 0);
     if (!writer->cause)
-        note_outcome(writer, (displaced ? put_in_place(writer, displaced)
-                                        : rename(writer->temporary, writer->path)) == 0);
+        store_note_outcome(writer, (displaced ? put_in_place(writer, displaced)
+                                              : rename(writer->temporary, writer->path)) == 0);
     int result = 0;
     if (writer->cause) {
         result = fail(error, "cannot write %s: %s", writer->path, strerror(writer->cause));
@@ -137,7 +152,7 @@ int store_write(const char *path, enum file_kind kind, const struct profile *pro
     return commit(writer, displaced, error);
 }
 
-static enum store_status open_file(const char *path, hid_t *file, struct error *error)
+enum store_status store_open(const char *path, hid_t *file, struct error *error)
 {
     struct stat status;
     if (stat(path, &status) < 0 || access(path, R_OK) < 0) {
@@ -225,7 +240,7 @@ enum store_status store_read(const char *path, enum profile_level level, struct 
 {
     struct reading reading = {.level = level, .fault = {"it holds no profile"}};
     hid_t file = H5I_INVALID_HID;
-    enum store_status status = open_file(path, &file, error);
+    enum store_status status = store_open(path, &file, error);
     if (status == STORE_OK)
         status = check_label(file, path, level, error);
     if (status == STORE_OK &&

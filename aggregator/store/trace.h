@@ -17,6 +17,9 @@ struct trace_reader *trace_open(const char *path, int64_t rank, struct table *tr
 int trace_read(struct trace_reader *reader, int64_t first, size_t count, struct trace_event *events,
                struct error *error);
 
+/* Says that the clock was not synchronized if the rank was not traced. */
+struct trace_clock_row trace_clock_of(const struct trace_reader *reader);
+
 /* Accepts NULL. */
 void trace_close(struct trace_reader *reader);
 

@@ -3,7 +3,7 @@
 #include "core/memory.h"
 #include "journal/environment.h"
 #include "journal/filters.h"
-#include "journal/layout.h"
+#include "journal/trace_layout.h"
 
 #include <errno.h>
 #include <string.h>
@@ -44,6 +44,12 @@ bool options_read(void)
     options.mpi_calls =
         (struct filter){copy_of_list(ENV_MPI_INCLUDE), copy_of_list(ENV_MPI_EXCLUDE), true};
     return true;
+}
+
+void options_read_trace(void)
+{
+    options.trace_bytes = TRACE_USUAL_BYTES;
+    read_limit(ENV_TRACE_LIMIT, TRACE_LEAST_BYTES, TRACE_MAX_BYTES, &options.trace_bytes);
 }
 
 bool options_choose_rank(int64_t rank)

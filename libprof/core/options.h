@@ -12,7 +12,7 @@ struct filter {
 };
 
 struct options {
-    uint32_t journal_bytes, region_depth;
+    uint32_t journal_bytes, trace_bytes, region_depth;
     struct filter regions, mpi_calls;
 };
 
@@ -21,6 +21,9 @@ extern struct options options __attribute__((visibility("hidden")));
 /* Copies them from the environment, which the program may yet overwrite. Returns false if the site
  * leaves this program out. */
 bool options_read(void);
+
+/* The same for what only a traced process needs. */
+void options_read_trace(void);
 
 /* Returns whether a rank records the costly features. Call it at start-up. */
 bool options_choose_rank(int64_t rank);

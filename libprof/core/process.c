@@ -5,6 +5,7 @@
 #include "core/options.h"
 #include "core/role.h"
 #include "core/thread.h"
+#include "core/trace.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -58,6 +59,7 @@ static void after_fork_in_child(void)
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     thread_forget_all();
     journal_disown(&process.journal);
+    trace_file_disown();
     process.pause = process_is_paused() ? -ticks_read(process.clock) : 0;
     identity.is_first = false;
     errno = saved_errno;
@@ -91,6 +93,8 @@ static void create_journal(void)
         note_if_taken(ENV_CUDA_INJECTION, CUDA_MODULE);
     if (process.features & FEATURE_REGIONS)
         note_if_taken(ENV_NVTX_INJECTION, NVTX_MODULE);
+    if (process.features & FEATURE_TRACE)
+        trace_start();
     journal_open_to_readers(&process.journal);
 }
 
@@ -125,6 +129,8 @@ void process_start(void)
         process.features = (unsigned)strtoul(features, NULL, 10) | 1U << 31;
         if (!options_choose_rank(identity.rank >= 0 ? identity.rank : identity.task))
             process.features &= ~(unsigned)COSTLY_FEATURES;
+        if (process.features & FEATURE_TRACE)
+            options_read_trace();
         pthread_atfork(NULL, NULL, after_fork_in_child);
         ending_watch();
         if (identity.is_first)
@@ -166,6 +172,8 @@ void process_set_paused(bool paused)
         return;
     if (paused != process_is_paused()) {
         int64_t now = ticks_read(process.clock);
+        if (!paused)
+            trace_resume(-process.pause, process.pause + now);
         header->pause = process.pause + (paused ? -now : now);
         __atomic_store_n(&process.pause, header->pause, __ATOMIC_RELAXED);
     }

@@ -84,6 +84,7 @@ struct thread *thread_attach(void)
         return NULL;
     }
     thread->shared->tid = (int32_t)syscall(SYS_gettid);
+    trace_thread_begins(thread);
     thread_of_caller = thread;
     if (have_exit_key)
         pthread_setspecific(exit_key, thread);

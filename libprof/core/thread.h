@@ -4,6 +4,7 @@
 
 #include "core/map.h"
 #include "core/process.h"
+#include "core/trace_file.h"
 
 enum {
     THREAD_SHORTCUTS = 4096
@@ -28,6 +29,7 @@ struct thread {
     bool is_stale;          /* a node on its path has been closed; see overlap.h */
     uint32_t gpu_caller;    /* where the GPU call in progress was made */
     int64_t *bin, bin_end;  /* the timeline's current bin */
+    struct trace_writer trace;
     void *source_state[SOURCE_COUNT];
     struct map children; /* hash of parent, kind and name -> offset of the node */
     struct map peers;    /* world rank -> record */

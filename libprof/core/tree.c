@@ -91,5 +91,6 @@ void tree_add_detached(struct journal_node *node, int64_t began)
         node->shortest = took;
     if (took > node->longest)
         node->longest = took;
+    trace_detached(node, began, began + took);
     process_unlock();
 }

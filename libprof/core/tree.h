@@ -3,6 +3,7 @@
 #define CORE_TREE_H
 
 #include "core/thread.h"
+#include "core/trace.h"
 
 /* Returns the offset of the current node's child of that kind and name, adding it on first sight.
  * When there is no room, a call is filed at the top of the tree, and a region gets 0. */
@@ -65,12 +66,16 @@ static inline int64_t tree_close(struct journal_node *node)
     if (__builtin_expect(now < node->entered, 0)) /* moved to a core whose counter lags */
         now = node->entered;
     int64_t took = now - node->entered;
-    node->ticks += now;
     if (__builtin_expect(node->uncounted, 0)) {
-        if (!took)
+        if (!took) {
+            node->ticks += now;
             return now;
+        }
         node->calls++; /* it outlasted the pause */
     }
+    if (trace_is_on()) /* first: the sealer can tell a visit that it finds twice */
+        trace_visit(node, now);
+    node->ticks += now;
     if (took < node->shortest)
         node->shortest = took;
     if (took > node->longest)

@@ -14,6 +14,7 @@
 /* Set only where the settings differ from the built-in ones. The lists are those of filters.h. */
 #define ENV_COSTLY_RANKS "JOBPROF_COSTLY_RANKS"
 #define ENV_JOURNAL_LIMIT "JOBPROF_JOURNAL_LIMIT"
+#define ENV_TRACE_LIMIT "JOBPROF_TRACE_LIMIT"
 #define ENV_DEPTH_LIMIT "JOBPROF_DEPTH_LIMIT"
 #define ENV_REGIONS_INCLUDE "JOBPROF_REGIONS_INCLUDE"
 #define ENV_REGIONS_EXCLUDE "JOBPROF_REGIONS_EXCLUDE"

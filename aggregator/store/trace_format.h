@@ -1,0 +1,41 @@
+/* How a trace lies in its rank's group. docs/trace.md describes each dataset. */
+#ifndef STORE_TRACE_FORMAT_H
+#define STORE_TRACE_FORMAT_H
+
+#include "model/table.h"
+
+#include <hdf5.h>
+
+#define TRACKS_DATASET "trace_tracks"
+#define EVENTS_DATASET "trace_events"
+#define FLOWS_DATASET "trace_flows"
+#define LONG_DATASET "trace_long"
+#define CLOCK_DATASET "trace_clock"
+
+/* In place of a duration: the event has a `long_row`. */
+#define SEE_LONG_ROW UINT32_MAX
+
+enum {
+    CHUNK_EVENTS = 8192
+};
+
+struct stored_event {
+    int64_t begin_unix_ns;
+    uint32_t duration_ns, node;
+};
+
+/* An event that was cut, or lasted for more than four seconds. Rows are in the events' order. */
+struct long_row {
+    int64_t event, duration_ns, is_cut;
+};
+
+extern const struct schema long_schema;
+
+/* Release it. */
+hid_t stored_event_type(void);
+
+/* Reads or writes `count` rows of a dataset, from the `first`. */
+bool transfer_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void *rows,
+                   bool writes);
+
+#endif

@@ -1,0 +1,193 @@
+#include "core/trace_file.h"
+
+#include "core/options.h"
+#include "core/process.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* since Linux 5.14 */
+#endif
+
+enum {
+    FIRST_BLOCKS = 8,
+    LARGEST_GROWTH = 64,
+    MOST_LEFT_FOR_JOURNALS = 256 << 20,
+    SHARE_OF_ADDRESS_LIMIT = 32,
+};
+
+struct trace_header *trace_header;
+
+/* Counted in blocks. */
+static struct {
+    uint32_t used, reserved, limit, gpu;
+    bool cannot_grow;
+    char path[JOURNAL_PATH_MAX];
+} file;
+
+static size_t bytes_of(uint32_t blocks)
+{
+    return (size_t)blocks * TRACE_BLOCK_BYTES;
+}
+
+static void *block_at(uint32_t block)
+{
+    return (char *)trace_header + bytes_of(block);
+}
+
+/* Journals lie on the same file system, and the profile's totals matter more. */
+static bool leaves_room(int fd, size_t bytes)
+{
+    struct statfs space;
+    if (fstatfs(fd, &space) < 0 || !space.f_blocks)
+        return true;
+    uint64_t left = space.f_blocks / 4 * (uint64_t)space.f_bsize;
+    left = left < MOST_LEFT_FOR_JOURNALS ? left : MOST_LEFT_FOR_JOURNALS;
+    return space.f_bavail * (uint64_t)space.f_bsize >= left + bytes;
+}
+
+static bool reserve(int fd, uint32_t blocks)
+{
+    if (!leaves_room(fd, bytes_of(blocks - file.reserved)) ||
+        spool_file_reserve(fd, bytes_of(file.reserved), bytes_of(blocks)) < 0)
+        return false;
+    file.reserved = blocks;
+    return true;
+}
+
+static bool grow_file(void)
+{
+    uint32_t from = file.reserved, to = from + (from < LARGEST_GROWTH ? from : LARGEST_GROWTH);
+    to = to < file.limit ? to : file.limit;
+    int fd = file.cannot_grow ? -1 : open(file.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    file.cannot_grow = fd < 0 || !reserve(fd, to);
+    if (fd >= 0)
+        close(fd);
+    if (file.cannot_grow)
+        trace_header->short_of_room = true;
+    else /* far cheaper than a fault for each page */
+        madvise(block_at(from), bytes_of(to - from), MADV_POPULATE_WRITE);
+    return !file.cannot_grow;
+}
+
+/* The job may need nearly all of its address space. */
+static uint32_t blocks_allowed(void)
+{
+    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &space);
+    rlim_t share = space.rlim_cur / SHARE_OF_ADDRESS_LIMIT;
+    share = share > TRACE_LEAST_BYTES ? share : TRACE_LEAST_BYTES;
+    return (share < options.trace_bytes ? share : options.trace_bytes) / TRACE_BLOCK_BYTES;
+}
+
+static int64_t unix_offset_ns(void)
+{
+    int64_t tightest = INT64_MAX, offset = 0;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        int64_t before = clock_ns(CLOCK_MONOTONIC), now = clock_ns(CLOCK_REALTIME);
+        int64_t spread = clock_ns(CLOCK_MONOTONIC) - before;
+        if (spread < tightest) {
+            tightest = spread;
+            offset = now - before - spread / 2;
+        }
+    }
+    return offset;
+}
+
+void trace_file_create(void)
+{
+    const struct journal_header *journal = process.journal.header;
+    snprintf(file.path, sizeof file.path, "%s/" TRACE_FILE_FORMAT, process.spool, journal->pid,
+             journal->start_monotonic_ns);
+    file.used = 1;
+    file.reserved = file.gpu = 0;
+    file.limit = blocks_allowed();
+    file.cannot_grow = false;
+    int fd = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return;
+    void *mapping = MAP_FAILED;
+    if (reserve(fd, FIRST_BLOCKS))
+        mapping = mmap(NULL, bytes_of(file.limit), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    if (mapping == MAP_FAILED) {
+        unlink(file.path);
+        return;
+    }
+    trace_header = mapping;
+    trace_header->unix_offset_ns = unix_offset_ns();
+    trace_header->short_of_room = file.limit < options.trace_bytes / TRACE_BLOCK_BYTES;
+    __atomic_store_n(&trace_header->magic, TRACE_MAGIC, __ATOMIC_RELEASE);
+}
+
+void trace_file_disown(void)
+{
+    if (!trace_header)
+        return;
+    /* A signal handler may have forked in the middle of a store. */
+    (void)mmap(trace_header, bytes_of(file.reserved), PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+    if (file.reserved < file.limit)
+        munmap(block_at(file.reserved), bytes_of(file.limit - file.reserved));
+    trace_header = NULL;
+}
+
+/* No buffer gets more than half. A quarter is kept for GPU operations, and an eighth for buffers
+ * that have next to nothing yet, such as those of threads that start late. */
+static bool may_take_block(const struct trace_writer *writer)
+{
+    uint32_t share = process.features & FEATURE_GPU ? file.limit / 4 : 0;
+    uint32_t kept_for_gpu = file.gpu < share ? share - file.gpu : 0;
+    if (writer->kind == BUFFER_GPU && kept_for_gpu)
+        return true;
+    bool is_small = writer->blocks < 2 || writer->blocks < file.limit / 256;
+    return writer->blocks < file.limit / 2 &&
+           file.limit - file.used > kept_for_gpu + (is_small ? 0 : file.limit / 8);
+}
+
+/* Returns 0 if there is none for this writer. */
+static uint32_t take_block(struct trace_writer *writer)
+{
+    if (!may_take_block(writer) || (file.used == file.reserved && !grow_file()))
+        return 0;
+    writer->blocks++;
+    file.gpu += writer->kind == BUFFER_GPU;
+    return file.used++;
+}
+
+static bool create_buffer(struct trace_writer *writer)
+{
+    uint32_t block = take_block(writer), *latest = &trace_header->buffers[writer->kind];
+    if (!block)
+        return false;
+    writer->buffer = block_at(block);
+    writer->buffer->thread = writer->thread;
+    writer->buffer->older_thread = *latest;
+    writer->link = &writer->buffer->next;
+    __atomic_store_n(latest, block, __ATOMIC_RELEASE);
+    return true;
+}
+
+void trace_writer_grow(struct trace_writer *writer, int64_t now)
+{
+    writer->next = NULL;
+    if (!writer->buffer && !create_buffer(writer)) {
+        writer->got_no_buffer = true;
+        return;
+    }
+    uint32_t index = take_block(writer);
+    if (!index) {
+        writer->buffer->full_at = now;
+        __atomic_store_n(&writer->buffer->is_full, true, __ATOMIC_RELEASE);
+        return;
+    }
+    struct trace_block *block = block_at(index);
+    *writer->link = index;
+    writer->link = &block->next;
+    writer->next = block->slots;
+}
