@@ -6,6 +6,7 @@
 #include "launch/spool.h"
 #include "launch/stragglers.h"
 #include "protocol.h"
+#include "seal/seal.h"
 #include "store/folder.h"
 #include "util/aside.h"
 #include "util/text.h"
@@ -265,6 +266,7 @@ static int run(int argc, char **argv)
     ignore_write_signals();
     signal(SIGTERM, SIG_IGN); /* the job is being ended, which is when its profile matters most */
     struct hook hook = {.arguments = argv + 2};
+    seal_set_deadline((double)number(&hook, "deadline"));
     /* Sealing needs nothing but the spool, whatever has become of the site's file. */
     site_load(&hook.site, phases[phase].run == seal ? NULL : optional(&hook, "site"));
     phases[phase].run(&hook);
