@@ -20,5 +20,7 @@ endif()
 add_module(cuda activity.c buffers.c callbacks.c calls.c devices.c injection.c launches.c
   library.c locate.c ../drain.c)
 target_include_directories(cuda_module SYSTEM PRIVATE ${CUPTI_INCLUDE_DIR} ${CUDA_INCLUDE_DIR})
-get_filename_component(built_with ${CUPTI_INCLUDE_DIR} DIRECTORY)
+# The header may be a link into its toolkit.
+get_filename_component(header ${CUPTI_INCLUDE_DIR}/cupti.h REALPATH)
+get_filename_component(built_with ${header}/../.. ABSOLUTE)
 target_compile_definitions(cuda_module PRIVATE BUILT_WITH_TOOLKIT="${built_with}")

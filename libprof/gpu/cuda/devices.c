@@ -18,7 +18,7 @@ static CUresult (*get_device)(CUdevice *device, int ordinal);
 static CUresult (*get_name)(char *name, int size, CUdevice device);
 static CUresult (*get_uuid)(CUuuid *uuid, CUdevice device);
 
-static bool may_name;
+static bool may_name, are_named;
 static gpu_device handles[MOST_DEVICES];
 
 static gpu_device add(uint32_t ordinal, const char *id, const char *model)
@@ -50,11 +50,11 @@ void devices_find_driver(void)
     get_uuid = dlsym(driver, "cuDeviceGetUuid_v2"); /* it tells a GPU's MIG instances apart */
 }
 
-static void ask_driver(void)
+static bool ask_driver(void)
 {
     int count = 0;
     if (!get_count || !get_device || !get_name || !get_uuid || get_count(&count) != CUDA_SUCCESS)
-        return;
+        return false;
     for (int ordinal = 0; ordinal < count && ordinal < MOST_DEVICES; ordinal++) {
         CUdevice device;
         CUuuid uuid;
@@ -66,18 +66,26 @@ static void ask_driver(void)
             add(ordinal, id, model);
         }
     }
+    return true;
 }
 
 void devices_allow_naming(void)
 {
-    __atomic_store_n(&may_name, true, __ATOMIC_RELAXED);
+    if (!__atomic_load_n(&are_named, __ATOMIC_RELAXED))
+        __atomic_store_n(&may_name, true, __ATOMIC_RELAXED);
 }
 
 void devices_name(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (__atomic_load_n(&may_name, __ATOMIC_RELAXED))
-        pthread_once(&once, ask_driver);
+    /* Other threads wait, so that none of their work is booked to a device with no name. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (!__atomic_load_n(&may_name, __ATOMIC_ACQUIRE))
+        return;
+    pthread_mutex_lock(&lock);
+    if (!are_named && __atomic_load_n(&may_name, __ATOMIC_RELAXED))
+        __atomic_store_n(&are_named, ask_driver(), __ATOMIC_RELAXED);
+    __atomic_store_n(&may_name, false, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&lock);
 }
 
 gpu_device devices_find(uint32_t ordinal)

@@ -7,7 +7,8 @@
 /* Looks up the driver's functions, and calls none. */
 void devices_find_driver(void);
 
-/* The driver has finished starting, so it can be asked. */
+/* The driver has finished starting, so it can be asked. If it refuses, as it may while cuInit has
+ * yet to return, the next call of this allows another try. */
 void devices_allow_naming(void);
 
 /* Names them all, once that is allowed. The thread must not be inside the driver, and must ignore

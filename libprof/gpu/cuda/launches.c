@@ -37,6 +37,7 @@ static struct launch table[SETS][WAYS];
 static uint64_t awaited;   /* as in the journal */
 static uint64_t forgotten; /* those of them that have lost their entries */
 static uint64_t excuses;
+static uint64_t guessed; /* excuses that went to forgotten launches, whose records may yet come */
 
 static struct launch *set_of(uint32_t id)
 {
@@ -130,6 +131,9 @@ gpu_origin launch_claim(uint32_t id)
     } else if (forgotten) {
         forgotten--;
         count_awaited(-1);
+    } else if (guessed) {
+        guessed--;
+        excuses++;
     }
     pthread_mutex_unlock(&lock);
     return origin;
@@ -140,6 +144,7 @@ void launches_excuse(uint64_t dropped)
     pthread_mutex_lock(&lock);
     uint64_t of_forgotten = dropped < forgotten ? dropped : forgotten;
     forgotten -= of_forgotten;
+    guessed += of_forgotten;
     count_awaited(-(int64_t)of_forgotten);
     excuses += dropped - of_forgotten;
     pthread_mutex_unlock(&lock);
