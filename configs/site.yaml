@@ -13,7 +13,7 @@ automatic:
 
 # Bounds on what users may ask for.
 caps:
-  limits: {journal: 64MiB, trace: 128MiB, rank_files: 256}
+  limits: {journal: 64MiB, trace: 64MiB, rank_files: 256}
 
 spool: /dev/shm
 spool_max_age: 7d

@@ -29,6 +29,7 @@ struct sealing {
     bool is_own; /* the spool's own step, not an mpirun inside it */
     struct launch_row launch;
     const struct trace_clock *clock; /* NULL while traces are left out */
+    struct event_array *held;
 };
 
 void seal_set_deadline(double seconds)
@@ -63,7 +64,8 @@ static void build_next_rank(const struct sealing *s, const struct roster_entry *
                             struct store_writer *writer, struct profile *profile)
 {
     const struct roster_entry *entry = *next;
-    struct rank_trace trace = {s->spool, s->clock, traces_deadline_ns, writer, entry->rank};
+    struct rank_trace trace = {s->spool, s->clock,    traces_deadline_ns,
+                               writer,   entry->rank, s->held};
     const char **journals = xcalloc((size_t)(s->end - entry), sizeof *journals);
     struct rank_sources sources = {
         .spool = s->spool,
@@ -214,14 +216,17 @@ static void read_clock(const struct sealing *s, struct trace_clock *clock)
 static void add_traces(struct sealing s)
 {
     struct trace_clock clock;
+    struct event_array held = {0};
     struct names sealed = {0};
     struct error error;
     read_clock(&s, &clock);
     s.clock = &clock;
+    s.held = &held;
     if (seal_launch(&s, &sealed, &error) < 0)
         tell_user("%s; the profile is saved, but lacks traces", error.text);
     names_destroy(&sealed);
     trace_clock_destroy(&clock);
+    free(held.events);
 }
 
 /* Moves on to the roster's next launch, if there is one. */

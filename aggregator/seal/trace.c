@@ -4,6 +4,29 @@
 
 #include <stdlib.h>
 
+static void add_tracks(struct rank_trace *rank, struct spooled_trace *trace,
+                       const struct journal_copy *journal, const int64_t *tree_rows,
+                       int64_t end_monotonic_ns)
+{
+    struct making m = {
+        .rank = rank,
+        .trace = trace,
+        .journal = journal,
+        .tree_rows = tree_rows,
+        .notes = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *m.notes),
+        .depths = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *m.depths),
+        .end_unix_ns = trace_clock_unix_ns(rank->clock, end_monotonic_ns),
+        .launches.schema = &pair_schema,
+    };
+    time_map_init(&m.times, rank->clock, journal->header, trace);
+    tracks_add_visits(&m);
+    tracks_add_streams(&m);
+    time_map_destroy(&m.times);
+    table_clear(&m.launches);
+    free(m.depths);
+    free(m.notes);
+}
+
 void rank_trace_add_process(struct rank_trace *trace, const struct journal_copy *journal,
                             const int64_t *tree_rows, int64_t end_monotonic_ns)
 {
@@ -15,7 +38,7 @@ void rank_trace_add_process(struct rank_trace *trace, const struct journal_copy 
             trace->store = trace_store_create(trace->writer, trace->rank);
             trace->tracks.schema = &track_schema;
         }
-        tracks_add_process(trace, &spooled, journal, tree_rows, end_monotonic_ns);
+        add_tracks(trace, &spooled, journal, tree_rows, end_monotonic_ns);
         trace->damaged |= spooled.damaged;
     }
     spooled_close(&spooled);
@@ -46,5 +69,4 @@ void rank_trace_finish(struct rank_trace *trace, struct profile *profile)
     if (trace->store)
         trace_store_finish(trace->store, &trace->tracks, trace->clock->quality);
     table_clear(&trace->tracks);
-    free(trace->events);
 }

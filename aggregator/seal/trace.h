@@ -6,6 +6,12 @@
 #include "seal/trace_clock.h"
 #include "store/trace_writer.h"
 
+/* The events of the track in hand. Ranks pass it on, as fresh pages cost more than the sealing. */
+struct event_array {
+    struct trace_event *events;
+    size_t count, capacity;
+};
+
 struct rank_trace {
     /* Set these, and the rest to zeros. */
     const char *spool;
@@ -13,13 +19,11 @@ struct rank_trace {
     int64_t deadline_ns; /* on CLOCK_MONOTONIC; what is not written by then counts as dropped */
     struct store_writer *writer;
     int64_t rank;
+    struct event_array *held;
 
     struct trace_store *store; /* NULL until a process has a trace */
     struct table tracks;
     uint32_t flows;
-    /* The events of the track in hand. */
-    struct trace_event *events;
-    size_t count, capacity;
     /* What is lacking, for the warnings. */
     int64_t over_limit, without_room, unsealed, traceless_processes;
     bool damaged;
@@ -29,7 +33,7 @@ struct rank_trace {
 void rank_trace_add_process(struct rank_trace *trace, const struct journal_copy *journal,
                             const int64_t *tree_rows, int64_t end_monotonic_ns);
 
-/* Writes the rest, adds warnings to the rank's profile, and frees all. */
+/* Writes the rest, adds warnings to the rank's profile, and frees all but `held`. */
 void rank_trace_finish(struct rank_trace *trace, struct profile *profile);
 
 #endif

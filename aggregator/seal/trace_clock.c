@@ -170,7 +170,7 @@ static void find_piece(struct time_map *map, int64_t ticks)
                           : rate_between(map->origin, points[next]);
 }
 
-int64_t time_map_unix_ns(struct time_map *map, int64_t recorded, bool is_begin)
+int64_t time_map_search(struct time_map *map, int64_t recorded, bool is_begin)
 {
     int64_t ticks = bounded_time(recorded);
     size_t pauses = count_up_to(&map->pauses, ticks - !is_begin);
@@ -180,7 +180,5 @@ int64_t time_map_unix_ns(struct time_map *map, int64_t recorded, bool is_begin)
         return trace_clock_unix_ns(map->clock, ticks);
     if (ticks < map->from || ticks >= map->until)
         find_piece(map, ticks);
-    double since_ns = (double)(ticks - map->origin.first) * map->rate;
-    since_ns = since_ns > 0x1p61 ? 0x1p61 : since_ns < -0x1p61 ? -0x1p61 : since_ns;
-    return trace_clock_unix_ns(map->clock, map->origin.second + (int64_t)since_ns);
+    return time_map_on_piece(map, ticks);
 }

@@ -39,13 +39,27 @@ void time_map_init(struct time_map *map, const struct trace_clock *clock,
                    const struct journal_header *journal, struct spooled_trace *trace);
 void time_map_destroy(struct time_map *map);
 
-/* What begins during a pause begins as that ends, and what ends during one ends as it begins. */
-int64_t time_map_unix_ns(struct time_map *map, int64_t recorded, bool is_begin);
-
 static inline int64_t trace_clock_unix_ns(const struct trace_clock *clock, int64_t monotonic_ns)
 {
     int64_t unix_ns = bounded_time(monotonic_ns) + clock->unix_offset_ns;
     return unix_ns > 0 ? unix_ns : 0;
+}
+
+static inline int64_t time_map_on_piece(const struct time_map *map, int64_t ticks)
+{
+    double since_ns = (double)(ticks - map->origin.first) * map->rate;
+    since_ns = since_ns > 0x1p61 ? 0x1p61 : since_ns < -0x1p61 ? -0x1p61 : since_ns;
+    return trace_clock_unix_ns(map->clock, map->origin.second + (int64_t)since_ns);
+}
+
+int64_t time_map_search(struct time_map *map, int64_t recorded, bool is_begin);
+
+/* What begins during a pause begins as that ends, and what ends during one ends as it begins. */
+static inline int64_t time_map_unix_ns(struct time_map *map, int64_t recorded, bool is_begin)
+{
+    if (map->pauses.count || recorded < map->from || recorded >= map->until || recorded > MOST_TIME)
+        return time_map_search(map, recorded, is_begin);
+    return time_map_on_piece(map, recorded);
 }
 
 #endif

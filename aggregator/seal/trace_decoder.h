@@ -18,13 +18,31 @@ struct trace_decoder {
     int64_t origin;
     const struct trace_slot *slot, *end;
     uint64_t number;
-    int64_t long_duration;
+    int64_t long_duration, short_base;
+    uint64_t second_short; /* of the last slot */
 };
+
+static inline void decoder_read_short(const struct trace_decoder *decoder, uint64_t bits,
+                                      struct trace_item *item)
+{
+    uint64_t value = slot_value(bits);
+    int64_t end = bounded_time(decoder->short_base + (int64_t)(value >> SHORT_DURATION_BITS));
+    *item = (struct trace_item){
+        .is_event = true,
+        .record = slot_record(bits),
+        .begin = bounded_time(end - (int64_t)(value % (1 << SHORT_DURATION_BITS))),
+        .end = end};
+}
 
 static inline bool decoder_read_slot(struct trace_decoder *decoder, struct trace_slot slot,
                                      struct trace_item *item)
 {
     unsigned kind = slot_kind(slot.bits);
+    if (kind == SLOT_SHORT) {
+        decoder_read_short(decoder, slot.bits, item);
+        decoder->second_short = (uint64_t)slot.time;
+        return true;
+    }
     uint64_t value = slot_value(slot.bits);
     *item = (struct trace_item){.record = slot_record(slot.bits), .number = value};
     if (kind == SLOT_EVENT || kind == SLOT_LINKED) {
@@ -33,7 +51,7 @@ static inline bool decoder_read_slot(struct trace_decoder *decoder, struct trace
             item->number = decoder->number += (uint64_t)(int16_t)slot.time;
             slot.time = decoder->origin + (int64_t)((uint64_t)slot.time >> SLOT_STEP_BITS);
         }
-        item->end = bounded_time(slot.time);
+        item->end = decoder->short_base = bounded_time(slot.time);
         item->begin = bounded_time(
             item->end - (decoder->long_duration ? decoder->long_duration : (int64_t)value));
         decoder->long_duration = 0;
@@ -54,6 +72,11 @@ static inline bool decoder_read_slot(struct trace_decoder *decoder, struct trace
 /* Returns false at the buffer's end. Inline, since a node may have a hundred million events. */
 static inline bool decoder_next(struct trace_decoder *decoder, struct trace_item *item)
 {
+    if (slot_kind(decoder->second_short) == SLOT_SHORT) {
+        decoder_read_short(decoder, decoder->second_short, item);
+        decoder->second_short = 0;
+        return true;
+    }
     do {
         if (decoder->slot == decoder->end) {
             size_t count = spooled_buffer_next(&decoder->buffer, &decoder->slot);

@@ -18,9 +18,11 @@ static bool is_under_lock(const struct trace_writer *writer)
     return writer->kind != BUFFER_THREAD && writer->kind != BUFFER_GPU;
 }
 
-/* Returns whether there is a free slot. */
+/* Returns whether a whole slot is free. */
 static bool make_room(struct trace_writer *writer, int64_t now)
 {
+    if ((uintptr_t)writer->next % sizeof(struct trace_slot))
+        writer->next++;
     if (trace_slot_is_free(writer->next))
         return true;
     if (trace_writer_is_full(writer))
@@ -38,7 +40,8 @@ static struct trace_slot *put(struct trace_writer *writer, int64_t now, int64_t 
 {
     if (!make_room(writer, now))
         return NULL;
-    struct trace_slot *slot = writer->next++;
+    struct trace_slot *slot = (struct trace_slot *)writer->next;
+    writer->next = (uint64_t *)(slot + 1);
     trace_slot_fill(slot, time, bits);
     writer->launch = NULL;
     return slot;
@@ -115,7 +118,7 @@ static bool join_launch(struct trace_writer *writer, struct event event, int64_t
         since >> (64 - SLOT_STEP_BITS) || took >> SLOT_VALUE_BITS)
         return false;
     trace_slot_fill(slot, (int64_t)(since << SLOT_STEP_BITS | (uint16_t)step),
-                    slot_word(SLOT_LINKED, event.record, took));
+                    slot_bits(SLOT_LINKED, event.record, took));
     writer->launch = NULL;
     return true;
 }
@@ -126,13 +129,13 @@ static void put_event(struct trace_writer *writer, struct event event, int64_t o
     if (join_launch(writer, event, origin))
         return;
     if ((took >> SLOT_VALUE_BITS && !put_part(writer, event, took, SLOT_LONG)) ||
-        !put_part(writer, event, event.end, slot_word(SLOT_EVENT, event.record, (uint64_t)took)))
+        !put_part(writer, event, event.end, slot_bits(SLOT_EVENT, event.record, (uint64_t)took)))
         count_dropped(writer);
 }
 
 static void put_launch(struct trace_writer *writer, uint32_t record, uint64_t number, int64_t now)
 {
-    struct trace_slot *slot = put(writer, now, 0, slot_word(SLOT_LAUNCH, record, number));
+    struct trace_slot *slot = put(writer, now, 0, slot_bits(SLOT_LAUNCH, record, number));
     if (!slot)
         return;
     writer->launch = slot;
@@ -171,7 +174,7 @@ void trace_detached(const struct journal_node *node, int64_t begin, int64_t end)
 void trace_thread_begins(struct thread *thread)
 {
     thread->trace.thread = process_offset_of(thread->shared);
-    thread->trace.quick_until = 0;
+    thread->trace.short_span = 0;
 }
 
 /* Returns false in a signal handler that has interrupted the same work. */
@@ -181,18 +184,18 @@ static bool begin_slow_work(struct thread *thread, int64_t now)
     if (writer->is_busy)
         return false;
     writer->is_busy = true;
-    writer->quick_until = 0;
+    writer->short_span = 0;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     int32_t tid = thread->shared->tid;
-    if (writer->tid != tid && put(writer, now, 0, slot_word(SLOT_THREAD, 0, (uint32_t)tid)))
+    if (writer->tid != tid && put(writer, now, 0, slot_bits(SLOT_THREAD, 0, (uint32_t)tid)))
         writer->tid = tid;
     return true;
 }
 
-static void end_slow_work(struct trace_writer *writer, int64_t quick_until)
+static void end_slow_work(struct trace_writer *writer, uint64_t short_span)
 {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    writer->quick_until = quick_until;
+    writer->short_span = short_span;
     writer->is_busy = false;
 }
 
@@ -202,10 +205,9 @@ void trace_launch(uint64_t number)
     if (!trace_is_on() || !thread || thread->current == thread->root ||
         trace_writer_is_full(&thread->trace))
         return;
-    /* The time matters only if the buffer turns out to be full. */
+    /* The time matters only if the buffer turns out to be full, and is not worth a reading. */
     int64_t now = thread_node(thread, thread->current)->entered;
-    if (!trace_slot_is_free(thread->trace.next))
-        now = process_now();
+    now = now > thread->trace.short_base ? now : thread->trace.short_base;
     if (!begin_slow_work(thread, now))
         return;
     put_launch(&thread->trace, thread->current, number, now);
@@ -239,21 +241,25 @@ static __attribute__((noinline)) void visit_slowly(const struct journal_node *no
     }
     put_event(writer, (struct event){process_offset_of(node), node->entered, end},
               process.journal.header->start_ticks);
-    end_slow_work(writer, keep_clocks_compared(end));
+    int64_t span = keep_clocks_compared(end) - end, most = INT64_C(1) << SHORT_SINCE_BITS;
+    writer->short_base = end;
+    end_slow_work(writer, span < 0 ? 0 : span < most ? span : most);
 }
 
 void trace_visit(const struct journal_node *node, int64_t end)
 {
     struct thread *thread = thread_of_caller;
     if (__builtin_expect(thread != NULL, 1)) {
-        struct trace_slot *slot = thread->trace.next;
+        struct trace_writer *writer = &thread->trace;
+        uint64_t *half = writer->next;
         uint64_t took = (uint64_t)(end - node->entered);
-        uint32_t offset = (uint32_t)((const char *)node - thread->journal);
-        if (__builtin_expect(trace_slot_is_free(slot) && end < thread->trace.quick_until &&
-                                 !(took >> SLOT_VALUE_BITS),
+        uint64_t since = (uint64_t)(end - writer->short_base);
+        if (__builtin_expect(trace_slot_is_free(half) && since < writer->short_span &&
+                                 took < 1 << SHORT_DURATION_BITS,
                              1)) {
-            thread->trace.next = slot + 1;
-            trace_slot_fill(slot, end, slot_word(SLOT_EVENT, offset, took));
+            writer->next = half + 1;
+            *half = slot_bits(SLOT_SHORT, (uint32_t)((const char *)node - thread->journal),
+                              since << SHORT_DURATION_BITS | took);
             return;
         }
     }

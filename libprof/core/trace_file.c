@@ -189,5 +189,5 @@ void trace_writer_grow(struct trace_writer *writer, int64_t now)
     struct trace_block *block = block_at(index);
     *writer->link = index;
     writer->link = &block->next;
-    writer->next = block->slots;
+    writer->next = (uint64_t *)block->slots;
 }

@@ -9,10 +9,12 @@
 
 /* The private side of a buffer. Start it as zeros; one thread at a time may use it. */
 struct trace_writer {
-    /* On a block's edge, or NULL, when there is no room. One word says both where and whether, so
-     * that a signal handler cannot leave them at odds. */
-    struct trace_slot *next;
-    int64_t quick_until; /* events that end from this time on need more than a slot */
+    /* The next half of a slot. On a block's edge, or NULL, when there is no room: one word says
+     * both where and whether, so that a signal handler cannot leave them at odds. */
+    uint64_t *next;
+    /* An event can be a SLOT_SHORT if it ends within this span from the base. */
+    int64_t short_base;
+    uint64_t short_span;
 
     enum buffer_kind kind;
     struct trace_buffer *buffer; /* NULL until the first slot */
@@ -34,7 +36,7 @@ void trace_file_create(void);
 /* For the child of a fork. */
 void trace_file_disown(void);
 
-static inline bool trace_slot_is_free(const struct trace_slot *next)
+static inline bool trace_slot_is_free(const uint64_t *next)
 {
     return (uintptr_t)next % TRACE_BLOCK_BYTES != 0;
 }

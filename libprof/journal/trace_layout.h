@@ -18,13 +18,15 @@
 enum {
     TRACE_BLOCK_BYTES = 4096,
     TRACE_LEAST_BYTES = 256 << 10,
-    TRACE_USUAL_BYTES = 32 << 20,
+    TRACE_USUAL_BYTES = 16 << 20,
     TRACE_MAX_BYTES = 1 << 30,
 
     SLOT_KIND_BITS = 3,
     SLOT_RECORD_BITS = 22,
     SLOT_VALUE_BITS = 64 - SLOT_KIND_BITS - SLOT_RECORD_BITS,
     SLOT_STEP_BITS = 16,
+    SHORT_DURATION_BITS = 17,
+    SHORT_SINCE_BITS = SLOT_VALUE_BITS - SHORT_DURATION_BITS,
 };
 _Static_assert(JOURNAL_MAX_BYTES / JOURNAL_ALIGN <= 1 << SLOT_RECORD_BITS, "a record fits a slot");
 
@@ -42,14 +44,18 @@ enum slot_kind {
     /* `time` and one more figure. Of a clock: ticks, and CLOCK_MONOTONIC. Of a pause: the recorded
      * time at which it stood, and the sum of all pauses once it was over. */
     SLOT_PAIR,
+    /* Fresh pages are most of the cost of tracing, so a short event takes half a slot, and `time`
+     * is 0 or the bits of another. The value's lowest bits are the duration, and the others the
+     * end, counted from that of the last event that had a whole slot. */
+    SLOT_SHORT,
 };
 
 struct trace_slot {
+    uint64_t bits; /* from the lowest: the kind, the record and a value */
     int64_t time;
-    uint64_t bits; /* from the lowest bit: the kind, the record and a value */
 };
 
-static inline uint64_t slot_word(enum slot_kind kind, uint32_t offset, uint64_t value)
+static inline uint64_t slot_bits(enum slot_kind kind, uint32_t offset, uint64_t value)
 {
     return (value << SLOT_RECORD_BITS | offset / JOURNAL_ALIGN) << SLOT_KIND_BITS | kind;
 }

@@ -1,14 +1,15 @@
 /* Journals that a program has scribbled on: sealed, merged and reported. Whatever they hold,
- * sealing must succeed and give ranks that a reader accepts. The input is journals back to back. */
+ * sealing must succeed and give ranks that a reader accepts. The input is journals back to back,
+ * each followed by its trace if it has one. */
 #include "fuzz.h"
 #include "journal/environment.h"
-#include "journal/layout.h"
+#include "journal/trace_layout.h"
 #include "merge/partial.h"
 #include "report/overview.h"
 #include "report/report.h"
 #include "seal/manifest.h"
 #include "seal/seal.h"
-#include "store/file.h"
+#include "store/trace_writer.h"
 
 #include <jansson.h>
 #include <sys/stat.h>
@@ -25,6 +26,53 @@ enum {
 
 static struct partial launches[MOST_LAUNCHES];
 static size_t launch_count;
+static struct names merged_ranks;
+
+/* Of the rank whose trace is being sealed. */
+static const struct schema event_schema = {.row_size = sizeof(struct trace_event)};
+static struct table events = {.schema = &event_schema};
+
+/* These three take the place of store/trace_writer.c, and check what model/trace.h promises. */
+
+struct trace_store *trace_store_create(struct store_writer *writer, int64_t rank)
+{
+    (void)writer, (void)rank;
+    return (struct trace_store *)&events;
+}
+
+void trace_store_add(struct trace_store *store, const struct trace_event *added, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        table_append((struct table *)store, &added[i]);
+}
+
+static void check_track(const struct track_row *track, const struct trace_event *all)
+{
+    int64_t *ends = xcalloc((size_t)track->events, sizeof *ends), depth = 0;
+    for (const struct trace_event *event = all; event < all + track->events; event++) {
+        require(event->begin_unix_ns >= (event > all ? event[-1].begin_unix_ns : 0));
+        require(event->duration_ns >= 0 && event->duration_ns <= INT64_MAX - event->begin_unix_ns);
+        while (depth && ends[depth - 1] <= event->begin_unix_ns)
+            depth--;
+        ends[depth++] = event->begin_unix_ns + event->duration_ns;
+        require(track->kind != TRACK_THREAD || depth == 1 || ends[depth - 1] <= ends[depth - 2]);
+    }
+    free(ends);
+}
+
+void trace_store_finish(struct trace_store *store, const struct table *tracks,
+                        struct trace_clock_row clock)
+{
+    (void)store, (void)clock;
+    size_t first = 0;
+    FOR_EACH_ROW (const struct track_row, track, tracks) {
+        require(track->dropped >= 0 && (size_t)track->events <= events.count - first);
+        if (track->events)
+            check_track(track, table_row(&events, first));
+        first += (size_t)track->events;
+    }
+    require(first == events.count);
+}
 
 /* These four take the place of store/file.c, so that ranks go straight into a merge. */
 
@@ -34,10 +82,25 @@ struct store_writer *store_create(const char *path, enum file_kind kind)
     return NULL;
 }
 
+/* A traced rank comes first without its trace, and then with it. */
+static bool is_sealed_twice(const struct profile *profile)
+{
+    char *name = xformat("%s/%" PRId64, profile_launch(profile)->launch_id,
+                         ((const struct rank_row *)profile->ranks.rows)->rank);
+    bool is_known = names_contain(&merged_ranks, name);
+    names_add(&merged_ranks, name);
+    return is_known;
+}
+
 void store_add(struct store_writer *writer, const struct profile *profile)
 {
     (void)writer;
     require(!profile_fault(profile));
+    FOR_EACH_ROW (const struct trace_event, event, &events)
+        require(event->node < profile->tree.count);
+    table_clear(&events);
+    if (is_sealed_twice(profile))
+        return;
     const char *id = profile_launch(profile)->launch_id;
     size_t at = 0;
     while (at < launch_count && strcmp(profile_launch(&launches[at].step)->launch_id, id) != 0)
@@ -66,16 +129,37 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     return 0;
 }
 
+/* Frees `path`. */
+static void write_bytes(char *path, const uint8_t *data, size_t size)
+{
+    FILE *file = fopen(path, "we");
+    require(file && fwrite(data, size, 1, file) == 1 && fclose(file) == 0);
+    free(path);
+}
+
+static void write_process(int number, const uint8_t *data, size_t size)
+{
+    const uint64_t magic = TRACE_MAGIC;
+    struct journal_header header;
+    const uint8_t *trace = size > sizeof header ? memmem(data + sizeof header, size - sizeof header,
+                                                         &magic, sizeof magic)
+                                                : NULL;
+    size_t length = trace ? (size_t)(trace - data) : size;
+    write_bytes(xformat(SPOOL "/%d" JOURNAL_SUFFIX, number), data, length);
+    if (!trace)
+        return;
+    memcpy(&header, data, sizeof header);
+    write_bytes(xformat(SPOOL "/" TRACE_FILE_FORMAT, header.pid, header.start_monotonic_ns), trace,
+                size - length);
+}
+
 static void write_journals(const uint8_t *data, size_t size)
 {
     const uint64_t magic = JOURNAL_MAGIC;
     for (int i = 0; i < MOST_JOURNALS && size; i++) {
         const uint8_t *next = memmem(data + 1, size - 1, &magic, sizeof magic);
         size_t length = next ? (size_t)(next - data) : size;
-        char *path = xformat(SPOOL "/%d" JOURNAL_SUFFIX, i + 1);
-        FILE *file = fopen(path, "we");
-        require(file && fwrite(data, length, 1, file) == 1 && fclose(file) == 0);
-        free(path);
+        write_process(i + 1, data, length);
         data += length;
         size -= length;
     }
@@ -134,6 +218,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < sealed.count; i++)
         folder_remove(sealed.items[i]);
     names_destroy(&sealed);
+    names_destroy(&merged_ranks);
+    merged_ranks = (struct names){0};
 
     while (launch_count) {
         struct partial *launch = &launches[--launch_count];

@@ -1,10 +1,11 @@
-/* Prints a journal that the library's own code has written: `seed_journal RANK`, in an empty
- * folder. Rank 0 ends well, rank 1 is cut off in MPI, and rank 2 is paused and was started by an
- * mpirun. */
+/* Prints a journal and its trace, which the library's own code has written: `seed_journal RANK`, in
+ * an empty folder. Rank 0 ends well, rank 1 is cut off in MPI, and rank 2 is paused and was started
+ * by an mpirun. */
 #include "annotations/metadata.h"
 #include "annotations/regions.h"
 #include "core/timeline.h"
 #include "core/tree.h"
+#include "gpu/host.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -49,12 +50,50 @@ static void start_mpi(struct journal_header *header, int rank)
     thread_self()->shared->envelope = (struct journal_envelope){0, 5, process_offset_of(world)};
 }
 
+static void use_gpu(void)
+{
+    const struct gpu_host *host = jobprof_connect_gpu(GPU_HOST_VERSION);
+    gpu_device device = host->device(&(struct gpu_device_facts){"cuda", 0, "GPU-1", "Some GPU"});
+    uint32_t call = host->call_begin("cudaGraphLaunch", false);
+    gpu_origin origins[] = {host->launch(), host->launch(), 0};
+    host->call_end(call);
+    int64_t now = clock_ns(CLOCK_MONOTONIC);
+    for (int kind = 0; kind < GPU_KIND_COUNT; kind++) /* the last is too long for one slot */
+        host->record(&(struct gpu_operation){origins[kind], host->name(kind, "_Z4axpyv"), device,
+                                             kind % 2, now, now + (INT64_C(1) << 20 * kind), 8});
+    host->settle();
+}
+
+static void pause_within_callback(void)
+{
+    struct thread *thread = thread_self();
+    struct journal_node *node = thread_node(thread, tree_find(thread, "PMIx_Get_nb", NODE_PMIX));
+    int64_t began = process_now();
+    node->calls++;
+    process_set_paused(true);
+    process_set_paused(false);
+    tree_add_detached(node, began);
+}
+
+/* Without the blocks at its end that nothing uses. */
+static bool print_trace(void)
+{
+    const char *bytes = (const char *)trace_header;
+    size_t size = 0;
+    for (int kind = 0; kind < BUFFER_KIND_COUNT; kind++) {
+        size_t first = trace_header->buffers[kind] * (size_t)TRACE_BLOCK_BYTES;
+        size_t end = first + 2 * (size_t)TRACE_BLOCK_BYTES; /* each has one block of slots */
+        size = first && end > size ? end : size;
+    }
+    return fwrite(bytes, size, 1, stdout) == 1;
+}
+
 int main(int argc, char **argv)
 {
     int rank = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
     unsetenv(ENV_NODE_SPOOL);
     setenv(ENV_SPOOL, ".", 1);
-    setenv(ENV_FEATURES, "3", 1);
+    setenv(ENV_FEATURES, "23", 1);
     process_start();
     struct journal_header *header = process_journal();
     if (!header)
@@ -65,6 +104,8 @@ int main(int argc, char **argv)
     send_in_region(&rank);
     pthread_t other;
     if (rank == 0) {
+        use_gpu();
+        pause_within_callback();
         metadata_set("mesh", "fine");
         regions_end("stray");
         regions_end("main");
@@ -80,5 +121,6 @@ int main(int argc, char **argv)
         process_set_paused(true);
         regions_begin("unseen");
     }
-    return fwrite(header, header->used, 1, stdout) == 1 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return fwrite(header, header->used, 1, stdout) == 1 && print_trace() ? EXIT_SUCCESS
+                                                                         : EXIT_FAILURE;
 }
