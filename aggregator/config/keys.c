@@ -27,7 +27,7 @@ const struct key keys[KEY_COUNT] = {
         "MPI calls to leave out. Their time counts as compute, and the report says so."},
     [KEY_JOURNAL_LIMIT] = {"limits.journal", VALUE_SIZE, "32MiB",
         "The most that one process records. Regions may take half.", "64KiB", "256MiB"},
-    [KEY_TRACE_LIMIT] = {"limits.trace", VALUE_SIZE, "16MiB",
+    [KEY_TRACE_LIMIT] = {"limits.trace", VALUE_SIZE, "8MiB",
         "The most that one process traces, at 8 to 16 bytes an event. One thread may take half.",
         "256KiB", "1GiB"},
     [KEY_DEPTH_LIMIT] = {"limits.region_depth", VALUE_COUNT, "200",

@@ -76,6 +76,8 @@ static void shorten_to_nest(struct trace_event *events, size_t count)
 
 void order_nested(struct trace_event *events, size_t count, const uint8_t *depths)
 {
+    if (!count)
+        return;
     put_parents_first(events, count, depths);
     if (!begins_in_order(events, count))
         order_by_begin(events, count);

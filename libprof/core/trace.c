@@ -38,12 +38,12 @@ static bool make_room(struct trace_writer *writer, int64_t now)
 
 static struct trace_slot *put(struct trace_writer *writer, int64_t now, int64_t time, uint64_t bits)
 {
+    writer->launch = NULL;
     if (!make_room(writer, now))
         return NULL;
     struct trace_slot *slot = (struct trace_slot *)writer->next;
     writer->next = (uint64_t *)(slot + 1);
     trace_slot_fill(slot, time, bits);
-    writer->launch = NULL;
     return slot;
 }
 

@@ -16,9 +16,9 @@ struct trace_writer {
     int64_t short_base;
     uint64_t short_span;
 
-    enum buffer_kind kind;
     struct trace_buffer *buffer; /* NULL until the first slot */
     uint32_t *link;              /* in its last block */
+    enum buffer_kind kind;
     uint32_t blocks, spares_used;
     uint32_t thread;
     int32_t tid; /* as the buffer has it */

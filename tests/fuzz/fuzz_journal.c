@@ -30,20 +30,20 @@ static struct names merged_ranks;
 
 /* Of the rank whose trace is being sealed. */
 static const struct schema event_schema = {.row_size = sizeof(struct trace_event)};
-static struct table events = {.schema = &event_schema};
+static struct table taken = {.schema = &event_schema};
 
 /* These three take the place of store/trace_writer.c, and check what model/trace.h promises. */
 
 struct trace_store *trace_store_create(struct store_writer *writer, int64_t rank)
 {
     (void)writer, (void)rank;
-    return (struct trace_store *)&events;
+    return (struct trace_store *)&taken;
 }
 
-void trace_store_add(struct trace_store *store, const struct trace_event *added, size_t count)
+void trace_store_add(struct trace_store *store, const struct trace_event *events, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        table_append((struct table *)store, &added[i]);
+        table_append((struct table *)store, &events[i]);
 }
 
 static void check_track(const struct track_row *track, const struct trace_event *all)
@@ -66,12 +66,12 @@ void trace_store_finish(struct trace_store *store, const struct table *tracks,
     (void)store, (void)clock;
     size_t first = 0;
     FOR_EACH_ROW (const struct track_row, track, tracks) {
-        require(track->dropped >= 0 && (size_t)track->events <= events.count - first);
+        require(track->dropped >= 0 && (size_t)track->events <= taken.count - first);
         if (track->events)
-            check_track(track, table_row(&events, first));
+            check_track(track, table_row(&taken, first));
         first += (size_t)track->events;
     }
-    require(first == events.count);
+    require(first == taken.count);
 }
 
 /* These four take the place of store/file.c, so that ranks go straight into a merge. */
@@ -96,9 +96,9 @@ void store_add(struct store_writer *writer, const struct profile *profile)
 {
     (void)writer;
     require(!profile_fault(profile));
-    FOR_EACH_ROW (const struct trace_event, event, &events)
+    FOR_EACH_ROW (const struct trace_event, event, &taken)
         require(event->node < profile->tree.count);
-    table_clear(&events);
+    table_clear(&taken);
     if (is_sealed_twice(profile))
         return;
     const char *id = profile_launch(profile)->launch_id;

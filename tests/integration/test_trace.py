@@ -110,7 +110,12 @@ def test_every_visit_is_there_in_order_and_on_time(shell, visits):
     run = trace(shell, visits, "nested", 7000)
     (track,) = run.tracks
     assert [event.name for event in track.events] == ["main", *(["step"] + ["inner"] * 7000) * 3]
-    assert (track.kind, track.tid, track.dropped, track.full_unix_ns) == ("thread", track.pid, 0, -1)
+    assert (track.kind, track.tid, track.dropped, track.full_unix_ns) == (
+        "thread",
+        track.pid,
+        0,
+        -1,
+    )
     assert not any(event.is_cut or event.flow for event in track.events)
     assert_on_time(run)
     assert run.warnings == ""
@@ -320,7 +325,10 @@ def test_operations_are_linked_to_the_visits_that_launched_them(play):
     for event in run.events:
         linked.setdefault(event.flow, []).append(event.name)
     assert sorted(linked.pop(0)) == ["alone", "alone", "inner", "inner"]
-    assert list(linked.values()) == [["launch", "late"], ["graph", "early", "in"], ["outer", "held"]] * 2
+    assert (
+        list(linked.values())
+        == [["launch", "late"], ["graph", "early", "in"], ["outer", "held"]] * 2
+    )
 
 
 def test_a_cut_call_keeps_its_flow(play):
