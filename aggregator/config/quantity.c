@@ -35,6 +35,7 @@ static const struct unit units[] = {
     {{"ms"}, 1e-3, QUANTITY_DURATION},
     {{""}, 1, QUANTITY_FRACTION},
     {{"%"}, 0.01, QUANTITY_FRACTION},
+    {{"us", "µs"}, 1e-6, QUANTITY_FINE_DURATION}, /* besides those of a duration */
 };
 
 static const struct {
@@ -45,6 +46,7 @@ static const struct {
     [QUANTITY_SIZE] = {"a size, such as 64MiB", 1},
     [QUANTITY_DURATION] = {"a time, such as 10s, 5min, 12h or 7d", 1e3},
     [QUANTITY_FRACTION] = {"a fraction, such as 0.25 or 25%", 1e9},
+    [QUANTITY_FINE_DURATION] = {"a time, such as 500us, 250ms, 90s or 5min", 1e6},
 };
 
 static const struct unit *find_unit(enum quantity kind, const char *name)
@@ -53,7 +55,7 @@ static const struct unit *find_unit(enum quantity kind, const char *name)
         for (size_t i = 0; unit->kind == kind && i < LENGTH_OF(unit->names); i++)
             if (unit->names[i] && strcasecmp(unit->names[i], name) == 0)
                 return unit;
-    return NULL;
+    return kind == QUANTITY_FINE_DURATION ? find_unit(QUANTITY_DURATION, name) : NULL;
 }
 
 int quantity_parse(enum quantity kind, const char *text, double *value, struct error *error)

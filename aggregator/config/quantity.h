@@ -9,6 +9,7 @@ enum quantity {
     QUANTITY_SIZE,     /* in bytes */
     QUANTITY_DURATION, /* in seconds */
     QUANTITY_FRACTION,
+    QUANTITY_FINE_DURATION, /* in seconds, kept to the microsecond; only for reading */
 };
 
 /* Gives a number that is finite and not negative. */
