@@ -2,6 +2,7 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
+#include "merge/gather.h"
 #include "util/error.h"
 
 #include <getopt.h>
@@ -20,8 +21,8 @@ struct command {
 
 #define SITE_OPTION_HELP "  --site FILE  the site's file (default: the one in plugstack.conf)\n"
 
-extern const struct command run_command, report_command, merge_command, config_command,
-    doctor_command, prune_command, recover_command, hook_command;
+extern const struct command run_command, report_command, export_command, merge_command,
+    config_command, doctor_command, prune_command, recover_command, hook_command;
 
 /* Prints the complaint and where to find help. Returns EXIT_WRONG_CALL. */
 int wrong_call(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -30,6 +31,9 @@ int wrong_call(const struct command *command, const char *format, ...) PRINTF_LI
  */
 int next_option(const struct command *command, int argc, char **argv, const char *letters,
                 const struct option *options);
+
+/* Returns the settings for a command that only looks at the profile at `path`. */
+struct gather gather_to_read(const char *path);
 
 /* Keeps a full quota or a closed pipe an error to report, not a signal to die of. */
 void ignore_write_signals(void);

@@ -7,8 +7,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static const struct format {
     const char *name;
@@ -36,10 +34,7 @@ static int run(int argc, char **argv)
 
     signal(SIGXFSZ, SIG_IGN);
     const char *path = argv[optind];
-    struct gather gather = {.read = sources_read_alone, .may_not_write = true};
-    /* An administrator who looks at a user's profile must leave no file of root's in it. */
-    struct stat status;
-    gather.must_not_write = geteuid() == 0 && stat(path, &status) == 0 && status.st_uid != 0;
+    struct gather gather = gather_to_read(path);
     struct error error;
     int result = gather_path(&gather, path, &error);
     if (result < 0)

@@ -1,0 +1,144 @@
+/* `jobprof export` */
+#include "cli/commands.h"
+#include "config/quantity.h"
+#include "config/values.h"
+#include "export/format.h"
+#include "report/units.h"
+#include "util/user.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MOST_STEPS_NAMED = 12
+};
+
+struct call {
+    const char *format, *output, *step, *ranks, *from, *to;
+};
+
+static struct call read_options(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"format", required_argument, NULL, 'f'}, {"output", required_argument, NULL, 'o'},
+        {"step", required_argument, NULL, 's'},   {"ranks", required_argument, NULL, 'r'},
+        {"from", required_argument, NULL, 'b'},   {"to", required_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},         {0}};
+    struct call call = {.ranks = "all"};
+    for (int option; (option = next_option(&export_command, argc, argv, ":ho:", options)) != -1;) {
+        const char **value = option == 'f'   ? &call.format
+                             : option == 'o' ? &call.output
+                             : option == 's' ? &call.step
+                             : option == 'r' ? &call.ranks
+                             : option == 'b' ? &call.from
+                                             : &call.to;
+        *value = optarg;
+    }
+    return call;
+}
+
+/* Leaves `*time_ns` alone if the option was not given. */
+static int read_time(const char *text, int64_t *time_ns, struct error *error)
+{
+    double seconds;
+    if (text && quantity_parse(QUANTITY_FINE_DURATION, text, &seconds, error) < 0)
+        return -1;
+    if (text)
+        *time_ns = llround(seconds * 1e6) * 1000;
+    return 0;
+}
+
+static int check_step(const struct export_request *request, struct error *error)
+{
+    const struct job *job = &request->input->gather.job;
+    for (size_t i = 0; i < job->step_count; i++)
+        if (export_wants_step(request, &job->steps[i]))
+            return 0;
+    struct names ids = {0};
+    for (size_t i = 0; i < job->step_count && i <= MOST_STEPS_NAMED; i++)
+        names_add(&ids,
+                  xstrdup(i < MOST_STEPS_NAMED ? profile_launch(&job->steps[i])->step_id : "..."));
+    char *list = names_join(&ids, ", ");
+    error_set(error, "%s has no step \"%s\"; it has %s", request->input->path, request->step_id,
+              list);
+    free(list);
+    names_destroy(&ids);
+    return -1;
+}
+
+static int write_export(const struct export_format *format, const struct export_request *request,
+                        const char *path, struct error *error)
+{
+    if (export_input_claims(request->input, path))
+        return fail(error,
+                    "%s would replace a file of a profile, or pass for one; give -o another name",
+                    path);
+    struct output output;
+    if (check_step(request, error) < 0 || output_open(&output, path, format->is_binary, error) < 0)
+        return -1;
+    char *contents = NULL;
+    int result = format->write(request, &output, &contents, error);
+    int64_t bytes = output_size(&output);
+    if (result < 0)
+        output_abandon(&output);
+    else if ((result = output_commit(&output, error)) == 0) {
+        tell_user("wrote %s to %s (%s)", contents, output.name, figure_bytes(bytes).text);
+        format->advise(bytes);
+    }
+    free(contents);
+    return result;
+}
+
+static int run(int argc, char **argv)
+{
+    struct call call = read_options(argc, argv);
+    struct export_input input;
+    struct export_request request = {.input = &input, .step_id = call.step, .to_ns = INT64_MAX};
+    struct error error;
+    const struct export_format *format = export_format_find(call.format, &error);
+    if (!format)
+        return wrong_call(&export_command, "%s", error.text);
+    if (!call.output || !*call.output)
+        return wrong_call(&export_command, "name the file to write with -o");
+    if (argc - optind != 1)
+        return wrong_call(&export_command, "name one profile: its folder, or its profile.h5");
+    if (read_time(call.from, &request.from_ns, &error) < 0)
+        return wrong_call(&export_command, "--from: %s", error.text);
+    if (read_time(call.to, &request.to_ns, &error) < 0)
+        return wrong_call(&export_command, "--to: %s", error.text);
+    if (request.to_ns <= request.from_ns)
+        return wrong_call(&export_command, "--to %s is not after --from %s", call.to,
+                          call.from ? call.from : "0");
+    char *ranks = value_normalise(&keys[KEY_COSTLY_RANKS], call.ranks, &error);
+    if (!ranks)
+        return wrong_call(&export_command, "--ranks: %s", error.text);
+    request.ranks = ranks;
+
+    ignore_write_signals();
+    char *output = user_expand_home(call.output);
+    int result = export_input_open(&input, argv[optind], gather_to_read(argv[optind]), &error);
+    if (result == 0)
+        result = write_export(format, &request, output, &error);
+    if (result < 0)
+        tell_user("%s", error.text);
+    export_input_destroy(&input);
+    free(output);
+    free(ranks);
+    return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+const struct command export_command = {
+    .name = "export",
+    .arguments = "--format FORMAT -o FILE [OPTION...] PATH",
+    .purpose = "write a profile's timeline for another tool",
+    .details =
+        "Writes the trace of a job that ran with --profile=trace. PATH is a job's or a step's\n"
+        "folder, a profile.h5 or a step.h5 with its rank files, or one rank or node file.\n\n"
+        "  --format FORMAT  perfetto, or chrome for the larger JSON form\n"
+        "  -o FILE          the file to write; - is the standard output\n"
+        "  --step ID        only this step\n"
+        "  --ranks LIST     only these ranks of each step: 0-3,7 or 0-1023:64\n"
+        "  --from TIME      only from this long after the timeline's start: 250ms, 90s, 5min\n"
+        "  --to TIME        and only until then\n",
+    .run = run,
+};

@@ -1,0 +1,60 @@
+#include "export/cursor.h"
+
+void cursor_start(struct cursor *cursor, int64_t first, int64_t count)
+{
+    cursor->next = first;
+    cursor->end = first + count;
+    cursor->used = cursor->held = 0;
+    cursor->invalid = cursor->previous_ns = 0;
+}
+
+static bool refill(struct cursor *cursor)
+{
+    if (cursor->has_failed || cursor->next == cursor->end)
+        return false;
+    int64_t count = CURSOR_BLOCK_EVENTS - cursor->next % CURSOR_BLOCK_EVENTS;
+    if (count > cursor->end - cursor->next)
+        count = cursor->end - cursor->next;
+    cursor->has_failed =
+        trace_read(cursor->reader, cursor->next, (size_t)count, cursor->block, cursor->error) < 0;
+    cursor->next += count;
+    cursor->used = 0;
+    cursor->held = cursor->has_failed ? 0 : (size_t)count;
+    return !cursor->has_failed;
+}
+
+bool cursor_next(struct cursor *cursor, struct slice *slice, uint64_t *flow)
+{
+    const struct time_range *range = &cursor->range;
+    while (cursor->used < cursor->held || refill(cursor)) {
+        const struct trace_event *event = &cursor->block[cursor->used++];
+        int64_t begin_ns, end_ns;
+        if (event->begin_unix_ns < cursor->previous_ns || event->duration_ns < 0 ||
+            event->node >= cursor->label_count ||
+            __builtin_add_overflow(event->begin_unix_ns, event->duration_ns, &end_ns)) {
+            cursor->invalid++;
+            continue;
+        }
+        cursor->previous_ns = event->begin_unix_ns;
+        begin_ns = event->begin_unix_ns - range->origin_unix_ns;
+        end_ns -= range->origin_unix_ns;
+        if (begin_ns >= range->to_ns)
+            break;
+        if (begin_ns < range->from_ns && end_ns <= range->from_ns) {
+            cursor->invalid += end_ns <= 0; /* it would be in no range at all */
+            continue;
+        }
+        *slice = (struct slice){
+            .label = &cursor->labels[event->node],
+            .begin_ns = begin_ns > range->from_ns ? begin_ns : range->from_ns,
+            .end_ns = end_ns < range->to_ns ? end_ns : range->to_ns,
+            .is_cut = event->is_cut,
+            .is_clipped = begin_ns < range->from_ns || end_ns > range->to_ns,
+        };
+        *flow = event->flow;
+        return true;
+    }
+    cursor->next = cursor->end;
+    cursor->held = 0;
+    return false;
+}

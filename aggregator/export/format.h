@@ -1,0 +1,37 @@
+/* The formats of `jobprof export`. Each has a file here, and a line in format.c. */
+#ifndef EXPORT_FORMAT_H
+#define EXPORT_FORMAT_H
+
+#include "export/input.h"
+#include "export/output.h"
+
+struct export_request {
+    const struct export_input *input;
+    const char *step_id;    /* one that the job has, or NULL for all */
+    const char *ranks;      /* a list of journal/filters.h */
+    int64_t from_ns, to_ns; /* from the start of the job's timeline; 0 and INT64_MAX for all */
+};
+
+struct export_format {
+    const char *name;
+    bool is_binary;
+    /* Writes the export, and names on stderr what it lacks. It may stop once the output has failed.
+     * Gives the words for what it wrote in `*contents`, as in "12 events of 2 ranks". */
+    int (*write)(const struct export_request *request, struct output *output, char **contents,
+                 struct error *error);
+    /* Tells the user what to do with a finished export of that size. */
+    void (*advise)(int64_t bytes);
+};
+
+extern const struct export_format perfetto_format, chrome_format;
+
+/* Returns NULL, with a suggestion, if there is none of that name. `name` may be NULL. */
+const struct export_format *export_format_find(const char *name, struct error *error);
+
+static inline bool export_wants_step(const struct export_request *request,
+                                     const struct profile *step)
+{
+    return !request->step_id || strcmp(request->step_id, profile_launch(step)->step_id) == 0;
+}
+
+#endif

@@ -1,0 +1,162 @@
+#include "export/input.h"
+
+#include "journal/filters.h"
+#include "store/file.h"
+#include "store/folder.h"
+#include "util/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static enum store_status read_rank_file(struct export_input *input, struct error *error)
+{
+    struct job ranks;
+    enum store_status status =
+        store_read(input->path, LEVEL_RANK, &ranks.steps, &ranks.step_count, error);
+    if (status != STORE_OK)
+        return status;
+    struct partial partial;
+    partial_init(&partial);
+    for (size_t i = 0; i < ranks.step_count; i++)
+        partial_add_rank(&partial, &ranks.steps[i]);
+    partial_finish(&partial);
+    table_append(&partial.step.merge, &(struct merge_row){1});
+    const char *fault = profile_fault(&partial.step);
+    if (fault)
+        error_set(error, "%s: damaged: %s", input->path, fault);
+    else
+        job_put_step(&input->gather.job, &partial.step, profile_launch(&partial.step)->step_id);
+    partial_destroy(&partial);
+    job_destroy(&ranks);
+    input->is_rank_file = true;
+    return fault ? STORE_DAMAGED : STORE_OK;
+}
+
+int export_input_open(struct export_input *input, const char *path, struct gather gather,
+                      struct error *error)
+{
+    *input = (struct export_input){.path = path, .gather = gather};
+    if (is_folder(path)) {
+        input->folder = xstrdup(path);
+        return gather_path(&input->gather, path, error);
+    }
+    /* A link to a merged file leads to the rank files too. */
+    struct stat status;
+    char *target =
+        lstat(path, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(path, NULL) : NULL;
+    const char *file = target ? target : path, *slash = strrchr(file, '/');
+    input->folder = slash ? xstrndup(file, (size_t)(slash - file) + (slash == file)) : xstrdup(".");
+    free(target);
+    enum store_status found = read_rank_file(input, error);
+    if (found == STORE_REFUSED)
+        return gather_path(&input->gather, path, error);
+    return found == STORE_OK ? 0 : -1;
+}
+
+void export_input_destroy(struct export_input *input)
+{
+    gather_destroy(&input->gather);
+    free(input->folder);
+}
+
+/* Returns the job's folder of that launch, whatever it has been renamed to, or NULL. */
+static char *owned_folder(const char *folder, const char *launch_id)
+{
+    struct names names;
+    char *found = NULL;
+    folder_list(folder, STEP_PREFIX, "", &names);
+    for (size_t i = 0; !found && i < names.count; i++) {
+        char *path = xformat("%s/%s", folder, names.items[i]), *owner = step_folder_owner(path);
+        if (owner && strcmp(owner, launch_id) == 0)
+            found = xstrdup(path);
+        free(owner);
+        free(path);
+    }
+    names_destroy(&names);
+    return found;
+}
+
+static char *find_step_folder(const char *folder, const struct launch_row *launch)
+{
+    char *named = step_folder_path(folder, launch->step_id), *owner = step_folder_owner(named);
+    bool is_named = owner ? strcmp(owner, launch->launch_id) == 0 : is_folder(named);
+    free(owner);
+    if (is_named)
+        return named;
+    free(named);
+    char *owned = owned_folder(folder, launch->launch_id);
+    return owned ? owned : xstrdup(folder);
+}
+
+static int compare_text(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* The sorted names of the files that would hold these ranks, if the step was sealed by node. */
+static struct names node_files(const struct profile *step, const char *ranks)
+{
+    struct names names = {0};
+    const char *previous = NULL;
+    FOR_EACH_ROW (const struct rank_row, row, &step->ranks) {
+        if (ranges_contain(ranks, row->rank) && (!previous || strcmp(previous, row->node) != 0))
+            names_add(&names, source_file_name(row->rank, previous = row->node));
+    }
+    if (names.count)
+        qsort(names.items, names.count, sizeof *names.items, compare_text);
+    return names;
+}
+
+static bool may_hold(const char *name, const char *ranks, const struct names *nodes)
+{
+    if (strcmp(ranks, "all") == 0)
+        return true;
+    if (text_starts_with(name, "rank-"))
+        return ranges_contain(ranks, strtoll(name + strlen("rank-"), NULL, 10));
+    return nodes->count &&
+           bsearch(&name, nodes->items, nodes->count, sizeof *nodes->items, compare_text);
+}
+
+size_t export_input_files(const struct export_input *input, const struct profile *step,
+                          const char *ranks, struct names *paths)
+{
+    if (input->is_rank_file) {
+        names_add(paths, xstrdup(input->path));
+        return 1;
+    }
+    const struct launch_row *launch = profile_launch(step);
+    char *folder = find_step_folder(input->folder, launch);
+    struct names files, nodes = node_files(step, ranks);
+    step_folder_sources(folder, &files);
+    step_folder_add_twins_sources(folder, launch->launch_id, &files);
+    for (size_t i = 0; i < files.count; i++)
+        if (may_hold(basename(files.items[i]), ranks, &nodes))
+            names_add(paths, xformat("%s/%s", folder, files.items[i]));
+    size_t count = files.count;
+    names_destroy(&files);
+    names_destroy(&nodes);
+    free(folder);
+    return count;
+}
+
+static bool is_profile_name(const char *name)
+{
+    return strcmp(name, JOB_FILE) == 0 || strcmp(name, STEP_FILE) == 0 ||
+           strcmp(name, OWNER_FILE) == 0 ||
+           (text_ends_with(name, ".h5") &&
+            (text_starts_with(name, "rank-") || text_starts_with(name, "node-") ||
+             text_starts_with(name, DISPLACED_PREFIX)));
+}
+
+bool export_input_claims(const struct export_input *input, const char *path)
+{
+    struct stat ours, theirs;
+    char *target = realpath(path, NULL);
+    bool claims =
+        is_profile_name(basename(path)) || (target && is_profile_name(basename(target))) ||
+        (stat(input->path, &ours) == 0 && S_ISREG(ours.st_mode) && stat(path, &theirs) == 0 &&
+         ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino);
+    free(target);
+    return claims;
+}

@@ -1,0 +1,67 @@
+#include "export/lanes.h"
+
+#include "model/rows.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_DEPTH = MOST_TREE_DEPTH + 1,
+};
+
+struct open_lane {
+    struct lane lane;
+    size_t depth;
+    int64_t *ends_ns; /* of the open slices, innermost last */
+};
+
+static void end_until(const struct lanes *lanes, struct open_lane *open, int64_t now_ns)
+{
+    for (; open->depth && open->ends_ns[open->depth - 1] <= now_ns; open->depth--)
+        if (lanes->writer->end)
+            lanes->writer->end(lanes->output, &open->lane, open->ends_ns[open->depth - 1]);
+}
+
+static void add_lane(struct lanes *lanes)
+{
+    /* A thread has one row of its own. Viewers show other rows of one name as one. */
+    bool is_overflow = lanes->is_thread && lanes->count;
+    char *name = xformat("%s%s", lanes->name, is_overflow ? ", overlapping" : "");
+    lanes->items = xreallocarray(lanes->items, lanes->count + 1, sizeof *lanes->items);
+    struct open_lane *open = &lanes->items[lanes->count++];
+    *open = (struct open_lane){
+        .lane = {lanes->process, ++*lanes->last_id, lanes->is_thread && !is_overflow, name},
+        .ends_ns = xreallocarray(NULL, MOST_DEPTH, sizeof *open->ends_ns),
+    };
+    lanes->writer->lane(lanes->output, &open->lane);
+}
+
+bool lanes_add(struct lanes *lanes, const struct slice *slice, bool may_nest)
+{
+    bool is_instant = slice->end_ns == slice->begin_ns;
+    for (size_t i = 0; i < MOST_LANES; i++) {
+        if (i == lanes->count)
+            add_lane(lanes);
+        struct open_lane *open = &lanes->items[i];
+        end_until(lanes, open, slice->begin_ns);
+        if (open->depth && !(may_nest && slice->end_ns <= open->ends_ns[open->depth - 1] &&
+                             (is_instant || open->depth < MOST_DEPTH)))
+            continue;
+        lanes->writer->begin(lanes->output, &open->lane, slice);
+        if (!is_instant)
+            open->ends_ns[open->depth++] = slice->end_ns;
+        return true;
+    }
+    return false;
+}
+
+void lanes_finish(struct lanes *lanes)
+{
+    for (size_t i = 0; i < lanes->count; i++) {
+        end_until(lanes, &lanes->items[i], INT64_MAX);
+        free((char *)lanes->items[i].lane.name);
+        free(lanes->items[i].ends_ns);
+    }
+    free(lanes->items);
+    lanes->items = NULL;
+    lanes->count = 0;
+}

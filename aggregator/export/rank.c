@@ -1,0 +1,252 @@
+#include "export/rank.h"
+
+#include "export/arrows.h"
+#include "export/lanes.h"
+#include "report/units.h"
+#include "util/demangle.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* That of the instants which we add ourselves. */
+#define NOTE_CATEGORY "jobprof"
+
+/* A note that is not due. */
+#define NEVER INT64_MAX
+
+struct rank_writing {
+    struct canvas *canvas;
+    const struct process *process;
+    const struct table *tree;
+    struct table tracks;
+    bool has_processes; /* more than one */
+    bool is_declared;
+    uint32_t last_label_id;
+    struct arrows *arrows; /* NULL without streams */
+    struct rank_outcome *outcome;
+    struct cursor cursor;
+};
+
+struct track_writing {
+    struct rank_writing *rank;
+    const struct track_row *track;
+    struct lanes lanes;
+    int64_t full_ns, cut_ns; /* when those notes are due */
+};
+
+static char *track_name(const struct rank_writing *rank, const struct track_row *track)
+{
+    struct buffer buffer;
+    FILE *out = buffer_open(&buffer);
+    if (track->kind == TRACK_THREAD && track->tid == track->pid)
+        fputs("main thread", out);
+    else if (track->kind == TRACK_THREAD)
+        fprintf(out, "thread %" PRId64, track->tid);
+    else if (track->kind != TRACK_STREAM)
+        fputs("on any thread", out);
+    else if (track->stream == NOT_KNOWN)
+        fprintf(out, "%s GPU %" PRId64 " other streams", track->backend, track->device);
+    else
+        fprintf(out, "%s GPU %" PRId64 " stream %" PRId64, track->backend, track->device,
+                track->stream);
+    if (rank->has_processes)
+        fprintf(out, " of process %" PRId64, track->pid);
+    char *name = buffer_close(&buffer), *valid = text_valid_utf8(name);
+    free(name);
+    return valid;
+}
+
+/* Labels are filled in at first use, since demangling is slow. */
+static void fill_label(struct rank_writing *rank, struct label *label)
+{
+    const struct tree_key *key = table_row(rank->tree, (size_t)(label - rank->cursor.labels));
+    char *name = key->kind == KIND_KERNEL ? demangle(key->name) : xstrdup(key->name);
+    *label = (struct label){.id = ++rank->last_label_id,
+                            .name = text_valid_utf8(name),
+                            .category = kind_labels[key->kind]};
+    free(name);
+}
+
+static void label_destroy(struct label *label)
+{
+    free(label->name);
+    free(label->spelling);
+}
+
+/* Takes over `text`. */
+static void write_note(struct track_writing *writing, int64_t time_ns, char *text)
+{
+    struct rank_writing *rank = writing->rank;
+    struct label label = {.id = ++rank->last_label_id, .name = text, .category = NOTE_CATEGORY};
+    lanes_add(&writing->lanes,
+              &(struct slice){.label = &label, .begin_ns = time_ns, .end_ns = time_ns}, true);
+    label_destroy(&label);
+}
+
+static void declare(struct track_writing *writing)
+{
+    struct rank_writing *rank = writing->rank;
+    struct canvas *canvas = rank->canvas;
+    canvas->writer->process(canvas->output, rank->process);
+    rank->is_declared = true;
+    /* Viewers count time from the first event, and users read --from and --to off their ruler. */
+    int64_t from_ns = canvas->range.from_ns;
+    if (!canvas->has_begun)
+        write_note(writing, from_ns,
+                   from_ns ? xformat("%.15g s into the timeline", (double)from_ns / 1e9)
+                           : xstrdup("start of the timeline"));
+    canvas->has_begun = true;
+}
+
+static void write_notes_before(struct track_writing *writing, int64_t time_ns)
+{
+    while (writing->full_ns < time_ns || writing->cut_ns < time_ns) {
+        bool is_full = writing->full_ns <= writing->cut_ns;
+        int64_t *due_ns = is_full ? &writing->full_ns : &writing->cut_ns;
+        int64_t dropped = writing->track->dropped;
+        write_note(writing, *due_ns,
+                   is_full ? xformat("trace buffer full: %s later event%s dropped",
+                                     figure_count(dropped).text, plural(dropped))
+                           : xstrdup("cut off: still open when the process ended"));
+        *due_ns = NEVER;
+    }
+}
+
+/* A range that begins after a buffer filled has the note at its start. */
+static int64_t when_full(const struct time_range *range, const struct track_row *track)
+{
+    if (track->dropped <= 0)
+        return NEVER;
+    int64_t full_ns = track->full_unix_ns > 0 ? track->full_unix_ns - range->origin_unix_ns : 0;
+    return full_ns >= range->to_ns ? NEVER : full_ns > range->from_ns ? full_ns : range->from_ns;
+}
+
+static void write_slice(struct track_writing *writing, struct slice *slice, uint64_t flow)
+{
+    struct rank_writing *rank = writing->rank;
+    if (!rank->is_declared)
+        declare(writing);
+    write_notes_before(writing, slice->begin_ns);
+    if (!slice->label->name)
+        fill_label(rank, slice->label);
+    if (flow && rank->arrows && writing->track->kind == TRACK_STREAM)
+        slice->arriving_arrow = arrows_arrive(rank->arrows, flow);
+    else if (flow && rank->arrows)
+        slice->arrows = arrows_leave(rank->arrows, flow, &slice->first_arrow);
+    /* Elsewhere than on a thread, one that lies within another is no part of it. */
+    if (!lanes_add(&writing->lanes, slice, writing->lanes.is_thread)) {
+        rank->outcome->crowded_out++;
+        return;
+    }
+    rank->outcome->events++;
+    rank->outcome->cut += slice->is_cut;
+    if (slice->is_cut && writing->cut_ns == NEVER && slice->end_ns < rank->canvas->range.to_ns)
+        writing->cut_ns = slice->end_ns;
+}
+
+static void write_track(struct rank_writing *rank, const struct track_row *track)
+{
+    struct canvas *canvas = rank->canvas;
+    char *name = track_name(rank, track);
+    struct track_writing writing = {
+        .rank = rank,
+        .track = track,
+        .lanes = {canvas->writer, canvas->output, rank->process, name, track->kind == TRACK_THREAD,
+                  &canvas->last_lane_id},
+        .full_ns = when_full(&canvas->range, track),
+        .cut_ns = NEVER,
+    };
+    if (writing.full_ns != NEVER)
+        rank->outcome->dropped = add_counts(rank->outcome->dropped, track->dropped);
+    struct slice slice;
+    for (uint64_t flow; !canvas->output->cause && cursor_next(&rank->cursor, &slice, &flow);)
+        write_slice(&writing, &slice, flow);
+    rank->outcome->invalid += rank->cursor.invalid;
+    if (!rank->is_declared && writing.full_ns != NEVER)
+        declare(&writing);
+    write_notes_before(&writing, NEVER);
+    lanes_finish(&writing.lanes);
+    free(name);
+}
+
+static void count_operations(struct rank_writing *rank, const struct track_row *track)
+{
+    (void)track;
+    if (!rank->arrows)
+        rank->arrows = arrows_create(rank->canvas->last_arrow_id);
+    struct slice slice;
+    for (uint64_t flow; cursor_next(&rank->cursor, &slice, &flow);)
+        if (flow)
+            arrows_count(rank->arrows, flow);
+}
+
+/* Visits the streams, or all the other tracks. */
+static void visit_tracks(struct rank_writing *rank, bool streams,
+                         void (*visit)(struct rank_writing *rank, const struct track_row *track))
+{
+    int64_t first = 0;
+    FOR_EACH_ROW (const struct track_row, track, &rank->tracks) {
+        if ((track->kind == TRACK_STREAM) == streams) {
+            cursor_start(&rank->cursor, first, track->events);
+            visit(rank, track);
+        }
+        first += track->events;
+    }
+}
+
+static int check_tracks(struct rank_writing *rank, const char *path, struct error *error)
+{
+    const struct track_row *first = rank->tracks.rows;
+    int64_t events = 0;
+    FOR_EACH_ROW (const struct track_row, track, &rank->tracks) {
+        if (track->events < 0 || __builtin_add_overflow(events, track->events, &events))
+            return fail(error, "%s: damaged: a track has an impossible number of events", path);
+        rank->has_processes |= track->pid != first->pid;
+    }
+    return 0;
+}
+
+static int write_tracks(struct rank_writing *rank)
+{
+    struct cursor *cursor = &rank->cursor;
+    cursor->range = rank->canvas->range;
+    cursor->label_count = rank->tree->count;
+    cursor->labels = xcalloc(cursor->label_count, sizeof *cursor->labels);
+    /* A stream that cannot be read need not cost the threads. */
+    visit_tracks(rank, true, count_operations);
+    cursor->has_failed = false;
+    visit_tracks(rank, false, write_track);
+    visit_tracks(rank, true, write_track);
+    if (rank->arrows) {
+        rank->outcome->arrow_trouble = arrows_trouble(rank->arrows);
+        rank->canvas->last_arrow_id = arrows_destroy(rank->arrows);
+    }
+    for (size_t i = 0; i < cursor->label_count; i++)
+        label_destroy(&cursor->labels[i]);
+    free(cursor->labels);
+    return cursor->has_failed ? -1 : 0;
+}
+
+int rank_export(struct canvas *canvas, const struct process *process, const char *path,
+                const struct profile *rank, struct rank_outcome *outcome, struct error *error)
+{
+    *outcome = (struct rank_outcome){0};
+    struct rank_writing *writing = xcalloc(1, sizeof *writing);
+    writing->canvas = canvas;
+    writing->process = process;
+    writing->tree = &rank->tree;
+    writing->tracks.schema = &track_schema;
+    writing->outcome = outcome;
+    writing->cursor.error = error;
+    const struct rank_row *row = rank->ranks.rows;
+    writing->cursor.reader = trace_open(path, row->rank, &writing->tracks, error);
+    int result = writing->cursor.reader ? check_tracks(writing, path, error) : -1;
+    outcome->was_traced = result == 0 && writing->tracks.count;
+    if (outcome->was_traced)
+        result = write_tracks(writing);
+    trace_close(writing->cursor.reader);
+    table_clear(&writing->tracks);
+    free(writing);
+    return result;
+}

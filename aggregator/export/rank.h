@@ -1,0 +1,31 @@
+/* Writes one rank's trace: a process, with lanes for its tracks. */
+#ifndef EXPORT_RANK_H
+#define EXPORT_RANK_H
+
+#include "export/cursor.h"
+#include "model/profile.h"
+
+/* What the ranks of one export share. */
+struct canvas {
+    const struct timeline_writer *writer;
+    struct output *output;
+    struct time_range range;
+    uint32_t last_lane_id;
+    uint64_t last_arrow_id;
+    bool has_begun;
+};
+
+struct rank_outcome {
+    bool was_traced;
+    int64_t events, cut; /* written */
+    int64_t dropped;     /* by full buffers, before the range's end */
+    int64_t invalid, crowded_out;
+    int arrow_trouble; /* an errno, or 0 */
+};
+
+/* Writes nothing if the rank has no event in the range. If the file at `path` fails part of the
+ * way, what has been written stays valid, and `outcome` counts it. */
+int rank_export(struct canvas *canvas, const struct process *process, const char *path,
+                const struct profile *rank, struct rank_outcome *outcome, struct error *error);
+
+#endif

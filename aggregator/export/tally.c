@@ -1,0 +1,94 @@
+#include "export/tally.h"
+
+#include "export/lanes.h"
+#include "journal/filters.h"
+#include "report/units.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    MOST_RUNS = 8
+};
+
+void tally_init(struct tally *tally, int64_t ranks, const char *wanted)
+{
+    *tally = (struct tally){.ranks = ranks, .fates = xcalloc((size_t)ranks, 1)};
+    for (int64_t rank = 0; rank < ranks; rank++)
+        if (ranges_contain(wanted, rank))
+            tally->fates[rank] = FATE_WANTED;
+}
+
+void tally_destroy(struct tally *tally)
+{
+    free(tally->fates);
+}
+
+void tally_add(struct tally *tally, int64_t rank, const struct rank_outcome *outcome,
+               bool is_damaged)
+{
+    tally->fates[rank] |= FATE_FOUND | (outcome->was_traced ? FATE_TRACED : 0) |
+                          (is_damaged ? FATE_DAMAGED : 0) | (outcome->events ? FATE_WRITTEN : 0) |
+                          (outcome->dropped ? FATE_FULL : 0) | (outcome->cut ? FATE_CUT : 0);
+    struct rank_outcome *total = &tally->total;
+    total->events += outcome->events;
+    total->cut += outcome->cut;
+    total->dropped = add_counts(total->dropped, outcome->dropped);
+    total->invalid += outcome->invalid;
+    total->crowded_out += outcome->crowded_out;
+    if (outcome->arrow_trouble)
+        total->arrow_trouble = outcome->arrow_trouble;
+}
+
+int64_t tally_count(const struct tally *tally, enum rank_fate fate)
+{
+    int64_t count = 0;
+    for (int64_t rank = 0; rank < tally->ranks; rank++)
+        count += (tally->fates[rank] & fate) != 0;
+    return count;
+}
+
+/* Names the ranks, if any, that have the fate `with` and none of `without`. Takes over `what`. */
+static void tell_ranks(const struct tally *tally, const char *step_id, unsigned with,
+                       unsigned without, char *what)
+{
+    int64_t *ranks = xreallocarray(NULL, (size_t)tally->ranks, sizeof *ranks), count = 0;
+    for (int64_t rank = 0; rank < tally->ranks; rank++)
+        if ((tally->fates[rank] & (with | without)) == with)
+            ranks[count++] = rank;
+    char *list = text_ranges(ranks, (size_t)count, MOST_RUNS);
+    if (count)
+        tell_user("step %s, rank%s %s: %s", step_id, plural(count), list, what);
+    free(list);
+    free(ranks);
+    free(what);
+}
+
+void tally_tell(const struct tally *tally, const char *step_id)
+{
+    const struct rank_outcome *total = &tally->total;
+    tell_ranks(tally, step_id, FATE_WANTED, FATE_FOUND,
+               xstrdup("left out, with no rank file that can be read"));
+    tell_ranks(tally, step_id, FATE_FOUND, FATE_TRACED | FATE_DAMAGED, xstrdup("not traced"));
+    tell_ranks(tally, step_id, FATE_DAMAGED, 0, xstrdup("left out from the damage on"));
+    tell_ranks(tally, step_id, FATE_FULL, 0,
+               xformat("full buffers dropped %s event%s; raise limits.trace, or record less",
+                       figure_count(total->dropped).text, plural(total->dropped)));
+    tell_ranks(tally, step_id, FATE_CUT, 0,
+               xformat("%s event%s had not ended when the process did",
+                       figure_count(total->cut).text, plural(total->cut)));
+    if (total->invalid)
+        tell_user("step %s: left out %s event%s with an impossible time or name", step_id,
+                  figure_count(total->invalid).text, plural(total->invalid));
+    if (total->crowded_out)
+        tell_user("step %s: left out %s event%s that overlapped %d others on one track", step_id,
+                  figure_count(total->crowded_out).text, plural(total->crowded_out), MOST_LANES);
+    if (total->arrow_trouble == EOVERFLOW)
+        tell_user("step %s: some arrows are missing, as a rank has too many launches; use --from "
+                  "and --to",
+                  step_id);
+    else if (total->arrow_trouble)
+        tell_user("step %s: some arrows are missing, as a temporary file failed (%s); set TMPDIR",
+                  step_id, strerror(total->arrow_trouble));
+}

@@ -1,0 +1,290 @@
+#include "export/timeline.h"
+
+#include "export/tally.h"
+#include "journal/filters.h"
+#include "report/units.h"
+#include "store/file.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    /* Loading takes up to four times a trace's size, and a browser's tab has about 2 GB. */
+    BROWSER_BYTES = 500 << 20,
+    /* Lanes are numbered after processes, and an id must fit in 31 bits. */
+    MOST_PROCESS_ID = 1 << 30,
+    MOST_STEPS_NAMED = 8,
+};
+
+/* Nanoseconds since 1970 fit in 63 bits until then. */
+#define LAST_UNIX_S 9e9
+
+struct timeline {
+    const struct export_request *request;
+    struct canvas canvas;
+    bool names_steps;
+    double span_s;
+    struct names untraced_steps;
+    /* Over the steps that were asked for, and traced. */
+    int64_t steps, most_ranks, files, written_steps;
+    int64_t wanted, found, traced, damaged, written, full, events;
+};
+
+static bool is_traced(const struct profile *step)
+{
+    for (const char *list = profile_launch(step)->features;; list++) {
+        size_t length = strcspn(list, ",");
+        if (length == strlen("trace") && text_starts_with(list, "trace"))
+            return true;
+        if (!*(list += length))
+            return false;
+    }
+}
+
+/* The timeline starts with the first rank of any traced step, whatever the filters are. */
+static void find_span(struct timeline *timeline, const struct job *job)
+{
+    double start_s = INFINITY, end_s = 0;
+    for (size_t i = 0; i < job->step_count; i++) {
+        if (!is_traced(&job->steps[i]))
+            continue;
+        FOR_EACH_ROW (const struct rank_row, row, &job->steps[i].ranks) {
+            if (row->start_unix_s > 0 && row->start_unix_s < LAST_UNIX_S)
+                start_s = fmin(start_s, row->start_unix_s);
+            end_s = fmax(end_s, row->end_unix_s);
+        }
+    }
+    /* Rounded down by more than the error of a double, so that no event comes before it. */
+    int64_t start_ms = start_s < LAST_UNIX_S ? (int64_t)(start_s * 1e3 - 0.01) : 0;
+    timeline->canvas.range.origin_unix_ns = start_ms * 1000000;
+    timeline->span_s = end_s - start_s;
+}
+
+/* Returns the process id of a step's rank 0, and moves `*next` past its last rank. Viewers show
+ * ids, so each ends in its rank: 1000, 1001, and in the next step 2000. */
+static int64_t take_process_ids(int64_t *next, const struct profile *step)
+{
+    int64_t ranks = profile_launch(step)->ranks, round = 1000;
+    while (round < ranks)
+        round *= 10;
+    int64_t first = (*next + round - 1) / round * round;
+    *next = first + ranks;
+    return first;
+}
+
+static char *process_name(const struct timeline *timeline, const char *step_id,
+                          const struct rank_row *row)
+{
+    const char *node = *row->node ? row->node : row->host;
+    char *name = timeline->names_steps
+                     ? xformat("step %s, rank %" PRId64 " on %s", step_id, row->rank, node)
+                     : xformat("rank %" PRId64 " on %s", row->rank, node);
+    char *valid = text_valid_utf8(name);
+    free(name);
+    return valid;
+}
+
+/* Merging may have named the file already. */
+static void tell_damage(const struct timeline *timeline, const struct error *error)
+{
+    if (!names_contain(&timeline->request->input->gather.told, error->text))
+        tell_user("%s", error->text);
+}
+
+static int compare_ranks(const void *first, const void *second)
+{
+    const struct rank_row *a = ((const struct profile *)first)->ranks.rows;
+    const struct rank_row *b = ((const struct profile *)second)->ranks.rows;
+    return COMPARE(a->rank, b->rank);
+}
+
+static void export_file(struct timeline *timeline, const struct launch_row *step, int64_t first_id,
+                        const char *path, struct tally *tally)
+{
+    struct job ranks;
+    struct error error;
+    if (store_read(path, LEVEL_RANK, &ranks.steps, &ranks.step_count, &error) != STORE_OK) {
+        tell_damage(timeline, &error);
+        return;
+    }
+    qsort(ranks.steps, ranks.step_count, sizeof *ranks.steps, compare_ranks);
+    for (size_t i = 0; i < ranks.step_count && !timeline->canvas.output->cause; i++) {
+        const struct launch_row *launch = profile_launch(&ranks.steps[i]);
+        const struct rank_row *row = ranks.steps[i].ranks.rows;
+        if (strcmp(launch->launch_id, step->launch_id) != 0 || row->rank >= tally->ranks) {
+            error_set(&error, "%s: belongs to another run (job %s, step %s)", path, launch->job_id,
+                      launch->step_id);
+            tell_damage(timeline, &error);
+            break;
+        }
+        if (tally->fates[row->rank] != FATE_WANTED) /* or it is in a copy of its file */
+            continue;
+        char *name = process_name(timeline, step->step_id, row);
+        struct process process = {(uint32_t)(first_id + row->rank), name};
+        struct rank_outcome outcome;
+        int result =
+            rank_export(&timeline->canvas, &process, path, &ranks.steps[i], &outcome, &error);
+        if (result < 0)
+            tell_damage(timeline, &error);
+        tally_add(tally, row->rank, &outcome, result < 0);
+        free(name);
+    }
+    job_destroy(&ranks);
+}
+
+/* The ranks that a lone file lacks are not missing. */
+static void want_only_own_ranks(struct tally *tally, const struct profile *step)
+{
+    const struct rank_row *own = step->ranks.rows, *end = own + step->ranks.count;
+    for (int64_t rank = 0; rank < tally->ranks; rank++) {
+        if (own < end && own->rank == rank)
+            own++;
+        else
+            tally->fates[rank] = 0;
+    }
+}
+
+static void export_step(struct timeline *timeline, const struct profile *step, int64_t first_id)
+{
+    const struct export_request *request = timeline->request;
+    const struct launch_row *launch = profile_launch(step);
+    struct tally tally;
+    tally_init(&tally, launch->ranks, request->ranks);
+    if (request->input->is_rank_file)
+        want_only_own_ranks(&tally, step);
+    int64_t wanted = tally_count(&tally, FATE_WANTED);
+    struct names paths = {0};
+    if (wanted)
+        timeline->files +=
+            (int64_t)export_input_files(request->input, step, request->ranks, &paths);
+    for (size_t i = 0; i < paths.count && !timeline->canvas.output->cause; i++)
+        export_file(timeline, launch, first_id, paths.items[i], &tally);
+    if (!timeline->canvas.output->cause)
+        tally_tell(&tally, launch->step_id);
+
+    timeline->steps++;
+    timeline->most_ranks =
+        launch->ranks > timeline->most_ranks ? launch->ranks : timeline->most_ranks;
+    timeline->written_steps += tally.total.events > 0;
+    timeline->wanted += wanted;
+    timeline->found += tally_count(&tally, FATE_FOUND);
+    timeline->traced += tally_count(&tally, FATE_TRACED);
+    timeline->damaged += tally_count(&tally, FATE_DAMAGED) + (tally.total.invalid > 0);
+    timeline->written += tally_count(&tally, FATE_WRITTEN);
+    timeline->events += tally.total.events;
+    timeline->full += tally_count(&tally, FATE_FULL);
+    names_destroy(&paths);
+    tally_destroy(&tally);
+}
+
+static int explain_nothing(const struct timeline *timeline, struct error *error)
+{
+    const struct export_request *request = timeline->request;
+    const char *path = request->input->path;
+    if (!timeline->steps)
+        return fail(error, "%s: no trace was recorded%s%s; run the job again with --profile=trace",
+                    path, request->step_id ? " in step " : "",
+                    request->step_id ? request->step_id : "");
+    if (!timeline->wanted && request->input->is_rank_file)
+        return fail(error, "%s holds none of the ranks %s; name the job's folder", path,
+                    request->ranks);
+    if (!timeline->wanted)
+        return fail(error,
+                    "%s: no rank matches --ranks %s; the highest that was launched is %" PRId64,
+                    path, request->ranks, timeline->most_ranks - 1);
+    if (!timeline->files)
+        return fail(error,
+                    "%s: the rank files are gone, and only they hold the trace; keep "
+                    "step-*/rank-*.h5 or node-*.h5 with the profile, and keep_rank_files true",
+                    path);
+    if (!timeline->found || timeline->damaged)
+        return fail(error, "%s: no event of these ranks can be read", path);
+    if (!timeline->traced)
+        return fail(error,
+                    "%s: these ranks recorded no trace; a rank does if it is in costly_ranks and "
+                    "makes a call or enters a region",
+                    path);
+    if (request->from_ns == 0 && request->to_ns == INT64_MAX)
+        return fail(error, "%s: the trace is empty: no call, region or GPU operation was recorded",
+                    path);
+    if (timeline->full)
+        return fail(error, "%s: no event lies in that range of time, as buffers had filled", path);
+    return fail(error,
+                "%s: no event lies in that range of time; --from and --to count from the "
+                "start of the timeline, which lasts %s",
+                path, figure_seconds(timeline->span_s).text);
+}
+
+static void tell_untraced_steps(const struct names *steps)
+{
+    struct names first = *steps;
+    first.count = first.count < MOST_STEPS_NAMED ? first.count : MOST_STEPS_NAMED;
+    char *list = names_join(&first, ", ");
+    if (steps->count)
+        tell_user("step%s %s%s: not traced", plural((int64_t)steps->count), list,
+                  first.count < steps->count ? ", ..." : "");
+    free(list);
+}
+
+static char *describe(const struct timeline *timeline)
+{
+    struct buffer buffer;
+    FILE *out = buffer_open(&buffer);
+    fprintf(out, "%s event%s of %s rank%s", figure_count(timeline->events).text,
+            plural(timeline->events), figure_count(timeline->written).text,
+            plural(timeline->written));
+    if (timeline->written_steps > 1)
+        fprintf(out, " in %s steps", figure_count(timeline->written_steps).text);
+    return buffer_close(&buffer);
+}
+
+int timeline_export(const struct export_request *request, const struct timeline_writer *writer,
+                    struct output *output, char **contents, struct error *error)
+{
+    const struct job *job = &request->input->gather.job;
+    struct timeline timeline = {
+        .request = request,
+        .canvas = {writer, output, {.from_ns = request->from_ns, .to_ns = request->to_ns}},
+        .names_steps = job->step_count > 1,
+    };
+    find_span(&timeline, job);
+    int64_t next_id = 1;
+    for (size_t i = 0; i < job->step_count; i++)
+        if (is_traced(&job->steps[i]) && export_wants_step(request, &job->steps[i]))
+            take_process_ids(&next_id, &job->steps[i]);
+    if (next_id > MOST_PROCESS_ID)
+        return fail(error, "%s: too many ranks for one timeline; choose a step with --step",
+                    request->input->path);
+    /* Far enough on not to be read as a rank. */
+    timeline.canvas.last_lane_id = (uint32_t)(next_id + 999) / 1000 * 1000;
+
+    writer->start(output);
+    next_id = 1;
+    for (size_t i = 0; i < job->step_count && !output->cause; i++) {
+        const struct profile *step = &job->steps[i];
+        if (export_wants_step(request, step) && is_traced(step))
+            export_step(&timeline, step, take_process_ids(&next_id, step));
+        else if (export_wants_step(request, step))
+            names_add(&timeline.untraced_steps, xstrdup(profile_launch(step)->step_id));
+    }
+    if (writer->finish)
+        writer->finish(output);
+    int result = timeline.events || output->cause ? 0 : explain_nothing(&timeline, error);
+    if (result == 0) {
+        tell_untraced_steps(&timeline.untraced_steps);
+        *contents = describe(&timeline);
+    }
+    names_destroy(&timeline.untraced_steps);
+    return result;
+}
+
+void timeline_advise(int64_t bytes)
+{
+    if (bytes > BROWSER_BYTES)
+        tell_user("a browser may not open a trace of over %s; export less with --ranks 0-3, or "
+                  "--from 10s --to 20s, or serve this one with Perfetto's trace_processor",
+                  figure_bytes(BROWSER_BYTES).text);
+    tell_user("to see it, open it at https://ui.perfetto.dev");
+}
