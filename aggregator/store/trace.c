@@ -143,6 +143,21 @@ int trace_read(struct trace_reader *reader, int64_t first, size_t count, struct 
     return 0;
 }
 
+int64_t trace_next_long(const struct trace_reader *reader, int64_t first)
+{
+    _Static_assert(TRACE_LONG_NS == SEE_LONG_ROW, "the long rows are the index");
+    const struct long_row *rows = reader->long_rows.rows;
+    size_t low = 0;
+    for (size_t high = reader->long_rows.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (rows[middle].event < first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < reader->long_rows.count ? rows[low].event : INT64_MAX;
+}
+
 struct trace_clock_row trace_clock_of(const struct trace_reader *reader)
 {
     return reader->clock;

@@ -17,6 +17,12 @@ struct trace_reader *trace_open(const char *path, int64_t rank, struct table *tr
 int trace_read(struct trace_reader *reader, int64_t first, size_t count, struct trace_event *events,
                struct error *error);
 
+/* Events that last this long have an index, so a reader need not search for them. */
+#define TRACE_LONG_NS INT64_C(0xffffffff)
+
+/* Returns the first event from `first` on that may be a long one, or INT64_MAX. */
+int64_t trace_next_long(const struct trace_reader *reader, int64_t first);
+
 /* Says that the clock was not synchronized if the rank was not traced. */
 struct trace_clock_row trace_clock_of(const struct trace_reader *reader);
 
