@@ -1,19 +1,44 @@
 #include "export/cursor.h"
 
+/* Bisects the track, down to a block. What cannot be read is taken to be late enough. */
+static int64_t find_near(const struct cursor *cursor)
+{
+    const struct time_range *range = &cursor->range;
+    int64_t low = cursor->next, high = cursor->end;
+    while (range->from_ns > TRACE_LONG_NS && high - low > CURSOR_BLOCK_EVENTS) {
+        int64_t middle = low + (high - low) / 2;
+        struct trace_event event;
+        if (trace_read(cursor->reader, middle, 1, &event, &(struct error){{0}}) == 0 &&
+            event.begin_unix_ns >= 0 &&
+            event.begin_unix_ns - range->origin_unix_ns < range->from_ns - TRACE_LONG_NS)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 void cursor_start(struct cursor *cursor, int64_t first, int64_t count)
 {
     cursor->next = first;
     cursor->end = first + count;
     cursor->used = cursor->held = 0;
     cursor->invalid = cursor->previous_ns = 0;
+    cursor->near = find_near(cursor);
 }
 
 static bool refill(struct cursor *cursor)
 {
+    if (cursor->next < cursor->near) {
+        int64_t next_long = trace_next_long(cursor->reader, cursor->next);
+        cursor->next = next_long < cursor->near ? next_long : cursor->near;
+    }
     if (cursor->has_failed || cursor->next == cursor->end)
         return false;
     int64_t count = CURSOR_BLOCK_EVENTS - cursor->next % CURSOR_BLOCK_EVENTS;
-    if (count > cursor->end - cursor->next)
+    if (cursor->next < cursor->near)
+        count = 1;
+    else if (count > cursor->end - cursor->next)
         count = cursor->end - cursor->next;
     cursor->has_failed =
         trace_read(cursor->reader, cursor->next, (size_t)count, cursor->block, cursor->error) < 0;

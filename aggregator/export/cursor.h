@@ -26,6 +26,7 @@ struct cursor {
     bool has_failed; /* the reader has, and every track ends at once from then on */
     int64_t invalid; /* how many of the track's events were left out as impossible */
     int64_t next, end, previous_ns;
+    int64_t near; /* of the events before this one, only long ones can reach the range */
     size_t used, held;
     struct trace_event block[CURSOR_BLOCK_EVENTS];
 };

@@ -39,7 +39,9 @@ static char *track_name(const struct rank_writing *rank, const struct track_row 
 {
     struct buffer buffer;
     FILE *out = buffer_open(&buffer);
-    if (track->kind == TRACK_THREAD && track->tid == track->pid)
+    if (track->kind == TRACK_THREAD && track->tid == NOT_KNOWN)
+        fputs("other threads", out);
+    else if (track->kind == TRACK_THREAD && track->tid == track->pid)
         fputs("main thread", out);
     else if (track->kind == TRACK_THREAD)
         fprintf(out, "thread %" PRId64, track->tid);
@@ -243,8 +245,10 @@ int rank_export(struct canvas *canvas, const struct process *process, const char
     writing->cursor.reader = trace_open(path, row->rank, &writing->tracks, error);
     int result = writing->cursor.reader ? check_tracks(writing, path, error) : -1;
     outcome->was_traced = result == 0 && writing->tracks.count;
-    if (outcome->was_traced)
+    if (outcome->was_traced) {
+        outcome->clock_is_adrift = !trace_clock_of(writing->cursor.reader).synchronized;
         result = write_tracks(writing);
+    }
     trace_close(writing->cursor.reader);
     table_clear(&writing->tracks);
     free(writing);

@@ -16,7 +16,7 @@ struct canvas {
 };
 
 struct rank_outcome {
-    bool was_traced;
+    bool was_traced, clock_is_adrift;
     int64_t events, cut; /* written */
     int64_t dropped;     /* by full buffers, before the range's end */
     int64_t invalid, crowded_out;

@@ -30,7 +30,8 @@ void tally_add(struct tally *tally, int64_t rank, const struct rank_outcome *out
 {
     tally->fates[rank] |= FATE_FOUND | (outcome->was_traced ? FATE_TRACED : 0) |
                           (is_damaged ? FATE_DAMAGED : 0) | (outcome->events ? FATE_WRITTEN : 0) |
-                          (outcome->dropped ? FATE_FULL : 0) | (outcome->cut ? FATE_CUT : 0);
+                          (outcome->dropped ? FATE_FULL : 0) | (outcome->cut ? FATE_CUT : 0) |
+                          (outcome->events && outcome->clock_is_adrift ? FATE_ADRIFT : 0);
     struct rank_outcome *total = &tally->total;
     total->events += outcome->events;
     total->cut += outcome->cut;
@@ -65,8 +66,22 @@ static void tell_ranks(const struct tally *tally, const char *step_id, unsigned 
     free(what);
 }
 
-void tally_tell(const struct tally *tally, const char *step_id)
+static bool spans_hosts(const struct tally *tally, const struct profile *step)
 {
+    const char *host = NULL;
+    FOR_EACH_ROW (const struct rank_row, row, &step->ranks) {
+        if (!(tally->fates[row->rank] & FATE_WRITTEN))
+            continue;
+        if (host && strcmp(host, row->host) != 0)
+            return true;
+        host = row->host;
+    }
+    return false;
+}
+
+void tally_tell(const struct tally *tally, const struct profile *step)
+{
+    const char *step_id = profile_launch(step)->step_id;
     const struct rank_outcome *total = &tally->total;
     tell_ranks(tally, step_id, FATE_WANTED, FATE_FOUND,
                xstrdup("left out, with no rank file that can be read"));
@@ -78,6 +93,9 @@ void tally_tell(const struct tally *tally, const char *step_id)
     tell_ranks(tally, step_id, FATE_CUT, 0,
                xformat("%s event%s had not ended when the process did",
                        figure_count(total->cut).text, plural(total->cut)));
+    if (spans_hosts(tally, step))
+        tell_ranks(tally, step_id, FATE_ADRIFT, 0,
+                   xstrdup("the node's clock was not synchronized, so may be off from the others"));
     if (total->invalid)
         tell_user("step %s: left out %s event%s with an impossible time or name", step_id,
                   figure_count(total->invalid).text, plural(total->invalid));

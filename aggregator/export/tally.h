@@ -13,6 +13,7 @@ enum rank_fate {
     FATE_WRITTEN = 1 << 4,
     FATE_FULL = 1 << 5,
     FATE_CUT = 1 << 6,
+    FATE_ADRIFT = 1 << 7,
 };
 
 struct tally {
@@ -31,6 +32,6 @@ void tally_add(struct tally *tally, int64_t rank, const struct rank_outcome *out
 int64_t tally_count(const struct tally *tally, enum rank_fate fate);
 
 /* Says on stderr what the step's part of the timeline lacks. */
-void tally_tell(const struct tally *tally, const char *step_id);
+void tally_tell(const struct tally *tally, const struct profile *step);
 
 #endif

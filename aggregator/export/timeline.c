@@ -162,7 +162,7 @@ static void export_step(struct timeline *timeline, const struct profile *step, i
     for (size_t i = 0; i < paths.count && !timeline->canvas.output->cause; i++)
         export_file(timeline, launch, first_id, paths.items[i], &tally);
     if (!timeline->canvas.output->cause)
-        tally_tell(&tally, launch->step_id);
+        tally_tell(&tally, step);
 
     timeline->steps++;
     timeline->most_ranks =
@@ -197,7 +197,7 @@ static int explain_nothing(const struct timeline *timeline, struct error *error)
     if (!timeline->files)
         return fail(error,
                     "%s: the rank files are gone, and only they hold the trace; keep "
-                    "step-*/rank-*.h5 or node-*.h5 with the profile, and keep_rank_files true",
+                    "step-*/rank-*.h5 or node-*.h5 with the profile",
                     path);
     if (!timeline->found || timeline->damaged)
         return fail(error, "%s: no event of these ranks can be read", path);

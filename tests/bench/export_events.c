@@ -1,5 +1,5 @@
-/* Makes a trace to export. Usage: export_events regions|kernels EVENTS. The kernels are made up, and
- * recorded as a GPU back end would. */
+/* Makes a trace to export. Usage: export_events regions|kernels EVENTS. The kernels are made up,
+ * and recorded as a GPU back end would. */
 #include "gpu/host.h"
 
 #include <jobprof.h>

@@ -169,6 +169,23 @@ def test_node_files_and_untraced_ranks(shell, ring_program):
     assert "costly_ranks" in refusal(shell, "--ranks", 0, "p")
 
 
+def change_cell(path, table, column, value):
+    with h5py.File(path, "r+") as file:
+        (group,) = file.values()
+        rows = group[table][:]
+        rows[column] = value
+        group[table][:] = rows
+
+
+def test_a_clock_that_may_be_off_is_named(shell, ring):
+    for rank in range(RANKS):
+        change_cell(ring / f"step-0/rank-{rank}.h5", "trace_clock", "synchronized", rank != 2)
+    assert "synchronized" not in export(shell, ring)[1]
+    change_cell(ring / "step-0/rank-2.h5", "ranks", "host", "?")
+    shell.run("jobprof", "merge", ring)
+    assert "rank 2: the node's clock was not synchronized" in export(shell, ring)[1]
+
+
 def test_names_are_any_bytes(shell, names):
     trace(shell, names, *NAMES)
     timeline, _ = export(shell, "p")
