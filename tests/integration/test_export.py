@@ -17,6 +17,7 @@ from timelines import decode, export
 
 RANKS, ROUNDS = 3, 20
 SECOND = 10**9
+TEXT = h5py.string_dtype("utf-8", 9)
 NAMES = ('q"uo\\te', "new\nline\x1b[2J\x7f\x9b", "日本語 🙂", "bad\udcff\udcc3", "x" * 1000)
 
 
@@ -37,7 +38,9 @@ def names(programs):
 
 def trace(shell, *command, settings="", **options):
     (shell.folder / "job.yaml").write_text(f"profile: [trace]\n{settings}\n")
-    return shell.run("jobprof", "run", "--profile", "job.yaml", "-o", "p", "--", *command, **options)
+    return shell.run(
+        "jobprof", "run", "--profile", "job.yaml", "-o", "p", "--", *command, **options
+    )
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +103,9 @@ def test_steps_on_two_nodes(slurm, ring_program):
     folder, output = batch(slurm, script, "-N2")
     timeline, said = export(slurm, folder)
 
-    where = [re.fullmatch(r"(.*) on (\S+)", n).groups() for _, n in sorted(timeline.processes.items())]
+    where = [
+        re.fullmatch(r"(.*) on (\S+)", n).groups() for _, n in sorted(timeline.processes.items())
+    ]
     assert [who for who, _ in where] == [f"step {s}, rank {r}" for s in "02" for r in "01"], output
     assert len({node for _, node in where}) == 2
     check_ring(timeline, 2, "step 0, ")
@@ -191,7 +196,9 @@ def test_names_are_any_bytes(shell, names):
     timeline, _ = export(shell, "p")
     expected = [re.sub("[\udc80-\udcff]", "\ufffd", name) for name in NAMES]
     assert [s.name for s in timeline.slices] == expected
-    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", (shell.folder / "trace.chrome").read_text())
+    assert not re.search(
+        "[\x00-\x09\x0b-\x1f\x7f-\x9f]", (shell.folder / "trace.chrome").read_text()
+    )
 
 
 @pytest.mark.skipif(not (PREFIX / "lib/jobprof/opencl.so").exists(), reason="built without OpenCL")
@@ -254,7 +261,9 @@ def replace_events(path, kind, events):
         (group,) = file.values()
         start = int(group["ranks"][0]["start_unix_s"] * SECOND)
         tracks = group["trace_tracks"][:1]
-        tracks = tracks.astype([(n, "S9" if n == "kind" else tracks.dtype[n]) for n in tracks.dtype.names])
+        tracks = tracks.astype(
+            [("kind", TEXT), *((n, tracks.dtype[n]) for n in tracks.dtype.names[1:])]
+        )
         tracks["kind"], tracks["events"] = kind, len(events)
         short = [(start + a, d if 0 <= d < 2**32 - 1 else 2**32 - 1, n) for a, d, n in events]
         long = [(i, d, 0) for i, (_, d, _) in enumerate(events) if not 0 <= d < 2**32 - 1]
@@ -286,7 +295,9 @@ def test_any_overlaps_and_any_range(shell, names, kind):
 
     whole, _ = export(shell, "p")
     origin = whole.slices[0].begin - events[0][0]
-    assert [(s.begin - origin, s.end - s.begin, "abc".index(s.name)) for s in whole.slices] == events
+    assert [
+        (s.begin - origin, s.end - s.begin, "abc".index(s.name)) for s in whole.slices
+    ] == events
     assert any("/" in path for path in whole.paths()) == (kind == "thread")
     for _ in range(3):
         start, stop = sorted(chance.sample(range(100), 2))

@@ -89,7 +89,9 @@ def test_a_failed_write_leaves_the_old_file(traced):
     (traced.folder / "out").write_text("old")
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))}
     assert "File too large; make room" in failure(traced, *PERFETTO, "-o", "out", "p", **limit)
-    assert "No space left" in failure(traced, "sh", "-c", '"$@" -o - p > /dev/full', "sh", *PERFETTO)
+    assert "No space left" in failure(
+        traced, "sh", "-c", '"$@" -o - p > /dev/full', "sh", *PERFETTO
+    )
     assert "absent/out: No such file" in failure(traced, *PERFETTO, "-o", "absent/out", "p")
     assert "Is a directory" in failure(traced, *PERFETTO, "-o", "p", "p")
     assert (traced.folder / "out").read_text() == "old"
