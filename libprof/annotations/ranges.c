@@ -156,6 +156,10 @@ void ranges_mark(const char *domain, const char *name)
     struct journal_node *node = thread_node(thread, offset);
     node->shortest = 0;
     node->calls++;
+    if (trace_is_on()) {
+        node->entered = process_now();
+        trace_visit(node, node->entered);
+    }
 }
 
 static const char *intern(const char *text)
