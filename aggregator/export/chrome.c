@@ -38,11 +38,12 @@ static inline char *put_text(char *at, const char *text)
 
 static inline char *put_integer(char *at, uint64_t value)
 {
-    char digits[20], *first = digits + sizeof digits;
-    do
-        *--first = (char)('0' + value % 10);
-    while (value /= 10);
-    return mempcpy(at, first, (size_t)(digits + sizeof digits - first));
+    char *end = at + 1;
+    for (uint64_t limit = 10; value >= limit && end < at + 19; limit *= 10) /* below 2^63 */
+        end++;
+    for (char *digit = end; digit > at; value /= 10)
+        *--digit = (char)('0' + value % 10);
+    return end;
 }
 
 static inline char *put_microseconds(char *at, int64_t time_ns)

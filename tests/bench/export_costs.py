@@ -26,6 +26,7 @@ def export(folder: str, format_name: str) -> tuple[float, float]:
     command = [JOBPROF, "export", "--format", format_name, "-o", "export.out", folder]
     runs = []
     for _ in range(REPEATS):
+        Path("export.out").unlink(missing_ok=True)
         # Started from here, it would inherit this process's peak.
         done = subprocess.run([build("export_usage"), *command], capture_output=True, text=True)
         found = re.fullmatch(r"(\S+) (\d+)\n", done.stdout)

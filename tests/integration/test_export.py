@@ -97,6 +97,7 @@ def test_a_timeline_has_what_the_report_counts(shell, ring):
     assert re.fullmatch(r".* events of 3 ranks to trace.perfetto \(.*iB\)\n.*perfetto.dev\n", said)
 
 
+@pytest.mark.full
 def test_steps_on_two_nodes(slurm, ring_program):
     srun = f"srun -N2 -n2 --jobprof={{}} {ring_program}"
     script = "\n".join(srun.format(spec) for spec in ("trace", "mpi", "trace"))
@@ -238,11 +239,22 @@ def test_graphs_in_two_steps(shell, graphs):
     (note,) = timeline.notes[1:]
     assert note.name.startswith("cut off") and (note.lane, note.begin) == (killed.lane, killed.end)
     assert "step 1, rank 0: 1 event had not ended" in said
+    second, _ = export(shell, "p", "--step", 1)
+    assert content(second.slices) == content(s for s in timeline.slices if "step 1" in s.process)
 
     # The reader fails on half an arrow.
     middle = timeline.named("cudaGraphLaunch")[20].begin // 1000 + 2
     assert len(export(shell, "p", "--from", f"{middle}us")[0].arrows) < len(kernels)
     assert len(export(shell, "p", "--to", f"{middle}us")[0].arrows) < len(kernels) / 2
+
+
+def test_marks_are_instants(shell, programs):
+    flags = ("-shared", "-fPIC", "-D_GNU_SOURCE", '-DLABEL="sdk"', "-ldl")
+    library = programs.build("roctx/stand_in.c", *flags, name="libsdk.so")
+    trace(shell, programs.build("roctx/linked.c", "-pthread", library))
+    timeline, _ = export(shell, "p")
+    assert [s.end - s.begin for s in timeline.named("tick")] == [0, 0, 0]
+    assert Counter(timeline.paths())["main/step/tick"] == 3
 
 
 def test_a_full_buffer_is_marked(shell, graphs):
