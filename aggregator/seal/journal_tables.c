@@ -115,6 +115,7 @@ static void add_node(struct conversion *c, const struct journal_node *node, uint
     row->time_s += time_s;
     if (node->kind == NODE_DETACHED) {
         c->times.left_open |= is_open;
+        c->times.is_unbalanced |= is_open;
         if (row->key.parent != NOT_KNOWN) /* this time was none of the parent's */
             ((struct tree_row *)table_row(&c->profile->tree, (size_t)row->key.parent))->self_s +=
                 time_s;
