@@ -12,6 +12,7 @@ import pytest
 from harness import APPS, PREFIX, ROOT, WITH_JOBPROF, by_name, by_path
 from mpis import DOWNLOADS, ENVIRONMENT, download, step_table
 from range_model import random_script
+from test_gpu_opencl import POCL, kernels
 
 FORMS = {
     "a": 1,
@@ -302,3 +303,14 @@ def test_a_forked_child_counts_only_its_own_ranges(play):
     )
     assert (run.calls, run.warnings) == ({"a": 1, "a/b": 1, "child": 1, "own": 1}, [])
     assert [run.results[line] for line in (3, 4, 8, 11)] == [1, 1, 0, 0]
+
+
+def test_a_detached_range_that_never_ends_is_reported(play):
+    (warning,) = play("1 start - a; 1 quit").warnings
+    assert "still open at exit" in warning
+
+
+@pytest.mark.skipif(not (PREFIX / "lib/jobprof/opencl.so").exists(), reason="built without OpenCL")
+def test_ranges_contain_their_gpu_launches(shell, build):
+    run = profile(shell, build("launching.c", "-lOpenCL"), env=POCL)
+    assert (kernels(run.step), run.warnings) == ({"pushed": 2, "pushed/started": 4}, [])
