@@ -322,7 +322,7 @@ void overlap_end(uint64_t id)
         overlaps = overlaps->next;
     if (!overlaps || !lock(overlaps))
         return;
-    bool is_own = overlaps->thread == self;
+    bool is_own = self && overlaps->thread == self;
     if (is_own)
         settle(self);
     if (!end_nested(overlaps, id) && !end_detached(overlaps, id))
