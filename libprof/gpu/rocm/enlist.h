@@ -1,3 +1,4 @@
+/* Notices AMD's runtimes as they register with rocprofiler-register, and loads the module. */
 #ifndef GPU_ROCM_ENLIST_H
 #define GPU_ROCM_ENLIST_H
 
