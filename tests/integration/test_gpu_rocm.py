@@ -63,6 +63,7 @@ def rocm(workshop):
     build("libamdhip64.so.7", "runtime.c", "librocprofiler-register.so.0")
     build("other_tool.so", "other_tool.c", f"{SDK}.1")
     build("libroctracer64.so.4", "roctracer.c")
+    build("empty.so", "-xc", "/dev/null")
     build("player", "player.c", "libamdhip64.so.7", "-rdynamic", *WITH_JOBPROF)
     build("player.so", "player.c", "libamdhip64.so.7", *WITH_JOBPROF)
     return folder
@@ -122,6 +123,11 @@ def in_python(rocm):
     """The player as a library of local scope, as Python loads its extensions."""
     code = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).play_script(sys.argv[2].encode())"
     return ("/usr/bin/python3", "-c", code, rocm / "player.so")
+
+
+def preloading(rocm, *libraries):
+    paths = ":".join(str(rocm / library) for library in libraries)
+    return ("sh", "-c", f'LD_PRELOAD=$LD_PRELOAD:{paths} exec "$@"', "sh", rocm / "player")
 
 
 def covered(spans):
@@ -271,6 +277,23 @@ def test_a_forked_child_counts_nothing_twice(play):
     assert run.warnings == {}
 
 
+@pytest.mark.parametrize(
+    ("libraries", "is_recorded"),
+    [
+        (["libamdocl64.so", "lib/jobprof/opencl.so"], False),
+        (["libamdocl64.so"], True),
+        (["libamdocl64.so", "lib/jobprof/opencl.so", "libomptarget.so"], True),
+    ],
+)
+def test_work_outside_hip_is_left_to_the_opencl_layer(play, rocm, tmp_path, libraries, is_recorded):
+    (tmp_path / "lib/jobprof").mkdir(parents=True)
+    paths = [shutil.copy(rocm / "empty.so", tmp_path / library) for library in libraries]
+    script = [*TWO_KERNELS, "load 2 other", "dispatch 2 0 1 50 60"]
+    run = play(script, player=preloading(rocm, *paths))
+    assert run.counts == {("", "axpy"): 2} | ({("", "other"): 1} if is_recorded else {})
+    assert run.warnings == {}
+
+
 # Loading.
 
 
@@ -321,7 +344,7 @@ def test_an_absent_sdk_harms_nothing(play, rocm, rocm_without_sdk):
 
 
 def test_a_broken_sdk_harms_nothing(play, rocm_without_sdk):
-    shutil.copy(rocm_without_sdk / "libroctracer64.so.4", rocm_without_sdk / f"{SDK}.1")
+    shutil.copy(rocm_without_sdk / "empty.so", rocm_without_sdk / f"{SDK}.1")
     run = play(TWO_KERNELS, player=[rocm_without_sdk / "player"])
     run.assert_stepped_aside("lacks a function")
 
@@ -369,12 +392,8 @@ def test_a_refused_service_is_named(play):
     play(TWO_KERNELS, "STAND_IN_REFUSES=1").assert_stepped_aside("refused a tracing service")
 
 
-def preloading(library, rocm):
-    return ("sh", "-c", f'LD_PRELOAD=$LD_PRELOAD:{rocm / library} exec "$@"', "sh", rocm / "player")
-
-
 def test_roctracer_keeps_working(play, rocm):
-    run = play(TWO_KERNELS, player=preloading("libroctracer64.so.4", rocm))
+    run = play(TWO_KERNELS, player=preloading(rocm, "libroctracer64.so.4"))
     run.assert_stepped_aside("roctracer")
     assert run.output == OLDER_TOOLS
 
@@ -384,7 +403,7 @@ def test_another_tool_stays_first_and_sees_everything(play, rocm, how):
     script = [*TWO_KERNELS, "run env | grep ^ROCP_ || true"]
     listed = f"ROCP_TOOL_LIBRARIES={rocm}/other_tool.so"
     if how == "preloaded":
-        run = play(script, player=preloading("other_tool.so", rocm))
+        run = play(script, player=preloading(rocm, "other_tool.so"))
     else:
         run = play(script, listed, player=in_python(rocm) if "Python" in how else [rocm / "player"])
     assert run.output == f"{listed}\n" * (how != "preloaded") + "tool 0 saw 2 kernels\n"

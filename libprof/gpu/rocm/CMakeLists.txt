@@ -22,7 +22,8 @@ endif()
 add_feature_info("AMD GPUs" ROCPROFILER_SDK_COMPILES
   "needs the headers of rocprofiler-sdk, HIP and HSA, under ROCM_PATH or /opt/rocm")
 if(ROCPROFILER_SDK_COMPILES)
-  add_module(rocm join.c names.c sdk.c tool.c ../drain.c ../../core/elf_object.c ../../core/map.c)
+  add_module(rocm join.c names.c opencl.c sdk.c tool.c
+    ../drain.c ../../core/elf_object.c ../../core/map.c)
   target_include_directories(rocm_module SYSTEM PRIVATE ${ROCPROFILER_SDK_INCLUDE_DIR})
   target_compile_definitions(rocm_module PRIVATE __HIP_PLATFORM_AMD__)
 endif()

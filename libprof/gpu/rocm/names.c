@@ -86,9 +86,10 @@ static rocprofiler_status_t on_agents(rocprofiler_agent_version_t version, const
 
 static void query_agents(void)
 {
-    if (sdk.query_available_agents(ROCPROFILER_AGENT_INFO_VERSION_0, on_agents,
-                                   sizeof(rocprofiler_agent_v0_t),
-                                   NULL) != ROCPROFILER_STATUS_SUCCESS)
+    /* The SDK refuses a size above its own, and the struct has grown within one version. */
+    size_t needed = offsetof(rocprofiler_agent_v0_t, logical_node_type_id) + sizeof(int32_t);
+    if (sdk.query_available_agents(ROCPROFILER_AGENT_INFO_VERSION_0, on_agents, needed, NULL) !=
+        ROCPROFILER_STATUS_SUCCESS)
         host->count_gap(GAP_GPU_OFF, 1, "rocprofiler-sdk did not list the GPUs");
 }
 

@@ -2,6 +2,7 @@
 
 #include "gpu/drain.h"
 #include "gpu/rocm/names.h"
+#include "gpu/rocm/opencl.h"
 
 #include <signal.h>
 #include <time.h>
@@ -13,11 +14,16 @@ enum {
     CLOCK_NOISE_NS = 1000,
 };
 
+/* The origin of work that is not ours to record. */
+#define LEFT_OUT UINT64_MAX
+
 static const struct gpu_host *host;
 static rocprofiler_buffer_id_t buffer;
 static const char *trouble = "rocprofiler-sdk started without jobprof";
 
 /* The launching thread's side. */
+
+static __thread unsigned hip_depth;
 
 static void on_hip_call(rocprofiler_callback_tracing_record_t record, rocprofiler_user_data_t *call,
                         void *unused)
@@ -26,7 +32,9 @@ static void on_hip_call(rocprofiler_callback_tracing_record_t record, rocprofile
     if (record.phase == ROCPROFILER_CALLBACK_PHASE_ENTER) {
         const struct hip_function *function = names_function(record.operation);
         call->value = function ? host->call_begin(function->name, function->blocks) : 0;
+        hip_depth++;
     } else if (record.phase == ROCPROFILER_CALLBACK_PHASE_EXIT) {
+        hip_depth--;
         host->call_end((uint32_t)call->value);
     }
 }
@@ -36,12 +44,17 @@ static void on_code_object(rocprofiler_callback_tracing_record_t record,
 {
     (void)data;
     (void)unused;
-    if (record.operation != ROCPROFILER_CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER ||
-        record.phase != ROCPROFILER_CALLBACK_PHASE_LOAD)
+    if (record.phase != ROCPROFILER_CALLBACK_PHASE_LOAD)
+        return;
+    if (record.operation == ROCPROFILER_CODE_OBJECT_LOAD) {
+        opencl_look();
+        if (!opencl_has_the_rest()) /* or each would be listed twice, and once as idle */
+            names_add_devices();
+    }
+    if (record.operation != ROCPROFILER_CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER)
         return;
     const rocprofiler_callback_tracing_code_object_kernel_symbol_register_data_t *symbol =
         record.payload;
-    names_add_devices();
     if (symbol->kernel_name)
         names_add_kernel(symbol->kernel_id, symbol->kernel_name);
 }
@@ -56,10 +69,12 @@ static int on_launch(rocprofiler_thread_id_t thread, rocprofiler_context_id_t co
     (void)context;
     (void)internal_id;
     (void)unused;
-    origin->value = 0;
-    if (kind == ROCPROFILER_EXTERNAL_CORRELATION_REQUEST_MEMORY_COPY &&
-        operation == ROCPROFILER_MEMORY_COPY_HOST_TO_HOST)
-        return 0; /* no GPU takes part */
+    bool stays_on_host = kind == ROCPROFILER_EXTERNAL_CORRELATION_REQUEST_MEMORY_COPY &&
+                         operation == ROCPROFILER_MEMORY_COPY_HOST_TO_HOST;
+    if (stays_on_host || (!hip_depth && opencl_has_the_rest())) {
+        origin->value = LEFT_OUT;
+        return 0;
+    }
     origin->value = host->launch();
     host->count_gap(GAP_GPU_UNFINISHED, 1, NULL);
     return 0;
@@ -105,6 +120,8 @@ static void book(struct gpu_operation *operation, uint64_t start, uint64_t end, 
 static void book_kernel(const rocprofiler_buffer_tracing_kernel_dispatch_record_t *record,
                         int64_t lead)
 {
+    if (record->correlation_id.external.value == LEFT_OUT)
+        return;
     struct gpu_operation kernel = {
         .origin = record->correlation_id.external.value,
         .name = names_kernel(record->dispatch_info.kernel_id),
@@ -131,7 +148,7 @@ static const char *name_of_copy(const rocprofiler_buffer_tracing_memory_copy_rec
 
 static void book_copy(const rocprofiler_buffer_tracing_memory_copy_record_t *record, int64_t lead)
 {
-    if (record->operation == ROCPROFILER_MEMORY_COPY_HOST_TO_HOST)
+    if (record->correlation_id.external.value == LEFT_OUT)
         return;
     gpu_device source = names_device(record->src_agent_id);
     struct gpu_operation copy = {
