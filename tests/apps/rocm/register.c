@@ -48,7 +48,7 @@ static set_table_function *find_sdk(void)
         sdk = dlopen(beside, RTLD_LAZY | RTLD_GLOBAL);
     }
     entry = sdk ? dlsym(sdk, "rocprofiler_set_api_table") : NULL;
-    fatal_if(!entry, "rocprofiler_set_api_table not found");
+    fatal_if(!entry, "the SDK is wanted but absent");
     return entry;
 }
 

@@ -39,7 +39,7 @@ static void add_listed_tools(void)
         *last = '\0';
     for (char *path; (path = strsep(&rest, ":"));) {
         void *library = *path ? dlopen(path, RTLD_LAZY | RTLD_LOCAL) : NULL;
-        fatal_if(*path && !library, "error dlopening a tool");
+        fatal_if(*path && !library, "a listed tool cannot be loaded");
         if (library)
             add_tool(dlsym(library, "rocprofiler_configure"));
     }

@@ -155,7 +155,7 @@ rocprofiler_query_available_agents(rocprofiler_agent_version_t version,
                                    rocprofiler_query_available_agents_cb_t callback,
                                    size_t agent_size, void *data)
 {
-    fatal_if(!has_gpus, "sysfs nodes path does not exist");
+    fatal_if(!has_gpus, "asked for agents on a node with no driver");
     if (version != ROCPROFILER_AGENT_INFO_VERSION_0 || agent_size > sizeof(rocprofiler_agent_v0_t))
         return ROCPROFILER_STATUS_ERROR;
     rocprofiler_agent_v0_t agents[1 + GPU_COUNT];
@@ -210,7 +210,7 @@ static void deliver(struct context *context)
 rocprofiler_status_t rocprofiler_flush_buffer(rocprofiler_buffer_id_t buffer)
 {
     pthread_mutex_lock(&lock);
-    fatal_if(is_shut_down, "flush request received after the task group was destroyed");
+    fatal_if(is_shut_down, "flushed after the SDK had finished");
     deliver(&contexts[buffer.handle]);
     pthread_mutex_unlock(&lock);
     return ROCPROFILER_STATUS_SUCCESS;
