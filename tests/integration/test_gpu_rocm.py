@@ -130,14 +130,6 @@ def preloading(rocm, *libraries):
     return ("sh", "-c", f'LD_PRELOAD=$LD_PRELOAD:{paths} exec "$@"', "sh", rocm / "player")
 
 
-def covered(spans):
-    total = until = 0
-    for begin, end in sorted(spans):
-        total += max(end, until) - max(begin, until)
-        until = max(end, until)
-    return total
-
-
 # What is recorded.
 
 
@@ -216,7 +208,7 @@ def test_totals_of_random_work(play, seed):
     """More kernels than a buffer holds, reported out of order."""
     chance = random.Random(seed)
     script = [f"load {kernel} k{kernel}.kd" for kernel in range(4)]
-    durations, spans, regions = defaultdict(list), defaultdict(list), []
+    durations, busy_microseconds, regions = defaultdict(list), defaultdict(set), []
     for _ in range(2500):
         if chance.random() < 0.02:
             if regions and chance.random() < 0.6:
@@ -228,7 +220,7 @@ def test_totals_of_random_work(play, seed):
         begin, took = chance.randrange(1, 500_000), chance.randrange(1, 900)
         script.append(f"kernel {kernel} {gpu} {queue} {begin} {begin + took}")
         durations[tuple(regions), f"k{kernel}", gpu, queue + 1].append(took * 1e-6)
-        spans[gpu].append((begin, begin + took))
+        busy_microseconds[gpu].update(range(begin, begin + took))
     run = play([*script, *(f"end {region}" for region in reversed(regions))])
 
     streams = {
@@ -242,7 +234,7 @@ def test_totals_of_random_work(play, seed):
         assert found == pytest.approx([len(times), sum(times), min(times), max(times)])
         if len(times) > 1:
             assert streams[key]["stddev_s"] == pytest.approx(statistics.stdev(times), abs=1e-9)
-    busy = [covered(spans[gpu]) * 1e-6 for gpu in range(3)]
+    busy = [len(busy_microseconds[gpu]) * 1e-6 for gpu in range(3)]
     assert list(run.table("gpu_devices")["busy_s"]) == pytest.approx(busy)
     assert run.warnings == {}
 
