@@ -201,7 +201,7 @@ static void end_job(spank_t spank)
     helper_init(&helper, "job-end");
     helper.is_unasked = !state.spool || state.is_unasked;
     helper_add_number(&helper, "ms", now_ms() - state.start_ms);
-    helper_add_number(&helper, "killed", WIFSIGNALED(status));
+    helper_add_number(&helper, "killed", WIFSIGNALED(status) ? WTERMSIG(status) : 0);
     helper_add_number(&helper, "profiled", state.spool != NULL);
     helper_add_job(&helper, job_variable, spank);
     run_as_user(spank, &helper);
