@@ -138,20 +138,29 @@ static void drop_loader_variables(void)
         *kept = NULL;
 }
 
+/* A cancelled step is signalled again while it is being sealed. proctrack/linuxproc then kills each
+ * descendant of slurmstepd that has another name, so the helper must be none by its exec. */
+static void wait_to_be_orphaned(pid_t parent)
+{
+    while (getppid() == parent)
+        nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+}
+
 static _Noreturn void exec_helper(char **argv, const struct helper_user *user, int output)
 {
     static char *const no_environment[] = {"PATH=/usr/bin:/bin", NULL};
     sigset_t none;
     sigemptyset(&none);
     signal(SIGCHLD, SIG_DFL);
+    signal(SIGTERM, SIG_IGN); /* the job is being ended, which is when its profile matters most */
     if (setsid() < 0 || dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 ||
         dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) < 0 || (user && !become(user)))
         _exit(1);
     close_from(3);
     drop_loader_variables();
-    /* Fork again: Slurm may signal every descendant of slurmstepd while the step is being sealed.
-     */
+    pid_t parent = getpid();
     if (fork() == 0) {
+        wait_to_be_orphaned(parent);
         sigprocmask(SIG_SETMASK, &none, NULL);
         /* Past our own preloaded library, which would count this as a program that it missed. */
         syscall(SYS_execve, argv[0], argv, user ? no_environment : environ);

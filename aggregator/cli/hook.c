@@ -187,8 +187,15 @@ static bool was_too_short(struct hook *hook)
 
 static void gather_noted_folder(void *context)
 {
-    const struct hook *hook = context;
-    finish_job(hook->note->folder, hook->facts.job_id, &(struct names){0}, !hook->note->automatic);
+    struct hook *hook = context;
+    const struct job_note *note = hook->note;
+    /* Only an srun learns when the nodes have sealed, and SIGKILL may have taken it too. */
+    bool may_be_early = number(hook, "killed") == SIGKILL;
+    finish_job(note->folder, hook->facts.job_id, &(struct names){0},
+               !note->automatic && !may_be_early);
+    if (may_be_early && !note->automatic)
+        tell_user("after SIGKILL, nodes may still be saving ranks; `jobprof report %s` adds them",
+                  note->folder);
 }
 
 /* Gathers the folders in which the job's sruns on this node have put steps. */
@@ -264,7 +271,6 @@ static int run(int argc, char **argv)
         return wrong_call(NULL, "`jobprof hook` is for the Slurm plugin");
 
     ignore_write_signals();
-    signal(SIGTERM, SIG_IGN); /* the job is being ended, which is when its profile matters most */
     struct hook hook = {.arguments = argv + 2};
     seal_set_deadline((double)number(&hook, "deadline"));
     /* Sealing needs nothing but the spool, whatever has become of the site's file. */

@@ -43,7 +43,8 @@ def shell(tmp_path):
 
 @pytest.fixture(scope="session")
 def cluster():
-    with Cluster() as started:
+    # Slurm's default, under which a cancelled srun waits for as long as sealing may take.
+    with Cluster("--set", "KillWait=30") as started:
         yield started
 
 

@@ -2,8 +2,11 @@
 
 import os
 import re
+import shlex
 import shutil
+import signal
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -134,6 +137,67 @@ def test_the_usual_deadline_drains_no_node_of_a_cancelled_job(site, member, publ
         wait_until((member.folder / "up").exists, "the step")
         member.run("scancel", job)
         assert 'gave up on "seal" after 20 s' in wait_for_job(member, job)
+
+
+WAITING_TASK = ("sh", "-c", "echo $SLURM_JOB_ID >up-$SLURM_PROCID; exec sleep 600")
+
+
+def wait_for_two_tasks(member):
+    def job_ids():
+        return [word for path in member.folder.glob("up-*") for word in path.read_text().split()]
+
+    wait_until(lambda: len(job_ids()) == 2, "the tasks to start")
+    return job_ids()[0]
+
+
+def rank_1_sealed_after_go(member, prefix):
+    """Its helper leaves the file "held", and waits for the file "go"."""
+    hold = f"cd {member.folder}; touch held; until [ -e go ]; do sleep .02; done"
+    script = f'case "$*" in "hook seal "*exit=1:*) {hold};; esac; exec "${{0%/*}}/original" "$@"'
+    return replaced(prefix / "bin/jobprof", script)
+
+
+def test_signals_for_a_cancelled_step_miss_its_helper(site, member, public_prefix, public_build):
+    """srun answers a cancellation with a SIGKILL of its own, which comes as sealing begins."""
+    stack = site.cluster.folder / "plugstack.conf"
+    plugin = public_build("slurm/slow_detach.c", "-shared", "-fPIC")
+    stack.write_text(f"optional {plugin}\n{stack.read_text()}")
+    command = ("srun", "-N2", "--jobprof-dir=out", *WAITING_TASK)
+    with rank_1_sealed_after_go(member, public_prefix), member.start(*command) as srun:
+        step = f"{wait_for_two_tasks(member)}.0"
+        member.run("scancel", step)
+        wait_until(lambda: (member.folder / "held").exists() or srun.poll(), "the helper")
+        member.run("scancel", step, check=False)
+        time.sleep(0.3)  # for the signal to arrive
+        member.run("touch", "go")
+        _, err = srun.communicate(timeout=60)
+        wait_until(lambda: not member.run("squeue", "-h").stdout, "the job to end")
+    assert "or it was killed" not in err
+    assert (member.step("out")["missing_ranks"], site.spools()) == ([], [])
+
+
+@pytest.mark.parametrize("keep", [pytest.param("yes", marks=pytest.mark.full), "no"])
+@pytest.mark.parametrize("srun", ["is killed", pytest.param("gives up", marks=pytest.mark.full)])
+def test_a_report_adds_a_node_that_srun_did_not_wait_for(site, member, public_prefix, srun, keep):
+    (member.folder / "job.yaml").write_text(f"output: out\nkeep_rank_files: {keep}")
+    script = f"echo $$ >script; srun {shlex.join(WAITING_TASK)}"
+    with rank_1_sealed_after_go(member, public_prefix):
+        job = submit(member, script, "-N2", "--jobprof=job.yaml", "--output=output")
+        wait_for_two_tasks(member)
+        if srun == "is killed":
+            os.killpg(int((member.folder / "script").read_text()), signal.SIGKILL)
+            notice = "nodes may still be saving ranks; `jobprof report"
+        else:  # after KillWait and two seconds
+            member.run("scancel", f"{job}.0")
+            notice = "rank 1: missing from this profile"
+        wait_until(lambda: notice in (member.folder / "output").read_text(), "the notice", 15)
+        member.run("touch", "go")
+        wait_for_job(member, job)
+    assert "no rank was recorded" not in (member.folder / "output").read_text()
+    step = member.step("out")
+    assert all(rank["signal"] in (signal.SIGTERM, signal.SIGKILL) for rank in step["per_rank"])
+    assert (step["missing_ranks"], site.spools()) == ([], [])
+    assert member.step("out/profile.h5") == step
 
 
 @pytest.mark.parametrize("script", ["kill -SEGV $$", "echo noise; exit 127", "yes"])
