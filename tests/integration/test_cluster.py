@@ -75,6 +75,11 @@ def test_start_listens_on_loopback_and_stop_ends_running_jobs(ordinary, script, 
     assert_gone(folder)
 
 
+def test_a_fence_holds_across_the_nodes(slurm, programs):
+    flags = slurm.run("pkg-config", "--cflags", "--libs", "pmix").stdout.split()
+    assert slurm.run("srun", "-N2", programs.build("slurm/fence.c", *flags)).stdout == "held\n"
+
+
 @pytest.mark.parametrize(
     ("kill", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)]
 )

@@ -18,15 +18,20 @@ def stuck(public_build):
 
 
 def wait_until_stuck(member):
-    """Returns the ranks' pids, once they have had time to enter the barrier."""
+    """Returns the ranks' pids, once each is where it stays."""
 
     def pids():
         found = [path.read_text() for path in sorted(member.folder.glob("stuck-?"))]
         return len(found) == 4 and all(found) and [int(pid) for pid in found]
 
-    found = wait_until(pids, "the ranks")
-    time.sleep(0.5)
-    return found
+    return wait_until(pids, "the ranks")
+
+
+def has_ended(pid):
+    try:
+        return not Path(f"/proc/{pid}/cmdline").read_bytes()
+    except OSError:
+        return True
 
 
 def check_stuck_profile(member, path, culprit_inside=("solve", "checkpoint")):
@@ -51,7 +56,9 @@ def check_opening(member, folder):
 
 
 @pytest.mark.parametrize("asked", [True, False])
-@pytest.mark.parametrize("cancel", ["{}", "{}.0", "--full --signal=KILL {}"])
+@pytest.mark.parametrize(
+    "cancel", ["{}", "{}.0", pytest.param("--full --signal=KILL {}", marks=pytest.mark.full)]
+)
 def test_scancel(site, member, stuck, cancel, asked):
     site.automatic()
     job = submit(member, f"srun {stuck}", *FOUR_TASKS, *["--profile"] * asked)
@@ -86,10 +93,16 @@ def test_the_time_limit(site, member, stuck):
     ],
 )
 def test_a_rank_that_dies(site, member, stuck, launcher, ending, how):
-    script = f"ulimit -c 0; {launcher} {stuck} {ending}"
+    # By default mpirun waits a second between its signals to the ranks that are left.
+    script = f"ulimit -c 0; OMPI_MCA_odls_base_sigkill_timeout=0 {launcher} {stuck} {ending}"
     job = submit(member, script, *FOUR_TASKS, "--profile")
-    wait_until_stuck(member)
+    pids = wait_until_stuck(member)
     member.run("touch", "go")
+    wait_until(lambda: all(map(has_ended, pids)), "the ranks to end")
+    try:
+        wait_until(lambda: not member.run("squeue", "-h", "-j", job).stdout, "the job", 5)
+    except AssertionError:  # Open MPI 4's mpirun can deadlock on its way out
+        member.run("scancel", job, check=False)
     wait_for_job(member, job)
     inside = ("solve", "checkpoint") + ("MPI_Abort",) * (ending == "abort")
     step = check_stuck_profile(member, f"jobprof-{job}", inside)
@@ -111,8 +124,10 @@ def test_journals_outlive_whoever_was_to_seal_them(site, member, stuck):
         assert "nothing to recover" in member.run("jobprof", "recover").stderr
         for pid in (mpirun, *pids):
             os.kill(pid, signal.SIGKILL)
-    time.sleep(2)
+    wait_until(lambda: all(map(has_ended, pids)), "the ranks to end")
     member.run("srun", "--profile", "true")
+    # The step waits only a second for the recovery.
+    wait_until(lambda: len(list(member.folder.glob("out/*/rank-*.h5"))) == 4, "the recovery")
     step = check_stuck_profile(member, "out")
     assert "nobody saw a process end" in str(step["warnings"])
     assert max(ending["inside_s"] for ending in step["ended"]) < 0.001
@@ -125,7 +140,7 @@ def commands(member, path):
     return sorted(step["command"].split(" ", 1)[1] for step in steps)
 
 
-@pytest.fixture(params=["yes", "no"])
+@pytest.fixture(params=[pytest.param("yes", marks=pytest.mark.full), "no"])
 def fixed_output(request, member):
     (member.folder / "job.yaml").write_text(f"output: out\nkeep_rank_files: {request.param}")
     yield "--jobprof=job.yaml"

@@ -1,16 +1,20 @@
 /* Makes 100 reductions. Then rank 2 stops in a region and the others wait for it in a barrier. Each
- * leaves a file "stuck-RANK" with its pid first. Once there is a file "go", rank 2 ends in the way
- * that the argument names. */
-#include "start.h"
-
+ * leaves a file "stuck-RANK" with its pid when it is there. Once there is a file "go", rank 2 ends
+ * in the way that the argument names. */
 #include <jobprof.h>
 #include <mpi.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-static void announce(int rank)
+static int rank;
+static _Thread_local bool announces_wait;
+
+static void announce(void)
 {
     char name[32];
     snprintf(name, sizeof name, "stuck-%d", rank);
@@ -19,6 +23,15 @@ static void announce(int rank)
         fprintf(file, "%d\n", getpid());
         fclose(file);
     }
+}
+
+/* Open MPI calls this while it waits, given mpi_yield_when_idle. */
+int sched_yield(void)
+{
+    if (announces_wait)
+        announce();
+    announces_wait = false;
+    return (int)syscall(SYS_sched_yield);
 }
 
 static void end(const char *how)
@@ -36,17 +49,18 @@ static void end(const char *how)
 
 int main(int argc, char **argv)
 {
-    int rank = 0, sum = 0;
-    start_mpi(&argc, &argv);
+    int sum = 0;
+    MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     jobprof_begin("solve");
     for (int i = 0; i < 100; i++)
         MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    if (rank == 2)
+    if (rank == 2) {
         jobprof_begin("checkpoint");
-    announce(rank);
-    if (rank == 2)
+        announce();
         end(argc > 1 ? argv[1] : "");
+    }
+    announces_wait = true;
     MPI_Barrier(MPI_COMM_WORLD);
     return MPI_Finalize();
 }

@@ -1,13 +1,11 @@
 /* Adds up the ranks with three calls of MPI_Allreduce. Rank 0 prints the size and the sum. */
-#include "start.h"
-
 #include <mpi.h>
 #include <stdio.h>
 
 int main(int argc, char **argv)
 {
     int rank, size, sum = 0;
-    start_mpi(&argc, &argv);
+    MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     for (int i = 0; i < 3; i++)
