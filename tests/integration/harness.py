@@ -1,10 +1,13 @@
 """What the integration tests share: running commands, the cluster, and reading reports."""
 
+import functools
 import json
 import os
 import pwd
+import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -28,6 +31,9 @@ def local_environment():
         "OMPI_MCA_btl_tcp_if_include": "lo",
         "OMPI_MCA_oob_tcp_if_include": "lo",
         "PRTE_MCA_if_include": "lo",
+        # Looking for fabrics, displays and GPUs would be most of each launch's time.
+        "OMPI_MCA_pml": "ob1",
+        "HWLOC_PLUGINS_PATH": "/nonexistent",
     }
 
 
@@ -85,6 +91,19 @@ class OrdinaryShell(Shell):
         return super().start(*command, env=env, **options)
 
 
+@functools.cache
+def hasty_controller():
+    """A folder for PATH, with a slurmctld that starts batch jobs at once."""
+    folder = tempfile.TemporaryDirectory(prefix="jobprof-test.")
+    flags = ("-D_GNU_SOURCE", "-shared", "-fPIC")
+    library = Programs(Path(folder.name)).build("slurm/hasty.c", *flags)
+    if real := shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin:/sbin"):
+        script = Path(folder.name, "slurmctld")
+        script.write_text(f'#!/bin/sh\nLD_PRELOAD={library} exec {real} "$@"\n')
+        script.chmod(0o755)
+    return folder
+
+
 class Cluster:
     """A private cluster, for as long as the `with` block lasts."""
 
@@ -95,6 +114,7 @@ class Cluster:
         script = ROOT / "jobscripts/cluster"
         start = 'exports=$("$0" start "$@") && eval "$exports" && env -0'
         shell = Shell("/", local_environment())
+        shell.environment["PATH"] = f"{hasty_controller().name}:{shell.environment['PATH']}"
         listing = shell.run("bash", "-c", start, script, "--prefix", PREFIX, *self.options).stdout
         self.environment = dict(entry.split("=", 1) for entry in listing.split("\0") if entry)
         # Allowed to oversubscribe, Open MPI 5 would put every rank on the first node.

@@ -6,6 +6,12 @@ import pytest
 from harness import PREFIX, ROOT, WITH_JOBPROF, by_name, by_path, wait_for_job
 
 
+@pytest.fixture
+def heat(programs):
+    source = ROOT / "jobscripts/heat.c"
+    return programs.build(source, "-O3", *WITH_JOBPROF, compiler="mpicc.openmpi")
+
+
 def assert_is_heat(step):
     assert (step["ranks"], step["nodes"], step["complete"]) == (2, 2, True)
     assert by_path(step["regions"])["solve/stencil"]["calls"] == 2000
@@ -21,9 +27,9 @@ def test_the_demo_prints_a_report(shell):
 
 
 @pytest.mark.parametrize(("script", "steps"), [("steps.sbatch", 2), ("mpirun.sbatch", 1)])
-def test_the_batch_scripts(slurm, programs, script, steps):
-    heat = programs.build(ROOT / "jobscripts/heat.c", *WITH_JOBPROF, compiler="mpicc.openmpi")
-    job = slurm.run("sbatch", "--wait", "--parsable", ROOT / "jobscripts" / script, heat).stdout
+def test_the_batch_scripts(slurm, heat, script, steps):
+    job = slurm.run("sbatch", "--parsable", ROOT / "jobscripts" / script, heat).stdout
+    wait_for_job(slurm, job.strip())
     report = slurm.report(f"jobprof-{job.strip()}/profile.h5")
     assert len(report["steps"]) == steps
     assert_is_heat(report["steps"][-1])
@@ -34,8 +40,7 @@ def test_the_example_plugstack_line_names_the_installed_plugin():
     assert (PREFIX / line.removeprefix("optional /usr/local/")).is_file()
 
 
-def test_the_example_job_file_and_its_script(slurm, programs):
-    heat = programs.build(ROOT / "jobscripts/heat.c", *WITH_JOBPROF, compiler="mpicc.openmpi")
+def test_the_example_job_file_and_its_script(slurm, heat):
     slurm.run("cp", ROOT / "configs/job.yaml", ".")
     job = slurm.run("sbatch", "--parsable", ROOT / "jobscripts/settings.sbatch", heat).stdout
     wait_for_job(slurm, job.strip())

@@ -27,10 +27,16 @@ def jobprofs_lines(text):
 
 
 @needs_root
-@pytest.mark.parametrize("asked", [True, False])
 @pytest.mark.parametrize(
-    ("trouble", "cause"),
-    [(sites.full, "No space left"), (sites.read_only, "Read-only"), (sites.stalled, "gave up on")],
+    ("trouble", "cause", "asked"),
+    [
+        (sites.full, "No space left", True),
+        (sites.full, "No space left", False),
+        (sites.read_only, "Read-only", True),
+        (sites.read_only, "Read-only", False),
+        pytest.param(sites.stalled, "gave up on", True, marks=pytest.mark.full),
+        (sites.stalled, "gave up on", False),
+    ],
 )
 def test_output_that_cannot_be_written_is_recovered_by_the_next_step(
     site, member, trouble, cause, asked
@@ -200,7 +206,7 @@ def test_a_report_adds_a_node_that_srun_did_not_wait_for(site, member, public_pr
     assert member.step("out/profile.h5") == step
 
 
-@pytest.mark.parametrize("script", ["kill -SEGV $$", "echo noise; exit 127", "yes"])
+@pytest.mark.parametrize("script", ["kill -SEGV $$", "echo noise; exit 127", "yes $(seq 200)"])
 def test_a_broken_helper_is_not_noticed_by_plain_jobs(site, member, public_prefix, script):
     site.automatic()
     with replaced(public_prefix / "bin/jobprof", script):
@@ -301,7 +307,7 @@ def test_tiny_steps_create_no_file(site, member, steps):
     assert not list(site.spool.glob("*/*"))
 
 
-@pytest.mark.parametrize("launcher", ["srun", "jobprof run"])
+@pytest.mark.parametrize("launcher", ["srun", pytest.param("jobprof run", marks=pytest.mark.full)])
 def test_a_step_ends_with_the_same_calls_after_a_thousand_others(site, member, launcher):
     script = f"""
         trace() {{ strace -ff -e trace=%file,getdents64 -o "$1" {launcher} true; }}

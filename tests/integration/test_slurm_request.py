@@ -1,7 +1,7 @@
 """Every way to ask srun, sbatch and salloc for a profile, and every way not to."""
 
 import pytest
-from harness import Cluster, Shell, batch, profiles
+from harness import Cluster, Shell, batch, profiles, wait_for_job
 
 DEFAULT = ["mpi", "regions", "gpu"]
 
@@ -87,8 +87,8 @@ def test_the_applications_arguments_are_untouched(slurm, options):
 def test_a_batch_scripts_arguments_are_untouched(slurm):
     script = slurm.folder / "script"
     script.write_text('#!/bin/sh\necho "$@"\n')
-    slurm.run("sbatch", "--wait", "-o", "out", script, "--profile", "--profile=mpi")
-    assert (slurm.folder / "out").read_text() == "--profile --profile=mpi\n"
+    job = slurm.run("sbatch", "--parsable", script, "--profile", "--profile=mpi").stdout.strip()
+    assert wait_for_job(slurm, job) == "--profile --profile=mpi\n"
     assert not profiles(slurm)
 
 
@@ -216,7 +216,9 @@ def test_a_folder_alone_asks_for_a_profile(slurm):
 
 
 def test_a_job_submitted_by_a_profiled_job_has_its_own_profile(slurm):
-    folder, _ = batch(slurm, "srun true\nsbatch --wait -Q --wrap='srun true'", "--profile=-mpi")
+    script = "srun true\nsbatch --parsable --wrap='srun true' >inner"
+    folder, _ = batch(slurm, script, "--profile=-mpi")
+    wait_for_job(slurm, (slurm.folder / "inner").read_text().strip())
     (inner,) = set(profiles(slurm)) - {folder}
     assert features(slurm, folder) == features(slurm, inner) == {"0": ["regions", "gpu"]}
 
