@@ -12,13 +12,27 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from common import MPIRUN, NO_TOOL, OURS, PREFIX, ROOT, Figures, Tool, build, least, results, run
+from common import (
+    MPIRUN,
+    NO_TOOL,
+    OURS,
+    PREFIX,
+    ROOT,
+    Figures,
+    Rows,
+    Tool,
+    build,
+    least,
+    results,
+    run,
+)
+from export_costs import EXPORT_ROWS, export_costs
+from trace_costs import TRACE_ROWS, trace_costs
 
 MELT = "/usr/share/lammps/examples/melt/in.melt"
 RUNS = 15
 
-# Each row's unit, and its target if it has one.
-ROWS: dict[str, tuple[str, float | None]] = {
+ROWS: Rows = {
     "floor: two clock reads": ("ns", None),
     "MPI_Send to MPI_PROC_NULL, added": ("x floor", 1.25),
     "8-byte ping-pong, one way, added": ("x floor", 1.5),
@@ -34,6 +48,10 @@ ROWS: dict[str, tuple[str, float | None]] = {
     "--profile on a four-rank step, added": ("ms", 100),
     "the same, automatic and too short": ("ms", None),
     "a step after 1,000 others": ("x early", None),
+    "OpenCL launch, bare": ("us", None),
+    "OpenCL launch, added": ("us", 2),
+    **TRACE_ROWS,
+    **EXPORT_ROWS,
 }
 
 
@@ -75,6 +93,18 @@ def regions(tool: Tool) -> Figures:
         "handle": "region by handle",
     }
     return {row: best[name] / best["floor"] for name, row in rows.items() if name in best}
+
+
+def opencl_launch(tool: Tool) -> Figures:
+    if tool is not OURS:
+        return {}
+    # PoCL's basic device has no threads of its own, whose waking would drown the difference.
+    command = ["env", "POCL_DEVICES=basic", *tool.outside, build("opencl_launch", "cc", "-lOpenCL")]
+    best = least([results(*command) for _ in range(5)])
+    return {
+        "OpenCL launch, bare": best["launch_bare"] / 1000,
+        "OpenCL launch, added": (best["launch"] - best["launch_bare"]) / 1000,
+    }
 
 
 def preloaded_true(tool: Tool) -> Figures:
@@ -190,6 +220,9 @@ BENCHMARKS: dict[str, Callable[[Tool], Figures]] = {
     "true": preloaded_true,
     "lammps": lammps,
     "step": slurm_step,
+    "opencl": opencl_launch,
+    "trace": lambda tool: trace_costs() if tool is OURS else {},
+    "export": lambda tool: export_costs() if tool is OURS else {},
 }
 
 

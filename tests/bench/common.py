@@ -14,6 +14,8 @@ MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--mca", "pml", "ob1"]
 MPIRUN += ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
 
 Figures = dict[str, float]
+# Each row's unit, and the most that it should be if it has a target.
+Rows = dict[str, tuple[str, float | None]]
 
 
 @dataclass

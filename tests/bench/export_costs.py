@@ -1,16 +1,21 @@
-"""How fast `jobprof export` is, and how much memory it takes. Run it in a folder of its own."""
+"""How fast `jobprof export` is, and how much memory it takes."""
 
-import os
 import re
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
-from common import JOBPROF, Figures, build, run
+from common import JOBPROF, Figures, Rows, build, run
 
 SMALL, LARGE = 1_000_000, 10_000_000
 REPEATS = 3
+KINDS, FORMATS = ("regions", "kernels"), ("perfetto", "chrome")
+
+EXPORT_ROWS: Rows = {
+    **{f"exporting {kind} to {name}": ("ns/event", 500) for kind in KINDS for name in FORMATS},
+    "memory to export 1M events": ("MiB", None),
+    "memory to export 10M events": ("MiB", None),
+}
 
 
 def record(kind: str, events: int) -> str:
@@ -39,23 +44,17 @@ def export(folder: str, format_name: str) -> tuple[float, float]:
 def export_costs() -> Figures:
     """Figures for a trace of regions, and for one of launches with a kernel and an arrow each."""
     figures: Figures = {}
-    for kind in ("regions", "kernels"):
-        for size, events in (("1M", SMALL), ("10M", LARGE)):
+    peaks = {SMALL: 0.0, LARGE: 0.0}
+    for kind in KINDS:
+        for events in peaks:
             folder = record(kind, events)
-            for name in ("perfetto", "chrome"):
+            for name in FORMATS:
                 seconds, peak = export(folder, name)
-                figures[f"{kind}_{name}_peak_mib_{size}"] = peak
-                if events == LARGE:
-                    written = Path("export.out").stat().st_size
-                    figures[f"{kind}_{name}_events_per_s"] = events / seconds
-                    figures[f"{kind}_{name}_bytes_per_event"] = written / events
+                peaks[events] = max(peaks[events], peak)
+                figures[f"exporting {kind} to {name}"] = 1e9 * seconds / events
             shutil.rmtree(folder)
     Path("export.out").unlink()
-    return figures
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        for figure, value in export_costs().items():
-            print(f"{figure:40}{value:14,.1f}")
+    return figures | {
+        "memory to export 1M events": peaks[SMALL],
+        "memory to export 10M events": peaks[LARGE],
+    }

@@ -1,6 +1,4 @@
 /* Passes a token round the ranks, so that every event has a known place in time. */
-#include "../slurm/start.h"
-
 #include <jobprof.h>
 #include <mpi.h>
 
@@ -11,7 +9,7 @@ enum {
 int main(int argc, char **argv)
 {
     int rank, size, token = 0;
-    start_mpi(&argc, &argv);
+    MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     jobprof_begin("main");

@@ -1,9 +1,9 @@
 /* MPI and OpenCL together. It prints the runtime's own times of its kernels, which are the known
  * answers. Usage: solver DEVICES; each rank takes the device of its rank modulo that. */
-#include "../slurm/start.h"
 #include "device.h"
 
 #include <jobprof.h>
+#include <mpi.h>
 
 enum {
     STEPS = 6,
@@ -24,7 +24,7 @@ static void print_times(int rank, int queue, cl_event event)
 int main(int argc, char **argv)
 {
     int rank;
-    start_mpi(&argc, &argv);
+    MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     struct device d = open_device((cl_uint)(rank % strtol(argv[1], NULL, 10)));
     cl_command_queue queues[QUEUES];
