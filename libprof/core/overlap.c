@@ -64,8 +64,9 @@ static void open_at(struct journal_node *node, int64_t when, bool uncounted)
     node->ticks -= when;
 }
 
-/* Until it is taken out of the path, a closed node's `entered` is the time of its end. */
-static void close_in_place(struct journal_node *node, int64_t when)
+/* Until it is taken out of the path, a closed node's `entered` is the time of its end. A visit
+ * `nests` if it is the calling thread's, and nothing inside it goes on beyond `when`. */
+static void close_in_place(struct journal_node *node, int64_t when, bool nests)
 {
     when = when > node->entered ? when : node->entered;
     int64_t took = when - node->entered;
@@ -74,6 +75,12 @@ static void close_in_place(struct journal_node *node, int64_t when)
         node->uncounted = false;
         node->shortest = took < node->shortest ? took : node->shortest;
         node->longest = took > node->longest ? took : node->longest;
+        if (trace_is_on() && nests) {
+            trace_visit(node, when);
+        } else if (trace_is_on() && process_lock()) {
+            trace_detached(node, node->entered, when);
+            process_unlock();
+        }
     }
     node->ticks += when;
     node->entered = when;
@@ -112,7 +119,7 @@ static bool take_out_one(struct thread *thread)
         return false;
     }
     for (uint32_t i = 0; i < count; i++)
-        close_in_place(thread_node(thread, inside[i]), closed->entered);
+        close_in_place(thread_node(thread, inside[i]), closed->entered, true);
     closed->handle = 0;
     tree_move_to(thread, closed->parent);
     for (bool fits = true; count--;)
@@ -177,7 +184,7 @@ static void detach(struct overlaps *overlaps, const struct nested *range, int64_
     struct journal_node *node = thread_node(overlaps->thread, range->node);
     struct journal_node *clock = add_detached(overlaps, range->id, range->node);
     if (!clock) {
-        close_in_place(node, now);
+        close_in_place(node, now, false);
         return;
     }
     now = now > node->entered ? now : node->entered;
@@ -286,7 +293,7 @@ static bool end_nested(struct overlaps *overlaps, uint64_t id)
         make_stale(thread);
         int64_t now = process_now();
         detach_deeper_than(overlaps, node->depth, now);
-        close_in_place(node, now);
+        close_in_place(node, now, is_own && !thread_is_in_call(thread));
     }
     overlaps->nested_count--;
     return true;
@@ -302,7 +309,7 @@ static bool end_detached(struct overlaps *overlaps, uint64_t id)
     if (!range.clock)
         return true;
     struct journal_node *clock = thread_node(overlaps->thread, range.clock);
-    close_in_place(clock, process_now());
+    close_in_place(clock, process_now(), false);
 
     uint32_t *idle = map_put(&overlaps->idle, range.region);
     if (idle) {
@@ -339,7 +346,7 @@ void overlap_close(struct thread *thread, uint32_t offset)
     struct journal_node *node = thread_node(thread, offset);
     int64_t now = process_now();
     detach_deeper_than(thread->overlaps, node->depth, now);
-    close_in_place(node, now);
+    close_in_place(node, now, offset == thread->current || !thread_is_in_call(thread));
     make_stale(thread);
     settle(thread);
     unlock(thread->overlaps);
