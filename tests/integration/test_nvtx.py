@@ -13,6 +13,7 @@ from harness import APPS, PREFIX, ROOT, WITH_JOBPROF, by_name, by_path
 from mpis import DOWNLOADS, ENVIRONMENT, download, step_table
 from range_model import random_script
 from test_gpu_opencl import POCL, kernels
+from test_trace import read_ranks
 
 FORMS = {
     "a": 1,
@@ -314,3 +315,39 @@ def test_a_detached_range_that_never_ends_is_reported(play):
 def test_ranges_contain_their_gpu_launches(shell, build):
     run = profile(shell, build("launching.c", "-lOpenCL"), env=POCL)
     assert (kernels(run.step), run.warnings) == ({"pushed": 2, "pushed/started": 4}, [])
+
+
+def test_the_timeline_has_instants_and_whole_ranges(shell, play):
+    nap = "sleep - 5000"
+    play(
+        f"push - main; mark - m; start - a; start - b; {nap}; stop - 2; {nap}; 1 stop - 3;"
+        f"start - c; start - c; {nap}; kill",
+        settings="profile: trace",
+        status=137,
+    )
+    tracks = read_ranks(shell.folder / "out")[0].tracks
+    found = sorted((e.name, e.is_cut, track.kind) for track in tracks for e in track.events)
+    assert found == [
+        ("a", False, "thread"),
+        ("b", False, "detached"),
+        ("c", True, "detached"),
+        ("c", True, "thread"),
+        ("m", False, "thread"),
+        ("main", True, "thread"),
+    ]
+    events = {event.name: event for track in tracks for event in track.events}
+    a, b, mark = events["a"], events["b"], events["m"]
+    assert events["main"].begin <= mark.begin == mark.end <= a.begin <= b.begin < a.end < b.end
+
+
+def test_the_timeline_has_all_the_time_of_any_script(shell, play):
+    script = ";".join(random_script(random.Random(4), 1000).lines)
+    run = play(script, settings="profile: trace")
+    traced, summed = Counter(), Counter()
+    for event in read_ranks(shell.folder / "out")[0].events:
+        traced[event.name] += (event.end - event.begin) / 1e9
+    for region in run.step["regions"]:
+        summed[region["path"][-1]] += region["time_s"]["sum"]
+    assert len(summed) == 9
+    assert {name: traced[name] for name in summed} == pytest.approx(dict(summed), rel=0.01)
+    assert run.warnings == []
