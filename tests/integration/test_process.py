@@ -48,7 +48,8 @@ def test_the_libraries_export_only_what_they_must(shell):
     hooks |= {"wait", "wait3", "wait4", "waitid", "waitpid"}
     hooks |= {"execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
     hooks |= {"posix_spawn", "posix_spawnp", "system", "popen"}
-    assert exports(PRELOAD) - {"execveat"} == hooks | {"jobprof_connect_recorder"}
+    connections = {f"jobprof_connect_{what}" for what in ("recorder", "ranges", "gpu")}
+    assert exports(PRELOAD) - {"execveat"} == hooks | connections
     declared = re.findall(r"(jobprof_\w+)\(", (PREFIX / "include/jobprof.h").read_text())
     assert exports(PREFIX / "lib/libjobprof.so") == set(declared)
 

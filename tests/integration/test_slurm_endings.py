@@ -188,7 +188,9 @@ def test_many_runs_into_one_folder(member, fixed_output):
 def test_a_heterogeneous_job(member, public_build, fixed_output):
     program = public_build("slurm/sum.c", compiler="mpicc.openmpi")
     first, second = member.run("sinfo", "-hNo", "%N").stdout.split()
-    script = f"srun --het-group=1 echo 1; srun --het-group=0 echo 0; srun {program} a : {program} b"
+    script = "srun --het-group=1 echo 1; srun --het-group=0 echo 0\n"
+    # With PMIx, Slurm 22.05's srun may hang when components end together, plugin or not.
+    script += f"srun {program} a : {program} late"
     job = submit(member, script, fixed_output, "-n2", "-w", first, ":", "-n1", "-w", second)
     wait_for_job(member, job)
     assert commands(member, "out/profile.h5") == ["0", "1", "a"]
@@ -202,7 +204,7 @@ def test_a_heterogeneous_job(member, public_build, fixed_output):
 def test_a_heterogeneous_step_is_one_step_with_each_ranks_own_ending(member, public_build):
     static = public_build("process/hello.c", "-static")
     first, second = member.run("sinfo", "-hNo", "%N").stdout.split()
-    # With PMIx, Slurm 22.05 may hang when the first component ends at once, plugin or not.
+    # Without PMIx, for the same reason.
     components = f"--mpi=none -n2 -w {first} true : --profile -n2 -w {second} {static}"
     result = member.run("srun", *components.split(), check=False)
     (folder,) = member.folder.glob("jobprof-*")
