@@ -1,6 +1,6 @@
 /* The library's side of gpu/host.h: times calls, and books operations to their regions. */
+#include "core/overlap.h"
 #include "core/trace.h"
-#include "core/tree.h"
 #include "gpu/records.h"
 
 #include <errno.h>
@@ -62,8 +62,7 @@ static gpu_name add_name(enum journal_gpu_kind kind, const char *text)
 static uint32_t call_begin(const char *name, bool blocks)
 {
     struct thread *thread = was_forked ? NULL : thread_self();
-    unsigned inside = thread ? thread_node(thread, thread->current)->kind : NODE_GPU_CALL;
-    if (inside != NODE_ROOT && inside != NODE_REGION)
+    if (!thread || thread_is_in_call(thread))
         return 0;
     uint32_t caller = thread->current;
     enum journal_node_kind kind = blocks ? NODE_GPU_WAIT : NODE_GPU_CALL;

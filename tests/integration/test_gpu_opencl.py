@@ -152,6 +152,13 @@ def test_a_pause_and_a_child_add_nothing(shell, habits, habit, ran, counted):
     assert (int(output), kernels(step), step["warnings"]) == (ran, {"": counted}, [])
 
 
+def test_a_callback_may_launch_from_a_region_of_its_own(shell, habits):
+    output, step = profile(shell, habits, "calls_back")
+    assert (int(output), step["warnings"]) == (3, [])
+    assert kernels(step) == {"outer": 2, "outer/clBuildProgram/callback": 1}
+    assert by_name(step["gpu_calls"])["clEnqueueNDRangeKernel"]["calls"] == 2
+
+
 def unfinished(step):
     (warning,) = (text for text in step["warnings"] if "had not been reported" in text)
     return warning.rpartition("; ")[2]

@@ -192,19 +192,34 @@ static void forks(void)
     print_count();
 }
 
+static void CL_CALLBACK launch_when_built(cl_program program, void *unused)
+{
+    (void)program, (void)unused;
+    jobprof_begin("callback");
+    bump(queue, 1);
+    jobprof_end("callback");
+}
+
+/* PoCL builds at once, and so calls back inside the call. */
+static void calls_back(void)
+{
+    const char *source = "kernel void nothing() {}";
+    cl_program program = clCreateProgramWithSource(d.context, 1, &source, NULL, NULL);
+    jobprof_begin("outer");
+    CHECK(clBuildProgram(program, 1, &d.id, "", launch_when_built, NULL));
+    bump(queue, 2);
+    jobprof_end("outer");
+    print_count();
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } habits[] = {{"transfers", transfers},
-                  {"queries", queries},
-                  {"threads", threads},
-                  {"many_queues", many_queues},
-                  {"leave", leave_some_waiting},
-                  {"hang", hang},
-                  {"paused", paused},
-                  {"forks", forks}};
+    } habits[] = {{"transfers", transfers},     {"queries", queries},          {"threads", threads},
+                  {"many_queues", many_queues}, {"leave", leave_some_waiting}, {"hang", hang},
+                  {"paused", paused},           {"calls_back", calls_back},    {"forks", forks}};
     d = open_device(0);
     queue = open_queue(&d, 0);
     for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++)
