@@ -108,6 +108,9 @@ static gpu_origin launch(void)
     static uint64_t launches;
     if (was_forked || process_is_paused())
         return LAUNCHED_IN_PAUSE;
+    /* Not every launch lies within a call, and another thread may have ended a range since. */
+    if (thread_of_caller && thread_is_stale(thread_of_caller))
+        overlap_settle(thread_of_caller);
     uint64_t number = 0;
     if (process.features & FEATURE_TRACE) {
         number = __atomic_add_fetch(&launches, 1, __ATOMIC_RELAXED);

@@ -317,6 +317,11 @@ def test_ranges_contain_their_gpu_launches(shell, build):
     assert (kernels(run.step), run.warnings) == ({"pushed": 2, "pushed/started": 4}, [])
 
 
+def test_a_launch_outside_any_call_is_not_booked_to_a_range_that_has_ended(shell, build):
+    run = profile(shell, build("bare_launch.c", f"-I{ROOT}/libprof"))
+    assert kernels(run.step) == {"pushed": 1}
+
+
 def test_the_timeline_has_instants_and_whole_ranges(shell, play):
     nap = "sleep - 5000"
     play(
