@@ -1,6 +1,8 @@
 #include "gpu/drain.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
@@ -9,36 +11,60 @@
 
 enum {
     PERIOD_SECONDS = 1,
-    LONGEST_WAIT_SECONDS = 2,
+    LONGEST_WAIT_SECONDS = 3,
 };
 
 static struct {
     const struct gpu_host *host;
     void (*flush)(void);
     pid_t owner;
-    bool stopped;
-    pthread_mutex_t flushing;
-} drain = {.flushing = PTHREAD_MUTEX_INITIALIZER};
+    bool has_thread, stopped, gave_up;
+    void (*work)(void);
+    sem_t asked, done;
+} drain;
 
 const struct gpu_host *gpu_connect(void)
 {
     return jobprof_connect_gpu ? jobprof_connect_gpu(GPU_HOST_VERSION) : NULL;
 }
 
+static bool wait_for(sem_t *semaphore, int seconds)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += seconds;
+    while (sem_timedwait(semaphore, &deadline) < 0)
+        if (errno != EINTR)
+            return false;
+    return true;
+}
+
+/* The kernel shows no program for a process whose first thread is gone. */
+static bool main_thread_has_ended(void)
+{
+    char first;
+    return readlink("/proc/self/exe", &first, 1) < 0 && errno == ENOENT &&
+           readlink("/proc/thread-self/exe", &first, 1) > 0;
+}
+
+/* After a pthread_exit in main, the process lasts as long as any thread does. */
 static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "jobprof-gpu");
-    for (bool stopped = false; !stopped;) {
-        sleep(PERIOD_SECONDS);
-        pthread_mutex_lock(&drain.flushing);
-        stopped = __atomic_load_n(&drain.stopped, __ATOMIC_RELAXED);
-        if (!stopped && drain.flush)
-            drain.flush();
-        pthread_mutex_unlock(&drain.flushing);
-        if (!stopped)
+    for (;;) {
+        if (wait_for(&drain.asked, PERIOD_SECONDS)) {
+            if (drain.work && !__atomic_load_n(&drain.gave_up, __ATOMIC_RELAXED))
+                drain.work();
+            sem_post(&drain.done);
+        } else if (main_thread_has_ended()) {
+            __atomic_store_n(&drain.has_thread, false, __ATOMIC_RELEASE);
+            return unused;
+        } else if (!__atomic_load_n(&drain.stopped, __ATOMIC_RELAXED)) {
+            if (drain.flush)
+                drain.flush();
             drain.host->settle();
+        }
     }
-    return unused;
 }
 
 void drain_start(const struct gpu_host *host, void (*flush)(void))
@@ -46,6 +72,9 @@ void drain_start(const struct gpu_host *host, void (*flush)(void))
     drain.host = host;
     drain.flush = flush;
     drain.owner = getpid();
+    drain.has_thread = true;
+    sem_init(&drain.asked, 0, 0);
+    sem_init(&drain.done, 0, 0);
 
     sigset_t all, own;
     pthread_t thread;
@@ -53,19 +82,24 @@ void drain_start(const struct gpu_host *host, void (*flush)(void))
     pthread_sigmask(SIG_SETMASK, &all, &own);
     if (pthread_create(&thread, NULL, run, NULL) == 0)
         pthread_detach(thread);
+    else
+        drain.has_thread = false;
     pthread_sigmask(SIG_SETMASK, &own, NULL);
 }
 
-bool drain_stop(void)
+bool drain_stop(void (*work)(void))
 {
-    if (drain.owner != getpid())
+    if (drain.owner != getpid() || drain.gave_up)
         return false;
     __atomic_store_n(&drain.stopped, true, __ATOMIC_RELAXED);
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += LONGEST_WAIT_SECONDS;
-    if (pthread_mutex_timedlock(&drain.flushing, &deadline) != 0)
-        return false;
-    pthread_mutex_unlock(&drain.flushing);
-    return true;
+    if (!__atomic_load_n(&drain.has_thread, __ATOMIC_ACQUIRE)) {
+        if (work)
+            work();
+        return true;
+    }
+    drain.work = work;
+    sem_post(&drain.asked);
+    bool is_done = wait_for(&drain.done, LONGEST_WAIT_SECONDS);
+    __atomic_store_n(&drain.gave_up, !is_done, __ATOMIC_RELAXED);
+    return is_done;
 }

@@ -8,11 +8,13 @@
 const struct gpu_host *gpu_connect(void);
 
 /* Starts a thread that calls `flush`, which may be NULL, about once a second and then settles. It
- * takes no signals. Call it once. */
+ * takes no signals, and ends if the main thread does. Call it once. */
 void drain_start(const struct gpu_host *host, void (*flush)(void));
 
-/* For the process's exit: no flush begins after this. Returns false if one is still running after
- * two seconds, or if this is the child of a fork; the runtime is then best left alone. */
-bool drain_stop(void);
+/* For the process's exit: no flush begins after this. Has the thread do `work`, which may be NULL,
+ * since `exit` may have been called by a signal handler that interrupted the holder of any lock.
+ * Returns false if that takes three seconds, or in the child of a fork; the runtime is then best
+ * left alone. */
+bool drain_stop(void (*work)(void));
 
 #endif

@@ -169,6 +169,20 @@ def test_exit_without_waiting_counts_what_never_ran(shell, habits):
     assert (kernels(step), unfinished(step)) == ({"": 5}, "3 times")
 
 
+def test_a_process_ends_with_its_last_thread(shell, habits):
+    no_threads = POCL | {"POCL_DEVICES": "basic"}
+    _, step = profile(shell, "timeout", "-sKILL", 60, habits, "leaves_main", env=no_threads)
+    assert (kernels(step), step["warnings"]) == ({"": 4}, [])
+
+
+@pytest.mark.full
+def test_a_signal_handler_may_exit_from_inside_the_runtime(shell, programs, habits):
+    layer = programs.build("opencl/interrupted.c", "-shared", "-fPIC", "-pthread")
+    command = ("timeout", "-sKILL", 60, habits, "quits_on_a_signal")
+    output, step = profile(shell, *command, env=POCL | {"OPENCL_LAYERS": str(layer)})
+    assert (output, unfinished(step)) == ("0\n", "2 times")
+
+
 def wait_for_a_drain(pid):
     """The drain thread wakes once a second, so a second sleep shows that it has been round."""
     tasks = Path(f"/proc/{pid}/task").iterdir()

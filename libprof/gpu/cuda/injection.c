@@ -9,15 +9,9 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
-
-enum {
-    LONGEST_EXIT_WAIT_SECONDS = 3
-};
 
 const struct gpu_host *host;
 static bool is_recording;
@@ -52,42 +46,24 @@ static void drain(void)
     }
 }
 
-static void *drain_at_exit(void *unused)
+static void drain_at_exit(void)
 {
     drain();
     host->settle();
-    return unused;
 }
 
-static void *finish_at_exit(void *unused)
+static void finish_at_exit(void)
 {
     callbacks_ignore_thread();
     devices_name();
     activity_finish();
     host->settle();
-    return unused;
 }
 
-/* On a thread of its own, which can be given up on: `exit` may have been called by a signal handler
- * that interrupted CUPTI with a lock held. */
-static bool run_with_deadline(void *(*work)(void *))
-{
-    sigset_t all, own;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &own);
-    bool started = pthread_create(&thread, NULL, work, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &own, NULL);
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += LONGEST_EXIT_WAIT_SECONDS;
-    return started && pthread_timedjoin_np(thread, NULL, &deadline) == 0;
-}
-
-static void run_exit_stage(void *(*work)(void *))
+static void run_exit_stage(void (*work)(void))
 {
     int saved_errno = errno;
-    if (module_is_recording() && !(drain_stop() && run_with_deadline(work)))
+    if (module_is_recording() && !drain_stop(work))
         stop_recording();
     errno = saved_errno;
 }

@@ -32,10 +32,27 @@ struct call {
     uint8_t maps, unmaps; /* the address */
 };
 
+/* Where the thread is. A call can begin inside another, from a callback or from the exit handlers
+ * that a signal handler runs. Locks may be held then: the runtime's, so that no event can be
+ * polled, or else ours. */
+static __thread enum place {
+    IN_PROGRAM,
+    IN_RUNTIME,
+    IN_LAYER
+} place;
+
 static word invoke(function *original, const word *a)
 {
     return original(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12],
                     a[13], a[14]);
+}
+
+static word enter_runtime(function *original, const word *arg)
+{
+    place = IN_RUNTIME;
+    word result = invoke(original, arg);
+    place = IN_LAYER;
+    return result;
 }
 
 static gpu_name name_of_kernel(cl_kernel kernel)
@@ -93,14 +110,14 @@ static uint64_t bytes_of(const struct call *call, const word *arg)
     return bytes;
 }
 
-static void enqueue(const struct call *call, function *original, word *arg)
+static void enqueue(const struct call *call, function *original, word *arg, bool may_poll)
 {
     struct queue *queue = queues_find((cl_command_queue)arg[1]);
     cl_event *wanted = (cl_event *)arg[call->event];
     struct pending pending = {.operation.origin = host->launch()};
     arg[call->event] = (word)&pending.event;
     pending.called_ns = clock_ns(CLOCK_MONOTONIC);
-    arg[RESULT] = invoke(original, arg);
+    arg[RESULT] = enter_runtime(original, arg);
     pending.returned_ns = clock_ns(CLOCK_MONOTONIC);
     if (!pending.event)
         return;
@@ -120,7 +137,7 @@ static void enqueue(const struct call *call, function *original, word *arg)
     pending.operation.name =
         call->what ? host->name(call->kind, call->what) : name_of_kernel((cl_kernel)arg[2]);
     pending.operation.bytes = bytes_of(call, arg);
-    pending_add(&queue->pending, &pending);
+    pending_add(&queue->pending, &pending, may_poll);
     errno = saved_errno;
 }
 
@@ -133,17 +150,26 @@ static void collect(void)
 
 static word intercept(const struct call *call, function *original, word *arg)
 {
+    enum place outer = place;
+    if (outer == IN_LAYER) {
+        if (call->event)
+            host->count_gap(GAP_GPU_UNTIMED, 1, call->name);
+        return invoke(original, arg);
+    }
+    place = IN_LAYER;
+    bool may_poll = outer == IN_PROGRAM;
     bool waits = call->waits || (call->blocking && (cl_bool)arg[call->blocking]);
-    if (call->releases)
+    if (call->releases && may_poll)
         collect();
     uint32_t visit = host->call_begin(call->name, waits);
     if (call->event)
-        enqueue(call, original, arg);
+        enqueue(call, original, arg, may_poll);
     else
-        arg[RESULT] = invoke(original, arg);
+        arg[RESULT] = enter_runtime(original, arg);
     host->call_end(visit);
-    if (waits)
+    if (waits && may_poll)
         collect();
+    place = outer;
     return arg[RESULT];
 }
 

@@ -120,12 +120,15 @@ static void collect_all(void)
     collect(true);
 }
 
-static void at_exit(void)
+static void finish(void)
 {
-    if (!drain_stop())
-        return;
     collect_all();
     host->settle();
+}
+
+static void at_exit(void)
+{
+    drain_stop(finish);
 }
 
 /* The parent's events mean nothing here, and its drain thread may have held the lock. */
@@ -150,7 +153,7 @@ void pending_start(void)
     pthread_once(&once, start);
 }
 
-void pending_add(struct pending_list *list, const struct pending *pending)
+void pending_add(struct pending_list *list, const struct pending *pending, bool may_poll)
 {
     pthread_mutex_lock(&lock);
     struct pending *copy = spare ? spare : malloc(sizeof *copy);
@@ -167,7 +170,7 @@ void pending_add(struct pending_list *list, const struct pending *pending)
     *(list->last ? &list->last->later : &list->first) = copy;
     list->last = copy;
     activate(list);
-    if (++list->added % ADDS_BETWEEN_POLLS == 0)
+    if (++list->added % ADDS_BETWEEN_POLLS == 0 && may_poll)
         collect_list(list, false);
     pthread_mutex_unlock(&lock);
 }

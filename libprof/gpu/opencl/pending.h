@@ -28,7 +28,7 @@ struct pending_list {
 void pending_start(void);
 
 /* Copies `pending`, and takes over its event. */
-void pending_add(struct pending_list *list, const struct pending *pending);
+void pending_add(struct pending_list *list, const struct pending *pending, bool may_poll);
 
 /* Books what has finished at the front of each list. */
 void pending_collect(void);

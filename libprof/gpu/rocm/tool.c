@@ -248,7 +248,7 @@ static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused
 static void finalize(void *unused)
 {
     (void)unused;
-    if (drain_stop()) {
+    if (drain_stop(NULL)) {
         flush();
         host->settle();
     }

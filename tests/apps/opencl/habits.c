@@ -3,6 +3,7 @@
 
 #include <jobprof.h>
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -212,14 +213,51 @@ static void calls_back(void)
     print_count();
 }
 
+static void leaves_main(void)
+{
+    bump(queue, 4);
+    pthread_exit(NULL);
+}
+
+static cl_mem scratch;
+
+static void clean_up(void)
+{
+    printf("%d\n", clReleaseMemObject(scratch));
+}
+
+static void quit(int number)
+{
+    (void)number;
+    exit(0); /* NOLINT(bugprone-signal-handler): many programs do */
+}
+
+static void quits_on_a_signal(void)
+{
+    cl_event never = clCreateUserEvent(d.context, NULL);
+    scratch = clCreateBuffer(d.context, 0, 8, NULL, NULL);
+    atexit(clean_up);
+    signal(SIGTERM, quit);
+    for (int i = 0; i < 3; i++)
+        launch(queue, d.bump, &never, NULL);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } habits[] = {{"transfers", transfers},     {"queries", queries},          {"threads", threads},
-                  {"many_queues", many_queues}, {"leave", leave_some_waiting}, {"hang", hang},
-                  {"paused", paused},           {"calls_back", calls_back},    {"forks", forks}};
+    } habits[] = {{"transfers", transfers},
+                  {"queries", queries},
+                  {"threads", threads},
+                  {"many_queues", many_queues},
+                  {"leave", leave_some_waiting},
+                  {"hang", hang},
+                  {"paused", paused},
+                  {"leaves_main", leaves_main},
+                  {"quits_on_a_signal", quits_on_a_signal},
+                  {"calls_back", calls_back},
+                  {"forks", forks}};
     d = open_device(0);
     queue = open_queue(&d, 0);
     for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++)
