@@ -211,6 +211,15 @@ def test_a_killed_rank_keeps_its_kernels(shell, habits):
     assert step["ended"][0]["inside"] == ["stuck", "clFinish"]
 
 
+def test_a_leak_checker_finds_nothing_of_ours(shell, programs):
+    """PoCL leaks on its own account, with its compiler."""
+    checked = programs.build("opencl/habits.c", "-fsanitize=leak", "-lOpenCL", *WITH_JOBPROF)
+    run = ("jobprof", "run", "-o", "p", "--", checked, "paused")
+    result = shell.run(*run, env=POCL | {"LSAN_OPTIONS": "malloc_context_size=2"}, check=False)
+    assert kernels(shell.step("p")) == {"": 5}
+    assert "libprof/" not in result.stderr and "opencl.so" not in result.stderr
+
+
 def test_without_the_feature_nothing_is_loaded(shell, habits):
     script = 'echo "[$OPENCL_LAYERS]"; exec "$0" forks'
     output, step = profile(shell, "sh", "-c", script, habits, spec="-gpu")

@@ -286,6 +286,17 @@ def test_work_outside_hip_is_left_to_the_opencl_layer(play, rocm, tmp_path, libr
     assert run.warnings == {}
 
 
+def test_a_leak_checker_finds_nothing_of_ours(shell, play, rocm):
+    flags = ("-D_GNU_SOURCE", f"-I{HEADERS}", "-pthread", "-ldl", f"-Wl,-rpath,{rocm}")
+    sources = (SOURCES / "player.c", rocm / "libamdhip64.so.7")
+    shell.run("cc", "-fsanitize=leak", "-o", "checked", *sources, *flags, *WITH_JOBPROF)
+    options = "LSAN_OPTIONS=malloc_context_size=2:log_path=leaks"
+    run = play([*TWO_KERNELS, "load 2 never_runs"], options, player=["./checked"], check=False)
+    assert run.counts == {("", "axpy"): 2}
+    leaks = "".join(path.read_text() for path in shell.folder.glob("leaks.*"))
+    assert "libprof/" not in leaks and "rocm.so" not in leaks
+
+
 # Loading.
 
 

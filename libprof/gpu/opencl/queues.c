@@ -17,6 +17,18 @@ struct queue *queues_find(cl_command_queue handle)
     return queue;
 }
 
+/* LeakSanitizer does not look into maps, and fails the program for what only they point to. */
+static struct queue *add_queue(void)
+{
+    static struct queue *volatile newest;
+    struct queue *queue = calloc(1, sizeof *queue);
+    if (queue) {
+        queue->older = newest;
+        newest = queue;
+    }
+    return queue;
+}
+
 static void remember(cl_command_queue handle, cl_device_id id, bool is_profiled, bool is_forced,
                      const cl_queue_properties *properties, size_t property_count)
 {
@@ -26,7 +38,7 @@ static void remember(cl_command_queue handle, cl_device_id id, bool is_profiled,
     pthread_mutex_lock(&lock);
     struct queue **known = map_find(&queues, (uintptr_t)handle);
     if (!known && (known = map_put(&queues, (uintptr_t)handle)))
-        *known = calloc(1, sizeof **known);
+        *known = add_queue();
     struct queue *queue = known ? *known : NULL;
     if (queue) {
         queue->device = device;

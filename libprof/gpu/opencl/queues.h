@@ -10,6 +10,7 @@ enum {
 
 /* It is never freed: a later queue at the same address takes it over. */
 struct queue {
+    struct queue *older;
     struct cl_device *device; /* NULL if its operations cannot be timed */
     uint64_t stream;          /* queues are numbered from 0, in the order that they were made */
     bool is_forced;           /* the program did not ask for profiling */

@@ -13,7 +13,7 @@ enum {
 
 /* A library brings thousands of kernels, so only those that run are given to the journal. */
 struct kernel {
-    char *text;
+    const char *text;
     gpu_name name;
 };
 
@@ -106,6 +106,21 @@ gpu_device names_device(rocprofiler_agent_id_t agent)
     return device ? *device : 0;
 }
 
+/* LeakSanitizer does not look into maps, and fails the program for what only they point to. */
+static const char *keep_text(const char *text, size_t length)
+{
+    static struct kept {
+        struct kept *older;
+        char text[];
+    } *volatile newest;
+    struct kept *kept = calloc(1, sizeof *kept + length + 1);
+    if (!kept)
+        return NULL;
+    kept->older = newest;
+    newest = kept;
+    return memcpy(kept->text, text, length);
+}
+
 void names_add_kernel(uint64_t kernel, const char *symbol)
 {
     /* The symbol is that of the kernel's descriptor. With the suffix it would not demangle. */
@@ -116,7 +131,7 @@ void names_add_kernel(uint64_t kernel, const char *symbol)
     pthread_mutex_lock(&kernels_lock);
     struct kernel *added = map_find(&kernels, kernel + 1) ? NULL : map_put(&kernels, kernel + 1);
     if (added)
-        *added = (struct kernel){.text = strndup(symbol, length)};
+        *added = (struct kernel){.text = keep_text(symbol, length)};
     pthread_mutex_unlock(&kernels_lock);
 }
 
@@ -126,7 +141,6 @@ gpu_name names_kernel(uint64_t kernel)
     struct kernel *known = map_find(&kernels, kernel + 1);
     if (known && known->text) {
         known->name = host->name(GPU_KERNEL, known->text);
-        free(known->text);
         known->text = NULL;
     }
     gpu_name name = known ? known->name : host->name(GPU_KERNEL, NULL);
