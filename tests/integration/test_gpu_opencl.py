@@ -1,6 +1,7 @@
 """The OpenCL back end on PoCL, and through it the path that all back ends share."""
 
 import os
+import shutil
 import signal
 import statistics
 import time
@@ -25,7 +26,7 @@ TWO_DEVICES = POCL | {"POCL_DEVICES": "pthread pthread"}
 
 @pytest.fixture(scope="module")
 def habits(programs):
-    return programs.build("opencl/habits.c", "-lOpenCL", "-pthread", *WITH_JOBPROF)
+    return programs.build("opencl/habits.c", "-lOpenCL", "-pthread", "-ldl", *WITH_JOBPROF)
 
 
 @pytest.fixture(scope="module")
@@ -213,7 +214,8 @@ def test_a_killed_rank_keeps_its_kernels(shell, habits):
 
 def test_a_leak_checker_finds_nothing_of_ours(shell, programs):
     """PoCL leaks on its own account, with its compiler."""
-    checked = programs.build("opencl/habits.c", "-fsanitize=leak", "-lOpenCL", *WITH_JOBPROF)
+    flags = ("-fsanitize=leak", "-lOpenCL", "-pthread", "-ldl", *WITH_JOBPROF)
+    checked = programs.build("opencl/habits.c", *flags)
     run = ("jobprof", "run", "-o", "p", "--", checked, "paused")
     result = shell.run(*run, env=POCL | {"LSAN_OPTIONS": "malloc_context_size=2"}, check=False)
     assert kernels(shell.step("p")) == {"": 5}
@@ -236,6 +238,15 @@ def test_a_layer_that_is_listed_twice_counts_once(shell, habits):
     script = 'OPENCL_LAYERS=$OPENCL_LAYERS:$OPENCL_LAYERS exec "$0" forks'
     _, step = profile(shell, "sh", "-c", script, habits)
     assert kernels(step) == {"": 4}
+
+
+def test_the_users_layer_beside_a_loader_that_came_and_went(shell, programs, habits):
+    layer = programs.build("opencl/interrupted.c", "-shared", "-fPIC", "-pthread")
+    loader = shell.run("cc", "-print-file-name=libOpenCL.so").stdout.strip()
+    copy = shutil.copy(loader, shell.folder / "other-loader.so")
+    env = POCL | {"OPENCL_LAYERS": str(layer)}
+    _, step = profile(shell, habits, "transfers", copy, env=env)
+    assert (sum(row["calls"] for row in step["gpu"]), step["warnings"]) == (23, [])
 
 
 def test_an_unprofiled_step_in_a_profiled_job_loads_no_module(slurm):

@@ -33,12 +33,17 @@ EXPORTED cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size
 
 /* A process can hold two loaders: hwloc loads the system's inside MPI_Init, and unloads it again,
  * while a Python wheel brings its own. Any loader can dispatch any object, so the first serves all
- * of them, and is kept loaded. */
-static void keep_loaded(const void *function)
+ * of them, and is kept loaded, with the layers that lie between. */
+static void keep_loaded(void *const *functions, size_t count)
 {
-    Dl_info object;
-    if (dladdr(function, &object))
-        dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    const void *kept = NULL;
+    for (size_t i = 0; i < count; i++) {
+        Dl_info object;
+        if (functions[i] && dladdr(functions[i], &object) && object.dli_fbase != kept) {
+            dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+            kept = object.dli_fbase;
+        }
+    }
 }
 
 EXPORTED cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
@@ -50,7 +55,7 @@ EXPORTED cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_d
     cl_uint entries = num_entries < ENTRIES ? num_entries : ENTRIES;
     if (!__atomic_test_and_set(&is_started, __ATOMIC_ACQ_REL) && (host = gpu_connect())) {
         memcpy(&next, target_dispatch, entries * sizeof(void *));
-        keep_loaded((const void *)next.clGetEventInfo);
+        keep_loaded((void *const *)target_dispatch, entries);
         calls_wrap(&wrappers);
         queues_wrap(&wrappers);
     }

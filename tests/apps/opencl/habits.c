@@ -1,6 +1,8 @@
-/* Ways of using OpenCL, one for each argument. What it prints must not change under a profiler. */
+/* Ways of using OpenCL, one for each first argument. A second names another loader, to be used
+ * and unloaded first. What it prints must not change under a profiler. */
 #include "device.h"
 
+#include <dlfcn.h>
 #include <jobprof.h>
 #include <pthread.h>
 #include <signal.h>
@@ -242,6 +244,19 @@ static void quits_on_a_signal(void)
         launch(queue, d.bump, &never, NULL);
 }
 
+/* As hwloc does. ocl-icd cuts the list of layers short as it reads it, unlike Khronos's loader. */
+static void visit_loader(const char *path)
+{
+    const char *listed = getenv("OPENCL_LAYERS");
+    char *layers = strdup(listed ? listed : "");
+    void *loader = dlopen(path, RTLD_NOW | RTLD_DEEPBIND);
+    __typeof__(clGetPlatformIDs) *list = loader ? dlsym(loader, "clGetPlatformIDs") : NULL;
+    CHECK(list ? list(0, NULL, &(cl_uint){0}) : CL_INVALID_VALUE);
+    dlclose(loader);
+    setenv("OPENCL_LAYERS", layers, 1);
+    free(layers);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -258,6 +273,8 @@ int main(int argc, char **argv)
                   {"quits_on_a_signal", quits_on_a_signal},
                   {"calls_back", calls_back},
                   {"forks", forks}};
+    if (argc > 2)
+        visit_loader(argv[2]);
     d = open_device(0);
     queue = open_queue(&d, 0);
     for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++)
