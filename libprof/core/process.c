@@ -91,6 +91,9 @@ static void create_journal(void)
     facts_describe(header);
     if (process.features & FEATURE_GPU)
         note_if_taken(ENV_CUDA_INJECTION, CUDA_MODULE);
+    /* Only at the start: ocl-icd cuts the list short as it reads it. */
+    if ((process.features & FEATURE_GPU) && identity.is_first)
+        note_if_taken(ENV_OPENCL_LAYERS, OPENCL_MODULE);
     if (process.features & FEATURE_REGIONS)
         note_if_taken(ENV_NVTX_INJECTION, NVTX_MODULE);
     if (process.features & FEATURE_TRACE)

@@ -240,6 +240,12 @@ def test_a_layer_that_is_listed_twice_counts_once(shell, habits):
     assert kernels(step) == {"": 4}
 
 
+def test_a_script_that_replaces_the_layers_is_reported(shell, habits):
+    _, step = profile(shell, "sh", "-c", 'OPENCL_LAYERS=/theirs exec "$0" forks', habits)
+    (warning,) = step["warnings"]
+    assert (kernels(step), "OPENCL_LAYERS" in warning) == ({}, True)
+
+
 def test_the_users_layer_beside_a_loader_that_came_and_went(shell, programs, habits):
     layer = programs.build("opencl/interrupted.c", "-shared", "-fPIC", "-pthread")
     loader = shell.run("cc", "-print-file-name=libOpenCL.so").stdout.strip()
