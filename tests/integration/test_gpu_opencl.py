@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import APPS, PREFIX, ROOT, WITH_JOBPROF, by_name, by_path, profiles
+from harness import APPS, PREFIX, ROOT, WITH_JOBPROF, by_name, by_path, profiles, wait_until
 from mpis import download
 
 pytestmark = pytest.mark.skipif(
@@ -186,15 +186,16 @@ def test_a_signal_handler_may_exit_from_inside_the_runtime(shell, programs, habi
 
 def wait_for_a_drain(pid):
     """The drain thread wakes once a second, so a second sleep shows that it has been round."""
-    tasks = Path(f"/proc/{pid}/task").iterdir()
-    (drain,) = (task for task in tasks if (task / "comm").read_text() == "jobprof-gpu\n")
+    names = list(Path(f"/proc/{pid}/task").glob("*/comm"))
+    (name,) = wait_until(lambda: [n for n in names if n.read_text() == "jobprof-gpu\n"], "its name")
 
     def sleeps():
-        return int((drain / "status").read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0])
+        status = name.with_name("status").read_text()
+        return int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
 
     before = sleeps()
-    time.sleep(2.2)
-    assert sleeps() > before
+    time.sleep(2.2)  # it also sleeps when it finds a lock taken
+    wait_until(lambda: sleeps() >= before + 2, "the drain thread")
 
 
 def test_a_killed_rank_keeps_its_kernels(shell, habits):
