@@ -40,7 +40,7 @@ static const char *const sentences[GAP_COUNT] = {
     [GAP_GPU_OVERLAP] = "some GPU operations could not be compared with all others on their "
                         "device, so its busy time may be too high",
     [GAP_GPU_OFF] = "GPU work was not recorded, as a back end had to step aside",
-    [GAP_VARIABLE_TAKEN] = "another tool holds the variable through which CUDA work or NVTX ranges "
+    [GAP_VARIABLE_TAKEN] = "another tool holds the variable through which GPU work or NVTX ranges "
                            "are recorded, so jobprof stepped aside",
 };
 
