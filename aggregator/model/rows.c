@@ -12,6 +12,12 @@
     {                                                   \
         name, type, offsetof(ROW, field), unit, 0, NULL \
     }
+/* A column that was added to a table after format version 1 must be one of these. */
+#define LATER(name, type, field, unit)                        \
+    {                                                         \
+        name, type, offsetof(ROW, field), unit, 0, NULL, true \
+    }
+#define LATER_SECONDS(field) LATER(#field, COLUMN_REAL, field, "s")
 
 /* clang-format off */
 
@@ -36,7 +42,7 @@ static const struct column rank_columns[] = {
     TEXT(ended), INTEGER(exit_code), INTEGER(signal),
     SECONDS(start_unix_s), SECONDS(end_unix_s), SECONDS(elapsed_s), SECONDS(paused_s),
     SECONDS(window_s), SECONDS(mpi_s), SECONDS(init_s), SECONDS(init_pmix_s), SECONDS(finalize_s),
-    SECONDS(gpu_call_s), SECONDS(gpu_wait_s),
+    LATER_SECONDS(gpu_call_s), LATER_SECONDS(gpu_wait_s),
     SECONDS(user_cpu_s), SECONDS(system_cpu_s),
     BYTES(peak_memory_bytes), BYTES(read_bytes), BYTES(written_bytes),
 };
@@ -61,23 +67,24 @@ const char *const kind_labels[] = {
 
 #define ROW struct tree_row
 static const struct column tree_columns[] = {
-    TREE_COLUMNS, SECONDS(time_s), SECONDS(self_s), SECONDS(mpi_s), SECONDS(gpu_s),
+    TREE_COLUMNS, SECONDS(time_s), SECONDS(self_s), SECONDS(mpi_s), LATER_SECONDS(gpu_s),
 };
 const struct schema tree_schema = SCHEMA_OF(ROW, tree_columns);
 #undef ROW
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `field` names a member */
-#define SPREAD(field) \
-    NESTED(#field "_sum_s", COLUMN_REAL, field.sum, "s"), \
-    NESTED(#field "_min_s", COLUMN_REAL, field.min, "s"), \
-    NESTED(#field "_mean_s", COLUMN_REAL, field.mean, "s"), \
-    NESTED(#field "_max_s", COLUMN_REAL, field.max, "s"), \
-    NESTED(#field "_max_rank", COLUMN_INTEGER, field.max_rank, NULL)
+#define SPREAD(COLUMN, field) \
+    COLUMN(#field "_sum_s", COLUMN_REAL, field.sum, "s"), \
+    COLUMN(#field "_min_s", COLUMN_REAL, field.min, "s"), \
+    COLUMN(#field "_mean_s", COLUMN_REAL, field.mean, "s"), \
+    COLUMN(#field "_max_s", COLUMN_REAL, field.max, "s"), \
+    COLUMN(#field "_max_rank", COLUMN_INTEGER, field.max_rank, NULL)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define ROW struct merged_row
 static const struct column merged_columns[] = {
-    TREE_COLUMNS, INTEGER(ranks), SPREAD(time), SPREAD(self), SPREAD(mpi), SPREAD(gpu),
+    TREE_COLUMNS, INTEGER(ranks),
+    SPREAD(NESTED, time), SPREAD(NESTED, self), SPREAD(NESTED, mpi), SPREAD(LATER, gpu),
 };
 const struct schema merged_schema = SCHEMA_OF(ROW, merged_columns);
 #undef ROW

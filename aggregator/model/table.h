@@ -21,6 +21,7 @@ struct column {
     const char *unit;          /* NULL if it has none */
     size_t length;             /* of an array of reals; else 0 */
     const char *const *labels; /* ends with NULL */
+    bool is_later;             /* a number that earlier files lack; it reads as not measured */
 };
 
 struct schema {

@@ -2,6 +2,7 @@
 
 #include "util/alloc.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@ enum {
 /* Rows as they lie in the file: columns back to back, text as wide as its longest value. */
 struct packing {
     size_t offsets[MOST_COLUMNS], sizes[MOST_COLUMNS];
+    bool is_absent[MOST_COLUMNS];
     size_t row_size;
 };
 
@@ -141,12 +143,14 @@ int dataset_write(hid_t group, const char *name, const struct table *table)
     return written ? 0 : -1;
 }
 
-/* Takes the sizes of the text columns from the file. Returns false if a column is absent. */
+/* Takes the sizes of the text columns from the file. Returns false if it lacks a column that every
+ * release has written. */
 static bool measure_columns(hid_t stored, const struct schema *schema, struct packing *packing)
 {
     for (size_t i = 0; i < schema->column_count; i++) {
         int member = H5Tget_member_index(stored, schema->columns[i].name);
-        if (member < 0)
+        packing->is_absent[i] = member < 0;
+        if (member < 0 && !schema->columns[i].is_later)
             return false;
         if (!is_text(&schema->columns[i]))
             continue;
@@ -179,7 +183,11 @@ static bool unpack_rows(const char *packed, size_t count, const struct packing *
             const struct column *column = &schema->columns[i];
             const char *from = packed + r * packing->row_size + packing->offsets[i];
             void *field = row_field(table_row(&read, r), column);
-            if (column->type == COLUMN_TEXT)
+            if (packing->is_absent[i] && column->type == COLUMN_REAL)
+                *(double *)field = NAN;
+            else if (packing->is_absent[i])
+                *(int64_t *)field = -1;
+            else if (column->type == COLUMN_TEXT)
                 *(char **)field = xstrndup(from, packing->sizes[i]);
             else if (column->type == COLUMN_LABEL)
                 valid &= find_label(column, from, packing->sizes[i], field);

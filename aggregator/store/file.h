@@ -6,7 +6,9 @@
 #include "util/files.h"
 
 enum {
-    FORMAT_VERSION = 1
+    /* Raise it with any new label of a column. A release takes a label that it does not know for
+     * damage, and replaces a damaged file, but leaves a newer one alone. */
+    FORMAT_VERSION = 2
 };
 
 enum file_kind {

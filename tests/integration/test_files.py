@@ -1,10 +1,12 @@
 """The HDF5 files, as a script reads them with h5py."""
 
 import fcntl
+import shutil
 
 import h5py
 import pytest
 from harness import Shell, by_name, local_environment
+from numpy.lib.recfunctions import repack_fields
 
 RANK_TABLES = {
     *("launch", "ranks", "tree", "sizes", "peers", "timeline"),
@@ -35,7 +37,7 @@ def node_file(tmp_path_factory):
 )
 def test_label_tables_and_units(five_ranks, node_file, kind, name, groups, tables):
     with h5py.File(five_ranks / name if name else node_file) as file:
-        assert dict(file.attrs) == {"format": b"jobprof", "version": 1, "kind": kind.encode()}
+        assert dict(file.attrs) == {"format": b"jobprof", "version": 2, "kind": kind.encode()}
         assert set(file) == groups
         for group in file.values():
             assert set(group) == tables
@@ -117,3 +119,50 @@ def test_columns_and_tables_that_a_later_release_adds_are_skipped(shell, five_ra
         del step["merge"]
         step.create_dataset("merge", data=[(0.5, 5)], dtype=[("later", "f8"), ("files", "i8")])
     assert shell.report(path) == expected
+
+
+# The columns of the tables that have grown since. These lists never change.
+TOTALS = "parent kind name calls bytes_sent bytes_received shortest_s longest_s"
+SPREADS = " ".join(
+    f"{figure}_{part}"
+    for figure in ("time", "self", "mpi")
+    for part in ("sum_s", "min_s", "mean_s", "max_s", "max_rank")
+)
+VERSION_1 = {
+    "rank": {"tree": f"{TOTALS} time_s self_s mpi_s"},
+    "step": dict.fromkeys(("tree", "calls"), f"{TOTALS} ranks {SPREADS}"),
+}
+RANKS_IN_VERSION_1 = """
+    rank node host pid cpus command mpi_library pmix_namespace instrumented uses_mpi complete
+    ended exit_code signal start_unix_s end_unix_s elapsed_s paused_s window_s mpi_s init_s
+    init_pmix_s finalize_s user_cpu_s system_cpu_s peak_memory_bytes read_bytes written_bytes
+"""
+
+
+def turn_into_version_1(path):
+    with h5py.File(path, "r+") as file:
+        file.attrs["version"] = 1
+        for name, group in file.items():
+            tables = VERSION_1[name.split("-")[0]] | {"ranks": RANKS_IN_VERSION_1}
+            for table, columns in tables.items():
+                rows = group.pop(table)[()]
+                group[table] = repack_fields(rows[columns.split()])
+
+
+def test_files_of_version_1_are_read_and_merged(shell, five_ranks_copy):
+    expected = shell.report(five_ranks_copy)
+    for path in five_ranks_copy.rglob("*.h5"):
+        turn_into_version_1(path)
+    assert shell.report(five_ranks_copy / "profile.h5") == expected
+    for merged in ("profile.h5", "step-0/step.h5"):
+        (five_ranks_copy / merged).unlink()
+    assert shell.report(five_ranks_copy) == expected
+
+
+def test_a_step_of_version_1_outlives_a_new_one_in_its_folder(shell, five_ranks_copy):
+    expected = shell.step(five_ranks_copy)
+    shutil.rmtree(five_ranks_copy / "step-0")
+    turn_into_version_1(five_ranks_copy / "profile.h5")
+    shell.run("jobprof", "run", "-o", five_ranks_copy, "--", "true")
+    steps = shell.report(five_ranks_copy)["steps"]
+    assert len(steps) == 2 and expected in steps

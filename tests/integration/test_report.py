@@ -143,7 +143,7 @@ def make_bad_input(path, how, five_ranks):
             if how == "foreign":
                 del file.attrs["format"]
             elif how == "newer":
-                file.attrs["version"] = 2
+                file.attrs["version"] = 99
             elif how == "no table":
                 del file["step-0/tree"]
             else:
@@ -163,7 +163,7 @@ def make_bad_input(path, how, five_ranks):
         ("pipe", "not a regular file"),
         ("rank", "is a rank file"),
         ("foreign", "not one of jobprof's"),
-        ("newer", "format version 2"),
+        ("newer", "format version 99"),
         ("no table", "step-0/tree cannot be read"),
         ("cycle", "no tree"),
     ],
