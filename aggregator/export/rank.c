@@ -234,6 +234,8 @@ int rank_export(struct canvas *canvas, const struct process *process, const char
                 const struct profile *rank, struct rank_outcome *outcome, struct error *error)
 {
     *outcome = (struct rank_outcome){0};
+    for (enum trace_gap gap = 0; gap < TRACE_GAP_COUNT; gap++)
+        outcome->gaps |= trace_gap_count(&rank->warnings, gap) ? 1U << gap : 0;
     struct rank_writing *writing = xcalloc(1, sizeof *writing);
     writing->canvas = canvas;
     writing->process = process;

@@ -21,6 +21,7 @@ struct rank_outcome {
     int64_t dropped;     /* by full buffers, before the range's end */
     int64_t invalid, crowded_out;
     int arrow_trouble; /* an errno, or 0 */
+    unsigned gaps;     /* a bit for each trace_gap that sealing warned of */
 };
 
 /* Writes nothing if the rank has no event in the range. If the file at `path` fails part of the

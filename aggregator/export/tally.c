@@ -14,7 +14,7 @@ enum {
 
 void tally_init(struct tally *tally, int64_t ranks, const char *wanted)
 {
-    *tally = (struct tally){.ranks = ranks, .fates = xcalloc((size_t)ranks, 1)};
+    *tally = (struct tally){.ranks = ranks, .fates = xcalloc((size_t)ranks, sizeof *tally->fates)};
     for (int64_t rank = 0; rank < ranks; rank++)
         if (ranges_contain(wanted, rank))
             tally->fates[rank] = FATE_WANTED;
@@ -31,7 +31,8 @@ void tally_add(struct tally *tally, int64_t rank, const struct rank_outcome *out
     tally->fates[rank] |= FATE_FOUND | (outcome->was_traced ? FATE_TRACED : 0) |
                           (is_damaged ? FATE_DAMAGED : 0) | (outcome->events ? FATE_WRITTEN : 0) |
                           (outcome->dropped ? FATE_FULL : 0) | (outcome->cut ? FATE_CUT : 0) |
-                          (outcome->events && outcome->clock_is_adrift ? FATE_ADRIFT : 0);
+                          (outcome->events && outcome->clock_is_adrift ? FATE_ADRIFT : 0) |
+                          outcome->gaps * FATE_GAP;
     struct rank_outcome *total = &tally->total;
     total->events += outcome->events;
     total->cut += outcome->cut;
@@ -79,17 +80,32 @@ static bool spans_hosts(const struct tally *tally, const struct profile *step)
     return false;
 }
 
+/* A higher limit is the cure only where nothing else was in the way. */
+static void tell_losses(const struct tally *tally, const char *step_id)
+{
+    int64_t dropped = tally->total.dropped;
+    bool has_other_cause =
+        tally_count(tally, FATE_GAP << TRACE_WITHOUT_ROOM | FATE_GAP << TRACE_UNSEALED);
+    tell_ranks(tally, step_id, FATE_FULL, 0,
+               has_other_cause
+                   ? xformat("%s event%s dropped", figure_count(dropped).text, plural(dropped))
+                   : xformat("full buffers dropped %s event%s; raise limits.trace, or record less",
+                             figure_count(dropped).text, plural(dropped)));
+    for (enum trace_gap gap = 0; gap < TRACE_GAP_COUNT; gap++)
+        if (gap != TRACE_OVER_LIMIT || has_other_cause)
+            tell_ranks(tally, step_id, FATE_GAP << gap, 0, xstrdup(trace_gap_sentences[gap]));
+}
+
 void tally_tell(const struct tally *tally, const struct profile *step)
 {
     const char *step_id = profile_launch(step)->step_id;
     const struct rank_outcome *total = &tally->total;
     tell_ranks(tally, step_id, FATE_WANTED, FATE_FOUND,
                xstrdup("left out, with no rank file that can be read"));
-    tell_ranks(tally, step_id, FATE_FOUND, FATE_TRACED | FATE_DAMAGED, xstrdup("not traced"));
+    tell_ranks(tally, step_id, FATE_FOUND, FATE_TRACED | FATE_DAMAGED | FATE_LOST,
+               xstrdup("not traced"));
     tell_ranks(tally, step_id, FATE_DAMAGED, 0, xstrdup("left out from the damage on"));
-    tell_ranks(tally, step_id, FATE_FULL, 0,
-               xformat("full buffers dropped %s event%s; raise limits.trace, or record less",
-                       figure_count(total->dropped).text, plural(total->dropped)));
+    tell_losses(tally, step_id);
     tell_ranks(tally, step_id, FATE_CUT, 0,
                xformat("%s event%s had not ended when the process did",
                        figure_count(total->cut).text, plural(total->cut)));

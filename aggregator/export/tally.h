@@ -14,11 +14,13 @@ enum rank_fate {
     FATE_FULL = 1 << 5,
     FATE_CUT = 1 << 6,
     FATE_ADRIFT = 1 << 7,
+    FATE_GAP = 1 << 8, /* shifted further by a trace_gap */
+    FATE_LOST = FATE_GAP << TRACE_NO_BUFFER | FATE_GAP << TRACE_DAMAGED | FATE_GAP << TRACE_UNSAVED,
 };
 
 struct tally {
     int64_t ranks;
-    uint8_t *fates; /* of each rank */
+    uint16_t *fates; /* of each rank */
     struct rank_outcome total;
 };
 

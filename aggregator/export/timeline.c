@@ -29,7 +29,7 @@ struct timeline {
     struct names untraced_steps;
     /* Over the steps that were asked for, and traced. */
     int64_t steps, most_ranks, files, written_steps;
-    int64_t wanted, found, traced, damaged, written, full, events;
+    int64_t wanted, found, traced, lost, damaged, written, full, events;
 };
 
 static bool is_traced(const struct profile *step)
@@ -171,6 +171,7 @@ static void export_step(struct timeline *timeline, const struct profile *step, i
     timeline->wanted += wanted;
     timeline->found += tally_count(&tally, FATE_FOUND);
     timeline->traced += tally_count(&tally, FATE_TRACED);
+    timeline->lost += tally_count(&tally, FATE_LOST);
     timeline->damaged += tally_count(&tally, FATE_DAMAGED) + (tally.total.invalid > 0);
     timeline->written += tally_count(&tally, FATE_WRITTEN);
     timeline->events += tally.total.events;
@@ -201,6 +202,8 @@ static int explain_nothing(const struct timeline *timeline, struct error *error)
                     path);
     if (!timeline->found || timeline->damaged)
         return fail(error, "%s: no event of these ranks can be read", path);
+    if (!timeline->traced && timeline->lost)
+        return fail(error, "%s: these ranks were traced, but their files hold no trace", path);
     if (!timeline->traced)
         return fail(error,
                     "%s: these ranks recorded no trace; a rank does if it is in costly_ranks and "

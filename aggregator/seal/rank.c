@@ -312,10 +312,7 @@ void rank_build(const struct rank_sources *sources, struct profile *profile)
     if (sources->trace)
         rank_trace_finish(sources->trace, profile);
     else if (b.is_traced)
-        profile_warn(profile, b.row.rank,
-                     "the trace had not been saved: sealing was still at work, or had run out of "
-                     "time or of space",
-                     1);
+        profile_warn(profile, b.row.rank, trace_gap_sentences[TRACE_UNSAVED], 1);
     FOR_EACH_ROW (const struct setting_row, row, sources->settings)
         table_append(&profile->settings, row);
     char *ended = judge_ending(&b), *cpus = cpu_list(&b.main);

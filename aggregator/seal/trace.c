@@ -46,26 +46,14 @@ void rank_trace_add_process(struct rank_trace *trace, const struct journal_copy 
 
 void rank_trace_finish(struct rank_trace *trace, struct profile *profile)
 {
-    const struct warning_row warnings[] = {
-        {trace->rank,
-         "the trace was full, so it lacks a later event, which the totals do have; raise "
-         "limits.trace, or leave calls or regions out",
-         trace->over_limit},
-        {trace->rank,
-         "the trace lacks a later event, as the spool's file system or the process's limit on file "
-         "size or address space left less room than limits.trace",
-         trace->without_room},
-        {trace->rank,
-         "the trace lacks an event, as sealing ran out of time or memory; lower limits.trace, or "
-         "trace fewer costly_ranks",
-         trace->unsealed},
-        {trace->rank, "a process has no trace, as the spool had no room for it",
-         trace->traceless_processes},
-        {trace->rank, "the trace was damaged, and some events were left out", trace->damaged},
+    const int64_t counts[TRACE_GAP_COUNT] = {
+        [TRACE_OVER_LIMIT] = trace->over_limit, [TRACE_WITHOUT_ROOM] = trace->without_room,
+        [TRACE_UNSEALED] = trace->unsealed,     [TRACE_NO_BUFFER] = trace->traceless_processes,
+        [TRACE_DAMAGED] = trace->damaged,
     };
-    for (size_t i = 0; i < LENGTH_OF(warnings); i++)
-        if (warnings[i].count)
-            table_append(&profile->warnings, &warnings[i]);
+    for (int gap = 0; gap < TRACE_GAP_COUNT; gap++)
+        if (counts[gap])
+            profile_warn(profile, trace->rank, trace_gap_sentences[gap], counts[gap]);
     if (trace->store)
         trace_store_finish(trace->store, &trace->tracks, trace->clock->quality);
     table_clear(&trace->tracks);

@@ -267,6 +267,27 @@ def test_a_full_buffer_is_marked(shell, graphs):
     assert f"full buffers dropped {dropped:,} events; raise limits.trace" in said
 
 
+def test_a_lack_of_room_is_not_blamed_on_the_limit(shell, graphs):
+    trace(shell, "sh", "-c", 'ulimit -f 400; exec "$0" 20000', graphs)
+    said = shell.run("jobprof", "export", "--format", "perfetto", "-o", "out", "p").stderr
+    assert re.search(r"rank 0: [\d,]+ events dropped\n", said)
+    assert "less room than limits.trace" in said and "raise limits.trace" not in said
+
+
+def seal_without_room_for_the_trace(shell, graphs):
+    """Leaves a copy of the spool in "copy"."""
+    script = 'ulimit -S -f unlimited; "$0" 20000; cp -r "$JOBPROF_SPOOL" copy'
+    run = ("jobprof", "run", "--profile", "trace", "-o", "p", "--", "sh", "-c", script, graphs)
+    shell.run("sh", "-c", 'ulimit -S -f 400; exec "$@"', "sh", *run)
+
+
+def test_a_trace_that_was_lost_is_not_called_unrecorded(shell, graphs):
+    seal_without_room_for_the_trace(shell, graphs)
+    said = refusal(shell, "p")
+    assert "rank 0: the trace had not been saved" in said and "were traced, but" in said
+    assert "not traced" not in said and "costly_ranks" not in said
+
+
 def replace_events(path, kind, events):
     """Gives a rank one track of (begin, duration, node), with times from the rank's start."""
     with h5py.File(path, "r+") as file:
