@@ -1,6 +1,7 @@
 #include "merge/gather.h"
 
 #include "config/settings.h"
+#include "model/trace.h"
 #include "store/central.h"
 #include "store/file.h"
 #include "store/folder.h"
@@ -53,6 +54,12 @@ static bool left_a_file_out(const struct profile *step)
 {
     return step && step->warnings.count &&
            ((const struct warning_row *)step->warnings.rows)->rank == NOT_KNOWN;
+}
+
+/* Sealing writes a rank's file twice, and a merge may have come in between. */
+static size_t unsaved_traces(const struct profile *step)
+{
+    return step ? trace_gap_count(&step->warnings, TRACE_UNSAVED) : 0;
 }
 
 /* Adds those steps of a merged file that are more complete than the job's; under `step_id`, unless
@@ -109,8 +116,9 @@ static bool merge_sources(struct gather *gather, const struct sources *sources, 
         if (warning->rank == NOT_KNOWN)
             tell_once(gather, xformat("%s/%s", sources->step_folder, warning->text));
 
-    size_t found = step->ranks.count,
-           known = rank_count(job_find_launch(&gather->job, sources->launch_id));
+    const struct profile *before = job_find_launch(&gather->job, sources->launch_id);
+    size_t found = step->ranks.count, known = rank_count(before);
+    accept_equal |= unsaved_traces(step) < unsaved_traces(before);
     const char *fault = found ? profile_fault(step) : NULL;
     bool adopted = found && (found > known || (found == known && accept_equal)) && !fault;
     if (fault)
@@ -144,7 +152,8 @@ static int update_from_sources(struct gather *gather, const char *step_folder, c
     int result = sources_find(&sources, step_folder, error);
     const struct profile *best = job_find_launch(&gather->job, sources.launch_id);
     bool is_stale = gather->rebuild || (int64_t)sources.files.count != files_merged(best);
-    if (result == 0 && sources.files.count && (is_stale || left_a_file_out(best)) &&
+    if (result == 0 && sources.files.count &&
+        (is_stale || left_a_file_out(best) || unsaved_traces(best)) &&
         merge_sources(gather, &sources, is_stale)) {
         best = job_find_launch(&gather->job, sources.launch_id);
         if (writes_step_file(gather, best) &&
@@ -160,7 +169,8 @@ static int update_from_sources(struct gather *gather, const char *step_folder, c
 
 static bool is_done(const struct gather *gather, const char *launch_id)
 {
-    return !gather->rebuild && has_every_rank(job_find_launch(&gather->job, launch_id));
+    const struct profile *step = job_find_launch(&gather->job, launch_id);
+    return !gather->rebuild && has_every_rank(step) && !unsaved_traces(step);
 }
 
 int gather_step(struct gather *gather, const char *step_folder, struct error *error)

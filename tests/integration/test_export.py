@@ -288,6 +288,19 @@ def test_a_trace_that_was_lost_is_not_called_unrecorded(shell, graphs):
     assert "not traced" not in said and "costly_ranks" not in said
 
 
+def test_a_merge_between_the_profile_and_the_trace_is_made_again(shell, graphs):
+    seal_without_room_for_the_trace(shell, graphs)
+    (warning,) = shell.step("p")["warnings"]
+    assert "the trace had not been saved" in warning
+    merged = (shell.folder / "p/profile.h5").stat().st_ino
+    assert shell.step("p")["warnings"] == [warning]
+    assert (shell.folder / "p/profile.h5").stat().st_ino == merged
+
+    shell.run("jobprof", "hook", "seal", f"spool={shell.folder}/copy")
+    for path in ("p", "p/profile.h5", "p/step-0/step.h5"):
+        assert warning not in shell.step(path)["warnings"]
+
+
 def replace_events(path, kind, events):
     """Gives a rank one track of (begin, duration, node), with times from the rank's start."""
     with h5py.File(path, "r+") as file:
