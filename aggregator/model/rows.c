@@ -12,12 +12,12 @@
     {                                                   \
         name, type, offsetof(ROW, field), unit, 0, NULL \
     }
-/* A column that was added to a table after format version 1 must be one of these. */
-#define LATER(name, type, field, unit)                        \
-    {                                                         \
-        name, type, offsetof(ROW, field), unit, 0, NULL, true \
+/* Numbers that format version 2 added to the tables of version 1. */
+#define SINCE_2(name, type, field, unit)                   \
+    {                                                      \
+        name, type, offsetof(ROW, field), unit, 0, NULL, 2 \
     }
-#define LATER_SECONDS(field) LATER(#field, COLUMN_REAL, field, "s")
+#define SECONDS_SINCE_2(field) SINCE_2(#field, COLUMN_REAL, field, "s")
 
 /* clang-format off */
 
@@ -42,7 +42,7 @@ static const struct column rank_columns[] = {
     TEXT(ended), INTEGER(exit_code), INTEGER(signal),
     SECONDS(start_unix_s), SECONDS(end_unix_s), SECONDS(elapsed_s), SECONDS(paused_s),
     SECONDS(window_s), SECONDS(mpi_s), SECONDS(init_s), SECONDS(init_pmix_s), SECONDS(finalize_s),
-    LATER_SECONDS(gpu_call_s), LATER_SECONDS(gpu_wait_s),
+    SECONDS_SINCE_2(gpu_call_s), SECONDS_SINCE_2(gpu_wait_s),
     SECONDS(user_cpu_s), SECONDS(system_cpu_s),
     BYTES(peak_memory_bytes), BYTES(read_bytes), BYTES(written_bytes),
 };
@@ -67,7 +67,7 @@ const char *const kind_labels[] = {
 
 #define ROW struct tree_row
 static const struct column tree_columns[] = {
-    TREE_COLUMNS, SECONDS(time_s), SECONDS(self_s), SECONDS(mpi_s), LATER_SECONDS(gpu_s),
+    TREE_COLUMNS, SECONDS(time_s), SECONDS(self_s), SECONDS(mpi_s), SECONDS_SINCE_2(gpu_s),
 };
 const struct schema tree_schema = SCHEMA_OF(ROW, tree_columns);
 #undef ROW
@@ -84,7 +84,7 @@ const struct schema tree_schema = SCHEMA_OF(ROW, tree_columns);
 #define ROW struct merged_row
 static const struct column merged_columns[] = {
     TREE_COLUMNS, INTEGER(ranks),
-    SPREAD(NESTED, time), SPREAD(NESTED, self), SPREAD(NESTED, mpi), SPREAD(LATER, gpu),
+    SPREAD(NESTED, time), SPREAD(NESTED, self), SPREAD(NESTED, mpi), SPREAD(SINCE_2, gpu),
 };
 const struct schema merged_schema = SCHEMA_OF(ROW, merged_columns);
 #undef ROW

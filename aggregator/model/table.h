@@ -21,7 +21,8 @@ struct column {
     const char *unit;          /* NULL if it has none */
     size_t length;             /* of an array of reals; else 0 */
     const char *const *labels; /* ends with NULL */
-    bool is_later;             /* a number that earlier files lack; it reads as not measured */
+    /* The format version that added it, or 0. In earlier files it reads as not measured. */
+    int64_t since;
 };
 
 struct schema {

@@ -150,7 +150,7 @@ static bool measure_columns(hid_t stored, const struct schema *schema, struct pa
     for (size_t i = 0; i < schema->column_count; i++) {
         int member = H5Tget_member_index(stored, schema->columns[i].name);
         packing->is_absent[i] = member < 0;
-        if (member < 0 && !schema->columns[i].is_later)
+        if (member < 0 && !schema->columns[i].since)
             return false;
         if (!is_text(&schema->columns[i]))
             continue;
