@@ -67,12 +67,20 @@ void print_row(FILE *out, const struct heading *headings, size_t indent, const c
     fputc('\n', out);
 }
 
+bool name_fits(const struct heading *headings, const char *name)
+{
+    char *printable = text_printable(name);
+    size_t width;
+    bool fits = !printable[text_fit(printable, name_columns(headings) - ROW_INDENT, &width)];
+    free(printable);
+    return fits;
+}
+
 void print_long_row(FILE *out, const struct heading *headings, const char *name,
                     const struct figure *figures)
 {
     char *line = shortened(name, REPORT_COLUMNS - ROW_INDENT);
-    size_t width;
-    bool fits = !line[text_fit(line, name_columns(headings) - ROW_INDENT, &width)];
+    bool fits = name_fits(headings, line);
     if (!fits)
         fprintf(out, "%*s%s\n", ROW_INDENT, "", line);
     print_row(out, headings, ROW_INDENT, fits ? line : "", figures);

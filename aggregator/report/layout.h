@@ -30,6 +30,9 @@ void print_headings(FILE *out, const char *title, const struct heading *headings
 void print_row(FILE *out, const struct heading *headings, size_t indent, const char *name,
                const struct figure *figures);
 
+/* Whether a row's name is shown whole beside those figures. */
+bool name_fits(const struct heading *headings, const char *name);
+
 /* Gives a name that does not fit a line of its own. */
 void print_long_row(FILE *out, const struct heading *headings, const char *name,
                     const struct figure *figures);

@@ -157,12 +157,19 @@ static void print_device(FILE *out, const struct gpu_device *device)
         snprintf(ranks.text, sizeof ranks.text, "%s", ranges);
     else
         snprintf(ranks.text, sizeof ranks.text, "%zu ranks", device->users.count);
-    char *name = xformat("%s %s %lld: %s", device->node, device->row->backend,
-                         (long long)device->row->device, device->row->model);
-    print_row(out, of_devices, ROW_INDENT, name,
-              (struct figure[]){ranks, figure_count(device->operations),
-                                figure_seconds(device->kernel_s), figure_seconds(device->busy_s),
-                                figure_percent(device->busy_share)});
+    const struct figure figures[] = {
+        ranks, figure_count(device->operations), figure_seconds(device->kernel_s),
+        figure_seconds(device->busy_s), figure_percent(device->busy_share)};
+    /* The model may be cut, but not what tells the rows apart. */
+    char *place =
+        xformat("%s %s %lld", device->node, device->row->backend, (long long)device->row->device);
+    char *least = xformat("%s: ...", place), *name = xformat("%s: %s", place, device->row->model);
+    if (name_fits(of_devices, least))
+        print_row(out, of_devices, ROW_INDENT, name, figures);
+    else
+        print_long_row(out, of_devices, name, figures);
+    free(place);
+    free(least);
     free(name);
     free(ranges);
 }

@@ -52,7 +52,8 @@ def play(shell, player, *scripts, env=None, check=True):
     write_scripts(shell, scripts)
     launcher = ("mpiexec.mpich", "-n", len(scripts)) if len(scripts) > 1 else ()
     command = ("jobprof", "run", "-o", "out", "--", *launcher, player)
-    return shell.run(*command, env=ENVIRONMENT | (env or {}), check=check).stderr
+    node = {"SLURMD_NODENAME": "n1"}  # the length of its name changes the table of devices
+    return shell.run(*command, env=ENVIRONMENT | node | (env or {}), check=check).stderr
 
 
 def text_of(shell, path="out"):
@@ -365,6 +366,14 @@ def test_many_kernels_and_devices_give_a_short_report(shell, player):
     assert kernels[-1].startswith("and 280 more")
     assert devices[8].startswith("and 8 more")
     assert ("301 us" in devices[0], "289 us" in devices[-1]) == (True, True)
+
+
+def test_a_long_node_name_leaves_the_devices_apart(shell, player):
+    node = "queue-dy-p4d24xlarge-123.cluster.example.org"
+    script = [device(0), device(1), kernel("k", 0, 1), kernel("k", 0, 1, device=1)]
+    play(shell, player, script, env={"SLURMD_NODENAME": node})
+    names = table_in(text_of(shell), "GPU devices")[::2]
+    assert names == [f"{node} cuda {index}: G100" for index in (0, 1)]
 
 
 def doubling_name(steps):
