@@ -9,6 +9,7 @@
 #include "launch/stragglers.h"
 #include "merge/launcher.h"
 #include "protocol.h"
+#include "seal/seal.h"
 #include "store/folder.h"
 #include "util/aside.h"
 #include "variables.h"
@@ -157,6 +158,7 @@ static void finish(void *context)
     char *exit = xformat("0:%d:%d:%lld\n", run->child.pid, run->child.wait_status,
                          (long long)clock_ns(CLOCK_MONOTONIC));
     struct names sealed = {0};
+    seal_set_deadline(DEADLINE_SECONDS);
     if (finish_node(run->spool, exit, &sealed))
         merge(run, &sealed);
     names_destroy(&sealed);

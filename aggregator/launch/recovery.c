@@ -1,5 +1,6 @@
 #include "launch/recovery.h"
 
+#include "journal/ticks.h"
 #include "launch/liveness.h"
 #include "launch/spool.h"
 #include "protocol.h"
@@ -10,6 +11,9 @@
 #include <unistd.h>
 
 #define LONGEST_DELAY_S 1.0
+/* A spool that was begun later would lose its traces to the deadline, so it waits for a later step.
+ */
+#define LATEST_START_NS (DEADLINE_SECONDS * INT64_C(1000000000) / 4)
 
 static bool is_stale(const struct site *site, const char *path)
 {
@@ -86,7 +90,9 @@ static void recover_quietly(void *context)
 {
     const struct passing *passing = context;
     tell_to(AUDIENCE_NOBODY);
-    for (size_t i = 0; i < passing->spools.count; i++)
+    seal_set_deadline(DEADLINE_SECONDS);
+    int64_t latest_ns = clock_ns(CLOCK_MONOTONIC) + LATEST_START_NS;
+    for (size_t i = 0; i < passing->spools.count && clock_ns(CLOCK_MONOTONIC) < latest_ns; i++)
         recover_one(passing->site, passing->spools.items[i]);
 }
 

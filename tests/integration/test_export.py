@@ -301,6 +301,12 @@ def test_a_merge_between_the_profile_and_the_trace_is_made_again(shell, graphs):
         assert warning not in shell.step(path)["warnings"]
 
 
+def test_jobprof_run_gives_up_on_traces_before_it_is_killed(shell, programs, graphs):
+    late = programs.build("export/late.c", "-shared", "-fPIC", name="liblate.so")
+    summary = trace(shell, graphs, 10, env={"LD_PRELOAD": str(late)}).stderr
+    assert "the trace had not been saved" in summary and (shell.folder / "p/profile.h5").exists()
+
+
 def replace_events(path, kind, events):
     """Gives a rank one track of (begin, duration, node), with times from the rank's start."""
     with h5py.File(path, "r+") as file:
