@@ -1,5 +1,6 @@
 #include "seal/journal_tables.h"
 
+#include "journal/environment.h"
 #include "model/streams.h"
 #include "seal/gaps.h"
 #include "seal/gpu_tables.h"
@@ -7,6 +8,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 _Static_assert((int)TIMELINE_BINS == JOURNAL_TIMELINE_BINS, "the timeline is copied bin by bin");
 _Static_assert((int)SIZE_BUCKETS == JOURNAL_SIZE_BUCKETS, "the histogram is copied likewise");
@@ -240,6 +242,13 @@ static void add_plain_records(const struct conversion *c)
                      &(struct metadata_row){c->rank, entry->key, entry->values[entry->current]});
 }
 
+static bool stepped_aside_from_gpu(const struct journal_header *header)
+{
+    return header->gaps[GAP_GPU_OFF] ||
+           (header->gaps[GAP_VARIABLE_TAKEN] &&
+            strcmp(header->gap_examples[GAP_VARIABLE_TAKEN], ENV_NVTX_INJECTION) != 0);
+}
+
 struct process_times journal_add_tables(const struct journal_copy *journal,
                                         int64_t end_monotonic_ns, int64_t rank,
                                         struct profile *profile, struct tree_index *tree,
@@ -275,6 +284,8 @@ struct process_times journal_add_tables(const struct journal_copy *journal,
 
     c.times.paused_s = seconds(&c, end_ticks - c.end);
     c.times.uses_mpi |= header->mpi_begin != 0;
+    if (c.times.gpu_call_s == 0 && stepped_aside_from_gpu(header))
+        c.times.gpu_call_s = c.times.gpu_wait_s = NAN;
     if (header->mpi_begin)
         c.times.window_s = seconds(&c, (header->mpi_end ? (double)header->mpi_end : c.end) -
                                            (double)header->mpi_begin);

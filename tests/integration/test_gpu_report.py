@@ -291,6 +291,17 @@ def test_random_operations_add_up(shell, player, seed):
         assert found["kernel_s"] == exactly(covered(span for kind, span in own if kind == "kernel"))
 
 
+def test_a_rank_whose_back_end_stepped_aside_is_not_measured(shell, player):
+    waiting = [device(0), ("wait", "sync"), ("sleep", 10), ("return",), kernel("k", 0, 100)]
+    scripts = [[("init",), *script, ("finalize",)] for script in (waiting, [("step aside",)])]
+    play(shell, player, *scripts)
+    step = shell.step("out")
+    measured, other = step["per_rank"]
+    assert (other["gpu_call_s"], other["gpu_wait_s"]) == (None, None)
+    in_calls = measured["gpu_call_s"] / (measured["window_s"] - measured["mpi_s"])
+    assert step["gpu_efficiency"]["offload"] == pytest.approx(1 - in_calls, abs=1e-6)
+
+
 def test_devices_of_different_nodes_are_apart_and_warned_of_once(slurm, player):
     """As under a cgroup, no rank sees the second GPU that Slurm allotted."""
     scripts = [[device(0), kernel("k", 200 * rank, 200 * rank + 100)] for rank in range(4)]

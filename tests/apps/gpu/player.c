@@ -76,6 +76,8 @@ static bool play_gpu(char **words)
     else if (is(verb, "thread waits"))
         return !pthread_create(&thread, NULL, stay_in_call, words[1]) &&
                !sem_wait(&thread_is_inside);
+    else if (is(verb, "step aside"))
+        host->count_gap(GAP_GPU_OFF, 1, NULL);
     else if (is(verb, "settle"))
         host->settle();
     else
