@@ -1,5 +1,6 @@
 #include "helper.h"
 
+#include "journal/ticks.h"
 #include "options.h"
 #include "protocol.h"
 
@@ -170,9 +171,7 @@ static _Noreturn void exec_helper(char **argv, const struct helper_user *user, i
 
 int64_t now_ms(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
+    return clock_ns(CLOCK_MONOTONIC) / 1000000;
 }
 
 /* Reads until the helper closes its end. Returns false if the deadline comes first. */

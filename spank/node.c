@@ -3,6 +3,7 @@
 #include "helper.h"
 #include "journal/environment.h"
 #include "journal/loadable.h"
+#include "journal/ticks.h"
 #include "options.h"
 #include "protocol.h"
 #include "variables.h"
@@ -13,7 +14,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -181,15 +181,13 @@ static void add_exit(spank_t spank)
     uint32_t task = 0;
     pid_t pid = 0;
     int status = 0;
-    struct timespec now;
     spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
     spank_get_item(spank, S_TASK_PID, &pid);
     spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
-    clock_gettime(CLOCK_MONOTONIC, &now);
     task += state.task_offset ? *state.task_offset : 0;
     char value[80];
     snprintf(value, sizeof value, "%u:%d:%d:%lld", task, pid, status,
-             now.tv_sec * 1000000000LL + now.tv_nsec);
+             (long long)clock_ns(CLOCK_MONOTONIC));
     helper_add(&state.seal, "exit", value);
 }
 

@@ -37,8 +37,6 @@ static char *capped(const struct key *key, const char *value, const char *cap)
 static void apply_limit(struct table *settings, const struct setting_row *limit)
 {
     bool is_cap = text_starts_with(limit->key, SITE_CAPS);
-    if (!is_cap && !text_starts_with(limit->key, SITE_LOCKED))
-        return;
     const char *name = strchr(limit->key, '.') + 1;
     const char *old = is_cap ? settings_find(settings, name)->value : NULL;
     char *value = is_cap ? capped(key_named(name), old, limit->value) : xstrdup(limit->value);

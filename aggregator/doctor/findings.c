@@ -8,14 +8,13 @@
 void finding(struct findings *findings, enum verdict verdict, const char *format, ...)
 {
     static const char *const labels[VERDICT_COUNT] = {"ok", "note", "warning", "PROBLEM"};
-    struct buffer buffer;
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(buffer_open(&buffer), format, arguments);
+    char *raw = xvformat(format, arguments);
     va_end(arguments);
-    char *sentence = text_printable(buffer_close(&buffer));
+    char *sentence = text_printable(raw);
     printf("%-9s%s\n", labels[verdict], sentence);
     findings->counts[verdict]++;
     free(sentence);
-    free(buffer.text);
+    free(raw);
 }

@@ -8,12 +8,11 @@
 
 void print_line(FILE *out, const char *label, const char *format, ...)
 {
-    struct buffer buffer;
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(buffer_open(&buffer), format, arguments);
+    char *raw = xvformat(format, arguments);
     va_end(arguments);
-    char *text = text_printable(buffer_close(&buffer));
+    char *text = text_printable(raw);
     for (const char *rest = text; *rest; label = "") {
         size_t width, length = text_fit(rest, REPORT_COLUMNS - LABEL_COLUMNS, &width);
         const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
@@ -23,7 +22,7 @@ void print_line(FILE *out, const char *label, const char *format, ...)
         rest += length + (rest[length] == ' ');
     }
     free(text);
-    free(buffer.text);
+    free(raw);
 }
 
 char *shortened(const char *text, size_t columns)
