@@ -7,6 +7,7 @@ struct walk {
     size_t position, first_new;
     struct binding *const *bindings;
     size_t binding_count;
+    bool some_were_unloaded;
     unsigned still_loaded; /* a bit for each copy of each binding */
     struct elf_object program, library;
     const struct binding *binding; /* of that library */
@@ -129,7 +130,7 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *data)
     (void)size;
     struct walk *walk = data;
     walk->position++;
-    for (size_t i = 0; i < walk->binding_count; i++) {
+    for (size_t i = 0; walk->some_were_unloaded && i < walk->binding_count; i++) {
         const void **bound = find_copy(walk->bindings[i], info->dlpi_phdr);
         if (bound)
             walk->still_loaded |= bit_of_copy(i, (size_t)(bound - walk->bindings[i]->bound));
@@ -137,30 +138,37 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *data)
     return 0;
 }
 
-static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
+struct counts {
+    unsigned long long loads, unloads;
+};
+
+static int read_counts(struct dl_phdr_info *info, size_t size, void *counts)
 {
     (void)size;
-    *(unsigned long long *)count = info->dlpi_adds;
+    *(struct counts *)counts = (struct counts){info->dlpi_adds, info->dlpi_subs};
     return 1;
 }
 
 void binding_scan(struct binding *const *bindings, size_t count)
 {
-    static unsigned long long loads_seen;
-    unsigned long long loads = 0;
-    dl_iterate_phdr(read_load_count, &loads);
-    if (loads == loads_seen)
+    static struct counts seen;
+    struct counts now = {0};
+    dl_iterate_phdr(read_counts, &now);
+    unsigned long long new_loads = now.loads - seen.loads;
+    if (!new_loads)
         return;
 
-    struct walk walk = {.bindings = bindings, .binding_count = count};
+    struct walk walk = {.bindings = bindings,
+                        .binding_count = count,
+                        .some_were_unloaded = now.unloads != seen.unloads};
     dl_iterate_phdr(count_object, &walk);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; walk.some_were_unloaded && i < count; i++)
         for (size_t copy = 0; copy <= bindings[i]->further_copies; copy++)
             if (bindings[i]->bound[copy] && !(walk.still_loaded & bit_of_copy(i, copy)))
                 bindings[i]->bound[copy] = NULL;
 
-    walk.first_new = walk.position > loads - loads_seen ? walk.position - (loads - loads_seen) : 0;
+    walk.first_new = walk.position > new_loads ? walk.position - new_loads : 0;
     walk.position = 0;
-    loads_seen = loads;
+    seen = now;
     dl_iterate_phdr(examine_new_object, &walk);
 }
