@@ -8,13 +8,19 @@ find_package(MPI COMPONENTS C)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 file(GLOB commands CONFIGURE_DEPENDS cli/*.c)
-list(REMOVE_ITEM sources ${commands} ${CMAKE_CURRENT_SOURCE_DIR}/merge/parallel_main.c)
+file(GLOB store CONFIGURE_DEPENDS store/*.c)
+list(REMOVE_ITEM sources ${commands} ${CMAKE_CURRENT_SOURCE_DIR}/launch/parallel_main.c ${store})
+list(REMOVE_ITEM store ${CMAKE_CURRENT_SOURCE_DIR}/store/parallel.c)
 
-add_library(aggregator STATIC ${sources} ../libprof/mpi/call_names.c)
-target_include_directories(aggregator PUBLIC . ../libprof)
+# All but store/ is free of HDF5, so it is compiled once for both builds of that library.
+add_library(aggregator_objects OBJECT ${sources} ../libprof/mpi/call_names.c)
+target_include_directories(aggregator_objects PUBLIC . ../libprof)
+target_link_libraries(aggregator_objects PUBLIC spank_common PkgConfig::JANSSON PkgConfig::YAML m
+  ${CMAKE_DL_LIBS})
+
+add_library(aggregator STATIC ${store})
 target_include_directories(aggregator SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
-target_link_libraries(aggregator PRIVATE ${HDF5_C_LIBRARIES} PkgConfig::JANSSON PkgConfig::YAML
-  PUBLIC spank_common m ${CMAKE_DL_LIBS})
+target_link_libraries(aggregator PRIVATE ${HDF5_C_LIBRARIES} PUBLIC aggregator_objects)
 
 add_executable(jobprof ${commands})
 target_compile_definitions(jobprof PRIVATE JOBPROF_VERSION="${PROJECT_VERSION}")
@@ -23,7 +29,17 @@ install(TARGETS jobprof DESTINATION bin)
 
 add_feature_info("Parallel merge" MPI_C_FOUND "jobprof merge under srun or mpirun (needs MPI)")
 if(MPI_C_FOUND)
-  add_executable(jobprof-merge-mpi merge/parallel_main.c)
-  target_link_libraries(jobprof-merge-mpi PRIVATE aggregator MPI::MPI_C)
+  add_executable(jobprof-merge-mpi launch/parallel_main.c store/parallel.c)
+  include(ParallelHDF5.cmake)
+  add_feature_info("Parallel HDF5" PARALLEL_HDF5_WORKS
+    "the parallel merge writes through MPI-IO (needs HDF5 built for that MPI)")
+  if(PARALLEL_HDF5_WORKS)
+    target_sources(jobprof-merge-mpi PRIVATE ${store})
+    target_link_libraries(jobprof-merge-mpi PRIVATE aggregator_objects ${parallel_hdf5})
+  else()
+    target_include_directories(jobprof-merge-mpi SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
+    target_link_libraries(jobprof-merge-mpi PRIVATE aggregator)
+  endif()
+  target_link_libraries(jobprof-merge-mpi PRIVATE MPI::MPI_C)
   install(TARGETS jobprof-merge-mpi DESTINATION ${JOBPROF_PRIVATE_DIR})
 endif()

@@ -4,6 +4,7 @@ add_feature_info("Unit tests" CMOCKA_FOUND "needs cmocka")
 if(CMOCKA_FOUND)
   add_subdirectory(unit)
 endif()
+add_subdirectory(tools)
 if(JOBPROF_FUZZ)
   add_subdirectory(fuzz)
 endif()
@@ -18,5 +19,6 @@ if(TEST_PYTHON)
   add_test(NAME integration COMMAND ${TEST_PYTHON} -m pytest tests/integration
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(integration PROPERTIES
-    FIXTURES_REQUIRED installed ENVIRONMENT JOBPROF_PREFIX=${prefix} TIMEOUT 3000)
+    FIXTURES_REQUIRED installed TIMEOUT 3000
+    ENVIRONMENT "JOBPROF_PREFIX=${prefix};JOBPROF_TEST_TOOLS=${CMAKE_CURRENT_BINARY_DIR}/tools")
 endif()

@@ -3,58 +3,8 @@
 #include "analysis/gpu_sharing.h"
 #include "model/tree.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-static int compare_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static int64_t count_nodes(const struct table *ranks)
-{
-    const char **names = xcalloc(ranks->count, sizeof *names);
-    for (size_t i = 0; i < ranks->count; i++)
-        names[i] = ((const struct rank_row *)table_row(ranks, i))->node;
-    qsort(names, ranks->count, sizeof *names, compare_text);
-    int64_t nodes = 0;
-    for (size_t i = 0; i < ranks->count; i++)
-        nodes += !i || strcmp(names[i], names[i - 1]) != 0;
-    free(names);
-    return nodes;
-}
-
-static void total_ranks(struct analysis *a)
-{
-    double mpi_ranks = 0;
-    a->start_unix_s = NAN;
-    FOR_EACH_ROW (const struct rank_row, rank, &a->step->ranks) {
-        a->start_unix_s = fmin(a->start_unix_s, rank->start_unix_s);
-        a->elapsed_s = fmax(a->elapsed_s, rank->elapsed_s);
-        a->paused_s = fmax(a->paused_s, rank->paused_s);
-        a->measured_mpi |= !isnan(rank->mpi_s);
-        a->cpu_s += rank->user_cpu_s + rank->system_cpu_s;
-        a->read_bytes = add_counts(a->read_bytes, rank->read_bytes);
-        a->written_bytes = add_counts(a->written_bytes, rank->written_bytes);
-        if (rank->peak_memory_bytes > (a->most_memory ? a->most_memory->peak_memory_bytes : 0))
-            a->most_memory = rank;
-        if (!a->mpi_library && *rank->mpi_library)
-            a->mpi_library = rank->mpi_library;
-        if (rank->uses_mpi) {
-            mpi_ranks++;
-            a->init_s += rank->init_s;
-            a->init_pmix_s += rank->init_pmix_s;
-        }
-    }
-    a->uses_mpi = mpi_ranks > 0;
-    double per_rank = a->uses_mpi ? 1 / mpi_ranks : NAN;
-    a->init_s *= per_rank;
-
-    /* An MPI that wires up through PMI made no PMIx call, which is not the same as a quick one. */
-    a->init_pmix_s = a->init_pmix_s > 0 ? a->init_pmix_s * per_rank : NAN;
-    a->init_rest_s = a->init_s - a->init_pmix_s;
-}
 
 static int compare_by_time(const void *first, const void *second)
 {
@@ -127,28 +77,32 @@ void analysis_create(const struct profile *step, struct analysis *analysis)
     *analysis = (struct analysis){
         .step = step,
         .launch = profile_launch(step),
-        .nodes = count_nodes(&step->ranks),
-        .efficiency = efficiency_of(&step->ranks),
+        .digest = step_digest(step),
         .tree_order = tree_depth_first(&step->tree, compare_by_time),
     };
-    total_ranks(analysis);
     gpu_work_create(step, &analysis->gpu);
     summarise_calls(analysis);
     find_top_regions(analysis);
+}
+
+void analysis_destroy(struct analysis *analysis)
+{
+    gpu_work_destroy(&analysis->gpu);
+    free(analysis->calls);
+    free(analysis->tree_order);
+}
+
+void rank_analysis_create(const struct profile *step, struct rank_analysis *analysis)
+{
     gaps_find(step, &analysis->gaps);
     gpu_devices_create(step, &analysis->devices);
-    analysis->gpu_efficiency =
-        gpu_efficiency_of(&step->ranks, &analysis->devices, analysis->gpu.has_calls);
     char *sharing = gpu_sharing_warning(&analysis->devices);
     if (sharing)
         names_add(&analysis->gaps.warnings, sharing);
 }
 
-void analysis_destroy(struct analysis *analysis)
+void rank_analysis_destroy(struct rank_analysis *analysis)
 {
     gpu_devices_destroy(&analysis->devices);
-    gpu_work_destroy(&analysis->gpu);
     gaps_destroy(&analysis->gaps);
-    free(analysis->calls);
-    free(analysis->tree_order);
 }

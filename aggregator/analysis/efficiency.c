@@ -13,7 +13,7 @@ bool any_rank_uses_mpi(const struct table *ranks)
 struct efficiency efficiency_of(const struct table *ranks)
 {
     bool any_uses_mpi = any_rank_uses_mpi(ranks);
-    struct efficiency result = {0};
+    struct efficiency result = {.slowest_rank = NOT_KNOWN};
     double counted = 0, all_compute_s = 0, all_windows_s = 0;
     FOR_EACH_ROW (const struct rank_row, rank, ranks) {
         double compute_s = rank->window_s - rank->mpi_s;
@@ -25,11 +25,12 @@ struct efficiency efficiency_of(const struct table *ranks)
         result.window_s = fmax(result.window_s, rank->window_s);
         if (compute_s > result.max_compute_s) {
             result.max_compute_s = compute_s;
-            result.slowest = rank;
+            result.slowest_rank = rank->rank;
+            result.slowest_node = rank->node;
         }
     }
-    if (!result.slowest)
-        return (struct efficiency){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NULL};
+    if (result.slowest_rank == NOT_KNOWN)
+        return (struct efficiency){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NOT_KNOWN, ""};
 
     result.mean_compute_s = fmin(all_compute_s / counted, result.max_compute_s);
     result.load_balance = result.mean_compute_s / result.max_compute_s;

@@ -2,7 +2,6 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
-#include "merge/gather.h"
 #include "util/error.h"
 
 #include <getopt.h>
@@ -31,9 +30,6 @@ int wrong_call(const struct command *command, const char *format, ...) PRINTF_LI
  */
 int next_option(const struct command *command, int argc, char **argv, const char *letters,
                 const struct option *options);
-
-/* Returns the settings for a command that only looks at the profile at `path`. */
-struct gather gather_to_read(const char *path);
 
 /* Keeps a full quota or a closed pipe an error to report, not a signal to die of. */
 void ignore_write_signals(void);

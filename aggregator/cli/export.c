@@ -3,6 +3,7 @@
 #include "config/quantity.h"
 #include "config/values.h"
 #include "export/format.h"
+#include "launch/reading.h"
 #include "report/units.h"
 #include "util/user.h"
 

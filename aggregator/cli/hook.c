@@ -1,12 +1,12 @@
 /* `jobprof hook`: the plugin's work, done as the user. spank/protocol.h has the conventions. */
 #include "cli/commands.h"
 #include "journal/launchers.h"
+#include "launch/deadline.h"
 #include "launch/finish.h"
 #include "launch/prepare.h"
 #include "launch/spool.h"
 #include "launch/stragglers.h"
 #include "protocol.h"
-#include "seal/seal.h"
 #include "store/folder.h"
 #include "util/aside.h"
 #include "util/text.h"
@@ -224,7 +224,7 @@ static void merge_own_step(void *context)
     if (!number(hook, "inside_job"))
         finish_job(folder, hook->facts.job_id, &own, !hook->decision.automatic);
     else if (own.count)
-        finish_step(folder, own.items[0]);
+        finish_step(folder, hook->facts.job_id, own.items[0]);
     names_destroy(&own);
     free(step_id);
     free(launch_id);
@@ -272,7 +272,7 @@ static int run(int argc, char **argv)
 
     ignore_write_signals();
     struct hook hook = {.arguments = argv + 2};
-    seal_set_deadline((double)number(&hook, "deadline"));
+    deadline_set((double)number(&hook, "deadline"));
     /* Sealing needs nothing but the spool, whatever has become of the site's file. */
     site_load(&hook.site, phases[phase].run == seal ? NULL : optional(&hook, "site"));
     phases[phase].run(&hook);

@@ -7,8 +7,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static const struct command *const commands[] = {&run_command,   &report_command,  &export_command,
                                                  &merge_command, &config_command,  &doctor_command,
@@ -56,17 +54,6 @@ int next_option(const struct command *command, int argc, char **argv, const char
     if (option == '?')
         exit(wrong_call(command, "unknown option %s", argv[optind - 1]));
     return option;
-}
-
-struct gather gather_to_read(const char *path)
-{
-    /* An administrator who looks at a user's profile must leave no file of root's in it. */
-    struct stat status;
-    return (struct gather){
-        .read = sources_read_alone,
-        .may_not_write = true,
-        .must_not_write = geteuid() == 0 && stat(path, &status) == 0 && status.st_uid != 0,
-    };
 }
 
 void ignore_write_signals(void)

@@ -2,7 +2,7 @@
 #include "report/report.h"
 
 #include "cli/commands.h"
-#include "merge/gather.h"
+#include "launch/reading.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 
 static const struct format {
     const char *name;
-    void (*print)(FILE *out, const struct job *job);
+    report_printer *print;
 } formats[] = {{"text", report_text}, {"json", report_json}};
 
 static const struct format *find_format(const char *name)
@@ -36,11 +36,11 @@ static int run(int argc, char **argv)
     const char *path = argv[optind];
     struct gather gather = gather_to_read(path);
     struct error error;
-    int result = gather_path(&gather, path, &error);
+    int result = profile_gather(&gather, path, &error);
+    if (result == 0)
+        result = format->print(stdout, &gather.job, &(struct report_options){0}, &error);
     if (result < 0)
         tell_user("%s", error.text);
-    else
-        format->print(stdout, &gather.job);
     gather_destroy(&gather);
     return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -3,13 +3,13 @@
 #include "journal/environment.h"
 #include "journal/ticks.h"
 #include "launch/child.h"
+#include "launch/deadline.h"
 #include "launch/finish.h"
 #include "launch/prepare.h"
 #include "launch/spool.h"
 #include "launch/stragglers.h"
 #include "merge/launcher.h"
 #include "protocol.h"
-#include "seal/seal.h"
 #include "store/folder.h"
 #include "util/aside.h"
 #include "variables.h"
@@ -149,7 +149,7 @@ static void merge(const struct run *run, const struct names *sealed)
     spool_note_job_folder(settings_text(&run->site.settings, KEY_SPOOL), run->facts.cluster, job_id,
                           (struct job_note){folder});
     for (size_t i = 0; i < sealed->count; i++)
-        finish_step(folder, sealed->items[i]);
+        finish_step(folder, job_id, sealed->items[i]);
 }
 
 static void finish(void *context)
@@ -158,7 +158,7 @@ static void finish(void *context)
     char *exit = xformat("0:%d:%d:%lld\n", run->child.pid, run->child.wait_status,
                          (long long)clock_ns(CLOCK_MONOTONIC));
     struct names sealed = {0};
-    seal_set_deadline(DEADLINE_SECONDS);
+    deadline_set(DEADLINE_SECONDS);
     if (finish_node(run->spool, exit, &sealed))
         merge(run, &sealed);
     names_destroy(&sealed);

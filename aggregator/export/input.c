@@ -1,6 +1,9 @@
 #include "export/input.h"
 
+#include "analysis/digest.h"
 #include "journal/filters.h"
+#include "launch/reading.h"
+#include "model/rank_tables.h"
 #include "store/file.h"
 #include "store/folder.h"
 #include "util/text.h"
@@ -26,11 +29,21 @@ static enum store_status read_rank_file(struct export_input *input, struct error
     if (fault)
         error_set(error, "%s: damaged: %s", input->path, fault);
     else
-        job_put_step(&input->gather.job, &partial.step, profile_launch(&partial.step)->step_id);
+        digest_compute(job_put_step(&input->gather.job, &partial.step,
+                                    profile_launch(&partial.step)->step_id));
     partial_destroy(&partial);
     job_destroy(&ranks);
     input->is_rank_file = true;
     return fault ? STORE_DAMAGED : STORE_OK;
+}
+
+static int read_merged(struct export_input *input, struct error *error)
+{
+    struct job *job = &input->gather.job;
+    int result = profile_gather(&input->gather, input->path, error);
+    for (size_t i = 0; result == 0 && i < job->step_count; i++)
+        result = step_load(&job->steps[i], &job->steps[i].ranks, error);
+    return result;
 }
 
 int export_input_open(struct export_input *input, const char *path, struct gather gather,
@@ -39,7 +52,7 @@ int export_input_open(struct export_input *input, const char *path, struct gathe
     *input = (struct export_input){.path = path, .gather = gather};
     if (is_folder(path)) {
         input->folder = xstrdup(path);
-        return gather_path(&input->gather, path, error);
+        return read_merged(input, error);
     }
     /* A link to a merged file leads to the rank files too. */
     struct stat status;
@@ -50,7 +63,7 @@ int export_input_open(struct export_input *input, const char *path, struct gathe
     free(target);
     enum store_status found = read_rank_file(input, error);
     if (found == STORE_REFUSED)
-        return gather_path(&input->gather, path, error);
+        return read_merged(input, error);
     return found == STORE_OK ? 0 : -1;
 }
 

@@ -2,8 +2,10 @@
 
 #include "config/settings.h"
 #include "journal/environment.h"
+#include "launch/deadline.h"
 #include "launch/liveness.h"
 #include "merge/gather.h"
+#include "report/html.h"
 #include "report/overview.h"
 #include "seal/manifest.h"
 #include "seal/seal.h"
@@ -44,12 +46,13 @@ static bool is_disposable(const struct profile *step)
 {
     return !settings_flag(&step->settings, KEY_KEEP_RANK_FILES) &&
            !(settings_features(&step->settings) & FEATURE_TRACE) &&
-           (int64_t)step->ranks.count == profile_launch(step)->ranks;
+           step_digest(step)->ranks == profile_launch(step)->ranks;
 }
 
-void finish_step(const char *folder, const char *step_folder)
+void finish_step(const char *folder, const char *job_id, const char *step_folder)
 {
-    struct gather gather = {.read = sources_read_alone, .ends_the_step = true};
+    (void)job_id;
+    struct gather gather = {.means = deadline_means(folder), .ends_the_step = true};
     struct error error;
     int result = gather_step(&gather, step_folder, &error);
     const struct profile *step = gather.job.step_count == 1 ? gather.job.steps : NULL;
@@ -107,7 +110,7 @@ void finish_job(const char *folder, const char *job_id, const struct names *own,
     struct names steps;
     folder_list(folder, STEP_PREFIX, "", &steps);
     if (steps.count) {
-        struct gather gather = {.read = sources_read_alone, .others_may_seal = true};
+        struct gather gather = {.means = deadline_means(folder), .others_may_seal = true};
         struct error error;
         int result = central_check(folder, &error) < 0 ? -1 : gather_job(&gather, folder, &error);
         summarise(&gather, folder, job_id, own);
@@ -115,6 +118,8 @@ void finish_job(const char *folder, const char *job_id, const struct names *own,
             tell_user("%s", error.text);
         else
             remove_disposable_steps(&gather.job, folder, job_id, &steps);
+        if (gather.wrote_job)
+            report_html_save(folder, &gather.job);
         gather_destroy(&gather);
     } else if (expected && !file_exists(folder, JOB_FILE)) {
         tell_user("no profile in %s: no rank was recorded, or none could be saved", folder);

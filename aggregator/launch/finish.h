@@ -12,7 +12,7 @@ bool finish_node(const char *spool, const char *exits, struct names *sealed);
 
 /* Merges one step of the profile in `folder`. It touches no other, so it costs the same however
  * many there are. */
-void finish_step(const char *folder, const char *step_folder);
+void finish_step(const char *folder, const char *job_id, const char *step_folder);
 
 /* Writes profile.h5. Summarises the steps whose folders are in `own`, and those of this job that
  * were not merged before; other jobs may share the folder. With `expected`, says so if there is no

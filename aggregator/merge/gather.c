@@ -1,7 +1,9 @@
 #include "merge/gather.h"
 
+#include "analysis/digest.h"
 #include "config/settings.h"
-#include "model/trace.h"
+#include "merge/progress.h"
+#include "model/rank_tables.h"
 #include "store/central.h"
 #include "store/file.h"
 #include "store/folder.h"
@@ -36,12 +38,12 @@ static const char *step_id_of(const char *step_folder)
 
 static size_t rank_count(const struct profile *step)
 {
-    return step ? step->ranks.count : 0;
+    return step ? (size_t)step_digest(step)->ranks : 0;
 }
 
 static bool has_every_rank(const struct profile *step)
 {
-    return step && (int64_t)step->ranks.count == profile_launch(step)->ranks;
+    return step && step_digest(step)->ranks == profile_launch(step)->ranks;
 }
 
 static int64_t files_merged(const struct profile *step)
@@ -52,14 +54,29 @@ static int64_t files_merged(const struct profile *step)
 /* Such a file may have been mended since. */
 static bool left_a_file_out(const struct profile *step)
 {
-    return step && step->warnings.count &&
-           ((const struct warning_row *)step->warnings.rows)->rank == NOT_KNOWN;
+    return step && step_digest(step)->files_left_out;
 }
 
 /* Sealing writes a rank's file twice, and a merge may have come in between. */
 static size_t unsaved_traces(const struct profile *step)
 {
-    return step ? trace_gap_count(&step->warnings, TRACE_UNSAVED) : 0;
+    return step ? (size_t)step_digest(step)->unsaved_traces : 0;
+}
+
+/* A file from another release has no digest that this one can use. */
+static enum store_status read_steps(const char *path, struct job *job, struct error *error)
+{
+    enum store_status status = store_read(path, LEVEL_STEP, &job->steps, &job->step_count, error);
+    for (size_t i = 0; i < job->step_count; i++) {
+        if (step_digest(&job->steps[i]))
+            continue;
+        if (step_load_ranks(&job->steps[i], error) < 0) {
+            job_destroy(job);
+            return STORE_DAMAGED;
+        }
+        digest_compute(&job->steps[i]);
+    }
+    return status;
 }
 
 /* Adds those steps of a merged file that are more complete than the job's; under `step_id`, unless
@@ -68,8 +85,7 @@ static enum store_status absorb(struct gather *gather, const char *path, const c
                                 char **launch_id, struct error *error)
 {
     struct job stored;
-    enum store_status status =
-        store_read(path, LEVEL_STEP, &stored.steps, &stored.step_count, error);
+    enum store_status status = read_steps(path, &stored, error);
     for (size_t i = 0; i < stored.step_count; i++) {
         struct profile *step = &stored.steps[i];
         const struct launch_row *launch = profile_launch(step);
@@ -103,24 +119,16 @@ static int write_merged(const struct gather *gather, const char *path, const str
 }
 
 /* Returns whether the files gave a step more complete than the one in `gather->job`, or with
- * `accept_equal`, one as complete. */
-static bool merge_sources(struct gather *gather, const struct sources *sources, bool accept_equal)
+ * `accept_equal`, one as complete. If so, it has its digest. */
+static bool is_better(struct gather *gather, const struct sources *sources, struct profile *step,
+                      bool accept_equal)
 {
-    struct partial partial;
-    partial_init(&partial);
-    gather->read(sources, &partial);
-    partial_finish(&partial);
-    struct profile *step = &partial.step;
-    table_append(&step->merge, &(struct merge_row){(int64_t)sources->files.count});
     FOR_EACH_ROW (const struct warning_row, warning, &step->warnings)
         if (warning->rank == NOT_KNOWN)
             tell_once(gather, xformat("%s/%s", sources->step_folder, warning->text));
-
     const struct profile *before = job_find_launch(&gather->job, sources->launch_id);
     size_t found = step->ranks.count, known = rank_count(before);
-    accept_equal |= unsaved_traces(step) < unsaved_traces(before);
     const char *fault = found ? profile_fault(step) : NULL;
-    bool adopted = found && (found > known || (found == known && accept_equal)) && !fault;
     if (fault)
         tell_once(gather,
                   xformat("%s: its files do not fit together: %s", sources->step_folder, fault));
@@ -130,12 +138,10 @@ static bool merge_sources(struct gather *gather, const struct sources *sources, 
             xformat(
                 "%s: its files hold only %zu of the %zu ranks merged before, so that merge stays",
                 sources->step_folder, found, known));
-    if (adopted) {
-        job_put_step(&gather->job, step, step_id_of(sources->step_folder));
-        names_add(&gather->merged, xstrdup(sources->launch_id));
-    }
-    partial_destroy(&partial);
-    return adopted;
+    if (!found || fault || found < known)
+        return false;
+    digest_compute(step);
+    return found > known || accept_equal || unsaved_traces(step) < unsaved_traces(before);
 }
 
 /* Once its rank files are removed, step.h5 is a step's only copy, and a slower merge that saw fewer
@@ -143,6 +149,64 @@ static bool merge_sources(struct gather *gather, const struct sources *sources, 
 static bool writes_step_file(const struct gather *gather, const struct profile *step)
 {
     return gather->ends_the_step || settings_flag(&step->settings, KEY_KEEP_RANK_FILES);
+}
+
+/* A large step needs a file even to be shown. Returns whether it has one, and sets `*result` to
+ * whether that lies in its folder. */
+static bool write_large(const struct gather *gather, struct step_merge *merge, const char *path,
+                        int *result, struct error *error)
+{
+    bool keep = writes_step_file(gather, step_merge_result(merge));
+    mode_t own_umask = central_set_umask(path);
+    *result = gather->must_not_write ? fail(error, "%s is another user's", path)
+                                     : step_merge_write(merge, path, keep, error);
+    bool is_written = *result == 0;
+    if (!is_written && !gather->means.team) {
+        char *elsewhere = xformat("%s/jobprof-" STEP_FILE, scratch_path());
+        umask(077);
+        is_written = step_merge_write(merge, elsewhere, false,
+                                      gather->must_not_write ? error : &(struct error){{0}}) == 0;
+        free(elsewhere);
+    }
+    umask(own_umask);
+    return is_written;
+}
+
+/* Puts the step into the job, and into the file at `path`. */
+static int adopt(struct gather *gather, const struct sources *sources, struct step_merge *merge,
+                 const char *path, struct error *error)
+{
+    struct profile *step = step_merge_result(merge);
+    const char *step_id = step_id_of(sources->step_folder);
+    job_name_step(&gather->job, step, step_id);
+    int result = 0;
+    if (!step_merge_hold(merge)) {
+        if (!write_large(gather, merge, path, &result, error))
+            return -1;
+    } else if (writes_step_file(gather, step)) {
+        result = write_merged(gather, path, step, 1, NULL, error);
+    }
+    job_put_step(&gather->job, step, step_id);
+    names_add(&gather->merged, xstrdup(sources->launch_id));
+    return gather->may_not_write ? 0 : result;
+}
+
+static int merge_sources(struct gather *gather, const struct sources *sources, const char *path,
+                         bool accept_equal, struct error *error)
+{
+    struct step_merge merge;
+    int result = step_merge_begin(&merge, sources, &gather->means, !gather->must_not_write, error);
+    struct profile *step = step_merge_result(&merge);
+    if (step->warnings.count)
+        progress_erase();
+    if (result == 0 && is_better(gather, sources, step, accept_equal))
+        result = adopt(gather, sources, &merge, path, error);
+    progress_erase();
+    if (merge.share.team->size > gather->most_processes)
+        gather->most_processes = merge.share.team->size;
+    gather->put_off += merge.gave_up;
+    step_merge_end(&merge);
+    return merge.gave_up ? 0 : result;
 }
 
 static int update_from_sources(struct gather *gather, const char *step_folder, const char *path,
@@ -153,14 +217,10 @@ static int update_from_sources(struct gather *gather, const char *step_folder, c
     const struct profile *best = job_find_launch(&gather->job, sources.launch_id);
     bool is_stale = gather->rebuild || (int64_t)sources.files.count != files_merged(best);
     if (result == 0 && sources.files.count &&
-        (is_stale || left_a_file_out(best) || unsaved_traces(best)) &&
-        merge_sources(gather, &sources, is_stale)) {
-        best = job_find_launch(&gather->job, sources.launch_id);
-        if (writes_step_file(gather, best) &&
-            write_merged(gather, path, best, 1, NULL, error) < 0 && !gather->may_not_write)
-            result = -1;
-    }
-    if (result == 0 && !best && !is_known && !gather->others_may_seal)
+        (is_stale || left_a_file_out(best) || unsaved_traces(best)))
+        result = merge_sources(gather, &sources, path, is_stale, error);
+    if (result == 0 && !job_find_launch(&gather->job, sources.launch_id) && !is_known &&
+        !gather->others_may_seal && !gather->put_off)
         result = fail(error, "%s: holds no rank file that can be read", step_folder);
     sources_destroy(&sources);
     /* Another job that shares the folder has ended, and has put that step into profile.h5. */
@@ -192,7 +252,7 @@ static size_t ranks_in_job(const struct job *job)
 {
     size_t ranks = 0;
     for (size_t i = 0; i < job->step_count; i++)
-        ranks += job->steps[i].ranks.count;
+        ranks += rank_count(&job->steps[i]);
     return ranks;
 }
 
@@ -238,6 +298,7 @@ static int write_job(struct gather *gather, const char *folder, const char *path
         absorb_displaced(gather, &displaced, absorbed);
         if (result < 0)
             return gather->may_not_write ? 0 : -1;
+        gather->wrote_job = true;
         if (ranks_in_job(&gather->job) == written) {
             if (absorbed->count && file_sync(folder, JOB_FILE) < 0 && errno != ENOENT)
                 break;
@@ -273,7 +334,7 @@ int gather_job(struct gather *gather, const char *folder, struct error *error)
     int result = status == STORE_DAMAGED && !can_rebuild ? -1 : judge_merged(gather, status, error);
 
     bool changed = result == 0 && (update_steps(gather, folder) || absorbed.count);
-    if (result == 0 && !gather->job.step_count)
+    if (result == 0 && !gather->job.step_count && !gather->put_off)
         result =
             fail(error,
                  "%s: holds no profile: no " JOB_FILE ", and no step-*/rank-*.h5 that can be read",
@@ -311,8 +372,7 @@ int gather_path(struct gather *gather, const char *path, struct error *error)
 
 int gather_file(struct gather *gather, const char *path, struct error *error)
 {
-    if (store_read(path, LEVEL_STEP, &gather->job.steps, &gather->job.step_count, error) !=
-        STORE_OK)
+    if (read_steps(path, &gather->job, error) != STORE_OK)
         return -1;
     job_sort_steps(&gather->job);
     return 0;

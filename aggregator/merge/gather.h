@@ -3,10 +3,10 @@
 #ifndef MERGE_GATHER_H
 #define MERGE_GATHER_H
 
-#include "merge/sources.h"
+#include "merge/step.h"
 
 struct gather {
-    source_reader *read;
+    struct merge_means means;
     bool rebuild;         /* merge every step again, though it looks up to date */
     bool may_not_write;   /* a folder that cannot be written is no error, and no news */
     bool must_not_write;  /* with it: none is even tried */
@@ -15,6 +15,9 @@ struct gather {
     struct job job;       /* the result */
     struct names merged;  /* the launches that this call merged from their rank files */
     bool left_a_step;     /* one could not be updated, or has no rank that can be read */
+    size_t put_off;       /* how many the watcher gave up on, which is no failure */
+    int most_processes;   /* that merged any one step */
+    bool wrote_job;       /* profile.h5 is new */
     struct names told;    /* what has been said on stderr, so that nothing is said twice */
 };
 

@@ -5,54 +5,68 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each table is its count and then its rows; each row is its struct and then its text. */
-char *step_pack(const struct profile *step, size_t *size)
+void bytes_add(struct bytes *bytes, const void *data, size_t size)
 {
-    struct buffer buffer;
-    FILE *out = buffer_open(&buffer);
-    struct profile_table tables[MOST_PROFILE_TABLES];
-    for (size_t t = 0, count = profile_tables(step, tables); t < count; t++) {
-        const struct table *table = tables[t].table;
-        fwrite(&table->count, sizeof table->count, 1, out);
-        for (size_t r = 0; r < table->count; r++) {
-            fwrite(table_row(table, r), table->schema->row_size, 1, out);
-            for (size_t c = 0; c < table->schema->column_count; c++) {
-                const struct column *column = &table->schema->columns[c];
-                if (column->type == COLUMN_TEXT)
-                    fprintf(out, "%s%c", *(char **)row_field(table_row(table, r), column), '\0');
-            }
-        }
+    if (!size)
+        return;
+    if (bytes->size + size > bytes->capacity) {
+        bytes->capacity = 2 * bytes->capacity + size;
+        bytes->data = xreallocarray(bytes->data, bytes->capacity, 1);
     }
-    char *bytes = buffer_close(&buffer);
-    *size = buffer.size;
-    return bytes;
+    memcpy(bytes->data + bytes->size, data, size);
+    bytes->size += size;
 }
 
-static const char *unpack_table(const char *bytes, struct table *table)
+void bytes_clear(struct bytes *bytes)
+{
+    free(bytes->data);
+    *bytes = (struct bytes){0};
+}
+
+/* A table is its count, its structs, and then the text of each column. */
+void table_pack(const struct table *table, struct bytes *bytes)
+{
+    bytes_add(bytes, &table->count, sizeof table->count);
+    bytes_add(bytes, table->rows, table->count * table->schema->row_size);
+    for (size_t c = 0; c < table->schema->column_count; c++) {
+        const struct column *column = &table->schema->columns[c];
+        for (size_t r = 0; column->type == COLUMN_TEXT && r < table->count; r++) {
+            const char *text = *(char **)row_field(table_row(table, r), column);
+            bytes_add(bytes, text, strlen(text) + 1);
+        }
+    }
+}
+
+const char *table_unpack(const char *data, struct table *table)
 {
     const struct schema *schema = table->schema;
-    void *row = xcalloc(1, schema->row_size);
-    size_t count;
-    memcpy(&count, bytes, sizeof count);
-    bytes += sizeof count;
-    while (count--) {
-        memcpy(row, bytes, schema->row_size);
-        bytes += schema->row_size;
-        for (size_t c = 0; c < schema->column_count; c++) {
-            if (schema->columns[c].type == COLUMN_TEXT) {
-                *(const char **)row_field(row, &schema->columns[c]) = bytes;
-                bytes += strlen(bytes) + 1;
-            }
+    size_t count, first = table->count;
+    memcpy(&count, data, sizeof count);
+    data += sizeof count;
+    if (count)
+        memcpy(table_grow(table, count), data, count * schema->row_size);
+    data += count * schema->row_size;
+    for (size_t c = 0; c < schema->column_count; c++) {
+        const struct column *column = &schema->columns[c];
+        for (size_t r = first; column->type == COLUMN_TEXT && r < table->count; r++) {
+            *(char **)row_field(table_row(table, r), column) = xstrdup(data);
+            data += strlen(data) + 1;
         }
-        table_append(table, row);
     }
-    free(row);
-    return bytes;
+    return data;
 }
 
-void step_unpack(const char *bytes, struct profile *step)
+void step_pack(const struct profile *step, struct bytes *bytes)
 {
     struct profile_table tables[MOST_PROFILE_TABLES];
     for (size_t t = 0, count = profile_tables(step, tables); t < count; t++)
-        bytes = unpack_table(bytes, tables[t].table);
+        table_pack(tables[t].table, bytes);
+}
+
+const char *step_unpack(const char *data, struct profile *step)
+{
+    struct profile_table tables[MOST_PROFILE_TABLES];
+    for (size_t t = 0, count = profile_tables(step, tables); t < count; t++)
+        data = table_unpack(data, tables[t].table);
+    return data;
 }

@@ -51,11 +51,12 @@ static int64_t add_row(struct tree_index *index, int64_t parent, const struct me
     spread_add(&row->self, &more->self, !row->ranks);
     spread_add(&row->mpi, &more->mpi, !row->ranks);
     spread_add(&row->gpu, &more->gpu, !row->ranks);
+    spread_add(&row->compute, &more->compute, !row->ranks);
     row->ranks += more->ranks;
     return at;
 }
 
-static struct merged_row merged_row_of(const struct tree_row *row, int64_t rank)
+static struct merged_row merged_row_of(const struct tree_row *row, double compute_s, int64_t rank)
 {
     return (struct merged_row){.key = row->key,
                                .totals = row->totals,
@@ -63,7 +64,8 @@ static struct merged_row merged_row_of(const struct tree_row *row, int64_t rank)
                                .time = spread_of(row->time_s, rank),
                                .self = spread_of(row->self_s, rank),
                                .mpi = spread_of(row->mpi_s, rank),
-                               .gpu = spread_of(row->gpu_s, rank)};
+                               .gpu = spread_of(row->gpu_s, rank),
+                               .compute = spread_of(compute_s, rank)};
 }
 
 static int64_t renumbered(const int64_t *new_rows, int64_t row)
@@ -71,29 +73,19 @@ static int64_t renumbered(const int64_t *new_rows, int64_t row)
     return row == NOT_KNOWN ? NOT_KNOWN : new_rows[row];
 }
 
-static void renumber_references(struct profile *profile, const int64_t *new_rows)
+/* Those of the tables in which many ranks' rows become one. */
+static size_t foldable_rows(const struct profile *step)
 {
-    FOR_EACH_ROW (struct size_row, row, &profile->sizes)
-        row->node = renumbered(new_rows, row->node);
-    FOR_EACH_ROW (struct thread_row, row, &profile->threads)
-        row->inside = renumbered(new_rows, row->inside);
-    FOR_EACH_ROW (struct stream_row, row, &profile->gpu_streams)
-        row->node = renumbered(new_rows, row->node);
-    FOR_EACH_ROW (struct duration_row, row, &profile->gpu_durations)
-        row->node = renumbered(new_rows, row->node);
+    return step->sizes.count + step->gpu_streams.count + step->gpu_durations.count +
+           step->metadata.count;
 }
 
-/* Those of the tables that add up over ranks. */
-static size_t rows_of_nodes(const struct profile *step)
-{
-    return step->sizes.count + step->gpu_streams.count + step->gpu_durations.count;
-}
-
-static void fold_rows_of_nodes(struct profile *step)
+static void fold_rows(struct profile *step)
 {
     sizes_fold(&step->sizes);
     streams_fold(&step->gpu_streams);
     durations_fold(&step->gpu_durations);
+    metadata_fold(&step->metadata);
 }
 
 /* Takes all that is not the tree, given where each of its tree's rows went. */
@@ -110,7 +102,7 @@ static void take_tables(struct partial *partial, struct profile *from, const int
         table_clear(&step->settings);
         table_take(&step->settings, &from->settings);
     }
-    renumber_references(from, new_rows);
+    profile_renumber(from, new_rows);
     table_take(&step->ranks, &from->ranks);
     table_take(&step->sizes, &from->sizes);
     table_take(&step->peers, &from->peers);
@@ -122,9 +114,10 @@ static void take_tables(struct partial *partial, struct profile *from, const int
     table_take(&step->gpu_streams, &from->gpu_streams);
     table_take(&step->gpu_durations, &from->gpu_durations);
     table_take(&step->gpu_devices, &from->gpu_devices);
-    if (rows_of_nodes(step) > 2 * partial->folded_rows + 4096) {
-        fold_rows_of_nodes(step);
-        partial->folded_rows = rows_of_nodes(step);
+    table_take(&step->rank_trees, &from->rank_trees);
+    if (foldable_rows(step) > 2 * partial->folded_rows + 4096) {
+        fold_rows(step);
+        partial->folded_rows = foldable_rows(step);
     }
 }
 
@@ -146,23 +139,40 @@ static void add_calls_of_rank(struct partial *partial, const struct table *tree,
         call->gpu_s += row->gpu_s;
     }
     FOR_EACH_ROW (const struct tree_row, call, &calls) {
-        struct merged_row merged = merged_row_of(call, rank);
+        struct merged_row merged = merged_row_of(call, 0, rank);
         add_row(&partial->calls, NOT_KNOWN, &merged);
     }
     tree_index_destroy(&index);
     table_clear(&calls);
 }
 
+/* Returns each row's time in the MPI calls that were made directly in it. Free it. */
+static double *own_mpi_times(const struct table *tree)
+{
+    double *times = xcalloc(tree->count, sizeof *times);
+    FOR_EACH_ROW (const struct tree_row, row, tree)
+        if (row->key.kind == KIND_MPI && row->key.parent != NOT_KNOWN)
+            times[row->key.parent] += row->time_s;
+    return times;
+}
+
 void partial_add_rank(struct partial *partial, struct profile *rank)
 {
-    int64_t number = ((const struct rank_row *)rank->ranks.rows)->rank;
+    int64_t number = row_rank(rank->ranks.rows);
     int64_t *new_rows = xcalloc(rank->tree.count, sizeof *new_rows);
+    double *own_mpi_s = own_mpi_times(&rank->tree);
+    struct rank_tree_row *kept = table_grow(&partial->step.rank_trees, rank->tree.count);
     for (size_t i = 0; i < rank->tree.count; i++) {
-        struct merged_row row = merged_row_of(table_row(&rank->tree, i), number);
+        const struct tree_row *own = table_row(&rank->tree, i);
+        double compute_s = own->key.kind == KIND_REGION ? own->self_s - own_mpi_s[i] : 0;
+        struct merged_row row = merged_row_of(own, compute_s, number);
         new_rows[i] = add_row(&partial->tree, renumbered(new_rows, row.key.parent), &row);
+        kept[i] = (struct rank_tree_row){number,      new_rows[i], own->totals, own->time_s,
+                                         own->self_s, own->mpi_s,  own->gpu_s};
     }
     add_calls_of_rank(partial, &rank->tree, number);
     take_tables(partial, rank, new_rows);
+    free(own_mpi_s);
     free(new_rows);
 }
 
@@ -193,7 +203,7 @@ static void sort_tree(struct profile *step)
     free(tree->rows);
     tree->rows = sorted;
     tree->capacity = tree->count;
-    renumber_references(step, new_rows);
+    profile_renumber(step, new_rows);
     free(new_rows);
     free(order);
 }
@@ -202,7 +212,7 @@ static void sort_tree(struct profile *step)
 static void finish_spreads(struct table *table, int64_t measured_ranks)
 {
     FOR_EACH_ROW (struct merged_row, row, table) {
-        struct spread *spreads[] = {&row->time, &row->self, &row->mpi, &row->gpu};
+        struct spread *spreads[] = {&row->time, &row->self, &row->mpi, &row->gpu, &row->compute};
         for (size_t i = 0; i < LENGTH_OF(spreads); i++) {
             struct spread *spread = spreads[i];
             if (row->ranks < measured_ranks)
@@ -218,12 +228,22 @@ static void finish_spreads(struct table *table, int64_t measured_ranks)
 static int compare_positions(const void *first, const void *second, void *table)
 {
     size_t a = *(const size_t *)first, b = *(const size_t *)second;
-    int order = COMPARE(*(int64_t *)table_row(table, a), *(int64_t *)table_row(table, b));
+    int order = COMPARE(row_rank(table_row(table, a)), row_rank(table_row(table, b)));
     return order ? order : COMPARE(a, b);
+}
+
+static bool is_sorted_by_rank(const struct table *table)
+{
+    for (size_t i = 1; i < table->count; i++)
+        if (row_rank(table_row(table, i)) < row_rank(table_row(table, i - 1)))
+            return false;
+    return true;
 }
 
 static void sort_by_rank(struct table *table)
 {
+    if (is_sorted_by_rank(table))
+        return;
     size_t *order = xcalloc(table->count, sizeof *order), size = table->schema->row_size;
     for (size_t i = 0; i < table->count; i++)
         order[i] = i;
@@ -235,6 +255,14 @@ static void sort_by_rank(struct table *table)
     table->rows = sorted;
     table->capacity = table->count;
     free(order);
+}
+
+void step_sort_by_rank(struct profile *step)
+{
+    struct profile_table tables[MOST_PROFILE_TABLES];
+    for (size_t i = 0, count = profile_tables(step, tables); i < count; i++)
+        if (tables[i].class >= TABLE_OF_RANKS)
+            sort_by_rank(tables[i].table);
 }
 
 static int compare_warnings(const void *first, const void *second)
@@ -255,13 +283,7 @@ void partial_finish(struct partial *partial)
     table_sort(&step->calls, tree_compare_keys);
     finish_spreads(&step->tree, measured_ranks);
     finish_spreads(&step->calls, measured_ranks);
-    fold_rows_of_nodes(step);
-    metadata_fold(&step->metadata);
+    fold_rows(step);
     table_sort(&step->warnings, compare_warnings);
-    sort_by_rank(&step->ranks);
-    sort_by_rank(&step->peers);
-    sort_by_rank(&step->timeline);
-    sort_by_rank(&step->threads);
-    sort_by_rank(&step->communicators);
-    sort_by_rank(&step->gpu_devices);
+    step_sort_by_rank(step);
 }

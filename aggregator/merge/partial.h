@@ -25,4 +25,7 @@ void partial_add_step(struct partial *partial, struct profile *unfinished);
 /* Puts rows in their fixed order and computes the statistics. Add nothing afterwards. */
 void partial_finish(struct partial *partial);
 
+/* Keeps the order of each rank's own rows. */
+void step_sort_by_rank(struct profile *step);
+
 #endif

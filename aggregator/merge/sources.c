@@ -8,19 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct ranks {
-    struct profile *profiles;
-    size_t count;
-};
-
 /* Errors name the file alone, since they are stored in a profile that may be moved. */
-static int read_file(const struct sources *sources, const char *name, struct ranks *ranks,
+static int read_file(const struct sources *sources, const char *name, struct job *ranks,
                      struct error *error)
 {
     char *path = xformat("%s/%s", sources->step_folder, name);
     struct error cause;
     enum store_status status =
-        store_read(path, LEVEL_RANK, &ranks->profiles, &ranks->count, &cause);
+        store_read(path, LEVEL_RANK, &ranks->steps, &ranks->step_count, &cause);
     int result = 0;
     if (status != STORE_OK)
         result =
@@ -28,13 +23,6 @@ static int read_file(const struct sources *sources, const char *name, struct ran
                  text_starts_with(cause.text, path) ? cause.text + strlen(path) : ": unreadable");
     free(path);
     return result;
-}
-
-static void ranks_destroy(struct ranks *ranks)
-{
-    for (size_t i = 0; i < ranks->count; i++)
-        profile_destroy(&ranks->profiles[i]);
-    free(ranks->profiles);
 }
 
 /* For rank files that were copied without the record of their folder's owner: of the first few,
@@ -46,11 +34,11 @@ static char *commonest_launch(const struct sources *sources)
     };
     struct names seen = {0};
     for (size_t i = 0; i < sources->files.count && seen.count < POLLED; i++) {
-        struct ranks ranks;
+        struct job ranks;
         struct error ignored;
         if (read_file(sources, sources->files.items[i], &ranks, &ignored) == 0)
-            names_add(&seen, xstrdup(profile_launch(&ranks.profiles[0])->launch_id));
-        ranks_destroy(&ranks);
+            names_add(&seen, xstrdup(profile_launch(&ranks.steps[0])->launch_id));
+        job_destroy(&ranks);
     }
     const char *best = "";
     for (size_t i = 0, most = 0; i < seen.count; i++) {
@@ -103,25 +91,13 @@ static int check_belonging(const struct sources *sources, const char *name,
     return result;
 }
 
-void sources_read(const struct sources *sources, size_t part, size_t parts, struct partial *partial)
+int sources_read(const struct sources *sources, size_t file, struct job *ranks, struct error *error)
 {
-    size_t count = sources->files.count;
-    for (size_t file = count * part / parts; file < count * (part + 1) / parts; file++) {
-        const char *name = sources->files.items[file];
-        struct ranks ranks;
-        struct error error;
-        int result = read_file(sources, name, &ranks, &error);
-        for (size_t i = 0; result == 0 && i < ranks.count; i++)
-            result = check_belonging(sources, basename(name), &ranks.profiles[i], &error);
-        for (size_t i = 0; result == 0 && i < ranks.count; i++)
-            partial_add_rank(partial, &ranks.profiles[i]);
-        if (result < 0)
-            profile_warn(&partial->step, NOT_KNOWN, error.text, 1);
-        ranks_destroy(&ranks);
-    }
-}
-
-void sources_read_alone(const struct sources *sources, struct partial *partial)
-{
-    sources_read(sources, 0, 1, partial);
+    const char *name = sources->files.items[file];
+    int result = read_file(sources, name, ranks, error);
+    for (size_t i = 0; result == 0 && i < ranks->step_count; i++)
+        result = check_belonging(sources, basename(name), &ranks->steps[i], error);
+    if (result < 0)
+        job_destroy(ranks);
+    return result;
 }

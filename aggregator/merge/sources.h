@@ -1,8 +1,8 @@
-/* Reads a step's rank and node files into a partial merge. */
+/* Finds and reads a step's rank and node files. */
 #ifndef MERGE_SOURCES_H
 #define MERGE_SOURCES_H
 
-#include "merge/partial.h"
+#include "model/profile.h"
 #include "util/files.h"
 
 struct sources {
@@ -15,14 +15,9 @@ struct sources {
 int sources_find(struct sources *sources, const char *step_folder, struct error *error);
 void sources_destroy(struct sources *sources);
 
-/* Adds one of `parts` equal shares of the files. A file that is damaged or foreign becomes a
- * warning of the step, and the rest are still read. */
-void sources_read(const struct sources *sources, size_t part, size_t parts,
-                  struct partial *partial);
-
-/* Reads all the files, in this process or with the help of others. */
-typedef void source_reader(const struct sources *sources, struct partial *partial);
-
-source_reader sources_read_alone;
+/* Reads the ranks of the file at that index. It gives none for a file that is damaged or foreign,
+ * and the error then names the file without its folder. Destroy `ranks` either way. */
+int sources_read(const struct sources *sources, size_t file, struct job *ranks,
+                 struct error *error);
 
 #endif

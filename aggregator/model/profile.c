@@ -2,18 +2,16 @@
 
 #include "util/alloc.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 void profile_init(struct profile *profile, enum profile_level level)
 {
-    bool is_step = level == LEVEL_STEP;
     *profile = (struct profile){
         .launch.schema = &launch_schema,
         .settings.schema = &setting_schema,
         .ranks.schema = &rank_schema,
-        .tree.schema = is_step ? &merged_schema : &tree_schema,
+        .tree.schema = level == LEVEL_STEP ? &merged_schema : &tree_schema,
         .sizes.schema = &size_schema,
         .peers.schema = &peer_schema,
         .timeline.schema = &timeline_schema,
@@ -24,29 +22,47 @@ void profile_init(struct profile *profile, enum profile_level level)
         .gpu_streams.schema = &stream_schema,
         .gpu_durations.schema = &duration_schema,
         .gpu_devices.schema = &device_schema,
-        .calls.schema = is_step ? &merged_schema : NULL,
-        .merge.schema = is_step ? &merge_schema : NULL,
     };
+    if (level == LEVEL_RANK)
+        return;
+    profile->rank_trees.schema = &rank_tree_schema;
+    profile->calls.schema = &merged_schema;
+    profile->merge.schema = &merge_schema;
+    profile->digest = (struct digest){{&digest_schema},
+                                      {&ending_schema},
+                                      {&sentence_schema},
+                                      {&busy_device_schema},
+                                      {&finding_schema}};
 }
 
 size_t profile_tables(const struct profile *profile, struct profile_table *tables)
 {
-#define TABLE(name)                           \
-    {                                         \
-#name, (struct table *)&profile->name \
-    }
-#define OPTIONAL(name)                              \
-    {                                               \
-#name, (struct table *)&profile->name, true \
-    }
-    const struct profile_table all[MOST_PROFILE_TABLES] = {
-        TABLE(launch),         TABLE(ranks),          TABLE(tree),
-        TABLE(sizes),          TABLE(peers),          TABLE(timeline),
-        TABLE(threads),        TABLE(communicators),  TABLE(metadata),
-        TABLE(warnings),       TABLE(calls),          TABLE(merge),
-        TABLE(settings),       OPTIONAL(gpu_streams), OPTIONAL(gpu_durations),
-        OPTIONAL(gpu_devices),
+    struct profile *p = (struct profile *)profile;
+    const struct profile_table all[] = {
+        {"launch", &p->launch, TABLE_OF_STEP},
+        {"settings", &p->settings, TABLE_OF_STEP},
+        {"tree", &p->tree, TABLE_OF_STEP},
+        {"calls", &p->calls, TABLE_OF_STEP},
+        {"sizes", &p->sizes, TABLE_OF_STEP},
+        {"metadata", &p->metadata, TABLE_OF_STEP},
+        {"merge", &p->merge, TABLE_OF_STEP},
+        {"gpu_streams", &p->gpu_streams, TABLE_OF_STEP, .is_optional = true},
+        {"gpu_durations", &p->gpu_durations, TABLE_OF_STEP, .is_optional = true},
+        {"digest", &p->digest.overview, TABLE_OF_DIGEST},
+        {"digest_endings", &p->digest.endings, TABLE_OF_DIGEST, .is_optional = true},
+        {"digest_warnings", &p->digest.warnings, TABLE_OF_DIGEST, .is_optional = true},
+        {"digest_devices", &p->digest.devices, TABLE_OF_DIGEST, .is_optional = true},
+        {"digest_findings", &p->digest.findings, TABLE_OF_DIGEST, .is_optional = true},
+        {"ranks", &p->ranks, TABLE_OF_RANKS},
+        {"warnings", &p->warnings, TABLE_OF_RANKS},
+        {"gpu_devices", &p->gpu_devices, TABLE_OF_RANKS, .is_optional = true},
+        {"peers", &p->peers, TABLE_IN_SHARES},
+        {"timeline", &p->timeline, TABLE_IN_SHARES},
+        {"threads", &p->threads, TABLE_IN_SHARES},
+        {"communicators", &p->communicators, TABLE_IN_SHARES},
+        {"rank_trees", &p->rank_trees, TABLE_IN_SHARES, .is_optional = true},
     };
+    _Static_assert(LENGTH_OF(all) <= MOST_PROFILE_TABLES, "callers' arrays hold every table");
     size_t count = 0;
     for (size_t i = 0; i < LENGTH_OF(all); i++)
         if (all[i].table->schema)
@@ -54,61 +70,41 @@ size_t profile_tables(const struct profile *profile, struct profile_table *table
     return count;
 }
 
+void step_shared_tables(const struct profile *step, struct profile_table tables[SHARED_TABLES])
+{
+    struct profile_table all[MOST_PROFILE_TABLES];
+    size_t count = profile_tables(step, all);
+    memcpy(tables, all + count - SHARED_TABLES, SHARED_TABLES * sizeof *all); /* they come last */
+}
+
 void profile_destroy(struct profile *profile)
 {
     struct profile_table tables[MOST_PROFILE_TABLES];
     for (size_t count = profile_tables(profile, tables); count--;)
         table_clear(tables[count].table);
+    if (profile->backing)
+        profile->backing->release(profile->backing);
+    profile->backing = NULL;
 }
 
-static bool is_tree(const struct table *tree)
+static void renumber(int64_t *row, const int64_t *new_rows)
 {
-    uint8_t *depths = xcalloc(tree->count, sizeof *depths);
-    bool valid = true;
-    for (size_t i = 0; valid && i < tree->count; i++) {
-        int64_t parent = ((const struct tree_key *)table_row(tree, i))->parent;
-        valid = parent >= NOT_KNOWN && parent < (int64_t)i &&
-                (parent < 0 || depths[parent] < MOST_TREE_DEPTH);
-        if (valid)
-            depths[i] = parent < 0 ? 1 : depths[parent] + 1;
-    }
-    free(depths);
-    return valid;
+    if (*row != NOT_KNOWN)
+        *row = new_rows[*row];
 }
 
-static bool is_operation(const struct table *tree, int64_t row)
+void profile_renumber(struct profile *profile, const int64_t *new_rows)
 {
-    return row >= 0 && row < (int64_t)tree->count &&
-           kind_runs_on_device(((const struct tree_key *)table_row(tree, (size_t)row))->kind);
-}
-
-const char *profile_fault(const struct profile *profile)
-{
-    bool is_step = profile->merge.schema != NULL;
-    if (profile->launch.count != 1 ||
-        (is_step ? profile->merge.count : profile->ranks.count) != 1 || !profile->ranks.count)
-        return "a table has the wrong number of rows";
-    int64_t size = profile_launch(profile)->ranks, previous = NOT_KNOWN;
-    FOR_EACH_ROW (const struct rank_row, row, &profile->ranks) {
-        if (row->rank <= previous || row->rank >= size || size > MOST_RANKS)
-            return "a rank is out of range";
-        previous = row->rank;
-    }
-    if (!is_tree(&profile->tree))
-        return "the call tree is no tree";
-    FOR_EACH_ROW (const struct size_row, row, &profile->sizes)
-        if (row->node < 0 || row->node >= (int64_t)profile->tree.count)
-            return "a message size belongs to no call";
-    FOR_EACH_ROW (const struct thread_row, row, &profile->threads)
-        if (row->inside < NOT_KNOWN || row->inside >= (int64_t)profile->tree.count)
-            return "a thread is inside no call";
-    FOR_EACH_ROW (const struct stream_row, row, &profile->gpu_streams)
-        if (!is_operation(&profile->tree, row->node))
-            return "a stream's figures belong to no GPU operation";
-    FOR_EACH_ROW (const struct duration_row, row, &profile->gpu_durations)
-        if (!is_operation(&profile->tree, row->node))
-            return "a duration belongs to no GPU operation";
-    return NULL;
+    FOR_EACH_ROW (struct size_row, row, &profile->sizes)
+        renumber(&row->node, new_rows);
+    FOR_EACH_ROW (struct thread_row, row, &profile->threads)
+        renumber(&row->inside, new_rows);
+    FOR_EACH_ROW (struct stream_row, row, &profile->gpu_streams)
+        renumber(&row->node, new_rows);
+    FOR_EACH_ROW (struct duration_row, row, &profile->gpu_durations)
+        renumber(&row->node, new_rows);
+    FOR_EACH_ROW (struct rank_tree_row, row, &profile->rank_trees)
+        renumber(&row->node, new_rows);
 }
 
 void profile_warn(struct profile *profile, int64_t rank, const char *text, int64_t count)
@@ -132,14 +128,20 @@ static char *free_step_id(const struct job *job, const char *wanted, const char 
     return xstrdup(wanted);
 }
 
-struct profile *job_put_step(struct job *job, struct profile *step, const char *step_id)
+void job_name_step(const struct job *job, struct profile *step, const char *step_id)
 {
     struct launch_row *launch = step->launch.rows;
-    struct profile *slot = job_find_launch(job, launch->launch_id);
-    char *id = slot ? xstrdup(profile_launch(slot)->step_id)
-                    : free_step_id(job, step_id, launch->launch_id);
+    const struct profile *known = job_find_launch(job, launch->launch_id);
+    char *id = known ? xstrdup(profile_launch(known)->step_id)
+                     : free_step_id(job, step_id, launch->launch_id);
     free((char *)launch->step_id);
     launch->step_id = id;
+}
+
+struct profile *job_put_step(struct job *job, struct profile *step, const char *step_id)
+{
+    job_name_step(job, step, step_id);
+    struct profile *slot = job_find_launch(job, profile_launch(step)->launch_id);
     if (slot) {
         profile_destroy(slot);
     } else {
@@ -154,9 +156,7 @@ struct profile *job_put_step(struct job *job, struct profile *step, const char *
 static int compare_steps(const void *first, const void *second)
 {
     const struct profile *a = first, *b = second;
-    double a_start = ((const struct rank_row *)a->ranks.rows)->start_unix_s;
-    double b_start = ((const struct rank_row *)b->ranks.rows)->start_unix_s;
-    int order = COMPARE(a_start, b_start);
+    int order = COMPARE(step_digest(a)->start_unix_s, step_digest(b)->start_unix_s);
     return order ? order : strverscmp(profile_launch(a)->step_id, profile_launch(b)->step_id);
 }
 

@@ -2,19 +2,32 @@
 #ifndef MODEL_PROFILE_H
 #define MODEL_PROFILE_H
 
+#include "model/digest.h"
 #include "model/rows.h"
+
+/* The file in which a step has left rows. */
+struct backing {
+    const char *path;
+    /* Appends some rows of the table of that name, or returns -1. */
+    int (*read)(struct backing *backing, const char *name, size_t first, size_t count,
+                struct table *rows);
+    void (*release)(struct backing *backing);
+};
 
 /* A rank and a step have the same tables, but for the shape of the tree's rows. */
 struct profile {
     struct table launch; /* one row */
     struct table settings;
-    struct table ranks;
     struct table tree; /* a rank's tree_row, or a step's merged_row */
-    struct table sizes, peers, timeline, threads, communicators, metadata, warnings;
-    struct table gpu_streams, gpu_durations, gpu_devices;
+    struct table sizes, metadata, gpu_streams, gpu_durations;
+    /* In a step, these are sorted by rank, and reached through model/rank_tables.h. */
+    struct table ranks, warnings, gpu_devices, peers, timeline, threads, communicators;
     /* A step's alone. */
-    struct table calls; /* merged_row: each call's totals over all regions */
-    struct table merge; /* one row */
+    struct table rank_trees; /* sorted and reached likewise */
+    struct table calls;      /* merged_row: each call's totals over all regions */
+    struct table merge;      /* one row */
+    struct digest digest;
+    struct backing *backing; /* NULL if all rows are in memory */
 };
 
 enum profile_level {
@@ -22,29 +35,62 @@ enum profile_level {
     LEVEL_STEP,
 };
 
+/* How a step's table grows with its ranks. */
+enum table_class {
+    TABLE_OF_STEP,   /* not at all */
+    TABLE_OF_DIGEST, /* likewise; it is a cache */
+    TABLE_OF_RANKS,  /* by so little that one process merges it */
+    TABLE_IN_SHARES, /* by so much that each process of a merge writes its own ranks' rows */
+};
+
 struct profile_table {
     const char *name;
     struct table *table;
+    enum table_class class;
     bool is_optional; /* a file has it only if it has rows */
 };
 
 enum {
-    MOST_PROFILE_TABLES = 16
+    MOST_PROFILE_TABLES = 24,
+    SHARED_TABLES = 5,
+    /* A step whose ranks' rows take no more than this is held in memory whole. An open file would
+     * take as much. */
+    SMALL_STEP_BYTES = 512 << 10,
 };
 
 void profile_init(struct profile *profile, enum profile_level level);
 void profile_destroy(struct profile *profile);
 
-/* Lists the tables that the profile's level has, and returns how many. */
+/* Lists the tables that the profile's level has, class by class, and returns how many. */
 size_t profile_tables(const struct profile *profile, struct profile_table *tables);
+
+/* Lists those of a step that are written in shares. */
+void step_shared_tables(const struct profile *step, struct profile_table tables[SHARED_TABLES]);
+
+static inline bool profile_is_step(const struct profile *profile)
+{
+    return profile->merge.schema != NULL;
+}
 
 static inline const struct launch_row *profile_launch(const struct profile *profile)
 {
     return profile->launch.rows;
 }
 
+/* NULL until it has been computed; every step that merge/gather.h gives has one. */
+static inline const struct digest_row *step_digest(const struct profile *step)
+{
+    return step->digest.overview.rows;
+}
+
 /* Returns NULL if what was read from a file is safe to use, and otherwise what is wrong with it. */
 const char *profile_fault(const struct profile *profile);
+
+/* Likewise, for some rows of a table that grows with the ranks. */
+const char *profile_rows_fault(const struct profile *profile, const struct table *rows);
+
+/* Makes the rows that refer to the tree's row `n` refer to `new_rows[n]`. */
+void profile_renumber(struct profile *profile, const int64_t *new_rows);
 
 void profile_warn(struct profile *profile, int64_t rank, const char *text, int64_t count);
 
@@ -56,8 +102,12 @@ struct job {
 /* Returns the step of that launch, or NULL. `launch_id` may be NULL. */
 struct profile *job_find_launch(const struct job *job, const char *launch_id);
 
-/* Takes over `step`'s tables, in place of those of the same launch. A launch that is new to the job
- * gets `step_id`, with a suffix if another has that. Returns the step, until the next change. */
+/* Gives `step` the id that its launch has in the job. A launch that is new to the job gets
+ * `step_id`, with a suffix if another has that. */
+void job_name_step(const struct job *job, struct profile *step, const char *step_id);
+
+/* Names `step` likewise, and takes over its tables, in place of those of the same launch. Returns
+ * the step, until the next change. */
 struct profile *job_put_step(struct job *job, struct profile *step, const char *step_id);
 
 /* Into the order in which they started. */

@@ -1,30 +1,16 @@
 #include "model/rows.h"
 
+#include "model/columns.h"
+
 #include <math.h>
 #include <string.h>
-
-/* Each table below sets ROW to its struct. */
-#define INTEGER(field) INTEGER_COLUMN(ROW, field, NULL)
-#define BYTES(field) INTEGER_COLUMN(ROW, field, "B")
-#define SECONDS(field) REAL_COLUMN(ROW, field, "s")
-#define TEXT(field) TEXT_COLUMN(ROW, field)
-#define NESTED(name, type, field, unit)                 \
-    {                                                   \
-        name, type, offsetof(ROW, field), unit, 0, NULL \
-    }
-/* Numbers that format version 2 added to the tables of version 1. */
-#define SINCE_2(name, type, field, unit)                   \
-    {                                                      \
-        name, type, offsetof(ROW, field), unit, 0, NULL, 2 \
-    }
-#define SECONDS_SINCE_2(field) SINCE_2(#field, COLUMN_REAL, field, "s")
 
 /* clang-format off */
 
 #define ROW struct launch_row
 static const struct column launch_columns[] = {
     TEXT(launch_id), TEXT(job_id), TEXT(job_name), TEXT(user), TEXT(step_id), TEXT(command),
-    TEXT(features), INTEGER(ranks),
+    TEXT(features), INTEGER(ranks), TEXT_SINCE_3(account),
 };
 const struct schema launch_schema = SCHEMA_OF(ROW, launch_columns);
 #undef ROW
@@ -59,6 +45,8 @@ const char *const kind_labels[] = {
     NESTED("parent", COLUMN_INTEGER, key.parent, NULL), \
     {"kind", COLUMN_LABEL, offsetof(ROW, key.kind), NULL, 0, kind_labels}, \
     NESTED("name", COLUMN_TEXT, key.name, NULL), \
+    TOTALS_COLUMNS
+#define TOTALS_COLUMNS \
     NESTED("calls", COLUMN_INTEGER, totals.calls, NULL), \
     NESTED("bytes_sent", COLUMN_INTEGER, totals.bytes_sent, "B"), \
     NESTED("bytes_received", COLUMN_INTEGER, totals.bytes_received, "B"), \
@@ -85,6 +73,7 @@ const struct schema tree_schema = SCHEMA_OF(ROW, tree_columns);
 static const struct column merged_columns[] = {
     TREE_COLUMNS, INTEGER(ranks),
     SPREAD(NESTED, time), SPREAD(NESTED, self), SPREAD(NESTED, mpi), SPREAD(SINCE_2, gpu),
+    SPREAD(SINCE_3, compute),
 };
 const struct schema merged_schema = SCHEMA_OF(ROW, merged_columns);
 #undef ROW
@@ -108,6 +97,14 @@ static const struct column stream_columns[] = {
     SECONDS(time_s), SECONDS(shortest_s), SECONDS(longest_s), SECONDS(stddev_s),
 };
 const struct schema stream_schema = SCHEMA_OF(ROW, stream_columns);
+#undef ROW
+
+#define ROW struct rank_tree_row
+static const struct column rank_tree_columns[] = {
+    INTEGER(rank), INTEGER(node), TOTALS_COLUMNS,
+    SECONDS(time_s), SECONDS(self_s), SECONDS(mpi_s), SECONDS(gpu_s),
+};
+const struct schema rank_tree_schema = SCHEMA_OF(ROW, rank_tree_columns);
 #undef ROW
 
 #define ROW struct device_row

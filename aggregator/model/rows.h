@@ -29,6 +29,7 @@ int64_t whole_ns(double seconds);
 struct launch_row {
     const char *launch_id, *job_id, *job_name, *user, *step_id, *command, *features;
     int64_t ranks;
+    const char *account;
 };
 
 struct setting_row {
@@ -103,6 +104,7 @@ struct merged_row {
     struct tree_totals totals;
     int64_t ranks;
     struct spread time, self, mpi, gpu;
+    struct spread compute; /* a region's self time, less the MPI calls made directly in it */
 };
 
 struct size_row {
@@ -130,7 +132,18 @@ struct stream_row {
     struct moments moments; /* not stored */
 };
 
-/* Every row from here on begins with its rank. */
+/* A rank_row, and every row from here to warning_row, begins with its rank. */
+static inline int64_t row_rank(const void *row)
+{
+    return *(const int64_t *)row;
+}
+
+/* One rank's figures for a row of the step's tree. */
+struct rank_tree_row {
+    int64_t rank, node;
+    struct tree_totals totals;
+    double time_s, self_s, mpi_s, gpu_s;
+};
 
 /* A GPU that a rank could see. Time during which several operations ran is booked once, to one of
  * their ranks, so a device's busy time is the sum over the rows with its node and `id`. */
@@ -182,7 +195,8 @@ struct merge_row {
 
 extern const struct schema launch_schema, rank_schema, tree_schema, merged_schema, size_schema,
     peer_schema, timeline_schema, thread_schema, communicator_schema, metadata_schema,
-    warning_schema, merge_schema, setting_schema, duration_schema, stream_schema, device_schema;
+    warning_schema, merge_schema, setting_schema, duration_schema, stream_schema, device_schema,
+    rank_tree_schema;
 
 void tree_totals_add(struct tree_totals *totals, const struct tree_totals *more);
 

@@ -25,15 +25,24 @@ void row_free_text(const struct schema *schema, void *row)
     }
 }
 
-static void *add_rows(struct table *table, const void *rows, size_t count)
+static void *make_room(struct table *table, size_t count)
 {
     if (table->count + count > table->capacity) {
         table->capacity = 2 * table->capacity + count;
         table->rows = xreallocarray(table->rows, table->capacity, table->schema->row_size);
     }
-    void *added = memcpy(table_row(table, table->count), rows, count * table->schema->row_size);
     table->count += count;
-    return added;
+    return table_row(table, table->count - count);
+}
+
+static void *add_rows(struct table *table, const void *rows, size_t count)
+{
+    return memcpy(make_room(table, count), rows, count * table->schema->row_size);
+}
+
+void *table_grow(struct table *table, size_t count)
+{
+    return count ? memset(make_room(table, count), 0, count * table->schema->row_size) : NULL;
 }
 
 void *table_append(struct table *table, const void *row)
@@ -73,8 +82,11 @@ void table_fold(struct table *table, int (*compare)(const void *, const void *),
 
 void table_clear(struct table *table)
 {
-    for (size_t i = 0; i < table->count; i++)
-        row_free_text(table->schema, table_row(table, i));
+    for (size_t c = 0; table->count && c < table->schema->column_count; c++) {
+        const struct column *column = &table->schema->columns[c];
+        for (size_t r = 0; column->type == COLUMN_TEXT && r < table->count; r++)
+            free(*(char **)row_field(table_row(table, r), column));
+    }
     free(table->rows);
     *table = (struct table){.schema = table->schema};
 }

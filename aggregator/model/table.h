@@ -52,6 +52,7 @@ struct table {
     const struct schema *schema;
     void *rows;
     size_t count, capacity;
+    size_t rows_in_file; /* that a step has left there; see model/rank_tables.h */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` and `row` declare a variable */
@@ -72,6 +73,9 @@ static inline void *row_field(const void *row, const struct column *column)
 /* Appends a copy of `row` and of its text, with "" for NULL. Returns the copy, which stays where it
  * is until the next append. */
 void *table_append(struct table *table, const void *row);
+
+/* Appends `count` rows of zeros, whose text the caller must set, and returns the first. */
+void *table_grow(struct table *table, size_t count);
 
 /* Moves every row of `from` to the end of `table`. */
 void table_take(struct table *table, struct table *from);

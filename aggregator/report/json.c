@@ -1,6 +1,8 @@
 /* The JSON report. docs/report.md lists its fields, which later releases must keep. */
 #include "report/report.h"
 
+#include "model/rank_tables.h"
+#include "report/json_findings.h"
 #include "report/json_gpu.h"
 #include "report/json_values.h"
 #include "util/text.h"
@@ -68,7 +70,7 @@ static json_t *regions_of(const struct analysis *a)
         json_t *region = json_pack("{s:o}", "path", json_of_path(a, index));
         json_put_times(region, row);
         json_put(region, "self_s", json_of_stat(&row->self));
-        json_put(region, "mpi_s", a->measured_mpi ? json_of_stat(&row->mpi) : json_null());
+        json_put(region, "mpi_s", a->digest->measured_mpi ? json_of_stat(&row->mpi) : json_null());
         json_put(region, "mpi", json_array());
         json_put_gpu_of_region(region, a, index);
         json_put(region, "gpu_calls", json_array());
@@ -78,11 +80,11 @@ static json_t *regions_of(const struct analysis *a)
     return regions;
 }
 
-static json_t *endings_of(const struct analysis *a)
+static json_t *endings_of(const struct analysis *a, const struct gaps *gaps)
 {
     json_t *endings = json_array();
-    for (size_t i = 0; i < a->gaps.ending_count; i++) {
-        const struct ending *ending = &a->gaps.endings[i];
+    for (size_t i = 0; i < gaps->ending_count; i++) {
+        const struct ending *ending = &gaps->endings[i];
         json_array_append_new(
             endings,
             json_pack("{s:o, s:o, s:o, s:o}", "ranks", json_of_ranks(&ending->ranks), "how",
@@ -159,23 +161,24 @@ static json_t *features_of(const struct analysis *a)
     return features;
 }
 
-static json_t *step_of(const struct analysis *a)
+static json_t *step_of(const struct analysis *a, const struct rank_analysis *ranks)
 {
-    const struct efficiency *e = &a->efficiency;
+    const struct gaps *gaps = &ranks->gaps;
+    const struct efficiency *e = &a->digest->efficiency;
     json_t *step = json_object();
     json_put(step, "id", json_of_text(a->launch->step_id));
     json_put(step, "job_id", json_of_text(a->launch->job_id));
     json_put(step, "command", json_of_text(a->launch->command));
     json_put(step, "ranks", json_of_count(a->launch->ranks));
-    json_put(step, "nodes", json_of_count(a->nodes));
-    json_put(step, "start_unix_s", json_of_real(a->start_unix_s));
-    json_put(step, "elapsed_s", json_of_real(a->elapsed_s));
+    json_put(step, "nodes", json_of_count(a->digest->nodes));
+    json_put(step, "start_unix_s", json_of_real(a->digest->start_unix_s));
+    json_put(step, "elapsed_s", json_of_real(a->digest->elapsed_s));
     json_put(step, "features", features_of(a));
-    json_put(step, "complete", json_boolean(a->gaps.complete));
-    json_put(step, "missing_ranks", json_of_ranks(&a->gaps.missing));
+    json_put(step, "complete", json_boolean(a->digest->complete));
+    json_put(step, "missing_ranks", json_of_ranks(&gaps->missing));
     json_put(step, "warnings",
-             json_of_texts((const char *const *)a->gaps.warnings.items, a->gaps.warnings.count));
-    json_put(step, "advice", json_array());
+             json_of_texts((const char *const *)gaps->warnings.items, gaps->warnings.count));
+    json_put_findings(step, a);
     json_put(step, "metadata", metadata_of(a));
     json_put(step, "settings", settings_of(a));
     json_put(step, "efficiency",
@@ -183,28 +186,36 @@ static json_t *step_of(const struct analysis *a)
                        json_of_real(e->load_balance), "communication",
                        json_of_real(e->communication)));
     json_put(step, "mpi_share", json_of_real(e->mpi_share));
-    json_put(step, "slowest_rank", json_of_count(e->slowest ? e->slowest->rank : NOT_KNOWN));
+    json_put(step, "slowest_rank", json_of_count(e->slowest_rank));
     json_put(step, "startup",
-             json_pack("{s:o, s:o}", "init_s", json_of_real(a->init_s), "pmix_s",
-                       json_of_real(a->init_pmix_s)));
+             json_pack("{s:o, s:o}", "init_s", json_of_real(a->digest->init_s), "pmix_s",
+                       json_of_real(a->digest->init_pmix_s)));
     json_put(step, "mpi", calls_of(a, KIND_MPI));
     json_put(step, "pmix", calls_of(a, KIND_PMIX));
     json_put(step, "regions", regions_of(a));
-    json_put_gpu_of_step(step, a);
+    json_put_gpu_of_step(step, a, &ranks->devices);
     /* No source records these, as "features" shows. */
     json_put(step, "functions", json_array());
-    json_put(step, "ended", endings_of(a));
+    json_put(step, "ended", endings_of(a, gaps));
     json_put(step, "per_rank", ranks_of(a));
     return step;
 }
 
-void report_json(FILE *out, const struct job *job)
+int report_json(FILE *out, struct job *job, const struct report_options *options,
+                struct error *error)
 {
+    (void)options;
+    for (size_t i = 0; i < job->step_count; i++)
+        if (step_load_ranks(&job->steps[i], error) < 0)
+            return -1;
     json_t *steps = json_array();
     for (size_t i = 0; i < job->step_count; i++) {
         struct analysis analysis;
+        struct rank_analysis ranks;
         analysis_create(&job->steps[i], &analysis);
-        json_array_append_new(steps, step_of(&analysis));
+        rank_analysis_create(&job->steps[i], &ranks);
+        json_array_append_new(steps, step_of(&analysis, &ranks));
+        rank_analysis_destroy(&ranks);
         analysis_destroy(&analysis);
     }
     const struct launch_row *launch = profile_launch(&job->steps[0]);
@@ -215,4 +226,5 @@ void report_json(FILE *out, const struct job *job)
     json_dumpf(report, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     fputc('\n', out);
     json_decref(report);
+    return 0;
 }

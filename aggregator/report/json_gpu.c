@@ -94,28 +94,29 @@ static json_t *device_of(const struct gpu_device *device)
 
 static json_t *efficiency_in(const struct analysis *a)
 {
-    const struct gpu_efficiency *e = &a->gpu_efficiency;
-    bool any = a->devices.used > 0;
+    const struct gpu_efficiency *e = &a->digest->gpu_efficiency;
+    bool any = a->digest->used_devices > 0;
     json_t *object = json_object();
     json_put(object, "parallel", json_of_real(e->parallel));
     json_put(object, "load_balance", json_of_real(e->load_balance));
     json_put(object, "communication", json_of_real(e->communication));
     json_put(object, "orchestration", json_of_real(e->orchestration));
     json_put(object, "offload", json_of_real(e->offload));
-    json_put(object, "used_devices", json_of_count(any ? a->devices.used : NOT_KNOWN));
-    json_put(object, "idle_devices", json_of_count(any ? a->devices.idle_allotted : NOT_KNOWN));
+    json_put(object, "used_devices", json_of_count(any ? a->digest->used_devices : NOT_KNOWN));
+    json_put(object, "idle_devices",
+             json_of_count(any ? a->digest->idle_allotted_devices : NOT_KNOWN));
     return object;
 }
 
-void json_put_gpu_of_step(json_t *step, const struct analysis *a)
+void json_put_gpu_of_step(json_t *step, const struct analysis *a, const struct gpu_devices *seen)
 {
     json_t *parts = json_array(), *totals = json_array(), *devices = json_array();
     for (size_t i = 0; i < a->gpu.part_count; i++)
         json_array_append_new(parts, part_of(a, &a->gpu.parts[i]));
     for (size_t i = 0; i < a->gpu.total_count; i++)
         json_array_append_new(totals, total_of(&a->gpu.totals[i]));
-    for (size_t i = 0; i < a->devices.count; i++)
-        json_array_append_new(devices, device_of(&a->devices.all[i]));
+    for (size_t i = 0; i < seen->count; i++)
+        json_array_append_new(devices, device_of(&seen->all[i]));
     json_put(step, "gpu", parts);
     json_put(step, "gpu_totals", totals);
     json_put(step, "gpu_calls", calls_of(a));

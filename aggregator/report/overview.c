@@ -5,7 +5,6 @@
 #include "report/text_gpu.h"
 #include "util/text.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +13,6 @@ enum {
     TOP_IN_SUMMARY = 3,
     NAME_COLUMNS_IN_SUMMARY = 40,
     MOST_GAPS_IN_SUMMARY = 3,
-    MOST_GAPS_IN_REPORT = 20,
 };
 
 static void print_title(FILE *out, const struct analysis *a, const char *start)
@@ -28,14 +26,12 @@ static void print_title(FILE *out, const struct analysis *a, const char *start)
 }
 
 /* As in "rank 2 (n2) in MPI_Barrier for 12.0 min, under main > solve". */
-static void write_place(FILE *out, const struct analysis *a, const struct ending *ending)
+static void write_place(FILE *out, const struct analysis *a, const struct ending_row *ending)
 {
     const char *names[MOST_TREE_DEPTH];
     size_t depth = tree_path(&a->step->tree, ending->inside, names);
-    char *who = rank_set_text(&ending->ranks);
-    fputs(who, out);
-    free(who);
-    if (ending->node && (a->nodes > 1 || ending->ranks.count == 1))
+    fputs(ending->ranks, out);
+    if (*ending->node)
         fprintf(out, " (%s)", ending->node);
     if (depth)
         fprintf(out, " in %s for %s", names[depth - 1], figure_seconds(ending->inside_s).text);
@@ -46,8 +42,9 @@ static void write_place(FILE *out, const struct analysis *a, const struct ending
 /* A line for each way of ending, with the places in it. */
 static void print_endings(FILE *out, const struct analysis *a, size_t most)
 {
-    const struct ending *endings = a->gaps.endings;
-    size_t count = a->gaps.ending_count < most ? a->gaps.ending_count : most;
+    const struct table *table = &a->step->digest.endings;
+    const struct ending_row *endings = table->rows;
+    size_t count = table->count < most ? table->count : most;
     for (size_t first = 0, next = 0; first < count; first = next) {
         struct buffer places;
         buffer_open(&places);
@@ -58,29 +55,32 @@ static void print_endings(FILE *out, const struct analysis *a, size_t most)
         print_line(out, "Ended", "%s: %s", endings[first].how, buffer_close(&places));
         free(places.text);
     }
-    if (a->gaps.ending_count > count)
+    if (a->digest->endings > (int64_t)count)
         print_line(out, "Ended", "%zu more ways; see jobprof report --format json",
-                   a->gaps.ending_count - count);
+                   (size_t)a->digest->endings - count);
 }
 
 static void print_warnings(FILE *out, const struct analysis *a, size_t most)
 {
-    for (size_t i = 0; i < a->gaps.warnings.count && i < most; i++)
-        print_line(out, "Warning", "%s", a->gaps.warnings.items[i]);
-    if (a->gaps.warnings.count > most)
+    const struct table *table = &a->step->digest.warnings;
+    const struct sentence_row *warnings = table->rows;
+    size_t count = table->count < most ? table->count : most;
+    for (size_t i = 0; i < count; i++)
+        print_line(out, "Warning", "%s", warnings[i].text);
+    if (a->digest->warnings > (int64_t)count)
         print_line(out, "Warning", "%zu more; see jobprof report --format json",
-                   a->gaps.warnings.count - most);
+                   (size_t)a->digest->warnings - count);
 }
 
 static void print_efficiency(FILE *out, const struct analysis *a)
 {
-    const struct efficiency *e = &a->efficiency;
-    if (!e->slowest) {
+    const struct efficiency *e = &a->digest->efficiency;
+    if (e->slowest_rank == NOT_KNOWN) {
         print_line(out, "Time split", "not measured%s",
-                   a->measured_mpi ? ": no time was recorded after MPI_Init" : "");
+                   a->digest->measured_mpi ? ": no time was recorded after MPI_Init" : "");
         return;
     }
-    if (a->uses_mpi)
+    if (a->digest->uses_mpi)
         print_line(out, "Time split", "%s compute, %s MPI, of the %s from MPI_Init to MPI_Finalize",
                    figure_percent(1 - e->mpi_share).text, figure_percent(e->mpi_share).text,
                    figure_seconds(e->window_s).text);
@@ -90,14 +90,14 @@ static void print_efficiency(FILE *out, const struct analysis *a)
             "no MPI call was seen: none was made, or MPI is static, or LD_PRELOAD was reset");
     if (a->launch->ranks == 1)
         return;
-    if (!a->uses_mpi)
+    if (!a->digest->uses_mpi)
         print_line(out, "Efficiency", "load balance %s", figure_percent(e->load_balance).text);
     else
         print_line(out, "Efficiency", "parallel %s = load balance %s x communication %s",
                    figure_percent(e->parallel).text, figure_percent(e->load_balance).text,
                    figure_percent(e->communication).text);
     print_line(out, "Slowest", "rank %lld on %s: %s of compute, against a mean of %s",
-               (long long)e->slowest->rank, e->slowest->node, figure_seconds(e->max_compute_s).text,
+               (long long)e->slowest_rank, e->slowest_node, figure_seconds(e->max_compute_s).text,
                figure_seconds(e->mean_compute_s).text);
 }
 
@@ -105,48 +105,50 @@ static void print_answer(FILE *out, const struct analysis *a, size_t most_gaps)
 {
     int64_t ranks = a->launch->ranks;
     print_endings(out, a, most_gaps);
-    print_line(out, "Elapsed", "%s, %s rank%s on %s node%s%s", figure_seconds(a->elapsed_s).text,
-               figure_count(ranks).text, plural(ranks), figure_count(a->nodes).text,
-               plural(a->nodes), a->gaps.complete ? "" : "; INCOMPLETE");
+    print_line(out, "Elapsed", "%s, %s rank%s on %s node%s%s",
+               figure_seconds(a->digest->elapsed_s).text, figure_count(ranks).text, plural(ranks),
+               figure_count(a->digest->nodes).text, plural(a->digest->nodes),
+               a->digest->complete ? "" : "; INCOMPLETE");
     print_efficiency(out, a);
     print_gpu_answer(out, a);
-    if (a->paused_s > 0)
+    if (a->digest->paused_s > 0)
         print_line(out, "Paused", "%s, left out of the times below",
-                   figure_seconds(a->paused_s).text);
-    if (!isnan(a->init_pmix_s))
+                   figure_seconds(a->digest->paused_s).text);
+    if (!isnan(a->digest->init_pmix_s))
         print_line(out, "Start-up", "MPI_Init took %s: %s in PMIx wire-up, %s in the rest",
-                   figure_seconds(a->init_s).text, figure_seconds(a->init_pmix_s).text,
-                   figure_seconds(a->init_rest_s).text);
-    else if (!isnan(a->init_s))
+                   figure_seconds(a->digest->init_s).text,
+                   figure_seconds(a->digest->init_pmix_s).text,
+                   figure_seconds(a->digest->init_rest_s).text);
+    else if (!isnan(a->digest->init_s))
         print_line(out, "Start-up", "MPI_Init took %s, with no PMIx call",
-                   figure_seconds(a->init_s).text);
+                   figure_seconds(a->digest->init_s).text);
 }
 
 static void print_resources(FILE *out, const struct analysis *a)
 {
-    if (!a->most_memory) {
+    if (a->digest->peak_memory_rank == NOT_KNOWN) {
         print_line(out, "Resources", "not measured");
         return;
     }
     print_line(out, "Resources", "CPU %s; peak memory %s (rank %lld); read %s, wrote %s",
-               figure_seconds(a->cpu_s).text, figure_bytes(a->most_memory->peak_memory_bytes).text,
-               (long long)a->most_memory->rank, figure_bytes(a->read_bytes).text,
-               figure_bytes(a->written_bytes).text);
+               figure_seconds(a->digest->cpu_s).text,
+               figure_bytes(a->digest->peak_memory_bytes).text,
+               (long long)a->digest->peak_memory_rank, figure_bytes(a->digest->read_bytes).text,
+               figure_bytes(a->digest->written_bytes).text);
 }
 
 void overview_print(FILE *out, const struct analysis *analysis)
 {
     print_title(out, analysis, "Job");
-    print_answer(out, analysis, MOST_GAPS_IN_REPORT);
+    print_answer(out, analysis, MOST_DIGEST_GAPS);
     print_resources(out, analysis);
     print_line(out, "Recorded", "%s%s%s",
                *analysis->launch->features ? analysis->launch->features : "resources only",
-               analysis->mpi_library ? "; " : "",
-               analysis->mpi_library ? analysis->mpi_library : "");
+               *analysis->digest->mpi_library ? "; " : "", analysis->digest->mpi_library);
     FOR_EACH_ROW (const struct metadata_row, entry, &analysis->step->metadata)
         print_line(out, entry == analysis->step->metadata.rows ? "Metadata" : "", "%s = %s",
                    entry->key, entry->value);
-    print_warnings(out, analysis, MOST_GAPS_IN_REPORT);
+    print_warnings(out, analysis, MOST_DIGEST_GAPS);
 }
 
 static void print_top(FILE *out, const char *label, const struct merged_row *const *rows,
@@ -176,26 +178,6 @@ static void print_top_calls(FILE *out, const struct analysis *a)
     print_top(out, "Top MPI", top, count, false);
 }
 
-/* Returns `text` as one word of a shell command. */
-static char *shell_word(const char *text)
-{
-    bool plain = true;
-    for (const char *at = text; *at; at++)
-        plain &= isalnum((unsigned char)*at) || strchr("/._-+:,@%", *at);
-    if (plain)
-        return xstrdup(text);
-    struct buffer buffer;
-    fputc('\'', buffer_open(&buffer));
-    for (; *text; text++) {
-        if (*text == '\'')
-            fputs("'\\''", buffer.stream);
-        else
-            fputc(*text, buffer.stream);
-    }
-    fputc('\'', buffer.stream);
-    return buffer_close(&buffer);
-}
-
 void overview_print_summary(FILE *out, const struct profile *step, const char *folder)
 {
     struct analysis a;
@@ -209,7 +191,7 @@ void overview_print_summary(FILE *out, const struct profile *step, const char *f
     print_warnings(out, &a, MOST_GAPS_IN_SUMMARY);
 
     /* Never wrapped, so that it can be pasted. */
-    char *word = shell_word(folder), *printable = text_printable(word);
+    char *word = text_shell_word(folder), *printable = text_printable(word);
     fprintf(out, "  %-*sjobprof report %s\n", LABEL_COLUMNS - 2, "More", printable);
     free(printable);
     free(word);

@@ -3,10 +3,19 @@
 #define REPORT_REPORT_H
 
 #include "model/profile.h"
+#include "util/error.h"
 
 #include <stdio.h>
 
-void report_text(FILE *out, const struct job *job);
-void report_json(FILE *out, const struct job *job);
+struct report_options {
+    size_t top;        /* the most rows of each table; 0 for the format's own choice */
+    const char *table; /* the one to give as CSV */
+};
+
+/* It may bring tables into memory, and fails if those are damaged. */
+typedef int report_printer(FILE *out, struct job *job, const struct report_options *options,
+                           struct error *error);
+
+report_printer report_text, report_json;
 
 #endif

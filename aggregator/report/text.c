@@ -71,7 +71,7 @@ static void print_regions(FILE *out, const struct analysis *a)
         size_t indent = ROW_INDENT * tree_path(tree, a->tree_order[i], path);
         print_figures(out, headings, indent < MOST_INDENT ? indent : MOST_INDENT, row,
                       figure_seconds(row->self.mean),
-                      figure_seconds(a->measured_mpi ? row->mpi.mean : -1));
+                      figure_seconds(a->digest->measured_mpi ? row->mpi.mean : -1));
         shown++;
     }
     print_left_out(out, count, shown);
@@ -98,8 +98,10 @@ static void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind
     print_left_out(out, count, MOST_CALLS);
 }
 
-void report_text(FILE *out, const struct job *job)
+int report_text(FILE *out, struct job *job, const struct report_options *options,
+                struct error *error)
 {
+    (void)options, (void)error;
     for (size_t i = 0; i < job->step_count; i++) {
         struct analysis analysis;
         analysis_create(&job->steps[i], &analysis);
@@ -112,4 +114,5 @@ void report_text(FILE *out, const struct job *job)
         print_calls(out, &analysis, KIND_PMIX);
         analysis_destroy(&analysis);
     }
+    return 0;
 }

@@ -11,7 +11,6 @@
 enum {
     MOST_OPERATIONS = 20,
     MOST_CALLS = 10, /* of each of the two kinds */
-    MOST_DEVICES = 16,
     TOP_IN_SUMMARY = 3,
     NAME_COLUMNS_IN_SUMMARY = 56,
     RANKS_COLUMNS = 14,
@@ -59,9 +58,10 @@ static void selection_destroy(struct selection *s)
 
 void print_gpu_answer(FILE *out, const struct analysis *a)
 {
-    const struct gpu_efficiency *e = &a->gpu_efficiency;
-    int64_t idle = a->devices.idle_allotted, counted = a->devices.used + idle;
-    if (!a->devices.used)
+    const struct gpu_efficiency *e = &a->digest->gpu_efficiency;
+    int64_t idle = a->digest->idle_allotted_devices,
+            counted = add_counts(a->digest->used_devices, idle);
+    if (!a->digest->used_devices)
         return;
     struct buffer line;
     fprintf(buffer_open(&line), "%s device%s", figure_count(counted).text, plural(counted));
@@ -149,21 +149,17 @@ static void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind
     print_left_out(out, count, MOST_CALLS);
 }
 
-static void print_device(FILE *out, const struct gpu_device *device)
+static void print_device(FILE *out, const struct busy_device_row *device)
 {
     struct figure ranks;
-    char *ranges = text_ranges(device->users.ranks, device->users.count, RANKS_COLUMNS);
-    if (strlen(ranges) < RANKS_COLUMNS)
-        snprintf(ranks.text, sizeof ranks.text, "%s", ranges);
-    else
-        snprintf(ranks.text, sizeof ranks.text, "%zu ranks", device->users.count);
+    char *printable = text_printable(device->ranks);
+    snprintf(ranks.text, sizeof ranks.text, "%s", printable);
     const struct figure figures[] = {
         ranks, figure_count(device->operations), figure_seconds(device->kernel_s),
         figure_seconds(device->busy_s), figure_percent(device->busy_share)};
     /* The model may be cut, but not what tells the rows apart. */
-    char *place =
-        xformat("%s %s %lld", device->node, device->row->backend, (long long)device->row->device);
-    char *least = xformat("%s: ...", place), *name = xformat("%s: %s", place, device->row->model);
+    char *place = xformat("%s %s %lld", device->node, device->backend, (long long)device->device);
+    char *least = xformat("%s: ...", place), *name = xformat("%s: %s", place, device->model);
     if (name_fits(of_devices, least))
         print_row(out, of_devices, ROW_INDENT, name, figures);
     else
@@ -171,43 +167,26 @@ static void print_device(FILE *out, const struct gpu_device *device)
     free(place);
     free(least);
     free(name);
-    free(ranges);
+    free(printable);
 }
 
-static int compare_by_busy_time(const void *first, const void *second)
+static void print_devices(FILE *out, const struct analysis *a)
 {
-    const struct gpu_device *a = *(const struct gpu_device *const *)first;
-    const struct gpu_device *b = *(const struct gpu_device *const *)second;
-    int order = COMPARE(b->busy_s, a->busy_s);
-    return order ? order : COMPARE(a, b);
-}
-
-/* Of many devices, the most and the least busy. */
-static void print_devices(FILE *out, const struct gpu_devices *devices)
-{
-    const struct gpu_device **used = xcalloc(devices->count, sizeof(struct gpu_device *));
-    size_t count = 0;
-    for (size_t i = 0; i < devices->count; i++)
-        if (devices->all[i].users.count)
-            used[count++] = &devices->all[i];
-    if (count > MOST_DEVICES)
-        qsort(used, count, sizeof(struct gpu_device *), compare_by_busy_time);
+    const struct table *devices = &a->step->digest.devices;
+    const struct digest_row *all = a->digest;
     print_headings(out, "GPU devices (overlap counted once)", of_devices);
-    for (size_t i = 0; i < count; i++) {
-        if (count > MOST_DEVICES && i == MOST_DEVICES / 2) {
-            fprintf(out, "  and %zu more in between; --format json has them all\n",
-                    count - MOST_DEVICES);
-            i = count - MOST_DEVICES / 2;
-        }
-        print_device(out, used[i]);
+    for (size_t i = 0; i < devices->count; i++) {
+        if (all->used_devices > MOST_DIGEST_DEVICES && i == MOST_DIGEST_DEVICES / 2)
+            fprintf(out, "  and %lld more in between; --format json has them all\n",
+                    (long long)all->used_devices - MOST_DIGEST_DEVICES);
+        print_device(out, table_row(devices, i));
     }
-    free(used);
-    if (devices->idle_allotted)
+    if (all->idle_allotted_devices)
         fprintf(out, "  and %s that Slurm allotted and no rank used, counted in the efficiencies\n",
-                figure_count(devices->idle_allotted).text);
-    if (devices->idle_others)
+                figure_count(all->idle_allotted_devices).text);
+    if (all->idle_other_devices)
         fprintf(out, "  and %s that the ranks saw and did not use, left out of the efficiencies\n",
-                figure_count(devices->idle_others).text);
+                figure_count(all->idle_other_devices).text);
 }
 
 void print_gpu_tables(FILE *out, const struct analysis *a)
@@ -222,6 +201,6 @@ void print_gpu_tables(FILE *out, const struct analysis *a)
     selection_destroy(&copies);
     print_calls(out, a, KIND_GPU_WAIT, "Blocking GPU calls (all ranks)");
     print_calls(out, a, KIND_GPU_CALL, "Other GPU calls (all ranks)");
-    if (a->devices.used)
-        print_devices(out, &a->devices);
+    if (a->digest->used_devices)
+        print_devices(out, a);
 }

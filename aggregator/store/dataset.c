@@ -2,100 +2,13 @@
 
 #include "util/alloc.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
-    MOST_COLUMNS = 40,
     CHUNK_BYTES = 1 << 20,
-    LONGEST_TEXT = 1 << 16,
+    /* With the rest of a dataset's header, this is within HDF5's limit of 64 KiB. */
+    MOST_COMPACT_BYTES = 60000,
 };
-
-/* Rows as they lie in the file: columns back to back, text as wide as its longest value. */
-struct packing {
-    size_t offsets[MOST_COLUMNS], sizes[MOST_COLUMNS];
-    bool is_absent[MOST_COLUMNS];
-    size_t row_size;
-};
-
-void hid_release(hid_t id)
-{
-    if (id >= 0)
-        H5Idec_ref(id);
-}
-
-static bool is_text(const struct column *column)
-{
-    return column->type == COLUMN_TEXT || column->type == COLUMN_LABEL;
-}
-
-static const char *text_of(const void *row, const struct column *column)
-{
-    const void *field = row_field(row, column);
-    return column->type == COLUMN_LABEL ? column->labels[*(const int64_t *)field]
-                                        : *(const char *const *)field;
-}
-
-static hid_t text_type(size_t size)
-{
-    hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, size);
-    H5Tset_strpad(type, H5T_STR_NULLPAD);
-    H5Tset_cset(type, H5T_CSET_UTF8);
-    return type;
-}
-
-/* Completes a packing whose text columns have their sizes, and returns its type. */
-static hid_t packed_type(const struct schema *schema, struct packing *packing)
-{
-    for (size_t i = 0; i < schema->column_count; i++) {
-        const struct column *column = &schema->columns[i];
-        if (!is_text(column))
-            packing->sizes[i] = sizeof(double) * (column->length ? column->length : 1);
-        else if (!packing->sizes[i])
-            packing->sizes[i] = 1;
-        packing->offsets[i] = packing->row_size;
-        packing->row_size += packing->sizes[i];
-    }
-    hid_t type = H5Tcreate(H5T_COMPOUND, packing->row_size);
-    for (size_t i = 0; i < schema->column_count; i++) {
-        const struct column *column = &schema->columns[i];
-        hid_t plain = column->type == COLUMN_REAL ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64;
-        hid_t made = is_text(column)  ? text_type(packing->sizes[i])
-                     : column->length ? H5Tarray_create2(plain, 1, &(hsize_t){column->length})
-                                      : H5I_INVALID_HID;
-        H5Tinsert(type, column->name, packing->offsets[i], made >= 0 ? made : plain);
-        hid_release(made);
-    }
-    return type;
-}
-
-static char *pack_rows(const struct table *table, const struct packing *packing)
-{
-    char *packed = xcalloc(table->count, packing->row_size);
-    for (size_t r = 0; r < table->count; r++) {
-        for (size_t i = 0; i < table->schema->column_count; i++) {
-            const struct column *column = &table->schema->columns[i];
-            char *to = packed + r * packing->row_size + packing->offsets[i];
-            if (is_text(column))
-                strncpy(to, text_of(table_row(table, r), column), packing->sizes[i]);
-            else
-                memcpy(to, row_field(table_row(table, r), column), packing->sizes[i]);
-        }
-    }
-    return packed;
-}
-
-static int write_attribute(hid_t object, const char *name, hid_t type, hid_t space,
-                           const void *data)
-{
-    hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    int result = H5Awrite(attribute, type, data) < 0 ? -1 : 0;
-    hid_release(attribute);
-    hid_release(space);
-    return result;
-}
 
 int dataset_write_units(hid_t dataset, const struct schema *schema)
 {
@@ -103,160 +16,155 @@ int dataset_write_units(hid_t dataset, const struct schema *schema)
     for (size_t i = 0; i < schema->column_count; i++)
         if (schema->columns[i].unit)
             snprintf(units[i], sizeof *units, "%s", schema->columns[i].unit);
-    hid_t type = text_type(sizeof *units);
-    hid_t space = H5Screate_simple(1, &(hsize_t){schema->column_count}, NULL);
-    int result = write_attribute(dataset, "units", type, space, units);
+    hid_t type = text_type(sizeof *units), stored = H5Dget_type(dataset);
+    hid_t space = H5Screate_simple(1, &(hsize_t){(hsize_t)H5Tget_nmembers(stored)}, NULL);
+    int result = attribute_write(dataset, "units", type, space, units);
+    hid_release(stored);
     hid_release(type);
     return result;
 }
 
-int dataset_write(hid_t group, const char *name, const struct table *table)
+bool transfer_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void *rows, bool writes)
 {
-    const struct schema *schema = table->schema;
-    struct packing packing = {0};
-    for (size_t i = 0; i < schema->column_count; i++) {
-        for (size_t r = 0; is_text(&schema->columns[i]) && r < table->count; r++) {
-            size_t length =
-                strnlen(text_of(table_row(table, r), &schema->columns[i]), LONGEST_TEXT);
-            if (length > packing.sizes[i])
-                packing.sizes[i] = length;
-        }
-    }
-    hid_t type = packed_type(schema, &packing);
-    hid_t space = H5Screate_simple(1, &(hsize_t){table->count}, NULL);
+    hid_t stored = H5Dget_space(dataset), memory = H5Screate_simple(1, &count, NULL);
+    bool done = H5Sget_simple_extent_ndims(stored) == 1 &&
+                H5Sselect_hyperslab(stored, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
+                (writes ? H5Dwrite(dataset, type, memory, stored, H5P_DEFAULT, rows)
+                        : H5Dread(dataset, type, memory, stored, H5P_DEFAULT, rows)) >= 0;
+    hid_release(memory);
+    hid_release(stored);
+    return done;
+}
+
+/* Equal chunks waste no space. */
+static size_t rows_in_chunk(const struct packing *packing, size_t rows)
+{
+    size_t chunks = rows * packing->row_size / CHUNK_BYTES + 1;
+    return (rows + chunks - 1) / chunks;
+}
+
+/* Every layout is under a checksum: the rows' own, that of the header, or those of the chunks. */
+static hid_t create(hid_t group, const char *name, const struct packing *packing, hid_t type,
+                    size_t rows)
+{
+    hid_t space = H5Screate_simple(1, &(hsize_t){rows}, NULL);
     hid_t properties = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(properties, false);
-    if (table->count) { /* only chunks can have checksums; equal ones waste no space */
-        hsize_t chunks = table->count * packing.row_size / CHUNK_BYTES + 1;
-        H5Pset_chunk(properties, 1, &(hsize_t){(table->count + chunks - 1) / chunks});
+    if (rows && packing->has_checksums) {
+        H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY);
+        H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER);
+    } else if (rows * packing->row_size > MOST_COMPACT_BYTES) {
+        H5Pset_chunk(properties, 1, &(hsize_t){rows_in_chunk(packing, rows)});
         H5Pset_fletcher32(properties);
+    } else if (rows) {
+        H5Pset_layout(properties, H5D_COMPACT);
     }
     hid_t dataset = H5Dcreate2(group, name, type, space, H5P_DEFAULT, properties, H5P_DEFAULT);
-    char *packed = pack_rows(table, &packing);
-    bool written = H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed) >= 0 &&
-                   dataset_write_units(dataset, schema) == 0;
-    free(packed);
-    hid_release(dataset);
     hid_release(properties);
     hid_release(space);
+    if (dataset_write_units(dataset, packing->schema) == 0)
+        return dataset;
+    hid_release(dataset);
+    return H5I_INVALID_HID;
+}
+
+static int write_packed(hid_t group, const char *name, const struct table *table,
+                        const struct packing *packing)
+{
+    hid_t type = packing_type(packing), dataset = create(group, name, packing, type, table->count);
+    size_t batch = rows_in_chunk(packing, table->count);
+    char *packed = xcalloc(batch, packing->row_size);
+    bool written = dataset >= 0;
+    for (size_t at = 0; written && at < table->count; at += batch) {
+        size_t count = table->count - at < batch ? table->count - at : batch;
+        pack_rows(packing, table_row(table, at), count, at, packed);
+        written = transfer_rows(dataset, type, at, count, packed, true);
+    }
+    free(packed);
+    /* Closing writes what HDF5 has held back. */
+    written &= dataset >= 0 && H5Dclose(dataset) >= 0;
     hid_release(type);
     return written ? 0 : -1;
 }
 
-/* Takes the sizes of the text columns from the file. Returns false if it lacks a column that every
- * release has written. */
-static bool measure_columns(hid_t stored, const struct schema *schema, struct packing *packing)
+int dataset_write(hid_t group, const char *name, const struct table *table)
 {
-    for (size_t i = 0; i < schema->column_count; i++) {
-        int member = H5Tget_member_index(stored, schema->columns[i].name);
-        packing->is_absent[i] = member < 0;
-        if (member < 0 && !schema->columns[i].since)
-            return false;
-        if (!is_text(&schema->columns[i]))
-            continue;
-        hid_t type = H5Tget_member_type(stored, (unsigned)member);
-        packing->sizes[i] = H5Tget_size(type);
-        hid_release(type);
-        if (packing->sizes[i] > LONGEST_TEXT)
-            return false;
-    }
-    return true;
+    struct packing packing;
+    packing_for_table(&packing, table);
+    return write_packed(group, name, table, &packing);
 }
 
-static bool find_label(const struct column *column, const char *text, size_t size, int64_t *value)
+int dataset_write_as_shares(hid_t group, const char *name, const struct table *table)
 {
-    for (*value = 0; column->labels[*value]; ++*value)
-        if (strlen(column->labels[*value]) == strnlen(text, size) &&
-            strncmp(column->labels[*value], text, size) == 0)
-            return true;
-    return false;
+    struct packing packing;
+    packing_for_shares(&packing, table->schema, longest_text(table));
+    return write_packed(group, name, table, &packing);
 }
 
-static bool unpack_rows(const char *packed, size_t count, const struct packing *packing,
-                        struct table *table)
+int dataset_reserve(hid_t group, const char *name, const struct packing *packing, size_t rows,
+                    uint64_t *offset)
 {
-    const struct schema *schema = table->schema;
-    struct table read = {schema, xcalloc(count, schema->row_size), count, count};
+    hid_t type = packing_type(packing), dataset = create(group, name, packing, type, rows);
+    *offset = H5Dget_offset(dataset);
+    hid_release(dataset);
+    hid_release(type);
+    return dataset < 0 || (rows && *offset == HADDR_UNDEF) ? -1 : 0;
+}
+
+int dataset_open(struct dataset_reader *reader, hid_t group, const char *name,
+                 const struct schema *schema)
+{
+    reader->dataset = H5Dopen2(group, name, H5P_DEFAULT);
+    reader->type = H5I_INVALID_HID;
+    hid_t space = H5Dget_space(reader->dataset);
+    hssize_t rows = H5Sget_simple_extent_npoints(space);
+    hid_release(space);
+    reader->rows = rows > 0 ? (size_t)rows : 0;
+    if (rows <= 0)
+        return rows < 0 ? -1 : 0;
+    /* A row count that no bytes back is damage, and must not become an allocation. */
+    if (rows >= 1024 && (hsize_t)rows / 1024 > H5Dget_storage_size(reader->dataset))
+        return -1;
+    hid_t stored = H5Dget_type(reader->dataset);
+    reader->type = packing_for_stored(&reader->packing, schema, stored);
+    hid_release(stored);
+    return reader->type < 0 ? -1 : 0;
+}
+
+void dataset_close(struct dataset_reader *reader)
+{
+    hid_release(reader->type);
+    hid_release(reader->dataset);
+}
+
+int dataset_read_rows(const struct dataset_reader *reader, size_t first, size_t count,
+                      struct table *table)
+{
+    if (!count)
+        return 0;
+    size_t batch = rows_in_chunk(&reader->packing, count);
+    char *packed = xcalloc(batch, reader->packing.row_size);
     bool valid = true;
-    for (size_t r = 0; r < count; r++) {
-        for (size_t i = 0; i < schema->column_count; i++) {
-            const struct column *column = &schema->columns[i];
-            const char *from = packed + r * packing->row_size + packing->offsets[i];
-            void *field = row_field(table_row(&read, r), column);
-            if (packing->is_absent[i] && column->type == COLUMN_REAL)
-                *(double *)field = NAN;
-            else if (packing->is_absent[i])
-                *(int64_t *)field = -1;
-            else if (column->type == COLUMN_TEXT)
-                *(char **)field = xstrndup(from, packing->sizes[i]);
-            else if (column->type == COLUMN_LABEL)
-                valid &= find_label(column, from, packing->sizes[i], field);
-            else
-                memcpy(field, from, packing->sizes[i]);
-        }
+    for (size_t at = first, end = first + count; valid && at < end; at += batch) {
+        size_t rows = end - at < batch ? end - at : batch;
+        valid = (rows == reader->rows
+                     ? H5Dread(reader->dataset, reader->type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                               packed) >= 0
+                     : transfer_rows(reader->dataset, reader->type, at, rows, packed, false)) &&
+                unpack_rows(&reader->packing, packed, rows, at, table);
     }
-    if (valid)
-        table_take(table, &read);
-    table_clear(&read);
-    return valid;
+    free(packed);
+    if (!valid)
+        table_clear(table);
+    return valid ? 0 : -1;
 }
 
 int dataset_read(hid_t group, const char *name, struct table *table)
 {
-    hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT);
-    hid_t stored = H5Dget_type(dataset), space = H5Dget_space(dataset), type = H5I_INVALID_HID;
-    hssize_t count = H5Sget_simple_extent_npoints(space);
-    struct packing packing = {0};
-    char *packed = NULL;
-    bool valid = count == 0;
-    /* A row count that no bytes back is damage, and must not become an allocation. */
-    if (count > 0 && (hsize_t)count / 1024 <= H5Dget_storage_size(dataset) &&
-        measure_columns(stored, table->schema, &packing)) {
-        type = packed_type(table->schema, &packing);
-        packed = xcalloc((size_t)count, packing.row_size);
-        valid = H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed) >= 0 &&
-                unpack_rows(packed, (size_t)count, &packing, table);
-    }
-    free(packed);
-    hid_release(type);
-    hid_release(space);
-    hid_release(stored);
-    hid_release(dataset);
-    return valid ? 0 : -1;
-}
-
-int attribute_write_text(hid_t object, const char *name, const char *text)
-{
-    hid_t type = text_type(strlen(text));
-    int result = write_attribute(object, name, type, H5Screate(H5S_SCALAR), text);
-    hid_release(type);
+    struct dataset_reader reader;
+    int result = dataset_open(&reader, group, name, table->schema) < 0
+                     ? -1
+                     : dataset_read_rows(&reader, 0, reader.rows, table);
+    dataset_close(&reader);
     return result;
-}
-
-int attribute_write_integer(hid_t object, const char *name, int64_t value)
-{
-    return write_attribute(object, name, H5T_NATIVE_INT64, H5Screate(H5S_SCALAR), &value);
-}
-
-static int read_attribute(hid_t object, const char *name, hid_t type, void *value)
-{
-    hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), space = H5Aget_space(attribute);
-    bool read = H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;
-    hid_release(space);
-    hid_release(attribute);
-    return read ? 0 : -1;
-}
-
-int attribute_read_text(hid_t object, const char *name, char *text, size_t size)
-{
-    hid_t type = text_type(size - 1);
-    text[size - 1] = '\0';
-    int result = read_attribute(object, name, type, text);
-    hid_release(type);
-    return result;
-}
-
-int attribute_read_integer(hid_t object, const char *name, int64_t *value)
-{
-    return read_attribute(object, name, H5T_NATIVE_INT64, value);
 }

@@ -2,27 +2,42 @@
 #ifndef STORE_DATASET_H
 #define STORE_DATASET_H
 
-#include "model/table.h"
-
-#include <hdf5.h>
+#include "store/attribute.h"
+#include "store/packing.h"
 
 int dataset_write(hid_t group, const char *name, const struct table *table);
 
-/* One entry for each column. dataset_write does this itself. */
+/* Writes it as the processes of a merge would, had they shared it. */
+int dataset_write_as_shares(hid_t group, const char *name, const struct table *table);
+
+/* Makes room in one piece for rows that are to be written in shares, and says where in the file. */
+int dataset_reserve(hid_t group, const char *name, const struct packing *packing, size_t rows,
+                    uint64_t *offset);
+
+/* One entry for each column. The functions above do this themselves. */
 int dataset_write_units(hid_t dataset, const struct schema *schema);
 
-/* Appends the dataset's rows. Columns are matched by name, and extra ones skipped. Returns -1 if it
- * is absent, damaged or lacks a column. */
+/* Reads or writes `count` rows of a one-dimensional dataset. */
+bool transfer_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void *rows,
+                   bool writes);
+
+struct dataset_reader {
+    hid_t dataset, type;
+    size_t rows;
+    struct packing packing;
+};
+
+/* Columns are matched by name, and extra ones skipped. Returns -1 if the dataset is absent, damaged
+ * or lacks a column. Close the reader either way. */
+int dataset_open(struct dataset_reader *reader, hid_t group, const char *name,
+                 const struct schema *schema);
+void dataset_close(struct dataset_reader *reader);
+
+/* Appends rows to an empty table, which stays empty on failure. */
+int dataset_read_rows(const struct dataset_reader *reader, size_t first, size_t count,
+                      struct table *table);
+
+/* Opens the dataset, and reads all of its rows. */
 int dataset_read(hid_t group, const char *name, struct table *table);
-
-int attribute_write_text(hid_t object, const char *name, const char *text);
-int attribute_write_integer(hid_t object, const char *name, int64_t value);
-
-/* Each returns -1 if the attribute is absent or of another type or shape. */
-int attribute_read_text(hid_t object, const char *name, char *text, size_t size);
-int attribute_read_integer(hid_t object, const char *name, int64_t *value);
-
-/* Closes an id of any kind; accepts the negative one of a call that failed. */
-void hid_release(hid_t id);
 
 #endif

@@ -3,12 +3,10 @@
 #include "store/dataset.h"
 #include "store/file_ids.h"
 #include "store/folder.h"
-#include "util/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *const kind_names[] = {
@@ -20,7 +18,7 @@ struct store_writer {
     int cause; /* the errno of the first failure, or 0 */
 };
 
-static hid_t file_access(void)
+hid_t store_file_access(void)
 {
     static hid_t access = H5I_INVALID_HID;
     if (access < 0) {
@@ -49,7 +47,7 @@ void store_note_outcome(struct store_writer *writer, bool succeeded)
 struct store_writer *store_create(const char *path, enum file_kind kind)
 {
     struct store_writer *writer = xcalloc(1, sizeof *writer);
-    hid_t access = file_access();
+    hid_t access = store_file_access();
     writer->path = xstrdup(path);
     writer->temporary = path_temporary(path);
     errno = 0;
@@ -76,20 +74,40 @@ hid_t store_rank_group(struct store_writer *writer, int64_t rank)
     return group;
 }
 
-void store_add(struct store_writer *writer, const struct profile *profile)
+static int add_table(hid_t group, const struct profile *profile, const struct profile_table *table)
+{
+    if (table->table->rows_in_file)
+        return H5Ocopy(store_backing_group(profile->backing), table->name, group, table->name,
+                       H5P_DEFAULT, H5P_DEFAULT);
+    if (!table->table->count && (table->is_optional || table->class == TABLE_OF_DIGEST))
+        return 0;
+    if (table->class == TABLE_IN_SHARES && profile_is_step(profile))
+        return dataset_write_as_shares(group, table->name, table->table);
+    return dataset_write(group, table->name, table->table);
+}
+
+hid_t store_add_up_to(struct store_writer *writer, const struct profile *profile,
+                      enum table_class last)
 {
     if (writer->cause)
-        return;
-    const struct rank_row *rank = profile->ranks.rows;
-    char *name = profile->merge.schema ? xformat("step-%s", profile_launch(profile)->step_id)
-                                       : xformat(RANK_GROUP, rank->rank);
+        return H5I_INVALID_HID;
+    char *name = profile_is_step(profile) ? xformat("step-%s", profile_launch(profile)->step_id)
+                                          : xformat(RANK_GROUP, row_rank(profile->ranks.rows));
     hid_t group = open_or_create_group(writer->file, name);
+    free(name);
+    if (step_digest(profile))
+        store_note_outcome(writer,
+                           attribute_write_integer(group, DIGEST_ATTRIBUTE, DIGEST_REVISION) == 0);
     struct profile_table tables[MOST_PROFILE_TABLES];
     for (size_t i = 0, count = profile_tables(profile, tables); i < count && !writer->cause; i++)
-        if (tables[i].table->count || !tables[i].is_optional)
-            store_note_outcome(writer, dataset_write(group, tables[i].name, tables[i].table) == 0);
-    hid_release(group);
-    free(name);
+        if (tables[i].class <= last)
+            store_note_outcome(writer, add_table(group, profile, &tables[i]) >= 0);
+    return group;
+}
+
+void store_add(struct store_writer *writer, const struct profile *profile)
+{
+    hid_release(store_add_up_to(writer, profile, TABLE_IN_SHARES));
 }
 
 /* A link fails where a rename would overwrite, on network file systems too. */
@@ -113,13 +131,14 @@ static int put_in_place(const struct store_writer *writer, struct names *displac
     return 0;
 }
 
-static int commit(struct store_writer *writer, struct names *displaced, struct error *error)
+static void close_file(struct store_writer *writer)
 {
     if (writer->file >= 0)
         store_note_outcome(writer, H5Fclose(writer->file) >= 0);
-    if (!writer->cause)
-        store_note_outcome(writer, (displaced ? put_in_place(writer, displaced)
-                                              : rename(writer->temporary, writer->path)) == 0);
+}
+
+static int conclude(struct store_writer *writer, struct error *error)
+{
     int result = 0;
     if (writer->cause) {
         result = fail(error, "cannot write %s: %s", writer->path, strerror(writer->cause));
@@ -129,6 +148,26 @@ static int commit(struct store_writer *writer, struct names *displaced, struct e
     free(writer->temporary);
     free(writer);
     return result;
+}
+
+static int commit(struct store_writer *writer, struct names *displaced, struct error *error)
+{
+    close_file(writer);
+    if (!writer->cause)
+        store_note_outcome(writer, (displaced ? put_in_place(writer, displaced)
+                                              : rename(writer->temporary, writer->path)) == 0);
+    return conclude(writer, error);
+}
+
+int store_close_hidden(struct store_writer *writer, char *hidden_path, size_t size,
+                       struct error *error)
+{
+    close_file(writer);
+    char *absolute = path_absolute(writer->temporary);
+    errno = ENAMETOOLONG;
+    store_note_outcome(writer, (size_t)snprintf(hidden_path, size, "%s", absolute) < size);
+    free(absolute);
+    return conclude(writer, error);
 }
 
 int store_commit(struct store_writer *writer, struct error *error)
@@ -150,111 +189,4 @@ int store_write(const char *path, enum file_kind kind, const struct profile *pro
     for (size_t i = 0; i < count; i++)
         store_add(writer, &profiles[i]);
     return commit(writer, displaced, error);
-}
-
-enum store_status store_open(const char *path, hid_t *file, struct error *error)
-{
-    struct stat status;
-    if (stat(path, &status) < 0 || access(path, R_OK) < 0) {
-        enum store_status result = errno == ENOENT ? STORE_MISSING : STORE_REFUSED;
-        error_set(error, "%s: %s", path, strerror(errno));
-        return result;
-    }
-    if (!S_ISREG(status.st_mode)) {
-        error_set(error, "%s: not a regular file", path);
-        return STORE_REFUSED;
-    }
-    if ((*file = H5Fopen(path, H5F_ACC_RDONLY, file_access())) >= 0)
-        return STORE_OK;
-    error_set(error, "%s: %s", path,
-              H5Fis_hdf5(path) > 0 ? "damaged or cut short" : "not an HDF5 file, so not a profile");
-    return STORE_DAMAGED;
-}
-
-static enum store_status check_label(hid_t file, const char *path, enum profile_level level,
-                                     struct error *error)
-{
-    char format[16], kind[16];
-    int64_t version = 0;
-    htri_t labelled = H5Aexists(file, "format");
-    if (labelled < 0) {
-        error_set(error, "%s: damaged: its attributes cannot be read", path);
-        return STORE_DAMAGED;
-    }
-    if (!labelled || attribute_read_text(file, "format", format, sizeof format) < 0 ||
-        strcmp(format, "jobprof") != 0 || attribute_read_integer(file, "version", &version) < 0)
-        error_set(error, "%s: an HDF5 file, but not one of jobprof's", path);
-    else if (version > FORMAT_VERSION)
-        error_set(error,
-                  "%s: has format version %" PRId64
-                  ", and this jobprof reads up to %d; use a newer one",
-                  path, version, FORMAT_VERSION);
-    else if (attribute_read_text(file, "kind", kind, sizeof kind) < 0)
-        error_set(error, "%s: does not say what kind of file it is", path);
-    else if (level == LEVEL_STEP && strcmp(kind, "step") != 0 && strcmp(kind, "job") != 0)
-        error_set(error, "%s: is a %s file, not a merged profile; name the job's folder", path,
-                  kind);
-    else if (level == LEVEL_RANK && strcmp(kind, "rank") != 0 && strcmp(kind, "node") != 0)
-        error_set(error, "%s: is a %s file, not a rank's", path, kind);
-    else
-        return STORE_OK;
-    return STORE_REFUSED;
-}
-
-struct reading {
-    enum profile_level level;
-    struct profile *profiles;
-    size_t count;
-    struct error fault;
-};
-
-static int read_tables(hid_t group, const char *name, struct profile *profile, struct error *error)
-{
-    struct profile_table tables[MOST_PROFILE_TABLES];
-    for (size_t i = 0, count = profile_tables(profile, tables); i < count; i++)
-        if ((!tables[i].is_optional || H5Lexists(group, tables[i].name, H5P_DEFAULT) != 0) &&
-            dataset_read(group, tables[i].name, tables[i].table) < 0)
-            return fail(error, "%s/%s cannot be read", name, tables[i].name);
-    const char *fault = profile_fault(profile);
-    return fault ? fail(error, "in %s, %s", name, fault) : 0;
-}
-
-static herr_t read_group(hid_t file, const char *name, const H5L_info_t *link, void *data)
-{
-    struct reading *reading = data;
-    if (link->type != H5L_TYPE_HARD ||
-        !text_starts_with(name, reading->level == LEVEL_STEP ? "step-" : "rank-"))
-        return 0;
-    reading->profiles =
-        xreallocarray(reading->profiles, reading->count + 1, sizeof *reading->profiles);
-    struct profile *profile = &reading->profiles[reading->count++];
-    profile_init(profile, reading->level);
-    hid_t group = H5Gopen2(file, name, H5P_DEFAULT);
-    int result = read_tables(group, name, profile, &reading->fault);
-    hid_release(group);
-    return result;
-}
-
-enum store_status store_read(const char *path, enum profile_level level, struct profile **profiles,
-                             size_t *count, struct error *error)
-{
-    struct reading reading = {.level = level, .fault = {"it holds no profile"}};
-    hid_t file = H5I_INVALID_HID;
-    enum store_status status = store_open(path, &file, error);
-    if (status == STORE_OK)
-        status = check_label(file, path, level, error);
-    if (status == STORE_OK &&
-        (H5Literate(file, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, read_group, &reading) < 0 ||
-         !reading.count)) {
-        error_set(error, "%s: damaged: %s", path, reading.fault.text);
-        status = STORE_DAMAGED;
-        while (reading.count)
-            profile_destroy(&reading.profiles[--reading.count]);
-        free(reading.profiles);
-        reading.profiles = NULL;
-    }
-    hid_release(file);
-    *profiles = reading.profiles;
-    *count = reading.count;
-    return status;
 }

@@ -8,7 +8,7 @@
 enum {
     /* Raise it with any new label of a column. A release takes a label that it does not know for
      * damage, and replaces a damaged file, but leaves a newer one alone. */
-    FORMAT_VERSION = 2
+    FORMAT_VERSION = 3
 };
 
 enum file_kind {
@@ -46,8 +46,11 @@ enum store_status {
 };
 
 /* Reads every group of a file that holds profiles of that level. It gives all or none; free each
- * profile, and the array. */
+ * profile, and the array. A step may lack its digest, and a large one keeps the file open. */
 enum store_status store_read(const char *path, enum profile_level level, struct profile **profiles,
                              size_t *count, struct error *error);
+
+/* Reads only the `launch` and the digest of each step. One that has no digest is read whole. */
+enum store_status store_read_digests(const char *path, struct job *job, struct error *error);
 
 #endif

@@ -8,14 +8,30 @@
 #include <inttypes.h>
 
 #define RANK_GROUP "rank-%" PRId64
+/* Of a step's group: the revision of its digest. */
+#define DIGEST_ATTRIBUTE "digest_revision"
+
+/* How every file is opened. Do not release it. */
+hid_t store_file_access(void);
 
 /* Returns the group that store_add fills for this rank, or a negative id. Release it. */
 hid_t store_rank_group(struct store_writer *writer, int64_t rank);
 
+/* As store_add, without the tables of later classes. Returns the group, or a negative id. */
+hid_t store_add_up_to(struct store_writer *writer, const struct profile *profile,
+                      enum table_class last);
+
 /* Keeps the cause of the first failure for store_commit. */
 void store_note_outcome(struct store_writer *writer, bool succeeded);
 
+/* As store_commit, but the file keeps its hidden name, which is given in `hidden_path`. */
+int store_close_hidden(struct store_writer *writer, char *hidden_path, size_t size,
+                       struct error *error);
+
 /* Opens a file for reading. */
 enum store_status store_open(const char *path, hid_t *file, struct error *error);
+
+/* The group in which a step has left rows. */
+hid_t store_backing_group(const struct backing *backing);
 
 #endif

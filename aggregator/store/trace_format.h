@@ -34,8 +34,4 @@ extern const struct schema long_schema;
 /* Release it. */
 hid_t stored_event_type(void);
 
-/* Reads or writes `count` rows of a dataset, from the `first`. */
-bool transfer_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void *rows,
-                   bool writes);
-
 #endif

@@ -145,6 +145,30 @@ char *file_read(const char *folder, const char *name, size_t most, size_t *size)
     return bytes;
 }
 
+static int transfer_at(int fd, char *bytes, size_t size, uint64_t offset, bool writes)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t length = writes ? pwrite(fd, bytes + done, size - done, (off_t)(offset + done))
+                                : pread(fd, bytes + done, size - done, (off_t)(offset + done));
+        if (length == 0)
+            errno = EIO;
+        if (length <= 0 && errno != EINTR)
+            return -1;
+        done += length > 0 ? (size_t)length : 0;
+    }
+    return 0;
+}
+
+int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
+{
+    return transfer_at(fd, (char *)bytes, size, offset, true);
+}
+
+int file_read_at(int fd, void *bytes, size_t size, uint64_t offset)
+{
+    return transfer_at(fd, bytes, size, offset, false);
+}
+
 int file_sync(const char *folder, const char *name)
 {
     char *path = xformat("%s/%s", folder, name);
@@ -185,6 +209,12 @@ char *path_temporary(const char *path)
     char *temporary = xformat("%.*s.%s.%s.tmp", (int)(name - path), path, name, token);
     free(token);
     return temporary;
+}
+
+const char *scratch_path(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder && access(folder, W_OK | X_OK) == 0 ? folder : "/tmp";
 }
 
 char *path_absolute(const char *path)

@@ -5,6 +5,7 @@
 #include "util/error.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct names {
     char **items;
@@ -37,6 +38,10 @@ bool file_exists(const char *folder, const char *name);
  * `size` may be NULL. */
 char *file_read(const char *folder, const char *name, size_t most, size_t *size);
 
+/* Each moves all `size` bytes, or returns -1. A file that ends before them gives EIO. */
+int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+int file_read_at(int fd, void *bytes, size_t size, uint64_t offset);
+
 /* Waits until a file is on its disk. Do so before removing what it was made from. */
 int file_sync(const char *folder, const char *name);
 
@@ -48,6 +53,9 @@ int file_write(const char *folder, const char *name, const char *text, struct er
 
 /* Returns a hidden name beside `path` that no other process, on any node, is using. */
 char *path_temporary(const char *path);
+
+/* TMPDIR, or else /tmp. */
+const char *scratch_path(void);
 
 /* Returns `path` as seen from the root. It need not exist. */
 char *path_absolute(const char *path);

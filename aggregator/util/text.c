@@ -201,3 +201,22 @@ char *text_ranges(const int64_t *numbers, size_t count, size_t most_runs)
     }
     return buffer_close(&buffer);
 }
+
+char *text_shell_word(const char *text)
+{
+    bool plain = true;
+    for (const char *at = text; *at; at++)
+        plain &= isalnum((unsigned char)*at) || strchr("/._-+:,@%", *at);
+    if (plain)
+        return xstrdup(text);
+    struct buffer buffer;
+    fputc('\'', buffer_open(&buffer));
+    for (; *text; text++) {
+        if (*text == '\'')
+            fputs("'\\''", buffer.stream);
+        else
+            fputc(*text, buffer.stream);
+    }
+    fputc('\'', buffer.stream);
+    return buffer_close(&buffer);
+}

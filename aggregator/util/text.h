@@ -18,6 +18,9 @@ size_t text_fit(const char *text, size_t columns, size_t *width);
 /* Returns printable `text` exactly `columns` wide: padded, or cut short with "...". */
 char *text_cell(const char *text, size_t columns);
 
+/* Returns `text` as one word of a shell command. */
+char *text_shell_word(const char *text);
+
 static inline const char *plural(int64_t count)
 {
     return count == 1 ? "" : "s";

@@ -1,6 +1,7 @@
 /* Journals that a program has scribbled on: sealed, merged and reported. Whatever they hold,
  * sealing must succeed and give ranks that a reader accepts. The input is journals back to back,
  * each followed by its trace if it has one. */
+#include "analysis/digest.h"
 #include "fuzz.h"
 #include "journal/environment.h"
 #include "journal/trace_layout.h"
@@ -192,7 +193,9 @@ static void check_reports(struct profile *step)
 {
     struct job job = {step, 1};
     struct buffer text, json;
-    report_text(buffer_open(&text), &job);
+    struct error error;
+    digest_compute(step);
+    require(report_text(buffer_open(&text), &job, &(struct report_options){0}, &error) == 0);
     overview_print_summary(text.stream, step, "profile");
     for (char *rest = buffer_close(&text); rest;) {
         char *line = strsep(&rest, "\n"), *printable = text_printable(line);
@@ -201,7 +204,7 @@ static void check_reports(struct profile *step)
     }
     free(text.text);
 
-    report_json(buffer_open(&json), &job);
+    require(report_json(buffer_open(&json), &job, &(struct report_options){0}, &error) == 0);
     json_t *parsed = json_loads(buffer_close(&json), JSON_REJECT_DUPLICATES, NULL);
     require(json_array_size(json_object_get(parsed, "steps")) == 1);
     json_decref(parsed);

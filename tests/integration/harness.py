@@ -13,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PREFIX = Path(os.environ.get("JOBPROF_PREFIX", ROOT / "build/prefix"))
+TOOLS = Path(os.environ.get("JOBPROF_TEST_TOOLS", ROOT / "build/tests/tools"))
 APPS = ROOT / "tests/apps"
 WITH_JOBPROF = (f"-I{PREFIX}/include", f"-L{PREFIX}/lib", f"-Wl,-rpath,{PREFIX}/lib", "-ljobprof")
 
@@ -148,6 +149,13 @@ class Programs:
             Shell(folder, local_environment()).run(*command, env=env)
             self.built[key] = program
         return self.built[key]
+
+
+def generate(shell, folder, ranks, **options):
+    """Writes the unmerged files of a made-up step; tests/tools/generate_ranks.c has the options."""
+    words = (f"{name}={value}" for name, value in options.items())
+    shell.run(TOOLS / "generate_ranks", folder, ranks, *words)
+    return shell.folder / folder
 
 
 def by_name(calls):

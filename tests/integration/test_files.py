@@ -12,7 +12,7 @@ RANK_TABLES = {
     *("launch", "ranks", "tree", "sizes", "peers", "timeline"),
     *("threads", "communicators", "metadata", "warnings", "settings"),
 }
-STEP_TABLES = RANK_TABLES | {"calls", "merge"}
+STEP_TABLES = RANK_TABLES | {"calls", "merge", "rank_trees", "digest"}
 
 
 @pytest.fixture(scope="module")
@@ -37,10 +37,10 @@ def node_file(tmp_path_factory):
 )
 def test_label_tables_and_units(five_ranks, node_file, kind, name, groups, tables):
     with h5py.File(five_ranks / name if name else node_file) as file:
-        assert dict(file.attrs) == {"format": b"jobprof", "version": 2, "kind": kind.encode()}
+        assert dict(file.attrs) == {"format": b"jobprof", "version": 3, "kind": kind.encode()}
         assert set(file) == groups
         for group in file.values():
-            assert set(group) == tables
+            assert {name for name in group if not name.startswith("digest_")} == tables
             for table in group.values():
                 units = zip(table[()].dtype.names, table.attrs["units"], strict=True)
                 for column, unit in units:
@@ -144,9 +144,13 @@ def turn_into_version_1(path):
         file.attrs["version"] = 1
         for name, group in file.items():
             tables = VERSION_1[name.split("-")[0]] | {"ranks": RANKS_IN_VERSION_1}
-            for table, columns in tables.items():
+            tables["launch"] = "launch_id job_id job_name user step_id command features ranks"
+            group.attrs.clear()
+            for table in list(group):
                 rows = group.pop(table)[()]
-                group[table] = repack_fields(rows[columns.split()])
+                kept = [column for column in rows.dtype.names if column != "checksum"]
+                if table != "rank_trees" and not table.startswith("digest"):
+                    group[table] = repack_fields(rows[tables.get(table, " ".join(kept)).split()])
 
 
 def test_files_of_version_1_are_read_and_merged(shell, five_ranks_copy):

@@ -419,14 +419,15 @@ def test_any_figures_in_a_file_give_a_report(three_ranks, shell, seed):
     for _ in range(5):
         shutil.copy(three_ranks.folder / "out/profile.h5", shell.folder / "odd.h5")
         with h5py.File(shell.folder / "odd.h5", "r+") as file:
+            del file["step-0"].attrs["digest_revision"]
             for name in ("gpu_streams", "gpu_durations", "gpu_devices", "calls", "ranks"):
                 rows = file[f"step-0/{name}"][()]
-                fixed = "rank" if name == "ranks" else "node"
+                fixed = "rank" if name in ("ranks", "gpu_devices") else "node"
                 for column in rows.dtype.names:
                     values = odd.get(rows.dtype[column].kind)
                     if values and column != fixed and chance.random() < 0.5:
                         rows[column][chance.randrange(len(rows))] = chance.choice(values)
-                if name != "ranks" and chance.random() < 0.3:
+                if fixed != "rank" and chance.random() < 0.3:
                     rows = rows[::-1]
                 file[f"step-0/{name}"][...] = rows
         text = shell.run("jobprof", "report", "odd.h5").stdout

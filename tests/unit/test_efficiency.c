@@ -17,7 +17,7 @@ UNIT_TEST(four_ranks_that_compute_one_to_four_seconds)
     assert_near(e.communication, 0.8, 1e-12);
     assert_near(e.parallel, 0.5, 1e-12);
     assert_near(e.mpi_share, 0.5, 1e-12);
-    assert_ptr_equal(e.slowest, &rows[3]);
+    assert_int_equal(e.slowest_rank, rows[3].rank);
 }
 
 UNIT_TEST(ranks_outside_mpi_do_not_count)
@@ -30,7 +30,7 @@ UNIT_TEST(what_was_not_measured_is_not_a_number)
 {
     struct rank_row row = {.window_s = 2, .mpi_s = NAN};
     assert_true(isnan(of(&row, 1).parallel));
-    assert_null(of(&row, 1).slowest);
+    assert_int_equal(of(&row, 1).slowest_rank, NOT_KNOWN);
 }
 
 UNIT_TEST(parallel_is_the_product_and_all_are_shares)

@@ -54,7 +54,7 @@ static char *seal_rank(const char *launch_id, int rank)
 
 static void assert_whole(const char *path)
 {
-    struct gather gather = {.read = sources_read_alone, .rebuild = true};
+    struct gather gather = {.rebuild = true};
     assert_int_equal(gather_path(&gather, path, &(struct error){{0}}), 0);
     assert_int_equal(gather.job.step_count, 1);
     assert_int_equal(gather.job.steps->ranks.count, 2);
@@ -91,18 +91,20 @@ UNIT_TEST(twin_folders_are_merged_as_one)
     free(others);
 }
 
-static void read_and_be_overtaken(const struct sources *sources, struct partial *partial)
+static bool be_overtaken(const struct merge_progress *progress, void *context)
 {
-    sources_read_alone(sources, partial);
+    (void)context;
+    const struct sources *sources = progress->sources;
     free(seal_rank("own", 1));
-    finish_step(folder, sources->step_folder);
+    finish_step(folder, "own", sources->step_folder);
     assert_false(file_exists(sources->step_folder, "rank-0.h5"));
+    return true;
 }
 
 UNIT_TEST(a_slow_merge_does_not_replace_the_only_copy)
 {
     free(seal_rank("own", 0));
-    struct gather slow = {.read = read_and_be_overtaken};
+    struct gather slow = {.means.watch = be_overtaken};
     assert_int_equal(gather_job(&slow, folder, &(struct error){{0}}), 0);
     gather_destroy(&slow);
     assert_whole(folder);

@@ -107,14 +107,14 @@ static void assert_same_profile(const struct profile *a, const struct profile *b
 
 static void send_to(struct partial *to, const struct partial *from)
 {
-    size_t size;
-    char *bytes = step_pack(&from->step, &size);
+    struct bytes bytes = {0};
+    step_pack(&from->step, &bytes);
     struct profile step;
     profile_init(&step, LEVEL_STEP);
-    step_unpack(bytes, &step);
+    step_unpack(bytes.data, &step);
     partial_add_step(to, &step);
     profile_destroy(&step);
-    free(bytes);
+    bytes_clear(&bytes);
 }
 
 UNIT_TEST(any_order_and_grouping_give_the_same_step)

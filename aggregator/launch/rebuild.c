@@ -1,21 +1,25 @@
-#include "merge/rebuild.h"
+#include "launch/rebuild.h"
 
 #include "merge/gather.h"
+#include "report/html.h"
 #include "store/folder.h"
 #include "util/text.h"
 
 #include <inttypes.h>
 
-int rebuild_profile(const char *folder, source_reader *read, int processes)
+int rebuild_profile(const char *folder, struct merge_means means)
 {
-    struct gather gather = {.read = read, .rebuild = true};
+    struct gather gather = {.means = means, .rebuild = true};
     struct error error;
     int result = gather_job(&gather, folder, &error);
+    if (result == 0)
+        report_html_save(folder, &gather.job);
+    int processes = gather.most_processes ? gather.most_processes : 1;
     int64_t ranks = 0, missing = 0, steps = (int64_t)gather.job.step_count;
     for (int64_t i = 0; i < steps; i++) {
         const struct profile *step = &gather.job.steps[i];
-        ranks += (int64_t)step->ranks.count;
-        missing += profile_launch(step)->ranks - (int64_t)step->ranks.count;
+        ranks += step_digest(step)->ranks;
+        missing += profile_launch(step)->ranks - step_digest(step)->ranks;
     }
     if (result < 0)
         tell_user("%s", error.text);

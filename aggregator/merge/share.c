@@ -1,0 +1,250 @@
+#include "merge/share.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct extent {
+    int64_t rank;
+    /* How many; in an order to write, the place of the first. */
+    uint64_t rows[SHARED_TABLES];
+    uint32_t text_widths[SHARED_TABLES];
+};
+
+static const struct schema extent_schema = {.row_size = sizeof(struct extent)};
+
+void share_init(struct share *share, const struct team *team, const char *scratch_folder)
+{
+    *share = (struct share){.team = team,
+                            .extents.schema = &extent_schema,
+                            .own_tree.schema = &merged_schema,
+                            .open_threads.schema = &thread_schema};
+    partial_init(&share->partial);
+    spill_init(&share->spill, scratch_folder);
+}
+
+void share_destroy(struct share *share)
+{
+    partial_destroy(&share->partial);
+    spill_destroy(&share->spill);
+    table_clear(&share->extents);
+    table_clear(&share->own_tree);
+    table_clear(&share->open_threads);
+}
+
+void share_files(const struct share *share, const struct sources *sources, size_t *first,
+                 size_t *end)
+{
+    size_t member = (size_t)share->team->member, size = (size_t)share->team->size;
+    *first = sources->files.count * member / size;
+    *end = sources->files.count * (member + 1) / size;
+}
+
+static void add_rank(struct share *share, struct profile *rank)
+{
+    struct profile *step = &share->partial.step;
+    struct extent extent = {row_rank(rank->ranks.rows)};
+    partial_add_rank(&share->partial, rank);
+    struct profile_table tables[SHARED_TABLES];
+    step_shared_tables(step, tables);
+    for (size_t i = 0; i < SHARED_TABLES; i++) {
+        extent.rows[i] = tables[i].table->count;
+        extent.text_widths[i] = (uint32_t)share_text_width(tables[i].table);
+    }
+    table_append(&share->extents, &extent);
+    FOR_EACH_ROW (const struct thread_row, thread, &step->threads)
+        if (thread->inside != NOT_KNOWN)
+            table_append(&share->open_threads, thread);
+    spill_add(&share->spill, extent.rank, step);
+}
+
+void share_read(struct share *share, const struct sources *sources, size_t file)
+{
+    struct job ranks;
+    struct error error;
+    if (sources_read(sources, file, &ranks, &error) < 0)
+        profile_warn(&share->partial.step, NOT_KNOWN, error.text, 1);
+    for (size_t i = 0; i < ranks.step_count; i++)
+        add_rank(share, &ranks.steps[i]);
+    job_destroy(&ranks);
+}
+
+static void absorb_share(const char *data, void *context)
+{
+    struct share *share = context;
+    struct profile step;
+    profile_init(&step, LEVEL_STEP);
+    table_unpack(step_unpack(data, &step), &share->extents);
+    partial_add_step(&share->partial, &step);
+    profile_destroy(&step);
+}
+
+static void pack_share(struct bytes *bytes, void *context)
+{
+    struct share *share = context;
+    step_pack(&share->partial.step, bytes);
+    table_pack(&share->extents, bytes);
+    partial_destroy(&share->partial);
+    table_clear(&share->extents);
+}
+
+static int compare_ranks(const void *a, const void *b)
+{
+    return COMPARE(row_rank(a), row_rank(b));
+}
+
+bool share_reduce(struct share *share)
+{
+    FOR_EACH_ROW (const struct merged_row, row, &share->partial.step.tree)
+        table_append(&share->own_tree, row);
+    table_take(&share->partial.step.threads, &share->open_threads);
+    if (!team_reduce(share->team, &(struct reduction){absorb_share, pack_share, share}))
+        return false;
+    if (!share->team->member) {
+        partial_finish(&share->partial);
+        table_sort(&share->extents, compare_ranks);
+    }
+    return true;
+}
+
+/* Returns where each row of the share's own tree lies in the step's. Free it. */
+static int64_t *find_new_rows(const struct share *share, struct table *step_tree)
+{
+    struct tree_index index = {.tree = step_tree};
+    int64_t *new_rows = xcalloc(share->own_tree.count, sizeof *new_rows);
+    for (size_t i = 0; i < share->own_tree.count; i++) {
+        struct tree_key key = *(const struct tree_key *)table_row(&share->own_tree, i);
+        key.parent = key.parent == NOT_KNOWN ? NOT_KNOWN : new_rows[key.parent];
+        new_rows[i] = tree_index_row(&index, key);
+    }
+    tree_index_destroy(&index);
+    return new_rows;
+}
+
+/* The spill's rows go to `step`, or else through `writer` to `places`. */
+struct replay {
+    int64_t *new_rows;
+    struct profile *step;
+    struct share_writer *writer;
+    struct table places;
+};
+
+static void replay_rank(int64_t rank, struct profile *rows, void *context)
+{
+    const struct replay *replay = context;
+    struct profile_table from[SHARED_TABLES], to[SHARED_TABLES];
+    profile_renumber(rows, replay->new_rows);
+    step_shared_tables(rows, from);
+    if (replay->step) {
+        step_shared_tables(replay->step, to);
+        for (size_t i = 0; i < SHARED_TABLES; i++)
+            table_take(to[i].table, from[i].table);
+        return;
+    }
+    const struct extent *place =
+        bsearch(&rank, replay->places.rows, replay->places.count, sizeof *place, compare_ranks);
+    for (size_t i = 0; place && i < SHARED_TABLES; i++)
+        share_write(replay->writer, i, place->rows[i], from[i].table);
+}
+
+int share_keep_in_memory(struct share *share)
+{
+    struct profile *step = &share->partial.step;
+    struct replay replay = {find_new_rows(share, &step->tree), step};
+    table_clear(&step->threads);
+    int cause = spill_replay(&share->spill, replay_rank, &replay);
+    step_sort_by_rank(step);
+    free(replay.new_rows);
+    return cause;
+}
+
+void share_measure(const struct share *share, struct shared_file *file)
+{
+    *file = (struct shared_file){0};
+    FOR_EACH_ROW (const struct extent, extent, &share->extents) {
+        for (size_t i = 0; i < SHARED_TABLES; i++) {
+            file->rows[i] += extent->rows[i];
+            if (extent->text_widths[i] > file->text_widths[i])
+                file->text_widths[i] = extent->text_widths[i];
+        }
+    }
+}
+
+static void absorb_cause(const char *data, void *cause)
+{
+    if (!*(int *)cause)
+        memcpy(cause, data, sizeof(int));
+}
+
+static void pack_cause(struct bytes *bytes, void *cause)
+{
+    bytes_add(bytes, cause, sizeof(int));
+}
+
+/* Returns the same to every member: 0, or one of their errnos. */
+static int agree_on_cause(const struct team *team, int cause)
+{
+    struct bytes bytes = {0};
+    bool agreed = team_reduce(team, &(struct reduction){absorb_cause, pack_cause, &cause});
+    pack_cause(&bytes, &cause);
+    if ((agreed = agreed && team_broadcast(team, &bytes)))
+        memcpy(&cause, bytes.data, sizeof cause);
+    bytes_clear(&bytes);
+    return agreed ? cause : ECHILD;
+}
+
+/* An order is the file, the step's tree, and the places of each rank's rows. */
+static int carry_out(struct share *share, const struct bytes *order)
+{
+    struct shared_file file;
+    memcpy(&file, order->data, sizeof file);
+    /* Parallel HDF5 would hang if only some could open it. */
+    int cause = agree_on_cause(share->team, access(file.path, W_OK) < 0 ? errno : 0);
+    if (cause)
+        return cause;
+    struct table tree = {.schema = &merged_schema};
+    struct replay replay = {.places.schema = &extent_schema};
+    table_unpack(table_unpack(order->data + sizeof file, &tree), &replay.places);
+    replay.new_rows = find_new_rows(share, &tree);
+    replay.writer = share_open(&file, share->team->parallel);
+    int unread = spill_replay(&share->spill, replay_rank, &replay);
+    int unwritten = share_close(replay.writer);
+    free(replay.new_rows);
+    table_clear(&replay.places);
+    table_clear(&tree);
+    return agree_on_cause(share->team, unread ? unread : unwritten);
+}
+
+int share_lead_writing(struct share *share, const struct shared_file *file)
+{
+    struct table places = {.schema = &extent_schema};
+    struct extent next = {0};
+    FOR_EACH_ROW (const struct extent, extent, &share->extents) {
+        next.rank = extent->rank;
+        table_append(&places, &next);
+        for (size_t i = 0; i < SHARED_TABLES; i++)
+            next.rows[i] += extent->rows[i];
+    }
+    struct bytes order = {0};
+    bytes_add(&order, file, sizeof *file);
+    table_pack(&share->partial.step.tree, &order);
+    table_pack(&places, &order);
+    table_clear(&places);
+    int cause = team_broadcast(share->team, &order) ? carry_out(share, &order) : ECHILD;
+    bytes_clear(&order);
+    return cause;
+}
+
+void share_dismiss(const struct share *share)
+{
+    team_broadcast(share->team, &(struct bytes){0});
+}
+
+void share_follow(struct share *share)
+{
+    struct bytes order = {0};
+    while (team_broadcast(share->team, &order) && order.size)
+        carry_out(share, &order);
+    bytes_clear(&order);
+}

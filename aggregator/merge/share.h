@@ -1,0 +1,50 @@
+/* One process's part in merging a step: it reads some of the files, joins in the reduction, and
+ * later writes its ranks' rows of the shared tables. No process holds ranks x regions. */
+#ifndef MERGE_SHARE_H
+#define MERGE_SHARE_H
+
+#include "merge/partial.h"
+#include "merge/sources.h"
+#include "merge/spill.h"
+#include "merge/team.h"
+
+/* It points into itself, so it must not be moved. */
+struct share {
+    const struct team *team;
+    struct partial partial; /* after the reduction, the leader's is the whole step */
+    struct spill spill;
+    struct table extents;      /* how many rows each rank has in each shared table */
+    struct table own_tree;     /* as the spill's rows number it */
+    struct table open_threads; /* those that were inside something, which the digest needs */
+};
+
+void share_init(struct share *share, const struct team *team, const char *scratch_folder);
+void share_destroy(struct share *share);
+
+/* The files of this member are those from `*first` to before `*end`. */
+void share_files(const struct share *share, const struct sources *sources, size_t *first,
+                 size_t *end);
+
+/* A file that is damaged or foreign becomes a warning of the step. */
+void share_read(struct share *share, const struct sources *sources, size_t file);
+
+/* Leaves the leader with the finished step, but for the shared tables. Of those, it has only the
+ * open threads. Returns false if a process is gone. */
+bool share_reduce(struct share *share);
+
+/* For a leader that is alone: puts the shared tables into the step. Returns 0 or an errno. */
+int share_keep_in_memory(struct share *share);
+
+/* For the leader: sets the `rows` and `text_widths` that the step needs. */
+void share_measure(const struct share *share, struct shared_file *file);
+
+/* For the leader: has all members write their rows. Returns 0, or the errno of a failure. */
+int share_lead_writing(struct share *share, const struct shared_file *file);
+
+/* For the leader: ends the others' share_follow. */
+void share_dismiss(const struct share *share);
+
+/* For the other members: writes rows whenever the leader says so. */
+void share_follow(struct share *share);
+
+#endif

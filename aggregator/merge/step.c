@@ -1,0 +1,155 @@
+#include "merge/step.h"
+
+#include "journal/ticks.h"
+#include "store/file.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Starting a process and taking in its share costs about as much as reading a few files. */
+enum {
+    LEAST_RANKS_OF_A_PROCESS = 64,
+    GUESSED_RANKS_OF_A_NODE = 32,
+};
+
+#define LOST_PROCESS "one of the merging processes was killed or crashed"
+
+static int processes_for(const struct sources *sources, const struct merge_means *means)
+{
+    size_t worthwhile = sources->files.count, ranks = 0;
+    for (size_t i = 0; i < sources->files.count; i++)
+        ranks += text_starts_with(sources->files.items[i], "node-") ? GUESSED_RANKS_OF_A_NODE : 1;
+    if (means->as_needed && ranks / LEAST_RANKS_OF_A_PROCESS < worthwhile)
+        worthwhile = ranks / LEAST_RANKS_OF_A_PROCESS;
+    int processes = (size_t)means->processes < worthwhile ? means->processes : (int)worthwhile;
+    return processes > 1 ? processes : 1;
+}
+
+/* Returns false if the watcher gave up. */
+static bool read_share(struct share *share, const struct sources *sources,
+                       const struct merge_means *means)
+{
+    size_t first, end;
+    int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+    share_files(share, sources, &first, &end);
+    for (size_t file = first; file < end; file++) {
+        share_read(share, sources, file);
+        struct merge_progress progress = {sources, file + 1 - first, end - first,
+                                          (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9};
+        if (means->watch && !means->watch(&progress, means->context) && !means->team)
+            return false;
+    }
+    return true;
+}
+
+static void help(const struct team *team, const struct sources *sources, const char *scratch_folder)
+{
+    struct share share;
+    share_init(&share, team, scratch_folder);
+    read_share(&share, sources, &(struct merge_means){0});
+    if (share_reduce(&share))
+        share_follow(&share);
+    share_destroy(&share);
+}
+
+/* Only the leader lists the folder, so all agree on the files even while more are arriving. */
+static void announce(const struct team *team, const struct sources *sources)
+{
+    struct bytes order = {0};
+    char *folder = path_absolute(sources->step_folder);
+    bytes_add(&order, folder, strlen(folder) + 1);
+    bytes_add(&order, sources->launch_id, strlen(sources->launch_id) + 1);
+    for (size_t i = 0; i < sources->files.count; i++)
+        bytes_add(&order, sources->files.items[i], strlen(sources->files.items[i]) + 1);
+    team_broadcast(team, &order);
+    bytes_clear(&order);
+    free(folder);
+}
+
+void step_merge_serve(const struct team *team)
+{
+    struct bytes order = {0};
+    while (team_broadcast(team, &order) && order.size) {
+        const char *at = order.data + strlen(order.data) + 1;
+        struct sources sources = {.step_folder = xstrdup(order.data), .launch_id = xstrdup(at)};
+        while ((at += strlen(at) + 1) < order.data + order.size)
+            names_add(&sources.files, xstrdup(at));
+        help(team, &sources, sources.step_folder);
+        sources_destroy(&sources);
+    }
+    bytes_clear(&order);
+}
+
+void step_merge_release(const struct team *team)
+{
+    team_broadcast(team, &(struct bytes){0});
+}
+
+int step_merge_begin(struct step_merge *merge, const struct sources *sources,
+                     const struct merge_means *means, bool may_write, struct error *error)
+{
+    const char *scratch_folder = may_write ? sources->step_folder : NULL;
+    *merge = (struct step_merge){0};
+    if (means->team) {
+        announce(means->team, sources);
+    } else {
+        team_fork(&merge->forked, processes_for(sources, means));
+        if (merge->forked.member) {
+            help(&merge->forked, sources, scratch_folder);
+            team_disband(&merge->forked);
+        }
+    }
+    share_init(&merge->share, means->team ? means->team : &merge->forked, scratch_folder);
+    if ((merge->gave_up = !read_share(&merge->share, sources, means)))
+        return fail(error, "%s: was not merged in time", sources->step_folder);
+    if (!share_reduce(&merge->share))
+        return fail(error, "%s: " LOST_PROCESS, sources->step_folder);
+    table_append(&step_merge_result(merge)->merge,
+                 &(struct merge_row){(int64_t)sources->files.count});
+    return 0;
+}
+
+bool step_merge_hold(struct step_merge *merge)
+{
+    return merge->share.team->size == 1 && spill_size(&merge->share.spill) <= SMALL_STEP_BYTES &&
+           share_keep_in_memory(&merge->share) == 0;
+}
+
+int step_merge_write(struct step_merge *merge, const char *path, bool keep, struct error *error)
+{
+    struct profile *step = step_merge_result(merge);
+    struct shared_file file;
+    share_measure(&merge->share, &file);
+    if (shares_create(&file, path, step, error) < 0)
+        return -1;
+    struct job written = {0};
+    int cause = share_lead_writing(&merge->share, &file), result = 0;
+    if (!cause &&
+        store_read(file.path, LEVEL_STEP, &written.steps, &written.step_count, error) != STORE_OK)
+        result = -1;
+    else if (!cause && keep && rename(file.path, path) < 0)
+        cause = errno;
+    if (cause)
+        result = fail(error, "cannot write %s: %s", path,
+                      cause == ECHILD ? LOST_PROCESS : strerror(cause));
+    if (result < 0 || !keep)
+        unlink(file.path);
+    if (result == 0 && written.step_count) {
+        profile_destroy(step);
+        *step = written.steps[--written.step_count];
+    }
+    job_destroy(&written);
+    return result;
+}
+
+void step_merge_end(struct step_merge *merge)
+{
+    if (merge->forked.forked)
+        team_disband(&merge->forked);
+    else
+        share_dismiss(&merge->share);
+    share_destroy(&merge->share);
+}

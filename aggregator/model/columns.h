@@ -1,0 +1,29 @@
+/* Shorthand for the files that define schemas. Each table sets ROW to its struct. */
+#ifndef MODEL_COLUMNS_H
+#define MODEL_COLUMNS_H
+
+#include "model/table.h"
+
+#define INTEGER(field) INTEGER_COLUMN(ROW, field, NULL)
+#define BYTES(field) INTEGER_COLUMN(ROW, field, "B")
+#define REAL(field) REAL_COLUMN(ROW, field, NULL)
+#define SECONDS(field) REAL_COLUMN(ROW, field, "s")
+#define TEXT(field) TEXT_COLUMN(ROW, field)
+#define NESTED(name, type, field, unit)                 \
+    {                                                   \
+        name, type, offsetof(ROW, field), unit, 0, NULL \
+    }
+
+/* Columns that a later format version added to a table. */
+#define SINCE(version, name, type, field, unit)                  \
+    {                                                            \
+        name, type, offsetof(ROW, field), unit, 0, NULL, version \
+    }
+#define SINCE_2(name, type, field, unit) SINCE(2, name, type, field, unit)
+#define SINCE_3(name, type, field, unit) SINCE(3, name, type, field, unit)
+#define SECONDS_SINCE_2(field) SINCE_2(#field, COLUMN_REAL, field, "s")
+#define INTEGER_SINCE_3(field) SINCE_3(#field, COLUMN_INTEGER, field, NULL)
+#define BYTES_SINCE_3(field) SINCE_3(#field, COLUMN_INTEGER, field, "B")
+#define TEXT_SINCE_3(field) SINCE_3(#field, COLUMN_TEXT, field, NULL)
+
+#endif

@@ -1,0 +1,54 @@
+#include "model/digest.h"
+
+#include "model/columns.h"
+
+/* clang-format off */
+
+#define ROW struct digest_row
+static const struct column digest_columns[] = {
+    INTEGER(ranks), INTEGER(nodes), INTEGER(complete), INTEGER(uses_mpi), INTEGER(measured_mpi),
+    INTEGER(files_left_out), INTEGER(unsaved_traces), TEXT(mpi_library),
+    SECONDS(start_unix_s), SECONDS(elapsed_s), SECONDS(paused_s),
+    SECONDS(efficiency.window_s), SECONDS(efficiency.mean_compute_s),
+    SECONDS(efficiency.max_compute_s), REAL(efficiency.load_balance),
+    REAL(efficiency.communication), REAL(efficiency.parallel), REAL(efficiency.mpi_share),
+    INTEGER(efficiency.slowest_rank), TEXT(efficiency.slowest_node),
+    SECONDS(init_s), SECONDS(init_pmix_s), SECONDS(init_rest_s), SECONDS(cpu_s),
+    BYTES(read_bytes), BYTES(written_bytes), BYTES(peak_memory_bytes), INTEGER(peak_memory_rank),
+    REAL(gpu_efficiency.load_balance), REAL(gpu_efficiency.communication),
+    REAL(gpu_efficiency.orchestration), REAL(gpu_efficiency.parallel),
+    REAL(gpu_efficiency.busy_share), REAL(gpu_efficiency.offload), REAL(gpu_efficiency.wait_share),
+    INTEGER(used_devices), INTEGER(idle_allotted_devices), INTEGER(idle_other_devices),
+    INTEGER(endings), INTEGER(warnings), TEXT(executable), INTEGER(cores),
+};
+const struct schema digest_schema = SCHEMA_OF(ROW, digest_columns);
+#undef ROW
+
+#define ROW struct ending_row
+static const struct column ending_columns[] = {
+    TEXT(how), TEXT(ranks), TEXT(node), INTEGER(inside), SECONDS(inside_s),
+};
+const struct schema ending_schema = SCHEMA_OF(ROW, ending_columns);
+#undef ROW
+
+#define ROW struct sentence_row
+static const struct column sentence_columns[] = {TEXT(text)};
+const struct schema sentence_schema = SCHEMA_OF(ROW, sentence_columns);
+#undef ROW
+
+#define ROW struct busy_device_row
+static const struct column busy_device_columns[] = {
+    TEXT(node), TEXT(backend), TEXT(model), INTEGER(device), TEXT(ranks), INTEGER(operations),
+    SECONDS(kernel_s), SECONDS(busy_s), REAL(busy_share),
+};
+const struct schema busy_device_schema = SCHEMA_OF(ROW, busy_device_columns);
+#undef ROW
+
+#define ROW struct finding_row
+static const struct column finding_columns[] = {
+    TEXT(rule), TEXT(title), TEXT(evidence), TEXT(next_step), SECONDS(stake_s),
+};
+const struct schema finding_schema = SCHEMA_OF(ROW, finding_columns);
+#undef ROW
+
+/* clang-format on */

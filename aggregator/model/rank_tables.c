@@ -1,0 +1,86 @@
+#include "model/rank_tables.h"
+
+enum {
+    BATCH_BYTES = 1 << 20
+};
+
+static const char *name_of(const struct profile *step, const struct table *table)
+{
+    struct profile_table tables[MOST_PROFILE_TABLES];
+    size_t at = profile_tables(step, tables) - 1;
+    while (at && tables[at].table != table)
+        at--;
+    return tables[at].name;
+}
+
+static int read_rows(const struct profile *step, const struct table *table, size_t first,
+                     size_t count, struct table *rows, struct error *error)
+{
+    const char *name = name_of(step, table);
+    const char *fault = step->backing->read(step->backing, name, first, count, rows) < 0
+                            ? "it cannot be read"
+                            : profile_rows_fault(step, rows);
+    if (!fault)
+        return 0;
+    table_clear(rows);
+    return fail(error,
+                "%s: damaged: in the table %s of step %s, %s; `jobprof merge` rebuilds it from the "
+                "rank files",
+                step->backing->path, name, profile_launch(step)->step_id, fault);
+}
+
+int step_load(struct profile *step, struct table *table, struct error *error)
+{
+    if (table->rows_in_file && read_rows(step, table, 0, table->rows_in_file, table, error) < 0)
+        return -1;
+    table->rows_in_file = 0;
+    return 0;
+}
+
+int step_load_ranks(struct profile *step, struct error *error)
+{
+    struct table *tables[] = {&step->ranks, &step->threads, &step->warnings, &step->gpu_devices};
+    for (size_t i = 0; i < LENGTH_OF(tables); i++)
+        if (step_load(step, tables[i], error) < 0)
+            return -1;
+    return 0;
+}
+
+/* Finds the first row whose rank is above `rank`. */
+static int find_after(const struct profile *step, const struct table *table, int64_t rank,
+                      size_t *found, struct error *error)
+{
+    size_t low = 0, high = table->count + table->rows_in_file;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        struct table one = {.schema = table->schema};
+        if (table->rows_in_file && read_rows(step, table, middle, 1, &one, error) < 0)
+            return -1;
+        if (row_rank(one.count ? one.rows : table_row(table, middle)) <= rank)
+            low = middle + 1;
+        else
+            high = middle;
+        table_clear(&one);
+    }
+    *found = low;
+    return 0;
+}
+
+int step_scan(const struct profile *step, const struct table *table, int64_t first_rank,
+              int64_t last_rank, rows_visitor *visit, void *context, struct error *error)
+{
+    size_t at, end, batch = BATCH_BYTES / table->schema->row_size;
+    if (find_after(step, table, first_rank - 1, &at, error) < 0 ||
+        find_after(step, table, last_rank, &end, error) < 0)
+        return -1;
+    if (!table->rows_in_file && at < end)
+        visit(&(struct table){table->schema, table_row(table, at), end - at}, context);
+    for (; table->rows_in_file && at < end; at += batch) {
+        struct table rows = {.schema = table->schema};
+        if (read_rows(step, table, at, end - at < batch ? end - at : batch, &rows, error) < 0)
+            return -1;
+        visit(&rows, context);
+        table_clear(&rows);
+    }
+    return 0;
+}

@@ -1,0 +1,15 @@
+/* One table of the report, as CSV. */
+#ifndef REPORT_CSV_H
+#define REPORT_CSV_H
+
+#include "report/report.h"
+
+/* Fails, naming the tables, if there is none of that name. `name` may be NULL. */
+int csv_check_table(const char *name, struct error *error);
+
+/* Returns the tables' names, with commas between. Free it. */
+char *csv_table_names(void);
+
+report_printer report_csv;
+
+#endif

@@ -1,0 +1,238 @@
+/* The reading half of store/file.h. */
+#include "store/dataset.h"
+#include "store/file_ids.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* An open group keeps its file readable, though that be replaced or removed meanwhile. */
+struct open_step {
+    struct backing backing;
+    hid_t group;
+};
+
+struct reading {
+    const char *path;
+    enum profile_level level;
+    bool only_digests;
+    struct profile *profiles;
+    size_t count;
+    struct error fault;
+};
+
+enum store_status store_open(const char *path, hid_t *file, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || access(path, R_OK) < 0) {
+        enum store_status result = errno == ENOENT ? STORE_MISSING : STORE_REFUSED;
+        error_set(error, "%s: %s", path, strerror(errno));
+        return result;
+    }
+    if (!S_ISREG(status.st_mode)) {
+        error_set(error, "%s: not a regular file", path);
+        return STORE_REFUSED;
+    }
+    errno = 0;
+    if ((*file = H5Fopen(path, H5F_ACC_RDONLY, store_file_access())) >= 0)
+        return STORE_OK;
+    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) {
+        error_set(error, "%s: %s", path, strerror(errno));
+        return STORE_REFUSED;
+    }
+    error_set(error, "%s: %s", path,
+              H5Fis_hdf5(path) > 0 ? "damaged or cut short" : "not an HDF5 file, so not a profile");
+    return STORE_DAMAGED;
+}
+
+static enum store_status check_label(hid_t file, const char *path, enum profile_level level,
+                                     struct error *error)
+{
+    char format[16], kind[16];
+    int64_t version = 0;
+    htri_t labelled = H5Aexists(file, "format");
+    if (labelled < 0) {
+        error_set(error, "%s: damaged: its attributes cannot be read", path);
+        return STORE_DAMAGED;
+    }
+    if (!labelled || attribute_read_text(file, "format", format, sizeof format) < 0 ||
+        strcmp(format, "jobprof") != 0 || attribute_read_integer(file, "version", &version) < 0)
+        error_set(error, "%s: an HDF5 file, but not one of jobprof's", path);
+    else if (version > FORMAT_VERSION)
+        error_set(error,
+                  "%s: has format version %" PRId64
+                  ", and this jobprof reads up to %d; use a newer one",
+                  path, version, FORMAT_VERSION);
+    else if (attribute_read_text(file, "kind", kind, sizeof kind) < 0)
+        error_set(error, "%s: does not say what kind of file it is", path);
+    else if (level == LEVEL_STEP && strcmp(kind, "step") != 0 && strcmp(kind, "job") != 0)
+        error_set(error, "%s: is a %s file, not a merged profile; name the job's folder", path,
+                  kind);
+    else if (level == LEVEL_RANK && strcmp(kind, "rank") != 0 && strcmp(kind, "node") != 0)
+        error_set(error, "%s: is a %s file, not a rank's", path, kind);
+    else
+        return STORE_OK;
+    return STORE_REFUSED;
+}
+
+hid_t store_backing_group(const struct backing *backing)
+{
+    return ((const struct open_step *)backing)->group;
+}
+
+static int read_left_rows(struct backing *backing, const char *name, size_t first, size_t count,
+                          struct table *rows)
+{
+    struct dataset_reader reader;
+    int result = dataset_open(&reader, store_backing_group(backing), name, rows->schema) < 0
+                     ? -1
+                     : dataset_read_rows(&reader, first, count, rows);
+    dataset_close(&reader);
+    return result;
+}
+
+static void close_step(struct backing *backing)
+{
+    hid_release(store_backing_group(backing));
+    free((char *)backing->path);
+    free(backing);
+}
+
+static struct backing *keep_open(const char *path, hid_t group)
+{
+    /* At a job's end, each large step has a file of its own. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < files.rlim_max)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    struct open_step *step = xcalloc(1, sizeof *step);
+    *step = (struct open_step){{xstrdup(path), read_left_rows, close_step}, group};
+    H5Iinc_ref(group);
+    return &step->backing;
+}
+
+static bool has_current_digest(hid_t group)
+{
+    int64_t revision;
+    return attribute_read_integer(group, DIGEST_ATTRIBUTE, &revision) == 0 &&
+           revision == DIGEST_REVISION;
+}
+
+static bool is_absent(hid_t group, const struct profile_table *table)
+{
+    return table->is_optional && H5Lexists(group, table->name, H5P_DEFAULT) == 0;
+}
+
+/* Takes the tables that grow with the ranks. Returns the name of one that is damaged, or NULL. */
+static const char *read_or_leave(const struct reading *reading, hid_t group, struct profile *step,
+                                 const struct profile_table *tables, size_t count)
+{
+    struct dataset_reader *readers = xcalloc(count, sizeof *readers);
+    const char *damaged = NULL;
+    double bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct schema *schema = tables[i].table->schema;
+        if (is_absent(group, &tables[i]))
+            readers[i].dataset = readers[i].type = H5I_INVALID_HID;
+        else if (dataset_open(&readers[i], group, tables[i].name, schema) < 0)
+            damaged = tables[i].name;
+        bytes += (double)readers[i].rows * (double)schema->row_size;
+    }
+    if (!damaged && bytes > SMALL_STEP_BYTES)
+        step->backing = keep_open(reading->path, group);
+    for (size_t i = 0; i < count; i++) {
+        if (step->backing)
+            tables[i].table->rows_in_file = readers[i].rows;
+        else if (!damaged &&
+                 dataset_read_rows(&readers[i], 0, readers[i].rows, tables[i].table) < 0)
+            damaged = tables[i].name;
+        dataset_close(&readers[i]);
+    }
+    free(readers);
+    return damaged;
+}
+
+/* Returns the name of a table that is damaged, or NULL. */
+static const char *read_tables(const struct reading *reading, hid_t group, struct profile *profile)
+{
+    struct profile_table tables[MOST_PROFILE_TABLES];
+    bool is_step = reading->level == LEVEL_STEP, has_digest = is_step && has_current_digest(group);
+    bool stops_at_digest = has_digest && reading->only_digests;
+    for (size_t i = 0, count = profile_tables(profile, tables); i < count; i++) {
+        const struct profile_table *table = &tables[i];
+        bool is_wanted = table->class == TABLE_OF_DIGEST
+                             ? has_digest
+                             : !stops_at_digest || table->table == &profile->launch;
+        if (is_wanted && is_step && table->class >= TABLE_OF_RANKS)
+            return read_or_leave(reading, group, profile, table, count - i);
+        if (is_wanted && !is_absent(group, table) &&
+            dataset_read(group, table->name, table->table) < 0)
+            return table->name;
+    }
+    return NULL;
+}
+
+static const char *fault_of(const struct reading *reading, const struct profile *profile)
+{
+    if (reading->only_digests && step_digest(profile))
+        return profile->launch.count == 1 ? NULL : "a table has the wrong number of rows";
+    return profile_fault(profile);
+}
+
+static herr_t read_group(hid_t file, const char *name, const H5L_info_t *link, void *data)
+{
+    struct reading *reading = data;
+    if (link->type != H5L_TYPE_HARD ||
+        !text_starts_with(name, reading->level == LEVEL_STEP ? "step-" : "rank-"))
+        return 0;
+    reading->profiles =
+        xreallocarray(reading->profiles, reading->count + 1, sizeof *reading->profiles);
+    struct profile *profile = &reading->profiles[reading->count++];
+    profile_init(profile, reading->level);
+    hid_t group = H5Gopen2(file, name, H5P_DEFAULT);
+    const char *damaged = read_tables(reading, group, profile);
+    hid_release(group);
+    if (damaged)
+        return fail(&reading->fault, "%s/%s cannot be read", name, damaged);
+    const char *fault = fault_of(reading, profile);
+    return fault ? fail(&reading->fault, "in %s, %s", name, fault) : 0;
+}
+
+static enum store_status read_file(struct reading reading, struct profile **profiles, size_t *count,
+                                   struct error *error)
+{
+    hid_t file = H5I_INVALID_HID;
+    error_set(&reading.fault, "it holds no profile");
+    enum store_status status = store_open(reading.path, &file, error);
+    if (status == STORE_OK)
+        status = check_label(file, reading.path, reading.level, error);
+    if (status == STORE_OK &&
+        (H5Literate(file, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, read_group, &reading) < 0 ||
+         !reading.count)) {
+        error_set(error, "%s: damaged: %s", reading.path, reading.fault.text);
+        status = STORE_DAMAGED;
+        while (reading.count)
+            profile_destroy(&reading.profiles[--reading.count]);
+        free(reading.profiles);
+        reading.profiles = NULL;
+    }
+    hid_release(file);
+    *profiles = reading.profiles;
+    *count = reading.count;
+    return status;
+}
+
+enum store_status store_read(const char *path, enum profile_level level, struct profile **profiles,
+                             size_t *count, struct error *error)
+{
+    return read_file((struct reading){path, level}, profiles, count, error);
+}
+
+enum store_status store_read_digests(const char *path, struct job *job, struct error *error)
+{
+    return read_file((struct reading){path, LEVEL_STEP, .only_digests = true}, &job->steps,
+                     &job->step_count, error);
+}

@@ -1,0 +1,226 @@
+/* Writes the files of a made-up step through the real store code, for tests and benchmarks of many
+ * ranks. The same arguments give the same figures.
+ *
+ * usage: generate_ranks DIR RANKS [rows=200] [per_node=64] [files=rank|node|cyclic] [part=I/N]
+ *                       [job=1] [step=0] [user=ada] [account=physics] [command=./model] [slower=1]
+ *
+ * The program is a stencil on a grid of ranks, in which every tenth node has more work. One rank in
+ * seven has a region of its own kind. `cyclic` gives node files whose ranks are dealt out in turn.
+ * `part` writes one of N shares of the files. */
+#include "config/settings.h"
+#include "store/file.h"
+#include "store/folder.h"
+#include "util/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define START_UNIX_S 1.8e9
+#define INIT_S 0.4
+#define BASE_COMPUTE_S 60.0
+#define MOST_WORK 1.3
+
+enum {
+    ROWS_OF_A_PHASE = 10,
+    GRID_WIDTH = 32,
+    HALO_BYTES = 32768,
+    ITERATIONS = 1000,
+};
+
+static char **arguments;
+static int64_t ranks, rows, per_node, nodes;
+static bool is_cyclic;
+static double slower;
+
+static const char *option(const char *name, const char *usual)
+{
+    for (char **argument = arguments; *argument; argument++)
+        if (text_starts_with(*argument, name) && (*argument)[strlen(name)] == '=')
+            return *argument + strlen(name) + 1;
+    return usual;
+}
+
+/* From 0 to 1. */
+static double noise(int64_t rank, int64_t salt)
+{
+    uint64_t bits = ((uint64_t)rank * 1000003 + (uint64_t)salt + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    bits = (bits ^ bits >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
+    return (double)(bits >> 11) / 0x1p53;
+}
+
+static int64_t node_of(int64_t rank)
+{
+    return is_cyclic ? rank % nodes : rank / per_node;
+}
+
+/* Adds a leaf, and its time to all above it. */
+static int64_t add_row(struct profile *profile, struct tree_key key, double seconds, int64_t bytes)
+{
+    struct tree_row row = {key,
+                           {ITERATIONS, bytes * ITERATIONS, bytes * ITERATIONS,
+                            seconds / ITERATIONS / 2, seconds / ITERATIONS * 2},
+                           seconds,
+                           seconds,
+                           key.kind == KIND_MPI ? seconds : 0};
+    for (int64_t above = key.parent; above != NOT_KNOWN;) {
+        struct tree_row *parent = table_row(&profile->tree, (size_t)above);
+        parent->time_s += seconds;
+        parent->mpi_s += row.mpi_s;
+        parent->self_s += above == key.parent ? row.mpi_s : 0;
+        above = parent->key.parent;
+    }
+    table_append(&profile->tree, &row);
+    int64_t at = (int64_t)profile->tree.count - 1;
+    if (bytes)
+        table_append(&profile->sizes, &(struct size_row){at, bytes, ITERATIONS});
+    return at;
+}
+
+static void add_tree(struct profile *profile, int64_t rank, double compute_s, double mpi_s)
+{
+    int64_t top = add_row(profile, (struct tree_key){NOT_KNOWN, KIND_REGION, "main"}, 0, 0);
+    int64_t phases = rows / ROWS_OF_A_PHASE ? rows / ROWS_OF_A_PHASE : 1;
+    for (int64_t phase = 0; phase < phases; phase++) {
+        double share = 2.0 * (double)(phases - phase) / (double)(phases * (phases + 1));
+        char name[32];
+        snprintf(name, sizeof name, "phase %d", (int)phase);
+        int64_t at = add_row(profile, (struct tree_key){top, KIND_REGION, name}, 0, 0);
+        int kernels = ROWS_OF_A_PHASE - 3 - !phase;
+        for (int kernel = 0; kernel < kernels; kernel++) {
+            snprintf(name, sizeof name, rank % 7 == 3 && !kernel ? "boundary %d" : "kernel %d",
+                     kernel);
+            add_row(profile, (struct tree_key){at, KIND_REGION, name}, compute_s * share / kernels,
+                    0);
+        }
+        add_row(profile, (struct tree_key){at, KIND_MPI, "MPI_Sendrecv"}, mpi_s * share / 4,
+                HALO_BYTES >> phase % 4);
+        add_row(profile, (struct tree_key){at, KIND_MPI, "MPI_Allreduce"}, mpi_s * share * 3 / 4,
+                8);
+    }
+}
+
+static void add_traffic(struct profile *profile, int64_t rank, double window_s, double mpi_s)
+{
+    const int64_t neighbours[] = {rank - GRID_WIDTH, rank - 1, rank + 1, rank + GRID_WIDTH};
+    for (size_t i = 0; i < LENGTH_OF(neighbours); i++)
+        if (neighbours[i] >= 0 && neighbours[i] < ranks)
+            table_append(&profile->peers, &(struct peer_row){rank, neighbours[i], ITERATIONS,
+                                                             (int64_t)ITERATIONS * HALO_BYTES});
+    struct timeline_row timeline = {rank, 0, window_s, window_s / TIMELINE_BINS};
+    for (int bin = 0; bin < TIMELINE_BINS; bin++)
+        timeline.mpi_s[bin] = mpi_s / TIMELINE_BINS * (bin % 16 < 8 ? 0.5 : 1.5);
+    table_append(&profile->timeline, &timeline);
+    table_append(&profile->threads,
+                 &(struct thread_row){rank, 1000 + rank, 1000 + rank, NOT_KNOWN, NOT_KNOWN,
+                                      NOT_KNOWN, NOT_KNOWN, 0, mpi_s});
+    table_append(&profile->communicators,
+                 &(struct communicator_row){rank, 0, "MPI_COMM_WORLD", ranks, rank, ITERATIONS});
+    table_append(&profile->communicators,
+                 &(struct communicator_row){rank, 1, rank % 2 ? "MPI_Cart_create" : "MPI_Comm_dup",
+                                            ranks, rank});
+}
+
+static void add_rank(struct store_writer *writer, const struct launch_row *launch, int64_t rank,
+                     const char *node)
+{
+    double work = (node_of(rank) % 10 == 3 ? MOST_WORK : 1) - 0.04 * noise(rank, 0);
+    double compute_s = BASE_COMPUTE_S * slower * work;
+    double window_s = BASE_COMPUTE_S * slower * (nodes > 3 ? MOST_WORK : 1) + 3;
+    char *cpus = xformat("%d", (int)(is_cyclic ? rank / nodes : rank % per_node));
+    struct profile profile;
+    profile_init(&profile, LEVEL_RANK);
+    table_append(&profile.launch, launch);
+    for (const struct key *key = keys; key < keys + KEY_METADATA; key++)
+        table_append(&profile.settings,
+                     &(struct setting_row){key->name, key->built_in, "built in"});
+    table_append(&profile.metadata, &(struct metadata_row){rank, "mesh", "fine"});
+    table_append(&profile.ranks,
+                 &(struct rank_row){.rank = rank,
+                                    .node = node,
+                                    .host = node,
+                                    .cpus = cpus,
+                                    .command = launch->command,
+                                    .mpi_library = "Open MPI v4.1.4",
+                                    .pmix_namespace = "slurm.pmix.1.0",
+                                    .ended = "exited with 0",
+                                    .pid = 1000 + rank,
+                                    .instrumented = 1,
+                                    .complete = 1,
+                                    .uses_mpi = 1,
+                                    .start_unix_s = START_UNIX_S,
+                                    .end_unix_s = START_UNIX_S + INIT_S + window_s,
+                                    .elapsed_s = INIT_S + window_s,
+                                    .window_s = window_s,
+                                    .mpi_s = window_s - compute_s,
+                                    .init_s = INIT_S,
+                                    .init_pmix_s = INIT_S / 2,
+                                    .gpu_call_s = NAN,
+                                    .gpu_wait_s = NAN,
+                                    .user_cpu_s = window_s,
+                                    .peak_memory_bytes = (int64_t)(work * (1 << 30))});
+    add_tree(&profile, rank, compute_s, window_s - compute_s);
+    add_traffic(&profile, rank, window_s, window_s - compute_s);
+    store_add(writer, &profile);
+    profile_destroy(&profile);
+    free(cpus);
+}
+
+static int write_file(const char *step_folder, const struct launch_row *launch, int64_t file,
+                      bool by_node, struct error *error)
+{
+    char *node = xformat("n%04d", (int)(by_node ? file : node_of(file)));
+    char *name = source_file_name(file, by_node ? node : NULL);
+    char *path = xformat("%s/%s", step_folder, name);
+    struct store_writer *writer = store_create(path, by_node ? FILE_NODE : FILE_RANK);
+    int64_t rank = by_node && !is_cyclic ? file * per_node : file;
+    do {
+        add_rank(writer, launch, rank, node);
+        rank += is_cyclic ? nodes : 1;
+    } while (by_node && rank < ranks && node_of(rank) == file);
+    free(path);
+    free(name);
+    free(node);
+    return store_commit(writer, error);
+}
+
+int main(int argc, char **argv)
+{
+    arguments = argv;
+    if (argc < 3 || !text_to_integer(argv[2], &ranks) ||
+        !text_to_integer(option("rows", "200"), &rows) ||
+        !text_to_integer(option("per_node", "64"), &per_node) || per_node < 1) {
+        tell_user("usage: generate_ranks DIR RANKS [NAME=VALUE...]; its source lists the names");
+        return 2;
+    }
+    bool by_node = strcmp(option("files", "rank"), "rank") != 0;
+    is_cyclic = strcmp(option("files", "rank"), "cyclic") == 0;
+    nodes = (ranks + per_node - 1) / per_node;
+    slower = strtod(option("slower", "1"), NULL);
+    char *slash;
+    int64_t part = strtol(option("part", "0/1"), &slash, 10), parts = strtol(slash + 1, NULL, 10);
+
+    const char *job = option("job", "1"), *step = option("step", "0");
+    char *launch_id = xformat("%s.%s-generated", job, step);
+    struct launch_row launch = {launch_id,
+                                job,
+                                "model",
+                                option("user", "ada"),
+                                step,
+                                option("command", "./model"),
+                                "mpi,regions",
+                                ranks,
+                                option("account", "physics")};
+    struct error error;
+    char *step_id = step_folder_claim(argv[1], step, launch_id, &error);
+    char *step_folder = step_id ? step_folder_path(argv[1], step_id) : NULL;
+    int result = step_id ? 0 : -1;
+    for (int64_t file = part; result == 0 && file < (by_node ? nodes : ranks); file += parts)
+        result = write_file(step_folder, &launch, file, by_node, &error);
+    if (result < 0)
+        tell_user("%s", error.text);
+    free(step_folder);
+    free(step_id);
+    free(launch_id);
+    return result < 0;
+}
