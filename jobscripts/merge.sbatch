@@ -2,7 +2,7 @@
 # Merges a profile that was too large to merge when its job ended. To have that done unattended:
 #
 #   job=$(sbatch --parsable big.sbatch)
-#   sbatch --dependency=afterany:$job merge.sbatch jobprof-$job
+#   sbatch --dependency=afterany:$job merge.sbatch $job
 #
 # Give sbatch more tasks for more files; one task for each 2,000 ranks is plenty.
 #SBATCH --job-name=jobprof-merge
@@ -10,6 +10,6 @@
 #SBATCH --time=30
 set -eu
 
-folder=${1:?name the folder of a profile}
-srun jobprof merge --progress "$folder"
-jobprof report "$folder"
+profile=${1:?name a profile by its folder or its job id}
+srun jobprof merge --progress "$profile"
+jobprof report "$profile"

@@ -1,5 +1,6 @@
 /* `jobprof merge` */
 #include "cli/commands.h"
+#include "launch/reading.h"
 #include "launch/rebuild.h"
 #include "merge/launcher.h"
 #include "merge/progress.h"
@@ -47,14 +48,20 @@ static int run(int argc, char **argv)
     if (launcher.size > 1 && processes)
         return wrong_call(&merge_command, "%s sets the number of processes; leave --processes out",
                           launcher.name);
-    if (launcher.size > 1)
-        return merge_in_parallel(argv[optind], shows_progress, &launcher);
     struct merge_means means = merge_means_of_user(shows_progress);
     if (processes) {
         means.processes = (int)processes;
         means.as_needed = false;
     }
-    return rebuild_profile(argv[optind], means);
+    struct error error;
+    char *folder = profile_locate(argv[optind], &error);
+    if (!folder && launcher.rank == 0)
+        tell_user("%s", error.text);
+    int status = !folder             ? EXIT_FAILURE
+                 : launcher.size > 1 ? merge_in_parallel(folder, shows_progress, &launcher)
+                                     : rebuild_profile(folder, means);
+    free(folder);
+    return status;
 }
 
 const struct command merge_command = {
@@ -64,7 +71,7 @@ const struct command merge_command = {
     .details =
         "Rebuilds each step.h5 and the profile.h5 in DIR from the rank files. Under srun or\n"
         "mpirun, their processes share the work. A step is never replaced by one with fewer\n"
-        "ranks.\n\n"
+        "ranks. A job's id serves as DIR too.\n\n"
         "  -j, --processes N  with no launcher: use this many (default: up to one for each core)\n"
         "  --progress         show progress even if stderr is no terminal\n",
     .run = run,

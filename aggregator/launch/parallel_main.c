@@ -75,11 +75,11 @@ int main(int argc, char **argv)
     /* We use no shared file pointer, and only this way of keeping one needs no messages. Left to
      * choose, Open MPI's processes may disagree, and then read each other's as the file's data. */
     setenv("OMPI_MCA_sharedfp", "individual", false);
-    MPI_Init(&argc, &argv);
     struct team team = {.fan = 2,
                         .send = send_by_mpi,
                         .receive = receive_by_mpi,
                         .parallel = store_parallel_access()};
+    MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &team.member);
     MPI_Comm_size(MPI_COMM_WORLD, &team.size);
     int status = 0;

@@ -299,6 +299,7 @@ static int write_job(struct gather *gather, const char *folder, const char *path
         if (result < 0)
             return gather->may_not_write ? 0 : -1;
         gather->wrote_job = true;
+        temporaries_sweep(path);
         if (ranks_in_job(&gather->job) == written) {
             if (absorbed->count && file_sync(folder, JOB_FILE) < 0 && errno != ENOENT)
                 break;

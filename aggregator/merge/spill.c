@@ -10,7 +10,7 @@
 
 /* The file is a row of blocks, each its size and then whole ranks. A block fits a core's cache. */
 enum {
-    MOST_BYTES_HELD = 32 << 20,
+    MOST_BYTES_HELD = 8 << 20,
     BLOCK_BYTES = 256 << 10,
 };
 

@@ -122,6 +122,7 @@ int step_merge_write(struct step_merge *merge, const char *path, bool keep, stru
 {
     struct profile *step = step_merge_result(merge);
     struct shared_file file;
+    temporaries_sweep(path);
     share_measure(&merge->share, &file);
     if (shares_create(&file, path, step, error) < 0)
         return -1;

@@ -6,13 +6,14 @@
 
 enum {
     CHUNK_BYTES = 1 << 20,
+    UNIT_BYTES = 4,
     /* With the rest of a dataset's header, this is within HDF5's limit of 64 KiB. */
     MOST_COMPACT_BYTES = 60000,
 };
 
 int dataset_write_units(hid_t dataset, const struct schema *schema)
 {
-    char units[MOST_COLUMNS][4] = {{0}};
+    char units[MOST_COLUMNS][UNIT_BYTES] = {{0}};
     for (size_t i = 0; i < schema->column_count; i++)
         if (schema->columns[i].unit)
             snprintf(units[i], sizeof *units, "%s", schema->columns[i].unit);
@@ -37,9 +38,9 @@ bool transfer_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void
 }
 
 /* Equal chunks waste no space. */
-static size_t rows_in_chunk(const struct packing *packing, size_t rows)
+static size_t rows_in_chunk(size_t row_size, size_t rows)
 {
-    size_t chunks = rows * packing->row_size / CHUNK_BYTES + 1;
+    size_t chunks = rows * row_size / CHUNK_BYTES + 1;
     return (rows + chunks - 1) / chunks;
 }
 
@@ -54,7 +55,7 @@ static hid_t create(hid_t group, const char *name, const struct packing *packing
         H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY);
         H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER);
     } else if (rows * packing->row_size > MOST_COMPACT_BYTES) {
-        H5Pset_chunk(properties, 1, &(hsize_t){rows_in_chunk(packing, rows)});
+        H5Pset_chunk(properties, 1, &(hsize_t){rows_in_chunk(packing->row_size, rows)});
         H5Pset_fletcher32(properties);
     } else if (rows) {
         H5Pset_layout(properties, H5D_COMPACT);
@@ -72,7 +73,7 @@ static int write_packed(hid_t group, const char *name, const struct table *table
                         const struct packing *packing)
 {
     hid_t type = packing_type(packing), dataset = create(group, name, packing, type, table->count);
-    size_t batch = rows_in_chunk(packing, table->count);
+    size_t batch = rows_in_chunk(packing->row_size, table->count);
     char *packed = xcalloc(batch, packing->row_size);
     bool written = dataset >= 0;
     for (size_t at = 0; written && at < table->count; at += batch) {
@@ -111,6 +112,45 @@ int dataset_reserve(hid_t group, const char *name, const struct packing *packing
     return dataset < 0 || (rows && *offset == HADDR_UNDEF) ? -1 : 0;
 }
 
+static int copy_units(hid_t from, hid_t to)
+{
+    char units[MOST_COLUMNS][UNIT_BYTES];
+    hid_t attribute = H5Aopen(from, "units", H5P_DEFAULT), space = H5Aget_space(attribute);
+    hid_t type = text_type(UNIT_BYTES);
+    bool has_units =
+        H5Sget_simple_extent_npoints(space) <= MOST_COLUMNS && H5Aread(attribute, type, units) >= 0;
+    int result = has_units ? attribute_write(to, "units", type, H5Scopy(space), units) : 0;
+    hid_release(type);
+    hid_release(space);
+    hid_release(attribute);
+    return result;
+}
+
+/* HDF5 1.10's own H5Ocopy crashes when the disk fills up. */
+int dataset_copy(hid_t from_group, hid_t to_group, const char *name)
+{
+    hid_t from = H5Dopen2(from_group, name, H5P_DEFAULT), properties = H5Dget_create_plist(from);
+    hid_t type = H5Dget_type(from), space = H5Dget_space(from);
+    H5Pset_obj_track_times(properties, false);
+    hid_t to = H5Dcreate2(to_group, name, type, space, H5P_DEFAULT, properties, H5P_DEFAULT);
+    bool copied = to >= 0 && copy_units(from, to) == 0;
+    size_t rows = copied ? (size_t)H5Sget_simple_extent_npoints(space) : 0;
+    size_t batch = rows_in_chunk(H5Tget_size(type), rows);
+    char *packed = xcalloc(batch, H5Tget_size(type));
+    for (size_t at = 0; copied && at < rows; at += batch) {
+        size_t count = rows - at < batch ? rows - at : batch;
+        copied = transfer_rows(from, type, at, count, packed, false) &&
+                 transfer_rows(to, type, at, count, packed, true);
+    }
+    free(packed);
+    copied &= to >= 0 && H5Dclose(to) >= 0;
+    hid_release(space);
+    hid_release(type);
+    hid_release(properties);
+    hid_release(from);
+    return copied ? 0 : -1;
+}
+
 int dataset_open(struct dataset_reader *reader, hid_t group, const char *name,
                  const struct schema *schema)
 {
@@ -142,7 +182,7 @@ int dataset_read_rows(const struct dataset_reader *reader, size_t first, size_t 
 {
     if (!count)
         return 0;
-    size_t batch = rows_in_chunk(&reader->packing, count);
+    size_t batch = rows_in_chunk(reader->packing.row_size, count);
     char *packed = xcalloc(batch, reader->packing.row_size);
     bool valid = true;
     for (size_t at = first, end = first + count; valid && at < end; at += batch) {

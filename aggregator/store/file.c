@@ -77,8 +77,7 @@ hid_t store_rank_group(struct store_writer *writer, int64_t rank)
 static int add_table(hid_t group, const struct profile *profile, const struct profile_table *table)
 {
     if (table->table->rows_in_file)
-        return H5Ocopy(store_backing_group(profile->backing), table->name, group, table->name,
-                       H5P_DEFAULT, H5P_DEFAULT);
+        return dataset_copy(store_backing_group(profile->backing), group, table->name);
     if (!table->table->count && (table->is_optional || table->class == TABLE_OF_DIGEST))
         return 0;
     if (table->class == TABLE_IN_SHARES && profile_is_step(profile))

@@ -1,6 +1,6 @@
 #include "store/parallel.h"
 
-#include <hdf5.h>
+#include "store/file_ids.h"
 
 #ifdef H5_HAVE_PARALLEL
 static void use_mpi_io(int64_t properties)
@@ -13,6 +13,8 @@ static void use_mpi_io(int64_t properties)
 
 parallel_access *store_parallel_access(void)
 {
+    /* Started after MPI, HDF5 cleans up in MPI_Finalize, and crashes there after a failed write. */
+    store_file_access();
 #ifdef H5_HAVE_PARALLEL
     return use_mpi_io;
 #else

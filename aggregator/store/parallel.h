@@ -4,7 +4,8 @@
 
 #include "store/shares.h"
 
-/* For all of MPI_COMM_WORLD. Returns NULL if this HDF5 was built without MPI. */
+/* For all of MPI_COMM_WORLD. Call it before MPI_Init. Returns NULL if this HDF5 was built without
+ * MPI. */
 parallel_access *store_parallel_access(void);
 
 #endif

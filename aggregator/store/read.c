@@ -10,6 +10,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A larger rank or node file is likely to be mostly trace. */
+enum {
+    MOST_BYTES_READ_WHOLE = 8 << 20
+};
+
 /* An open group keeps its file readable, though that be replaced or removed meanwhile. */
 struct open_step {
     struct backing backing;
@@ -25,7 +30,19 @@ struct reading {
     struct error fault;
 };
 
-enum store_status store_open(const char *path, hid_t *file, struct error *error)
+/* One read of a whole file is far quicker on a network than HDF5's dozens of small ones. */
+static hid_t whole_file_access(void)
+{
+    static hid_t access = H5I_INVALID_HID;
+    if (access < 0) {
+        access = H5Pcopy(store_file_access());
+        H5Pset_fapl_core(access, MOST_BYTES_READ_WHOLE, false);
+    }
+    return access;
+}
+
+static enum store_status open_file(const char *path, bool needs_all, hid_t *file,
+                                   struct error *error)
 {
     struct stat status;
     if (stat(path, &status) < 0 || access(path, R_OK) < 0) {
@@ -37,8 +54,10 @@ enum store_status store_open(const char *path, hid_t *file, struct error *error)
         error_set(error, "%s: not a regular file", path);
         return STORE_REFUSED;
     }
+    bool is_read_whole = needs_all && status.st_size <= MOST_BYTES_READ_WHOLE;
+    hid_t properties = is_read_whole ? whole_file_access() : store_file_access();
     errno = 0;
-    if ((*file = H5Fopen(path, H5F_ACC_RDONLY, store_file_access())) >= 0)
+    if ((*file = H5Fopen(path, H5F_ACC_RDONLY, properties)) >= 0)
         return STORE_OK;
     if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) {
         error_set(error, "%s: %s", path, strerror(errno));
@@ -47,6 +66,11 @@ enum store_status store_open(const char *path, hid_t *file, struct error *error)
     error_set(error, "%s: %s", path,
               H5Fis_hdf5(path) > 0 ? "damaged or cut short" : "not an HDF5 file, so not a profile");
     return STORE_DAMAGED;
+}
+
+enum store_status store_open(const char *path, hid_t *file, struct error *error)
+{
+    return open_file(path, false, file, error);
 }
 
 static enum store_status check_label(hid_t file, const char *path, enum profile_level level,
@@ -206,7 +230,7 @@ static enum store_status read_file(struct reading reading, struct profile **prof
 {
     hid_t file = H5I_INVALID_HID;
     error_set(&reading.fault, "it holds no profile");
-    enum store_status status = store_open(reading.path, &file, error);
+    enum store_status status = open_file(reading.path, reading.level == LEVEL_RANK, &file, error);
     if (status == STORE_OK)
         status = check_label(file, reading.path, reading.level, error);
     if (status == STORE_OK &&

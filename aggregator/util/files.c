@@ -211,6 +211,24 @@ char *path_temporary(const char *path)
     return temporary;
 }
 
+void temporaries_sweep(const char *path)
+{
+    const double abandoned_s = 6 * 3600;
+    char *folder = xformat("%.*s.", (int)(basename(path) - path), path);
+    char *prefix = xformat(".%s.", basename(path));
+    struct names names;
+    folder_list(folder, prefix, ".tmp", &names);
+    for (size_t i = 0; i < names.count; i++) {
+        char *temporary = xformat("%s/%s", folder, names.items[i]);
+        if (path_age_s(temporary) > abandoned_s)
+            unlink(temporary);
+        free(temporary);
+    }
+    names_destroy(&names);
+    free(prefix);
+    free(folder);
+}
+
 const char *scratch_path(void)
 {
     const char *folder = getenv("TMPDIR");

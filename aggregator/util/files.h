@@ -54,6 +54,10 @@ int file_write(const char *folder, const char *name, const char *text, struct er
 /* Returns a hidden name beside `path` that no other process, on any node, is using. */
 char *path_temporary(const char *path);
 
+/* Removes the files of such names that nobody has written to for hours: their writers were killed.
+ */
+void temporaries_sweep(const char *path);
+
 /* TMPDIR, or else /tmp. */
 const char *scratch_path(void);
 

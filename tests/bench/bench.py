@@ -27,6 +27,7 @@ from common import (
     run,
 )
 from export_costs import EXPORT_ROWS, export_costs
+from merge_costs import MERGE_ROWS, merge_costs
 from trace_costs import TRACE_ROWS, trace_costs
 
 MELT = "/usr/share/lammps/examples/melt/in.melt"
@@ -52,6 +53,7 @@ ROWS: Rows = {
     "OpenCL launch, added": ("us", 2),
     **TRACE_ROWS,
     **EXPORT_ROWS,
+    **MERGE_ROWS,
 }
 
 
@@ -222,6 +224,7 @@ BENCHMARKS: dict[str, Callable[[Tool], Figures]] = {
     "step": slurm_step,
     "opencl": opencl_launch,
     "trace": lambda tool: trace_costs() if tool is OURS else {},
+    "merge": lambda tool: merge_costs() if tool is OURS else {},
     "export": lambda tool: export_costs() if tool is OURS else {},
 }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 PREFIX = Path(os.environ.get("JOBPROF_PREFIX", ROOT / "build/prefix"))
+TOOLS = ROOT / "build/tests/tools"
 JOBPROF = str(PREFIX / "bin/jobprof")
 MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--mca", "pml", "ob1"]
 MPIRUN += ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]

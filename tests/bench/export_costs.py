@@ -33,7 +33,7 @@ def export(folder: str, format_name: str) -> tuple[float, float]:
     for _ in range(REPEATS):
         Path("export.out").unlink(missing_ok=True)
         # Started from here, it would inherit this process's peak.
-        done = subprocess.run([build("export_usage"), *command], capture_output=True, text=True)
+        done = subprocess.run([build("usage"), *command], capture_output=True, text=True)
         found = re.fullmatch(r"(\S+) (\d+)\n", done.stdout)
         if not found or not done.stderr.startswith("jobprof: wrote"):
             raise RuntimeError(f"the export failed or is incomplete: {done.stderr}")

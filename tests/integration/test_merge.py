@@ -5,17 +5,7 @@ import shutil
 import h5py
 import pytest
 from harness import by_name, by_path
-
-
-def remove_merges(folder):
-    for path in (folder / "profile.h5", *folder.glob("*/step.h5")):
-        path.unlink()
-
-
-def tables(folder):
-    """The bytes of every table in a profile.h5."""
-    with h5py.File(folder / "profile.h5") as file:
-        return {t.name: t[()].tobytes() for step in file.values() for t in step.values()}
+from merges import remove_merges, tables
 
 
 @pytest.fixture

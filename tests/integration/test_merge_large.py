@@ -1,0 +1,321 @@
+"""Steps too large to be held in memory: merged in shares, read from their files, or put off."""
+
+import os
+import pty
+import re
+import shutil
+import struct
+import subprocess
+from pathlib import Path
+
+import h5py
+import pytest
+from harness import (
+    PREFIX,
+    TOOLS,
+    Shell,
+    by_name,
+    files_in,
+    generate,
+    local_environment,
+    submit,
+    wait_for_job,
+    wait_until,
+)
+from merges import remove_merges, tables
+from sites import needs_root
+
+RANKS = 70
+SHAPE = {"per_node": 16}
+
+
+@pytest.fixture(scope="module")
+def merged(tmp_path_factory):
+    """Ranks whose trees differ, merged by one process. Tests change only copies of it."""
+    shell = Shell(tmp_path_factory.mktemp("large"), local_environment())
+    folder = generate(shell, "profile", RANKS, **SHAPE)
+    shell.run("jobprof", "merge", "-j1", folder)
+    return folder
+
+
+@pytest.fixture
+def ranks(merged, tmp_path):
+    folder = shutil.copytree(merged, tmp_path / "profile")
+    remove_merges(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def slow_files(public_build):
+    """A library under which each rank file takes 20 ms to open, as on a busy file system."""
+    return public_build("slurm/slow_files.c", "-shared", "-fPIC", "-ldl")
+
+
+def paths_of(tree):
+    paths = []
+    for row in tree:
+        paths.append((*(paths[row["parent"]] if row["parent"] >= 0 else ()), row["name"]))
+    return paths
+
+
+def test_each_ranks_rows_are_those_of_its_file(merged):
+    with h5py.File(merged / "profile.h5") as file:
+        step = {name: table[()] for name, table in file["step-0"].items()}
+    step_paths = paths_of(step["tree"])
+    for rank in range(RANKS):
+        with h5py.File(merged / f"step-0/rank-{rank}.h5") as file:
+            own = {name: table[()] for name, table in file[f"rank-{rank}"].items()}
+        for name in ("peers", "timeline", "threads", "communicators"):
+            rows = step[name][step[name]["rank"] == rank]
+            for column in own[name].dtype.names:
+                assert rows[column].tolist() == own[name][column].tolist()
+        rows = step["rank_trees"][step["rank_trees"]["rank"] == rank]
+        assert [step_paths[node] for node in rows["node"]] == paths_of(own["tree"])
+        for column in set(rows.dtype.names) - {"rank", "node", "checksum"}:
+            assert rows[column].tolist() == own["tree"][column].tolist()
+
+
+def test_the_checksum_is_as_the_manual_says(merged):
+    with h5py.File(merged / "profile.h5") as file:
+        rows = file["step-0/communicators"][()]
+    for place, row in enumerate(rows):
+        data = row.tobytes()[:-8]
+        checksum = place + 1
+        for (word,) in struct.iter_unpack("<Q", data + bytes(-len(data) % 8)):
+            checksum = (checksum ^ word) * 0x9E3779B97F4A7C15 % 2**64
+            checksum = (checksum << 32 | checksum >> 32) % 2**64
+        assert row["checksum"] == checksum
+
+
+@pytest.mark.parametrize("launch", ["-j2", "-j7", "mpirun.openmpi -n 3", "srun -N2 -n5"])
+def test_any_number_of_processes_gives_the_same_file(request, merged, ranks, launch):
+    shell = request.getfixturevalue("slurm" if "srun" in launch else "shell")
+    merge = ("jobprof", "merge", ranks)
+    result = shell.run(*((*merge, launch) if launch[0] == "-" else (*launch.split(), *merge)))
+    assert f"merged by {launch[-1]} processes" in result.stderr
+    assert tables(ranks) == tables(merged)
+    assert {path.name for path in ranks.rglob(".*")} == {".launch"}
+
+
+def test_processes_under_mpi_write_through_parallel_hdf5(shell, ranks):
+    helper = PREFIX / "lib/jobprof/jobprof-merge-mpi"
+    if "H5Pset_fapl_mpio" not in shell.run("nm", "-D", helper).stdout:
+        pytest.skip("jobprof was built without parallel HDF5")
+    helper = shutil.copy(helper, shell.folder / "app")  # under its own name, it is never profiled
+    shell.run("jobprof", "run", "-o", "own", "mpirun.openmpi", "-n", 2, helper, ranks, "quiet")
+    write = by_name(shell.step("own")["mpi"])["MPI_File_write_at"]
+    with h5py.File(ranks / "profile.h5") as file:
+        assert write["bytes_sent"] >= file["step-0/rank_trees"].nbytes
+    assert write["time_s"]["min"] > 0
+
+
+@pytest.mark.parametrize("processes", [1, 3])
+def test_node_files_merge_like_rank_files(shell, merged, processes):
+    folder = generate(shell, "nodes", RANKS, files="node", **SHAPE)
+    shell.run("jobprof", "merge", "-j", processes, folder)
+    assert tables(folder, but=["merge"]) == tables(merged, but=["merge"])
+
+
+def test_ranks_that_were_dealt_out_to_nodes_in_turn_come_in_order(shell):
+    first = generate(shell, "first", RANKS, files="cyclic", **SHAPE)
+    second = shutil.copytree(first, shell.folder / "second")
+    shell.run("jobprof", "merge", "-j1", first)
+    shell.run("mpirun.openmpi", "-n", 2, "jobprof", "merge", second)
+    assert tables(first) == tables(second)
+    with h5py.File(first / "profile.h5") as file:
+        assert file["step-0/timeline"]["rank"].tolist() == list(range(RANKS))
+
+
+def test_bad_files_are_named_and_their_ranks_count_for_nothing(shell, ranks):
+    (ranks / "step-0/rank-0.h5").unlink()
+    os.truncate(ranks / "step-0/rank-40.h5", 9000)
+    shutil.copy(
+        generate(shell, "other", 1, job=2) / "step-0/rank-0.h5", ranks / "step-0/rank-69.h5"
+    )
+    alone = shutil.copytree(ranks, shell.folder / "alone")
+    shell.run("jobprof", "merge", "-j1", alone)
+    result = shell.run("jobprof", "merge", "-j4", ranks)
+    assert re.findall(r"rank-\d+", result.stderr) == ["rank-40", "rank-69"]
+    assert tables(ranks) == tables(alone)
+    step = shell.step(ranks)
+    assert step["missing_ranks"] == [0, 40, 69]
+    assert step["regions"][0]["time_s"]["min"] == pytest.approx(81)
+    assert step["regions"][0]["time_s"]["mean"] == pytest.approx(81)
+
+
+def test_a_digest_of_another_release_is_computed_again(shell, merged):
+    path = shutil.copy(merged / "profile.h5", shell.folder)
+    with h5py.File(path, "r+") as file:
+        file["step-0"].attrs["digest_revision"] = 10**6
+        del file["step-0/digest"]
+        file["step-0/digest"] = [1, 2, 3]
+    assert shell.run("jobprof", "report", path).stdout == (
+        shell.run("jobprof", "report", merged / "profile.h5").stdout
+    )
+
+
+def test_damage_is_found_by_the_report_that_reads_it(shell, merged):
+    folder = shutil.copytree(merged, shell.folder / "profile")
+    with h5py.File(folder / "profile.h5") as file:
+        offset = file["step-0/threads"].id.get_offset()
+    with (folder / "profile.h5").open("r+b") as file:
+        file.seek(offset + 1000)
+        file.write(b"\x55")
+    assert "Elapsed" in shell.run("jobprof", "report", folder).stdout
+    result = shell.run("jobprof", "report", "--format", "json", folder, check=False)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "damaged: in the table threads of step 0" in result.stderr
+    shell.run("jobprof", "merge", folder)
+    assert tables(folder) == tables(merged)
+
+
+def test_a_large_step_outlives_its_folder_and_a_new_step(shell, merged):
+    folder = shutil.copytree(merged, shell.folder / "profile")
+    shutil.rmtree(folder / "step-0")
+    generate(shell, folder, RANKS, step=1)
+    assert [step["id"] for step in shell.report(folder)["steps"]] == ["0", "1"]
+    assert tables(merged).items() <= tables(folder).items()
+
+
+def test_a_folder_that_cannot_be_written_is_still_reported(ordinary, merged):
+    folder = shutil.copytree(merged, ordinary.folder / "profile")
+    remove_merges(folder)
+    scratch = ordinary.folder / "scratch"
+    ordinary.run("mkdir", scratch)
+    before = files_in(folder)
+    for path in (folder, folder / "step-0"):
+        path.chmod(0o555)
+    text = ordinary.run("jobprof", "report", folder, env={"TMPDIR": str(scratch)})
+    for path in (folder, folder / "step-0"):
+        path.chmod(0o755)
+    assert f"{RANKS} ranks on 5 nodes" in text.stdout
+    assert (text.stderr, files_in(folder), list(scratch.iterdir())) == ("", before, [])
+
+
+@pytest.mark.parametrize("launch", ["", "mpirun.openmpi -n 2"])
+def test_a_write_that_fails_leaves_no_part(shell, ranks, launch):
+    before = set(ranks.rglob("*"))
+    # Open MPI's own files in shared memory must not meet the limit.
+    script = 'ulimit -f 1000; OMPI_MCA_btl=self,tcp exec jobprof merge "$0"'
+    result = shell.run(*launch.split(), "sh", "-c", script, ranks, check=False)
+    assert result.returncode == 1
+    assert "step.h5: File too large" in result.stderr
+    assert set(ranks.rglob("*")) == before
+
+
+@needs_root
+@pytest.mark.parametrize("launch", ["", "mpirun.openmpi -n 2"])
+@pytest.mark.parametrize("room", [0.5, 1.5])
+def test_a_disk_that_fills_up_is_a_failure(shell, merged, ranks, launch, room):
+    """There is room for half of step.h5, or for that and half of profile.h5."""
+    size = sum(path.stat().st_blocks * 512 for path in ranks.rglob("*"))
+    size += int(room * (merged / "profile.h5").stat().st_size)
+    disk = shell.folder / "disk"
+    disk.mkdir()
+    if shell.run(
+        "mount", "-t", "tmpfs", "-o", f"size={size}", "none", disk, check=False
+    ).returncode:
+        pytest.skip("cannot mount here")
+    try:
+        folder = shutil.copytree(ranks, disk / "profile")
+        result = shell.run(*launch.split(), "jobprof", "merge", folder, check=False)
+        assert result.returncode == 1
+        assert "cannot write" in result.stderr
+        assert files_in(folder) - files_in(ranks) == ({"step-0/step.h5"} if room > 1 else set())
+        assert {path.name for path in folder.rglob(".*")} == {".launch"}
+    finally:
+        shell.run("umount", disk)
+
+
+def children_of(pid):
+    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+
+
+def test_a_process_that_is_killed_fails_the_merge(shell, ranks, slow_files):
+    with shell.start(
+        "jobprof", "merge", "-j2", ranks, env={"LD_PRELOAD": str(slow_files)}
+    ) as merge:
+        found = wait_until(lambda: children_of(merge.pid), "a second process")
+        os.kill(int(found[0]), 9)
+        _, err = merge.communicate()
+    assert merge.returncode == 1
+    assert "one of the merging processes was killed" in err
+    assert not (ranks / "profile.h5").exists()
+
+
+def test_progress_is_shown_on_a_terminal_and_then_erased(shell, ranks, slow_files):
+    ours, theirs = pty.openpty()
+    environment = shell.environment | {"LD_PRELOAD": str(slow_files)}
+    subprocess.run(["jobprof", "merge", "-j1", ranks], env=environment, stderr=theirs, check=True)
+    shown = os.read(ours, 65536).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert re.search(rf"jobprof: merging step-0: \d+% of {RANKS} files, \d+ s to go\r", shown)
+    assert re.search(r"\r +\rjobprof: \S+ holds 1 step", shown)
+
+
+def test_progress_goes_elsewhere_only_if_asked_for(shell, ranks):
+    assert "merging" not in shell.run("jobprof", "merge", ranks).stderr
+    assert shell.run("jobprof", "merge", "--progress", ranks).stderr.count("merging") == 10
+
+
+@pytest.mark.parametrize("count", ["0", "-1", "many", "99999"])
+def test_a_wrong_number_of_processes(shell, ranks, count):
+    result = shell.run("jobprof", "merge", "--processes", count, ranks, check=False)
+    assert (result.returncode, "takes a number from 1" in result.stderr) == (2, True)
+
+
+def test_a_step_too_large_for_the_deadline_is_left_to_the_first_report(shell, slow_files):
+    folder = generate(shell, "big run", 1000, rows=10, step="big")
+    slow = {"LD_PRELOAD": str(slow_files)}
+    told = shell.run("jobprof", "run", "-o", folder, "true", env=slow).stderr
+    assert "step-big is saved but not merged: its 1,000 files need about" in told
+    assert f"sbatch {PREFIX}/share/jobprof/merge.sbatch '{folder}'\n" in told
+    assert [step["id"] for step in shell.report(folder / "profile.h5")["steps"]] == ["0"]
+
+    (command,) = re.findall(r"the first report merges it: +(.*)", told)
+    assert "1,000 ranks on 16 nodes" in shell.run("sh", "-c", command).stdout
+    assert len(shell.report(folder / "profile.h5")["steps"]) == 2
+
+
+def test_the_dependent_job(slurm, merged, ranks):
+    first = submit(slurm, "true")
+    script = PREFIX / "share/jobprof/merge.sbatch"
+    job = slurm.run("sbatch", "--parsable", f"--dependency=afterany:{first}", script, ranks).stdout
+    output = wait_for_job(slurm, job.strip())
+    assert "merged by 4 processes" in output
+    assert f"{RANKS} ranks on 5 nodes" in output
+    assert tables(ranks) == tables(merged)
+
+
+@pytest.mark.full
+def test_the_plugin_puts_a_large_step_off_and_a_dependent_job_merges_it(site, member, public):
+    site.plug("deadline=2")
+    tool = shutil.copy(TOOLS / "generate_ranks", public)
+    script = f"{tool} jobprof-$SLURM_JOB_ID 10000 rows=10 step=big job=$SLURM_JOB_ID; srun true"
+    first = submit(member, script, "--jobprof=default")
+    merger = site.plugin.parents[2] / "share/jobprof/merge.sbatch"
+    job = member.run("sbatch", "--parsable", f"--dependency=afterany:{first}", merger, first).stdout
+    told = wait_for_job(member, first)
+    assert "step-big is saved but not merged" in told
+    assert "gave up" not in told
+    assert "10,000 ranks on 157 nodes" in wait_for_job(member, job.strip())
+
+
+def test_what_a_killed_merge_left_long_ago_is_removed(shell, ranks):
+    for folder, name in ((ranks, "profile"), (ranks / "step-0", "step")):
+        (folder / f".{name}.h5.new.tmp").touch()
+        (folder / f".{name}.h5.old.tmp").touch()
+        os.utime(folder / f".{name}.h5.old.tmp", (1, 1))
+    shell.run("jobprof", "merge", ranks)
+    assert [path.suffixes[-2] for path in ranks.rglob("*.tmp")] == [".new", ".new"]
+
+
+@pytest.mark.full
+def test_no_process_holds_ranks_times_regions(shell):
+    folder = generate(shell, "many", 8000, files="node")
+    # 80 MiB of data is far less than the 150 MiB of rank_trees.
+    shell.run("sh", "-c", 'ulimit -d 81920; jobprof merge -j1 "$0"', folder)
+    with h5py.File(folder / "profile.h5") as file:
+        assert file["step-0/rank_trees"].shape == (8000 * 200,)
+    shutil.rmtree(folder)
