@@ -68,6 +68,22 @@ static void add_command(spank_t spank, struct helper *helper)
     helper_add(helper, "command", command);
 }
 
+/* Of this step on this node. A step with no limit on its memory has the job's. */
+static void add_allocation(spank_t spank, struct helper *helper)
+{
+    uint16_t cpus = 0;
+    uint64_t memory_mib = 0;
+    char *cores = NULL;
+    spank_get_item(spank, S_JOB_NCPUS, &cpus);
+    spank_get_item(spank, S_STEP_ALLOC_CORES, &cores);
+    spank_get_item(spank, S_STEP_ALLOC_MEM, &memory_mib);
+    if (!memory_mib)
+        spank_get_item(spank, S_JOB_ALLOC_MEM, &memory_mib);
+    helper_add_number(helper, "cpus", cpus);
+    helper_add(helper, "cores", cores);
+    helper_add_number(helper, "memory_mib", (long long)memory_mib);
+}
+
 static void read_entries(struct helper *helper)
 {
     for (char *entry = NULL; (entry = helper_next_entry(helper, entry));) {
@@ -112,6 +128,7 @@ void node_prepare(spank_t spank)
     helper_add(helper, "tasks", job_variable(spank, "SLURM_STEP_NUM_TASKS"));
     helper_add_number(helper, "tasks", tasks);
     add_command(spank, helper);
+    add_allocation(spank, helper);
     helper_add_job(helper, job_variable, spank);
     run_as_user(spank, helper);
     read_entries(helper);

@@ -1,6 +1,7 @@
 /* `jobprof hook`: the plugin's work, done as the user. spank/protocol.h has the conventions. */
 #include "cli/commands.h"
 #include "journal/launchers.h"
+#include "launch/allocation.h"
 #include "launch/deadline.h"
 #include "launch/finish.h"
 #include "launch/prepare.h"
@@ -123,6 +124,10 @@ static void prepare(struct hook *hook)
     manifest.job_id = hook->facts.job_id;
     manifest.job_name = hook->facts.job_name;
     manifest.command = step == BATCH_STEP ? manifest.job_name : text(hook, "command");
+    manifest.program = step == BATCH_STEP ? manifest.job_name : text(hook, "program");
+    manifest.account = hook->facts.account;
+    manifest.allocation =
+        allocation_find(number(hook, "cpus"), text(hook, "cores"), number(hook, "memory_mib"));
     struct error error;
     char *spool =
         prepare_step(&hook->site, &hook->decision, manifest, is_script, &hook->entries, &error);

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "journal/environment.h"
 #include "journal/ticks.h"
+#include "launch/allocation.h"
 #include "launch/child.h"
 #include "launch/deadline.h"
 #include "launch/finish.h"
@@ -89,7 +90,10 @@ static void prepare(struct run *run, struct names *environment)
         .job_id = run->facts.job_id,
         .job_name = run->facts.job_name,
         .node = getenv("SLURMD_NODENAME"),
+        .account = run->facts.account,
         .command = command,
+        .program = run->argv[0],
+        .allocation = run->in_slurm ? allocation_of_enclosing_job() : allocation_find(0, "", 0),
         .step_id = step_id,
         .launch_id = token,
         .tasks = 1,

@@ -10,7 +10,7 @@
 #define ROW struct launch_row
 static const struct column launch_columns[] = {
     TEXT(launch_id), TEXT(job_id), TEXT(job_name), TEXT(user), TEXT(step_id), TEXT(command),
-    TEXT(features), INTEGER(ranks), TEXT_SINCE_3(account),
+    TEXT(features), INTEGER(ranks), TEXT_SINCE_3(account), TEXT_SINCE_3(executable),
 };
 const struct schema launch_schema = SCHEMA_OF(ROW, launch_columns);
 #undef ROW
@@ -31,6 +31,11 @@ static const struct column rank_columns[] = {
     SECONDS_SINCE_2(gpu_call_s), SECONDS_SINCE_2(gpu_wait_s),
     SECONDS(user_cpu_s), SECONDS(system_cpu_s),
     BYTES(peak_memory_bytes), BYTES(read_bytes), BYTES(written_bytes),
+    SINCE_3("node_cpus", COLUMN_INTEGER, allocation.cpus, NULL),
+    SINCE_3("node_cores", COLUMN_INTEGER, allocation.cores, NULL),
+    SINCE_3("node_usable_cpus", COLUMN_INTEGER, allocation.usable_cpus, NULL),
+    SINCE_3("node_memory_bytes", COLUMN_INTEGER, allocation.memory_bytes, "B"),
+    SINCE_3("node_memory_source", COLUMN_TEXT, allocation.memory_source, NULL),
 };
 const struct schema rank_schema = SCHEMA_OF(ROW, rank_columns);
 #undef ROW

@@ -30,10 +30,23 @@ struct launch_row {
     const char *launch_id, *job_id, *job_name, *user, *step_id, *command, *features;
     int64_t ranks;
     const char *account;
+    const char *executable; /* as util/program_name.h has it */
 };
 
 struct setting_row {
     const char *key, *value, *source;
+};
+
+#define MEMORY_OF_SLURM "slurm"
+#define MEMORY_OF_CGROUP "cgroup"
+#define MEMORY_OF_NODE "node"
+
+/* What a step may use on one node, for all its ranks there. 0 or less is not known. */
+struct allocation {
+    int64_t cpus, cores; /* that Slurm gave; a core can have several CPUs */
+    int64_t usable_cpus; /* those that the launcher could run on, before it bound any rank */
+    int64_t memory_bytes;
+    const char *memory_source; /* a MEMORY_OF_, or "" */
 };
 
 struct rank_row {
@@ -45,6 +58,7 @@ struct rank_row {
     double gpu_call_s, gpu_wait_s; /* within the window; the first includes the second */
     double user_cpu_s, system_cpu_s;
     int64_t peak_memory_bytes, read_bytes, written_bytes;
+    struct allocation allocation;
 };
 
 enum tree_kind {

@@ -32,6 +32,13 @@ static const struct column columns[] = {
     INTEGER(umask),
     INTEGER(start_unix_ns),
     INTEGER(start_monotonic_ns),
+    TEXT(account),
+    TEXT(program),
+    INTEGER(allocation.cpus),
+    INTEGER(allocation.cores),
+    INTEGER(allocation.usable_cpus),
+    INTEGER(allocation.memory_bytes),
+    TEXT(allocation.memory_source),
 };
 static const struct schema schema = SCHEMA_OF(struct manifest, columns);
 

@@ -2,12 +2,14 @@
 #ifndef SEAL_MANIFEST_H
 #define SEAL_MANIFEST_H
 
-#include "model/table.h"
+#include "model/rows.h"
 #include "util/error.h"
 
 struct manifest {
     const char *folder; /* the profile's */
-    const char *job_id, *job_name, *user, *node, *command;
+    const char *job_id, *job_name, *user, *account, *node, *command;
+    const char *program; /* the command's first word, which may hold spaces */
+    struct allocation allocation;
     const char *step_id; /* "" without Slurm: steps are then numbered as they come */
     const char *launch_id;
     int64_t is_srun; /* its tasks are the ranks; otherwise its one task is a script or a command */

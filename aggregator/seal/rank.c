@@ -3,6 +3,7 @@
 #include "config/features.h"
 #include "config/settings.h"
 #include "seal/journal_tables.h"
+#include "util/program_name.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -20,6 +21,8 @@ struct builder {
     struct tree_index tree;
     struct rank_row row;
     int64_t start_ns, end_ns; /* monotonic */
+    char *program;
+    double program_claim; /* see note_program */
     int mpi_processes, main_standing;
     bool has_main, started_unseen_program, is_traced;
 };
@@ -63,6 +66,20 @@ static int standing_of(const struct journal_header *header, const struct process
     return 4 * times->uses_mpi + 2 * cut_off + (!times->uses_mpi && header->identity.is_first);
 }
 
+/* A script is less the rank's program than what it starts. So that is a process that used MPI, or
+ * else the longest that recorded anything, or else the last that the task became. */
+static void note_program(struct builder *b, const struct journal_header *header,
+                         const struct process_times *times, int64_t end_ns)
+{
+    double lifetime_ns = (double)end_ns - (double)header->start_monotonic_ns;
+    double claim = times->uses_mpi ? INFINITY : header->used > sizeof *header ? lifetime_ns : 0;
+    if (claim < b->program_claim)
+        return;
+    free(b->program);
+    b->program = program_of_words(header->command, sizeof header->command);
+    b->program_claim = claim;
+}
+
 static void add_process(struct builder *b, const struct journal_copy *journal)
 {
     const struct journal_header *header = journal->header;
@@ -91,6 +108,7 @@ static void add_process(struct builder *b, const struct journal_copy *journal)
     row->gpu_wait_s += times.gpu_wait_s;
     b->mpi_processes += times.uses_mpi;
     b->started_unseen_program |= header->gaps[GAP_PROGRAM_UNSEEN] != 0;
+    note_program(b, header, &times, end_ns);
     int standing = standing_of(header, &times);
     if (standing >= b->main_standing) {
         b->main_standing = standing;
@@ -181,13 +199,23 @@ static void describe_uninstrumented(struct builder *b)
                  1);
 }
 
+static const char *join_words(char *words, size_t size)
+{
+    while (size && !words[size - 1])
+        size--;
+    for (size_t at = 0; at < size; at++)
+        if (!words[at])
+            words[at] = ' ';
+    return words;
+}
+
 static void describe_main_process(struct builder *b)
 {
     struct rank_row *row = &b->row;
     row->instrumented = true;
     row->uses_mpi = b->mpi_processes > 0;
     row->pid = b->main.pid;
-    row->command = b->main.command;
+    row->command = join_words(b->main.command, sizeof b->main.command);
     row->mpi_library = b->main.mpi_library;
     row->pmix_namespace = b->main.identity.pmix_namespace;
     row->paused_s = b->main_times.paused_s;
@@ -277,7 +305,17 @@ static void add_metadata_of_settings(const struct builder *b)
     }
 }
 
-void rank_build(const struct rank_sources *sources, struct profile *profile)
+static char *take_program(struct builder *b)
+{
+    const struct manifest *manifest = b->sources->manifest;
+    /* Slurm runs a copy of a batch script, under this name. */
+    if (b->program && *b->program && strcmp(b->program, "slurm_script") != 0)
+        return b->program;
+    free(b->program);
+    return program_of_line(manifest->command, manifest->program);
+}
+
+char *rank_build(const struct rank_sources *sources, struct profile *profile)
 {
     struct builder b = {
         .sources = sources,
@@ -291,7 +329,8 @@ void rank_build(const struct rank_sources *sources, struct profile *profile)
                 .system_cpu_s = NAN,
                 .peak_memory_bytes = NOT_KNOWN,
                 .read_bytes = NOT_KNOWN,
-                .written_bytes = NOT_KNOWN},
+                .written_bytes = NOT_KNOWN,
+                .allocation = sources->allocation},
     };
     for (size_t i = 0; i < sources->journal_count; i++) {
         struct journal_copy journal;
@@ -321,4 +360,5 @@ void rank_build(const struct rank_sources *sources, struct profile *profile)
     table_append(&profile->ranks, &b.row);
     free(ended);
     free(cpus);
+    return take_program(&b);
 }

@@ -10,6 +10,7 @@ struct rank_sources {
     const char *spool;
     const struct manifest *manifest;
     const struct table *settings;
+    struct allocation allocation;
     int64_t rank;
     const char *const *journals;  /* file names, in the order that the processes started */
     size_t journal_count;         /* 0 for a task that was not instrumented */
@@ -18,7 +19,8 @@ struct rank_sources {
     struct rank_trace *trace; /* takes the traces; if NULL, a warning says that they are absent */
 };
 
-/* Fills every table of an empty rank profile but `launch`. */
-void rank_build(const struct rank_sources *sources, struct profile *profile);
+/* Fills every table of an empty rank profile but `launch`. Returns the name of the rank's program;
+ * free it. */
+char *rank_build(const struct rank_sources *sources, struct profile *profile);
 
 #endif

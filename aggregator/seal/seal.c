@@ -2,8 +2,10 @@
 
 #include "config/features.h"
 #include "config/policy.h"
+#include "journal/environment.h"
 #include "journal/ticks.h"
 #include "launch/liveness.h"
+#include "seal/overlap.h"
 #include "seal/rank.h"
 #include "seal/roster.h"
 #include "store/central.h"
@@ -24,10 +26,11 @@ static int64_t traces_deadline_ns = INT64_MAX;
 struct sealing {
     const char *spool;
     const struct manifest *manifest;
-    const struct table *settings, *exits;
+    const struct table *settings, *exits, *spans;
     const struct roster_entry *entries, *end;
     bool is_own; /* the spool's own step, not an mpirun inside it */
     struct launch_row launch;
+    struct allocation allocation;
     const struct trace_clock *clock; /* NULL while traces are left out */
     struct event_array *held;
 };
@@ -59,6 +62,14 @@ static const struct task_exit *find_exit(const struct table *exits, int64_t task
     return NULL;
 }
 
+/* They are booked to the steps that it launched. */
+static void withhold_cores_of_script(const struct sealing *s, struct rank_row *rank)
+{
+    if (s->is_own && !rank->uses_mpi &&
+        (s->spans->count || file_exists(s->spool, SPOOL_RAN_LAUNCHER)))
+        rank->allocation.cpus = rank->allocation.cores = NOT_KNOWN;
+}
+
 /* Builds the rank that `*next` belongs to, and moves `*next` past its entries. */
 static void build_next_rank(const struct sealing *s, const struct roster_entry **next,
                             struct store_writer *writer, struct profile *profile)
@@ -71,6 +82,7 @@ static void build_next_rank(const struct sealing *s, const struct roster_entry *
         .spool = s->spool,
         .manifest = s->manifest,
         .settings = s->settings,
+        .allocation = s->allocation,
         .rank = entry->rank,
         .journals = journals,
         .exit = find_exit(s->exits, entry->task),
@@ -83,11 +95,15 @@ static void build_next_rank(const struct sealing *s, const struct roster_entry *
     *next = entry;
 
     profile_init(profile, LEVEL_RANK);
-    rank_build(&sources, profile);
+    char *program = rank_build(&sources, profile);
+    struct rank_row *rank = profile->ranks.rows;
+    withhold_cores_of_script(s, rank);
     struct launch_row launch = s->launch;
+    launch.executable = program;
     if (!s->is_own)
-        launch.command = ((const struct rank_row *)profile->ranks.rows)->command;
+        launch.command = rank->command;
     table_append(&profile->launch, &launch);
+    free(program);
     free(journals);
 }
 
@@ -186,7 +202,9 @@ static int seal_launch(struct sealing *s, struct names *sealed, struct error *er
                                     .step_id = step_id,
                                     .command = manifest->command,
                                     .features = features,
-                                    .ranks = ranks};
+                                    .ranks = ranks,
+                                    .account = manifest->account};
+    s->allocation = overlap_share(s->spans, launch_id, manifest->allocation);
     char *step_folder = step_folder_path(manifest->folder, step_id);
     int result = write_ranks(s, step_folder, error);
     names_add(sealed, step_folder);
@@ -255,7 +273,8 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
     if (sealed_by_another(spool))
         table_clear(&roster);
 
-    const struct sealing whole = {spool, &manifest, &settings, &exits};
+    struct table spans = overlap_find_spans(&roster, &manifest);
+    const struct sealing whole = {spool, &manifest, &settings, &exits, &spans};
     int result = 0;
     for (struct sealing s = whole; result == 0 && next_launch(&s, &roster);)
         result = seal_launch(&s, sealed, error);
@@ -265,6 +284,7 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
     if (result == 0)
         spool_discard(spool);
     umask(own_umask);
+    table_clear(&spans);
     table_clear(&roster);
     table_clear(&exits);
     table_clear(&settings);

@@ -10,9 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Returns the length read, 0 on failure. Raw system calls are no cancellation points, and other
- * preloaded tools do not see them. */
-static size_t read_small_file(const char *path, char *buffer, size_t size)
+/* Gives "" on failure. Raw system calls are no cancellation points, and other preloaded tools do
+ * not see them. */
+static void read_small_file(const char *path, char *buffer, size_t size)
 {
     long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     long length = fd < 0 ? 0 : syscall(SYS_read, fd, buffer, size - 1);
@@ -21,7 +21,6 @@ static size_t read_small_file(const char *path, char *buffer, size_t size)
     if (length < 0)
         length = 0;
     buffer[length] = '\0';
-    return (size_t)length;
 }
 
 /* Stores the number that follows `label` in `text`, times `unit`, if there is one. */
@@ -48,10 +47,8 @@ unsigned facts_trusted_clock(void)
 
 void facts_describe(struct journal_header *header)
 {
-    size_t length = read_small_file("/proc/self/cmdline", header->command, sizeof header->command);
-    for (size_t at = 0; at + 1 < length; at++)
-        if (!header->command[at])
-            header->command[at] = ' ';
+    memset(header->command, 0, sizeof header->command);
+    read_small_file("/proc/self/cmdline", header->command, sizeof header->command);
     facts_read_cpus(header);
     header->resources = (struct journal_resources){
         JOURNAL_UNKNOWN, JOURNAL_UNKNOWN, JOURNAL_UNKNOWN, JOURNAL_UNKNOWN, JOURNAL_UNKNOWN};

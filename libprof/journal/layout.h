@@ -105,7 +105,7 @@ struct journal_header {
 
     uint64_t cpus[64]; /* the affinity mask */
     char mpi_library[128];
-    char command[1024];
+    char command[1024]; /* a NUL after each word, and then only NULs */
 };
 
 enum journal_type {
