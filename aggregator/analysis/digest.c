@@ -15,24 +15,6 @@ enum {
     LONGEST_RANGES = 13
 };
 
-static int compare_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static int64_t count_nodes(const struct table *ranks)
-{
-    const char **names = xcalloc(ranks->count, sizeof *names);
-    for (size_t i = 0; i < ranks->count; i++)
-        names[i] = ((const struct rank_row *)table_row(ranks, i))->node;
-    qsort(names, ranks->count, sizeof *names, compare_text);
-    int64_t nodes = 0;
-    for (size_t i = 0; i < ranks->count; i++)
-        nodes += !i || strcmp(names[i], names[i - 1]) != 0;
-    free(names);
-    return nodes;
-}
-
 static void total_ranks(const struct table *ranks, struct digest_row *all)
 {
     double mpi_ranks = 0;
@@ -75,12 +57,13 @@ static bool has_gpu_calls(const struct profile *step)
     return false;
 }
 
-static void add_overview(struct profile *step, const struct rank_analysis *ranks)
+static void add_overview(struct profile *step, const struct rank_analysis *ranks,
+                         const struct node_usages *nodes)
 {
     char *executable = usage_executable(step);
     struct digest_row all = {
         .ranks = (int64_t)step->ranks.count,
-        .nodes = count_nodes(&step->ranks),
+        .nodes = (int64_t)nodes->count,
         .complete = ranks->gaps.complete,
         .unsaved_traces = (int64_t)trace_gap_count(&step->warnings, TRACE_UNSAVED),
         .efficiency = efficiency_of(&step->ranks),
@@ -91,7 +74,7 @@ static void add_overview(struct profile *step, const struct rank_analysis *ranks
         .endings = (int64_t)ranks->gaps.ending_count,
         .warnings = (int64_t)ranks->gaps.warnings.count,
         .executable = executable,
-        .cores = usage_cores(step),
+        .cores = usage_cores(step, nodes),
     };
     total_ranks(&step->ranks, &all);
     FOR_EACH_ROW (const struct warning_row, warning, &step->warnings)
@@ -161,9 +144,12 @@ void digest_compute(struct profile *step)
         table_clear(tables[i]);
     struct rank_analysis ranks;
     rank_analysis_create(step, &ranks);
-    add_overview(step, &ranks);
+    struct node_usages nodes;
+    node_usages_create(&step->ranks, &nodes);
+    add_overview(step, &ranks, &nodes);
     add_gaps(step, &ranks.gaps);
     add_devices(&digest->devices, &ranks.devices);
-    findings_find(step, &ranks, &digest->findings);
+    findings_find(step, &ranks, &nodes);
+    node_usages_destroy(&nodes);
     rank_analysis_destroy(&ranks);
 }

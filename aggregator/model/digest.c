@@ -20,6 +20,7 @@ static const struct column digest_columns[] = {
     REAL(gpu_efficiency.busy_share), REAL(gpu_efficiency.offload), REAL(gpu_efficiency.wait_share),
     INTEGER(used_devices), INTEGER(idle_allotted_devices), INTEGER(idle_other_devices),
     INTEGER(endings), INTEGER(warnings), TEXT(executable), INTEGER(cores),
+    INTEGER(healthy), TEXT(verdict),
 };
 const struct schema digest_schema = SCHEMA_OF(ROW, digest_columns);
 #undef ROW

@@ -9,9 +9,10 @@
 enum {
     /* Raise it with any change to these rows, or to the analysis that fills them. A file's digest
      * of another revision is passed over, and computed again. */
-    DIGEST_REVISION = 1,
+    DIGEST_REVISION = 2,
     MOST_DIGEST_GAPS = 20, /* endings, and likewise warnings */
     MOST_DIGEST_DEVICES = 16,
+    MOST_FINDINGS = 5,
 };
 
 /* The POP efficiencies, over the time between MPI_Init and MPI_Finalize. Every figure is NaN, and
@@ -59,6 +60,8 @@ struct digest_row {
     /* For a site's accounts. */
     const char *executable; /* without its folder */
     int64_t cores;          /* those allocated; where that is not known, one for each rank */
+    int64_t healthy;        /* there is no finding, and enough was measured to say so */
+    const char *verdict;    /* the all-clear, or why there is none */
 };
 
 /* Ranks that ended the same way in the same place. Those alike in `how` lie together. */

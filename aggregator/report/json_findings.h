@@ -4,7 +4,7 @@
 
 #include "report/json_values.h"
 
-/* Puts "advice" and "findings". */
+/* Puts "healthy", "verdict", "advice" and "findings". */
 void json_put_findings(json_t *step, const struct analysis *a);
 
 #endif

@@ -1,5 +1,6 @@
 #include "report/overview.h"
 
+#include "analysis/findings.h"
 #include "model/tree.h"
 #include "report/layout.h"
 #include "report/text_gpu.h"
@@ -72,6 +73,38 @@ static void print_warnings(FILE *out, const struct analysis *a, size_t most)
                    (size_t)a->digest->warnings - count);
 }
 
+static void print_findings(FILE *out, const struct analysis *a)
+{
+    size_t number = 0;
+    FOR_EACH_ROW (const struct finding_row, finding, &a->step->digest.findings) {
+        char label[32];
+        snprintf(label, sizeof label, "Finding %zu", ++number);
+        print_line(out, label, "%s", finding->title);
+        print_line(out, "  at stake", "%s, %s of the run", figure_seconds(finding->stake_s).text,
+                   figure_percent(finding_share(a, finding)).text);
+        print_line(out, "  evidence", "%s", finding->evidence);
+        print_line(out, "  next step", "%s", finding->next_step);
+        fputc('\n', out);
+    }
+    if (!number)
+        print_line(out, "Findings", "%s", findings_verdict(a));
+}
+
+static void print_top_finding(FILE *out, const struct analysis *a)
+{
+    const struct table *findings = &a->step->digest.findings;
+    const struct finding_row *top = findings->rows;
+    if (!findings->count) {
+        print_findings(out, a);
+        return;
+    }
+    char more[32] = "";
+    if (findings->count > 1)
+        snprintf(more, sizeof more, "; %zu more", findings->count - 1);
+    print_line(out, "Finding", "%s (%s at stake%s)", top->title, figure_seconds(top->stake_s).text,
+               more);
+}
+
 static void print_efficiency(FILE *out, const struct analysis *a)
 {
     const struct efficiency *e = &a->digest->efficiency;
@@ -101,10 +134,9 @@ static void print_efficiency(FILE *out, const struct analysis *a)
                figure_seconds(e->mean_compute_s).text);
 }
 
-static void print_answer(FILE *out, const struct analysis *a, size_t most_gaps)
+static void print_answer(FILE *out, const struct analysis *a)
 {
     int64_t ranks = a->launch->ranks;
-    print_endings(out, a, most_gaps);
     print_line(out, "Elapsed", "%s, %s rank%s on %s node%s%s",
                figure_seconds(a->digest->elapsed_s).text, figure_count(ranks).text, plural(ranks),
                figure_count(a->digest->nodes).text, plural(a->digest->nodes),
@@ -140,7 +172,9 @@ static void print_resources(FILE *out, const struct analysis *a)
 void overview_print(FILE *out, const struct analysis *analysis)
 {
     print_title(out, analysis, "Job");
-    print_answer(out, analysis, MOST_DIGEST_GAPS);
+    print_endings(out, analysis, MOST_DIGEST_GAPS);
+    print_findings(out, analysis);
+    print_answer(out, analysis);
     print_resources(out, analysis);
     print_line(out, "Recorded", "%s%s%s",
                *analysis->launch->features ? analysis->launch->features : "resources only",
@@ -183,7 +217,9 @@ void overview_print_summary(FILE *out, const struct profile *step, const char *f
     struct analysis a;
     analysis_create(step, &a);
     print_title(out, &a, "jobprof: job");
-    print_answer(out, &a, MOST_GAPS_IN_SUMMARY);
+    print_endings(out, &a, MOST_GAPS_IN_SUMMARY);
+    print_top_finding(out, &a);
+    print_answer(out, &a);
     print_top(out, "Top regions", a.top_regions, a.top_region_count, true);
     print_top_calls(out, &a);
     print_top_kernels(out, &a);

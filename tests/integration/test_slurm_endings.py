@@ -50,7 +50,8 @@ def check_opening(member, folder):
     opening = " ".join(member.run("jobprof", "report", folder).stdout.split("\n", 1)[1].split())
     assert re.match(
         r"Ended killed by SIG\w+: ranks 0-1,3 in MPI_Barrier for [\d.]+ \w+, under solve; "
-        rf"rank 2 \({second_node}\) in checkpoint for [\d.]+ \w+, under solve Elapsed .*INCOMPLETE",
+        rf"rank 2 \({second_node}\) in checkpoint for [\d.]+ \w+, under solve "
+        r"Finding.* Elapsed .*INCOMPLETE",
         opening,
     )
 

@@ -1,0 +1,215 @@
+/* The rules on ranks that compute for longer than others: a slow node, and load imbalance. */
+#include "analysis/findings_survey.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MOST_NODES_NAMED = 8,
+    NODES_FOR_EACH_SLOW = 4,
+};
+
+#define SLOW_NODE_FACTOR 1.15
+/* Shares of a slow node's excess: how much its own ranks, and the other nodes, may differ. */
+#define MOST_SPREAD_WITHIN 0.2
+#define MOST_SPREAD_OF_REST (1.0 / 3)
+/* Of the longest compute time to the mean. Taking turns on CPUs is uneven in itself. */
+#define CROWDED_IMBALANCE_FACTOR 1.5
+/* Of the imbalance, for a region to be named. */
+#define LEAST_REGION_SHARE 0.2
+
+struct compute_times {
+    double count, sum_s, squares, max_s;
+};
+
+static void add_time(struct compute_times *times, double seconds)
+{
+    if (isnan(seconds))
+        return;
+    times->count++;
+    times->sum_s += seconds;
+    times->squares += seconds * seconds;
+    times->max_s = fmax(times->max_s, seconds);
+}
+
+static double mean_of(const struct compute_times *times)
+{
+    return times->sum_s / times->count;
+}
+
+struct timed_node {
+    const struct node_usage *node;
+    struct compute_times times;
+};
+
+static int compare_slowest_first(const void *first, const void *second)
+{
+    const struct timed_node *a = first, *b = second;
+    int order = COMPARE(mean_of(&b->times), mean_of(&a->times));
+    return order ? order : COMPARE(a->node, b->node);
+}
+
+/* Returns the nodes that have ranks which count, slowest first. */
+static struct timed_node *time_nodes(const struct survey *s, size_t *count)
+{
+    struct timed_node *nodes = xcalloc(s->nodes->count, sizeof *nodes);
+    for (size_t i = 0; i < s->nodes->count; i++) {
+        struct timed_node timed = {&s->nodes->all[i]};
+        for (size_t at = 0; at < timed.node->count; at++)
+            add_time(&timed.times, survey_compute_s(s, timed.node->ranks[at]));
+        if (isfinite(mean_of(&timed.times)))
+            nodes[(*count)++] = timed;
+    }
+    qsort(nodes, *count, sizeof *nodes, compare_slowest_first);
+    return nodes;
+}
+
+/* A fault of the node slows all its ranks alike. With one rank, that cannot be told from work. */
+static bool is_slow_throughout(const struct compute_times *times, double usual_s)
+{
+    double mean_s = mean_of(times);
+    double deviation_s = sqrt(fmax(times->squares / times->count - mean_s * mean_s, 0));
+    return times->count > 1 && mean_s > SLOW_NODE_FACTOR * usual_s &&
+           deviation_s <= MOST_SPREAD_WITHIN * (mean_s - usual_s);
+}
+
+/* Slow nodes are few, and stand apart from the rest. */
+static size_t count_slow(const struct timed_node *nodes, size_t count, double usual_s)
+{
+    size_t slow = 0;
+    while (slow + 1 < count && is_slow_throughout(&nodes[slow].times, usual_s))
+        slow++;
+    if (!slow || (slow > 1 && slow * NODES_FOR_EACH_SLOW > count))
+        return 0;
+    double excess_s = mean_of(&nodes[slow - 1].times) - usual_s;
+    return mean_of(&nodes[slow].times) - usual_s <= MOST_SPREAD_OF_REST * excess_s ? slow : 0;
+}
+
+static void describe_slow_nodes(struct survey *s, const struct timed_node *nodes, size_t slow,
+                                const struct timed_node *usual, struct finding_row *finding)
+{
+    const char *names = "";
+    for (size_t i = 0; i < slow && i < MOST_NODES_NAMED; i++)
+        names = say(s, "%s%s%s", names, i ? "," : "", say_name(s, nodes[i].node->name));
+    const char *more = slow > MOST_NODES_NAMED ? ", the slowest of them" : "";
+    finding->title = slow == 1 ? say(s, "Node %s is slow, and holds up the rest", names)
+                               : say(s, "%s nodes are slow, and hold up the rest", COUNT(slow));
+    finding->evidence =
+        say(s, "All %s ranks on %s compute for about %s, against %s on a typical node.",
+            COUNT(nodes->times.count), say_name(s, nodes->node->name), TIME(mean_of(&nodes->times)),
+            TIME(mean_of(&usual->times)));
+    if (nodes->node->count > usual->node->count)
+        finding->next_step =
+            say(s,
+                "That node runs %s ranks and a typical one %s, so they may contend for it. Spread "
+                "them evenly with --ntasks-per-node.",
+                COUNT(nodes->node->count), COUNT(usual->node->count));
+    else
+        finding->next_step =
+            say(s,
+                "Run again with --exclude=%s%s. If that cures it, tell your site; if the same "
+                "ranks are slow elsewhere, they have more work.",
+                names, more);
+}
+
+void find_slow_node(struct survey *s, struct finding_row *finding)
+{
+    if (!survey_knows_compute(s))
+        return;
+    size_t count = 0;
+    struct timed_node *nodes = time_nodes(s, &count);
+    size_t slow = count > 1 ? count_slow(nodes, count, mean_of(&nodes[count / 2].times)) : 0;
+    if (slow) {
+        double max_s[2] = {0};
+        for (size_t i = 0; i < count; i++)
+            max_s[i < slow] = fmax(max_s[i < slow], nodes[i].times.max_s);
+        finding->stake_s = max_s[true] - max_s[false];
+        describe_slow_nodes(s, nodes, slow, &nodes[count / 2], finding);
+    }
+    free(nodes);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* Ranks may do different things for equally long, so only a busy rank's excess counts. */
+static int64_t most_uneven_region(const struct survey *s, const struct rank_set *busy,
+                                  double least_excess_s)
+{
+    int64_t found = NOT_KNOWN;
+    for (size_t i = 0; i < s->step->tree.count; i++) {
+        const struct merged_row *row = table_row(&s->step->tree, i);
+        double excess_s = row->compute.max - row->compute.mean;
+        if (row->key.kind == KIND_REGION && excess_s > least_excess_s &&
+            bsearch(&row->compute.max_rank, busy->ranks, busy->count, sizeof *busy->ranks,
+                    compare_numbers)) {
+            least_excess_s = excess_s;
+            found = (int64_t)i;
+        }
+    }
+    return found;
+}
+
+static const char *imbalance_advice(struct survey *s, const struct rank_set *busy, bool has_region)
+{
+    const char *advice =
+        !s->digest->uses_mpi
+            ? "Give the tasks equal work, or run them as a job array, which frees each one's cores "
+              "when it ends."
+        : busy->count == 1 && busy->ranks[0] == 0
+            ? "If rank 0 alone does the input and output, share that out or do it less often. If "
+              "not, "
+              "change the decomposition, or turn on the program's load balancing."
+            : "Move work from those ranks to the others: change the decomposition, or turn on the "
+              "program's load balancing.";
+    if (has_region || !s->digest->uses_mpi)
+        return advice;
+    return say(s, "%s To see where it arises, mark phases with jobprof_begin and jobprof_end.",
+               advice);
+}
+
+static void describe_imbalance(struct survey *s, const struct compute_times *times,
+                               const struct rank_set *busy, struct finding_row *finding)
+{
+    const struct efficiency *e = &s->digest->efficiency;
+    int64_t region = most_uneven_region(s, busy, LEAST_REGION_SHARE * finding->stake_s);
+    const char *place = "", *detail = "";
+    if (region != NOT_KNOWN) {
+        const struct merged_row *row = table_row(&s->step->tree, (size_t)region);
+        place = say(s, " in \"%s\"", say_name(s, row->key.name));
+        detail = say(s, " The region %s differs most: %s on rank %lld, against a mean of %s.",
+                     say_region(s, region), TIME(row->compute.max),
+                     (long long)row->compute.max_rank, TIME(row->compute.mean));
+    }
+    finding->title = say(s, "Load imbalance%s: the others wait for %s", place, say_ranks(s, busy));
+    finding->evidence =
+        say(s, "Rank %lld on %s computes for %s, against a mean of %s%s.%s%s",
+            (long long)e->slowest_rank, say_name(s, e->slowest_node), TIME(times->max_s),
+            TIME(mean_of(times)), s->master ? " without rank 0, which only waits" : "", detail,
+            say_crowding(s));
+    finding->next_step = imbalance_advice(s, busy, region != NOT_KNOWN);
+}
+
+void find_imbalance(struct survey *s, struct finding_row *finding)
+{
+    if (!survey_knows_compute(s) || s->booked_s[OF_SKEW] > 0)
+        return;
+    struct compute_times times = {0};
+    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
+        add_time(&times, survey_compute_s(s, rank));
+    double mean_s = mean_of(&times);
+    if (s->crowding > 1 && times.max_s < CROWDED_IMBALANCE_FACTOR * mean_s)
+        return;
+
+    struct rank_set busy = {0};
+    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
+        if (survey_compute_s(s, rank) > (mean_s + times.max_s) / 2)
+            rank_set_add(&busy, rank->rank);
+    if (busy.count) {
+        finding->stake_s = times.max_s - mean_s;
+        describe_imbalance(s, &times, &busy, finding);
+    }
+    free(busy.ranks);
+}

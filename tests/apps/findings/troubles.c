@@ -1,0 +1,206 @@
+/* An MPI program with the trouble that its argument names, or with none. It sleeps where a real
+ * one would compute, so that a busy machine changes little. */
+#include <jobprof.h>
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#define RUN_S 1.2
+
+enum {
+    BATCH = 1000,
+    TURNS = 8,
+};
+
+static int rank, size;
+static const char *argument;
+
+static void work(const char *region, double seconds)
+{
+    jobprof_begin(region);
+    usleep((useconds_t)(seconds * 1e6));
+    jobprof_end(region);
+}
+
+static void sum(void)
+{
+    double value = 1;
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+static void swap(void)
+{
+    double value = 1;
+    MPI_Sendrecv_replace(&value, 1, MPI_DOUBLE, rank ^ 1, 0, rank ^ 1, 0, MPI_COMM_WORLD,
+                         MPI_STATUS_IGNORE);
+}
+
+/* All ranks get the first one's answer. */
+static int has_time_left(double start)
+{
+    int goes_on = MPI_Wtime() - start < RUN_S;
+    MPI_Bcast(&goes_on, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return goes_on;
+}
+
+static void balanced(void)
+{
+    work("solve", RUN_S);
+}
+
+static void last_rank_is_slow(void)
+{
+    work("prepare", 0.1);
+    work("solve", rank == size - 1 ? 1.5 : 0.1);
+    swap();
+}
+
+static void second_half_is_slow(void)
+{
+    work("solve", rank < size / 2 ? 0.2 : 1.6);
+}
+
+static void master_only_waits(void)
+{
+    if (rank)
+        work("solve", RUN_S);
+}
+
+static void take_turns(void (*meet)(void))
+{
+    for (int turn = 0; turn < TURNS; turn++) {
+        if (turn % size == rank)
+            work("solve", RUN_S / TURNS);
+        jobprof_begin("meet");
+        meet();
+        jobprof_end("meet");
+    }
+}
+
+static void turns_at_a_collective(void)
+{
+    take_turns(sum);
+}
+
+static void turns_at_a_message(void)
+{
+    take_turns(swap);
+}
+
+static void send_batches(int each)
+{
+    static double out[BATCH], in[BATCH];
+    static MPI_Request requests[2 * BATCH];
+    for (double start = MPI_Wtime(); has_time_left(start);) {
+        int count = 0;
+        for (int i = 0; i < BATCH; i += each) {
+            MPI_Irecv(in + i, each, MPI_DOUBLE, rank ^ 1, 0, MPI_COMM_WORLD, &requests[count++]);
+            MPI_Isend(out + i, each, MPI_DOUBLE, rank ^ 1, 0, MPI_COMM_WORLD, &requests[count++]);
+        }
+        MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+    }
+}
+
+static void tiny_messages(void)
+{
+    send_batches(1);
+}
+
+static void packed_messages(void)
+{
+    send_batches(BATCH);
+}
+
+static void write_file(int again_and_again)
+{
+    MPI_File file;
+    double value = 1, start = MPI_Wtime();
+    MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+    do {
+        for (int i = 0; i < (again_and_again ? 20 * BATCH : 1); i++)
+            MPI_File_write_at(file, (MPI_Offset)rank << 20, &value, 1, MPI_DOUBLE,
+                              MPI_STATUS_IGNORE);
+    } while (again_and_again && has_time_left(start));
+    MPI_File_close(&file);
+}
+
+static void many_writes(void)
+{
+    write_file(1);
+}
+
+static void one_write(void)
+{
+    write_file(0);
+    balanced();
+}
+
+static void spin(void)
+{
+    for (clock_t start = clock(); (double)(clock() - start) < RUN_S / 2 * CLOCKS_PER_SEC;)
+        continue;
+}
+
+/* Until the process has as many MiB as the second argument says. */
+static void fill_memory(void)
+{
+    for (long pages = 0; pages * getpagesize() < strtol(argument, NULL, 10) << 20;) {
+        char line[128] = "", *resident;
+        FILE *file = fopen("/proc/self/statm", "r");
+        if (!file || !fgets(line, sizeof line, file) || !(resident = strchr(line, ' ')) ||
+            mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+                 -1, 0) == MAP_FAILED)
+            abort();
+        fclose(file);
+        pages = strtol(resident, NULL, 10);
+    }
+    balanced();
+}
+
+static void nothing(void)
+{
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } modes[] = {
+#define MODE(name) {#name, name}
+        MODE(balanced),
+        MODE(last_rank_is_slow),
+        MODE(second_half_is_slow),
+        MODE(master_only_waits),
+        MODE(turns_at_a_collective),
+        MODE(turns_at_a_message),
+        MODE(tiny_messages),
+        MODE(packed_messages),
+        MODE(many_writes),
+        MODE(one_write),
+        MODE(spin),
+        MODE(fill_memory),
+        MODE(nothing),
+        {"late_start", nothing},
+    };
+    size_t mode = 0, count = sizeof modes / sizeof *modes;
+    while (argc > 1 && mode < count && strcmp(modes[mode].name, argv[1]) != 0)
+        mode++;
+    if (argc < 2 || mode == count)
+        return 2;
+    argument = argv[argc - 1];
+    const char *pmix_rank = getenv("PMIX_RANK");
+    if (strcmp(argv[1], "late_start") == 0 && pmix_rank && strcmp(pmix_rank, "1") == 0)
+        sleep(3);
+
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    modes[mode].run();
+    sum();
+    return MPI_Finalize();
+}

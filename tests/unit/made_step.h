@@ -1,0 +1,133 @@
+/* Steps made by hand, for the tests of the findings. */
+#ifndef MADE_STEP_H
+#define MADE_STEP_H
+
+#include "analysis/digest.h"
+#include "analysis/findings.h"
+#include "util/alloc.h"
+
+#include "unit.h"
+
+#define GIB (INT64_C(1) << 30)
+#define RUN_S 100.0
+
+static struct profile step;
+
+static inline struct rank_row *rank_at(size_t index)
+{
+    return table_row(&step.ranks, index);
+}
+
+static inline void replace_text(const char **field, const char *text)
+{
+    free((char *)*field);
+    *field = xstrdup(text);
+}
+
+static inline void set_compute(struct rank_row *rank, double seconds)
+{
+    rank->mpi_s = rank->window_s - seconds;
+}
+
+static inline void set_all_compute(double seconds)
+{
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        set_compute(rank, seconds);
+}
+
+/* A healthy step of RUN_S, with a core and 1 of 4 GiB for each rank. */
+static inline void make_step(int64_t nodes, int64_t per_node)
+{
+    if (step.launch.schema)
+        profile_destroy(&step);
+    profile_init(&step, LEVEL_STEP);
+    table_append(&step.launch, &(struct launch_row){.ranks = nodes * per_node});
+    for (int64_t rank = 0; rank < nodes * per_node; rank++) {
+        char node[24], cpus[24];
+        snprintf(node, sizeof node, "n%d", (int)(rank / per_node));
+        snprintf(cpus, sizeof cpus, "%d", (int)(rank % per_node));
+        table_append(&step.ranks,
+                     &(struct rank_row){.rank = rank,
+                                        .node = node,
+                                        .cpus = cpus,
+                                        .instrumented = 1,
+                                        .complete = 1,
+                                        .uses_mpi = 1,
+                                        .end_unix_s = RUN_S,
+                                        .elapsed_s = RUN_S,
+                                        .window_s = RUN_S,
+                                        .user_cpu_s = RUN_S,
+                                        .peak_memory_bytes = GIB,
+                                        .allocation = {per_node, per_node, 256, 4 * GIB * per_node,
+                                                       MEMORY_OF_SLURM}});
+    }
+}
+
+static inline struct spread made_spread(double min_s, double mean_s, double max_s, int64_t max_rank)
+{
+    return (struct spread){mean_s * (double)step.ranks.count, min_s, mean_s, max_s, max_rank};
+}
+
+/* Each rank makes `calls`, of `bytes` each. */
+static inline void add_call(const char *name, struct spread time, int64_t calls, int64_t bytes)
+{
+    calls *= (int64_t)step.ranks.count;
+    struct merged_row row = {{NOT_KNOWN, KIND_MPI, name}, {calls, calls * bytes}, .time = time};
+    table_append(&step.sizes, &(struct size_row){(int64_t)step.tree.count, bytes, calls});
+    table_append(&step.tree, &row);
+    table_append(&step.calls, &row);
+}
+
+static inline void add_even_call(const char *name, double seconds, int64_t calls, int64_t bytes)
+{
+    add_call(name, made_spread(seconds, seconds, seconds, 0), calls, bytes);
+}
+
+static inline void add_region(const char *name, struct spread compute)
+{
+    table_append(&step.tree,
+                 &(struct merged_row){{NOT_KNOWN, KIND_REGION, name}, .compute = compute});
+}
+
+static inline void add_gpu(int64_t rank, double busy_s, double kernel_s)
+{
+    char id[24];
+    snprintf(id, sizeof id, "GPU-%d", (int)rank);
+    table_append(&step.gpu_devices, &(struct device_row){rank, "cuda", rank, id, "G", NOT_KNOWN, 1,
+                                                         busy_s, kernel_s, busy_s, kernel_s});
+    table_append(&step.calls, &(struct merged_row){{NOT_KNOWN, KIND_COPY, "host to device"}, {1}});
+}
+
+static inline const struct finding_row *finding_at(size_t index)
+{
+    assert_true(index < step.digest.findings.count);
+    return table_row(&step.digest.findings, index);
+}
+
+/* Returns the rules that hold, in order, with spaces between. */
+static inline char *found_rules(void)
+{
+    digest_compute(&step);
+    struct buffer rules;
+    FILE *out = buffer_open(&rules);
+    for (size_t i = 0; i < step.digest.findings.count; i++)
+        fprintf(out, "%s%s", i ? " " : "", finding_at(i)->rule);
+    return buffer_close(&rules);
+}
+
+#define assert_rules(expected) assert_text(found_rules(), expected)
+
+#define assert_has(text, part)                           \
+    do {                                                 \
+        if (!strstr(text, part))                         \
+            fail_msg("\"%s\" lacks \"%s\"", text, part); \
+    } while (0)
+
+#define assert_verdict(part)                                                     \
+    do {                                                                         \
+        assert_rules("");                                                        \
+        assert_has(step_digest(&step)->verdict, part);                           \
+        assert_int_equal(step_digest(&step)->healthy, !strcmp(part, "Healthy")); \
+    } while (0)
+
+#endif

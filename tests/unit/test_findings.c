@@ -1,0 +1,377 @@
+/* The rules of the findings, on steps made by hand: thresholds, stakes, and false alarms. */
+#include "made_step.h"
+
+#include <signal.h>
+
+/* Rank 3 of 4 computes all the time, and the others wait for it in a collective. */
+static void make_imbalance(double others_s)
+{
+    make_step(1, 4);
+    set_all_compute(others_s);
+    set_compute(rank_at(3), RUN_S);
+    double wait_s = RUN_S - others_s;
+    add_call("MPI_Allreduce", made_spread(0, 0.75 * wait_s, wait_s, 0), 100, 8);
+}
+
+static void make_waits(const char *call, double seconds, int64_t calls, int64_t bytes)
+{
+    make_step(1, 4);
+    set_all_compute(RUN_S - seconds);
+    add_even_call(call, seconds, calls, bytes);
+}
+
+static void bind_all(const char *cpus)
+{
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        replace_text(&rank->cpus, cpus);
+}
+
+static void allocate_cores(int64_t cores, int64_t cpus)
+{
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
+        rank->allocation.cores = cores;
+        rank->allocation.cpus = cpus;
+    }
+}
+
+UNIT_TEST(imbalance_counts_from_a_tenth_and_is_not_booked_to_collectives)
+{
+    make_imbalance(87);
+    assert_verdict("Healthy");
+    make_imbalance(86);
+    assert_rules("load_imbalance");
+    make_imbalance(20);
+    add_region("output of rank 0", made_spread(0, 5, 90, 0));
+    add_region("solve", made_spread(10, 30, 90, 3));
+    assert_rules("load_imbalance");
+    assert_near(finding_at(0)->stake_s, 60, 1e-9);
+    assert_string_equal(finding_at(0)->title,
+                        "Load imbalance in \"solve\": the others wait for rank 3");
+}
+
+UNIT_TEST(a_master_may_wait_but_no_other_rank)
+{
+    make_step(1, 4);
+    set_compute(rank_at(0), 1);
+    add_call("MPI_Barrier", made_spread(0, 24.75, 99, 0), 1, 0);
+    assert_verdict("Healthy");
+    set_compute(rank_at(1), 1);
+    assert_rules("load_imbalance");
+    set_compute(rank_at(0), RUN_S);
+    assert_rules("load_imbalance");
+}
+
+UNIT_TEST(a_slow_node_is_slow_in_all_its_ranks)
+{
+    make_step(8, 4);
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        set_compute(rank, rank->rank / 4 == 5 ? RUN_S : 70);
+    assert_rules("slow_node");
+    assert_near(finding_at(0)->stake_s, 30, 1e-9);
+    assert_has(finding_at(0)->next_step, "--exclude=n5.");
+    set_compute(rank_at(21), 70);
+    assert_rules("load_imbalance");
+}
+
+UNIT_TEST(work_that_grows_with_the_rank_is_no_slow_node)
+{
+    for (int64_t nodes = 2; nodes < 40; nodes++) {
+        for (int64_t per_node = 1; per_node < 9; per_node++) {
+            make_step(nodes, per_node);
+            FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+                set_compute(rank, RUN_S * (double)(rank->rank + 1) / (double)(nodes * per_node));
+            assert_rules("load_imbalance");
+        }
+    }
+}
+
+UNIT_TEST(the_advice_on_collectives_follows_their_size_and_length)
+{
+    make_waits("MPI_Allreduce", 9, 1000, 8);
+    assert_verdict("Healthy");
+    static const struct {
+        const char *call;
+        int64_t calls, bytes;
+        const char *advice;
+    } cases[] = {{"MPI_Allreduce", 1000, 8, "different times"},
+                 {"MPI_Allreduce", 1000000, 8, "Combine"},
+                 {"MPI_Barrier", 1000000, 0, "barriers"},
+                 {"MPI_Alltoallv_c", 1000, 1 << 24, "Send less"}};
+    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+        make_waits(cases[i].call, 11, cases[i].calls, cases[i].bytes);
+        assert_rules("collectives");
+        assert_near(finding_at(0)->stake_s, 11, 1e-9);
+        assert_has(finding_at(0)->next_step, cases[i].advice);
+    }
+}
+
+UNIT_TEST(a_flood_needs_many_messages_and_tiny_ones)
+{
+    make_waits("MPI_Send", 40, 1100000, 128);
+    assert_rules("tiny_messages");
+    assert_near(finding_at(0)->stake_s, 22, 1e-9);
+    make_waits("MPI_Send", 40, 900000, 128);
+    assert_rules("point_to_point");
+    make_waits("MPI_Send", 40, 1100000, 256);
+    assert_rules("point_to_point");
+    make_waits("MPI_Send", 5, 9000000, 8);
+    assert_verdict("Healthy");
+}
+
+UNIT_TEST(waiting_for_a_rank_that_writes_is_booked_to_mpi_io)
+{
+    make_step(1, 4);
+    set_all_compute(60);
+    add_call("MPI_File_write", made_spread(0, 10, 40, 0), 10, GIB);
+    add_call("MPI_Barrier", made_spread(0, 30, 40, 1), 10, 0);
+    assert_rules("mpi_io");
+    assert_near(finding_at(0)->stake_s, 40, 1e-9);
+}
+
+UNIT_TEST(waiting_in_a_collective_write_is_booked_to_imbalance)
+{
+    make_step(1, 4);
+    set_all_compute(40);
+    set_compute(rank_at(3), 80);
+    add_call("MPI_File_write_all", made_spread(1, 31, 41, 0), 10, GIB);
+    add_even_call("MPI_Alltoall", 19, 1000, 8);
+    assert_rules("load_imbalance collectives");
+}
+
+UNIT_TEST(start_up_counts_from_a_tenth)
+{
+    for (int seconds = 9; seconds <= 11; seconds += 2) {
+        make_step(2, 2);
+        FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
+            rank->init_s = rank->init_pmix_s = seconds;
+            rank->window_s -= seconds;
+        }
+        assert_rules(seconds < 10 ? "" : "slow_startup");
+    }
+    assert_has(finding_at(0)->next_step, "your site");
+}
+
+UNIT_TEST(pinning_is_the_cause_of_the_waits_that_come_with_it)
+{
+    make_imbalance(20);
+    bind_all("2");
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        rank->user_cpu_s = 25;
+    assert_rules("pinned_ranks");
+    assert_near(finding_at(0)->stake_s, 75, 1e-9);
+    make_step(1, 4);
+    bind_all("0-3");
+    assert_verdict("Healthy");
+}
+
+UNIT_TEST(oversubscription_is_no_finding_and_no_health)
+{
+    const char *calls[] = {"MPI_Allreduce", "MPI_Wait"};
+    for (size_t i = 0; i < LENGTH_OF(calls); i++) {
+        make_waits(calls[i], 55, 1000, 8);
+        set_compute(rank_at(1), 60);
+        bind_all("0-1");
+        allocate_cores(2, 2);
+        assert_verdict("outnumber");
+    }
+}
+
+UNIT_TEST(threads_and_hyperthreads_are_not_idle_cores)
+{
+    make_step(2, 4);
+    allocate_cores(4, 8);
+    assert_verdict("Healthy");
+    allocate_cores(16, 32);
+    assert_rules("idle_cores");
+    assert_near(finding_at(0)->stake_s, 75, 1e-9);
+    assert_has(finding_at(0)->next_step, "bound to only 4 CPUs");
+    bind_all("0-31");
+    assert_rules("idle_cores");
+    assert_has(finding_at(0)->next_step, "OMP_NUM_THREADS=4");
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        rank->user_cpu_s = 2.5 * RUN_S;
+    assert_verdict("Healthy");
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        rank->user_cpu_s = NAN;
+    assert_rules("");
+}
+
+UNIT_TEST(memory_counts_from_nine_tenths_of_a_node)
+{
+    make_step(2, 2);
+    rank_at(3)->peak_memory_bytes = 6 * GIB;
+    assert_verdict("Healthy");
+    rank_at(3)->peak_memory_bytes = 66 * GIB / 10;
+    assert_rules("memory");
+    assert_string_equal(finding_at(0)->title, "Memory is near the limit on n1");
+    assert_near(finding_at(0)->stake_s, 50, 1e-6);
+    assert_true(finding_is_risk(finding_at(0)));
+    rank_at(2)->peak_memory_bytes = 6 * GIB; /* they must have shared most of it */
+    assert_rules("");
+    rank_at(3)->signal = SIGKILL;
+    assert_rules("memory");
+    assert_has(finding_at(0)->title, "ran out of memory");
+    assert_near(finding_at(0)->stake_s, RUN_S, 1e-9);
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        rank->allocation.memory_bytes = NOT_KNOWN;
+    assert_rules("");
+}
+
+UNIT_TEST(a_gpu_that_waits_for_mpi_is_not_idle_on_its_own_account)
+{
+    make_waits("MPI_Allreduce", 60, 1000, 8);
+    add_gpu(0, 35, 35);
+    assert_rules("collectives");
+    make_step(1, 4);
+    allocate_cores(64, 64);
+    add_gpu(0, 40, 10);
+    assert_rules("gpu_idle gpu_transfers");
+    assert_near(finding_at(0)->stake_s, 60, 1e-9);
+    assert_near(finding_at(1)->stake_s, 30, 1e-9);
+    profile_warn(&step, 0, "GPU work was not recorded, as a back end had to step aside", 1);
+    assert_verdict("GPU work was not recorded");
+}
+
+UNIT_TEST(what_was_not_measured_is_neither_blamed_nor_healthy)
+{
+    make_imbalance(20);
+    table_append(&step.settings, &(struct setting_row){"mpi.exclude", "MPI_Wait"});
+    assert_verdict("leave some of MPI out");
+    make_imbalance(20);
+    rank_at(0)->paused_s = 20;
+    assert_verdict("paused");
+    make_step(1, 4);
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        rank->mpi_s = NAN;
+    assert_verdict("not measured");
+    make_waits("MPI_Barrier", 60, 10, 0);
+    ((struct launch_row *)step.launch.rows)->ranks++;
+    assert_verdict("missing");
+    make_step(1, 1);
+    assert_verdict("little to check");
+    make_waits("MPI_Comm_split", 30, 1, 0);
+    assert_verdict("below 80%");
+}
+
+UNIT_TEST(a_deadlock_is_no_finding_and_a_short_run_is_not_judged)
+{
+    make_waits("MPI_Recv", 90, 1, 8);
+    rank_at(1)->complete = false;
+    table_append(&step.threads, &(struct thread_row){.rank = 1, .inside_s = 90});
+    assert_verdict("cut off");
+    make_step(1, 4);
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
+        rank->elapsed_s = rank->window_s = 0.99;
+        set_compute(rank, rank->rank == 2 ? 0.99 : 0.1);
+    }
+    assert_verdict("Too short");
+}
+
+UNIT_TEST(the_five_with_most_at_stake_are_kept_in_order)
+{
+    make_step(1, 4);
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
+        rank->init_s = rank->init_pmix_s = 11;
+        rank->window_s = 89;
+        rank->peak_memory_bytes = 4 * GIB;
+        set_compute(rank, rank->rank == 3 ? 40 : 20);
+    }
+    add_even_call("MPI_File_write", 13, 10, 8);
+    add_even_call("MPI_Send", 12, 9000000, 8);
+    add_call("MPI_Bcast", made_spread(24, 39, 44, 0), 10, 8);
+    assert_rules("memory collectives load_imbalance mpi_io tiny_messages");
+}
+
+static double random_share(void)
+{
+    return (double)random_below(1001) / 1000;
+}
+
+static void make_random_step(void)
+{
+    make_step(1 + (int64_t)random_below(6), 1 + (int64_t)random_below(6));
+    double init_s = 20 * random_share(), base_s = 40 * random_share();
+    double spread_s = random_below(2) ? 40 : 1;
+    uint64_t slow = random_below(12), trouble = random_below(12);
+    char name[200];
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
+        rank->init_s = rank->init_pmix_s = init_s;
+        rank->window_s = RUN_S - init_s;
+        set_compute(rank, base_s * (rank->node[1] == (char)('0' + slow) ? 1 : 0.5) +
+                              spread_s * random_share());
+        rank->user_cpu_s = random_below(40) ? RUN_S * random_share() : NAN;
+        rank->mpi_s = random_below(60) ? rank->mpi_s : NAN;
+        rank->complete = random_below(100) > 0;
+        rank->peak_memory_bytes = trouble == 0 ? 4 * GIB : NOT_KNOWN;
+        rank->allocation.cores *= trouble == 1 ? 4 : 1;
+        if (trouble == 2)
+            replace_text(&rank->cpus, "0");
+        if (trouble > 8) {
+            double busy_s = rank->window_s * random_share();
+            add_gpu(rank->rank, busy_s, busy_s * random_share());
+        }
+    }
+    const char *calls[] = {"MPI_Send", "MPI_Gather", "MPI_File_read"};
+    for (size_t i = 0; i < LENGTH_OF(calls); i++)
+        add_even_call(calls[i], 30 * random_share(), (int64_t)random_below(3000000), 8);
+    random_bytes(name, sizeof name);
+    add_region(name, made_spread(0, 1, 90, (int64_t)random_below(step.ranks.count)));
+}
+
+static void assert_plain(const char *text)
+{
+    assert_true(*text);
+    for (; *text; text++)
+        assert_true((unsigned char)*text >= ' ');
+}
+
+UNIT_TEST(no_second_is_lost_twice_and_the_order_holds)
+{
+    for (int round = 0; round < 5000; round++) {
+        make_random_step();
+        char *first = found_rules();
+        assert_rules(first);
+        assert_false(strstr(first, "slow_node") && strstr(first, "load_imbalance"));
+        free(first);
+        size_t count = step.digest.findings.count;
+        double lost_s = 0;
+        for (size_t i = 0; i < count; i++) {
+            const struct finding_row *finding = finding_at(i);
+            assert_true(finding->stake_s > 0 &&
+                        finding->stake_s <= (i ? finding[-1].stake_s : RUN_S));
+            lost_s += finding_is_risk(finding) ? 0 : finding->stake_s;
+            assert_plain(finding->title);
+            assert_plain(finding->evidence);
+            assert_plain(finding->next_step);
+        }
+        const struct digest_row *digest = step_digest(&step);
+        assert_true(count <= MOST_FINDINGS && lost_s <= RUN_S + 1e-9);
+        assert_false(digest->healthy && (count || !digest->complete));
+        assert_in_range(strlen(digest->verdict), 1, 86);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(imbalance_counts_from_a_tenth_and_is_not_booked_to_collectives),
+        cmocka_unit_test(a_master_may_wait_but_no_other_rank),
+        cmocka_unit_test(a_slow_node_is_slow_in_all_its_ranks),
+        cmocka_unit_test(work_that_grows_with_the_rank_is_no_slow_node),
+        cmocka_unit_test(the_advice_on_collectives_follows_their_size_and_length),
+        cmocka_unit_test(a_flood_needs_many_messages_and_tiny_ones),
+        cmocka_unit_test(waiting_for_a_rank_that_writes_is_booked_to_mpi_io),
+        cmocka_unit_test(waiting_in_a_collective_write_is_booked_to_imbalance),
+        cmocka_unit_test(start_up_counts_from_a_tenth),
+        cmocka_unit_test(pinning_is_the_cause_of_the_waits_that_come_with_it),
+        cmocka_unit_test(oversubscription_is_no_finding_and_no_health),
+        cmocka_unit_test(threads_and_hyperthreads_are_not_idle_cores),
+        cmocka_unit_test(memory_counts_from_nine_tenths_of_a_node),
+        cmocka_unit_test(a_gpu_that_waits_for_mpi_is_not_idle_on_its_own_account),
+        cmocka_unit_test(what_was_not_measured_is_neither_blamed_nor_healthy),
+        cmocka_unit_test(a_deadlock_is_no_finding_and_a_short_run_is_not_judged),
+        cmocka_unit_test(the_five_with_most_at_stake_are_kept_in_order),
+        cmocka_unit_test(no_second_is_lost_twice_and_the_order_holds),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
