@@ -3,6 +3,7 @@
 #include "analysis/gpu_sharing.h"
 #include "model/tree.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,6 +84,55 @@ void analysis_create(const struct profile *step, struct analysis *analysis)
     gpu_work_create(step, &analysis->gpu);
     summarise_calls(analysis);
     find_top_regions(analysis);
+}
+
+static int compare_places(const void *first, const void *second, void *context)
+{
+    const double *values = context;
+    size_t a = *(const size_t *)first, b = *(const size_t *)second;
+    int order = COMPARE(fmax(values[b], -INFINITY), fmax(values[a], -INFINITY)); /* NaN last */
+    return order ? order : COMPARE(a, b);
+}
+
+bool *largest_values(const double *values, size_t count, size_t most)
+{
+    size_t *places = xcalloc(count, sizeof *places);
+    for (size_t i = 0; i < count; i++)
+        places[i] = i;
+    if (most < count)
+        qsort_r(places, count, sizeof *places, compare_places, (void *)values);
+    bool *chosen = xcalloc(count, sizeof *chosen);
+    for (size_t i = 0; i < count && i < most; i++)
+        chosen[places[i]] = true;
+    free(places);
+    return chosen;
+}
+
+bool *analysis_longest_regions(const struct analysis *analysis, size_t most, size_t *count)
+{
+    const struct table *tree = &analysis->step->tree;
+    /* A range that ends on another thread can outlast its parent. */
+    double *capped = xcalloc(tree->count, sizeof *capped);
+    double *times = xcalloc(tree->count, sizeof *times);
+    size_t *rows = xcalloc(tree->count, sizeof *rows);
+    *count = 0;
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct merged_row *row = table_row(tree, i);
+        capped[i] = fmin(row->time.sum, row->key.parent < 0 ? INFINITY : capped[row->key.parent]);
+        if (row->key.kind == KIND_REGION && !step_row_is_above(analysis->step, (int64_t)i)) {
+            times[*count] = capped[i];
+            rows[(*count)++] = i;
+        }
+    }
+    bool *largest = largest_values(times, *count, most);
+    bool *chosen = xcalloc(tree->count, sizeof *chosen);
+    for (size_t i = 0; i < *count; i++)
+        chosen[rows[i]] = largest[i];
+    free(largest);
+    free(rows);
+    free(times);
+    free(capped);
+    return chosen;
 }
 
 void analysis_destroy(struct analysis *analysis)

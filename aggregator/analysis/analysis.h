@@ -41,6 +41,13 @@ struct rank_analysis {
 void analysis_create(const struct profile *step, struct analysis *analysis);
 void rank_analysis_create(const struct profile *step, struct rank_analysis *analysis);
 
+/* Returns which of the tree's rows are the `most` selected regions with most time, where none comes
+ * before its parent. Sets `*count` to how many there are to choose from. Free it. */
+bool *analysis_longest_regions(const struct analysis *analysis, size_t most, size_t *count);
+
+/* Returns which of `count` values are the `most` largest; of equal ones, the first. Free it. */
+bool *largest_values(const double *values, size_t count, size_t most);
+
 void analysis_destroy(struct analysis *analysis);
 void rank_analysis_destroy(struct rank_analysis *analysis);
 

@@ -48,7 +48,7 @@ static void find_missing(const struct profile *step, struct gaps *gaps)
     for (int64_t rank = 0; rank < profile_launch(step)->ranks; rank++) {
         if (next < step->ranks.count && rows[next].rank == rank)
             next++;
-        else
+        else if (step_selects_rank(step, rank))
             rank_set_add(&gaps->missing, rank);
     }
     if (!gaps->missing.count)
@@ -152,9 +152,37 @@ static void group_endings(const struct profile *step, struct gaps *gaps)
     }
 }
 
+/* As warnings, so that every format says what a filter means for its figures. */
+static void note_selection(const struct profile *step, struct gaps *gaps)
+{
+    const struct selection *selection = &step->selection;
+    if (selection->ranks)
+        names_add(
+            &gaps->warnings,
+            xformat("filtered to rank%s %s, %" PRId64 " of %" PRId64
+                    ": the figures are theirs alone, but findings are the whole step's%s",
+                    plural(selection->rank_count), selection->ranks, selection->rank_count,
+                    profile_launch(step)->ranks,
+                    !selection->lacks_sums ? ""
+                    : step->gpu_devices.count
+                        ? "; message sizes, and the streams, bytes, medians and deviations of "
+                          "GPU operations, are known only for all ranks"
+                        : "; message sizes are known only for all ranks"));
+    if (selection->shares_devices)
+        names_add(&gaps->warnings,
+                  xstrdup("these ranks share a GPU with others, and overlap is booked to one rank, "
+                          "so its busy time may be too low and its efficiencies are not known"));
+    if (selection->regions)
+        names_add(&gaps->warnings,
+                  xformat("filtered to the region %s: the tables of regions, calls and GPU "
+                          "operations hold only what is inside, and all else is of the whole run",
+                          selection->regions));
+}
+
 void gaps_find(const struct profile *step, struct gaps *gaps)
 {
     *gaps = (struct gaps){0};
+    note_selection(step, gaps);
     find_missing(step, gaps);
     gaps->complete = !gaps->missing.count;
     group_warnings(step, gaps);

@@ -160,6 +160,16 @@ static void find_ratios(struct gpu_work *work)
     }
 }
 
+static void forget_bytes(struct gpu_work *work)
+{
+    for (size_t i = 0; i < work->total_count; i++) {
+        struct stream_row *sum = &work->totals[i].sum;
+        sum->bytes = sum->least_bytes = sum->most_bytes = NOT_KNOWN;
+    }
+    for (size_t i = 0; i < work->part_count; i++)
+        work->parts[i].sum.bytes = NOT_KNOWN;
+}
+
 static void find_host_times(const struct table *tree, struct gpu_work *work)
 {
     work->host_times = xcalloc(tree->count, sizeof *work->host_times);
@@ -185,6 +195,8 @@ void gpu_work_create(const struct profile *step, struct gpu_work *work)
     list_parts(step, total_of, work);
     find_medians(step, total_of, work);
     free(total_of);
+    if (step->selection.lacks_sums)
+        forget_bytes(work);
     find_ratios(work);
     find_host_times(&step->tree, work);
 }

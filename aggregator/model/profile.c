@@ -1,5 +1,6 @@
 #include "model/profile.h"
 
+#include "journal/filters.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -85,6 +86,21 @@ void profile_destroy(struct profile *profile)
     if (profile->backing)
         profile->backing->release(profile->backing);
     profile->backing = NULL;
+    free(profile->selection.steps);
+    free(profile->selection.ranks);
+    free(profile->selection.regions);
+    free(profile->selection.is_above);
+    profile->selection = (struct selection){0};
+}
+
+bool step_selects_rank(const struct profile *step, int64_t rank)
+{
+    return !step->selection.ranks || ranges_contain(step->selection.ranks, rank);
+}
+
+int64_t step_selected_ranks(const struct profile *step)
+{
+    return step->selection.ranks ? step->selection.rank_count : profile_launch(step)->ranks;
 }
 
 static void renumber(int64_t *row, const int64_t *new_rows)

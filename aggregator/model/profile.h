@@ -14,6 +14,22 @@ struct backing {
     void (*release)(struct backing *backing);
 };
 
+/* What merge/filter.h has narrowed a step to. No file holds it, and a whole step's is all zeros. */
+struct selection {
+    char *steps;        /* the ids that were asked for, or NULL */
+    char *ranks;        /* a list of journal/filters.h, or NULL */
+    char *regions;      /* the patterns, with ", " between, or NULL */
+    int64_t rank_count; /* of those launched, how many are in `ranks` */
+    /* Some rank was left out, so what is kept only as a sum over ranks is not known: message sizes,
+     * and the streams, bytes and durations of GPU operations. */
+    bool lacks_sums;
+    bool shares_devices; /* with ranks that were left out */
+    /* With `regions`: which of the tree's rows only lead to them, and the efficiencies of the time
+     * inside them. */
+    bool *is_above;
+    struct efficiency efficiency;
+};
+
 /* A rank and a step have the same tables, but for the shape of the tree's rows. */
 struct profile {
     struct table launch; /* one row */
@@ -28,6 +44,7 @@ struct profile {
     struct table merge;      /* one row */
     struct digest digest;
     struct backing *backing; /* NULL if all rows are in memory */
+    struct selection selection;
 };
 
 enum profile_level {
@@ -81,6 +98,17 @@ static inline const struct launch_row *profile_launch(const struct profile *prof
 static inline const struct digest_row *step_digest(const struct profile *step)
 {
     return step->digest.overview.rows;
+}
+
+/* Whether a rank, missing or not, is one that the step is about; and how many are. */
+bool step_selects_rank(const struct profile *step, int64_t rank);
+int64_t step_selected_ranks(const struct profile *step);
+
+/* Whether a row of the tree is there only as part of the path to the selected regions. Its figures
+ * are still those of all of it. */
+static inline bool step_row_is_above(const struct profile *step, int64_t row)
+{
+    return step->selection.is_above && step->selection.is_above[row];
 }
 
 /* Returns NULL if what was read from a file is safe to use, and otherwise what is wrong with it. */
