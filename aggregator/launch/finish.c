@@ -3,6 +3,7 @@
 #include "config/settings.h"
 #include "journal/environment.h"
 #include "launch/deadline.h"
+#include "launch/job_index.h"
 #include "launch/liveness.h"
 #include "merge/gather.h"
 #include "report/html.h"
@@ -51,7 +52,7 @@ static bool is_disposable(const struct profile *step)
 
 void finish_step(const char *folder, const char *job_id, const char *step_folder)
 {
-    (void)job_id;
+    job_index_note(job_id, folder, false);
     struct gather gather = {.means = deadline_means(folder), .ends_the_step = true};
     struct error error;
     int result = gather_step(&gather, step_folder, &error);
@@ -109,6 +110,10 @@ void finish_job(const char *folder, const char *job_id, const struct names *own,
 {
     struct names steps;
     folder_list(folder, STEP_PREFIX, "", &steps);
+    /* Before the merge, which may be cut off. Without steps, a job that shares the folder has
+     * gathered this one's. */
+    if (steps.count || file_exists(folder, JOB_FILE))
+        job_index_note(job_id, folder, true);
     if (steps.count) {
         struct gather gather = {.means = deadline_means(folder), .others_may_seal = true};
         struct error error;

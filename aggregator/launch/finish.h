@@ -1,6 +1,6 @@
-/* After a step's tasks have ended: sealing, merging, the summary on stderr, and removing the files
- * that the settings do not keep. Trouble is told and goes no further, since the job's own outcome
- * must stand. */
+/* After a step's tasks have ended: sealing, merging, the summary on stderr, the index of jobs, and
+ * removing the files that the settings do not keep. Trouble is told and goes no further, since the
+ * job's own outcome must stand. */
 #ifndef LAUNCH_FINISH_H
 #define LAUNCH_FINISH_H
 

@@ -5,7 +5,12 @@
 
 #include "merge/gather.h"
 
-/* Returns the path that a command's argument stands for: itself, or a job id's folder. Free it. */
+/* Reads what a command's argument stands for. For a job's id, that is the job's own steps in all of
+ * its folders, or with "123.0" one of them. Destroy `job` even on failure. */
+int profile_read(const char *argument, struct job *job, struct error *error);
+
+/* For a command that needs the files themselves. Returns the path that its argument stands for:
+ * itself, a job's newest folder, or a step's. Other jobs may share a job's folder. Free it. */
 char *profile_locate(const char *argument, struct error *error);
 
 struct gather gather_to_read(const char *path);

@@ -24,6 +24,8 @@ def local_environment():
     environment = {k: v for k, v in os.environ.items() if not k.startswith(inherited)}
     return environment | {
         "PATH": f"{PREFIX}/bin:{environment['PATH']}",
+        # No index of jobs in the real home. A cluster names one of its own.
+        "SLURM_JOBPROF_INDEX": "",
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
@@ -69,13 +71,13 @@ class Shell:
         assert not check or process.returncode == 0, f"{command}: {process.returncode}\n{out}{err}"
         return subprocess.CompletedProcess(command, process.returncode, out, err)
 
-    def report(self, path):
-        """The JSON report on a folder or a file."""
-        return json.loads(self.run("jobprof", "report", "--format", "json", path).stdout)
+    def report(self, path, *options):
+        """The JSON report on a folder, a file or a job."""
+        return json.loads(self.run("jobprof", "report", "--format", "json", path, *options).stdout)
 
-    def step(self, path):
+    def step(self, path, *options):
         """The report on a profile's only step."""
-        (step,) = self.report(path)["steps"]
+        (step,) = self.report(path, *options)["steps"]
         return step
 
 

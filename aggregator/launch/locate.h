@@ -1,0 +1,18 @@
+/* Finds the profile that a command's argument stands for: a path, or a job's id. */
+#ifndef LAUNCH_LOCATE_H
+#define LAUNCH_LOCATE_H
+
+#include "util/files.h"
+
+struct location {
+    struct names paths; /* at least one; a job may have several folders, the newest first */
+    /* These are for a job's id. Its folders may hold other jobs' steps too. */
+    char *job_id;  /* as its steps have it, or NULL */
+    char *step_id; /* as in "123.0", or NULL */
+};
+
+/* Tells the user what else the id could have meant. Destroy `location` even on failure. */
+int location_find(const char *argument, struct location *location, struct error *error);
+void location_destroy(struct location *location);
+
+#endif
