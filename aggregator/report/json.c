@@ -38,22 +38,32 @@ static json_t *sizes_of(const struct call_summary *call)
     return sizes;
 }
 
-static json_t *calls_of(const struct analysis *a, enum tree_kind kind)
+static json_t *calls_of(const struct analysis *a, enum tree_kind kind, size_t most)
 {
     json_t *calls = json_array();
-    for (size_t i = 0; i < a->step->calls.count; i++) {
+    for (size_t i = 0; i < a->step->calls.count && json_array_size(calls) < most; i++) {
         if (a->calls[i].row->key.kind != kind)
             continue;
         json_t *call = call_of(a->calls[i].row);
         if (kind == KIND_MPI)
-            json_put(call, "sizes", sizes_of(&a->calls[i]));
+            json_put(call, "sizes",
+                     a->step->selection.lacks_sums ? json_null() : sizes_of(&a->calls[i]));
         json_array_append_new(calls, call);
     }
     return calls;
 }
 
-static json_t *regions_of(const struct analysis *a)
+static void add_call(json_t *region, const char *key, json_t *call, size_t most)
 {
+    json_t *calls = json_object_get(region, key);
+    if (json_array_size(calls) < most)
+        json_array_append(calls, call);
+    json_decref(call);
+}
+
+static json_t *regions_of(const struct analysis *a, size_t most)
+{
+    bool *shown = analysis_longest_regions(a, most, &(size_t){0});
     const struct table *tree = &a->step->tree;
     json_t *regions = json_array();
     json_t **of_row = xcalloc(tree->count, sizeof(json_t *));
@@ -62,10 +72,10 @@ static json_t *regions_of(const struct analysis *a)
         const struct merged_row *row = table_row(tree, (size_t)index);
         json_t *caller = row->key.parent >= 0 ? of_row[row->key.parent] : NULL;
         if (caller && row->key.kind == KIND_MPI)
-            json_array_append_new(json_object_get(caller, "mpi"), call_of(row));
+            add_call(caller, "mpi", call_of(row), most);
         if (caller && kind_is_gpu_call(row->key.kind))
-            json_array_append_new(json_object_get(caller, "gpu_calls"), json_of_gpu_call(row));
-        if (row->key.kind != KIND_REGION)
+            add_call(caller, "gpu_calls", json_of_gpu_call(row), most);
+        if (!shown[index])
             continue;
         json_t *region = json_pack("{s:o}", "path", json_of_path(a, index));
         json_put_times(region, row);
@@ -77,6 +87,7 @@ static json_t *regions_of(const struct analysis *a)
         json_array_append_new(regions, of_row[index] = region);
     }
     free(of_row);
+    free(shown);
     return regions;
 }
 
@@ -118,13 +129,26 @@ static json_t *rank_of(const struct rank_row *rank)
     return object;
 }
 
-static json_t *ranks_of(const struct analysis *a)
+/* The top ranks are those that compute longest. */
+static void stream_ranks(struct json_stream *stream, const struct analysis *a, size_t most)
 {
-    json_t *ranks = json_array();
-    FOR_EACH_ROW (const struct rank_row, rank, &a->step->ranks)
-        json_array_append_new(ranks, rank_of(rank));
-    json_put_gpu_of_ranks(ranks, a);
-    return ranks;
+    const struct rank_row *rows = a->step->ranks.rows;
+    size_t count = a->step->ranks.count, next_device = 0;
+    double *times = xcalloc(count, sizeof *times);
+    for (size_t i = 0; i < count; i++)
+        times[i] = rows[i].window_s - fmax(rows[i].mpi_s, 0);
+    bool *shown = largest_values(times, count, most);
+    json_stream_open(stream, "per_rank", '[');
+    for (size_t i = 0; i < count; i++) {
+        if (!shown[i])
+            continue;
+        json_t *rank = rank_of(&rows[i]);
+        json_put_gpu_of_rank(rank, a, &rows[i], &next_device);
+        json_stream_put(stream, NULL, rank);
+    }
+    json_stream_close(stream, ']');
+    free(shown);
+    free(times);
 }
 
 static json_t *metadata_of(const struct analysis *a)
@@ -161,9 +185,28 @@ static json_t *features_of(const struct analysis *a)
     return features;
 }
 
-static json_t *step_of(const struct analysis *a, const struct rank_analysis *ranks)
+static json_t *efficiency_as_json(const struct efficiency *e)
 {
-    const struct gaps *gaps = &ranks->gaps;
+    return json_pack("{s:o, s:o, s:o}", "parallel", json_of_real(e->parallel), "load_balance",
+                     json_of_real(e->load_balance), "communication",
+                     json_of_real(e->communication));
+}
+
+static void put_selection(json_t *step, const struct selection *selection)
+{
+    if (selection->ranks)
+        json_put(step, "selected_ranks", json_of_count(selection->rank_count));
+    if (!selection->regions)
+        return;
+    json_t *efficiency = efficiency_as_json(&selection->efficiency);
+    json_put(efficiency, "mpi_share", json_of_real(selection->efficiency.mpi_share));
+    json_put(efficiency, "slowest_rank", json_of_count(selection->efficiency.slowest_rank));
+    json_put(step, "region_efficiency", efficiency);
+}
+
+/* The fields before the tables. */
+static json_t *head_of(const struct analysis *a, const struct gaps *gaps)
+{
     const struct efficiency *e = &a->digest->efficiency;
     json_t *step = json_object();
     json_put(step, "id", json_of_text(a->launch->step_id));
@@ -181,50 +224,96 @@ static json_t *step_of(const struct analysis *a, const struct rank_analysis *ran
     json_put_findings(step, a);
     json_put(step, "metadata", metadata_of(a));
     json_put(step, "settings", settings_of(a));
-    json_put(step, "efficiency",
-             json_pack("{s:o, s:o, s:o}", "parallel", json_of_real(e->parallel), "load_balance",
-                       json_of_real(e->load_balance), "communication",
-                       json_of_real(e->communication)));
+    json_put(step, "efficiency", efficiency_as_json(e));
     json_put(step, "mpi_share", json_of_real(e->mpi_share));
     json_put(step, "slowest_rank", json_of_count(e->slowest_rank));
     json_put(step, "startup",
              json_pack("{s:o, s:o}", "init_s", json_of_real(a->digest->init_s), "pmix_s",
                        json_of_real(a->digest->init_pmix_s)));
-    json_put(step, "mpi", calls_of(a, KIND_MPI));
-    json_put(step, "pmix", calls_of(a, KIND_PMIX));
-    json_put(step, "regions", regions_of(a));
-    json_put_gpu_of_step(step, a, &ranks->devices);
-    /* No source records these, as "features" shows. */
-    json_put(step, "functions", json_array());
-    json_put(step, "ended", endings_of(a, gaps));
-    json_put(step, "per_rank", ranks_of(a));
+    put_selection(step, &a->step->selection);
     return step;
+}
+
+static void stream_step(struct json_stream *stream, const struct profile *step, size_t most)
+{
+    struct analysis a;
+    struct rank_analysis ranks;
+    analysis_create(step, &a);
+    rank_analysis_create(step, &ranks);
+    json_stream_open(stream, NULL, '{');
+    json_stream_put_members(stream, head_of(&a, &ranks.gaps));
+    json_stream_put(stream, "mpi", calls_of(&a, KIND_MPI, most));
+    json_stream_put(stream, "pmix", calls_of(&a, KIND_PMIX, most));
+    json_stream_put(stream, "regions", regions_of(&a, most));
+    json_stream_gpu_of_step(stream, &a, &ranks.devices, most);
+    /* No source records these, as "features" shows. */
+    json_stream_put(stream, "functions", json_array());
+    json_stream_put(stream, "ended", endings_of(&a, &ranks.gaps));
+    stream_ranks(stream, &a, most);
+    json_stream_close(stream, '}');
+    rank_analysis_destroy(&ranks);
+    analysis_destroy(&a);
+}
+
+/* Frees the rows that `loaded`, a copy of `step`, has read from the file. */
+static void unload(struct profile *loaded, const struct profile *step)
+{
+    struct profile_table own[MOST_PROFILE_TABLES], original[MOST_PROFILE_TABLES];
+    profile_tables(step, original);
+    for (size_t i = profile_tables(loaded, own); i--;)
+        if (own[i].table->rows != original[i].table->rows)
+            table_clear(own[i].table);
+}
+
+/* Holds the step's ranks only meanwhile. With no stream, it only checks that they can be read. */
+static int visit_step(struct json_stream *stream, const struct profile *step, size_t most,
+                      struct error *error)
+{
+    struct profile loaded = *step;
+    int result = step_load_ranks(&loaded, error);
+    if (result == 0 && stream)
+        stream_step(stream, &loaded, most);
+    unload(&loaded, step);
+    return result;
+}
+
+static json_t *text_or_null(const char *text)
+{
+    return text ? json_of_text(text) : json_null();
+}
+
+static void stream_filter(struct json_stream *stream, const struct selection *selection, size_t top)
+{
+    bool has_top = top < ALL_ROWS;
+    if (selection->steps || selection->ranks || selection->regions || has_top)
+        json_stream_put(stream, "filter",
+                        json_pack("{s:o, s:o, s:o, s:o}", "step", text_or_null(selection->steps),
+                                  "ranks", text_or_null(selection->ranks), "region",
+                                  text_or_null(selection->regions), "top",
+                                  json_of_count(has_top ? (int64_t)top : NOT_KNOWN)));
 }
 
 int report_json(FILE *out, struct job *job, const struct report_options *options,
                 struct error *error)
 {
-    (void)options;
+    /* A damaged file must not give half of a document. */
     for (size_t i = 0; i < job->step_count; i++)
-        if (step_load_ranks(&job->steps[i], error) < 0)
+        if (visit_step(NULL, &job->steps[i], 0, error) < 0)
             return -1;
-    json_t *steps = json_array();
-    for (size_t i = 0; i < job->step_count; i++) {
-        struct analysis analysis;
-        struct rank_analysis ranks;
-        analysis_create(&job->steps[i], &analysis);
-        rank_analysis_create(&job->steps[i], &ranks);
-        json_array_append_new(steps, step_of(&analysis, &ranks));
-        rank_analysis_destroy(&ranks);
-        analysis_destroy(&analysis);
-    }
+    size_t most = rows_to_show(options, ALL_ROWS);
     const struct launch_row *launch = profile_launch(&job->steps[0]);
-    json_t *report = json_pack("{s:i, s:{s:o, s:o, s:o}, s:o}", "schema", JSON_SCHEMA, "job", "id",
-                               json_of_text(launch->job_id), "name", json_of_text(launch->job_name),
-                               "user", json_of_text(launch->user), "steps", steps);
-    /* ASCII, so that no control character of users' text reaches a terminal as it is. */
-    json_dumpf(report, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    fputc('\n', out);
-    json_decref(report);
+    struct json_stream stream = {.out = out};
+    json_stream_open(&stream, NULL, '{');
+    json_stream_put(&stream, "schema", json_integer(JSON_SCHEMA));
+    json_stream_put(&stream, "job",
+                    json_pack("{s:o, s:o, s:o}", "id", json_of_text(launch->job_id), "name",
+                              json_of_text(launch->job_name), "user", json_of_text(launch->user)));
+    stream_filter(&stream, &job->steps[0].selection, most);
+    json_stream_open(&stream, "steps", '[');
+    for (size_t i = 0; i < job->step_count; i++)
+        if (visit_step(&stream, &job->steps[i], most, error) < 0)
+            return -1;
+    json_stream_close(&stream, ']');
+    json_stream_close(&stream, '}');
     return 0;
 }

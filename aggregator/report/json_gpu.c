@@ -1,6 +1,7 @@
 #include "report/json_gpu.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 json_t *json_of_gpu_call(const struct merged_row *row)
 {
@@ -11,10 +12,10 @@ json_t *json_of_gpu_call(const struct merged_row *row)
     return call;
 }
 
-static json_t *calls_of(const struct analysis *a)
+static json_t *calls_of(const struct analysis *a, size_t most)
 {
     json_t *calls = json_array();
-    for (size_t i = 0; i < a->step->calls.count; i++)
+    for (size_t i = 0; i < a->step->calls.count && json_array_size(calls) < most; i++)
         if (kind_is_gpu_call(a->calls[i].row->key.kind))
             json_array_append_new(calls, json_of_gpu_call(a->calls[i].row));
     return calls;
@@ -53,7 +54,8 @@ static json_t *stream_of(const struct gpu_total *total, const struct stream_row 
 
 static json_t *part_of(const struct analysis *a, const struct gpu_part *part)
 {
-    json_t *object = named_as(part->total), *streams = json_array();
+    json_t *object = named_as(part->total);
+    json_t *streams = a->step->selection.lacks_sums ? json_null() : json_array();
     json_put(object, "region", json_of_path(a, part->row->key.parent));
     json_put_times(object, part->row);
     json_put(object, "stddev_s", json_of_real(part->sum.stddev_s));
@@ -108,20 +110,35 @@ static json_t *efficiency_in(const struct analysis *a)
     return object;
 }
 
-void json_put_gpu_of_step(json_t *step, const struct analysis *a, const struct gpu_devices *seen)
+static void stream_devices(struct json_stream *stream, const struct gpu_devices *seen, size_t most)
 {
-    json_t *parts = json_array(), *totals = json_array(), *devices = json_array();
-    for (size_t i = 0; i < a->gpu.part_count; i++)
-        json_array_append_new(parts, part_of(a, &a->gpu.parts[i]));
-    for (size_t i = 0; i < a->gpu.total_count; i++)
-        json_array_append_new(totals, total_of(&a->gpu.totals[i]));
+    double *times = xcalloc(seen->count, sizeof *times);
     for (size_t i = 0; i < seen->count; i++)
-        json_array_append_new(devices, device_of(&seen->all[i]));
-    json_put(step, "gpu", parts);
-    json_put(step, "gpu_totals", totals);
-    json_put(step, "gpu_calls", calls_of(a));
-    json_put(step, "gpu_devices", devices);
-    json_put(step, "gpu_efficiency", efficiency_in(a));
+        times[i] = seen->all[i].busy_s;
+    bool *shown = largest_values(times, seen->count, most);
+    json_stream_open(stream, "gpu_devices", '[');
+    for (size_t i = 0; i < seen->count; i++)
+        if (shown[i])
+            json_stream_put(stream, NULL, device_of(&seen->all[i]));
+    json_stream_close(stream, ']');
+    free(shown);
+    free(times);
+}
+
+void json_stream_gpu_of_step(struct json_stream *stream, const struct analysis *a,
+                             const struct gpu_devices *seen, size_t most)
+{
+    json_stream_open(stream, "gpu", '[');
+    for (size_t i = 0; i < a->gpu.part_count && i < most; i++)
+        json_stream_put(stream, NULL, part_of(a, &a->gpu.parts[i]));
+    json_stream_close(stream, ']');
+    json_stream_open(stream, "gpu_totals", '[');
+    for (size_t i = 0; i < a->gpu.total_count && i < most; i++)
+        json_stream_put(stream, NULL, total_of(&a->gpu.totals[i]));
+    json_stream_close(stream, ']');
+    json_stream_put(stream, "gpu_calls", calls_of(a, most));
+    stream_devices(stream, seen, most);
+    json_stream_put(stream, "gpu_efficiency", efficiency_in(a));
 }
 
 /* With no call seen, the program may have used a runtime that has no back end. */
@@ -150,20 +167,17 @@ static json_t *use_of(const struct device_row *row)
     return use;
 }
 
-void json_put_gpu_of_ranks(json_t *ranks, const struct analysis *a)
+void json_put_gpu_of_rank(json_t *rank, const struct analysis *a, const struct rank_row *row,
+                          size_t *next_device)
 {
-    const struct rank_row *rows = a->step->ranks.rows;
-    for (size_t i = 0; i < a->step->ranks.count; i++) {
-        json_t *rank = json_array_get(ranks, i);
-        json_put(rank, "gpu_call_s", host_time(a, rows[i].gpu_call_s));
-        json_put(rank, "gpu_wait_s", host_time(a, rows[i].gpu_wait_s));
-        json_put(rank, "gpu_devices", json_array());
-    }
-    FOR_EACH_ROW (const struct device_row, row, &a->step->gpu_devices) {
-        const struct rank_row *owner = rank_of_device(a->step, row);
-        if (!owner)
-            continue;
-        json_t *rank = json_array_get(ranks, (size_t)(owner - rows));
-        json_array_append_new(json_object_get(rank, "gpu_devices"), use_of(row));
-    }
+    const struct device_row *devices = a->step->gpu_devices.rows;
+    json_t *uses = json_array();
+    size_t at = *next_device;
+    for (; at < a->step->gpu_devices.count && devices[at].rank <= row->rank; at++)
+        if (devices[at].rank == row->rank)
+            json_array_append_new(uses, use_of(&devices[at]));
+    *next_device = at;
+    json_put(rank, "gpu_call_s", host_time(a, row->gpu_call_s));
+    json_put(rank, "gpu_wait_s", host_time(a, row->gpu_wait_s));
+    json_put(rank, "gpu_devices", uses);
 }

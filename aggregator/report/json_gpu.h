@@ -2,14 +2,18 @@
 #ifndef REPORT_JSON_GPU_H
 #define REPORT_JSON_GPU_H
 
+#include "report/json_stream.h"
 #include "report/json_values.h"
 
 json_t *json_of_gpu_call(const struct merged_row *row);
 
-void json_put_gpu_of_step(json_t *step, const struct analysis *a, const struct gpu_devices *seen);
+/* With at most `most` rows in each table. */
+void json_stream_gpu_of_step(struct json_stream *stream, const struct analysis *a,
+                             const struct gpu_devices *seen, size_t most);
 void json_put_gpu_of_region(json_t *region, const struct analysis *a, int64_t row);
 
-/* `ranks` has an object for each row of the step's table of ranks. */
-void json_put_gpu_of_ranks(json_t *ranks, const struct analysis *a);
+/* Ranks come in order. `*next_device` starts at 0, and keeps the place in `gpu_devices`. */
+void json_put_gpu_of_rank(json_t *rank, const struct analysis *a, const struct rank_row *row,
+                          size_t *next_device);
 
 #endif

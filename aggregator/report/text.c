@@ -4,6 +4,7 @@
 #include "model/tree.h"
 #include "report/layout.h"
 #include "report/overview.h"
+#include "report/text_filter.h"
 #include "report/text_gpu.h"
 
 #include <stdlib.h>
@@ -36,55 +37,54 @@ static void print_figures(FILE *out, const struct heading *headings, size_t inde
                                 max_rank, sixth, seventh, figure_seconds(row->gpu.mean)});
 }
 
-static int compare_falling(const void *a, const void *b)
+static size_t indent_of(const struct table *tree, int64_t row)
 {
-    return COMPARE(*(const double *)b, *(const double *)a);
+    const char *path[MOST_TREE_DEPTH];
+    size_t indent = ROW_INDENT * tree_path(tree, row, path);
+    return indent < MOST_INDENT ? indent : MOST_INDENT;
 }
 
-/* Returns the least time of the regions that there is room for. A parent never has less than its
- * child, so those still form a tree. */
-static double least_time_shown(const struct table *tree, size_t *region_count)
+static void print_name_alone(FILE *out, size_t indent, const char *name)
 {
-    double *times = xcalloc(tree->count, sizeof *times);
-    FOR_EACH_ROW (const struct merged_row, row, tree)
-        if (row->key.kind == KIND_REGION)
-            times[(*region_count)++] = row->time.sum;
-    qsort(times, *region_count, sizeof *times, compare_falling);
-    double least = *region_count > MOST_REGIONS ? times[MOST_REGIONS - 1] : 0;
-    free(times);
-    return least;
+    char *line = shortened(name, REPORT_COLUMNS - indent);
+    fprintf(out, "%*s%s\n", (int)indent, "", line);
+    free(line);
 }
 
-static void print_regions(FILE *out, const struct analysis *a)
+static void print_regions(FILE *out, const struct analysis *a, size_t most)
 {
     const struct table *tree = &a->step->tree;
-    size_t count = 0, shown = 0;
-    double least = least_time_shown(tree, &count);
+    size_t count;
+    bool *shown = analysis_longest_regions(a, most, &count);
+    for (size_t i = tree->count; i--;) { /* and the way to the selected regions */
+        int64_t parent = ((const struct tree_key *)table_row(tree, i))->parent;
+        if (shown[i] && parent != NOT_KNOWN && step_row_is_above(a->step, parent))
+            shown[parent] = true;
+    }
     const struct heading *headings = a->gpu.total_count ? of_gpu_regions : of_regions;
     if (count)
         print_headings(out, "Regions (time per rank)", headings);
-    for (size_t i = 0; i < tree->count && shown < MOST_REGIONS; i++) {
-        const struct merged_row *row = table_row(tree, (size_t)a->tree_order[i]);
-        if (row->key.kind != KIND_REGION || row->time.sum < least)
-            continue;
-        const char *path[MOST_TREE_DEPTH];
-        size_t indent = ROW_INDENT * tree_path(tree, a->tree_order[i], path);
-        print_figures(out, headings, indent < MOST_INDENT ? indent : MOST_INDENT, row,
-                      figure_seconds(row->self.mean),
-                      figure_seconds(a->digest->measured_mpi ? row->mpi.mean : -1));
-        shown++;
+    for (size_t i = 0; i < tree->count; i++) {
+        int64_t at = a->tree_order[i];
+        const struct merged_row *row = table_row(tree, (size_t)at);
+        if (shown[at] && step_row_is_above(a->step, at))
+            print_name_alone(out, indent_of(tree, at), row->key.name);
+        else if (shown[at])
+            print_figures(out, headings, indent_of(tree, at), row, figure_seconds(row->self.mean),
+                          figure_seconds(a->digest->measured_mpi ? row->mpi.mean : -1));
     }
-    print_left_out(out, count, shown);
+    print_left_out(out, count, most);
+    free(shown);
 }
 
-static void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind)
+static void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind, size_t most)
 {
     bool is_mpi = kind == KIND_MPI;
     const struct heading *headings = is_mpi ? of_mpi : of_pmix;
     size_t count = 0;
     for (size_t i = 0; i < a->step->calls.count; i++) {
         const struct merged_row *row = a->calls[i].row;
-        if (row->key.kind != kind || count++ >= MOST_CALLS)
+        if (row->key.kind != kind || count++ >= most)
             continue;
         if (count == 1)
             print_headings(out, is_mpi ? "MPI calls (time per rank)" : "PMIx calls (time per rank)",
@@ -95,23 +95,34 @@ static void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind
                       is_mpi ? figure_bytes(row->totals.bytes_received)
                              : figure_seconds(row->totals.longest_s));
     }
-    print_left_out(out, count, MOST_CALLS);
+    print_left_out(out, count, most);
+}
+
+/* It speaks of the selected ranks as of a launch of their own. */
+static void print_overview(FILE *out, struct analysis a)
+{
+    struct launch_row launch = *a.launch;
+    launch.ranks = step_selected_ranks(a.step);
+    a.launch = &launch;
+    overview_print(out, &a);
 }
 
 int report_text(FILE *out, struct job *job, const struct report_options *options,
                 struct error *error)
 {
-    (void)options, (void)error;
+    (void)error;
+    print_filter(out, job);
     for (size_t i = 0; i < job->step_count; i++) {
         struct analysis analysis;
         analysis_create(&job->steps[i], &analysis);
         if (i)
             fputs("\n\n", out);
-        overview_print(out, &analysis);
-        print_regions(out, &analysis);
-        print_calls(out, &analysis, KIND_MPI);
-        print_gpu_tables(out, &analysis);
-        print_calls(out, &analysis, KIND_PMIX);
+        print_overview(out, analysis);
+        print_region_answer(out, &analysis);
+        print_regions(out, &analysis, rows_to_show(options, MOST_REGIONS));
+        print_calls(out, &analysis, KIND_MPI, rows_to_show(options, MOST_CALLS));
+        print_gpu_tables(out, &analysis, options);
+        print_calls(out, &analysis, KIND_PMIX, rows_to_show(options, MOST_CALLS));
         analysis_destroy(&analysis);
     }
     return 0;

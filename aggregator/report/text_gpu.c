@@ -28,17 +28,18 @@ static const struct heading
 /* clang-format on */
 
 /* The first few kernels, or the first few of the other operations. */
-struct selection {
-    const struct gpu_total *totals[MOST_OPERATIONS];
-    char *names[MOST_OPERATIONS];
+struct shortlist {
+    const struct gpu_total **totals;
+    char **names;
     size_t shown, count;
 };
 
-static struct selection select_totals(const struct analysis *a, bool kernels, size_t most,
+static struct shortlist select_totals(const struct analysis *a, bool kernels, size_t most,
                                       size_t columns)
 {
-    struct selection s = {0};
-    const char *names[MOST_OPERATIONS] = {0};
+    size_t room = most < a->gpu.total_count ? most : a->gpu.total_count;
+    struct shortlist s = {xcalloc(room, sizeof(struct gpu_total *)), xcalloc(room, sizeof(char *))};
+    const char **names = xcalloc(room, sizeof *names);
     for (size_t i = 0; i < a->gpu.total_count; i++) {
         const struct gpu_total *total = &a->gpu.totals[i];
         if ((total->row->key.kind == KIND_KERNEL) != kernels || s.count++ >= most)
@@ -47,13 +48,16 @@ static struct selection select_totals(const struct analysis *a, bool kernels, si
         s.totals[s.shown++] = total;
     }
     kernel_names_shorten(names, s.shown, columns, s.names);
+    free(names);
     return s;
 }
 
-static void selection_destroy(struct selection *s)
+static void shortlist_destroy(struct shortlist *s)
 {
     for (size_t i = 0; i < s->shown; i++)
         free(s->names[i]);
+    free(s->names);
+    free(s->totals);
 }
 
 void print_gpu_answer(FILE *out, const struct analysis *a)
@@ -81,7 +85,7 @@ void print_gpu_answer(FILE *out, const struct analysis *a)
 void print_top_kernels(FILE *out, const struct analysis *a)
 {
     static const char ending[] = " (mean)";
-    struct selection s = select_totals(a, true, TOP_IN_SUMMARY, NAME_COLUMNS_IN_SUMMARY);
+    struct shortlist s = select_totals(a, true, TOP_IN_SUMMARY, NAME_COLUMNS_IN_SUMMARY);
     char *line = xstrdup("");
     for (size_t i = 0, width; i < s.shown; i++) {
         char *longer = xformat("%s%s%s %s", line, i ? ", " : "", s.names[i],
@@ -96,10 +100,10 @@ void print_top_kernels(FILE *out, const struct analysis *a)
     if (s.shown)
         print_line(out, "Top kernels", "%s%s", line, ending);
     free(line);
-    selection_destroy(&s);
+    shortlist_destroy(&s);
 }
 
-static void print_times(FILE *out, const char *title, const struct selection *s)
+static void print_times(FILE *out, const char *title, const struct shortlist *s)
 {
     if (s->shown)
         print_headings(out, title, of_times);
@@ -116,7 +120,7 @@ static void print_times(FILE *out, const char *title, const struct selection *s)
     print_left_out(out, s->count, s->shown);
 }
 
-static void print_sizes(FILE *out, const struct selection *s)
+static void print_sizes(FILE *out, const struct shortlist *s)
 {
     if (s->shown)
         print_headings(out, "GPU copy sizes (all ranks)", of_sizes);
@@ -130,13 +134,14 @@ static void print_sizes(FILE *out, const struct selection *s)
     }
 }
 
-static void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind, const char *title)
+static void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind, const char *title,
+                        size_t most)
 {
     size_t count = 0;
     for (size_t i = 0; i < a->step->calls.count; i++) {
         const struct call_summary *call = &a->calls[i];
         const struct tree_totals *each = &call->row->totals;
-        if (call->row->key.kind != kind || count++ >= MOST_CALLS)
+        if (call->row->key.kind != kind || count++ >= most)
             continue;
         if (count == 1)
             print_headings(out, title, of_calls);
@@ -146,7 +151,7 @@ static void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind
                               figure_count(each->calls), figure_seconds(call->mean_s),
                               figure_seconds(each->shortest_s), figure_seconds(each->longest_s)});
     }
-    print_left_out(out, count, MOST_CALLS);
+    print_left_out(out, count, most);
 }
 
 static void print_device(FILE *out, const struct busy_device_row *device)
@@ -170,13 +175,32 @@ static void print_device(FILE *out, const struct busy_device_row *device)
     free(printable);
 }
 
-static void print_devices(FILE *out, const struct analysis *a)
+static void print_busiest_devices(FILE *out, const struct analysis *a, size_t most)
+{
+    const struct table *devices = &a->step->digest.devices;
+    double *times = xcalloc(devices->count, sizeof *times);
+    for (size_t i = 0; i < devices->count; i++)
+        times[i] = ((const struct busy_device_row *)table_row(devices, i))->busy_s;
+    bool *shown = largest_values(times, devices->count, most);
+    for (size_t i = 0; i < devices->count; i++)
+        if (shown[i])
+            print_device(out, table_row(devices, i));
+    print_left_out(out, (size_t)a->digest->used_devices, most);
+    free(shown);
+    free(times);
+}
+
+static void print_devices(FILE *out, const struct analysis *a, size_t most)
 {
     const struct table *devices = &a->step->digest.devices;
     const struct digest_row *all = a->digest;
+    bool has_gap = all->used_devices > MOST_DIGEST_DEVICES;
+    size_t half = MOST_DIGEST_DEVICES / 2;
     print_headings(out, "GPU devices (overlap counted once)", of_devices);
-    for (size_t i = 0; i < devices->count; i++) {
-        if (all->used_devices > MOST_DIGEST_DEVICES && i == MOST_DIGEST_DEVICES / 2)
+    if (most < devices->count)
+        print_busiest_devices(out, a, has_gap && most > half ? half : most);
+    for (size_t i = 0; most >= devices->count && i < devices->count; i++) {
+        if (has_gap && i == half)
             fprintf(out, "  and %lld more in between; --format json has them all\n",
                     (long long)all->used_devices - MOST_DIGEST_DEVICES);
         print_device(out, table_row(devices, i));
@@ -189,18 +213,19 @@ static void print_devices(FILE *out, const struct analysis *a)
                 figure_count(all->idle_other_devices).text);
 }
 
-void print_gpu_tables(FILE *out, const struct analysis *a)
+void print_gpu_tables(FILE *out, const struct analysis *a, const struct report_options *options)
 {
-    size_t columns = REPORT_COLUMNS - ROW_INDENT;
-    struct selection kernels = select_totals(a, true, MOST_OPERATIONS, columns);
-    struct selection copies = select_totals(a, false, MOST_OPERATIONS, columns);
+    size_t columns = REPORT_COLUMNS - ROW_INDENT, most = rows_to_show(options, MOST_OPERATIONS);
+    struct shortlist kernels = select_totals(a, true, most, columns);
+    struct shortlist copies = select_totals(a, false, most, columns);
     print_times(out, "GPU kernels (all ranks)", &kernels);
     print_times(out, "GPU copies (all ranks)", &copies);
     print_sizes(out, &copies);
-    selection_destroy(&kernels);
-    selection_destroy(&copies);
-    print_calls(out, a, KIND_GPU_WAIT, "Blocking GPU calls (all ranks)");
-    print_calls(out, a, KIND_GPU_CALL, "Other GPU calls (all ranks)");
+    shortlist_destroy(&kernels);
+    shortlist_destroy(&copies);
+    most = rows_to_show(options, MOST_CALLS);
+    print_calls(out, a, KIND_GPU_WAIT, "Blocking GPU calls (all ranks)", most);
+    print_calls(out, a, KIND_GPU_CALL, "Other GPU calls (all ranks)", most);
     if (a->digest->used_devices)
-        print_devices(out, a);
+        print_devices(out, a, rows_to_show(options, MOST_DIGEST_DEVICES));
 }

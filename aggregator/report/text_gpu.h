@@ -3,6 +3,7 @@
 #define REPORT_TEXT_GPU_H
 
 #include "analysis/analysis.h"
+#include "report/report.h"
 
 #include <stdio.h>
 
@@ -13,6 +14,6 @@ void print_gpu_answer(FILE *out, const struct analysis *a);
 void print_top_kernels(FILE *out, const struct analysis *a);
 
 /* Kernels, copies, calls into the runtime, and devices. */
-void print_gpu_tables(FILE *out, const struct analysis *a);
+void print_gpu_tables(FILE *out, const struct analysis *a, const struct report_options *options);
 
 #endif

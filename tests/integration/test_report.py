@@ -8,7 +8,7 @@ import unicodedata
 
 import h5py
 import pytest
-from harness import WITH_JOBPROF
+from harness import WITH_JOBPROF, generate
 
 HOSTILE_NAMES = [
     "x" * 900,
@@ -232,6 +232,57 @@ def test_output_that_cannot_be_written_is_a_failure(shell, five_ranks):
     assert "No space left" in result.stderr
 
 
+def test_a_file_gets_what_the_standard_output_would(shell, five_ranks):
+    for name, options in (("out.txt", ()), ("out.json", ("--format=json",))):
+        result = shell.run("jobprof", "report", "-o", name, five_ranks)
+        assert (result.stdout, result.stderr) == ("", "")
+        expected = shell.run("jobprof", "report", "-o", "-", *options, five_ranks).stdout
+        assert (shell.folder / name).read_text() == expected
+    shell.run("jobprof", "report", "--format=text", "-o", "out.json", five_ranks)
+    assert (shell.folder / "out.json").read_text() == (shell.folder / "out.txt").read_text()
+
+
+def test_a_failure_leaves_the_old_file(shell, five_ranks):
+    (shell.folder / "out").write_text("old")
+    limited = ("sh", "-c", 'ulimit -f 1; exec "$@"', "sh")
+    for start, option in ((limited, "--format=json"), ((), "--region=absent")):
+        result = shell.run(*start, "jobprof", "report", option, "-oout", five_ranks, check=False)
+        assert result.returncode == 1
+        assert {path.name: path.read_text() for path in shell.folder.iterdir()} == {"out": "old"}
+
+
+def test_no_report_replaces_a_profile(shell, five_ranks_copy):
+    lone = shutil.copy(five_ranks_copy / "profile.h5", shell.folder / "lone")
+    (shell.folder / "link").symlink_to("profile/profile.h5")
+    for target in ("profile/profile.h5", "profile/step-0/rank-9.h5", "link", "lone"):
+        result = shell.run("jobprof", "report", "-o", target, lone, check=False)
+        assert result.returncode == 1 and "a file of a profile" in result.stderr
+    assert shell.report(lone) == shell.report("link")
+
+
+def test_no_web_page_goes_to_a_terminal(shell, five_ranks):
+    master, terminal = os.openpty()
+    name = os.ttyname(terminal)
+    command = ("jobprof", "report", "--format=html", five_ranks)
+    try:
+        redirected = shell.run("sh", "-c", '"$@" >"$0"', name, *command, check=False)
+        named = shell.run(*command, "-o", name, check=False)
+    finally:
+        os.close(master)
+        os.close(terminal)
+    assert (redirected.returncode, named.returncode) == (2, 1)
+    assert "-o report.html" in redirected.stderr and "-o report.html" in named.stderr
+
+
+def test_json_of_many_ranks_is_whole_and_laid_out_as_one_document(shell):
+    for step, ranks in enumerate((300, 2, 400)):
+        generate(shell, "out", ranks, step=step, rows=10, files="node")
+    text = shell.run("jobprof", "report", "--format=json", "out").stdout
+    report = json.loads(text, parse_float=lambda digits: f"<{digits}>")
+    assert [len(step["per_rank"]) for step in report["steps"]] == [300, 2, 400]
+    assert json.dumps(report, indent=2).replace('"<', "").replace('>"', "") + "\n" == text
+
+
 @pytest.mark.parametrize(
     ("call", "complaint"),
     [
@@ -242,6 +293,16 @@ def test_output_that_cannot_be_written_is_a_failure(shell, five_ranks):
         ("report --format xml a", '"xml"'),
         ("report a --format", "--format needs a value"),
         ("report --frobnicate a", "unknown option --frobnicate"),
+        ("report --top 0 a", '--top: "0"'),
+        ("report --top many a", '--top: "many"'),
+        ("report --ranks 3-1 a", "runs backwards"),
+        ("report --rank x a", "--ranks: "),
+        ("report --ranks= a", "at least one rank"),
+        ("report --region= a", "--region needs"),
+        ("report --step= a", "--step needs"),
+        ("report --output= a", "-o needs"),
+        ("report --format json --table regions a", "--table goes with --format csv"),
+        ("report --table nonsense a", "table"),
         ("report -x a", "unknown option -x"),
         ("report --help=x", "--help"),
         ("merge", "name one"),

@@ -1,0 +1,51 @@
+#include "report/text_filter.h"
+
+#include "report/layout.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+void print_filter(FILE *out, const struct job *job)
+{
+    if (!job->step_count)
+        return;
+    const struct selection *selection = &job->steps[0].selection;
+    const char *const parts[][2] = {
+        {"step", selection->steps}, {"ranks", selection->ranks}, {"region", selection->regions}};
+    struct buffer line;
+    buffer_open(&line);
+    for (size_t i = 0, shown = 0; i < LENGTH_OF(parts); i++)
+        if (parts[i][1])
+            fprintf(line.stream, "%s %s %s", shown++ ? ";" : "Filtered to", parts[i][0],
+                    parts[i][1]);
+    char *fitting = shortened(buffer_close(&line), REPORT_COLUMNS);
+    if (*fitting)
+        fprintf(out, "%s\n\n", fitting);
+    free(fitting);
+    free(line.text);
+}
+
+void print_region_answer(FILE *out, const struct analysis *a)
+{
+    const struct efficiency *e = &a->step->selection.efficiency;
+    if (!a->step->selection.regions || e->slowest_rank == NOT_KNOWN)
+        return;
+    fprintf(out, "\nInside the region\n");
+    if (isnan(e->mpi_share))
+        print_line(out, "Time", "%s on the rank with most", figure_seconds(e->window_s).text);
+    else
+        print_line(out, "Time split", "%s compute, %s MPI, of %s on the rank with most",
+                   figure_percent(1 - e->mpi_share).text, figure_percent(e->mpi_share).text,
+                   figure_seconds(e->window_s).text);
+    if (a->digest->ranks == 1)
+        return;
+    if (isnan(e->parallel))
+        print_line(out, "Efficiency", "load balance %s", figure_percent(e->load_balance).text);
+    else
+        print_line(out, "Efficiency", "parallel %s = load balance %s x communication %s",
+                   figure_percent(e->parallel).text, figure_percent(e->load_balance).text,
+                   figure_percent(e->communication).text);
+    print_line(out, "Slowest", "rank %lld on %s: %s of compute, against a mean of %s",
+               (long long)e->slowest_rank, e->slowest_node, figure_seconds(e->max_compute_s).text,
+               figure_seconds(e->mean_compute_s).text);
+}
