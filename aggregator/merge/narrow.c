@@ -212,8 +212,12 @@ static void compute_digest(struct narrower *n)
     /* On a part of a step, the rules would miss a cause and blame its effects. */
     table_clear(&step->digest.findings);
     copy_table(&step->digest.findings, &n->whole->digest.findings);
+    struct digest_row *digest = step->digest.overview.rows;
+    free((char *)digest->verdict);
+    digest->verdict = xstrdup(step_digest(n->whole)->verdict);
+    digest->healthy = step_digest(n->whole)->healthy;
 
-    struct gpu_efficiency *gpu = &((struct digest_row *)step->digest.overview.rows)->gpu_efficiency;
+    struct gpu_efficiency *gpu = &digest->gpu_efficiency;
     if (!step->selection.lacks_sums)
         *gpu = step_digest(n->whole)->gpu_efficiency;
     if (step->selection.shares_devices)

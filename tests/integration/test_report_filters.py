@@ -68,7 +68,8 @@ def test_some_ranks_are_the_merge_of_their_files_alone(made_up, shell, seed):
     assert {key: found[key] for key in same.split()} == {key: expected[key] for key in same.split()}
     assert (found["missing_ranks"], found["complete"]) == ([], True)
     assert found["selected_ranks"] == len(ranks)
-    assert found["advice"] == made_up.step("out", f"--step={step}")["advice"]
+    whole = made_up.step("out", f"--step={step}")
+    assert all(found[key] == whole[key] for key in ("findings", "healthy", "verdict"))
     (warning,) = found["warnings"]
     assert warning.startswith("filtered to rank") and "message sizes" in warning
 
