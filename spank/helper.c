@@ -91,6 +91,10 @@ void helper_add_job(struct helper *helper, const char *(*get)(void *context, con
         "SLURM_UMASK"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         helper_add(helper, names[i], get(context, names[i]));
+    static const char *const for_index[] = {"HOME", "SLURM_JOBPROF_INDEX", "SLURM_HET_SIZE",
+                                            "SLURM_JOB_ID_HET_GROUP_0"};
+    for (size_t i = 0; i < sizeof for_index / sizeof *for_index; i++)
+        helper_add(helper, for_index[i], get(context, for_index[i]));
 }
 
 /* Everything from here to the exec runs in the child of a threaded process. */

@@ -4,6 +4,7 @@
 #include "launch/allocation.h"
 #include "launch/deadline.h"
 #include "launch/finish.h"
+#include "launch/job_index.h"
 #include "launch/prepare.h"
 #include "launch/spool.h"
 #include "launch/stragglers.h"
@@ -278,6 +279,7 @@ static int run(int argc, char **argv)
     ignore_write_signals();
     struct hook hook = {.arguments = argv + 2};
     deadline_set((double)number(&hook, "deadline"));
+    job_index_use_variables(optional, &hook);
     /* Sealing needs nothing but the spool, whatever has become of the site's file. */
     site_load(&hook.site, phases[phase].run == seal ? NULL : optional(&hook, "site"));
     phases[phase].run(&hook);

@@ -13,6 +13,8 @@ TOOLS = ROOT / "build/tests/tools"
 JOBPROF = str(PREFIX / "bin/jobprof")
 MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--mca", "pml", "ob1"]
 MPIRUN += ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
+# No index of jobs in the real home.
+os.environ["SLURM_JOBPROF_INDEX"] = ""
 
 Figures = dict[str, float]
 # Each row's unit, and the most that it should be if it has a target.
