@@ -1,5 +1,6 @@
 #include "report/csv_writer.h"
 
+#include "util/alloc.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -10,29 +11,47 @@
 static void start_cell(struct csv *csv)
 {
     if (csv->has_cell)
-        fputc(',', csv->out);
+        putc_unlocked(',', csv->out);
     csv->has_cell = true;
 }
 
-static bool looks_like_formula(const char *text)
+/* Spreadsheets in East Asia take the full-width signs too. */
+static bool starts_formula(const char *text)
 {
-    text += strspn(text, " ");
+    static const char *const wide_signs[] = {"\uff1d", "\uff0b", "\uff0d", "\uff20"};
+    for (size_t i = 0; *text == *wide_signs[0] && i < LENGTH_OF(wide_signs); i++)
+        if (text_starts_with(text, wide_signs[i]))
+            return true;
     return *text && strchr("=+-@", *text);
+}
+
+/* Spreadsheets in many countries split lines at semicolons, and then ignore quotes that open after
+ * a comma. What follows a semicolon may so begin a cell. */
+static bool is_unsafe_semicolon(const char *text)
+{
+    return *text == ';' && starts_formula(text + 1 + strspn(text + 1, " \""));
 }
 
 void csv_text(struct csv *csv, const char *text)
 {
     char *printable = text_printable(text);
-    /* Spreadsheets in many countries split at semicolons. */
-    const char *quote = strpbrk(printable, ",;\"") || *printable == ' ' ? "\"" : "";
+    bool is_quoted =
+        strpbrk(printable, ",;\"") || *printable == ' ' || text_ends_with(printable, " ");
     start_cell(csv);
-    fprintf(csv->out, "%s%s", quote, looks_like_formula(printable) ? "'" : "");
+    if (is_quoted)
+        putc_unlocked('"', csv->out);
+    if (*printable == '\'' || starts_formula(printable + strspn(printable, " ")))
+        putc_unlocked('\'', csv->out);
     for (const char *at = printable; *at; at++) {
         if (*at == '"')
-            fputc('"', csv->out);
-        fputc(*at, csv->out);
+            fputs("\"\"", csv->out);
+        else if (is_unsafe_semicolon(at))
+            fputs("\\x3b", csv->out);
+        else
+            putc_unlocked(*at, csv->out);
     }
-    fputs(quote, csv->out);
+    if (is_quoted)
+        putc_unlocked('"', csv->out);
     free(printable);
 }
 
@@ -46,12 +65,14 @@ void csv_count(struct csv *csv, int64_t count)
 void csv_real(struct csv *csv, double value)
 {
     start_cell(csv);
-    if (isfinite(value))
+    if (value == 0) /* never "-0" */
+        putc_unlocked('0', csv->out);
+    else if (isfinite(value))
         fprintf(csv->out, "%.15g", value);
 }
 
 void csv_end_row(struct csv *csv)
 {
-    fputc('\n', csv->out);
+    putc_unlocked('\n', csv->out);
     csv->has_cell = false;
 }

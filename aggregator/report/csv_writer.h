@@ -1,5 +1,5 @@
-/* Writes CSV (RFC 4180, in UTF-8) that a spreadsheet shows as it is: no cell becomes a formula, and
- * none holds a control character. */
+/* Writes CSV in UTF-8, quoted as in RFC 4180, with a line for each row. No cell becomes a formula
+ * in a spreadsheet, and none holds a control character. docs/tables.md gives the rules. */
 #ifndef REPORT_CSV_WRITER_H
 #define REPORT_CSV_WRITER_H
 
@@ -13,7 +13,8 @@ struct csv {
     bool has_cell; /* in this row */
 };
 
-/* Any bytes at all. Text that a spreadsheet would compute gets a ' in front. */
+/* Any bytes at all, with the unsafe ones spelt as \xNN. Text that a spreadsheet would compute gets
+ * a ' in front, and so does text that starts with one: taking one off always undoes it. */
 void csv_text(struct csv *csv, const char *text);
 
 /* Both leave the cell empty for what was not measured: a negative count, or a real that is no
