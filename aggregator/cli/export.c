@@ -16,17 +16,26 @@ enum {
 
 struct call {
     const char *format, *output, *step, *ranks, *from, *to;
+    bool mean;
 };
 
 static struct call read_options(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"format", required_argument, NULL, 'f'}, {"output", required_argument, NULL, 'o'},
-        {"step", required_argument, NULL, 's'},   {"ranks", required_argument, NULL, 'r'},
-        {"from", required_argument, NULL, 'b'},   {"to", required_argument, NULL, 'e'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option options[] = {{"format", required_argument, NULL, 'f'},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"step", required_argument, NULL, 's'},
+                                            {"ranks", required_argument, NULL, 'r'},
+                                            {"from", required_argument, NULL, 'b'},
+                                            {"to", required_argument, NULL, 'e'},
+                                            {"mean", no_argument, NULL, 'm'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     struct call call = {.ranks = "all"};
     for (int option; (option = next_option(&export_command, argc, argv, ":ho:", options)) != -1;) {
+        if (option == 'm') {
+            call.mean = true;
+            continue;
+        }
         const char **value = option == 'f'   ? &call.format
                              : option == 'o' ? &call.output
                              : option == 's' ? &call.step
@@ -90,11 +99,32 @@ static int write_export(const struct export_format *format, const struct export_
     return result;
 }
 
+static int export_profile(const struct export_format *format, struct export_request request,
+                          const char *argument, const char *destination)
+{
+    struct export_input input = {0};
+    struct error error;
+    request.input = &input;
+    ignore_write_signals();
+    char *output = user_expand_home(destination), *path = profile_locate(argument, &error);
+    int result = path ? export_input_open(&input, path, gather_to_read(path), &error) : -1;
+    if (result == 0)
+        result = write_export(format, &request, output, &error);
+    if (result < 0)
+        tell_user("%s", error.text);
+    export_input_destroy(&input);
+    free(path);
+    free(output);
+    return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 static int run(int argc, char **argv)
 {
     struct call call = read_options(argc, argv);
-    struct export_input input;
-    struct export_request request = {.input = &input, .step_id = call.step, .to_ns = INT64_MAX};
+    struct export_request request = {.step_id = call.step,
+                                     .to_ns = INT64_MAX,
+                                     .has_time_range = call.from || call.to,
+                                     .wants_mean = call.mean};
     struct error error;
     const struct export_format *format = export_format_find(call.format, &error);
     if (!format)
@@ -102,7 +132,8 @@ static int run(int argc, char **argv)
     if (!call.output || !*call.output)
         return wrong_call(&export_command, "name the file to write with -o");
     if (argc - optind != 1)
-        return wrong_call(&export_command, "name one profile: its folder, or its profile.h5");
+        return wrong_call(&export_command,
+                          "name one profile: its job id, its folder, or its profile.h5");
     if (read_time(call.from, &request.from_ns, &error) < 0)
         return wrong_call(&export_command, "--from: %s", error.text);
     if (read_time(call.to, &request.to_ns, &error) < 0)
@@ -115,31 +146,28 @@ static int run(int argc, char **argv)
         return wrong_call(&export_command, "--ranks: %s", error.text);
     request.ranks = ranks;
 
-    ignore_write_signals();
-    char *output = user_expand_home(call.output);
-    int result = export_input_open(&input, argv[optind], gather_to_read(argv[optind]), &error);
-    if (result == 0)
-        result = write_export(format, &request, output, &error);
-    if (result < 0)
-        tell_user("%s", error.text);
-    export_input_destroy(&input);
-    free(output);
+    int status = format->check(&request, call.output, &error) < 0
+                     ? wrong_call(&export_command, "%s", error.text)
+                     : export_profile(format, request, argv[optind], call.output);
     free(ranks);
-    return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    return status;
 }
 
 const struct command export_command = {
     .name = "export",
     .arguments = "--format FORMAT -o FILE [OPTION...] PATH",
-    .purpose = "write a profile's timeline for another tool",
+    .purpose = "write a profile's timeline or call tree for another tool",
     .details =
-        "Writes the trace of a job that ran with --profile=trace. PATH is a job's or a step's\n"
-        "folder, a profile.h5 or a step.h5 with its rank files, or one rank or node file.\n\n"
-        "  --format FORMAT  perfetto, or chrome for the larger JSON form\n"
+        "PATH is a job id, a job's or a step's folder, a profile.h5 or a step.h5, or one rank or\n"
+        "node file. A timeline needs a job that ran with --profile=trace, and its rank files.\n\n"
+        "  --format FORMAT  perfetto  the timeline, for https://ui.perfetto.dev\n"
+        "                   chrome    the same in Chrome's larger JSON form\n"
+        "                   hatchet   each rank's call tree, for Hatchet and Thicket\n"
         "  -o FILE          the file to write; - is the standard output\n"
         "  --step ID        only this step\n"
         "  --ranks LIST     only these ranks of each step: 0-3,7 or 0-1023:64\n"
-        "  --from TIME      only from this long after the timeline's start: 250ms, 90s, 5min\n"
-        "  --to TIME        and only until then\n",
+        "  --from TIME      of a timeline, only from this long after its start: 250ms, 90s, 5min\n"
+        "  --to TIME        and only until then\n"
+        "  --mean           of a call tree, the mean over ranks in place of each rank's figures\n",
     .run = run,
 };

@@ -1,5 +1,6 @@
 /* Chrome's trace event format: a JSON array of events, one to a line, with times in microseconds.
  * It knows only threads, so every lane is one. */
+#include "export/digits.h"
 #include "export/timeline.h"
 
 #include <inttypes.h>
@@ -28,22 +29,6 @@ static char *quoted(const char *text)
     }
     *at = '"';
     return result;
-}
-
-/* Each put_ function returns the end of what it wrote. printf would take most of the time. */
-static inline char *put_text(char *at, const char *text)
-{
-    return mempcpy(at, text, strlen(text));
-}
-
-static inline char *put_integer(char *at, uint64_t value)
-{
-    char *end = at + 1;
-    for (uint64_t limit = 10; value >= limit && end < at + 19; limit *= 10) /* below 2^63 */
-        end++;
-    for (char *digit = end; digit > at; value /= 10)
-        *--digit = (char)('0' + value % 10);
-    return end;
 }
 
 static inline char *put_microseconds(char *at, int64_t time_ns)
@@ -148,4 +133,5 @@ static int write_trace(const struct export_request *request, struct output *outp
     return timeline_export(request, &writer, output, contents, error);
 }
 
-const struct export_format chrome_format = {"chrome", false, write_trace, timeline_advise};
+const struct export_format chrome_format = {"chrome", false, timeline_check, write_trace,
+                                            timeline_advise};

@@ -2,9 +2,11 @@
 
 #include "util/text.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-static const struct export_format *const formats[] = {&perfetto_format, &chrome_format};
+static const struct export_format *const formats[] = {&perfetto_format, &chrome_format,
+                                                      &hatchet_format};
 
 const struct export_format *export_format_find(const char *name, struct error *error)
 {
@@ -15,7 +17,8 @@ const struct export_format *export_format_find(const char *name, struct error *e
     for (size_t i = 0; i < LENGTH_OF(formats); i++)
         names_add(&names, xstrdup(formats[i]->name));
     int nearest = name ? text_nearest(name, (const char *const *)names.items, names.count) : -1;
-    char *choice = names_join(&names, " or ");
+    char *others = names_join(&(struct names){names.items, names.count - 1}, ", ");
+    char *choice = xformat("%s or %s", others, names.items[names.count - 1]);
     if (!name)
         error_set(error, "name a format with --format: %s", choice);
     else if (nearest >= 0)
@@ -24,6 +27,18 @@ const struct export_format *export_format_find(const char *name, struct error *e
     else
         error_set(error, "unknown format \"%s\": use %s", name, choice);
     free(choice);
+    free(others);
     names_destroy(&names);
     return NULL;
+}
+
+int export_explain_no_rank(const struct export_request *request, int64_t launched,
+                           struct error *error)
+{
+    const char *path = request->input->path;
+    if (request->input->is_rank_file)
+        return fail(error, "%s holds none of the ranks %s; name the job's folder", path,
+                    request->ranks);
+    return fail(error, "%s: no rank matches --ranks %s; the highest that was launched is %" PRId64,
+                path, request->ranks, launched - 1);
 }

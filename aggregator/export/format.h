@@ -10,11 +10,16 @@ struct export_request {
     const char *step_id;    /* one that the job has, or NULL for all */
     const char *ranks;      /* a list of journal/filters.h */
     int64_t from_ns, to_ns; /* from the start of the job's timeline; 0 and INT64_MAX for all */
+    bool has_time_range;    /* either was given */
+    bool wants_mean;        /* over ranks, in place of each rank's figures */
 };
 
 struct export_format {
     const char *name;
     bool is_binary;
+    /* Fails for a wrong call: options or a file's name that the format cannot honour. The input is
+     * not open yet. */
+    int (*check)(const struct export_request *request, const char *path, struct error *error);
     /* Writes the export, and names on stderr what it lacks. It may stop once the output has failed.
      * Gives the words for what it wrote in `*contents`, as in "12 events of 2 ranks". */
     int (*write)(const struct export_request *request, struct output *output, char **contents,
@@ -23,7 +28,7 @@ struct export_format {
     void (*advise)(int64_t bytes);
 };
 
-extern const struct export_format perfetto_format, chrome_format;
+extern const struct export_format perfetto_format, chrome_format, hatchet_format;
 
 /* Returns NULL, with a suggestion, if there is none of that name. `name` may be NULL. */
 const struct export_format *export_format_find(const char *name, struct error *error);
@@ -33,5 +38,14 @@ static inline bool export_wants_step(const struct export_request *request,
 {
     return !request->step_id || strcmp(request->step_id, profile_launch(step)->step_id) == 0;
 }
+
+static inline bool export_chooses_ranks(const struct export_request *request)
+{
+    return strcmp(request->ranks, "all") != 0;
+}
+
+/* Fails, saying that --ranks matches nothing where the largest step launched that many. */
+int export_explain_no_rank(const struct export_request *request, int64_t launched,
+                           struct error *error);
 
 #endif

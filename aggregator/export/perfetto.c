@@ -216,4 +216,5 @@ static int write_trace(const struct export_request *request, struct output *outp
     return timeline_export(request, &writer, output, contents, error);
 }
 
-const struct export_format perfetto_format = {"perfetto", true, write_trace, timeline_advise};
+const struct export_format perfetto_format = {"perfetto", true, timeline_check, write_trace,
+                                              timeline_advise};

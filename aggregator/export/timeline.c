@@ -188,13 +188,8 @@ static int explain_nothing(const struct timeline *timeline, struct error *error)
         return fail(error, "%s: no trace was recorded%s%s; run the job again with --profile=trace",
                     path, request->step_id ? " in step " : "",
                     request->step_id ? request->step_id : "");
-    if (!timeline->wanted && request->input->is_rank_file)
-        return fail(error, "%s holds none of the ranks %s; name the job's folder", path,
-                    request->ranks);
     if (!timeline->wanted)
-        return fail(error,
-                    "%s: no rank matches --ranks %s; the highest that was launched is %" PRId64,
-                    path, request->ranks, timeline->most_ranks - 1);
+        return export_explain_no_rank(request, timeline->most_ranks, error);
     if (!timeline->files)
         return fail(error,
                     "%s: the rank files are gone, and only they hold the trace; keep "
@@ -241,6 +236,13 @@ static char *describe(const struct timeline *timeline)
     if (timeline->written_steps > 1)
         fprintf(out, " in %s steps", figure_count(timeline->written_steps).text);
     return buffer_close(&buffer);
+}
+
+int timeline_check(const struct export_request *request, const char *path, struct error *error)
+{
+    (void)path;
+    return request->wants_mean ? fail(error, "--mean is for hatchet; a timeline shows single ranks")
+                               : 0;
 }
 
 int timeline_export(const struct export_request *request, const struct timeline_writer *writer,

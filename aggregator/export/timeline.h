@@ -6,6 +6,9 @@
 #include "export/format.h"
 #include "export/writer.h"
 
+/* A format's `check`. */
+int timeline_check(const struct export_request *request, const char *path, struct error *error);
+
 /* A format's `write`. It fails, and says why, if there is no event to write. */
 int timeline_export(const struct export_request *request, const struct timeline_writer *writer,
                     struct output *output, char **contents, struct error *error);

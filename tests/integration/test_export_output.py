@@ -37,9 +37,9 @@ def failure(shell, *command, **options):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        ("-o x p", "name a format with --format: perfetto or chrome"),
+        ("-o x p", "name a format with --format: perfetto, chrome or hatchet"),
         ("--format prefetto -o x p", 'did you mean "perfetto"?'),
-        ("--format otf2 -o x p", "use perfetto or chrome"),
+        ("--format otf2 -o x p", "use perfetto, chrome or hatchet"),
         ("--format chrome p", "name the file to write with -o"),
         ("--format chrome -o x", "name one profile"),
         ("--format chrome -o x p q", "name one profile"),
@@ -47,6 +47,11 @@ def failure(shell, *command, **options):
         ("--format chrome -o x --from soon p", '--from: "soon" is not a time'),
         ("--format chrome -o x --to 1e30 p", '--to: "1e30" is too large'),
         ("--format chrome -o x --from 1min --to 60 p", "--to 60 is not after --from 1min"),
+        ("--format chrome -o x --mean p", "--mean is for hatchet"),
+        ("--format hatchet -o x --from 0 p", "--from and --to are for timelines"),
+        ("--format hatchet -o x --to 1s p", "--from and --to are for timelines"),
+        ("--format hatchet -o x --mean --ranks 0 p", "takes no --ranks"),
+        ("--format hatchet -o x.cali p", "end the name in .json"),
     ],
 )
 def test_wrong_calls(shell, arguments, complaint):
