@@ -108,6 +108,8 @@ static int export_profile(const struct export_format *format, struct export_requ
     ignore_write_signals();
     char *output = user_expand_home(destination), *path = profile_locate(argument, &error);
     int result = path ? export_input_open(&input, path, gather_to_read(path), &error) : -1;
+    if (result == 0 && strcmp(path, argument) != 0)
+        export_input_keep_job(&input, argument);
     if (result == 0)
         result = write_export(format, &request, output, &error);
     if (result < 0)

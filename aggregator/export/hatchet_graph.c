@@ -132,6 +132,8 @@ void metadata_write_step(struct output *output, const struct analysis *a, const 
                          bool has_whole_step)
 {
     put(output, prefix, "step", printable_json(a->launch->step_id));
+    if (*prefix) /* jobs may share a folder */
+        put(output, prefix, "job_id", printable_json(a->launch->job_id));
     put(output, prefix, "command", printable_json(a->launch->command));
     put(output, prefix, "features", printable_json(a->launch->features));
     put(output, prefix, "mpi_library", printable_json(a->digest->mpi_library));

@@ -73,6 +73,21 @@ void export_input_destroy(struct export_input *input)
     free(input->folder);
 }
 
+void export_input_keep_job(struct export_input *input, const char *job_id)
+{
+    struct job *job = &input->gather.job;
+    size_t kept = 0;
+    for (size_t i = 0; i < job->step_count; i++) {
+        if (strcmp(profile_launch(&job->steps[i])->job_id, job_id) != 0)
+            continue;
+        struct profile own = job->steps[i];
+        job->steps[i] = job->steps[kept];
+        job->steps[kept++] = own;
+    }
+    while (kept && job->step_count > kept)
+        profile_destroy(&job->steps[--job->step_count]);
+}
+
 /* Returns the job's folder of that launch, whatever it has been renamed to, or NULL. */
 static char *owned_folder(const char *folder, const char *launch_id)
 {

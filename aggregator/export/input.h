@@ -17,6 +17,9 @@ int export_input_open(struct export_input *input, const char *path, struct gathe
                       struct error *error);
 void export_input_destroy(struct export_input *input);
 
+/* Drops the steps of other jobs that share the folder, if that job has any in it. */
+void export_input_keep_job(struct export_input *input, const char *job_id);
+
 /* Adds the paths of a step's files that may hold any of `ranks`, a list of journal/filters.h.
  * Returns how many files the step has in all. */
 size_t export_input_files(const struct export_input *input, const struct profile *step,

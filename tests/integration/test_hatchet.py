@@ -152,6 +152,17 @@ def test_chosen_ranks_are_numbered_from_zero(shell):
     assert not figures(rows, 64) and "missing" not in said and "complete" not in metadata
 
 
+def test_a_job_id_gives_its_own_steps_of_a_shared_folder(shell):
+    generate(shell, "jobprof-42", 2, rows=10, job=41, step=0)
+    generate(shell, "jobprof-42", 3, rows=10, job=42, step=1)
+    assert "43" in failure(shell, 43)
+    for name in ("42", "42.1"):
+        metadata = export(shell, name)[1]
+        assert (metadata["job_id"], metadata["ranks"]) == ("42", 3)
+    metadata = export(shell, "jobprof-42")[1]
+    assert (metadata["step-0.job_id"], metadata["step-1.job_id"]) == ("41", "42")
+
+
 def test_nothing_to_write(shell, programs):
     folder = sample(two_steps, programs)
     assert "the highest that was launched is 59" in failure(shell, folder, "--ranks", "60-")
