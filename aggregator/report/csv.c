@@ -65,6 +65,11 @@ static void write_batch(const struct table *rows, void *context)
         scan->table->write_row(scan->sheet, table_row(rows, i));
 }
 
+static bool is_streamed(const struct csv_table *table, size_t top)
+{
+    return table->write_row && (!table->write || top == ALL_ROWS);
+}
+
 static int write_step(FILE *out, const struct csv_table *table, const struct profile *step,
                       size_t top, struct error *error)
 {
@@ -74,13 +79,13 @@ static int write_step(FILE *out, const struct csv_table *table, const struct pro
     struct sheet sheet = {.csv = {out},
                           .a = &a,
                           .ranks = table->needs == NEEDS_RANK_ANALYSIS ? &ranks : NULL,
-                          .top = top ? top : SIZE_MAX,
+                          .top = top,
                           .names = tree_shown_names(&a),
                           .paths = xcalloc(step->tree.count, sizeof(char *))};
     if (sheet.ranks)
         rank_analysis_create(step, &ranks);
     int result = 0;
-    if (table->write)
+    if (!is_streamed(table, top))
         table->write(&sheet);
     else
         result = step_scan(step, (const struct table *)((const char *)step + table->source), 0,
@@ -95,15 +100,21 @@ static int write_step(FILE *out, const struct csv_table *table, const struct pro
     return result;
 }
 
-static int load_needs(const struct csv_table *table, struct profile *step, struct error *error)
+/* Says on stderr why a step has no rows, where that could be taken for a result. */
+static int prepare_step(const struct csv_table *table, struct profile *step, size_t top,
+                        struct error *error)
 {
+    const char *id = profile_launch(step)->step_id;
+    if (table->needs == NEEDS_ALL_RANKS && step->selection.lacks_sums)
+        tell_user("step %s has no rows: %s is known only for all ranks, so leave out --ranks", id,
+                  table->name);
+    if (table->needs == NEEDS_RANK_FIGURES && !step_has_rank_figures(step))
+        tell_user("step %s has no rows: it " NO_RANK_FIGURES, id);
     if (table->needs == NEEDS_RANK_ANALYSIS)
         return step_load_ranks(step, error);
-    if (table->needs == NEEDS_NOTHING)
-        return 0;
-    if (!step_has_rank_figures(step))
-        tell_user("step %s has no rows: it " NO_RANK_FIGURES, profile_launch(step)->step_id);
-    return step_load(step, &step->ranks, error);
+    if (table->needs == NEEDS_RANK_FIGURES || (table->write_row && !is_streamed(table, top)))
+        return step_load(step, &step->ranks, error);
+    return 0;
 }
 
 int report_csv(FILE *out, struct job *job, const struct report_options *options,
@@ -112,12 +123,13 @@ int report_csv(FILE *out, struct job *job, const struct report_options *options,
     const struct csv_table *table = find_table(options->table, error);
     if (!table)
         return -1;
+    size_t top = rows_to_show(options, ALL_ROWS);
     for (size_t i = 0; i < job->step_count; i++)
-        if (load_needs(table, &job->steps[i], error) < 0)
+        if (prepare_step(table, &job->steps[i], top, error) < 0)
             return -1;
     fprintf(out, "step,%s\n", table->columns);
     for (size_t i = 0; i < job->step_count; i++)
-        if (write_step(out, table, &job->steps[i], options->top, error) < 0)
+        if (write_step(out, table, &job->steps[i], top, error) < 0)
             return -1;
     return 0;
 }

@@ -1,6 +1,8 @@
 /* The CSV tables of GPU work, over all ranks. */
 #include "report/csv_sheet.h"
 
+#include <stdlib.h>
+
 #define NAME_COLUMNS "kind,name,mangled_name"
 
 static void write_names(struct csv *csv, const struct gpu_total *total)
@@ -68,6 +70,7 @@ const struct csv_table csv_gpu_streams = {
     "gpu_streams",
     "region," NAME_COLUMNS ",backend,device,stream,calls,sum_s,shortest_s,longest_s,stddev_s,bytes",
     write_streams,
+    .needs = NEEDS_ALL_RANKS,
 };
 
 static void write_totals(struct sheet *sheet)
@@ -118,8 +121,15 @@ const struct csv_table csv_gpu_calls = {"gpu_calls", "name,blocking," TIMES_COLU
 
 static void write_devices(struct sheet *sheet)
 {
-    for (size_t i = 0; i < sheet->ranks->devices.count; i++) {
-        const struct gpu_device *device = &sheet->ranks->devices.all[i];
+    const struct gpu_devices *devices = &sheet->ranks->devices;
+    double *times = xcalloc(devices->count, sizeof *times);
+    for (size_t i = 0; i < devices->count; i++)
+        times[i] = devices->all[i].busy_s;
+    bool *is_shown = largest_values(times, devices->count, sheet->top);
+    for (size_t i = 0; i < devices->count; i++) {
+        const struct gpu_device *device = &devices->all[i];
+        if (!is_shown[i])
+            continue;
         struct csv *csv = sheet_start_row(sheet);
         csv_text(csv, device->node);
         csv_text(csv, device->row->backend);
@@ -135,6 +145,8 @@ static void write_devices(struct sheet *sheet)
         csv_real(csv, device->busy_share);
         csv_end_row(csv);
     }
+    free(is_shown);
+    free(times);
 }
 
 const struct csv_table csv_gpu_devices = {

@@ -4,6 +4,7 @@
 #include "report/csv_sheet.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static struct csv *start_rank(struct sheet *sheet, const void *row)
 {
@@ -43,12 +44,29 @@ static void write_rank(struct sheet *sheet, const void *row)
     csv_end_row(csv);
 }
 
+/* Those that compute longest. */
+static void write_top_ranks(struct sheet *sheet)
+{
+    const struct rank_row *ranks = sheet->a->step->ranks.rows;
+    size_t count = sheet->a->step->ranks.count;
+    double *compute_s = xcalloc(count, sizeof *compute_s);
+    for (size_t i = 0; i < count; i++)
+        compute_s[i] = ranks[i].window_s - fmax(ranks[i].mpi_s, 0);
+    bool *is_shown = largest_values(compute_s, count, sheet->top);
+    for (size_t i = 0; i < count; i++)
+        if (is_shown[i])
+            write_rank(sheet, &ranks[i]);
+    free(is_shown);
+    free(compute_s);
+}
+
 const struct csv_table csv_ranks = {
     "ranks",
     "rank,node,host,pid,cpus,command,mpi_library,instrumented,uses_mpi,complete,ended,exit_code,"
     "signal,start_unix_s,end_unix_s,elapsed_s,paused_s,window_s,mpi_s,init_s,init_pmix_s,"
     "finalize_s,gpu_call_s,gpu_wait_s,user_cpu_s,system_cpu_s,peak_memory_bytes,read_bytes,"
     "written_bytes",
+    write_top_ranks,
     ROWS_OF(ranks, write_rank),
     .json_name = "per_rank",
 };
@@ -77,7 +95,7 @@ static double if_measured(double sum_s, bool was_measured)
 static void write_rank_region(struct sheet *sheet, const void *row)
 {
     const struct rank_tree_row *own = row;
-    if (key_of(sheet, own)->kind != KIND_REGION)
+    if (key_of(sheet, own)->kind != KIND_REGION || step_row_is_above(sheet->a->step, own->node))
         return;
     const struct rank_row *rank = step_find_rank(sheet->a->step, own->rank);
     struct csv *csv = start_rank(sheet, row);
@@ -97,7 +115,7 @@ static void write_rank_call(struct sheet *sheet, const void *row)
 {
     const struct rank_tree_row *own = row;
     const struct tree_key *key = key_of(sheet, own);
-    if (key->kind == KIND_REGION)
+    if (key->kind == KIND_REGION || step_row_is_above(sheet->a->step, own->node))
         return;
     struct csv *csv = start_rank(sheet, row);
     sheet_path(sheet, key->parent);

@@ -19,6 +19,7 @@ struct sheet {
 enum sheet_needs {
     NEEDS_NOTHING,
     NEEDS_RANK_ANALYSIS,
+    NEEDS_ALL_RANKS,    /* it is kept only as a sum, which no filter can divide */
     NEEDS_RANK_FIGURES, /* which files of format 1 and 2 lack; it gets `ranks` loaded */
 };
 
@@ -27,7 +28,8 @@ struct csv_table {
     const char *columns; /* those after "step"; later releases keep them, in this order */
     /* Either this writes all of a step's rows, */
     void (*write)(struct sheet *sheet);
-    /* or this gets each row of the step's table at that offset, which grows with the ranks. */
+    /* or this gets each row of the step's table at that offset, which grows with the ranks.
+     * Where there are both, the first is for --top, and gets `ranks` loaded. */
     void (*write_row)(struct sheet *sheet, const void *row);
     size_t source;
     enum sheet_needs needs;

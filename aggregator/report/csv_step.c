@@ -62,6 +62,20 @@ static void write_gpu_efficiency(struct csv *csv, const struct digest_row *all)
     csv_count(csv, all->used_devices > 0 ? all->idle_allotted_devices : NOT_KNOWN);
 }
 
+#define SELECTION_COLUMNS                                                       \
+    "selected_ranks,region_efficiency_parallel,region_efficiency_load_balance," \
+    "region_efficiency_communication,region_efficiency_mpi_share,region_efficiency_slowest_rank"
+
+static void write_selection(struct csv *csv, const struct selection *selection)
+{
+    const struct efficiency *e = &selection->efficiency;
+    const double shares[] = {e->parallel, e->load_balance, e->communication, e->mpi_share};
+    csv_count(csv, selection->ranks ? selection->rank_count : NOT_KNOWN);
+    for (size_t i = 0; i < LENGTH_OF(shares); i++)
+        csv_real(csv, selection->regions ? shares[i] : NAN);
+    csv_count(csv, selection->regions ? e->slowest_rank : NOT_KNOWN);
+}
+
 static void write_steps(struct sheet *sheet)
 {
     const struct digest_row *all = sheet->a->digest;
@@ -74,6 +88,7 @@ static void write_steps(struct sheet *sheet)
     write_efficiency(csv, &all->efficiency);
     write_resources(csv, all);
     write_gpu_efficiency(csv, all);
+    write_selection(csv, &sheet->a->step->selection);
     csv_end_row(csv);
 }
 
@@ -81,7 +96,7 @@ const struct csv_table csv_steps = {
     "steps",
     LAUNCH_COLUMNS
     ",start_unix_s,elapsed_s,paused_s,startup_init_s,startup_pmix_s," EFFICIENCY_COLUMNS
-    "," RESOURCE_COLUMNS "," GPU_COLUMNS,
+    "," RESOURCE_COLUMNS "," GPU_COLUMNS "," SELECTION_COLUMNS,
     write_steps,
     .needs = NEEDS_RANK_ANALYSIS,
 };

@@ -4,29 +4,6 @@
 
 #include <stdlib.h>
 
-static int compare_by_time(const void *first, const void *second)
-{
-    const struct merged_row *a = *(const struct merged_row *const *)first;
-    const struct merged_row *b = *(const struct merged_row *const *)second;
-    int order = COMPARE(b->time.sum, a->time.sum);
-    return order ? order : COMPARE(a, b); /* a parent before its child */
-}
-
-/* Returns the tree's regions, or its calls on the host, by falling time and no more than the top.
- */
-static const struct merged_row **top_rows(const struct sheet *sheet, bool regions, size_t *count)
-{
-    const struct table *tree = &sheet->a->step->tree;
-    const struct merged_row **rows = xcalloc(tree->count, sizeof(struct merged_row *));
-    *count = 0;
-    FOR_EACH_ROW (const struct merged_row, row, tree)
-        if ((row->key.kind == KIND_REGION) == regions && !kind_runs_on_device(row->key.kind))
-            rows[(*count)++] = row;
-    qsort(rows, *count, sizeof(struct merged_row *), compare_by_time);
-    *count = *count < sheet->top ? *count : sheet->top;
-    return rows;
-}
-
 static void write_region(struct sheet *sheet, int64_t index)
 {
     const struct analysis *a = sheet->a;
@@ -48,17 +25,12 @@ static void write_region(struct sheet *sheet, int64_t index)
 
 static void write_regions(struct sheet *sheet)
 {
-    const struct table *tree = &sheet->a->step->tree;
-    size_t count;
-    const struct merged_row **top = top_rows(sheet, true, &count);
-    bool *is_shown = xcalloc(tree->count, sizeof *is_shown);
-    for (size_t i = 0; i < count; i++)
-        is_shown[top[i] - (const struct merged_row *)tree->rows] = true;
-    for (size_t i = 0; i < tree->count; i++)
-        if (is_shown[sheet->a->tree_order[i]])
-            write_region(sheet, sheet->a->tree_order[i]);
+    const struct analysis *a = sheet->a;
+    bool *is_shown = analysis_longest_regions(a, sheet->top, &(size_t){0});
+    for (size_t i = 0; i < a->step->tree.count; i++)
+        if (is_shown[a->tree_order[i]])
+            write_region(sheet, a->tree_order[i]);
     free(is_shown);
-    free(top);
 }
 
 /* clang-format off */
@@ -70,11 +42,27 @@ const struct csv_table csv_regions = {
 };
 /* clang-format on */
 
+static int compare_by_time(const void *first, const void *second)
+{
+    const struct merged_row *a = *(const struct merged_row *const *)first;
+    const struct merged_row *b = *(const struct merged_row *const *)second;
+    int order = COMPARE(b->time.sum, a->time.sum);
+    return order ? order : COMPARE(a, b);
+}
+
 static void write_region_calls(struct sheet *sheet)
 {
-    size_t count;
-    const struct merged_row **top = top_rows(sheet, false, &count);
-    for (size_t i = 0; i < count; i++) {
+    const struct profile *step = sheet->a->step;
+    const struct merged_row **top = xcalloc(step->tree.count, sizeof(struct merged_row *));
+    size_t count = 0;
+    for (size_t i = 0; i < step->tree.count; i++) {
+        const struct merged_row *row = table_row(&step->tree, i);
+        if (row->key.kind != KIND_REGION && !kind_runs_on_device(row->key.kind) &&
+            !step_row_is_above(step, (int64_t)i))
+            top[count++] = row;
+    }
+    qsort(top, count, sizeof(struct merged_row *), compare_by_time);
+    for (size_t i = 0; i < count && i < sheet->top; i++) {
         struct csv *csv = sheet_start_row(sheet);
         sheet_path(sheet, top[i]->key.parent);
         csv_text(csv, kind_labels[top[i]->key.kind]);
@@ -140,4 +128,4 @@ static void write_message_sizes(struct sheet *sheet)
 }
 
 const struct csv_table csv_message_sizes = {"message_sizes", "name,from_bytes,messages",
-                                            write_message_sizes};
+                                            write_message_sizes, .needs = NEEDS_ALL_RANKS};

@@ -39,8 +39,8 @@ def table(path, name, *options):
 
 
 @functools.cache
-def report(path):
-    return SHELL.report(path)
+def report(path, *options):
+    return SHELL.report(path, *options)
 
 
 def table_names():
@@ -98,6 +98,7 @@ def flat(item, *without, **more):
 def step_row(step):
     keys = "job_id command ranks nodes start_unix_s elapsed_s complete missing_ranks efficiency"
     keys += " mpi_share slowest_rank startup gpu_efficiency"
+    keys += "".join(f" {key}" for key in ("selected_ranks", "region_efficiency") if key in step)
     row = flat({key: step[key] for key in keys.split()}, features=",".join(step["features"]))
     return {re.sub("efficiency_(used|idle)", r"\1", key): value for key, value in row.items()}
 
@@ -113,12 +114,14 @@ FROM_JSON = {
     ],
     "mpi": lambda s: [flat(call, "sizes") for call in s["mpi"]],
     "pmix": lambda s: [flat(call) for call in s["pmix"]],
-    "message_sizes": lambda s: [z | {"name": c["name"]} for c in s["mpi"] for z in c["sizes"]],
+    "message_sizes": lambda s: [
+        z | {"name": c["name"]} for c in s["mpi"] for z in c["sizes"] or ()
+    ],
     "gpu": lambda s: [flat(part, "streams") for part in s["gpu"]],
     "gpu_streams": lambda s: [
         stream | {key: part[key] for key in ("region", "kind", "name", "mangled_name")}
         for part in s["gpu"]
-        for stream in part["streams"]
+        for stream in part["streams"] or ()
     ],
     "gpu_totals": lambda s: [flat(total) for total in s["gpu_totals"]],
     "gpu_calls": lambda s: [flat(call) for call in s["gpu_calls"]],
@@ -295,6 +298,7 @@ def test_the_names_of_json_are_taken_too(folders):
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
+        ([], "name a table with --table: steps, findings"),
         (["--table", "regoins"], 'unknown table "regoins" (did you mean "regions"?)'),
         (["--table", "x" * 2000], "communicators"),
     ],
@@ -304,20 +308,40 @@ def test_wrong_tables(shell, five_ranks, options, complaint):
     assert (result.returncode, result.stdout) == (2, "") and complaint in result.stderr
 
 
-def test_top_counts_in_each_step(folders):
-    def first(rows, count):
-        return [row for step in "01" for row in [r for r in rows if r["step"] == step][:count]]
-
+@pytest.mark.parametrize("name", [name for name in FROM_JSON if name != "rank_gpu_devices"])
+def test_filters_mean_what_they_do_in_json(folders, name):
     _, gpu, steps = folders
-    for name in ("mpi", "region_calls"):
-        assert table(steps, name, "--top", 1) == first(table(steps, name), 1)
-    for name in ("gpu", "gpu_totals", "gpu_calls"):
-        assert table(gpu, name, "--top", 2) == table(gpu, name)[:2] != table(gpu, name)
-    assert table(gpu, "gpu_streams", "--top", 1) == table(gpu, "gpu_streams")[:2]
-    assert {row["name"] for row in table(steps, "message_sizes", "--top", 1)} == {"MPI_Allreduce"}
-    regions = table(steps, "regions")
-    longest = first(sorted(regions, key=lambda row: -float(row["time_sum_s"])), 4)
-    assert table(steps, "regions", "--top", 4) == [row for row in regions if row in longest]
+    for folder, *options in (
+        (steps, "--top", 1),
+        (gpu, "--top", 1),
+        (gpu, "--ranks", 0),
+        (steps, "--ranks", "1-20:2", "--region", "phase 0", "--top", 4),
+    ):
+        filtered = report(folder, *options)["steps"]
+        expected = [
+            row | {"step": step["id"]} for step in filtered for row in FROM_JSON[name](step)
+        ]
+        assert_rows(table(folder, name, *options), expected)
+
+
+def test_filters_on_the_tables_that_json_lacks(folders):
+    steps = folders[2]
+    calls = table(steps, "region_calls")
+    firsts = [next(row for row in calls if row["step"] == step) for step in "01"]
+    assert table(steps, "region_calls", "--top", 1) == firsts
+    for name in ("rank_regions", "rank_calls", "peers", "timeline", "threads", "communicators"):
+        own = [row for row in table(steps / "profile.h5", name) if row["rank"] in ("1", "40")]
+        assert table(steps, name, "--ranks", "1,40") == own
+    for name, key in (
+        ("rank_regions", "path"),
+        ("rank_calls", "region"),
+        ("region_calls", "region"),
+    ):
+        rows = table(steps / "profile.h5", name)
+        inside = [row for row in rows if row[key].startswith("main/phase 0")]
+        assert table(steps, name, "--region", "phase 0") == inside
+    said = SHELL.run(*CSV, "--table", "message_sizes", "--ranks", 1, steps).stderr
+    assert "step 0 has no rows: message_sizes is known only for all ranks" in said
 
 
 def test_awkward_names_stay_text_and_paths_can_be_split(programs):

@@ -93,7 +93,7 @@ static char *original_of(const char *cell)
 UNIT_TEST(any_bytes_come_back_and_are_no_formula)
 {
     for (int round = 0; round < 20000; round++) {
-        char texts[CELLS][TEXT_BYTES], cell[CELLS * TEXT_BYTES * 5];
+        char texts[CELLS][TEXT_BYTES], cell[CELLS * TEXT_BYTES * 5] = "";
         struct buffer buffer;
         struct csv csv = {buffer_open(&buffer)};
         for (int i = 0; i < CELLS; i++) {
