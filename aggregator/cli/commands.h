@@ -20,8 +20,8 @@ struct command {
 
 #define SITE_OPTION_HELP "  --site FILE  the site's file (default: the one in plugstack.conf)\n"
 
-extern const struct command run_command, report_command, export_command, merge_command,
-    config_command, doctor_command, prune_command, recover_command, hook_command;
+extern const struct command run_command, report_command, diff_command, export_command,
+    merge_command, config_command, doctor_command, prune_command, recover_command, hook_command;
 
 /* Prints the complaint and where to find help. Returns EXIT_WRONG_CALL. */
 int wrong_call(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -30,6 +30,14 @@ int wrong_call(const struct command *command, const char *format, ...) PRINTF_LI
  */
 int next_option(const struct command *command, int argc, char **argv, const char *letters,
                 const struct option *options);
+
+/* Returns the place of an option's value among `words`. For any other, it exits with a complaint.
+ */
+size_t option_choice(const struct command *command, const char *option, const char *value,
+                     const char *const *words, size_t count);
+
+/* Returns an option's value, which must be a whole number above 0. It exits likewise. */
+size_t option_count(const struct command *command, const char *option, const char *value);
 
 /* Keeps a full quota or a closed pipe an error to report, not a signal to die of. */
 void ignore_write_signals(void);

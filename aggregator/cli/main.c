@@ -1,5 +1,6 @@
 /* The `jobprof` command: finds the subcommand, and gives help. */
 #include "cli/commands.h"
+#include "util/files.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -8,9 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&run_command,   &report_command,  &export_command,
-                                                 &merge_command, &config_command,  &doctor_command,
-                                                 &prune_command, &recover_command, &hook_command};
+static const struct command *const commands[] = {
+    &run_command,    &report_command, &diff_command,  &export_command,  &merge_command,
+    &config_command, &doctor_command, &prune_command, &recover_command, &hook_command};
 
 static void print_help(FILE *out)
 {
@@ -54,6 +55,24 @@ int next_option(const struct command *command, int argc, char **argv, const char
     if (option == '?')
         exit(wrong_call(command, "unknown option %s", argv[optind - 1]));
     return option;
+}
+
+size_t option_choice(const struct command *command, const char *option, const char *value,
+                     const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(value, words[i]) == 0)
+            return i;
+    char *list = names_join(&(struct names){(char **)words, count - 1}, ", ");
+    exit(wrong_call(command, "%s: \"%s\" is not %s or %s", option, value, list, words[count - 1]));
+}
+
+size_t option_count(const struct command *command, const char *option, const char *value)
+{
+    int64_t count;
+    if (!text_to_integer(value, &count) || count < 1)
+        exit(wrong_call(command, "%s: \"%s\" is not a whole number above 0", option, value));
+    return (size_t)count;
 }
 
 void ignore_write_signals(void)
