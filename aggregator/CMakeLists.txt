@@ -12,8 +12,14 @@ file(GLOB store CONFIGURE_DEPENDS store/*.c)
 list(REMOVE_ITEM sources ${commands} ${CMAKE_CURRENT_SOURCE_DIR}/launch/parallel_main.c ${store})
 list(REMOVE_ITEM store ${CMAKE_CURRENT_SOURCE_DIR}/store/parallel.c)
 
+# report.html's sources become one array of bytes.
+file(GLOB web CONFIGURE_DEPENDS report/web/*)
+set(page ${CMAKE_CURRENT_BINARY_DIR}/html_page.c)
+add_custom_command(OUTPUT ${page} DEPENDS ${web} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page} -P ${CMAKE_CURRENT_SOURCE_DIR}/report/web/embed.cmake)
+
 # All but store/ is free of HDF5, so it is compiled once for both builds of that library.
-add_library(aggregator_objects OBJECT ${sources} ../libprof/mpi/call_names.c)
+add_library(aggregator_objects OBJECT ${sources} ${page} ../libprof/mpi/call_names.c)
 target_include_directories(aggregator_objects PUBLIC . ../libprof)
 target_link_libraries(aggregator_objects PUBLIC spank_common PkgConfig::JANSSON PkgConfig::YAML m
   ${CMAKE_DL_LIBS})

@@ -37,9 +37,13 @@ const struct key keys[KEY_COUNT] = {
         .automatic = "0"},
     [KEY_SUMMARY] = {"summary", VALUE_BOOLEAN, "true",
         "Print a summary on stderr when a step ends.", .automatic = "false"},
+    [KEY_HTML] = {"html", VALUE_BOOLEAN, "true",
+        "Write report.html beside profile.h5. A job gets one if any of its steps has this.",
+        .automatic = "false"},
     [KEY_KEEP_RANK_FILES] = {"keep_rank_files", VALUE_BOOLEAN, "true",
         "If false, a step's files are removed once all its ranks are merged, and the job ends with "
-        "profile.h5 alone. A traced step keeps them, as they hold the only copy of its trace.",
+        "profile.h5 and any report.html. A traced step keeps them, as they hold the only copy of "
+        "its trace.",
         .automatic = "false"},
     [KEY_METADATA] = {"metadata", VALUE_METADATA, "",
         "Names and values to store in the profile. `jobprof_set` overrides them."},

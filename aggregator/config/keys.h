@@ -18,6 +18,7 @@ enum key_id {
     KEY_DEPTH_LIMIT,
     KEY_RANK_FILE_LIMIT,
     KEY_SUMMARY,
+    KEY_HTML,
     KEY_KEEP_RANK_FILES,
     KEY_METADATA,
 

@@ -2,6 +2,7 @@
 
 #include "model/rows.h"
 #include "store/folder.h"
+#include "store/page.h"
 #include "util/text.h"
 
 #include <dirent.h>
@@ -20,8 +21,8 @@ enum {
 static const struct column columns[] = {TEXT_COLUMN(struct stored_profile, path)};
 static const struct schema schema = SCHEMA_OF(struct stored_profile, columns);
 
-static const char *const job_files[] = {JOB_FILE, DISPLACED_PREFIX "*.h5", "." JOB_FILE ".*.tmp",
-                                        NULL};
+static const char *const job_files[] = {JOB_FILE,  DISPLACED_PREFIX "*.h5", "." JOB_FILE ".*.tmp",
+                                        PAGE_FILE, "." PAGE_FILE ".*.tmp",  NULL};
 static const char *const step_files[] = {"rank-*.h5", "node-*.h5", STEP_FILE,
                                          ".*.tmp",    OWNER_FILE,  NULL};
 static const char *const step_folders[] = {STEP_PREFIX "*", "." STEP_PREFIX "*.tmp", NULL};
@@ -57,22 +58,29 @@ static struct names list_folder(int folder)
     return names;
 }
 
-/* Other tools write a profile.h5 too. Ours name their format in the first object header. */
-static bool has_our_label(int folder, const char *name)
+static bool has_label(int folder, const char *name, const char *label)
 {
     char start[1024];
     int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     ssize_t size = fd < 0 ? 0 : read(fd, start, sizeof start);
     if (fd >= 0)
         close(fd);
-    return size > 0 && memmem(start, (size_t)size, "jobprof", strlen("jobprof"));
+    return size > 0 && memmem(start, (size_t)size, label, strlen(label));
+}
+
+/* Other tools write these two as well. Our profile.h5 names its format in the first object header.
+ */
+static bool is_another_tools(int folder, const char *name)
+{
+    return (strcmp(name, JOB_FILE) == 0 && !has_label(folder, name, "jobprof")) ||
+           (strcmp(name, PAGE_FILE) == 0 && !has_label(folder, name, PAGE_LABEL));
 }
 
 static void visit_file(struct walk *walk, int folder, const char *name)
 {
     struct stat status;
     if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode) ||
-        (strcmp(name, JOB_FILE) == 0 && !has_our_label(folder, name)))
+        is_another_tools(folder, name))
         return;
     /* Or one sparse file would have everybody's profiles removed. */
     int64_t on_disk = status.st_blocks * 512;

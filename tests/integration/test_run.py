@@ -21,6 +21,7 @@ def test_a_launchers_ranks_are_the_step(shell, programs, mpi, launcher):
     assert "3 ranks on 1 node" in result.stderr
     assert files_in(shell.folder / "out") == {
         "profile.h5",
+        "report.html",
         "step-0/step.h5",
         *(f"step-0/rank-{rank}.h5" for rank in range(3)),
     }

@@ -93,7 +93,8 @@ def test_the_limit_on_depth(shell, regions):
 )
 def test_which_files_are_kept(shell, ring, settings, files):
     run_with(shell, settings, *ring)
-    assert files_in(shell.folder / "out") == {"profile.h5", *(f"step-0/{name}" for name in files)}
+    in_step = (f"step-0/{name}" for name in files)
+    assert files_in(shell.folder / "out") == {"profile.h5", "report.html", *in_step}
     shell.run("jobprof", "merge", "out")
     assert by_name(shell.step("out")["mpi"])["MPI_Send"]["calls"] == 2
 

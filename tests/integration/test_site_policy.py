@@ -52,7 +52,7 @@ def test_the_steps_of_an_allocation(site, member):
     site.automatic()
     result = member.run("salloc", "-Q", "sh", "-c", "srun true; srun --profile true")
     (folder,) = profiles(member)
-    assert files_in(folder) == {"profile.h5", "step-1/rank-0.h5", "step-1/step.h5"}
+    assert files_in(folder) == {"profile.h5", "report.html", "step-1/rank-0.h5", "step-1/step.h5"}
     assert [step["id"] for step in member.report(folder / "profile.h5")["steps"]] == ["0", "1"]
     assert result.stderr.count("jobprof: ") == 1
 
@@ -65,10 +65,13 @@ def test_a_job_submitted_by_a_profiled_one_does_not_carry_the_library(site, memb
 
 
 def test_the_site_can_say_more(site, member):
-    site.automatic("settings: {summary: yes, keep_rank_files: yes, profile: gpu, output: all/%j}")
+    site.automatic(
+        "settings: {summary: yes, keep_rank_files: yes, profile: gpu, output: all/%j, html: yes}"
+    )
     assert "Elapsed" in member.run("srun", "true").stderr
     (folder,) = (member.folder / "all").iterdir()
     assert len(list(folder.glob("step-0/node-*.h5"))) == 1
+    assert (folder / "report.html").exists()
     assert member.step(folder)["settings"]["profile"]["value"] == "mpi,regions,gpu"
 
 
@@ -276,6 +279,6 @@ def test_a_users_folder_that_is_not_theirs_is_refused(site, central, member, squ
 @needs_root
 def test_roots_report_leaves_nothing_in_a_users_folder(site, member, shell):
     member.run("srun", "--jobprof-dir=out", "true")
-    member.run("rm", "out/profile.h5", "out/step-0/step.h5")
+    member.run("rm", "out/profile.h5", "out/report.html", "out/step-0/step.h5")
     assert shell.step(member.folder / "out")["complete"]
     assert files_in(member.folder / "out") == {"step-0/rank-0.h5"}

@@ -145,7 +145,10 @@ def commands(member, path):
 def fixed_output(request, member):
     (member.folder / "job.yaml").write_text(f"output: out\nkeep_rank_files: {request.param}")
     yield "--jobprof=job.yaml"
-    assert request.param == "yes" or os.listdir(member.folder / "out") == ["profile.h5"]
+    assert request.param == "yes" or sorted(os.listdir(member.folder / "out")) == [
+        "profile.h5",
+        "report.html",
+    ]
 
 
 def test_an_array_in_one_folder(member, fixed_output):

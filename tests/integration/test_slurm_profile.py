@@ -22,7 +22,7 @@ MELT_CALLS = {
     "MPI_Reduce": 3,
     "MPI_Scan": 1,
 }
-TWO_RANKS = {"profile.h5", "step-0/step.h5", "step-0/rank-0.h5", "step-0/rank-1.h5"}
+TWO_RANKS = {"profile.h5", "report.html", "step-0/step.h5", "step-0/rank-0.h5", "step-0/rank-1.h5"}
 
 
 def only_step(slurm):
@@ -213,7 +213,7 @@ def test_a_large_step_writes_one_file_for_each_node(slurm):
     step = only_step(slurm)
     node_files = {f"step-0/node-{rank['node']}.h5" for rank in step["per_rank"]}
     assert len(node_files) == 2
-    assert files_in(folder) == {"profile.h5", "step-0/step.h5"} | node_files
+    assert files_in(folder) == {"profile.h5", "report.html", "step-0/step.h5"} | node_files
     assert (step["ranks"], step["complete"]) == (1026, True)
     slurm.run("srun", "-n3", "jobprof", "merge", folder)
     assert only_step(slurm) == step

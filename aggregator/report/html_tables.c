@@ -1,0 +1,237 @@
+/* The page's tables: the region tree, calls, message sizes, GPU work and devices. */
+#include "report/html_data.h"
+
+#include "analysis/peer_matrix.h"
+#include "report/kernel_names.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    KERNEL_COLUMNS = 64,
+    SPREADS_FOR_A_ROW = 2, /* of the limit on a table */
+};
+
+struct tables {
+    const struct analysis *a;
+    const struct html_limits *limits;
+    char **short_names; /* of the first of the GPU's totals */
+    size_t short_count;
+};
+
+static json_t *timed_row(const struct merged_row *row, const char *name, size_t bytes)
+{
+    json_t *object = json_object();
+    json_put(object, "name", html_text(name, bytes));
+    json_put(object, "kind", json_string(kind_labels[row->key.kind]));
+    json_put(object, "calls", json_of_count(row->totals.calls));
+    json_put(object, "min", json_of_real(row->time.min));
+    json_put(object, "mean", json_of_real(row->time.mean));
+    json_put(object, "max", json_of_real(row->time.max));
+    json_put(object, "maxRank", json_of_count(row->time.max_rank));
+    return object;
+}
+
+/* In thousandths of the highest bin, and -1 for a bin with no rank. */
+static json_t *spread_json(const struct tree_spread *spread, size_t place)
+{
+    const struct spread_cell *cells = &spread->cells[place * spread->bins.count];
+    double peak_s = 0;
+    for (size_t i = 0; i < spread->bins.count; i++)
+        peak_s = fmax(peak_s, cells[i].time_s);
+    json_t *times = json_array(), *mpis = json_array();
+    for (size_t i = 0; i < spread->bins.count; i++) {
+        double time = fmin(fmax(1000 * cells[i].time_s / peak_s, 0), 1000);
+        double mpi = fmin(fmax(1000 * cells[i].mpi_s / peak_s, 0), time);
+        json_array_append_new(times, json_integer(isnan(cells[i].time_s) ? -1 : lround(time)));
+        json_array_append_new(mpis, json_integer(lround(mpi)));
+    }
+    return json_pack("{s:o, s:o, s:o}", "peak", json_of_real(peak_s), "time", times, "mpi", mpis);
+}
+
+/* Returns what to call each of the tree's rows. Free the array. */
+static const char **tree_names(const struct tables *t)
+{
+    const struct gpu_work *gpu = &t->a->gpu;
+    const struct table *tree = &t->a->step->tree;
+    const struct merged_row *rows = tree->rows;
+    const char **names = xcalloc(tree->count, sizeof *names);
+    for (size_t i = 0; i < tree->count; i++)
+        names[i] = rows[i].key.name;
+    for (const struct gpu_part *part = gpu->parts; part < gpu->parts + gpu->part_count; part++) {
+        size_t total = (size_t)(part->total - gpu->totals);
+        names[part->row - rows] =
+            total < t->short_count ? t->short_names[total] : part->total->name;
+    }
+    return names;
+}
+
+/* Depth first. A row names its parent by its index among those that are listed. */
+static json_t *tree_json(const struct tables *t, const struct tree_spread *spread)
+{
+    const struct table *tree = &t->a->step->tree;
+    const char **names = tree_names(t);
+    int64_t *listed_at = xcalloc(tree->count, sizeof *listed_at);
+    size_t spreads = spread->bins.count > 1 ? spread->row_count : 0;
+    if (spreads > SPREADS_FOR_A_ROW * t->limits->rows)
+        spreads = SPREADS_FOR_A_ROW * t->limits->rows;
+    json_t *rows = json_array();
+    for (size_t i = 0; i < tree->count; i++) {
+        size_t index = (size_t)t->a->tree_order[i], place = spread->places[index];
+        if (place >= t->limits->tree_rows)
+            continue;
+        const struct merged_row *row = table_row(tree, index);
+        json_t *object = timed_row(row, names[index], t->limits->name_bytes);
+        if (row->key.parent != NOT_KNOWN)
+            json_put(object, "parent", json_integer(listed_at[row->key.parent]));
+        if (row->key.kind == KIND_REGION) {
+            json_put(object, "self", json_of_real(row->self.mean));
+            json_put(object, "mpi", json_of_real(t->a->digest->measured_mpi ? row->mpi.mean : NAN));
+            if (t->a->gpu.total_count)
+                json_put(object, "gpu", json_of_real(row->gpu.mean));
+        }
+        if (place < spreads)
+            json_put(object, "spread", spread_json(spread, place));
+        listed_at[index] = (int64_t)json_array_size(rows);
+        json_array_append_new(rows, object);
+    }
+    free(listed_at);
+    free(names);
+    json_t *table = html_table(rows, tree->count);
+    json_put(table, "width", json_of_count(spread->bins.width));
+    json_put(table, "sampled", json_of_count(spread->sampled));
+    return table;
+}
+
+static json_t *top_regions_json(const struct tables *t)
+{
+    json_t *regions = json_array();
+    for (size_t i = 0; i < t->a->top_region_count; i++) {
+        const struct merged_row *row = t->a->top_regions[i];
+        json_array_append_new(regions, json_pack("{s:o, s:o, s:o}", "name",
+                                                 html_text(row->key.name, t->limits->name_bytes),
+                                                 "mean", json_of_real(row->self.mean), "compute",
+                                                 json_of_real(row->compute.mean)));
+    }
+    return regions;
+}
+
+/* Without the empty buckets at the end. */
+static json_t *sizes_json(const int64_t *sizes)
+{
+    int count = SIZE_BUCKETS;
+    while (count && !sizes[count - 1])
+        count--;
+    json_t *buckets = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(buckets, json_of_count(sizes[i]));
+    return buckets;
+}
+
+static json_t *call_json(const struct call_summary *call, size_t bytes)
+{
+    const struct merged_row *row = call->row;
+    json_t *object = timed_row(row, row->key.name, bytes);
+    json_put(object, "each", json_of_real(call->mean_s));
+    if (row->key.kind == KIND_MPI) {
+        json_put(object, "startsOrEnds", json_boolean(call->starts_or_ends_mpi));
+        json_put(object, "sent", json_of_count(row->totals.bytes_sent));
+        json_put(object, "received", json_of_count(row->totals.bytes_received));
+        json_put(object, "sizes", sizes_json(call->sizes));
+    }
+    return object;
+}
+
+static json_t *calls_json(const struct tables *t, enum tree_kind first, enum tree_kind last)
+{
+    json_t *rows = json_array();
+    size_t all = 0;
+    for (size_t i = 0; i < t->a->step->calls.count; i++) {
+        int64_t kind = t->a->calls[i].row->key.kind;
+        if (kind >= first && kind <= last && all++ < t->limits->rows)
+            json_array_append_new(rows, call_json(&t->a->calls[i], t->limits->name_bytes));
+    }
+    return html_table(rows, all);
+}
+
+static json_t *operation_json(const struct tables *t, size_t index)
+{
+    const struct gpu_total *total = &t->a->gpu.totals[index];
+    size_t bytes = t->limits->name_bytes;
+    json_t *object =
+        timed_row(total->row, index < t->short_count ? t->short_names[index] : total->name, bytes);
+    json_put(object, "fullName", html_text(total->name, 4 * bytes));
+    json_put(object, "share", json_of_real(total->share));
+    json_put(object, "total", json_of_real(total->row->time.sum));
+    json_put(object, "each", json_of_real(total->mean_s));
+    json_put(object, "median", json_of_real(total->median_s));
+    json_put(object, "shortest", json_of_real(total->row->totals.shortest_s));
+    json_put(object, "longest", json_of_real(total->row->totals.longest_s));
+    json_put(object, "bytes", json_of_count(total->mean_bytes < 0 ? NOT_KNOWN : total->sum.bytes));
+    json_put(object, "rate", json_of_real(total->bytes_per_s));
+    return object;
+}
+
+static json_t *operations_json(const struct tables *t, bool kernels)
+{
+    json_t *rows = json_array();
+    size_t all = 0;
+    for (size_t i = 0; i < t->a->gpu.total_count; i++)
+        if ((t->a->gpu.totals[i].row->key.kind == KIND_KERNEL) == kernels &&
+            all++ < t->limits->rows)
+            json_array_append_new(rows, operation_json(t, i));
+    return html_table(rows, all);
+}
+
+static json_t *devices_json(const struct tables *t)
+{
+    size_t bytes = t->limits->name_bytes;
+    json_t *rows = json_array();
+    FOR_EACH_ROW (const struct busy_device_row, row, &t->a->step->digest.devices) {
+        json_t *device = json_object();
+        json_put(device, "node", html_text(row->node, bytes));
+        json_put(device, "backend", html_text(row->backend, bytes));
+        json_put(device, "model", html_text(row->model, bytes));
+        json_put(device, "number", json_of_count(row->device));
+        json_put(device, "ranks", html_text(row->ranks, bytes));
+        json_put(device, "operations", json_of_count(row->operations));
+        json_put(device, "kernel", json_of_real(row->kernel_s));
+        json_put(device, "busy", json_of_real(row->busy_s));
+        json_put(device, "share", json_of_real(row->busy_share));
+        json_array_append_new(rows, device);
+    }
+    return html_table(rows, (size_t)t->a->digest->used_devices);
+}
+
+static void shorten_kernel_names(struct tables *t)
+{
+    const struct gpu_work *gpu = &t->a->gpu;
+    t->short_count = gpu->total_count < t->limits->rows ? gpu->total_count : t->limits->rows;
+    t->short_names = xcalloc(t->short_count, sizeof *t->short_names);
+    const char **names = xcalloc(t->short_count, sizeof *names);
+    for (size_t i = 0; i < t->short_count; i++)
+        names[i] = gpu->totals[i].name;
+    kernel_names_shorten(names, t->short_count, KERNEL_COLUMNS, t->short_names);
+    free(names);
+}
+
+void html_put_tables(json_t *details, const struct analysis *a, const struct tree_spread *spread,
+                     const struct html_limits *limits)
+{
+    struct tables t = {a, limits};
+    int64_t sizes[SIZE_BUCKETS];
+    sizes_of_all_calls(a, sizes);
+    shorten_kernel_names(&t);
+    json_put(details, "tree", tree_json(&t, spread));
+    json_put(details, "topRegions", top_regions_json(&t));
+    json_put(details, "sizes", sizes_json(sizes));
+    json_put(details, "mpi", calls_json(&t, KIND_MPI, KIND_MPI));
+    json_put(details, "pmix", calls_json(&t, KIND_PMIX, KIND_PMIX));
+    json_put(details, "gpuCalls", calls_json(&t, KIND_GPU_CALL, KIND_GPU_WAIT));
+    json_put(details, "kernels", operations_json(&t, true));
+    json_put(details, "copies", operations_json(&t, false));
+    json_put(details, "devices", devices_json(&t));
+    for (size_t i = 0; i < t.short_count; i++)
+        free(t.short_names[i]);
+    free(t.short_names);
+}

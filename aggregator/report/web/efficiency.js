@@ -1,0 +1,50 @@
+// The efficiency trees: each figure is the product of those below it.
+
+// The first of `parts` is the efficiency, and any others are what it loses time to. The POP model
+// calls 80% acceptable.
+function factor(name, parts, meaning, ...factors) {
+    const share = parts[0][1];
+    const word = share != null && share < 0.8 && el('em', share < 0.6 ? 'very low' : 'low');
+    const line = el('div.line', el('span', name), word, el('b', percent(share)));
+    const bar = stackedBar(share == null ? [['missing', 1]] : parts, 1);
+    return el('li', el('div.factor', line, bar, note(meaning)),
+              factors.length > 0 && el('ul', factors));
+}
+
+function slowestRank(step, facts) {
+    if (facts?.slowestRank == null || step.ranks === 1)
+        return 'Mean over longest compute time';
+    return `Rank ${facts.slowestRank} on ${facts.slowestNode} computes for ` +
+           `${seconds(facts.slowestCompute)}; the mean is ${seconds(step.split.compute)}`;
+}
+
+function hostFactors(step, facts) {
+    const {parallel, balance, communication} = step.efficiency;
+    const [imbalance, mpi] = [communication - parallel, 1 - communication];
+    const meaning = step.usesMpi ? 'Time spent computing, from MPI_Init to MPI_Finalize'
+                                 : 'It needs MPI calls, and none was recorded';
+    return factor('Parallel efficiency',
+                  [['compute', parallel], ['imbalance', imbalance], ['mpi', mpi]], meaning,
+                  factor('Load balance', [['compute', balance], ['imbalance', 1 - balance]],
+                         slowestRank(step, facts)),
+                  factor('Communication', [['compute', communication], ['mpi', mpi]],
+                         'Time that the slowest rank is outside MPI'));
+}
+
+function gpuFactors(gpu) {
+    const of = (name, key, ...rest) => factor(name, [['gpu', gpu[key]]], ...rest);
+    const devices = counted(gpu.used + gpu.idleAllotted, 'device');
+    return [
+        of('GPU parallel efficiency', 'parallel', `Time in kernels, on ${devices}`,
+           of('Load balance', 'balance', 'Mean over longest kernel time'),
+           of('Communication', 'communication', 'Busy time that is kernels, not copies'),
+           of('Orchestration', 'orchestration', 'Time that the busiest device has work')),
+        of('Offload', 'offload', 'The host’s compute time that is outside GPU calls'),
+    ];
+}
+
+function efficiencyCard(step, details) {
+    return card('efficiency', 'Efficiency', null,
+                el('div.trees', el('ul', hostFactors(step, details?.facts)),
+                   details?.gpu.used > 0 && el('ul', gpuFactors(details.gpu))));
+}

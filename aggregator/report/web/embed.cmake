@@ -1,0 +1,48 @@
+# Puts the style sheets and scripts into page.html, and writes that as a C array to OUTPUT.
+# usage: cmake -DOUTPUT=FILE -P embed.cmake
+cmake_minimum_required(VERSION 3.18)
+set(here ${CMAKE_CURRENT_LIST_DIR})
+
+function(join_files result)
+  set(text "\n")
+  foreach(path ${ARGN})
+    file(READ ${path} part)
+    string(APPEND text "${part}\n")
+  endforeach()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+# The page's policy allows its style and script by their SHA-256, in base 64.
+function(policy_hash result text)
+  set(digits ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/)
+  string(SHA256 hex "${text}")
+  set(encoded "")
+  foreach(at RANGE 0 63 3)
+    string(SUBSTRING ${hex}00 ${at} 3 twelve_bits)
+    foreach(shift 6 0)
+      math(EXPR value "(0x${twelve_bits} >> ${shift}) & 63")
+      string(SUBSTRING ${digits} ${value} 1 digit)
+      string(APPEND encoded ${digit})
+    endforeach()
+  endforeach()
+  string(SUBSTRING ${encoded} 0 43 encoded)
+  set(${result} "sha256-${encoded}=" PARENT_SCOPE)
+endfunction()
+
+# main.js runs the others' functions, and print.css overrides the others' rules.
+file(GLOB scripts ${here}/*.js)
+list(REMOVE_ITEM scripts ${here}/main.js)
+join_files(SCRIPT ${scripts} ${here}/main.js)
+file(GLOB styles ${here}/*.css)
+list(REMOVE_ITEM styles ${here}/print.css)
+join_files(STYLE ${styles} ${here}/print.css)
+policy_hash(SCRIPT_HASH "${SCRIPT}")
+policy_hash(STYLE_HASH "${STYLE}")
+
+file(READ ${here}/page.html page)
+foreach(name SCRIPT_HASH STYLE_HASH STYLE SCRIPT)
+  string(REPLACE "@${name}@" "${${name}}" page "${page}")
+endforeach()
+string(HEX "${page}" bytes)
+string(REGEX REPLACE "(..)" "'\\\\x\\1',\n" bytes "${bytes}")
+file(WRITE ${OUTPUT} "const char html_page[] = {\n${bytes}0};\n")
