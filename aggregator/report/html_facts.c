@@ -8,17 +8,10 @@
 #include <math.h>
 
 enum {
-    SHOWN_FINDINGS = 5,
     ID_BYTES = 64,
     COMMAND_BYTES = 120,
     INNERMOST_NAMES = 8,
 };
-
-static const char *findings_verdict(const struct analysis *a)
-{
-    (void)a;
-    return "Nothing stands out.";
-}
 
 json_t *html_summary(const struct profile *step)
 {
@@ -31,7 +24,7 @@ json_t *html_summary(const struct profile *step)
     json_put(summary, "job", html_text(launch->job_id, ID_BYTES));
     json_put(summary, "command", html_text(launch->command, COMMAND_BYTES));
     json_put(summary, "ranks", json_of_count(launch->ranks));
-    json_put(summary, "selected", json_of_count(launch->ranks));
+    json_put(summary, "selected", json_of_count(step_selected_ranks(step)));
     json_put(summary, "present", json_of_count(digest->ranks));
     json_put(summary, "nodes", json_of_count(digest->nodes));
     json_put(summary, "complete", json_boolean(digest->complete));
@@ -54,7 +47,7 @@ static json_t *findings_of(const struct analysis *a, size_t bytes)
 {
     json_t *findings = json_array();
     FOR_EACH_ROW (const struct finding_row, row, &a->step->digest.findings)
-        if (json_array_size(findings) < SHOWN_FINDINGS)
+        if (json_array_size(findings) < MOST_FINDINGS)
             json_array_append_new(findings, json_pack("{s:o, s:o, s:o, s:o}", "title",
                                                       html_text(row->title, bytes), "evidence",
                                                       html_text(row->evidence, bytes), "next",

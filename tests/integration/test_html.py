@@ -147,6 +147,16 @@ def test_missing_ranks_look_missing(browser, model):
     assert "not measured 50.0%" in tip(browser, "#matrix", Keys.DOWN * 2)
 
 
+def test_a_filtered_page(browser, model, tmp_path):
+    filters = ("--step", "1", "--rank", "16-63", "--top", "3")
+    model.run("jobprof", "report", "--format", "html", "-o", tmp_path / "part.html", *filters, "p")
+    browser.open(tmp_path / "part.html")
+    assert "10 of 48 ranks left no record" in browser.text("#gaps")
+    assert tip(browser, "#split") == "Ranks 0–1 Not selected, or missing 2 ranks"
+    assert tip(browser, "#split", Keys.DOWN * 15).startswith("Ranks 30–31 on n0003 Compute 7")
+    assert (regions(browser), browser.texts("#steps")) == (["main", "phase 0", "phase 1"], [])
+
+
 def test_the_tree_collapses(browser, model):
     browser.open(model.page, "#step-0")
     browser.press("#regions", "Collapse all")
@@ -340,7 +350,7 @@ def test_many_ranks(browser, shell):
 
 @pytest.mark.full
 def test_the_script_that_makes_the_readmes_picture(shell):
-    settings = {"JOBPROF_PREFIX": str(PREFIX), "RANKS": "2"}
+    settings = {"JOBPROF_PREFIX": str(PREFIX)}
     shell.run(ROOT / "jobscripts/screenshot", "new.png", env=settings)
     new, kept = (path.read_bytes() for path in (shell.folder / "new.png", ROOT / "docs/report.png"))
     assert new[:24] == kept[:24]  # a PNG of the same width and height
