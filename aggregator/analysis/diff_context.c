@@ -1,6 +1,6 @@
 #include "analysis/diff_context.h"
 
-#include "config/features.h"
+#include "analysis/losses.h"
 #include "config/settings.h"
 #include "util/text.h"
 
@@ -115,29 +115,11 @@ bool step_measured(const struct profile *step, enum tree_kind kind)
     return was_instrumented && (recorded.added & feature_of(kind));
 }
 
-/* Stored warnings are only sentences. These are parts of those in seal/. */
-static const struct {
-    const char *words;
-    unsigned features;
-} losses[] = {
-    {"only the run time is known", FEATURE_REGIONS | FEATURE_MPI | FEATURE_GPU},
-    {"records were dropped", FEATURE_REGIONS | FEATURE_MPI | FEATURE_GPU},
-    {"records were left out", FEATURE_REGIONS | FEATURE_MPI | FEATURE_GPU},
-    {"a region was dropped", FEATURE_REGIONS},
-    {"ROCTx library were not recorded", FEATURE_REGIONS},
-    {"PMIx library was not instrumented", FEATURE_MPI},
-    {"a GPU operation", FEATURE_GPU},
-    {"GPU work was not recorded", FEATURE_GPU},
-    {"jobprof stepped aside", FEATURE_REGIONS | FEATURE_GPU},
-};
-
 const char *step_loss(const struct profile *step, enum tree_kind kind)
 {
     FOR_EACH_ROW (const struct sentence_row, warning, &step->digest.warnings)
-        for (size_t i = 0; i < LENGTH_OF(losses); i++)
-            if ((losses[i].features & feature_of(kind)) && strstr(warning->text, losses[i].words) &&
-                !strstr(warning->text, "booked outside all regions"))
-                return warning->text;
+        if (warning_losses(warning->text) & feature_of(kind))
+            return warning->text;
     return step_digest(step)->warnings > (int64_t)step->digest.warnings.count
                ? "it has too many warnings to tell"
                : NULL;

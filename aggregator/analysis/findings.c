@@ -78,8 +78,10 @@ void findings_find(struct profile *step, const struct rank_analysis *ranks,
         count += book(&survey, rule, &found[count]);
     }
     qsort(found, count, sizeof *found, compare_findings);
-    for (size_t i = 0; i < count && i < MOST_FINDINGS; i++)
+    for (size_t i = 0; i < count && i < MOST_FINDINGS; i++) {
+        found[i].share = found[i].stake_s / step_digest(step)->elapsed_s;
         table_append(&step->digest.findings, &found[i]);
+    }
     set_verdict(step->digest.overview.rows, &survey, count);
     survey_destroy(&survey);
 }
@@ -87,11 +89,6 @@ void findings_find(struct profile *step, const struct rank_analysis *ranks,
 const char *findings_verdict(const struct analysis *analysis)
 {
     return analysis->digest->verdict;
-}
-
-double finding_share(const struct analysis *analysis, const struct finding_row *finding)
-{
-    return finding->stake_s / analysis->digest->elapsed_s;
 }
 
 bool finding_is_risk(const struct finding_row *finding)

@@ -14,9 +14,6 @@ void findings_find(struct profile *step, const struct rank_analysis *ranks,
 /* One line: the all-clear, or why there is none. Never NULL. `digest->healthy` tells which. */
 const char *findings_verdict(const struct analysis *analysis);
 
-/* The stake's share of the elapsed time. */
-double finding_share(const struct analysis *analysis, const struct finding_row *finding);
-
 /* Whether the stake is time that is at risk. The stakes of the others are time that was lost, and
  * add up to no more than the elapsed time. */
 bool finding_is_risk(const struct finding_row *finding);

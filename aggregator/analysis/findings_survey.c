@@ -1,8 +1,8 @@
 #include "analysis/findings_survey.h"
 
+#include "analysis/losses.h"
 #include "config/settings.h"
 #include "model/tree.h"
-#include "seal/gaps.h"
 #include "util/cpu_list.h"
 #include "util/text.h"
 
@@ -83,7 +83,7 @@ static void find_gaps(struct survey *s)
     s->is_filtered = s->digest->uses_mpi && (*settings_text(&step->settings, KEY_MPI_INCLUDE) ||
                                              *settings_text(&step->settings, KEY_MPI_EXCLUDE));
     FOR_EACH_ROW (const struct warning_row, warning, &step->warnings)
-        s->lacks_gpu_work |= gap_hides_gpu_work(warning->text);
+        s->lacks_gpu_work |= (warning_losses(warning->text) & FEATURE_GPU) != 0;
     for (size_t i = 0; i < s->ranks->gaps.ending_count && !s->digest->complete; i++) {
         const struct ending *ending = &s->ranks->gaps.endings[i];
         if (ending->inside == NOT_KNOWN || ending->inside_s < STUCK_SHARE * window_s)

@@ -3,8 +3,8 @@
 #define ANALYSIS_FINDINGS_SURVEY_H
 
 #include "analysis/findings.h"
-#include "report/units.h"
 #include "util/alloc.h"
+#include "util/units.h"
 
 /* A step that is shorter, or a stake that is smaller, may be all noise. */
 #define LEAST_JUDGED_S 1.0

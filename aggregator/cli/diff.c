@@ -109,34 +109,32 @@ static const struct profile *find_step(const struct job *job, const char *id, en
 }
 
 /* A lone id is one of A's, and stands for the pair that its step is in anyway. */
-static int choose_pair(const struct gather runs[SIDES], char *choice, const struct step_pair *usual,
+static int choose_pair(const struct job runs[SIDES], char *choice, const struct step_pair *usual,
                        struct step_pair *pair, struct error *error)
 {
     const char *id_a = strsep(&choice, ":"), *id_b = choice;
-    const struct profile *a = find_step(&runs[SIDE_A].job, id_a, SIDE_A, error);
+    const struct profile *a = find_step(&runs[SIDE_A], id_a, SIDE_A, error);
     if (!a)
         return -1;
-    *pair = usual[a - runs[SIDE_A].job.steps];
+    *pair = usual[a - runs[SIDE_A].steps];
     if (id_b)
-        *pair =
-            (struct step_pair){{a, find_step(&runs[SIDE_B].job, id_b, SIDE_B, error)}, "choice"};
+        *pair = (struct step_pair){{a, find_step(&runs[SIDE_B], id_b, SIDE_B, error)}, "choice"};
     return id_b && !pair_is_whole(pair) ? -1 : 0;
 }
 
-static int add_steps(struct job_diff *diff, const struct gather runs[SIDES],
+static int add_steps(struct job_diff *diff, const struct job runs[SIDES],
                      const struct names *choices, struct error *error)
 {
     size_t count;
-    struct step_pair pair, *usual = pair_steps(&runs[SIDE_A].job, &runs[SIDE_B].job, &count);
+    struct step_pair pair, *usual = pair_steps(&runs[SIDE_A], &runs[SIDE_B], &count);
     int result = 0;
     for (size_t i = 0; result == 0 && i < choices->count; i++)
         if ((result = choose_pair(runs, choices->items[i], usual, &pair, error)) == 0)
             job_diff_add(diff, &pair, 1);
-    if (!choices->count) {
+    if (choices->count) /* the user wants no others */
+        diff->lacks_steps[SIDE_A] = diff->lacks_steps[SIDE_B] = false;
+    else
         job_diff_add(diff, usual, count);
-        for (enum side side = 0; side < SIDES; side++)
-            diff->lacks_steps[side] = runs[side].left_a_step;
-    }
     free(usual);
     return result;
 }
@@ -167,15 +165,13 @@ static int show(const struct call *call, const struct job_diff *diff)
 
 static int compare(const struct call *call, char **arguments)
 {
-    struct gather runs[SIDES] = {0};
+    struct job runs[SIDES] = {0};
     struct job_diff diff = {.scaling = call->scaling};
     struct error error;
     int status = EXIT_SUCCESS;
     for (enum side side = 0; status == EXIT_SUCCESS && side < SIDES; side++) {
-        const char *path = diff.paths[side] = profile_locate(arguments[side], &error);
-        if (path)
-            runs[side] = gather_to_read(path);
-        if (!path || profile_gather(&runs[side], path, &error) < 0) {
+        diff.paths[side] = arguments[side];
+        if (profile_read(arguments[side], &runs[side], &diff.lacks_steps[side], &error) < 0) {
             tell_user("%s", error.text);
             status = EXIT_FAILURE;
         }
@@ -185,10 +181,8 @@ static int compare(const struct call *call, char **arguments)
                      ? wrong_call(&diff_command, "--step: %s", error.text)
                      : show(call, &diff);
     job_diff_destroy(&diff);
-    for (enum side side = 0; side < SIDES; side++) {
-        gather_destroy(&runs[side]);
-        free((char *)diff.paths[side]);
-    }
+    for (enum side side = 0; side < SIDES; side++)
+        job_destroy(&runs[side]);
     return status;
 }
 

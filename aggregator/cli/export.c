@@ -4,7 +4,7 @@
 #include "config/values.h"
 #include "export/format.h"
 #include "launch/reading.h"
-#include "report/units.h"
+#include "util/units.h"
 #include "util/user.h"
 
 #include <math.h>

@@ -4,8 +4,8 @@
 #include "cli/commands.h"
 #include "config/quantity.h"
 #include "model/rows.h"
-#include "report/units.h"
 #include "util/text.h"
+#include "util/units.h"
 
 #include <errno.h>
 #include <fcntl.h>

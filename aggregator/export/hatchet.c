@@ -8,8 +8,8 @@
 #include "export/hatchet_graph.h"
 #include "export/hatchet_rows.h"
 #include "journal/filters.h"
-#include "report/units.h"
 #include "util/text.h"
+#include "util/units.h"
 
 #include <stdlib.h>
 

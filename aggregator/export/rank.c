@@ -2,9 +2,9 @@
 
 #include "export/arrows.h"
 #include "export/lanes.h"
-#include "report/units.h"
 #include "util/demangle.h"
 #include "util/text.h"
+#include "util/units.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

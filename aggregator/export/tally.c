@@ -2,8 +2,8 @@
 
 #include "export/lanes.h"
 #include "journal/filters.h"
-#include "report/units.h"
 #include "util/text.h"
+#include "util/units.h"
 
 #include <errno.h>
 #include <stdlib.h>

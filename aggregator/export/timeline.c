@@ -2,9 +2,9 @@
 
 #include "export/tally.h"
 #include "journal/filters.h"
-#include "report/units.h"
 #include "store/file.h"
 #include "util/text.h"
+#include "util/units.h"
 
 #include <inttypes.h>
 #include <math.h>

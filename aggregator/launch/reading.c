@@ -40,13 +40,15 @@ static void take_own_steps(struct job *from, const char *path, const char *job_i
             job_put_step(job, &from->steps[i], profile_launch(&from->steps[i])->step_id);
 }
 
-static int read_location(const struct location *location, struct job *job, struct error *error)
+static int read_location(const struct location *location, struct job *job, bool *lacks_steps,
+                         struct error *error)
 {
     int result = 0;
     for (size_t i = 0; result == 0 && i < location->paths.count; i++) {
         struct gather gather = gather_to_read(location->paths.items[i]);
         result = profile_gather(&gather, location->paths.items[i], error);
         take_own_steps(&gather.job, location->paths.items[i], location->job_id, job);
+        *lacks_steps |= gather.left_a_step;
         gather_destroy(&gather);
     }
     if (result < 0)
@@ -58,13 +60,13 @@ static int read_location(const struct location *location, struct job *job, struc
     return job_filter(job, &(struct filter){.steps = location->step_id}, error);
 }
 
-int profile_read(const char *argument, struct job *job, struct error *error)
+int profile_read(const char *argument, struct job *job, bool *lacks_steps, struct error *error)
 {
     *job = (struct job){0};
     struct location location;
     int result = location_find(argument, &location, error);
     if (result == 0)
-        result = read_location(&location, job, error);
+        result = read_location(&location, job, lacks_steps, error);
     location_destroy(&location);
     return result;
 }
@@ -74,7 +76,7 @@ static char *locate_step(const struct location *location, struct error *error)
 {
     struct job job = {0};
     char *found = NULL;
-    if (read_location(location, &job, error) == 0) {
+    if (read_location(location, &job, &(bool){false}, error) == 0) {
         const struct launch_row *launch = profile_launch(&job.steps[0]);
         for (size_t i = 0; !found && job.step_count == 1 && i < location->paths.count; i++) {
             const char *folder = location->paths.items[i];

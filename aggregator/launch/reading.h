@@ -6,8 +6,9 @@
 #include "merge/gather.h"
 
 /* Reads what a command's argument stands for. For a job's id, that is the job's own steps in all of
- * its folders, or with "123.0" one of them. Destroy `job` even on failure. */
-int profile_read(const char *argument, struct job *job, struct error *error);
+ * its folders, or with "123.0" one of them. Sets `*lacks_steps` if one that is there could not be
+ * read. Destroy `job` even on failure. */
+int profile_read(const char *argument, struct job *job, bool *lacks_steps, struct error *error);
 
 /* For a command that needs the files themselves. Returns the path that its argument stands for:
  * itself, a job's newest folder, or a step's. Other jobs may share a job's folder. Free it. */

@@ -7,6 +7,7 @@
 #include "store/central.h"
 #include "store/file.h"
 #include "store/folder.h"
+#include "store/page.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -299,6 +300,7 @@ static int write_job(struct gather *gather, const char *folder, const char *path
         if (result < 0)
             return gather->may_not_write ? 0 : -1;
         gather->wrote_job = true;
+        page_remove(folder); /* lest a kill leave it stale */
         temporaries_sweep(path);
         if (ranks_in_job(&gather->job) == written) {
             if (absorbed->count && file_sync(folder, JOB_FILE) < 0 && errno != ENOENT)

@@ -47,7 +47,7 @@ const struct schema busy_device_schema = SCHEMA_OF(ROW, busy_device_columns);
 
 #define ROW struct finding_row
 static const struct column finding_columns[] = {
-    TEXT(rule), TEXT(title), TEXT(evidence), TEXT(next_step), SECONDS(stake_s),
+    TEXT(rule), TEXT(title), TEXT(evidence), TEXT(next_step), SECONDS(stake_s), REAL(share),
 };
 const struct schema finding_schema = SCHEMA_OF(ROW, finding_columns);
 #undef ROW

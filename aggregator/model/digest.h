@@ -9,7 +9,7 @@
 enum {
     /* Raise it with any change to these rows, or to the analysis that fills them. A file's digest
      * of another revision is passed over, and computed again. */
-    DIGEST_REVISION = 2,
+    DIGEST_REVISION = 3,
     MOST_DIGEST_GAPS = 20, /* endings, and likewise warnings */
     MOST_DIGEST_DEVICES = 16,
     MOST_FINDINGS = 5,
@@ -91,6 +91,7 @@ struct finding_row {
     const char *rule; /* its name, for scripts */
     const char *title, *evidence, *next_step;
     double stake_s; /* how much of the step's elapsed time it costs, or puts at risk */
+    double share;   /* of that time */
 };
 
 struct digest {

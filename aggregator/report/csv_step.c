@@ -89,6 +89,8 @@ static void write_steps(struct sheet *sheet)
     write_resources(csv, all);
     write_gpu_efficiency(csv, all);
     write_selection(csv, &sheet->a->step->selection);
+    csv_count(csv, all->healthy != 0);
+    csv_text(csv, all->verdict);
     csv_end_row(csv);
 }
 
@@ -96,7 +98,7 @@ const struct csv_table csv_steps = {
     "steps",
     LAUNCH_COLUMNS
     ",start_unix_s,elapsed_s,paused_s,startup_init_s,startup_pmix_s," EFFICIENCY_COLUMNS
-    "," RESOURCE_COLUMNS "," GPU_COLUMNS "," SELECTION_COLUMNS,
+    "," RESOURCE_COLUMNS "," GPU_COLUMNS "," SELECTION_COLUMNS ",healthy,verdict",
     write_steps,
     .needs = NEEDS_RANK_ANALYSIS,
 };
@@ -109,6 +111,7 @@ static void write_findings(struct sheet *sheet)
         struct csv *csv = sheet_start_row(sheet);
         csv_text(csv, finding->rule);
         csv_real(csv, finding->stake_s);
+        csv_real(csv, finding->share);
         csv_text(csv, finding->title);
         csv_text(csv, finding->evidence);
         csv_text(csv, finding->next_step);
@@ -116,7 +119,7 @@ static void write_findings(struct sheet *sheet)
     }
 }
 
-const struct csv_table csv_findings = {"findings", "rule,stake_s,title,evidence,next_step",
+const struct csv_table csv_findings = {"findings", "rule,stake_s,share,title,evidence,next_step",
                                        write_findings};
 
 static void write_endings(struct sheet *sheet)

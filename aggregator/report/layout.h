@@ -3,8 +3,8 @@
 #ifndef REPORT_LAYOUT_H
 #define REPORT_LAYOUT_H
 
-#include "report/units.h"
 #include "util/alloc.h"
+#include "util/units.h"
 
 #include <stdbool.h>
 

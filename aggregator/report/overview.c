@@ -81,7 +81,7 @@ static void print_findings(FILE *out, const struct analysis *a)
         snprintf(label, sizeof label, "Finding %zu", ++number);
         print_line(out, label, "%s", finding->title);
         print_line(out, "  at stake", "%s, %s of the run", figure_seconds(finding->stake_s).text,
-                   figure_percent(finding_share(a, finding)).text);
+                   figure_percent(finding->share).text);
         print_line(out, "  evidence", "%s", finding->evidence);
         print_line(out, "  next step", "%s", finding->next_step);
         fputc('\n', out);

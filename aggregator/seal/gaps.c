@@ -1,7 +1,6 @@
 #include "seal/gaps.h"
 
 #include "util/alloc.h"
-#include "util/text.h"
 
 #include <stdlib.h>
 
@@ -44,16 +43,6 @@ static const char *const sentences[GAP_COUNT] = {
     [GAP_VARIABLE_TAKEN] = "another tool holds the variable through which GPU work or NVTX ranges "
                            "are recorded, so jobprof stepped aside",
 };
-
-bool gap_hides_gpu_work(const char *warning)
-{
-    static const enum journal_gap gaps[] = {GAP_GPU_DROPPED, GAP_GPU_UNTIMED, GAP_GPU_OFF,
-                                            GAP_VARIABLE_TAKEN, GAP_JOURNAL_FULL};
-    for (size_t i = 0; i < LENGTH_OF(gaps); i++)
-        if (text_starts_with(warning, sentences[gaps[i]]))
-            return true;
-    return false;
-}
 
 void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile)
 {

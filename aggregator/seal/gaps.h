@@ -7,7 +7,4 @@
 
 void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile);
 
-/* Whether a warning says that GPU work is absent from the profile. */
-bool gap_hides_gpu_work(const char *warning);
-
 #endif

@@ -28,6 +28,7 @@ from common import (
 )
 from export_costs import EXPORT_ROWS, export_costs
 from merge_costs import MERGE_ROWS, merge_costs
+from site_costs import SITE_ROWS, site_costs
 from trace_costs import TRACE_ROWS, trace_costs
 
 MELT = "/usr/share/lammps/examples/melt/in.melt"
@@ -54,6 +55,7 @@ ROWS: Rows = {
     **TRACE_ROWS,
     **EXPORT_ROWS,
     **MERGE_ROWS,
+    **SITE_ROWS,
 }
 
 
@@ -225,6 +227,7 @@ BENCHMARKS: dict[str, Callable[[Tool], Figures]] = {
     "opencl": opencl_launch,
     "trace": lambda tool: trace_costs() if tool is OURS else {},
     "merge": lambda tool: merge_costs() if tool is OURS else {},
+    "site": lambda tool: site_costs() if tool is OURS else {},
     "export": lambda tool: export_costs() if tool is OURS else {},
 }
 

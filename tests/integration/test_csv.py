@@ -97,7 +97,7 @@ def flat(item, *without, **more):
 
 def step_row(step):
     keys = "job_id command ranks nodes start_unix_s elapsed_s complete missing_ranks efficiency"
-    keys += " mpi_share slowest_rank startup gpu_efficiency"
+    keys += " mpi_share slowest_rank startup gpu_efficiency healthy verdict"
     keys += "".join(f" {key}" for key in ("selected_ranks", "region_efficiency") if key in step)
     row = flat({key: step[key] for key in keys.split()}, features=",".join(step["features"]))
     return {re.sub("efficiency_(used|idle)", r"\1", key): value for key, value in row.items()}
@@ -193,7 +193,7 @@ def threads(read, tree):
 
 FROM_FILE = {
     "findings": lambda read, _: [
-        known(row, "rule", "stake_s", "title", "evidence", "next_step")
+        known(row, "rule", "stake_s", "share", "title", "evidence", "next_step")
         for row in read("digest_findings")
     ],
     "region_calls": region_calls,

@@ -26,12 +26,12 @@ UNIT_TEST(findings_keep_their_order)
 {
     struct profile step = step_with_nothing();
     table_append(&step.digest.findings,
-                 &(struct finding_row){"b", "Slow, very", "=3 s", "Mend", 3});
+                 &(struct finding_row){"b", "Slow, very", "=3 s", "Mend", 3, 0.5});
     table_append(&step.digest.findings, &(struct finding_row){"a", "Less", "1 s", "Wait", 1});
     char *all = table_of(&step, "findings", 0), *top = table_of(&step, "findings", 1);
-    assert_non_null(strstr(top, "\n7,b,3,\"Slow, very\",'=3 s,Mend"));
+    assert_non_null(strstr(top, "\n7,b,3,0.5,\"Slow, very\",'=3 s,Mend"));
     assert_memory_equal(all, top, strlen(top));
-    assert_ptr_equal(strstr(all, "7,a,1,Less,1 s,Wait"), all + strlen(top));
+    assert_ptr_equal(strstr(all, "7,a,1,0,Less,1 s,Wait"), all + strlen(top));
     free(all);
     free(top);
     profile_destroy(&step);

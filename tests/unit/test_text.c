@@ -1,7 +1,7 @@
 /* Users' text and figures, as reports show them. */
-#include "report/units.h"
 #include "unit.h"
 #include "util/text.h"
+#include "util/units.h"
 
 UNIT_TEST(spells_out_what_would_steer_a_terminal)
 {

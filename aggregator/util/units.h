@@ -1,6 +1,6 @@
 /* Figures as people read them, in at most nine columns. What was not measured is "n/a". */
-#ifndef REPORT_UNITS_H
-#define REPORT_UNITS_H
+#ifndef UTIL_UNITS_H
+#define UTIL_UNITS_H
 
 #include <stdint.h>
 
