@@ -22,26 +22,32 @@ void partial_destroy(struct partial *partial)
     profile_destroy(&partial->step);
 }
 
-static struct spread spread_of(double seconds, int64_t rank)
+static void spread_widen(struct spread *spread, double min, double max, int64_t max_rank,
+                         bool is_first)
 {
-    int64_t nanoseconds = whole_ns(seconds);
-    seconds = (double)nanoseconds / 1e9;
-    return (struct spread){.min = seconds, .max = seconds, .max_rank = rank, .sum_ns = nanoseconds};
+    if (is_first || min < spread->min)
+        spread->min = min;
+    if (is_first || max > spread->max || (max == spread->max && max_rank < spread->max_rank)) {
+        spread->max = max;
+        spread->max_rank = max_rank;
+    }
 }
 
 static void spread_add(struct spread *spread, const struct spread *more, bool is_first)
 {
-    if (is_first || more->min < spread->min)
-        spread->min = more->min;
-    if (is_first || more->max > spread->max ||
-        (more->max == spread->max && more->max_rank < spread->max_rank)) {
-        spread->max = more->max;
-        spread->max_rank = more->max_rank;
-    }
+    spread_widen(spread, more->min, more->max, more->max_rank, is_first);
     spread->sum_ns += more->sum_ns;
 }
 
-/* Returns the row that `more` was added to. */
+static void spread_add_rank(struct spread *spread, double seconds, int64_t rank, bool is_first)
+{
+    int64_t nanoseconds = whole_ns(seconds);
+    seconds = (double)nanoseconds / 1e9;
+    spread_widen(spread, seconds, seconds, rank, is_first);
+    spread->sum_ns += nanoseconds;
+}
+
+/* Each returns the row that it added to. */
 static int64_t add_row(struct tree_index *index, int64_t parent, const struct merged_row *more)
 {
     int64_t at = tree_index_row(index, (struct tree_key){parent, more->key.kind, more->key.name});
@@ -56,16 +62,19 @@ static int64_t add_row(struct tree_index *index, int64_t parent, const struct me
     return at;
 }
 
-static struct merged_row merged_row_of(const struct tree_row *row, double compute_s, int64_t rank)
+static int64_t add_row_of_rank(struct tree_index *index, int64_t parent, const struct tree_row *own,
+                               double compute_s, int64_t rank)
 {
-    return (struct merged_row){.key = row->key,
-                               .totals = row->totals,
-                               .ranks = 1,
-                               .time = spread_of(row->time_s, rank),
-                               .self = spread_of(row->self_s, rank),
-                               .mpi = spread_of(row->mpi_s, rank),
-                               .gpu = spread_of(row->gpu_s, rank),
-                               .compute = spread_of(compute_s, rank)};
+    int64_t at = tree_index_row(index, (struct tree_key){parent, own->key.kind, own->key.name});
+    struct merged_row *row = table_row(index->tree, (size_t)at);
+    tree_totals_add(&row->totals, &own->totals);
+    spread_add_rank(&row->time, own->time_s, rank, !row->ranks);
+    spread_add_rank(&row->self, own->self_s, rank, !row->ranks);
+    spread_add_rank(&row->mpi, own->mpi_s, rank, !row->ranks);
+    spread_add_rank(&row->gpu, own->gpu_s, rank, !row->ranks);
+    spread_add_rank(&row->compute, compute_s, rank, !row->ranks);
+    row->ranks++;
+    return at;
 }
 
 static int64_t renumbered(const int64_t *new_rows, int64_t row)
@@ -138,10 +147,8 @@ static void add_calls_of_rank(struct partial *partial, const struct table *tree,
         call->mpi_s += row->mpi_s;
         call->gpu_s += row->gpu_s;
     }
-    FOR_EACH_ROW (const struct tree_row, call, &calls) {
-        struct merged_row merged = merged_row_of(call, 0, rank);
-        add_row(&partial->calls, NOT_KNOWN, &merged);
-    }
+    FOR_EACH_ROW (const struct tree_row, call, &calls)
+        add_row_of_rank(&partial->calls, NOT_KNOWN, call, 0, rank);
     tree_index_destroy(&index);
     table_clear(&calls);
 }
@@ -165,8 +172,8 @@ void partial_add_rank(struct partial *partial, struct profile *rank)
     for (size_t i = 0; i < rank->tree.count; i++) {
         const struct tree_row *own = table_row(&rank->tree, i);
         double compute_s = own->key.kind == KIND_REGION ? own->self_s - own_mpi_s[i] : 0;
-        struct merged_row row = merged_row_of(own, compute_s, number);
-        new_rows[i] = add_row(&partial->tree, renumbered(new_rows, row.key.parent), &row);
+        new_rows[i] = add_row_of_rank(&partial->tree, renumbered(new_rows, own->key.parent), own,
+                                      compute_s, number);
         kept[i] = (struct rank_tree_row){number,      new_rows[i], own->totals, own->time_s,
                                          own->self_s, own->mpi_s,  own->gpu_s};
     }

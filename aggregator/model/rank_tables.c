@@ -51,6 +51,10 @@ static int find_after(const struct profile *step, const struct table *table, int
                       size_t *found, struct error *error)
 {
     size_t low = 0, high = table->count + table->rows_in_file;
+    if (rank < 0 && table->schema != &warning_schema)
+        high = low;
+    else if (rank >= profile_launch(step)->ranks - 1)
+        low = high;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         struct table one = {.schema = table->schema};

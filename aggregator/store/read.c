@@ -19,6 +19,9 @@ enum {
 struct open_step {
     struct backing backing;
     hid_t group;
+    /* The table that was read last stays open, as a search reads it row by row. */
+    const struct schema *schema;
+    struct dataset_reader reader;
 };
 
 struct reading {
@@ -37,6 +40,11 @@ static hid_t whole_file_access(void)
     if (access < 0) {
         access = H5Pcopy(store_file_access());
         H5Pset_fapl_core(access, MOST_BYTES_READ_WHOLE, false);
+        /* Nothing is read twice, and a small cache keeps reusing the same memory. */
+        H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+        H5Pget_mdc_config(access, &cache);
+        cache.initial_size = cache.min_size = cache.max_size = 64 << 10;
+        H5Pset_mdc_config(access, &cache);
     }
     return access;
 }
@@ -78,13 +86,13 @@ static enum store_status check_label(hid_t file, const char *path, enum profile_
 {
     char format[16], kind[16];
     int64_t version = 0;
-    htri_t labelled = H5Aexists(file, "format");
-    if (labelled < 0) {
+    bool is_labelled = attribute_read_text(file, "format", format, sizeof format) == 0;
+    if (!is_labelled && H5Aexists(file, "format") < 0) {
         error_set(error, "%s: damaged: its attributes cannot be read", path);
         return STORE_DAMAGED;
     }
-    if (!labelled || attribute_read_text(file, "format", format, sizeof format) < 0 ||
-        strcmp(format, "jobprof") != 0 || attribute_read_integer(file, "version", &version) < 0)
+    if (!is_labelled || strcmp(format, "jobprof") != 0 ||
+        attribute_read_integer(file, "version", &version) < 0)
         error_set(error, "%s: an HDF5 file, but not one of jobprof's", path);
     else if (version > FORMAT_VERSION)
         error_set(error,
@@ -108,19 +116,31 @@ hid_t store_backing_group(const struct backing *backing)
     return ((const struct open_step *)backing)->group;
 }
 
+static void close_table(struct open_step *step)
+{
+    if (step->schema)
+        dataset_close(&step->reader);
+    step->schema = NULL;
+}
+
 static int read_left_rows(struct backing *backing, const char *name, size_t first, size_t count,
                           struct table *rows)
 {
-    struct dataset_reader reader;
-    int result = dataset_open(&reader, store_backing_group(backing), name, rows->schema) < 0
-                     ? -1
-                     : dataset_read_rows(&reader, first, count, rows);
-    dataset_close(&reader);
-    return result;
+    struct open_step *step = (struct open_step *)backing;
+    if (step->schema != rows->schema) {
+        close_table(step);
+        step->schema = rows->schema;
+        if (dataset_open(&step->reader, step->group, name, rows->schema) < 0) {
+            close_table(step);
+            return -1;
+        }
+    }
+    return dataset_read_rows(&step->reader, first, count, rows);
 }
 
 static void close_step(struct backing *backing)
 {
+    close_table((struct open_step *)backing);
     hid_release(store_backing_group(backing));
     free((char *)backing->path);
     free(backing);
