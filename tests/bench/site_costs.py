@@ -6,11 +6,10 @@ import shutil
 import time
 from pathlib import Path
 
-from common import JOBPROF, ROOT, Figures, Rows, build, run
+from common import JOBPROF, TOOLS, Figures, Rows, build, run
 
 JOBS, USERS = 10_000, 50
 REPEATS = 3
-TOOLS = Path(os.environ.get("JOBPROF_TEST_TOOLS", ROOT / "build/tests/tools"))
 
 SITE_ROWS: Rows = {
     "site of 10,000 jobs": ("s", 10),
