@@ -112,6 +112,17 @@ static void test_row(struct check *check, const struct step_diff *step,
             is_above_limit(check, &row->mean) || is_above_limit(check, &row->max);
 }
 
+/* All but the elapsed time leaves out pauses, so a run could hide its slow part in one. */
+static void doubt_new_pause(struct check *check, const struct step_diff *step,
+                            const struct guard *guard)
+{
+    if (step_digest(step->pair.steps[SIDE_A])->paused_s > 0 ||
+        !(step_digest(step->pair.steps[SIDE_B])->paused_s > 0))
+        return;
+    doubt(check, step, SIDE_B, "was paused and A was not, so it may lack some of what %s guards",
+          guard->text);
+}
+
 /* Returns whether both steps have whole figures of the guard's kind. */
 static bool can_test_rows(struct check *check, const struct step_diff *step,
                           const struct guard *guard)
@@ -172,6 +183,8 @@ static void test_step(struct check *check, const struct step_diff *step, bool *g
                       step_digest(step->pair.steps[SIDE_B])->measured_mpi;
     for (size_t i = 0; i < check->rules->guard_count; i++) {
         const struct guard *guard = &check->rules->guards[i];
+        if (is_testable && guard->target != GUARD_ELAPSED)
+            doubt_new_pause(check, step, guard);
         if (!is_testable)
             guard_applied[i] = true;
         else if (guard->target == GUARD_ELAPSED)

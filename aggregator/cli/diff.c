@@ -1,6 +1,7 @@
 /* `jobprof diff` */
 #include "report/diff.h"
 
+#include "analysis/step_choice.h"
 #include "cli/commands.h"
 #include "config/quantity.h"
 #include "launch/reading.h"
@@ -10,10 +11,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    MOST_STEPS_NAMED = 12
-};
 
 static const char *const format_names[] = {"text", "json", "csv"};
 static diff_printer *const printers[] = {diff_text, diff_json, diff_csv};
@@ -91,34 +88,18 @@ static int read_call(int argc, char **argv, struct call *call)
     return 0;
 }
 
-static const struct profile *find_step(const struct job *job, const char *id, enum side side,
-                                       struct error *error)
-{
-    struct names ids = {0};
-    for (size_t i = 0; i < job->step_count; i++)
-        if (strcmp(profile_launch(&job->steps[i])->step_id, id) == 0)
-            return &job->steps[i];
-    for (size_t i = 0; i < job->step_count && i <= MOST_STEPS_NAMED; i++)
-        names_add(&ids,
-                  xstrdup(i < MOST_STEPS_NAMED ? profile_launch(&job->steps[i])->step_id : "..."));
-    char *list = names_join(&ids, ", ");
-    error_set(error, "%s has no step \"%s\"; it has %s", side_name(side), id, list);
-    free(list);
-    names_destroy(&ids);
-    return NULL;
-}
-
 /* A lone id is one of A's, and stands for the pair that its step is in anyway. */
 static int choose_pair(const struct job runs[SIDES], char *choice, const struct step_pair *usual,
                        struct step_pair *pair, struct error *error)
 {
     const char *id_a = strsep(&choice, ":"), *id_b = choice;
-    const struct profile *a = find_step(&runs[SIDE_A], id_a, SIDE_A, error);
+    const struct profile *a = step_choose(&runs[SIDE_A], id_a, side_name(SIDE_A), error);
     if (!a)
         return -1;
     *pair = usual[a - runs[SIDE_A].steps];
     if (id_b)
-        *pair = (struct step_pair){{a, find_step(&runs[SIDE_B], id_b, SIDE_B, error)}, "choice"};
+        *pair = (struct step_pair){{a, step_choose(&runs[SIDE_B], id_b, side_name(SIDE_B), error)},
+                                   "choice"};
     return id_b && !pair_is_whole(pair) ? -1 : 0;
 }
 

@@ -1,18 +1,14 @@
 /* `jobprof export` */
+#include "analysis/step_choice.h"
 #include "cli/commands.h"
 #include "config/quantity.h"
 #include "config/values.h"
 #include "export/format.h"
-#include "launch/reading.h"
 #include "util/units.h"
 #include "util/user.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-enum {
-    MOST_STEPS_NAMED = 12
-};
 
 struct call {
     const char *format, *output, *step, *ranks, *from, *to;
@@ -58,22 +54,16 @@ static int read_time(const char *text, int64_t *time_ns, struct error *error)
     return 0;
 }
 
-static int check_step(const struct export_request *request, struct error *error)
+static int choose_step(struct export_request *request, struct error *error)
 {
-    const struct job *job = &request->input->gather.job;
-    for (size_t i = 0; i < job->step_count; i++)
-        if (export_wants_step(request, &job->steps[i]))
-            return 0;
-    struct names ids = {0};
-    for (size_t i = 0; i < job->step_count && i <= MOST_STEPS_NAMED; i++)
-        names_add(&ids,
-                  xstrdup(i < MOST_STEPS_NAMED ? profile_launch(&job->steps[i])->step_id : "..."));
-    char *list = names_join(&ids, ", ");
-    error_set(error, "%s has no step \"%s\"; it has %s", request->input->path, request->step_id,
-              list);
-    free(list);
-    names_destroy(&ids);
-    return -1;
+    const struct export_input *input = request->input;
+    if (!request->step_id)
+        return 0;
+    const struct profile *step =
+        step_choose(&input->gather.job, request->step_id, input->path, error);
+    if (step)
+        request->step_id = profile_launch(step)->step_id;
+    return step ? 0 : -1;
 }
 
 static int write_export(const struct export_format *format, const struct export_request *request,
@@ -84,7 +74,7 @@ static int write_export(const struct export_format *format, const struct export_
                     "%s would replace a file of a profile, or pass for one; give -o another name",
                     path);
     struct output output;
-    if (check_step(request, error) < 0 || output_open(&output, path, format->is_binary, error) < 0)
+    if (output_open(&output, path, format->is_binary, error) < 0)
         return -1;
     char *contents = NULL;
     int result = format->write(request, &output, &contents, error);
@@ -106,16 +96,15 @@ static int export_profile(const struct export_format *format, struct export_requ
     struct error error;
     request.input = &input;
     ignore_write_signals();
-    char *output = user_expand_home(destination), *path = profile_locate(argument, &error);
-    int result = path ? export_input_open(&input, path, gather_to_read(path), &error) : -1;
-    if (result == 0 && strcmp(path, argument) != 0)
-        export_input_keep_job(&input, argument);
+    char *output = user_expand_home(destination);
+    int result = export_input_open(&input, argument, &error);
+    if (result == 0)
+        result = choose_step(&request, &error);
     if (result == 0)
         result = write_export(format, &request, output, &error);
     if (result < 0)
         tell_user("%s", error.text);
     export_input_destroy(&input);
-    free(path);
     free(output);
     return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -3,6 +3,7 @@
 #include "analysis/digest.h"
 #include "journal/filters.h"
 #include "launch/reading.h"
+#include "merge/filter.h"
 #include "model/rank_tables.h"
 #include "store/file.h"
 #include "store/folder.h"
@@ -37,55 +38,87 @@ static enum store_status read_rank_file(struct export_input *input, struct error
     return fault ? STORE_DAMAGED : STORE_OK;
 }
 
-static int read_merged(struct export_input *input, struct error *error)
+static int read_path(struct export_input *input, struct error *error)
 {
-    struct job *job = &input->gather.job;
-    int result = profile_gather(&input->gather, input->path, error);
-    for (size_t i = 0; result == 0 && i < job->step_count; i++)
-        result = step_load(&job->steps[i], &job->steps[i].ranks, error);
-    return result;
-}
-
-int export_input_open(struct export_input *input, const char *path, struct gather gather,
-                      struct error *error)
-{
-    *input = (struct export_input){.path = path, .gather = gather};
+    const char *path = input->path;
+    input->gather = gather_to_read(path);
     if (is_folder(path)) {
-        input->folder = xstrdup(path);
-        return read_merged(input, error);
+        names_add(&input->folders, xstrdup(path));
+        return profile_gather(&input->gather, path, error);
     }
     /* A link to a merged file leads to the rank files too. */
     struct stat status;
     char *target =
         lstat(path, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(path, NULL) : NULL;
     const char *file = target ? target : path, *slash = strrchr(file, '/');
-    input->folder = slash ? xstrndup(file, (size_t)(slash - file) + (slash == file)) : xstrdup(".");
+    names_add(&input->folders,
+              slash ? xstrndup(file, (size_t)(slash - file) + (slash == file)) : xstrdup("."));
     free(target);
     enum store_status found = read_rank_file(input, error);
     if (found == STORE_REFUSED)
-        return read_merged(input, error);
+        return profile_gather(&input->gather, path, error);
     return found == STORE_OK ? 0 : -1;
+}
+
+static bool is_of_job(const struct profile *step, const char *job_id)
+{
+    return !job_id || strcmp(profile_launch(step)->job_id, job_id) == 0;
+}
+
+/* Takes all of a folder that has the job's very name and none of its steps, as a report does. */
+static int take_steps(struct job *job, const char *folder, const char *job_id, struct error *error)
+{
+    struct job all;
+    int result = profile_read(folder, &all, &(bool){false}, error);
+    char *name = xformat("jobprof-%s", job_id ? job_id : "");
+    bool takes_all = strcmp(basename(folder), name) == 0;
+    for (size_t i = 0; i < all.step_count; i++)
+        takes_all &= !is_of_job(&all.steps[i], job_id);
+    for (size_t i = 0; i < all.step_count; i++)
+        if (takes_all || is_of_job(&all.steps[i], job_id))
+            job_put_step(job, &all.steps[i], profile_launch(&all.steps[i])->step_id);
+    free(name);
+    job_destroy(&all);
+    return result;
+}
+
+static int read_job(struct export_input *input, struct error *error)
+{
+    const struct location *location = &input->location;
+    struct job *job = &input->gather.job;
+    for (size_t i = 0; i < location->paths.count; i++) {
+        names_add(&input->folders, xstrdup(location->paths.items[i]));
+        if (take_steps(job, location->paths.items[i], location->job_id, error) < 0)
+            return -1;
+    }
+    if (!job->step_count)
+        return fail(error, "%s holds only other jobs' steps, and none of job %s", input->path,
+                    location->job_id);
+    job_sort_steps(job);
+    return job_filter(job, &(struct filter){.steps = location->step_id}, error);
+}
+
+int export_input_open(struct export_input *input, const char *argument, struct error *error)
+{
+    *input = (struct export_input){0};
+    struct location *location = &input->location;
+    int result = location_find(argument, location, error);
+    if (result == 0) {
+        input->path = location->paths.items[0];
+        result = strcmp(input->path, argument) == 0 && !location->job_id ? read_path(input, error)
+                                                                         : read_job(input, error);
+    }
+    struct job *job = &input->gather.job;
+    for (size_t i = 0; result == 0 && i < job->step_count; i++)
+        result = step_load(&job->steps[i], &job->steps[i].ranks, error);
+    return result;
 }
 
 void export_input_destroy(struct export_input *input)
 {
     gather_destroy(&input->gather);
-    free(input->folder);
-}
-
-void export_input_keep_job(struct export_input *input, const char *job_id)
-{
-    struct job *job = &input->gather.job;
-    size_t kept = 0;
-    for (size_t i = 0; i < job->step_count; i++) {
-        if (strcmp(profile_launch(&job->steps[i])->job_id, job_id) != 0)
-            continue;
-        struct profile own = job->steps[i];
-        job->steps[i] = job->steps[kept];
-        job->steps[kept++] = own;
-    }
-    while (kept && job->step_count > kept)
-        profile_destroy(&job->steps[--job->step_count]);
+    names_destroy(&input->folders);
+    location_destroy(&input->location);
 }
 
 /* Returns the job's folder of that launch, whatever it has been renamed to, or NULL. */
@@ -105,7 +138,7 @@ static char *owned_folder(const char *folder, const char *launch_id)
     return found;
 }
 
-static char *find_step_folder(const char *folder, const struct launch_row *launch)
+static char *step_folder_in(const char *folder, const struct launch_row *launch)
 {
     char *named = step_folder_path(folder, launch->step_id), *owner = step_folder_owner(named);
     bool is_named = owner ? strcmp(owner, launch->launch_id) == 0 : is_folder(named);
@@ -113,8 +146,16 @@ static char *find_step_folder(const char *folder, const struct launch_row *launc
     if (is_named)
         return named;
     free(named);
-    char *owned = owned_folder(folder, launch->launch_id);
-    return owned ? owned : xstrdup(folder);
+    return owned_folder(folder, launch->launch_id);
+}
+
+/* Where none has one, the first may be the step's own. */
+static char *find_step_folder(const struct names *folders, const struct launch_row *launch)
+{
+    char *found = NULL;
+    for (size_t i = 0; !found && i < folders->count; i++)
+        found = step_folder_in(folders->items[i], launch);
+    return found ? found : xstrdup(folders->items[0]);
 }
 
 static int compare_text(const void *a, const void *b)
@@ -154,7 +195,7 @@ size_t export_input_files(const struct export_input *input, const struct profile
         return 1;
     }
     const struct launch_row *launch = profile_launch(step);
-    char *folder = find_step_folder(input->folder, launch);
+    char *folder = find_step_folder(&input->folders, launch);
     struct names files, nodes = node_files(step, ranks);
     step_folder_sources(folder, &files);
     step_folder_add_twins_sources(folder, launch->launch_id, &files);

@@ -2,23 +2,20 @@
 #ifndef EXPORT_INPUT_H
 #define EXPORT_INPUT_H
 
+#include "launch/locate.h"
 #include "merge/gather.h"
 
 struct export_input {
-    const char *path;
+    struct location location;
+    const char *path;     /* for a job's id, its newest folder */
     struct gather gather; /* `gather.job` has the steps */
     bool is_rank_file;    /* or a node's; the job then has one step, with those ranks alone */
-    char *folder;         /* the path, or the folder that it is in */
+    struct names folders; /* the job's; for a path, that or the folder that it is in */
 };
 
-/* Takes what gather_path takes, or a rank or node file. `gather` is a fresh one, which says what
- * may be written. Destroy `input` even on failure. */
-int export_input_open(struct export_input *input, const char *path, struct gather gather,
-                      struct error *error);
+/* Takes what profile_read takes, or a rank or node file. Destroy `input` even on failure. */
+int export_input_open(struct export_input *input, const char *argument, struct error *error);
 void export_input_destroy(struct export_input *input);
-
-/* Drops the steps of other jobs that share the folder, if that job has any in it. */
-void export_input_keep_job(struct export_input *input, const char *job_id);
 
 /* Adds the paths of a step's files that may hold any of `ranks`, a list of journal/filters.h.
  * Returns how many files the step has in all. */

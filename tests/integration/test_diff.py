@@ -212,6 +212,14 @@ def test_one_slow_rank_is_a_regression(shell, runs, changed):
     assert (found["name"], found["over_ranks"]) == ("main/phase 0/kernel 2", "max")
 
 
+def test_a_new_pause_hides_no_time(shell, runs, changed):
+    edit(changed, "digest", paused_s=20)
+    for guard in ("window", "region", "mpi"):
+        assert_undecided(check(shell, runs / "base", changed, "--guard", guard), "B was paused")
+    assert check(shell, runs / "base", changed)["verdict"] == "passed"
+    assert check(shell, changed, runs / "base", "--guard=region")["verdict"] == "passed"
+
+
 def test_a_guard_with_nothing_to_test_does_not_pass(shell, runs):
     base, deep = runs / "base", runs / "deep"
     assert_undecided(check(shell, base, deep, "--guard=region:sovle"), "no step has anything")
@@ -336,6 +344,16 @@ def test_steps_are_paired_by_what_they_ran(shell):
     assert diff(shell, a, b, "--step=0", status=1)["steps"] == []
     wrong = shell.run("jobprof", "diff", a, b, "--step=0:7", check=False)
     assert wrong.returncode == 2 and 'B has no step "7"; it has 0, 1, 2, mpirun-f3' in wrong.stderr
+
+
+def test_a_step_is_named_without_its_suffix(shell):
+    a = job_of(shell, "a", {0: "./mesh", "mpirun-0123abcd": "./x"})
+    b = job_of(shell, "b", {"mpirun-00000001": "./y", "mpirun-00000002": "./x"})
+    assert pairs_in(diff(shell, a, b, "--step=mpirun")) == [
+        ("mpirun-0123abcd", "mpirun-00000002", "command")
+    ]
+    wrong = shell.run("jobprof", "diff", a, b, "--step=0:mpirun", check=False)
+    assert wrong.returncode == 2 and 'B has more than one step "mpirun"' in wrong.stderr
 
 
 def test_a_renamed_program_is_paired_by_its_place(shell):
