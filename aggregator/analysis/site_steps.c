@@ -1,5 +1,6 @@
 #include "analysis/site_steps.h"
 
+#include "analysis/findings.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -75,7 +76,9 @@ static void add_finding(struct table *findings, struct site_step *step,
             return;
         }
     }
-    cut_long_text(findings, table_append(findings, &(struct site_finding){finding->rule, share}),
+    cut_long_text(findings,
+                  table_append(findings, &(struct site_finding){finding->rule, share,
+                                                                finding_is_risk(finding)}),
                   "");
     step->finding_count++;
 }

@@ -21,6 +21,7 @@ struct site_step {
 struct site_finding {
     const char *rule;
     double stake_share; /* of the step's elapsed time */
+    bool is_risk;       /* and no time that was lost */
 };
 
 enum skip_reason {

@@ -16,7 +16,8 @@ const char *const grouping_labels[] = {[BY_USER] = "user",
 struct member {
     const char *name;
     const struct site_step *step;
-    double stake_hours; /* where the name is a finding's */
+    double stake_hours; /* these two where the name is a finding's */
+    bool is_risk;
 };
 
 static int compare_members(const void *first, const void *second)
@@ -40,8 +41,8 @@ static struct member *list_findings(const struct site_view *site, const struct m
         for (size_t f = 0; f < step->finding_count; f++) {
             const struct site_finding *finding =
                 table_row(&site->found->findings, step->first_finding + f);
-            findings[(*found)++] =
-                (struct member){finding->rule, step, finding->stake_share * step->hours.held};
+            findings[(*found)++] = (struct member){
+                finding->rule, step, finding->stake_share * step->hours.held, finding->is_risk};
         }
     }
     qsort(findings, *found, sizeof *findings, compare_members);
@@ -74,7 +75,10 @@ static void find_top_finding(const struct site_view *site, struct site_group *gr
     for (size_t at = 0, length; at < found; at += length) {
         length = group_length(findings + at, found - at, BY_FINDING);
         double hours = stakes_of(findings + at, length);
-        if (!group->finding || hours > group->stake_hours) {
+        bool is_risk = findings[at].is_risk;
+        if (!group->finding ||
+            (is_risk == group->is_risk ? hours > group->stake_hours : !is_risk)) {
+            group->is_risk = is_risk;
             group->finding = findings[at].name;
             group->stake_hours = hours;
         }
@@ -141,6 +145,7 @@ static void add_groups(struct site_view *site, enum grouping by, const struct me
         *group = group_of(members + at, length);
         if (by == BY_FINDING) {
             group->finding = group->name;
+            group->is_risk = members[at].is_risk;
             group->stake_hours = stakes_of(members + at, length);
         } else {
             find_top_finding(site, group, members + at, length);

@@ -23,9 +23,11 @@ struct site_group {
     struct core_hours hours;
     double start_unix_s, end_unix_s;
     const struct site_step *largest; /* by the core-hours that it held */
-    /* The rule with most at stake, or NULL, and those core-hours. By finding, the group's own. */
+    /* The rule with most at stake, or NULL, and those core-hours. A risk comes after any loss. By
+     * finding, the group's own. */
     const char *finding;
     double stake_hours;
+    bool is_risk;
 };
 
 struct site_groups {

@@ -12,6 +12,7 @@ enum {
 struct field {
     const char *name;
     enum column_type type;
+    bool is_flag;     /* an integer that JSON gives as a boolean */
     const char *text; /* NULL for none */
     int64_t count;
     double real;
@@ -44,6 +45,11 @@ static void add_count(struct record *record, const char *name, int64_t count)
     record->fields[record->count++] = (struct field){name, COLUMN_INTEGER, .count = count};
 }
 
+static void add_flag(struct record *record, const char *name, bool flag)
+{
+    record->fields[record->count++] = (struct field){name, COLUMN_INTEGER, true, .count = flag};
+}
+
 static void add_real(struct record *record, const char *name, double real)
 {
     record->fields[record->count++] = (struct field){name, COLUMN_REAL, .real = real};
@@ -73,6 +79,7 @@ static struct record record_of(const struct site_group *group, enum grouping by)
         add_count(&record, "jobs", group->jobs);
         add_count(&record, "steps", group->steps);
         add_real(&record, "stake_core_hours", group->stake_hours);
+        add_flag(&record, "is_risk", group->is_risk);
         return record;
     }
     if (by == BY_JOB) {
@@ -96,10 +103,11 @@ static json_t *record_json(const struct record *record)
     json_t *object = json_object();
     for (const struct field *at = record->fields; at < record->fields + record->count; at++)
         json_put(object, at->name,
-                 at->type == COLUMN_INTEGER ? json_of_count(at->count)
-                 : at->type == COLUMN_REAL  ? json_of_real(at->real)
-                 : at->text                 ? json_of_text(at->text)
-                                            : json_null());
+                 at->is_flag                  ? json_boolean(at->count)
+                 : at->type == COLUMN_INTEGER ? json_of_count(at->count)
+                 : at->type == COLUMN_REAL    ? json_of_real(at->real)
+                 : at->text                   ? json_of_text(at->text)
+                                              : json_null());
     return object;
 }
 

@@ -146,6 +146,16 @@ static void print_job(FILE *out, const struct site_group *job)
     free(user);
 }
 
+static void print_finding(FILE *out, const struct site_group *finding, int64_t all_jobs)
+{
+    char *name = xformat("%s%s", finding->name, finding->is_risk ? " (a risk, not a loss)" : "");
+    print_long_row(out, of_findings, name,
+                   (struct figure[]){figure_count(finding->jobs),
+                                     figure_percent((double)finding->jobs / (double)all_jobs),
+                                     figure_hours(finding->stake_hours)});
+    free(name);
+}
+
 static void print_table(FILE *out, const struct site_view *site, enum grouping by, size_t most)
 {
     const struct site_groups *groups = &site->by[by];
@@ -164,11 +174,7 @@ static void print_table(FILE *out, const struct site_view *site, enum grouping b
         else if (by != BY_FINDING)
             print_group(out, of_groups, name_or_none(group->name), group->jobs, &group->hours);
         else
-            print_long_row(
-                out, of_findings, group->name,
-                (struct figure[]){figure_count(group->jobs),
-                                  figure_percent((double)group->jobs / (double)site->total.jobs),
-                                  figure_hours(group->stake_hours)});
+            print_finding(out, group, site->total.jobs);
     }
     if (groups->count > most)
         fprintf(out, "  and %s more; see --top N\n",

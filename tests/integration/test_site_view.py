@@ -50,7 +50,8 @@ def add(pattern, tmp_path):
         )
         edit(path, "digest", **TEN_HOURS | digest)
         rows = [
-            {"rule": rule, "title": b"", "evidence": b"", "next_step": b"", "stake_s": float(stake)}
+            dict.fromkeys(("title", "evidence", "next_step"), b"")
+            | {"rule": rule, "stake_s": float(stake), "share": stake / (10 * HOUR)}
             for rule, stake in findings or []
         ]
         with h5py.File(path, "r+") as file:
@@ -179,8 +180,8 @@ def test_findings_are_counted_by_job_and_are_no_loss(shell, add):
     add("c", {"user": b"bob"}, findings=[(b"common", 99 * HOUR)])
     found = view(shell)
     assert found["findings"] == [
-        {"finding": "common", "jobs": 2, "steps": 3, "stake_core_hours": 8 + 4 + 40},
-        {"finding": "rare", "jobs": 1, "steps": 1, "stake_core_hours": 36},
+        {"finding": "common", "jobs": 2, "steps": 3, "stake_core_hours": 52, "is_risk": False},
+        {"finding": "rare", "jobs": 1, "steps": 1, "stake_core_hours": 36, "is_risk": False},
     ]
     assert [(row["user"], row["top_finding"]) for row in found["users"]] == [
         ("ada", "rare"),
@@ -189,6 +190,17 @@ def test_findings_are_counted_by_job_and_are_no_loss(shell, add):
     assert found["total"]["lost_core_hours"] == pytest.approx(3 * 16)
     shown = " ".join(text(shell, "--by=finding").split())
     assert shown.endswith("common 2 100.0% 52.0 rare 1 50.0% 36.0")
+
+
+def test_a_risk_never_hides_a_loss(shell, add):
+    add("a", findings=[(b"memory", 10 * HOUR), (b"collectives", HOUR), (b"slow_node", 2 * HOUR)])
+    add("b", {"user": b"bob"}, findings=[(b"memory", 10 * HOUR)])
+    found = view(shell)
+    assert [row["top_finding"] for row in found["users"]] == ["slow_node", "memory"]
+    assert [row["finding"] for row in found["findings"] if row["is_risk"] is True] == ["memory"]
+    assert "memory (a risk, not a loss)" in text(shell)
+    output = shell.run("jobprof", "site", "--format=csv", "--by=finding", "top").stdout
+    assert output.splitlines()[1] == "memory,2,2,80,1"
 
 
 def test_tables_and_formats(shell, add):
