@@ -80,10 +80,11 @@ static void paint_timelines(const struct table *rows, void *context)
 int heat_map_create(const struct profile *step, size_t most_bins, struct heat_map *map,
                     struct error *error)
 {
-    *map = (struct heat_map){.bins = rank_bins_of(profile_launch(step)->ranks, most_bins)};
+    *map = (struct heat_map){.bins = step_bins(step, most_bins)};
     map->rows = xcalloc(map->bins.count, sizeof *map->rows);
     struct extent extent = {NAN, NAN, NAN, NAN, NAN};
-    if (step_scan(step, &step->ranks, 0, map->bins.ranks - 1, widen_extent, &extent, error) < 0)
+    if (step_scan(step, &step->ranks, map->bins.first, map->bins.last, widen_extent, &extent,
+                  error) < 0)
         return -1;
     map->shares_clock = extent.last_start <= extent.first_end;
     map->span_s = map->shares_clock ? extent.last_end - extent.first_start : extent.longest_s;
@@ -92,8 +93,10 @@ int heat_map_create(const struct profile *step, size_t most_bins, struct heat_ma
 
     struct painting painting = {map, extent.first_start, xcalloc(RANKS_AT_A_TIME, sizeof(double))};
     int result = 0;
-    for (int64_t first = 0; result == 0 && first < map->bins.ranks; first += RANKS_AT_A_TIME) {
+    for (int64_t first = map->bins.first; result == 0 && first <= map->bins.last;
+         first += RANKS_AT_A_TIME) {
         int64_t last = first + RANKS_AT_A_TIME - 1;
+        last = last < map->bins.last ? last : map->bins.last;
         if (map->shares_clock)
             result = step_scan(step, &step->ranks, first, last, note_starts, &painting, error);
         if (result == 0)

@@ -7,12 +7,11 @@
 static void add_peers(const struct table *rows, void *context)
 {
     struct peer_matrix *matrix = context;
-    const struct rank_bins *bins = &matrix->bins;
     FOR_EACH_ROW (const struct peer_row, row, rows) {
         struct peer_cell *cell = &matrix->outside;
-        if (row->peer >= 0 && row->peer < bins->ranks)
-            cell =
-                &matrix->cells[rank_bin(bins, row->rank) * bins->count + rank_bin(bins, row->peer)];
+        if (row->peer >= 0 && row->peer <= matrix->receivers.last)
+            cell = &matrix->cells[rank_bin(&matrix->senders, row->rank) * matrix->receivers.count +
+                                  rank_bin(&matrix->receivers, row->peer)];
         cell->messages = add_counts(cell->messages, row->messages);
         cell->bytes = add_counts(cell->bytes, row->bytes);
     }
@@ -21,9 +20,11 @@ static void add_peers(const struct table *rows, void *context)
 int peer_matrix_create(const struct profile *step, size_t most_bins, struct peer_matrix *matrix,
                        struct error *error)
 {
-    *matrix = (struct peer_matrix){.bins = rank_bins_of(profile_launch(step)->ranks, most_bins)};
-    matrix->cells = xcalloc(matrix->bins.count * matrix->bins.count, sizeof *matrix->cells);
-    return step_scan(step, &step->peers, 0, matrix->bins.ranks - 1, add_peers, matrix, error);
+    struct rank_bins senders = step_bins(step, most_bins);
+    struct rank_bins receivers = rank_bins_of(0, profile_launch(step)->ranks - 1, most_bins);
+    *matrix = (struct peer_matrix){senders, receivers,
+                                   xcalloc(senders.count * receivers.count, sizeof *matrix->cells)};
+    return step_scan(step, &step->peers, senders.first, senders.last, add_peers, matrix, error);
 }
 
 void peer_matrix_destroy(struct peer_matrix *matrix)

@@ -10,9 +10,9 @@ struct peer_cell {
 };
 
 struct peer_matrix {
-    struct rank_bins bins;
-    struct peer_cell *cells;  /* [sender's bin * bins.count + receiver's bin] */
-    struct peer_cell outside; /* to processes that are no ranks of the step */
+    struct rank_bins senders, receivers; /* the selected ranks, and all */
+    struct peer_cell *cells;             /* [sender's bin * receivers.count + receiver's bin] */
+    struct peer_cell outside;            /* to processes that are no ranks of the step */
 };
 
 /* It reads the ranks' rows in bounded memory. Destroy the result even if this fails. */

@@ -63,12 +63,13 @@ static void add_ranks(const struct table *rows, void *context)
 int rank_split_create(const struct profile *step, size_t most_bins, struct rank_split *split,
                       struct error *error)
 {
-    split->bins = rank_bins_of(profile_launch(step)->ranks, most_bins);
+    split->bins = step_bins(step, most_bins);
     split->of_bin = xcalloc(split->bins.count, sizeof *split->of_bin);
     struct split_bin *end = split->of_bin + split->bins.count;
     for (struct split_bin *bin = split->of_bin; bin < end; bin++)
         *bin = (struct split_bin){.slowest_rank = NOT_KNOWN, .slowest_s = NAN};
-    int result = step_scan(step, &step->ranks, 0, split->bins.ranks - 1, add_ranks, split, error);
+    int result =
+        step_scan(step, &step->ranks, split->bins.first, split->bins.last, add_ranks, split, error);
     for (struct split_bin *bin = split->of_bin; bin < end; bin++)
         for (int part = 0; part < TIME_PARTS; part++)
             bin->mean_s[part] = bin->present ? bin->mean_s[part] / (double)bin->present : NAN;

@@ -23,12 +23,14 @@ static int compare_weights(const void *first, const void *second)
 }
 
 /* A row weighs no less than any below it, which a kernel or a thread's region may outlast. */
-static size_t *find_places(const struct table *tree)
+static size_t *find_places(const struct profile *step)
 {
+    const struct table *tree = &step->tree;
     struct weighed_row *rows = xcalloc(tree->count, sizeof *rows);
     for (size_t i = tree->count; i--;) { /* children before their parents */
         const struct merged_row *row = table_row(tree, i);
-        rows[i] = (struct weighed_row){fmax(rows[i].weight_s, row->time.max), i};
+        double own_s = step_row_is_above(step, (int64_t)i) ? 0 : row->time.max;
+        rows[i] = (struct weighed_row){fmax(rows[i].weight_s, own_s), i};
         if (row->key.parent != NOT_KNOWN)
             rows[row->key.parent].weight_s = fmax(rows[row->key.parent].weight_s, rows[i].weight_s);
     }
@@ -48,7 +50,7 @@ static struct rank_range sample_of(const struct tree_spread *spread, size_t bin)
 {
     int64_t size = rank_bin_size(&spread->bins, bin);
     int64_t taken = spread->sampled < size ? spread->sampled : size;
-    int64_t first = (int64_t)bin * spread->bins.width + (size - taken) / 2;
+    int64_t first = rank_bin_start(&spread->bins, bin) + (size - taken) / 2;
     return (struct rank_range){first, first + taken - 1};
 }
 
@@ -81,7 +83,8 @@ static int add_samples(const struct profile *step, struct tree_spread *spread, s
 {
     const struct table *table = &step->rank_trees;
     if (spread->sampled == spread->bins.width)
-        return step_scan(step, table, 0, spread->bins.ranks - 1, add_rows, spread, error);
+        return step_scan(step, table, spread->bins.first, spread->bins.last, add_rows, spread,
+                         error);
     for (size_t bin = 0; bin < spread->bins.count; bin++) {
         struct rank_range sample = sample_of(spread, bin);
         if (step_scan(step, table, sample.first, sample.last, add_rows, spread, error) < 0)
@@ -94,8 +97,8 @@ static int divide_by_ranks(const struct profile *step, struct tree_spread *sprea
                            struct error *error)
 {
     struct census census = {spread, xcalloc(spread->bins.count, sizeof(int64_t))};
-    int result =
-        step_scan(step, &step->ranks, 0, spread->bins.ranks - 1, count_ranks, &census, error);
+    int result = step_scan(step, &step->ranks, spread->bins.first, spread->bins.last, count_ranks,
+                           &census, error);
     for (size_t i = 0; i < spread->row_count * spread->bins.count; i++) {
         int64_t ranks = census.ranks[i % spread->bins.count];
         double per_rank = ranks ? 1 / (double)ranks : NAN;
@@ -110,8 +113,8 @@ int tree_spread_create(const struct profile *step, struct spread_limits limits,
                        struct tree_spread *spread, struct error *error)
 {
     *spread = (struct tree_spread){
-        .places = find_places(&step->tree),
-        .bins = rank_bins_of(profile_launch(step)->ranks, limits.bins),
+        .places = find_places(step),
+        .bins = step_bins(step, limits.bins),
     };
     size_t stored = step->rank_trees.count + step->rank_trees.rows_in_file;
     if (!stored)

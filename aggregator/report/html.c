@@ -25,7 +25,8 @@ enum {
     FEWEST_NAME_BYTES = 80,
 };
 
-static const struct html_limits most = {.rows = 200, .tree_rows = 3200, .name_bytes = 320};
+static const struct html_limits most = {
+    .rows = 200, .tree_rows = 3200, .spreads = SPREAD_ROWS, .name_bytes = 320};
 
 /* JSON text; NULL for what the page leaves out. */
 struct page_step {
@@ -82,8 +83,9 @@ static char *fit_details(json_t *details, const struct analysis *a,
                          const struct tree_spread *spread, size_t top, size_t most_bytes)
 {
     for (struct html_limits limits = most; limits.rows >= FEWEST_ROWS;) {
-        struct html_limits asked = {at_most(limits.rows, top), at_most(limits.tree_rows, top),
-                                    limits.name_bytes};
+        struct html_limits asked = limits;
+        asked.rows = at_most(limits.rows, top);
+        asked.regions = at_most(ALL_ROWS, top);
         html_put_facts(details, a, &limits);
         html_put_tables(details, a, spread, &asked);
         char *text = html_dump(details);
@@ -92,6 +94,7 @@ static char *fit_details(json_t *details, const struct analysis *a,
         free(text);
         limits.rows /= 2;
         limits.tree_rows /= 2;
+        limits.spreads /= 2;
         if (limits.name_bytes > FEWEST_NAME_BYTES)
             limits.name_bytes /= 2;
     }

@@ -8,6 +8,8 @@
 struct html_limits {
     size_t rows;       /* of a table */
     size_t tree_rows;  /* regions, and the calls and kernels in them */
+    size_t regions;    /* those among them that --top allows */
+    size_t spreads;    /* those that are drawn over the ranks */
     size_t name_bytes; /* a sentence or a kernel's full name may have four times as many */
 };
 
@@ -19,6 +21,10 @@ char *html_dump(const json_t *value);
 
 /* Takes over `rows`, which are the first of `all`. */
 json_t *html_table(json_t *rows, size_t all);
+
+/* Puts "first", "last" and "width", and under a filter how many ranks of each bin are "selected".
+ */
+void html_put_bins(json_t *chart, const struct profile *step, const struct rank_bins *bins);
 
 /* What the page says of every step, from its digest. */
 json_t *html_summary(const struct profile *step);

@@ -13,11 +13,17 @@ enum {
     INNERMOST_NAMES = 8,
 };
 
+static json_t *efficiency_json(const struct efficiency *e)
+{
+    return json_pack("{s:o, s:o, s:o}", "parallel", json_of_real(e->parallel), "balance",
+                     json_of_real(e->load_balance), "communication",
+                     json_of_real(e->communication));
+}
+
 json_t *html_summary(const struct profile *step)
 {
     const struct launch_row *launch = profile_launch(step);
     const struct digest_row *digest = step_digest(step);
-    const struct efficiency *e = &digest->efficiency;
     struct step_split split = step_split_of(digest);
     json_t *summary = json_object();
     json_put(summary, "id", html_text(launch->step_id, ID_BYTES));
@@ -36,11 +42,19 @@ json_t *html_summary(const struct profile *step)
                        "imbalance", json_of_real(split.imbalance_s), "mpi",
                        json_of_real(split.communication_s), "outside",
                        json_of_real(split.outside_s)));
-    json_put(summary, "efficiency",
-             json_pack("{s:o, s:o, s:o}", "parallel", json_of_real(e->parallel), "balance",
-                       json_of_real(e->load_balance), "communication",
-                       json_of_real(e->communication)));
+    json_put(summary, "efficiency", efficiency_json(&digest->efficiency));
     return summary;
+}
+
+static json_t *finding_json(const struct finding_row *row, size_t bytes)
+{
+    json_t *finding = json_object();
+    json_put(finding, "title", html_text(row->title, bytes));
+    json_put(finding, "evidence", html_text(row->evidence, bytes));
+    json_put(finding, "next", html_text(row->next_step, bytes));
+    json_put(finding, "stake", json_of_real(row->stake_s));
+    json_put(finding, "isRisk", json_boolean(finding_is_risk(row)));
+    return finding;
 }
 
 static json_t *findings_of(const struct analysis *a, size_t bytes)
@@ -48,11 +62,7 @@ static json_t *findings_of(const struct analysis *a, size_t bytes)
     json_t *findings = json_array();
     FOR_EACH_ROW (const struct finding_row, row, &a->step->digest.findings)
         if (json_array_size(findings) < MOST_FINDINGS)
-            json_array_append_new(findings, json_pack("{s:o, s:o, s:o, s:o}", "title",
-                                                      html_text(row->title, bytes), "evidence",
-                                                      html_text(row->evidence, bytes), "next",
-                                                      html_text(row->next_step, bytes), "stake",
-                                                      json_of_real(row->stake_s)));
+            json_array_append_new(findings, finding_json(row, bytes));
     return findings;
 }
 
@@ -130,6 +140,20 @@ static json_t *gpu_efficiency_json(const struct digest_row *digest)
     return gpu;
 }
 
+/* The time inside the selected regions. */
+static json_t *inside_json(const struct selection *selection, size_t bytes)
+{
+    const struct efficiency *e = &selection->efficiency;
+    json_t *inside = efficiency_json(e);
+    json_put(inside, "regions", html_text(selection->regions, bytes));
+    json_put(inside, "longest", json_of_real(e->window_s));
+    json_put(inside, "meanCompute", json_of_real(e->mean_compute_s));
+    json_put(inside, "slowestCompute", json_of_real(e->max_compute_s));
+    json_put(inside, "slowestRank", json_of_count(e->slowest_rank));
+    json_put(inside, "slowestNode", html_text(e->slowest_node, bytes));
+    return inside;
+}
+
 static void put_names_and_values(json_t *details, const struct profile *step,
                                  const struct html_limits *limits)
 {
@@ -157,5 +181,8 @@ void html_put_facts(json_t *details, const struct analysis *a, const struct html
     put_gaps(details, a, limits->name_bytes);
     json_put(details, "facts", facts_of(a, limits->name_bytes));
     json_put(details, "gpu", gpu_efficiency_json(a->digest));
+    json_put(details, "lacksSums", json_boolean(a->step->selection.lacks_sums));
+    if (a->step->selection.regions)
+        json_put(details, "inside", inside_json(&a->step->selection, limits->name_bytes));
     put_names_and_values(details, a->step, limits);
 }

@@ -46,8 +46,9 @@ static int put_split(json_t *details, const struct profile *step, size_t most_bi
     json_t *bins = json_array();
     for (size_t i = 0; i < split.bins.count; i++)
         json_array_append_new(bins, split_bin_json(&split.of_bin[i]));
-    json_put(details, "ranks",
-             json_pack("{s:o, s:o}", "width", json_of_count(split.bins.width), "bins", bins));
+    json_t *chart = json_pack("{s:o}", "bins", bins);
+    html_put_bins(chart, step, &split.bins);
+    json_put(details, "ranks", chart);
     rank_split_destroy(&split);
     return result;
 }
@@ -87,15 +88,18 @@ static int put_matrix(json_t *details, const struct profile *step, size_t most_b
     struct peer_matrix matrix;
     int result = peer_matrix_create(step, most_bins, &matrix, error);
     json_t *cells = json_array();
-    for (size_t i = 0; i < matrix.bins.count * matrix.bins.count; i++)
+    for (size_t i = 0; i < matrix.senders.count * matrix.receivers.count; i++)
         if (matrix.cells[i].messages)
             json_array_append_new(cells, json_pack("[I, o, o]", (json_int_t)i,
                                                    json_of_count(matrix.cells[i].messages),
                                                    json_of_count(matrix.cells[i].bytes)));
-    json_put(details, "matrix",
-             json_pack("{s:o, s:o, s:o, s:o}", "width", json_of_count(matrix.bins.width), "cells",
-                       cells, "outsideMessages", json_of_count(matrix.outside.messages),
-                       "outsideBytes", json_of_count(matrix.outside.bytes)));
+    json_t *chart = json_object();
+    html_put_bins(chart, step, &matrix.senders);
+    json_put(chart, "receiverWidth", json_of_count(matrix.receivers.width));
+    json_put(chart, "cells", cells);
+    json_put(chart, "outsideMessages", json_of_count(matrix.outside.messages));
+    json_put(chart, "outsideBytes", json_of_count(matrix.outside.bytes));
+    json_put(details, "matrix", chart);
     peer_matrix_destroy(&matrix);
     return result;
 }

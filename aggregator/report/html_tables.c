@@ -2,14 +2,14 @@
 #include "report/html_data.h"
 
 #include "analysis/peer_matrix.h"
+#include "analysis/rank_figures.h"
 #include "report/kernel_names.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    KERNEL_COLUMNS = 64,
-    SPREADS_FOR_A_ROW = 2, /* of the limit on a table */
+    KERNEL_COLUMNS = 64
 };
 
 struct tables {
@@ -53,52 +53,81 @@ static json_t *spread_json(const struct tree_spread *spread, size_t place)
 static const char **tree_names(const struct tables *t)
 {
     const struct gpu_work *gpu = &t->a->gpu;
-    const struct table *tree = &t->a->step->tree;
-    const struct merged_row *rows = tree->rows;
-    const char **names = xcalloc(tree->count, sizeof *names);
-    for (size_t i = 0; i < tree->count; i++)
-        names[i] = rows[i].key.name;
+    const struct merged_row *rows = t->a->step->tree.rows;
+    const char **names = tree_shown_names(t->a);
     for (const struct gpu_part *part = gpu->parts; part < gpu->parts + gpu->part_count; part++) {
         size_t total = (size_t)(part->total - gpu->totals);
-        names[part->row - rows] =
-            total < t->short_count ? t->short_names[total] : part->total->name;
+        if (total < t->short_count)
+            names[part->row - rows] = t->short_names[total];
     }
     return names;
+}
+
+static json_t *tree_row_json(const struct tables *t, size_t index, const char *name)
+{
+    const struct merged_row *row = table_row(&t->a->step->tree, index);
+    if (step_row_is_above(t->a->step, (int64_t)index))
+        return json_pack("{s:o, s:s, s:b}", "name", html_text(name, t->limits->name_bytes), "kind",
+                         kind_labels[row->key.kind], "isAbove", true);
+    json_t *object = timed_row(row, name, t->limits->name_bytes);
+    if (row->key.kind != KIND_REGION)
+        return object;
+    json_put(object, "self", json_of_real(row->self.mean));
+    json_put(object, "mpi", json_of_real(t->a->digest->measured_mpi ? row->mpi.mean : NAN));
+    if (t->a->gpu.total_count)
+        json_put(object, "gpu", json_of_real(row->gpu.mean));
+    return object;
+}
+
+/* Returns which of the tree's rows to list: the regions that --top keeps in any report, with the
+ * way to them and the calls in them, as far as there is room. Free it. */
+static bool *choose_rows(const struct tables *t, const struct tree_spread *spread)
+{
+    const struct profile *step = t->a->step;
+    const struct merged_row *rows = step->tree.rows;
+    bool *chosen = analysis_longest_regions(t->a, t->limits->regions, &(size_t){0});
+    for (size_t i = 0; i < step->tree.count; i++) {
+        int64_t parent = rows[i].key.parent;
+        if (rows[i].key.kind != KIND_REGION && !step_row_is_above(step, (int64_t)i))
+            chosen[i] = parent == NOT_KNOWN || chosen[parent] || step_row_is_above(step, parent);
+    }
+    for (size_t i = step->tree.count; i--;) { /* children before their parents */
+        chosen[i] &= spread->places[i] < t->limits->tree_rows;
+        if (chosen[i] && rows[i].key.parent != NOT_KNOWN)
+            chosen[rows[i].key.parent] = true;
+    }
+    return chosen;
 }
 
 /* Depth first. A row names its parent by its index among those that are listed. */
 static json_t *tree_json(const struct tables *t, const struct tree_spread *spread)
 {
-    const struct table *tree = &t->a->step->tree;
+    const struct profile *step = t->a->step;
     const char **names = tree_names(t);
-    int64_t *listed_at = xcalloc(tree->count, sizeof *listed_at);
+    bool *chosen = choose_rows(t, spread);
+    int64_t *listed_at = xcalloc(step->tree.count, sizeof *listed_at);
     size_t spreads = spread->bins.count > 1 ? spread->row_count : 0;
-    if (spreads > SPREADS_FOR_A_ROW * t->limits->rows)
-        spreads = SPREADS_FOR_A_ROW * t->limits->rows;
+    if (spreads > t->limits->spreads)
+        spreads = t->limits->spreads;
     json_t *rows = json_array();
-    for (size_t i = 0; i < tree->count; i++) {
+    for (size_t i = 0; i < step->tree.count; i++) {
         size_t index = (size_t)t->a->tree_order[i], place = spread->places[index];
-        if (place >= t->limits->tree_rows)
+        if (!chosen[index])
             continue;
-        const struct merged_row *row = table_row(tree, index);
-        json_t *object = timed_row(row, names[index], t->limits->name_bytes);
-        if (row->key.parent != NOT_KNOWN)
-            json_put(object, "parent", json_integer(listed_at[row->key.parent]));
-        if (row->key.kind == KIND_REGION) {
-            json_put(object, "self", json_of_real(row->self.mean));
-            json_put(object, "mpi", json_of_real(t->a->digest->measured_mpi ? row->mpi.mean : NAN));
-            if (t->a->gpu.total_count)
-                json_put(object, "gpu", json_of_real(row->gpu.mean));
-        }
-        if (place < spreads)
+        const struct tree_key *key = table_row(&step->tree, index);
+        json_t *object = tree_row_json(t, index, names[index]);
+        if (key->parent != NOT_KNOWN)
+            json_put(object, "parent", json_integer(listed_at[key->parent]));
+        if (place < spreads && !step_row_is_above(step, (int64_t)index))
             json_put(object, "spread", spread_json(spread, place));
         listed_at[index] = (int64_t)json_array_size(rows);
         json_array_append_new(rows, object);
     }
     free(listed_at);
+    free(chosen);
     free(names);
-    json_t *table = html_table(rows, tree->count);
-    json_put(table, "width", json_of_count(spread->bins.width));
+    json_t *table = html_table(rows, step->tree.count);
+    html_put_bins(table, step, &spread->bins);
     json_put(table, "sampled", json_of_count(spread->sampled));
     return table;
 }
@@ -108,6 +137,8 @@ static json_t *top_regions_json(const struct tables *t)
     json_t *regions = json_array();
     for (size_t i = 0; i < t->a->top_region_count; i++) {
         const struct merged_row *row = t->a->top_regions[i];
+        if (step_row_is_above(t->a->step, row - (const struct merged_row *)t->a->step->tree.rows))
+            continue;
         json_array_append_new(regions, json_pack("{s:o, s:o, s:o}", "name",
                                                  html_text(row->key.name, t->limits->name_bytes),
                                                  "mean", json_of_real(row->self.mean), "compute",

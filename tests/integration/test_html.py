@@ -9,8 +9,9 @@ import h5py
 import pytest
 from browser import Browser
 from harness import PREFIX, ROOT, WITH_JOBPROF, Shell, files_in, generate, local_environment
+from made_profiles import write_table
 from selenium.webdriver import ActionChains, Keys
-from test_gpu_report import MIB, device, kernel, operation, play, region
+from test_gpu_report import MIB, device, kernel, operation, play, player, region  # noqa: F401
 from test_report import HOSTILE_NAMES
 
 MOST_BYTES = 3_000_000
@@ -34,12 +35,6 @@ def browser(chromium):
     """No page may log anything, be it an error or what its policy refused."""
     yield chromium
     assert chromium.console() == []
-
-
-@pytest.fixture(scope="module")
-def player(programs):
-    flags = ("-D_GNU_SOURCE", f"-I{ROOT}/libprof", "-pthread", *WITH_JOBPROF, "-ldl")
-    return programs.build("gpu/player.c", *flags, compiler="mpicc.mpich")
 
 
 def page_of(shell, folder="p"):
@@ -147,14 +142,45 @@ def test_missing_ranks_look_missing(browser, model):
     assert "not measured 50.0%" in tip(browser, "#matrix", Keys.DOWN * 2)
 
 
-def test_a_filtered_page(browser, model, tmp_path):
-    filters = ("--step", "1", "--rank", "16-63", "--top", "3")
-    model.run("jobprof", "report", "--format", "html", "-o", tmp_path / "part.html", *filters, "p")
-    browser.open(tmp_path / "part.html")
-    assert "10 of 48 ranks left no record" in browser.text("#gaps")
-    assert tip(browser, "#split") == "Ranks 0–1 Not selected, or missing 2 ranks"
-    assert tip(browser, "#split", Keys.DOWN * 15).startswith("Ranks 30–31 on n0003 Compute 7")
-    assert (regions(browser), browser.texts("#steps")) == (["main", "phase 0", "phase 1"], [])
+def open_filtered(browser, model, *filters):
+    model.run("jobprof", "report", "-o", "part.html", *filters, "p")
+    browser.open(model.folder / "part.html")
+
+
+def test_selected_ranks_fill_the_charts(browser, model):
+    open_filtered(browser, model, "--step=1", "--rank=17-63", "--top=3")
+    assert "10 of 47 ranks left no record" in browser.text("#gaps")
+    assert tip(browser, "#split").startswith("Rank 17 on n0001 Compute")
+    assert tip(browser, "#split", Keys.DOWN * 3) == "Rank 20 Missing 1 rank"
+    assert tip(browser, "#matrix", Keys.RIGHT * 4).startswith(
+        "Rank 17 to ranks 16–19 Bytes 62.5 MiB Messages 2,000"
+    )
+    assert tip(browser, "#regions").startswith("Rank 17 main 81.0 s")
+    assert "only for all ranks" in browser.text("#sizes")
+    kept = model.step("p", "--step=1", "--rank=17-63", "--top=3")["regions"]
+    assert browser.texts("#regions .node:not(.call)") == [row["path"][-1] for row in kept]
+    assert browser.texts("#steps") == []
+    assert "Size 47 of 300 ranks, 5 nodes MPI" in browser.text("#facts")
+
+
+def test_ranks_that_are_not_selected_are_not_missing(browser, model):
+    open_filtered(browser, model, "--step=0", "--ranks=1,4")
+    assert browser.texts(".gap, .strip .missing") == []
+    assert tip(browser, "#split", Keys.DOWN) == "Rank 2 Selected none"
+    open_filtered(browser, model, "--step=1", "--ranks=0,20-21,40-299")
+    assert len(browser.texts("#split .gap")) == 1
+    assert tip(browser, "#split").endswith("Selected 1 rank")
+
+
+def test_what_leads_to_a_region_has_no_figures(browser, model):
+    filters = ("--step=0", "--region=phase 1/kernel 1", "--top=1")
+    open_filtered(browser, model, *filters)
+    step = model.step("p", *filters)
+    above, inner, selected = cells(browser, "#regions")
+    assert (above, inner) == ("main", "phase 1")
+    assert selected.startswith(f"kernel 1 {step['regions'][0]['time_s']['mean']:.2f} s")
+    assert set(browser.texts(".tops span")) <= {"kernel 1"}
+    assert browser.texts("#inside b")[1] == f"{step['region_efficiency']['load_balance']:.1%}"
 
 
 def test_the_tree_collapses(browser, model):
@@ -270,23 +296,21 @@ def test_what_was_not_measured_is_not_zero(browser, shell):
 
 def test_five_findings_at_most(browser, shell):
     page = page_of(shell, generate(shell, "p", 2, rows=10))
-    texts = [
-        (name, h5py.string_dtype("utf-8", 80))
-        for name in ("rule", "title", "evidence", "next_step")
+    texts = {"evidence": MARKUP[2].encode(), "next_step": b"do this", "share": 0.1}
+    rows = [
+        texts | {"rule": b"memory" if i else b"x", "title": b"title %d" % i, "stake_s": 7.0 - i}
+        for i in range(7)
     ]
-    rows = [("rule", f"title {i}", MARKUP[2], "do this", 7 - i) for i in range(7)]
     with h5py.File(page.with_name("profile.h5"), "r+") as file:
-        file["step-0"].pop("digest_findings", None)
-        file["step-0"].create_dataset(
-            "digest_findings", data=rows, dtype=[*texts, ("stake_s", "f8")]
-        )
+        write_table(file["step-0"], "digest_findings", rows)
     shutil.rmtree(page.with_name("step-0"))
     browser.open(page_of(shell))
     assert browser.texts("#findings h3") == [f"title {i}" for i in range(5)]
     assert browser.text("#findings li") == f"title 0 7.00 s at stake {MARKUP[2]} Next: do this"
+    assert browser.texts(".stake")[1] == "6.00 s at risk"
 
 
-def test_gpu_work(browser, shell, player):
+def test_gpu_work(browser, shell, player):  # noqa: F811
     work = region("solve", kernel("_ZN4blas4axpyIfEEvPT_i", 0, 300), kernel(MARKUP[2], 300, 400))
     copy = operation("copy", "host to device", 400, 500, size=MIB)
     play(shell, player, [device(0), *work, copy, ("settle",)])
@@ -301,14 +325,14 @@ def test_gpu_work(browser, shell, player):
     assert "blas::axpy<float>kernel" in regions(browser)
 
 
-def test_a_killed_rank_is_told_first(browser, shell, player):
+def test_a_killed_rank_is_told_first(browser, shell, player):  # noqa: F811
     play(shell, player, [("begin", "solve"), ("die",)], check=False)
     browser.open(shell.folder / "out/report.html")
     assert re.search(r"incomplete Killed by SIGKILL: rank 0 .*in solve for", browser.text("#gaps"))
 
 
 @pytest.mark.full
-def test_many_regions_and_long_kernel_names(browser, shell, player):
+def test_many_regions_and_long_kernel_names(browser, shell, player):  # noqa: F811
     """Each "<" takes six bytes of the page."""
     kernels = [kernel(f"{i:04}" + "<" * 1000, i, i + 1) for i in range(400)]
     many = [line for i in range(50_000) for line in region(f"{i:05}" + "<" * 100)]
@@ -370,6 +394,7 @@ def test_the_key(browser, shell):
     run_with(shell, "html: no")
     browser.open(page)
     assert len(browser.texts("#step-picker option")) == 3
+    assert browser.text("#steps h2") == "3 steps of 3 jobs"
 
 
 def test_a_page_that_nobody_asks_for_is_not_left_stale(shell, model):

@@ -49,13 +49,17 @@ UNIT_TEST(bins_hold_every_rank_once)
     for (int round = 0; round < 2000; round++) {
         int64_t ranks = 1 + (int64_t)random_below(round % 2 ? MOST_RANKS : 600), held = 0;
         size_t most = 1 + random_below(256);
-        struct rank_bins bins = rank_bins_of(ranks, most);
-        for (size_t bin = 0; bin < bins.count; bin++)
+        int64_t first = round % 3 ? (int64_t)random_below(5000) : 0, last = first + ranks - 1;
+        struct rank_bins bins = rank_bins_of(first, last, most);
+        for (size_t bin = 0; bin < bins.count; bin++) {
+            assert_int_equal(rank_bin_start(&bins, bin), first + held);
+            assert_int_equal(rank_bin(&bins, first + held), bin);
             held += rank_bin_size(&bins, bin);
+        }
         assert_int_equal(held, ranks);
         assert_in_range(bins.count, 1, most);
-        assert_int_equal(rank_bin(&bins, ranks - 1), bins.count - 1);
-        assert_true(bins.width == 1 || bins.width / 2 * (int64_t)most < ranks);
+        assert_int_equal(rank_bin(&bins, last), bins.count - 1);
+        assert_true(first || bins.width == 1 || bins.width / 2 * (int64_t)most < ranks);
     }
 }
 
@@ -229,7 +233,7 @@ static void check_matrix(const struct totals *all, size_t most_bins)
     struct peer_matrix matrix;
     assert_int_equal(peer_matrix_create(&step, most_bins, &matrix, &error), 0);
     struct peer_cell sum = matrix.outside;
-    for (size_t i = 0; i < matrix.bins.count * matrix.bins.count; i++) {
+    for (size_t i = 0; i < matrix.senders.count * matrix.receivers.count; i++) {
         sum.messages += matrix.cells[i].messages;
         sum.bytes += matrix.cells[i].bytes;
     }

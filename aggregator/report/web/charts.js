@@ -38,13 +38,13 @@ function timeTicks(span) {
 }
 
 // A lone rank is labelled in its middle, and a bin at its edge.
-function rankTicks(width, bins, most) {
-    const ticks = [];
+function rankTicks(chart, most) {
+    const ticks = [], bins = binCount(chart);
     let gap = 1;
     while (gap * most < bins)
         gap *= 2;
     for (let bin = 0; bin < bins; bin += gap)
-        ticks.push([(bin + (width === 1 ? 0.5 : 0)) / bins, String(bin * width)]);
+        ticks.push([(bin + (chart.width === 1 ? 0.5 : 0)) / bins, String(binEnds(chart, bin)[0])]);
     return ticks;
 }
 
@@ -79,18 +79,23 @@ function colourScale(colourOf, low, high) {
     return el('span.scale', low, ramp, high);
 }
 
-// Hatches the rows of which nothing is known, and marks the edge of those that lack some ranks.
-// `known` has the share of each row's ranks that were measured.
-function gapMarks(known) {
-    const marks = [], kind = share => share === 0 ? 'missing' : share < 1 ? 'partial' : null;
-    for (let first = 0, next = 0; first < known.length; first = next) {
-        while (next < known.length && kind(known[next]) === kind(known[first]))
+// Returns [kind, start, length] for each run of one kind but false, in shares of all.
+function runsOf(kinds) {
+    const runs = [];
+    for (let first = 0, next = 0; first < kinds.length; first = next) {
+        while (next < kinds.length && kinds[next] === kinds[first])
             next++;
-        if (kind(known[first]))
-            marks.push(placed(el(`i.gap.${kind(known[first])}`),
-                              {top: first / known.length, height: (next - first) / known.length}));
+        if (kinds[first])
+            runs.push([kinds[first], first / kinds.length, (next - first) / kinds.length]);
     }
-    return marks;
+    return runs;
+}
+
+// Hatches the rows of which nothing is known, and marks the edge of those that lack some ranks.
+// `known` has the share of each row's ranks that were measured, and NaN if none is selected.
+function gapMarks(known) {
+    const kinds = known.map(share => share === 0 ? 'missing' : share < 1 && 'partial');
+    return runsOf(kinds).map(([kind, top, height]) => placed(el(`i.gap.${kind}`), {top, height}));
 }
 
 function gapLegend(known, label) {

@@ -11,24 +11,35 @@ function factor(name, parts, meaning, ...factors) {
               factors.length > 0 && el('ul', factors));
 }
 
-function slowestRank(step, facts) {
-    if (facts?.slowestRank == null || step.ranks === 1)
+function slowestRank(step, facts, meanCompute) {
+    if (facts?.slowestRank == null || step.selected === 1)
         return 'Mean over longest compute time';
     return `Rank ${facts.slowestRank} on ${facts.slowestNode} computes for ` +
-           `${seconds(facts.slowestCompute)}; the mean is ${seconds(step.split.compute)}`;
+           `${seconds(facts.slowestCompute)}; the mean is ${seconds(meanCompute)}`;
+}
+
+function popFactors({parallel, balance, communication}, meaning, slowest) {
+    const [imbalance, mpi] = [communication - parallel, 1 - communication];
+    return factor(
+        'Parallel efficiency', [['compute', parallel], ['imbalance', imbalance], ['mpi', mpi]],
+        parallel == null ? 'It needs MPI calls, and none was recorded' : meaning,
+        factor('Load balance', [['compute', balance], ['imbalance', 1 - balance]], slowest),
+        factor('Communication', [['compute', communication], ['mpi', mpi]],
+               'Time that the slowest rank is outside MPI'));
 }
 
 function hostFactors(step, facts) {
-    const {parallel, balance, communication} = step.efficiency;
-    const [imbalance, mpi] = [communication - parallel, 1 - communication];
-    const meaning = step.usesMpi ? 'Time spent computing, from MPI_Init to MPI_Finalize'
-                                 : 'It needs MPI calls, and none was recorded';
-    return factor('Parallel efficiency',
-                  [['compute', parallel], ['imbalance', imbalance], ['mpi', mpi]], meaning,
-                  factor('Load balance', [['compute', balance], ['imbalance', 1 - balance]],
-                         slowestRank(step, facts)),
-                  factor('Communication', [['compute', communication], ['mpi', mpi]],
-                         'Time that the slowest rank is outside MPI'));
+    return popFactors(step.efficiency, 'Time spent computing, from MPI_Init to MPI_Finalize',
+                      slowestRank(step, facts, step.split.compute));
+}
+
+function insideCard(step, {inside}) {
+    if (inside?.slowestRank == null)
+        return null;
+    const meaning = `Time spent computing, of ${seconds(inside.longest)} on the rank with most`;
+    const factors = popFactors(inside, meaning, slowestRank(step, inside, inside.meanCompute));
+    return card('inside', `Efficiency inside ${inside.regions}`, null,
+                el('div.trees', el('ul', factors)));
 }
 
 function gpuFactors(gpu) {

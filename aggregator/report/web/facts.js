@@ -39,6 +39,12 @@ function pairList(pairs) {
     return el('dl', shown.map(([name, value]) => [el('dt', name), el('dd', value)]));
 }
 
+// The cores of some of a step's ranks are not known.
+function sizeText({ranks, selected, nodes}, {cores}) {
+    const all = `${counted(ranks, 'rank')}, ${counted(nodes, 'node')}`;
+    return selected < ranks ? `${count(selected)} of ${all}` : `${all}, ${counted(cores, 'core')}`;
+}
+
 function runFacts(step, facts) {
     return pairList([
         ['Command', el('code', facts.command)],
@@ -46,10 +52,7 @@ function runFacts(step, facts) {
         ['User', facts.user],
         ['Account', facts.account],
         ['Started', startTime(facts)],
-        [
-            'Size', `${counted(step.ranks, 'rank')}, ${counted(step.nodes, 'node')}, ${
-                        counted(facts.cores, 'core')}`
-        ],
+        ['Size', sizeText(step, facts)],
         ['MPI library', facts.library],
         ['Recorded', facts.features.split(',').join(', ') || 'resources only'],
     ]);

@@ -51,14 +51,36 @@ function rankNumber(rank) {
     return rank == null ? NOT_MEASURED : String(rank);
 }
 
-function binSize(step, width, bin) {
-    return Math.min(width, step.ranks - bin * width);
+// A chart's bins hold the ranks from `first` to `last`, and have edges at multiples of `width`.
+function binCount({first, last, width}) {
+    return Math.floor(last / width) - Math.floor(first / width) + 1;
+}
+
+function binEnds({first, last, width}, bin) {
+    const edge = (Math.floor(first / width) + bin) * width;
+    return [Math.max(edge, first), Math.min(edge + width - 1, last)];
+}
+
+// Without the ranks that a filter left out.
+function binSize(chart, bin) {
+    const [first, last] = binEnds(chart, bin);
+    return chart.selected?.[bin] ?? last - first + 1;
 }
 
 // "rank 3" or "ranks 512–1023".
-function binName(step, width, bin) {
-    const first = bin * width, size = binSize(step, width, bin);
-    return size === 1 ? `rank ${first}` : `ranks ${first}–${first + size - 1}`;
+function binName(chart, bin) {
+    const [first, last] = binEnds(chart, bin);
+    return first === last ? `rank ${first}` : `ranks ${first}–${last}`;
+}
+
+function ranksOfBin({width, selected}) {
+    return selected ? `those selected among ${count(width)} ranks` : `${count(width)} ranks`;
+}
+
+// A row of a tooltip, where a filter left out any of the bin's ranks.
+function selectionRow(chart, bin) {
+    const [first, last] = binEnds(chart, bin), size = binSize(chart, bin);
+    return size <= last - first && ['Selected', size ? counted(size, 'rank') : 'none'];
 }
 
 function capital(text) {

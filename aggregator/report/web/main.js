@@ -22,6 +22,7 @@ function stepSections(step) {
         top,
         el(layout, findingsCard(details), efficiencyCard(step, details)),
         ranksSection(step, details),
+        insideCard(step, details),
         regionsCard(step, details),
         callsCard(details),
         messagesSection(step, details),

@@ -6,42 +6,47 @@ function trafficColour(share) {
 }
 
 // The share of each row's senders whose messages were recorded.
-function knownSenders(step, ranks, width, side) {
-    const measured = Array(side).fill(0);
-    ranks.bins.forEach((bin, i) => measured[Math.floor(i * ranks.width / width)] += bin.measured);
-    return measured.map((value, i) => value / binSize(step, width, i));
+function knownSenders(ranks, matrix) {
+    const measured = Array(binCount(matrix)).fill(0);
+    const binOf = rank => Math.floor(rank / matrix.width) - Math.floor(matrix.first / matrix.width);
+    ranks.bins.forEach((bin, i) => measured[binOf(binEnds(ranks, i)[0])] += bin.measured);
+    return measured.map((value, i) => value / binSize(matrix, i));
 }
 
-function matrixPlot(step, ranks, {width, cells}, field, format) {
-    const side = Math.ceil(step.ranks / width), byIndex = new Map(cells.map(c => [c[0], c]));
+// Its rows are the selected ranks, and its columns all.
+function matrixPlot(step, ranks, matrix, field, format) {
+    const {cells} = matrix, byIndex = new Map(cells.map(c => [c[0], c]));
+    const receivers = {first: 0, last: step.ranks - 1, width: matrix.receiverWidth};
+    const side = binCount(receivers), rows = binCount(matrix);
     const values = cells.map(cell => cell[field]), most = largest(values);
     const least = values.reduce((low, value) => value > 0 && value < low ? value : low, most);
     const isWide = most > 100 * least;
     const shade = value => isWide ? Math.log(Math.max(value / least, 1)) / Math.log(most / least)
                                   : value / (most || 1);
-    const grid = cellGrid(side, side, set => {
+    const grid = cellGrid(side, rows, set => {
         for (const cell of cells)
             set(cell[0] % side, Math.floor(cell[0] / side), trafficColour(shade(cell[field])));
     });
-    const known = knownSenders(step, ranks, width, side);
+    const known = knownSenders(ranks, matrix);
     const describe = (to, from) => {
         const [, messages, size] = byIndex.get(from * side + to) || (known[from] ? [0, 0, 0] : []);
         return [
-            `${capital(binName(step, width, from))} to ${binName(step, width, to)}`,
+            `${capital(binName(matrix, from))} to ${binName(receivers, to)}`,
             ['Bytes', bytes(size)],
             ['Messages', count(messages)],
             messages > 0 && size != null && ['Mean size', bytes(size / messages)],
+            selectionRow(matrix, from),
             known[from] < 1 && ['Senders not measured', percent(1 - known[from]), 'missing'],
         ];
     };
     const area = el('div.square', grid, gapMarks(known));
-    probed(area, 'Messages between ranks', side, side, describe);
+    probed(area, 'Messages between ranks', side, rows, describe);
     const key = legend(gapLegend(known, 'No record'));
     key.prepend(colourScale(trafficColour, format(isWide ? least : 0),
                             format(most) + (isWide ? ', logarithmic' : '')));
     return [
-        key, plot(area, rankTicks(width, side, side > 8 ? 5 : 8), rankTicks(width, side, 8),
-                  'Receiver', 'Sender')
+        key, plot(area, rankTicks(receivers, side > 8 ? 5 : 8), rankTicks(matrix, 8), 'Receiver',
+                  'Sender')
     ];
 }
 
@@ -57,9 +62,10 @@ function matrixCard(step, {ranks, matrix}) {
     const measures = [[2, bytes], [1, count]];
     const draw = index => fill(chart, matrixPlot(step, ranks, matrix, ...measures[index]));
     draw(0);
+    const senders = counted(matrix.width, 'sender'), receivers = count(matrix.receiverWidth);
+    const cell = matrix.receiverWidth > 1 && ` A cell has ${senders} and ${receivers} receivers.`;
     return card('matrix', title, choice('What to colour by', ['Bytes', 'Messages'], draw), chart,
-                note('Point-to-point and one-sided calls; collectives are not in it.',
-                     matrix.width > 1 && ` A cell adds up ${count(matrix.width)} ranks each way.`),
+                note('Point-to-point and one-sided calls; collectives are not in it.', cell),
                 outside);
 }
 
@@ -89,8 +95,10 @@ function sizesPlot(sizes, buckets) {
     ];
 }
 
-function sizesCard({sizes, mpi}) {
+function sizesCard({sizes, mpi, lacksSums}) {
     const title = 'Message sizes', chart = el('div');
+    if (lacksSums)
+        return card('sizes', title, null, nothing('They are known only for all ranks together.'));
     if (!sizes.length)
         return card('sizes', title, null, nothing('No size of a message is known.'));
     const calls = [{name: 'All calls', sizes}, ...mpi.rows.filter(call => call.sizes.length)];

@@ -76,10 +76,10 @@ function timeCard(step, details) {
 }
 
 function findingsCard({findings, verdict}) {
-    const item = ({title, evidence, next, stake}) =>
+    const item = ({title, evidence, next, stake, isRisk}) =>
         el('li',
            el('div.head', el('h3', title),
-              stake > 0 && el('span.stake', `${seconds(stake)} at stake`)),
+              stake > 0 && el('span.stake', `${seconds(stake)} at ${isRisk ? 'risk' : 'stake'}`)),
            el('p', evidence), el('p.next', el('b', 'Next: '), next));
     return card('findings', 'Findings', null,
                 findings.length ? el('ol', findings.map(item)) : el('p.verdict', verdict));

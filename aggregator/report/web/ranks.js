@@ -18,26 +18,23 @@ function heatColour(share) {
     return `rgb(${stops[low].map(mix)})`;
 }
 
-function binTitle(step, {width, bins}, index) {
-    const [first, last] = bins[index].nodes || [];
+function binTitle(ranks, index) {
+    const [first, last] = ranks.bins[index].nodes || [];
     const nodes = first === last ? first : `${first} … ${last}`;
-    return capital(binName(step, width, index)) + (nodes ? ` on ${nodes}` : '');
+    return capital(binName(ranks, index)) + (nodes ? ` on ${nodes}` : '');
 }
 
-function absence(step) {
-    return step.selected < step.ranks ? 'Not selected, or missing' : 'Missing';
+function absentRows(ranks, index) {
+    const missing = binSize(ranks, index) - ranks.bins[index].present;
+    return [
+        selectionRow(ranks, index), missing > 0 && ['Missing', counted(missing, 'rank'), 'missing']
+    ];
 }
 
-function missingRow(step, {width, bins}, index) {
-    const missing = binSize(step, width, index) - bins[index].present;
-    return missing > 0 && [absence(step), counted(missing, 'rank'), 'missing'];
-}
-
-function rankPlot(area, {width, bins}, span, xName) {
-    area.style.height =
-        `${Math.min(Math.max(bins.length * 26, 52), bins.length > 64 ? 392 : 320)}px`;
-    return plot(area, timeTicks(span), rankTicks(width, bins.length, bins.length > 16 ? 8 : 16),
-                xName, 'Rank');
+function rankPlot(area, ranks, span, xName) {
+    const rows = ranks.bins.length;
+    area.style.height = `${Math.min(Math.max(rows * 26, 52), rows > 64 ? 392 : 320)}px`;
+    return plot(area, timeTicks(span), rankTicks(ranks, rows > 16 ? 8 : 16), xName, 'Rank');
 }
 
 // One shape for each part, so that thin rows leave no seams between them.
@@ -61,7 +58,7 @@ function splitChart(step, ranks) {
     const total = bin => sum(rankParts(step).map(([part]) => bin[part] || 0));
     const span = largest(bins.flatMap(bin => [total(bin), bin.slowest])) || 1;
     const parts = rankParts(step).filter(([part]) => bins.some(bin => bin[part] > 0));
-    const known = bins.map((bin, i) => bin.present / binSize(step, width, i));
+    const known = bins.map((bin, i) => bin.present / binSize(ranks, i));
     const standsOut = bin => bin.slowest - bin.compute - bin.gpu > 0.03 * span;
     const slowestMark = (bin, i) =>
         standsOut(bin) &&
@@ -69,29 +66,28 @@ function splitChart(step, ranks) {
                {left: bin.slowest / span, top: i / bins.length, height: 1 / bins.length});
     const describe =
         (_,
-         i) => [binTitle(step, ranks, i),
+         i) => [binTitle(ranks, i),
                 ...parts.map(([part, name]) =>
                                  bins[i][part] > 0 && [name, seconds(bins[i][part]), part]),
                 width > 1 && bins[i].slowest != null &&
                     [`Slowest: rank ${bins[i].slowestRank}`, seconds(bins[i].slowest), 'slowest'],
-                missingRow(step, ranks, i),
+                ...absentRows(ranks, i),
     ];
     const area = el('div', splitShapes(bins, parts, span), bins.map(slowestMark), gapMarks(known));
     probed(area, 'Each rank’s time split', 1, bins.length, describe);
     return card('split', 'Each rank’s time', null,
                 legend(parts, bins.some(standsOut) ? [['slowest', 'A row’s slowest rank']] : [],
-                       gapLegend(known, absence(step))),
+                       gapLegend(known, 'Missing')),
                 rankPlot(area, ranks, span, 'Total time'),
-                width > 1 && note(`Each row is the mean of ${count(width)} ranks.`));
+                width > 1 && note(`Each row is the mean of ${ranksOfBin(ranks)}.`));
 }
 
-function heatChart(step, ranks, {span, rows, sharesClock}) {
+function heatChart(ranks, {span, rows, sharesClock}) {
     const title = 'When the ranks were in MPI';
     const columns = rows.find(Boolean)?.length;
     if (!columns)
         return card('heat', title, null, nothing('No MPI call was recorded.'));
-    const known =
-        ranks.bins.map((bin, i) => rows[i] ? bin.measured / binSize(step, ranks.width, i) : 0);
+    const known = ranks.bins.map((bin, i) => (rows[i] ? bin.measured : 0) / binSize(ranks, i));
     const grid = cellGrid(columns, rows.length, set => {
         rows.forEach((cells, row) => cells?.forEach((share, column) => {
             if (share >= 0)
@@ -101,19 +97,20 @@ function heatChart(step, ranks, {span, rows, sharesClock}) {
     const describe = (column, row) => {
         const share = rows[row]?.[column];
         return [
-            binTitle(step, ranks, row),
+            binTitle(ranks, row),
             [
                 'Time',
                 `${seconds(span * column / columns)} to ${seconds(span * (column + 1) / columns)}`
             ],
-            [
-                'In MPI',
-                share == null ? 'not measured'
-                : share < 0   ? 'not running'
-                              : `${share}%`,
-                'mpi'
-            ],
-            missingRow(step, ranks, row),
+            binSize(ranks, row) > 0 &&
+                [
+                    'In MPI',
+                    share == null ? 'not measured'
+                    : share < 0   ? 'not running'
+                                  : `${share}%`,
+                    'mpi'
+                ],
+            ...absentRows(ranks, row),
         ];
     };
     const area = probed(el('div', grid, gapMarks(known)), title, columns, rows.length, describe);
@@ -126,6 +123,6 @@ function heatChart(step, ranks, {span, rows, sharesClock}) {
 }
 
 function ranksSection(step, {ranks, heat}) {
-    return withAttributes(el('div.pair', splitChart(step, ranks), heatChart(step, ranks, heat)),
+    return withAttributes(el('div.pair', splitChart(step, ranks), heatChart(ranks, heat)),
                           {id: 'ranks'});
 }

@@ -18,7 +18,7 @@ function partOfKind(kind) {
 }
 
 // A column for each bin of ranks, with its time in MPI on top of the rest.
-function spreadStrip(step, width, node) {
+function spreadStrip(tree, node) {
     const {peak, time, mpi} = node.spread, own = partOfKind(node.kind);
     const inset = time.length <= 32 ? 0.06 : 0;
     const shape = (part, from, until) => {
@@ -27,15 +27,16 @@ function spreadStrip(step, width, node) {
         return svg('path', {class: part, d: time.map(column).join('')});
     };
     const whole = i => Math.max(time[i], 0), rest = i => whole(i) - mpi[i];
-    const hatch = (value, i) =>
-        value < 0 && placed(el('i.missing'), {left: i / time.length, width: 1 / time.length});
+    const hatch = ([, from, length]) => placed(el('i.missing'), {left: from, width: length});
+    const gaps = runsOf(time.map((value, i) => value < 0 && binSize(tree, i) > 0));
 
     function describe(i) {
         const figure = thousandths => seconds(peak * thousandths / 1000);
         const isSplit = node.kind === 'region' && mpi[i] > 0;
         return [
-            capital(binName(step, width, i)),
-            [node.name, time[i] < 0 ? 'no record' : figure(time[i])],
+            capital(binName(tree, i)),
+            selectionRow(tree, i),
+            binSize(tree, i) > 0 && [node.name, time[i] < 0 ? 'no record' : figure(time[i])],
             isSplit && ['Outside MPI', figure(rest(i)), own],
             isSplit && ['In MPI', figure(mpi[i]), 'mpi'],
         ];
@@ -43,7 +44,7 @@ function spreadStrip(step, width, node) {
 
     const picture = svg('svg', {viewBox: `0 0 ${time.length} 1000`, preserveAspectRatio: 'none'},
                         shape(own, () => 0, rest), shape('mpi', rest, whole));
-    return probed(el('div.strip', picture, time.map(hatch)), `${node.name} over the ranks`,
+    return probed(el('div.strip', picture, gaps.map(hatch)), `${node.name} over the ranks`,
                   time.length, 1, describe);
 }
 
@@ -69,18 +70,22 @@ function treeColumns(step, tree, nameCell) {
         ({title, hint, cell: row => row.kind === 'region' ? seconds(row[key]) : ''});
     const bar = row =>
         stackedBar([[partOfKind(row.kind), row.mean - (row.mpi || 0)], ['mpi', row.mpi]], whole);
-    return [
-        {title: 'Region', kind: 'name', cell: nameCell},
+    // What only leads to the selected regions has a name alone.
+    const ofSelected = column => ({...column, cell: row => row.isAbove ? '' : column.cell(row)});
+    const figures = [
         barColumn(step.usesMpi && legend([['compute', 'Compute'], ['mpi', 'MPI']]), bar),
-        ...rankColumns().slice(0, step.ranks > 1 ? undefined : 1),
+        ...rankColumns().slice(0, step.selected > 1 ? undefined : 1),
         tree.rows.some(row => row.spread) &&
-            barColumn('Over the ranks', row => row.spread && spreadStrip(step, tree.width, row)),
+            barColumn('Over the ranks', row => row.spread && spreadStrip(tree, row)),
         ofRegion('Self', 'self', 'Mean time outside the regions in it'),
         step.usesMpi && ofRegion('MPI', 'mpi', 'Mean time in MPI, in it and below it'),
         tree.rows.some(row => 'gpu' in row) &&
             ofRegion('GPU', 'gpu', 'Mean device time of what it launched'),
         figureColumn('Calls', 'calls', count, 'On all ranks together'),
-    ].filter(Boolean);
+    ];
+    return [
+        {title: 'Region', kind: 'name', cell: nameCell}, ...figures.filter(Boolean).map(ofSelected)
+    ];
 }
 
 function treeNotes(tree) {
@@ -88,10 +93,10 @@ function treeNotes(tree) {
     const [width, sampled] = [tree.width, tree.sampled].map(count);
     const column = tree.sampled < tree.width
                        ? `the middle ${sampled} of ${width} ranks; the figures are of all ranks`
-                       : `${width} ranks`;
+                       : ranksOfBin(tree);
     return [
         spreads > 0 && tree.width > 1 && note(`Over the ranks, a column is the mean of ${column}.`),
-        spreads > 0 && spreads < tree.rows.length &&
+        spreads > 0 && spreads < tree.rows.filter(row => !row.isAbove).length &&
             note(`Only the ${count(spreads)} rows with most time are drawn over the ranks.`),
         leftOut(tree, 'regions and calls, those with least time, which the search does not find'),
     ];

@@ -18,18 +18,22 @@ function stepsCard({steps, allSteps}, current, go) {
                                        {'aria-current': row.index === current});
     const bar = row =>
         stackedBar(row.split.compute == null ? [['missing', row.elapsed]] : stepParts(row), whole);
+    const jobs = new Set(steps.map(step => step.job)).size; // several may share a folder
+    const title = jobs > 1 ? `${count(allSteps)} steps of ${count(jobs)} jobs`
+                           : `The job’s ${count(allSteps)} steps`;
     const columns = [
         {title: 'Step', key: 'index', kind: 'id', cell: link},
+        jobs > 1 && {title: 'Job', kind: 'id', cell: row => row.job},
         textColumn('Command', 'command',
                    row => [row.command, !row.complete && el('span.tag', 'incomplete')]),
         barColumn('Where the time went', bar),
         figureColumn('Elapsed', 'elapsed', seconds),
         figureColumn('Ranks', 'ranks', count),
         figureColumn('Efficiency', 'parallel', percent, 'Parallel efficiency'),
-    ];
+    ].filter(Boolean);
     const brief = steps.filter(step => !step.details).length;
     return card(
-        'steps', `The job’s ${count(allSteps)} steps`, null, dataTable(columns, rows),
+        'steps', title, null, dataTable(columns, rows),
         brief > 0 &&
             note(`To keep this page small, it has only an outline of ${counted(brief, 'step')}.`),
         leftOut({rows, all: allSteps}, 'steps, those with least time'));

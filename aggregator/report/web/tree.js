@@ -16,12 +16,18 @@ function treeNodes(rows) {
     return {root, nodes};
 }
 
-// Opens the regions with most time, while there is room.
+// Opens the way to the selected regions, and then those with most time, while there is room.
 function openHottest({root, nodes}) {
     const rowsOf = node => Math.min(node.children.length, FIRST_CHILDREN);
     const regions = nodes.filter(node => node.children.length && node.kind === 'region');
     let shown = rowsOf(root);
-    for (const node of regions.sort((a, b) => b.mean - a.mean)) {
+    const [above, selected] =
+        [true, false].map(is => regions.filter(node => !!node.isAbove === is));
+    for (const node of above) {
+        node.isOpen = true;
+        shown += rowsOf(node);
+    }
+    for (const node of selected.sort((a, b) => b.mean - a.mean)) {
         node.isOpen = node.parent.isOpen && shown + rowsOf(node) <= OPEN_ROWS;
         shown += node.isOpen ? rowsOf(node) : 0;
     }
