@@ -19,7 +19,7 @@ static const struct rule {
     {"load_imbalance", find_imbalance, OF_SKEW, 0.1},
     {"mpi_io", find_file_io, OF_MPI, 0.1},
     {"tiny_messages", find_tiny_messages, OF_FLOOD, 0.1},
-    {"collectives", find_collective_waits, OF_MPI, 0.1},
+    {"collectives", find_collective_waits, OF_MPI, 0.15},
     {"point_to_point", find_point_to_point_waits, OF_MPI, 0.15},
     {"gpu_transfers", find_gpu_transfers, OF_TRANSFERS, 0.1},
     {"gpu_idle", find_idle_gpus, OF_RUN, 0.2},

@@ -154,20 +154,18 @@ static int64_t most_uneven_region(const struct survey *s, const struct rank_set 
 
 static const char *imbalance_advice(struct survey *s, const struct rank_set *busy, bool has_region)
 {
-    const char *advice =
-        !s->digest->uses_mpi
-            ? "Give the tasks equal work, or run them as a job array, which frees each one's cores "
-              "when it ends."
-        : busy->count == 1 && busy->ranks[0] == 0
-            ? "If rank 0 alone does the input and output, share that out or do it less often. If "
-              "not, "
-              "change the decomposition, or turn on the program's load balancing."
-            : "Move work from those ranks to the others: change the decomposition, or turn on the "
-              "program's load balancing.";
-    if (has_region || !s->digest->uses_mpi)
-        return advice;
-    return say(s, "%s To see where it arises, mark phases with jobprof_begin and jobprof_end.",
-               advice);
+    if (!s->digest->uses_mpi)
+        return "Give the tasks equal work, or run them as a job array, which frees each one's "
+               "cores when it ends.";
+    const char *own = program_advice(s, TROUBLE_IMBALANCE);
+    bool is_first_alone = busy->count == 1 && busy->ranks[0] == 0;
+    return say(s, "%s%s%s",
+               own ? own
+                   : "Turn on the program's load balancing, or divide the problem differently.",
+               is_first_alone ? " If rank 0 does all the output, write less often." : "",
+               own || has_region
+                   ? ""
+                   : " To see where it arises, mark phases with jobprof_begin and jobprof_end.");
 }
 
 static void describe_imbalance(struct survey *s, const struct compute_times *times,

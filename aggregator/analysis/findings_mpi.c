@@ -8,11 +8,11 @@
 
 enum {
     FLOOD_MESSAGES_PER_S = 10000, /* of one rank, sent and received */
-    LARGE_BYTES = 64 << 10,
+    LARGE_BYTES = 16 << 10,
     SMALL_ACCESS_BYTES = 1 << 20,
 };
 
-#define LEAST_PMIX_S 1.0
+#define LEAST_STARTUP_S 1.0
 #define FLOOD_TINY_SHARE 0.5
 /* What a tiny message can cost on a slow network. Any more is waiting for its sender. */
 #define MOST_MESSAGE_COST_S 20e-6
@@ -21,6 +21,8 @@ enum {
 #define SLOWEST_BYTES_PER_S 20e6
 /* Of the window, where ranks outnumber CPUs and so wait in any case. */
 #define CROWDED_COLLECTIVE_SHARE (1.0 / 3)
+
+#define SEE_TIMELINE "To see who waits for whom, run with --profile=trace and use jobprof export."
 
 static const struct merged_row *longest_pmix_call(const struct survey *s)
 {
@@ -31,6 +33,23 @@ static const struct merged_row *longest_pmix_call(const struct survey *s)
     return top;
 }
 
+/* MPI_Init also opens the network, and some MPIs connect their ranks without PMIx. */
+static void find_slow_init(struct survey *s, struct finding_row *finding)
+{
+    const struct digest_row *digest = s->digest;
+    if (!(digest->init_s >= LEAST_STARTUP_S))
+        return;
+    finding->stake_s = digest->init_s;
+    finding->title = "MPI is slow to start";
+    finding->evidence =
+        say(s, "MPI_Init takes %s, %s.", TIME(digest->init_s),
+            isnan(digest->init_pmix_s)
+                ? "and makes no PMIx call"
+                : say(s, "of which %s is connecting the ranks (PMIx)", TIME(digest->init_pmix_s)));
+    finding->next_step = "Do more work in each step, so that start-up is paid less often. If a "
+                         "trivial MPI program starts as slowly, tell your site.";
+}
+
 void find_slow_startup(struct survey *s, struct finding_row *finding)
 {
     const struct digest_row *digest = s->digest;
@@ -38,14 +57,16 @@ void find_slow_startup(struct survey *s, struct finding_row *finding)
     FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
         if (rank->init_pmix_s >= 0 && (!last || rank->init_pmix_s < last->init_pmix_s))
             last = rank;
-    if (!last || !(digest->init_pmix_s >= LEAST_PMIX_S))
+    if (!last || !(digest->init_pmix_s >= fmax(LEAST_STARTUP_S, digest->init_rest_s))) {
+        find_slow_init(s, finding);
         return;
+    }
     const struct merged_row *top = longest_pmix_call(s);
     finding->stake_s = digest->init_pmix_s;
-    finding->title = "MPI is slow to start: the ranks wait in PMIx";
-    finding->evidence = say(s, "MPI_Init takes %s, of which %s is PMIx wire-up%s.",
+    finding->title = "MPI is slow to start: the ranks wait to be connected";
+    finding->evidence = say(s, "MPI_Init takes %s, of which %s is connecting the ranks (PMIx)%s.",
                             TIME(digest->init_s), TIME(digest->init_pmix_s),
-                            top ? say(s, ", most of all %s", say_name(s, top->key.name)) : "");
+                            top ? say(s, ", most of all in %s", say_name(s, top->key.name)) : "");
     finding->next_step = "Do more work in each step, so that start-up is paid less often, and ask "
                          "your site about PMIx's direct connections (SLURM_PMIX_DIRECT_CONN).";
     if (last->init_pmix_s > digest->init_pmix_s / 2)
@@ -57,7 +78,14 @@ void find_slow_startup(struct survey *s, struct finding_row *finding)
                          "from a shared file system, copy that to the nodes with srun --bcast.";
 }
 
-/* A sentence without its full stop. */
+static int64_t larger_way(const struct merged_row *call)
+{
+    const struct tree_totals *totals = &call->totals;
+    return totals->bytes_sent > totals->bytes_received ? totals->bytes_sent
+                                                       : totals->bytes_received;
+}
+
+/* A sentence without its full stop, to follow one that gives a rank's mean time in the class. */
 static const char *say_top_call(struct survey *s, const struct merged_row *call)
 {
     const struct merged_row *place = NULL;
@@ -65,10 +93,12 @@ static const char *say_top_call(struct survey *s, const struct merged_row *call)
         if (row->key.kind == KIND_MPI && strcmp(row->key.name, call->key.name) == 0 &&
             (!place || row->time.sum > place->time.sum))
             place = row;
+    int64_t calls = call->totals.calls, bytes = larger_way(call);
     const char *text =
-        say(s, "%s takes the most: %s call%s in all, of %s each", say_name(s, call->key.name),
-            COUNT(call->totals.calls), plural(call->totals.calls),
-            TIME(call->time.sum / (double)call->totals.calls));
+        say(s, "%s takes %s of that; the ranks make %s call%s in all, of %s%s each",
+            say_name(s, call->key.name), TIME(call->time.mean), COUNT(calls), plural(calls),
+            bytes > 0 && calls > 0 ? say(s, "%s and ", SIZE(bytes / calls)) : "",
+            TIME(call->time.sum / (double)calls));
     if (!place || place->key.parent == NOT_KNOWN)
         return text;
     return say(s, "%s, chiefly in %s", text, say_region(s, place->key.parent));
@@ -105,8 +135,8 @@ void find_file_io(struct survey *s, struct finding_row *finding)
         return;
     finding->stake_s = file_stake_s(s);
     finding->title = "Much time goes into MPI-IO";
-    finding->evidence = say(s, "A rank spends a mean of %s in MPI-IO, and all move %s. %s.",
-                            TIME(io->mean_s), SIZE(io->bytes), say_top_call(s, io->top));
+    finding->evidence = say(s, "A rank spends %s in MPI-IO, on average. %s.", TIME(io->mean_s),
+                            say_top_call(s, io->top));
     finding->next_step = file_advice(io);
 }
 
@@ -135,16 +165,19 @@ void find_tiny_messages(struct survey *s, struct finding_row *finding)
     finding->stake_s = fmin(share * own_time_s(s, class), of_rank * MOST_MESSAGE_COST_S);
     finding->title = "The ranks exchange a flood of tiny messages";
     finding->evidence =
-        say(s, "A rank sends or receives %s messages of under %d bytes a second, %s of all. %s.",
-            COUNT(fmin(per_s, 1e18)), TINY_BYTES, PERCENT(share), say_top_call(s, class->top));
-    finding->next_step = "Each message has a fixed cost, so pack what goes to one rank into one "
-                         "buffer, and send that once.";
+        say(s,
+            "Each second, a rank sends or receives %s messages of under %d bytes, %s of its "
+            "messages. It spends %s on messages, on average. %s.",
+            COUNT(fmin(per_s, 1e18)), TINY_BYTES, PERCENT(share), TIME(class->mean_s),
+            say_top_call(s, class->top));
+    finding->next_step = "Each message has a fixed cost. Run on fewer ranks or, in the source, "
+                         "pack what goes to one rank into one message.";
 }
 
 /* Whether the call's time can be that of moving its data. */
 static bool moves_much_data(const struct merged_row *call)
 {
-    double bytes = fmax((double)call->totals.bytes_sent, (double)call->totals.bytes_received);
+    double bytes = (double)larger_way(call);
     return bytes >= LARGE_BYTES * (double)call->totals.calls &&
            bytes >= SLOWEST_BYTES_PER_S * call->time.sum;
 }
@@ -154,16 +187,25 @@ static const char *collective_advice(struct survey *s, const struct merged_row *
     if (s->crowding > 1)
         return "Run with no more ranks than CPUs, since a collective waits until each has had its "
                "turn. If this finding stays, synchronise less often.";
+    if (call_makes_handle(call->key.name))
+        return "Run on fewer ranks or, in the source, make communicators and windows once and "
+               "keep them.";
+    const char *own =
+        strcasestr(call->key.name, "alltoall") ? program_advice(s, TROUBLE_ALL_TO_ALL) : NULL;
+    const char *fewer = s->digest->nodes > 1 ? "nodes" : "ranks";
+    if (own)
+        return say(s, "%s Or run on fewer %s.", own, fewer);
     if (moves_much_data(call))
-        return say(s, "These calls send %s in all. Send less or less often, or run on fewer nodes.",
-                   SIZE(call->totals.bytes_sent));
+        return say(s, "These calls move %s in all. Run on fewer %s, or send less or less often.",
+                   SIZE(larger_way(call)), fewer);
     if (call->time.sum > QUICK_COLLECTIVE_S * (double)call->totals.calls)
-        return "The calls are slow for their size, so ranks probably arrive at different times, "
-               "with no one rank always last. See which in a timeline (--profile=trace), and even "
-               "out each phase or synchronise less often.";
+        return "The calls move little data, so the ranks probably reach them at different times. "
+               "Run on fewer ranks, or even out the work between calls. " SEE_TIMELINE;
     if (strcasestr(call->key.name, "barrier"))
-        return "Take out the barriers that the result does not depend on.";
-    return "Combine small collectives into one, make them less often, or run on fewer ranks.";
+        return "Run on fewer ranks or, in the source, take out barriers that the result does not "
+               "depend on.";
+    return "Run on fewer ranks, or have the program make these calls less often. Combine small "
+           "ones if you can change its source.";
 }
 
 void find_collective_waits(struct survey *s, struct finding_row *finding)
@@ -176,9 +218,23 @@ void find_collective_waits(struct survey *s, struct finding_row *finding)
     finding->stake_s = own_time_s(s, class);
     finding->title = say(s, "The ranks wait in collectives, most of all in %s",
                          say_name(s, class->top->key.name));
-    finding->evidence = say(s, "A rank spends a mean of %s in collectives. %s.%s",
-                            TIME(class->mean_s), say_top_call(s, class->top), say_crowding(s));
+    finding->evidence =
+        say(s, "A rank spends %s, on average, in calls that all ranks make together. %s.%s",
+            TIME(class->mean_s), say_top_call(s, class->top), say_crowding(s));
     finding->next_step = collective_advice(s, class->top);
+}
+
+static const char *message_advice(const struct survey *s, const struct merged_row *call)
+{
+    const char *name = call->key.name;
+    double calls_per_s =
+        (double)call->totals.calls / (double)s->digest->ranks / s->digest->efficiency.window_s;
+    bool polls = strcasestr(name, "test") || strstr(name, "Iprobe") || strstr(name, "Improbe");
+    if (polls && calls_per_s >= FLOOD_MESSAGES_PER_S)
+        return "The ranks keep asking whether a message has come, and each question takes time. "
+               "Run on fewer ranks or, in the source, do more work between these calls.";
+    return "Run on fewer ranks or a larger problem, so that each rank computes more between "
+           "messages. " SEE_TIMELINE;
 }
 
 void find_point_to_point_waits(struct survey *s, struct finding_row *finding)
@@ -189,9 +245,7 @@ void find_point_to_point_waits(struct survey *s, struct finding_row *finding)
     finding->stake_s = own_time_s(s, class);
     finding->title =
         say(s, "The ranks wait for messages, most of all in %s", say_name(s, class->top->key.name));
-    finding->evidence = say(s, "A rank spends a mean of %s in sending, receiving and waiting. %s.",
-                            TIME(class->mean_s), say_top_call(s, class->top));
-    finding->next_step = "Run on fewer ranks, so that each computes more between messages, or "
-                         "compute while MPI_Isend and MPI_Irecv are under way. A timeline "
-                         "(--profile=trace) shows who waits for whom.";
+    finding->evidence = say(s, "A rank spends %s on messages, on average. %s.%s",
+                            TIME(class->mean_s), say_top_call(s, class->top), say_crowding(s));
+    finding->next_step = message_advice(s, class->top);
 }

@@ -148,7 +148,7 @@ void find_idle_cores(struct survey *s, struct finding_row *finding)
     finding->title = say(s, "%s of the %s allocated cores %s idle", COUNT(idle), COUNT(allocated),
                          idle == 1 ? "is" : "are");
     finding->evidence =
-        say(s, "On %s, the step has %s cores for %s rank%s, and keeps at most %s busy on average.",
+        say(s, "On %s, the step has %s cores for %s rank%s. Its CPU time would fit on %s.",
             say_name(s, worst->name), COUNT(worst->allocation.cores), COUNT(worst->count),
             plural((int64_t)worst->count), COUNT(cores_in_use(worst)));
     finding->next_step = idle_cores_advice(s, worst);

@@ -20,12 +20,22 @@ enum {
 #define STUCK_SHARE 0.1
 #define PAUSE_DIFFERENCE_SHARE 0.05
 #define MASTER_SHARE 0.1
+/* Of their run time. Most MPIs keep a waiting rank on its CPU. */
+#define USUAL_CPU_SHARE 0.75
 
 static bool has_word(const char *name, const char *const *words)
 {
     while (*words && !strcasestr(name, *words))
         words++;
     return *words != NULL;
+}
+
+bool call_makes_handle(const char *name)
+{
+    static const char *const makers[] = {"Comm_split",   "Comm_dup",   "Comm_create",
+                                         "Cart_create",  "Cart_sub",   "Graph_create",
+                                         "Win_allocate", "Win_create", NULL};
+    return has_word(name, makers);
 }
 
 /* Requests are most often those of messages, so waiting for any counts with these. */
@@ -36,11 +46,11 @@ static struct call_class *class_of(struct survey *s, const struct tree_key *call
     static const char *const paired[] = {"send",  "recv", "probe", "wait",  "test",
                                          "start", "put",  "get",   "flush", "accumulate",
                                          "fetch", "swap", "lock",  NULL};
-    if (call->kind != KIND_MPI)
+    if (call->kind != KIND_MPI || text_starts_with(call->name, "MPI_Reduce_local"))
         return NULL;
     if (text_starts_with(call->name, "MPI_File_"))
         return &s->file_io;
-    if (has_word(call->name, collective))
+    if (has_word(call->name, collective) || call_makes_handle(call->name))
         return &s->collectives;
     return has_word(call->name, paired) ? &s->point_to_point : NULL;
 }
@@ -208,9 +218,24 @@ const char *say_region(struct survey *s, int64_t row)
     return say(s, "\"%s%s\"", first ? "..." : "", path);
 }
 
+/* NaN unless every rank's CPU time is whole. */
+static double cpu_share(const struct survey *s)
+{
+    double run_s = 0;
+    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
+        run_s += rank->elapsed_s;
+    return s->digest->complete && !s->lacks_ranks ? s->digest->cpu_s / run_s : NAN;
+}
+
 const char *say_crowding(struct survey *s)
 {
-    if (s->crowding <= 1)
+    if (s->crowding > 1)
+        return say(s, " A node has %.3g ranks to a CPU, which adds to this.", s->crowding);
+    /* Ranks may sleep while their GPUs work, and tasks with no MPI have nobody to spin for. */
+    if (!s->digest->uses_mpi || s->digest->used_devices || !(cpu_share(s) < USUAL_CPU_SHARE))
         return "";
-    return say(s, " A node has %.3g ranks to a CPU, which adds to this.", s->crowding);
+    return say(s,
+               " The ranks were on a CPU for only %s of the run: they sleep, wait for files, or "
+               "share their CPUs with other work.",
+               PERCENT(cpu_share(s)));
 }

@@ -81,8 +81,19 @@ const char *say_name(struct survey *survey, const char *name); /* printable, and
 const char *say_ranks(struct survey *survey, const struct rank_set *set);
 const char *say_region(struct survey *survey, int64_t row); /* as "main > solve", in quotes */
 
-/* " A node has ...", to end the evidence with, if ranks outnumber CPUs; else "". */
+/* A sentence to end the evidence with, after a space, if the ranks lack CPUs; else "". */
 const char *say_crowding(struct survey *survey);
+
+/* Whether the call makes a communicator or a window, which all ranks do together. */
+bool call_makes_handle(const char *name);
+
+enum trouble {
+    TROUBLE_IMBALANCE,
+    TROUBLE_ALL_TO_ALL,
+};
+
+/* A sentence on what the step's program offers against the trouble, or NULL. */
+const char *program_advice(const struct survey *survey, enum trouble trouble);
 
 /* A rule leaves `finding->stake_s` at 0 unless it sees its trouble. The finding is kept only if its
  * stake is large enough. */

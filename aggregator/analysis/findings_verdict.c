@@ -34,7 +34,7 @@ static const char *why_not_judged(const struct survey *s)
     if (s->is_filtered)
         return "Not judged: the settings leave some of MPI out, which then counts as compute.";
     if (!has_parallel_mpi && !digest->used_devices)
-        return "Nothing found, but with no MPI between ranks or GPU work there is little to check.";
+        return "Nothing found, but there is little to check without several MPI ranks or a GPU.";
     if (digest->used_devices && s->lacks_gpu_work)
         return "Not judged: some GPU work was not recorded.";
     if (digest->efficiency.window_s < LEAST_COVERED_SHARE * s->recorded_s)
@@ -60,11 +60,13 @@ const char *survey_verdict(const struct survey *s, bool *is_healthy)
     if (reason)
         return reason;
     if (!(workers_efficiency(s) >= GOOD_EFFICIENCY))
-        return s->crowding > 1
-                   ? "Not judged: ranks outnumber CPUs, so they wait for each other's turns."
-                   : "No one cause stands out, but parallel efficiency is below 80%.";
+        return s->crowding > 1 ? "Not judged: ranks outnumber CPUs and take turns. Run fewer ranks "
+                                 "on each node."
+                               : "No one cause stands out, but parallel efficiency is below 80%.";
     if (s->digest->gpu_efficiency.busy_share < BUSY_GPU_SHARE)
         return "No one cause stands out, but the GPUs are busy for less than half the time.";
     *is_healthy = true;
-    return "Healthy: the checks found nothing that costs much time.";
+    return s->digest->used_devices
+               ? "Healthy: the GPUs are busy most of the time, and no single loss is large."
+               : "Healthy: the ranks compute most of the time, and no single loss is large.";
 }

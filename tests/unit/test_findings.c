@@ -87,7 +87,7 @@ UNIT_TEST(work_that_grows_with_the_rank_is_no_slow_node)
 
 UNIT_TEST(the_advice_on_collectives_follows_their_size_and_length)
 {
-    make_waits("MPI_Allreduce", 9, 1000, 8);
+    make_waits("MPI_Allreduce", 14, 1000, 8);
     assert_verdict("Healthy");
     static const struct {
         const char *call;
@@ -96,13 +96,74 @@ UNIT_TEST(the_advice_on_collectives_follows_their_size_and_length)
     } cases[] = {{"MPI_Allreduce", 1000, 8, "different times"},
                  {"MPI_Allreduce", 1000000, 8, "Combine"},
                  {"MPI_Barrier", 1000000, 0, "barriers"},
-                 {"MPI_Alltoallv_c", 1000, 1 << 24, "Send less"}};
+                 {"MPI_Comm_split", 1000, 0, "once and keep"},
+                 {"MPI_Alltoall", 30000, 60000, "send less"},
+                 {"MPI_Alltoallv_c", 1000, 1 << 24, "send less"}};
     for (size_t i = 0; i < LENGTH_OF(cases); i++) {
-        make_waits(cases[i].call, 11, cases[i].calls, cases[i].bytes);
+        make_waits(cases[i].call, 16, cases[i].calls, cases[i].bytes);
         assert_rules("collectives");
-        assert_near(finding_at(0)->stake_s, 11, 1e-9);
+        assert_near(finding_at(0)->stake_s, 16, 1e-9);
         assert_has(finding_at(0)->next_step, cases[i].advice);
     }
+}
+
+UNIT_TEST(waits_count_alike_in_collectives_and_for_messages)
+{
+    for (int seconds = 14; seconds <= 16; seconds += 2) {
+        make_waits("MPI_Barrier", seconds, 1000, 0);
+        assert_rules(seconds < 15 ? "" : "collectives");
+        make_waits("MPI_Recv", seconds, 1000, 1024);
+        assert_rules(seconds < 15 ? "" : "point_to_point");
+    }
+    assert_string_equal(finding_at(0)->evidence,
+                        "A rank spends 16.0 s on messages, on average. MPI_Recv takes 16.0 s of "
+                        "that; the ranks make 4,000 calls in all, of 1.00 KiB and 16.0 ms each.");
+}
+
+UNIT_TEST(polling_has_advice_of_its_own)
+{
+    make_waits("MPI_Testany", 40, 9000000, 0);
+    table_clear(&step.sizes);
+    assert_rules("point_to_point");
+    assert_has(finding_at(0)->next_step, "keep asking");
+    make_waits("MPI_Testany", 40, 1000, 0);
+    assert_rules("point_to_point");
+    assert_has(finding_at(0)->next_step, "--profile=trace");
+}
+
+UNIT_TEST(ranks_that_were_kept_off_their_cpus_are_said_to_be)
+{
+    make_waits("MPI_Allreduce", 50, 1000, 8);
+    assert_rules("collectives");
+    assert_null(strstr(finding_at(0)->evidence, "CPU"));
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        rank->user_cpu_s = 60;
+    assert_rules("collectives");
+    assert_has(finding_at(0)->evidence, "on a CPU for only 60.0% of the run");
+    rank_at(0)->complete = false; /* its CPU time is that of some earlier moment */
+    assert_rules("collectives");
+    assert_null(strstr(finding_at(0)->evidence, "CPU"));
+}
+
+static const char *next_step_for(const char *executable)
+{
+    replace_text(&((struct launch_row *)step.launch.rows)->executable, executable);
+    free(found_rules());
+    return finding_at(0)->next_step;
+}
+
+UNIT_TEST(a_known_program_is_told_its_own_options)
+{
+    make_imbalance(20);
+    assert_has(next_step_for("lmp"), "fix balance");
+    assert_has(next_step_for("lmp_mpi"), "fix balance");
+    assert_has(next_step_for("gmx_mpi_d"), "-dlb");
+    assert_has(next_step_for("lmpx"), "jobprof_begin");
+    make_waits("MPI_Alltoall", 40, 1000, 1 << 24);
+    assert_has(next_step_for("pw.x"), "-nk");
+    assert_has(next_step_for("gmx_mpi"), "-npme");
+    make_waits("MPI_Bcast", 40, 1000, 1 << 24);
+    assert_has(next_step_for("pw.x"), "fewer ranks, or send less");
 }
 
 UNIT_TEST(a_flood_needs_many_messages_and_tiny_ones)
@@ -149,6 +210,21 @@ UNIT_TEST(start_up_counts_from_a_tenth)
         assert_rules(seconds < 10 ? "" : "slow_startup");
     }
     assert_has(finding_at(0)->next_step, "your site");
+}
+
+UNIT_TEST(a_slow_start_outside_pmix_is_not_healthy)
+{
+    for (int pmix_s = 0; pmix_s <= 2; pmix_s += 2) {
+        make_step(2, 2);
+        FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
+            rank->init_s = 40;
+            rank->init_pmix_s = pmix_s;
+            rank->window_s -= 40;
+        }
+        assert_rules("slow_startup");
+        assert_near(finding_at(0)->stake_s, 40, 1e-9);
+        assert_has(finding_at(0)->evidence, pmix_s ? "of which 2.00 s" : "no PMIx call");
+    }
 }
 
 UNIT_TEST(pinning_is_the_cause_of_the_waits_that_come_with_it)
@@ -249,7 +325,7 @@ UNIT_TEST(what_was_not_measured_is_neither_blamed_nor_healthy)
     assert_verdict("missing");
     make_step(1, 1);
     assert_verdict("little to check");
-    make_waits("MPI_Comm_split", 30, 1, 0);
+    make_waits("MPI_Reduce_local", 30, 1, 0);
     assert_verdict("below 80%");
 }
 
@@ -359,10 +435,15 @@ int main(void)
         cmocka_unit_test(a_slow_node_is_slow_in_all_its_ranks),
         cmocka_unit_test(work_that_grows_with_the_rank_is_no_slow_node),
         cmocka_unit_test(the_advice_on_collectives_follows_their_size_and_length),
+        cmocka_unit_test(waits_count_alike_in_collectives_and_for_messages),
+        cmocka_unit_test(polling_has_advice_of_its_own),
+        cmocka_unit_test(ranks_that_were_kept_off_their_cpus_are_said_to_be),
+        cmocka_unit_test(a_known_program_is_told_its_own_options),
         cmocka_unit_test(a_flood_needs_many_messages_and_tiny_ones),
         cmocka_unit_test(waiting_for_a_rank_that_writes_is_booked_to_mpi_io),
         cmocka_unit_test(waiting_in_a_collective_write_is_booked_to_imbalance),
         cmocka_unit_test(start_up_counts_from_a_tenth),
+        cmocka_unit_test(a_slow_start_outside_pmix_is_not_healthy),
         cmocka_unit_test(pinning_is_the_cause_of_the_waits_that_come_with_it),
         cmocka_unit_test(oversubscription_is_no_finding_and_no_health),
         cmocka_unit_test(threads_and_hyperthreads_are_not_idle_cores),
