@@ -89,5 +89,5 @@ void print_long_row(FILE *out, const struct heading *headings, const char *name,
 void print_left_out(FILE *out, size_t count, size_t shown)
 {
     if (count > shown)
-        fprintf(out, "  and %zu more with less time; --format json has them all\n", count - shown);
+        fprintf(out, "  and %zu more with less time; see --top all\n", count - shown);
 }

@@ -73,6 +73,11 @@ static void print_warnings(FILE *out, const struct analysis *a, size_t most)
                    (size_t)a->digest->warnings - count);
 }
 
+static const char *stake_words(const struct finding_row *finding)
+{
+    return finding_is_risk(finding) ? "at risk" : "at stake";
+}
+
 static void print_findings(FILE *out, const struct analysis *a)
 {
     size_t number = 0;
@@ -80,7 +85,8 @@ static void print_findings(FILE *out, const struct analysis *a)
         char label[32];
         snprintf(label, sizeof label, "Finding %zu", ++number);
         print_line(out, label, "%s", finding->title);
-        print_line(out, "  at stake", "%s, %s of the run", figure_seconds(finding->stake_s).text,
+        snprintf(label, sizeof label, "  %s", stake_words(finding));
+        print_line(out, label, "%s, %s of the run", figure_seconds(finding->stake_s).text,
                    figure_percent(finding->share).text);
         print_line(out, "  evidence", "%s", finding->evidence);
         print_line(out, "  next step", "%s", finding->next_step);
@@ -101,8 +107,8 @@ static void print_top_finding(FILE *out, const struct analysis *a)
     char more[32] = "";
     if (findings->count > 1)
         snprintf(more, sizeof more, "; %zu more", findings->count - 1);
-    print_line(out, "Finding", "%s (%s at stake%s)", top->title, figure_seconds(top->stake_s).text,
-               more);
+    print_line(out, "Finding", "%s (%s %s%s)", top->title, figure_seconds(top->stake_s).text,
+               stake_words(top), more);
 }
 
 static void print_efficiency(FILE *out, const struct analysis *a)
@@ -114,13 +120,16 @@ static void print_efficiency(FILE *out, const struct analysis *a)
         return;
     }
     if (a->digest->uses_mpi)
-        print_line(out, "Time split", "%s compute, %s MPI, of the %s from MPI_Init to MPI_Finalize",
+        print_line(out, "Time split",
+                   a->digest->complete
+                       ? "%s compute, %s MPI, of the %s from MPI_Init to MPI_Finalize"
+                       : "%s compute, %s MPI, of the ranks' time after MPI_Init (up to %s)",
                    figure_percent(1 - e->mpi_share).text, figure_percent(e->mpi_share).text,
                    figure_seconds(e->window_s).text);
     else
         print_line(
             out, "Time split",
-            "no MPI call was seen: none was made, or MPI is static, or LD_PRELOAD was reset");
+            "no MPI call was seen: the program made none, has MPI built in, or reset LD_PRELOAD");
     if (a->launch->ranks == 1)
         return;
     if (!a->digest->uses_mpi)
@@ -147,26 +156,34 @@ static void print_answer(FILE *out, const struct analysis *a)
         print_line(out, "Paused", "%s, left out of the times below",
                    figure_seconds(a->digest->paused_s).text);
     if (!isnan(a->digest->init_pmix_s))
-        print_line(out, "Start-up", "MPI_Init took %s: %s in PMIx wire-up, %s in the rest",
-                   figure_seconds(a->digest->init_s).text,
-                   figure_seconds(a->digest->init_pmix_s).text,
-                   figure_seconds(a->digest->init_rest_s).text);
+        print_line(
+            out, "Start-up", "MPI_Init took %s: %s to connect the ranks (PMIx), %s for the rest",
+            figure_seconds(a->digest->init_s).text, figure_seconds(a->digest->init_pmix_s).text,
+            figure_seconds(a->digest->init_rest_s).text);
     else if (!isnan(a->digest->init_s))
         print_line(out, "Start-up", "MPI_Init took %s, with no PMIx call",
                    figure_seconds(a->digest->init_s).text);
 }
 
-static void print_resources(FILE *out, const struct analysis *a)
+static void print_resources(FILE *out, const struct analysis *a, const char *more)
 {
     if (a->digest->peak_memory_rank == NOT_KNOWN) {
         print_line(out, "Resources", "not measured");
         return;
     }
-    print_line(out, "Resources", "CPU %s; peak memory %s (rank %lld); read %s, wrote %s",
+    print_line(out, "Resources", "CPU time %s; peak memory %s (rank %lld)%s",
                figure_seconds(a->digest->cpu_s).text,
                figure_bytes(a->digest->peak_memory_bytes).text,
-               (long long)a->digest->peak_memory_rank, figure_bytes(a->digest->read_bytes).text,
-               figure_bytes(a->digest->written_bytes).text);
+               (long long)a->digest->peak_memory_rank, more);
+}
+
+/* MPI over TCP counts here, and would pass for file output. */
+static void print_io(FILE *out, const struct analysis *a)
+{
+    if (a->digest->peak_memory_rank != NOT_KNOWN)
+        print_line(out, "I/O", "read %s and wrote %s, in files, pipes and network sockets",
+                   figure_bytes(a->digest->read_bytes).text,
+                   figure_bytes(a->digest->written_bytes).text);
 }
 
 void overview_print(FILE *out, const struct analysis *analysis)
@@ -175,10 +192,11 @@ void overview_print(FILE *out, const struct analysis *analysis)
     print_endings(out, analysis, MOST_DIGEST_GAPS);
     print_findings(out, analysis);
     print_answer(out, analysis);
-    print_resources(out, analysis);
-    print_line(out, "Recorded", "%s%s%s",
-               *analysis->launch->features ? analysis->launch->features : "resources only",
-               *analysis->digest->mpi_library ? "; " : "", analysis->digest->mpi_library);
+    print_resources(out, analysis, "");
+    print_io(out, analysis);
+    print_line(out, "Features", "%s",
+               *analysis->launch->features ? analysis->launch->features : "resources only");
+    print_line(out, "MPI library", "%s", analysis->digest->mpi_library);
     FOR_EACH_ROW (const struct metadata_row, entry, &analysis->step->metadata)
         print_line(out, entry == analysis->step->metadata.rows ? "Metadata" : "", "%s = %s",
                    entry->key, entry->value);
@@ -198,7 +216,7 @@ static void print_top(FILE *out, const char *label, const struct merged_row *con
     }
     buffer_close(&buffer);
     if (count)
-        print_line(out, label, "%s (%s)", buffer.text, by_self ? "mean self time" : "mean");
+        print_line(out, label, "%s (%s)", buffer.text, by_self ? "self time per rank" : "per rank");
     free(buffer.text);
 }
 
@@ -223,7 +241,11 @@ void overview_print_summary(FILE *out, const struct profile *step, const char *f
     print_top(out, "Top regions", a.top_regions, a.top_region_count, true);
     print_top_calls(out, &a);
     print_top_kernels(out, &a);
-    print_resources(out, &a);
+    char *io =
+        xformat("; file and network I/O %s",
+                figure_bytes(add_counts(a.digest->read_bytes, a.digest->written_bytes)).text);
+    print_resources(out, &a, io);
+    free(io);
     print_warnings(out, &a, MOST_GAPS_IN_SUMMARY);
 
     /* Never wrapped, so that it can be pasted. */

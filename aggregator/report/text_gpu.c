@@ -84,7 +84,7 @@ void print_gpu_answer(FILE *out, const struct analysis *a)
 
 void print_top_kernels(FILE *out, const struct analysis *a)
 {
-    static const char ending[] = " (mean)";
+    static const char ending[] = " (per rank)";
     struct shortlist s = select_totals(a, true, TOP_IN_SUMMARY, NAME_COLUMNS_IN_SUMMARY);
     char *line = xstrdup("");
     for (size_t i = 0, width; i < s.shown; i++) {
