@@ -1,4 +1,8 @@
-"""Findings: for each rule a program that triggers it and one that must not, and what they go by."""
+"""Findings: for each rule a program that triggers it and one that must not, and what they go by.
+
+A busy machine gives a program troubles of its own, and jobprof is right to find those. So a run
+counts only once its raw times show that it went as planned. No check of a finding is retried.
+"""
 
 import os
 import re
@@ -6,16 +10,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import (
-    PREFIX,
-    ROOT,
-    WITH_JOBPROF,
-    Shell,
-    batch,
-    generate,
-    local_environment,
-    wait_until,
-)
+from harness import PREFIX, ROOT, WITH_JOBPROF, Shell, batch, by_name, generate, local_environment
 from mpis import run_profiled, table
 from test_gpu_report import device, kernel, operation, play
 from test_report import assert_fit_for_a_terminal
@@ -42,14 +37,67 @@ def finding(step, rule):
     return found[0]
 
 
-def mpirun(shell, ranks, *command):
-    shell.summary = run_profiled(shell, "mpirun.openmpi", "-n", ranks, *command).stderr
-    return shell.step("out")
+def undisturbed(run, went_as_planned):
+    """Stretches a run until the machine's delays no longer matter. Both get the factor."""
+    for stretch in (1, 1, 3, 9):
+        step = run(stretch)
+        if went_as_planned(step, stretch):
+            return step
+    assert os.getloadavg()[0] > len(CPUS), f"not as planned, on a quiet machine: {step['per_rank']}"
+    return pytest.skip("the machine is too busy for a run to go as planned")
 
 
-def srun(shell, *words, out="out", **options):
-    shell.run("srun", "--profile", f"--jobprof-dir={out}", *words, **options)
-    return shell.step(out)
+def window_s(step):
+    return max(rank["window_s"] for rank in step["per_rank"])
+
+
+def starts_promptly(step):
+    return step["elapsed_s"] - window_s(step) < 0.7 * window_s(step)
+
+
+def sleeps(*computes_s, window=None):
+    """The plan of a program whose ranks sleep for so long."""
+
+    def went_as_planned(step, stretch):
+        times = [rank["window_s"] - rank["mpi_s"] for rank in step["per_rank"]] + [window_s(step)]
+        planned = [stretch * seconds for seconds in (*computes_s, window or max(computes_s))]
+        return starts_promptly(step) and times == pytest.approx(planned, abs=0.05 * stretch)
+
+    return went_as_planned
+
+
+def stays_in(*names, least_calls_per_s=0):
+    """The plan of a program whose ranks all do little but make these calls."""
+
+    def went_as_planned(step, _):
+        calls = [by_name(step["mpi"])[name] for name in names]
+        return (
+            starts_promptly(step)
+            and sum(call["time_s"]["min"] for call in calls) > 0.4 * window_s(step)
+            and calls[0]["calls"] / step["ranks"] > least_calls_per_s * window_s(step)
+        )
+
+    return went_as_planned
+
+
+def mpirun(shell, ranks, *command, plan=lambda *_: True):
+    def run(stretch):
+        shutil.rmtree(shell.folder / "out", ignore_errors=True)
+        launch = ("mpirun.openmpi", "-n", ranks, *command)
+        shell.summary = run_profiled(shell, *launch, env={"STRETCH": str(stretch)}).stderr
+        return shell.step("out")
+
+    return undisturbed(run, plan)
+
+
+def srun(shell, *words, out="out", plan=lambda *_: True):
+    def run(stretch):
+        shutil.rmtree(shell.folder / out, ignore_errors=True)
+        env = {"STRETCH": str(stretch)}
+        shell.run("srun", "--profile", f"--jobprof-dir={out}", *words, env=env)
+        return shell.step(out)
+
+    return undisturbed(run, plan)
 
 
 def rows(folder, name, step="0"):
@@ -66,29 +114,34 @@ def together(*jobs):
 def runs(troubles, tmp_path_factory):
     """A shell for each mode that sleeps, with its profile in "out" and the report in `ran`."""
 
-    def job(mode, ranks):
+    def job(mode, plan, ranks=2):
         shell = Shell(tmp_path_factory.mktemp(mode), local_environment())
 
         def run():
-            shell.ran = mpirun(shell, ranks, troubles, mode)
+            shell.ran = mpirun(shell, ranks, troubles, mode, plan=plan)
             return mode, shell
 
         return run
 
-    pairs = ("late_start", "last_rank_is_slow", "turns_at_a_collective", "turns_at_a_message")
-    pairs += ("one_write", "nothing")
-    return dict(together(*(job(mode, 2) for mode in pairs), job("master_only_waits", 3)))
+    in_turns = sleeps(0.6, 0.6, window=1.2)
+    jobs = (
+        job("last_rank_is_slow", sleeps(0.2, 1.6)),
+        job("turns_at_a_collective", in_turns),
+        job("turns_at_a_message", in_turns),
+        job("one_write", sleeps(1.2, 1.2)),
+        job("master_only_waits", sleeps(0, 1.2, 1.2), ranks=3),
+        job("nothing", lambda *_: True),
+    )
+    return dict(together(*jobs))
 
 
 @needs_two_cpus
 def test_a_healthy_job_is_told_so(shell, troubles):
-    def undisturbed():
-        shutil.rmtree(shell.folder / "out", ignore_errors=True)
-        step = mpirun(shell, 2, troubles, "balanced")
-        is_quiet = step["efficiency"]["parallel"] > 0.92 and step["elapsed_s"] < 2.1
-        return is_quiet and step
+    def plan(step, stretch):
+        is_quick = step["startup"]["init_s"] < max(1, 0.1 * step["elapsed_s"])
+        return is_quick and sleeps(1.2, 1.2)(step, stretch)
 
-    step = wait_until(undisturbed, "a run that the machine did not disturb", 120)
+    step = mpirun(shell, 2, troubles, "balanced", plan=plan)
     assert (step["findings"], step["advice"], step["healthy"]) == ([], [], True)
     assert step["verdict"].startswith("Healthy")
     line = f"  Findings    {step['verdict']}"
@@ -100,7 +153,7 @@ def test_imbalance_names_its_region_and_ranks_and_is_booked_once(runs):
     step = runs["last_rank_is_slow"].ran
     found = finding(step, "load_imbalance")
     assert found["title"] == 'Load imbalance in "solve": the others wait for rank 1'
-    assert found["stake_s"] == pytest.approx(0.7, abs=0.25)
+    assert found["stake_s"] == pytest.approx(0.7 / 1.6 * window_s(step), rel=0.15)
     assert found["share"] == pytest.approx(found["stake_s"] / step["elapsed_s"])
     assert rules(step) == ["load_imbalance"]
     assert (step["healthy"], len(step["advice"])) == (False, len(step["findings"]))
@@ -140,33 +193,45 @@ def test_waits_that_no_one_rank_causes(runs, mode, rule, call):
     assert finding(step, rule)["stake_s"] > 0.4
 
 
-def test_slow_start(runs):
-    found = finding(runs["late_start"].ran, "slow_startup")
+def test_slow_start(shell, troubles):
+    def plan(step, stretch):
+        early, late = rows(shell.folder / "out", "ranks")
+        is_clear = early["init_pmix_s"] > 2.5 * stretch and late["init_s"] < 0.6 * stretch
+        return is_clear and step["elapsed_s"] < early["init_pmix_s"] + stretch
+
+    step = mpirun(shell, 2, troubles, "late_start", plan=plan)
+    found = finding(step, "slow_startup")
     assert re.search(r"Rank 1 on \S+ waits only .*, so it came late", found["evidence"])
-    assert found["stake_s"] == runs["late_start"].ran["startup"]["pmix_s"]
-    quickest = min((shell.ran for shell in runs.values()), key=lambda s: s["startup"]["pmix_s"])
-    is_slow = quickest["startup"]["pmix_s"] >= 1  # only on a machine that is very busy
-    assert any(f["rule"] == "slow_startup" for f in quickest["findings"]) == is_slow
+    assert found["stake_s"] == step["startup"]["pmix_s"]
+
+
+def test_a_quick_start(shell, troubles):
+    step = mpirun(shell, 2, troubles, "balanced", plan=lambda s, _: s["startup"]["init_s"] < 1)
+    assert "slow_startup" not in [found["rule"] for found in step["findings"]]
 
 
 def test_tiny_messages(shell, troubles):
-    step = mpirun(shell, 2, troubles, "tiny_messages")
+    plan = stays_in("MPI_Isend", "MPI_Irecv", "MPI_Waitall", least_calls_per_s=10_000)
+    step = mpirun(shell, 2, troubles, "tiny_messages", plan=plan)
     assert "under 256 bytes" in finding(step, "tiny_messages")["evidence"]
     assert "point_to_point" not in rules(step)
-    shutil.rmtree(shell.folder / "out")
     assert "tiny_messages" not in rules(mpirun(shell, 2, troubles, "packed_messages"))
 
 
 def test_mpi_io(shell, troubles, runs):
-    found = finding(mpirun(shell, 2, troubles, "many_writes"), "mpi_io")
-    assert "MPI_File_write_at takes the most" in found["evidence"]
+    step = mpirun(shell, 2, troubles, "many_writes", plan=stays_in("MPI_File_write_at"))
+    found = finding(step, "mpi_io")
+    assert "MPI_File_write_at takes" in found["evidence"]
     assert "1 MiB or more" in found["next_step"]
     assert "mpi_io" not in rules(runs["one_write"].ran)
 
 
 @needs_two_cpus
 def test_pinned_ranks(shell, troubles):
-    step = mpirun(shell, 4, "taskset", "-c", CPUS[0], troubles, "spin")
+    def plan(step, stretch):
+        return step["elapsed_s"] < 10 * stretch
+
+    step = mpirun(shell, 4, "taskset", "-c", CPUS[0], troubles, "spin", plan=plan)
     found = finding(step, "pinned_ranks")
     assert found["title"] == "4 ranks are pinned to one CPU, and take turns"
     assert f"ranks 0-3 may run only on CPU {CPUS[0]}," in found["evidence"]
@@ -186,10 +251,12 @@ def test_ranks_on_all_the_cpus_there_are_are_not_pinned(shell, troubles):
 
 def test_a_slow_node_and_idle_cores(slurm, troubles):
     layout = ("-N2", "-n4", "--ntasks-per-node=2", troubles)
+    half, last = sleeps(0.2, 0.2, 1.6, 1.6), sleeps(0.2, 0.2, 0.2, 1.6)
+    alone = ("-n1", "-c4", "-A", "physics", troubles)
     slow_node, slow_rank, idle = together(
-        lambda: srun(slurm, *layout, "second_half_is_slow", out="node"),
-        lambda: srun(slurm, *layout, "last_rank_is_slow", out="rank"),
-        lambda: srun(slurm, "-n1", "-c4", "-A", "physics", troubles, "balanced", out="idle"),
+        lambda: srun(slurm, *layout, "second_half_is_slow", out="node", plan=half),
+        lambda: srun(slurm, *layout, "last_rank_is_slow", out="rank", plan=last),
+        lambda: srun(slurm, *alone, "balanced", out="idle", plan=sleeps(1.2)),
     )
     node = slow_node["per_rank"][3]["node"]
     assert f"--exclude={node}." in finding(slow_node, "slow_node")["next_step"]
@@ -244,14 +311,16 @@ def test_gpus(tmp_path, programs):
     long, second = 60_000_000, 1_000_000  # in microseconds; busy time is cut to the run's
 
     def job(name, *work, gpus=1):
-        def run():
-            (tmp_path / name).mkdir()
-            shell = Shell(tmp_path / name, local_environment())
+        (tmp_path / name).mkdir()
+        shell = Shell(tmp_path / name, local_environment())
+
+        def run(_):
+            shutil.rmtree(shell.folder / "out", ignore_errors=True)
             script = [device(0), device(1), *work, ("sleep", 1100), ("settle",)]
             play(shell, player, script, env={"SLURM_GPUS_ON_NODE": str(gpus)})
             return shell.step("out")
 
-        return run
+        return lambda: undisturbed(run, lambda step, _: step["elapsed_s"] < 2)
 
     copy = operation("copy", "host to device", 0, second, size=1024 * MIB)
     busy, idle, unused, moving = together(

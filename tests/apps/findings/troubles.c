@@ -1,5 +1,6 @@
 /* An MPI program with the trouble that its argument names, or with none. It sleeps where a real
- * one would compute, so that a busy machine changes little. */
+ * one would compute, so that a busy machine changes little. STRETCH in the environment multiplies
+ * all its times. */
 #include <jobprof.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -18,11 +19,12 @@ enum {
 
 static int rank, size;
 static const char *argument;
+static double stretch = 1;
 
 static void work(const char *region, double seconds)
 {
     jobprof_begin(region);
-    usleep((useconds_t)(seconds * 1e6));
+    usleep((useconds_t)(seconds * stretch * 1e6));
     jobprof_end(region);
 }
 
@@ -42,7 +44,7 @@ static void swap(void)
 /* All ranks get the first one's answer. */
 static int has_time_left(double start)
 {
-    int goes_on = MPI_Wtime() - start < RUN_S;
+    int goes_on = MPI_Wtime() - start < RUN_S * stretch;
     MPI_Bcast(&goes_on, 1, MPI_INT, 0, MPI_COMM_WORLD);
     return goes_on;
 }
@@ -141,7 +143,7 @@ static void one_write(void)
 
 static void spin(void)
 {
-    for (clock_t start = clock(); (double)(clock() - start) < RUN_S / 2 * CLOCKS_PER_SEC;)
+    for (clock_t start = clock(); (double)(clock() - start) < RUN_S * stretch / 2 * CLOCKS_PER_SEC;)
         continue;
 }
 
@@ -193,9 +195,12 @@ int main(int argc, char **argv)
     if (argc < 2 || mode == count)
         return 2;
     argument = argv[argc - 1];
+    const char *factor = getenv("STRETCH");
+    if (factor)
+        stretch = strtod(factor, NULL);
     const char *pmix_rank = getenv("PMIX_RANK");
     if (strcmp(argv[1], "late_start") == 0 && pmix_rank && strcmp(pmix_rank, "1") == 0)
-        sleep(3);
+        sleep((unsigned)(3 * stretch));
 
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
