@@ -10,11 +10,16 @@
 
 /* The rest is for writing step.h5, profile.h5 and report.html. */
 #define READING_SHARE 0.6
+/* After this much, no more steps are taken up or copied, so that no part of a file is left. */
+#define WORKING_SHARE 0.85
 /* The pace of the first few files says little. */
 #define TRIAL_SHARE 0.1
+/* Once a step is put off, the first report has to merge anyway, and trials must not add up. */
+#define LATER_TRIAL_SHARE 0.005
 
 static double deadline_s;
 static int64_t start_ns;
+static bool has_put_off;
 
 void deadline_set(double seconds)
 {
@@ -23,16 +28,16 @@ void deadline_set(double seconds)
     seal_set_deadline(seconds);
 }
 
-/* Its lines are never wrapped, so that they can be pasted. */
-static void tell_who_merges(const struct merge_progress *progress, const char *folder)
+static double used_s(void)
 {
-    double reading_s = progress->elapsed_s * (double)progress->total / (double)progress->done;
+    return (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9;
+}
+
+/* Its lines are never wrapped, so that they can be pasted. */
+static void tell_who_merges(const char *folder)
+{
     char *script = path_installed("share/jobprof/merge.sbatch");
     char *script_word = text_shell_word(script), *folder_word = text_shell_word(folder);
-    tell_user("%s is saved but not merged: its %s files need about %s on one core, and the job "
-              "waits at most %.0f s",
-              basename(progress->sources->step_folder), figure_count((int64_t)progress->total).text,
-              figure_seconds(reading_s).text, deadline_s);
     tell_user("the first report merges it:  jobprof report %s", folder_word);
     tell_user("or, on several nodes:        sbatch %s %s", script_word, folder_word);
     free(folder_word);
@@ -42,18 +47,38 @@ static void tell_who_merges(const struct merge_progress *progress, const char *f
 
 static bool ends_in_time(const struct merge_progress *progress, void *folder)
 {
-    double left_s =
-        progress->elapsed_s * (double)(progress->total - progress->done) / (double)progress->done;
-    double used_s = (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9;
-    if (progress->elapsed_s < TRIAL_SHARE * deadline_s || progress->done == progress->total ||
-        used_s + left_s <= READING_SHARE * deadline_s)
+    double reading_s = progress->elapsed_s * (double)progress->total / (double)progress->done;
+    double trial_s = (has_put_off ? LATER_TRIAL_SHARE : TRIAL_SHARE) * deadline_s;
+    if (progress->elapsed_s < trial_s || progress->done == progress->total ||
+        used_s() + reading_s - progress->elapsed_s <= READING_SHARE * deadline_s)
         return true;
-    tell_who_merges(progress, folder);
+    tell_user("%s is saved but not merged: its %s files need about %s on one core, and the job "
+              "waits at most %.0f s",
+              basename(progress->sources->step_folder), figure_count((int64_t)progress->total).text,
+              figure_seconds(reading_s).text, deadline_s);
+    if (!has_put_off)
+        tell_who_merges(folder);
+    has_put_off = true;
     return false;
+}
+
+static int check_time(void *folder, struct error *error)
+{
+    if (used_s() <= WORKING_SHARE * deadline_s)
+        return 0;
+    char *folder_word = text_shell_word(folder);
+    error_set(error,
+              "the steps are saved, but gathering them takes more than the %.0f s that the job "
+              "waits; the first report does it:  jobprof report %s",
+              deadline_s, folder_word);
+    free(folder_word);
+    return -1;
 }
 
 struct merge_means deadline_means(const char *folder)
 {
-    return (struct merge_means){.watch = deadline_s > 0 ? ends_in_time : NULL,
-                                .context = (void *)folder};
+    if (deadline_s <= 0)
+        return (struct merge_means){0};
+    return (struct merge_means){
+        .watch = ends_in_time, .check_time = check_time, .context = (void *)folder};
 }

@@ -121,10 +121,10 @@ void finish_job(const char *folder, const char *job_id, const struct names *own,
         summarise(&gather, folder, job_id, own);
         if (result < 0)
             tell_user("%s", error.text);
-        else
-            remove_disposable_steps(&gather.job, folder, job_id, &steps);
-        if (gather.wrote_job)
+        if (gather.wrote_job) /* first, as it may open the steps' files again */
             report_html_save(folder, &gather.job);
+        if (result == 0)
+            remove_disposable_steps(&gather.job, folder, job_id, &steps);
         gather_destroy(&gather);
     } else if (expected && !file_exists(folder, JOB_FILE)) {
         tell_user("no profile in %s: no rank was recorded, or none could be saved", folder);

@@ -3,21 +3,22 @@
 #include "analysis/digest.h"
 #include "config/settings.h"
 #include "merge/progress.h"
-#include "model/rank_tables.h"
+#include "merge/stored.h"
 #include "store/central.h"
-#include "store/file.h"
 #include "store/folder.h"
 #include "store/page.h"
 #include "util/text.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    MOST_REWRITES = 32
+    MOST_REWRITES = 32,
+    MOST_FRESH_STARTS = 3,
 };
 
 /* Takes over `sentence`. */
@@ -64,20 +65,13 @@ static size_t unsaved_traces(const struct profile *step)
     return step ? (size_t)step_digest(step)->unsaved_traces : 0;
 }
 
-/* A file from another release has no digest that this one can use. */
-static enum store_status read_steps(const char *path, struct job *job, struct error *error)
+/* An open file takes a descriptor and most of a megabyte. `path` is the step's own. */
+static void put_step(struct gather *gather, struct profile *step, const char *step_id,
+                     const char *path)
 {
-    enum store_status status = store_read(path, LEVEL_STEP, &job->steps, &job->step_count, error);
-    for (size_t i = 0; i < job->step_count; i++) {
-        if (step_digest(&job->steps[i]))
-            continue;
-        if (step_load_ranks(&job->steps[i], error) < 0) {
-            job_destroy(job);
-            return STORE_DAMAGED;
-        }
-        digest_compute(&job->steps[i]);
-    }
-    return status;
+    if (path && gather->job.step_count >= FEW_STEPS)
+        stored_lighten(step, path);
+    job_put_step(&gather->job, step, step_id);
 }
 
 /* Adds those steps of a merged file that are more complete than the job's; under `step_id`, unless
@@ -86,14 +80,14 @@ static enum store_status absorb(struct gather *gather, const char *path, const c
                                 char **launch_id, struct error *error)
 {
     struct job stored;
-    enum store_status status = read_steps(path, &stored, error);
+    enum store_status status = stored_read(path, gather->job.step_count, &stored, error);
     for (size_t i = 0; i < stored.step_count; i++) {
         struct profile *step = &stored.steps[i];
         const struct launch_row *launch = profile_launch(step);
         if (launch_id && !*launch_id)
             *launch_id = xstrdup(launch->launch_id);
         if (rank_count(step) > rank_count(job_find_launch(&gather->job, launch->launch_id)))
-            job_put_step(&gather->job, step, step_id ? step_id : launch->step_id);
+            put_step(gather, step, step_id ? step_id : launch->step_id, step_id ? path : NULL);
     }
     job_destroy(&stored);
     return status;
@@ -107,16 +101,40 @@ static int judge_merged(struct gather *gather, enum store_status status, const s
     return status == STORE_REFUSED ? -1 : 0;
 }
 
+static int check_time(const struct gather *gather, struct error *error)
+{
+    return gather->means.check_time ? gather->means.check_time(gather->means.context, error) : 0;
+}
+
 static int write_merged(const struct gather *gather, const char *path, const struct profile *steps,
                         size_t count, struct names *displaced, struct error *error)
 {
     if (gather->must_not_write)
         return fail(error, "%s is another user's", path);
     mode_t own_umask = central_set_umask(path);
-    int result =
-        store_write(path, displaced ? FILE_JOB : FILE_STEP, steps, count, displaced, error);
+    struct store_writer *writer = store_create(path, displaced ? FILE_JOB : FILE_STEP);
+    int result = 0;
+    for (size_t i = 0; i < count && (!i || (result = check_time(gather, error)) == 0); i++)
+        store_add(writer, &steps[i]);
+    if (result == 0)
+        result = store_commit_displacing(writer, displaced, error);
+    else
+        store_abandon(writer);
     umask(own_umask);
     return result;
+}
+
+/* Returns NULL if nothing is wrong with a step that has just been merged. Free it. */
+static char *misfit_of(const struct profile *step)
+{
+    const struct rank_row *ranks = step->ranks.rows;
+    for (size_t i = 1; i < step->ranks.count; i++)
+        if (ranks[i].rank == ranks[i - 1].rank)
+            return xformat("two of them hold rank %" PRId64 ", from the nodes %s and %s; move one "
+                           "of those away",
+                           ranks[i].rank, ranks[i - 1].node, ranks[i].node);
+    const char *fault = step->ranks.count ? profile_fault(step) : NULL;
+    return fault ? xstrdup(fault) : NULL;
 }
 
 /* Returns whether the files gave a step more complete than the one in `gather->job`, or with
@@ -129,7 +147,8 @@ static bool is_better(struct gather *gather, const struct sources *sources, stru
             tell_once(gather, xformat("%s/%s", sources->step_folder, warning->text));
     const struct profile *before = job_find_launch(&gather->job, sources->launch_id);
     size_t found = step->ranks.count, known = rank_count(before);
-    const char *fault = found ? profile_fault(step) : NULL;
+    char *fault = misfit_of(step);
+    bool is_sound = !fault;
     if (fault)
         tell_once(gather,
                   xformat("%s: its files do not fit together: %s", sources->step_folder, fault));
@@ -139,7 +158,8 @@ static bool is_better(struct gather *gather, const struct sources *sources, stru
             xformat(
                 "%s: its files hold only %zu of the %zu ranks merged before, so that merge stays",
                 sources->step_folder, found, known));
-    if (!found || fault || found < known)
+    free(fault);
+    if (!found || !is_sound || found < known)
         return false;
     digest_compute(step);
     return found > known || accept_equal || unsaved_traces(step) < unsaved_traces(before);
@@ -187,7 +207,7 @@ static int adopt(struct gather *gather, const struct sources *sources, struct st
     } else if (writes_step_file(gather, step)) {
         result = write_merged(gather, path, step, 1, NULL, error);
     }
-    job_put_step(&gather->job, step, step_id);
+    put_step(gather, step, step_id, result == 0 && writes_step_file(gather, step) ? path : NULL);
     names_add(&gather->merged, xstrdup(sources->launch_id));
     return gather->may_not_write ? 0 : result;
 }
@@ -257,23 +277,46 @@ static size_t ranks_in_job(const struct job *job)
     return ranks;
 }
 
-/* Returns whether any step has changed. One that cannot be updated does not hold up the others. */
-static bool update_steps(struct gather *gather, const char *folder)
+static void leave_step(struct gather *gather, const struct error *error)
+{
+    tell_once(gather, xstrdup(error->text));
+    gather->left_a_step = true;
+}
+
+/* Rows that stay in a file are not read with it, so their damage shows only now. */
+static void mend_steps(struct gather *gather, const char *folder)
+{
+    for (size_t i = 0; i < gather->job.step_count; i++) {
+        struct profile *step = &gather->job.steps[i];
+        struct error error;
+        int result = names_contain(&gather->merged, profile_launch(step)->launch_id)
+                         ? 0
+                         : stored_mend(&gather->job, step, folder, &error);
+        if (result > 0)
+            names_add(&gather->merged, xstrdup(profile_launch(step)->launch_id));
+        if (result < 0)
+            leave_step(gather, &error);
+    }
+}
+
+/* Returns 1 if any step has changed, 0 if none has, and -1 if time ran out. One that cannot be
+ * updated does not hold up the others. */
+static int update_steps(struct gather *gather, const char *folder, struct error *error)
 {
     size_t ranks = ranks_in_job(&gather->job), merges = gather->merged.count;
     struct names names;
     folder_list(folder, STEP_PREFIX, "", &names);
-    for (size_t i = 0; i < names.count; i++) {
+    int result = 0;
+    for (size_t i = 0; i < names.count && (!i || (result = check_time(gather, error)) == 0); i++) {
         char *step_folder = xformat("%s/%s", folder, names.items[i]);
-        struct error error;
-        if (is_folder(step_folder) && gather_step(gather, step_folder, &error) < 0) {
-            tell_once(gather, xstrdup(error.text));
-            gather->left_a_step = true;
-        }
+        if (is_folder(step_folder) && gather_step(gather, step_folder, error) < 0)
+            leave_step(gather, error);
         free(step_folder);
     }
     names_destroy(&names);
-    return ranks_in_job(&gather->job) != ranks || gather->merged.count != merges;
+    if (result == 0 && gather->rebuild)
+        mend_steps(gather, folder);
+    return result < 0 ? -1 : ranks_in_job(&gather->job) != ranks || gather->merged.count != merges;
 }
 
 /* Reads displaced files, and moves to `absorbed` those that the job now has all of. */
@@ -323,7 +366,7 @@ static void read_displaced(struct gather *gather, const char *folder, struct nam
     names_destroy(&names);
 }
 
-int gather_job(struct gather *gather, const char *folder, struct error *error)
+static int update_job(struct gather *gather, const char *folder, struct error *error)
 {
     struct names names, absorbed = {0};
     if (folder_list(folder, STEP_PREFIX, "", &names) < 0)
@@ -336,13 +379,15 @@ int gather_job(struct gather *gather, const char *folder, struct error *error)
     bool can_rebuild = names.count || absorbed.count;
     int result = status == STORE_DAMAGED && !can_rebuild ? -1 : judge_merged(gather, status, error);
 
-    bool changed = result == 0 && (update_steps(gather, folder) || absorbed.count);
-    if (result == 0 && !gather->job.step_count && !gather->put_off)
+    int changed = result == 0 ? update_steps(gather, folder, error) : -1;
+    if (changed < 0)
+        result = -1;
+    else if (!gather->job.step_count && !gather->put_off)
         result =
             fail(error,
                  "%s: holds no profile: no " JOB_FILE ", and no step-*/rank-*.h5 that can be read",
                  folder);
-    else if (changed)
+    else if (changed || absorbed.count)
         result = write_job(gather, folder, path, &absorbed, error);
     job_sort_steps(&gather->job);
     free(path);
@@ -351,15 +396,28 @@ int gather_job(struct gather *gather, const char *folder, struct error *error)
     return result;
 }
 
-/* A job's folder may be called step-something too. */
-static bool is_step_folder(const char *real_path)
+/* Returns a file whose rows could not be copied into profile.h5, or NULL. */
+static const struct backing *failed_backing(const struct job *job)
 {
-    struct names steps;
-    folder_list(real_path, STEP_PREFIX, "", &steps);
-    bool is_step = text_starts_with(strrchr(real_path, '/') + 1, STEP_PREFIX) && !steps.count &&
-                   !file_exists(real_path, JOB_FILE);
-    names_destroy(&steps);
-    return is_step;
+    for (size_t i = 0; i < job->step_count; i++)
+        if (job->steps[i].backing && job->steps[i].backing->state != BACKING_SOUND)
+            return job->steps[i].backing;
+    return NULL;
+}
+
+int gather_job(struct gather *gather, const char *folder, struct error *error)
+{
+    for (int fresh_starts = 0;; fresh_starts++) {
+        int result = update_job(gather, folder, error);
+        const struct backing *failed = failed_backing(&gather->job);
+        bool is_damaged = failed && failed->state == BACKING_DAMAGED;
+        if (!failed || fresh_starts == MOST_FRESH_STARTS || (is_damaged && gather->rebuild))
+            return result;
+        if (is_damaged)
+            tell_once(gather, xformat("%s: damaged; rebuilding it", failed->path));
+        gather->rebuild |= is_damaged;
+        job_destroy(&gather->job);
+    }
 }
 
 int gather_path(struct gather *gather, const char *path, struct error *error)
@@ -375,7 +433,7 @@ int gather_path(struct gather *gather, const char *path, struct error *error)
 
 int gather_file(struct gather *gather, const char *path, struct error *error)
 {
-    if (read_steps(path, &gather->job, error) != STORE_OK)
+    if (stored_read(path, 0, &gather->job, error) != STORE_OK)
         return -1;
     job_sort_steps(&gather->job);
     return 0;

@@ -19,6 +19,8 @@ struct merge_means {
     bool as_needed;
     /* Is called after each file. Where there is no `team`, it may return false to give up. */
     bool (*watch)(const struct merge_progress *progress, void *context);
+    /* Is asked between a job's steps, and may end the work on it with an error. */
+    int (*check_time)(void *context, struct error *error);
     void *context;
 };
 

@@ -114,6 +114,7 @@ static int read_view(struct backing *backing, const char *name, size_t first, si
         struct rank_set owners = {view->ranks.ranks + low, high + 1 - low};
         int result = step_scan_ranks(&view->whole, table->source, &owners, copy_row, &copy,
                                      &(struct error){{0}});
+        backing->state = view->whole.backing->state;
         return copy.to_take ? -1 : result;
     }
     return -1;

@@ -5,6 +5,12 @@
 #include "model/digest.h"
 #include "model/rows.h"
 
+enum backing_state {
+    BACKING_SOUND,   /* as far as is known */
+    BACKING_DAMAGED, /* so that a table could not be copied */
+    BACKING_GONE,    /* it was closed, and has been replaced or removed since */
+};
+
 /* The file in which a step has left rows. */
 struct backing {
     const char *path;
@@ -12,6 +18,7 @@ struct backing {
     int (*read)(struct backing *backing, const char *name, size_t first, size_t count,
                 struct table *rows);
     void (*release)(struct backing *backing);
+    enum backing_state state;
 };
 
 /* What merge/filter.h has narrowed a step to. No file holds it, and a whole step's is all zeros. */

@@ -23,6 +23,9 @@ static int read_rows(const struct profile *step, const struct table *table, size
     if (!fault)
         return 0;
     table_clear(rows);
+    if (step->backing->state == BACKING_GONE)
+        return fail(error, "%s: was replaced or removed while it was being read; try again",
+                    step->backing->path);
     return fail(error,
                 "%s: damaged: in the table %s of step %s, %s; `jobprof merge` rebuilds it from the "
                 "rank files",

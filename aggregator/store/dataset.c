@@ -127,7 +127,7 @@ static int copy_units(hid_t from, hid_t to)
 }
 
 /* HDF5 1.10's own H5Ocopy crashes when the disk fills up. */
-int dataset_copy(hid_t from_group, hid_t to_group, const char *name)
+int dataset_copy(hid_t from_group, hid_t to_group, const char *name, bool *is_damaged)
 {
     hid_t from = H5Dopen2(from_group, name, H5P_DEFAULT), properties = H5Dget_create_plist(from);
     hid_t type = H5Dget_type(from), space = H5Dget_space(from);
@@ -139,8 +139,8 @@ int dataset_copy(hid_t from_group, hid_t to_group, const char *name)
     char *packed = xcalloc(batch, H5Tget_size(type));
     for (size_t at = 0; copied && at < rows; at += batch) {
         size_t count = rows - at < batch ? rows - at : batch;
-        copied = transfer_rows(from, type, at, count, packed, false) &&
-                 transfer_rows(to, type, at, count, packed, true);
+        *is_damaged = !transfer_rows(from, type, at, count, packed, false);
+        copied = !*is_damaged && transfer_rows(to, type, at, count, packed, true);
     }
     free(packed);
     copied &= to >= 0 && H5Dclose(to) >= 0;

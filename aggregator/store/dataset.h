@@ -14,8 +14,9 @@ int dataset_write_as_shares(hid_t group, const char *name, const struct table *t
 int dataset_reserve(hid_t group, const char *name, const struct packing *packing, size_t rows,
                     uint64_t *offset);
 
-/* Copies a dataset as it is stored, in bounded memory. */
-int dataset_copy(hid_t from_group, hid_t to_group, const char *name);
+/* Copies a dataset as it is stored, in bounded memory. Sets `*is_damaged` if reading is what
+ * failed. */
+int dataset_copy(hid_t from_group, hid_t to_group, const char *name, bool *is_damaged);
 
 /* One entry for each column. The functions above do this themselves. */
 int dataset_write_units(hid_t dataset, const struct schema *schema);

@@ -1,5 +1,6 @@
 #include "store/file.h"
 
+#include "store/backing.h"
 #include "store/dataset.h"
 #include "store/file_ids.h"
 #include "store/folder.h"
@@ -77,7 +78,7 @@ hid_t store_rank_group(struct store_writer *writer, int64_t rank)
 static int add_table(hid_t group, const struct profile *profile, const struct profile_table *table)
 {
     if (table->table->rows_in_file)
-        return dataset_copy(store_backing_group(profile->backing), group, table->name);
+        return backing_copy(profile->backing, table->name, group);
     if (!table->table->count && (table->is_optional || table->class == TABLE_OF_DIGEST))
         return 0;
     if (table->class == TABLE_IN_SHARES && profile_is_step(profile))
@@ -149,7 +150,8 @@ static int conclude(struct store_writer *writer, struct error *error)
     return result;
 }
 
-static int commit(struct store_writer *writer, struct names *displaced, struct error *error)
+int store_commit_displacing(struct store_writer *writer, struct names *displaced,
+                            struct error *error)
 {
     close_file(writer);
     if (!writer->cause)
@@ -171,7 +173,7 @@ int store_close_hidden(struct store_writer *writer, char *hidden_path, size_t si
 
 int store_commit(struct store_writer *writer, struct error *error)
 {
-    return commit(writer, NULL, error);
+    return store_commit_displacing(writer, NULL, error);
 }
 
 void store_abandon(struct store_writer *writer)
@@ -187,5 +189,5 @@ int store_write(const char *path, enum file_kind kind, const struct profile *pro
     struct store_writer *writer = store_create(path, kind);
     for (size_t i = 0; i < count; i++)
         store_add(writer, &profiles[i]);
-    return commit(writer, displaced, error);
+    return store_commit_displacing(writer, displaced, error);
 }

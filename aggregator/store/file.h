@@ -29,12 +29,15 @@ void store_add(struct store_writer *writer, const struct profile *profile);
 /* Renames the file into place and frees the writer. On failure, what was at the path stays. */
 int store_commit(struct store_writer *writer, struct error *error);
 
+/* Likewise, but with `displaced` it overwrites nothing: what is at the path, or gets there
+ * meanwhile, becomes a displaced file of store/folder.h, and its new path is added. */
+int store_commit_displacing(struct store_writer *writer, struct names *displaced,
+                            struct error *error);
+
 /* Frees the writer, and leaves no file. */
 void store_abandon(struct store_writer *writer);
 
-/* Writes a file of `count` profiles. With `displaced`, it overwrites nothing: what is at the path,
- * or gets there meanwhile, becomes a displaced file of store/folder.h, and its new path is added.
- */
+/* Writes and commits a file of `count` profiles. `displaced` may be NULL. */
 int store_write(const char *path, enum file_kind kind, const struct profile *profiles, size_t count,
                 struct names *displaced, struct error *error);
 
@@ -49,6 +52,20 @@ enum store_status {
  * profile, and the array. A step may lack its digest, and a large one keeps the file open. */
 enum store_status store_read(const char *path, enum profile_level level, struct profile **profiles,
                              size_t *count, struct error *error);
+
+/* After a job's first few steps, only a tiny one has its ranks' rows in memory. */
+enum {
+    FEW_STEPS = 32,
+    TINY_STEP_BYTES = 32 << 10,
+};
+
+/* As store_read, for a caller that holds `steps_before` steps already. */
+enum store_status store_read_steps(const char *path, size_t steps_before, struct job *job,
+                                   struct error *error);
+
+/* Closes the file in which a step has left rows, if any. It is opened again as `path` when they are
+ * read, and that fails if it has been replaced or removed. */
+void store_let_go(struct profile *profile, const char *path);
 
 /* Reads only the `launch` and the digest of each step. One that has no digest is read whole. */
 enum store_status store_read_digests(const char *path, struct job *job, struct error *error);

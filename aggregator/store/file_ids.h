@@ -31,7 +31,4 @@ int store_close_hidden(struct store_writer *writer, char *hidden_path, size_t si
 /* Opens a file for reading. */
 enum store_status store_open(const char *path, hid_t *file, struct error *error);
 
-/* The group in which a step has left rows. */
-hid_t store_backing_group(const struct backing *backing);
-
 #endif

@@ -20,6 +20,17 @@ char *step_folder_path(const char *folder, const char *step_id)
     return xformat("%s/" STEP_PREFIX "%s", folder, step_id);
 }
 
+/* A job's folder may be called step-something too. */
+bool is_step_folder(const char *real_path)
+{
+    struct names steps;
+    folder_list(real_path, STEP_PREFIX, "", &steps);
+    bool is_step = text_starts_with(basename(real_path), STEP_PREFIX) && !steps.count &&
+                   !file_exists(real_path, JOB_FILE);
+    names_destroy(&steps);
+    return is_step;
+}
+
 char *step_folder_owner(const char *step_folder)
 {
     return file_read(step_folder, OWNER_FILE, 256, NULL);

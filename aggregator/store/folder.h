@@ -13,6 +13,9 @@
 
 char *step_folder_path(const char *folder, const char *step_id);
 
+/* Whether that is a step's folder and not a job's. It must have no link, "." or "..". */
+bool is_step_folder(const char *real_path);
+
 /* Makes the folder of a launch, or finds it, and returns the step's id. That is `wanted` unless
  * another launch has it, as after a requeue or when jobs share a folder; then it gains a suffix.
  * With `wanted` NULL, it is the first free number. Every node of a launch gets the same answer

@@ -1,4 +1,5 @@
 /* The reading half of store/file.h. */
+#include "store/backing.h"
 #include "store/dataset.h"
 #include "store/file_ids.h"
 #include "util/text.h"
@@ -6,7 +7,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,19 +15,11 @@ enum {
     MOST_BYTES_READ_WHOLE = 8 << 20
 };
 
-/* An open group keeps its file readable, though that be replaced or removed meanwhile. */
-struct open_step {
-    struct backing backing;
-    hid_t group;
-    /* The table that was read last stays open, as a search reads it row by row. */
-    const struct schema *schema;
-    struct dataset_reader reader;
-};
-
 struct reading {
     const char *path;
     enum profile_level level;
     bool only_digests;
+    size_t steps_before;
     struct profile *profiles;
     size_t count;
     struct error fault;
@@ -111,53 +103,6 @@ static enum store_status check_label(hid_t file, const char *path, enum profile_
     return STORE_REFUSED;
 }
 
-hid_t store_backing_group(const struct backing *backing)
-{
-    return ((const struct open_step *)backing)->group;
-}
-
-static void close_table(struct open_step *step)
-{
-    if (step->schema)
-        dataset_close(&step->reader);
-    step->schema = NULL;
-}
-
-static int read_left_rows(struct backing *backing, const char *name, size_t first, size_t count,
-                          struct table *rows)
-{
-    struct open_step *step = (struct open_step *)backing;
-    if (step->schema != rows->schema) {
-        close_table(step);
-        step->schema = rows->schema;
-        if (dataset_open(&step->reader, step->group, name, rows->schema) < 0) {
-            close_table(step);
-            return -1;
-        }
-    }
-    return dataset_read_rows(&step->reader, first, count, rows);
-}
-
-static void close_step(struct backing *backing)
-{
-    close_table((struct open_step *)backing);
-    hid_release(store_backing_group(backing));
-    free((char *)backing->path);
-    free(backing);
-}
-
-static struct backing *keep_open(const char *path, hid_t group)
-{
-    /* At a job's end, each large step has a file of its own. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < files.rlim_max)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    struct open_step *step = xcalloc(1, sizeof *step);
-    *step = (struct open_step){{xstrdup(path), read_left_rows, close_step}, group};
-    H5Iinc_ref(group);
-    return &step->backing;
-}
-
 static bool has_current_digest(hid_t group)
 {
     int64_t revision;
@@ -185,8 +130,9 @@ static const char *read_or_leave(const struct reading *reading, hid_t group, str
             damaged = tables[i].name;
         bytes += (double)readers[i].rows * (double)schema->row_size;
     }
-    if (!damaged && bytes > SMALL_STEP_BYTES)
-        step->backing = keep_open(reading->path, group);
+    bool is_one_of_many = reading->steps_before + reading->count > FEW_STEPS;
+    if (!damaged && bytes > (is_one_of_many ? TINY_STEP_BYTES : SMALL_STEP_BYTES))
+        step->backing = backing_create(reading->path, group);
     for (size_t i = 0; i < count; i++) {
         if (step->backing)
             tables[i].table->rows_in_file = readers[i].rows;
@@ -197,6 +143,13 @@ static const char *read_or_leave(const struct reading *reading, hid_t group, str
     }
     free(readers);
     return damaged;
+}
+
+/* The earliest files of version 1 have none, which gives each key its default. */
+static bool lacks_settings(hid_t group, const struct profile_table *table)
+{
+    return table->table->schema == &setting_schema &&
+           H5Lexists(group, table->name, H5P_DEFAULT) == 0;
 }
 
 /* Returns the name of a table that is damaged, or NULL. */
@@ -213,7 +166,7 @@ static const char *read_tables(const struct reading *reading, hid_t group, struc
         if (is_wanted && is_step && table->class >= TABLE_OF_RANKS)
             return read_or_leave(reading, group, profile, table, count - i);
         if (is_wanted && !is_absent(group, table) &&
-            dataset_read(group, table->name, table->table) < 0)
+            dataset_read(group, table->name, table->table) < 0 && !lacks_settings(group, table))
             return table->name;
     }
     return NULL;
@@ -273,6 +226,13 @@ enum store_status store_read(const char *path, enum profile_level level, struct 
                              size_t *count, struct error *error)
 {
     return read_file((struct reading){path, level}, profiles, count, error);
+}
+
+enum store_status store_read_steps(const char *path, size_t steps_before, struct job *job,
+                                   struct error *error)
+{
+    return read_file((struct reading){path, LEVEL_STEP, .steps_before = steps_before}, &job->steps,
+                     &job->step_count, error);
 }
 
 enum store_status store_read_digests(const char *path, struct job *job, struct error *error)

@@ -5,7 +5,7 @@ import shutil
 
 import h5py
 import pytest
-from harness import Shell, by_name, local_environment
+from harness import Shell, by_name, generate, local_environment
 from numpy.lib.recfunctions import repack_fields
 
 RANK_TABLES = {
@@ -139,7 +139,7 @@ RANKS_IN_VERSION_1 = """
 """
 
 
-def turn_into_version_1(path):
+def turn_into_version_1(path, without=()):
     with h5py.File(path, "r+") as file:
         file.attrs["version"] = 1
         for name, group in file.items():
@@ -149,7 +149,7 @@ def turn_into_version_1(path):
             for table in list(group):
                 rows = group.pop(table)[()]
                 kept = [column for column in rows.dtype.names if column != "checksum"]
-                if table != "rank_trees" and not table.startswith("digest"):
+                if table not in ("rank_trees", *without) and not table.startswith("digest"):
                     group[table] = repack_fields(rows[tables.get(table, " ".join(kept)).split()])
 
 
@@ -170,3 +170,24 @@ def test_a_step_of_version_1_outlives_a_new_one_in_its_folder(shell, five_ranks_
     shell.run("jobprof", "run", "-o", five_ranks_copy, "--", "true")
     steps = shell.report(five_ranks_copy)["steps"]
     assert len(steps) == 2 and expected in steps
+
+
+def test_the_earliest_files_of_version_1_have_no_settings(shell, five_ranks_copy):
+    expected = shell.step(five_ranks_copy)
+    for path in five_ranks_copy.rglob("*.h5"):
+        turn_into_version_1(path, without=["settings"])
+    assert shell.step(five_ranks_copy / "profile.h5")["mpi"] == expected["mpi"]
+    assert "5 ranks, with 0 missing" in shell.run("jobprof", "merge", five_ranks_copy).stderr
+    assert shell.step(five_ranks_copy)["mpi"] == expected["mpi"]
+
+
+def test_a_large_step_of_version_1_outlives_a_new_one(shell):
+    folder = generate(shell, "old", 400, rows=10, files="node")
+    shell.run("jobprof", "merge", folder)
+    shutil.rmtree(folder / "step-0")
+    turn_into_version_1(folder / "profile.h5")
+    expected = shell.step(folder), shell.run("jobprof", "report", folder, "--table=peers").stdout
+    shell.run("jobprof", "run", "-o", folder, "true")
+    steps = shell.report(folder / "profile.h5")["steps"]
+    peers = shell.run("jobprof", "report", folder, "--table=peers").stdout
+    assert len(steps) == 2 and expected[0] in steps and peers == expected[1]

@@ -1,0 +1,20 @@
+/* Preloaded, it stops the process once: when that has read a job's steps, and begins profile.h5. */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <string.h>
+
+int open(const char *path, int flags, ...)
+{
+    static int stops;
+    if (strstr(path, "/.profile.h5.") && !stops++)
+        raise(SIGSTOP);
+    va_list arguments;
+    va_start(arguments, flags);
+    mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
+    va_end(arguments);
+    return ((int (*)(const char *, int, ...))dlsym(RTLD_NEXT, "open"))(path, flags, mode);
+}
+
+int open64(const char *path, int flags, ...) __attribute__((alias("open")));
