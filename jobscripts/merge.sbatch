@@ -11,5 +11,7 @@
 set -eu
 
 profile=${1:?name a profile by its folder or its job id}
-srun jobprof merge --progress "$profile"
+# Where Slurm's default cannot start jobprof's MPI, this node's cores do the work. To use all the
+# tasks there, submit with SLURM_MPI_TYPE set to pmix or pmi2, as the refusal says.
+srun jobprof merge --progress "$profile" || jobprof merge --progress "$profile"
 jobprof report "$profile"

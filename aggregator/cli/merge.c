@@ -1,6 +1,5 @@
 /* `jobprof merge` */
 #include "cli/commands.h"
-#include "launch/reading.h"
 #include "launch/rebuild.h"
 #include "merge/launcher.h"
 #include "merge/progress.h"
@@ -15,10 +14,10 @@ enum {
     MOST_PROCESSES = 1024
 };
 
-static int merge_in_parallel(char *folder, bool shows_progress, const struct launcher *launcher)
+static int merge_in_parallel(char *profile, bool shows_progress, const struct launcher *launcher)
 {
     char *program = path_installed("lib/jobprof/jobprof-merge-mpi");
-    execv(program, (char *[]){program, folder, shows_progress ? "progress" : "quiet", NULL});
+    execv(program, (char *[]){program, profile, shows_progress ? "progress" : "quiet", NULL});
     if (launcher->rank == 0)
         tell_user("cannot merge in parallel: %s: %s; run it without a launcher", program,
                   strerror(errno));
@@ -53,15 +52,8 @@ static int run(int argc, char **argv)
         means.processes = (int)processes;
         means.as_needed = false;
     }
-    struct error error;
-    char *folder = profile_locate(argv[optind], &error);
-    if (!folder && launcher.rank == 0)
-        tell_user("%s", error.text);
-    int status = !folder             ? EXIT_FAILURE
-                 : launcher.size > 1 ? merge_in_parallel(folder, shows_progress, &launcher)
-                                     : rebuild_profile(folder, means);
-    free(folder);
-    return status;
+    return launcher.size > 1 ? merge_in_parallel(argv[optind], shows_progress, &launcher)
+                             : rebuild_profile(argv[optind], means);
 }
 
 const struct command merge_command = {

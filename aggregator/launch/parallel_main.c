@@ -36,11 +36,9 @@ static bool receive_by_mpi(const struct team *team, int from, void *data, size_t
     return true;
 }
 
-static int lead(const struct team *team, const char *folder, bool shows_progress)
+static int lead(const struct team *team, const char *profile, bool shows_progress)
 {
-    struct merge_means means = merge_means_of_user(shows_progress);
-    means.team = team;
-    int status = rebuild_profile(folder, means);
+    int status = rebuild_profile(profile, merge_means_of_team(team, shows_progress));
     step_merge_release(team);
     return status;
 }

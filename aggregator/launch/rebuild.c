@@ -1,17 +1,35 @@
 #include "launch/rebuild.h"
 
+#include "launch/locate.h"
 #include "merge/gather.h"
 #include "report/html.h"
 #include "store/folder.h"
 #include "util/text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
-int rebuild_profile(const char *folder, struct merge_means means)
+/* A step that was merged alone would differ from its copy in profile.h5. */
+static int check_is_job(const char *path, struct error *error)
+{
+    char *real_path = realpath(path, NULL);
+    int result = 0;
+    if (real_path && !is_folder(real_path))
+        result =
+            fail(error, "%s: is a file; name the job's folder, which has the rank files", path);
+    else if (real_path && is_step_folder(real_path))
+        result = fail(error, "%s: is one step, and a job is merged whole; name the folder above it",
+                      path);
+    free(real_path);
+    return result;
+}
+
+static bool rebuild_folder(const char *folder, struct merge_means means)
 {
     struct gather gather = {.means = means, .rebuild = true};
     struct error error;
-    int result = gather_job(&gather, folder, &error);
+    int result = check_is_job(folder, &error) < 0 ? -1 : gather_job(&gather, folder, &error);
     if (result == 0)
         report_html_save(folder, &gather.job);
     int processes = gather.most_processes ? gather.most_processes : 1;
@@ -28,7 +46,24 @@ int rebuild_profile(const char *folder, struct merge_means means)
                   " missing; merged by %d process%s",
                   folder, steps, plural(steps), ranks, plural(ranks), missing, processes,
                   processes == 1 ? "" : "es");
-    bool failed = result < 0 || gather.left_a_step;
+    bool is_whole = result == 0 && !gather.left_a_step;
     gather_destroy(&gather);
-    return failed;
+    return is_whole;
+}
+
+int rebuild_profile(const char *argument, struct merge_means means)
+{
+    struct location location;
+    struct error error;
+    int result = location_find(argument, &location, &error);
+    if (result == 0 && location.step_id)
+        result = fail(&error, "%s is one step, and a job is merged whole; leave \".%s\" out",
+                      argument, location.step_id);
+    if (result < 0)
+        tell_user("%s", error.text);
+    bool is_whole = result == 0;
+    for (size_t i = 0; result == 0 && i < location.paths.count; i++)
+        is_whole &= rebuild_folder(location.paths.items[i], means);
+    location_destroy(&location);
+    return is_whole ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -4,8 +4,8 @@
 
 #include "merge/step.h"
 
-/* Merges every step again, writes profile.h5 and report.html, and says so. Returns the exit status.
- */
-int rebuild_profile(const char *folder, struct merge_means means);
+/* Merges every step again, writes profile.h5 and report.html, and says so: in the folder that
+ * `argument` names, or in each folder of that job. Returns the exit status. */
+int rebuild_profile(const char *argument, struct merge_means means);
 
 #endif

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define QUIET_SECONDS 0.5
+#define QUIET_SECONDS_IN_A_LOG 5
 #define REDRAW_SECONDS 0.1
 
 enum {
@@ -68,6 +69,11 @@ static bool tell_each_tenth(const struct merge_progress *progress, void *context
     return true;
 }
 
+static bool tell_if_long(const struct merge_progress *progress, void *context)
+{
+    return progress->elapsed_s < QUIET_SECONDS_IN_A_LOG || tell_each_tenth(progress, context);
+}
+
 static int usable_cores(void)
 {
     cpu_set_t allowed;
@@ -84,4 +90,12 @@ struct merge_means merge_means_of_user(bool always_shown)
                                 .watch = isatty(STDERR_FILENO) ? redraw
                                          : always_shown        ? tell_each_tenth
                                                                : NULL};
+}
+
+struct merge_means merge_means_of_team(const struct team *team, bool always_shown)
+{
+    struct merge_means means = merge_means_of_user(always_shown);
+    means.team = team;
+    means.watch = means.watch ? means.watch : tell_if_long;
+    return means;
 }

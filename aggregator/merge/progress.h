@@ -8,6 +8,9 @@
  * is a terminal. With `always_shown`, any other stderr gets a line for each tenth. */
 struct merge_means merge_means_of_user(bool always_shown);
 
+/* Likewise under a launcher. That hides the terminal, so a long merge gets those lines unasked. */
+struct merge_means merge_means_of_team(const struct team *team, bool always_shown);
+
 /* Takes the line of progress off the terminal, if there is one. */
 void progress_erase(void);
 

@@ -67,6 +67,20 @@ def test_a_run_is_found_by_the_id_in_its_summary(shell, index):
     assert 'no step "1"; the profile has 0' in refusal(shell, f"{job}.1")
 
 
+@pytest.mark.parametrize("launch", ["", "mpirun.openmpi -n 2"])
+def test_a_merge_takes_each_folder_of_a_job_and_speaks_once(shell, index, launch):
+    for folder in "abc":
+        run_as_job(shell, 7, folder, folder)
+        (shell.folder / folder / "profile.h5").unlink()
+    wait_for_entries(index, 3)
+    shutil.rmtree(shell.folder / "c")
+    told = shell.run(*launch.split(), "jobprof", "merge", 7).stderr
+    assert told.count("moved or removed") == 1
+    assert all((shell.folder / folder / "profile.h5").exists() for folder in "ab")
+    result = shell.run("jobprof", "merge", "7.0", check=False)
+    assert (result.returncode, 'leave ".0" out' in result.stderr) == (1, True)
+
+
 def test_several_folders_of_a_job_and_several_jobs_in_a_folder(shell, index):
     for job, folder, word in ((7, "a", "one"), (8, "a", "other"), (7, "b", "two")):
         run_as_job(shell, job, folder, word)

@@ -72,6 +72,14 @@ def test_a_parallel_merge_that_fails_ends_every_process(shell):
     assert result.stderr.count("jobprof: absent: No such file") == 1
 
 
+@pytest.mark.parametrize(
+    ("part", "advice"), [("step-0", "the folder above it"), ("profile.h5", "the job's folder")]
+)
+def test_a_part_of_a_profile_is_not_merged_alone(shell, five_ranks_copy, part, advice):
+    result = shell.run("jobprof", "merge", five_ranks_copy / part, check=False)
+    assert (result.returncode, f"name {advice}" in result.stderr) == (1, True)
+
+
 @pytest.mark.parametrize("launcher", ["mpiexec.mpich", "srun --mpi=pmi2", "srun --mpi=none"])
 def test_another_mpis_launcher_is_refused(slurm, ranks, launcher):
     result = slurm.run(*launcher.split(), "-n", 2, "jobprof", "merge", ranks, check=False)

@@ -143,6 +143,13 @@ def test_bad_files_are_named_and_their_ranks_count_for_nothing(shell, ranks):
     assert step["regions"][0]["time_s"]["mean"] == pytest.approx(81)
 
 
+def test_a_rank_that_is_in_two_files_is_named(shell, merged):
+    folder = generate(shell, "nodes", RANKS, files="node", **SHAPE)
+    shutil.copy(merged / "step-0/rank-3.h5", folder / "step-0")
+    result = shell.run("jobprof", "merge", folder, check=False)
+    assert (result.returncode, "two of them hold rank 3, from" in result.stderr) == (1, True)
+
+
 def test_a_digest_of_another_release_is_computed_again(shell, merged):
     path = shutil.copy(merged / "profile.h5", shell.folder)
     with h5py.File(path, "r+") as file:
@@ -154,19 +161,49 @@ def test_a_digest_of_another_release_is_computed_again(shell, merged):
     )
 
 
-def test_damage_is_found_by_the_report_that_reads_it(shell, merged):
-    folder = shutil.copytree(merged, shell.folder / "profile")
-    with h5py.File(folder / "profile.h5") as file:
-        offset = file["step-0/threads"].id.get_offset()
-    with (folder / "profile.h5").open("r+b") as file:
+def damage(path, table):
+    with h5py.File(path) as file:
+        dataset = file[table]
+        offset = dataset.id.get_offset() or dataset.id.get_chunk_info(0).byte_offset
+    with path.open("r+b") as file:
         file.seek(offset + 1000)
         file.write(b"\x55")
+
+
+def test_damage_is_found_by_the_report_that_reads_it(shell, merged):
+    folder = shutil.copytree(merged, shell.folder / "profile")
+    damage(folder / "profile.h5", "step-0/threads")
     assert "Elapsed" in shell.run("jobprof", "report", folder).stdout
     result = shell.run("jobprof", "report", "--format", "json", folder, check=False)
     assert (result.returncode, result.stdout) == (1, "")
     assert "damaged: in the table threads of step 0" in result.stderr
     shell.run("jobprof", "merge", folder)
     assert tables(folder) == tables(merged)
+
+
+def test_a_merge_mends_damage_from_the_steps_own_file_or_says_that_it_cannot(shell, merged):
+    folder = shutil.copytree(merged, shell.folder / "profile", ignore=lambda *_: ["rank-3.h5"])
+    damage(folder / "profile.h5", "step-0/rank_trees")
+    shell.run("jobprof", "merge", folder)
+    assert tables(folder) == tables(merged)
+
+    damage(folder / "profile.h5", "step-0/rank_trees")
+    shutil.rmtree(folder / "step-0")
+    result = shell.run("jobprof", "merge", folder, check=False)
+    assert result.returncode == 1
+    assert "the table rank_trees of step 0 is damaged, and no other file" in result.stderr
+    assert f"{RANKS} ranks" in shell.run("jobprof", "report", folder).stdout
+
+
+def test_damage_in_an_old_step_does_not_keep_a_new_one_out(shell):
+    folder = generate(shell, "profile", 400, rows=10, files="node")
+    shell.run("jobprof", "merge", folder)
+    sound = tables(folder)
+    damage(folder / "profile.h5", "step-0/ranks")
+    told = shell.run("jobprof", "run", "-o", folder, "true").stderr
+    assert "profile.h5: damaged; rebuilding it" in told
+    assert len(shell.report(folder / "profile.h5")["steps"]) == 2
+    assert sound.items() <= tables(folder).items()
 
 
 def test_a_large_step_outlives_its_folder_and_a_new_step(shell, merged):
@@ -286,6 +323,25 @@ def test_the_dependent_job(slurm, merged, ranks):
     assert "merged by 4 processes" in output
     assert f"{RANKS} ranks on 5 nodes" in output
     assert tables(ranks) == tables(merged)
+
+
+def test_the_dependent_job_where_slurm_cannot_start_our_mpi(slurm, merged, ranks):
+    script = PREFIX / "share/jobprof/merge.sbatch"
+    job = slurm.run("sbatch", "--parsable", script, ranks, env={"SLURM_MPI_TYPE": "none"}).stdout
+    output = wait_for_job(slurm, job.strip())
+    assert "cannot start" in output
+    assert f"{RANKS} ranks on 5 nodes" in output
+    assert tables(ranks) == tables(merged)
+
+
+@pytest.mark.full
+def test_the_trials_of_many_large_steps_fit_into_the_deadline(shell, slow_files):
+    for step in range(11):
+        folder = generate(shell, "big", 700, rows=10, step=f"big{step}")
+    told = shell.run("jobprof", "run", "-o", folder, "true", env={"LD_PRELOAD": str(slow_files)})
+    assert told.stderr.count("is saved but not merged") == 11
+    assert (told.stderr.count("merge.sbatch"), "gave up" in told.stderr) == (1, False)
+    assert [step["id"] for step in shell.report(folder / "profile.h5")["steps"]] == ["0"]
 
 
 @pytest.mark.full
