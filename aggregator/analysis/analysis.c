@@ -61,7 +61,8 @@ static void summarise_calls(struct analysis *a)
 static void find_top_regions(struct analysis *a)
 {
     FOR_EACH_ROW (const struct merged_row, row, &a->step->tree) {
-        if (row->key.kind != KIND_REGION)
+        if (row->key.kind != KIND_REGION ||
+            step_row_is_above(a->step, row - (const struct merged_row *)a->step->tree.rows))
             continue;
         size_t at = a->top_region_count;
         for (; at && a->top_regions[at - 1]->self.sum < row->self.sum; at--)

@@ -85,9 +85,28 @@ static size_t count_slow(const struct timed_node *nodes, size_t count, double us
     return mean_of(&nodes[slow].times) - usual_s <= MOST_SPREAD_OF_REST * excess_s ? slow : 0;
 }
 
-static void describe_slow_nodes(struct survey *s, const struct timed_node *nodes, size_t slow,
-                                const struct timed_node *usual, struct finding_row *finding)
+static int compare_numbers(const void *a, const void *b)
 {
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* The median over the nodes that are not slow. The last node of a step often has fewer. */
+static int64_t usual_rank_count(const struct timed_node *nodes, size_t slow, size_t count)
+{
+    int64_t *ranks = xcalloc(count - slow, sizeof *ranks);
+    for (size_t i = slow; i < count; i++)
+        ranks[i - slow] = (int64_t)nodes[i].node->count;
+    qsort(ranks, count - slow, sizeof *ranks, compare_numbers);
+    int64_t median = ranks[(count - slow) / 2];
+    free(ranks);
+    return median;
+}
+
+static void describe_slow_nodes(struct survey *s, const struct timed_node *nodes, size_t slow,
+                                size_t count, struct finding_row *finding)
+{
+    const struct timed_node *usual = &nodes[count / 2];
+    int64_t usual_ranks = usual_rank_count(nodes, slow, count);
     const char *names = "";
     for (size_t i = 0; i < slow && i < MOST_NODES_NAMED; i++)
         names = say(s, "%s%s%s", names, i ? "," : "", say_name(s, nodes[i].node->name));
@@ -98,12 +117,12 @@ static void describe_slow_nodes(struct survey *s, const struct timed_node *nodes
         say(s, "All %s ranks on %s compute for about %s, against %s on a typical node.",
             COUNT(nodes->times.count), say_name(s, nodes->node->name), TIME(mean_of(&nodes->times)),
             TIME(mean_of(&usual->times)));
-    if (nodes->node->count > usual->node->count)
+    if ((int64_t)nodes->node->count > usual_ranks)
         finding->next_step =
             say(s,
                 "That node runs %s ranks and a typical one %s, so they may contend for it. Spread "
                 "them evenly with --ntasks-per-node.",
-                COUNT(nodes->node->count), COUNT(usual->node->count));
+                COUNT(nodes->node->count), COUNT(usual_ranks));
     else
         finding->next_step =
             say(s,
@@ -124,14 +143,9 @@ void find_slow_node(struct survey *s, struct finding_row *finding)
         for (size_t i = 0; i < count; i++)
             max_s[i < slow] = fmax(max_s[i < slow], nodes[i].times.max_s);
         finding->stake_s = max_s[true] - max_s[false];
-        describe_slow_nodes(s, nodes, slow, &nodes[count / 2], finding);
+        describe_slow_nodes(s, nodes, slow, count, finding);
     }
     free(nodes);
-}
-
-static int compare_numbers(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
 /* Ranks may do different things for equally long, so only a busy rank's excess counts. */

@@ -3,7 +3,6 @@
 #include "analysis/digest.h"
 #include "journal/filters.h"
 #include "launch/reading.h"
-#include "merge/filter.h"
 #include "model/rank_tables.h"
 #include "store/file.h"
 #include "store/folder.h"
@@ -60,42 +59,12 @@ static int read_path(struct export_input *input, struct error *error)
     return found == STORE_OK ? 0 : -1;
 }
 
-static bool is_of_job(const struct profile *step, const char *job_id)
-{
-    return !job_id || strcmp(profile_launch(step)->job_id, job_id) == 0;
-}
-
-/* Takes all of a folder that has the job's very name and none of its steps, as a report does. */
-static int take_steps(struct job *job, const char *folder, const char *job_id, struct error *error)
-{
-    struct job all;
-    int result = profile_read(folder, &all, &(bool){false}, error);
-    char *name = xformat("jobprof-%s", job_id ? job_id : "");
-    bool takes_all = strcmp(basename(folder), name) == 0;
-    for (size_t i = 0; i < all.step_count; i++)
-        takes_all &= !is_of_job(&all.steps[i], job_id);
-    for (size_t i = 0; i < all.step_count; i++)
-        if (takes_all || is_of_job(&all.steps[i], job_id))
-            job_put_step(job, &all.steps[i], profile_launch(&all.steps[i])->step_id);
-    free(name);
-    job_destroy(&all);
-    return result;
-}
-
 static int read_job(struct export_input *input, struct error *error)
 {
     const struct location *location = &input->location;
-    struct job *job = &input->gather.job;
-    for (size_t i = 0; i < location->paths.count; i++) {
+    for (size_t i = 0; i < location->paths.count; i++)
         names_add(&input->folders, xstrdup(location->paths.items[i]));
-        if (take_steps(job, location->paths.items[i], location->job_id, error) < 0)
-            return -1;
-    }
-    if (!job->step_count)
-        return fail(error, "%s holds only other jobs' steps, and none of job %s", input->path,
-                    location->job_id);
-    job_sort_steps(job);
-    return job_filter(job, &(struct filter){.steps = location->step_id}, error);
+    return location_read(location, &input->gather.job, &(bool){false}, error);
 }
 
 int export_input_open(struct export_input *input, const char *argument, struct error *error)

@@ -4,7 +4,6 @@
 #include "merge/filter.h"
 #include "merge/progress.h"
 #include "report/html.h"
-#include "store/folder.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,8 +39,8 @@ static void take_own_steps(struct job *from, const char *path, const char *job_i
             job_put_step(job, &from->steps[i], profile_launch(&from->steps[i])->step_id);
 }
 
-static int read_location(const struct location *location, struct job *job, bool *lacks_steps,
-                         struct error *error)
+int location_read(const struct location *location, struct job *job, bool *lacks_steps,
+                  struct error *error)
 {
     int result = 0;
     for (size_t i = 0; result == 0 && i < location->paths.count; i++) {
@@ -66,43 +65,9 @@ int profile_read(const char *argument, struct job *job, bool *lacks_steps, struc
     struct location location;
     int result = location_find(argument, &location, error);
     if (result == 0)
-        result = read_location(&location, job, lacks_steps, error);
+        result = location_read(&location, job, lacks_steps, error);
     location_destroy(&location);
     return result;
-}
-
-/* Only its launch tells which folder is the step's, where jobs share one. */
-static char *locate_step(const struct location *location, struct error *error)
-{
-    struct job job = {0};
-    char *found = NULL;
-    if (read_location(location, &job, &(bool){false}, error) == 0) {
-        const struct launch_row *launch = profile_launch(&job.steps[0]);
-        for (size_t i = 0; !found && job.step_count == 1 && i < location->paths.count; i++) {
-            const char *folder = location->paths.items[i];
-            char *step_id = step_folder_find(folder, launch->step_id, launch->launch_id);
-            found = step_id ? step_folder_path(folder, step_id) : NULL;
-            free(step_id);
-        }
-        if (!found)
-            error_set(error, "step %s of job %s has no folder of its own; name the job alone",
-                      location->step_id, launch->job_id);
-    }
-    job_destroy(&job);
-    return found;
-}
-
-char *profile_locate(const char *argument, struct error *error)
-{
-    struct location location;
-    char *path = NULL;
-    if (location_find(argument, &location, error) == 0)
-        path = location.step_id ? locate_step(&location, error) : xstrdup(location.paths.items[0]);
-    for (size_t i = 1; path && !location.step_id && i < location.paths.count; i++)
-        tell_user("reading %s; job %s has more steps in %s", path, argument,
-                  location.paths.items[i]);
-    location_destroy(&location);
-    return path;
 }
 
 struct gather gather_to_read(const char *path)

@@ -3,6 +3,7 @@
 #ifndef LAUNCH_READING_H
 #define LAUNCH_READING_H
 
+#include "launch/locate.h"
 #include "merge/gather.h"
 
 /* Reads what a command's argument stands for. For a job's id, that is the job's own steps in all of
@@ -10,9 +11,9 @@
  * read. Destroy `job` even on failure. */
 int profile_read(const char *argument, struct job *job, bool *lacks_steps, struct error *error);
 
-/* For a command that needs the files themselves. Returns the path that its argument stands for:
- * itself, a job's newest folder, or a step's. Other jobs may share a job's folder. Free it. */
-char *profile_locate(const char *argument, struct error *error);
+/* Likewise, for an argument that has been looked up. It adds to `job`. */
+int location_read(const struct location *location, struct job *job, bool *lacks_steps,
+                  struct error *error);
 
 struct gather gather_to_read(const char *path);
 

@@ -137,8 +137,6 @@ static json_t *top_regions_json(const struct tables *t)
     json_t *regions = json_array();
     for (size_t i = 0; i < t->a->top_region_count; i++) {
         const struct merged_row *row = t->a->top_regions[i];
-        if (step_row_is_above(t->a->step, row - (const struct merged_row *)t->a->step->tree.rows))
-            continue;
         json_array_append_new(regions, json_pack("{s:o, s:o, s:o}", "name",
                                                  html_text(row->key.name, t->limits->name_bytes),
                                                  "mean", json_of_real(row->self.mean), "compute",

@@ -20,6 +20,7 @@ void json_put_findings(json_t *step, const struct analysis *a)
         json_put(finding, "next_step", json_of_text(row->next_step));
         json_put(finding, "stake_s", json_of_real(row->stake_s));
         json_put(finding, "share", json_of_real(row->share));
+        json_put(finding, "is_risk", json_boolean(finding_is_risk(row)));
         json_array_append_new(findings, finding);
     }
     json_put(step, "healthy", json_boolean(a->digest->healthy));

@@ -19,6 +19,8 @@ static void read_library_version(struct journal_header *header)
     int length = 0;
     if (text && query.Get_library_version(text, &length) == 0) {
         text[strcspn(text, ",\n")] = '\0';
+        for (char *tab = text; (tab = strchr(tab, '\t'));) /* MPICH's has one */
+            *tab = ' ';
         copy_text(header->mpi_library, sizeof header->mpi_library, text);
     }
     memory_release(text, LIBRARY_VERSION_BYTES);

@@ -79,7 +79,7 @@ def test_mpich_under_pmi2(slurm, programs):
     assert result.stdout == "3 ranks, sum 3\n"
     assert (step["id"], step["ranks"], step["complete"]) == ("0", 3, True)
     assert by_name(step["mpi"])["MPI_Allreduce"]["calls"] == 9
-    assert "MPICH" in step["per_rank"][0]["mpi_library"]
+    assert step["per_rank"][0]["mpi_library"].startswith("MPICH Version: ")
 
 
 def test_tasks_without_mpi_are_ranks(slurm):

@@ -71,6 +71,16 @@ UNIT_TEST(a_slow_node_is_slow_in_all_its_ranks)
     assert_has(finding_at(0)->next_step, "--exclude=n5.");
     set_compute(rank_at(21), 70);
     assert_rules("load_imbalance");
+
+    /* A node with fewer ranks is not the typical one, wherever its time ranks. */
+    for (int64_t small = 1; small < 8; small++) {
+        make_step(8, 4);
+        FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+            set_compute(rank, rank->rank < 4 ? RUN_S : 70 - (double)(rank->rank >> 2) / 100);
+        replace_text(&rank_at((size_t)small * 4)->node, small == 1 ? "n2" : "n1");
+        assert_rules("slow_node");
+        assert_has(finding_at(0)->next_step, "--exclude=n0.");
+    }
 }
 
 UNIT_TEST(work_that_grows_with_the_rank_is_no_slow_node)

@@ -13,14 +13,15 @@ const SECTIONS = {
 
 function stepSections(step) {
     const {details} = step;
-    const top = [titleBlock(step, details), gapsCard(step, details), timeCard(step, details)];
+    const top = [titleBlock(step, details), gapsCard(step, details)];
     if (!details)
-        return [top, efficiencyCard(step, null), outlineNotice(step)];
+        return [top, timeCard(step, details), efficiencyCard(step, null), outlineNotice(step)];
     // With a GPU there are two trees, which take the whole width.
     const layout = details.gpu.used > 0 ? 'div.single' : 'div.pair.wide-first';
     return [
         top,
         el(layout, findingsCard(details), efficiencyCard(step, details)),
+        timeCard(step, details),
         ranksSection(step, details),
         insideCard(step, details),
         regionsCard(step, details),
