@@ -15,6 +15,7 @@ static int open_slowly(const char *path, int flags, va_list arguments)
     return real_open(path, flags, flags & O_CREAT ? va_arg(arguments, mode_t) : 0);
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 int open(const char *path, int flags, ...)
 {
     va_list arguments;
@@ -25,3 +26,4 @@ int open(const char *path, int flags, ...)
 }
 
 int open64(const char *path, int flags, ...) __attribute__((alias("open")));
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

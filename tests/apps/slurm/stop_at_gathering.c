@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 int open(const char *path, int flags, ...)
 {
     static int stops;
@@ -18,3 +19,4 @@ int open(const char *path, int flags, ...)
 }
 
 int open64(const char *path, int flags, ...) __attribute__((alias("open")));
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
