@@ -238,7 +238,8 @@ def test_the_summary_gains_three_lines_and_a_warning(three_ranks):
     labels = [line[:14].strip() for line in summary.split("  Warning")[0].splitlines()[1:]]
     assert labels[labels.index("GPU") :][:3] == ["GPU", "", "Start-up"]
     assert labels[-2:] == ["Top kernels", "Resources"]
-    assert "kernels blas::axpy<float> 433 us, reduce 66.7 us, warm_up 16.7 us (per rank)\n" in summary
+    kernels = "kernels blas::axpy<float> 433 us, reduce 66.7 us, warm_up 16.7 us (per rank)\n"
+    assert kernels in summary
     (warning,) = three_ranks.step("out")["warnings"]
     assert re.match(r"ranks 0-1 share cuda device 0 \(G100\) on \S+ while device 2 idles;", warning)
     assert "--gpus-per-task" in summary
