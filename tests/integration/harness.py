@@ -17,6 +17,9 @@ TOOLS = Path(os.environ.get("JOBPROF_TEST_TOOLS", ROOT / "build/tests/tools"))
 APPS = ROOT / "tests/apps"
 WITH_JOBPROF = (f"-I{PREFIX}/include", f"-L{PREFIX}/lib", f"-Wl,-rpath,{PREFIX}/lib", "-ljobprof")
 
+# MPICH's mpiexec fails if its input ends just after its ranks have. This one never does.
+SILENT_INPUT, _ = os.pipe()
+
 
 def local_environment():
     """This process's environment, fit for mpirun on a small machine and free of any job."""
@@ -48,7 +51,8 @@ class Shell:
         self.environment = environment
 
     def start(self, *command, env=None, **options):
-        options = {"cwd": self.folder, "stdin": subprocess.DEVNULL} | options
+        stdin = SILENT_INPUT if "mpiexec.mpich" in command else subprocess.DEVNULL
+        options = {"cwd": self.folder, "stdin": stdin} | options
         return subprocess.Popen(
             [str(word) for word in command],
             env=self.environment | (env or {}),
