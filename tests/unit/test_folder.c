@@ -112,6 +112,7 @@ UNIT_TEST(a_slow_merge_does_not_replace_the_only_copy)
 
 int main(void)
 {
+    setenv("SLURM_JOBPROF_INDEX", "", true); /* no entry in the real home */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(the_next_node_follows_the_first, make_folder,
                                         remove_folder),
