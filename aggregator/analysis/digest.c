@@ -4,6 +4,7 @@
 #include "analysis/findings.h"
 #include "analysis/gpu_efficiency.h"
 #include "analysis/usage.h"
+#include "model/rank_tables.h"
 #include "model/trace.h"
 #include "util/text.h"
 
@@ -152,4 +153,16 @@ void digest_compute(struct profile *step)
     findings_find(step, &ranks, &nodes);
     node_usages_destroy(&nodes);
     rank_analysis_destroy(&ranks);
+}
+
+int digest_complete_job(struct job *job, struct error *error)
+{
+    for (size_t i = 0; i < job->step_count; i++) {
+        if (step_digest(&job->steps[i]))
+            continue;
+        if (step_load_ranks(&job->steps[i], error) < 0)
+            return -1;
+        digest_compute(&job->steps[i]);
+    }
+    return 0;
 }

@@ -85,18 +85,13 @@ static size_t count_slow(const struct timed_node *nodes, size_t count, double us
     return mean_of(&nodes[slow].times) - usual_s <= MOST_SPREAD_OF_REST * excess_s ? slow : 0;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* The median over the nodes that are not slow. The last node of a step often has fewer. */
 static int64_t usual_rank_count(const struct timed_node *nodes, size_t slow, size_t count)
 {
     int64_t *ranks = xcalloc(count - slow, sizeof *ranks);
     for (size_t i = slow; i < count; i++)
         ranks[i - slow] = (int64_t)nodes[i].node->count;
-    qsort(ranks, count - slow, sizeof *ranks, compare_numbers);
+    qsort(ranks, count - slow, sizeof *ranks, compare_integers);
     int64_t median = ranks[(count - slow) / 2];
     free(ranks);
     return median;
@@ -158,7 +153,7 @@ static int64_t most_uneven_region(const struct survey *s, const struct rank_set 
         double excess_s = row->compute.max - row->compute.mean;
         if (row->key.kind == KIND_REGION && excess_s > least_excess_s &&
             bsearch(&row->compute.max_rank, busy->ranks, busy->count, sizeof *busy->ranks,
-                    compare_numbers)) {
+                    compare_integers)) {
             least_excess_s = excess_s;
             found = (int64_t)i;
         }

@@ -57,11 +57,6 @@ static char *idle_ones_text(const struct gpu_node *node, const struct gpu_device
     return text;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* The faults of all nodes. The first stands for the others. */
 struct crowding {
     const struct gpu_node *node;
@@ -93,7 +88,7 @@ static struct crowding find_crowding(const struct gpu_devices *devices)
         }
         found.nodes += found.devices > before;
     }
-    qsort(ranks, count, sizeof *ranks, compare_numbers);
+    qsort(ranks, count, sizeof *ranks, compare_integers);
     for (size_t i = 0; i < count; i++)
         rank_set_add(&found.ranks, ranks[i]);
     free(ranks);

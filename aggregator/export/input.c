@@ -127,11 +127,6 @@ static char *find_step_folder(const struct names *folders, const struct launch_r
     return found ? found : xstrdup(folders->items[0]);
 }
 
-static int compare_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* The sorted names of the files that would hold these ranks, if the step was sealed by node. */
 static struct names node_files(const struct profile *step, const char *ranks)
 {
@@ -141,8 +136,7 @@ static struct names node_files(const struct profile *step, const char *ranks)
         if (ranges_contain(ranks, row->rank) && (!previous || strcmp(previous, row->node) != 0))
             names_add(&names, source_file_name(row->rank, previous = row->node));
     }
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, compare_text);
+    names_sort(&names);
     return names;
 }
 
@@ -152,8 +146,7 @@ static bool may_hold(const char *name, const char *ranks, const struct names *no
         return true;
     if (text_starts_with(name, "rank-"))
         return ranges_contain(ranks, strtoll(name + strlen("rank-"), NULL, 10));
-    return nodes->count &&
-           bsearch(&name, nodes->items, nodes->count, sizeof *nodes->items, compare_text);
+    return sorted_names_contain(nodes, name);
 }
 
 size_t export_input_files(const struct export_input *input, const struct profile *step,

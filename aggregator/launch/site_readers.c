@@ -2,7 +2,6 @@
 
 #include "analysis/digest.h"
 #include "merge/pack.h"
-#include "model/rank_tables.h"
 #include "store/census.h"
 #include "store/file.h"
 #include "store/folder.h"
@@ -78,14 +77,7 @@ static char *job_folder_of(const struct site_source *source, const char *path)
 static enum store_status read_digests(const char *path, struct job *job, struct error *error)
 {
     enum store_status status = store_read_digests(path, job, error);
-    for (size_t i = 0; i < job->step_count; i++) {
-        if (step_digest(&job->steps[i]))
-            continue;
-        if (step_load_ranks(&job->steps[i], error) < 0)
-            return STORE_DAMAGED;
-        digest_compute(&job->steps[i]);
-    }
-    return status;
+    return digest_complete_job(job, error) < 0 ? STORE_DAMAGED : status;
 }
 
 /* Returns whether HDF5 was content with the file. */

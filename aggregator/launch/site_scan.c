@@ -11,11 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* The launches that have been read, sorted. With `whole`, only those that have all their ranks. */
 static struct names launches_of(const struct site_steps *all, bool whole)
 {
@@ -23,16 +18,14 @@ static struct names launches_of(const struct site_steps *all, bool whole)
     FOR_EACH_ROW (const struct site_step, step, &all->steps)
         if (!whole || step->found_ranks == step->ranks)
             names_add(&ids, xstrdup(step->launch_id));
-    if (ids.count)
-        qsort(ids.items, ids.count, sizeof *ids.items, compare_texts);
+    names_sort(&ids);
     return ids;
 }
 
 static bool is_of_any(int top, const char *step_folder, const struct names *launches)
 {
     char *id = census_step_owner(top, step_folder);
-    bool is_known = id && launches->count &&
-                    bsearch(&id, launches->items, launches->count, sizeof id, compare_texts);
+    bool is_known = id && sorted_names_contain(launches, id);
     free(id);
     return is_known;
 }

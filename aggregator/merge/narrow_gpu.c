@@ -8,16 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int compare_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static bool is_among(const struct names *sorted, const char *name)
-{
-    return sorted->count && bsearch(&name, sorted->items, sorted->count, sizeof name, compare_text);
-}
-
 /* Lists the nodes of the ranks that are left out, and as "node/id", the devices that they used. */
 static void list_others(const struct profile *step, const struct profile *whole,
                         struct names *others)
@@ -31,8 +21,7 @@ static void list_others(const struct profile *step, const struct profile *whole,
         if (row->operations > 0)
             names_add(others, xformat("%s/%s", rank->node, row->id));
     }
-    if (others->count)
-        qsort(others->items, others->count, sizeof *others->items, compare_text);
+    names_sort(others);
 }
 
 int narrow_devices(struct profile *step, struct profile *whole, struct error *error)
@@ -44,7 +33,7 @@ int narrow_devices(struct profile *step, struct profile *whole, struct error *er
     list_others(step, whole, &others);
     FOR_EACH_ROW (const struct device_row, row, &whole->gpu_devices) {
         const struct rank_row *rank = rank_of_device(step, row);
-        bool shares_node = rank && is_among(&others, rank->node);
+        bool shares_node = rank && sorted_names_contain(&others, rank->node);
         if (!rank || (shares_node && row->operations <= 0))
             continue;
         struct device_row *kept = table_append(&step->gpu_devices, row);
@@ -52,7 +41,7 @@ int narrow_devices(struct profile *step, struct profile *whole, struct error *er
             continue;
         kept->allotted = NOT_KNOWN;
         char *device = xformat("%s/%s", rank->node, row->id);
-        step->selection.shares_devices |= is_among(&others, device);
+        step->selection.shares_devices |= sorted_names_contain(&others, device);
         free(device);
     }
     names_destroy(&others);

@@ -11,16 +11,10 @@ enum store_status stored_read(const char *path, size_t steps_before, struct job 
                               struct error *error)
 {
     enum store_status status = store_read_steps(path, steps_before, job, error);
-    for (size_t i = 0; i < job->step_count; i++) {
-        if (step_digest(&job->steps[i]))
-            continue;
-        if (step_load_ranks(&job->steps[i], error) < 0) {
-            job_destroy(job);
-            return STORE_DAMAGED;
-        }
-        digest_compute(&job->steps[i]);
-    }
-    return status;
+    if (digest_complete_job(job, error) == 0)
+        return status;
+    job_destroy(job);
+    return STORE_DAMAGED;
 }
 
 static bool is_as_complete(const struct profile *copy, const struct profile *step)

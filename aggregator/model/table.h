@@ -95,4 +95,10 @@ void row_free_text(const struct schema *schema, void *row);
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* For sorting and searching an array of int64_t. */
+static inline int compare_integers(const void *a, const void *b)
+{
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
 #endif

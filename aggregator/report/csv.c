@@ -17,7 +17,7 @@ static const struct csv_table *const tables[] = {
 };
 /* clang-format on */
 
-char *csv_table_names(void)
+static char *table_names(void)
 {
     struct buffer list;
     buffer_open(&list);
@@ -36,7 +36,7 @@ static const struct csv_table *find_table(const char *name, struct error *error)
             return tables[i];
     }
     int nearest = name ? text_nearest(name, names, LENGTH_OF(names)) : -1;
-    char *list = csv_table_names();
+    char *list = table_names();
     if (!name)
         error_set(error, "name a table with --table: %s", list);
     else if (nearest >= 0)

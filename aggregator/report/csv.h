@@ -7,9 +7,6 @@
 /* Fails, naming the tables, if there is none of that name. `name` may be NULL. */
 int csv_check_table(const char *name, struct error *error);
 
-/* Returns the tables' names, with commas between. Free it. */
-char *csv_table_names(void);
-
 report_printer report_csv;
 
 #endif

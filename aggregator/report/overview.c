@@ -111,6 +111,19 @@ static void print_top_finding(FILE *out, const struct analysis *a)
                stake_words(top), more);
 }
 
+void overview_print_balance(FILE *out, const struct efficiency *e, bool uses_mpi)
+{
+    if (uses_mpi)
+        print_line(out, "Efficiency", "parallel %s = load balance %s x communication %s",
+                   figure_percent(e->parallel).text, figure_percent(e->load_balance).text,
+                   figure_percent(e->communication).text);
+    else
+        print_line(out, "Efficiency", "load balance %s", figure_percent(e->load_balance).text);
+    print_line(out, "Slowest", "rank %lld on %s: %s of compute, against a mean of %s",
+               (long long)e->slowest_rank, e->slowest_node, figure_seconds(e->max_compute_s).text,
+               figure_seconds(e->mean_compute_s).text);
+}
+
 static void print_efficiency(FILE *out, const struct analysis *a)
 {
     const struct efficiency *e = &a->digest->efficiency;
@@ -130,17 +143,8 @@ static void print_efficiency(FILE *out, const struct analysis *a)
         print_line(
             out, "Time split",
             "no MPI call was seen: the program made none, has MPI built in, or reset LD_PRELOAD");
-    if (a->launch->ranks == 1)
-        return;
-    if (!a->digest->uses_mpi)
-        print_line(out, "Efficiency", "load balance %s", figure_percent(e->load_balance).text);
-    else
-        print_line(out, "Efficiency", "parallel %s = load balance %s x communication %s",
-                   figure_percent(e->parallel).text, figure_percent(e->load_balance).text,
-                   figure_percent(e->communication).text);
-    print_line(out, "Slowest", "rank %lld on %s: %s of compute, against a mean of %s",
-               (long long)e->slowest_rank, e->slowest_node, figure_seconds(e->max_compute_s).text,
-               figure_seconds(e->mean_compute_s).text);
+    if (a->launch->ranks != 1)
+        overview_print_balance(out, e, a->digest->uses_mpi);
 }
 
 static void print_answer(FILE *out, const struct analysis *a)

@@ -8,6 +8,9 @@
 
 void overview_print(FILE *out, const struct analysis *analysis);
 
+/* Two labelled lines: the efficiencies, and the slowest rank. */
+void overview_print_balance(FILE *out, const struct efficiency *e, bool uses_mpi);
+
 /* About ten lines for the end of a step: the overview in brief, and where the profile is. */
 void overview_print_summary(FILE *out, const struct profile *step, const char *folder);
 

@@ -1,6 +1,7 @@
 #include "report/text_filter.h"
 
 #include "report/layout.h"
+#include "report/overview.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -37,15 +38,6 @@ void print_region_answer(FILE *out, const struct analysis *a)
         print_line(out, "Time split", "%s compute, %s MPI, of %s on the rank with most",
                    figure_percent(1 - e->mpi_share).text, figure_percent(e->mpi_share).text,
                    figure_seconds(e->window_s).text);
-    if (a->digest->ranks == 1)
-        return;
-    if (isnan(e->parallel))
-        print_line(out, "Efficiency", "load balance %s", figure_percent(e->load_balance).text);
-    else
-        print_line(out, "Efficiency", "parallel %s = load balance %s x communication %s",
-                   figure_percent(e->parallel).text, figure_percent(e->load_balance).text,
-                   figure_percent(e->communication).text);
-    print_line(out, "Slowest", "rank %lld on %s: %s of compute, against a mean of %s",
-               (long long)e->slowest_rank, e->slowest_node, figure_seconds(e->max_compute_s).text,
-               figure_seconds(e->mean_compute_s).text);
+    if (a->digest->ranks != 1)
+        overview_print_balance(out, e, !isnan(e->parallel));
 }

@@ -28,6 +28,22 @@ bool names_contain(const struct names *names, const char *name)
     return false;
 }
 
+static int compare_bytes(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void names_sort(struct names *names)
+{
+    if (names->count)
+        qsort(names->items, names->count, sizeof *names->items, compare_bytes);
+}
+
+bool sorted_names_contain(const struct names *names, const char *name)
+{
+    return names->count && bsearch(&name, names->items, names->count, sizeof name, compare_bytes);
+}
+
 char *names_join(const struct names *names, const char *separator)
 {
     struct buffer buffer;

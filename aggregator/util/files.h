@@ -15,6 +15,11 @@ struct names {
 /* Takes ownership of `name`. */
 void names_add(struct names *names, char *name);
 bool names_contain(const struct names *names, const char *name);
+
+/* The second needs the order that the first gives. */
+void names_sort(struct names *names);
+bool sorted_names_contain(const struct names *names, const char *name);
+
 char *names_join(const struct names *names, const char *separator);
 void names_destroy(struct names *names);
 
