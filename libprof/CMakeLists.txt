@@ -4,7 +4,7 @@ add_library(jobprof_core OBJECT
   journal/writer.c
   core/binding.c core/elf_object.c core/ending.c core/map.c core/overlap.c core/process.c
   core/role.c core/thread.c core/timeline.c core/tree.c
-  core/exec.c core/imports.c core/options.c core/unseen.c
+  core/exec.c core/imports.c core/options.c core/unseen.c core/workers.c
   core/facts.c # after those, whose variables then share the one page that every start-up touches
   core/trace.c core/trace_file.c
   gpu/busy.c gpu/records.c gpu/recorder.c

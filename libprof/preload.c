@@ -6,6 +6,7 @@
 #include "core/imports.h"
 #include "core/process.h"
 #include "core/unseen.h"
+#include "core/workers.h"
 #include "gpu/rocm/enlist.h"
 #include "mpi/wrappers.h"
 #include "pmix/pmix.h"
@@ -56,6 +57,7 @@ __attribute__((constructor)) static void start(void)
     imports_bypass_program();
     ending_find_originals();
     exec_find_originals();
+    workers_find_original();
     catch_up_with_loader();
     unseen_start();
 }

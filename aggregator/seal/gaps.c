@@ -42,20 +42,29 @@ static const char *const sentences[GAP_COUNT] = {
     [GAP_GPU_OFF] = "GPU work was not recorded, as a back end had to step aside",
     [GAP_VARIABLE_TAKEN] = "another tool holds the variable through which GPU work or NVTX ranges "
                            "are recorded, so jobprof stepped aside",
+    [GAP_STRAY_ITERATION] = "an iteration began outside its loop, or on another thread, and was ignored",
+    [GAP_ITERATION_DROPPED] = "an iteration was not timed, as the call tree was full",
 };
+
+void gap_add_warning(enum journal_gap gap, uint64_t count, const char *example, int64_t rank,
+                     struct profile *profile)
+{
+    if ((int64_t)count <= 0)
+        return;
+    char *text =
+        *example ? xformat("%s (first: \"%s\")", sentences[gap], example) : xstrdup(sentences[gap]);
+    profile_warn(profile, rank, text, (int64_t)count);
+    free(text);
+}
 
 void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile)
 {
     const struct journal_header *header = journal->header;
-    for (int gap = 0; gap < GAP_COUNT; gap++) {
-        if ((int64_t)header->gaps[gap] <= 0)
-            continue;
-        const char *example = header->gap_examples[gap];
-        char *text = *example ? xformat("%s (first: \"%s\")", sentences[gap], example)
-                              : xstrdup(sentences[gap]);
-        profile_warn(profile, rank, text, (int64_t)header->gaps[gap]);
-        free(text);
-    }
+    for (int gap = 0; gap < HEADER_GAPS; gap++)
+        gap_add_warning(gap, header->gaps[gap], header->gap_examples[gap], rank, profile);
+    const struct journal_gap_count *more;
+    for (uint32_t at = 0; (more = journal_next(journal, &at, RECORD_GAP));)
+        gap_add_warning(more->gap, more->count, more->example, rank, profile);
     if (journal->damaged)
         profile_warn(profile, rank, "the journal was damaged, and some records were left out", 1);
 }

@@ -5,6 +5,10 @@
 #include "model/profile.h"
 #include "seal/journal_reader.h"
 
+/* Adds nothing for a count of 0. */
+void gap_add_warning(enum journal_gap gap, uint64_t count, const char *example, int64_t rank,
+                     struct profile *profile);
+
 void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile);
 
 #endif

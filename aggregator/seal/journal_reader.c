@@ -24,7 +24,7 @@ static bool check_header(struct journal_header *header, size_t size)
     TERMINATE(header->identity.pmix_namespace);
     TERMINATE(header->mpi_library);
     TERMINATE(header->command);
-    for (int gap = 0; gap < GAP_COUNT; gap++)
+    for (int gap = 0; gap < HEADER_GAPS; gap++)
         TERMINATE(header->gap_examples[gap]);
     return true;
 }
@@ -76,14 +76,30 @@ static bool check_gpu_totals(const struct journal_copy *journal,
            (!totals->region || (region && region->depth < MOST_TREE_DEPTH));
 }
 
+static const struct journal_node *region_at(const struct journal_copy *journal, uint32_t offset)
+{
+    const struct journal_node *node = journal_record_at(journal, offset, RECORD_NODE);
+    return node && node->kind == NODE_REGION ? node : NULL;
+}
+
+static bool check_loop(const struct journal_copy *journal, const struct journal_loop *loop)
+{
+    return region_at(journal, loop->region) && loop->shift < 48 &&
+           loop->iterations <= (uint64_t)JOURNAL_LOOP_BINS << loop->shift;
+}
+
 static bool check_node(const struct journal_copy *journal, struct journal_node *node)
 {
     if (node->kind >= NODE_KIND_COUNT || !terminate_name(node, journal_name_offset(node->kind)))
         return false;
-    if (node->kind == NODE_ROOT)
-        return node->depth == 0 && journal_record_at(journal, node->parent, RECORD_THREAD);
+    if (node->kind == NODE_ROOT) {
+        const struct journal_node *anchor = region_at(journal, node->anchor);
+        return (anchor || !node->anchor) && node->depth == (anchor ? anchor->depth : 0) &&
+               journal_record_at(journal, node->parent, RECORD_THREAD);
+    }
+    _Static_assert(MOST_TREE_DEPTH == UINT8_MAX, "no node can be too deep");
     const struct journal_node *parent = journal_record_at(journal, node->parent, RECORD_NODE);
-    return parent && node->depth == parent->depth + 1 && node->depth <= MOST_TREE_DEPTH;
+    return parent && node->depth == parent->depth + 1;
 }
 
 static bool check_record(const struct journal_copy *journal, struct journal_record *record)
@@ -97,6 +113,8 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         [RECORD_GPU_DEVICE] = sizeof(struct journal_gpu_device),
         [RECORD_GPU_NAME] = sizeof(struct journal_gpu_name),
         [RECORD_GPU_TOTALS] = sizeof(struct journal_gpu_totals),
+        [RECORD_GAP] = sizeof(struct journal_gap_count),
+        [RECORD_LOOP] = sizeof(struct journal_loop),
     };
     if (record->type >= LENGTH_OF(least_sizes) || record->size < least_sizes[record->type])
         return false;
@@ -126,6 +144,11 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
                terminate_name(record, sizeof(struct journal_gpu_name));
     case RECORD_GPU_TOTALS:
         return check_gpu_totals(journal, (void *)record);
+    case RECORD_GAP:
+        TERMINATE(((struct journal_gap_count *)record)->example);
+        return ((struct journal_gap_count *)record)->gap < GAP_COUNT;
+    case RECORD_LOOP:
+        return check_loop(journal, (void *)record);
     default:
         return true;
     }

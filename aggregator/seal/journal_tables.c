@@ -46,8 +46,10 @@ static const enum tree_kind kinds[NODE_KIND_COUNT] = {
 static int64_t row_of(struct conversion *c, uint32_t offset)
 {
     const struct journal_node *node = node_at(c, offset);
-    if (!node || node->kind == NODE_ROOT)
+    if (!node)
         return NOT_KNOWN;
+    if (node->kind == NODE_ROOT)
+        return row_of(c, node->anchor);
     int64_t *known = &c->tree_rows[offset / JOURNAL_ALIGN];
     if (!*known) {
         struct tree_key key = {row_of(c, node->parent), kinds[node->kind], journal_node_name(node)};
@@ -92,6 +94,13 @@ static void add_to_process_times(struct conversion *c, const struct journal_node
     }
 }
 
+/* Then its time is none of the parent's, and must not come off that one's self time. */
+static bool runs_beside_parent(const struct conversion *c, const struct journal_node *node)
+{
+    return node->kind == NODE_DETACHED ||
+           (node->kind == NODE_REGION && node_at(c, node->parent)->kind == NODE_ROOT);
+}
+
 static void add_node(struct conversion *c, const struct journal_node *node, uint32_t offset)
 {
     bool is_open = node->ticks < 0;
@@ -118,10 +127,9 @@ static void add_node(struct conversion *c, const struct journal_node *node, uint
     if (node->kind == NODE_DETACHED) {
         c->times.left_open |= is_open;
         c->times.is_unbalanced |= is_open;
-        if (row->key.parent != NOT_KNOWN) /* this time was none of the parent's */
-            ((struct tree_row *)table_row(&c->profile->tree, (size_t)row->key.parent))->self_s +=
-                time_s;
     }
+    if (row->key.parent != NOT_KNOWN && runs_beside_parent(c, node))
+        ((struct tree_row *)table_row(&c->profile->tree, (size_t)row->key.parent))->self_s += time_s;
     add_to_process_times(c, node, time_s);
 }
 
@@ -198,7 +206,7 @@ static void add_thread(struct conversion *c, const struct journal_thread *thread
         .pid = c->journal->header->pid,
         .tid = thread->tid,
         .mpi_s = c->thread_mpi_s[offset / JOURNAL_ALIGN],
-        .inside = row_of(c, current),
+        .inside = inside && inside->kind != NODE_ROOT ? row_of(c, current) : NOT_KNOWN,
         .inside_s = inside ? open_for_s(c, inside) : 0,
         .peer = call ? thread->envelope.peer : JOURNAL_NONE,
         .tag = call ? thread->envelope.tag : JOURNAL_NONE,
@@ -206,9 +214,9 @@ static void add_thread(struct conversion *c, const struct journal_thread *thread
     };
     table_append(&c->profile->threads, &row);
     c->times.left_open |= row.inside != NOT_KNOWN;
-    const struct tree_key *key =
-        row.inside < 0 ? NULL : table_row(&c->profile->tree, (size_t)row.inside);
-    c->times.is_unbalanced |= key && (key->parent != NOT_KNOWN || !kind_is_gpu_call(key->kind));
+    c->times.is_unbalanced |=
+        row.inside != NOT_KNOWN &&
+        (node_at(c, inside->parent)->kind != NODE_ROOT || !kind_is_gpu_call(kinds[inside->kind]));
     add_gpu_calls(c, thread, inside);
 
     struct timeline_row timeline = {0};

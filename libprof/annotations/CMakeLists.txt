@@ -1,2 +1,2 @@
-target_sources(jobprof_core PRIVATE metadata.c ranges.c recorder.c regions.c roctx.c)
+target_sources(jobprof_core PRIVATE loops.c metadata.c ranges.c recorder.c regions.c roctx.c)
 add_module(nvtx nvtx.c)

@@ -11,6 +11,11 @@ __attribute__((constructor)) static void connect(void)
         jobprof_connect_recorder(&recorder);
 }
 
+const struct jobprof_recorder *jobprof_private_recorder(void)
+{
+    return &recorder;
+}
+
 void jobprof_begin(const char *name)
 {
     if (recorder.begin)
@@ -38,6 +43,32 @@ void jobprof_end_handle(jobprof_handle handle)
 {
     if (handle && recorder.end_handle)
         recorder.end_handle(handle);
+}
+
+void jobprof_loop_begin(const char *loop)
+{
+    if (recorder.begin)
+        recorder.begin(loop);
+}
+
+void jobprof_loop_end(const char *loop)
+{
+    if (recorder.loop_end)
+        recorder.loop_end(loop);
+    else if (recorder.end) /* of a release that has no loops */
+        recorder.end(loop);
+}
+
+void jobprof_iteration_begin(const char *loop, long long index)
+{
+    if (recorder.iteration_begin)
+        recorder.iteration_begin(loop, index);
+}
+
+void jobprof_iteration_end(const char *loop)
+{
+    if (recorder.iteration_end)
+        recorder.iteration_end(loop);
 }
 
 void jobprof_set(const char *key, const char *value)

@@ -73,8 +73,7 @@ void regions_begin(const char *name)
         begin_slowly(name);
 }
 
-/* Returns the innermost open node that is no range: if there is a name, the region of that name. */
-static uint32_t find_open(const struct thread *thread, const char *name)
+uint32_t regions_find_open(const struct thread *thread, const char *name)
 {
     for (uint32_t at = thread->current; at > thread->root; at = thread_node(thread, at)->parent) {
         const struct journal_node *node = thread_node(thread, at);
@@ -88,7 +87,7 @@ static uint32_t find_open(const struct thread *thread, const char *name)
 static void end_with_those_inside(struct thread *thread, const char *name)
 {
     for (uint32_t at, depth = thread_node(thread, thread->current)->depth;
-         depth && (at = find_open(thread, NULL)); depth--) {
+         depth && (at = regions_find_open(thread, NULL)); depth--) {
         const struct journal_node *node = thread_node(thread, at);
         bool is_last = is_region_named(node, name);
         if (!is_last && node->kind == NODE_REGION)
@@ -112,7 +111,7 @@ static __attribute__((noinline)) void end_slowly(const char *name)
         process_note_gap(GAP_NULL_NAME, NULL);
     else if (thread->dropped_depth)
         thread->dropped_depth--;
-    else if (find_open(thread, name))
+    else if (regions_find_open(thread, name))
         end_with_those_inside(thread, name);
     else
         process_note_gap(GAP_STRAY_END, name);
@@ -192,4 +191,25 @@ void regions_end_handle(jobprof_handle handle)
         tree_leave(thread);
     else
         regions_end((const char *)handle);
+}
+
+void regions_resume_handle(jobprof_handle handle)
+{
+    regions_begin_handle(handle);
+    struct thread *thread = thread_of_caller;
+    struct journal_node *node = thread ? thread_node(thread, thread->current) : NULL;
+    if (node && !thread->dropped_depth && node->handle == tag_of(handle) && !node->uncounted)
+        node->calls--;
+}
+
+const char *regions_current(void)
+{
+    struct thread *thread = thread_of_caller ? thread_self() : NULL;
+    for (uint32_t at = thread ? thread->current : 0; thread && at > thread->root;) {
+        const struct journal_node *node = thread_node(thread, at);
+        if (node->kind == NODE_REGION)
+            return region_name(node);
+        at = node->parent;
+    }
+    return NULL;
 }

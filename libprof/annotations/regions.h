@@ -14,6 +14,14 @@ jobprof_handle regions_handle_for(const char *name);
 void regions_begin_handle(jobprof_handle handle);
 void regions_end_handle(jobprof_handle handle);
 
+/* annotations/recorder.h has the contracts of these two. */
+void regions_resume_handle(jobprof_handle handle);
+const char *regions_current(void);
+
+/* Returns the innermost open node that is no range: if there is a name, the region of that name.
+ * Returns 0 if there is none. */
+uint32_t regions_find_open(const struct thread *thread, const char *name);
+
 uint32_t regions_find_slowly(struct thread *thread, const char *name);
 
 /* Returns the node that the address of `name` led to last time, if it is still the right one: the

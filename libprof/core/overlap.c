@@ -1,7 +1,6 @@
 #include "core/overlap.h"
 
 #include "core/memory.h"
-#include "core/options.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -148,8 +147,7 @@ static struct journal_node *take_clock(struct overlaps *overlaps, uint32_t regio
         *idle = clock->successor;
         return clock;
     }
-    if (__atomic_load_n(&process.journal.header->used, __ATOMIC_RELAXED) >=
-        options.journal_bytes / 2)
+    if (!tree_has_room_for_regions())
         return NULL;
     const struct journal_node *node = thread_node(overlaps->thread, region);
     size_t length = strnlen(tree_name(node), JOURNAL_NAME_MAX);

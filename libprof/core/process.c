@@ -17,7 +17,7 @@ struct process process;
 
 static struct journal_identity identity;
 static bool journal_failed;
-static unsigned early_gaps; /* a bit for each gap noted before there was a journal */
+static uint64_t early_gaps; /* a bit for each gap noted before there was a journal */
 
 static pthread_mutex_t lock;
 static __thread struct {
@@ -73,6 +73,27 @@ static void note_if_taken(const char *variable, const char *module)
         process_note_gap(GAP_VARIABLE_TAKEN, variable);
 }
 
+static void add_to_gap(uint64_t *count, char kept[64], int64_t change, const char *example)
+{
+    if (__atomic_fetch_add(count, change, __ATOMIC_RELAXED) == 0 && example)
+        copy_text(kept, 64, example);
+}
+
+/* For a gap that the header has no counter for. The process is locked. */
+static void count_in_record(enum journal_gap gap, int64_t change, const char *example)
+{
+    /* After a fork these point at zeroed memory. */
+    static struct journal_gap_count *records[GAP_COUNT - HEADER_GAPS];
+    struct journal_gap_count **record = &records[gap - HEADER_GAPS];
+    if (!*record || (*record)->record.type != RECORD_GAP) {
+        if (!(*record = journal_append(&process.journal, sizeof **record)))
+            return;
+        (*record)->gap = gap;
+        journal_publish(&(*record)->record, RECORD_GAP);
+    }
+    add_to_gap(&(*record)->count, (*record)->example, change, example);
+}
+
 static void create_journal(void)
 {
     if (journal_create(&process.journal, process.spool, getpid(), options.journal_bytes) < 0) {
@@ -86,8 +107,12 @@ static void create_journal(void)
     header->pause = process.pause = process_is_paused() ? -header->start_ticks : 0;
     header->identity = identity;
     header->features = process.features;
-    for (int gap = 0; gap < GAP_COUNT; gap++)
-        header->gaps[gap] = early_gaps >> gap & 1;
+    for (int gap = 0; gap < GAP_COUNT; gap++) {
+        if (gap < HEADER_GAPS)
+            header->gaps[gap] = early_gaps >> gap & 1;
+        else if (early_gaps >> gap & 1)
+            count_in_record(gap, 1, NULL);
+    }
     facts_describe(header);
     if (process.features & FEATURE_GPU)
         note_if_taken(ENV_CUDA_INJECTION, CUDA_MODULE);
@@ -162,10 +187,14 @@ void process_note_gap(enum journal_gap gap, const char *example)
 void process_count_gap(enum journal_gap gap, int64_t change, const char *example)
 {
     struct journal_header *header = process.journal.header;
-    if (!header)
-        __atomic_fetch_or(&early_gaps, 1U << gap, __ATOMIC_RELAXED);
-    else if (__atomic_fetch_add(&header->gaps[gap], change, __ATOMIC_RELAXED) == 0 && example)
-        copy_text(header->gap_examples[gap], sizeof header->gap_examples[gap], example);
+    if (!header) {
+        __atomic_fetch_or(&early_gaps, UINT64_C(1) << gap, __ATOMIC_RELAXED);
+    } else if (gap < HEADER_GAPS) {
+        add_to_gap(&header->gaps[gap], header->gap_examples[gap], change, example);
+    } else if (process_lock()) {
+        count_in_record(gap, change, example);
+        process_unlock();
+    }
 }
 
 void process_set_paused(bool paused)

@@ -40,7 +40,8 @@ static inline uint32_t process_offset_of(const void *record)
 }
 
 /* Counts something that the profile will lack. The first `example` of each gap is kept; it may be
- * NULL. Creates no journal: a process that never records has nothing to explain. */
+ * NULL. Creates no journal: a process that never records has nothing to explain. From HEADER_GAPS
+ * on, the caller must not hold the process's lock. */
 void process_note_gap(enum journal_gap gap, const char *example);
 
 /* The same by any amount, which may be negative. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 __thread struct thread *thread_of_caller;
+__thread uint32_t thread_starter;
 static __thread bool cannot_record;
 static __thread unsigned inherited_regions;
 
@@ -18,13 +19,52 @@ static struct thread *idle_threads;
 static pthread_key_t exit_key;
 static bool have_exit_key;
 
+static void close_all(struct thread *thread)
+{
+    overlap_release(thread);
+    tree_unwind_to(thread, thread->root);
+}
+
+static void publish_root(struct thread *thread, struct journal_node *root, uint32_t anchor)
+{
+    root->parent = process_offset_of(thread->shared);
+    root->kind = NODE_ROOT;
+    root->anchor = anchor;
+    root->depth = anchor ? thread_node(thread, anchor)->depth : 0;
+    journal_publish(&root->record, RECORD_NODE);
+}
+
+/* Returns the thread's own root if there is no room for another. */
+static uint32_t root_for(struct thread *thread, uint32_t anchor)
+{
+    uint32_t *known = anchor ? map_find(&thread->roots, anchor) : &thread->own_root;
+    if (known)
+        return *known;
+    struct journal_node *root = tree_has_room_for_regions() ? process_append(sizeof *root + 1) : NULL;
+    if (!root) {
+        process_note_gap(GAP_JOURNAL_FULL, NULL);
+        return thread->own_root;
+    }
+    publish_root(thread, root, anchor);
+    if ((known = map_put(&thread->roots, anchor)))
+        *known = process_offset_of(root);
+    return process_offset_of(root);
+}
+
+void thread_move_root(struct thread *thread, uint32_t anchor)
+{
+    if (thread->current != thread->root)
+        close_all(thread);
+    thread->root = root_for(thread, anchor);
+    tree_move_to(thread, thread->root);
+}
+
 static void at_thread_exit(void *state)
 {
     struct thread *thread = state;
     if (thread != thread_of_caller)
         return;
-    overlap_release(thread);
-    tree_unwind_to(thread, thread->root);
+    close_all(thread);
     thread_of_caller = NULL;
     if (process_lock()) {
         thread->next_idle = idle_threads;
@@ -56,15 +96,14 @@ static struct thread *create_thread(void)
 
     thread->journal = (char *)process.journal.header;
     thread->shared = shared;
-    thread->current = thread->root = shared->current = process_offset_of(root);
+    thread->current = thread->root = thread->own_root = shared->current = process_offset_of(root);
     thread->children = (struct map)MAP_OF(uint32_t);
     thread->peers = (struct map)MAP_OF(struct journal_peer *);
+    thread->roots = (struct map)MAP_OF(uint32_t);
+    thread->loops = (struct map)MAP_OF(struct journal_loop *);
     timeline_start(thread);
     journal_publish(&shared->record, RECORD_THREAD);
-
-    root->parent = process_offset_of(shared);
-    root->kind = NODE_ROOT;
-    journal_publish(&root->record, RECORD_NODE);
+    publish_root(thread, root, 0);
     return thread;
 }
 
@@ -84,6 +123,7 @@ struct thread *thread_attach(void)
         return NULL;
     }
     thread->shared->tid = (int32_t)syscall(SYS_gettid);
+    thread_work_for(thread, thread_starter);
     trace_thread_begins(thread);
     thread_of_caller = thread;
     if (have_exit_key)
@@ -113,8 +153,10 @@ void thread_forget_all(void)
 {
     struct thread *thread = thread_of_caller;
     if (thread)
-        inherited_regions += thread_node(thread, thread->current)->depth + thread->dropped_depth;
+        inherited_regions += thread_node(thread, thread->current)->depth -
+                             thread_node(thread, thread->root)->depth + thread->dropped_depth;
     thread_of_caller = NULL;
+    thread_starter = 0;
     idle_threads = NULL;
     overlap_forget_all();
     cannot_record = false;

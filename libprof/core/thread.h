@@ -25,6 +25,7 @@ struct thread {
     char *journal; /* where offsets count from */
     struct journal_thread *shared;
     uint32_t current, root;
+    uint32_t own_root;      /* the one with no anchor */
     uint32_t dropped_depth; /* regions open inside `current` that found no room */
     bool is_stale;          /* a node on its path has been closed; see overlap.h */
     uint32_t gpu_caller;    /* where the GPU call in progress was made */
@@ -33,12 +34,17 @@ struct thread {
     void *source_state[SOURCE_COUNT];
     struct map children; /* hash of parent, kind and name -> offset of the node */
     struct map peers;    /* world rank -> record */
+    struct map roots;    /* anchor -> root */
+    struct map loops;    /* region -> record */
     struct overlaps *overlaps;
     struct thread *next_idle;
     struct shortcut shortcuts[THREAD_SHORTCUTS];
 };
 
 extern __thread struct thread *thread_of_caller __attribute__((visibility("hidden")));
+
+/* The region that started the calling thread, or 0. */
+extern __thread uint32_t thread_starter __attribute__((visibility("hidden")));
 
 struct thread *thread_attach(void);
 
@@ -57,6 +63,24 @@ static inline struct thread *thread_self(void)
 static inline struct journal_node *thread_node(const struct thread *thread, uint32_t offset)
 {
     return (struct journal_node *)(thread->journal + offset);
+}
+
+/* Returns the region that the thread is in, its own or its anchor, for others to work for. Returns
+ * 0 outside all regions, and inside an MPI, PMIx or GPU call. */
+static inline uint32_t thread_region(const struct thread *thread)
+{
+    const struct journal_node *node = thread_node(thread, thread->current);
+    return node->kind == NODE_REGION ? thread->current : node->kind == NODE_ROOT ? node->anchor : 0;
+}
+
+void thread_move_root(struct thread *thread, uint32_t anchor);
+
+/* Puts what the calling thread records from now on inside a region of another thread, or with 0 at
+ * the top of the tree. Regions that it has left open are closed. */
+static inline void thread_work_for(struct thread *thread, uint32_t anchor)
+{
+    if (thread->current != thread->root || thread_node(thread, thread->root)->anchor != anchor)
+        thread_move_root(thread, anchor);
 }
 
 /* Returns the record of what this thread sent to a world rank, or NULL if there is no room. */

@@ -4,13 +4,22 @@
 
 #include <string.h>
 
-/* Regions stop at half the journal, so a program that invents names still gets exact MPI totals. */
+static uint32_t bytes_used(void)
+{
+    return __atomic_load_n(&process.journal.header->used, __ATOMIC_RELAXED);
+}
+
+bool tree_has_room_for_regions(void)
+{
+    return bytes_used() < options.journal_bytes / 2;
+}
+
 static bool has_room(const struct journal_node *parent, enum journal_node_kind kind)
 {
-    uint32_t used = __atomic_load_n(&process.journal.header->used, __ATOMIC_RELAXED);
     if (kind == NODE_REGION)
-        return parent->depth < options.region_depth && used < options.journal_bytes / 2;
-    return parent->kind == NODE_ROOT || used < options.journal_bytes / 8 * 7;
+        return parent->depth < options.region_depth && tree_has_room_for_regions();
+    return (parent->kind == NODE_ROOT && !parent->anchor) ||
+           bytes_used() < options.journal_bytes / 8 * 7;
 }
 
 static uint32_t add_child(struct thread *thread, uint32_t parent, const char *name, size_t length,
@@ -54,7 +63,7 @@ uint32_t tree_find(struct thread *thread, const char *name, enum journal_node_ki
     if (child || kind == NODE_REGION)
         return child;
     process_note_gap(GAP_JOURNAL_FULL, NULL);
-    return find_child(thread, thread->root, name, kind);
+    return find_child(thread, thread->own_root, name, kind);
 }
 
 uint32_t tree_find_and_remember(struct thread *thread, const char *name,

@@ -9,6 +9,9 @@
  * When there is no room, a call is filed at the top of the tree, and a region gets 0. */
 uint32_t tree_find(struct thread *thread, const char *name, enum journal_node_kind kind);
 
+/* Regions stop at half the journal, so a program that invents names still gets exact MPI totals. */
+bool tree_has_room_for_regions(void);
+
 static inline struct shortcut *tree_shortcut(struct thread *thread, const char *name)
 {
     /* No multiplication: this lies on the path to the first clock read. */

@@ -100,7 +100,7 @@ static uint32_t current_region(void)
             return at;
         at = node->parent;
     }
-    return 0;
+    return thread ? thread_node(thread, thread->root)->anchor : thread_starter;
 }
 
 static gpu_origin launch(void)

@@ -28,6 +28,18 @@ jobprof_handle jobprof_handle_for(const char *name);
 void jobprof_begin_handle(jobprof_handle handle);
 void jobprof_end_handle(jobprof_handle handle);
 
+/* Open and close a loop: a region whose iterations are timed one by one. Closing it ends its
+ * open iteration. */
+void jobprof_loop_begin(const char *loop);
+void jobprof_loop_end(const char *loop);
+
+/* Begins an iteration of the thread's innermost open region called `loop`, and ends the one before
+ * if that is still open. Reports go by `index` as long as it advances in even steps. */
+void jobprof_iteration_begin(const char *loop, long long index);
+
+/* Needed only to leave out the time until the next iteration. */
+void jobprof_iteration_end(const char *loop);
+
 /* Stores a fact about the run, such as the mesh size. Both strings are copied. A key's last
  * value is kept; where ranks disagree, the lowest rank's. */
 void jobprof_set(const char *key, const char *value);

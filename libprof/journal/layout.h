@@ -21,10 +21,11 @@ enum {
     JOURNAL_SIZE_BUCKETS = 42,
     JOURNAL_TIMELINE_BINS = 128,
     JOURNAL_DURATION_BUCKETS = 256,
+    JOURNAL_LOOP_BINS = 64,
     JOURNAL_UNKNOWN = -1, /* a rank, size or figure that nobody stated */
 };
 
-/* What a profile lacks, and why. Each has a counter in the header and a sentence in the sealer. */
+/* What a profile lacks, and why. Each has a counter, and a sentence in the sealer. */
 enum journal_gap {
     GAP_STRAY_END,
     GAP_UNCLOSED_REGION,
@@ -46,7 +47,11 @@ enum journal_gap {
     GAP_GPU_OVERLAP,
     GAP_GPU_OFF,
     GAP_VARIABLE_TAKEN,
-    GAP_COUNT
+    /* The rest are counted in records, since journals outlive an upgrade and the header is fixed. */
+    GAP_STRAY_ITERATION,
+    GAP_ITERATION_DROPPED,
+    GAP_COUNT,
+    HEADER_GAPS = GAP_STRAY_ITERATION
 };
 
 enum journal_ending {
@@ -100,8 +105,8 @@ struct journal_header {
     struct journal_resources resources;
     struct journal_identity identity;
 
-    uint64_t gaps[GAP_COUNT];
-    char gap_examples[GAP_COUNT][64];
+    uint64_t gaps[HEADER_GAPS];
+    char gap_examples[HEADER_GAPS][64];
 
     uint64_t cpus[64]; /* the affinity mask */
     char mpi_library[128];
@@ -118,11 +123,20 @@ enum journal_type {
     RECORD_GPU_DEVICE,
     RECORD_GPU_NAME,
     RECORD_GPU_TOTALS,
+    RECORD_GAP,
+    RECORD_LOOP,
 };
 
 struct journal_record {
     uint32_t size; /* a multiple of JOURNAL_ALIGN */
     uint32_t type;
+};
+
+struct journal_gap_count {
+    struct journal_record record;
+    uint32_t gap;
+    uint64_t count;
+    char example[64];
 };
 
 enum journal_node_kind {
@@ -157,13 +171,35 @@ struct journal_node {
     uint32_t parent; /* a node; for a root, its thread */
     uint8_t kind;
     uint8_t uncounted; /* the open visit began during a pause */
-    uint16_t depth;
+    uint8_t depth;     /* a root has that of its anchor */
+    uint8_t has_symbol; /* the name holds a mangled one, for the sealer to make readable */
     uint64_t calls; /* counted on entry */
     /* Entry subtracts the time and exit adds it, so the total is negative just while open. */
     int64_t ticks;
     int64_t entered;
     int64_t shortest, longest;
-    uint32_t handle, successor; /* the writer's own hints */
+    uint32_t handle; /* a hint of the writer's own */
+    union {
+        uint32_t successor; /* likewise */
+        /* Of a root: the region, of another thread, that its children lie in; or 0. A thread has a
+         * root for each region that it has worked for. */
+        uint32_t anchor;
+    };
+};
+
+/* The iterations of a region that have ended, over all its visits. */
+struct journal_loop {
+    struct journal_record record;
+    uint32_t region;
+    uint32_t shift;      /* bins hold 2^shift iterations, and widen as the timeline's do */
+    uint64_t iterations; /* changed last */
+    int64_t ticks, shortest, longest;
+    uint64_t longest_at; /* how many came before it */
+    double squares;      /* the sum of squared differences from the mean */
+    /* The program numbers them first_index + n * index_step; the step is 0 once it does not. */
+    int64_t first_index, index_step;
+    int64_t began, index, visit; /* of the open iteration: 0 if none; its region's `entered` */
+    int64_t bins[2][JOURNAL_LOOP_BINS];
 };
 
 struct journal_traffic {

@@ -17,11 +17,9 @@ UNIT_TEST(each_gap_of_a_journal_is_understood)
         [GAP_VARIABLE_TAKEN] = FEATURE_REGIONS | FEATURE_GPU,
     };
     for (int gap = 0; gap < GAP_COUNT; gap++) {
-        struct journal_header header = {0};
         struct profile rank;
-        header.gaps[gap] = 1;
         profile_init(&rank, LEVEL_RANK);
-        gaps_add_warnings(&(struct journal_copy){&header}, 0, &rank);
+        gap_add_warning(gap, 1, "", 0, &rank);
         assert_int_equal(warning_losses(((struct warning_row *)rank.warnings.rows)->text),
                          expected[gap]);
         profile_destroy(&rank);

@@ -1,0 +1,86 @@
+#include "core/workers.h"
+
+#include "core/memory.h"
+#include "core/thread.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+enum {
+    ORDERS_AT_ONCE = 128
+};
+
+/* What a new thread is to do. */
+struct order {
+    void *(*routine)(void *);
+    void *argument;
+    uint32_t starter;
+    struct order *next_free;
+};
+
+static __typeof__(&pthread_create) next_create;
+static struct order *free_orders;
+
+void workers_find_original(void)
+{
+    next_create = (__typeof__(&pthread_create))dlsym(RTLD_NEXT, "pthread_create");
+}
+
+/* The process is locked. */
+static void put_back(struct order *order)
+{
+    order->next_free = free_orders;
+    free_orders = order;
+}
+
+static struct order *order_take(void)
+{
+    if (!process_lock())
+        return NULL;
+    struct order *more = free_orders ? NULL : memory_get(ORDERS_AT_ONCE * sizeof *more);
+    for (size_t i = 0; more && i < ORDERS_AT_ONCE; i++)
+        put_back(&more[i]);
+    struct order *order = free_orders;
+    if (order)
+        free_orders = order->next_free;
+    process_unlock();
+    return order;
+}
+
+static void order_release(struct order *order)
+{
+    if (process_lock()) {
+        put_back(order);
+        process_unlock();
+    }
+}
+
+/* A tail call, so that the thread's backtraces stay as they were. */
+static void *start(void *data)
+{
+    struct order order = *(struct order *)data;
+    order_release(data);
+    thread_starter = order.starter;
+    return order.routine(order.argument);
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names */
+__attribute__((visibility("default"))) int
+pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *),
+               void *argument)
+{
+    if (!next_create) /* another library's constructor may run before ours */
+        workers_find_original();
+    struct thread *self = thread_of_caller ? thread_self() : NULL;
+    uint32_t starter = self ? thread_region(self) : thread_starter;
+    struct order *order = starter ? order_take() : NULL;
+    if (!order)
+        return next_create(id, attributes, routine, argument);
+
+    *order = (struct order){routine, argument, starter};
+    int error = next_create(id, attributes, start, order);
+    if (error)
+        order_release(order);
+    return error;
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

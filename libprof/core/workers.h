@@ -1,0 +1,8 @@
+/* Tells each new thread which region started it, by standing in front of pthread_create. */
+#ifndef CORE_WORKERS_H
+#define CORE_WORKERS_H
+
+/* Call it at start-up: a later look-up could wait for the loader's lock. */
+void workers_find_original(void);
+
+#endif
