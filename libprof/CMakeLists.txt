@@ -28,13 +28,8 @@ set_target_properties(preload PROPERTIES PREFIX "")
 set_target_properties(jobprof_core preload PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
-add_library(jobprof_api SHARED annotations/libjobprof.c)
-target_include_directories(jobprof_api PUBLIC include PRIVATE .)
-set_target_properties(jobprof_api PROPERTIES OUTPUT_NAME jobprof SOVERSION 1)
-
 install(TARGETS preload DESTINATION ${JOBPROF_PRIVATE_DIR})
-install(TARGETS jobprof_api DESTINATION lib)
-install(FILES include/jobprof.h DESTINATION include)
+install(DIRECTORY include/ DESTINATION include)
 
 # A module is loaded by the runtime that it serves, and is never unloaded: threads and callbacks
 # may be running its code.
@@ -49,6 +44,11 @@ function(add_module name)
 endfunction()
 
 add_subdirectory(annotations)
+add_subdirectory(api)
+add_subdirectory(caliper)
+add_subdirectory(fortran)
+add_subdirectory(openmp)
+add_subdirectory(python)
 add_subdirectory(gpu/cuda)
 add_subdirectory(gpu/opencl)
 add_subdirectory(gpu/rocm)

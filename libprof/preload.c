@@ -1,6 +1,7 @@
 /* The preloaded library's entry points: starts the process's recording, and binds each source to
  * its library as that is loaded. */
 #include "annotations/roctx.h"
+#include "caliper/real.h"
 #include "core/ending.h"
 #include "core/exec.h"
 #include "core/imports.h"
@@ -9,6 +10,7 @@
 #include "core/workers.h"
 #include "gpu/rocm/enlist.h"
 #include "mpi/wrappers.h"
+#include "openmp/gomp.h"
 #include "pmix/pmix.h"
 
 #include <errno.h>
@@ -26,14 +28,17 @@ static void catch_up_with_loader(void)
         return;
     imports_bypass_program();
     process_start();
-    struct binding *bindings[4];
+    struct binding *bindings[6];
     size_t count = 0;
     if (process.features & FEATURE_MPI) {
         bindings[count++] = &mpi_binding;
         bindings[count++] = &pmix_binding;
     }
-    if (process.features & FEATURE_REGIONS)
+    if (process.features & FEATURE_REGIONS) {
         bindings[count++] = &roctx_binding;
+        bindings[count++] = &gomp_binding;
+        bindings[count++] = &caliper_binding;
+    }
     if (process.features & FEATURE_GPU)
         bindings[count++] = &rocm_binding;
     if (count) {

@@ -17,6 +17,8 @@ static const struct {
     {"records were left out", EVERYTHING},
     {"a region was dropped", FEATURE_REGIONS},
     {"ROCTx library were not recorded", FEATURE_REGIONS},
+    {"Caliper library were not recorded", FEATURE_REGIONS},
+    {"could not join it as a tool", FEATURE_REGIONS},
     {"PMIx library was not instrumented", FEATURE_MPI},
     {"booked outside all regions", 0},
     {"a GPU operation", FEATURE_GPU},

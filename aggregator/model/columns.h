@@ -21,6 +21,7 @@
     }
 #define SINCE_2(name, type, field, unit) SINCE(2, name, type, field, unit)
 #define SINCE_3(name, type, field, unit) SINCE(3, name, type, field, unit)
+#define SINCE_4(name, type, field, unit) SINCE(4, name, type, field, unit)
 #define SECONDS_SINCE_2(field) SINCE_2(#field, COLUMN_REAL, field, "s")
 #define INTEGER_SINCE_3(field) SINCE_3(#field, COLUMN_INTEGER, field, NULL)
 #define BYTES_SINCE_3(field) SINCE_3(#field, COLUMN_INTEGER, field, "B")

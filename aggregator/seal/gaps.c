@@ -42,8 +42,13 @@ static const char *const sentences[GAP_COUNT] = {
     [GAP_GPU_OFF] = "GPU work was not recorded, as a back end had to step aside",
     [GAP_VARIABLE_TAKEN] = "another tool holds the variable through which GPU work or NVTX ranges "
                            "are recorded, so jobprof stepped aside",
-    [GAP_STRAY_ITERATION] = "an iteration began outside its loop, or on another thread, and was ignored",
+    [GAP_STRAY_ITERATION] =
+        "an iteration began outside its loop, or on another thread, and was ignored",
     [GAP_ITERATION_DROPPED] = "an iteration was not timed, as the call tree was full",
+    [GAP_CALIPER_UNBOUND] = "the regions of a Caliper library were not recorded: it is linked "
+                            "statically, is a second copy, or could not be made writable",
+    [GAP_TOOL_ASIDE] =
+        "a runtime's regions were not recorded, as jobprof could not join it as a tool",
 };
 
 void gap_add_warning(enum journal_gap gap, uint64_t count, const char *example, int64_t rank,

@@ -4,6 +4,7 @@
 #include "model/streams.h"
 #include "seal/gaps.h"
 #include "seal/gpu_tables.h"
+#include "seal/region_names.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -53,7 +54,10 @@ static int64_t row_of(struct conversion *c, uint32_t offset)
     int64_t *known = &c->tree_rows[offset / JOURNAL_ALIGN];
     if (!*known) {
         struct tree_key key = {row_of(c, node->parent), kinds[node->kind], journal_node_name(node)};
+        char *readable = node->has_symbol ? region_name_readable(key.name) : NULL;
+        key.name = readable ? readable : key.name;
         *known = tree_index_row(c->tree, key) + 1;
+        free(readable);
     }
     return *known - 1;
 }
@@ -129,7 +133,8 @@ static void add_node(struct conversion *c, const struct journal_node *node, uint
         c->times.is_unbalanced |= is_open;
     }
     if (row->key.parent != NOT_KNOWN && runs_beside_parent(c, node))
-        ((struct tree_row *)table_row(&c->profile->tree, (size_t)row->key.parent))->self_s += time_s;
+        ((struct tree_row *)table_row(&c->profile->tree, (size_t)row->key.parent))->self_s +=
+            time_s;
     add_to_process_times(c, node, time_s);
 }
 

@@ -93,7 +93,8 @@ void loops_begin_iteration(const char *name, long long index)
 void loops_end_iteration(const char *name)
 {
     struct thread *thread = thread_of_caller ? thread_self() : NULL;
-    uint32_t region = thread && name && !thread->dropped_depth ? regions_find_open(thread, name) : 0;
+    uint32_t region =
+        thread && name && !thread->dropped_depth ? regions_find_open(thread, name) : 0;
     struct journal_loop *loop = region ? record_of(thread, region, false) : NULL;
     if (loop && loop->began)
         end_open_iteration(thread, loop, process_now());

@@ -40,7 +40,8 @@ static uint32_t root_for(struct thread *thread, uint32_t anchor)
     uint32_t *known = anchor ? map_find(&thread->roots, anchor) : &thread->own_root;
     if (known)
         return *known;
-    struct journal_node *root = tree_has_room_for_regions() ? process_append(sizeof *root + 1) : NULL;
+    struct journal_node *root =
+        tree_has_room_for_regions() ? process_append(sizeof *root + 1) : NULL;
     if (!root) {
         process_note_gap(GAP_JOURNAL_FULL, NULL);
         return thread->own_root;

@@ -65,9 +65,9 @@ static void *start(void *data)
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names */
-__attribute__((visibility("default"))) int
-pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *),
-               void *argument)
+__attribute__((visibility("default"))) int pthread_create(pthread_t *id,
+                                                          const pthread_attr_t *attributes,
+                                                          void *(*routine)(void *), void *argument)
 {
     if (!next_create) /* another library's constructor may run before ours */
         workers_find_original();

@@ -47,9 +47,12 @@ enum journal_gap {
     GAP_GPU_OVERLAP,
     GAP_GPU_OFF,
     GAP_VARIABLE_TAKEN,
-    /* The rest are counted in records, since journals outlive an upgrade and the header is fixed. */
+    /* The rest are counted in records, since journals outlive an upgrade and the header is fixed.
+     */
     GAP_STRAY_ITERATION,
     GAP_ITERATION_DROPPED,
+    GAP_CALIPER_UNBOUND,
+    GAP_TOOL_ASIDE,
     GAP_COUNT,
     HEADER_GAPS = GAP_STRAY_ITERATION
 };
@@ -170,10 +173,10 @@ struct journal_node {
     struct journal_record record;
     uint32_t parent; /* a node; for a root, its thread */
     uint8_t kind;
-    uint8_t uncounted; /* the open visit began during a pause */
-    uint8_t depth;     /* a root has that of its anchor */
+    uint8_t uncounted;  /* the open visit began during a pause */
+    uint8_t depth;      /* a root has that of its anchor */
     uint8_t has_symbol; /* the name holds a mangled one, for the sealer to make readable */
-    uint64_t calls; /* counted on entry */
+    uint64_t calls;     /* counted on entry */
     /* Entry subtracts the time and exit adds it, so the total is negative just while open. */
     int64_t ticks;
     int64_t entered;

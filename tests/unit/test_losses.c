@@ -15,6 +15,8 @@ UNIT_TEST(each_gap_of_a_journal_is_understood)
         [GAP_GPU_UNTIMED] = FEATURE_GPU,
         [GAP_GPU_OFF] = FEATURE_GPU,
         [GAP_VARIABLE_TAKEN] = FEATURE_REGIONS | FEATURE_GPU,
+        [GAP_CALIPER_UNBOUND] = FEATURE_REGIONS,
+        [GAP_TOOL_ASIDE] = FEATURE_REGIONS,
     };
     for (int gap = 0; gap < GAP_COUNT; gap++) {
         struct profile rank;

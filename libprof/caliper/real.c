@@ -1,0 +1,3 @@
+#include "caliper/real.h"
+
+struct binding caliper_binding = {.markers = {"", ""}};

@@ -1,0 +1,1 @@
+target_sources(jobprof_core PRIVATE gomp.c)

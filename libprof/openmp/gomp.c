@@ -1,0 +1,3 @@
+#include "openmp/gomp.h"
+
+struct binding gomp_binding = {.markers = {"", ""}};
