@@ -81,6 +81,7 @@ void analysis_create(const struct profile *step, struct analysis *analysis)
         .launch = profile_launch(step),
         .digest = step_digest(step),
         .tree_order = tree_depth_first(&step->tree, compare_by_time),
+        .loops = loops_summarise(step),
     };
     gpu_work_create(step, &analysis->gpu);
     summarise_calls(analysis);
@@ -139,6 +140,7 @@ bool *analysis_longest_regions(const struct analysis *analysis, size_t most, siz
 void analysis_destroy(struct analysis *analysis)
 {
     gpu_work_destroy(&analysis->gpu);
+    free(analysis->loops);
     free(analysis->calls);
     free(analysis->tree_order);
 }

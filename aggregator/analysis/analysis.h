@@ -5,6 +5,7 @@
 #include "analysis/gaps.h"
 #include "analysis/gpu_devices.h"
 #include "analysis/gpu_work.h"
+#include "analysis/loops.h"
 
 enum {
     TOP_REGIONS = 3
@@ -29,6 +30,7 @@ struct analysis {
     const struct merged_row *top_regions[TOP_REGIONS]; /* by falling self time */
     size_t top_region_count;
     struct gpu_work gpu;
+    struct loop_summary *loops; /* one for each row of `step->loops`, by falling time */
 };
 
 /* What needs the tables of step_load_ranks. The digest has the gist of it. */

@@ -22,6 +22,7 @@ static const struct rule {
     {"collectives", find_collective_waits, OF_MPI, 0.15},
     {"point_to_point", find_point_to_point_waits, OF_MPI, 0.15},
     {"gpu_transfers", find_gpu_transfers, OF_TRANSFERS, 0.1},
+    {"slowing_loop", find_slowing_loop, OF_RUN, 0.1},
     {"gpu_idle", find_idle_gpus, OF_RUN, 0.2},
     {"idle_cores", find_idle_cores, OF_RUN, 0.1},
 };

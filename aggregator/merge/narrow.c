@@ -163,6 +163,15 @@ static void copy_table(struct table *table, const struct table *from)
         table_append(table, table_row(from, i));
 }
 
+static void copy_loops(struct narrower *n)
+{
+    struct table *loops = &n->partial.step.loops;
+    FOR_EACH_ROW (const struct loop_row, row, &n->whole->loops)
+        if (n->new_rows[row->node] != NOT_KNOWN && (!n->inside || n->inside[row->node]))
+            ((struct loop_row *)table_append(loops, row))->node = n->new_rows[row->node];
+    loops_fold(loops);
+}
+
 static int copy_other_tables(struct narrower *n, struct error *error)
 {
     struct profile *step = &n->partial.step, *whole = n->whole;
@@ -184,6 +193,7 @@ static int copy_other_tables(struct narrower *n, struct error *error)
                 table_append(&step->sizes, &(struct size_row){n->new_rows[row->node],
                                                               row->from_bytes, row->messages});
         sizes_fold(&step->sizes);
+        copy_loops(n);
         narrow_operations(step, whole, n->new_rows);
     }
     return narrow_devices(step, whole, error);
@@ -235,6 +245,7 @@ static enum narrowing narrow(struct narrower *n, struct error *error)
     if (!n->ranks.count)
         return NARROWED_TO_NO_RANK;
     selection->lacks_sums = (int64_t)n->ranks.count < step_digest(n->whole)->ranks;
+    selection->lacks_loops = selection->lacks_sums && n->whole->loops.count;
     mark_wanted(n);
     if (merge_trees(n, error) < 0)
         return NARROWING_FAILED;

@@ -110,5 +110,8 @@ const char *profile_fault(const struct profile *profile)
     FOR_EACH_ROW (const struct duration_row, row, &profile->gpu_durations)
         if (!is_operation(&profile->tree, row->node))
             return "a duration belongs to no GPU operation";
+    FOR_EACH_ROW (const struct loop_row, row, &profile->loops)
+        if ((uint64_t)row->node >= profile->tree.count || !loop_is_sound(row))
+            return "a loop belongs to no region, or has iterations outside its series";
     return rank_tables_fault(profile);
 }

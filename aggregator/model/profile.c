@@ -22,6 +22,7 @@ void profile_init(struct profile *profile, enum profile_level level)
         .warnings.schema = &warning_schema,
         .gpu_streams.schema = &stream_schema,
         .gpu_durations.schema = &duration_schema,
+        .loops.schema = &loop_schema,
         .gpu_devices.schema = &device_schema,
     };
     if (level == LEVEL_RANK)
@@ -49,6 +50,7 @@ size_t profile_tables(const struct profile *profile, struct profile_table *table
         {"merge", &p->merge, TABLE_OF_STEP},
         {"gpu_streams", &p->gpu_streams, TABLE_OF_STEP, .is_optional = true},
         {"gpu_durations", &p->gpu_durations, TABLE_OF_STEP, .is_optional = true},
+        {"loops", &p->loops, TABLE_OF_STEP, .is_optional = true},
         {"digest", &p->digest.overview, TABLE_OF_DIGEST},
         {"digest_endings", &p->digest.endings, TABLE_OF_DIGEST, .is_optional = true},
         {"digest_warnings", &p->digest.warnings, TABLE_OF_DIGEST, .is_optional = true},
@@ -118,6 +120,8 @@ void profile_renumber(struct profile *profile, const int64_t *new_rows)
     FOR_EACH_ROW (struct stream_row, row, &profile->gpu_streams)
         renumber(&row->node, new_rows);
     FOR_EACH_ROW (struct duration_row, row, &profile->gpu_durations)
+        renumber(&row->node, new_rows);
+    FOR_EACH_ROW (struct loop_row, row, &profile->loops)
         renumber(&row->node, new_rows);
     FOR_EACH_ROW (struct rank_tree_row, row, &profile->rank_trees)
         renumber(&row->node, new_rows);

@@ -3,6 +3,7 @@
 #define MODEL_PROFILE_H
 
 #include "model/digest.h"
+#include "model/loops.h"
 #include "model/rows.h"
 
 enum backing_state {
@@ -28,8 +29,9 @@ struct selection {
     char *regions;      /* the patterns, with ", " between, or NULL */
     int64_t rank_count; /* of those launched, how many are in `ranks` */
     /* Some rank was left out, so what is kept only as a sum over ranks is not known: message sizes,
-     * and the streams, bytes and durations of GPU operations. */
+     * loops, and the streams, bytes and durations of GPU operations. */
     bool lacks_sums;
+    bool lacks_loops;    /* for that reason, although the step has some */
     bool shares_devices; /* with ranks that were left out */
     /* With `regions`: which of the tree's rows only lead to them, and the efficiencies of the time
      * inside them. */
@@ -42,7 +44,7 @@ struct profile {
     struct table launch; /* one row */
     struct table settings;
     struct table tree; /* a rank's tree_row, or a step's merged_row */
-    struct table sizes, metadata, gpu_streams, gpu_durations;
+    struct table sizes, metadata, gpu_streams, gpu_durations, loops;
     /* In a step, these are sorted by rank, and reached through model/rank_tables.h. */
     struct table ranks, warnings, gpu_devices, peers, timeline, threads, communicators;
     /* A step's alone. */
@@ -75,7 +77,7 @@ struct profile_table {
 };
 
 enum {
-    MOST_PROFILE_TABLES = 24,
+    MOST_PROFILE_TABLES = 32,
     SHARED_TABLES = 5,
     /* A step whose ranks' rows take no more than this is held in memory whole. An open file would
      * take as much. */

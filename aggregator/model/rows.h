@@ -2,6 +2,7 @@
 #ifndef MODEL_ROWS_H
 #define MODEL_ROWS_H
 
+#include "model/moments.h"
 #include "model/table.h"
 
 /* An integer that was not measured, or no row. A real that was not measured is NaN. */
@@ -129,11 +130,6 @@ struct size_row {
  * an eighth of a power of two more. `node` is any one of the tree's rows with its kind and name. */
 struct duration_row {
     int64_t node, from_ns, operations;
-};
-
-/* Durations, which add up exactly and in any order. */
-struct moments {
-    unsigned __int128 count, sum_ns, squares_ns;
 };
 
 /* The operations of one of the tree's rows on one stream. In a step, over all ranks. */

@@ -71,6 +71,12 @@ void csv_real(struct csv *csv, double value)
         fprintf(csv->out, "%.15g", value);
 }
 
+void csv_integer(struct csv *csv, int64_t number)
+{
+    start_cell(csv);
+    fprintf(csv->out, "%" PRId64, number);
+}
+
 void csv_end_row(struct csv *csv)
 {
     putc_unlocked('\n', csv->out);

@@ -22,6 +22,9 @@ void csv_text(struct csv *csv, const char *text);
 void csv_count(struct csv *csv, int64_t count);
 void csv_real(struct csv *csv, double value);
 
+/* For numbers that may be negative. */
+void csv_integer(struct csv *csv, int64_t number);
+
 void csv_end_row(struct csv *csv);
 
 #endif

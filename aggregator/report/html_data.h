@@ -10,6 +10,7 @@ struct html_limits {
     size_t tree_rows;  /* regions, and the calls and kernels in them */
     size_t regions;    /* those among them that --top allows */
     size_t spreads;    /* those that are drawn over the ranks */
+    size_t loops;      /* each with its series */
     size_t name_bytes; /* a sentence or a kernel's full name may have four times as many */
 };
 
@@ -32,7 +33,7 @@ json_t *html_summary(const struct profile *step);
 /* Findings, gaps, resources, metadata and settings. */
 void html_put_facts(json_t *details, const struct analysis *a, const struct html_limits *limits);
 
-/* The tree, calls, message sizes, GPU work and devices. */
+/* The tree, loops, calls, message sizes, GPU work and devices. */
 void html_put_tables(json_t *details, const struct analysis *a, const struct tree_spread *spread,
                      const struct html_limits *limits);
 

@@ -3,6 +3,8 @@
 
 #include "analysis/peer_matrix.h"
 #include "analysis/rank_figures.h"
+#include "model/tree.h"
+#include "report/json_loops.h"
 #include "report/kernel_names.h"
 
 #include <math.h>
@@ -232,6 +234,24 @@ static json_t *devices_json(const struct tables *t)
     return html_table(rows, (size_t)t->a->digest->used_devices);
 }
 
+static json_t *loops_json(const struct tables *t)
+{
+    const struct profile *step = t->a->step;
+    if (step->selection.lacks_loops)
+        return json_null();
+    json_t *rows = json_array();
+    for (size_t i = 0; i < step->loops.count && i < t->limits->rows && i < t->limits->loops; i++) {
+        const char *names[MOST_TREE_DEPTH];
+        size_t depth = tree_path(&step->tree, t->a->loops[i].row->node, names);
+        json_t *loop = json_of_loop(&t->a->loops[i]);
+        json_put(loop, "name", html_text(names[depth - 1], t->limits->name_bytes));
+        if (depth > 1)
+            json_put(loop, "parent", html_text(names[depth - 2], t->limits->name_bytes));
+        json_array_append_new(rows, loop);
+    }
+    return html_table(rows, step->loops.count);
+}
+
 static void shorten_kernel_names(struct tables *t)
 {
     const struct gpu_work *gpu = &t->a->gpu;
@@ -253,6 +273,7 @@ void html_put_tables(json_t *details, const struct analysis *a, const struct tre
     shorten_kernel_names(&t);
     json_put(details, "tree", tree_json(&t, spread));
     json_put(details, "topRegions", top_regions_json(&t));
+    json_put(details, "loops", loops_json(&t));
     json_put(details, "sizes", sizes_json(sizes));
     json_put(details, "mpi", calls_json(&t, KIND_MPI, KIND_MPI));
     json_put(details, "pmix", calls_json(&t, KIND_PMIX, KIND_PMIX));

@@ -6,6 +6,7 @@
 #include "report/overview.h"
 #include "report/text_filter.h"
 #include "report/text_gpu.h"
+#include "report/text_loops.h"
 
 #include <stdlib.h>
 
@@ -120,6 +121,7 @@ int report_text(FILE *out, struct job *job, const struct report_options *options
         print_overview(out, analysis);
         print_region_answer(out, &analysis);
         print_regions(out, &analysis, rows_to_show(options, MOST_REGIONS));
+        print_loop_tables(out, &analysis, options);
         print_calls(out, &analysis, KIND_MPI, rows_to_show(options, MOST_CALLS));
         print_gpu_tables(out, &analysis, options);
         print_calls(out, &analysis, KIND_PMIX, rows_to_show(options, MOST_CALLS));

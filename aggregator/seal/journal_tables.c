@@ -4,6 +4,7 @@
 #include "model/streams.h"
 #include "seal/gaps.h"
 #include "seal/gpu_tables.h"
+#include "seal/loop_table.h"
 #include "seal/region_names.h"
 #include "util/alloc.h"
 
@@ -292,6 +293,7 @@ struct process_times journal_add_tables(const struct journal_copy *journal,
             tree_rows[at / JOURNAL_ALIGN] =
                 gpu_add_totals(journal, totals, row_of(&c, totals->region), profile, tree) + 1;
     gpu_add_devices_and_durations(journal, tree_rows, rank, profile);
+    loops_add_rows(journal, tree_rows, rank, profile);
     add_plain_records(&c);
     gaps_add_warnings(journal, rank, profile);
 
@@ -348,6 +350,7 @@ void journal_finish_tables(struct profile *profile)
     sizes_fold(&profile->sizes);
     streams_fold(&profile->gpu_streams);
     durations_fold(&profile->gpu_durations);
+    loops_fold(&profile->loops);
     metadata_fold(&profile->metadata);
     table_fold(&profile->peers, compare_peers, fold_peer);
 }

@@ -1,6 +1,7 @@
 /* Prints a journal and its trace, which the library's own code has written: `seed_journal RANK`, in
  * an empty folder. Rank 0 ends well, rank 1 is cut off in MPI, and rank 2 is paused and was started
  * by an mpirun. */
+#include "annotations/loops.h"
 #include "annotations/metadata.h"
 #include "annotations/regions.h"
 #include "core/timeline.h"
@@ -22,6 +23,9 @@ static void *send_in_region(void *peer_rank)
 {
     struct thread *thread = thread_self();
     regions_begin("solve");
+    for (int i = 0; i < 70; i++) /* enough to widen the bins */
+        loops_begin_iteration("solve", i);
+    loops_begin_iteration("stray", 0);
     struct journal_node *node = enter("MPI_Send", NODE_MPI);
     *(struct journal_traffic *)(node + 1) = (struct journal_traffic){.sent = 8, .sizes[4] = 1};
     struct journal_peer *peer = thread_peer(thread, *(int *)peer_rank);

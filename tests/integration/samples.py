@@ -49,6 +49,15 @@ def two_steps(shell, _):
     shell.run("jobprof", "report", "out")
 
 
+def loops_program(programs):
+    return programs.build("process/loops.c", "-pthread", *WITH_JOBPROF)
+
+
+def loop_shapes(shell, programs):
+    launch = ("mpiexec.mpich", "-n", 3, loops_program(programs), "shapes")
+    shell.run("jobprof", "run", "-o", "out", "--", *launch)
+
+
 @functools.cache
 def sample(make, programs):
     """Returns the folder of the profile that one of the functions above makes."""

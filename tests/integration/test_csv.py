@@ -13,6 +13,7 @@ from samples import (
     AWKWARD_NAMES,
     awkward_names,
     gpu_work,
+    loop_shapes,
     old_copy,
     sample,
     stored,
@@ -117,6 +118,10 @@ FROM_JSON = {
     "message_sizes": lambda s: [
         z | {"name": c["name"]} for c in s["mpi"] for z in c["sizes"] or ()
     ],
+    "loops": lambda s: [flat(loop, "series") for loop in s["loops"] or ()],
+    "loop_series": lambda s: [
+        part | {"path": loop["path"]} for loop in s["loops"] or () for part in loop["series"]
+    ],
     "gpu": lambda s: [flat(part, "streams") for part in s["gpu"]],
     "gpu_streams": lambda s: [
         stream | {key: part[key] for key in ("region", "kind", "name", "mangled_name")}
@@ -208,7 +213,7 @@ FROM_FILE = {
 
 @pytest.fixture(scope="module")
 def folders(programs, five_ranks):
-    return five_ranks, sample(gpu_work, programs), sample(two_steps, programs)
+    return five_ranks, *(sample(make, programs) for make in (gpu_work, two_steps, loop_shapes))
 
 
 def from_file(folder, rows_of):

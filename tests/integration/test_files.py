@@ -37,7 +37,7 @@ def node_file(tmp_path_factory):
 )
 def test_label_tables_and_units(five_ranks, node_file, kind, name, groups, tables):
     with h5py.File(five_ranks / name if name else node_file) as file:
-        assert dict(file.attrs) == {"format": b"jobprof", "version": 3, "kind": kind.encode()}
+        assert dict(file.attrs) == {"format": b"jobprof", "version": 4, "kind": kind.encode()}
         assert set(file) == groups
         for group in file.values():
             assert {name for name in group if not name.startswith("digest_")} == tables
