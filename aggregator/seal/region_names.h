@@ -2,8 +2,11 @@
 #ifndef SEAL_REGION_NAMES_H
 #define SEAL_REGION_NAMES_H
 
-/* Returns a new string: `name` with its first word that begins with "_Z" demangled, without a
- * function's return type and parameters. "_ZTS" and a mangled type gives that type. */
+/* Returns a new string: `name` with each word that begins with "_Z" demangled, without a function's
+ * return type and parameters. "_ZTS" and a mangled type gives that type. A word is what could be a
+ * symbol: letters, digits, '_', '$' and '.'. One that is no mangled name stays as it is.
+ *
+ * A result that is too long for a region's name is cut, and ends in a hash of the whole. */
 char *region_name_readable(const char *name);
 
 #endif
