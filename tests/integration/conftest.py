@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from cudas import WHEELS, Cupti, Stage
 from harness import (
     PREFIX,
     WITH_JOBPROF,
@@ -148,3 +149,19 @@ def five_ranks(programs, tmp_path_factory):
 @pytest.fixture
 def five_ranks_copy(five_ranks, tmp_path):
     return shutil.copytree(five_ranks, tmp_path / "profile")
+
+
+@pytest.fixture(scope="session")
+def cuda(programs):
+    """Stand-ins for NVIDIA's driver and the build's CUPTI."""
+    return Stage(programs, Cupti.of_build())
+
+
+@pytest.fixture(
+    scope="session", params=["built", *(pytest.param(r, marks=pytest.mark.full) for r in WHEELS)]
+)
+def each_cuda(request, programs):
+    """As `cuda`, for each release of CUPTI. The module stays the one that was installed."""
+    if request.param == "built":
+        return request.getfixturevalue("cuda")
+    return Stage(programs, Cupti.of_release(request.param))

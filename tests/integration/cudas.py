@@ -2,14 +2,21 @@
 
 import re
 import shutil
+import signal
 import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import ROOT, WITH_JOBPROF
+from harness import PREFIX, ROOT, WITH_JOBPROF
 from mpis import download, table
+
+MODULE = PREFIX / "lib/jobprof/cuda.so"
+VARIABLE = "CUDA_INJECTION64_PATH"
+KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
+
+needs_module = pytest.mark.skipif(not MODULE.exists(), reason="built without CUPTI's headers")
 
 # Numbers that are the same in every release.
 KERNEL, COPY, PEER_COPY, MEMSET = 10, 1, 22, 2
@@ -81,9 +88,12 @@ class Stage:
         self.cupti = cupti
         self.flags = ("-D_GNU_SOURCE", "-pthread", *(f"-isystem{at}" for at in cupti.includes))
         self.driver = self.library("driver.c", "libcuda.so.1")
-        link = (self.driver, f"-Wl,-rpath,{self.driver.parent}", *WITH_JOBPROF)
-        self.program = programs.build("cuda/play.c", *self.flags, *link)
+        self.program = self.executable("play.c")
         self.stand_in = self.stand_in_with()
+
+    def executable(self, source):
+        link = (self.driver, f"-Wl,-rpath,{self.driver.parent}", *WITH_JOBPROF)
+        return self.programs.build(f"cuda/{source}", *self.flags, *link)
 
     def library(self, source, name, *flags):
         shared = ("-shared", "-fPIC", f"-Wl,-soname,{name}")
@@ -123,6 +133,18 @@ def launch(name, **facts):
     return call("cudaLaunchKernel", call("cuLaunchKernel", work(KERNEL, name, **facts)))
 
 
+def play(shell, stage, *parts, env=None, spec="default", status=(0,), program=None):
+    for name in (VARIABLE, "CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"):
+        shell.environment.pop(name, None)
+    shutil.rmtree(shell.folder / "p", ignore_errors=True)
+    command = (program or stage.program, script(shell.folder, *parts))
+    env = {"JOBPROF_CUPTI": str(stage.stand_in)} | (env or {})
+    run = ("jobprof", "run", "--profile", spec, "-o", "p", "--")
+    result = shell.run(*run, *command, env=env, check=False)
+    assert result.returncode in status, result.stderr
+    return Rank(shell.folder / "p", result)
+
+
 class Rank:
     """What the file of a profile's only rank says."""
 
@@ -140,9 +162,12 @@ class Rank:
         self.result = result
         self.tree = self.table("tree")
         self.warnings = {row["text"]: row["count"] for row in self.table("warnings")}
-        self.states = [
-            dict(pair.split("=") for pair in line.split()) for line in result.stdout.splitlines()
-        ]
+
+    @property
+    def states(self):
+        """What the stand-in said of itself."""
+        lines = self.result.stdout.splitlines()
+        return [dict(pair.split("=") for pair in line.split()) for line in lines]
 
     def table(self, name):
         try:
@@ -167,6 +192,14 @@ class Rank:
     def streams(self):
         rows = self.table("gpu_streams")
         return {(self.path(row["node"]), row["device"], row["stream"]): row for row in rows}
+
+    @property
+    def seconds(self):
+        """Device time by path."""
+        found = Counter()
+        for (path, _, _), row in self.streams.items():
+            found[path] += row["time_s"]
+        return found
 
     @property
     def gaps(self):
