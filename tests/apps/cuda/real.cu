@@ -1,21 +1,5 @@
 // A real CUDA program. It prints its kernels' time by CUDA's events, or why it has no device.
-#include <cstdio>
-#include <cstdlib>
-#include <jobprof.h>
-
-static void check(cudaError_t result)
-{
-    if (result != cudaSuccess) {
-        fprintf(stderr, "%s\n", cudaGetErrorString(result));
-        exit(1);
-    }
-}
-
-extern "C" __global__ void spin(long long cycles)
-{
-    for (long long start = clock64(); clock64() - start < cycles;) {
-    }
-}
+#include "real.h"
 
 extern "C" __global__ void node(char *data)
 {
@@ -29,14 +13,14 @@ static double time_kernels(cudaStream_t stream)
     check(cudaEventCreate(&start));
     check(cudaEventCreate(&stop));
     // This one loads the code, and keeps the device busy while the others are queued.
-    spin<<<1, 1, 0, stream>>>(50000000);
-    jobprof_begin("timed");
+    spin<<<1, 1, 0, stream>>>(20000);
+    nvtxRangePushA("timed");
     check(cudaEventRecord(start, stream));
     for (int i = 0; i < 10; i++)
-        spin<<<1, 1, 0, stream>>>(50000000);
+        spin<<<1, 1, 0, stream>>>(20000);
     check(cudaEventRecord(stop, stream));
     check(cudaEventSynchronize(stop));
-    jobprof_end("timed");
+    nvtxRangePop();
     check(cudaEventElapsedTime(&ms, start, stop));
     return ms / 1e3;
 }
@@ -50,10 +34,10 @@ static void replay_graph(cudaStream_t stream, char *data)
     node<<<1, 32, 0, stream>>>(data);
     check(cudaStreamEndCapture(stream, &graph));
     check(cudaGraphInstantiateWithFlags(&ready, graph, 0));
-    jobprof_begin("graph");
+    nvtxRangePushA("graph");
     for (int i = 0; i < 3; i++)
         check(cudaGraphLaunch(ready, stream));
-    jobprof_end("graph");
+    nvtxRangePop();
     check(cudaStreamSynchronize(stream));
 }
 
@@ -70,11 +54,11 @@ int main()
     cudaStream_t stream;
     check(cudaMalloc(&data, sizeof host));
     check(cudaStreamCreate(&stream));
-    jobprof_begin("copies");
+    nvtxRangePushA("copies");
     check(cudaMemset(data, 0, sizeof host));
     check(cudaMemcpy(data, host, sizeof host, cudaMemcpyHostToDevice));
     check(cudaMemcpy(host, data, sizeof host, cudaMemcpyDeviceToHost));
-    jobprof_end("copies");
+    nvtxRangePop();
     printf("%.9f\n", time_kernels(stream));
     replay_graph(stream, data);
     return 0;
