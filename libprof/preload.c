@@ -1,10 +1,13 @@
 /* The preloaded library's entry points: starts the process's recording, and binds each source to
  * its library as that is loaded. */
+#include "annotations/caliper.h"
+#include "annotations/recorder.h"
 #include "annotations/roctx.h"
-#include "caliper/real.h"
+#include "annotations/tools.h"
 #include "core/ending.h"
 #include "core/exec.h"
 #include "core/imports.h"
+#include "core/late.h"
 #include "core/process.h"
 #include "core/unseen.h"
 #include "core/workers.h"
@@ -44,6 +47,8 @@ static void catch_up_with_loader(void)
     if (count) {
         int saved_errno = errno;
         binding_scan(bindings, count);
+        if (process.started_late)
+            late_redirect_imports();
         errno = saved_errno;
     }
 }
@@ -63,8 +68,22 @@ __attribute__((constructor)) static void start(void)
     ending_find_originals();
     exec_find_originals();
     workers_find_original();
+    tools_find_original();
     catch_up_with_loader();
     unseen_start();
+}
+
+EXPORTED void jobprof_connect_late(struct jobprof_recorder *recorder)
+{
+    if (!process.features)
+        process_start_again();
+    if (!process.features)
+        return;
+    workers_find_original_late();
+    process.started_late = true;
+    catch_up_with_loader();
+    mpi_join_late();
+    jobprof_connect_recorder(recorder);
 }
 
 /* gcc's AddressSanitizer refuses to start behind any preloaded library unless told otherwise. */

@@ -83,6 +83,7 @@ void analysis_create(const struct profile *step, struct analysis *analysis)
         .tree_order = tree_depth_first(&step->tree, compare_by_time),
         .loops = loops_summarise(step),
     };
+    analysis->teams = teams_summarise(step, &analysis->team_count);
     gpu_work_create(step, &analysis->gpu);
     summarise_calls(analysis);
     find_top_regions(analysis);
@@ -141,6 +142,7 @@ void analysis_destroy(struct analysis *analysis)
 {
     gpu_work_destroy(&analysis->gpu);
     free(analysis->loops);
+    free(analysis->teams);
     free(analysis->calls);
     free(analysis->tree_order);
 }

@@ -6,6 +6,7 @@
 #include "analysis/gpu_devices.h"
 #include "analysis/gpu_work.h"
 #include "analysis/loops.h"
+#include "analysis/teams.h"
 
 enum {
     TOP_REGIONS = 3
@@ -31,6 +32,8 @@ struct analysis {
     size_t top_region_count;
     struct gpu_work gpu;
     struct loop_summary *loops; /* one for each row of `step->loops`, by falling time */
+    struct team_summary *teams; /* one for each parallel region, likewise */
+    size_t team_count;
 };
 
 /* What needs the tables of step_load_ranks. The digest has the gist of it. */

@@ -3,6 +3,7 @@
 #include "analysis/efficiency.h"
 #include "analysis/findings.h"
 #include "analysis/gpu_efficiency.h"
+#include "analysis/teams.h"
 #include "analysis/usage.h"
 #include "model/rank_tables.h"
 #include "model/trace.h"
@@ -77,6 +78,7 @@ static void add_overview(struct profile *step, const struct rank_analysis *ranks
         .executable = executable,
         .cores = usage_cores(step, nodes),
     };
+    all.openmp = openmp_efficiency_of(&step->ranks, &all.efficiency);
     total_ranks(&step->ranks, &all);
     FOR_EACH_ROW (const struct warning_row, warning, &step->warnings)
         all.files_left_out += warning->rank == NOT_KNOWN;

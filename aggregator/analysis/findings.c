@@ -24,6 +24,7 @@ static const struct rule {
     {"gpu_transfers", find_gpu_transfers, OF_TRANSFERS, 0.1},
     {"slowing_loop", find_slowing_loop, OF_RUN, 0.1},
     {"gpu_idle", find_idle_gpus, OF_RUN, 0.2},
+    {"idle_threads", find_idle_threads, OF_RUN, 0.2},
     {"idle_cores", find_idle_cores, OF_RUN, 0.1},
 };
 

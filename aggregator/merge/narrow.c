@@ -163,13 +163,14 @@ static void copy_table(struct table *table, const struct table *from)
         table_append(table, table_row(from, i));
 }
 
-static void copy_loops(struct narrower *n)
+/* For a table whose rows begin with a region. */
+static void copy_rows_of_regions(struct narrower *n, struct table *table, const struct table *from)
 {
-    struct table *loops = &n->partial.step.loops;
-    FOR_EACH_ROW (const struct loop_row, row, &n->whole->loops)
-        if (n->new_rows[row->node] != NOT_KNOWN && (!n->inside || n->inside[row->node]))
-            ((struct loop_row *)table_append(loops, row))->node = n->new_rows[row->node];
-    loops_fold(loops);
+    for (size_t i = 0; i < from->count; i++) {
+        const int64_t *node = table_row(from, i);
+        if (n->new_rows[*node] != NOT_KNOWN && (!n->inside || n->inside[*node]))
+            *(int64_t *)table_append(table, node) = n->new_rows[*node];
+    }
 }
 
 static int copy_other_tables(struct narrower *n, struct error *error)
@@ -193,7 +194,10 @@ static int copy_other_tables(struct narrower *n, struct error *error)
                 table_append(&step->sizes, &(struct size_row){n->new_rows[row->node],
                                                               row->from_bytes, row->messages});
         sizes_fold(&step->sizes);
-        copy_loops(n);
+        copy_rows_of_regions(n, &step->loops, &whole->loops);
+        loops_fold(&step->loops);
+        copy_rows_of_regions(n, &step->teams, &whole->teams);
+        teams_fold(&step->teams);
         narrow_operations(step, whole, n->new_rows);
     }
     return narrow_devices(step, whole, error);
@@ -246,6 +250,7 @@ static enum narrowing narrow(struct narrower *n, struct error *error)
         return NARROWED_TO_NO_RANK;
     selection->lacks_sums = (int64_t)n->ranks.count < step_digest(n->whole)->ranks;
     selection->lacks_loops = selection->lacks_sums && n->whole->loops.count;
+    selection->lacks_teams = selection->lacks_sums && n->whole->teams.count;
     mark_wanted(n);
     if (merge_trees(n, error) < 0)
         return NARROWING_FAILED;

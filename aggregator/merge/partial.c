@@ -86,7 +86,7 @@ static int64_t renumbered(const int64_t *new_rows, int64_t row)
 static size_t foldable_rows(const struct profile *step)
 {
     return step->sizes.count + step->gpu_streams.count + step->gpu_durations.count +
-           step->loops.count + step->metadata.count;
+           step->loops.count + step->teams.count + step->metadata.count;
 }
 
 static void fold_rows(struct profile *step)
@@ -95,6 +95,7 @@ static void fold_rows(struct profile *step)
     streams_fold(&step->gpu_streams);
     durations_fold(&step->gpu_durations);
     loops_fold(&step->loops);
+    teams_fold(&step->teams);
     metadata_fold(&step->metadata);
 }
 
@@ -124,6 +125,7 @@ static void take_tables(struct partial *partial, struct profile *from, const int
     table_take(&step->gpu_streams, &from->gpu_streams);
     table_take(&step->gpu_durations, &from->gpu_durations);
     table_take(&step->loops, &from->loops);
+    table_take(&step->teams, &from->teams);
     table_take(&step->gpu_devices, &from->gpu_devices);
     table_take(&step->rank_trees, &from->rank_trees);
     if (foldable_rows(step) > 2 * partial->folded_rows + 4096) {

@@ -18,6 +18,8 @@ static const struct column digest_columns[] = {
     REAL(gpu_efficiency.load_balance), REAL(gpu_efficiency.communication),
     REAL(gpu_efficiency.orchestration), REAL(gpu_efficiency.parallel),
     REAL(gpu_efficiency.busy_share), REAL(gpu_efficiency.offload), REAL(gpu_efficiency.wait_share),
+    INTEGER(openmp.threads), REAL(openmp.serial), REAL(openmp.load_balance), REAL(openmp.scheduling),
+    REAL(openmp.parallel), REAL(openmp.hybrid), REAL(openmp.region_share),
     INTEGER(used_devices), INTEGER(idle_allotted_devices), INTEGER(idle_other_devices),
     INTEGER(endings), INTEGER(warnings), TEXT(executable), INTEGER(cores),
     INTEGER(healthy), TEXT(verdict),

@@ -9,7 +9,7 @@
 enum {
     /* Raise it with any change to these rows, or to the analysis that fills them. A file's digest
      * of another revision is passed over, and computed again. */
-    DIGEST_REVISION = 6,
+    DIGEST_REVISION = 7,
     MOST_DIGEST_GAPS = 20, /* endings, and likewise warnings */
     MOST_DIGEST_DEVICES = 16,
     MOST_FINDINGS = 5,
@@ -26,6 +26,18 @@ struct efficiency {
     double mpi_share;     /* of all ranks' windows */
     int64_t slowest_rank; /* the one that computes longest, which the others wait for */
     const char *slowest_node;
+};
+
+/* The POP model's second level: what becomes of the threads' time while their ranks are outside
+ * MPI. Every real is NaN, and the count 0, if no rank had a parallel region. */
+struct openmp_efficiency {
+    int64_t threads;     /* the most of any rank */
+    double serial;       /* the share that is not idle outside parallel regions */
+    double load_balance; /* of that, what is not spent waiting for a busier thread */
+    double scheduling;   /* of that, what is useful */
+    double parallel;     /* their product */
+    double hybrid;       /* that times MPI's parallel efficiency, if there is MPI */
+    double region_share; /* of the ranks' windows */
 };
 
 /* Each is from 0 to 1, or NaN: where no device ran anything, or it would be 0 / 0. Means are over
@@ -54,6 +66,7 @@ struct digest_row {
     int64_t read_bytes, written_bytes;
     int64_t peak_memory_bytes, peak_memory_rank; /* of the rank with most */
     struct gpu_efficiency gpu_efficiency;
+    struct openmp_efficiency openmp;
     /* As in analysis/gpu_devices.h. */
     int64_t used_devices, idle_allotted_devices, idle_other_devices;
     int64_t endings, warnings; /* how many there are in all */

@@ -113,5 +113,8 @@ const char *profile_fault(const struct profile *profile)
     FOR_EACH_ROW (const struct loop_row, row, &profile->loops)
         if ((uint64_t)row->node >= profile->tree.count || !loop_is_sound(row))
             return "a loop belongs to no region, or has iterations outside its series";
+    FOR_EACH_ROW (const struct team_row, row, &profile->teams)
+        if ((uint64_t)row->node >= profile->tree.count || row->thread < 0 || row->ranks < 1)
+            return "an OpenMP thread belongs to no region or rank";
     return rank_tables_fault(profile);
 }

@@ -23,6 +23,7 @@ void profile_init(struct profile *profile, enum profile_level level)
         .gpu_streams.schema = &stream_schema,
         .gpu_durations.schema = &duration_schema,
         .loops.schema = &loop_schema,
+        .teams.schema = &team_schema,
         .gpu_devices.schema = &device_schema,
     };
     if (level == LEVEL_RANK)
@@ -51,6 +52,7 @@ size_t profile_tables(const struct profile *profile, struct profile_table *table
         {"gpu_streams", &p->gpu_streams, TABLE_OF_STEP, .is_optional = true},
         {"gpu_durations", &p->gpu_durations, TABLE_OF_STEP, .is_optional = true},
         {"loops", &p->loops, TABLE_OF_STEP, .is_optional = true},
+        {"openmp_threads", &p->teams, TABLE_OF_STEP, .is_optional = true},
         {"digest", &p->digest.overview, TABLE_OF_DIGEST},
         {"digest_endings", &p->digest.endings, TABLE_OF_DIGEST, .is_optional = true},
         {"digest_warnings", &p->digest.warnings, TABLE_OF_DIGEST, .is_optional = true},
@@ -122,6 +124,8 @@ void profile_renumber(struct profile *profile, const int64_t *new_rows)
     FOR_EACH_ROW (struct duration_row, row, &profile->gpu_durations)
         renumber(&row->node, new_rows);
     FOR_EACH_ROW (struct loop_row, row, &profile->loops)
+        renumber(&row->node, new_rows);
+    FOR_EACH_ROW (struct team_row, row, &profile->teams)
         renumber(&row->node, new_rows);
     FOR_EACH_ROW (struct rank_tree_row, row, &profile->rank_trees)
         renumber(&row->node, new_rows);

@@ -5,6 +5,7 @@
 #include "model/digest.h"
 #include "model/loops.h"
 #include "model/rows.h"
+#include "model/teams.h"
 
 enum backing_state {
     BACKING_SOUND,   /* as far as is known */
@@ -29,10 +30,10 @@ struct selection {
     char *regions;      /* the patterns, with ", " between, or NULL */
     int64_t rank_count; /* of those launched, how many are in `ranks` */
     /* Some rank was left out, so what is kept only as a sum over ranks is not known: message sizes,
-     * loops, and the streams, bytes and durations of GPU operations. */
+     * loops, threads' busy times, and the streams, bytes and durations of GPU operations. */
     bool lacks_sums;
-    bool lacks_loops;    /* for that reason, although the step has some */
-    bool shares_devices; /* with ranks that were left out */
+    bool lacks_loops, lacks_teams; /* for that reason, although the step has some */
+    bool shares_devices;           /* with ranks that were left out */
     /* With `regions`: which of the tree's rows only lead to them, and the efficiencies of the time
      * inside them. */
     bool *is_above;
@@ -44,7 +45,7 @@ struct profile {
     struct table launch; /* one row */
     struct table settings;
     struct table tree; /* a rank's tree_row, or a step's merged_row */
-    struct table sizes, metadata, gpu_streams, gpu_durations, loops;
+    struct table sizes, metadata, gpu_streams, gpu_durations, loops, teams;
     /* In a step, these are sorted by rank, and reached through model/rank_tables.h. */
     struct table ranks, warnings, gpu_devices, peers, timeline, threads, communicators;
     /* A step's alone. */

@@ -36,6 +36,11 @@ static const struct column rank_columns[] = {
     SINCE_3("node_usable_cpus", COLUMN_INTEGER, allocation.usable_cpus, NULL),
     SINCE_3("node_memory_bytes", COLUMN_INTEGER, allocation.memory_bytes, "B"),
     SINCE_3("node_memory_source", COLUMN_TEXT, allocation.memory_source, NULL),
+    SINCE_4("openmp_threads", COLUMN_INTEGER, openmp.threads, NULL),
+    SINCE_4("openmp_region_s", COLUMN_REAL, openmp.region_s, "s"),
+    SINCE_4("openmp_useful_s", COLUMN_REAL, openmp.useful_s, "s"),
+    SINCE_4("openmp_serial_s", COLUMN_REAL, openmp.serial_s, "s"),
+    SINCE_4("openmp_overhead_s", COLUMN_REAL, openmp.overhead_s, "s"),
 };
 const struct schema rank_schema = SCHEMA_OF(ROW, rank_columns);
 #undef ROW

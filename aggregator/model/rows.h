@@ -50,6 +50,16 @@ struct allocation {
     const char *memory_source; /* a MEMORY_OF_, or "" */
 };
 
+/* Of a rank's outermost OpenMP regions, within its window. The last three are summed over threads.
+ */
+struct thread_times {
+    int64_t threads; /* of its largest team; 0 or less if it had none */
+    double region_s;
+    double useful_s;   /* outside MPI and OpenMP's waits, the serial part included */
+    double serial_s;   /* idle, outside the regions or beside a smaller team */
+    double overhead_s; /* in regions, while even their busiest thread was not busy */
+};
+
 struct rank_row {
     int64_t rank;
     const char *node, *host, *cpus, *command, *mpi_library, *pmix_namespace, *ended;
@@ -60,6 +70,7 @@ struct rank_row {
     double user_cpu_s, system_cpu_s;
     int64_t peak_memory_bytes, read_bytes, written_bytes;
     struct allocation allocation;
+    struct thread_times openmp;
 };
 
 enum tree_kind {

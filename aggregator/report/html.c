@@ -26,7 +26,7 @@ enum {
 };
 
 static const struct html_limits most = {
-    .rows = 200, .tree_rows = 3200, .spreads = SPREAD_ROWS, .loops = 24, .name_bytes = 320};
+    .rows = 200, .tree_rows = 3200, .spreads = SPREAD_ROWS, .series = 24, .name_bytes = 320};
 
 /* JSON text; NULL for what the page leaves out. */
 struct page_step {
@@ -95,7 +95,7 @@ static char *fit_details(json_t *details, const struct analysis *a,
         limits.rows /= 2;
         limits.tree_rows /= 2;
         limits.spreads /= 2;
-        limits.loops /= 2;
+        limits.series /= 2;
         if (limits.name_bytes > FEWEST_NAME_BYTES)
             limits.name_bytes /= 2;
     }

@@ -5,12 +5,16 @@
 #include "analysis/tree_spread.h"
 #include "report/json_values.h"
 
+enum {
+    MOST_DRAWN_THREADS = 256
+};
+
 struct html_limits {
     size_t rows;       /* of a table */
     size_t tree_rows;  /* regions, and the calls and kernels in them */
     size_t regions;    /* those among them that --top allows */
     size_t spreads;    /* those that are drawn over the ranks */
-    size_t loops;      /* each with its series */
+    size_t series;     /* loops, and parallel regions: each has a chart */
     size_t name_bytes; /* a sentence or a kernel's full name may have four times as many */
 };
 

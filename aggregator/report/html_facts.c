@@ -4,6 +4,7 @@
 #include "analysis/findings.h"
 #include "analysis/time_split.h"
 #include "model/tree.h"
+#include "report/json_teams.h"
 
 #include <math.h>
 
@@ -181,6 +182,8 @@ void html_put_facts(json_t *details, const struct analysis *a, const struct html
     put_gaps(details, a, limits->name_bytes);
     json_put(details, "facts", facts_of(a, limits->name_bytes));
     json_put(details, "gpu", gpu_efficiency_json(a->digest));
+    if (a->digest->openmp.threads > 1)
+        json_put(details, "openmp", json_of_openmp_efficiency(a->digest));
     json_put(details, "lacksSums", json_boolean(a->step->selection.lacks_sums));
     if (a->step->selection.regions)
         json_put(details, "inside", inside_json(&a->step->selection, limits->name_bytes));

@@ -5,6 +5,7 @@
 #include "analysis/rank_figures.h"
 #include "model/tree.h"
 #include "report/json_loops.h"
+#include "report/json_teams.h"
 #include "report/kernel_names.h"
 
 #include <math.h>
@@ -234,22 +235,44 @@ static json_t *devices_json(const struct tables *t)
     return html_table(rows, (size_t)t->a->digest->used_devices);
 }
 
+/* Puts the names of a row of the tree and of its parent. Returns `object`. */
+static json_t *with_names(const struct tables *t, json_t *object, int64_t node)
+{
+    const char *names[MOST_TREE_DEPTH];
+    size_t depth = tree_path(&t->a->step->tree, node, names);
+    json_put(object, "name", html_text(names[depth - 1], t->limits->name_bytes));
+    if (depth > 1)
+        json_put(object, "parent", html_text(names[depth - 2], t->limits->name_bytes));
+    return object;
+}
+
 static json_t *loops_json(const struct tables *t)
 {
     const struct profile *step = t->a->step;
     if (step->selection.lacks_loops)
         return json_null();
     json_t *rows = json_array();
-    for (size_t i = 0; i < step->loops.count && i < t->limits->rows && i < t->limits->loops; i++) {
-        const char *names[MOST_TREE_DEPTH];
-        size_t depth = tree_path(&step->tree, t->a->loops[i].row->node, names);
-        json_t *loop = json_of_loop(&t->a->loops[i]);
-        json_put(loop, "name", html_text(names[depth - 1], t->limits->name_bytes));
-        if (depth > 1)
-            json_put(loop, "parent", html_text(names[depth - 2], t->limits->name_bytes));
-        json_array_append_new(rows, loop);
-    }
+    for (size_t i = 0; i < step->loops.count && i < t->limits->rows && i < t->limits->series; i++)
+        json_array_append_new(
+            rows, with_names(t, json_of_loop(&t->a->loops[i]), t->a->loops[i].row->node));
     return html_table(rows, step->loops.count);
+}
+
+static json_t *teams_json(const struct tables *t)
+{
+    if (t->a->step->selection.lacks_teams)
+        return json_null();
+    json_t *rows = json_array();
+    for (size_t i = 0; i < t->a->team_count && i < t->limits->rows && i < t->limits->series; i++) {
+        const struct team_summary *team = &t->a->teams[i];
+        json_t *row = with_names(t, json_of_team(team), team->threads->node), *busy = json_array();
+        for (size_t at = 0; at < team->thread_count && at < MOST_DRAWN_THREADS; at++)
+            json_array_append_new(busy, json_of_real(team_mean_busy_s(&team->threads[at])));
+        json_put(row, "threads", json_of_count((int64_t)team->thread_count));
+        json_put(row, "busy", busy);
+        json_array_append_new(rows, row);
+    }
+    return html_table(rows, t->a->team_count);
 }
 
 static void shorten_kernel_names(struct tables *t)
@@ -274,6 +297,7 @@ void html_put_tables(json_t *details, const struct analysis *a, const struct tre
     json_put(details, "tree", tree_json(&t, spread));
     json_put(details, "topRegions", top_regions_json(&t));
     json_put(details, "loops", loops_json(&t));
+    json_put(details, "teams", teams_json(&t));
     json_put(details, "sizes", sizes_json(sizes));
     json_put(details, "mpi", calls_json(&t, KIND_MPI, KIND_MPI));
     json_put(details, "pmix", calls_json(&t, KIND_PMIX, KIND_PMIX));

@@ -5,6 +5,7 @@
 #include "report/json_findings.h"
 #include "report/json_gpu.h"
 #include "report/json_loops.h"
+#include "report/json_teams.h"
 #include "report/json_values.h"
 #include "util/text.h"
 
@@ -247,6 +248,7 @@ static void stream_step(struct json_stream *stream, const struct profile *step, 
     json_stream_put(stream, "pmix", calls_of(&a, KIND_PMIX, most));
     json_stream_put(stream, "regions", regions_of(&a, most));
     json_stream_put(stream, "loops", json_of_loops(&a, most));
+    json_stream_put(stream, "openmp", json_of_openmp(&a, most));
     json_stream_gpu_of_step(stream, &a, &ranks.devices, most);
     /* No source records these, as "features" shows. */
     json_stream_put(stream, "functions", json_array());

@@ -4,6 +4,7 @@
 #include "model/tree.h"
 #include "report/layout.h"
 #include "report/text_gpu.h"
+#include "report/text_teams.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -124,7 +125,7 @@ void overview_print_balance(FILE *out, const struct efficiency *e, bool uses_mpi
                figure_seconds(e->mean_compute_s).text);
 }
 
-static void print_efficiency(FILE *out, const struct analysis *a)
+void overview_print_efficiency(FILE *out, const struct analysis *a)
 {
     const struct efficiency *e = &a->digest->efficiency;
     if (e->slowest_rank == NOT_KNOWN) {
@@ -154,7 +155,8 @@ static void print_answer(FILE *out, const struct analysis *a)
                figure_seconds(a->digest->elapsed_s).text, figure_count(ranks).text, plural(ranks),
                figure_count(a->digest->nodes).text, plural(a->digest->nodes),
                a->digest->complete ? "" : "; INCOMPLETE");
-    print_efficiency(out, a);
+    overview_print_efficiency(out, a);
+    print_openmp_answer(out, a);
     print_gpu_answer(out, a);
     if (a->digest->paused_s > 0)
         print_line(out, "Paused", "%s, left out of the times below",
@@ -190,6 +192,18 @@ static void print_io(FILE *out, const struct analysis *a)
                    figure_bytes(a->digest->written_bytes).text);
 }
 
+void overview_print_metadata(FILE *out, const struct analysis *a)
+{
+    FOR_EACH_ROW (const struct metadata_row, entry, &a->step->metadata)
+        print_line(out, entry == a->step->metadata.rows ? "Metadata" : "", "%s = %s", entry->key,
+                   entry->value);
+}
+
+void overview_print_warnings(FILE *out, const struct analysis *a)
+{
+    print_warnings(out, a, MOST_DIGEST_GAPS);
+}
+
 void overview_print(FILE *out, const struct analysis *analysis)
 {
     print_title(out, analysis, "Job");
@@ -201,10 +215,8 @@ void overview_print(FILE *out, const struct analysis *analysis)
     print_line(out, "Features", "%s",
                *analysis->launch->features ? analysis->launch->features : "resources only");
     print_line(out, "MPI library", "%s", analysis->digest->mpi_library);
-    FOR_EACH_ROW (const struct metadata_row, entry, &analysis->step->metadata)
-        print_line(out, entry == analysis->step->metadata.rows ? "Metadata" : "", "%s = %s",
-                   entry->key, entry->value);
-    print_warnings(out, analysis, MOST_DIGEST_GAPS);
+    overview_print_metadata(out, analysis);
+    overview_print_warnings(out, analysis);
 }
 
 static void print_top(FILE *out, const char *label, const struct merged_row *const *rows,

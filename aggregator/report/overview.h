@@ -8,6 +8,11 @@
 
 void overview_print(FILE *out, const struct analysis *analysis);
 
+/* Parts of it. */
+void overview_print_efficiency(FILE *out, const struct analysis *a);
+void overview_print_metadata(FILE *out, const struct analysis *a);
+void overview_print_warnings(FILE *out, const struct analysis *a);
+
 /* Two labelled lines: the efficiencies, and the slowest rank. */
 void overview_print_balance(FILE *out, const struct efficiency *e, bool uses_mpi);
 

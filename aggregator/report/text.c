@@ -1,12 +1,14 @@
 /* The text report: each step's overview, region tree, calls and GPU work. */
-#include "report/report.h"
+#include "report/text.h"
 
 #include "model/tree.h"
 #include "report/layout.h"
 #include "report/overview.h"
+#include "report/report.h"
 #include "report/text_filter.h"
 #include "report/text_gpu.h"
 #include "report/text_loops.h"
+#include "report/text_teams.h"
 
 #include <stdlib.h>
 
@@ -52,7 +54,7 @@ static void print_name_alone(FILE *out, size_t indent, const char *name)
     free(line);
 }
 
-static void print_regions(FILE *out, const struct analysis *a, size_t most)
+void print_regions(FILE *out, const struct analysis *a, size_t most)
 {
     const struct table *tree = &a->step->tree;
     size_t count;
@@ -78,7 +80,7 @@ static void print_regions(FILE *out, const struct analysis *a, size_t most)
     free(shown);
 }
 
-static void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind, size_t most)
+void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind, size_t most)
 {
     bool is_mpi = kind == KIND_MPI;
     const struct heading *headings = is_mpi ? of_mpi : of_pmix;
@@ -122,6 +124,7 @@ int report_text(FILE *out, struct job *job, const struct report_options *options
         print_region_answer(out, &analysis);
         print_regions(out, &analysis, rows_to_show(options, MOST_REGIONS));
         print_loop_tables(out, &analysis, options);
+        print_teams(out, &analysis, rows_to_show(options, MOST_CALLS));
         print_calls(out, &analysis, KIND_MPI, rows_to_show(options, MOST_CALLS));
         print_gpu_tables(out, &analysis, options);
         print_calls(out, &analysis, KIND_PMIX, rows_to_show(options, MOST_CALLS));

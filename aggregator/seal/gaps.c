@@ -49,6 +49,7 @@ static const char *const sentences[GAP_COUNT] = {
                             "statically, is a second copy, or could not be made writable",
     [GAP_TOOL_ASIDE] =
         "a runtime's regions were not recorded, as jobprof could not join it as a tool",
+    [GAP_TASK_UNTIMED] = "an OpenMP task counts as waiting, as the program has too many kinds",
 };
 
 void gap_add_warning(enum journal_gap gap, uint64_t count, const char *example, int64_t rank,

@@ -115,6 +115,7 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         [RECORD_GPU_TOTALS] = sizeof(struct journal_gpu_totals),
         [RECORD_GAP] = sizeof(struct journal_gap_count),
         [RECORD_LOOP] = sizeof(struct journal_loop),
+        [RECORD_TEAM_MEMBER] = sizeof(struct journal_team_member),
     };
     if (record->type >= LENGTH_OF(least_sizes) || record->size < least_sizes[record->type])
         return false;
@@ -149,6 +150,8 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         return ((struct journal_gap_count *)record)->gap < GAP_COUNT;
     case RECORD_LOOP:
         return check_loop(journal, (void *)record);
+    case RECORD_TEAM_MEMBER:
+        return region_at(journal, ((struct journal_team_member *)record)->region) != NULL;
     default:
         return true;
     }

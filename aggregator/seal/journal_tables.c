@@ -294,6 +294,7 @@ struct process_times journal_add_tables(const struct journal_copy *journal,
                 gpu_add_totals(journal, totals, row_of(&c, totals->region), profile, tree) + 1;
     gpu_add_devices_and_durations(journal, tree_rows, rank, profile);
     loops_add_rows(journal, tree_rows, rank, profile);
+    c.times.teams = teams_add_rows(journal, c.end, tree_rows, profile);
     add_plain_records(&c);
     gaps_add_warnings(journal, rank, profile);
 
@@ -351,6 +352,7 @@ void journal_finish_tables(struct profile *profile)
     streams_fold(&profile->gpu_streams);
     durations_fold(&profile->gpu_durations);
     loops_fold(&profile->loops);
+    teams_finish_rank(&profile->teams);
     metadata_fold(&profile->metadata);
     table_fold(&profile->peers, compare_peers, fold_peer);
 }

@@ -4,7 +4,7 @@
 
 #include "model/profile.h"
 #include "model/tree.h"
-#include "seal/journal_reader.h"
+#include "seal/team_table.h"
 
 /* What the rank's own row needs from a process. Times are in seconds. */
 struct process_times {
@@ -15,6 +15,7 @@ struct process_times {
     double gpu_call_s, gpu_wait_s; /* within the window, of the thread with the most */
     /* This and `mpi_s` are sums over threads that take turns in MPI, or else the busiest one's. */
     struct timeline_row timeline;
+    struct team_times teams;
 };
 
 /* What is still open counts until `end_monotonic_ns`. `tree` indexes the rank's tree. `tree_rows`

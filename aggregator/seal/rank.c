@@ -20,7 +20,8 @@ struct builder {
     struct profile *profile;
     struct tree_index tree;
     struct rank_row row;
-    int64_t start_ns, end_ns; /* monotonic */
+    struct team_times teams[2]; /* of the processes without MPI, and of those with it */
+    int64_t start_ns, end_ns;   /* monotonic */
     char *program;
     double program_claim; /* see note_program */
     int mpi_processes, main_standing;
@@ -106,6 +107,7 @@ static void add_process(struct builder *b, const struct journal_copy *journal)
     row->finalize_s += times.finalize_s;
     row->gpu_call_s += times.gpu_call_s;
     row->gpu_wait_s += times.gpu_wait_s;
+    team_times_add(&b->teams[times.uses_mpi], &times.teams);
     b->mpi_processes += times.uses_mpi;
     b->started_unseen_program |= header->gaps[GAP_PROGRAM_UNSEEN] != 0;
     note_program(b, header, &times, end_ns);
@@ -131,7 +133,8 @@ static const char *signal_name(int64_t number)
 
 static bool saw_own_exit(const struct journal_header *header)
 {
-    return header->end.how == ENDING_EXIT || header->end.how == ENDING_QUICK_EXIT;
+    return header->end.how == ENDING_EXIT || header->end.how == ENDING_QUICK_EXIT ||
+           header->end.how == ENDING_EXCERPT;
 }
 
 static void find_status(struct builder *b)
@@ -154,6 +157,10 @@ static void find_status(struct builder *b)
 static char *judge_ending(struct builder *b)
 {
     struct rank_row *row = &b->row;
+    if (b->main.end.how == ENDING_EXCERPT) {
+        row->complete = true;
+        return xstrdup("flushed while running");
+    }
     find_status(b);
     if (row->signal > 0 && signal_name(row->signal))
         return xformat("killed by %s", signal_name(row->signal));
@@ -267,6 +274,7 @@ static void settle_times(struct builder *b)
         row->mpi_s = NAN;
     if (!row->instrumented || !(settings_features(b->sources->settings) & FEATURE_GPU))
         row->gpu_call_s = row->gpu_wait_s = NAN;
+    row->openmp = thread_times_of(row, &b->teams[row->uses_mpi]);
 }
 
 static void warn_of_settings(const struct builder *b)

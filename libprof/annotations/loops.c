@@ -1,6 +1,19 @@
 #include "annotations/loops.h"
 
 #include "annotations/regions.h"
+#include "core/overlap.h"
+
+/* Returns the innermost open region or range of that name, or 0. */
+static uint32_t find_loop(const struct thread *thread, const char *name)
+{
+    for (uint32_t at = thread->current; at > thread->root; at = thread_node(thread, at)->parent) {
+        const struct journal_node *node = thread_node(thread, at);
+        if (node->kind == NODE_REGION && node_is_open(node) &&
+            strncmp(tree_name(node), name, JOURNAL_NAME_MAX) == 0)
+            return at;
+    }
+    return 0;
+}
 
 /* Returns the record of an open region, or NULL if it has none and `may_add` is false. */
 static struct journal_loop *record_of(struct thread *thread, uint32_t region, bool may_add)
@@ -77,8 +90,8 @@ void loops_begin_iteration(const char *name, long long index)
     struct thread *thread = thread_self();
     if (!thread || thread->dropped_depth)
         return;
-    uint32_t region = name ? regions_find_open(thread, name) : 0;
-    if (!region)
+    uint32_t region = name ? find_loop(thread, name) : 0;
+    if (!region && !process.started_late)
         process_note_gap(name ? GAP_STRAY_ITERATION : GAP_NULL_NAME, name);
     struct journal_loop *loop = region ? record_of(thread, region, true) : NULL;
     if (!loop)
@@ -93,8 +106,7 @@ void loops_begin_iteration(const char *name, long long index)
 void loops_end_iteration(const char *name)
 {
     struct thread *thread = thread_of_caller ? thread_self() : NULL;
-    uint32_t region =
-        thread && name && !thread->dropped_depth ? regions_find_open(thread, name) : 0;
+    uint32_t region = thread && name && !thread->dropped_depth ? find_loop(thread, name) : 0;
     struct journal_loop *loop = region ? record_of(thread, region, false) : NULL;
     if (loop && loop->began)
         end_open_iteration(thread, loop, process_now());
@@ -104,4 +116,26 @@ void loops_end(const char *name)
 {
     loops_end_iteration(name);
     regions_end(name);
+}
+
+void loops_hold(struct thread *thread, uint32_t region, struct jobprof_held *held)
+{
+    struct journal_loop *loop = record_of(thread, region, false);
+    held->is_iterating = loop && loop->began && loop->visit == thread_node(thread, region)->entered;
+    if (held->is_iterating) {
+        held->index = loop->index;
+        held->ticks = process_now() - loop->began;
+        loop->began = 0;
+    }
+}
+
+void loops_resume(struct thread *thread, const struct jobprof_held *held)
+{
+    struct journal_loop *loop =
+        held->is_iterating ? record_of(thread, thread->current, true) : NULL;
+    if (loop) {
+        loop->index = held->index;
+        loop->visit = thread_node(thread, thread->current)->entered;
+        loop->began = loop->visit - held->ticks;
+    }
 }

@@ -2,8 +2,16 @@
 #ifndef ANNOTATIONS_LOOPS_H
 #define ANNOTATIONS_LOOPS_H
 
+#include "annotations/recorder.h"
+#include "core/thread.h"
+
 void loops_begin_iteration(const char *loop, long long index);
 void loops_end_iteration(const char *loop);
 void loops_end(const char *loop);
+
+/* Takes the open iteration, if there is one, out of a region that is about to be left; and puts it
+ * into the region that has just been entered. */
+void loops_hold(struct thread *thread, uint32_t region, struct jobprof_held *held);
+void loops_resume(struct thread *thread, const struct jobprof_held *held);
 
 #endif

@@ -1,12 +1,13 @@
-/* What the preloaded library offers the NVTX module; that is all the module knows of it.
+/* What the preloaded library offers the NVTX, Kokkos and ITT modules; that is all they know of it.
  * annotations/ranges.h has the contracts. */
 #ifndef ANNOTATIONS_RANGE_HOST_H
 #define ANNOTATIONS_RANGE_HOST_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
-    RANGE_HOST_VERSION = 1
+    RANGE_HOST_VERSION = 2
 };
 
 struct range_host {
@@ -18,6 +19,8 @@ struct range_host {
     uint64_t (*start)(const char *domain, const char *name);
     void (*end)(uint64_t id);
     void (*mark)(const char *domain, const char *name);
+    int (*push_symbol)(const char *domain, const char *name);
+    void (*set_paused)(bool paused);
 };
 
 /* Defined by the preloaded library, if there is one: the module declares it weak. Fills in `host`,

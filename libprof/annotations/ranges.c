@@ -78,7 +78,7 @@ static inline uint32_t find_or_drop(struct thread *thread, const char *name)
     return node;
 }
 
-int ranges_push(const char *domain, const char *name)
+static inline int push(const char *domain, const char *name, bool has_symbol)
 {
     char buffer[NAME_BYTES];
     name = full_name(domain, name, buffer);
@@ -93,9 +93,21 @@ int ranges_push(const char *domain, const char *name)
     uint32_t node = thread ? find_or_drop(thread, name) : 0;
     if (node) {
         thread_node(thread, node)->handle = tag_of(stack, level);
+        if (has_symbol)
+            thread_node(thread, node)->has_symbol = true;
         tree_enter(thread, node);
     }
     return (int)(level & INT32_MAX);
+}
+
+int ranges_push(const char *domain, const char *name)
+{
+    return push(domain, name, false);
+}
+
+int ranges_push_symbol(const char *domain, const char *name)
+{
+    return push(domain, name, true);
 }
 
 static void pop_out_of_turn(struct thread *thread, uint32_t tag)
@@ -116,7 +128,7 @@ int ranges_pop(const char *domain)
     if (stack == STACKS || !stacks.depths[stack]) {
         if (stacks.without_stack)
             stacks.without_stack--;
-        else
+        else if (!process.started_late)
             process_note_gap(GAP_STRAY_END, "the pop of a range");
         return -1;
     }
@@ -180,5 +192,7 @@ __attribute__((visibility("default"))) int jobprof_connect_ranges(int version,
     host->start = ranges_start;
     host->end = ranges_end;
     host->mark = ranges_mark;
+    host->push_symbol = ranges_push_symbol;
+    host->set_paused = process_set_paused;
     return 0;
 }

@@ -1,4 +1,4 @@
-/* The ranges and marks of NVTX and ROCTx, as regions.
+/* Other tools' ranges and marks, as regions.
  *
  * A domain is NULL or a text that lasts, and is known by its address. Unless it is empty, it goes
  * before the name with a colon. Names are copied, and may be NULL. What begins inside an MPI, PMIx
@@ -12,6 +12,10 @@
  * not it is recorded, or -1 if there is none. */
 int ranges_push(const char *domain, const char *name);
 int ranges_pop(const char *domain);
+
+/* As ranges_push, for a name that holds mangled symbols. seal/region_names.h says how they end up.
+ */
+int ranges_push_symbol(const char *domain, const char *name);
 
 /* These ranges may overlap, and end on any thread. An id is never 0. */
 uint64_t ranges_start(const char *domain, const char *name);

@@ -9,6 +9,38 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A region that a generator or a coroutine was in when it was suspended. */
+struct jobprof_held {
+    const char *name; /* it lasts; NULL for one that was dropped */
+    bool is_iterating;
+    long long index;
+    int64_t ticks; /* of the iteration so far */
+};
+
+/* What an excerpt is to hold. */
+enum jobprof_subject {
+    JOBPROF_REGION,
+    JOBPROF_MPI_CALL,
+    JOBPROF_GPU_WORK,
+};
+
+struct jobprof_candidate {
+    enum jobprof_subject subject;
+    const char *name;
+    bool is_in_branch, is_on_main_thread;
+};
+
+enum jobprof_choice {
+    JOBPROF_DROP,
+    JOBPROF_KEEP,
+    JOBPROF_KEEP_BRANCH, /* and tell the candidates inside it so */
+};
+
+typedef enum jobprof_choice jobprof_chooser(void *context,
+                                            const struct jobprof_candidate *candidate);
+
+struct jobprof_excerpt;
+
 struct jobprof_recorder {
     size_t size;
     void (*begin)(const char *name);
@@ -23,23 +55,41 @@ struct jobprof_recorder {
     void (*iteration_end)(const char *loop);
     void (*loop_end)(const char *loop);
 
-    /* As begin_handle, for a visit that goes on after a break, and so is not counted again. */
-    void (*resume_handle)(jobprof_handle handle);
-    /* The name of the thread's innermost open region, which lasts; or NULL. */
-    const char *(*current_region)(void);
-    /* annotations/ranges.h has the contracts. */
-    int (*range_push)(const char *domain, const char *name);
-    int (*range_pop)(const char *domain);
-    uint64_t (*range_start)(const char *domain, const char *name);
-    void (*range_end)(uint64_t id);
+    const char *(*scope_begin)(const char *name);
+    void (*scope_end)(const char *scope);
+
+    /* As `end`, but regions that are open inside it go on, one level up. */
+    void (*end_alone)(const char *name);
+
+    /* annotations/strands.h has the contracts. */
+    unsigned (*depth)(void);
+    size_t (*suspend)(unsigned depth, struct jobprof_held *held, size_t most);
+    void (*resume)(const struct jobprof_held *held, size_t count);
+
+    /* annotations/excerpt.h has these. */
+    struct jobprof_excerpt *(*excerpt_create)(void);
+    void (*excerpt_destroy)(struct jobprof_excerpt *excerpt);
+    void (*excerpt_set_open)(struct jobprof_excerpt *excerpt, bool is_open);
+    const char *(*excerpt_save)(struct jobprof_excerpt *excerpt, jobprof_chooser *choose,
+                                void *context);
+
+    unsigned features;   /* of journal/environment.h */
+    const char *library; /* the preloaded one's path */
 };
 
 /* Defined by the preloaded library. Fills in the members for what this process records, and leaves
  * the others as they are. */
 void jobprof_connect_recorder(struct jobprof_recorder *recorder);
 
-/* Defined by libjobprof.so, for jobprof's other bindings. A member is NULL while the process does
- * not record what it is for, and may be set later on. */
+/* Likewise, for a process that has just loaded that library or set its variables. */
+void jobprof_connect_late(struct jobprof_recorder *recorder);
+
+/* The rest is defined by libjobprof.so, for jobprof's other bindings. A member is NULL while the
+ * process does not record what it is for, and may be set later on. */
 const struct jobprof_recorder *jobprof_private_recorder(void);
+
+/* Loads the library that ENV_LIBRARY names, which starts to record as the other variables say.
+ * Returns NULL, or why it could not. */
+const char *jobprof_private_load(void);
 
 #endif

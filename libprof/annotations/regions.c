@@ -98,7 +98,7 @@ static void end_with_those_inside(struct thread *thread, const char *name)
     }
 }
 
-static __attribute__((noinline)) void end_slowly(const char *name)
+static __attribute__((noinline)) void end_slowly(const char *name, bool is_alone)
 {
     struct thread *thread = thread_of_caller;
     bool nothing_open = !thread || (thread->current == thread->root && !thread->dropped_depth);
@@ -107,17 +107,20 @@ static __attribute__((noinline)) void end_slowly(const char *name)
     if (!(thread = thread_self()))
         return;
 
+    uint32_t open = name ? regions_find_open(thread, name) : 0;
     if (!name)
         process_note_gap(GAP_NULL_NAME, NULL);
     else if (thread->dropped_depth)
         thread->dropped_depth--;
-    else if (regions_find_open(thread, name))
-        end_with_those_inside(thread, name);
-    else
+    else if (!open)
         process_note_gap(GAP_STRAY_END, name);
+    else if (is_alone)
+        overlap_close(thread, open);
+    else
+        end_with_those_inside(thread, name);
 }
 
-void regions_end(const char *name)
+static inline void end(const char *name, bool is_alone)
 {
     struct thread *thread = thread_of_caller;
     if (name && is_ordinary(thread)) {
@@ -128,7 +131,17 @@ void regions_end(const char *name)
             return;
         }
     }
-    end_slowly(name);
+    end_slowly(name, is_alone);
+}
+
+void regions_end(const char *name)
+{
+    end(name, false);
+}
+
+void regions_end_alone(const char *name)
+{
+    end(name, true);
 }
 
 /* A handle is the address of a private, lasting copy of the name. The process is locked. */
@@ -193,23 +206,11 @@ void regions_end_handle(jobprof_handle handle)
         regions_end((const char *)handle);
 }
 
-void regions_resume_handle(jobprof_handle handle)
+const char *regions_begin_scope(const char *name)
 {
-    regions_begin_handle(handle);
-    struct thread *thread = thread_of_caller;
-    struct journal_node *node = thread ? thread_node(thread, thread->current) : NULL;
-    if (node && !thread->dropped_depth && node->handle == tag_of(handle) && !node->uncounted)
-        node->calls--;
-}
-
-const char *regions_current(void)
-{
-    struct thread *thread = thread_of_caller ? thread_self() : NULL;
-    for (uint32_t at = thread ? thread->current : 0; thread && at > thread->root;) {
-        const struct journal_node *node = thread_node(thread, at);
-        if (node->kind == NODE_REGION)
-            return region_name(node);
-        at = node->parent;
-    }
-    return NULL;
+    regions_begin(name);
+    const struct thread *thread = thread_of_caller;
+    if (!thread || !name)
+        return NULL;
+    return thread->dropped_depth ? "" : region_name(thread_node(thread, thread->current));
 }

@@ -14,9 +14,11 @@ jobprof_handle regions_handle_for(const char *name);
 void regions_begin_handle(jobprof_handle handle);
 void regions_end_handle(jobprof_handle handle);
 
-/* annotations/recorder.h has the contracts of these two. */
-void regions_resume_handle(jobprof_handle handle);
-const char *regions_current(void);
+/* Begins a region, and returns a lasting name to end it by, or NULL if there is nothing to end. */
+const char *regions_begin_scope(const char *name);
+
+/* annotations/recorder.h has the contract. */
+void regions_end_alone(const char *name);
 
 /* Returns the innermost open node that is no range: if there is a name, the region of that name.
  * Returns 0 if there is none. */

@@ -116,9 +116,7 @@ _Static_assert(BINDING_MOST_COPIES == 4, "each copy has wrappers");
 static void attach(const struct elf_object *object, const struct elf_object *program)
 {
     (void)program;
-    unsigned copy = 0;
-    while (roctx_binding.bound[copy] != object->segments)
-        copy++;
+    unsigned copy = binding_copy_of(&roctx_binding, object);
     struct library *library = &libraries[copy];
     struct map ids = library->ids.slot_words ? library->ids : (struct map)MAP_OF(uint64_t);
     *library = (struct library){.ids = ids};

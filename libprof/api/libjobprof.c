@@ -1,14 +1,37 @@
 /* libjobprof.so: hands each call to the preloaded library if that is recording. */
 #include "annotations/recorder.h"
+#include "journal/environment.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
 
 #pragma weak jobprof_connect_recorder
 
 static struct jobprof_recorder recorder = {.size = sizeof recorder};
 
-__attribute__((constructor)) static void connect(void)
+const char *jobprof_private_load(void)
 {
+    const char *path = secure_getenv(ENV_LIBRARY);
+    /* Global, so that it hears of later loads and the modules find it. */
+    void *library = path ? dlopen(path, RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE) : NULL;
+    __typeof__(&jobprof_connect_late) connect =
+        library ? (__typeof__(&jobprof_connect_late))dlsym(library, "jobprof_connect_late") : NULL;
+    if (!connect)
+        return path ? dlerror() : ENV_LIBRARY " is not set";
+    connect(&recorder);
+    return recorder.set ? NULL : "the settings leave this program out";
+}
+
+/* A script or a container may have reset LD_PRELOAD, and left the other variables. */
+__attribute__((constructor)) static void start(void)
+{
+    int saved_errno = errno;
     if (jobprof_connect_recorder)
         jobprof_connect_recorder(&recorder);
+    else if (getenv(ENV_SPOOL))
+        jobprof_private_load();
+    errno = saved_errno;
 }
 
 const struct jobprof_recorder *jobprof_private_recorder(void)
@@ -43,6 +66,17 @@ void jobprof_end_handle(jobprof_handle handle)
 {
     if (handle && recorder.end_handle)
         recorder.end_handle(handle);
+}
+
+jobprof_scope jobprof_scope_begin(const char *name)
+{
+    return recorder.scope_begin ? (jobprof_scope)recorder.scope_begin(name) : NULL;
+}
+
+void jobprof_scope_end(const jobprof_scope *scope)
+{
+    if (*scope && recorder.scope_end)
+        recorder.scope_end((const char *)*scope);
 }
 
 void jobprof_loop_begin(const char *loop)

@@ -1,5 +1,3 @@
-target_sources(jobprof_core PRIVATE real.c)
-
 # Caliper's interface on top of libjobprof.so.
 file(GLOB sources CONFIGURE_DEPENDS api/*.c config/*.c)
 add_library(jobprof_caliper SHARED ${sources})

@@ -13,6 +13,8 @@ struct walk {
     const struct binding *binding; /* of that library */
 };
 
+unsigned binding_generation;
+
 /* The part of the library's symbol table that binding_redirect has made writable so far. */
 static struct {
     uintptr_t begin, end;
@@ -42,6 +44,14 @@ void binding_redirect(const struct elf_object *library, const char *name, void *
         *original = (void *)(library->base + symbol->st_value);
     if (open_symbol(library, symbol))
         __atomic_store_n(&symbol->st_value, (uintptr_t)wrapper - library->base, __ATOMIC_RELEASE);
+}
+
+unsigned binding_copy_of(const struct binding *binding, const struct elf_object *library)
+{
+    unsigned copy = 0;
+    while (binding->bound[copy] != library->segments)
+        copy++;
+    return copy;
 }
 
 static void note_unbound(const struct binding *binding, const struct elf_object *library)
@@ -162,6 +172,8 @@ void binding_scan(struct binding *const *bindings, size_t count)
                         .binding_count = count,
                         .some_were_unloaded = now.unloads != seen.unloads};
     dl_iterate_phdr(count_object, &walk);
+    if (walk.some_were_unloaded)
+        __atomic_add_fetch(&binding_generation, 1, __ATOMIC_RELAXED);
     for (size_t i = 0; walk.some_were_unloaded && i < count; i++)
         for (size_t copy = 0; copy <= bindings[i]->further_copies; copy++)
             if (bindings[i]->bound[copy] && !(walk.still_loaded & bit_of_copy(i, copy)))

@@ -28,6 +28,12 @@ struct binding {
  * held, or the process have one thread. May change errno. */
 void binding_scan(struct binding *const *bindings, size_t count);
 
+/* Changes when a scan finds that objects were unloaded, so that others may have their addresses. */
+extern unsigned binding_generation __attribute__((visibility("hidden")));
+
+/* For `attach`: which of the binding's copies the library is. */
+unsigned binding_copy_of(const struct binding *binding, const struct elf_object *library);
+
 /* For `attach`: points the function `name` at `wrapper`, if the library has it. Unless `*original`
  * is set already, it first becomes the function's true address. */
 void binding_redirect(const struct elf_object *library, const char *name, void *wrapper,

@@ -27,7 +27,7 @@ static const Elf64_Phdr *find_segment(const struct elf_object *object, uint32_t 
     return NULL;
 }
 
-static const Elf64_Phdr *loaded_segment_at(const struct elf_object *object, uintptr_t address)
+const Elf64_Phdr *elf_segment_at(const struct elf_object *object, uintptr_t address)
 {
     for (size_t i = 0; i < object->segment_count; i++) {
         const Elf64_Phdr *segment = &object->segments[i];
@@ -39,20 +39,22 @@ static const Elf64_Phdr *loaded_segment_at(const struct elf_object *object, uint
 
 bool elf_holds(const struct elf_object *object, const void *address)
 {
-    return loaded_segment_at(object, (uintptr_t)address) != NULL;
+    return elf_segment_at(object, (uintptr_t)address) != NULL;
 }
 
 /* glibc relocates the dynamic section in place, except where that is read-only. */
 static void *dynamic_pointer(const struct elf_object *object, const Elf64_Dyn *entry)
 {
     uintptr_t pointer = entry->d_un.d_ptr;
-    return (void *)(loaded_segment_at(object, pointer) ? pointer : object->base + pointer);
+    return (void *)(elf_segment_at(object, pointer) ? pointer : object->base + pointer);
 }
 
 bool elf_open(struct elf_object *object, const struct dl_phdr_info *info)
 {
-    *object = (struct elf_object){
-        .base = info->dlpi_addr, .segments = info->dlpi_phdr, .segment_count = info->dlpi_phnum};
+    *object = (struct elf_object){.base = info->dlpi_addr,
+                                  .segments = info->dlpi_phdr,
+                                  .segment_count = info->dlpi_phnum,
+                                  .path = info->dlpi_name};
     const Elf64_Phdr *dynamic = find_segment(object, PT_DYNAMIC);
     if (!dynamic)
         return false;
@@ -86,6 +88,23 @@ bool elf_open(struct elf_object *object, const struct dl_phdr_info *info)
         object->relocations[0].count -= relative_count;
     }
     return true;
+}
+
+struct search {
+    struct elf_object *object;
+    const void *address;
+};
+
+static int open_if_holder(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    const struct search *search = data;
+    return elf_open(search->object, info) && elf_holds(search->object, search->address);
+}
+
+bool elf_open_at(struct elf_object *object, const void *address)
+{
+    return dl_iterate_phdr(open_if_holder, &(struct search){object, address}) != 0;
 }
 
 static bool defines(const struct elf_object *object, uint32_t index, const char *name)
@@ -182,7 +201,7 @@ static struct range relro_pages(const struct elf_object *object)
 bool elf_set_writable(const struct elf_object *object, uintptr_t begin, uintptr_t end,
                       bool writable)
 {
-    const Elf64_Phdr *segment = loaded_segment_at(object, end - 1);
+    const Elf64_Phdr *segment = elf_segment_at(object, end - 1);
     if (!segment)
         return false;
     begin = page_of(begin);
@@ -241,7 +260,7 @@ static const Elf64_Rela *next_into(struct range code, uintptr_t base, const Elf6
 static uintptr_t new_target(const struct elf_object *object, const Elf64_Rela *relocation,
                             const struct elf_object *library, struct range code)
 {
-    const Elf64_Phdr *segment = loaded_segment_at(object, object->base + relocation->r_offset);
+    const Elf64_Phdr *segment = elf_segment_at(object, object->base + relocation->r_offset);
     if (!holds_symbol_address(relocation) || !segment || !(segment->p_flags & PF_W))
         return 0;
     const Elf64_Sym *symbol = &object->symbols[ELF64_R_SYM(relocation->r_info)];
@@ -272,4 +291,22 @@ bool elf_rebind(const struct elf_object *object, const struct elf_object *librar
     if (unprotected)
         mprotect((void *)relro.begin, relro.end - relro.begin, PROT_READ);
     return true;
+}
+
+void elf_redirect_import(const struct elf_object *object, const char *name, void *wrapper)
+{
+    for (size_t table = 0; table < 2; table++) {
+        for (size_t i = 0; i < object->relocations[table].count; i++) {
+            const Elf64_Rela *relocation = &object->relocations[table].entries[i];
+            const Elf64_Sym *symbol = &object->symbols[ELF64_R_SYM(relocation->r_info)];
+            if (!holds_symbol_address(relocation) || symbol->st_shndx != SHN_UNDEF ||
+                strcmp(object->strings + symbol->st_name, name) != 0)
+                continue;
+            uintptr_t slot = object->base + relocation->r_offset, end = slot + sizeof slot;
+            if (elf_set_writable(object, slot, end, true)) {
+                __atomic_store_n((void **)slot, wrapper, __ATOMIC_RELEASE);
+                elf_set_writable(object, slot, end, false);
+            }
+        }
+    }
 }

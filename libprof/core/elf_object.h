@@ -13,6 +13,7 @@ struct elf_object {
     Elf64_Sym *symbols;
     const char *strings;
     const char *soname; /* "" if it has none */
+    const char *path;   /* "" for the program */
     const uint32_t *gnu_hash, *sysv_hash;
     struct elf_relocations {
         const Elf64_Rela *entries;
@@ -22,6 +23,12 @@ struct elf_object {
 
 /* Returns false for an object that has no dynamic symbols. */
 bool elf_open(struct elf_object *object, const struct dl_phdr_info *info);
+
+/* Opens the loaded object that holds `address`, or returns false. */
+bool elf_open_at(struct elf_object *object, const void *address);
+
+/* Returns the segment that holds `address`, or NULL. */
+const Elf64_Phdr *elf_segment_at(const struct elf_object *object, uintptr_t address);
 
 /* Returns the object's own definition of `name`, or NULL. */
 Elf64_Sym *elf_find(const struct elf_object *object, const char *name);
@@ -44,5 +51,8 @@ bool elf_set_writable(const struct elf_object *object, uintptr_t begin, uintptr_
 /* Points each reference of `object` that the loader has already bound to `library` at the address
  * that the library's symbol table gives now. Returns false if some could not be written. */
 bool elf_rebind(const struct elf_object *object, const struct elf_object *library);
+
+/* Points the object's calls of a function that it imports at `wrapper`, as far as it may. */
+void elf_redirect_import(const struct elf_object *object, const char *name, void *wrapper);
 
 #endif

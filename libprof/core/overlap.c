@@ -97,6 +97,7 @@ static bool continue_region(struct thread *thread, struct journal_node *old, boo
         return false;
     }
     thread_node(thread, offset)->handle = handle;
+    thread_node(thread, offset)->has_symbol = old->has_symbol;
     open_at(thread_node(thread, offset), old->entered, old->uncounted);
     tree_move_to(thread, offset);
     return true;

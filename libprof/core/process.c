@@ -139,10 +139,14 @@ struct journal_header *process_journal(void)
 void process_start(void)
 {
     static bool started;
-    if (started)
-        return;
-    started = true;
+    if (!started) {
+        started = true;
+        process_start_again();
+    }
+}
 
+void process_start_again(void)
+{
     const char *spool = secure_getenv(ENV_NODE_SPOOL);
     if (!spool)
         spool = secure_getenv(ENV_SPOOL);

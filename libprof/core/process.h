@@ -14,6 +14,7 @@ struct process {
     unsigned clock;
 
     unsigned features; /* 0 unless this process may record */
+    bool started_late; /* the program loaded the library; see late.h */
     char spool[SPOOL_PATH_MAX];
     struct journal journal;
 };
@@ -22,6 +23,9 @@ extern struct process process __attribute__((visibility("hidden")));
 
 /* Reads the environment, once. The first process of a rank creates its journal now. */
 void process_start(void);
+
+/* Reads it again, in a process that does not record so far. */
+void process_start_again(void);
 
 /* Returns the journal's header, creating the journal on first use. NULL if there cannot be one. */
 struct journal_header *process_journal(void);

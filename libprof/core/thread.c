@@ -166,7 +166,7 @@ void thread_forget_all(void)
 bool thread_take_inherited_region(void)
 {
     if (!inherited_regions)
-        return false;
+        return process.started_late;
     inherited_regions--;
     return true;
 }

@@ -18,6 +18,7 @@ struct shortcut {
 
 enum source {
     SOURCE_MPI,
+    SOURCE_OPENMP,
     SOURCE_COUNT
 };
 
@@ -89,7 +90,8 @@ struct journal_peer *thread_peer(struct thread *thread, int32_t rank);
 /* For the child of a fork, whose threads all belong to the parent's journal. */
 void thread_forget_all(void);
 
-/* Returns true once for each region that was open in the parent when this process was forked. */
+/* Returns true once for each region that was open in the parent when this process was forked, and
+ * always if the library was loaded after the program had started. */
 bool thread_take_inherited_region(void);
 
 #endif

@@ -1,5 +1,6 @@
 #include "core/workers.h"
 
+#include "core/elf_object.h"
 #include "core/memory.h"
 #include "core/thread.h"
 
@@ -24,6 +25,16 @@ static struct order *free_orders;
 void workers_find_original(void)
 {
     next_create = (__typeof__(&pthread_create))dlsym(RTLD_NEXT, "pthread_create");
+}
+
+void workers_find_original_late(void)
+{
+    __typeof__(&pthread_create) first =
+        (__typeof__(&pthread_create))dlsym(RTLD_DEFAULT, "pthread_create");
+    struct elf_object holder;
+    /* What lies in the program may be a stub that leads back here. */
+    if (first != pthread_create && elf_open_at(&holder, (void *)first) && *holder.path)
+        next_create = first;
 }
 
 /* The process is locked. */

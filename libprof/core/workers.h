@@ -5,4 +5,7 @@
 /* Call it at start-up: a later look-up could wait for the loader's lock. */
 void workers_find_original(void);
 
+/* For a library that was loaded late: passes calls on to whatever the program has used so far. */
+void workers_find_original_late(void);
+
 #endif

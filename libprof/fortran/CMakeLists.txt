@@ -1,0 +1,12 @@
+# The module's source is installed with the headers. This is its compiled form, for one compiler.
+include(CheckLanguage)
+check_language(Fortran)
+add_feature_info("Fortran module" CMAKE_Fortran_COMPILER "jobprof.mod (needs a Fortran compiler)")
+if(CMAKE_Fortran_COMPILER)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/../include/jobprof.f90)
+  add_custom_command(OUTPUT jobprof.mod DEPENDS ${source} VERBATIM
+    COMMAND ${CMAKE_Fortran_COMPILER} -c ${source}
+    COMMAND ${CMAKE_COMMAND} -E touch_nocreate jobprof.mod)
+  add_custom_target(fortran_module ALL DEPENDS jobprof.mod)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jobprof.mod DESTINATION include)
+endif()

@@ -47,6 +47,15 @@ static bool main_thread_has_ended(void)
            readlink("/proc/thread-self/exe", &first, 1) > 0;
 }
 
+static void flush_and_settle(void)
+{
+    if (__atomic_load_n(&drain.stopped, __ATOMIC_RELAXED))
+        return;
+    if (drain.flush)
+        drain.flush();
+    drain.host->settle();
+}
+
 /* After a pthread_exit in main, the process lasts as long as any thread does. */
 static void *run(void *unused)
 {
@@ -59,12 +68,32 @@ static void *run(void *unused)
         } else if (main_thread_has_ended()) {
             __atomic_store_n(&drain.has_thread, false, __ATOMIC_RELEASE);
             return unused;
-        } else if (!__atomic_load_n(&drain.stopped, __ATOMIC_RELAXED)) {
-            if (drain.flush)
-                drain.flush();
-            drain.host->settle();
+        } else {
+            flush_and_settle();
         }
     }
+}
+
+/* Has the thread do `work`, and returns whether it did so in time. */
+static bool delegate(void (*work)(void))
+{
+    if (!__atomic_load_n(&drain.has_thread, __ATOMIC_ACQUIRE)) {
+        if (work)
+            work();
+        return true;
+    }
+    drain.work = work;
+    sem_post(&drain.asked);
+    bool is_done = wait_for(&drain.done, LONGEST_WAIT_SECONDS);
+    __atomic_store_n(&drain.gave_up, !is_done, __ATOMIC_RELAXED);
+    return is_done;
+}
+
+static void catch_up(void)
+{
+    if (drain.owner == getpid() && !drain.gave_up &&
+        __atomic_load_n(&drain.has_thread, __ATOMIC_ACQUIRE))
+        delegate(flush_and_settle);
 }
 
 void drain_start(const struct gpu_host *host, void (*flush)(void))
@@ -85,6 +114,7 @@ void drain_start(const struct gpu_host *host, void (*flush)(void))
     else
         drain.has_thread = false;
     pthread_sigmask(SIG_SETMASK, &own, NULL);
+    host->offer_catch_up(catch_up);
 }
 
 bool drain_stop(void (*work)(void))
@@ -92,14 +122,5 @@ bool drain_stop(void (*work)(void))
     if (drain.owner != getpid() || drain.gave_up)
         return false;
     __atomic_store_n(&drain.stopped, true, __ATOMIC_RELAXED);
-    if (!__atomic_load_n(&drain.has_thread, __ATOMIC_ACQUIRE)) {
-        if (work)
-            work();
-        return true;
-    }
-    drain.work = work;
-    sem_post(&drain.asked);
-    bool is_done = wait_for(&drain.done, LONGEST_WAIT_SECONDS);
-    __atomic_store_n(&drain.gave_up, !is_done, __ATOMIC_RELAXED);
-    return is_done;
+    return delegate(work);
 }

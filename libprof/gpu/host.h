@@ -72,6 +72,9 @@ struct gpu_host {
 
     /* Brings the devices' busy time up to date. gpu/drain.h calls it. */
     void (*settle)(void);
+
+    /* Names a function that books what has finished, and waits for that. gpu/drain.h calls it. */
+    void (*offer_catch_up)(void (*catch_up)(void));
 };
 
 /* Defined by the preloaded library, if there is one: a module declares it weak. Returns NULL if

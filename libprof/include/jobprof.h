@@ -28,6 +28,11 @@ jobprof_handle jobprof_handle_for(const char *name);
 void jobprof_begin_handle(jobprof_handle handle);
 void jobprof_end_handle(jobprof_handle handle);
 
+/* For JOBPROF_SCOPE and the C++ classes below. A scope does not need its name's buffer to last. */
+typedef const struct jobprof_open_region *jobprof_scope;
+jobprof_scope jobprof_scope_begin(const char *name);
+void jobprof_scope_end(const jobprof_scope *scope);
+
 /* Open and close a loop: a region whose iterations are timed one by one. Closing it ends its
  * open iteration. */
 void jobprof_loop_begin(const char *loop);
@@ -51,6 +56,75 @@ void jobprof_resume(void);
 
 #ifdef __cplusplus
 }
+
+namespace jobprof
+{
+
+/* A region that ends when the object does. A name is a C string, or anything with c_str(). */
+class Scope
+{
+  public:
+    explicit Scope(const char *name) : scope(jobprof_scope_begin(name))
+    {
+    }
+
+    template <typename Text>
+    explicit Scope(const Text &name, const char *(Text::*)() const = &Text::c_str)
+        : scope(jobprof_scope_begin(name.c_str()))
+    {
+    }
+
+    ~Scope()
+    {
+        jobprof_scope_end(&scope);
+    }
+
+  protected:
+    jobprof_scope scope;
+
+  private:
+    Scope(const Scope &);
+    Scope &operator=(const Scope &);
+};
+
+/* A loop that does so. Call iteration() at the top of its body. */
+class Loop : private Scope
+{
+  public:
+    template <typename Text> explicit Loop(const Text &name) : Scope(name)
+    {
+    }
+
+    ~Loop()
+    {
+        if (scope)
+            jobprof_iteration_end(reinterpret_cast<const char *>(scope));
+    }
+
+    void iteration(long long index) const
+    {
+        if (scope)
+            jobprof_iteration_begin(reinterpret_cast<const char *>(scope), index);
+    }
+};
+
+} // namespace jobprof
 #endif
+
+#define JOBPROF_PASTE_(first, second) first##second
+#define JOBPROF_VARIABLE_(line) JOBPROF_PASTE_(jobprof_scope_, line)
+
+/* A region from here to the end of the block, however that is left other than by longjmp. In C it
+ * needs the `cleanup` attribute, which GCC, Clang and Intel's compiler have. */
+#ifdef __cplusplus
+#define JOBPROF_SCOPE(name) const ::jobprof::Scope JOBPROF_VARIABLE_(__LINE__)((name))
+#else
+#define JOBPROF_SCOPE(name)                         \
+    const jobprof_scope JOBPROF_VARIABLE_(__LINE__) \
+        __attribute__((cleanup(jobprof_scope_end), unused)) = jobprof_scope_begin(name)
+#endif
+
+/* One that is named after the function. */
+#define JOBPROF_FUNCTION() JOBPROF_SCOPE(__func__)
 
 #endif

@@ -47,12 +47,12 @@ enum journal_gap {
     GAP_GPU_OVERLAP,
     GAP_GPU_OFF,
     GAP_VARIABLE_TAKEN,
-    /* The rest are counted in records, since journals outlive an upgrade and the header is fixed.
-     */
+    /* The rest are counted in records: journals outlive an upgrade, so the header is fixed. */
     GAP_STRAY_ITERATION,
     GAP_ITERATION_DROPPED,
     GAP_CALIPER_UNBOUND,
     GAP_TOOL_ASIDE,
+    GAP_TASK_UNTIMED,
     GAP_COUNT,
     HEADER_GAPS = GAP_STRAY_ITERATION
 };
@@ -63,6 +63,7 @@ enum journal_ending {
     ENDING_QUICK_EXIT, /* _exit */
     ENDING_SIGNAL,     /* written by the parent that waited for it */
     ENDING_EXEC,
+    ENDING_EXCERPT, /* of a copy; the process goes on */
 };
 
 struct journal_end {
@@ -128,6 +129,7 @@ enum journal_type {
     RECORD_GPU_TOTALS,
     RECORD_GAP,
     RECORD_LOOP,
+    RECORD_TEAM_MEMBER,
 };
 
 struct journal_record {
@@ -203,6 +205,18 @@ struct journal_loop {
     int64_t first_index, index_step;
     int64_t began, index, visit; /* of the open iteration: 0 if none; its region's `entered` */
     int64_t bins[2][JOURNAL_LOOP_BINS];
+};
+
+/* One thread's part in an outermost OpenMP parallel region, during one phase. Both times are kept
+ * as a node's is, so each is negative just while it runs. */
+struct journal_team_member {
+    struct journal_record record;
+    uint32_t region;
+    uint32_t number; /* in its team */
+    uint32_t phase;
+    uint64_t calls;
+    int64_t busy_ticks;   /* outside barriers and waits for tasks */
+    int64_t region_ticks; /* kept by thread 0 alone */
 };
 
 struct journal_traffic {

@@ -99,6 +99,8 @@ static bool find_queries(const struct elf_object *library)
     REQUIRED(Graph_neighbors_count);
     REQUIRED(Dist_graph_neighbors_count);
     REQUIRED(Query_thread);
+    OPTIONAL(Initialized);
+    OPTIONAL(Finalized);
     OPTIONAL(Get_library_version);
     OPTIONAL(Group_from_session_pset);
     return all;

@@ -52,6 +52,8 @@ struct abi_queries {
     int (*Graph_neighbors_count)(word comm, int rank, int *count);
     int (*Dist_graph_neighbors_count)(word comm, int *in, int *out, int *weighted);
     int (*Query_thread)(int *level);
+    int (*Initialized)(int *flag);
+    int (*Finalized)(int *flag);
     int (*Get_library_version)(char *text, int *length);
     int (*Group_from_session_pset)(word session, const char *pset, word *group);
 };

@@ -54,6 +54,31 @@ static void start_session(struct journal_header *header, word session, bool is_f
         join_world(header, group);
 }
 
+static void open_window(struct journal_header *header)
+{
+    header->mpi_takes_turns = abi.family && !mpi_concurrent;
+    read_library_version(header);
+    facts_read_cpus(header); /* some MPIs bind the process only now */
+    if (!header->mpi_begin)
+        header->mpi_begin = process_now();
+    header->mpi_end = 0;
+}
+
+void mpi_join_late(void)
+{
+    int has_started = 0, has_ended = 0;
+    struct journal_header *header = process_journal();
+    if (!header || users || !abi.family || !query.Initialized || !query.Finalized ||
+        query.Initialized(&has_started) != 0 || !has_started || query.Finalized(&has_ended) != 0 ||
+        has_ended)
+        return;
+    users = 1;
+    mpi_outer_frame = (uintptr_t)__builtin_frame_address(0);
+    start_world_model(header);
+    mpi_outer_frame = 0;
+    open_window(header);
+}
+
 int mpi_init(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_thread(arg);
@@ -79,12 +104,7 @@ int mpi_init(const struct mpi_call *call, word *arg)
     else
         start_world_model(header);
     mpi_outer_frame = 0;
-    header->mpi_takes_turns = abi.family && !mpi_concurrent;
-    read_library_version(header);
-    facts_read_cpus(header); /* some MPIs bind the process only now */
-    if (!header->mpi_begin)
-        header->mpi_begin = process_now();
-    header->mpi_end = 0;
+    open_window(header);
     errno = saved_errno;
     return result;
 }

@@ -19,4 +19,7 @@ extern void *mpi_originals[MPI_CALL_COUNT] __attribute__((visibility("hidden")))
 
 extern struct binding mpi_binding;
 
+/* For a library that is loaded late: if MPI is running, takes this moment for its start. */
+void mpi_join_late(void);
+
 #endif

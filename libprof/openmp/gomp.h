@@ -1,4 +1,5 @@
-/* Stands in front of the entry points of GCC's OpenMP runtime. */
+/* GCC's OpenMP runtime, which has no interface for tools: stands in front of the functions that
+ * compiled code calls. */
 #ifndef OPENMP_GOMP_H
 #define OPENMP_GOMP_H
 

@@ -1,6 +1,6 @@
 // The loops, and the time of one's iterations from its first to its last.
 
-function loopName({name, parent}) {
+function nameUnderParent({name, parent}) {
     return parent == null ? name : `${parent} › ${name}`;
 }
 
@@ -35,7 +35,7 @@ function loopsCard({loops}) {
     if (!loops.rows.length)
         return loops.all > 0 && card('loops', 'Loops', null, leftOut(loops, 'loops'));
     const columns = [
-        textColumn('Loop', 'name', loopName),
+        textColumn('Loop', 'name', nameUnderParent),
         figureColumn('Iterations', 'iterations', count, 'On all ranks together'),
         figureColumn('Mean', 'mean_s', seconds, 'Of one iteration'),
         figureColumn('Std dev', 'stddev_s', seconds),
@@ -47,7 +47,7 @@ function loopsCard({loops}) {
     ];
     const chart = el('div'), draw = index => fill(chart, seriesPlot(loops.rows[index]));
     draw(0);
-    const picker = loops.rows.length > 1 && choice('Which loop', loops.rows.map(loopName), draw);
+    const picker = loops.rows.length > 1 && choice('Which loop', loops.rows.map(nameUnderParent), draw);
     return card('loops', 'Loops', picker, chart, dataTable(columns, loops.rows),
                 leftOut(loops, 'loops'));
 }

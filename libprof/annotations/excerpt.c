@@ -1,0 +1,173 @@
+#include "annotations/excerpt.h"
+
+#include "annotations/prune.h"
+#include "core/facts.h"
+#include "core/memory.h"
+#include "core/options.h"
+#include "core/process.h"
+#include "gpu/recorder.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct jobprof_excerpt {
+    /* Laid out as the journal is. A span subtracts the figures at its start, and adds those at its
+     * end, so a record that is newer than the span needs no care. */
+    int64_t *sums;
+    const struct journal_header *journal; /* another one after a fork */
+    bool is_open;
+};
+
+#define WORDS(type, first, last)                                                                  \
+    offsetof(struct type, first), (offsetof(struct type, last) + sizeof((struct type *)0)->last - \
+                                   offsetof(struct type, first)) /                                \
+                                      8
+
+/* The figures that add up over time. A clock is negative while it runs. */
+static const struct figures {
+    uint8_t record;
+    bool is_clock;
+    uint16_t offset, count;
+} additive[] = {
+    {RECORD_NODE, false, WORDS(journal_node, calls, calls)},
+    {RECORD_NODE, true, WORDS(journal_node, ticks, ticks)},
+    {RECORD_NODE, false, sizeof(struct journal_node), sizeof(struct journal_traffic) / 8},
+    {RECORD_THREAD, false, WORDS(journal_thread, gpu_call_ticks, gpu_wait_ticks)},
+    {RECORD_PEER, false, WORDS(journal_peer, messages, bytes)},
+    {RECORD_LOOP, false, WORDS(journal_loop, iterations, iterations)},
+    {RECORD_TEAM_MEMBER, false, WORDS(journal_team_member, calls, calls)},
+    {RECORD_TEAM_MEMBER, true, WORDS(journal_team_member, busy_ticks, region_ticks)},
+    {RECORD_GPU_DEVICE, false, WORDS(journal_gpu_device, busy_ns, kernel_ns)},
+    {RECORD_GPU_TOTALS, false, WORDS(journal_gpu_totals, count, ns)},
+    {RECORD_GPU_TOTALS, false, WORDS(journal_gpu_totals, bytes, bytes)},
+};
+
+/* Among the sums, the time in MPI's window is in place of its end. */
+#define WINDOW_SUM (offsetof(struct journal_header, mpi_end) / 8)
+
+enum action {
+    SUBTRACT = -1,
+    ADD = 1,
+    REPLACE, /* the journal's figures with the excerpt's */
+};
+
+static int64_t combine(const struct jobprof_excerpt *excerpt, enum action action, int64_t *sum,
+                       int64_t value)
+{
+    if (action != REPLACE)
+        return *sum += action * value;
+    int64_t own = *sum + (excerpt->is_open ? value : 0);
+    return own > 0 ? own : 0;
+}
+
+static void combine_record(struct jobprof_excerpt *excerpt, enum action action, int64_t now,
+                           struct journal_record *record, int64_t *sums)
+{
+    uint32_t type = __atomic_load_n(&record->type, __ATOMIC_ACQUIRE);
+    bool has_traffic = type == RECORD_NODE && ((struct journal_node *)record)->kind == NODE_MPI;
+    for (const struct figures *f = additive; f < additive + sizeof additive / sizeof *f; f++) {
+        if (f->record != type ||
+            (type == RECORD_NODE && f->offset == sizeof(struct journal_node) && !has_traffic))
+            continue;
+        for (size_t at = f->offset / 8; at < f->offset / 8U + f->count; at++) {
+            int64_t *word = (int64_t *)record + at, value = __atomic_load_n(word, __ATOMIC_RELAXED);
+            int64_t running = f->is_clock && value < 0 ? now : 0;
+            int64_t own = combine(excerpt, action, &sums[at], value + running);
+            if (action == REPLACE && type == RECORD_LOOP)
+                *word = own ? value : 0;
+            else if (action == REPLACE)
+                *word = own - running;
+        }
+    }
+}
+
+static void combine_all(struct jobprof_excerpt *excerpt, enum action action,
+                        struct journal_header *header, int64_t now)
+{
+    FOR_EACH_RECORD (record, header)
+        combine_record(excerpt, action, now, record,
+                       excerpt->sums + ((char *)record - (char *)header) / 8);
+    int64_t end = header->mpi_end ? header->mpi_end : now;
+    int64_t window = combine(excerpt, action, &excerpt->sums[WINDOW_SUM],
+                             header->mpi_begin ? end - header->mpi_begin : 0);
+    if (action == REPLACE && header->mpi_begin)
+        header->mpi_end = header->mpi_begin + window;
+}
+
+/* Returns the process's journal, once the sums are of that one; or NULL. */
+static struct journal_header *journal_of(struct jobprof_excerpt *excerpt)
+{
+    struct journal_header *header = excerpt ? process_journal() : NULL;
+    if (header && header != excerpt->journal) {
+        memory_release(excerpt->sums, options.journal_bytes);
+        excerpt->sums = memory_get(options.journal_bytes);
+        excerpt->journal = header;
+    }
+    if (!header || !excerpt->sums)
+        return NULL;
+    gpu_catch_up();
+    return header;
+}
+
+struct jobprof_excerpt *excerpt_create(void)
+{
+    return process_journal() ? memory_get(sizeof(struct jobprof_excerpt)) : NULL;
+}
+
+void excerpt_destroy(struct jobprof_excerpt *excerpt)
+{
+    if (excerpt)
+        memory_release(excerpt->sums, options.journal_bytes);
+    memory_release(excerpt, sizeof *excerpt);
+}
+
+void excerpt_set_open(struct jobprof_excerpt *excerpt, bool is_open)
+{
+    struct journal_header *header = journal_of(excerpt);
+    if (header && is_open != excerpt->is_open) {
+        combine_all(excerpt, is_open ? SUBTRACT : ADD, header, process_now());
+        excerpt->is_open = is_open;
+    }
+}
+
+static const char *write_copy(const struct journal_header *copy)
+{
+    static char path[JOURNAL_PATH_MAX];
+    snprintf(path, sizeof path, "%s/%d.excerpt", process.spool, copy->pid);
+    int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd < 0)
+        return NULL;
+    void *file = spool_file_reserve(fd, 0, copy->used) < 0
+                     ? MAP_FAILED
+                     : mmap(NULL, copy->used, PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    if (file == MAP_FAILED) {
+        errno = ENOSPC;
+        return NULL;
+    }
+    memcpy(file, copy, copy->used);
+    munmap(file, copy->used);
+    return path;
+}
+
+const char *excerpt_save(struct jobprof_excerpt *excerpt, jobprof_chooser *choose, void *context)
+{
+    const struct journal_header *header = journal_of(excerpt);
+    struct journal_header *copy = header ? memory_get(options.journal_bytes) : NULL;
+    if (!copy || !process_lock()) {
+        memory_release(copy, options.journal_bytes);
+        errno = ENOMEM;
+        return NULL;
+    }
+    memcpy(copy, header, header->used);
+    process_unlock();
+    copy->end = (struct journal_end){clock_ns(CLOCK_MONOTONIC), 0, ENDING_EXCERPT};
+    combine_all(excerpt, REPLACE, copy, process_now());
+    facts_read_resources(&copy->resources);
+    prune_journal(copy, choose, context);
+    const char *path = write_copy(copy);
+    memory_release(copy, options.journal_bytes);
+    return path;
+}

@@ -1,3 +1,0 @@
-#include "caliper/real.h"
-
-struct binding caliper_binding = {.markers = {"", ""}};

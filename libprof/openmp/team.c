@@ -1,0 +1,194 @@
+#include "openmp/team.h"
+
+#include "core/binding.h"
+#include "core/memory.h"
+#include "core/options.h"
+#include "core/overlap.h"
+#include "openmp/names.h"
+
+enum {
+    TEAMS_AT_ONCE = 256
+};
+
+/* As a range, the region may end before or after those that the program begins around it. */
+#define TEAM_TAG (UINT32_MAX << RANGE_TAG_BITS | RANGE_TAG)
+
+/* One thread's. */
+struct teams {
+    struct map by_place; /* code and parent -> struct team * */
+    struct map members;  /* region, phase and number -> record */
+    struct team *spare, *spare_end;
+    struct team first[];
+};
+
+__thread struct team_work team_work;
+
+static struct teams *teams_of(struct thread *thread)
+{
+    struct teams *teams = thread->source_state[SOURCE_OPENMP];
+    if (teams || !(teams = memory_get(sizeof *teams + TEAMS_AT_ONCE * sizeof(struct team))))
+        return teams;
+    *teams = (struct teams){MAP_OF(struct team *), MAP_OF(struct journal_team_member *),
+                            teams->first, teams->first + TEAMS_AT_ONCE};
+    return thread->source_state[SOURCE_OPENMP] = teams;
+}
+
+static struct team *take_spare(struct teams *teams)
+{
+    if (teams->spare == teams->spare_end) {
+        struct team *more = memory_get(TEAMS_AT_ONCE * sizeof *more);
+        if (!more)
+            return NULL;
+        teams->spare = more;
+        teams->spare_end = more + TEAMS_AT_ONCE;
+    }
+    return teams->spare++;
+}
+
+static void find_node(struct thread *thread, struct team *team, const void *body,
+                      const void *caller)
+{
+    char name[JOURNAL_NAME_MAX + 1];
+    openmp_name(body, caller, name);
+    bool is_wanted = filter_admits(&options.regions, name);
+    uint32_t node = is_wanted ? tree_find(thread, name, NODE_REGION) : 0;
+    if (node)
+        thread_node(thread, node)->has_symbol = true;
+    else if (is_wanted)
+        process_note_gap(GAP_REGION_DROPPED, name);
+    team->has_node = node != 0;
+    team->anchor = node ? node : thread_region(thread);
+}
+
+static __attribute__((noinline)) struct team *add_team(struct thread *thread, uint64_t key,
+                                                       const void *body, const void *caller)
+{
+    struct teams *teams = thread->source_state[SOURCE_OPENMP];
+    struct team **known = map_find(&teams->by_place, key);
+    struct team *team = known ? *known : take_spare(teams);
+    if (!team || !(known = map_put(&teams->by_place, key)))
+        return NULL;
+    *team = (struct team){
+        .code = body ? body : caller, .parent = thread->current, .generation = binding_generation};
+    find_node(thread, team, body, caller);
+    return *known = team;
+}
+
+static struct team *find_team(struct thread *thread, const void *body, const void *caller)
+{
+    struct teams *teams = teams_of(thread);
+    if (!teams)
+        return NULL;
+    const void *code = body ? body : caller;
+    uint64_t key = (hash_word(thread->current) ^ (uintptr_t)code << 1) | 1;
+    struct team **known = map_find(&teams->by_place, key);
+    if (known && (*known)->code == code && (*known)->parent == thread->current &&
+        (*known)->generation == binding_generation)
+        return *known;
+    return add_team(thread, key, body, caller);
+}
+
+static struct journal_team_member *member_of(struct thread *thread, const struct team *team,
+                                             unsigned number)
+{
+    struct teams *teams = teams_of(thread);
+    uint64_t key = (uint64_t)number << 32 | team->anchor | team->phase;
+    struct journal_team_member **known = teams ? map_find(&teams->members, key) : NULL;
+    if (known || !teams)
+        return known ? *known : NULL;
+
+    struct journal_team_member *member =
+        tree_has_room_for_regions() ? process_append(sizeof *member) : NULL;
+    if (!member || !(known = map_put(&teams->members, key))) {
+        process_note_gap(GAP_JOURNAL_FULL, NULL);
+        return NULL;
+    }
+    member->region = team->anchor;
+    member->number = number;
+    member->phase = team->phase;
+    journal_publish(&member->record, RECORD_TEAM_MEMBER);
+    return *known = member;
+}
+
+struct team *team_begin(const void *body, const void *caller)
+{
+    struct thread *thread = thread_self();
+    /* Inside MPI or a GPU call, it is that library's own business. */
+    if (!thread || thread->dropped_depth || thread_is_in_call(thread))
+        return NULL;
+    struct team *team = find_team(thread, body, caller);
+    if (!team || !team->has_node)
+        return team;
+    uint8_t phase = journal_phase(process.journal.header);
+    if (team->phase != phase || team->is_outermost != !team_work.level) {
+        team->phase = phase;
+        team->is_outermost = !team_work.level;
+    }
+    struct journal_node *node = thread_node(thread, team->anchor);
+    if (team->is_outermost)
+        team_work.member = member_of(thread, team, 0);
+    node->handle = TEAM_TAG;
+    tree_enter(thread, team->anchor);
+    if (team->is_outermost && team_work.member)
+        team_work.member->region_ticks -= node->entered;
+    return team;
+}
+
+/* It may have moved in the tree, if a range around it has ended. Returns the time. */
+static int64_t close_node(struct thread *thread)
+{
+    struct journal_node *node = thread_node(thread, thread->current);
+    if (node->handle == TEAM_TAG) {
+        node->handle = 0;
+        int64_t now = tree_close(node);
+        tree_move_to(thread, node->parent);
+        return now;
+    }
+    for (uint32_t at = thread->current; at > thread->root; at = thread_node(thread, at)->parent) {
+        if (thread_node(thread, at)->handle == TEAM_TAG) {
+            overlap_close(thread, at);
+            break;
+        }
+    }
+    return process_now();
+}
+
+void team_end(const struct team *team)
+{
+    struct thread *thread = thread_of_caller && team->has_node ? thread_self() : NULL;
+    int64_t now = thread ? close_node(thread) : 0;
+    if (thread && team->is_outermost && team_work.member) {
+        team_set_busy(false);
+        if (team_work.member->region_ticks < 0)
+            team_work.member->region_ticks += now;
+        team_work.member = NULL;
+    } else if (team_work.level) {
+        team_set_busy(true);
+    }
+}
+
+static void start_worker(const struct team *team, unsigned number)
+{
+    bool is_timed = team->has_node && team->is_outermost;
+    thread_starter = team->anchor;
+    struct thread *thread = is_timed || thread_of_caller ? thread_self() : NULL;
+    /* A region that it left open, to end in a later parallel one, stays where it is. */
+    if (thread && thread->current == thread->root)
+        thread_work_for(thread, team->anchor);
+    team_work.member = thread && is_timed ? member_of(thread, team, number) : NULL;
+}
+
+void team_join(const struct team *team, unsigned number)
+{
+    if (number)
+        start_worker(team, number);
+    if (team_work.level++ == 0 && team_work.member && !process_is_paused())
+        team_work.member->calls++;
+    team_set_busy(true);
+}
+
+void team_leave(void)
+{
+    team_work.level--;
+    team_set_busy(false);
+}
