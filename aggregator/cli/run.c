@@ -32,14 +32,6 @@ enum {
     LARGE_JOB_FILE_BYTES = 512 << 10,
 };
 
-static char *new_job_id(void)
-{
-    char stamp[32];
-    struct tm local;
-    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &local));
-    return xformat("run-%s-%d", stamp, getpid());
-}
-
 static char *join_words(char **words)
 {
     struct buffer buffer;
@@ -171,7 +163,7 @@ static void finish(void *context)
 
 static int profile_command(struct run *run)
 {
-    char *own_job_id = new_job_id();
+    char *own_job_id = job_id_of_own_run();
     run->facts = (struct step_facts){.job_id = own_job_id, .job_name = basename(run->argv[0])};
     facts_add_user(&run->facts);
     if (run->in_slurm)

@@ -140,6 +140,14 @@ char *launch_id_of(const char *token, const char *job_id, const char *step_id)
     return id;
 }
 
+char *job_id_of_own_run(void)
+{
+    char stamp[32];
+    struct tm local;
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &local));
+    return xformat("run-%s-%d", stamp, getpid());
+}
+
 int check_output(const char *folder, struct error *error)
 {
     return central_check(folder, error) < 0 ? -1 : folder_check_writable(folder, error);

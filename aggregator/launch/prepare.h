@@ -16,6 +16,9 @@ char *prepare_step(const struct site *site, const struct decision *decision,
 /* Returns the id that every node and srun itself derive for one launch. `token` may be NULL. */
 char *launch_id_of(const char *token, const char *job_id, const char *step_id);
 
+/* Returns an id for a run outside any job. */
+char *job_id_of_own_run(void);
+
 /* Fails if the library is missing, or lies where the loader cannot take it from. */
 int check_library(const char *library, struct error *error);
 

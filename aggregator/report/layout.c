@@ -33,12 +33,19 @@ char *shortened(const char *text, size_t columns)
     return cell;
 }
 
+static size_t least_name_columns;
+
+void layout_widen_names(size_t columns)
+{
+    least_name_columns = columns;
+}
+
 static size_t name_columns(const struct heading *headings)
 {
     size_t columns = REPORT_COLUMNS;
     for (; headings->title; headings++)
         columns -= (size_t)headings->width;
-    return columns;
+    return columns > least_name_columns ? columns : least_name_columns;
 }
 
 static void print_name(FILE *out, const struct heading *headings, size_t indent, const char *name)

@@ -23,6 +23,9 @@ struct heading {
     int width;
 };
 
+/* From now on, gives names at least so many columns, although lines get longer than usual. */
+void layout_widen_names(size_t columns);
+
 /* After an empty line. */
 void print_headings(FILE *out, const char *title, const struct heading *headings);
 

@@ -40,7 +40,7 @@ static void print_figures(FILE *out, const struct heading *headings, size_t inde
                                 max_rank, sixth, seventh, figure_seconds(row->gpu.mean)});
 }
 
-static size_t indent_of(const struct table *tree, int64_t row)
+size_t region_indent(const struct table *tree, int64_t row)
 {
     const char *path[MOST_TREE_DEPTH];
     size_t indent = ROW_INDENT * tree_path(tree, row, path);
@@ -71,9 +71,10 @@ void print_regions(FILE *out, const struct analysis *a, size_t most)
         int64_t at = a->tree_order[i];
         const struct merged_row *row = table_row(tree, (size_t)at);
         if (shown[at] && step_row_is_above(a->step, at))
-            print_name_alone(out, indent_of(tree, at), row->key.name);
+            print_name_alone(out, region_indent(tree, at), row->key.name);
         else if (shown[at])
-            print_figures(out, headings, indent_of(tree, at), row, figure_seconds(row->self.mean),
+            print_figures(out, headings, region_indent(tree, at), row,
+                          figure_seconds(row->self.mean),
                           figure_seconds(a->digest->measured_mpi ? row->mpi.mean : -1));
     }
     print_left_out(out, count, most);

@@ -291,3 +291,45 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
     manifest_destroy(&manifest);
     return result;
 }
+
+static char *write_excerpt(const struct excerpt *excerpt, struct sealing *s, struct error *error)
+{
+    const struct roster_entry entry = {.launch_id = excerpt->launch_id,
+                                       .journal = excerpt->name,
+                                       .rank = excerpt->rank,
+                                       .size = excerpt->ranks,
+                                       .is_traced = true};
+    struct trace_clock clock;
+    struct event_array held = {0};
+    struct names sealed = {0};
+    s->entries = &entry;
+    s->end = &entry + 1;
+    read_clock(s, &clock);
+    s->clock = &clock;
+    s->held = &held;
+    char *step_folder = seal_launch(s, &sealed, error) < 0 ? NULL : xstrdup(sealed.items[0]);
+    names_destroy(&sealed);
+    trace_clock_destroy(&clock);
+    free(held.events);
+    return step_folder;
+}
+
+char *seal_excerpt(const struct excerpt *excerpt, struct error *error)
+{
+    struct manifest original;
+    char *step_folder = NULL;
+    if (manifest_read(excerpt->spool, &original, error) == 0) {
+        struct manifest manifest = original;
+        manifest.folder = excerpt->folder;
+        manifest.step_id = "0";
+        manifest.launch_id = excerpt->launch_id;
+        struct table settings, none = {0};
+        settings_decode(manifest.settings, &settings);
+        settings_overlay(&settings, "", excerpt->settings, "");
+        step_folder = write_excerpt(
+            excerpt, &(struct sealing){excerpt->spool, &manifest, &settings, &none, &none}, error);
+        table_clear(&settings);
+    }
+    manifest_destroy(&original);
+    return step_folder;
+}

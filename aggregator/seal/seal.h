@@ -2,12 +2,24 @@
 #ifndef SEAL_SEAL_H
 #define SEAL_SEAL_H
 
+#include "model/rows.h"
 #include "util/files.h"
 
 /* Seals a spool whose tasks have ended, and adds the path of each step's folder to `sealed`. On
  * failure the spool stays whole, and sealing it again is safe. Traces come last, into files that
  * replace those without: failing to write one costs only itself. */
 int seal_spool(const char *spool, struct names *sealed, struct error *error);
+
+/* A copy of part of a journal, which a running process has put in its spool. */
+struct excerpt {
+    const char *spool, *name;
+    const char *folder, *launch_id; /* of the profile that it goes to */
+    int64_t rank, ranks;
+    const struct table *settings; /* which override the spool's */
+};
+
+/* Writes its rank's file, with its trace, and returns the step's folder; or NULL. */
+char *seal_excerpt(const struct excerpt *excerpt, struct error *error);
 
 /* Says that this process will be killed after so many seconds from now. Traces get part of that. */
 void seal_set_deadline(double seconds);

@@ -5,4 +5,7 @@
 
 #include "include/jobprof/compat/caliper/jobprof-manager.h"
 
+/* Forgets what the manager's channels have recorded so far. */
+void manager_clear(struct jobprof_manager *manager);
+
 #endif

@@ -117,3 +117,17 @@ __attribute__((visibility("default"))) int InitializeInjection(void)
     }
     return 1;
 }
+
+/* For a process that starts to record when the driver may be running already. */
+__attribute__((visibility("default"))) void jobprof_cuda_join(void)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    int (*count_devices)(int *) = driver ? (int (*)(int *))dlsym(driver, "cuDeviceGetCount") : NULL;
+    if (!count_devices || count_devices(&(int){0}) != 0)
+        return; /* it will load this module when it starts */
+    InitializeInjection();
+    if (module_is_recording()) {
+        devices_allow_naming();
+        module_watch_exit();
+    }
+}

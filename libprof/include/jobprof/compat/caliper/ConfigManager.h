@@ -28,10 +28,9 @@ class ConfigManager
     {
     }
 
-    // As in Caliper, unknown names are no error here; a later add() reports them.
     explicit ConfigManager(const char *configs) : ConfigManager()
     {
-        jobprof_private_manager_add(manager.get(), configs, true);
+        add(configs);
     }
 
     bool add(const char *configs)
@@ -53,7 +52,7 @@ class ConfigManager
     ChannelList parse(const char *configs)
     {
         size_t kept = get_all_channels().size();
-        jobprof_private_manager_add(manager.get(), configs, true);
+        add(configs);
         ChannelList channels;
         while (jobprof_channel *next = jobprof_private_manager_take_channel(manager.get(), kept))
             channels.push_back(ChannelPtr(new ChannelController(next)));

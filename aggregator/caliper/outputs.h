@@ -1,0 +1,10 @@
+/* Which output each of Caliper's configs has, and where that goes. */
+#ifndef CALIPER_OUTPUTS_H
+#define CALIPER_OUTPUTS_H
+
+#include "caliper/flush.h"
+
+/* Merges the rank files of a step, and writes the config's output. */
+int outputs_write(const struct flush *flush, const char *step_folder, struct error *error);
+
+#endif

@@ -1,0 +1,144 @@
+#include "caliper/reports.h"
+
+#include "journal/environment.h"
+#include "report/layout.h"
+#include "report/overview.h"
+#include "report/text.h"
+#include "report/text_gpu.h"
+#include "report/text_loops.h"
+#include "report/text_teams.h"
+#include "util/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    USUAL_NAME_COLUMNS = 48,
+    USUAL_SERIES_ROWS = 20,
+};
+
+bool list_holds(const char *list, const char *name)
+{
+    char *all = xformat(",%s,", list), *one = xformat(",%s,", name);
+    bool found = strstr(all, one) != NULL;
+    free(all);
+    free(one);
+    return found;
+}
+
+static void print_title(FILE *out, const struct flush *flush, const struct analysis *a)
+{
+    int64_t ranks = a->launch->ranks;
+    char *who = flush->rank != NOT_KNOWN ? xformat(", rank %lld", (long long)flush->rank)
+                : ranks > 1              ? xformat(", %s ranks", figure_count(ranks).text)
+                                         : xstrdup("");
+    const struct rank_row *first = a->step->ranks.rows;
+    char *title = xformat("%s%s: %s", flush_text(flush, "config", ""), who,
+                          first ? first->command : a->launch->executable);
+    char *line = shortened(title, REPORT_COLUMNS);
+    fprintf(out, "%s\n", line);
+    free(line);
+    free(title);
+    free(who);
+}
+
+/* Room for every region's name, up to the limit. */
+static size_t name_columns(const struct flush *flush, const struct table *tree)
+{
+    size_t most = (size_t)flush_number(flush, "max_column_width", USUAL_NAME_COLUMNS), widest = 0;
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct tree_key *key = table_row(tree, i);
+        size_t width =
+            key->kind == KIND_REGION ? region_indent(tree, (int64_t)i) + strlen(key->name) : 0;
+        widest = width > widest ? width : widest;
+    }
+    return most && most < widest ? most : widest;
+}
+
+static void print_visits(FILE *out, const struct analysis *a)
+{
+    static const struct heading headings[] = {
+        {"calls", 10}, {"shortest", 10}, {"mean", 10}, {"longest", 10}, {0}};
+    bool is_first = true;
+    for (size_t i = 0; i < a->step->tree.count; i++) {
+        const struct merged_row *row = table_row(&a->step->tree, (size_t)a->tree_order[i]);
+        if (row->key.kind != KIND_REGION)
+            continue;
+        if (is_first)
+            print_headings(out, "Regions (time per visit)", headings);
+        is_first = false;
+        print_row(
+            out, headings, region_indent(&a->step->tree, a->tree_order[i]), row->key.name,
+            (struct figure[]){
+                figure_count(row->totals.calls), figure_seconds(row->totals.shortest_s),
+                figure_seconds(row->totals.calls ? row->time.sum / (double)row->totals.calls : NAN),
+                figure_seconds(row->totals.longest_s)});
+    }
+}
+
+static size_t series_rows(const struct flush *flush, const struct loop_summary *loop)
+{
+    double rows = flush_number(flush, "timeseries.maxrows", USUAL_SERIES_ROWS);
+    double each = fmax(flush_number(flush, "iteration_interval", 1),
+                       flush_number(flush, "time_interval", 0) / loop->mean_s);
+    double most = ceil((double)loop->row->positions / fmax(each, 1));
+    return (size_t)fmax(fmin(rows > 0 ? fmin(rows, most) : most, LOOP_BINS), 1);
+}
+
+static void print_loops(FILE *out, const struct flush *flush, const struct analysis *a)
+{
+    const char *targets = flush_text(flush, "target_loops", NULL);
+    if (!a->step->loops.count)
+        print_line(out, "Loops", "no iteration was recorded");
+    if (flush_flag(flush, "summary", true))
+        print_loop_summaries(out, a, a->loops, a->step->loops.count);
+    for (size_t i = 0; flush_flag(flush, "timeseries", true) && i < a->step->loops.count; i++) {
+        const struct tree_key *key = table_row(&a->step->tree, (size_t)a->loops[i].row->node);
+        if (!targets || list_holds(targets, key->name))
+            print_loop_series(out, a, &a->loops[i], series_rows(flush, &a->loops[i]));
+    }
+}
+
+static void print_tree(FILE *out, const struct flush *flush, const struct analysis *a)
+{
+    if (!a->top_region_count)
+        print_line(out, "Regions", "none was recorded");
+    print_regions(out, a, ALL_ROWS);
+    if (flush_flag(flush, "region.stats", false))
+        print_visits(out, a);
+    if (flush_flag(flush, "loop.stats", false))
+        print_loop_summaries(out, a, a->loops, a->step->loops.count);
+}
+
+void reports_print(FILE *out, const struct flush *flush, const struct profile *step)
+{
+    const char *config = flush_text(flush, "config", "");
+    unsigned features = (unsigned)flush_number(flush, "features", 0);
+    bool is_of_openmp = strcmp(config, "openmp-report") == 0;
+    bool is_of_mpi = strcmp(config, "mpi-report") == 0;
+    struct analysis a;
+    analysis_create(step, &a);
+    layout_widen_names(name_columns(flush, &step->tree));
+    print_title(out, flush, &a);
+    if ((features & FEATURE_MPI) && (a.digest->uses_mpi || is_of_mpi))
+        overview_print_efficiency(out, &a);
+    if (is_of_openmp)
+        print_openmp_answer(out, &a);
+    if ((features & FEATURE_GPU) && !a.gpu.total_count)
+        print_line(out, "GPU", "no work was recorded");
+    if (flush_flag(flush, "print.metadata", false))
+        overview_print_metadata(out, &a);
+    overview_print_warnings(out, &a);
+
+    if (strcmp(config, "loop-report") == 0)
+        print_loops(out, flush, &a);
+    else if (!is_of_mpi)
+        print_tree(out, flush, &a);
+    if (is_of_openmp)
+        print_teams(out, &a, ALL_ROWS);
+    print_calls(out, &a, KIND_MPI, ALL_ROWS);
+    if (flush_flag(flush, "show_kernels", true))
+        print_gpu_tables(out, &a, &(struct report_options){.top = ALL_ROWS});
+    analysis_destroy(&a);
+}

@@ -1,0 +1,171 @@
+#include "caliper/api/stack.h"
+
+#include "caliper/api/attributes.h"
+#include "caliper/common.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_DEPTH = 256, /* more than a profile has */
+    NAME_BYTES = 1024,
+};
+
+/* Only the pages that are touched take memory. */
+struct stack {
+    unsigned depth;
+    unsigned recorded; /* how many the recorder knows, from the bottom */
+    struct region {
+        uint32_t attribute;
+        char *name;
+    } regions[MOST_DEPTH + 1]; /* the one past the top has the place for the next name */
+    char names[MOST_DEPTH * NAME_BYTES];
+};
+
+static __thread struct stack *own_stack __attribute__((tls_model("initial-exec")));
+static pthread_key_t exit_key;
+
+static bool watches_levels;
+static void *levelled_names; /* a tree of strings, each with its level in the byte before it */
+
+static void at_thread_exit(void *stack)
+{
+    own_stack = NULL;
+    free(stack);
+}
+
+__attribute__((constructor)) static void create_key(void)
+{
+    pthread_key_create(&exit_key, at_thread_exit);
+}
+
+static __attribute__((noinline)) struct stack *create_stack(void)
+{
+    int saved_errno = errno;
+    cali_init();
+    struct stack *stack = malloc(sizeof *stack);
+    if (stack) {
+        stack->depth = stack->recorded = 0;
+        stack->regions[0].name = stack->names;
+        pthread_setspecific(exit_key, stack);
+    }
+    errno = saved_errno;
+    return own_stack = stack;
+}
+
+static int compare_names(const void *first, const void *second)
+{
+    return strcmp(first, second);
+}
+
+static void note_level(const struct region *region)
+{
+    unsigned level = attribute_level(attribute_of(region->attribute));
+    if (!level)
+        return;
+    caliper_lock();
+    char *copy = tfind(region->name, &levelled_names, compare_names)
+                     ? NULL
+                     : format_text("%u%s", level, region->name);
+    if (copy && !tsearch(copy + 1, &levelled_names, compare_names))
+        free(copy);
+    caliper_unlock();
+}
+
+void stack_watch_levels(void)
+{
+    watches_levels = true;
+    for (unsigned i = 0; own_stack && i < own_stack->depth && i < MOST_DEPTH; i++)
+        note_level(&own_stack->regions[i]);
+}
+
+unsigned stack_level_of(const char *name)
+{
+    caliper_lock();
+    char **known = tfind(name, &levelled_names, compare_names);
+    unsigned level = known ? (unsigned)((*known)[-1] - '0') : 0;
+    caliper_unlock();
+    return level;
+}
+
+static void record_up_to(struct stack *stack, unsigned depth)
+{
+    for (; stack->recorded < depth && stack->recorded < MOST_DEPTH; stack->recorded++) {
+        if (watches_levels)
+            note_level(&stack->regions[stack->recorded]);
+        recorder->begin(stack->regions[stack->recorded].name);
+    }
+}
+
+void stack_catch_up(void)
+{
+    if (own_stack && recorder->begin)
+        record_up_to(own_stack, own_stack->depth);
+}
+
+void stack_begin(cali_id_t attribute, const char *name)
+{
+    struct stack *stack = own_stack ? own_stack : create_stack();
+    if (!stack || stack->depth++ >= MOST_DEPTH)
+        return;
+    struct region *region = &stack->regions[stack->depth - 1];
+    name = name ? name : "";
+    size_t length = strnlen(name, NAME_BYTES - 1);
+    region->attribute = (uint32_t)attribute;
+    region->name[length] = '\0';
+    region[1].name = region->name + length + 1;
+    memcpy(region->name, name, length);
+    if (recorder->begin)
+        record_up_to(stack, stack->depth);
+}
+
+static bool matches(const struct region *region, cali_id_t attribute, const char *name)
+{
+    return region->attribute == attribute &&
+           (!name || strncmp(region->name, name, NAME_BYTES - 1) == 0);
+}
+
+void stack_end(cali_id_t attribute, const char *name)
+{
+    struct stack *stack = own_stack ? own_stack : create_stack();
+    if (!stack)
+        return;
+    if (stack->depth > MOST_DEPTH) {
+        stack->depth--;
+        return;
+    }
+    unsigned depth = stack->depth;
+    while (depth && !matches(&stack->regions[depth - 1], attribute, name))
+        depth--;
+    if (!depth) { /* another interface may have begun it; if not, the report says so */
+        jobprof_end(name ? name : attribute_of(attribute)->name);
+        return;
+    }
+    stack->depth = depth - 1;
+    if (stack->recorded >= depth) {
+        stack->recorded = stack->depth;
+        (attribute == LOOP_ID && recorder->loop_end ? recorder->loop_end : recorder->end)(
+            stack->regions[depth - 1].name);
+    }
+}
+
+static const struct region *top(void)
+{
+    const struct stack *stack = own_stack;
+    if (!stack || !stack->depth)
+        return NULL;
+    return &stack->regions[(stack->depth < MOST_DEPTH ? stack->depth : MOST_DEPTH) - 1];
+}
+
+bool stack_has_on_top(cali_id_t attribute)
+{
+    return top() && top()->attribute == attribute;
+}
+
+const char *stack_top(void)
+{
+    return top() ? top()->name : NULL;
+}

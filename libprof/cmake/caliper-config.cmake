@@ -1,0 +1,13 @@
+# Answers find_package(caliper), with the target and the variables that Caliper's package has.
+get_filename_component(caliper_INSTALL_PREFIX "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+include("${caliper_INSTALL_PREFIX}/../../cmake/jobprof/jobprof-config.cmake")
+get_target_property(caliper_INCLUDE_DIR jobprof::caliper INTERFACE_INCLUDE_DIRECTORIES)
+set(caliper_INCLUDE_PATH "${caliper_INCLUDE_DIR}")
+set(caliper_LIB_DIR "${caliper_INSTALL_PREFIX}/lib")
+foreach(_jobprof_target caliper caliper-mpi)
+  if(NOT TARGET ${_jobprof_target})
+    add_library(${_jobprof_target} INTERFACE IMPORTED)
+    set_target_properties(${_jobprof_target} PROPERTIES INTERFACE_LINK_LIBRARIES jobprof::caliper)
+  endif()
+endforeach()
+unset(_jobprof_target)
