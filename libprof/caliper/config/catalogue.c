@@ -84,7 +84,7 @@ static const struct option options[] = {
     {"order_as_visited", OF_TREE, OPTION_REFUSED, NO_ORDER},
     {"order_by_time", OF_TREE, OPTION_FLAG, "Regions are always in the order of their times"},
     {"outdir", OF_TRACE, OPTION_TEXT, "The output's folder"},
-    {"output", OF_ALL, OPTION_TEXT, "A file, stdout or stderr; %mpi.rank% is the rank"},
+    {"output", OF_ALL, OPTION_TEXT, "A file, stdout or stderr"},
     {"output.append", OF_TEXT, OPTION_FLAG, "If false, replace the file"},
     {"output.format", OF_PROFILE, OPTION_FORMAT, "cali (or hatchet), or json-split"},
     {"papi.counters", OF_TRACE, OPTION_REFUSED, NO_COUNTERS},
