@@ -81,6 +81,8 @@ EXPORTED void jobprof_connect_late(struct jobprof_recorder *recorder)
         return;
     workers_find_original_late();
     process.started_late = true;
+    if (process_journal())
+        process.journal.header->features |= FEATURE_LOADED_LATE;
     catch_up_with_loader();
     mpi_join_late();
     jobprof_connect_recorder(recorder);

@@ -80,9 +80,11 @@ static struct table settings_of(const struct flush *flush)
 {
     struct table settings = NO_SETTINGS;
     unsigned wanted = (unsigned)flush_number(flush, "features", 0);
-    put(&settings, "", keys[KEY_PROFILE].name,
-        wanted & FEATURE_MPI ? (wanted & FEATURE_GPU ? "regions" : "-gpu")
-                             : (wanted & FEATURE_GPU ? "-mpi" : "-mpi,-gpu"));
+    char *unwanted =
+        xformat("regions%s%s%s", wanted & FEATURE_MPI ? "" : ",-mpi",
+                wanted & FEATURE_GPU ? "" : ",-gpu", wanted & FEATURE_SAMPLE ? "" : ",-sample");
+    put(&settings, "", keys[KEY_PROFILE].name, unwanted);
+    free(unwanted);
     put(&settings, "", keys[KEY_AUTOMATIC].name, "false");
     put(&settings, "", keys[KEY_RANK_FILE_LIMIT].name, "16777216");
     const char *filter = flush_text(flush, "mpi.exclude", flush_text(flush, "mpi.include", NULL));

@@ -33,9 +33,8 @@ static void print_title(FILE *out, const struct flush *flush, const struct analy
     char *who = flush->rank != NOT_KNOWN ? xformat(", rank %lld", (long long)flush->rank)
                 : ranks > 1              ? xformat(", %s ranks", figure_count(ranks).text)
                                          : xstrdup("");
-    const struct rank_row *first = a->step->ranks.rows;
-    char *title = xformat("%s%s: %s", flush_text(flush, "config", ""), who,
-                          first ? first->command : a->launch->executable);
+    char *title =
+        xformat("%s of %s%s", flush_text(flush, "config", ""), a->launch->executable, who);
     char *line = shortened(title, REPORT_COLUMNS);
     fprintf(out, "%s\n", line);
     free(line);

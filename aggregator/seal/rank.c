@@ -280,7 +280,8 @@ static void settle_times(struct builder *b)
 static void warn_of_settings(const struct builder *b)
 {
     const struct table *settings = b->sources->settings;
-    unsigned absent = b->main.features & COSTLY_FEATURES & ~RECORDED_FEATURES;
+    unsigned absent =
+        b->main.features & settings_features(settings) & COSTLY_FEATURES & ~RECORDED_FEATURES;
     if (absent) {
         char *names = features_text(absent);
         char *text = xformat("not measured, as this release lacks the feature: %s", names);
@@ -323,6 +324,18 @@ static char *take_program(struct builder *b)
     return program_of_line(manifest->command, manifest->program);
 }
 
+/* A program that was started without the library was counted as unseen, but may have loaded it. */
+static void discount_late_programs(const struct rank_sources *sources, struct journal_header *own)
+{
+    for (size_t i = 0; own->gaps[GAP_PROGRAM_UNSEEN] && i < sources->journal_count; i++) {
+        struct journal_header other;
+        if (journal_read_header(sources->spool, sources->journals[i], &other) &&
+            (other.features & FEATURE_LOADED_LATE) &&
+            strcmp(basename(other.command), own->gap_examples[GAP_PROGRAM_UNSEEN]) == 0)
+            own->gaps[GAP_PROGRAM_UNSEEN]--;
+    }
+}
+
 char *rank_build(const struct rank_sources *sources, struct profile *profile)
 {
     struct builder b = {
@@ -342,8 +355,10 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
     };
     for (size_t i = 0; i < sources->journal_count; i++) {
         struct journal_copy journal;
-        if (journal_read(sources->spool, sources->journals[i], &journal))
+        if (journal_read(sources->spool, sources->journals[i], &journal)) {
+            discount_late_programs(sources, journal.header);
             add_process(&b, &journal);
+        }
         journal_copy_destroy(&journal);
     }
     add_metadata_of_settings(&b);

@@ -50,6 +50,7 @@ enum feature {
     FEATURE_SAMPLE = 1 << 3,
     FEATURE_TRACE = 1 << 4,
     FEATURE_ROOFLINE = 1 << 5,
+    FEATURE_LOADED_LATE = 1 << 30, /* only in a journal: the program loaded the library itself */
     COSTLY_FEATURES = FEATURE_SAMPLE | FEATURE_TRACE | FEATURE_ROOFLINE,
 };
 

@@ -16,6 +16,8 @@ PREFIX = Path(os.environ.get("JOBPROF_PREFIX", ROOT / "build/prefix"))
 TOOLS = Path(os.environ.get("JOBPROF_TEST_TOOLS", ROOT / "build/tests/tools"))
 APPS = ROOT / "tests/apps"
 WITH_JOBPROF = (f"-I{PREFIX}/include", f"-L{PREFIX}/lib", f"-Wl,-rpath,{PREFIX}/lib", "-ljobprof")
+CALIPER = PREFIX / "lib/jobprof/caliper"
+WITH_CALIPER = (f"-I{CALIPER}/include", f"-L{CALIPER}/lib", f"-Wl,-rpath,{CALIPER}/lib", "-lcaliper")
 
 # MPICH's mpiexec fails if its input ends just after its ranks have. This one never does.
 SILENT_INPUT, _ = os.pipe()
@@ -23,10 +25,11 @@ SILENT_INPUT, _ = os.pipe()
 
 def local_environment():
     """This process's environment, fit for mpirun on a small machine and free of any job."""
-    inherited = ("SLURM_", "SBATCH_", "SALLOC_", "SRUN_", "JOBPROF_", "PMI", "OMPI_")
+    inherited = ("SLURM_", "SBATCH_", "SALLOC_", "SRUN_", "JOBPROF_", "PMI", "OMPI_", "CALI_")
     environment = {k: v for k, v in os.environ.items() if not k.startswith(inherited)}
     return environment | {
         "PATH": f"{PREFIX}/bin:{environment['PATH']}",
+        "PYTHONPATH": f"{PREFIX}/lib/jobprof/python",
         # No index of jobs in the real home. A cluster names one of its own.
         "SLURM_JOBPROF_INDEX": "",
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -172,6 +175,24 @@ def by_name(calls):
 def by_path(regions):
     """A report's regions, by paths such as "main/solve"."""
     return {"/".join(region["path"]): region for region in regions}
+
+
+def calls_by_path(step):
+    return {path: region["calls"] for path, region in by_path(step["regions"]).items()}
+
+
+def profile_unharmed(shell, *command, spec="default", **options):
+    """Runs a command with and without jobprof, which must make no difference to it."""
+    bare = shell.run(*command, check=False, **options)
+    shutil.rmtree(shell.folder / "p", ignore_errors=True)
+    run = ("jobprof", "run", "--profile", spec, "-o", "p", "--")
+    profiled = shell.run(*run, *command, check=False, **options)
+    assert profiled.stdout == bare.stdout
+    assert profiled.stderr.partition("jobprof: job ")[0] == bare.stderr
+    assert profiled.returncode == (
+        128 - bare.returncode if bare.returncode < 0 else bare.returncode
+    )
+    return shell.step("p")
 
 
 def wait_until(condition, what, seconds=60):

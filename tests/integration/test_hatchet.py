@@ -230,12 +230,15 @@ def test_awkward_names_and_keys(shell, programs):
     assert export(shell, "p")[1]["metadata.nodes"] == "nodes"
 
 
-def load(shell):
+def hatchet_python():
     name = "hatchet-2026.3.0"
     install = (DOWNLOADS / name / "bin/pip", "install", "llnl-hatchet==2026.3.0")
-    venv = download(name, (sys.executable, "-m", "venv", DOWNLOADS / name), install)
+    return download(name, (sys.executable, "-m", "venv", DOWNLOADS / name), install) / "bin/python"
+
+
+def load(shell):
     script = APPS / "export/load_hatchet.py"
-    return json.loads(shell.run(venv / "bin/python", script, "tree.json").stdout)
+    return json.loads(shell.run(hatchet_python(), script, "tree.json").stdout)
 
 
 def assert_same(theirs, ours, keys=None):

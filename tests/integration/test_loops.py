@@ -3,6 +3,7 @@
 import re
 import shutil
 import statistics
+import unicodedata
 
 import h5py
 import pytest
@@ -156,12 +157,16 @@ def test_a_damaged_table_is_refused(shell, profile, column, value):
     assert result.returncode == 1 and "a loop belongs to no region" in result.stderr
 
 
+def columns(line):
+    return sum(not unicodedata.combining(character) for character in line)
+
+
 def test_names_stay_text_and_lines_fit(shell, profile, shapes):
     profile("-", *HOSTILE_NAMES, "x" * 500)
     for folder in ("p", shapes):
         text = shell.run("jobprof", "report", "--top=all", folder).stdout
         assert "\x1b" not in text
-        assert max(len(line) for line in text.splitlines()) <= 100
+        assert max(columns(line) for line in text.splitlines()) <= 100
 
 
 def test_the_page_draws_each_series(shell, profile, slowing):

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 from harness import PREFIX, WITH_JOBPROF, by_path
+from harness import calls_by_path as calls
+from harness import profile_unharmed as profile
 
 PRELOAD = PREFIX / "lib/jobprof/preload.so"
 MIB = 1 << 20
@@ -15,22 +17,6 @@ MIB = 1 << 20
 @pytest.fixture
 def habits(programs):
     return programs.build("process/habits.c", *WITH_JOBPROF)
-
-
-def profile(shell, *command, **options):
-    """Runs a command with and without jobprof, which must make no difference to it."""
-    bare = shell.run(*command, check=False, **options)
-    profiled = shell.run("jobprof", "run", "-o", "p", "--", *command, check=False, **options)
-    assert profiled.stdout == bare.stdout
-    assert profiled.stderr.partition("jobprof: job ")[0] == bare.stderr
-    assert profiled.returncode == (
-        128 - bare.returncode if bare.returncode < 0 else bare.returncode
-    )
-    return shell.step("p")
-
-
-def calls(step):
-    return {path: region["calls"] for path, region in by_path(step["regions"]).items()}
 
 
 def test_the_libraries_need_libc_alone(shell):
@@ -48,9 +34,12 @@ def test_the_libraries_export_only_what_they_must(shell):
     hooks |= {"wait", "wait3", "wait4", "waitid", "waitpid"}
     hooks |= {"execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
     hooks |= {"posix_spawn", "posix_spawnp", "system", "popen", "pthread_create"}
-    connections = {f"jobprof_connect_{what}" for what in ("recorder", "ranges", "gpu")}
+    hooks |= {"getenv", "ompt_start_tool"}
+    connections = {f"jobprof_connect_{what}" for what in ("recorder", "late", "ranges", "gpu")}
     assert exports(PRELOAD) - {"execveat"} == hooks | connections
     declared = re.findall(r"(jobprof_\w+)\(", (PREFIX / "include/jobprof.h").read_text())
+    module = (PREFIX / "include/jobprof.f90").read_text()
+    declared += (f"{name}_" for name in re.findall(r"subroutine (jobprof_\w+)", module))
     public = {name for name in exports(PREFIX / "lib/libjobprof.so") if "_private_" not in name}
     assert public == set(declared)
 
