@@ -66,7 +66,12 @@ static void combine_record(struct jobprof_excerpt *excerpt, enum action action, 
                            struct journal_record *record, int64_t *sums)
 {
     uint32_t type = __atomic_load_n(&record->type, __ATOMIC_ACQUIRE);
-    bool has_traffic = type == RECORD_NODE && ((struct journal_node *)record)->kind == NODE_MPI;
+    const struct journal_node *node = type == RECORD_NODE ? (const void *)record : NULL;
+    bool has_traffic = node && node->kind == NODE_MPI;
+    /* A region that is open already counts, unless an earlier span has counted it. */
+    int64_t *calls = &sums[offsetof(struct journal_node, calls) / 8];
+    if (node && action == SUBTRACT && node->ticks < 0 && !node->uncounted && !*calls)
+        *calls = 1;
     for (const struct figures *f = additive; f < additive + sizeof additive / sizeof *f; f++) {
         if (f->record != type ||
             (type == RECORD_NODE && f->offset == sizeof(struct journal_node) && !has_traffic))

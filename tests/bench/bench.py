@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from annotation_costs import ANNOTATION_ROWS, annotation_costs
 from common import (
     MPIRUN,
     NO_TOOL,
@@ -52,6 +53,7 @@ ROWS: Rows = {
     "a step after 1,000 others": ("x early", None),
     "OpenCL launch, bare": ("us", None),
     "OpenCL launch, added": ("us", 2),
+    **ANNOTATION_ROWS,
     **TRACE_ROWS,
     **EXPORT_ROWS,
     **MERGE_ROWS,
@@ -225,6 +227,7 @@ BENCHMARKS: dict[str, Callable[[Tool], Figures]] = {
     "lammps": lammps,
     "step": slurm_step,
     "opencl": opencl_launch,
+    "annotations": lambda tool: annotation_costs() if tool is OURS else {},
     "trace": lambda tool: trace_costs() if tool is OURS else {},
     "merge": lambda tool: merge_costs() if tool is OURS else {},
     "site": lambda tool: site_costs() if tool is OURS else {},

@@ -190,12 +190,12 @@ def test_each_manager_has_its_own_spans(shell, start):
     first.flush()
     """
     text = python(shell, script, *start).stderr
-    first = {"main": 0 if start else 1, "main/a": 2, "main/b": 1}
-    assert regions(text) == [first, {"main": 0, "main/c": 1}, first | {"after": 1}]
+    first = {"main": 1, "main/a": 2, "main/b": 1}
+    assert regions(text) == [first, {"main": 1, "main/c": 1}, first | {"after": 1}]
     assert not re.search(r"^  main .*\d s ", text, re.MULTILINE) and "Warning" not in text
     if start:
         step = shell.step("p")
-        assert calls_by_path(step)["main/between"] == 1 and step["per_rank"][0]["paused_s"] == 0
+        assert calls_by_path(step)["main/between"] == 1 and step["regions"][0]["time_s"]["sum"] > 1
 
 
 def test_cali_config(shell, marks):

@@ -82,7 +82,8 @@ def test_itt_tasks_and_pauses(shell, tasks):
         "app:main/app:step/io:write": 3,
         "app:main/app:request": 2,
     }
-    assert step["per_rank"][0]["paused_s"] >= 0.2 and step["warnings"] == []
+    assert step["regions"][0]["time_s"]["sum"] < step["elapsed_s"] - 0.2
+    assert step["warnings"] == []
 
 
 @pytest.mark.full
