@@ -22,7 +22,8 @@ enum {
     MODULE_PATH_BYTES = 1024
 };
 
-static __typeof__(&getenv) next_getenv;
+/* On the one page that every start-up writes to anyway. */
+static __typeof__(&getenv) next_getenv __attribute__((section(".data")));
 
 void tools_find_original(void)
 {

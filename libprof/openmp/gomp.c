@@ -40,7 +40,7 @@ typedef word function(word, word, word, word, word, word, word, word, word, word
 
 /* Python's wheels each bring a libgomp of their own. */
 static struct library {
-    int (*thread_number)(void);
+    int (*thread_number)(void), (*thread_count)(void);
 #define MEMBER(name, ...) function *name;
     CALLS(MEMBER, 0)
 } libraries[BINDING_MOST_COPIES];
@@ -99,7 +99,7 @@ static word run_task_loop(const struct call *call, PARAMETERS)
 
 static void run_body(const struct library *library, const struct team *team)
 {
-    team_join(team, (unsigned)library->thread_number());
+    team_join(team, (unsigned)library->thread_number(), (unsigned)library->thread_count());
     team->body(team->data);
     team_leave();
 }
@@ -134,8 +134,9 @@ static void attach(const struct elf_object *object, const struct elf_object *pro
 {
     (void)program;
     unsigned copy = binding_copy_of(&gomp_binding, object);
-    libraries[copy] = (struct library){elf_address(object, "omp_get_thread_num")};
-    if (libraries[copy].thread_number)
+    libraries[copy] = (struct library){elf_address(object, "omp_get_thread_num"),
+                                       elf_address(object, "omp_get_num_threads")};
+    if (libraries[copy].thread_number && libraries[copy].thread_count)
         (copy == 0 ? attach_0 : copy == 1 ? attach_1 : copy == 2 ? attach_2 : attach_3)(object);
 }
 

@@ -59,13 +59,12 @@ static void on_parallel_end(tool_data *parallel, tool_data *task, int flags, con
 static void on_implicit_task(int scope, tool_data *parallel, tool_data *task, unsigned threads,
                              unsigned number, int flags)
 {
-    (void)threads;
     if (!task || (flags & TASK_IS_INITIAL))
         return;
     if (scope == SCOPE_BEGIN) {
         task->flags = parallel && parallel->team ? TASK_HAS_JOINED : 0;
         if (task->flags)
-            team_join(parallel->team, number);
+            team_join(parallel->team, number, threads);
     } else if ((task->flags & TASK_HAS_JOINED) && team_work.level) {
         team_leave();
     }

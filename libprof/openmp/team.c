@@ -123,10 +123,11 @@ struct team *team_begin(const void *body, const void *caller)
     if (team->phase != phase || team->is_outermost != !team_work.level) {
         team->phase = phase;
         team->is_outermost = !team_work.level;
+        team->own_member = team->is_outermost ? member_of(thread, team, 0) : NULL;
     }
     struct journal_node *node = thread_node(thread, team->anchor);
     if (team->is_outermost)
-        team_work.member = member_of(thread, team, 0);
+        team_work.member = team->own_member;
     node->handle = TEAM_TAG;
     tree_enter(thread, team->anchor);
     if (team->is_outermost && team_work.member)
@@ -158,7 +159,8 @@ void team_end(const struct team *team)
     struct thread *thread = thread_of_caller && team->has_node ? thread_self() : NULL;
     int64_t now = thread ? close_node(thread) : 0;
     if (thread && team->is_outermost && team_work.member) {
-        team_set_busy(false);
+        if (team_work.member->busy_ticks < 0)
+            member_set_busy(team_work.member, false, now);
         if (team_work.member->region_ticks < 0)
             team_work.member->region_ticks += now;
         team_work.member = NULL;
@@ -178,17 +180,22 @@ static void start_worker(const struct team *team, unsigned number)
     team_work.member = thread && is_timed ? member_of(thread, team, number) : NULL;
 }
 
-void team_join(const struct team *team, unsigned number)
+void team_join(const struct team *team, unsigned number, unsigned threads)
 {
     if (number)
         start_worker(team, number);
-    if (team_work.level++ == 0 && team_work.member && !process_is_paused())
-        team_work.member->calls++;
+    struct journal_team_member *member = team_work.member;
+    if (team_work.level++ == 0 && member) {
+        member->calls += !process_is_paused();
+        team_work.is_alone = threads == 1 && member->busy_ticks >= 0;
+        if (team_work.is_alone)
+            member_set_busy(member, true, thread_node(thread_of_caller, team->anchor)->entered);
+    }
     team_set_busy(true);
 }
 
 void team_leave(void)
 {
-    team_work.level--;
-    team_set_busy(false);
+    if (--team_work.level || !team_work.is_alone)
+        team_set_busy(false);
 }

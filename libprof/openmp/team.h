@@ -19,6 +19,7 @@ struct team {
     uint8_t phase;
     bool has_node, is_outermost;
 
+    struct journal_team_member *own_member; /* thread 0's, in that phase */
     const void *code;
     uint32_t parent;
     unsigned generation;
@@ -28,6 +29,7 @@ struct team {
 struct team_work {
     struct journal_team_member *member; /* NULL if its time is not kept */
     unsigned level;                     /* how many regions it is in */
+    bool is_alone; /* then it is busy from the region's start to its end, which saves two reads */
 };
 
 extern __thread struct team_work team_work __attribute__((visibility("hidden")));
@@ -38,18 +40,22 @@ struct team *team_begin(const void *body, const void *caller);
 void team_end(const struct team *team);
 
 /* On each of the team's threads, that one too. Joining makes it busy. */
-void team_join(const struct team *team, unsigned number);
+void team_join(const struct team *team, unsigned number, unsigned threads);
 void team_leave(void);
+
+static inline void member_set_busy(struct journal_team_member *member, bool is_busy, int64_t now)
+{
+    int64_t ticks = member->busy_ticks + (is_busy ? -now : now);
+    member->busy_ticks = is_busy || ticks > 0 ? ticks : 0; /* a core's counter may lag */
+}
 
 /* Returns what the thread was before. */
 static inline bool team_set_busy(bool is_busy)
 {
     struct journal_team_member *member = team_work.member;
     bool was_busy = member && member->busy_ticks < 0;
-    if (member && was_busy != is_busy) {
-        int64_t now = process_now(), ticks = member->busy_ticks + (is_busy ? -now : now);
-        member->busy_ticks = is_busy || ticks > 0 ? ticks : 0; /* a core's counter may lag */
-    }
+    if (member && was_busy != is_busy)
+        member_set_busy(member, is_busy, process_now());
     return was_busy;
 }
 

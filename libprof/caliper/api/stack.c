@@ -4,6 +4,7 @@
 #include "caliper/common.h"
 
 #include <errno.h>
+#include <link.h>
 #include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
@@ -19,14 +20,16 @@ struct stack {
     unsigned depth;
     unsigned recorded; /* how many the recorder knows, from the bottom */
     struct region {
-        uint32_t attribute;
-        char *name;
-    } regions[MOST_DEPTH + 1]; /* the one past the top has the place for the next name */
+        cali_id_t attribute;
+        const char *name; /* one of the program's literals, or a copy at `room` */
+        char *room;
+    } regions[MOST_DEPTH + 1]; /* the one past the top has only its room */
     char names[MOST_DEPTH * NAME_BYTES];
 };
 
 static __thread struct stack *own_stack __attribute__((tls_model("initial-exec")));
 static pthread_key_t exit_key;
+static uintptr_t literals_start, literals_size;
 
 static bool watches_levels;
 static void *levelled_names; /* a tree of strings, each with its level in the byte before it */
@@ -37,9 +40,26 @@ static void at_thread_exit(void *stack)
     free(stack);
 }
 
-__attribute__((constructor)) static void create_key(void)
+/* Linkers put them in the last segment before the writable ones. A wrong guess only costs time. */
+static int find_literals(struct dl_phdr_info *program, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    for (const ElfW(Phdr) *segment = program->dlpi_phdr;
+         segment < program->dlpi_phdr + program->dlpi_phnum; segment++) {
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W))
+            break;
+        if (segment->p_type == PT_LOAD) {
+            literals_start = program->dlpi_addr + segment->p_vaddr;
+            literals_size = segment->p_memsz;
+        }
+    }
+    return 1;
+}
+
+__attribute__((constructor)) static void start(void)
 {
     pthread_key_create(&exit_key, at_thread_exit);
+    dl_iterate_phdr(find_literals, NULL);
 }
 
 static __attribute__((noinline)) struct stack *create_stack(void)
@@ -49,7 +69,7 @@ static __attribute__((noinline)) struct stack *create_stack(void)
     struct stack *stack = malloc(sizeof *stack);
     if (stack) {
         stack->depth = stack->recorded = 0;
-        stack->regions[0].name = stack->names;
+        stack->regions[0].room = stack->names;
         pthread_setspecific(exit_key, stack);
     }
     errno = saved_errno;
@@ -91,7 +111,7 @@ unsigned stack_level_of(const char *name)
     return level;
 }
 
-static void record_up_to(struct stack *stack, unsigned depth)
+static __attribute__((noinline)) void record_up_to(struct stack *stack, unsigned depth)
 {
     for (; stack->recorded < depth && stack->recorded < MOST_DEPTH; stack->recorded++) {
         if (watches_levels)
@@ -106,7 +126,7 @@ void stack_catch_up(void)
         record_up_to(own_stack, own_stack->depth);
 }
 
-void stack_begin(cali_id_t attribute, const char *name)
+static __attribute__((noinline)) void begin_slowly(cali_id_t attribute, const char *name)
 {
     struct stack *stack = own_stack ? own_stack : create_stack();
     if (!stack || stack->depth++ >= MOST_DEPTH)
@@ -114,10 +134,24 @@ void stack_begin(cali_id_t attribute, const char *name)
     struct region *region = &stack->regions[stack->depth - 1];
     name = name ? name : "";
     size_t length = strnlen(name, NAME_BYTES - 1);
-    region->attribute = (uint32_t)attribute;
-    region->name[length] = '\0';
-    region[1].name = region->name + length + 1;
-    memcpy(region->name, name, length);
+    region->attribute = attribute;
+    region->room[length] = '\0';
+    region->name = memcpy(region->room, name, length);
+    region[1].room = region->room + length + 1;
+    stack_catch_up();
+}
+
+void stack_begin(cali_id_t attribute, const char *name)
+{
+    struct stack *stack = own_stack;
+    if (!stack || stack->depth >= MOST_DEPTH || (uintptr_t)name - literals_start >= literals_size) {
+        begin_slowly(attribute, name);
+        return;
+    }
+    struct region *region = &stack->regions[stack->depth++];
+    region->attribute = attribute;
+    region->name = name;
+    region[1].room = region->room;
     if (recorder->begin)
         record_up_to(stack, stack->depth);
 }
@@ -125,10 +159,22 @@ void stack_begin(cali_id_t attribute, const char *name)
 static bool matches(const struct region *region, cali_id_t attribute, const char *name)
 {
     return region->attribute == attribute &&
-           (!name || strncmp(region->name, name, NAME_BYTES - 1) == 0);
+           (!name || name == region->name || strncmp(region->name, name, NAME_BYTES - 1) == 0);
 }
 
-void stack_end(cali_id_t attribute, const char *name)
+/* Takes off the region at `depth`, and those above it. */
+static inline void pop_to(struct stack *stack, unsigned depth)
+{
+    const struct region *region = &stack->regions[depth];
+    stack->depth = depth;
+    if (stack->recorded > depth) {
+        bool is_loop = region->attribute == LOOP_ID && recorder->loop_end;
+        stack->recorded = depth;
+        (is_loop ? recorder->loop_end : recorder->end)(region->name);
+    }
+}
+
+static __attribute__((noinline)) void end_slowly(cali_id_t attribute, const char *name)
 {
     struct stack *stack = own_stack ? own_stack : create_stack();
     if (!stack)
@@ -140,16 +186,21 @@ void stack_end(cali_id_t attribute, const char *name)
     unsigned depth = stack->depth;
     while (depth && !matches(&stack->regions[depth - 1], attribute, name))
         depth--;
-    if (!depth) { /* another interface may have begun it; if not, the report says so */
+    if (depth)
+        pop_to(stack, depth - 1);
+    else /* another interface may have begun it; if not, the report says so */
         jobprof_end(name ? name : attribute_of(attribute)->name);
-        return;
-    }
-    stack->depth = depth - 1;
-    if (stack->recorded >= depth) {
-        stack->recorded = stack->depth;
-        (attribute == LOOP_ID && recorder->loop_end ? recorder->loop_end : recorder->end)(
-            stack->regions[depth - 1].name);
-    }
+}
+
+void stack_end(cali_id_t attribute, const char *name)
+{
+    struct stack *stack = own_stack;
+    unsigned top = stack ? stack->depth - 1 : MOST_DEPTH;
+    if (top < MOST_DEPTH && stack->regions[top].attribute == attribute &&
+        (!name || name == stack->regions[top].name))
+        pop_to(stack, top);
+    else
+        end_slowly(attribute, name);
 }
 
 static const struct region *top(void)
