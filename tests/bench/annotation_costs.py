@@ -45,7 +45,9 @@ def python_costs() -> Figures:
 
 
 def c_costs() -> Figures:
-    program = build("idle_annotations", "cc", f"-I{PREFIX}/include/jobprof/compat", "-ljobprof-caliper")
+    program = build(
+        "idle_annotations", "cc", f"-I{PREFIX}/include/jobprof/compat", "-ljobprof-caliper"
+    )
     off = least([results(program) for _ in range(3)])
     on = least([results(*OURS.outside, program) for _ in range(3)])
     return {
@@ -69,6 +71,8 @@ def annotation_costs() -> Figures:
     for runtime, compiler in RUNTIMES.items():
         program = build("parallel_regions", compiler, "-fopenmp")
         for threads in (1, 2):
-            figures[f"{runtime} region of {threads}, added"] = added_to_parallel_region(program, threads)
+            figures[f"{runtime} region of {threads}, added"] = added_to_parallel_region(
+                program, threads
+            )
         Path(program).unlink()
     return figures

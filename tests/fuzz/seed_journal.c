@@ -7,6 +7,7 @@
 #include "core/timeline.h"
 #include "core/tree.h"
 #include "gpu/host.h"
+#include "openmp/team.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -26,6 +27,10 @@ static void *send_in_region(void *peer_rank)
     for (int i = 0; i < 70; i++) /* enough to widen the bins */
         loops_begin_iteration("solve", i);
     loops_begin_iteration("stray", 0);
+    const struct team *team = team_begin(NULL, __builtin_return_address(0));
+    team_join(team, 0, 2);
+    team_leave();
+    team_end(team);
     struct journal_node *node = enter("MPI_Send", NODE_MPI);
     *(struct journal_traffic *)(node + 1) = (struct journal_traffic){.sent = 8, .sizes[4] = 1};
     struct journal_peer *peer = thread_peer(thread, *(int *)peer_rank);

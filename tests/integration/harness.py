@@ -17,7 +17,12 @@ TOOLS = Path(os.environ.get("JOBPROF_TEST_TOOLS", ROOT / "build/tests/tools"))
 APPS = ROOT / "tests/apps"
 WITH_JOBPROF = (f"-I{PREFIX}/include", f"-L{PREFIX}/lib", f"-Wl,-rpath,{PREFIX}/lib", "-ljobprof")
 CALIPER = PREFIX / "lib/jobprof/caliper"
-WITH_CALIPER = (f"-I{CALIPER}/include", f"-L{CALIPER}/lib", f"-Wl,-rpath,{CALIPER}/lib", "-lcaliper")
+WITH_CALIPER = (
+    f"-I{CALIPER}/include",
+    f"-L{CALIPER}/lib",
+    f"-Wl,-rpath,{CALIPER}/lib",
+    "-lcaliper",
+)
 
 # MPICH's mpiexec fails if its input ends just after its ranks have. This one never does.
 SILENT_INPUT, _ = os.pipe()

@@ -199,7 +199,10 @@ def test_a_script_under_srun(slurm):
         ("instrumentation.Attribute.find_attribute('a')", "RuntimeError: Invalid attribute"),
         ("instrumentation.begin_region(3)", "TypeError"),
         ("instrumentation.set_byname('a', [])", "TypeError"),
-        ("config_manager.ConfigManager().check('x')", "RuntimeError: Unknown config or parameter: x"),
+        (
+            "config_manager.ConfigManager().check('x')",
+            "RuntimeError: Unknown config or parameter: x",
+        ),
     ],
 )
 def test_pycalipers_errors(shell, call, error):

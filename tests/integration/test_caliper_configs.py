@@ -139,8 +139,15 @@ def test_the_manual_has_every_config_and_option(shell):
     manager.flush()
     """
     text = python(shell, script).stderr
-    assert len(re.findall(r"^[\w-]+-report of ", text, re.MULTILINE)) == 7 and "jobprof:" not in text
-    written = {"region_profile.cali", "cuda_profile.cali", "rocm_profile.cali", "event_trace.pftrace"}
+    assert (
+        len(re.findall(r"^[\w-]+-report of ", text, re.MULTILINE)) == 7 and "jobprof:" not in text
+    )
+    written = {
+        "region_profile.cali",
+        "cuda_profile.cali",
+        "rocm_profile.cali",
+        "event_trace.pftrace",
+    }
     assert {path.name for path in shell.folder.iterdir()} == written
 
 
@@ -244,12 +251,17 @@ def test_a_killed_process_is_recovered(shell):
 
 def test_a_feature_that_the_profile_lacks_is_named(shell, marks):
     text = shell.run(*PROFILED, marks, "event-trace").stderr
-    assert "event-trace lacks the feature trace: the job's profile has it off; use --profile=trace" in text
+    assert (
+        "event-trace lacks the feature trace: the job's profile has it off; use --profile=trace"
+        in text
+    )
     assert not list(shell.folder.glob("*.pftrace"))
 
 
 def test_an_output_that_cannot_be_written_loses_nothing(shell, marks):
-    text = shell.run(marks, "runtime-report(output=/dev/full)", env={"TMPDIR": str(shell.folder)}).stderr
+    text = shell.run(
+        marks, "runtime-report(output=/dev/full)", env={"TMPDIR": str(shell.folder)}
+    ).stderr
     folder = re.fullmatch(r"jobprof: .*/dev/full: No space.*; the profile stays in (.*)\n", text)[1]
     assert calls_by_path(shell.step(folder)) == MARKS
 
@@ -284,7 +296,9 @@ def test_more_tables(shell, marks):
 @needs_python
 def test_long_names(shell):
     def line(options):
-        script = f"m = ConfigManager('runtime-report({options})'); m.start(); visit('x' * 70); m.flush()"
+        script = (
+            f"m = ConfigManager('runtime-report({options})'); m.start(); visit('x' * 70); m.flush()"
+        )
         return python(shell, script).stderr.splitlines()[-1]
 
     assert line("").startswith(f"  {'x' * 43}... ")
@@ -339,14 +353,18 @@ def launch(shell, programs, mpi, *words, start=(), env=None):
 @on(OPEN_MPI, MPICH, OPEN_MPI_5)
 @pytest.mark.parametrize("when", ["early", "late"])
 def test_one_report_for_all_ranks(shell, programs, mpi, when):
-    text = launch(shell, programs, mpi, "runtime-report,mpi-report(mpi.exclude=MPI_Init)", when).stderr
+    text = launch(
+        shell, programs, mpi, "runtime-report,mpi-report(mpi.exclude=MPI_Init)", when
+    ).stderr
     assert regions(text) == [{"main": 3, "main/work": 6}]
     assert mpi_calls(text) == [{"MPI_Allreduce": 3, "MPI_Barrier": 3}]
     assert "runtime-report of ranks, 3 ranks" in text and list(shell.folder.iterdir()) == []
 
 
 def test_flushing_sends_no_message(shell, programs):
-    text = launch(shell, programs, OPEN_MPI, "runtime-report,profile.mpi", "late", start=PROFILED).stderr
+    text = launch(
+        shell, programs, OPEN_MPI, "runtime-report,profile.mpi", "late", start=PROFILED
+    ).stderr
     assert mpi_calls(text) == [{"MPI_Allreduce": 3, "MPI_Barrier": 3}]
     step = shell.step("p")
     names = {"MPI_Init", "MPI_Allreduce", "MPI_Barrier", "MPI_Finalize"}

@@ -1,8 +1,6 @@
 """What a real CUPTI delivered, played to the module again. tests/data/cuda has the tapes."""
 
-import json
 import lzma
-from collections import Counter
 
 import pytest
 from cudas import needs_module, play

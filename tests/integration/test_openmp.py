@@ -163,7 +163,9 @@ for name in ("first", "other"):
 
 def test_a_library_that_was_replaced_does_not_lend_its_names(shell, programs):
     for name in ("first", "other"):
-        shutil.copy(programs.build("openmp/kernel.c", f"-DNAME={name}", *SHARED), shell.folder / name)
+        shutil.copy(
+            programs.build("openmp/kernel.c", f"-DNAME={name}", *SHARED), shell.folder / name
+        )
     script = "import ctypes, os; k = ctypes.CDLL('./first'); os.rename('other', 'first'); k.first()"
     (path,) = calls_by_path(profile(shell, sys.executable, "-c", script)[0])
     assert path.startswith("omp:first+0x")

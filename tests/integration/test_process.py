@@ -6,7 +6,7 @@ import socket
 import sys
 
 import pytest
-from harness import PREFIX, WITH_JOBPROF, by_path
+from harness import PREFIX, WITH_JOBPROF
 from harness import calls_by_path as calls
 from harness import profile_unharmed as profile
 

@@ -95,10 +95,13 @@ def test_every_form(shell):
 
 
 def test_it_is_inert_with_no_profile(shell):
-    script = FORMS + """
+    script = (
+        FORMS
+        + """
     assert not jobprof.is_recording() and "preload.so" not in open("/proc/self/maps").read()
     assert "pandas" not in sys.modules
 """
+    )
     result = shell.run(sys.executable, write(shell, script))
     assert result.stdout + result.stderr == "" and len(list(shell.folder.iterdir())) == 1
 
@@ -309,7 +312,10 @@ def test_load_keeps_names_as_text(shell):
     [
         ("jobprof.load('absent')", "OSError: absent"),
         ("jobprof.load('.', ranks='x')", "ValueError: --ranks"),
-        ("sys.modules['pandas'] = None; jobprof.load('.')", "ImportError: jobprof.load needs pandas"),
+        (
+            "sys.modules['pandas'] = None; jobprof.load('.')",
+            "ImportError: jobprof.load needs pandas",
+        ),
     ],
 )
 def test_load_names_the_cause(shell, call, error):

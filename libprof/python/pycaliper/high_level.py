@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import jobprof
+
 from pycaliper import _native
 
 Function = TypeVar("Function", bound=Callable[..., Any])
