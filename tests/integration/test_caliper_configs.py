@@ -174,7 +174,8 @@ def test_filters(shell, marks, options, expected):
 def test_each_manager_has_its_own_spans(shell, start):
     script = """
     import threading, time
-    first, second = ConfigManager("runtime-report"), ConfigManager("runtime-report,main_thread_only")
+    first = ConfigManager("runtime-report")
+    second = ConfigManager("runtime-report,main_thread_only")
     visit("before")
     begin_region("main")
     first.start()
@@ -210,7 +211,8 @@ def test_cali_config(shell, marks):
     result = shell.run(marks, env={"CALI_CONFIG": "bogus", "CALI_SERVICES_ENABLE": "trace"})
     assert result.stdout == "in named\n"
     assert result.stderr.splitlines() == [
-        "jobprof: CALI_SERVICES_ENABLE is not supported: of Caliper's variables, only CALI_CONFIG is",
+        "jobprof: CALI_SERVICES_ENABLE is not supported: "
+        "of Caliper's variables, only CALI_CONFIG is",
         f"jobprof: CALI_CONFIG: {ERRORS['bogus']}",
     ]
 
