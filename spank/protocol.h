@@ -20,9 +20,10 @@
 #define ENV_PARENT_ARRAY "SLURM_JOBPROF_PARENT_ARRAY"
 
 /* The changes that variables_unload makes. */
-#define UNLOADING_CHANGES                                                  \
-    "LD_PRELOAD-=/" PRELOAD_LIBRARY, ENV_CUDA_INJECTION "-=/" CUDA_MODULE, \
-        ENV_NVTX_INJECTION "-=/" NVTX_MODULE, ENV_OPENCL_LAYERS "-=/" OPENCL_MODULE, ENV_LIBRARY
+#define UNLOADING_CHANGES                                                            \
+    "LD_PRELOAD-=/" PRELOAD_LIBRARY, ENV_CUDA_INJECTION "-=/" CUDA_MODULE,           \
+        ENV_NVTX_INJECTION "-=/" NVTX_MODULE, ENV_OPENCL_LAYERS "-=/" OPENCL_MODULE, \
+        ENV_INSTALLATION
 
 /* An entry of `prepare`: the profile is automatic. It changes nothing in an environment. */
 #define UNASKED_ENTRY "JOBPROF_UNASKED"

@@ -28,7 +28,7 @@ void find_idle_threads(struct survey *s, struct finding_row *finding)
     const struct openmp_efficiency *e = &s->digest->openmp;
     /* Threads that feed a GPU are meant to wait. */
     if (e->threads < 2 || !(e->region_share >= LEAST_REGION_SHARE) || !(e->parallel < 1) ||
-        s->is_pinned || s->digest->used_devices)
+        !s->digest->measured_mpi || s->is_pinned || s->digest->used_devices)
         return;
     double compute_s = fmin(s->digest->efficiency.mean_compute_s, s->unbooked_s);
     finding->stake_s = compute_s * (1 - e->parallel);

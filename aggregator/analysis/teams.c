@@ -56,13 +56,14 @@ struct openmp_efficiency openmp_efficiency_of(const struct table *ranks,
                                               const struct efficiency *mpi)
 {
     bool any_uses_mpi = any_rank_uses_mpi(ranks);
+    bool may_hide_mpi = mpi->slowest_rank == NOT_KNOWN;
     int64_t most = 0;
     /* Each is a part of the one before. */
     double offered_s = 0, in_teams_s = 0, balanced_s = 0, useful_s = 0;
     double region_s = 0, window_s = 0;
     FOR_EACH_ROW (const struct rank_row, rank, ranks) {
-        double outside_s = fmax(rank->window_s - rank->mpi_s, 0);
-        if (isnan(rank->mpi_s) || (any_uses_mpi && !rank->uses_mpi))
+        double outside_s = fmax(rank->window_s - fmax(rank->mpi_s, 0), 0);
+        if (!rank->instrumented || (any_uses_mpi && !rank->uses_mpi))
             continue;
         struct thread_times own =
             rank->openmp.threads > 0 ? rank->openmp : (struct thread_times){1, 0, outside_s};
@@ -84,6 +85,8 @@ struct openmp_efficiency openmp_efficiency_of(const struct table *ranks,
                                       share_of(balanced_s, in_teams_s),
                                       share_of(useful_s, balanced_s),
                                       parallel,
-                                      any_uses_mpi ? parallel * mpi->parallel : parallel,
+                                      any_uses_mpi   ? parallel * mpi->parallel
+                                      : may_hide_mpi ? NAN
+                                                     : parallel,
                                       share_of(region_s, window_s)};
 }

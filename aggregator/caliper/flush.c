@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #define CLAIM ".claimed"
+#define FIRST_FOLDER ".rank-0-folder"
 
 const char *flush_text(const struct flush *flush, const char *key, const char *otherwise)
 {
@@ -128,8 +129,26 @@ static char *place_excerpt(struct flush *flush, const struct journal_header *hea
     excerpt->launch_id = world ? world : random_token();
     if (!world)
         return xformat("%s/jobprof-flush-%s", scratch_path(), excerpt->launch_id);
-    return xformat("%s/jobprof-flush-%.8s-%s", flush_text(flush, "folder", "."), world,
-                   flush_text(flush, "flush", "0"));
+    return xformat("%s/jobprof-flush-%.8s-%s-%s", flush_text(flush, "folder", "."), world,
+                   flush_text(flush, "config", ""), flush_text(flush, "flush", "0"));
+}
+
+/* As in Caliper, the output's path starts from rank 0's working folder, whichever rank writes it.
+ */
+static void leave_working_folder(const char *folder)
+{
+    char *own = getcwd(NULL, 0), *link = xformat("%s/" FIRST_FOLDER, folder);
+    if (own && folder_create(folder, &(struct error){{0}}) == 0)
+        (void)!symlink(own, link);
+    free(link);
+    free(own);
+}
+
+static void enter_working_folder(const char *folder)
+{
+    char *link = xformat("%s/" FIRST_FOLDER, folder);
+    (void)!chdir(link); /* another node may not have it */
+    free(link);
 }
 
 int flush_run(char *const *words, struct error *error)
@@ -145,14 +164,17 @@ int flush_run(char *const *words, struct error *error)
     }
     struct table settings = settings_of(&flush);
     struct excerpt excerpt = {spool, slash + 1, .settings = &settings};
-    char *folder = place_excerpt(&flush, &header, &excerpt);
+    char *place = place_excerpt(&flush, &header, &excerpt), *folder = path_absolute(place);
     if (excerpt.ranks == 1)
         mkdir(folder, 0700);
+    else if (excerpt.rank == 0)
+        leave_working_folder(folder);
     excerpt.folder = folder;
     char *step_folder = seal_excerpt(&excerpt, error);
     int result = step_folder ? 0 : -1;
     if (step_folder && is_last(step_folder, excerpt.rank, excerpt.ranks)) {
         struct error cause;
+        enter_working_folder(folder);
         if (outputs_write(&flush, step_folder, &cause) < 0) {
             result = fail(error, "%s; the profile stays in %s", cause.text, folder);
         } else {
@@ -162,6 +184,7 @@ int flush_run(char *const *words, struct error *error)
     }
     free(step_folder);
     free(folder);
+    free(place);
     free((char *)excerpt.launch_id);
     table_clear(&settings);
     free(spool);

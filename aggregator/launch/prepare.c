@@ -62,7 +62,8 @@ static void add_variables(struct names *environment, const char *spool, const ch
     names_add(environment, xformat("LD_PRELOAD+=%s", library));
     names_add(environment, xstrdup("ASAN_OPTIONS-=" ASAN_OPTION));
     names_add(environment, xstrdup("ASAN_OPTIONS+=" ASAN_OPTION));
-    names_add(environment, xformat(ENV_LIBRARY "=%s", library));
+    names_add(environment, xformat(ENV_INSTALLATION "=%.*s",
+                                   (int)(strlen(library) - sizeof PRELOAD_LIBRARY), library));
     names_add(environment, xformat(ENV_SPOOL "=%s", spool));
     names_add(environment, xformat(ENV_NODE_SPOOL "=%s", spool));
 }

@@ -50,6 +50,8 @@ static const char *const sentences[GAP_COUNT] = {
     [GAP_TOOL_ASIDE] =
         "a runtime's regions were not recorded, as jobprof could not join it as a tool",
     [GAP_TASK_UNTIMED] = "an OpenMP task counts as waiting, as the program has too many kinds",
+    [GAP_LOOP_WHOLE] =
+        "a loop also ran while this config was stopped, and its iterations include those",
 };
 
 void gap_add_warning(enum journal_gap gap, uint64_t count, const char *example, int64_t rank,

@@ -5,15 +5,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* One of the journal's regions, within the window. */
-struct region {
-    int64_t threads;
-    double time_s, busy_s;
-    double *thread_busy_s; /* several threads may have had one number in turn */
-};
-
-enum {
-    MOST_THREADS = 1 << 16
+/* A member's figures, within the window. */
+struct member {
+    uint32_t region, threads, number;
+    double region_s, busy_s;
 };
 
 static double seconds(const struct journal_copy *journal, double end, int64_t ticks)
@@ -21,42 +16,49 @@ static double seconds(const struct journal_copy *journal, double end, int64_t ti
     return fmax((double)ticks + (ticks < 0 ? end : 0), 0) / journal->ticks_per_s;
 }
 
-static void add_member(struct region *region, int64_t number, double time_s, double busy_s)
+static int compare_members(const void *first, const void *second)
 {
-    if (number >= region->threads) {
-        region->thread_busy_s =
-            xreallocarray(region->thread_busy_s, (size_t)number + 1, sizeof(double));
-        while (region->threads <= number)
-            region->thread_busy_s[region->threads++] = 0;
-    }
-    region->time_s += time_s;
-    region->busy_s += busy_s;
-    region->thread_busy_s[number] += busy_s;
+    const struct member *a = first, *b = second;
+    int order = COMPARE(a->region, b->region);
+    order = order ? order : COMPARE(a->threads, b->threads);
+    return order ? order : COMPARE(a->number, b->number);
 }
 
-static void add_region(struct team_times *times, const struct region *region)
+/* Adds the members of one region at one size, and returns the member after them. Several threads
+ * may have had one number in turn. */
+static const struct member *add_team(struct team_times *times, const struct member *first,
+                                     const struct member *end)
 {
-    double most_s = 0, threads = (double)region->threads;
-    for (int64_t i = 0; i < region->threads; i++)
-        most_s = fmax(most_s, region->thread_busy_s[i]);
-    team_times_add(times, &(struct team_times){region->threads, region->time_s,
-                                               threads * region->time_s, region->busy_s,
-                                               threads * fmax(region->time_s - most_s, 0)});
+    struct team_times team = {first->threads};
+    double own_s = 0, most_s = 0;
+    const struct member *at = first;
+    for (; at < end && at->region == first->region && at->threads == first->threads; at++) {
+        own_s = at->busy_s + (at > first && at[-1].number == at->number ? own_s : 0);
+        most_s = fmax(most_s, own_s);
+        team.region_s += at->region_s;
+        team.busy_s += at->busy_s;
+    }
+    team.member_s = first->threads * team.region_s;
+    team.overhead_s = first->threads * fmax(team.region_s - most_s, 0);
+    team_times_add(times, &team);
+    return at;
 }
 
 static double mpi_inside_s(const struct journal_copy *journal, double end,
-                           const struct region *regions)
+                           const struct member *members, size_t count)
 {
+    bool *is_parallel = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *is_parallel);
+    for (size_t i = 0; i < count; i++)
+        is_parallel[members[i].region / JOURNAL_ALIGN] = true;
     double sum_s = 0;
     const struct journal_node *call;
     for (uint32_t at = 0; (call = journal_next(journal, &at, RECORD_NODE));) {
         uint32_t above = call->kind == NODE_MPI ? at : 0;
-        while (above && !regions[above / JOURNAL_ALIGN].threads) {
-            const struct journal_node *node = journal_record_at(journal, above, RECORD_NODE);
-            above = node->kind == NODE_ROOT ? node->anchor : node->parent;
-        }
+        while (above && !is_parallel[above / JOURNAL_ALIGN])
+            above = node_above(journal_record_at(journal, above, RECORD_NODE));
         sum_s += above ? seconds(journal, end, call->ticks) : 0;
     }
+    free(is_parallel);
     return sum_s;
 }
 
@@ -64,27 +66,28 @@ struct team_times teams_add_rows(const struct journal_copy *journal, double end,
                                  const int64_t *tree_rows, struct profile *profile)
 {
     struct team_times times = {0};
-    struct region *regions = NULL;
-    size_t places = journal->size / JOURNAL_ALIGN;
-    const struct journal_team_member *member;
-    for (uint32_t at = 0; (member = journal_next(journal, &at, RECORD_TEAM_MEMBER));) {
-        size_t place = member->region / JOURNAL_ALIGN;
-        double busy_s = (double)whole_ns(seconds(journal, end, member->busy_ticks)) / 1e9;
-        if (!tree_rows[place] || member->number >= MOST_THREADS || (!member->calls && busy_s == 0))
+    struct member *members = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *members);
+    size_t count = 0;
+    const struct journal_team_member *record;
+    for (uint32_t at = 0; (record = journal_next(journal, &at, RECORD_TEAM_MEMBER));) {
+        int64_t node = tree_rows[record->region / JOURNAL_ALIGN] - 1;
+        double busy_s = (double)whole_ns(seconds(journal, end, record->busy_ticks)) / 1e9;
+        if (node == NOT_KNOWN || (!record->calls && busy_s == 0))
             continue;
-        table_append(&profile->teams, &(struct team_row){tree_rows[place] - 1, member->number, 1,
-                                                         count_of(member->calls), busy_s});
-        regions = regions ? regions : xcalloc(places, sizeof *regions);
-        if (member->phase == journal_window_phase(journal->header))
-            add_member(&regions[place], member->number, seconds(journal, end, member->region_ticks),
-                       busy_s);
+        table_append(&profile->teams,
+                     &(struct team_row){node, record->number, 1, count_of(record->calls), busy_s});
+        if (record->phase != journal_window_phase(journal->header))
+            continue;
+        times.threads = 1;
+        if (record->threads > 1) /* else it is serial code */
+            members[count++] = (struct member){record->region, record->threads, record->number,
+                                               seconds(journal, end, record->region_ticks), busy_s};
     }
-    times.mpi_s = regions ? mpi_inside_s(journal, end, regions) : 0;
-    for (size_t i = 0; regions && i < places; i++) {
-        add_region(&times, &regions[i]);
-        free(regions[i].thread_busy_s);
-    }
-    free(regions);
+    qsort(members, count, sizeof *members, compare_members);
+    for (const struct member *at = members; at < members + count;)
+        at = add_team(&times, at, members + count);
+    times.mpi_s = count ? mpi_inside_s(journal, end, members, count) : 0;
+    free(members);
     return times;
 }
 

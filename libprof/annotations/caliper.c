@@ -28,6 +28,9 @@ enum {
     CALL(cali_begin_string, (uint64_t id, const char *text), (id, text), begin_text(id, text)) \
     CALL(cali_set_string, (uint64_t id, const char *text), (id, text), set_text(id, text))     \
     CALL(cali_begin_int, (uint64_t id, int value), (id, value), begin_number(id, value))       \
+    CALL(cali_set_int, (uint64_t id, int value), (id, value), set_number(id, value))           \
+    CALL(cali_set_int_byname, (const char *key, int value), (key, value),                      \
+         set_number(find_attribute(key), value))                                               \
     CALL(cali_end, (uint64_t id), (id), end_attribute(id))                                     \
     CALL(cali_begin_string_byname, (const char *key, const char *text), (key, text),           \
          begin_text(find_attribute(key), text))                                                \
@@ -154,6 +157,12 @@ static void end_attribute(uint64_t id)
         loops_end_iteration(loop);
     else if (attribute)
         end(attribute);
+}
+
+static void set_number(uint64_t id, int value)
+{
+    end_attribute(id);
+    begin_number(id, value);
 }
 
 #define SET_NUMBER(key, format, value)            \

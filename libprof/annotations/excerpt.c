@@ -18,6 +18,7 @@ struct jobprof_excerpt {
     int64_t *sums;
     const struct journal_header *journal; /* another one after a fork */
     bool is_open;
+    uint64_t partial_loops; /* of the latest copy: those that also ran outside the spans */
 };
 
 #define WORDS(type, first, last)                                                                  \
@@ -62,16 +63,30 @@ static int64_t combine(const struct jobprof_excerpt *excerpt, enum action action
     return own > 0 ? own : 0;
 }
 
+/* A visit that is open at a span's start counts, unless it was so at the end of the last one. One
+ * that began during a pause is not among the journal's calls until it ends. */
+static void count_open_visit(const struct jobprof_excerpt *excerpt, enum action action,
+                             struct journal_node *node, int64_t *sums)
+{
+    int64_t *calls = &sums[offsetof(struct journal_node, calls) / 8];
+    int64_t *last_seen = &sums[offsetof(struct journal_node, entered) / 8];
+    if (action == REPLACE) {
+        node->calls += node->uncounted && excerpt->is_open;
+        node->uncounted = false;
+        return;
+    }
+    *calls += action * node->uncounted + (action == SUBTRACT && *last_seen != node->entered);
+    *last_seen = node->entered;
+}
+
 static void combine_record(struct jobprof_excerpt *excerpt, enum action action, int64_t now,
                            struct journal_record *record, int64_t *sums)
 {
     uint32_t type = __atomic_load_n(&record->type, __ATOMIC_ACQUIRE);
-    const struct journal_node *node = type == RECORD_NODE ? (const void *)record : NULL;
+    struct journal_node *node = type == RECORD_NODE ? (void *)record : NULL;
     bool has_traffic = node && node->kind == NODE_MPI;
-    /* A region that is open already counts, unless an earlier span has counted it. */
-    int64_t *calls = &sums[offsetof(struct journal_node, calls) / 8];
-    if (node && action == SUBTRACT && node->ticks < 0 && !node->uncounted && !*calls)
-        *calls = 1;
+    if (node && node->ticks < 0)
+        count_open_visit(excerpt, action, node, sums);
     for (const struct figures *f = additive; f < additive + sizeof additive / sizeof *f; f++) {
         if (f->record != type ||
             (type == RECORD_NODE && f->offset == sizeof(struct journal_node) && !has_traffic))
@@ -80,10 +95,12 @@ static void combine_record(struct jobprof_excerpt *excerpt, enum action action, 
             int64_t *word = (int64_t *)record + at, value = __atomic_load_n(word, __ATOMIC_RELAXED);
             int64_t running = f->is_clock && value < 0 ? now : 0;
             int64_t own = combine(excerpt, action, &sums[at], value + running);
-            if (action == REPLACE && type == RECORD_LOOP)
+            if (action == REPLACE && type == RECORD_LOOP) {
+                excerpt->partial_loops += own && own != value;
                 *word = own ? value : 0;
-            else if (action == REPLACE)
+            } else if (action == REPLACE) {
                 *word = own - running;
+            }
         }
     }
 }
@@ -137,6 +154,16 @@ void excerpt_set_open(struct jobprof_excerpt *excerpt, bool is_open)
     }
 }
 
+static void add_gap(struct journal_header *copy, enum journal_gap gap, uint64_t count)
+{
+    uint32_t size = (sizeof(struct journal_gap_count) + JOURNAL_ALIGN - 1) & -JOURNAL_ALIGN;
+    if (count && copy->used + size <= options.journal_bytes) {
+        *(struct journal_gap_count *)((char *)copy + copy->used) =
+            (struct journal_gap_count){{size, RECORD_GAP}, gap, count};
+        copy->used += size;
+    }
+}
+
 static const char *write_copy(const struct journal_header *copy)
 {
     static char path[JOURNAL_PATH_MAX];
@@ -169,7 +196,9 @@ const char *excerpt_save(struct jobprof_excerpt *excerpt, jobprof_chooser *choos
     memcpy(copy, header, header->used);
     process_unlock();
     copy->end = (struct journal_end){clock_ns(CLOCK_MONOTONIC), 0, ENDING_EXCERPT};
+    excerpt->partial_loops = 0;
     combine_all(excerpt, REPLACE, copy, process_now());
+    add_gap(copy, GAP_LOOP_WHOLE, excerpt->partial_loops);
     facts_read_resources(&copy->resources);
     prune_journal(copy, choose, context);
     const char *path = write_copy(copy);

@@ -1,8 +1,8 @@
 /* Excerpts: the part of the journal that was recorded during some spans of time. Caliper's configs
  * start and stop by these, so they disturb neither each other nor the job's own profile.
  *
- * Counts and times are those of the spans. Extremes, traces and the series of loops cannot be taken
- * apart, and stay whole. Callers serialise their calls. All may change errno. */
+ * Counts and times are those of the spans. Extremes, traces and the iterations of loops cannot be
+ * taken apart, and stay whole. Callers serialise their calls. All may change errno. */
 #ifndef ANNOTATIONS_EXCERPT_H
 #define ANNOTATIONS_EXCERPT_H
 

@@ -38,21 +38,29 @@ EXPORTED void kokkosp_request_tool_settings(uint32_t count, bool *requires_globa
         *requires_global_fencing = false;
 }
 
-/* A kernel with no label has its functor's mangled type, and then perhaps a slash and its tag's. */
-static bool could_be_type(const char *label)
+/* In older releases, a kernel with no label has its functor's mangled type, and then perhaps a
+ * slash and its tag's. In doubt it is a label: "5point" could be either. */
+static bool is_type(const char *label)
 {
-    const char *rest = label + strspn(label, "NZKLS");
-    if (!isdigit((unsigned char)*rest) && strncmp(label, "NSt", 3) != 0)
+    size_t length = strcspn(label, "/");
+    for (const char *at = label; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("_$./", *at))
+            return false;
+    if (*label == 'N' || *label == 'Z') /* in a namespace, a class or a function */
+        return label[1] && strchr("123456789NLZS", label[1]) && memchr(label, 'E', length) &&
+               strcspn(label, "123456789") < 4;
+    char *name;
+    size_t stated = isdigit((unsigned char)*label) ? strtoul(label, &name, 10) : 0;
+    size_t left = stated ? length - (size_t)(name - label) : 0;
+    if (stated < 3 || stated > left)
         return false;
-    while (isalnum((unsigned char)*rest) || (*rest && strchr("_$./", *rest)))
-        rest++;
-    return !*rest && rest - label > 3;
+    return stated < left ? name[stated] == 'I' : isupper((unsigned char)*name);
 }
 
 static void begin_kernel(const char *label, uint64_t *id)
 {
     *id = 0;
-    if (host.push && label && could_be_type(label)) {
+    if (host.push && label && is_type(label)) {
         char name[JOURNAL_NAME_MAX + 1];
         const char *tag = strchr(label, '/');
         if (tag)

@@ -118,6 +118,15 @@ void loops_end(const char *name)
     regions_end(name);
 }
 
+void loops_end_iterations_inside(struct thread *thread, uint32_t region)
+{
+    for (uint32_t at = thread->current; at > region; at = thread_node(thread, at)->parent) {
+        struct journal_loop *loop = record_of(thread, at, false);
+        if (loop)
+            end_open_iteration(thread, loop, process_now());
+    }
+}
+
 void loops_hold(struct thread *thread, uint32_t region, struct jobprof_held *held)
 {
     struct journal_loop *loop = record_of(thread, region, false);

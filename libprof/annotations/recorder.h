@@ -88,7 +88,7 @@ void jobprof_connect_late(struct jobprof_recorder *recorder);
  * process does not record what it is for, and may be set later on. */
 const struct jobprof_recorder *jobprof_private_recorder(void);
 
-/* Loads the library that ENV_LIBRARY names, which starts to record as the other variables say.
+/* Loads the library of ENV_INSTALLATION, which starts to record as the other variables say.
  * Returns NULL, or why it could not. */
 const char *jobprof_private_load(void);
 

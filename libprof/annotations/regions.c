@@ -1,5 +1,6 @@
 #include "annotations/regions.h"
 
+#include "annotations/loops.h"
 #include "core/memory.h"
 #include "core/overlap.h"
 
@@ -98,6 +99,12 @@ static void end_with_those_inside(struct thread *thread, const char *name)
     }
 }
 
+static void end_alone(struct thread *thread, uint32_t region)
+{
+    loops_end_iterations_inside(thread, region);
+    overlap_close(thread, region);
+}
+
 static __attribute__((noinline)) void end_slowly(const char *name, bool is_alone)
 {
     struct thread *thread = thread_of_caller;
@@ -115,7 +122,7 @@ static __attribute__((noinline)) void end_slowly(const char *name, bool is_alone
     else if (!open)
         process_note_gap(GAP_STRAY_END, name);
     else if (is_alone)
-        overlap_close(thread, open);
+        end_alone(thread, open);
     else
         end_with_those_inside(thread, name);
 }

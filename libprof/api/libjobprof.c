@@ -4,6 +4,8 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #pragma weak jobprof_connect_recorder
@@ -12,24 +14,29 @@ static struct jobprof_recorder recorder = {.size = sizeof recorder};
 
 const char *jobprof_private_load(void)
 {
-    const char *path = secure_getenv(ENV_LIBRARY);
+    const char *installation = secure_getenv(ENV_INSTALLATION);
+    char path[PATH_MAX];
+    if (!installation)
+        return ENV_INSTALLATION " is not set";
+    snprintf(path, sizeof path, "%s/" PRELOAD_LIBRARY, installation);
     /* Global, so that it hears of later loads and the modules find it. */
-    void *library = path ? dlopen(path, RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE) : NULL;
+    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE);
     __typeof__(&jobprof_connect_late) connect =
         library ? (__typeof__(&jobprof_connect_late))dlsym(library, "jobprof_connect_late") : NULL;
     if (!connect)
-        return path ? dlerror() : ENV_LIBRARY " is not set";
+        return dlerror();
     connect(&recorder);
     return recorder.set ? NULL : "the settings leave this program out";
 }
 
-/* A script or a container may have reset LD_PRELOAD, and left the other variables. */
+/* A script or a container may have reset LD_PRELOAD, and left the other variables. So may jobprof
+ * itself, below a program that the site excludes. */
 __attribute__((constructor)) static void start(void)
 {
     int saved_errno = errno;
     if (jobprof_connect_recorder)
         jobprof_connect_recorder(&recorder);
-    else if (getenv(ENV_SPOOL))
+    else if (getenv(ENV_SPOOL) && !getenv(ENV_PROGRAMS_EXCLUDE))
         jobprof_private_load();
     errno = saved_errno;
 }

@@ -35,7 +35,7 @@ static void after_fork_in_child(void)
     depth = 0;
 }
 
-__attribute__((constructor)) static void start(void)
+__attribute__((constructor(CONSTRUCT_FIRST))) static void start(void)
 {
     recorder = jobprof_private_recorder();
     pthread_atfork(NULL, NULL, after_fork_in_child);

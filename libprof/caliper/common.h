@@ -6,6 +6,10 @@
 
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 
+/* The order of the library's constructors. */
+#define CONSTRUCT_FIRST 1000
+#define CONSTRUCT_LAST 2000
+
 /* libjobprof.so's. */
 extern const struct jobprof_recorder *recorder __attribute__((visibility("hidden")));
 

@@ -2,10 +2,11 @@
 
 #include "core/elf_object.h"
 #include "core/memory.h"
-#include "core/thread.h"
+#include "core/tree.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <string.h>
 
 enum {
     ORDERS_AT_ONCE = 128
@@ -66,6 +67,22 @@ static void order_release(struct order *order)
     }
 }
 
+/* Threads that each start their successor would nest without end. So if another thread's region of
+ * the same name lies above, the new thread goes there. */
+static uint32_t starter_in(const struct thread *thread)
+{
+    uint32_t region = thread_region(thread);
+    if (region != thread->current)
+        return region;
+    const char *name = tree_name(thread_node(thread, region));
+    for (uint32_t at = thread->root; at; at = node_above(thread_node(thread, at))) {
+        const struct journal_node *node = thread_node(thread, at);
+        if (node->kind == NODE_REGION && strncmp(tree_name(node), name, JOURNAL_NAME_MAX) == 0)
+            return at;
+    }
+    return region;
+}
+
 /* A tail call, so that the thread's backtraces stay as they were. */
 static void *start(void *data)
 {
@@ -83,7 +100,7 @@ __attribute__((visibility("default"))) int pthread_create(pthread_t *id,
     if (!next_create) /* another library's constructor may run before ours */
         workers_find_original();
     struct thread *self = thread_of_caller ? thread_self() : NULL;
-    uint32_t starter = self ? thread_region(self) : thread_starter;
+    uint32_t starter = self ? starter_in(self) : thread_starter;
     struct order *order = starter ? order_take() : NULL;
     if (!order)
         return next_create(id, attributes, routine, argument);

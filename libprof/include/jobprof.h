@@ -112,15 +112,15 @@ class Loop : private Scope
 #endif
 
 #define JOBPROF_PASTE_(first, second) first##second
-#define JOBPROF_VARIABLE_(line) JOBPROF_PASTE_(jobprof_scope_, line)
+#define JOBPROF_VARIABLE_(number) JOBPROF_PASTE_(jobprof_scope_, number)
 
 /* A region from here to the end of the block, however that is left other than by longjmp. In C it
  * needs the `cleanup` attribute, which GCC, Clang and Intel's compiler have. */
 #ifdef __cplusplus
-#define JOBPROF_SCOPE(name) const ::jobprof::Scope JOBPROF_VARIABLE_(__LINE__)((name))
+#define JOBPROF_SCOPE(name) const ::jobprof::Scope JOBPROF_VARIABLE_(__COUNTER__)((name))
 #else
-#define JOBPROF_SCOPE(name)                         \
-    const jobprof_scope JOBPROF_VARIABLE_(__LINE__) \
+#define JOBPROF_SCOPE(name)                            \
+    const jobprof_scope JOBPROF_VARIABLE_(__COUNTER__) \
         __attribute__((cleanup(jobprof_scope_end), unused)) = jobprof_scope_begin(name)
 #endif
 

@@ -25,8 +25,8 @@
 
 /* What is preloaded, within an installation. */
 #define PRELOAD_LIBRARY "lib/jobprof/preload.so"
-/* Its full path, for libjobprof.so to load it by where LD_PRELOAD has been lost. */
-#define ENV_LIBRARY "JOBPROF_LIBRARY"
+/* That installation, for libjobprof.so to load the library from where LD_PRELOAD has been lost. */
+#define ENV_INSTALLATION "JOBPROF_INSTALLATION"
 
 /* Modules beside it, and the variables through which their runtimes load them. */
 #define CUDA_MODULE "lib/jobprof/cuda.so"

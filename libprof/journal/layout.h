@@ -53,6 +53,7 @@ enum journal_gap {
     GAP_CALIPER_UNBOUND,
     GAP_TOOL_ASIDE,
     GAP_TASK_UNTIMED,
+    GAP_LOOP_WHOLE,
     GAP_COUNT,
     HEADER_GAPS = GAP_STRAY_ITERATION
 };
@@ -192,6 +193,12 @@ struct journal_node {
     };
 };
 
+/* The next node towards the top of the process's tree, or 0. */
+static inline uint32_t node_above(const struct journal_node *node)
+{
+    return node->kind == NODE_ROOT ? node->anchor : node->parent;
+}
+
 /* The iterations of a region that have ended, over all its visits. */
 struct journal_loop {
     struct journal_record record;
@@ -212,7 +219,7 @@ struct journal_loop {
 struct journal_team_member {
     struct journal_record record;
     uint32_t region;
-    uint32_t number; /* in its team */
+    uint32_t number, threads; /* in its team, and of it; each size has records of its own */
     uint32_t phase;
     uint64_t calls;
     int64_t busy_ticks;   /* outside barriers and waits for tasks */

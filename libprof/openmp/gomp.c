@@ -97,11 +97,13 @@ static word run_task_loop(const struct call *call, PARAMETERS)
     return wait_in(call, (word)gomp_timed_task((gomp_task *)a), b, OTHER_ARGUMENTS);
 }
 
-static void run_body(const struct library *library, const struct team *team)
+static void run_body(const struct library *library, struct team *team)
 {
-    team_join(team, (unsigned)library->thread_number(), (unsigned)library->thread_count());
+    bool has_joined =
+        team_join(team, (unsigned)library->thread_number(), (unsigned)library->thread_count());
     team->body(team->data);
-    team_leave();
+    if (has_joined)
+        team_leave();
 }
 
 /* A wrapper knows its library only by being a function of its own. */

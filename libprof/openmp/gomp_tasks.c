@@ -10,8 +10,11 @@ static gomp_task *bodies[MOST_BODIES];
 
 static __attribute__((noinline)) void run(void *data, unsigned slot)
 {
-    bool was_busy = team_set_busy(true);
+    /* At a region's last barrier the thread has left it, but a region in the task is nested. */
+    bool is_in_team = team_work.member != NULL, was_busy = team_set_busy(true);
+    team_work.level += is_in_team;
     bodies[slot](data);
+    team_work.level -= is_in_team;
     team_set_busy(was_busy);
 }
 

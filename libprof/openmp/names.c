@@ -7,11 +7,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#define PREFIX "omp:"
 #define FORTRAN_MODULE_MARK "_MOD_"
 
 enum {
-    NAME_BYTES = JOURNAL_NAME_MAX + 1 - (sizeof PREFIX - 1),
+    NAME_BYTES = JOURNAL_NAME_MAX + 1 - (sizeof OPENMP_PREFIX - 1),
     FARTHEST_REFERENCE = 4096,
 };
 
@@ -48,7 +47,7 @@ static void tidy(char *name)
 void openmp_name(const void *body, const void *caller, char name[JOURNAL_NAME_MAX + 1])
 {
     const char *call = (const char *)caller - 1, *code = body ? body : call;
-    char *function = stpcpy(name, PREFIX);
+    char *function = stpcpy(name, OPENMP_PREFIX);
     struct elf_object object;
     copy_text(function, NAME_BYTES, "(unknown)");
     if (!elf_open_at(&object, code) || !process_lock())

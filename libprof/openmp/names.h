@@ -4,7 +4,7 @@
 
 #include "journal/layout.h"
 
-#include <stdbool.h>
+#define OPENMP_PREFIX "omp:"
 
 /* `body` is the function that the compiler made of the region, or NULL if the runtime does not
  * tell. `caller` is where the runtime returns to. Slow. */

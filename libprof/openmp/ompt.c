@@ -62,9 +62,8 @@ static void on_implicit_task(int scope, tool_data *parallel, tool_data *task, un
     if (!task || (flags & TASK_IS_INITIAL))
         return;
     if (scope == SCOPE_BEGIN) {
-        task->flags = parallel && parallel->team ? TASK_HAS_JOINED : 0;
-        if (task->flags)
-            team_join(parallel->team, number, threads);
+        bool has_joined = parallel && parallel->team && team_join(parallel->team, number, threads);
+        task->flags = has_joined ? TASK_HAS_JOINED : 0;
     } else if ((task->flags & TASK_HAS_JOINED) && team_work.level) {
         team_leave();
     }

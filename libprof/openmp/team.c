@@ -6,6 +6,8 @@
 #include "core/overlap.h"
 #include "openmp/names.h"
 
+#include <string.h>
+
 enum {
     TEAMS_AT_ONCE = 256
 };
@@ -16,7 +18,7 @@ enum {
 /* One thread's. */
 struct teams {
     struct map by_place; /* code and parent -> struct team * */
-    struct map members;  /* region, phase and number -> record */
+    struct map members;  /* region, phase, size and number -> record */
     struct team *spare, *spare_end;
     struct team first[];
 };
@@ -45,11 +47,25 @@ static struct team *take_spare(struct teams *teams)
     return teams->spare++;
 }
 
+/* Older releases of Clang give a region's body a name that says nothing. */
+static void name_after_outer_region(const struct thread *thread, char *name)
+{
+    for (uint32_t at = thread->current;
+         at && strncmp(name, OPENMP_PREFIX ".", sizeof OPENMP_PREFIX) == 0;) {
+        const struct journal_node *node = thread_node(thread, at);
+        if (node->kind == NODE_REGION &&
+            strncmp(tree_name(node), OPENMP_PREFIX, sizeof OPENMP_PREFIX - 1) == 0)
+            copy_text(name, JOURNAL_NAME_MAX + 1, tree_name(node));
+        at = node_above(node);
+    }
+}
+
 static void find_node(struct thread *thread, struct team *team, const void *body,
                       const void *caller)
 {
     char name[JOURNAL_NAME_MAX + 1];
     openmp_name(body, caller, name);
+    name_after_outer_region(thread, name);
     bool is_wanted = filter_admits(&options.regions, name);
     uint32_t node = is_wanted ? tree_find(thread, name, NODE_REGION) : 0;
     if (node)
@@ -89,10 +105,10 @@ static struct team *find_team(struct thread *thread, const void *body, const voi
 }
 
 static struct journal_team_member *member_of(struct thread *thread, const struct team *team,
-                                             unsigned number)
+                                             unsigned number, uint16_t threads)
 {
     struct teams *teams = teams_of(thread);
-    uint64_t key = (uint64_t)number << 32 | team->anchor | team->phase;
+    uint64_t key = (uint64_t)threads << 48 | (uint64_t)number << 32 | team->anchor | team->phase;
     struct journal_team_member **known = teams ? map_find(&teams->members, key) : NULL;
     if (known || !teams)
         return known ? *known : NULL;
@@ -105,6 +121,7 @@ static struct journal_team_member *member_of(struct thread *thread, const struct
     }
     member->region = team->anchor;
     member->number = number;
+    member->threads = threads;
     member->phase = team->phase;
     journal_publish(&member->record, RECORD_TEAM_MEMBER);
     return *known = member;
@@ -123,15 +140,10 @@ struct team *team_begin(const void *body, const void *caller)
     if (team->phase != phase || team->is_outermost != !team_work.level) {
         team->phase = phase;
         team->is_outermost = !team_work.level;
-        team->own_member = team->is_outermost ? member_of(thread, team, 0) : NULL;
+        team->own_member = NULL;
     }
-    struct journal_node *node = thread_node(thread, team->anchor);
-    if (team->is_outermost)
-        team_work.member = team->own_member;
-    node->handle = TEAM_TAG;
+    thread_node(thread, team->anchor)->handle = TEAM_TAG;
     tree_enter(thread, team->anchor);
-    if (team->is_outermost && team_work.member)
-        team_work.member->region_ticks -= node->entered;
     return team;
 }
 
@@ -157,45 +169,64 @@ static int64_t close_node(struct thread *thread)
 void team_end(const struct team *team)
 {
     struct thread *thread = thread_of_caller && team->has_node ? thread_self() : NULL;
+    int64_t began = thread ? thread_node(thread, team->anchor)->entered : 0;
     int64_t now = thread ? close_node(thread) : 0;
-    if (thread && team->is_outermost && team_work.member) {
-        if (team_work.member->busy_ticks < 0)
-            member_set_busy(team_work.member, false, now);
-        if (team_work.member->region_ticks < 0)
-            team_work.member->region_ticks += now;
+    struct journal_team_member *member = thread && team->is_outermost ? team->own_member : NULL;
+    if (member && team->threads == 1) {
+        member->busy_ticks += now - began;
+    } else if (member) {
+        if (member->busy_ticks < 0)
+            member_set_busy(member, false, now);
+        if (member->region_ticks < 0)
+            member->region_ticks += now;
         team_work.member = NULL;
     } else if (team_work.level) {
         team_set_busy(true);
     }
 }
 
-static void start_worker(const struct team *team, unsigned number)
+static struct journal_team_member *start_first(struct team *team, uint16_t threads)
 {
-    bool is_timed = team->has_node && team->is_outermost;
+    struct thread *thread = thread_of_caller;
+    if (team->threads != threads || !team->own_member) {
+        team->threads = threads;
+        team->own_member = member_of(thread, team, 0, threads);
+    }
+    if (team->own_member && threads > 1)
+        team->own_member->region_ticks -= thread_node(thread, team->anchor)->entered;
+    return team->own_member;
+}
+
+static struct journal_team_member *start_worker(const struct team *team, bool is_timed,
+                                                unsigned number, uint16_t threads)
+{
     thread_starter = team->anchor;
     struct thread *thread = is_timed || thread_of_caller ? thread_self() : NULL;
     /* A region that it left open, to end in a later parallel one, stays where it is. */
     if (thread && thread->current == thread->root)
         thread_work_for(thread, team->anchor);
-    team_work.member = thread && is_timed ? member_of(thread, team, number) : NULL;
+    return thread && is_timed ? member_of(thread, team, number, threads) : NULL;
 }
 
-void team_join(const struct team *team, unsigned number, unsigned threads)
+bool team_join(struct team *team, unsigned number, unsigned threads)
 {
-    if (number)
-        start_worker(team, number);
-    struct journal_team_member *member = team_work.member;
-    if (team_work.level++ == 0 && member) {
+    bool is_timed = team->has_node && team->is_outermost && threads <= UINT16_MAX;
+    struct journal_team_member *member =
+        number     ? start_worker(team, is_timed, number, (uint16_t)threads)
+        : is_timed ? start_first(team, (uint16_t)threads)
+                   : NULL;
+    if (member)
         member->calls += !process_is_paused();
-        team_work.is_alone = threads == 1 && member->busy_ticks >= 0;
-        if (team_work.is_alone)
-            member_set_busy(member, true, thread_node(thread_of_caller, team->anchor)->entered);
-    }
+    if (threads == 1)
+        return false;
+    if (team_work.level++ == 0)
+        team_work.member = member;
     team_set_busy(true);
+    return true;
 }
 
 void team_leave(void)
 {
-    if (--team_work.level || !team_work.is_alone)
-        team_set_busy(false);
+    team_work.level--;
+    team_set_busy(false);
 }

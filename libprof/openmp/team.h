@@ -1,7 +1,8 @@
 /* Parallel regions and their threads, whichever runtime tells of them. Nothing changes errno.
  *
  * The thread that meets a region enters it in its own tree, and the others work under that node.
- * Only outermost regions keep each thread's busy time. */
+ * Only outermost regions keep each thread's busy time. A team of one thread is serial code: it is
+ * busy throughout, and a region inside it is outermost too. */
 #ifndef OPENMP_TEAM_H
 #define OPENMP_TEAM_H
 
@@ -19,7 +20,9 @@ struct team {
     uint8_t phase;
     bool has_node, is_outermost;
 
-    struct journal_team_member *own_member; /* thread 0's, in that phase */
+    uint16_t threads;                       /* at its latest visit */
+    struct journal_team_member *own_member; /* thread 0's, for that size and phase */
+
     const void *code;
     uint32_t parent;
     unsigned generation;
@@ -28,8 +31,7 @@ struct team {
 /* What the calling thread does for its outermost region. */
 struct team_work {
     struct journal_team_member *member; /* NULL if its time is not kept */
-    unsigned level;                     /* how many regions it is in */
-    bool is_alone; /* then it is busy from the region's start to its end, which saves two reads */
+    unsigned level;                     /* how many teams of several threads it is in */
 };
 
 extern __thread struct team_work team_work __attribute__((visibility("hidden")));
@@ -39,8 +41,9 @@ extern __thread struct team_work team_work __attribute__((visibility("hidden")))
 struct team *team_begin(const void *body, const void *caller);
 void team_end(const struct team *team);
 
-/* On each of the team's threads, that one too. Joining makes it busy. */
-void team_join(const struct team *team, unsigned number, unsigned threads);
+/* On each of the team's threads, that one too. Joining makes it busy. Leave only if that returned
+ * true. */
+bool team_join(struct team *team, unsigned number, unsigned threads);
 void team_leave(void);
 
 static inline void member_set_busy(struct journal_team_member *member, bool is_busy, int64_t now)

@@ -27,7 +27,7 @@ static void *send_in_region(void *peer_rank)
     for (int i = 0; i < 70; i++) /* enough to widen the bins */
         loops_begin_iteration("solve", i);
     loops_begin_iteration("stray", 0);
-    const struct team *team = team_begin(NULL, __builtin_return_address(0));
+    struct team *team = team_begin(NULL, __builtin_return_address(0));
     team_join(team, 0, 2);
     team_leave();
     team_end(team);

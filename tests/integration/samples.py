@@ -49,6 +49,11 @@ def two_steps(shell, _):
     shell.run("jobprof", "report", "out")
 
 
+def teams(shell, programs):
+    program = programs.build("openmp/teams.c", "-fopenmp", *WITH_JOBPROF, compiler="gcc")
+    shell.run("jobprof", "run", "-o", "out", "--", "mpiexec.mpich", "-n", 2, program, "nesting")
+
+
 def loops_program(programs):
     return programs.build("process/loops.c", "-pthread", *WITH_JOBPROF)
 

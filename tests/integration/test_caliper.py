@@ -21,6 +21,8 @@ MARKS = {
     "main/attributes/first": 1,
     "main/attributes/second": 1,
     "main/attributes/named": 1,
+    "main/attributes/1": 1,
+    "main/attributes/2": 1,
 }
 GLOBALS = {"cells": "-4096", "bytes": str(2**64 - 1), "dt": "0.25", "mesh": "fine"}
 MARKS_CXX = {

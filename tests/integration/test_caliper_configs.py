@@ -159,7 +159,7 @@ def test_the_manual_has_every_config_and_option(shell):
     [
         ("", MARKS),
         ("include_regions(main,startswith(ha))", {"main": 1, "main/halo": 6}),
-        ('exclude_regions="regex(main|s.*|.*t.*|n),named"', {"exchange": 6, "exchange/halo": 6}),
+        ('exclude_regions="regex(main|s.*|.*t.*|[12]),named"', {"exchange": 6, "exchange/halo": 6}),
         ("include_branches=exchange", {"exchange": 6, "exchange/halo": 6}),
         ("level=phase", {"solve": 1}),
         ("level=1", {"solve": 1, "solve/halo": 6}),
@@ -204,6 +204,76 @@ def test_each_manager_has_its_own_spans(shell, start):
     if start:
         step = shell.step("p")
         assert calls_by_path(step)["main/between"] == 1 and step["regions"][0]["time_s"]["sum"] > 1
+
+
+@needs_python
+@both_ways
+def test_a_span_inside_each_visit(shell, start):
+    script = """
+    from pycaliper.loop import Loop
+    manager = ConfigManager("runtime-report(loop.stats)")
+    manager.start()
+    manager.stop()
+    loop = Loop("steps")
+    for i in range(6):
+        if i % 2:
+            begin_region("visit")
+            manager.start()
+        loop.start_iteration(i)
+        loop.end_iteration()
+        if i % 2:
+            manager.stop()
+            end_region("visit")
+    loop.end()
+    manager.flush()
+    """
+    text = python(shell, script, *start).stderr
+    assert regions(text) == [{"steps": 1, "steps/visit": 3}]
+    assert table(text, "Loops") == [{"steps": 6 if start else 3}]
+    assert ("a loop also ran while this config was stopped" in text) == bool(start)
+
+
+@needs_python
+def test_a_generators_loop_ends_no_other(shell):
+    script = """
+    from pycaliper import annotate_function
+    from pycaliper.loop import Loop
+
+    @annotate_function()
+    def batches():
+        inner = Loop("inner")
+        yield
+        inner.end()
+
+    items = batches()
+    next(items)
+    outer = Loop("outer")
+    list(items)
+    visit("tail")
+    outer.end()
+    """
+    text = python(shell, script, env={"CALI_CONFIG": "runtime-report"}).stderr
+    assert regions(text)[0]["outer/tail"] == 1 and "Warning" not in text
+
+
+@needs_python
+def test_a_signal_that_the_program_handles_spares_the_flush(shell):
+    script = """
+    import signal, threading, time
+    def pester():
+        while not done:
+            os.killpg(0, signal.SIGUSR1)
+            time.sleep(0.002)
+    signal.signal(signal.SIGUSR1, lambda *_: None)
+    manager, done, sender = ConfigManager("runtime-report"), False, threading.Thread(target=pester)
+    sender.start()
+    manager.start()
+    visit("a")
+    manager.flush()
+    done = True
+    sender.join()
+    """
+    assert regions(python(shell, script).stderr) == [{"a": 1}]
 
 
 def test_cali_config(shell, marks):
@@ -380,6 +450,27 @@ def test_ranks_on_several_nodes(slurm, programs, options):
     env = {"CALI_CONFIG": "runtime-report"}
     text = slurm.run("srun", "--mpi=pmix", "-N2", "-n3", *options, *command, env=env).stderr
     assert regions(text) == [{"main": 3, "main/work": 6}]
+
+
+@needs_python
+def test_ranks_that_differ(shell):
+    """One has a config and a folder of its own, and the other never calls Caliper."""
+    script = """
+    from mpi4py import MPI
+    rank = MPI.COMM_WORLD.rank
+    os.mkdir(f"r{rank}")
+    os.chdir(f"r{rank}")
+    if rank == 0:
+        own = ConfigManager("runtime-report(aggregate_across_ranks=false)")
+        own.start()
+        visit("work")
+        own.flush()
+    MPI.COMM_WORLD.Barrier()
+    """
+    env = ENVIRONMENT | {"CALI_CONFIG": "runtime-report(profile.mpi,output=all)"}
+    assert regions(python(shell, script, *OPEN_MPI.launch(2), env=env).stderr) == [{"work": 1}]
+    text = (shell.folder / "r0/all").read_text()
+    assert regions(text) == [{"work": 1}] and mpi_calls(text)[0]["MPI_Barrier"] == 2
 
 
 def test_each_rank_by_itself(shell, programs):

@@ -18,6 +18,7 @@ from samples import (
     sample,
     stored,
     stored_tree,
+    teams,
     two_steps,
     unescaped,
 )
@@ -122,6 +123,13 @@ FROM_JSON = {
     "loop_series": lambda s: [
         part | {"path": loop["path"]} for loop in s["loops"] or () for part in loop["series"]
     ],
+    "openmp_threads": lambda s: [
+        {"path": region["path"]}
+        | {key: thread[key] for key in ("thread", "ranks", "calls")}
+        | {f"busy_{key}_s": time for key, time in thread["busy_s"].items()}
+        for region in (s["openmp"] or {}).get("regions") or ()
+        for thread in region["threads"]
+    ],
     "gpu": lambda s: [flat(part, "streams") for part in s["gpu"]],
     "gpu_streams": lambda s: [
         stream | {key: part[key] for key in ("region", "kind", "name", "mangled_name")}
@@ -213,7 +221,9 @@ FROM_FILE = {
 
 @pytest.fixture(scope="module")
 def folders(programs, five_ranks):
-    return five_ranks, *(sample(make, programs) for make in (gpu_work, two_steps, loop_shapes))
+    return five_ranks, *(
+        sample(make, programs) for make in (gpu_work, two_steps, loop_shapes, teams)
+    )
 
 
 def from_file(folder, rows_of):
@@ -315,7 +325,7 @@ def test_wrong_tables(shell, five_ranks, options, complaint):
 
 @pytest.mark.parametrize("name", [name for name in FROM_JSON if name != "rank_gpu_devices"])
 def test_filters_mean_what_they_do_in_json(folders, name):
-    _, gpu, steps = folders
+    gpu, steps = folders[1:3]
     for folder, *options in (
         (steps, "--top", 1),
         (gpu, "--top", 1),

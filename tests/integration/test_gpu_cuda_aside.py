@@ -19,7 +19,10 @@ pytestmark = needs_module
 
 def test_the_module_exports_its_entry_and_needs_only_libc(shell):
     symbols = shell.run("nm", "-D", "--defined-only", MODULE).stdout
-    assert [line.split()[-1] for line in symbols.splitlines()] == ["InitializeInjection"]
+    assert [line.split()[-1] for line in symbols.splitlines()] == [
+        "InitializeInjection",
+        "jobprof_cuda_join",
+    ]
     needed = [
         line for line in shell.run("readelf", "-d", MODULE).stdout.splitlines() if "NEEDED" in line
     ]

@@ -1,6 +1,7 @@
 """The OpenCL back end on PoCL, and through it the path that all back ends share."""
 
 import os
+import re
 import shutil
 import signal
 import statistics
@@ -262,7 +263,7 @@ def test_an_unprofiled_step_in_a_profiled_job_loads_no_module(slurm):
     layers = f"OPENCL_LAYERS=/theirs:{PREFIX}/lib/jobprof/opencl.so\n"
     assert layers in (slurm.folder / "profiled").read_text()
     assert "OPENCL_LAYERS=/theirs\n" in (slurm.folder / "none").read_text()
-    assert "lib/jobprof/" not in (slurm.folder / "none").read_text()
+    assert not re.search(r"lib/jobprof/\w+\.so", (slurm.folder / "none").read_text())
 
 
 def check_saxpy(output, step):

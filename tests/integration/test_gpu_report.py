@@ -336,7 +336,9 @@ def test_a_killed_rank_keeps_its_kernels_and_no_share_exceeds_one(shell, player)
 def test_a_thread_in_a_gpu_call_tells_where_a_rank_hung(shell, player):
     script = [("begin", "main"), ("thread waits", "cuEventSynchronize"), ("die",)]
     play(shell, player, script, check=False)
-    assert [ending["inside"] for ending in shell.step("out")["ended"]] == [["cuEventSynchronize"]]
+    assert [ending["inside"] for ending in shell.step("out")["ended"]] == [
+        ["main", "cuEventSynchronize"]
+    ]
     assert "Blocking GPU calls" in text_of(shell)
 
 

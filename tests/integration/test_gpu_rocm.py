@@ -199,7 +199,7 @@ def test_hip_calls_are_timed_and_blocking_ones_told_apart(play):
 def test_each_thread_launches_from_its_own_regions(play):
     launches = ["kernel 1 0 0 10 20"] * 500
     run = play(["load 1 a", "begin main", "threads 4", "begin work", *launches, "end work", "sync"])
-    assert run.counts == {("work", "a"): 2000}
+    assert run.counts == {("main/work", "a"): 2000}
     assert run.warned("GPU") == 0
 
 

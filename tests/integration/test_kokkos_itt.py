@@ -36,6 +36,7 @@ def test_kernels_and_regions_with_no_fence_added(shell, kernels, other_tool):
         "solve/physics::Push/physics::Tag": 1,
         "solve/Kokkos::deep_copy": 1,
         "solve/done": 1,
+        **{f"solve/{label}": 1 for label in ("5point", "3d_x", "L2norm", "2D/x", "N2")},
     }
     assert step["warnings"] == []
 

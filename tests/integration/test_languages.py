@@ -90,6 +90,8 @@ def test_workers_lie_under_the_region_that_started_them(shell, programs, start):
         "first/grandchild": 1,
         "second": 1,
         "second/work": 3,
+        "tick": 1,
+        "tick/tick": 299,
     }
     second = by_path(step["regions"])["second"]
     assert second["self_s"]["sum"] == pytest.approx(second["time_s"]["sum"], abs=1e-8)

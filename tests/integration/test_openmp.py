@@ -74,6 +74,21 @@ def test_a_serial_part(shell, teams):
     assert step["findings"][0]["title"] == "OpenMP threads idle while one runs serial code"
 
 
+def test_a_region_inside_a_task_is_nested(shell, teams):
+    step, _ = profile(shell, teams, "region_in_task")
+    assert calls_by_path(step)["omp:region_in_task/omp:threaded_library"] == 8
+    assert max(busy_times(step, "omp:region_in_task")) < step["elapsed_s"] - 0.6
+    assert len(step["openmp"]["regions"]) == 1
+
+
+def test_a_smaller_team_is_no_imbalance(shell, teams):
+    step, _ = profile(shell, teams, "sizes")
+    assert calls_by_path(step) == {"omp:sizes": 4, "omp:sizes/omp:sizes": 1}
+    efficiency = step["openmp"]["efficiency"]
+    assert efficiency["serial"] == pytest.approx((1 + 2 + 4 + 4) / 16, abs=0.08)
+    assert efficiency["load_balance"] > 0.9
+
+
 def test_the_pools_threads_follow_the_region_that_uses_them(shell, teams):
     step = profile(shell, teams, "nesting")[0]
     assert calls_by_path(step) == {
@@ -119,6 +134,11 @@ def test_a_forked_child_counts_only_its_own(shell, teams):
 def test_with_regions_off_the_runtime_is_left_alone(shell, teams):
     step = profile_unharmed(shell, teams, "kinds", spec="-regions")
     assert (step["regions"], step["openmp"]) == ([], None)
+
+
+def test_without_mpis_time_there_is_no_hybrid_figure(shell, teams):
+    efficiency = profile_unharmed(shell, teams, "kinds", spec="-mpi")["openmp"]["efficiency"]
+    assert efficiency["hybrid"] is None and 0 < efficiency["parallel"] < 1
 
 
 # Names

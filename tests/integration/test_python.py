@@ -156,6 +156,11 @@ def test_a_loop_ends_however_it_is_left(shell):
     assert calls_by_path(step) == {"main": 1} | {f"main/{n}": 1 for n in (*iterations, "empty")}
 
 
+def test_loops_side_by_side(shell):
+    step = profile(shell, "list(zip(jobprof.loop('x', 'abcde'), jobprof.loop('y', 'abcde')))")
+    assert [loop["iterations"] for loop in step["loops"]] == [5, 5]
+
+
 def test_a_generator_has_only_its_own_time(shell):
     script = """
     @jobprof.region

@@ -241,8 +241,13 @@ def test_the_sites_and_the_users_task_prologs(ordinary, public, public_prefix, h
 
 def test_a_task_prolog_that_replaces_the_preload_is_reported(user, habits):
     prolog = script(user.folder, "prolog", "#!/bin/sh\necho export LD_PRELOAD=libm.so.6\n")
-    step, _ = profile(user, f"--task-prolog={prolog}", habits, "tidies")
+    step, _ = profile(user, f"--task-prolog={prolog}", "true")
     assert "not instrumented" in step["warnings"][0]
+
+
+def test_an_annotated_program_then_loads_the_library_itself(user, habits):
+    prolog = script(user.folder, "prolog", "#!/bin/sh\necho export LD_PRELOAD=libm.so.6\n")
+    assert_whole(profile(user, f"--task-prolog={prolog}", habits, "tidies")[0], NUMBERED)
 
 
 def test_the_users_own_preload_is_kept(user, build, habits):
@@ -462,7 +467,8 @@ def test_a_handler_resets_its_signal_and_raises_it_again(user, build, number):
 def test_stray_ends_exceptions_and_openmp_threads_stop_no_recording(user, build):
     step, _ = profile(user, build("unbalanced.cpp", "-fopenmp", annotated=True, compiler="c++"))
     tried = {"try": 1, "try/thrown out of": 1}
-    assert calls(step) == tried | {"parallel": 1, "parallel/work": 100, "work": 300, "after": 1}
+    team = {"parallel/omp:main": 1, "parallel/omp:main/work": 400, "omp:main": 0}
+    assert calls(step) == tried | team | {"parallel": 1, "after": 1}
     stray, unclosed = step["warnings"]
     assert stray.endswith('was ignored (first: "stray"); 4 times')
     assert unclosed.endswith('(first: "thrown out of")')

@@ -136,7 +136,7 @@ void cali_set_double(cali_id_t attribute, double value)
 }
 
 /* The data need not be aligned. */
-static void set_number(cali_id_t attribute, cali_attr_type type, const void *value, size_t size)
+static struct number number_in(cali_attr_type type, const void *value, size_t size)
 {
     union {
         int32_t narrow;
@@ -145,31 +145,43 @@ static void set_number(cali_id_t attribute, cali_attr_type type, const void *val
         double real;
     } number = {.bits = 0};
     memcpy(&number, value, size < sizeof number ? size : sizeof number);
-    if (type == CALI_TYPE_DOUBLE)
-        cali_set_double(attribute, number.real);
-    else if (type == CALI_TYPE_BOOL)
-        cali_set_string(attribute, number.bits ? "true" : "false");
-    else if (type == CALI_TYPE_INT)
-        cali_set_string(attribute,
-                        integer(size < sizeof number ? number.narrow : number.wide).text);
-    else
-        cali_set_string(attribute, natural(number.bits).text);
+    if (type == CALI_TYPE_BOOL)
+        return number.bits ? (struct number){"true"} : (struct number){"false"};
+    if (type == CALI_TYPE_INT)
+        return integer(size < sizeof number ? number.narrow : number.wide);
+    return type == CALI_TYPE_DOUBLE ? real(number.real) : natural(number.bits);
 }
 
-void cali_set(cali_id_t attribute, const void *value, size_t size)
+static void give_data(void (*take)(cali_id_t, const char *), cali_id_t attribute, const void *value,
+                      size_t size)
 {
     cali_attr_type type = value ? cali_attribute_type(attribute) : CALI_TYPE_INV;
     char text[1025] = "";
     if (type == CALI_TYPE_STRING) {
         memcpy(text, value, size < sizeof text ? size : sizeof text - 1);
-        cali_set_string(attribute, text);
+        take(attribute, text);
     } else if (type == CALI_TYPE_USR) {
         for (size_t i = 0; i < size && 2 * i + 2 < sizeof text; i++)
             snprintf(text + 2 * i, 3, "%02x", ((const unsigned char *)value)[i]);
-        cali_set_string(attribute, text);
+        take(attribute, text);
     } else if (type != CALI_TYPE_INV) {
-        set_number(attribute, type, value, size);
+        take(attribute, number_in(type, value, size).text);
     }
+}
+
+void cali_set(cali_id_t attribute, const void *value, size_t size)
+{
+    give_data(cali_set_string, attribute, value, size);
+}
+
+void jobprof_private_begin_data(cali_id_t attribute, const void *value, size_t size)
+{
+    give_data(cali_begin_string, attribute, value, size);
+}
+
+void jobprof_private_end_loop(const char *name)
+{
+    stack_end(LOOP_ID, name);
 }
 
 void cali_begin_byname(const char *attribute)

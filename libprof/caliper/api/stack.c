@@ -56,7 +56,7 @@ static int find_literals(struct dl_phdr_info *program, size_t size, void *unused
     return 1;
 }
 
-__attribute__((constructor)) static void start(void)
+__attribute__((constructor(CONSTRUCT_FIRST))) static void start(void)
 {
     pthread_key_create(&exit_key, at_thread_exit);
     dl_iterate_phdr(find_literals, NULL);
@@ -189,7 +189,8 @@ static __attribute__((noinline)) void end_slowly(cali_id_t attribute, const char
     if (depth)
         pop_to(stack, depth - 1);
     else /* another interface may have begun it; if not, the report says so */
-        jobprof_end(name ? name : attribute_of(attribute)->name);
+        (attribute == LOOP_ID ? jobprof_loop_end
+                              : jobprof_end)(name ? name : attribute_of(attribute)->name);
 }
 
 void stack_end(cali_id_t attribute, const char *name)

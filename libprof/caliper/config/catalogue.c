@@ -124,6 +124,12 @@ static const struct option options[] = {
 
 #define END_OF(table) ((table) + sizeof(table) / sizeof *(table))
 
+size_t config_number(const struct config *config)
+{
+    _Static_assert(sizeof configs <= MOST_CONFIGS * sizeof *configs, "each has a number");
+    return (size_t)(config - configs);
+}
+
 const struct config *config_named(const char *name)
 {
     for (const struct config *config = configs; name && config < END_OF(configs); config++)

@@ -31,6 +31,13 @@ struct option {
     unsigned features; /* what it adds to the output, unless it is false */
 };
 
+enum {
+    MOST_CONFIGS = 32
+};
+
+/* Below that. */
+size_t config_number(const struct config *config);
+
 /* Each returns NULL if there is none. */
 const struct config *config_named(const char *name);
 const struct option *option_named(const char *name);

@@ -35,10 +35,10 @@ struct jobprof_channel {
     bool is_for_main_thread;
 };
 
-static bool is_true(const struct jobprof_channel *channel, const char *key)
+static bool is(const struct jobprof_channel *channel, const char *key, const char *wanted)
 {
     const char *value = options_find(&channel->options, key);
-    return value && strcmp(value, "true") == 0;
+    return value && strcmp(value, wanted) == 0;
 }
 
 static void read_options(struct jobprof_channel *channel)
@@ -51,12 +51,12 @@ static void read_options(struct jobprof_channel *channel)
                         &(struct reader){options_find(&channel->options, keys[i])});
     const char *level = options_find(&channel->options, "level");
     channel->level = level ? (unsigned)(*level - '0') : 0;
-    channel->is_for_main_thread = is_true(channel, "main_thread_only");
+    channel->is_for_main_thread = is(channel, "main_thread_only", "true");
     channel->features = FEATURE_REGIONS | channel->config->features;
     for (size_t i = 0; i < channel->options.count; i++) {
         char key[64] = "";
         sscanf(channel->options.items[i], "%63[^=]", key);
-        if (option_named(key) && is_true(channel, key))
+        if (option_named(key) && is(channel, key, "true"))
             channel->features |= option_named(key)->features;
     }
 }
@@ -172,10 +172,19 @@ static enum jobprof_choice choose(void *context, const struct jobprof_candidate 
     return is_kept ? JOBPROF_KEEP : JOBPROF_DROP;
 }
 
+/* Ranks pair their flushes by config and by this number, which a flush for one rank leaves alone.
+ */
+static unsigned next_meeting(const struct jobprof_channel *channel)
+{
+    static unsigned meetings[MOST_CONFIGS];
+    bool is_alone =
+        is(channel, "aggregate_across_ranks", "false") || is(channel, "use.mpi", "false");
+    return is_alone ? 0 : meetings[config_number(channel->config)]++;
+}
+
 /* aggregator/cli/caliper.c reads these words. */
 static void write_output(struct jobprof_channel *channel)
 {
-    static unsigned flushes;
     const char *path = recorder->excerpt_save(channel->excerpt, choose, channel);
     if (!path) {
         complain("%s: cannot save what was recorded: %s", channel->config->name, strerror(errno));
@@ -188,7 +197,7 @@ static void write_output(struct jobprof_channel *channel)
     texts_add(&words, format_text("config=%s", channel->config->name));
     texts_add(&words, format_text("excerpt=%s", path));
     texts_add(&words, format_text("features=%u", channel->features));
-    texts_add(&words, format_text("flush=%u", flushes++));
+    texts_add(&words, format_text("flush=%u", next_meeting(channel)));
     texts_add(&words, format_text("folder=%s", recording_shared_folder()));
     command_run(&words, NULL);
     unlink(path);

@@ -44,6 +44,22 @@ static char *find_command(void)
     return path ? path : strdup("jobprof");
 }
 
+/* A signal to the whole job that the program survives, such as a warning to checkpoint, must not
+ * end the command. */
+static void block_handled_signals(posix_spawnattr_t *attributes)
+{
+    static const int signals[] = {SIGUSR1, SIGUSR2, SIGHUP, SIGTERM, SIGXCPU};
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+        struct sigaction action;
+        if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_DFL)
+            sigaddset(&blocked, signals[i]);
+    }
+    posix_spawnattr_setsigmask(attributes, &blocked);
+    posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK);
+}
+
 /* `output` is a descriptor, or -1 for the program's own. Returns the child, or 0. */
 static pid_t spawn(const struct texts *words, int output)
 {
@@ -59,7 +75,11 @@ static pid_t spawn(const struct texts *words, int output)
         posix_spawn_file_actions_init(&actions);
         if (output >= 0)
             posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-        cause = posix_spawnp(&child, command, &actions, NULL, argv, environ);
+        posix_spawnattr_t attributes;
+        posix_spawnattr_init(&attributes);
+        block_handled_signals(&attributes);
+        cause = posix_spawnp(&child, command, &actions, &attributes, argv, environ);
+        posix_spawnattr_destroy(&attributes);
         posix_spawn_file_actions_destroy(&actions);
     }
     if (cause)

@@ -39,7 +39,8 @@ static void set_variable(char **kept, const char *key, const char *value)
     if (key && strcmp(key, CONFIG_VARIABLE) != 0) {
         refuse(key, strlen(key));
     } else if (key && is_initialised) {
-        complain(CONFIG_VARIABLE " comes too late: Caliper has been initialised");
+        if (kept == &forced || !getenv(CONFIG_VARIABLE))
+            complain(CONFIG_VARIABLE " comes too late: Caliper has been initialised");
     } else if (key) {
         free(*kept);
         *kept = strdup(value ? value : "");
@@ -116,6 +117,13 @@ void cali_init(void)
         __atomic_store_n(&is_done, true, __ATOMIC_RELEASE);
     }
     caliper_unlock();
+}
+
+/* A rank that never annotates, such as a master, must still hand in its part. */
+__attribute__((constructor(CONSTRUCT_LAST))) static void start_in_a_rank(void)
+{
+    if (getenv(CONFIG_VARIABLE) && (getenv("PMIX_RANK") || getenv("PMI_RANK")))
+        cali_init();
 }
 
 void cali_mpi_init(void)

@@ -21,7 +21,7 @@ static pid_t owner;
 static char first_folder[PATH_MAX];
 
 /* Ranks may each move to a folder of their own later on. */
-__attribute__((constructor)) static void note_folder(void)
+__attribute__((constructor(CONSTRUCT_FIRST))) static void note_folder(void)
 {
     if (!getcwd(first_folder, sizeof first_folder))
         strcpy(first_folder, ".");

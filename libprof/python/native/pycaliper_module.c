@@ -9,6 +9,7 @@ NAME_METHOD(begin_phase, cali_begin_phase)
 NAME_METHOD(end_phase, cali_end_phase)
 NAME_METHOD(begin_comm_region, cali_begin_comm_region)
 NAME_METHOD(end_comm_region, cali_end_comm_region)
+NAME_METHOD(end_loop, jobprof_private_end_loop)
 
 static PyObject *id_or_none(cali_id_t id)
 {
@@ -120,6 +121,7 @@ static PyMethodDef functions[] = {
     {"end_comm_region", end_comm_region, METH_O, "Closes it."},
     {"init", init, METH_NOARGS, "Starts what CALI_CONFIG names, as any first annotation does."},
     {"is_initialized", is_initialized, METH_NOARGS, "Whether that has happened."},
+    {"end_loop", end_loop, METH_O},
     {"create_attribute", create_attribute, METH_VARARGS},
     {"find_attribute", find_attribute, METH_O},
     {"describe_attribute", describe_attribute, METH_O},

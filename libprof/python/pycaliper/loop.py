@@ -9,7 +9,7 @@ class Loop:
 
     def __init__(self, name: str, /) -> None:
         counter = _native.create_attribute(f"iteration#{name}", CALI_TYPE_INT, CALI_ATTR_ASVALUE)
-        self._counter, self._is_open = counter, True
+        self._name, self._counter, self._is_open = name, counter, True
         _values.begin("loop", CALI_TYPE_STRING, _values.typed(name)[1])
 
     def start_iteration(self, index: int, /) -> None:
@@ -22,5 +22,5 @@ class Loop:
 
     def end(self) -> None:
         if self._is_open:
-            _values.end("loop")
+            _native.end_loop(self._name)
         self._is_open = False

@@ -17,6 +17,10 @@ static void use_attributes(void)
     cali_begin_string(stage, "first");
     cali_set_string(stage, "second");
     cali_end(stage);
+    cali_id_t depth = cali_create_attribute("depth", CALI_TYPE_INT, CALI_ATTR_NESTED);
+    cali_begin_int(depth, 1);
+    cali_set_int(depth, 2);
+    cali_end(depth);
     cali_begin_byname("flag");
     cali_begin_int_byname("level", 3);
     cali_begin_string_byname("region", "named");

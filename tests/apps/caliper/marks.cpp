@@ -5,10 +5,13 @@
 #include <stdexcept>
 #include <string>
 
+#define MARK_BOTH(name)     \
+    CALI_CXX_MARK_FUNCTION; \
+    CALI_CXX_MARK_SCOPE(name)
+
 static void fail(int i)
 {
-    CALI_CXX_MARK_FUNCTION;
-    CALI_CXX_MARK_SCOPE((std::string("part ") + std::to_string(i % 2)).c_str());
+    MARK_BOTH((std::string("part ") + std::to_string(i % 2)).c_str());
     throw std::runtime_error("meant");
 }
 
@@ -36,8 +39,9 @@ int main(int argc, char **argv)
     }
     CALI_CXX_MARK_LOOP_END(steps);
     {
+        char stage[] = "output and more";
         const cali::Annotation::Guard guard(
-            cali::Annotation("stage", CALI_ATTR_NESTED).begin("output"));
+            cali::Annotation("stage", CALI_ATTR_NESTED).begin(CALI_TYPE_STRING, stage, 6));
         cali::Annotation("caught").set(caught);
     }
     manager.flush();

@@ -45,6 +45,8 @@ static void solve()
     Kokkos::parallel_scan("prefix", 100, [=](int i, double &part, bool) { part += x(i); });
     Kokkos::parallel_for(10, physics::Push());
     Kokkos::parallel_for(Kokkos::RangePolicy<physics::Tag>(0, 10), physics::Push());
+    for (const char *label : {"5point", "3d_x", "L2norm", "2D/x", "N2"})
+        Kokkos::parallel_for(label, 1, physics::Push());
     Kokkos::deep_copy(y, x);
     Kokkos::Profiling::markEvent("done");
     Kokkos::Profiling::popRegion();

@@ -5,13 +5,13 @@
 #include <jobprof.h>
 #include <mpi.h>
 #include <nvtx3/nvToolsExt.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <threads.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -29,7 +29,7 @@ static struct line {
 static int line_count, next_line;
 
 static struct worker {
-    pthread_t thread;
+    thrd_t thread;
     int is_running;
     sem_t go;
 } workers[THREADS];
@@ -141,14 +141,14 @@ static void call_and_print(struct line *line)
     fflush(stdout);
 }
 
-static void *work(void *data)
+static int work(void *data)
 {
     struct worker *worker = data;
     for (;;) {
         sem_wait(&worker->go);
         struct line *line = &lines[next_line - 1];
         if (is(line, "quit"))
-            return NULL;
+            return 0;
         call_and_print(line);
         sem_post(&done);
     }
@@ -164,7 +164,8 @@ static void run_line(void)
     }
     if (!worker->is_running) {
         sem_init(&worker->go, 0, 0);
-        pthread_create(&worker->thread, NULL, work, worker);
+        /* Such a thread starts at the top of the tree. */
+        thrd_create(&worker->thread, work, worker);
     }
     worker->is_running = !is(line, "quit");
     double before = now();
@@ -172,7 +173,7 @@ static void run_line(void)
     if (worker->is_running) {
         sem_wait(&done);
     } else {
-        pthread_join(worker->thread, NULL);
+        thrd_join(worker->thread, NULL);
         printf("%d 0 1 %.9f %.9f\n", (int)(line - lines), before, now());
     }
 }

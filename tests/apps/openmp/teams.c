@@ -78,6 +78,37 @@ NAMED void tasks(void)
     print_work();
 }
 
+NAMED void threaded_library(void)
+{
+#pragma omp parallel
+    usleep(1000);
+    fflush(stdout);
+}
+
+NAMED void region_in_task(void)
+{
+#pragma omp parallel
+#pragma omp single nowait
+    for (int i = 0; i < 8; i++) {
+#pragma omp task
+        threaded_library();
+    }
+    usleep(600000);
+}
+
+/* Each is perfectly balanced. */
+NAMED void sizes(void)
+{
+    for (int threads = 1; threads <= THREADS; threads *= 2) {
+#pragma omp parallel num_threads(threads)
+        work(200);
+    }
+#pragma omp parallel if (total < 0)
+#pragma omp parallel
+    work(200);
+    print_work();
+}
+
 #define PRAGMA(words) _Pragma(#words)
 #define LOOP(name, ...)                                      \
     NAMED void name(void)                                    \
@@ -207,8 +238,16 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } habits[] = {
-        {"uneven", uneven},   {"half_serial", half_serial}, {"tasks", tasks},   {"kinds", kinds},
-        {"nesting", nesting}, {"spanning", spanning},       {"killed", killed}, {"forks", forks},
+        {"uneven", uneven},
+        {"half_serial", half_serial},
+        {"tasks", tasks},
+        {"kinds", kinds},
+        {"nesting", nesting},
+        {"spanning", spanning},
+        {"killed", killed},
+        {"forks", forks},
+        {"region_in_task", region_in_task},
+        {"sizes", sizes},
 #ifdef WITH_MPI
         {"hybrid", hybrid},
 #endif

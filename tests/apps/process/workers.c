@@ -34,6 +34,14 @@ static void *pass_on(void *unused)
     return unused;
 }
 
+static void *tick(void *left)
+{
+    JOBPROF_FUNCTION();
+    if (--*(int *)left)
+        run(tick, left, 1);
+    return NULL;
+}
+
 int main(void)
 {
     run(work, "outside", 1);
@@ -46,5 +54,6 @@ int main(void)
     run(work, "work", 3);
     jobprof_end("second");
     run(work, "outside", 1);
+    run(tick, &(int){300}, 1);
     return 0;
 }

@@ -165,6 +165,12 @@ class Annotation
         return *this;
     }
 
+    Annotation &begin(cali_attr_type type, const void *value, uint64_t size)
+    {
+        jobprof_private_begin_data(id_as(type), value, size);
+        return *this;
+    }
+
     Annotation &set(const char *value)
     {
         cali_set_string(id_as(CALI_TYPE_STRING), value);

@@ -72,6 +72,10 @@ void cali_set_global_uint_byname(const char *attribute, uint64_t value);
 void cali_set_global_double_byname(const char *attribute, double value);
 void cali_set_global_string_byname(const char *attribute, const char *value);
 
+/* For jobprof's own bindings: as cali_set, but begins; and ends a loop by its name. */
+void jobprof_private_begin_data(cali_id_t attribute, const void *value, size_t size);
+void jobprof_private_end_loop(const char *name);
+
 #ifdef __cplusplus
 }
 

@@ -31,10 +31,11 @@
 
 #ifdef __cplusplus
 #define JOBPROF_CALI_PASTE(first, second) first##second
-#define JOBPROF_CALI_GUARD(line) JOBPROF_CALI_PASTE(jobprof_cali_guard_, line)
+#define JOBPROF_CALI_SCOPE(line) JOBPROF_CALI_PASTE(jobprof_cali_scope_, line)
+#define JOBPROF_CALI_FUNCTION(line) JOBPROF_CALI_PASTE(jobprof_cali_function_, line)
 
-#define CALI_CXX_MARK_FUNCTION cali::Function JOBPROF_CALI_GUARD(__LINE__)(__func__)
-#define CALI_CXX_MARK_SCOPE(name) cali::ScopeAnnotation JOBPROF_CALI_GUARD(__LINE__)((name))
+#define CALI_CXX_MARK_FUNCTION cali::Function JOBPROF_CALI_FUNCTION(__LINE__)(__func__)
+#define CALI_CXX_MARK_SCOPE(name) cali::ScopeAnnotation JOBPROF_CALI_SCOPE(__LINE__)((name))
 #define CALI_CXX_MARK_LOOP_BEGIN(id, name) cali::Loop jobprof_cali_loop_##id((name))
 #define CALI_CXX_MARK_LOOP_ITERATION(id, index)        \
     cali::Loop::Iteration jobprof_cali_iteration_##id( \
