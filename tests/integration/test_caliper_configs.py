@@ -410,6 +410,24 @@ def test_openmp_report_with_no_launcher(shell, programs):
     assert table(text, "OpenMP regions") == [{"main > omp:kernel": 2}]
 
 
+@needs_python
+def test_gpu_work_is_there_at_once_and_only_if_asked_for(shell):
+    """Any back end serves, and OpenCL is the one that runs without a GPU."""
+    script = f"""
+    import runpy
+    manager = ConfigManager("cuda-activity-report,runtime-report,cuda-activity-profile")
+    manager.start()
+    begin_region("main")
+    runpy.run_path("{APPS}/opencl/saxpy.py", run_name="__main__")
+    manager.flush()
+    """
+    with_gpu, _, without = python(shell, script).stderr.partition("runtime-report of")
+    assert "twice" in with_gpu.partition("GPU kernels")[2] and "mean GPU" in with_gpu
+    assert "GPU" not in without and regions(without) == [{"main": 1}]
+    records, _ = read_cali(shell.folder / "cuda_profile.cali")
+    assert float(next(r for r in records if r["path"] == "main/twice")["sum#gpu.duration"]) > 0
+
+
 # MPI
 
 

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -237,3 +238,24 @@ def test_torchs_profiler_begun_first(shell):
     rank = profile(shell, *FRAMEWORKS, "train_profiled")
     assert json.loads(rank.result.stdout.partition("\n")[2])
     assert rank.gaps == {"off": 1}
+
+
+@needs_gpu
+@needs("torch")
+@pytest.mark.parametrize("before", ["pass", "torch.ones(8, device='cuda')"], ids=["first", "late"])
+def test_calipers_config_with_no_launcher(shell, before):
+    script = f"""
+import torch, jobprof
+from pycaliper.config_manager import ConfigManager
+{before}
+manager = ConfigManager("cuda-activity-report")
+manager.start()
+values = torch.empty(1024, device="cuda")
+with jobprof.region("counted"):
+    for _ in range(16):
+        values.add_(1)
+    torch.cuda.synchronize()
+manager.flush()
+"""
+    text = shell.run(sys.executable, "-c", script).stderr
+    assert re.search(r"GPU kernels(.*\n){1,2}.* 16 ", text) and "Warning" not in text, text

@@ -47,7 +47,8 @@ function loopsCard({loops}) {
     ];
     const chart = el('div'), draw = index => fill(chart, seriesPlot(loops.rows[index]));
     draw(0);
-    const picker = loops.rows.length > 1 && choice('Which loop', loops.rows.map(nameUnderParent), draw);
+    const picker =
+        loops.rows.length > 1 && choice('Which loop', loops.rows.map(nameUnderParent), draw);
     return card('loops', 'Loops', picker, chart, dataTable(columns, loops.rows),
                 leftOut(loops, 'loops'));
 }
