@@ -3,6 +3,7 @@
 #include "report/kernel_names.h"
 
 #include "util/alloc.h"
+#include "util/cxx_name.h"
 #include "util/text.h"
 
 #include <ctype.h>
@@ -41,58 +42,6 @@ static bool is_in_word(char c)
     return isalnum((unsigned char)c) || c == '_' || (c & 0x80);
 }
 
-static bool follows(const char *text, size_t at, const char *word)
-{
-    size_t length = strlen(word);
-    return at >= length && strncmp(text + at - length, word, length) == 0;
-}
-
-/* Returns 1 for a bracket that opens, -1 for one that closes, and otherwise 0. Comparisons are
- * spelt
- * "(a)<(b)" and "((a)>(b))". */
-static int bracket_at(const char *text, size_t at)
-{
-    char c = text[at];
-    if (c != '<' && c != '>')
-        return strchr("({[", c) ? 1 : strchr(")}]", c) ? -1 : 0;
-    size_t start = at && text[at - 1] == c ? at - 1 : at;
-    const char *after = text + at + 1 + (text[at + 1] == c || text[at + 1] == '=');
-    if (follows(text, start, "operator") || (c == '>' && follows(text, at, "-")) ||
-        (follows(text, start, ")") && !follows(text, start, "operator()") && *after == '('))
-        return 0;
-    return c == '<' ? 1 : -1;
-}
-
-/* Walks back from `end`, and returns the place after the first `wanted` outside all brackets, or 0.
- */
-static size_t after_last(const char *text, size_t end, char wanted)
-{
-    int depth = 0;
-    for (; end; end--) {
-        depth -= bracket_at(text, end - 1);
-        if (depth <= 0 && text[end - 1] == wanted)
-            break;
-    }
-    return end;
-}
-
-/* Finds what lies between the return type and the parameter list. */
-static void find_core(const char *name, size_t *start, size_t *end)
-{
-    *start = 0;
-    *end = strlen(name);
-    size_t tag = follows(name, *end, "]") ? after_last(name, *end, '[') : 0;
-    if (tag > 2 && name[tag - 2] == ' ') /* a hash, or "[clone .kd]" */
-        *end = tag - 2;
-    size_t last = *end - (follows(name, *end, ") const") ? strlen(" const") : 0);
-    size_t parameters = follows(name, last, ")") ? after_last(name, last, '(') : 0;
-    if (parameters < 2)
-        return;
-    *end = parameters - 1;
-    if (name[*end - 1] == '>') /* only a template's name holds its return type */
-        *start = after_last(name, *end, ' ');
-}
-
 /* Returns the length of a namespace or class at the start of `text`, with its "::", or 0. A lambda
  * has no name but that of its scope. */
 static size_t scope_length(const char *text)
@@ -119,7 +68,7 @@ static char *abridged(const char *core, const struct brevity *brevity)
             at += scope ? scope : 1;
             continue;
         }
-        int bracket = bracket_at(core, at);
+        int bracket = cxx_name_bracket_at(core, at);
         depth += depth + bracket >= 0 ? bracket : 0;
         if (depth < hidden_from)
             hidden_from = 0;
@@ -156,7 +105,7 @@ static char *cut(char *text, size_t columns)
 static char *shorten(const char *name, size_t columns)
 {
     size_t start, end;
-    find_core(name, &start, &end);
+    cxx_name_find_core(name, &start, &end);
     char *core = xstrndup(name + start, end - start), *text = NULL;
     for (size_t i = 0; i < LENGTH_OF(brevities) && (!text || !fits(text, columns)); i++) {
         free(text);
@@ -171,7 +120,7 @@ static char *shorten(const char *name, size_t columns)
 static char *told_apart(const char *name, size_t shared, size_t columns)
 {
     size_t start, end;
-    find_core(name, &start, &end);
+    cxx_name_find_core(name, &start, &end);
     if (start <= shared && fits(name + start, columns))
         return xstrdup(name + start);
     size_t room = columns / 3, from = shared;

@@ -292,22 +292,16 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
     return result;
 }
 
-static char *write_excerpt(const struct excerpt *excerpt, struct sealing *s, struct error *error)
+static char *write_excerpt(struct sealing s, struct error *error)
 {
-    const struct roster_entry entry = {.launch_id = excerpt->launch_id,
-                                       .journal = excerpt->name,
-                                       .rank = excerpt->rank,
-                                       .size = excerpt->ranks,
-                                       .is_traced = true};
     struct trace_clock clock;
     struct event_array held = {0};
     struct names sealed = {0};
-    s->entries = &entry;
-    s->end = &entry + 1;
-    read_clock(s, &clock);
-    s->clock = &clock;
-    s->held = &held;
-    char *step_folder = seal_launch(s, &sealed, error) < 0 ? NULL : xstrdup(sealed.items[0]);
+    read_clock(&s, &clock);
+    s.clock = &clock;
+    s.held = &held;
+    bool is_written = seal_launch(&s, &sealed, error) == 0 && sealed.count;
+    char *step_folder = is_written ? xstrdup(sealed.items[0]) : NULL;
     names_destroy(&sealed);
     trace_clock_destroy(&clock);
     free(held.events);
@@ -326,8 +320,16 @@ char *seal_excerpt(const struct excerpt *excerpt, struct error *error)
         struct table settings, none = {0};
         settings_decode(manifest.settings, &settings);
         settings_overlay(&settings, "", excerpt->settings, "");
+        struct roster_entry *entry = xcalloc(1, sizeof *entry);
+        *entry = (struct roster_entry){.launch_id = excerpt->launch_id,
+                                       .journal = excerpt->name,
+                                       .rank = excerpt->rank,
+                                       .size = excerpt->ranks,
+                                       .is_traced = true};
         step_folder = write_excerpt(
-            excerpt, &(struct sealing){excerpt->spool, &manifest, &settings, &none, &none}, error);
+            (struct sealing){excerpt->spool, &manifest, &settings, &none, &none, entry, entry + 1},
+            error);
+        free(entry);
         table_clear(&settings);
     }
     manifest_destroy(&original);

@@ -171,6 +171,7 @@ static void set_number(uint64_t id, int value)
     metadata_set(key, text)
 
 /* Caliper goes first, since its first call starts it and a call by name may make the attribute. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments bring their own */
 #define WRAPPER(function, parameters, arguments, record) \
     static void(*original_##function) parameters;        \
     static void wrap_##function parameters               \
@@ -184,6 +185,7 @@ static void set_number(uint64_t id, int value)
         }                                                \
         self.calls_in_progress--;                        \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 CALLS(WRAPPER)
 
 static void attach(const struct elf_object *library, const struct elf_object *program)

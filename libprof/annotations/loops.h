@@ -5,9 +5,9 @@
 #include "annotations/recorder.h"
 #include "core/thread.h"
 
-void loops_begin_iteration(const char *loop, long long index);
-void loops_end_iteration(const char *loop);
-void loops_end(const char *loop);
+void loops_begin_iteration(const char *name, long long index);
+void loops_end_iteration(const char *name);
+void loops_end(const char *name);
 
 /* For regions that are about to move: ends the iterations of those that are open inside `region`.
  */

@@ -15,8 +15,10 @@ static inline struct journal_record *record_after(struct journal_header *header,
     return is_there ? (struct journal_record *)next : NULL;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares that name */
 #define FOR_EACH_RECORD(record, header) \
     for (struct journal_record *record = NULL; (record = record_after(header, record));)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 void prune_journal(struct journal_header *copy, jobprof_chooser *choose, void *context);
 

@@ -136,7 +136,8 @@ __attribute__((visibility("default"))) struct tool *ompt_start_tool(unsigned ver
         ours = (struct tool){initialize, finalize};
         tool = &ours;
     }
-    dlsym(RTLD_DEFAULT, "dlsym"); /* a failed look-up is not for the program's dlerror to find */
+    (void)dlsym(RTLD_DEFAULT,
+                "dlsym"); /* a failed look-up is not for the program's dlerror to find */
     errno = saved_errno;
     return tool;
 }
