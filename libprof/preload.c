@@ -30,6 +30,7 @@ static void catch_up_with_loader(void)
     if (!environ) /* libc itself has not started yet */
         return;
     imports_bypass_program();
+    tools_find_original();
     process_start();
     struct binding *bindings[6];
     size_t count = 0;
@@ -68,7 +69,6 @@ __attribute__((constructor)) static void start(void)
     ending_find_originals();
     exec_find_originals();
     workers_find_original();
-    tools_find_original();
     catch_up_with_loader();
     unseen_start();
 }

@@ -27,7 +27,8 @@ static __typeof__(&getenv) next_getenv __attribute__((section(".data")));
 
 void tools_find_original(void)
 {
-    next_getenv = (__typeof__(&getenv))dlsym(RTLD_NEXT, "getenv");
+    if (!next_getenv)
+        next_getenv = (__typeof__(&getenv))dlsym(RTLD_NEXT, "getenv");
 }
 
 /* An allocator reads its variables as it starts, so this cannot wait for dlsym. */

@@ -169,11 +169,16 @@ void *elf_address(const struct elf_object *object, const char *name)
     return symbol ? (void *)(object->base + symbol->st_value) : NULL;
 }
 
+/* Imports are not hashed, and so come before the symbol that gnu_hash[1] gives. */
+static bool has_imports_first(const struct elf_object *object)
+{
+    return object->gnu_hash && object->gnu_hash[2] && object->gnu_hash[1] > 1;
+}
+
 bool elf_may_import(const struct elf_object *object, const char *const prefixes[2])
 {
-    if (!object->gnu_hash || !object->gnu_hash[2] || object->gnu_hash[1] <= 1)
+    if (!has_imports_first(object))
         return true;
-    /* Imports are not hashed, and come before the symbols that are. */
     for (uint32_t index = 1, end = object->gnu_hash[1]; index < end; index++) {
         const char *name = object->strings + object->symbols[index].st_name;
         if ((*name == *prefixes[0] && strncmp(name, prefixes[0], 4) == 0) ||
@@ -242,12 +247,16 @@ static struct range code_of(const struct elf_object *object)
     return code;
 }
 
-/* Returns the first relocation from `at` on whose slot points into `code`, or `end`. A large C++
- * library has tens of thousands of others, so this loop does nothing else. */
-static const Elf64_Rela *next_into(struct range code, uintptr_t base, const Elf64_Rela *at,
-                                   const Elf64_Rela *end)
+/* Returns the first relocation from `at` on whose slot points into `code`, or `end`. It may pass
+ * over symbols from `symbols_end` on. A large C++ library has tens of thousands of others, so this
+ * loop does nothing else. */
+static const Elf64_Rela *next_into(struct range code, uintptr_t base, uint64_t symbols_end,
+                                   const Elf64_Rela *at, const Elf64_Rela *end)
 {
-    for (; at < end; at++) {
+    for (uint64_t info_end = ELF64_R_INFO(symbols_end, 0); at < end; at++) {
+        while (end - at > 4 && at[0].r_info >= info_end && at[1].r_info >= info_end &&
+               at[2].r_info >= info_end && at[3].r_info >= info_end)
+            at += 4;
         /* Offset 0 is that of R_*_NONE. Rounding down keeps a short slot's read within its page. */
         if (at->r_offset && *(uintptr_t *)(base + (at->r_offset & -sizeof base)) - code.begin <
                                 code.end - code.begin)
@@ -275,7 +284,10 @@ bool elf_rebind(const struct elf_object *object, const struct elf_object *librar
     for (size_t table = 0; table < 2; table++) {
         const Elf64_Rela *at = object->relocations[table].entries;
         const Elf64_Rela *end = at ? at + object->relocations[table].count : NULL;
-        for (; (at = next_into(code, object->base, at, end)) < end; at++) {
+        /* Nearly all of a library's data refers to its own symbols, as tables of methods do. */
+        bool needs_only_imports = table == 0 && *object->path && has_imports_first(object);
+        uint32_t symbols_end = needs_only_imports ? object->gnu_hash[1] : UINT32_MAX;
+        for (; (at = next_into(code, object->base, symbols_end, at, end)) < end; at++) {
             uintptr_t slot = object->base + at->r_offset;
             uintptr_t target = new_target(object, at, library, code);
             if (!target)

@@ -3,6 +3,8 @@
 #include "openmp/gomp_tasks.h"
 #include "openmp/team.h"
 
+#include <string.h>
+
 /* Arguments and results travel as machine words. Reading more than were passed does no harm. */
 typedef uintptr_t word;
 typedef word function(word, word, word, word, word, word, word, word, word, word, word);
@@ -12,7 +14,7 @@ typedef word function(word, word, word, word, word, word, word, word, word, word
 
 /* A region and a task each take their body first, and then its data. */
 #define CALLS(CALL, copy)                                                 \
-    CALL(GOMP_parallel, run_region, copy)                                 \
+    CALL(GOMP_parallel, run_plain_region, copy)                           \
     CALL(GOMP_parallel_sections, run_region, copy)                        \
     CALL(GOMP_parallel_loop_static, run_region, copy)                     \
     CALL(GOMP_parallel_loop_dynamic, run_region, copy)                    \
@@ -51,30 +53,47 @@ struct call {
     const void *caller;
 };
 
-static word run_team(const struct call *call, bool shows_first_word, PARAMETERS)
+/* Returns what to give the runtime as the region's data, or NULL to leave the call alone. */
+static __attribute__((noinline)) struct team *begin(const void *caller, word body, word data,
+                                                    struct team *spare)
 {
-    struct team *team = team_begin((const void *)a, call->caller);
-    if (!team)
-        return call->original(a, b, OTHER_ARGUMENTS);
+    struct team *team = team_begin((const void *)body, caller);
     /* One that is left out has no node to tell its recursive visits apart. */
-    struct team own, *given = team->has_node ? team : (own = *team, &own);
-    if ((word)given->body != a || (word)given->data != b) {
-        given->body = (void (*)(void *))a;
-        given->data = (void *)b;
+    if (team && !team->has_node)
+        team = memcpy(spare, team, sizeof *team);
+    if (team && ((word)team->body != body || (word)team->data != data)) {
+        team->body = (void (*)(void *))body;
+        team->data = (void *)data;
     }
-    if (shows_first_word)
-        given->first_word = *(void **)b;
-    word result = call->original((word)call->run_body, (word)given, OTHER_ARGUMENTS);
-    team_end(given);
+    return team;
+}
+
+static inline __attribute__((always_inline)) word run_team(const struct call *call,
+                                                           bool shows_first_word, PARAMETERS)
+{
+    struct team spare, *team = begin(call->caller, a, b, &spare);
+    if (team && shows_first_word)
+        team->first_word = *(void **)b;
+    word result =
+        call->original(team ? (word)call->run_body : a, team ? (word)team : b, OTHER_ARGUMENTS);
+    if (team)
+        team_end(team);
     return result;
 }
 
-static word run_region(const struct call *call, PARAMETERS)
+/* Compilers use this one for nearly every region, and it has four arguments. */
+static inline word run_plain_region(const struct call *call, PARAMETERS)
+{
+    (void)e, (void)f, (void)g, (void)h, (void)i, (void)j, (void)k;
+    return run_team(call, false, a, b, c, d, 0, 0, 0, 0, 0, 0, 0);
+}
+
+static __attribute__((noinline)) word run_region(const struct call *call, PARAMETERS)
 {
     return run_team(call, false, a, b, OTHER_ARGUMENTS);
 }
 
-static word run_reducing_region(const struct call *call, PARAMETERS)
+static __attribute__((noinline)) word run_reducing_region(const struct call *call, PARAMETERS)
 {
     return run_team(call, true, a, b, OTHER_ARGUMENTS);
 }

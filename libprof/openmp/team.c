@@ -20,19 +20,25 @@ struct teams {
     struct map by_place; /* code and parent -> struct team * */
     struct map members;  /* region, phase, size and number -> record */
     struct team *spare, *spare_end;
+    struct team *latest; /* a loop comes back to it */
     struct team first[];
 };
 
 __thread struct team_work team_work;
 
-static struct teams *teams_of(struct thread *thread)
+static __attribute__((noinline)) struct teams *add_teams(struct thread *thread)
+{
+    struct teams *teams = memory_get(sizeof *teams + TEAMS_AT_ONCE * sizeof(struct team));
+    if (teams)
+        *teams = (struct teams){MAP_OF(struct team *), MAP_OF(struct journal_team_member *),
+                                teams->first, teams->first + TEAMS_AT_ONCE, teams->first};
+    return thread->source_state[SOURCE_OPENMP] = teams;
+}
+
+static inline struct teams *teams_of(struct thread *thread)
 {
     struct teams *teams = thread->source_state[SOURCE_OPENMP];
-    if (teams || !(teams = memory_get(sizeof *teams + TEAMS_AT_ONCE * sizeof(struct team))))
-        return teams;
-    *teams = (struct teams){MAP_OF(struct team *), MAP_OF(struct journal_team_member *),
-                            teams->first, teams->first + TEAMS_AT_ONCE};
-    return thread->source_state[SOURCE_OPENMP] = teams;
+    return teams ? teams : add_teams(thread);
 }
 
 static struct team *take_spare(struct teams *teams)
@@ -90,22 +96,29 @@ static __attribute__((noinline)) struct team *add_team(struct thread *thread, ui
     return *known = team;
 }
 
+static bool is_here(const struct team *team, const struct thread *thread, const void *code)
+{
+    return team->code == code && team->parent == thread->current &&
+           team->generation == binding_generation;
+}
+
 static struct team *find_team(struct thread *thread, const void *body, const void *caller)
 {
     struct teams *teams = teams_of(thread);
     if (!teams)
         return NULL;
     const void *code = body ? body : caller;
+    if (is_here(teams->latest, thread, code))
+        return teams->latest;
     uint64_t key = (hash_word(thread->current) ^ (uintptr_t)code << 1) | 1;
     struct team **known = map_find(&teams->by_place, key);
-    if (known && (*known)->code == code && (*known)->parent == thread->current &&
-        (*known)->generation == binding_generation)
-        return *known;
+    if (known && is_here(*known, thread, code))
+        return teams->latest = *known;
     return add_team(thread, key, body, caller);
 }
 
-static struct journal_team_member *member_of(struct thread *thread, const struct team *team,
-                                             unsigned number, uint16_t threads)
+static __attribute__((noinline)) struct journal_team_member *
+member_of(struct thread *thread, const struct team *team, unsigned number, uint16_t threads)
 {
     struct teams *teams = teams_of(thread);
     uint64_t key = (uint64_t)threads << 48 | (uint64_t)number << 32 | team->anchor | team->phase;
@@ -197,8 +210,8 @@ static struct journal_team_member *start_first(struct team *team, uint16_t threa
     return team->own_member;
 }
 
-static struct journal_team_member *start_worker(const struct team *team, bool is_timed,
-                                                unsigned number, uint16_t threads)
+static __attribute__((noinline)) struct journal_team_member *
+start_worker(const struct team *team, bool is_timed, unsigned number, uint16_t threads)
 {
     thread_starter = team->anchor;
     struct thread *thread = is_timed || thread_of_caller ? thread_self() : NULL;

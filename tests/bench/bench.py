@@ -142,7 +142,8 @@ def instructions_by_object(tool: Tool, ranks: int) -> dict[str, int]:
             elif (
                 current == "preload.so"
                 and callee.startswith(("libc.", "ld-"))
-                and not place["cfn"].startswith("dl_iterate_phdr")
+                # The program's own calls of getenv pass through jobprof.
+                and not place["cfn"].startswith(("dl_iterate_phdr", "getenv"))
             ):
                 totals["called by jobprof"] += count
         path.unlink()

@@ -7,7 +7,7 @@ import re
 import shutil
 
 import pytest
-from harness import by_name
+from harness import by_name, calls_by_path, profiles
 from test_report import assert_fit_for_a_terminal
 
 pytestmark = pytest.mark.full
@@ -125,6 +125,11 @@ def test_gromacs(slurm):
 
     plain(slurm, *mdrun, "plain.gro")
     _, calls = profiled(slurm, *mdrun, "profiled.gro")
+    # The library is stripped, and exports this function.
+    kernel = calls_by_path(slurm.step(profiles(slurm)[0]))[
+        "omp:nonbonded_verlet_t::dispatchNonbondedKernel"
+    ]
+    assert kernel >= (steps + 1) * 2 and kernel % (steps + 1) == 0
     assert (slurm.folder / "profiled.gro").read_text() == (slurm.folder / "plain.gro").read_text()
     # Forces are computed once more than there are steps, each time with a transpose of the PME
     # grid there and one back, on each rank.
