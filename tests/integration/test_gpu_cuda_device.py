@@ -59,7 +59,7 @@ def profile_unharmed(shell, *command, env=None):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("source", ["real.cu", "habits.cu", "cost.cu"])
+@pytest.mark.parametrize("source", ["real.cu", "habits.cu"])
 def test_the_programs_build(programs, source):
     programs.build(f"cuda/{source}", compiler=NVCC)
 

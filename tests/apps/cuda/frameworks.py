@@ -154,17 +154,5 @@ def with_cupy():
     print(values[0])
 
 
-def time_steps():
-    """Microseconds a step, for one that the host limits and one that the device does."""
-    for size, steps in ((256, 100), (4096, 10)):
-        step, times = trainer(size, size), []
-        for _ in range(11):
-            start = time.perf_counter()
-            for _ in range(steps):
-                step()
-            times.append((time.perf_counter() - start) / steps * 1e6)
-        print(f"step_{size}_us={sorted(times)[5]:.1f}")
-
-
 if __name__ == "__main__":
     globals()[sys.argv[1]]()

@@ -314,19 +314,6 @@ static void print_state(void)
            is_monotonic ? "monotonic" : "default");
 }
 
-static struct loan borrow(void)
-{
-    struct loan loan = {0};
-    size_t most_records;
-    request(&loan.records, &loan.size, &most_records);
-    return loan;
-}
-
-static void give_back(struct loan loan)
-{
-    deliver(NULL, 0, loan.records, loan.size, loan.filled);
-}
-
 static void tear_down(void)
 {
     owner = 0;
@@ -334,8 +321,8 @@ static void tear_down(void)
 
 __attribute__((constructor)) static void attach(void)
 {
-    static const struct stand_in self = {find_call, notify,      run,    complete, await_drain,
-                                         jam,       print_state, borrow, give_back};
+    static const struct stand_in self = {find_call,   notify, run,        complete,
+                                         await_drain, jam,    print_state};
     driver_cupti = &self;
     owner = getpid();
     atexit(tear_down);

@@ -1,5 +1,5 @@
-/* How the test's three parts meet: the program (play.c or replay.c), the driver (driver.c), and
- * CUPTI (stand_in.c), which attaches itself to the driver as the real one does. */
+/* How the test's three parts meet: the program (play.c), the driver (driver.c), and CUPTI
+ * (stand_in.c), which attaches itself to the driver as the real one does. */
 #ifndef STAND_IN_H
 #define STAND_IN_H
 
@@ -20,11 +20,6 @@ struct work {
     uint32_t id;
 };
 
-struct loan {
-    uint8_t *records;
-    size_t size, filled;
-};
-
 struct stand_in {
     /* The id of a call, by CUPTI's own name for it, in any version of that. 0 if it has none. */
     uint32_t (*find_call)(CUpti_CallbackDomain domain, const char *name, const char **full_name);
@@ -37,9 +32,6 @@ struct stand_in {
     /* Holds CUPTI's lock for good, as a thread that a signal interrupted does. */
     void (*jam)(void);
     void (*print_state)(void);
-    /* For records that the caller writes. No flush returns such a buffer. */
-    struct loan (*borrow)(void);
-    void (*give_back)(struct loan loan);
 };
 
 extern const struct stand_in *driver_cupti;
