@@ -4,6 +4,7 @@ find_package(HDF5 1.10.2 REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw>=0.171 libelf zlib)
 find_package(MPI COMPONENTS C)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
@@ -21,8 +22,8 @@ add_custom_command(OUTPUT ${page} DEPENDS ${web} VERBATIM
 # All but store/ is free of HDF5, so it is compiled once for both builds of that library.
 add_library(aggregator_objects OBJECT ${sources} ${page} ../libprof/mpi/call_names.c)
 target_include_directories(aggregator_objects PUBLIC . ../libprof)
-target_link_libraries(aggregator_objects PUBLIC spank_common PkgConfig::JANSSON PkgConfig::YAML m
-  ${CMAKE_DL_LIBS})
+target_link_libraries(aggregator_objects PUBLIC spank_common PkgConfig::JANSSON PkgConfig::YAML
+  PkgConfig::ELFUTILS m ${CMAKE_DL_LIBS})
 
 add_library(aggregator STATIC ${store})
 target_include_directories(aggregator SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})

@@ -9,6 +9,7 @@
 #include "core/imports.h"
 #include "core/late.h"
 #include "core/process.h"
+#include "core/sampler.h"
 #include "core/unseen.h"
 #include "core/workers.h"
 #include "gpu/rocm/enlist.h"
@@ -32,6 +33,8 @@ static void catch_up_with_loader(void)
     imports_bypass_program();
     tools_find_original();
     process_start();
+    if (process.features & FEATURE_SAMPLE)
+        sampler_catch_up();
     struct binding *bindings[6];
     size_t count = 0;
     if (process.features & FEATURE_MPI) {
@@ -40,9 +43,10 @@ static void catch_up_with_loader(void)
     }
     if (process.features & FEATURE_REGIONS) {
         bindings[count++] = &roctx_binding;
-        bindings[count++] = &gomp_binding;
         bindings[count++] = &caliper_binding;
     }
+    if (process.features & (FEATURE_REGIONS | FEATURE_SAMPLE))
+        bindings[count++] = &gomp_binding;
     if (process.features & FEATURE_GPU)
         bindings[count++] = &rocm_binding;
     if (count) {

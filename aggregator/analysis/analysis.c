@@ -85,6 +85,7 @@ void analysis_create(const struct profile *step, struct analysis *analysis)
     };
     analysis->teams = teams_summarise(step, &analysis->team_count);
     gpu_work_create(step, &analysis->gpu);
+    sampling_create(step, &analysis->sampling);
     summarise_calls(analysis);
     find_top_regions(analysis);
 }
@@ -141,6 +142,7 @@ bool *analysis_longest_regions(const struct analysis *analysis, size_t most, siz
 void analysis_destroy(struct analysis *analysis)
 {
     gpu_work_destroy(&analysis->gpu);
+    sampling_destroy(&analysis->sampling);
     free(analysis->loops);
     free(analysis->teams);
     free(analysis->calls);

@@ -6,6 +6,7 @@
 #include "analysis/gpu_devices.h"
 #include "analysis/gpu_work.h"
 #include "analysis/loops.h"
+#include "analysis/sampling.h"
 #include "analysis/teams.h"
 
 enum {
@@ -34,6 +35,7 @@ struct analysis {
     struct loop_summary *loops; /* one for each row of `step->loops`, by falling time */
     struct team_summary *teams; /* one for each parallel region, likewise */
     size_t team_count;
+    struct sampling sampling;
 };
 
 /* What needs the tables of step_load_ranks. The digest has the gist of it. */

@@ -75,7 +75,8 @@ static void set_figures(struct row_change *change, const struct step_diff *diff,
         const struct merged_row *row = match->rows[side];
         if (row) {
             time[side] = row->time;
-            self[side] = change->kind == KIND_REGION ? row->self : row->time;
+            self[side] = change->kind == KIND_REGION || change->kind == KIND_FUNCTION ? row->self
+                                                                                      : row->time;
             change->calls[side] = row->totals.calls;
             calls[side] =
                 (double)row->totals.calls / (double)step_digest(diff->pair.steps[side])->ranks;
@@ -87,6 +88,10 @@ static void set_figures(struct row_change *change, const struct step_diff *diff,
         }
     }
     change->calls_share = calls[SIDE_B] == calls[SIDE_A] ? 0 : calls[SIDE_B] / calls[SIDE_A] - 1;
+    if (change->kind == KIND_FUNCTION) { /* sampling counts no calls */
+        change->calls[SIDE_A] = change->calls[SIDE_B] = NOT_KNOWN;
+        change->calls_share = NAN;
+    }
     change->mean = change_of(time[SIDE_A].mean, time[SIDE_B].mean, diff->ideal_factor);
     change->max = change_of(time[SIDE_A].max, time[SIDE_B].max, diff->ideal_factor);
     change->self = change_of(self[SIDE_A].mean, self[SIDE_B].mean, diff->ideal_factor);
@@ -118,6 +123,36 @@ static void add_rows(struct step_diff *diff, const struct table *a, const struct
         set_figures(change, diff, match);
     }
     free(matches);
+}
+
+static void add_to_time(struct spread *sum, const struct spread *more)
+{
+    sum->mean += more->mean;
+    sum->max = fmax(fmax(sum->max, more->max), sum->mean);
+}
+
+/* A module's name may change from one build to the next, so only Python's files tell functions
+ * apart. MPI's and the GPU's calls are timed, and have tables of their own. */
+static struct table functions_of(const struct call_paths *tables)
+{
+    struct table functions = {.schema = &merged_schema};
+    struct tree_index index = {.tree = &functions};
+    FOR_EACH_ROW (const struct symbol_row, symbol, &tables->symbols) {
+        int64_t kind = symbol->key.kind;
+        if (!symbol_is_function(kind) || kind == SYMBOL_MPI || kind == SYMBOL_GPU_CALL)
+            continue;
+        char *name = kind == SYMBOL_PYTHON
+                         ? xformat("%s (%s)", symbol->key.name,
+                                   basename(symbol_name(tables, symbol->key.parent)))
+                         : xstrdup(symbol->key.name);
+        int64_t at = tree_index_row(&index, (struct tree_key){NOT_KNOWN, KIND_FUNCTION, name});
+        struct merged_row *row = table_row(&functions, (size_t)at);
+        add_to_time(&row->time, &symbol->totals.total);
+        add_to_time(&row->self, &symbol->totals.self);
+        free(name);
+    }
+    tree_index_destroy(&index);
+    return functions;
 }
 
 static int compare_rows(const void *first, const void *second)
@@ -166,7 +201,10 @@ static void note_side(struct step_diff *diff, enum side side)
     static const struct {
         enum tree_kind kind;
         const char *name;
-    } sources[] = {{KIND_REGION, "regions"}, {KIND_MPI, "MPI calls"}, {KIND_KERNEL, "GPU work"}};
+    } sources[] = {{KIND_REGION, "regions"},
+                   {KIND_MPI, "MPI calls"},
+                   {KIND_KERNEL, "GPU work"},
+                   {KIND_FUNCTION, "functions"}};
     const struct profile *step = diff->pair.steps[side], *other = diff->pair.steps[!side];
     const char *name = side_name(side);
     if (diff->failures[side])
@@ -202,6 +240,9 @@ void step_diff_create(const struct step_pair *pair, enum scaling scaling, struct
     compare_totals(diff);
     add_rows(diff, &a->tree, &b->tree, true);
     add_rows(diff, &a->calls, &b->calls, false);
+    for (enum side side = 0; side < SIDES; side++)
+        diff->functions[side] = functions_of(&pair->steps[side]->call_paths);
+    add_rows(diff, &diff->functions[SIDE_A], &diff->functions[SIDE_B], false);
     qsort(diff->rows, diff->row_count, sizeof *diff->rows, compare_rows);
 }
 
@@ -214,6 +255,8 @@ void step_diff_destroy(struct step_diff *diff)
     free(diff->failures[SIDE_B]);
     names_destroy(&diff->notes);
     table_clear(&diff->differences);
+    table_clear(&diff->functions[SIDE_A]);
+    table_clear(&diff->functions[SIDE_B]);
 }
 
 void job_diff_add(struct job_diff *diff, const struct step_pair *pairs, size_t count)

@@ -33,7 +33,8 @@ enum row_status {
 
 extern const char *const row_status_labels[];
 
-/* A region, or a call or GPU operation over all regions. A step that lacks it has 0. */
+/* A region; or a call, a GPU operation or a function, over all regions. A step that lacks it has 0.
+ */
 struct row_change {
     enum tree_kind kind;
     enum row_status status; /* by `self` */
@@ -42,9 +43,10 @@ struct row_change {
     const struct table *tree; /* for a region, a step's tree that has it, and its row there */
     int64_t node;
     int64_t calls[SIDES];
-    double calls_share;           /* by which those of the mean rank grew */
-    struct change mean, max;      /* of its time, over ranks */
-    struct change self, max_self; /* without the regions inside it; for the rest, as above */
+    double calls_share;      /* by which those of the mean rank grew */
+    struct change mean, max; /* of its time, over ranks */
+    struct change self,
+        max_self; /* without the regions or functions inside it; for the rest, as above */
 };
 
 struct step_diff {
@@ -60,6 +62,7 @@ struct step_diff {
     struct change elapsed, startup, window, compute, mpi; /* `compute` and `mpi` are means */
     struct row_change *rows; /* by falling excess of `self`, with the unmeasured last */
     size_t row_count;
+    struct table functions[SIDES]; /* merged_row: the sampled ones, by their names */
 };
 
 /* The pair must be whole. The result points into its steps. */

@@ -17,11 +17,10 @@ const char *const verdict_labels[] = {[VERDICT_PASSED] = "passed",
 
 int guard_parse(const char *text, struct guard *guard, struct error *error)
 {
-    static const struct guard known[] = {{"elapsed", GUARD_ELAPSED},
-                                         {"window", GUARD_WINDOW},
-                                         {"region", GUARD_ROWS, KIND_REGION},
-                                         {"mpi", GUARD_ROWS, KIND_MPI},
-                                         {"kernel", GUARD_ROWS, KIND_KERNEL}};
+    static const struct guard known[] = {
+        {"elapsed", GUARD_ELAPSED},          {"window", GUARD_WINDOW},
+        {"region", GUARD_ROWS, KIND_REGION}, {"mpi", GUARD_ROWS, KIND_MPI},
+        {"kernel", GUARD_ROWS, KIND_KERNEL}, {"function", GUARD_ROWS, KIND_FUNCTION}};
     for (size_t i = 0; i < LENGTH_OF(known); i++) {
         if (!text_starts_with(text, known[i].text))
             continue;
@@ -32,8 +31,8 @@ int guard_parse(const char *text, struct guard *guard, struct error *error)
         return 0;
     }
     return fail(error,
-                "\"%s\" is not elapsed, window, region[:PATTERN], mpi[:PATTERN] or "
-                "kernel[:PATTERN]",
+                "\"%s\" is not elapsed, window, region[:PATTERN], mpi[:PATTERN], "
+                "kernel[:PATTERN] or function[:PATTERN]",
                 text);
 }
 

@@ -15,8 +15,8 @@ struct guard {
     const char *pattern;
 };
 
-/* Reads "elapsed", "window", or "region", "mpi" or "kernel" with or without ":PATTERN". The result
- * points into `text`. */
+/* Reads "elapsed", "window", or "region", "mpi", "kernel" or "function" with or without ":PATTERN".
+ * The result points into `text`. */
 int guard_parse(const char *text, struct guard *guard, struct error *error);
 
 struct check_rules {

@@ -102,12 +102,15 @@ char *step_failure(const struct profile *step)
 static unsigned feature_of(enum tree_kind kind)
 {
     return kind == KIND_REGION                     ? FEATURE_REGIONS
+           : kind == KIND_FUNCTION                 ? FEATURE_SAMPLE
            : kind == KIND_MPI || kind == KIND_PMIX ? FEATURE_MPI
                                                    : FEATURE_GPU;
 }
 
 bool step_measured(const struct profile *step, enum tree_kind kind)
 {
+    if (kind == KIND_FUNCTION)
+        return step_digest(step)->sampled_ranks > 0;
     struct feature_change recorded = {0};
     /* A later release may name a feature that this one lacks, but only after those that it has. */
     features_parse(profile_launch(step)->features, &recorded, &(struct error){{0}});

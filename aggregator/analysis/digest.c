@@ -26,6 +26,9 @@ static void total_ranks(const struct table *ranks, struct digest_row *all)
         all->start_unix_s = fmin(all->start_unix_s, rank->start_unix_s);
         all->elapsed_s = fmax(all->elapsed_s, rank->elapsed_s);
         all->paused_s = fmax(all->paused_s, rank->paused_s);
+        all->sampled_ranks += rank->sample_hz > 0;
+        all->sample_hz = rank->sample_hz > all->sample_hz ? rank->sample_hz : all->sample_hz;
+        all->counted_ranks += rank->has_counters > 0;
         all->measured_mpi |= !isnan(rank->mpi_s);
         all->cpu_s += rank->user_cpu_s + rank->system_cpu_s;
         all->read_bytes = add_counts(all->read_bytes, rank->read_bytes);

@@ -15,8 +15,9 @@ enum {
 #define MOST_SPREAD_OF_REST (1.0 / 3)
 /* Of the longest compute time to the mean. Taking turns on CPUs is uneven in itself. */
 #define CROWDED_IMBALANCE_FACTOR 1.5
-/* Of the imbalance, for a region to be named. */
+/* Of the imbalance, for a region or a function to be named. */
 #define LEAST_REGION_SHARE 0.2
+#define MOST_OF_EXCESS 0.7
 
 struct compute_times {
     double count, sum_s, squares, max_s;
@@ -161,7 +162,44 @@ static int64_t most_uneven_region(const struct survey *s, const struct rank_set 
     return found;
 }
 
-static const char *imbalance_advice(struct survey *s, const struct rank_set *busy, bool has_region)
+static double excess_on(const struct rank_set *busy, const struct spread *time)
+{
+    return bsearch(&time->max_rank, busy->ranks, busy->count, sizeof *busy->ranks, compare_integers)
+               ? time->max - time->mean
+               : 0;
+}
+
+/* Where the excess is spread over many functions, their nearest common caller has it all. The time
+ * of a function that waits in MPI is the same on all ranks, so that is never the one. */
+static const struct symbol_row *most_uneven_function(const struct survey *s,
+                                                     const struct rank_set *busy, double stake_s,
+                                                     const struct spread **time)
+{
+    const struct symbol_row *by_self = NULL, *by_total = NULL;
+    double most_s = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        FOR_EACH_ROW (const struct symbol_row, row, &s->step->call_paths.symbols) {
+            if (row->key.kind != SYMBOL_NATIVE && row->key.kind != SYMBOL_PYTHON &&
+                row->key.kind != SYMBOL_COMPILER)
+                continue;
+            double excess_s = excess_on(busy, &row->totals.total);
+            most_s = fmax(most_s, excess_s);
+            if (!by_self ||
+                excess_on(busy, &row->totals.self) > excess_on(busy, &by_self->totals.self))
+                by_self = row;
+            if (pass && excess_s >= MOST_OF_EXCESS * most_s &&
+                (!by_total || row->totals.total.sum < by_total->totals.total.sum))
+                by_total = row;
+        }
+    }
+    if (!by_total || most_s < LEAST_REGION_SHARE * stake_s)
+        return NULL;
+    bool is_own = excess_on(busy, &by_self->totals.self) >= MOST_OF_EXCESS * most_s;
+    *time = is_own ? &by_self->totals.self : &by_total->totals.total;
+    return is_own ? by_self : by_total;
+}
+
+static const char *imbalance_advice(struct survey *s, const struct rank_set *busy, bool has_place)
 {
     if (!s->digest->uses_mpi)
         return "Give the tasks equal work, or run them as a job array, which frees each one's "
@@ -172,9 +210,9 @@ static const char *imbalance_advice(struct survey *s, const struct rank_set *bus
                own ? own
                    : "Turn on the program's load balancing, or divide the problem differently.",
                is_first_alone ? " If rank 0 does all the output, write less often." : "",
-               own || has_region
-                   ? ""
-                   : " To see where it arises, mark phases with jobprof_begin and jobprof_end.");
+               own || has_place ? ""
+                                : " To see where it arises, run with --profile=sample, or mark "
+                                  "phases with jobprof_begin and jobprof_end.");
 }
 
 static void describe_imbalance(struct survey *s, const struct compute_times *times,
@@ -190,13 +228,23 @@ static void describe_imbalance(struct survey *s, const struct compute_times *tim
                      say_region(s, region), TIME(row->compute.max),
                      (long long)row->compute.max_rank, TIME(row->compute.mean));
     }
+    const struct spread *time;
+    const struct symbol_row *function = most_uneven_function(s, busy, finding->stake_s, &time);
+    if (function) {
+        const char *name = say_name(s, function->key.name);
+        place = *place ? say(s, "%s, in %s", place, name) : say(s, " in %s", name);
+        detail = say(
+            s,
+            "%s The function %s differs most: %s of CPU time on rank %lld, against a mean of %s.",
+            detail, name, TIME(time->max), (long long)time->max_rank, TIME(time->mean));
+    }
     finding->title = say(s, "Load imbalance%s: the others wait for %s", place, say_ranks(s, busy));
     finding->evidence =
         say(s, "Rank %lld on %s computes for %s, against a mean of %s%s.%s%s",
             (long long)e->slowest_rank, say_name(s, e->slowest_node), TIME(times->max_s),
             TIME(mean_of(times)), s->master ? " without rank 0, which only waits" : "", detail,
             say_crowding(s));
-    finding->next_step = imbalance_advice(s, busy, region != NOT_KNOWN);
+    finding->next_step = imbalance_advice(s, busy, *place);
 }
 
 void find_imbalance(struct survey *s, struct finding_row *finding)

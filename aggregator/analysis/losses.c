@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define EVERYTHING (FEATURE_REGIONS | FEATURE_MPI | FEATURE_GPU)
+#define EVERYTHING (FEATURE_REGIONS | FEATURE_MPI | FEATURE_GPU | FEATURE_SAMPLE)
 
 /* Stored warnings are only sentences. These are parts of those in seal/, and the first that fits
  * counts. Profiles of earlier releases have them, so none may be taken out. */
@@ -15,6 +15,9 @@ static const struct {
     {"only the run time is known", EVERYTHING},
     {"records were dropped", EVERYTHING},
     {"records were left out", EVERYTHING},
+    {"was not sampled", FEATURE_SAMPLE},
+    {"samples were dropped", FEATURE_SAMPLE},
+    {"the tree of call paths was full", FEATURE_SAMPLE},
     {"a region was dropped", FEATURE_REGIONS},
     {"ROCTx library were not recorded", FEATURE_REGIONS},
     {"Caliper library were not recorded", FEATURE_REGIONS},

@@ -6,6 +6,7 @@
 #include "report/text.h"
 #include "report/text_gpu.h"
 #include "report/text_loops.h"
+#include "report/text_samples.h"
 #include "report/text_teams.h"
 #include "util/text.h"
 
@@ -124,6 +125,7 @@ void reports_print(FILE *out, const struct flush *flush, const struct profile *s
         overview_print_efficiency(out, &a);
     if (is_of_openmp)
         print_openmp_answer(out, &a);
+    print_sampling_answer(out, &a);
     if ((features & FEATURE_GPU) && !a.gpu.total_count)
         print_line(out, "GPU", "no work was recorded");
     if (flush_flag(flush, "print.metadata", false))
@@ -136,6 +138,7 @@ void reports_print(FILE *out, const struct flush *flush, const struct profile *s
         print_tree(out, flush, &a);
     if (is_of_openmp)
         print_teams(out, &a, ALL_ROWS);
+    print_sample_tables(out, &a, &(struct report_options){0});
     print_calls(out, &a, KIND_MPI, ALL_ROWS);
     if (flush_flag(flush, "show_kernels", true))
         print_gpu_tables(out, &a, &(struct report_options){.top = ALL_ROWS});

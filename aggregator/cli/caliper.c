@@ -1,7 +1,8 @@
 /* `jobprof caliper`: the work of libjobprof-caliper, which may be of another release.
  *
- *   start features=MASK     makes a spool for the parent, and lists its variables, each with a NUL
- *   flush KEY=VALUE...      see caliper/flush.h */
+ *   start features=MASK [rate=HZ]   makes a spool for the parent, and lists its variables, each
+ *                                   with a NUL
+ *   flush KEY=VALUE...              see caliper/flush.h */
 #include "caliper/flush.h"
 #include "cli/commands.h"
 #include "config/features.h"
@@ -76,6 +77,10 @@ static int start(char *const *words, struct error *error)
     facts_add_user(&facts);
     site_find(&site, NULL);
     int result = request_freeze(&request, spec, NULL, NULL, false, error);
+    const char *rate = flush_text(&(struct flush){words}, "rate", NULL);
+    struct error cause;
+    if (result == 0 && rate && request_set(&request, KEY_SAMPLE_RATE, rate, &cause) < 0)
+        tell_user("sample.frequency: %s; sampling at the usual rate", cause.text);
     if (result == 0) {
         policy_decide(&site, &request, &facts, &decision);
         for (size_t i = 0; i < decision.notes.count; i++)

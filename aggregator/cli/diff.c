@@ -195,11 +195,10 @@ const struct command diff_command = {
         "                        weak for the same work on each rank\n"
         "  --fail-above PERCENT  exit with 1 if a guarded time grew by more, as in 5%, or if it\n"
         "                        cannot be tested, as when a run did not finish\n"
-        "  --guard WHAT          elapsed (the default), window, region[:PATTERN], mpi[:PATTERN] "
-        "or\n"
-        "                        kernel[:PATTERN]; repeatable\n"
-        "  --noise TIME          growth that never fails (default: 10ms, and for a region, call "
-        "or\n"
-        "                        kernel, 1% of the elapsed time if that is more)\n",
+        "  --guard WHAT          elapsed (the default), window, region[:PATTERN], mpi[:PATTERN],\n"
+        "                        kernel[:PATTERN] or function[:PATTERN]; repeatable\n"
+        "  --noise TIME          growth that never fails (default: 10ms, and for any but the "
+        "first\n"
+        "                        two, 1% of the elapsed time if that is more)\n",
     .run = run,
 };

@@ -147,13 +147,15 @@ static int run(int argc, char **argv)
 const struct command export_command = {
     .name = "export",
     .arguments = "--format FORMAT -o FILE [OPTION...] PATH",
-    .purpose = "write a profile's timeline or call tree for another tool",
+    .purpose = "write a profile's timeline, call tree or samples for another tool",
     .details =
         "PATH is a job id, a job's or a step's folder, a profile.h5 or a step.h5, or one rank or\n"
         "node file. A timeline needs a job that ran with --profile=trace, and its rank files.\n\n"
         "  --format FORMAT  perfetto  the timeline, for https://ui.perfetto.dev\n"
         "                   chrome    the same in Chrome's larger JSON form\n"
         "                   hatchet   each rank's call tree, for Hatchet and Thicket\n"
+        "                   folded    sampled call paths, for flamegraph.pl and speedscope\n"
+        "                   pprof     the same with their lines, for pprof\n"
         "  -o FILE          the file to write; - is the standard output\n"
         "  --step ID        only this step\n"
         "  --ranks LIST     only these ranks of each step: 0-3,7 or 0-1023:64\n"

@@ -7,7 +7,8 @@
 
 enum {
     /* Those that this release has a source for. The rest are accepted, and reported as absent. */
-    RECORDED_FEATURES = FEATURE_MPI | FEATURE_REGIONS | FEATURE_GPU | FEATURE_TRACE,
+    RECORDED_FEATURES =
+        FEATURE_MPI | FEATURE_REGIONS | FEATURE_GPU | FEATURE_SAMPLE | FEATURE_TRACE,
 };
 
 struct feature_change {

@@ -91,6 +91,15 @@ void request_fix_folder(struct request *request, const char *folder)
     add_from_command(request, KEY_OUTPUT, *folder ? output_quote(folder) : xstrdup(""));
 }
 
+int request_set(struct request *request, enum key_id key, const char *text, struct error *error)
+{
+    char *value = value_normalise(&keys[key], text, error);
+    if (!value)
+        return -1;
+    add_from_command(request, key, value);
+    return 0;
+}
+
 static int add_folder(struct request *request, const char *folder, struct error *error)
 {
     char *path = user_expand_home(folder);

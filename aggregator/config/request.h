@@ -22,6 +22,9 @@ int request_freeze(struct request *request, const char *spec, const char *folder
 /* Makes the request name exactly this folder. */
 void request_fix_folder(struct request *request, const char *folder);
 
+/* Sets a key as the command line would, or fails for a value that it does not take. */
+int request_set(struct request *request, enum key_id key, const char *text, struct error *error);
+
 char *request_encode(const struct request *request);
 
 /* A NULL line is the request of a job that did not ask. Keys of a later release are skipped, since

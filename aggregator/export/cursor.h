@@ -15,7 +15,7 @@ struct time_range {
     int64_t from_ns, to_ns; /* from the origin; the range leaves `to_ns` out */
 };
 
-/* Set the first group of fields once for a rank, and call cursor_start for each track. */
+/* Set the first group of fields, and call cursor_start for each track. */
 struct cursor {
     struct trace_reader *reader;
     struct time_range range;

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const struct export_format *const formats[] = {&perfetto_format, &chrome_format,
-                                                      &hatchet_format};
+static const struct export_format *const formats[] = {
+    &perfetto_format, &chrome_format, &hatchet_format, &folded_format, &pprof_format};
 
 const struct export_format *export_format_find(const char *name, struct error *error)
 {

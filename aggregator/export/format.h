@@ -28,7 +28,8 @@ struct export_format {
     void (*advise)(int64_t bytes);
 };
 
-extern const struct export_format perfetto_format, chrome_format, hatchet_format;
+extern const struct export_format perfetto_format, chrome_format, hatchet_format, folded_format,
+    pprof_format;
 
 /* Returns NULL, with a suggestion, if there is none of that name. `name` may be NULL. */
 const struct export_format *export_format_find(const char *name, struct error *error);

@@ -1,11 +1,11 @@
 #include "export/lanes.h"
 
-#include "model/rows.h"
+#include "model/samples.h"
 
 #include <stdlib.h>
 
 enum {
-    MOST_DEPTH = MOST_TREE_DEPTH + 1,
+    MOST_DEPTH = MOST_PATH_DEPTH,
 };
 
 struct open_lane {

@@ -19,6 +19,8 @@ struct rank_writing {
     struct canvas *canvas;
     const struct process *process;
     const struct table *tree;
+    const struct call_paths *call_paths;
+    struct label *labels; /* for the tree's rows, and then for the call paths' */
     struct table tracks;
     bool has_processes; /* more than one */
     bool is_declared;
@@ -39,11 +41,13 @@ static char *track_name(const struct rank_writing *rank, const struct track_row 
 {
     struct buffer buffer;
     FILE *out = buffer_open(&buffer);
-    if (track->kind == TRACK_THREAD && track->tid == NOT_KNOWN)
+    bool is_of_thread = track->kind == TRACK_THREAD || track->kind == TRACK_SAMPLES;
+    fputs(track->kind == TRACK_SAMPLES ? "call paths of " : "", out);
+    if (is_of_thread && track->tid == NOT_KNOWN)
         fputs("other threads", out);
-    else if (track->kind == TRACK_THREAD && track->tid == track->pid)
+    else if (is_of_thread && track->tid == track->pid)
         fputs("main thread", out);
-    else if (track->kind == TRACK_THREAD)
+    else if (is_of_thread)
         fprintf(out, "thread %" PRId64, track->tid);
     else if (track->kind != TRACK_STREAM)
         fputs("on any thread", out);
@@ -62,11 +66,18 @@ static char *track_name(const struct rank_writing *rank, const struct track_row 
 /* Labels are filled in at first use, since demangling is slow. */
 static void fill_label(struct rank_writing *rank, struct label *label)
 {
-    const struct tree_key *key = table_row(rank->tree, (size_t)(label - rank->cursor.labels));
-    char *name = key->kind == KIND_KERNEL ? demangle(key->name) : xstrdup(key->name);
+    size_t row = (size_t)(label - rank->labels);
+    bool is_sampled = row >= rank->tree->count;
+    const struct tree_key *key =
+        !is_sampled ? table_row(rank->tree, row)
+                    : &symbol_at(rank->call_paths, path_at(&rank->call_paths->paths,
+                                                           (int64_t)(row - rank->tree->count))
+                                                       ->key.symbol)
+                           ->key;
+    char *name = !is_sampled && key->kind == KIND_KERNEL ? demangle(key->name) : xstrdup(key->name);
     *label = (struct label){.id = ++rank->last_label_id,
                             .name = text_valid_utf8(name),
-                            .category = kind_labels[key->kind]};
+                            .category = is_sampled ? "sample" : kind_labels[key->kind]};
     free(name);
 }
 
@@ -137,7 +148,8 @@ static void write_slice(struct track_writing *writing, struct slice *slice, uint
     else if (flow && rank->arrows)
         slice->arrows = arrows_leave(rank->arrows, flow, &slice->first_arrow);
     /* Elsewhere than on a thread, one that lies within another is no part of it. */
-    if (!lanes_add(&writing->lanes, slice, writing->lanes.is_thread)) {
+    if (!lanes_add(&writing->lanes, slice,
+                   writing->lanes.is_thread || writing->track->kind == TRACK_SAMPLES)) {
         rank->outcome->crowded_out++;
         return;
     }
@@ -190,6 +202,10 @@ static void visit_tracks(struct rank_writing *rank, bool streams,
     int64_t first = 0;
     FOR_EACH_ROW (const struct track_row, track, &rank->tracks) {
         if ((track->kind == TRACK_STREAM) == streams) {
+            bool is_sampled = track->kind == TRACK_SAMPLES;
+            rank->cursor.labels = rank->labels + (is_sampled ? rank->tree->count : 0);
+            rank->cursor.label_count =
+                is_sampled ? rank->call_paths->paths.count : rank->tree->count;
             cursor_start(&rank->cursor, first, track->events);
             visit(rank, track);
         }
@@ -213,8 +229,8 @@ static int write_tracks(struct rank_writing *rank)
 {
     struct cursor *cursor = &rank->cursor;
     cursor->range = rank->canvas->range;
-    cursor->label_count = rank->tree->count;
-    cursor->labels = xcalloc(cursor->label_count, sizeof *cursor->labels);
+    size_t label_count = rank->tree->count + rank->call_paths->paths.count;
+    rank->labels = xcalloc(label_count, sizeof *rank->labels);
     /* A stream that cannot be read need not cost the threads. */
     visit_tracks(rank, true, count_operations);
     cursor->has_failed = false;
@@ -224,9 +240,9 @@ static int write_tracks(struct rank_writing *rank)
         rank->outcome->arrow_trouble = arrows_trouble(rank->arrows);
         rank->canvas->last_arrow_id = arrows_destroy(rank->arrows);
     }
-    for (size_t i = 0; i < cursor->label_count; i++)
-        label_destroy(&cursor->labels[i]);
-    free(cursor->labels);
+    for (size_t i = 0; i < label_count; i++)
+        label_destroy(&rank->labels[i]);
+    free(rank->labels);
     return cursor->has_failed ? -1 : 0;
 }
 
@@ -240,6 +256,7 @@ int rank_export(struct canvas *canvas, const struct process *process, const char
     writing->canvas = canvas;
     writing->process = process;
     writing->tree = &rank->tree;
+    writing->call_paths = &rank->call_paths;
     writing->tracks.schema = &track_schema;
     writing->outcome = outcome;
     writing->cursor.error = error;

@@ -34,6 +34,8 @@ static void add_settings(struct names *environment, const struct table *settings
         {KEY_COSTLY_RANKS, ENV_COSTLY_RANKS},
         {KEY_JOURNAL_LIMIT, ENV_JOURNAL_LIMIT},
         {KEY_TRACE_LIMIT, ENV_TRACE_LIMIT},
+        {KEY_SAMPLE_RATE, ENV_SAMPLE_RATE},
+        {KEY_SAMPLE_COUNTERS, ENV_SAMPLE_COUNTERS},
         {KEY_DEPTH_LIMIT, ENV_DEPTH_LIMIT},
         {KEY_REGIONS_INCLUDE, ENV_REGIONS_INCLUDE},
         {KEY_REGIONS_EXCLUDE, ENV_REGIONS_EXCLUDE},

@@ -31,7 +31,8 @@ struct narrower {
     size_t *tree_rows;      /* these two are for each of them */
     struct region_time *region_times;
     size_t merged_ranks;
-    struct profile rank; /* the next to be merged */
+    struct profile rank;  /* the next to be merged */
+    struct table samples; /* likewise */
     bool is_disordered;
     struct partial partial;
 };
@@ -133,6 +134,22 @@ static bool find_new_rows(struct narrower *n)
     return was_inside;
 }
 
+static void merge_samples_of_rank(struct narrower *n)
+{
+    sample_merge_rank(&n->partial.samples, &n->whole->call_paths, &n->samples);
+    table_clear(&n->samples);
+}
+
+static void read_sample(const void *data, void *context)
+{
+    const struct sample_row *row = data;
+    struct narrower *n = context;
+    if (n->samples.count && row_rank(n->samples.rows) != row->rank)
+        merge_samples_of_rank(n);
+    if (!n->inside || (row->region != NOT_KNOWN && n->inside[row->region]))
+        table_append(&n->samples, row);
+}
+
 static int merge_trees(struct narrower *n, struct error *error)
 {
     const struct profile *whole = n->whole;
@@ -153,14 +170,11 @@ static int merge_trees(struct narrower *n, struct error *error)
             "from the rank files",
             step_id);
     merge_until(n, INT64_MAX);
+    if (step_scan_ranks(whole, &whole->samples, &n->ranks, read_sample, n, error) < 0)
+        return -1;
+    merge_samples_of_rank(n);
     partial_finish(&n->partial);
     return 0;
-}
-
-static void copy_table(struct table *table, const struct table *from)
-{
-    for (size_t i = 0; i < from->count; i++)
-        table_append(table, table_row(from, i));
 }
 
 /* For a table whose rows begin with a region. */
@@ -176,10 +190,10 @@ static void copy_rows_of_regions(struct narrower *n, struct table *table, const 
 static int copy_other_tables(struct narrower *n, struct error *error)
 {
     struct profile *step = &n->partial.step, *whole = n->whole;
-    copy_table(&step->launch, &whole->launch);
-    copy_table(&step->settings, &whole->settings);
-    copy_table(&step->metadata, &whole->metadata);
-    copy_table(&step->merge, &whole->merge);
+    table_copy(&step->launch, &whole->launch);
+    table_copy(&step->settings, &whole->settings);
+    table_copy(&step->metadata, &whole->metadata);
+    table_copy(&step->merge, &whole->merge);
     struct rank_set no_rank = {&(int64_t){NOT_KNOWN}, 1};
     if (step_scan_ranks(whole, &whole->warnings, &no_rank, append_row, &step->warnings, error) <
             0 ||
@@ -198,6 +212,8 @@ static int copy_other_tables(struct narrower *n, struct error *error)
         loops_fold(&step->loops);
         copy_rows_of_regions(n, &step->teams, &whole->teams);
         teams_fold(&step->teams);
+        copy_rows_of_regions(n, &step->counters, &whole->counters);
+        counters_fold(&step->counters);
         narrow_operations(step, whole, n->new_rows);
     }
     return narrow_devices(step, whole, error);
@@ -225,7 +241,7 @@ static void compute_digest(struct narrower *n)
     digest_compute(step);
     /* On a part of a step, the rules would miss a cause and blame its effects. */
     table_clear(&step->digest.findings);
-    copy_table(&step->digest.findings, &n->whole->digest.findings);
+    table_copy(&step->digest.findings, &n->whole->digest.findings);
     struct digest_row *digest = step->digest.overview.rows;
     free((char *)digest->verdict);
     digest->verdict = xstrdup(step_digest(n->whole)->verdict);
@@ -279,7 +295,8 @@ enum narrowing step_narrow(struct profile *step, const char *ranks, const char *
                          .is_wanted = xcalloc(step->tree.count, sizeof *n.is_wanted),
                          .places = xcalloc(step->tree.count, sizeof *n.places),
                          .new_rows = xcalloc(step->tree.count, sizeof *n.new_rows),
-                         .rank_rows.schema = &rank_schema};
+                         .rank_rows.schema = &rank_schema,
+                         .samples.schema = &sample_schema};
     profile_init(&n.rank, LEVEL_RANK);
     partial_init(&n.partial);
     n.partial.step.selection = (struct selection){copy_or_null(step->selection.steps),
@@ -288,6 +305,7 @@ enum narrowing step_narrow(struct profile *step, const char *ranks, const char *
     partial_destroy(&n.partial);
     profile_destroy(&n.rank);
     table_clear(&n.rank_rows);
+    table_clear(&n.samples);
     free(n.ranks.ranks);
     free(n.region_times);
     free(n.tree_rows);

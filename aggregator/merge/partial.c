@@ -1,5 +1,6 @@
 #include "merge/partial.h"
 
+#include "model/spread.h"
 #include "model/streams.h"
 #include "util/alloc.h"
 
@@ -13,38 +14,20 @@ void partial_init(struct partial *partial)
     profile_init(&partial->step, LEVEL_STEP);
     partial->tree.tree = &partial->step.tree;
     partial->calls.tree = &partial->step.calls;
+    sample_merge_init(&partial->samples, &partial->step.call_paths);
 }
 
 void partial_destroy(struct partial *partial)
 {
     tree_index_destroy(&partial->tree);
     tree_index_destroy(&partial->calls);
+    sample_merge_destroy(&partial->samples);
     profile_destroy(&partial->step);
-}
-
-static void spread_widen(struct spread *spread, double min, double max, int64_t max_rank,
-                         bool is_first)
-{
-    if (is_first || min < spread->min)
-        spread->min = min;
-    if (is_first || max > spread->max || (max == spread->max && max_rank < spread->max_rank)) {
-        spread->max = max;
-        spread->max_rank = max_rank;
-    }
-}
-
-static void spread_add(struct spread *spread, const struct spread *more, bool is_first)
-{
-    spread_widen(spread, more->min, more->max, more->max_rank, is_first);
-    spread->sum_ns += more->sum_ns;
 }
 
 static void spread_add_rank(struct spread *spread, double seconds, int64_t rank, bool is_first)
 {
-    int64_t nanoseconds = whole_ns(seconds);
-    seconds = (double)nanoseconds / 1e9;
-    spread_widen(spread, seconds, seconds, rank, is_first);
-    spread->sum_ns += nanoseconds;
+    spread_add_ns(spread, whole_ns(seconds), rank, is_first);
 }
 
 /* Each returns the row that it added to. */
@@ -86,7 +69,7 @@ static int64_t renumbered(const int64_t *new_rows, int64_t row)
 static size_t foldable_rows(const struct profile *step)
 {
     return step->sizes.count + step->gpu_streams.count + step->gpu_durations.count +
-           step->loops.count + step->teams.count + step->metadata.count;
+           step->loops.count + step->teams.count + step->counters.count + step->metadata.count;
 }
 
 static void fold_rows(struct profile *step)
@@ -96,6 +79,7 @@ static void fold_rows(struct profile *step)
     durations_fold(&step->gpu_durations);
     loops_fold(&step->loops);
     teams_fold(&step->teams);
+    counters_fold(&step->counters);
     metadata_fold(&step->metadata);
 }
 
@@ -126,6 +110,8 @@ static void take_tables(struct partial *partial, struct profile *from, const int
     table_take(&step->gpu_durations, &from->gpu_durations);
     table_take(&step->loops, &from->loops);
     table_take(&step->teams, &from->teams);
+    table_take(&step->counters, &from->counters);
+    table_take(&step->samples, &from->samples);
     table_take(&step->gpu_devices, &from->gpu_devices);
     table_take(&step->rank_trees, &from->rank_trees);
     if (foldable_rows(step) > 2 * partial->folded_rows + 4096) {
@@ -182,6 +168,7 @@ void partial_add_rank(struct partial *partial, struct profile *rank)
                                          own->self_s, own->mpi_s,  own->gpu_s};
     }
     add_calls_of_rank(partial, &rank->tree, number);
+    sample_merge_rank(&partial->samples, &rank->call_paths, &rank->samples);
     take_tables(partial, rank, new_rows);
     free(own_mpi_s);
     free(new_rows);
@@ -196,6 +183,7 @@ void partial_add_step(struct partial *partial, struct profile *unfinished)
     }
     FOR_EACH_ROW (const struct merged_row, call, &unfinished->calls)
         add_row(&partial->calls, NOT_KNOWN, call);
+    sample_merge_step(&partial->samples, &unfinished->call_paths, &unfinished->samples);
     take_tables(partial, unfinished, new_rows);
     free(new_rows);
 }
@@ -219,19 +207,12 @@ static void sort_tree(struct profile *step)
     free(order);
 }
 
-/* A rank that was measured and never entered a region spent no time in it. */
 static void finish_spreads(struct table *table, int64_t measured_ranks)
 {
     FOR_EACH_ROW (struct merged_row, row, table) {
         struct spread *spreads[] = {&row->time, &row->self, &row->mpi, &row->gpu, &row->compute};
-        for (size_t i = 0; i < LENGTH_OF(spreads); i++) {
-            struct spread *spread = spreads[i];
-            if (row->ranks < measured_ranks)
-                spread->min = 0;
-            spread->sum = (double)spread->sum_ns / 1e9;
-            double mean = (double)spread->sum_ns / (double)measured_ranks / 1e9;
-            spread->mean = fmin(fmax(mean, spread->min), spread->max); /* against rounding */
-        }
+        for (size_t i = 0; i < LENGTH_OF(spreads); i++)
+            spread_finish(spreads[i], row->ranks, measured_ranks);
     }
 }
 
@@ -286,10 +267,13 @@ static int compare_warnings(const void *first, const void *second)
 void partial_finish(struct partial *partial)
 {
     struct profile *step = &partial->step;
-    int64_t measured_ranks = 0;
-    FOR_EACH_ROW (const struct rank_row, row, &step->ranks)
+    int64_t measured_ranks = 0, sampled_ranks = 0;
+    FOR_EACH_ROW (const struct rank_row, row, &step->ranks) {
         measured_ranks += row->instrumented != 0;
+        sampled_ranks += row->sample_hz > 0;
+    }
 
+    sample_merge_finish(&partial->samples, &step->samples, sampled_ranks);
     sort_tree(step);
     table_sort(&step->calls, tree_compare_keys);
     finish_spreads(&step->tree, measured_ranks);

@@ -3,6 +3,7 @@
 #ifndef MERGE_PARTIAL_H
 #define MERGE_PARTIAL_H
 
+#include "merge/samples.h"
 #include "model/profile.h"
 #include "model/tree.h"
 
@@ -10,6 +11,7 @@
 struct partial {
     struct profile step;
     struct tree_index tree, calls;
+    struct sample_merge samples;
     int64_t
         launch_rank; /* the rank that the launch and its settings came from: the lowest so far */
     size_t folded_rows;

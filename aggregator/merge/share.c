@@ -20,6 +20,7 @@ void share_init(struct share *share, const struct team *team, const char *scratc
                             .extents.schema = &extent_schema,
                             .own_tree.schema = &merged_schema,
                             .open_threads.schema = &thread_schema};
+    call_paths_init(&share->own_paths, true);
     partial_init(&share->partial);
     spill_init(&share->spill, scratch_folder);
 }
@@ -30,6 +31,7 @@ void share_destroy(struct share *share)
     spill_destroy(&share->spill);
     table_clear(&share->extents);
     table_clear(&share->own_tree);
+    call_paths_destroy(&share->own_paths);
     table_clear(&share->open_threads);
 }
 
@@ -96,8 +98,10 @@ static int compare_ranks(const void *a, const void *b)
 
 bool share_reduce(struct share *share)
 {
-    FOR_EACH_ROW (const struct merged_row, row, &share->partial.step.tree)
-        table_append(&share->own_tree, row);
+    const struct profile *step = &share->partial.step;
+    table_copy(&share->own_tree, &step->tree);
+    table_copy(&share->own_paths.symbols, &step->call_paths.symbols);
+    table_copy(&share->own_paths.paths, &step->call_paths.paths);
     table_take(&share->partial.step.threads, &share->open_threads);
     if (!team_reduce(share->team, &(struct reduction){absorb_share, pack_share, share}))
         return false;
@@ -128,13 +132,16 @@ struct replay {
     struct profile *step;
     struct share_writer *writer;
     struct table places;
+    struct sample_merge step_paths;
+    struct path_map new_paths;
 };
 
 static void replay_rank(int64_t rank, struct profile *rows, void *context)
 {
-    const struct replay *replay = context;
+    struct replay *replay = context;
     struct profile_table from[SHARED_TABLES], to[SHARED_TABLES];
     profile_renumber(rows, replay->new_rows);
+    path_map_apply(&replay->new_paths, &rows->samples);
     step_shared_tables(rows, from);
     if (replay->step) {
         step_shared_tables(replay->step, to);
@@ -148,14 +155,26 @@ static void replay_rank(int64_t rank, struct profile *rows, void *context)
         share_write(replay->writer, i, place->rows[i], from[i].table);
 }
 
+/* Gives the spill's rows the numbers that they have in the step's tables. */
+static int replay_spill(struct share *share, struct replay *replay, struct table *tree,
+                        struct call_paths *paths)
+{
+    replay->new_rows = find_new_rows(share, tree);
+    sample_merge_init(&replay->step_paths, paths);
+    path_map_init(&replay->new_paths, &share->own_paths, &replay->step_paths);
+    int cause = spill_replay(&share->spill, replay_rank, replay);
+    path_map_destroy(&replay->new_paths);
+    sample_merge_destroy(&replay->step_paths);
+    free(replay->new_rows);
+    return cause;
+}
+
 int share_keep_in_memory(struct share *share)
 {
     struct profile *step = &share->partial.step;
-    struct replay replay = {find_new_rows(share, &step->tree), step};
     table_clear(&step->threads);
-    int cause = spill_replay(&share->spill, replay_rank, &replay);
+    int cause = replay_spill(share, &(struct replay){.step = step}, &step->tree, &step->call_paths);
     step_sort_by_rank(step);
-    free(replay.new_rows);
     return cause;
 }
 
@@ -194,7 +213,7 @@ static int agree_on_cause(const struct team *team, int cause)
     return agreed ? cause : ECHILD;
 }
 
-/* An order is the file, the step's tree, and the places of each rank's rows. */
+/* An order is the file, the step's tree and call paths, and the places of each rank's rows. */
 static int carry_out(struct share *share, const struct bytes *order)
 {
     struct shared_file file;
@@ -205,12 +224,14 @@ static int carry_out(struct share *share, const struct bytes *order)
         return cause;
     struct table tree = {.schema = &merged_schema};
     struct replay replay = {.places.schema = &extent_schema};
-    table_unpack(table_unpack(order->data + sizeof file, &tree), &replay.places);
-    replay.new_rows = find_new_rows(share, &tree);
+    struct call_paths paths;
+    call_paths_init(&paths, true);
+    const char *data = table_unpack(order->data + sizeof file, &tree);
+    table_unpack(table_unpack(table_unpack(data, &paths.symbols), &paths.paths), &replay.places);
     replay.writer = share_open(&file, share->team->parallel);
-    int unread = spill_replay(&share->spill, replay_rank, &replay);
+    int unread = replay_spill(share, &replay, &tree, &paths);
     int unwritten = share_close(replay.writer);
-    free(replay.new_rows);
+    call_paths_destroy(&paths);
     table_clear(&replay.places);
     table_clear(&tree);
     return agree_on_cause(share->team, unread ? unread : unwritten);
@@ -229,6 +250,8 @@ int share_lead_writing(struct share *share, const struct shared_file *file)
     struct bytes order = {0};
     bytes_add(&order, file, sizeof *file);
     table_pack(&share->partial.step.tree, &order);
+    table_pack(&share->partial.step.call_paths.symbols, &order);
+    table_pack(&share->partial.step.call_paths.paths, &order);
     table_pack(&places, &order);
     table_clear(&places);
     int cause = team_broadcast(share->team, &order) ? carry_out(share, &order) : ECHILD;

@@ -13,9 +13,10 @@ struct share {
     const struct team *team;
     struct partial partial; /* after the reduction, the leader's is the whole step */
     struct spill spill;
-    struct table extents;      /* how many rows each rank has in each shared table */
-    struct table own_tree;     /* as the spill's rows number it */
-    struct table open_threads; /* those that were inside something, which the digest needs */
+    struct table extents;        /* how many rows each rank has in each shared table */
+    struct table own_tree;       /* as the spill's rows number it */
+    struct call_paths own_paths; /* likewise */
+    struct table open_threads;   /* those that were inside something, which the digest needs */
 };
 
 void share_init(struct share *share, const struct team *team, const char *scratch_folder);

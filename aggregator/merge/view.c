@@ -6,7 +6,7 @@
 enum {
     /* Reading past this much costs about as much as finding a rank's place in a file. */
     CHEAP_GAP_BYTES = 2 << 20,
-    VIEWED_TABLES = SHARED_TABLES - 1,
+    VIEWED_TABLES = SHARED_TABLES - 2,
 };
 
 struct scan {
@@ -185,7 +185,8 @@ int view_attach(struct profile *step, struct profile *whole, const struct rank_s
     int result = 0;
     for (size_t i = 0, viewed = 0; result == 0 && i < SHARED_TABLES; i++) {
         struct table *table = tables[i].table;
-        if (table == &step->threads) /* the digest needs them in memory */
+        /* The digest needs the first in memory, and no report reads the second. */
+        if (table == &step->threads || table == &step->samples)
             continue;
         view->tables[viewed] = (struct viewed_table){sources[i].name, sources[i].table};
         result = view_table(view, &view->tables[viewed++], table,

@@ -22,9 +22,21 @@
 #define SINCE_2(name, type, field, unit) SINCE(2, name, type, field, unit)
 #define SINCE_3(name, type, field, unit) SINCE(3, name, type, field, unit)
 #define SINCE_4(name, type, field, unit) SINCE(4, name, type, field, unit)
+#define SINCE_5(name, type, field, unit) SINCE(5, name, type, field, unit)
 #define SECONDS_SINCE_2(field) SINCE_2(#field, COLUMN_REAL, field, "s")
 #define INTEGER_SINCE_3(field) SINCE_3(#field, COLUMN_INTEGER, field, NULL)
 #define BYTES_SINCE_3(field) SINCE_3(#field, COLUMN_INTEGER, field, "B")
 #define TEXT_SINCE_3(field) SINCE_3(#field, COLUMN_TEXT, field, NULL)
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `field` names a member */
+#define SPREAD_COLUMNS_OF(COLUMN, name, field) \
+    COLUMN(name "_sum_s", COLUMN_REAL, field.sum, "s"), \
+    COLUMN(name "_min_s", COLUMN_REAL, field.min, "s"), \
+    COLUMN(name "_mean_s", COLUMN_REAL, field.mean, "s"), \
+    COLUMN(name "_max_s", COLUMN_REAL, field.max, "s"), \
+    COLUMN(name "_max_rank", COLUMN_INTEGER, field.max_rank, NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
+/* clang-format on */
 
 #endif

@@ -21,7 +21,9 @@ static const struct column digest_columns[] = {
     INTEGER(openmp.threads), REAL(openmp.serial), REAL(openmp.load_balance), REAL(openmp.scheduling),
     REAL(openmp.parallel), REAL(openmp.hybrid), REAL(openmp.region_share),
     INTEGER(used_devices), INTEGER(idle_allotted_devices), INTEGER(idle_other_devices),
-    INTEGER(endings), INTEGER(warnings), TEXT(executable), INTEGER(cores),
+    INTEGER(endings), INTEGER(warnings),
+    INTEGER(sampled_ranks), INTEGER(sample_hz), INTEGER(counted_ranks),
+    TEXT(executable), INTEGER(cores),
     INTEGER(healthy), TEXT(verdict),
 };
 const struct schema digest_schema = SCHEMA_OF(ROW, digest_columns);

@@ -9,7 +9,7 @@
 enum {
     /* Raise it with any change to these rows, or to the analysis that fills them. A file's digest
      * of another revision is passed over, and computed again. */
-    DIGEST_REVISION = 7,
+    DIGEST_REVISION = 8,
     MOST_DIGEST_GAPS = 20, /* endings, and likewise warnings */
     MOST_DIGEST_DEVICES = 16,
     MOST_FINDINGS = 5,
@@ -69,7 +69,8 @@ struct digest_row {
     struct openmp_efficiency openmp;
     /* As in analysis/gpu_devices.h. */
     int64_t used_devices, idle_allotted_devices, idle_other_devices;
-    int64_t endings, warnings; /* how many there are in all */
+    int64_t endings, warnings;                       /* how many there are in all */
+    int64_t sampled_ranks, sample_hz, counted_ranks; /* the last have hardware counters */
     /* For a site's accounts. */
     const char *executable; /* without its folder */
     int64_t cores;          /* those allocated; where that is not known, one for each rank */

@@ -40,6 +40,10 @@ static const char *row_fault(const struct profile *profile, const struct schema 
     if (schema == &rank_tree_schema &&
         (uint64_t)((const struct rank_tree_row *)row)->node >= profile->tree.count)
         return "a rank's figures belong to no region or call";
+    if (schema == &sample_schema &&
+        (!sample_is_sound(&profile->call_paths, row) ||
+         !is_node_or_none(&profile->tree, ((const struct sample_row *)row)->region)))
+        return "a sample belongs to no call path or region";
     return NULL;
 }
 
@@ -116,5 +120,9 @@ const char *profile_fault(const struct profile *profile)
     FOR_EACH_ROW (const struct team_row, row, &profile->teams)
         if ((uint64_t)row->node >= profile->tree.count || row->thread < 0 || row->ranks < 1)
             return "an OpenMP thread belongs to no region or rank";
-    return rank_tables_fault(profile);
+    FOR_EACH_ROW (const struct counter_row, row, &profile->counters)
+        if ((uint64_t)row->node >= profile->tree.count)
+            return "a count of cycles belongs to no region or call";
+    const char *fault = call_paths_fault(&profile->call_paths);
+    return fault ? fault : rank_tables_fault(profile);
 }

@@ -25,7 +25,10 @@ void profile_init(struct profile *profile, enum profile_level level)
         .loops.schema = &loop_schema,
         .teams.schema = &team_schema,
         .gpu_devices.schema = &device_schema,
+        .counters.schema = &counter_schema,
+        .samples.schema = &sample_schema,
     };
+    call_paths_init(&profile->call_paths, level == LEVEL_STEP);
     if (level == LEVEL_RANK)
         return;
     profile->rank_trees.schema = &rank_tree_schema;
@@ -53,6 +56,11 @@ size_t profile_tables(const struct profile *profile, struct profile_table *table
         {"gpu_durations", &p->gpu_durations, TABLE_OF_STEP, .is_optional = true},
         {"loops", &p->loops, TABLE_OF_STEP, .is_optional = true},
         {"openmp_threads", &p->teams, TABLE_OF_STEP, .is_optional = true},
+        {"counters", &p->counters, TABLE_OF_STEP, .is_optional = true},
+        {"symbols", &p->call_paths.symbols, TABLE_OF_STEP, .is_optional = true},
+        {"call_paths", &p->call_paths.paths, TABLE_OF_STEP, .is_optional = true},
+        {"callers", &p->call_paths.callers, TABLE_OF_STEP, .is_optional = true},
+        {"source_lines", &p->call_paths.lines, TABLE_OF_STEP, .is_optional = true},
         {"digest", &p->digest.overview, TABLE_OF_DIGEST},
         {"digest_endings", &p->digest.endings, TABLE_OF_DIGEST, .is_optional = true},
         {"digest_warnings", &p->digest.warnings, TABLE_OF_DIGEST, .is_optional = true},
@@ -65,6 +73,7 @@ size_t profile_tables(const struct profile *profile, struct profile_table *table
         {"timeline", &p->timeline, TABLE_IN_SHARES},
         {"threads", &p->threads, TABLE_IN_SHARES},
         {"communicators", &p->communicators, TABLE_IN_SHARES},
+        {"samples", &p->samples, TABLE_IN_SHARES, .is_optional = true},
         {"rank_trees", &p->rank_trees, TABLE_IN_SHARES, .is_optional = true},
     };
     _Static_assert(LENGTH_OF(all) <= MOST_PROFILE_TABLES, "callers' arrays hold every table");
@@ -127,6 +136,10 @@ void profile_renumber(struct profile *profile, const int64_t *new_rows)
         renumber(&row->node, new_rows);
     FOR_EACH_ROW (struct team_row, row, &profile->teams)
         renumber(&row->node, new_rows);
+    FOR_EACH_ROW (struct counter_row, row, &profile->counters)
+        renumber(&row->node, new_rows);
+    FOR_EACH_ROW (struct sample_row, row, &profile->samples)
+        renumber(&row->region, new_rows);
     FOR_EACH_ROW (struct rank_tree_row, row, &profile->rank_trees)
         renumber(&row->node, new_rows);
 }

@@ -5,6 +5,7 @@
 #include "model/digest.h"
 #include "model/loops.h"
 #include "model/rows.h"
+#include "model/samples.h"
 #include "model/teams.h"
 
 enum backing_state {
@@ -30,7 +31,8 @@ struct selection {
     char *regions;      /* the patterns, with ", " between, or NULL */
     int64_t rank_count; /* of those launched, how many are in `ranks` */
     /* Some rank was left out, so what is kept only as a sum over ranks is not known: message sizes,
-     * loops, threads' busy times, and the streams, bytes and durations of GPU operations. */
+     * loops, threads' busy times, hardware counts, and the streams, bytes and durations of GPU
+     * operations. */
     bool lacks_sums;
     bool lacks_loops, lacks_teams; /* for that reason, although the step has some */
     bool shares_devices;           /* with ranks that were left out */
@@ -45,9 +47,10 @@ struct profile {
     struct table launch; /* one row */
     struct table settings;
     struct table tree; /* a rank's tree_row, or a step's merged_row */
-    struct table sizes, metadata, gpu_streams, gpu_durations, loops, teams;
+    struct table sizes, metadata, gpu_streams, gpu_durations, loops, teams, counters;
+    struct call_paths call_paths;
     /* In a step, these are sorted by rank, and reached through model/rank_tables.h. */
-    struct table ranks, warnings, gpu_devices, peers, timeline, threads, communicators;
+    struct table ranks, warnings, gpu_devices, peers, timeline, threads, communicators, samples;
     /* A step's alone. */
     struct table rank_trees; /* sorted and reached likewise */
     struct table calls;      /* merged_row: each call's totals over all regions */
@@ -79,7 +82,7 @@ struct profile_table {
 
 enum {
     MOST_PROFILE_TABLES = 32,
-    SHARED_TABLES = 5,
+    SHARED_TABLES = 6,
     /* A step whose ranks' rows take no more than this is held in memory whole. An open file would
      * take as much. */
     SMALL_STEP_BYTES = 512 << 10,

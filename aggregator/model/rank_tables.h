@@ -6,7 +6,8 @@
 #include "model/profile.h"
 #include "util/error.h"
 
-/* Brings one of the step's tables into memory, unless it is there. Never do so for `rank_trees`. */
+/* Brings one of the step's tables into memory, unless it is there. Never do so for `rank_trees` or
+ * `samples`. */
 int step_load(struct profile *step, struct table *table, struct error *error);
 
 /* Likewise for `ranks`, `threads`, `warnings` and `gpu_devices`, which have few rows for a rank. */

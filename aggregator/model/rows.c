@@ -41,6 +41,8 @@ static const struct column rank_columns[] = {
     SINCE_4("openmp_useful_s", COLUMN_REAL, openmp.useful_s, "s"),
     SINCE_4("openmp_serial_s", COLUMN_REAL, openmp.serial_s, "s"),
     SINCE_4("openmp_overhead_s", COLUMN_REAL, openmp.overhead_s, "s"),
+    SINCE_5("sample_hz", COLUMN_INTEGER, sample_hz, NULL),
+    SINCE_5("has_counters", COLUMN_INTEGER, has_counters, NULL),
 };
 const struct schema rank_schema = SCHEMA_OF(ROW, rank_columns);
 #undef ROW
@@ -49,6 +51,7 @@ const char *const kind_labels[] = {
     [KIND_REGION] = "region", [KIND_MPI] = "mpi", [KIND_PMIX] = "pmix",
     [KIND_GPU_CALL] = "gpu_call", [KIND_GPU_WAIT] = "gpu_wait",
     [KIND_KERNEL] = "kernel", [KIND_COPY] = "copy", [KIND_MEMSET] = "memset", NULL,
+    [KIND_FUNCTION] = "function",
 };
 
 #define TREE_COLUMNS \
@@ -70,14 +73,7 @@ static const struct column tree_columns[] = {
 const struct schema tree_schema = SCHEMA_OF(ROW, tree_columns);
 #undef ROW
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): `field` names a member */
-#define SPREAD(COLUMN, field) \
-    COLUMN(#field "_sum_s", COLUMN_REAL, field.sum, "s"), \
-    COLUMN(#field "_min_s", COLUMN_REAL, field.min, "s"), \
-    COLUMN(#field "_mean_s", COLUMN_REAL, field.mean, "s"), \
-    COLUMN(#field "_max_s", COLUMN_REAL, field.max, "s"), \
-    COLUMN(#field "_max_rank", COLUMN_INTEGER, field.max_rank, NULL)
-/* NOLINTEND(bugprone-macro-parentheses) */
+#define SPREAD(COLUMN, field) SPREAD_COLUMNS_OF(COLUMN, #field, field)
 
 #define ROW struct merged_row
 static const struct column merged_columns[] = {

@@ -71,6 +71,7 @@ struct rank_row {
     int64_t peak_memory_bytes, read_bytes, written_bytes;
     struct allocation allocation;
     struct thread_times openmp;
+    int64_t sample_hz, has_counters; /* 0 or less if it was not sampled, or has none */
 };
 
 enum tree_kind {
@@ -83,6 +84,8 @@ enum tree_kind {
     KIND_KERNEL,
     KIND_COPY,
     KIND_MEMSET,
+    KIND_FUNCTION =
+        KIND_MEMSET + 2, /* only in comparisons, so its label lies past the list's end */
 };
 
 static inline bool kind_is_gpu_call(int64_t kind)

@@ -52,6 +52,12 @@ void *table_append(struct table *table, const void *row)
     return copy;
 }
 
+void table_copy(struct table *table, const struct table *from)
+{
+    for (size_t i = 0; i < from->count; i++)
+        table_append(table, table_row(from, i));
+}
+
 void table_take(struct table *table, struct table *from)
 {
     if (from->count)

@@ -29,6 +29,7 @@ struct schema {
     const struct column *columns;
     size_t column_count;
     size_t row_size;
+    bool is_compressed; /* in a file, as its text is mostly padding */
 };
 
 #define INTEGER_COLUMN(row, field, unit)                            \
@@ -76,6 +77,9 @@ void *table_append(struct table *table, const void *row);
 
 /* Appends `count` rows of zeros, whose text the caller must set, and returns the first. */
 void *table_grow(struct table *table, size_t count);
+
+/* Appends a copy of every row of `from`. */
+void table_copy(struct table *table, const struct table *from);
 
 /* Moves every row of `from` to the end of `table`. */
 void table_take(struct table *table, struct table *from);

@@ -26,8 +26,11 @@ size_t trace_gap_count(const struct table *warnings, enum trace_gap gap)
     return count;
 }
 
-static const char *const track_labels[] = {
-    [TRACK_THREAD] = "thread", [TRACK_DETACHED] = "detached", [TRACK_STREAM] = "stream", NULL};
+static const char *const track_labels[] = {[TRACK_THREAD] = "thread",
+                                           [TRACK_DETACHED] = "detached",
+                                           [TRACK_STREAM] = "stream",
+                                           [TRACK_SAMPLES] = "samples",
+                                           NULL};
 
 static const struct column track_columns[] = {
     {"kind", COLUMN_LABEL, offsetof(struct track_row, kind), NULL, 0, track_labels},

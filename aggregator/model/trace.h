@@ -8,12 +8,13 @@ enum track_kind {
     TRACK_THREAD,   /* events nest */
     TRACK_DETACHED, /* ranges and calls that may end on any thread; events may overlap */
     TRACK_STREAM,   /* a GPU's stream or queue; events may overlap */
+    TRACK_SAMPLES,  /* a thread's call paths; events nest, and each `node` is a row of those */
 };
 
 /* A track's events lie together, in the order of the tracks. */
 struct track_row {
     int64_t kind;
-    int64_t pid, tid;    /* `tid` is NOT_KNOWN but for a thread */
+    int64_t pid, tid;    /* `tid` is NOT_KNOWN but for a thread and its samples */
     const char *backend; /* these three are for a stream; else "" and NOT_KNOWN */
     int64_t device, stream;
     int64_t events;

@@ -5,6 +5,7 @@
 
 const struct diff_table diff_tables[DIFF_TABLES] = {
     {"regions", "Regions", KIND_REGION, KIND_REGION},
+    {"functions", "Functions", KIND_FUNCTION, KIND_FUNCTION},
     {"mpi", "MPI calls", KIND_MPI, KIND_MPI},
     {"gpu", "GPU work", KIND_KERNEL, KIND_MEMSET},
     {"gpu_calls", "GPU calls", KIND_GPU_CALL, KIND_GPU_WAIT},

@@ -22,7 +22,7 @@ struct diff_table {
 };
 
 enum {
-    DIFF_TABLES = 5
+    DIFF_TABLES = 6
 };
 
 extern const struct diff_table diff_tables[DIFF_TABLES];

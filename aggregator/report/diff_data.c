@@ -38,6 +38,8 @@ static json_t *row_json(const struct row_change *row)
     if (row->tree) {
         const char *names[MOST_TREE_DEPTH];
         json_put(object, "path", json_of_texts(names, tree_path(row->tree, row->node, names)));
+    }
+    if (row->tree || row->kind == KIND_FUNCTION) {
         json_put(object, "mean_self_s", change_json(&row->self));
         json_put(object, "max_self_s", change_json(&row->max_self));
     }

@@ -217,7 +217,8 @@ static void print_change(FILE *out, const struct heading *headings, const char *
     struct figure share = row->status == ROW_APPEARED   ? (struct figure){"new"}
                           : row->status == ROW_VANISHED ? (struct figure){"gone"}
                                                         : signed_percent(row->self.share);
-    struct figure calls = row->status == ROW_APPEARED || row->status == ROW_VANISHED ? share
+    struct figure calls = row->kind == KIND_FUNCTION ? (struct figure){""}
+                          : row->status == ROW_APPEARED || row->status == ROW_VANISHED ? share
                           : row->calls_share == 0 ? (struct figure){"same"}
                                                   : signed_percent(row->calls_share);
     print_long_row(out, headings, name,
@@ -233,10 +234,12 @@ static void print_ranking(FILE *out, const struct step_diff *step, const struct 
     if (!count)
         return;
     const struct heading *headings = is_scaled(step) ? of_scaled_rows : of_rows;
-    char *title = xformat("%s, %s%s", table->title,
-                          is_scaled(step) ? (slower ? "behind ideal" : "beyond ideal")
-                                          : (slower ? "slower" : "faster"),
-                          table->first == KIND_REGION ? " (mean self time)" : " (mean time)");
+    char *title =
+        xformat("%s, %s%s", table->title,
+                is_scaled(step) ? (slower ? "behind ideal" : "beyond ideal")
+                                : (slower ? "slower" : "faster"),
+                table->first == KIND_REGION || table->first == KIND_FUNCTION ? " (mean self time)"
+                                                                             : " (mean time)");
     char **names = fitted_names(rows, count);
     print_headings(out, title, headings);
     for (size_t i = 0; i < count; i++) {

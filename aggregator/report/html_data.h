@@ -41,6 +41,9 @@ void html_put_facts(json_t *details, const struct analysis *a, const struct html
 void html_put_tables(json_t *details, const struct analysis *a, const struct tree_spread *spread,
                      const struct html_limits *limits);
 
+/* Sampled call paths, or null. */
+json_t *html_samples(const struct analysis *a, const struct html_limits *limits);
+
 /* The time split, heat map and matrix, as fine as fits in about `most_bytes`. */
 int html_put_ranks(json_t *details, const struct profile *step, size_t most_bytes,
                    struct error *error);

@@ -79,6 +79,9 @@ static json_t *tree_row_json(const struct tables *t, size_t index, const char *n
     json_put(object, "mpi", json_of_real(t->a->digest->measured_mpi ? row->mpi.mean : NAN));
     if (t->a->gpu.total_count)
         json_put(object, "gpu", json_of_real(row->gpu.mean));
+    const struct counter_row *counts = step_counters(t->a->step, (int64_t)index);
+    if (counts)
+        json_put(object, "perCycle", json_of_real(instructions_per_cycle(counts)));
     return object;
 }
 
@@ -298,6 +301,7 @@ void html_put_tables(json_t *details, const struct analysis *a, const struct tre
     json_put(details, "topRegions", top_regions_json(&t));
     json_put(details, "loops", loops_json(&t));
     json_put(details, "teams", teams_json(&t));
+    json_put(details, "sampling", html_samples(a, limits));
     json_put(details, "sizes", sizes_json(sizes));
     json_put(details, "mpi", calls_json(&t, KIND_MPI, KIND_MPI));
     json_put(details, "pmix", calls_json(&t, KIND_PMIX, KIND_PMIX));

@@ -5,6 +5,7 @@
 #include "report/json_findings.h"
 #include "report/json_gpu.h"
 #include "report/json_loops.h"
+#include "report/json_samples.h"
 #include "report/json_teams.h"
 #include "report/json_values.h"
 #include "util/text.h"
@@ -86,6 +87,7 @@ static json_t *regions_of(const struct analysis *a, size_t most)
         json_put(region, "mpi", json_array());
         json_put_gpu_of_region(region, a, index);
         json_put(region, "gpu_calls", json_array());
+        json_put_counters(region, a->step, index);
         json_array_append_new(regions, of_row[index] = region);
     }
     free(of_row);
@@ -250,8 +252,7 @@ static void stream_step(struct json_stream *stream, const struct profile *step, 
     json_stream_put(stream, "loops", json_of_loops(&a, most));
     json_stream_put(stream, "openmp", json_of_openmp(&a, most));
     json_stream_gpu_of_step(stream, &a, &ranks.devices, most);
-    /* No source records these, as "features" shows. */
-    json_stream_put(stream, "functions", json_array());
+    json_stream_samples(stream, &a, most);
     json_stream_put(stream, "ended", endings_of(&a, &ranks.gaps));
     stream_ranks(stream, &a, most);
     json_stream_close(stream, '}');

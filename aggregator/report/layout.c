@@ -73,24 +73,35 @@ void print_row(FILE *out, const struct heading *headings, size_t indent, const c
     fputc('\n', out);
 }
 
-bool name_fits(const struct heading *headings, const char *name)
+static bool fits_after(const struct heading *headings, size_t indent, const char *name)
 {
     char *printable = text_printable(name);
     size_t width;
-    bool fits = !printable[text_fit(printable, name_columns(headings) - ROW_INDENT, &width)];
+    bool fits = !printable[text_fit(printable, name_columns(headings) - indent, &width)];
     free(printable);
     return fits;
+}
+
+bool name_fits(const struct heading *headings, const char *name)
+{
+    return fits_after(headings, ROW_INDENT, name);
+}
+
+void print_indented_long_row(FILE *out, const struct heading *headings, size_t indent,
+                             const char *name, const struct figure *figures)
+{
+    char *line = shortened(name, REPORT_COLUMNS - indent);
+    bool fits = fits_after(headings, indent, line);
+    if (!fits)
+        fprintf(out, "%*s%s\n", (int)indent, "", line);
+    print_row(out, headings, indent, fits ? line : "", figures);
+    free(line);
 }
 
 void print_long_row(FILE *out, const struct heading *headings, const char *name,
                     const struct figure *figures)
 {
-    char *line = shortened(name, REPORT_COLUMNS - ROW_INDENT);
-    bool fits = name_fits(headings, line);
-    if (!fits)
-        fprintf(out, "%*s%s\n", ROW_INDENT, "", line);
-    print_row(out, headings, ROW_INDENT, fits ? line : "", figures);
-    free(line);
+    print_indented_long_row(out, headings, ROW_INDENT, name, figures);
 }
 
 void print_left_out(FILE *out, size_t count, size_t shown)

@@ -39,6 +39,8 @@ bool name_fits(const struct heading *headings, const char *name);
 /* Gives a name that does not fit a line of its own. */
 void print_long_row(FILE *out, const struct heading *headings, const char *name,
                     const struct figure *figures);
+void print_indented_long_row(FILE *out, const struct heading *headings, size_t indent,
+                             const char *name, const struct figure *figures);
 
 void print_left_out(FILE *out, size_t count, size_t shown);
 

@@ -4,6 +4,7 @@
 #include "model/tree.h"
 #include "report/layout.h"
 #include "report/text_gpu.h"
+#include "report/text_samples.h"
 #include "report/text_teams.h"
 #include "util/text.h"
 
@@ -210,6 +211,7 @@ void overview_print(FILE *out, const struct analysis *analysis)
     print_endings(out, analysis, MOST_DIGEST_GAPS);
     print_findings(out, analysis);
     print_answer(out, analysis);
+    print_sampling_answer(out, analysis);
     print_resources(out, analysis, "");
     print_io(out, analysis);
     print_line(out, "Features", "%s",
@@ -255,6 +257,7 @@ void overview_print_summary(FILE *out, const struct profile *step, const char *f
     print_top_finding(out, &a);
     print_answer(out, &a);
     print_top(out, "Top regions", a.top_regions, a.top_region_count, true);
+    print_top_functions(out, &a);
     print_top_calls(out, &a);
     print_top_kernels(out, &a);
     char *io =

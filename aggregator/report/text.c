@@ -1,4 +1,4 @@
-/* The text report: each step's overview, region tree, calls and GPU work. */
+/* The text report: each step's overview, region tree, samples, calls and GPU work. */
 #include "report/text.h"
 
 #include "model/tree.h"
@@ -8,6 +8,7 @@
 #include "report/text_filter.h"
 #include "report/text_gpu.h"
 #include "report/text_loops.h"
+#include "report/text_samples.h"
 #include "report/text_teams.h"
 
 #include <stdlib.h>
@@ -124,6 +125,7 @@ int report_text(FILE *out, struct job *job, const struct report_options *options
         print_overview(out, analysis);
         print_region_answer(out, &analysis);
         print_regions(out, &analysis, rows_to_show(options, MOST_REGIONS));
+        print_sample_tables(out, &analysis, options);
         print_loop_tables(out, &analysis, options);
         print_teams(out, &analysis, rows_to_show(options, MOST_CALLS));
         print_calls(out, &analysis, KIND_MPI, rows_to_show(options, MOST_CALLS));

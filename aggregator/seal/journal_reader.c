@@ -56,6 +56,26 @@ const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
     return record;
 }
 
+const struct journal_frame *journal_next_frame(const struct journal_copy *journal, uint32_t *offset)
+{
+    const uint32_t first = offsetof(struct journal_frames, frames),
+                   size = sizeof(struct journal_frame);
+    uint32_t chunk = *offset - *offset % JOURNAL_ALIGN;
+    while (chunk && !journal_record_at(journal, chunk, RECORD_FRAMES))
+        chunk -= JOURNAL_ALIGN;
+    for (;;) {
+        *offset += size;
+        if (!chunk || *offset >= chunk + first + FRAMES_IN_CHUNK * size) {
+            if (!journal_next(journal, &chunk, RECORD_FRAMES))
+                return NULL;
+            *offset = chunk + first;
+        }
+        const struct journal_frame *frame = (const void *)((const char *)journal->header + *offset);
+        if (frame->key.kind != FRAME_UNFINISHED && frame->key.kind < FRAME_KIND_COUNT)
+            return frame;
+    }
+}
+
 /* Returns false if the record has no room for a name at `offset`. */
 static bool terminate_name(void *record, size_t offset)
 {
@@ -88,6 +108,21 @@ static bool check_loop(const struct journal_copy *journal, const struct journal_
            loop->iterations <= (uint64_t)JOURNAL_LOOP_BINS << loop->shift;
 }
 
+static bool check_code(struct journal_code *code)
+{
+    if (!code->file_at || code->file_at > JOURNAL_NAME_MAX + 1 ||
+        !terminate_name(code, sizeof *code + code->file_at))
+        return false;
+    ((char *)(code + 1))[code->file_at - 1] = '\0';
+    return true;
+}
+
+static bool check_module(struct journal_module *module)
+{
+    ((char *)module)[module->record.size - 1] = '\0';
+    return module->file.build_id_size <= BUILD_ID_BYTES;
+}
+
 static bool check_node(const struct journal_copy *journal, struct journal_node *node)
 {
     if (node->kind >= NODE_KIND_COUNT || !terminate_name(node, journal_name_offset(node->kind)))
@@ -116,6 +151,11 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         [RECORD_GAP] = sizeof(struct journal_gap_count),
         [RECORD_LOOP] = sizeof(struct journal_loop),
         [RECORD_TEAM_MEMBER] = sizeof(struct journal_team_member),
+        [RECORD_MODULE] = sizeof(struct journal_module) + 1,
+        [RECORD_CODE] = sizeof(struct journal_code),
+        [RECORD_FRAMES] = sizeof(struct journal_frames),
+        [RECORD_LAUNCH_SITE] = sizeof(struct journal_launch_site),
+        [RECORD_COUNTERS] = sizeof(struct journal_counters),
     };
     if (record->type >= LENGTH_OF(least_sizes) || record->size < least_sizes[record->type])
         return false;
@@ -152,6 +192,10 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         return check_loop(journal, (void *)record);
     case RECORD_TEAM_MEMBER:
         return region_at(journal, ((struct journal_team_member *)record)->region) != NULL;
+    case RECORD_MODULE:
+        return check_module((void *)record);
+    case RECORD_CODE:
+        return check_code((void *)record);
     default:
         return true;
     }

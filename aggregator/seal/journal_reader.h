@@ -2,7 +2,7 @@
 #ifndef SEAL_JOURNAL_READER_H
 #define SEAL_JOURNAL_READER_H
 
-#include "journal/layout.h"
+#include "journal/sample_layout.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -35,6 +35,21 @@ const void *journal_record_at(const struct journal_copy *journal, uint32_t offse
 /* Returns the next record of that type after `*offset`, which starts at 0; NULL at the end. */
 const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
                          enum journal_type type);
+
+/* Likewise for the frames of the calling-context tree. Their kinds are known, and nothing else. */
+const struct journal_frame *journal_next_frame(const struct journal_copy *journal,
+                                               uint32_t *offset);
+
+/* Each frame has a number of its own, below the second's. Any offset gives one; 0 is no frame's. */
+static inline size_t journal_frame_number(const struct journal_copy *journal, uint32_t offset)
+{
+    return offset < journal->size ? offset / sizeof(struct journal_frame) : 0;
+}
+
+static inline size_t journal_frame_numbers(const struct journal_copy *journal)
+{
+    return journal->size / sizeof(struct journal_frame) + 1;
+}
 
 /* The rate of this node's cycle counter, good to a part in a thousand. */
 double journal_rough_ticks_per_s(void);

@@ -353,6 +353,8 @@ void journal_finish_tables(struct profile *profile)
     durations_fold(&profile->gpu_durations);
     loops_fold(&profile->loops);
     teams_finish_rank(&profile->teams);
+    counters_fold(&profile->counters);
+    samples_fold(&profile->samples);
     metadata_fold(&profile->metadata);
     table_fold(&profile->peers, compare_peers, fold_peer);
 }

@@ -19,6 +19,7 @@ struct builder {
     const struct rank_sources *sources;
     struct profile *profile;
     struct tree_index tree;
+    struct sample_tables samples;
     struct rank_row row;
     struct team_times teams[2]; /* of the processes without MPI, and of those with it */
     int64_t start_ns, end_ns;   /* monotonic */
@@ -73,7 +74,7 @@ static void note_program(struct builder *b, const struct journal_header *header,
                          const struct process_times *times, int64_t end_ns)
 {
     double lifetime_ns = (double)end_ns - (double)header->start_monotonic_ns;
-    double claim = times->uses_mpi ? INFINITY : header->used > sizeof *header ? lifetime_ns : 0;
+    double claim = times->uses_mpi ? INFINITY : journal_has_recorded(header) ? lifetime_ns : 0;
     if (claim < b->program_claim)
         return;
     free(b->program);
@@ -89,9 +90,16 @@ static void add_process(struct builder *b, const struct journal_copy *journal)
     int64_t *tree_rows = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *tree_rows);
     struct process_times times =
         journal_add_tables(journal, end_ns, row->rank, b->profile, &b->tree, tree_rows);
+    struct frame_place *frames =
+        (header->features & settings_features(b->sources->settings) & FEATURE_SAMPLE)
+            ? samples_add_process(&b->samples, journal, tree_rows, row)
+            : NULL;
     b->is_traced |= (header->features & FEATURE_TRACE) != 0;
     if (b->sources->trace && (header->features & FEATURE_TRACE))
-        rank_trace_add_process(b->sources->trace, journal, tree_rows, end_ns);
+        rank_trace_add_process(
+            b->sources->trace, journal,
+            &(struct trace_rows){tree_rows, frames, &b->profile->call_paths.paths}, end_ns);
+    free(frames);
     free(tree_rows);
 
     if (!b->has_main) {
@@ -342,6 +350,10 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
         .sources = sources,
         .profile = profile,
         .tree = {.tree = &profile->tree},
+        .samples = {profile,
+                    sources->resolver,
+                    {&profile->call_paths.symbols},
+                    {&profile->call_paths.paths}},
         .row = {.rank = sources->rank,
                 .node = sources->manifest->node,
                 .host = sources->manifest->host,
@@ -364,6 +376,8 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
     add_metadata_of_settings(&b);
     journal_finish_tables(profile);
     tree_index_destroy(&b.tree);
+    tree_index_destroy(&b.samples.symbols);
+    path_index_destroy(&b.samples.paths);
 
     if (b.has_main)
         describe_main_process(&b);

@@ -4,6 +4,7 @@
 
 #include "model/profile.h"
 #include "seal/manifest.h"
+#include "seal/sample_tables.h"
 #include "seal/trace.h"
 
 struct rank_sources {
@@ -16,6 +17,7 @@ struct rank_sources {
     size_t journal_count;         /* 0 for a task that was not instrumented */
     const struct task_exit *exit; /* the task that it ran under, or NULL */
     bool is_task;                 /* that task is the rank, and no launcher or script above it */
+    struct resolver *resolver;    /* it has run on these journals */
     struct rank_trace *trace; /* takes the traces; if NULL, a warning says that they are absent */
 };
 

@@ -45,6 +45,7 @@ static void add_journal(struct table *roster, const char *name, const struct jou
         .start_ns = header->start_monotonic_ns,
         .end_ns = header->end.how == ENDING_UNKNOWN ? 0 : header->end.monotonic_ns,
         .is_traced = (header->features & FEATURE_TRACE) != 0,
+        .is_sampled = header->sample_bytes != 0,
     };
     entry.task = entry.rank;
     char *launch_id = NULL;
@@ -122,7 +123,7 @@ struct table roster_read(const char *spool, const struct manifest *manifest,
             continue;
         bool launched = has_own_launch(&header.identity, manifest);
         add_journal(launched ? &roster : &own, names.items[i], &header, manifest);
-        own_recorded |= !launched && header.used > sizeof header;
+        own_recorded |= !launched && journal_has_recorded(&header);
     }
     names_destroy(&names);
 

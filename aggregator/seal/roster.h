@@ -10,7 +10,7 @@ struct roster_entry {
     int64_t rank, size, task;
     int64_t start_ns, launch_start_ns;
     int64_t end_ns; /* 0 if the entry does not say */
-    bool is_traced;
+    bool is_traced, is_sampled;
 };
 
 /* Returns a table of entries, with launches in the order that they started, and within each by

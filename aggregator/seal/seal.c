@@ -19,8 +19,10 @@
 
 /* The rest is for the last rank in hand, and for closing files. */
 #define TRACES_SHARE_OF_DEADLINE 0.75
+#define NAMES_SHARE_OF_DEADLINE 0.45
+#define MOST_NAMING_NS INT64_C(300000000000)
 
-static int64_t traces_deadline_ns = INT64_MAX;
+static int64_t traces_deadline_ns = INT64_MAX, names_deadline_ns = INT64_MAX;
 
 /* One launch's part of a spool. */
 struct sealing {
@@ -28,6 +30,7 @@ struct sealing {
     const struct manifest *manifest;
     const struct table *settings, *exits, *spans;
     const struct roster_entry *entries, *end;
+    struct resolver *resolver;
     bool is_own; /* the spool's own step, not an mpirun inside it */
     struct launch_row launch;
     struct allocation allocation;
@@ -37,9 +40,28 @@ struct sealing {
 
 void seal_set_deadline(double seconds)
 {
-    if (seconds > 0)
-        traces_deadline_ns =
-            clock_ns(CLOCK_MONOTONIC) + (int64_t)(seconds * TRACES_SHARE_OF_DEADLINE * 1e9);
+    if (seconds <= 0)
+        return;
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    traces_deadline_ns = now_ns + (int64_t)(seconds * TRACES_SHARE_OF_DEADLINE * 1e9);
+    names_deadline_ns = now_ns + (int64_t)(seconds * NAMES_SHARE_OF_DEADLINE * 1e9);
+}
+
+static struct resolver *name_samples(const char *spool, const struct table *settings,
+                                     const struct roster_entry *entries, size_t count)
+{
+    struct resolver *resolver = resolver_create();
+    for (size_t i = 0; i < count && (settings_features(settings) & FEATURE_SAMPLE); i++) {
+        struct journal_copy journal = {0};
+        if (entries[i].is_sampled && journal_read(spool, entries[i].journal, &journal))
+            samples_want_names(&journal, resolver);
+        journal_copy_destroy(&journal);
+    }
+    int64_t latest_ns = clock_ns(CLOCK_MONOTONIC) + MOST_NAMING_NS;
+    resolver_run(resolver,
+                 &(struct binary_search){spool, settings_text(settings, KEY_DEBUG_FOLDER)},
+                 names_deadline_ns < latest_ns ? names_deadline_ns : latest_ns);
+    return resolver;
 }
 
 static bool has_time_for_traces(void)
@@ -87,6 +109,7 @@ static void build_next_rank(const struct sealing *s, const struct roster_entry *
         .journals = journals,
         .exit = find_exit(s->exits, entry->task),
         .is_task = s->is_own,
+        .resolver = s->resolver,
         .trace = s->clock && has_time_for_traces() ? &trace : NULL,
     };
     for (; entry < s->end && entry->rank == sources.rank; entry++)
@@ -274,7 +297,9 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
         table_clear(&roster);
 
     struct table spans = overlap_find_spans(&roster, &manifest);
-    const struct sealing whole = {spool, &manifest, &settings, &exits, &spans};
+    const struct sealing whole = {
+        spool,  &manifest, &settings,
+        &exits, &spans,    .resolver = name_samples(spool, &settings, roster.rows, roster.count)};
     int result = 0;
     for (struct sealing s = whole; result == 0 && next_launch(&s, &roster);)
         result = seal_launch(&s, sealed, error);
@@ -284,6 +309,7 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
     if (result == 0)
         spool_discard(spool);
     umask(own_umask);
+    resolver_destroy(whole.resolver);
     table_clear(&spans);
     table_clear(&roster);
     table_clear(&exits);
@@ -325,10 +351,13 @@ char *seal_excerpt(const struct excerpt *excerpt, struct error *error)
                                        .journal = excerpt->name,
                                        .rank = excerpt->rank,
                                        .size = excerpt->ranks,
-                                       .is_traced = true};
-        step_folder = write_excerpt(
-            (struct sealing){excerpt->spool, &manifest, &settings, &none, &none, entry, entry + 1},
-            error);
+                                       .is_traced = true,
+                                       .is_sampled = true};
+        struct resolver *resolver = name_samples(excerpt->spool, &settings, entry, 1);
+        step_folder = write_excerpt((struct sealing){excerpt->spool, &manifest, &settings, &none,
+                                                     &none, entry, entry + 1, resolver},
+                                    error);
+        resolver_destroy(resolver);
         free(entry);
         table_clear(&settings);
     }

@@ -21,7 +21,8 @@ struct excerpt {
 /* Writes its rank's file, with its trace, and returns the step's folder; or NULL. */
 char *seal_excerpt(const struct excerpt *excerpt, struct error *error);
 
-/* Says that this process will be killed after so many seconds from now. Traces get part of that. */
+/* Says that this process will be killed after so many seconds from now. Naming samples gets part of
+ * that, and so do traces. */
 void seal_set_deadline(double seconds);
 
 #endif

@@ -5,14 +5,16 @@
 #include <stdlib.h>
 
 static void add_tracks(struct rank_trace *rank, struct spooled_trace *trace,
-                       const struct journal_copy *journal, const int64_t *tree_rows,
+                       const struct journal_copy *journal, const struct trace_rows *rows,
                        int64_t end_monotonic_ns)
 {
     struct making m = {
         .rank = rank,
         .trace = trace,
         .journal = journal,
-        .tree_rows = tree_rows,
+        .tree_rows = rows->tree_rows,
+        .frames = rows->frames,
+        .paths = rows->paths,
         .notes = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *m.notes),
         .depths = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *m.depths),
         .end_unix_ns = trace_clock_unix_ns(rank->clock, end_monotonic_ns),
@@ -21,6 +23,8 @@ static void add_tracks(struct rank_trace *rank, struct spooled_trace *trace,
     time_map_init(&m.times, rank->clock, journal->header, trace);
     tracks_add_visits(&m);
     tracks_add_streams(&m);
+    if (m.frames)
+        tracks_add_samples(&m);
     time_map_destroy(&m.times);
     table_clear(&m.launches);
     free(m.depths);
@@ -28,7 +32,7 @@ static void add_tracks(struct rank_trace *rank, struct spooled_trace *trace,
 }
 
 void rank_trace_add_process(struct rank_trace *trace, const struct journal_copy *journal,
-                            const int64_t *tree_rows, int64_t end_monotonic_ns)
+                            const struct trace_rows *rows, int64_t end_monotonic_ns)
 {
     struct spooled_trace spooled;
     if (!spooled_open(&spooled, trace->spool, journal->header)) {
@@ -38,7 +42,7 @@ void rank_trace_add_process(struct rank_trace *trace, const struct journal_copy 
             trace->store = trace_store_create(trace->writer, trace->rank);
             trace->tracks.schema = &track_schema;
         }
-        add_tracks(trace, &spooled, journal, tree_rows, end_monotonic_ns);
+        add_tracks(trace, &spooled, journal, rows, end_monotonic_ns);
         trace->damaged |= spooled.damaged;
     }
     spooled_close(&spooled);

@@ -2,7 +2,7 @@
 #ifndef SEAL_TRACE_H
 #define SEAL_TRACE_H
 
-#include "seal/journal_reader.h"
+#include "seal/sample_tables.h"
 #include "seal/trace_clock.h"
 #include "store/trace_writer.h"
 
@@ -29,9 +29,16 @@ struct rank_trace {
     bool damaged;
 };
 
-/* `tree_rows` and the end are those of journal_add_tables. */
+/* Where a journal's records went in the rank's tables. */
+struct trace_rows {
+    const int64_t *tree_rows;
+    const struct frame_place *frames; /* NULL if it was not sampled */
+    const struct table *paths;
+};
+
+/* The end is that of journal_add_tables. */
 void rank_trace_add_process(struct rank_trace *trace, const struct journal_copy *journal,
-                            const int64_t *tree_rows, int64_t end_monotonic_ns);
+                            const struct trace_rows *rows, int64_t end_monotonic_ns);
 
 /* Writes the rest, adds warnings to the rank's profile, and frees all but `held`. */
 void rank_trace_finish(struct rank_trace *trace, struct profile *profile);

@@ -31,7 +31,7 @@ void track_write(struct making *m, struct trace_event *events, size_t count)
     while (written < count && clock_ns(CLOCK_MONOTONIC) < rank->deadline_ns) {
         size_t some = count - written;
         some = some < EVENTS_BETWEEN_DEADLINES ? some : EVENTS_BETWEEN_DEADLINES;
-        for (size_t i = written; i < written + some; i++)
+        for (size_t i = written; m->track.kind != TRACK_SAMPLES && i < written + some; i++)
             events[i].node = (uint32_t)(m->tree_rows[events[i].node] - 1);
         trace_store_add(rank->store, events + written, some);
         written += some;
@@ -70,15 +70,24 @@ static bool make_room(struct event_array *held)
     return events;
 }
 
+bool track_hold_event(struct making *m, struct trace_event event)
+{
+    struct event_array *held = m->rank->held;
+    if (held->count == held->capacity && (m->unsealed || !make_room(held))) {
+        m->unsealed++;
+        return false;
+    }
+    held->events[held->count++] = event;
+    return true;
+}
+
 void track_add_event(struct making *m, uint32_t record, int64_t begin_ns, int64_t end_ns,
                      bool is_cut)
 {
-    struct event_array *held = m->rank->held;
     uint32_t place = record / JOURNAL_ALIGN, flow = m->notes[place].flow;
     m->notes[place].flow = 0;
-    if (held->count == held->capacity && (m->unsealed || !make_room(held)))
-        m->unsealed++;
-    else if (m->tree_rows[place])
-        held->events[held->count++] = (struct trace_event){
-            begin_ns, end_ns > begin_ns ? end_ns - begin_ns : 0, flow, place, is_cut};
+    if (m->tree_rows[place])
+        track_hold_event(m,
+                         (struct trace_event){begin_ns, end_ns > begin_ns ? end_ns - begin_ns : 0,
+                                              flow, place, is_cut});
 }

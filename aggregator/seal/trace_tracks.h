@@ -19,6 +19,8 @@ struct making {
     struct spooled_trace *trace;
     const struct journal_copy *journal;
     const int64_t *tree_rows;
+    const struct frame_place *frames;
+    const struct table *paths;
     struct note *notes;
     uint8_t *depths;
     uint32_t open_detached; /* as a thread's `open` */
@@ -43,6 +45,9 @@ static inline bool tracks_have_record(struct making *m, uint32_t offset, enum jo
 /* The event takes its record's flow. The record exists. */
 void track_add_event(struct making *m, uint32_t record, int64_t begin_ns, int64_t end_ns,
                      bool is_cut);
+
+/* Returns false, having counted it, if there is no memory for it. */
+bool track_hold_event(struct making *m, struct trace_event event);
 void track_note_dropped(struct making *m, int64_t count, int64_t from_unix_ns);
 
 /* Orders and writes the events that have gathered. A track with nothing to tell is left out. */
@@ -54,5 +59,6 @@ void track_write(struct making *m, struct trace_event *events, size_t count);
 /* In this order, since the first finds the launches. */
 void tracks_add_visits(struct making *m);
 void tracks_add_streams(struct making *m);
+void tracks_add_samples(struct making *m);
 
 #endif

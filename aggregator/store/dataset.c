@@ -56,6 +56,8 @@ static hid_t create(hid_t group, const char *name, const struct packing *packing
         H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER);
     } else if (rows * packing->row_size > MOST_COMPACT_BYTES) {
         H5Pset_chunk(properties, 1, &(hsize_t){rows_in_chunk(packing->row_size, rows)});
+        if (packing->schema->is_compressed && H5Zfilter_avail(H5Z_FILTER_DEFLATE) > 0)
+            H5Pset_deflate(properties, 1);
         H5Pset_fletcher32(properties);
     } else if (rows) {
         H5Pset_layout(properties, H5D_COMPACT);

@@ -8,7 +8,7 @@
 enum {
     /* Raise it with any new label of a column. A release takes a label that it does not know for
      * damage, and replaces a damaged file, but leaves a newer one alone. */
-    FORMAT_VERSION = 4
+    FORMAT_VERSION = 5
 };
 
 enum file_kind {

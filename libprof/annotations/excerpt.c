@@ -6,6 +6,7 @@
 #include "core/options.h"
 #include "core/process.h"
 #include "gpu/recorder.h"
+#include "journal/sample_layout.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -43,6 +44,7 @@ static const struct figures {
     {RECORD_GPU_DEVICE, false, WORDS(journal_gpu_device, busy_ns, kernel_ns)},
     {RECORD_GPU_TOTALS, false, WORDS(journal_gpu_totals, count, ns)},
     {RECORD_GPU_TOTALS, false, WORDS(journal_gpu_totals, bytes, bytes)},
+    {RECORD_COUNTERS, false, WORDS(journal_counters, cycles, instructions)},
 };
 
 /* Among the sums, the time in MPI's window is in place of its end. */
@@ -79,6 +81,16 @@ static void count_open_visit(const struct jobprof_excerpt *excerpt, enum action 
     *last_seen = node->entered;
 }
 
+/* `sums` are those of `start`, which the count lies after. */
+static void combine_count(const struct jobprof_excerpt *excerpt, enum action action,
+                          const void *start, int64_t *sums, uint64_t *count)
+{
+    int64_t own = combine(excerpt, action, &sums[count - (const uint64_t *)start],
+                          (int64_t)__atomic_load_n(count, __ATOMIC_RELAXED));
+    if (action == REPLACE)
+        *count = (uint64_t)own;
+}
+
 static void combine_record(struct jobprof_excerpt *excerpt, enum action action, int64_t now,
                            struct journal_record *record, int64_t *sums)
 {
@@ -87,6 +99,11 @@ static void combine_record(struct jobprof_excerpt *excerpt, enum action action, 
     bool has_traffic = node && node->kind == NODE_MPI;
     if (node && node->ticks < 0)
         count_open_visit(excerpt, action, node, sums);
+    for (size_t i = 0; type == RECORD_FRAMES && i < FRAMES_IN_CHUNK; i++) {
+        struct journal_frame *frame = &((struct journal_frames *)record)->frames[i];
+        combine_count(excerpt, action, record, sums, &frame->periods);
+        combine_count(excerpt, action, record, sums, &frame->cut_periods);
+    }
     for (const struct figures *f = additive; f < additive + sizeof additive / sizeof *f; f++) {
         if (f->record != type ||
             (type == RECORD_NODE && f->offset == sizeof(struct journal_node) && !has_traffic))
@@ -111,6 +128,7 @@ static void combine_all(struct jobprof_excerpt *excerpt, enum action action,
     FOR_EACH_RECORD (record, header)
         combine_record(excerpt, action, now, record,
                        excerpt->sums + ((char *)record - (char *)header) / 8);
+    combine_count(excerpt, action, header, excerpt->sums, &header->sample_periods);
     int64_t end = header->mpi_end ? header->mpi_end : now;
     int64_t window = combine(excerpt, action, &excerpt->sums[WINDOW_SUM],
                              header->mpi_begin ? end - header->mpi_begin : 0);

@@ -1,6 +1,7 @@
 #include "annotations/prune.h"
 
 #include "core/tree.h"
+#include "journal/sample_layout.h"
 
 /* In the copy, a node's `handle` holds these. */
 enum {
@@ -84,6 +85,14 @@ static bool mend(struct journal_header *copy, struct journal_record *record, boo
         struct journal_gpu_totals *totals = (void *)record;
         totals->region = surviving_region(copy, totals->region);
         return keeps_gpu;
+    } else if (record->type == RECORD_FRAMES) {
+        struct journal_frame *frames = ((struct journal_frames *)record)->frames;
+        for (struct journal_frame *frame = frames; frame < frames + FRAMES_IN_CHUNK; frame++)
+            if (frame->key.kind == FRAME_ROOT && frame->key.owner < copy->used)
+                frame->key.owner = surviving_region(copy, frame->key.owner);
+    } else if (record->type == RECORD_COUNTERS) {
+        struct journal_counters *counters = (void *)record;
+        counters->node = survivor(copy, counters->node);
     } else if (record->type == RECORD_GPU_DEVICE) {
         return keeps_gpu;
     } else if (record->type == RECORD_LOOP) {

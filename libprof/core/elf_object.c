@@ -233,6 +233,18 @@ static bool holds_symbol_address(const Elf64_Rela *relocation)
     return plain && relocation->r_addend == 0 && relocation->r_offset % sizeof(uintptr_t) == 0;
 }
 
+uintptr_t elf_bound_address(const struct elf_object *object, const char *name)
+{
+    const Elf64_Sym *symbol = elf_find(object, name);
+    for (size_t i = 0; symbol && i < object->relocations[0].count; i++) {
+        const Elf64_Rela *relocation = &object->relocations[0].entries[i];
+        if (&object->symbols[ELF64_R_SYM(relocation->r_info)] == symbol &&
+            holds_symbol_address(relocation))
+            return *(const uintptr_t *)(object->base + relocation->r_offset);
+    }
+    return symbol ? object->base + symbol->st_value : 0;
+}
+
 static struct range code_of(const struct elf_object *object)
 {
     struct range code = {UINTPTR_MAX, 0};
@@ -305,17 +317,21 @@ bool elf_rebind(const struct elf_object *object, const struct elf_object *librar
     return true;
 }
 
-void elf_redirect_import(const struct elf_object *object, const char *name, void *wrapper)
+void elf_redirect_imports(const struct elf_object *object, void *(*wrapper_for)(const char *name))
 {
+    uint32_t symbols_end =
+        *object->path && has_imports_first(object) ? object->gnu_hash[1] : UINT32_MAX;
     for (size_t table = 0; table < 2; table++) {
         for (size_t i = 0; i < object->relocations[table].count; i++) {
             const Elf64_Rela *relocation = &object->relocations[table].entries[i];
-            const Elf64_Sym *symbol = &object->symbols[ELF64_R_SYM(relocation->r_info)];
-            if (!holds_symbol_address(relocation) || symbol->st_shndx != SHN_UNDEF ||
-                strcmp(object->strings + symbol->st_name, name) != 0)
+            if (ELF64_R_SYM(relocation->r_info) >= symbols_end || !holds_symbol_address(relocation))
                 continue;
+            const Elf64_Sym *symbol = &object->symbols[ELF64_R_SYM(relocation->r_info)];
+            void *wrapper = symbol->st_shndx == SHN_UNDEF
+                                ? wrapper_for(object->strings + symbol->st_name)
+                                : NULL;
             uintptr_t slot = object->base + relocation->r_offset, end = slot + sizeof slot;
-            if (elf_set_writable(object, slot, end, true)) {
+            if (wrapper && elf_set_writable(object, slot, end, true)) {
                 __atomic_store_n((void **)slot, wrapper, __ATOMIC_RELEASE);
                 elf_set_writable(object, slot, end, false);
             }

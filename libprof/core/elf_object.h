@@ -36,6 +36,9 @@ Elf64_Sym *elf_find(const struct elf_object *object, const char *name);
 /* Returns the address that the object gives `name`, or NULL. */
 void *elf_address(const struct elf_object *object, const char *name);
 
+/* The same for a variable, as the object itself sees it: the program may have a copy. */
+uintptr_t elf_bound_address(const struct elf_object *object, const char *name);
+
 /* Returns false only if no symbol that a shared library imports begins with the four bytes of
  * either prefix. Far quicker than looking at its relocations. */
 bool elf_may_import(const struct elf_object *object, const char *const prefixes[2]);
@@ -52,7 +55,8 @@ bool elf_set_writable(const struct elf_object *object, uintptr_t begin, uintptr_
  * that the library's symbol table gives now. Returns false if some could not be written. */
 bool elf_rebind(const struct elf_object *object, const struct elf_object *library);
 
-/* Points the object's calls of a function that it imports at `wrapper`, as far as it may. */
-void elf_redirect_import(const struct elf_object *object, const char *name, void *wrapper);
+/* Points the object's calls of each function that it imports at its wrapper, as far as it may.
+ * `wrapper_for` returns NULL for those to leave alone. */
+void elf_redirect_imports(const struct elf_object *object, void *(*wrapper_for)(const char *name));
 
 #endif

@@ -4,11 +4,20 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct walk {
     unsigned long long loads, unloads;
     size_t position, first_new;
 };
+
+/* Within this library, these names are its own. */
+static void *wrapper_for(const char *name)
+{
+    return strcmp(name, "getenv") == 0           ? (void *)getenv
+           : strcmp(name, "pthread_create") == 0 ? (void *)pthread_create
+                                                 : NULL;
+}
 
 static int redirect_object(struct dl_phdr_info *info, size_t size, void *data)
 {
@@ -23,11 +32,8 @@ static int redirect_object(struct dl_phdr_info *info, size_t size, void *data)
         walk->unloads = info->dlpi_subs;
     }
     struct elf_object object;
-    /* Within this library, these names are its own. */
-    if (walk->position++ >= walk->first_new && elf_open(&object, info)) {
-        elf_redirect_import(&object, "getenv", (void *)getenv);
-        elf_redirect_import(&object, "pthread_create", (void *)pthread_create);
-    }
+    if (walk->position++ >= walk->first_new && elf_open(&object, info))
+        elf_redirect_imports(&object, wrapper_for);
     return 0;
 }
 

@@ -3,15 +3,16 @@
 #ifndef CORE_MEMORY_H
 #define CORE_MEMORY_H
 
+#include "journal/system.h"
+
 #include <errno.h>
 #include <stddef.h>
-#include <sys/mman.h>
 
 /* Returns zeroed pages, resident only once touched, or NULL. */
 static inline void *memory_get(size_t size)
 {
     int saved_errno = errno;
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory = system_map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     errno = saved_errno;
     return memory == MAP_FAILED ? NULL : memory;
 }
@@ -21,7 +22,7 @@ static inline void memory_release(void *memory, size_t size)
 {
     int saved_errno = errno;
     if (memory)
-        munmap(memory, size);
+        system_unmap(memory, size);
     errno = saved_errno;
 }
 

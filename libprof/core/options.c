@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "journal/environment.h"
 #include "journal/filters.h"
+#include "journal/sample_layout.h"
 #include "journal/trace_layout.h"
 
 #include <errno.h>
@@ -50,6 +51,14 @@ void options_read_trace(void)
 {
     options.trace_bytes = TRACE_USUAL_BYTES;
     read_limit(ENV_TRACE_LIMIT, TRACE_LEAST_BYTES, TRACE_MAX_BYTES, &options.trace_bytes);
+}
+
+void options_read_sample(void)
+{
+    const char *counters = getenv(ENV_SAMPLE_COUNTERS);
+    options.sample_hz = SAMPLE_USUAL_HZ;
+    read_limit(ENV_SAMPLE_RATE, SAMPLE_LEAST_HZ, SAMPLE_MOST_HZ, &options.sample_hz);
+    options.reads_counters = !counters || *counters != '0';
 }
 
 bool options_choose_rank(int64_t rank)

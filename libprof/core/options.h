@@ -12,7 +12,8 @@ struct filter {
 };
 
 struct options {
-    uint32_t journal_bytes, trace_bytes, region_depth;
+    uint32_t journal_bytes, trace_bytes, region_depth, sample_hz;
+    bool reads_counters;
     struct filter regions, mpi_calls;
 };
 
@@ -22,8 +23,9 @@ extern struct options options __attribute__((visibility("hidden")));
  * leaves this program out. */
 bool options_read(void);
 
-/* The same for what only a traced process needs. */
+/* The same for what only a traced or a sampled process needs. */
 void options_read_trace(void);
+void options_read_sample(void);
 
 /* Returns whether a rank records the costly features. Call it at start-up. */
 bool options_choose_rank(int64_t rank);

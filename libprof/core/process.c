@@ -4,6 +4,7 @@
 #include "core/facts.h"
 #include "core/options.h"
 #include "core/role.h"
+#include "core/sampler.h"
 #include "core/thread.h"
 #include "core/trace.h"
 
@@ -11,7 +12,12 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+enum {
+    LOCK_ATTEMPTS = 50
+};
 
 struct process process;
 
@@ -33,23 +39,50 @@ bool copy_text(char *buffer, size_t size, const char *text)
     return text[length] == '\0';
 }
 
-bool process_lock(void)
+static bool become_holder(void)
 {
     if (holder.holds_lock)
         return false;
     holder.holds_lock = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     holder.saved_errno = errno;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &holder.cancel_state);
+    return true;
+}
+
+static void cease_to_hold(void)
+{
+    pthread_setcancelstate(holder.cancel_state, NULL);
+    errno = holder.saved_errno;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    holder.holds_lock = false;
+}
+
+bool process_lock(void)
+{
+    if (!become_holder())
+        return false;
     pthread_mutex_lock(&lock);
     return true;
+}
+
+bool process_try_lock(void)
+{
+    if (!become_holder())
+        return false;
+    for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
+        if (pthread_mutex_trylock(&lock) == 0)
+            return true;
+        syscall(SYS_sched_yield);
+    }
+    cease_to_hold();
+    return false;
 }
 
 void process_unlock(void)
 {
     pthread_mutex_unlock(&lock);
-    pthread_setcancelstate(holder.cancel_state, NULL);
-    errno = holder.saved_errno;
-    holder.holds_lock = false;
+    cease_to_hold();
 }
 
 /* The child starts a journal of its own if it ever records, so nothing is counted twice. */
@@ -62,6 +95,8 @@ static void after_fork_in_child(void)
     trace_file_disown();
     process.pause = process_is_paused() ? -ticks_read(process.clock) : 0;
     identity.is_first = false;
+    if (process.features & FEATURE_SAMPLE)
+        sampler_after_fork_in_child();
     errno = saved_errno;
 }
 
@@ -123,17 +158,29 @@ static void create_journal(void)
         note_if_taken(ENV_NVTX_INJECTION, NVTX_MODULE);
     if (process.features & FEATURE_TRACE)
         trace_start();
+    if (process.features & FEATURE_SAMPLE)
+        sampler_describe(header);
     journal_open_to_readers(&process.journal);
 }
 
-struct journal_header *process_journal(void)
+static struct journal_header *journal_under(bool (*take_lock)(void))
 {
-    if (!process.features || journal_failed || !process_lock())
+    if (!process.features || journal_failed || !take_lock())
         return NULL;
     if (!process.journal.header)
         create_journal();
     process_unlock();
     return process.journal.header;
+}
+
+struct journal_header *process_journal(void)
+{
+    return journal_under(process_lock);
+}
+
+struct journal_header *process_try_journal(void)
+{
+    return journal_under(process_try_lock);
 }
 
 void process_start(void)
@@ -163,6 +210,8 @@ void process_start_again(void)
             process.features &= ~(unsigned)COSTLY_FEATURES;
         if (process.features & FEATURE_TRACE)
             options_read_trace();
+        if (process.features & FEATURE_SAMPLE)
+            options_read_sample();
         pthread_atfork(NULL, NULL, after_fork_in_child);
         ending_watch();
         if (identity.is_first)

@@ -35,6 +35,13 @@ struct journal_header *process_journal(void);
 bool process_lock(void);
 void process_unlock(void);
 
+/* The same with a short wait, for a handler that has blocked the program's signals: the holder may
+ * have been stopped by one of those, until all threads answer it. */
+bool process_try_lock(void);
+
+/* As process_journal, with that wait. */
+struct journal_header *process_try_journal(void);
+
 /* Returns an unfinished record of `size` bytes, or NULL after counting the gap. */
 void *process_append(size_t size);
 

@@ -11,6 +11,7 @@
 
 __thread struct thread *thread_of_caller;
 __thread uint32_t thread_starter;
+__thread uintptr_t mpi_outer_frame;
 static __thread bool cannot_record;
 static __thread unsigned inherited_regions;
 
@@ -67,6 +68,8 @@ static void at_thread_exit(void *state)
         return;
     close_all(thread);
     thread_of_caller = NULL;
+    if (thread->counters)
+        counters_detach(thread);
     if (process_lock()) {
         thread->next_idle = idle_threads;
         idle_threads = thread;
@@ -129,6 +132,10 @@ struct thread *thread_attach(void)
     thread_of_caller = thread;
     if (have_exit_key)
         pthread_setspecific(exit_key, thread);
+    if (process.features & FEATURE_SAMPLE) {
+        sampler_adopt_thread(false); /* it may be older than the sampler */
+        counters_attach(thread);
+    }
     return thread;
 }
 
@@ -153,9 +160,11 @@ struct journal_peer *thread_peer(struct thread *thread, int32_t rank)
 void thread_forget_all(void)
 {
     struct thread *thread = thread_of_caller;
-    if (thread)
+    if (thread) {
+        thread->counters = NULL; /* their pages are not inherited */
         inherited_regions += thread_node(thread, thread->current)->depth -
                              thread_node(thread, thread->root)->depth + thread->dropped_depth;
+    }
     thread_of_caller = NULL;
     thread_starter = 0;
     idle_threads = NULL;

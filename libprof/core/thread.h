@@ -19,6 +19,7 @@ struct shortcut {
 enum source {
     SOURCE_MPI,
     SOURCE_OPENMP,
+    SOURCE_COUNTERS,
     SOURCE_COUNT
 };
 
@@ -26,11 +27,12 @@ struct thread {
     char *journal; /* where offsets count from */
     struct journal_thread *shared;
     uint32_t current, root;
-    uint32_t own_root;      /* the one with no anchor */
-    uint32_t dropped_depth; /* regions open inside `current` that found no room */
-    bool is_stale;          /* a node on its path has been closed; see overlap.h */
-    uint32_t gpu_caller;    /* where the GPU call in progress was made */
-    int64_t *bin, bin_end;  /* the timeline's current bin */
+    uint32_t own_root;         /* the one with no anchor */
+    uint32_t dropped_depth;    /* regions open inside `current` that found no room */
+    bool is_stale;             /* a node on its path has been closed; see overlap.h */
+    uint32_t gpu_caller;       /* where the GPU call in progress was made */
+    struct counters *counters; /* NULL unless the hardware counts for it */
+    int64_t *bin, bin_end;     /* the timeline's current bin */
     struct trace_writer trace;
     void *source_state[SOURCE_COUNT];
     struct map children; /* hash of parent, kind and name -> offset of the node */
@@ -46,6 +48,10 @@ extern __thread struct thread *thread_of_caller __attribute__((visibility("hidde
 
 /* The region that started the calling thread, or 0. */
 extern __thread uint32_t thread_starter __attribute__((visibility("hidden")));
+
+/* The stack frame of the thread's MPI call in progress, or 0. What MPI calls from deeper frames is
+ * its own business. Unlike a flag, this recovers when an error handler throws past the wrapper. */
+extern __thread uintptr_t mpi_outer_frame __attribute__((visibility("hidden")));
 
 struct thread *thread_attach(void);
 

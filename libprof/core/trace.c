@@ -10,12 +10,13 @@ struct event {
 };
 
 /* Those that no thread has. The process's lock guards all but the GPU's. */
-static struct trace_writer writers[BUFFER_KIND_COUNT];
+static struct trace_writer writers[BUFFER_SAMPLES];
 static int64_t clock_due; /* in ticks */
 
 static bool is_under_lock(const struct trace_writer *writer)
 {
-    return writer->kind != BUFFER_THREAD && writer->kind != BUFFER_GPU;
+    return writer->kind != BUFFER_THREAD && writer->kind != BUFFER_GPU &&
+           writer->kind != BUFFER_SAMPLES;
 }
 
 /* Returns whether a whole slot is free. */
@@ -29,7 +30,7 @@ static bool make_room(struct trace_writer *writer, int64_t now)
         return false;
     if (is_under_lock(writer)) {
         trace_writer_grow(writer, now);
-    } else if (process_lock()) {
+    } else if (writer->kind == BUFFER_SAMPLES ? process_try_lock() : process_lock()) {
         trace_writer_grow(writer, now);
         process_unlock();
     }
@@ -70,7 +71,7 @@ static void compare_clocks_if_due(void)
 
 void trace_start(void)
 {
-    for (int kind = 0; kind < BUFFER_KIND_COUNT; kind++)
+    for (int kind = 0; kind < BUFFER_SAMPLES; kind++)
         writers[kind] = (struct trace_writer){.kind = kind};
     clock_due = process.clock == TICKS_COUNTER ? 0 : INT64_MAX;
     trace_file_create();
@@ -152,6 +153,16 @@ void trace_gpu(uint32_t totals, uint64_t number, int64_t begin_ns, int64_t end_n
         put_launch(writer, totals, number, end_ns);
     put_event(writer, (struct event){totals, begin_ns, end_ns},
               process.journal.header->start_monotonic_ns);
+}
+
+void trace_sample(struct trace_writer *writer, int32_t tid, uint32_t frame, uint32_t periods)
+{
+    int64_t now = clock_ns(CLOCK_MONOTONIC);
+    writer->kind = BUFFER_SAMPLES;
+    if (writer->tid != tid && put(writer, now, 0, slot_bits(SLOT_THREAD, 0, (uint32_t)tid)))
+        writer->tid = tid;
+    if (writer->tid != tid || !put_pair(writer, now, (int64_t)periods << 32 | frame))
+        count_dropped(writer);
 }
 
 /* Not so if the process forked during the visit. */

@@ -29,6 +29,9 @@ void trace_launch(uint64_t number);
 /* Records an operation of a record of totals; `number` may be 0. Callers take turns. */
 void trace_gpu(uint32_t totals, uint64_t number, int64_t begin_ns, int64_t end_ns);
 
+/* Records a sample that has just been taken, in its signal handler. Ask trace_is_on first. */
+void trace_sample(struct trace_writer *writer, int32_t tid, uint32_t frame, uint32_t periods);
+
 /* Call it before a pause ends: recorded time stood at `stood_at`, and all pauses add up to `total`.
  * The process is locked. */
 void trace_resume(int64_t stood_at, int64_t total);

@@ -2,12 +2,12 @@
 
 #include "core/options.h"
 #include "core/process.h"
+#include "journal/system.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #ifndef MADV_POPULATE_WRITE
@@ -17,7 +17,6 @@
 enum {
     FIRST_BLOCKS = 8,
     LARGEST_GROWTH = 64,
-    MOST_LEFT_FOR_JOURNALS = 256 << 20,
     SHARE_OF_ADDRESS_LIMIT = 32,
 };
 
@@ -40,20 +39,9 @@ static void *block_at(uint32_t block)
     return (char *)trace_header + bytes_of(block);
 }
 
-/* Journals lie on the same file system, and the profile's totals matter more. */
-static bool leaves_room(int fd, size_t bytes)
-{
-    struct statfs space;
-    if (fstatfs(fd, &space) < 0 || !space.f_blocks)
-        return true;
-    uint64_t left = space.f_blocks / 4 * (uint64_t)space.f_bsize;
-    left = left < MOST_LEFT_FOR_JOURNALS ? left : MOST_LEFT_FOR_JOURNALS;
-    return space.f_bavail * (uint64_t)space.f_bsize >= left + bytes;
-}
-
 static bool reserve(int fd, uint32_t blocks)
 {
-    if (!leaves_room(fd, bytes_of(blocks - file.reserved)) ||
+    if (!spool_has_room_to_spare(process.spool, bytes_of(blocks - file.reserved)) ||
         spool_file_reserve(fd, bytes_of(file.reserved), bytes_of(blocks)) < 0)
         return false;
     file.reserved = blocks;
@@ -64,14 +52,14 @@ static bool grow_file(void)
 {
     uint32_t from = file.reserved, to = from + (from < LARGEST_GROWTH ? from : LARGEST_GROWTH);
     to = to < file.limit ? to : file.limit;
-    int fd = file.cannot_grow ? -1 : open(file.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    int fd = file.cannot_grow ? -1 : system_open(file.path, O_RDWR | O_NOFOLLOW);
     file.cannot_grow = fd < 0 || !reserve(fd, to);
     if (fd >= 0)
-        close(fd);
+        system_close(fd);
     if (file.cannot_grow)
         trace_header->short_of_room = true;
     else /* far cheaper than a fault for each page */
-        madvise(block_at(from), bytes_of(to - from), MADV_POPULATE_WRITE);
+        syscall(SYS_madvise, block_at(from), bytes_of(to - from), MADV_POPULATE_WRITE);
     return !file.cannot_grow;
 }
 
@@ -108,15 +96,15 @@ void trace_file_create(void)
     file.reserved = file.gpu = 0;
     file.limit = blocks_allowed();
     file.cannot_grow = false;
-    int fd = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = system_open(file.path, O_RDWR | O_CREAT | O_EXCL);
     if (fd < 0)
         return;
     void *mapping = MAP_FAILED;
     if (reserve(fd, FIRST_BLOCKS))
-        mapping = mmap(NULL, bytes_of(file.limit), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    close(fd);
+        mapping = system_map(bytes_of(file.limit), MAP_SHARED, fd);
+    system_close(fd);
     if (mapping == MAP_FAILED) {
-        unlink(file.path);
+        system_unlink(file.path);
         return;
     }
     trace_header = mapping;
@@ -162,7 +150,7 @@ static uint32_t take_block(struct trace_writer *writer)
 
 static bool create_buffer(struct trace_writer *writer)
 {
-    uint32_t block = take_block(writer), *latest = &trace_header->buffers[writer->kind];
+    uint32_t block = take_block(writer), *latest = trace_latest_buffer(trace_header, writer->kind);
     if (!block)
         return false;
     writer->buffer = block_at(block);

@@ -2,6 +2,7 @@
 #ifndef CORE_TREE_H
 #define CORE_TREE_H
 
+#include "core/sampler.h"
 #include "core/thread.h"
 #include "core/trace.h"
 
@@ -42,6 +43,8 @@ static inline const char *tree_name(const struct journal_node *node)
 
 static inline void tree_move_to(struct thread *thread, uint32_t offset)
 {
+    if (__builtin_expect(thread->counters != NULL, 0))
+        counters_move(thread, offset);
     thread->current = thread->shared->current = offset;
 }
 

@@ -17,6 +17,7 @@ struct order {
     void *(*routine)(void *);
     void *argument;
     uint32_t starter;
+    bool bequest; /* to the sampler */
     struct order *next_free;
 };
 
@@ -89,6 +90,8 @@ static void *start(void *data)
     struct order order = *(struct order *)data;
     order_release(data);
     thread_starter = order.starter;
+    if (process.features & FEATURE_SAMPLE)
+        sampler_adopt_thread(order.bequest);
     return order.routine(order.argument);
 }
 
@@ -101,11 +104,12 @@ __attribute__((visibility("default"))) int pthread_create(pthread_t *id,
         workers_find_original();
     struct thread *self = thread_of_caller ? thread_self() : NULL;
     uint32_t starter = self ? starter_in(self) : thread_starter;
-    struct order *order = starter ? order_take() : NULL;
+    bool is_sampled = process.features & FEATURE_SAMPLE;
+    struct order *order = starter || is_sampled ? order_take() : NULL;
     if (!order)
         return next_create(id, attributes, routine, argument);
 
-    *order = (struct order){routine, argument, starter};
+    *order = (struct order){routine, argument, starter, is_sampled && sampler_bequest()};
     int error = next_create(id, attributes, start, order);
     if (error)
         order_release(order);

@@ -7,7 +7,8 @@
 #include <errno.h>
 #include <pthread.h>
 
-/* An origin holds, from its lowest bit: the region, the phase plus one, and the launch's number. */
+/* An origin holds, from its lowest bit: the region or the launch site, the phase plus one, and the
+ * launch's number. */
 enum {
     REGION_BITS = 22,
     PHASE_BITS = 2,
@@ -118,7 +119,10 @@ static gpu_origin launch(void)
         trace_launch(number);
     }
     uint64_t phase = journal_phase(process.journal.header);
-    return (number << PHASE_BITS | (phase + 1)) << REGION_BITS | current_region() / JOURNAL_ALIGN;
+    uint32_t region = current_region();
+    uint32_t site = process.features & FEATURE_SAMPLE ? sampler_launch_site(region) : 0;
+    return (number << PHASE_BITS | (phase + 1)) << REGION_BITS |
+           (site ? site : region) / JOURNAL_ALIGN;
 }
 
 /* Welford's way, which keeps its precision when durations barely differ. */
@@ -145,12 +149,12 @@ static void note_if_inexact(bool is_exact)
 
 static void book(const struct gpu_operation *operation)
 {
-    uint32_t region = (operation->origin & ((1U << REGION_BITS) - 1)) * JOURNAL_ALIGN;
+    uint32_t place = (operation->origin & ((1U << REGION_BITS) - 1)) * JOURNAL_ALIGN;
     unsigned phase = operation->origin >> REGION_BITS & ((1U << PHASE_BITS) - 1);
     phase = phase ? phase - 1 : journal_phase(process.journal.header);
     struct device *device = records_device(operation->device);
     struct journal_gpu_totals *totals =
-        device && operation->name ? records_totals(operation, region) : NULL;
+        device && operation->name ? records_totals(operation, place) : NULL;
     if (!totals) {
         process_note_gap(GAP_GPU_DROPPED, NULL);
         return;

@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "core/options.h"
 #include "core/process.h"
+#include "journal/sample_layout.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -117,13 +118,15 @@ static struct journal_gpu_totals *find_totals(const struct journal_gpu_totals *w
                                               uint32_t eighths)
 {
     static struct map all = MAP_OF(struct journal_gpu_totals *);
-    uint64_t key = hash_word(hash_word((uint64_t)wanted->name << 32 | wanted->region) ^
-                             ((uint64_t)wanted->device << 32) ^ (uint64_t)wanted->stream) |
-                   1;
+    uint64_t key =
+        hash_word(hash_word((uint64_t)wanted->name << 32 | wanted->region) ^
+                  ((uint64_t)(wanted->device + wanted->frame) << 32) ^ (uint64_t)wanted->stream) |
+        1;
     struct journal_gpu_totals **known;
     for (; (known = map_find(&all, key)); key += 2)
         if ((*known)->name == wanted->name && (*known)->region == wanted->region &&
-            (*known)->device == wanted->device && (*known)->stream == wanted->stream)
+            (*known)->frame == wanted->frame && (*known)->device == wanted->device &&
+            (*known)->stream == wanted->stream)
             return *known;
 
     struct journal_gpu_totals *totals = has_room(eighths) ? process_append(sizeof *totals) : NULL;
@@ -132,6 +135,7 @@ static struct journal_gpu_totals *find_totals(const struct journal_gpu_totals *w
     totals->name = wanted->name;
     totals->device = wanted->device;
     totals->region = wanted->region;
+    totals->frame = wanted->frame;
     totals->stream = wanted->stream;
     totals->shortest_ns = INT64_MAX;
     totals->least_bytes = UINT64_MAX;
@@ -141,15 +145,22 @@ static struct journal_gpu_totals *find_totals(const struct journal_gpu_totals *w
     return totals;
 }
 
-struct journal_gpu_totals *records_totals(const struct gpu_operation *operation, uint32_t region)
+struct journal_gpu_totals *records_totals(const struct gpu_operation *operation, uint32_t place)
 {
+    const struct journal_launch_site *site = record_at(place);
+    bool has_site = place && site->record.type == RECORD_LAUNCH_SITE;
     struct journal_gpu_totals wanted = {
         .name = operation->name,
         .device = process_offset_of(records_device(operation->device)->shared),
-        .region = region,
+        .region = has_site ? site->region : place,
+        .frame = has_site ? site->frame : 0,
         .stream = stream_or_rest(operation),
     };
-    struct journal_gpu_totals *totals = find_totals(&wanted, 6);
+    /* Call paths must not take the room of regions. */
+    struct journal_gpu_totals *totals = has_site ? find_totals(&wanted, 3) : NULL;
+    wanted.frame = 0;
+    if (!totals)
+        totals = find_totals(&wanted, 6);
     if (totals)
         return totals;
     process_note_gap(GAP_JOURNAL_FULL, NULL);

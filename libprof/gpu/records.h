@@ -21,7 +21,8 @@ struct device *records_device(gpu_device handle);
 
 gpu_name records_add_name(enum journal_gpu_kind kind, const char *text);
 
-/* When the journal is nearly full, the totals are those for outside all regions. */
-struct journal_gpu_totals *records_totals(const struct gpu_operation *operation, uint32_t region);
+/* `place` is a region, a launch site or 0. When the journal is nearly full, the totals are those
+ * for outside all regions. */
+struct journal_gpu_totals *records_totals(const struct gpu_operation *operation, uint32_t place);
 
 #endif

@@ -116,7 +116,16 @@ struct journal_header {
     uint64_t cpus[64]; /* the affinity mask */
     char mpi_library[128];
     char command[1024]; /* a NUL after each word, and then only NULs */
+
+    /* sample_layout.h has the rest. In a journal of a release with no sampler, these are zeros. */
+    uint64_t sample_periods;
+    uint32_t sample_period_ns;
+    uint32_t sample_bytes; /* of its records */
+    uint32_t unsampled_threads;
+    uint8_t sampler, counters;
 };
+
+_Static_assert(sizeof(struct journal_header) == 3584, "records begin where they always have");
 
 enum journal_type {
     RECORD_UNFINISHED,
@@ -131,6 +140,11 @@ enum journal_type {
     RECORD_GAP,
     RECORD_LOOP,
     RECORD_TEAM_MEMBER,
+    RECORD_MODULE,
+    RECORD_CODE,
+    RECORD_FRAMES,
+    RECORD_LAUNCH_SITE,
+    RECORD_COUNTERS,
 };
 
 struct journal_record {
@@ -333,6 +347,7 @@ struct journal_gpu_totals {
     struct journal_record record;
     uint32_t name, device;
     uint32_t region; /* a node, or 0 */
+    uint32_t frame;  /* of the call path that launched them, or 0 */
     int64_t stream;  /* JOURNAL_UNKNOWN for all those that came after the first few hundred */
     uint64_t count;  /* changed last */
     int64_t ns, shortest_ns, longest_ns;

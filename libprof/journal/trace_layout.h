@@ -107,6 +107,9 @@ enum buffer_kind {
     BUFFER_GPU,
     BUFFER_CLOCK,
     BUFFER_PAUSES,
+    /* A thread's, of SLOT_PAIRs: CLOCK_MONOTONIC, and a frame with the sample's periods above it.
+     */
+    BUFFER_SAMPLES,
     BUFFER_KIND_COUNT
 };
 
@@ -115,9 +118,15 @@ struct trace_header {
     int64_t unix_offset_ns; /* CLOCK_REALTIME less CLOCK_MONOTONIC, at the start */
     /* The recorded time of the first pause that found no room, or 0. No later time is known. */
     int64_t lost_pause;
-    uint64_t unbuffered;                 /* events of threads and ranges that got no buffer */
-    uint32_t buffers[BUFFER_KIND_COUNT]; /* the latest of each kind, or 0 */
-    uint32_t short_of_room;              /* the system had less to give than the limit */
+    uint64_t unbuffered;              /* events of threads and ranges that got no buffer */
+    uint32_t buffers[BUFFER_SAMPLES]; /* the latest of each kind, or 0 */
+    uint32_t short_of_room;           /* the system had less to give than the limit */
+    uint32_t sample_buffer;           /* apart, as traces outlive an upgrade */
 };
+
+static inline uint32_t *trace_latest_buffer(struct trace_header *header, enum buffer_kind kind)
+{
+    return kind == BUFFER_SAMPLES ? &header->sample_buffer : &header->buffers[kind];
+}
 
 #endif

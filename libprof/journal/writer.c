@@ -1,18 +1,20 @@
 #include "journal/writer.h"
 
+#include "journal/system.h"
 #include "journal/ticks.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum {
     FIRST_RESERVATION = 16 << 10,
-    LARGEST_GROWTH = 1 << 20
+    LARGEST_GROWTH = 1 << 20,
+    MOST_LEFT_FOR_JOURNALS = 256 << 20,
 };
 
 /* By hand, because snprintf is not safe in a signal handler. */
@@ -52,6 +54,16 @@ int spool_file_reserve(int fd, uint64_t from, uint64_t size)
     return error ? -1 : 0;
 }
 
+bool spool_has_room_to_spare(const char *spool, uint64_t bytes)
+{
+    struct statfs space;
+    if (syscall(SYS_statfs, spool, &space) < 0 || !space.f_blocks)
+        return true;
+    uint64_t left = space.f_blocks / 4 * (uint64_t)space.f_bsize;
+    left = left < MOST_LEFT_FOR_JOURNALS ? left : MOST_LEFT_FOR_JOURNALS;
+    return space.f_bavail * (uint64_t)space.f_bsize >= left + bytes;
+}
+
 static int reserve(struct journal *journal, int fd, uint32_t size)
 {
     if (spool_file_reserve(fd, journal->reserved, size) < 0)
@@ -66,10 +78,10 @@ static int grow(struct journal *journal, uint32_t needed)
     while (size < needed)
         size += size < LARGEST_GROWTH ? size : LARGEST_GROWTH;
     size = size < journal->limit ? size : journal->limit;
-    int fd = open(journal->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    int fd = system_open(journal->path, O_RDWR | O_NOFOLLOW);
     int result = fd < 0 ? -1 : reserve(journal, fd, size);
     if (fd >= 0)
-        close(fd);
+        system_close(fd);
     if (result < 0)
         journal->limit = journal->reserved; /* or every later call would pay to try again */
     return result;
@@ -77,15 +89,15 @@ static int grow(struct journal *journal, uint32_t needed)
 
 static int create_file(const char *path, const char *spool, int pid)
 {
-    const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
-    int fd = open(path, flags, 0600);
+    const int flags = O_RDWR | O_CREAT | O_EXCL;
+    int fd = system_open(path, flags);
     if (fd >= 0 || errno != EEXIST)
         return fd;
 
     char aside[JOURNAL_PATH_MAX];
     journal_note_ending(spool, pid, ENDING_EXEC, 0);
     format_path(aside, spool, pid, (uint64_t)clock_ns(CLOCK_MONOTONIC));
-    return rename(path, aside) < 0 ? -1 : open(path, flags, 0600);
+    return system_rename(path, aside) < 0 ? -1 : system_open(path, flags);
 }
 
 int journal_create(struct journal *journal, const char *spool, int pid, uint32_t limit)
@@ -98,10 +110,10 @@ int journal_create(struct journal *journal, const char *spool, int pid, uint32_t
 
     void *mapping = MAP_FAILED;
     if (reserve(journal, fd, FIRST_RESERVATION) == 0)
-        mapping = mmap(NULL, limit, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    close(fd);
+        mapping = system_map(limit, MAP_SHARED, fd);
+    system_close(fd);
     if (mapping == MAP_FAILED) {
-        unlink(journal->path);
+        system_unlink(journal->path);
         return -1;
     }
     journal->header = mapping;
@@ -144,15 +156,15 @@ void journal_note_ending(const char *spool, int pid, enum journal_ending how, in
 {
     char path[JOURNAL_PATH_MAX];
     format_path(path, spool, pid, 0);
-    int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    int fd = system_open(path, O_RDWR | O_NOFOLLOW);
     if (fd < 0)
         return;
 
     const off_t at = offsetof(struct journal_header, end);
     struct journal_end end;
-    if (pread(fd, &end, sizeof end, at) == sizeof end && end.how == ENDING_UNKNOWN) {
+    if (syscall(SYS_pread64, fd, &end, sizeof end, at) == sizeof end && end.how == ENDING_UNKNOWN) {
         end = (struct journal_end){clock_ns(CLOCK_MONOTONIC), status, how};
-        (void)!pwrite(fd, &end, sizeof end, at);
+        syscall(SYS_pwrite64, fd, &end, sizeof end, at);
     }
-    close(fd);
+    system_close(fd);
 }

@@ -6,6 +6,7 @@
 #include "journal/environment.h"
 #include "journal/layout.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -22,6 +23,9 @@ struct journal {
 /* Makes a file's bytes from `from` up to `size` safe to touch through a mapping, or returns -1.
  * A page that the file system cannot back is SIGBUS, and growing past RLIMIT_FSIZE is SIGXFSZ. */
 int spool_file_reserve(int fd, uint64_t from, uint64_t size);
+
+/* Whether so much can go to what matters less than the journals' totals. */
+bool spool_has_room_to_spare(const char *spool, uint64_t bytes);
 
 /* Creates the journal of process `pid` in `spool`, setting aside that of an earlier program with
  * that pid. Readers ignore it until journal_open_to_readers. Returns 0, or -1 with no file left. */

@@ -3,7 +3,6 @@
 #include <unwind.h>
 
 bool mpi_concurrent;
-__thread uintptr_t mpi_outer_frame;
 
 /* A nested call lies below MPI's own frames, and wrappers' frames differ by less than those. */
 enum {

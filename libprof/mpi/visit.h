@@ -18,10 +18,6 @@ struct visit {
     struct journal_traffic *traffic;
 };
 
-/* The stack frame of the thread's MPI call in progress, or 0. What MPI calls from deeper frames is
- * its own business. Unlike a flag, this recovers when an error handler throws past the wrapper. */
-extern __thread uintptr_t mpi_outer_frame __attribute__((visibility("hidden")));
-
 HOT int visit_invoke(const struct mpi_call *call, const word *a)
 {
     typedef int few(word, word, word, word, word, word);

@@ -129,10 +129,11 @@ __attribute__((visibility("default"))) struct tool *ompt_start_tool(unsigned ver
     __typeof__(&ompt_start_tool) next = dlsym(RTLD_NEXT, "ompt_start_tool");
     struct tool *tool = next ? next(version, runtime) : NULL;
     process_start();
-    if ((process.features & FEATURE_REGIONS) && (tool || is_wanted_by_another())) {
+    bool is_wanted = process.features & (FEATURE_REGIONS | FEATURE_SAMPLE);
+    if (is_wanted && (tool || is_wanted_by_another())) {
         if (process_journal())
             process_note_gap(GAP_TOOL_ASIDE, "OpenMP has been given another tool");
-    } else if (process.features & FEATURE_REGIONS) {
+    } else if (is_wanted) {
         ours = (struct tool){initialize, finalize};
         tool = &ours;
     }

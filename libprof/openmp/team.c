@@ -72,7 +72,7 @@ static void find_node(struct thread *thread, struct team *team, const void *body
     char name[JOURNAL_NAME_MAX + 1];
     openmp_name(body, caller, name);
     name_after_outer_region(thread, name);
-    bool is_wanted = filter_admits(&options.regions, name);
+    bool is_wanted = (process.features & FEATURE_REGIONS) && filter_admits(&options.regions, name);
     uint32_t node = is_wanted ? tree_find(thread, name, NODE_REGION) : 0;
     if (node)
         thread_node(thread, node)->has_symbol = true;
@@ -147,6 +147,11 @@ struct team *team_begin(const void *body, const void *caller)
     if (!thread || thread->dropped_depth || thread_is_in_call(thread))
         return NULL;
     struct team *team = find_team(thread, body, caller);
+    if (team && (process.features & FEATURE_SAMPLE)) {
+        struct fork_point *point = sampler_enter_region(caller);
+        if (team->fork_point != point)
+            team->fork_point = point;
+    }
     if (!team || !team->has_node)
         return team;
     uint8_t phase = journal_phase(process.journal.header);
@@ -181,6 +186,8 @@ static int64_t close_node(struct thread *thread)
 
 void team_end(const struct team *team)
 {
+    if (team->fork_point)
+        sampler_leave_region(team->fork_point);
     struct thread *thread = thread_of_caller && team->has_node ? thread_self() : NULL;
     int64_t began = thread ? thread_node(thread, team->anchor)->entered : 0;
     int64_t now = thread ? close_node(thread) : 0;
@@ -214,6 +221,8 @@ static __attribute__((noinline)) struct journal_team_member *
 start_worker(const struct team *team, bool is_timed, unsigned number, uint16_t threads)
 {
     thread_starter = team->anchor;
+    if (process.features & FEATURE_SAMPLE)
+        sampler_work_for(team->fork_point);
     struct thread *thread = is_timed || thread_of_caller ? thread_self() : NULL;
     /* A region that it left open, to end in a later parallel one, stays where it is. */
     if (thread && thread->current == thread->root)

@@ -23,6 +23,8 @@ struct team {
     uint16_t threads;                       /* at its latest visit */
     struct journal_team_member *own_member; /* thread 0's, for that size and phase */
 
+    struct fork_point *fork_point; /* NULL unless it is sampled */
+
     const void *code;
     uint32_t parent;
     unsigned generation;

@@ -159,7 +159,7 @@ static struct track_row seal_own(int64_t deadline_ns, struct profile *profile)
     journal_add_tables(&journal, clock_ns(CLOCK_MONOTONIC), 0, profile, &tree, rows);
     struct rank_trace trace = {folder, &clock, deadline_ns, store_create(path, FILE_RANK),
                                0,      &held};
-    rank_trace_add_process(&trace, &journal, rows, 0);
+    rank_trace_add_process(&trace, &journal, &(struct trace_rows){rows}, 0);
     rank_trace_finish(&trace, profile);
 
     struct table tracks;

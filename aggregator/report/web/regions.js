@@ -8,11 +8,6 @@ const KIND_TAGS = {
     memset: 'memset'
 };
 
-function indented(element, depth) {
-    element.style.marginLeft = `${Math.min(depth, 16) * 14 + Math.max(depth - 16, 0)}px`;
-    return element;
-}
-
 function partOfKind(kind) {
     return {region: 'compute', mpi: 'mpi', pmix: 'outside', kernel: 'gpu'}[kind] || 'copy';
 }
@@ -48,22 +43,6 @@ function spreadStrip(tree, node) {
                   time.length, 1, describe);
 }
 
-function nodeName(node, matchLength, toggle) {
-    const {name, matchAt} = node, end = matchAt + matchLength;
-    const label =
-        el('span',
-           matchAt < 0
-               ? name
-               : [name.slice(0, matchAt), el('mark', name.slice(matchAt, end)), name.slice(end)],
-           KIND_TAGS[node.kind] && el('span.tag', KIND_TAGS[node.kind]));
-    const element = node.children.length
-                        ? withAttributes(button('button.plain.node', label, toggle),
-                                         {'aria-expanded': node.isOpen})
-                        : el('div.node', label);
-    element.classList.toggle('call', node.kind !== 'region');
-    return indented(element, node.depth);
-}
-
 function treeColumns(step, tree, nameCell) {
     const whole = largest(tree.rows.map(row => row.mean));
     const ofRegion = (title, key, hint) =>
@@ -81,6 +60,11 @@ function treeColumns(step, tree, nameCell) {
         step.usesMpi && ofRegion('MPI', 'mpi', 'Mean time in MPI, in it and below it'),
         tree.rows.some(row => 'gpu' in row) &&
             ofRegion('GPU', 'gpu', 'Mean device time of what it launched'),
+        tree.rows.some(row => 'perCycle' in row) && {
+            title: 'IPC',
+            hint: 'Instructions per cycle, outside inner regions and calls',
+            cell: row => row.perCycle?.toFixed(2)
+        },
         figureColumn('Calls', 'calls', count, 'On all ranks together'),
     ];
     return [
@@ -107,73 +91,8 @@ function regionsCard(step, {tree}) {
         const advice = 'A program marks them with jobprof_begin and jobprof_end, NVTX or ROCTx.';
         return card('regions', 'Regions', null, nothing(`No region was recorded. ${advice}`));
     }
-    const {root, nodes} = treeNodes(tree.rows), body = el('tbody');
-    const found = withAttributes(el('span.found'), {role: 'status'});
-    const search = withAttributes(el('input'), {
-        type: 'search',
-        id: 'search',
-        placeholder: 'Search  ( / )',
-        'aria-label': 'Search the regions',
-    });
-    const columns =
-        treeColumns(step, tree, node => nodeName(node, search.value.length, () => toggle(node)));
-
-    // A row's other cells are kept, as making them is most of the work.
-    function rowOf(node) {
-        if (node.row)
-            fill(node.row.firstChild, columns[0].cell(node));
-        else
-            node.row = tableRow(columns, node);
-        return node.row;
-    }
-
-    function moreRow(node, more) {
-        const link = button('button.plain.link.rest', `${count(more)} more`, () => {
-            node.showsAll = true;
-            draw();
-        });
-        const cell = el('td', indented(link, node.depth + 1));
-        return el('tr', withAttributes(cell, {colspan: columns.length}));
-    }
-
-    function rowsBelow(node) {
-        const [shown, more] = shownChildren(node);
-        return [
-            shown.map(child => [rowOf(child), rowsBelow(child)]), more > 0 && moreRow(node, more)
-        ];
-    }
-
-    function draw() {
-        fill(body, rowsBelow(root));
-    }
-
-    function toggle(node) {
-        node.isOpen = !node.isOpen;
-        draw();
-        node.row.querySelector('button').focus({preventScroll: true});
-    }
-
-    function openAll(isOpen) {
-        nodes.forEach(node => node.isOpen = node.showsAll = isOpen);
-        root.showsAll = isOpen;
-        draw();
-    }
-
-    function find() {
-        searchTree({root, nodes}, search.value.toLowerCase());
-        const matches = nodes.filter(node => node.matchAt >= 0).length;
-        found.textContent = search.value ? `${count(matches)} found` : '';
-        draw();
-    }
-
-    search.addEventListener('input', find);
-    find();
-    const controls = [
-        found,
-        search,
-        button('button', 'Expand all', () => openAll(true)),
-        button('button', 'Collapse all', () => openAll(false)),
-    ];
-    const headings = columns.map(column => headingCell(column, column.title));
-    return card('regions', 'Regions', controls, scrollingTable(headings, body), treeNotes(tree));
+    const rows = tree.rows.map(row => ({...row, tag: KIND_TAGS[row.kind]}));
+    const [controls, table] =
+        treeTable(rows, cell => treeColumns(step, tree, cell), 'search', 'Search the regions');
+    return card('regions', 'Regions', controls, table, treeNotes(tree));
 }

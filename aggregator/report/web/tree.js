@@ -1,4 +1,4 @@
-// Which rows of the region tree show, as it is opened, closed and searched.
+// Which rows of a tree show, as it is opened, closed and searched.
 
 const OPEN_ROWS = 28;      // about how many show at first
 const FIRST_CHILDREN = 16; // of one node, until the rest are asked for
@@ -19,7 +19,8 @@ function treeNodes(rows) {
 // Opens the way to the selected regions, and then those with most time, while there is room.
 function openHottest({root, nodes}) {
     const rowsOf = node => Math.min(node.children.length, FIRST_CHILDREN);
-    const regions = nodes.filter(node => node.children.length && node.kind === 'region');
+    const regions =
+        nodes.filter(node => node.children.length && (node.isSampled ?? node.kind === 'region'));
     let shown = rowsOf(root);
     const [above, selected] =
         [true, false].map(is => regions.filter(node => !!node.isAbove === is));

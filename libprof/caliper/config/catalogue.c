@@ -25,8 +25,9 @@ enum group {
 };
 
 #define NOT_PER_REGION "jobprof measures that for the whole rank; see `jobprof report`"
-#define NO_SAMPLER "this release has no sampler"
-#define NO_COUNTERS "jobprof reads no hardware counters"
+#define NO_SAMPLE_FILE "use --profile=sample, and then `jobprof export --format pprof`"
+#define ALWAYS_RESOLVED "Functions, modules and lines are always shown"
+#define NO_COUNTERS "jobprof reads only cycles and instructions, with sample-report"
 #define NO_FORWARDING "jobprof reads such ranges, and does not send them"
 #define NO_ORDER "regions are always in the order of their times"
 
@@ -37,7 +38,7 @@ static const struct config configs[] = {
     {"cuda-activity-report", REPORT | OF_GPU, FEATURE_GPU, "Print the regions and their GPU work"},
     {"event-trace", OF_ALL | OF_REGIONS | OF_TRACE, FEATURE_TRACE, "Write a timeline for Perfetto"},
     {"hatchet-region-profile", PROFILE, 0, "Another name for runtime-profile"},
-    {"hatchet-sample-profile", .description = NO_SAMPLER, .is_refused = true},
+    {"hatchet-sample-profile", .description = NO_SAMPLE_FILE, .is_refused = true},
     {"loop-report", OF_ALL | OF_METRICS | OF_TEXT | OF_LOOPS, 0, "Print the times of loops' iterations"},
     {"mpi-report", OF_ALL | OF_REGIONS | OF_TEXT, FEATURE_MPI, "Print the times of MPI calls"},
     {"nvprof", .description = NO_FORWARDING, .is_refused = true},
@@ -48,9 +49,9 @@ static const struct config configs[] = {
     {"roctx", .description = NO_FORWARDING, .is_refused = true},
     {"runtime-profile", PROFILE, 0, "Write each rank's regions to a file, for Hatchet and Thicket"},
     {"runtime-report", REPORT, 0, "Print the times of regions"},
-    {"sample-profile", .description = NO_SAMPLER, .is_refused = true},
-    {"sample-report", REPORT | OF_SAMPLES, FEATURE_SAMPLE,
-        "Print the times of regions, and that " NO_SAMPLER},
+    {"sample-profile", .description = NO_SAMPLE_FILE, .is_refused = true},
+    {"sample-report", REPORT | OF_SAMPLES, FEATURE_SAMPLE | FEATURE_MPI,
+        "Print the regions, and the sampled functions, call paths and lines"},
     {"spot", .description = "use runtime-profile, which Hatchet and Thicket read too", .is_refused = true},
 };
 
@@ -58,7 +59,7 @@ static const struct option options[] = {
     {"aggregate_across_ranks", OF_TEXT | OF_PROFILE, OPTION_FLAG,
         "If false, each MPI rank has an output of its own"},
     {"calc.inclusive", OF_TREE, OPTION_FLAG, "Inclusive and exclusive times are both always shown"},
-    {"callpath", OF_SAMPLES, OPTION_REFUSED, NO_SAMPLER},
+    {"callpath", OF_SAMPLES, OPTION_FLAG, "Call paths are always shown"},
     {"comm.stats", OF_METRICS, OPTION_REFUSED, "use profile.mpi, which counts calls and bytes"},
     {"cuda.activities", OF_TRACE, OPTION_FLAG, "Include GPU work", FEATURE_GPU},
     {"cuda.gputime", OF_METRICS, OPTION_FLAG, "Include GPU work", FEATURE_GPU},
@@ -97,12 +98,13 @@ static const struct option options[] = {
     {"region.stats", OF_TREE, OPTION_FLAG, "Add a table of the shortest and longest visits"},
     {"rocm.activities", OF_TRACE, OPTION_FLAG, "Include GPU work", FEATURE_GPU},
     {"rocm.gputime", OF_METRICS, OPTION_FLAG, "Include GPU work", FEATURE_GPU},
-    {"sample.frequency", OF_SAMPLES | OF_TRACE, OPTION_REFUSED, NO_SAMPLER},
-    {"sampling", OF_TRACE, OPTION_REFUSED, NO_SAMPLER},
+    {"sample.frequency", OF_SAMPLES | OF_TRACE, OPTION_COUNT,
+        "Samples a second, unless the job is being profiled already"},
+    {"sampling", OF_TRACE, OPTION_FLAG, "Include sampled call paths", FEATURE_SAMPLE},
     {"show_kernels", OF_GPU, OPTION_FLAG, "If false, leave the tables of GPU work out"},
-    {"source.function", OF_SAMPLES, OPTION_REFUSED, NO_SAMPLER},
-    {"source.location", OF_SAMPLES, OPTION_REFUSED, NO_SAMPLER},
-    {"source.module", OF_SAMPLES, OPTION_REFUSED, NO_SAMPLER},
+    {"source.function", OF_SAMPLES, OPTION_FLAG, ALWAYS_RESOLVED},
+    {"source.location", OF_SAMPLES, OPTION_FLAG, ALWAYS_RESOLVED},
+    {"source.module", OF_SAMPLES, OPTION_FLAG, ALWAYS_RESOLVED},
     {"summary", OF_LOOPS, OPTION_FLAG, "If false, leave the table of loops out"},
     {"target_loops", OF_LOOPS, OPTION_TEXT, "Only these loops get a series"},
     {"time.exclusive", OF_TREE, OPTION_FLAG, "Inclusive and exclusive times are both always shown"},

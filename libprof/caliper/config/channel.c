@@ -70,6 +70,8 @@ struct jobprof_channel *channel_create(const struct config *config, struct texts
     *options = (struct texts){0};
     read_options(channel);
     recording_expect(channel->features);
+    if (options_find(&channel->options, "sample.frequency"))
+        recording_expect_rate(options_find(&channel->options, "sample.frequency"));
     return channel;
 }
 

@@ -16,7 +16,8 @@
 /* MPI is how a rank learns that it is one. */
 static unsigned expected = FEATURE_MPI | FEATURE_REGIONS;
 static unsigned active_channels;
-static char *own_spool; /* NULL under a profile */
+static char *own_spool;             /* NULL under a profile */
+static unsigned long expected_rate; /* 0 for the usual one */
 static pid_t owner;
 static char first_folder[PATH_MAX];
 
@@ -36,6 +37,11 @@ const char *recording_shared_folder(void)
 void recording_expect(unsigned features)
 {
     expected |= features;
+}
+
+void recording_expect_rate(const char *rate)
+{
+    expected_rate = strtoul(rate, NULL, 10);
 }
 
 /* A process that is killed leaves its spool, and so is recovered as any other. */
@@ -123,6 +129,8 @@ static void start_own_recording(void)
     struct texts words = {0};
     texts_add(&words, strdup("start"));
     texts_add(&words, format_text("features=%u", expected));
+    if (expected_rate)
+        texts_add(&words, format_text("rate=%lu", expected_rate));
     command_run(&words, &variables);
     texts_destroy(&words);
     if (variables.count && !variables.is_short)

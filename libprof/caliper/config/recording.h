@@ -8,6 +8,9 @@
 /* Features cannot be added later, so every channel names its own as it is made. */
 void recording_expect(unsigned features);
 
+/* Likewise for the rate of samples, in decimal. */
+void recording_expect_rate(const char *rate);
+
 /* Says on stderr which of the features the config will lack. Returns NULL if it gets nothing. */
 struct jobprof_excerpt *recording_new_excerpt(const char *config, unsigned features);
 

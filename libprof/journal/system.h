@@ -1,0 +1,43 @@
+/* System calls that go past libc's names. The sampler's signal handler makes them, and tools that
+ * stand in front of those names take locks that the interrupted thread may hold. */
+#ifndef JOURNAL_SYSTEM_H
+#define JOURNAL_SYSTEM_H
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static inline int system_open(const char *path, int flags)
+{
+    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600);
+}
+
+static inline void system_close(int fd)
+{
+    syscall(SYS_close, fd);
+}
+
+static inline void system_unlink(const char *path)
+{
+    syscall(SYS_unlinkat, AT_FDCWD, path, 0);
+}
+
+static inline int system_rename(const char *from, const char *to)
+{
+    return (int)syscall(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to);
+}
+
+/* For reading and writing. Returns MAP_FAILED on failure. */
+static inline void *system_map(size_t size, int flags, int fd)
+{
+    return (void *)syscall(SYS_mmap, NULL, size, (long)(PROT_READ | PROT_WRITE), (long)flags,
+                           (long)fd, 0L);
+}
+
+static inline void system_unmap(void *memory, size_t size)
+{
+    syscall(SYS_munmap, memory, size);
+}
+
+#endif

@@ -1,0 +1,145 @@
+#include "sampling/frames.h"
+
+#include "core/map.h"
+#include "core/memory.h"
+#include "core/options.h"
+#include "core/process.h"
+
+enum {
+    CHAINS = 1 << 14,
+    SHARE_OF_JOURNAL = 4,
+};
+
+static struct {
+    uint32_t *chains;
+    struct journal_frames *chunk;
+    bool is_full;
+} tree;
+
+static struct journal_frame *frame_at(uint32_t offset)
+{
+    return (struct journal_frame *)((char *)process.journal.header + offset);
+}
+
+bool frames_lock(void)
+{
+    return !tree.is_full && process_try_lock();
+}
+
+void *frames_append(size_t size)
+{
+    struct journal_header *header = process.journal.header;
+    struct journal_record *record =
+        header->sample_bytes + size <= options.journal_bytes / SHARE_OF_JOURNAL &&
+                header->used < options.journal_bytes / 4 * 3
+            ? journal_append(&process.journal, size)
+            : NULL;
+    if (record)
+        header->sample_bytes += record->size;
+    tree.is_full |= !record;
+    return record;
+}
+
+static bool replace_chunk(const struct journal_frames *full)
+{
+    if (!frames_lock())
+        return false;
+    if (!tree.chains)
+        tree.chains = memory_get(CHAINS * sizeof *tree.chains);
+    struct journal_frames *chunk =
+        tree.chains && tree.chunk == full ? frames_append(sizeof *chunk) : NULL;
+    if (chunk) {
+        journal_publish(&chunk->record, RECORD_FRAMES);
+        __atomic_store_n(&tree.chunk, chunk, __ATOMIC_RELEASE);
+    }
+    process_unlock();
+    return tree.chunk != full;
+}
+
+static struct journal_frame *take_frame(void)
+{
+    for (;;) {
+        struct journal_frames *chunk = __atomic_load_n(&tree.chunk, __ATOMIC_ACQUIRE);
+        uint32_t index = chunk->taken < FRAMES_IN_CHUNK
+                             ? __atomic_fetch_add(&chunk->taken, 1, __ATOMIC_RELAXED)
+                             : FRAMES_IN_CHUNK;
+        if (index < FRAMES_IN_CHUNK)
+            return &chunk->frames[index];
+        if (!replace_chunk(chunk))
+            return NULL;
+    }
+}
+
+/* Two threads may each add the same frame, which the sealer takes as one. */
+static uint32_t find_child(uint32_t parent, struct frame_key key)
+{
+    uint64_t hash = hash_word(hash_word((uint64_t)parent << 32 | key.owner) + key.place);
+    uint32_t *chain = &tree.chains[hash % CHAINS], head = __atomic_load_n(chain, __ATOMIC_ACQUIRE);
+    for (uint32_t at = head; at; at = frame_at(at)->next) {
+        const struct journal_frame *frame = frame_at(at);
+        if (frame->parent == parent && frame->key.place == key.place &&
+            frame->key.owner == key.owner && frame->key.kind == key.kind)
+            return at;
+    }
+    struct journal_frame *frame = key.kind ? take_frame() : NULL;
+    if (!frame)
+        return 0;
+    frame->parent = parent;
+    frame->key = (struct frame_key){FRAME_UNFINISHED, key.owner, key.place, key.entry};
+    __atomic_store_n(&frame->key.kind, key.kind, __ATOMIC_RELEASE);
+    do
+        frame->next = head;
+    while (!__atomic_compare_exchange_n(chain, &head, process_offset_of(frame), true,
+                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED));
+    return process_offset_of(frame);
+}
+
+uint32_t frames_find(uint32_t region, const struct frame_key *keys, size_t count, bool *is_cut)
+{
+    *is_cut = true;
+    if (!__atomic_load_n(&tree.chunk, __ATOMIC_ACQUIRE) && !replace_chunk(NULL))
+        return 0;
+    /* First, so that there is always this one to fall back on. */
+    uint32_t frame = find_child(0, (struct frame_key){FRAME_ROOT});
+    uint32_t next = region ? find_child(0, (struct frame_key){FRAME_ROOT, region}) : frame;
+    while (next) {
+        frame = next;
+        *is_cut = count > 0;
+        next = count ? find_child(frame, keys[--count]) : 0;
+    }
+    return frame;
+}
+
+void frames_add_periods(uint32_t frame, bool is_cut, uint32_t periods)
+{
+    __atomic_fetch_add(&process.journal.header->sample_periods, periods, __ATOMIC_RELAXED);
+    if (frame)
+        __atomic_fetch_add(is_cut ? &frame_at(frame)->cut_periods : &frame_at(frame)->periods,
+                           periods, __ATOMIC_RELAXED);
+}
+
+uint32_t frames_launch_site(uint32_t region, uint32_t frame)
+{
+    static struct map sites = MAP_OF(uint32_t);
+    if (!process_lock())
+        return 0;
+    uint32_t *known = map_put(&sites, (uint64_t)region << 32 | frame);
+    struct journal_launch_site *site = known && !*known ? frames_append(sizeof *site) : NULL;
+    if (site) {
+        site->region = region;
+        site->frame = frame;
+        journal_publish(&site->record, RECORD_LAUNCH_SITE);
+        *known = process_offset_of(site);
+    }
+    uint32_t offset = known ? *known : 0;
+    process_unlock();
+    return offset;
+}
+
+void frames_forget(void)
+{
+    memory_release(tree.chains, CHAINS * sizeof *tree.chains);
+    tree.chains = NULL;
+    tree.chunk = NULL;
+    tree.is_full = false;
+}

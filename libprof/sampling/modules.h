@@ -1,0 +1,49 @@
+/* The loaded objects, in a table that a signal handler can search while another thread changes it.
+ * What it says of addresses may be out of date, so they are read only through a peeker. */
+#ifndef SAMPLING_MODULES_H
+#define SAMPLING_MODULES_H
+
+#include "core/elf_object.h"
+#include "journal/sample_layout.h"
+#include "sampling/peek.h"
+
+#include <string.h>
+
+struct module {
+    uintptr_t base, frame_index; /* the latter is its .eh_frame_hdr, or 0 */
+    /* An unloading is noticed only at the next load. Until then, this word tells. */
+    uintptr_t mark_address, mark;
+    uint32_t record; /* in the journal, or 0 */
+    uint8_t role;
+    unsigned seen_in_scan;
+    const char *path;
+    struct file_identity file;
+};
+
+/* Changes whenever the table does. */
+extern unsigned modules_generation __attribute__((visibility("hidden")));
+
+typedef void module_visitor(const struct elf_object *object, struct module *module);
+
+/* Brings the table up to date, and visits each object that is new to it. The loader's lock is held,
+ * or the process has one thread. May change errno. */
+void modules_scan(module_visitor *visit);
+
+/* Returns the module whose code holds `pc`, or NULL. */
+struct module *modules_find(struct peeker *peeker, uintptr_t pc);
+
+bool module_is_loaded(struct peeker *peeker, const struct module *module);
+
+/* Returns the offset of its record, which is added on first use; or 0 if there is no room. */
+uint32_t module_record(struct module *module);
+
+static inline const char *module_file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* For the child of a fork. */
+void modules_forget_records(void);
+
+#endif

@@ -1,0 +1,238 @@
+/* The sampler's life: starting it in a process and in each thread, and its signal's handler. */
+#include "core/sampler.h"
+
+#include "core/memory.h"
+#include "core/options.h"
+#include "journal/filters.h"
+#include "sampling/frames.h"
+#include "sampling/sampled_thread.h"
+#include "sampling/signals.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* Their time is wanted as a sum, apart from that of what they compile. */
+#define COMPILERS                                                                                 \
+    "cc,c++,gcc,g++,gfortran,gcc-??,g++-??,gfortran-??,*-linux-gnu-*,cc1,cc1plus,f951,lto1,"      \
+    "lto-wrapper,collect2,as,ld,ld.*,lld,mold,clang,clang++,clang-??,clang++-??,flang*,llc,nvcc," \
+    "cicc,ptxas,cudafe++,fatbinary,nvlink,nvc,nvc++,nvfortran,hipcc,icx,icpx,ifx,rustc"
+
+enum {
+    /* The program's handlers use it too, if they ask for such a stack and it has set none. */
+    SIGNAL_STACK_BYTES = 256 << 10,
+    GUARD_BYTES = 64 << 10, /* a page of any size */
+};
+
+struct thread_memory {
+    char guard[GUARD_BYTES];
+    char signal_stack[SIGNAL_STACK_BYTES];
+    struct sampled_thread thread;
+};
+
+__thread struct sampled_thread *sampled_thread;
+static __thread bool was_adopted;
+
+static enum sampler_state state;
+static bool is_compiler;
+static pthread_key_t exit_key;
+static struct sampled_thread *idle_threads;
+
+static bool is_on(void)
+{
+    return state == SAMPLER_ON_TIMER || state == SAMPLER_ON_PERF;
+}
+
+static uint32_t period_ns(void)
+{
+    return 1000000000 / options.sample_hz;
+}
+
+static void count_unsampled_thread(void)
+{
+    if (process.journal.header)
+        __atomic_fetch_add(&process.journal.header->unsampled_threads, 1, __ATOMIC_RELAXED);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    (void)number;
+    int saved_errno = errno;
+    struct sampled_thread *self = sampled_thread;
+    uint32_t periods = ticker_periods(info);
+    if (periods && self) {
+        sample_take(self, context, periods, is_compiler);
+    } else if (!periods && signals_seem_blocked()) {
+        ticker_stop(&self->ticker);
+        count_unsampled_thread();
+        signals_make_pending(info, context);
+    } else if (!periods) {
+        signals_pass_on(info, context);
+    }
+    errno = saved_errno;
+}
+
+static char *signal_stack_of(struct sampled_thread *self)
+{
+    return (char *)self - SIGNAL_STACK_BYTES;
+}
+
+/* A thread may be on a coroutine's small stack, or near the end of its own. */
+static void use_signal_stack(struct sampled_thread *self)
+{
+    stack_t before, ours = {.ss_sp = signal_stack_of(self), .ss_size = SIGNAL_STACK_BYTES};
+    if (syscall(SYS_sigaltstack, NULL, &before) == 0 && (before.ss_flags & SS_DISABLE))
+        syscall(SYS_sigaltstack, &ours, NULL);
+}
+
+/* Returns false if the thread is running on it. */
+static bool leave_signal_stack(struct sampled_thread *self)
+{
+    stack_t now;
+    return syscall(SYS_sigaltstack, NULL, &now) < 0 || now.ss_sp != signal_stack_of(self) ||
+           syscall(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0;
+}
+
+static struct sampled_thread *take_thread(void)
+{
+    struct sampled_thread *self = NULL;
+    if (process_lock()) {
+        if ((self = idle_threads))
+            idle_threads = self->next_idle;
+        process_unlock();
+    }
+    struct thread_memory *memory = self ? NULL : memory_get(sizeof *memory);
+    if (memory) {
+        mprotect(memory->guard, GUARD_BYTES, PROT_NONE);
+        self = &memory->thread;
+    }
+    if (!self)
+        return NULL;
+    self->tid = (int32_t)syscall(SYS_gettid);
+    self->frame = 0;
+    self->is_walking = false;
+    self->walker.link = (struct fork_link){0};
+    peek_init(&self->walker.unwinder.peeker, (uintptr_t)__builtin_frame_address(0));
+    return self;
+}
+
+static void at_thread_exit(void *data)
+{
+    struct sampled_thread *self = data;
+    ticker_stop(&self->ticker);
+    signals_release();
+    sampler_leave_region(self->fork_points);
+    sampled_thread = NULL;
+    if (leave_signal_stack(self) && process_lock()) {
+        self->next_idle = idle_threads;
+        idle_threads = self;
+        process_unlock();
+    }
+}
+
+/* Returns the thread, whose ticker is yet to start; or NULL. */
+static struct sampled_thread *prepare_thread(bool inherited)
+{
+    was_adopted = true;
+    struct sampled_thread *self = take_thread();
+    if (self) {
+        pthread_setspecific(exit_key, self);
+        use_signal_stack(self);
+        sampled_thread = self;
+        signals_admit(inherited);
+    }
+    return self;
+}
+
+void sampler_adopt_thread(bool inherited)
+{
+    if (was_adopted || !is_on())
+        return;
+    int saved_errno = errno;
+    struct sampled_thread *self = prepare_thread(inherited);
+    if (!self || !ticker_start(&self->ticker))
+        count_unsampled_thread();
+    /* Or else its work for that region would not be counted. */
+    if (thread_starter && process.journal.header && process.journal.header->counters)
+        thread_self();
+    errno = saved_errno;
+}
+
+bool sampler_bequest(void)
+{
+    return signals_seem_blocked();
+}
+
+static int find_wrapper_of_signals(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    struct elf_object object;
+    return elf_open(&object, info) && signals_are_wrapped_by(&object) &&
+           !patterns_match("libc.so*,libpthread.so*", object.soname, false);
+}
+
+static void take_in(const struct elf_object *object, struct module *module)
+{
+    if (!elf_holds(object, &state))
+        signals_redirect(object);
+    if (module)
+        python_examine(object, module);
+}
+
+static enum sampler_state start(void)
+{
+    /* Valgrind would print a complaint at each probe of memory. */
+    const char *preloaded = getenv("LD_PRELOAD");
+    if (dl_iterate_phdr(find_wrapper_of_signals, NULL) ||
+        (preloaded && strstr(preloaded, "vgpreload")))
+        return SAMPLER_SIGNALS_WRAPPED;
+    if (!peek_works() || pthread_key_create(&exit_key, at_thread_exit) != 0 ||
+        !signals_start(on_signal))
+        return SAMPLER_REFUSED;
+    is_compiler =
+        !process.journal.header && patterns_match(COMPILERS, program_invocation_short_name, false);
+    modules_scan(take_in);
+    struct sampled_thread *self = prepare_thread(false);
+    return self ? ticker_choose(&self->ticker, period_ns()) : SAMPLER_REFUSED;
+}
+
+void sampler_catch_up(void)
+{
+    int saved_errno = errno;
+    if (state == SAMPLER_OFF) {
+        state = SAMPLER_REFUSED; /* starting may load an object, and so come here again */
+        state = start();
+        if (process.journal.header)
+            sampler_describe(process.journal.header);
+    }
+    if (is_on())
+        modules_scan(take_in);
+    errno = saved_errno;
+}
+
+void sampler_describe(struct journal_header *header)
+{
+    header->sample_period_ns = period_ns();
+    header->sampler = state;
+    if (is_on() && !is_compiler)
+        counters_probe(header);
+}
+
+void sampler_after_fork_in_child(void)
+{
+    struct sampled_thread *self = sampled_thread;
+    signals_after_fork_in_child();
+    if (!is_on())
+        return;
+    idle_threads = NULL;
+    frames_forget();
+    modules_forget_records();
+    python_forget_records(self ? &self->walker.python : NULL);
+    if (!self)
+        return;
+    bool was_ticking = self->ticker.has_timer || self->ticker.perf_page;
+    self->tid = (int32_t)syscall(SYS_gettid);
+    self->frame = 0;
+    self->trace = (struct trace_writer){0};
+    if (was_ticking)
+        ticker_start(&self->ticker);
+}
