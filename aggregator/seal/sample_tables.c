@@ -19,7 +19,7 @@ enum {
 static const char *const notes[NOTE_COUNT] = {
     [NOTE_PARTIAL] = PARTIAL_PATH,      [NOTE_UNKNOWN_CODE] = "(unknown code)",
     [NOTE_OPENMP] = "(OpenMP runtime)", [NOTE_OWN] = "(jobprof)",
-    [NOTE_COMPILING] = COMPILING,
+    [NOTE_COMPILING] = COMPILING,       [NOTE_PYTHON] = "(Python interpreter)",
 };
 
 static const struct journal_module *module_of(const struct journal_copy *journal,
@@ -102,6 +102,13 @@ static const char *name_at(const struct conversion *c, const struct frame_place 
                : symbol_name(tables, path_at(&tables->paths, place->path)->key.symbol);
 }
 
+/* One note stands for a run of frames. */
+static void descend_once(struct conversion *c, struct frame_place *place, const char *note)
+{
+    if (strcmp(name_at(c, place), note) != 0)
+        descend_to(c, place, SYMBOL_NOTE, note);
+}
+
 /* A region that was only ever entered during a pause has no row. */
 static int64_t row_of_node(const struct conversion *c, uint32_t offset)
 {
@@ -150,9 +157,7 @@ static void add_native(struct conversion *c, struct frame_place *place, const st
 {
     const struct binary *binary = binary_of(c->journal, c->tables->resolver, c->binaries, key);
     if (!binary) {
-        if (strcmp(name_at(c, place), "(vdso)") != 0)
-            descend_to(c, place, SYMBOL_NOTE,
-                       module_of(c->journal, key) ? "(vdso)" : notes[NOTE_UNKNOWN_CODE]);
+        descend_once(c, place, module_of(c->journal, key) ? "(vdso)" : notes[NOTE_UNKNOWN_CODE]);
         return;
     }
     const struct code_place *known = binary_place(binary, key->place);
@@ -179,6 +184,10 @@ static void add_python(struct conversion *c, struct frame_place *place, const st
     if (!code)
         return;
     const char *name = (const char *)(code + 1), *file = name + code->file_at;
+    if (text_starts_with(file, "<frozen importlib.")) { /* as Python's tracebacks leave them out */
+        descend_once(c, place, "(import)");
+        return;
+    }
     descend(c, place, symbol(c, symbol(c, NOT_KNOWN, SYMBOL_MODULE, file), SYMBOL_PYTHON, name),
             false);
     set_line(c, place, file, (int32_t)key->place);

@@ -61,6 +61,8 @@ static char *fortran_name(const char *symbol)
 char *function_name_readable(const char *symbol)
 {
     bool is_openmp;
+    symbol +=
+        text_starts_with(symbol, "__GI_") ? strlen("__GI_") : 0; /* glibc's, for its own calls */
     char *bare = xstrndup(symbol, length_before_suffixes(symbol, &is_openmp)),
          *fortran = fortran_name(bare);
     char *name = region_name_readable(fortran ? fortran : bare);

@@ -44,7 +44,8 @@ enum module_role {
     MODULE_MPI,
     MODULE_OPENMP,
     MODULE_GPU,
-    MODULE_PYTHON, /* the interpreter, and what calls from it into C */
+    MODULE_PYTHON,
+    MODULE_BRIDGE, /* from Python into C */
     MODULE_UNKNOWN_PYTHON,
 };
 
@@ -88,6 +89,7 @@ enum frame_note {
     NOTE_OPENMP,
     NOTE_OWN,
     NOTE_COMPILING,
+    NOTE_PYTHON, /* the interpreter, outside any frame of its own */
     NOTE_COUNT
 };
 

@@ -29,7 +29,9 @@ static bool is_libc(enum module_role role)
 
 static void add_note(struct walker *walker, enum frame_note note)
 {
-    call_path_add_key(walker, (struct frame_key){FRAME_NOTE, 0, note});
+    const struct frame_key *last = walker->key_count ? &walker->keys[walker->key_count - 1] : NULL;
+    if (!last || last->kind != FRAME_NOTE || last->place != note)
+        call_path_add_key(walker, (struct frame_key){FRAME_NOTE, 0, note});
 }
 
 void call_path_add_key(struct walker *walker, struct frame_key key)
@@ -105,10 +107,11 @@ static void add_native(struct stretch *s, size_t index)
 {
     const struct native_frame *frame = &s->walker->natives[index];
     enum module_role role = role_at(s, index);
-    if (role == MODULE_OWN || role == MODULE_OPENMP || (role == MODULE_PYTHON && s->python_count))
+    bool is_of_python = role == MODULE_PYTHON || role == MODULE_BRIDGE;
+    if (role == MODULE_OWN || role == MODULE_OPENMP || (is_of_python && s->python_count))
         return;
-    if (!frame->module) {
-        add_note(s->walker, NOTE_UNKNOWN_CODE);
+    if (!frame->module || role == MODULE_PYTHON) {
+        add_note(s->walker, frame->module ? NOTE_PYTHON : NOTE_UNKNOWN_CODE);
         return;
     }
     uint32_t record = module_record(frame->module);

@@ -40,7 +40,7 @@ static const struct {
     {MODULE_OPENMP, "libgomp,libomp,libomp5,libiomp5,libnvomp"},
     {MODULE_GPU, "libcuda,libcudart,libcupti,libOpenCL,libpocl,libnvidia,libamdocl64,libamdhip64,"
                  "libhsa,librocprofiler"},
-    {MODULE_PYTHON, "libffi,_ctypes,_cffi_backend"},
+    {MODULE_BRIDGE, "libffi,_ctypes,_cffi_backend"},
 };
 
 static struct code_range code_of(const struct elf_object *object)

@@ -29,6 +29,7 @@ from common import (
 )
 from export_costs import EXPORT_ROWS, export_costs
 from merge_costs import MERGE_ROWS, merge_costs
+from sampling_costs import SAMPLING_ROWS, sampling_costs
 from site_costs import SITE_ROWS, site_costs
 from trace_costs import TRACE_ROWS, trace_costs
 
@@ -54,6 +55,7 @@ ROWS: Rows = {
     "OpenCL launch, bare": ("us", None),
     "OpenCL launch, added": ("us", 2),
     **ANNOTATION_ROWS,
+    **SAMPLING_ROWS,
     **TRACE_ROWS,
     **EXPORT_ROWS,
     **MERGE_ROWS,
@@ -229,6 +231,7 @@ BENCHMARKS: dict[str, Callable[[Tool], Figures]] = {
     "step": slurm_step,
     "opencl": opencl_launch,
     "annotations": lambda tool: annotation_costs() if tool is OURS else {},
+    "sample": lambda tool: sampling_costs() if tool is OURS else {},
     "trace": lambda tool: trace_costs() if tool is OURS else {},
     "merge": lambda tool: merge_costs() if tool is OURS else {},
     "site": lambda tool: site_costs() if tool is OURS else {},

@@ -8,6 +8,8 @@
 #include "core/tree.h"
 #include "gpu/host.h"
 #include "openmp/team.h"
+#include "sampling/frames.h"
+#include "sampling/modules.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -84,13 +86,39 @@ static void pause_within_callback(void)
     tree_add_detached(node, began);
 }
 
+/* Made up, since a real binary would be read for each input. */
+static void take_samples(struct journal_header *header)
+{
+    header->sampler = SAMPLER_ON_TIMER;
+    header->counters = COUNTERS_ON;
+    struct journal_code *code = frames_append(sizeof *code + sizeof "step\0heat.py");
+    code->file_at = sizeof "step";
+    memcpy(code + 1, "step\0heat.py", sizeof "step\0heat.py");
+    journal_publish(&code->record, RECORD_CODE);
+    uint32_t call = thread_self()->current, region = thread_node(thread_self(), call)->parent;
+    const struct frame_key keys[] = {
+        {FRAME_CALL, call},
+        {FRAME_NATIVE, module_record(&(struct module){.path = "gone.so"}), 80, 64},
+        {FRAME_NOTE, 0, NOTE_PARTIAL},
+        {FRAME_PYTHON, process_offset_of(code), 12}};
+    struct trace_writer writer = {0};
+    for (size_t skipped = 0; skipped < 4; skipped++) {
+        uint32_t frame = frames_find(region, keys + skipped, 4 - skipped, &(bool){false});
+        frames_add_periods(frame, skipped == 3, 2);
+        trace_sample(&writer, 7, frame, 2);
+    }
+    struct journal_counters *counters = frames_append(sizeof *counters);
+    *counters = (struct journal_counters){counters->record, region, 300, 600};
+    journal_publish(&counters->record, RECORD_COUNTERS);
+}
+
 /* Without the blocks at its end that nothing uses. */
 static bool print_trace(void)
 {
     const char *bytes = (const char *)trace_header;
     size_t size = 0;
     for (int kind = 0; kind < BUFFER_KIND_COUNT; kind++) {
-        size_t first = trace_header->buffers[kind] * (size_t)TRACE_BLOCK_BYTES;
+        size_t first = *trace_latest_buffer(trace_header, kind) * (size_t)TRACE_BLOCK_BYTES;
         size_t end = first + 2 * (size_t)TRACE_BLOCK_BYTES; /* each has one block of slots */
         size = first && end > size ? end : size;
     }
@@ -102,7 +130,7 @@ int main(int argc, char **argv)
     int rank = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
     unsetenv(ENV_NODE_SPOOL);
     setenv(ENV_SPOOL, ".", 1);
-    setenv(ENV_FEATURES, "23", 1);
+    setenv(ENV_FEATURES, "31", 1);
     process_start();
     struct journal_header *header = process_journal();
     if (!header)
@@ -125,6 +153,7 @@ int main(int argc, char **argv)
     } else if (rank == 1 && pthread_create(&other, NULL, send_in_region, &rank) == 0) {
         pthread_join(other, NULL);
         enter("MPI_Recv", NODE_MPI);
+        take_samples(header);
     } else {
         copy_text(header->identity.launch, sizeof header->identity.launch, "mpirun");
         process_set_paused(true);

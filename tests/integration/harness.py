@@ -83,9 +83,12 @@ class Shell:
         assert not check or process.returncode == 0, f"{command}: {process.returncode}\n{out}{err}"
         return subprocess.CompletedProcess(command, process.returncode, out, err)
 
+    def json(self, *command):
+        return json.loads(self.run(*command).stdout)
+
     def report(self, path, *options):
         """The JSON report on a folder, a file or a job."""
-        return json.loads(self.run("jobprof", "report", "--format", "json", path, *options).stdout)
+        return self.json("jobprof", "report", "--format", "json", path, *options)
 
     def step(self, path, *options):
         """The report on a profile's only step."""

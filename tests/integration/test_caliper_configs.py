@@ -362,7 +362,7 @@ def test_loop_report(shell, marks):
 def test_more_tables(shell, marks):
     text = shell.run(marks, "sample-report(region.stats,loop.stats)").stderr
     assert table(text, "Regions (time per visit)") == [MARKS]
-    assert table(text, "Loops") == [{"steps": 6}] and "lacks the feature: sample" in text
+    assert table(text, "Loops") == [{"steps": 6}]
 
 
 @needs_python

@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 
 import pytest
+from call_paths import rows_by_path, sample, settings
 from cudas import Rank, needs_module
 from harness import APPS
 from timelines import export
@@ -259,3 +260,32 @@ manager.flush()
 """
     text = shell.run(sys.executable, "-c", script).stderr
     assert re.search(r"GPU kernels(.*\n){1,2}.* 16 ", text) and "Warning" not in text, text
+
+
+# Sampling
+
+
+@needs_gpu
+@pytest.mark.parametrize("runtime", ["static", "shared"])
+def test_kernels_go_to_the_paths_that_launched_them(shell, programs, runtime):
+    program = programs.build("cuda/real.cu", f"-cudart={runtime}", compiler=NVCC)
+    rows = rows_by_path(sample(shell, program, spec=settings(shell, rate=10000)))
+    kernels = {path: some for path, some in rows.items() if some[0]["kind"] == "kernel"}
+    assert sum(row["samples"] for some in kernels.values() for row in some) == 17
+    assert [path for path in kernels if "main" not in path.split(";") or "libcu" in path] == []
+
+
+@needs_gpu
+@needs("torch")
+def test_pytorchs_kernels_lie_below_their_python_callers(shell):
+    script = """if True:
+        import torch
+        def multiply(a):
+            return a @ a
+        a = torch.ones(1024, 1024, device="cuda")
+        for _ in range(20):
+            multiply(a)
+        torch.cuda.synchronize()"""
+    rows = rows_by_path(sample(shell, sys.executable, "-c", script))
+    below = (some for path, some in rows.items() if path.startswith("<module>;multiply;"))
+    assert sum(row["samples"] for some in below for row in some if row["kind"] == "kernel") >= 20

@@ -43,9 +43,9 @@ def test_srun_profiles(slurm, options, expected):
 
 
 def test_a_feature_that_this_release_lacks_is_named(slurm):
-    assert "not measured" in slurm.run("srun", "--profile=sample,-gpu", "true").stderr
+    assert "not measured" in slurm.run("srun", "--profile=roofline,-gpu", "true").stderr
     (warning,) = slurm.step(profiles(slurm)[0])["warnings"]
-    assert warning.endswith("sample")
+    assert warning.endswith("roofline")
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def decode(data, schema=TRACE):
             value, at = varint(data, at)
         if item is not int:
             body, at = data[at : at + value], at + value
-            value = body.decode() if item is str else decode(body, item)
+            value = body if item is bytes else body.decode() if item is str else decode(body, item)
         if isinstance(kind, list):
             message.setdefault(name, []).append(value)
         else:

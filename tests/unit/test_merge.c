@@ -1,9 +1,9 @@
 /* Merging ranks into a step, and a step's way through a message and through a file. */
+#include "made_samples.h"
 #include "merge/pack.h"
 #include "merge/partial.h"
 #include "model/streams.h"
 #include "store/file.h"
-#include "unit.h"
 
 enum {
     RANKS = 12
@@ -68,6 +68,9 @@ static void random_rank(struct profile *rank, int64_t number)
     metadata_fold(&rank->metadata);
     for (uint64_t n = random_below(4); n--;)
         add_kernel(rank, number, names[random_below(4)]);
+    add_random_samples(rank);
+    if (rank->tree.count)
+        table_append(&rank->counters, &(struct counter_row){0, 3, 5});
     table_append(&rank->timeline, &(struct timeline_row){number, .mpi_s[127] = 0.5});
 }
 
