@@ -33,7 +33,7 @@ const struct key keys[KEY_COUNT] = {
     [KEY_DEBUG_FOLDER] = {"sample.debug_folder", VALUE_FOLDER, "/usr/lib/debug",
         "Where to look for separate debug files, before /usr/lib/debug."},
     [KEY_JOURNAL_LIMIT] = {"limits.journal", VALUE_SIZE, "32MiB",
-        "The most that one process records. Regions may take half, and samples a quarter.",
+        "The most that one process records. Regions may take half, and samples an eighth.",
         "64KiB", "256MiB"},
     [KEY_TRACE_LIMIT] = {"limits.trace", VALUE_SIZE, "8MiB",
         "The most that one process traces, at 8 to 16 bytes an event. One thread may take half.",

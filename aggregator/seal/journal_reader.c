@@ -56,21 +56,20 @@ const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
     return record;
 }
 
-const struct journal_frame *journal_next_frame(const struct journal_copy *journal, uint32_t *offset)
+const struct journal_frame *journal_next_frame(const struct journal_copy *journal,
+                                               struct frame_cursor *at)
 {
     const uint32_t first = offsetof(struct journal_frames, frames),
                    size = sizeof(struct journal_frame);
-    uint32_t chunk = *offset - *offset % JOURNAL_ALIGN;
-    while (chunk && !journal_record_at(journal, chunk, RECORD_FRAMES))
-        chunk -= JOURNAL_ALIGN;
     for (;;) {
-        *offset += size;
-        if (!chunk || *offset >= chunk + first + FRAMES_IN_CHUNK * size) {
-            if (!journal_next(journal, &chunk, RECORD_FRAMES))
+        at->frame += size;
+        if (!at->chunk || at->frame >= at->chunk + first + FRAMES_IN_CHUNK * size) {
+            if (!journal_next(journal, &at->chunk, RECORD_FRAMES))
                 return NULL;
-            *offset = chunk + first;
+            at->frame = at->chunk + first;
         }
-        const struct journal_frame *frame = (const void *)((const char *)journal->header + *offset);
+        const struct journal_frame *frame =
+            (const void *)((const char *)journal->header + at->frame);
         if (frame->key.kind != FRAME_UNFINISHED && frame->key.kind < FRAME_KIND_COUNT)
             return frame;
     }

@@ -36,9 +36,14 @@ const void *journal_record_at(const struct journal_copy *journal, uint32_t offse
 const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
                          enum journal_type type);
 
+/* Offsets. Start it as zeros. */
+struct frame_cursor {
+    uint32_t chunk, frame;
+};
+
 /* Likewise for the frames of the calling-context tree. Their kinds are known, and nothing else. */
 const struct journal_frame *journal_next_frame(const struct journal_copy *journal,
-                                               uint32_t *offset);
+                                               struct frame_cursor *at);
 
 /* Each frame has a number of its own, below the second's. Any offset gives one; 0 is no frame's. */
 static inline size_t journal_frame_number(const struct journal_copy *journal, uint32_t offset)

@@ -82,6 +82,18 @@ static void note_program(struct builder *b, const struct journal_header *header,
     b->program_claim = claim;
 }
 
+static struct frame_place *add_samples(struct builder *b, const struct journal_copy *journal,
+                                       const int64_t *tree_rows)
+{
+    if (!(journal->header->features & settings_features(b->sources->settings) & FEATURE_SAMPLE))
+        return NULL;
+    if (b->sources->resolver)
+        return samples_add_process(&b->samples, journal, tree_rows, &b->row);
+    profile_warn(b->profile, b->row.rank,
+                 "samples were dropped, as sealing ran out of time; sample fewer costly_ranks", 1);
+    return NULL;
+}
+
 static void add_process(struct builder *b, const struct journal_copy *journal)
 {
     const struct journal_header *header = journal->header;
@@ -90,10 +102,7 @@ static void add_process(struct builder *b, const struct journal_copy *journal)
     int64_t *tree_rows = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *tree_rows);
     struct process_times times =
         journal_add_tables(journal, end_ns, row->rank, b->profile, &b->tree, tree_rows);
-    struct frame_place *frames =
-        (header->features & settings_features(b->sources->settings) & FEATURE_SAMPLE)
-            ? samples_add_process(&b->samples, journal, tree_rows, row)
-            : NULL;
+    struct frame_place *frames = add_samples(b, journal, tree_rows);
     b->is_traced |= (header->features & FEATURE_TRACE) != 0;
     if (b->sources->trace && (header->features & FEATURE_TRACE))
         rank_trace_add_process(
@@ -352,6 +361,7 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
         .tree = {.tree = &profile->tree},
         .samples = {profile,
                     sources->resolver,
+                    sources->ranks,
                     {&profile->call_paths.symbols},
                     {&profile->call_paths.paths}},
         .row = {.rank = sources->rank,

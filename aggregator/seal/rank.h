@@ -12,12 +12,12 @@ struct rank_sources {
     const struct manifest *manifest;
     const struct table *settings;
     struct allocation allocation;
-    int64_t rank;
+    int64_t rank, ranks;
     const char *const *journals;  /* file names, in the order that the processes started */
     size_t journal_count;         /* 0 for a task that was not instrumented */
     const struct task_exit *exit; /* the task that it ran under, or NULL */
     bool is_task;                 /* that task is the rank, and no launcher or script above it */
-    struct resolver *resolver;    /* it has run on these journals */
+    struct resolver *resolver;    /* it has run on these journals; NULL leaves samples out */
     struct rank_trace *trace; /* takes the traces; if NULL, a warning says that they are absent */
 };
 

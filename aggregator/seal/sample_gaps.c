@@ -62,13 +62,15 @@ static void warn_of_modules(const struct journal_copy *journal, struct binary *c
 static void warn_of_tree(const struct journal_copy *journal, int64_t rank, struct profile *profile)
 {
     double booked = 0, cut = 0, all = (double)journal->header->sample_periods;
+    bool was_full = false;
     const struct journal_frame *frame;
-    for (uint32_t at = 0; (frame = journal_next_frame(journal, &at));) {
+    for (struct frame_cursor at = {0}; (frame = journal_next_frame(journal, &at));) {
         booked += (double)frame->periods + (double)frame->cut_periods;
         cut += (double)frame->cut_periods;
+        was_full |= frame->key.kind == FRAME_NOTE && frame->key.place == NOTE_NO_ROOM;
     }
     /* A few may have met a lock, or the end of the process. */
-    if (cut > 0.001 * all + 2)
+    if (was_full || cut > 0.001 * all + 2)
         warn_once(
             profile, rank,
             "the tree of call paths was full, so later ones are cut short; raise limits.journal");

@@ -1,6 +1,7 @@
 #include "seal/sample_tables.h"
 
 #include "seal/sample_gaps.h"
+#include "seal/sample_thinning.h"
 #include "symbols/function_name.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -20,6 +21,7 @@ static const char *const notes[NOTE_COUNT] = {
     [NOTE_PARTIAL] = PARTIAL_PATH,      [NOTE_UNKNOWN_CODE] = "(unknown code)",
     [NOTE_OPENMP] = "(OpenMP runtime)", [NOTE_OWN] = "(jobprof)",
     [NOTE_COMPILING] = COMPILING,       [NOTE_PYTHON] = "(Python interpreter)",
+    [NOTE_NO_ROOM] = PARTIAL_PATH,
 };
 
 static const struct journal_module *module_of(const struct journal_copy *journal,
@@ -43,7 +45,7 @@ void samples_want_names(const struct journal_copy *journal, struct resolver *res
 {
     struct binary **binaries = xcalloc(journal->size / JOURNAL_ALIGN, sizeof(struct binary *));
     const struct journal_frame *frame;
-    for (uint32_t at = 0; (frame = journal_next_frame(journal, &at));) {
+    for (struct frame_cursor at = {0}; (frame = journal_next_frame(journal, &at));) {
         struct binary *binary = binary_of(journal, resolver, binaries, &frame->key);
         if (binary)
             binary_want(binary, frame->key.place, frame->periods + 1);
@@ -236,7 +238,8 @@ static bool take_place(struct conversion *c, uint32_t frame, struct frame_place 
     return place->is_known;
 }
 
-static void add_frame(struct conversion *c, const struct journal_frame *frame, uint32_t offset)
+static void add_frame(struct conversion *c, const struct journal_frame *frame, uint32_t offset,
+                      bool is_rare)
 {
     static void (*const adders[FRAME_KIND_COUNT])(struct conversion *, struct frame_place *,
                                                   const struct frame_key *) = {
@@ -245,19 +248,28 @@ static void add_frame(struct conversion *c, const struct journal_frame *frame, u
         [FRAME_CALL] = add_call,
         [FRAME_NOTE] = add_note};
     struct frame_place place;
-    if (frame->key.kind == FRAME_ROOT)
+    enum frame_kind kind = frame->key.kind;
+    if (kind == FRAME_ROOT)
         place = place_of_region(c, frame->key.owner);
-    else if (take_place(c, frame->parent, &place))
-        adders[frame->key.kind](c, &place, &frame->key);
-    else
+    else if (!take_place(c, frame->parent, &place))
         return;
-    c->places[journal_frame_number(c->journal, offset)] = place;
-    c->depths[journal_frame_number(c->journal, offset)] = c->depth;
+    struct frame_place above = place;
+    int depth_above = c->depth;
+    is_rare &= kind != FRAME_ROOT && kind != FRAME_NOTE;
+    if (kind != FRAME_ROOT && (!is_rare || frame->periods || frame->cut_periods))
+        adders[kind](c, &place, &frame->key);
+    int depth = c->depth;
     add_periods(c, place, frame->periods);
     if (frame->cut_periods) {
-        descend_to(c, &place, SYMBOL_NOTE, PARTIAL_PATH);
-        add_periods(c, place, frame->cut_periods);
+        struct frame_place cut = place;
+        descend_to(c, &cut, SYMBOL_NOTE, PARTIAL_PATH);
+        add_periods(c, cut, frame->cut_periods);
     }
+    c->depth = is_rare ? depth_above : depth;
+    if (is_rare)
+        descend_once(c, &above, "(rare callers)");
+    c->places[journal_frame_number(c->journal, offset)] = is_rare ? above : place;
+    c->depths[journal_frame_number(c->journal, offset)] = c->depth;
 }
 
 static void add_gpu_work(struct conversion *c, const struct journal_gpu_totals *totals)
@@ -303,8 +315,10 @@ struct frame_place *samples_add_process(struct sample_tables *tables,
     if (journal_is_sampled(header) && header->sample_period_ns) {
         rank->sample_hz = (int64_t)(1e9 / header->sample_period_ns + 0.5);
         rank->has_counters |= header->counters != COUNTERS_OFF;
-        for (uint32_t at = 0; (record = journal_next_frame(journal, &at));)
-            add_frame(&c, record, at);
+        bool *is_rare = samples_find_rare_callers(journal, tables->ranks);
+        for (struct frame_cursor at = {0}; (record = journal_next_frame(journal, &at));)
+            add_frame(&c, record, at.frame, is_rare[journal_frame_number(journal, at.frame)]);
+        free(is_rare);
         for (uint32_t at = 0; (record = journal_next(journal, &at, RECORD_GPU_TOTALS));)
             if (((const struct journal_gpu_totals *)record)->count)
                 add_gpu_work(&c, record);

@@ -13,6 +13,7 @@ void samples_want_names(const struct journal_copy *journal, struct resolver *res
 struct sample_tables {
     struct profile *profile;
     struct resolver *resolver; /* which has run */
+    int64_t ranks;             /* of the launch */
     struct tree_index symbols;
     struct path_index paths;
 };

@@ -20,9 +20,11 @@
 /* The rest is for the last rank in hand, and for closing files. */
 #define TRACES_SHARE_OF_DEADLINE 0.75
 #define NAMES_SHARE_OF_DEADLINE 0.45
+#define SAMPLES_SHARE_OF_DEADLINE 0.8
 #define MOST_NAMING_NS INT64_C(300000000000)
 
-static int64_t traces_deadline_ns = INT64_MAX, names_deadline_ns = INT64_MAX;
+static int64_t traces_deadline_ns = INT64_MAX, names_deadline_ns = INT64_MAX,
+               samples_deadline_ns = INT64_MAX;
 
 /* One launch's part of a spool. */
 struct sealing {
@@ -45,6 +47,7 @@ void seal_set_deadline(double seconds)
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     traces_deadline_ns = now_ns + (int64_t)(seconds * TRACES_SHARE_OF_DEADLINE * 1e9);
     names_deadline_ns = now_ns + (int64_t)(seconds * NAMES_SHARE_OF_DEADLINE * 1e9);
+    samples_deadline_ns = now_ns + (int64_t)(seconds * SAMPLES_SHARE_OF_DEADLINE * 1e9);
 }
 
 static struct resolver *name_samples(const char *spool, const struct table *settings,
@@ -109,7 +112,9 @@ static void build_next_rank(const struct sealing *s, const struct roster_entry *
         .journals = journals,
         .exit = find_exit(s->exits, entry->task),
         .is_task = s->is_own,
-        .resolver = s->resolver,
+        .ranks = s->launch.ranks,
+        .resolver =
+            s->clock || clock_ns(CLOCK_MONOTONIC) < samples_deadline_ns ? s->resolver : NULL,
         .trace = s->clock && has_time_for_traces() ? &trace : NULL,
     };
     for (; entry < s->end && entry->rank == sources.rank; entry++)

@@ -89,7 +89,8 @@ enum frame_note {
     NOTE_OPENMP,
     NOTE_OWN,
     NOTE_COMPILING,
-    NOTE_PYTHON, /* the interpreter, outside any frame of its own */
+    NOTE_PYTHON,  /* the interpreter, outside any frame of its own */
+    NOTE_NO_ROOM, /* as NOTE_PARTIAL, in a tree that is nearly full */
     NOTE_COUNT
 };
 

@@ -174,18 +174,48 @@ static uint64_t take_expression(struct machine *m)
     return place;
 }
 
+/* Realigned frames, which vector code has many of, need two expressions. Reading those at each
+ * sample would cost a system call, so they become rules. */
+static bool take_place_by_frame_pointer(struct machine *m, bool is_loaded, uint64_t *offset)
+{
+    enum {
+        OP_DEREF = 0x06,
+        OP_FROM_REGISTER_0 = 0x70
+    };
+    struct byte_reader ahead = m->code;
+    uint64_t size = bytes_varying(&ahead, false);
+    const uint8_t *start = ahead.at;
+    bool fits = bytes_next(&ahead) == OP_FROM_REGISTER_0 + REGISTER_FP;
+    *offset = bytes_varying(&ahead, true);
+    fits &= (!is_loaded || bytes_next(&ahead) == OP_DEREF) && (uint64_t)(ahead.at - start) == size;
+    if (fits)
+        m->code = ahead;
+    return fits;
+}
+
+static void take_cfa_expression(struct machine *m)
+{
+    uint64_t offset;
+    m->now.is_cfa_stored = take_place_by_frame_pointer(m, true, &offset);
+    m->now.cfa_register = m->now.is_cfa_stored ? REGISTER_FP : CFA_BY_EXPRESSION;
+    m->now.cfa_value = narrow(m, m->now.is_cfa_stored ? offset : take_expression(m));
+}
+
 static void take_cfa_register(struct machine *m)
 {
     uint64_t number = take_number(m);
     m->code.has_failed |= number >= REGISTER_COUNT;
     m->now.cfa_register = (uint8_t)number;
+    m->now.is_cfa_stored = false;
 }
 
 /* Returns false if the instruction is not about one register. */
 static bool run_on_register(struct machine *m, uint8_t op)
 {
-    uint64_t number = take_number(m);
-    if (op == CFA_OFFSET_EXTENDED || op == CFA_OFFSET_SIGNED)
+    uint64_t number = take_number(m), offset;
+    if (op == CFA_EXPRESSION && take_place_by_frame_pointer(m, false, &offset))
+        set_rule(m, number, RULE_AT_FRAME_POINTER, offset);
+    else if (op == CFA_OFFSET_EXTENDED || op == CFA_OFFSET_SIGNED)
         set_rule(m, number, RULE_AT_OFFSET, take_offset(m, op == CFA_OFFSET_SIGNED));
     else if (op == CFA_VALUE_OFFSET || op == CFA_VALUE_OFFSET_SIGNED)
         set_rule(m, number, RULE_IS_OFFSET, take_offset(m, op == CFA_VALUE_OFFSET_SIGNED));
@@ -241,8 +271,7 @@ static bool run_plain(struct machine *m, uint8_t op)
             narrow(m, op == CFA_DEFINE_OFFSET ? take_number(m) : take_offset(m, true));
         return true;
     case CFA_DEFINE_EXPRESSION:
-        m->now.cfa_register = CFA_BY_EXPRESSION;
-        m->now.cfa_value = narrow(m, take_expression(m));
+        take_cfa_expression(m);
         return true;
     default:
         return run_on_register(m, op);

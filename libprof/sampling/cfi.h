@@ -13,7 +13,8 @@ enum rule_kind {
     RULE_AT_OFFSET, /* from the CFA */
     RULE_IS_OFFSET,
     RULE_IN_REGISTER,
-    RULE_AT_EXPRESSION, /* which lies so many bytes from the index */
+    RULE_AT_FRAME_POINTER, /* and an offset */
+    RULE_AT_EXPRESSION,    /* which lies so many bytes from the index */
     RULE_IS_EXPRESSION,
 };
 
@@ -24,6 +25,7 @@ enum {
 struct recipe {
     int32_t cfa_value, values[SAVED_COUNT];
     uint8_t cfa_register, kinds[SAVED_COUNT];
+    bool is_cfa_stored; /* at the address that the register and the value give */
     bool is_signal_frame;
 };
 

@@ -7,7 +7,9 @@
 
 enum {
     CHAINS = 1 << 14,
-    SHARE_OF_JOURNAL = 4,
+    SHARE_OF_JOURNAL = 8,
+    /* A tree that is nearly full keeps so many of a new path's outermost frames, and its leaf. */
+    KEPT_CALLERS = 3,
 };
 
 static struct {
@@ -71,7 +73,7 @@ static struct journal_frame *take_frame(void)
 }
 
 /* Two threads may each add the same frame, which the sealer takes as one. */
-static uint32_t find_child(uint32_t parent, struct frame_key key)
+static uint32_t find_child(uint32_t parent, struct frame_key key, bool may_add)
 {
     uint64_t hash = hash_word(hash_word((uint64_t)parent << 32 | key.owner) + key.place);
     uint32_t *chain = &tree.chains[hash % CHAINS], head = __atomic_load_n(chain, __ATOMIC_ACQUIRE);
@@ -81,7 +83,7 @@ static uint32_t find_child(uint32_t parent, struct frame_key key)
             frame->key.owner == key.owner && frame->key.kind == key.kind)
             return at;
     }
-    struct journal_frame *frame = key.kind ? take_frame() : NULL;
+    struct journal_frame *frame = key.kind && may_add ? take_frame() : NULL;
     if (!frame)
         return 0;
     frame->parent = parent;
@@ -94,19 +96,36 @@ static uint32_t find_child(uint32_t parent, struct frame_key key)
     return process_offset_of(frame);
 }
 
+/* Goes down from a frame as far as it can, and leaves in `*count` how many keys are left. */
+static uint32_t descend(uint32_t frame, const struct frame_key *keys, size_t *count, bool may_add)
+{
+    for (uint32_t next; *count && (next = find_child(frame, keys[*count - 1], may_add)); --*count)
+        frame = next;
+    return frame;
+}
+
 uint32_t frames_find(uint32_t region, const struct frame_key *keys, size_t count, bool *is_cut)
 {
     *is_cut = true;
     if (!__atomic_load_n(&tree.chunk, __ATOMIC_ACQUIRE) && !replace_chunk(NULL))
         return 0;
     /* First, so that there is always this one to fall back on. */
-    uint32_t frame = find_child(0, (struct frame_key){FRAME_ROOT});
-    uint32_t next = region ? find_child(0, (struct frame_key){FRAME_ROOT, region}) : frame;
-    while (next) {
-        frame = next;
-        *is_cut = count > 0;
-        next = count ? find_child(frame, keys[--count]) : 0;
+    uint32_t top = find_child(0, (struct frame_key){FRAME_ROOT}, true);
+    uint32_t root = region ? find_child(0, (struct frame_key){FRAME_ROOT, region}, true) : top;
+    if (!root)
+        return top;
+    bool has_room =
+        process.journal.header->sample_bytes < options.journal_bytes / SHARE_OF_JOURNAL / 4 * 3;
+    size_t left = count;
+    uint32_t frame = descend(root, keys, &left, has_room || count <= KEPT_CALLERS + 1);
+    if (left && !has_room && count > KEPT_CALLERS + 1) {
+        const struct frame_key end[] = {keys[0], {FRAME_NOTE, 0, NOTE_NO_ROOM}};
+        left = KEPT_CALLERS;
+        frame = descend(root, keys + count - KEPT_CALLERS, &left, false);
+        left = 2;
+        frame = descend(frame, end, &left, true);
     }
+    *is_cut = left;
     return frame;
 }
 

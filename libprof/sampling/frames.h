@@ -15,7 +15,8 @@ bool frames_lock(void);
 void *frames_append(size_t size);
 
 /* Finds or adds the path of `count` keys, innermost first, under a region. Returns its frame, or
- * else the deepest that there was room for, and sets `*is_cut`; or 0. A key of kind 0 has no room.
+ * that of a shorter one with the same leaf; or else the deepest that there was room for, and sets
+ * `*is_cut`; or 0. A key of kind 0 has no room.
  */
 uint32_t frames_find(uint32_t region, const struct frame_key *keys, size_t count, bool *is_cut);
 

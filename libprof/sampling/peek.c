@@ -32,8 +32,9 @@ void peek_init(struct peeker *peeker, uintptr_t top)
 
 void peek_begin(struct peeker *peeker, uintptr_t sp)
 {
-    for (size_t i = 0; i < PEEK_PAGES; i++)
+    for (size_t i = 0; peeker->has_pages && i < PEEK_PAGES; i++)
         peeker->pages[i] = 0;
+    peeker->has_pages = false;
     /* A guard page lies between this stack and any other that the thread may be on. */
     while (sp < peeker->stack_low && sp >= peeker->stack_floor &&
            peeker->stack_low - sp < MOST_BYTES) {
@@ -53,6 +54,7 @@ bool peek_ask(struct peeker *peeker, uintptr_t address, size_t size)
         if (*known != page && !is_readable(page))
             return false;
         *known = page;
+        peeker->has_pages = true;
     }
     return true;
 }

@@ -15,7 +15,8 @@ enum {
 struct peeker {
     /* Its own stack is readable from `stack_low` to `stack_top`, and ends above `stack_floor`. */
     uintptr_t stack_floor, stack_low, stack_top;
-    uintptr_t pages[PEEK_PAGES];
+    bool has_pages;
+    uintptr_t pages[PEEK_PAGES]; /* known to be readable */
 };
 
 /* Whether this system tells readable pages from others. */

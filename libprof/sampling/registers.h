@@ -12,6 +12,7 @@
 #define SAVED_REGISTERS 3, 6, 12, 13, 14, 15, 16
 enum {
     REGISTER_COUNT = 17,
+    REGISTER_FP = 6,
     REGISTER_SP = 7,
     SAVED_COUNT = 7,
 };
@@ -19,6 +20,7 @@ enum {
 #define SAVED_REGISTERS 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30
 enum {
     REGISTER_COUNT = 32,
+    REGISTER_FP = 29,
     REGISTER_SP = 31,
     SAVED_COUNT = 12,
 };

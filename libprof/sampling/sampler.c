@@ -10,6 +10,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 /* Their time is wanted as a sum, apart from that of what they compile. */
 #define COMPILERS                                                                                 \
@@ -111,7 +112,9 @@ static struct sampled_thread *take_thread(void)
     self->frame = 0;
     self->is_walking = false;
     self->walker.link = (struct fork_link){0};
-    peek_init(&self->walker.unwinder.peeker, (uintptr_t)__builtin_frame_address(0));
+    /* The kernel puts its random bytes above all of the first thread's frames. */
+    peek_init(&self->walker.unwinder.peeker,
+              self->tid == getpid() ? getauxval(AT_RANDOM) : (uintptr_t)__builtin_frame_address(0));
     return self;
 }
 

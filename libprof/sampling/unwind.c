@@ -4,10 +4,13 @@
 
 static const struct place *find_place(struct unwinder *unwinder, uintptr_t pc)
 {
-    struct place *place = &unwinder->places[hash_word(pc) % REMEMBERED_PLACES];
+    /* Of a pair, the first is the newer. */
+    struct place *place = &unwinder->places[hash_word(pc) % REMEMBERED_PLACES & ~(size_t)1];
     unsigned generation = __atomic_load_n(&modules_generation, __ATOMIC_ACQUIRE);
-    if (place->pc == pc && place->generation == generation)
-        return place;
+    for (int way = 0; way < 2; way++)
+        if (place[way].pc == pc && place[way].generation == generation)
+            return &place[way];
+    place[1] = place[0];
     struct module *module = modules_find(&unwinder->peeker, pc);
     uintptr_t entry = 0;
     place->has_recipe =
@@ -28,7 +31,7 @@ static bool find_cfa(struct peeker *peeker, const struct place *place,
     if (!registers_get(registers, recipe->cfa_register, cfa))
         return false;
     *cfa += recipe->cfa_value;
-    return true;
+    return !recipe->is_cfa_stored || peek_word(peeker, *cfa, cfa);
 }
 
 static const uint8_t saved[SAVED_COUNT] = {SAVED_REGISTERS};
@@ -44,6 +47,9 @@ static bool recover(struct peeker *peeker, const struct place *place, int slot,
         return registers_get(registers, saved[slot], value);
     case RULE_IN_REGISTER:
         return registers_get(registers, (uint64_t)operand, value);
+    case RULE_AT_FRAME_POINTER:
+        return registers_get(registers, REGISTER_FP, value) &&
+               peek_word(peeker, *value + operand, value);
     case RULE_AT_OFFSET:
     case RULE_IS_OFFSET:
         *value += operand;

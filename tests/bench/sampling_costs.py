@@ -84,13 +84,17 @@ def function_starts(path: str) -> list[int]:
 
 
 def shares_by_perf() -> Counter[str]:
+    libraries = map(Path, re.findall(r"=> (/\S+)", run("ldd", str(shutil.which("gmx")))))
+    links = {library.resolve().name: library for library in libraries}
+    table = ("--stdio", "--comms", "gmx", "--fields", "sample,dso,sym", "--field-separator", "|")
+    listing = run("perf", "report", "-i", "perf.data", *table)
     counts: Counter[str] = Counter()
-    for line in run("perf", "script", "--comms", "gmx", "-F", "ip,sym,dso,dsoff").splitlines():
-        (name, path, offset), *_ = re.findall(r"^ *\w+ (.*) \((.*)\+(\w+)\)$", line)
-        if name == "[unknown]" and Path(path).is_file():
-            starts = function_starts(path)
-            name = f"{Path(path).name}+{starts[bisect.bisect(starts, int(offset, 16)) - 1]:#x}"
-        counts[name] += 1
+    for count, file, name in re.findall(r"(?m)^ *(\d+) *\|(\S+) *\|\[\.\] (.*?) *$", listing):
+        if name.startswith("0x") and file in links:
+            starts = function_starts(str(links[file]))
+            start = starts[bisect.bisect(starts, int(name, 16)) - 1]
+            name = f"{links[file].name}+{start:#x}"
+        counts[name] += int(count)
     return counts
 
 
@@ -99,10 +103,11 @@ def gromacs() -> Figures:
         return {}
     includes = "".join(f'#include "oplsaa.ff/{name}.itp"\n' for name in ("forcefield", "spce"))
     Path("topol.top").write_text(f"{includes}[ system ]\nwater\n[ molecules ]\n")
-    Path("grompp.mdp").write_text("nsteps = 6000\ncoulombtype = PME\n")
+    Path("grompp.mdp").write_text("nsteps = 2000\ncoulombtype = PME\n")
     run("gmx", "solvate", "-cs", "-box", str(2 * 1.86206), "-o", "conf.gro", "-p")
     run("gmx", "grompp", "-maxwarn", "1")
-    run("perf", "record", "-e", "cpu-clock:u", "-F", "997", *SAMPLED, "gmx", "mdrun", "-nt", "1")
+    record = ("perf", "record", "-o", "perf.data", "-e", "cpu-clock:u", "-F", "997")
+    run(*record, *SAMPLED, "gmx", "mdrun", "-nt", "1")
     step, theirs = take_step(), shares_by_perf()
     ours = {row["name"]: row["self_s"]["sum"] / step["sampling"]["cpu_s"] for row in step["functions"][:TOP]}
     differences = (abs(share - theirs[name] / theirs.total()) for name, share in ours.items())

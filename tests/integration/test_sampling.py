@@ -99,12 +99,23 @@ def test_partial_paths_are_labelled_and_counted(shell, paths):
 
 
 def test_a_full_tree_keeps_the_time_and_says_so(shell, paths):
-    spec = settings(shell, "limits: {journal: 64KiB}")
+    spec = settings(shell, "limits: {journal: 256KiB}")
     step = sample(shell, paths, "countless", "regions", spec=spec)
     assert step["sampling"]["cpu_s"] == about(1.4)
     assert len(step["sampling"]["call_paths"]) < 1000
+    assert seconds_by_path(step)["main;countless;branch;(partial call path);branch"] > 0.7
     assert by_path(step["regions"])["outer/inner"]["calls"] == 1
     assert [re.sub(".*: |,.*", "", w) for w in step["warnings"]] == ["the tree of call paths was full"]
+
+
+@pytest.mark.skipif(not perf_is_allowed(), reason="kernel.perf_event_paranoid forbids perf events")
+def test_of_countless_paths_the_rare_callers_are_left_out(shell, paths):
+    spec = settings(shell, "limits: {journal: 256MiB}", rate=4000)
+    step = sample(shell, paths, "countless", "light", spec=spec)
+    assert len(step["sampling"]["call_paths"]) < 30000
+    assert functions(step)["(rare callers)"]["total_s"]["sum"] > 0.5
+    assert functions(step)["branch"]["total_s"]["sum"] == pytest.approx(1, abs=0.15)
+    assert (seconds_by_path(step)["main;light;inlined"], step["warnings"]) == (about(0.1), [])
 
 
 @on(OPEN_MPI, MPICH)

@@ -37,7 +37,7 @@ static void assert_same_rules(const struct recipe *recipe, Dwarf_Frame *frame)
     Dwarf_Op room[3], *ops;
     size_t count;
     assert_int_equal(dwarf_frame_cfa(frame, &ops, &count), 0);
-    if (recipe->cfa_register != CFA_BY_EXPRESSION) {
+    if (recipe->cfa_register != CFA_BY_EXPRESSION && !recipe->is_cfa_stored) {
         assert_true(count == 1 && ops->atom == DW_OP_bregx);
         assert_int_equal(recipe->cfa_register, ops->number);
         assert_int_equal(recipe->cfa_value, (int64_t)ops->number2);
