@@ -86,6 +86,7 @@ void analysis_create(const struct profile *step, struct analysis *analysis)
     analysis->teams = teams_summarise(step, &analysis->team_count);
     gpu_work_create(step, &analysis->gpu);
     sampling_create(step, &analysis->sampling);
+    roofline_create(step, NULL, &analysis->roofline);
     summarise_calls(analysis);
     find_top_regions(analysis);
 }
@@ -143,6 +144,7 @@ void analysis_destroy(struct analysis *analysis)
 {
     gpu_work_destroy(&analysis->gpu);
     sampling_destroy(&analysis->sampling);
+    roofline_destroy(&analysis->roofline);
     free(analysis->loops);
     free(analysis->teams);
     free(analysis->calls);

@@ -6,6 +6,7 @@
 #include "analysis/gpu_devices.h"
 #include "analysis/gpu_work.h"
 #include "analysis/loops.h"
+#include "analysis/roofline.h"
 #include "analysis/sampling.h"
 #include "analysis/teams.h"
 
@@ -36,6 +37,7 @@ struct analysis {
     struct team_summary *teams; /* one for each parallel region, likewise */
     size_t team_count;
     struct sampling sampling;
+    struct roofline roofline;
 };
 
 /* What needs the tables of step_load_ranks. The digest has the gist of it. */

@@ -26,6 +26,7 @@ static const struct rule {
     {"gpu_idle", find_idle_gpus, OF_RUN, 0.2},
     {"idle_threads", find_idle_threads, OF_RUN, 0.2},
     {"idle_cores", find_idle_cores, OF_RUN, 0.1},
+    {"below_roof", find_loops_below_roofs, OF_RUN, 0.1},
 };
 
 /* Returns whether the finding is worth telling, and if so takes its stake off what is left. */

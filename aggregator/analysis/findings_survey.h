@@ -104,7 +104,7 @@ finding_rule find_slow_startup, find_file_io, find_tiny_messages, find_collectiv
     find_point_to_point_waits;
 finding_rule find_pinned_ranks, find_idle_cores, find_memory_near_limit;
 finding_rule find_gpu_transfers, find_idle_gpus;
-finding_rule find_slowing_loop, find_idle_threads;
+finding_rule find_slowing_loop, find_idle_threads, find_loops_below_roofs;
 
 /* For a step with no finding. Sets `*is_healthy`. */
 const char *survey_verdict(const struct survey *survey, bool *is_healthy);

@@ -82,7 +82,7 @@ static struct table settings_of(const struct flush *flush)
     struct table settings = NO_SETTINGS;
     unsigned wanted = (unsigned)flush_number(flush, "features", 0);
     char *unwanted =
-        xformat("regions%s%s%s", wanted & FEATURE_MPI ? "" : ",-mpi",
+        xformat("regions,-roofline%s%s%s", wanted & FEATURE_MPI ? "" : ",-mpi",
                 wanted & FEATURE_GPU ? "" : ",-gpu", wanted & FEATURE_SAMPLE ? "" : ",-sample");
     put(&settings, "", keys[KEY_PROFILE].name, unwanted);
     free(unwanted);

@@ -10,8 +10,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &run_command,   &report_command,  &diff_command,   &export_command,
-    &merge_command, &config_command,  &doctor_command, &site_command,
+    &run_command,   &report_command,  &diff_command,   &export_command, &roofline_command,
+    &roofs_command, &merge_command,   &config_command, &doctor_command, &site_command,
     &prune_command, &recover_command, &hook_command,   &caliper_command};
 
 static void print_help(FILE *out)
@@ -22,7 +22,7 @@ static void print_help(FILE *out)
         out);
     for (size_t i = 0; i < LENGTH_OF(commands); i++)
         if (commands[i]->purpose)
-            fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->purpose);
+            fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->purpose);
     fputs("\n`jobprof COMMAND --help` says more.\n", out);
 }
 

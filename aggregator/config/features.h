@@ -5,12 +5,6 @@
 #include "journal/environment.h"
 #include "util/files.h"
 
-enum {
-    /* Those that this release has a source for. The rest are accepted, and reported as absent. */
-    RECORDED_FEATURES =
-        FEATURE_MPI | FEATURE_REGIONS | FEATURE_GPU | FEATURE_SAMPLE | FEATURE_TRACE,
-};
-
 struct feature_change {
     unsigned added, removed;
     bool off;

@@ -32,8 +32,14 @@ const struct key keys[KEY_COUNT] = {
         "While sampling, count each region's cycles and instructions, where the hardware can."},
     [KEY_DEBUG_FOLDER] = {"sample.debug_folder", VALUE_FOLDER, "/usr/lib/debug",
         "Where to look for separate debug files, before /usr/lib/debug."},
+    [KEY_ROOFLINE_EXACT] = {"roofline.exact", VALUE_BOOLEAN, "false",
+        "Count the whole run, and not only windows. That slows it, so take the times from another "
+        "run."},
+    [KEY_ROOFLINE_CACHE] = {"roofline.cache", VALUE_OWN_FOLDER, "~/.cache/jobprof",
+        "Where roofs are kept for later jobs on the same CPU model and count of cores."},
     [KEY_JOURNAL_LIMIT] = {"limits.journal", VALUE_SIZE, "32MiB",
-        "The most that one process records. Regions may take half, and samples an eighth.",
+        "The most that one process records. Regions may take half, counted code a quarter, and "
+        "samples an eighth.",
         "64KiB", "256MiB"},
     [KEY_TRACE_LIMIT] = {"limits.trace", VALUE_SIZE, "8MiB",
         "The most that one process traces, at 8 to 16 bytes an event. One thread may take half.",

@@ -16,6 +16,8 @@ enum key_id {
     KEY_SAMPLE_RATE,
     KEY_SAMPLE_COUNTERS,
     KEY_DEBUG_FOLDER,
+    KEY_ROOFLINE_EXACT,
+    KEY_ROOFLINE_CACHE,
     KEY_JOURNAL_LIMIT,
     KEY_TRACE_LIMIT,
     KEY_DEPTH_LIMIT,
@@ -55,7 +57,8 @@ enum value_type {
     VALUE_NAME,
     VALUE_OUTPUT,
     VALUE_FOLDER,
-    VALUE_METADATA, /* each entry is a setting of its own, "metadata.NAME" */
+    VALUE_OWN_FOLDER, /* which may begin with ~/ */
+    VALUE_METADATA,   /* each entry is a setting of its own, "metadata.NAME" */
     /* Lists. */
     VALUE_FEATURES,
     VALUE_RANGES,

@@ -60,10 +60,10 @@ static bool is_granted(const struct setting_row *wish, const struct table *setti
 {
     if (key_named(wish->key) != &keys[KEY_PROFILE])
         return strcmp(settings_find(settings, wish->key)->value, wish->value) == 0;
-    struct feature_change change = {0};
+    struct feature_change change = {0}, granted = {0};
     features_parse(wish->value, &change, &(struct error){{0}});
-    unsigned features = settings_features(settings);
-    return !(change.added & ~features) && !(change.removed & features);
+    features_parse(settings_text(settings, KEY_PROFILE), &granted, &(struct error){{0}});
+    return !(change.added & ~granted.added) && !(change.removed & granted.added);
 }
 
 static void note_overruled(const struct table *wishes, struct decision *decision)

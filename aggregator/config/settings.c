@@ -38,7 +38,7 @@ unsigned settings_features(const struct table *settings)
 {
     struct feature_change change = {0};
     features_parse(settings_text(settings, KEY_PROFILE), &change, &(struct error){{0}});
-    return change.added;
+    return change.added | (change.added & FEATURE_ROOFLINE ? FEATURE_SAMPLE : 0);
 }
 
 void settings_put(struct table *settings, const char *prefix, const struct setting_row *row)

@@ -199,7 +199,9 @@ char *value_normalise(const struct key *key, const char *text, struct error *err
 {
     if (key->type == VALUE_OUTPUT)
         return output_check(text, error) < 0 ? NULL : xstrdup(text);
-    if (key->type == VALUE_FOLDER)
+    if (key->type == VALUE_OWN_FOLDER && text_starts_with(text, "~/"))
+        return xstrdup(text);
+    if (key->type == VALUE_FOLDER || key->type == VALUE_OWN_FOLDER)
         return folder(text, error);
     if (key->type == VALUE_METADATA && strlen(text) <= LONGEST_METADATA)
         return xstrdup(text);
@@ -219,7 +221,7 @@ char *value_describe(const struct key *key)
         [VALUE_DURATION] = "time",     [VALUE_FRACTION] = "fraction", [VALUE_NAME] = "name",
         [VALUE_OUTPUT] = "folder",     [VALUE_FOLDER] = "folder",     [VALUE_METADATA] = "mapping",
         [VALUE_FEATURES] = "features", [VALUE_RANGES] = "ranges",     [VALUE_PATTERNS] = "patterns",
-        [VALUE_PROGRAMS] = "patterns", [VALUE_CALLS] = "patterns",
+        [VALUE_PROGRAMS] = "patterns", [VALUE_CALLS] = "patterns",    [VALUE_OWN_FOLDER] = "folder",
     };
     if (key->most)
         return xformat("%s, %s to %s", names[key->type], key->least, key->most);

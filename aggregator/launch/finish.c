@@ -31,7 +31,7 @@ bool finish_node(const char *spool, const char *exits, struct names *sealed)
     if (exits_write(spool, exits, &error) < 0)
         tell_user("%s", error.text);
     /* With the manifest gone, another process has just sealed it. */
-    if (seal_spool(spool, sealed, &error) == 0 || !manifest_exists(spool))
+    if (seal_spool(spool, true, sealed, &error) == 0 || !manifest_exists(spool))
         return true;
     spool_mark_left(spool);
     tell_user("%s", error.text);

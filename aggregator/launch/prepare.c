@@ -36,6 +36,7 @@ static void add_settings(struct names *environment, const struct table *settings
         {KEY_TRACE_LIMIT, ENV_TRACE_LIMIT},
         {KEY_SAMPLE_RATE, ENV_SAMPLE_RATE},
         {KEY_SAMPLE_COUNTERS, ENV_SAMPLE_COUNTERS},
+        {KEY_ROOFLINE_EXACT, ENV_ROOFLINE_EXACT},
         {KEY_DEPTH_LIMIT, ENV_DEPTH_LIMIT},
         {KEY_REGIONS_INCLUDE, ENV_REGIONS_INCLUDE},
         {KEY_REGIONS_EXCLUDE, ENV_REGIONS_EXCLUDE},

@@ -57,7 +57,7 @@ static bool recover_one(const struct site *site, const char *spool)
     struct error error;
     spool_mark_left(spool);
     /* With the manifest gone, another process has just sealed it. */
-    bool recovered = seal_spool(spool, &sealed, &error) == 0 || !manifest_exists(spool);
+    bool recovered = seal_spool(spool, false, &sealed, &error) == 0 || !manifest_exists(spool);
     for (size_t i = 0; recovered && i < sealed.count; i++)
         tell_user("recovered this node's ranks into %s", sealed.items[i]);
     if (!recovered && is_stale(site, spool)) {

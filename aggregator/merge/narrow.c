@@ -2,6 +2,7 @@
 
 #include "analysis/digest.h"
 #include "analysis/efficiency.h"
+#include "analysis/roofline.h"
 #include "journal/filters.h"
 #include "merge/narrow_gpu.h"
 #include "merge/partial.h"
@@ -182,7 +183,10 @@ static void copy_rows_of_regions(struct narrower *n, struct table *table, const 
 {
     for (size_t i = 0; i < from->count; i++) {
         const int64_t *node = table_row(from, i);
-        if (n->new_rows[*node] != NOT_KNOWN && (!n->inside || n->inside[*node]))
+        if (*node == NOT_KNOWN && !n->inside)
+            table_append(table, node);
+        else if (*node != NOT_KNOWN && n->new_rows[*node] != NOT_KNOWN &&
+                 (!n->inside || n->inside[*node]))
             *(int64_t *)table_append(table, node) = n->new_rows[*node];
     }
 }
@@ -214,6 +218,11 @@ static int copy_other_tables(struct narrower *n, struct error *error)
         teams_fold(&step->teams);
         copy_rows_of_regions(n, &step->counters, &whole->counters);
         counters_fold(&step->counters);
+        copy_rows_of_regions(n, &step->work, &whole->work);
+        work_fold(&step->work);
+        copy_rows_of_regions(n, &step->declared, &whole->declared);
+        declared_fold(&step->declared);
+        table_copy(&step->roofs, &whole->roofs);
         narrow_operations(step, whole, n->new_rows);
     }
     return narrow_devices(step, whole, error);
@@ -267,6 +276,7 @@ static enum narrowing narrow(struct narrower *n, struct error *error)
     selection->lacks_sums = (int64_t)n->ranks.count < step_digest(n->whole)->ranks;
     selection->lacks_loops = selection->lacks_sums && n->whole->loops.count;
     selection->lacks_teams = selection->lacks_sums && n->whole->teams.count;
+    selection->lacks_work = selection->lacks_sums && step_has_roofline(n->whole);
     mark_wanted(n);
     if (merge_trees(n, error) < 0)
         return NARROWING_FAILED;

@@ -69,7 +69,8 @@ static int64_t renumbered(const int64_t *new_rows, int64_t row)
 static size_t foldable_rows(const struct profile *step)
 {
     return step->sizes.count + step->gpu_streams.count + step->gpu_durations.count +
-           step->loops.count + step->teams.count + step->counters.count + step->metadata.count;
+           step->loops.count + step->teams.count + step->counters.count + step->metadata.count +
+           step->work.count + step->declared.count + step->roofs.count;
 }
 
 static void fold_rows(struct profile *step)
@@ -80,6 +81,9 @@ static void fold_rows(struct profile *step)
     loops_fold(&step->loops);
     teams_fold(&step->teams);
     counters_fold(&step->counters);
+    work_fold(&step->work);
+    declared_fold(&step->declared);
+    roofs_fold(&step->roofs);
     metadata_fold(&step->metadata);
 }
 
@@ -111,6 +115,9 @@ static void take_tables(struct partial *partial, struct profile *from, const int
     table_take(&step->loops, &from->loops);
     table_take(&step->teams, &from->teams);
     table_take(&step->counters, &from->counters);
+    table_take(&step->work, &from->work);
+    table_take(&step->declared, &from->declared);
+    table_take(&step->roofs, &from->roofs);
     table_take(&step->samples, &from->samples);
     table_take(&step->gpu_devices, &from->gpu_devices);
     table_take(&step->rank_trees, &from->rank_trees);

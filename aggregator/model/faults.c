@@ -123,6 +123,15 @@ const char *profile_fault(const struct profile *profile)
     FOR_EACH_ROW (const struct counter_row, row, &profile->counters)
         if ((uint64_t)row->node >= profile->tree.count)
             return "a count of cycles belongs to no region or call";
+    FOR_EACH_ROW (const struct work_row, row, &profile->work)
+        if (!is_node_or_none(&profile->tree, row->node) || (uint64_t)row->kind > CODE_OTHER)
+            return "counted work belongs to no region";
+    FOR_EACH_ROW (const struct declared_row, row, &profile->declared)
+        if ((uint64_t)row->node >= profile->tree.count)
+            return "declared work belongs to no region";
+    FOR_EACH_ROW (const struct roof_row, row, &profile->roofs)
+        if ((uint64_t)row->roof >= ROOF_COUNT)
+            return "a roof is of no known kind";
     const char *fault = call_paths_fault(&profile->call_paths);
     return fault ? fault : rank_tables_fault(profile);
 }

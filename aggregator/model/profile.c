@@ -27,6 +27,9 @@ void profile_init(struct profile *profile, enum profile_level level)
         .gpu_devices.schema = &device_schema,
         .counters.schema = &counter_schema,
         .samples.schema = &sample_schema,
+        .work.schema = &work_schema,
+        .declared.schema = &declared_schema,
+        .roofs.schema = &roof_schema,
     };
     call_paths_init(&profile->call_paths, level == LEVEL_STEP);
     if (level == LEVEL_RANK)
@@ -61,6 +64,9 @@ size_t profile_tables(const struct profile *profile, struct profile_table *table
         {"call_paths", &p->call_paths.paths, TABLE_OF_STEP, .is_optional = true},
         {"callers", &p->call_paths.callers, TABLE_OF_STEP, .is_optional = true},
         {"source_lines", &p->call_paths.lines, TABLE_OF_STEP, .is_optional = true},
+        {"work", &p->work, TABLE_OF_STEP, .is_optional = true},
+        {"declared_work", &p->declared, TABLE_OF_STEP, .is_optional = true},
+        {"roofs", &p->roofs, TABLE_OF_STEP, .is_optional = true},
         {"digest", &p->digest.overview, TABLE_OF_DIGEST},
         {"digest_endings", &p->digest.endings, TABLE_OF_DIGEST, .is_optional = true},
         {"digest_warnings", &p->digest.warnings, TABLE_OF_DIGEST, .is_optional = true},
@@ -137,6 +143,10 @@ void profile_renumber(struct profile *profile, const int64_t *new_rows)
     FOR_EACH_ROW (struct team_row, row, &profile->teams)
         renumber(&row->node, new_rows);
     FOR_EACH_ROW (struct counter_row, row, &profile->counters)
+        renumber(&row->node, new_rows);
+    FOR_EACH_ROW (struct work_row, row, &profile->work)
+        renumber(&row->node, new_rows);
+    FOR_EACH_ROW (struct declared_row, row, &profile->declared)
         renumber(&row->node, new_rows);
     FOR_EACH_ROW (struct sample_row, row, &profile->samples)
         renumber(&row->region, new_rows);

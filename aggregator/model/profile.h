@@ -7,6 +7,7 @@
 #include "model/rows.h"
 #include "model/samples.h"
 #include "model/teams.h"
+#include "model/work.h"
 
 enum backing_state {
     BACKING_SOUND,   /* as far as is known */
@@ -31,11 +32,11 @@ struct selection {
     char *regions;      /* the patterns, with ", " between, or NULL */
     int64_t rank_count; /* of those launched, how many are in `ranks` */
     /* Some rank was left out, so what is kept only as a sum over ranks is not known: message sizes,
-     * loops, threads' busy times, hardware counts, and the streams, bytes and durations of GPU
-     * operations. */
+     * loops, threads' busy times, hardware counts, rooflines, and the streams, bytes and durations
+     * of GPU operations. */
     bool lacks_sums;
-    bool lacks_loops, lacks_teams; /* for that reason, although the step has some */
-    bool shares_devices;           /* with ranks that were left out */
+    bool lacks_loops, lacks_teams, lacks_work; /* for that reason, although the step has some */
+    bool shares_devices;                       /* with ranks that were left out */
     /* With `regions`: which of the tree's rows only lead to them, and the efficiencies of the time
      * inside them. */
     bool *is_above;
@@ -49,6 +50,7 @@ struct profile {
     struct table tree; /* a rank's tree_row, or a step's merged_row */
     struct table sizes, metadata, gpu_streams, gpu_durations, loops, teams, counters;
     struct call_paths call_paths;
+    struct table work, declared, roofs;
     /* In a step, these are sorted by rank, and reached through model/rank_tables.h. */
     struct table ranks, warnings, gpu_devices, peers, timeline, threads, communicators, samples;
     /* A step's alone. */
@@ -81,7 +83,7 @@ struct profile_table {
 };
 
 enum {
-    MOST_PROFILE_TABLES = 32,
+    MOST_PROFILE_TABLES = 40,
     SHARED_TABLES = 6,
     /* A step whose ranks' rows take no more than this is held in memory whole. An open file would
      * take as much. */

@@ -12,7 +12,7 @@ static const struct csv_table *const tables[] = {
     &csv_steps, &csv_findings, &csv_endings, &csv_warnings, &csv_metadata, &csv_settings,
     &csv_regions, &csv_mpi, &csv_pmix, &csv_region_calls, &csv_message_sizes,
     &csv_loops, &csv_loop_series, &csv_openmp_threads,
-    &csv_functions, &csv_call_paths, &csv_callers, &csv_source_lines, &csv_counters,
+    &csv_functions, &csv_call_paths, &csv_callers, &csv_source_lines, &csv_counters, &csv_roofline,
     &csv_gpu, &csv_gpu_totals, &csv_gpu_calls, &csv_gpu_streams, &csv_gpu_devices,
     &csv_ranks, &csv_rank_regions, &csv_rank_calls, &csv_rank_gpu_devices,
     &csv_peers, &csv_timeline, &csv_threads, &csv_communicators,

@@ -43,7 +43,7 @@ extern const struct csv_table csv_steps, csv_findings, csv_endings, csv_warnings
 extern const struct csv_table csv_regions, csv_mpi, csv_pmix, csv_region_calls, csv_message_sizes;
 extern const struct csv_table csv_loops, csv_loop_series, csv_openmp_threads;
 extern const struct csv_table csv_functions, csv_call_paths, csv_callers, csv_source_lines,
-    csv_counters;
+    csv_counters, csv_roofline;
 extern const struct csv_table csv_gpu, csv_gpu_totals, csv_gpu_calls, csv_gpu_streams,
     csv_gpu_devices;
 extern const struct csv_table csv_ranks, csv_rank_regions, csv_rank_calls, csv_rank_gpu_devices,

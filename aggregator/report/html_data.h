@@ -44,6 +44,9 @@ void html_put_tables(json_t *details, const struct analysis *a, const struct tre
 /* Sampled call paths, or null. */
 json_t *html_samples(const struct analysis *a, const struct html_limits *limits);
 
+/* The roofline; false if there is none, and null if a filter hides it. */
+json_t *html_roofline(const struct analysis *a, const struct html_limits *limits);
+
 /* The time split, heat map and matrix, as fine as fits in about `most_bytes`. */
 int html_put_ranks(json_t *details, const struct profile *step, size_t most_bytes,
                    struct error *error);

@@ -302,6 +302,7 @@ void html_put_tables(json_t *details, const struct analysis *a, const struct tre
     json_put(details, "loops", loops_json(&t));
     json_put(details, "teams", teams_json(&t));
     json_put(details, "sampling", html_samples(a, limits));
+    json_put(details, "roofline", html_roofline(a, limits));
     json_put(details, "sizes", sizes_json(sizes));
     json_put(details, "mpi", calls_json(&t, KIND_MPI, KIND_MPI));
     json_put(details, "pmix", calls_json(&t, KIND_PMIX, KIND_PMIX));

@@ -5,6 +5,7 @@
 #include "report/json_findings.h"
 #include "report/json_gpu.h"
 #include "report/json_loops.h"
+#include "report/json_roofline.h"
 #include "report/json_samples.h"
 #include "report/json_teams.h"
 #include "report/json_values.h"
@@ -253,6 +254,7 @@ static void stream_step(struct json_stream *stream, const struct profile *step, 
     json_stream_put(stream, "openmp", json_of_openmp(&a, most));
     json_stream_gpu_of_step(stream, &a, &ranks.devices, most);
     json_stream_samples(stream, &a, most);
+    json_stream_put(stream, "roofline", json_of_roofline(&a, most));
     json_stream_put(stream, "ended", endings_of(&a, &ranks.gaps));
     stream_ranks(stream, &a, most);
     json_stream_close(stream, '}');

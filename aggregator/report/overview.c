@@ -4,6 +4,7 @@
 #include "model/tree.h"
 #include "report/layout.h"
 #include "report/text_gpu.h"
+#include "report/text_roofline.h"
 #include "report/text_samples.h"
 #include "report/text_teams.h"
 #include "util/text.h"
@@ -159,6 +160,7 @@ static void print_answer(FILE *out, const struct analysis *a)
     overview_print_efficiency(out, a);
     print_openmp_answer(out, a);
     print_gpu_answer(out, a);
+    print_roofline_answer(out, &a->roofline, MOST_FINDINGS);
     if (a->digest->paused_s > 0)
         print_line(out, "Paused", "%s, left out of the times below",
                    figure_seconds(a->digest->paused_s).text);

@@ -8,6 +8,7 @@
 #include "report/text_filter.h"
 #include "report/text_gpu.h"
 #include "report/text_loops.h"
+#include "report/text_roofline.h"
 #include "report/text_samples.h"
 #include "report/text_teams.h"
 
@@ -125,6 +126,7 @@ int report_text(FILE *out, struct job *job, const struct report_options *options
         print_overview(out, analysis);
         print_region_answer(out, &analysis);
         print_regions(out, &analysis, rows_to_show(options, MOST_REGIONS));
+        print_roofline_tables(out, &analysis, rows_to_show(options, MOST_CALLS));
         print_sample_tables(out, &analysis, options);
         print_loop_tables(out, &analysis, options);
         print_teams(out, &analysis, rows_to_show(options, MOST_CALLS));

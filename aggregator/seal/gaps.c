@@ -3,6 +3,7 @@
 #include "util/alloc.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const char *const sentences[GAP_COUNT] = {
     [GAP_STRAY_END] = "an unbalanced region end matched no open region and was ignored",
@@ -52,6 +53,9 @@ static const char *const sentences[GAP_COUNT] = {
     [GAP_TASK_UNTIMED] = "an OpenMP task counts as waiting, as the program has too many kinds",
     [GAP_LOOP_WHOLE] =
         "a loop also ran while this config was stopped, and its iterations include those",
+    [GAP_WORK_IGNORED] =
+        "declared work was ignored: it was outside all regions, was negative or no "
+        "number, or the call tree was full",
 };
 
 void gap_add_warning(enum journal_gap gap, uint64_t count, const char *example, int64_t rank,
@@ -75,4 +79,12 @@ void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct 
         gap_add_warning(more->gap, more->count, more->example, rank, profile);
     if (journal->damaged)
         profile_warn(profile, rank, "the journal was damaged, and some records were left out", 1);
+}
+
+void gap_warn_once(struct profile *profile, int64_t rank, const char *text)
+{
+    FOR_EACH_ROW (const struct warning_row, row, &profile->warnings)
+        if (strcmp(row->text, text) == 0)
+            return;
+    profile_warn(profile, rank, text, 1);
 }

@@ -11,4 +11,7 @@ void gap_add_warning(enum journal_gap gap, uint64_t count, const char *example, 
 
 void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile);
 
+/* For what each process of a rank may have to say. */
+void gap_warn_once(struct profile *profile, int64_t rank, const char *text);
+
 #endif

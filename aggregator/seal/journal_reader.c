@@ -155,6 +155,9 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         [RECORD_FRAMES] = sizeof(struct journal_frames),
         [RECORD_LAUNCH_SITE] = sizeof(struct journal_launch_site),
         [RECORD_COUNTERS] = sizeof(struct journal_counters),
+        [RECORD_COUNTING] = sizeof(struct journal_counting),
+        [RECORD_TALLIES] = sizeof(struct journal_tallies),
+        [RECORD_DECLARED_WORK] = sizeof(struct journal_declared_work),
     };
     if (record->type >= LENGTH_OF(least_sizes) || record->size < least_sizes[record->type])
         return false;
@@ -191,6 +194,8 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         return check_loop(journal, (void *)record);
     case RECORD_TEAM_MEMBER:
         return region_at(journal, ((struct journal_team_member *)record)->region) != NULL;
+    case RECORD_DECLARED_WORK:
+        return region_at(journal, ((struct journal_declared_work *)record)->region) != NULL;
     case RECORD_MODULE:
         return check_module((void *)record);
     case RECORD_CODE:
@@ -278,4 +283,14 @@ void journal_copy_destroy(struct journal_copy *journal)
     free(journal->header);
     free(journal->valid_types);
     *journal = (struct journal_copy){0};
+}
+
+int64_t journal_tree_row(const struct journal_copy *journal, const int64_t *tree_rows,
+                         uint32_t node)
+{
+    const struct journal_node *record;
+    while ((record = journal_record_at(journal, node, RECORD_NODE)) &&
+           !tree_rows[node / JOURNAL_ALIGN])
+        node = node_above(record);
+    return record ? tree_rows[node / JOURNAL_ALIGN] - 1 : NOT_KNOWN;
 }

@@ -3,6 +3,7 @@
 #define SEAL_JOURNAL_READER_H
 
 #include "journal/sample_layout.h"
+#include "journal/tally_layout.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -55,6 +56,11 @@ static inline size_t journal_frame_numbers(const struct journal_copy *journal)
 {
     return journal->size / sizeof(struct journal_frame) + 1;
 }
+
+/* Returns the row that journal_add_tables gave a node, or else the nearest above it; or -1. A
+ * region that was only ever entered during a pause has none. */
+int64_t journal_tree_row(const struct journal_copy *journal, const int64_t *tree_rows,
+                         uint32_t node);
 
 /* The rate of this node's cycle counter, good to a part in a thousand. */
 double journal_rough_ticks_per_s(void);

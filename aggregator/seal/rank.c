@@ -1,7 +1,7 @@
 #include "seal/rank.h"
 
-#include "config/features.h"
 #include "config/settings.h"
+#include "journal/environment.h"
 #include "seal/journal_tables.h"
 #include "util/program_name.h"
 #include "util/text.h"
@@ -25,6 +25,7 @@ struct builder {
     int64_t start_ns, end_ns;   /* monotonic */
     char *program;
     double program_claim; /* see note_program */
+    double cores_per_thread;
     int mpi_processes, main_standing;
     bool has_main, started_unseen_program, is_traced;
 };
@@ -94,7 +95,26 @@ static struct frame_place *add_samples(struct builder *b, const struct journal_c
     return NULL;
 }
 
-static void add_process(struct builder *b, const struct journal_copy *journal)
+static void add_work(struct builder *b, const struct journal_copy *journal,
+                     const struct counted_process *counted, const int64_t *tree_rows)
+{
+    const struct rank_sources *sources = b->sources;
+    declared_add_process(journal, tree_rows, b->profile);
+    if (!(journal->header->features & settings_features(sources->settings) & FEATURE_ROOFLINE))
+        return;
+    work_add_warnings(journal, b->row.rank, b->profile);
+    if (counted->is_read && sources->resolver)
+        work_add_process(counted, journal, tree_rows, sources->resolver, b->cores_per_thread,
+                         b->profile);
+    else
+        profile_warn(
+            b->profile, b->row.rank,
+            "counts of FLOPs were dropped, as sealing ran out of time; count fewer costly_ranks",
+            1);
+}
+
+static void add_process(struct builder *b, const struct journal_copy *journal,
+                        const struct counted_process *counted)
 {
     const struct journal_header *header = journal->header;
     struct rank_row *row = &b->row;
@@ -103,6 +123,7 @@ static void add_process(struct builder *b, const struct journal_copy *journal)
     struct process_times times =
         journal_add_tables(journal, end_ns, row->rank, b->profile, &b->tree, tree_rows);
     struct frame_place *frames = add_samples(b, journal, tree_rows);
+    add_work(b, journal, counted, tree_rows);
     b->is_traced |= (header->features & FEATURE_TRACE) != 0;
     if (b->sources->trace && (header->features & FEATURE_TRACE))
         rank_trace_add_process(
@@ -297,15 +318,6 @@ static void settle_times(struct builder *b)
 static void warn_of_settings(const struct builder *b)
 {
     const struct table *settings = b->sources->settings;
-    unsigned absent =
-        b->main.features & settings_features(settings) & COSTLY_FEATURES & ~RECORDED_FEATURES;
-    if (absent) {
-        char *names = features_text(absent);
-        char *text = xformat("not measured, as this release lacks the feature: %s", names);
-        profile_warn(b->profile, b->row.rank, text, 1);
-        free(text);
-        free(names);
-    }
     if (b->row.uses_mpi &&
         (*settings_text(settings, KEY_MPI_INCLUDE) || *settings_text(settings, KEY_MPI_EXCLUDE)))
         profile_warn(b->profile, b->row.rank,
@@ -359,6 +371,8 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
         .sources = sources,
         .profile = profile,
         .tree = {.tree = &profile->tree},
+        .cores_per_thread = sources->roofs->cores_per_thread *
+                            processes_at_once(sources->counted, sources->journal_count),
         .samples = {profile,
                     sources->resolver,
                     sources->ranks,
@@ -379,12 +393,16 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
         struct journal_copy journal;
         if (journal_read(sources->spool, sources->journals[i], &journal)) {
             discount_late_programs(sources, journal.header);
-            add_process(&b, &journal);
+            add_process(&b, &journal, &sources->counted[i]);
         }
         journal_copy_destroy(&journal);
     }
     add_metadata_of_settings(&b);
     journal_finish_tables(profile);
+    work_finish_rank(profile);
+    launch_roofs_add_rank(sources->roofs,
+                          processes_threads(sources->counted, sources->journal_count),
+                          sources->rank, profile);
     tree_index_destroy(&b.tree);
     tree_index_destroy(&b.samples.symbols);
     path_index_destroy(&b.samples.paths);

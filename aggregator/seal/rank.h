@@ -3,6 +3,7 @@
 #define SEAL_RANK_H
 
 #include "model/profile.h"
+#include "seal/launch_roofs.h"
 #include "seal/manifest.h"
 #include "seal/sample_tables.h"
 #include "seal/trace.h"
@@ -19,6 +20,8 @@ struct rank_sources {
     bool is_task;                 /* that task is the rank, and no launcher or script above it */
     struct resolver *resolver;    /* it has run on these journals; NULL leaves samples out */
     struct rank_trace *trace; /* takes the traces; if NULL, a warning says that they are absent */
+    const struct counted_process *counted; /* one for each journal */
+    const struct launch_roofs *roofs;
 };
 
 /* Fills every table of an empty rank profile but `launch`. Returns the name of the rank's program;

@@ -1,5 +1,6 @@
 #include "seal/sample_gaps.h"
 
+#include "seal/gaps.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -11,8 +12,8 @@ enum {
 
 static const char *const of_sampler[SAMPLER_STATE_COUNT] = {
     [SAMPLER_WOULD_INTERRUPT] =
-        "a process was not sampled: this kernel's timers could interrupt its system calls, and "
-        "perf events are not allowed; kernel.perf_event_paranoid must be 2 or less",
+        ("a process was not sampled: this kernel's timers could interrupt its system calls, and "
+         "perf events are not allowed; kernel.perf_event_paranoid must be 2 or less"),
     [SAMPLER_SIGNALS_WRAPPED] =
         "a process was not sampled, as a sanitizer or another tool handles its signals",
     [SAMPLER_REFUSED] = "a process was not sampled, as the system refused it a timer or memory",
@@ -24,15 +25,6 @@ static const char *const of_binary[] = {
     [BINARY_CHANGED] = "it has changed since it was loaded",
 };
 
-/* Each process of a rank may have the same to say. */
-static void warn_once(struct profile *profile, int64_t rank, const char *text)
-{
-    FOR_EACH_ROW (const struct warning_row, row, &profile->warnings)
-        if (strcmp(row->text, text) == 0)
-            return;
-    profile_warn(profile, rank, text, 1);
-}
-
 static void warn_of_modules(const struct journal_copy *journal, struct binary *const *binaries,
                             int64_t rank, struct profile *profile)
 {
@@ -41,9 +33,9 @@ static void warn_of_modules(const struct journal_copy *journal, struct binary *c
     for (uint32_t at = 0; (module = journal_next(journal, &at, RECORD_MODULE));) {
         const struct binary *binary = binaries[at / JOURNAL_ALIGN];
         if (module->role == MODULE_UNKNOWN_PYTHON)
-            warn_once(profile, rank,
-                      "Python's frames are shown as the interpreter's own: the sampler knows "
-                      "CPython 3.11 to 3.14, with its global lock");
+            gap_warn_once(profile, rank,
+                          "Python's frames are shown as the interpreter's own: the sampler knows "
+                          "CPython 3.11 to 3.14, with its global lock");
         if (!binary || binary->state == BINARY_WITHOUT_LINES || binary->state >= BINARY_WHOLE)
             continue;
         char *text = named++ >= MOST_BINARIES_NAMED
@@ -54,7 +46,7 @@ static void warn_of_modules(const struct journal_copy *journal, struct binary *c
                                    binary->path)
                          : xformat("%s is shown by offsets, not names: %s", binary->path,
                                    of_binary[binary->state]);
-        warn_once(profile, rank, text);
+        gap_warn_once(profile, rank, text);
         free(text);
     }
 }
@@ -71,12 +63,12 @@ static void warn_of_tree(const struct journal_copy *journal, int64_t rank, struc
     }
     /* A few may have met a lock, or the end of the process. */
     if (was_full || cut > 0.001 * all + 2)
-        warn_once(
+        gap_warn_once(
             profile, rank,
             "the tree of call paths was full, so later ones are cut short; raise limits.journal");
     if (booked < 0.99 * all - 2)
-        warn_once(profile, rank,
-                  "samples were dropped, as the journal or its file system was full");
+        gap_warn_once(profile, rank,
+                      "samples were dropped, as the journal or its file system was full");
 }
 
 void sample_gaps_add_warnings(const struct journal_copy *journal, struct binary *const *binaries,
@@ -84,19 +76,20 @@ void sample_gaps_add_warnings(const struct journal_copy *journal, struct binary 
 {
     const struct journal_header *header = journal->header;
     if (header->sampler < SAMPLER_STATE_COUNT && of_sampler[header->sampler])
-        warn_once(profile, rank, of_sampler[header->sampler]);
+        gap_warn_once(profile, rank, of_sampler[header->sampler]);
     if (header->sampler == SAMPLER_ON_TIMER &&
         header->sample_period_ns < 1000000000 / SAMPLE_MOST_TIMER_HZ)
-        warn_once(profile, rank,
-                  "perf events are not allowed here, so samples came only at the kernel's ticks, "
-                  "and each counts for several");
+        gap_warn_once(
+            profile, rank,
+            "perf events are not allowed here, so samples came only at the kernel's ticks, "
+            "and each counts for several");
     if (header->unsampled_threads)
         profile_warn(profile, rank,
                      "a thread was not sampled to its end: it waited for SIGURG itself, or the "
                      "system refused it a timer",
                      header->unsampled_threads);
     if (header->counters == COUNTERS_SHARED)
-        warn_once(
+        gap_warn_once(
             profile, rank,
             "cycles and instructions are too low, as other tools had the counters for a time");
     warn_of_tree(journal, rank, profile);

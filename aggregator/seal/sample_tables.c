@@ -6,13 +6,10 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    /* Code with neither symbols nor call frame information is told apart by so many bytes. */
-    NAMELESS_BYTES = 4096,
     /* For the notes and the operation that may follow the last frame. */
     ROOM_FOR_LEAVES = 4,
 };
@@ -111,20 +108,11 @@ static void descend_once(struct conversion *c, struct frame_place *place, const 
         descend_to(c, place, SYMBOL_NOTE, note);
 }
 
-/* A region that was only ever entered during a pause has no row. */
-static int64_t row_of_node(const struct conversion *c, uint32_t offset)
-{
-    const struct journal_node *node;
-    while ((node = journal_record_at(c->journal, offset, RECORD_NODE)) &&
-           !c->tree_rows[offset / JOURNAL_ALIGN])
-        offset = node_above(node);
-    return node ? c->tree_rows[offset / JOURNAL_ALIGN] - 1 : NOT_KNOWN;
-}
-
 /* A path shows its parallel regions itself. */
 static struct frame_place place_of_region(struct conversion *c, uint32_t region)
 {
-    struct frame_place place = {row_of_node(c, region), NOT_KNOWN, NOT_KNOWN, NOT_KNOWN, true};
+    struct frame_place place = {journal_tree_row(c->journal, c->tree_rows, region), NOT_KNOWN,
+                                NOT_KNOWN, NOT_KNOWN, true};
     const char *names[MOST_TREE_DEPTH];
     c->depth = 0;
     for (size_t i = 0, depth = tree_path(&c->tables->profile->tree, place.region, names); i < depth;
@@ -167,11 +155,9 @@ static void add_native(struct conversion *c, struct frame_place *place, const st
     if (is_of_static_cuda_runtime(outermost.function))
         return;
     int64_t module = symbol(c, NOT_KNOWN, SYMBOL_MODULE, basename(binary->path));
-    char *by_offset =
-        *outermost.function
-            ? NULL
-            : xformat("%s+%#" PRIx32, basename(binary->path),
-                      key->entry ? key->entry : key->place / NAMELESS_BYTES * NAMELESS_BYTES);
+    char *by_offset = *outermost.function
+                          ? NULL
+                          : function_name_by_offset(basename(binary->path), key->entry, key->place);
     outermost.function = by_offset ? by_offset : outermost.function;
     add_function(c, place, module, &outermost, false);
     for (uint32_t i = 1; known && i < known->frame_count; i++)
@@ -291,7 +277,7 @@ static void add_gpu_work(struct conversion *c, const struct journal_gpu_totals *
 
 static void add_counters(struct conversion *c, const struct journal_counters *counters)
 {
-    int64_t node = row_of_node(c, counters->node);
+    int64_t node = journal_tree_row(c->journal, c->tree_rows, counters->node);
     if (node != NOT_KNOWN && counters->cycles)
         table_append(&c->tables->profile->counters,
                      &(struct counter_row){node, count_of(counters->cycles),

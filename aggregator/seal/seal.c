@@ -21,10 +21,11 @@
 #define TRACES_SHARE_OF_DEADLINE 0.75
 #define NAMES_SHARE_OF_DEADLINE 0.45
 #define SAMPLES_SHARE_OF_DEADLINE 0.8
+#define ROOFS_SHARE_OF_DEADLINE 0.5 /* for beginning to measure them */
 #define MOST_NAMING_NS INT64_C(300000000000)
 
 static int64_t traces_deadline_ns = INT64_MAX, names_deadline_ns = INT64_MAX,
-               samples_deadline_ns = INT64_MAX;
+               samples_deadline_ns = INT64_MAX, roofs_deadline_ns = INT64_MAX;
 
 /* One launch's part of a spool. */
 struct sealing {
@@ -33,11 +34,14 @@ struct sealing {
     const struct table *settings, *exits, *spans;
     const struct roster_entry *entries, *end;
     struct resolver *resolver;
-    bool is_own; /* the spool's own step, not an mpirun inside it */
+    const struct counted_process *counted; /* one for each of `entries` */
+    bool is_own;                           /* the spool's own step, not an mpirun inside it */
     struct launch_row launch;
     struct allocation allocation;
     const struct trace_clock *clock; /* NULL while traces are left out */
     struct event_array *held;
+    bool has_cores; /* the job still holds them, and runs nothing on them */
+    struct launch_roofs roofs;
 };
 
 void seal_set_deadline(double seconds)
@@ -48,16 +52,25 @@ void seal_set_deadline(double seconds)
     traces_deadline_ns = now_ns + (int64_t)(seconds * TRACES_SHARE_OF_DEADLINE * 1e9);
     names_deadline_ns = now_ns + (int64_t)(seconds * NAMES_SHARE_OF_DEADLINE * 1e9);
     samples_deadline_ns = now_ns + (int64_t)(seconds * SAMPLES_SHARE_OF_DEADLINE * 1e9);
+    roofs_deadline_ns = now_ns + (int64_t)(seconds * ROOFS_SHARE_OF_DEADLINE * 1e9);
 }
 
+/* Fills `counted`, which has one for each entry. */
 static struct resolver *name_samples(const char *spool, const struct table *settings,
-                                     const struct roster_entry *entries, size_t count)
+                                     const struct roster_entry *entries, size_t count,
+                                     struct counted_process *counted)
 {
     struct resolver *resolver = resolver_create();
-    for (size_t i = 0; i < count && (settings_features(settings) & FEATURE_SAMPLE); i++) {
+    unsigned features = settings_features(settings);
+    for (size_t i = 0; i < count && (features & FEATURE_SAMPLE); i++) {
         struct journal_copy journal = {0};
-        if (entries[i].is_sampled && journal_read(spool, entries[i].journal, &journal))
+        if ((entries[i].is_sampled || (*entries[i].journal && (features & FEATURE_ROOFLINE))) &&
+            journal_read(spool, entries[i].journal, &journal)) {
             samples_want_names(&journal, resolver);
+            if ((features & journal.header->features & FEATURE_ROOFLINE) &&
+                clock_ns(CLOCK_MONOTONIC) < names_deadline_ns)
+                counted_process_read(&counted[i], &journal, resolver);
+        }
         journal_copy_destroy(&journal);
     }
     int64_t latest_ns = clock_ns(CLOCK_MONOTONIC) + MOST_NAMING_NS;
@@ -103,6 +116,7 @@ static void build_next_rank(const struct sealing *s, const struct roster_entry *
     struct rank_trace trace = {s->spool, s->clock,    traces_deadline_ns,
                                writer,   entry->rank, s->held};
     const char **journals = xcalloc((size_t)(s->end - entry), sizeof *journals);
+    struct counted_process *counted = xcalloc((size_t)(s->end - entry), sizeof *counted);
     struct rank_sources sources = {
         .spool = s->spool,
         .manifest = s->manifest,
@@ -116,10 +130,15 @@ static void build_next_rank(const struct sealing *s, const struct roster_entry *
         .resolver =
             s->clock || clock_ns(CLOCK_MONOTONIC) < samples_deadline_ns ? s->resolver : NULL,
         .trace = s->clock && has_time_for_traces() ? &trace : NULL,
+        .counted = counted,
+        .roofs = &s->roofs,
     };
-    for (; entry < s->end && entry->rank == sources.rank; entry++)
-        if (*entry->journal)
+    for (; entry < s->end && entry->rank == sources.rank; entry++) {
+        if (*entry->journal) {
+            counted[sources.journal_count] = s->counted[entry - s->entries];
             journals[sources.journal_count++] = entry->journal;
+        }
+    }
     *next = entry;
 
     profile_init(profile, LEVEL_RANK);
@@ -132,6 +151,7 @@ static void build_next_rank(const struct sealing *s, const struct roster_entry *
         launch.command = rank->command;
     table_append(&profile->launch, &launch);
     free(program);
+    free(counted);
     free(journals);
 }
 
@@ -203,6 +223,17 @@ static bool is_wanted(const struct sealing *s, int64_t ranks)
     return (recorded || s->manifest->is_srun) && policy_keeps(s->settings, ranks, elapsed_s(s));
 }
 
+static void find_roofs(struct sealing *s)
+{
+    const char *excuse =
+        !s->has_cores ? "its journals were recovered after the job had ended"
+        : clock_ns(CLOCK_MONOTONIC) > roofs_deadline_ns
+            ? "sealing ran out of time; `srun jobprof roofs` measures them for later jobs"
+            : NULL;
+    launch_roofs_find(&s->roofs, s->entries, s->counted, (size_t)(s->end - s->entries),
+                      settings_text(s->settings, KEY_ROOFLINE_CACHE), excuse);
+}
+
 static int seal_launch(struct sealing *s, struct names *sealed, struct error *error)
 {
     const struct manifest *manifest = s->manifest;
@@ -222,7 +253,7 @@ static int seal_launch(struct sealing *s, struct names *sealed, struct error *er
     if (!step_id)
         return -1;
 
-    char *features = features_text(settings_features(s->settings) & RECORDED_FEATURES);
+    char *features = features_text(settings_features(s->settings));
     s->launch = (struct launch_row){.launch_id = launch_id,
                                     .job_id = manifest->job_id,
                                     .job_name = manifest->job_name,
@@ -233,6 +264,7 @@ static int seal_launch(struct sealing *s, struct names *sealed, struct error *er
                                     .ranks = ranks,
                                     .account = manifest->account};
     s->allocation = overlap_share(s->spans, launch_id, manifest->allocation);
+    find_roofs(s);
     char *step_folder = step_folder_path(manifest->folder, step_id);
     int result = write_ranks(s, step_folder, error);
     names_add(sealed, step_folder);
@@ -281,13 +313,14 @@ static bool next_launch(struct sealing *s, const struct table *roster)
     if (!roster->count)
         return false;
     const struct roster_entry *last = table_row(roster, roster->count - 1);
+    s->counted += s->end ? s->end - s->entries : 0;
     s->entries = s->end = s->end ? s->end : roster->rows;
     while (s->end <= last && strcmp(s->end->launch_id, s->entries->launch_id) == 0)
         s->end++;
     return s->entries <= last;
 }
 
-int seal_spool(const char *spool, struct names *sealed, struct error *error)
+int seal_spool(const char *spool, bool has_cores, struct names *sealed, struct error *error)
 {
     struct manifest manifest;
     if (manifest_read(spool, &manifest, error) < 0) {
@@ -302,9 +335,16 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
         table_clear(&roster);
 
     struct table spans = overlap_find_spans(&roster, &manifest);
+    struct counted_process *counted = xcalloc(roster.count, sizeof *counted);
     const struct sealing whole = {
-        spool,  &manifest, &settings,
-        &exits, &spans,    .resolver = name_samples(spool, &settings, roster.rows, roster.count)};
+        spool,
+        &manifest,
+        &settings,
+        &exits,
+        &spans,
+        .resolver = name_samples(spool, &settings, roster.rows, roster.count, counted),
+        .counted = counted,
+        .has_cores = has_cores};
     int result = 0;
     for (struct sealing s = whole; result == 0 && next_launch(&s, &roster);)
         result = seal_launch(&s, sealed, error);
@@ -315,6 +355,9 @@ int seal_spool(const char *spool, struct names *sealed, struct error *error)
         spool_discard(spool);
     umask(own_umask);
     resolver_destroy(whole.resolver);
+    for (size_t i = 0; i < roster.count; i++)
+        counted_process_destroy(&counted[i]);
+    free(counted);
     table_clear(&spans);
     table_clear(&roster);
     table_clear(&exits);
@@ -358,11 +401,13 @@ char *seal_excerpt(const struct excerpt *excerpt, struct error *error)
                                        .size = excerpt->ranks,
                                        .is_traced = true,
                                        .is_sampled = true};
-        struct resolver *resolver = name_samples(excerpt->spool, &settings, entry, 1);
+        struct counted_process counted = {0};
+        struct resolver *resolver = name_samples(excerpt->spool, &settings, entry, 1, &counted);
         step_folder = write_excerpt((struct sealing){excerpt->spool, &manifest, &settings, &none,
-                                                     &none, entry, entry + 1, resolver},
+                                                     &none, entry, entry + 1, resolver, &counted},
                                     error);
         resolver_destroy(resolver);
+        counted_process_destroy(&counted);
         free(entry);
         table_clear(&settings);
     }

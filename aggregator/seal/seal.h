@@ -7,8 +7,9 @@
 
 /* Seals a spool whose tasks have ended, and adds the path of each step's folder to `sealed`. On
  * failure the spool stays whole, and sealing it again is safe. Traces come last, into files that
- * replace those without: failing to write one costs only itself. */
-int seal_spool(const char *spool, struct names *sealed, struct error *error);
+ * replace those without: failing to write one costs only itself. With `has_cores`, the job has only
+ * just ended, and roofs may be measured on its cores. */
+int seal_spool(const char *spool, bool has_cores, struct names *sealed, struct error *error);
 
 /* A copy of part of a journal, which a running process has put in its spool. */
 struct excerpt {

@@ -72,3 +72,8 @@ char *function_name_readable(const char *symbol)
     free(bare);
     return whole;
 }
+
+char *function_name_by_offset(const char *module, uint32_t entry, uint32_t place)
+{
+    return xformat("%s+%#x", module, entry ? entry : place / NAMELESS_BYTES * NAMELESS_BYTES);
+}

@@ -2,6 +2,7 @@
 #ifndef UTIL_CPU_LIST_H
 #define UTIL_CPU_LIST_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -13,6 +14,17 @@ struct cpu_mask {
     uint64_t bits[MOST_CPUS / 64];
     int64_t count;
 };
+
+static inline bool cpu_mask_has(const struct cpu_mask *mask, int cpu)
+{
+    return mask->bits[cpu / 64] >> cpu % 64 & 1;
+}
+
+static inline void cpu_mask_set(struct cpu_mask *mask, int cpu)
+{
+    mask->count += !cpu_mask_has(mask, cpu);
+    mask->bits[cpu / 64] |= UINT64_C(1) << cpu % 64;
+}
 
 /* Adds the CPUs of a list, up to the first thing in it that is none. */
 void cpu_mask_add(struct cpu_mask *mask, const char *list);

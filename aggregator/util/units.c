@@ -82,3 +82,14 @@ struct figure figure_percent(double share)
         snprintf(figure.text, sizeof figure.text, "%.1f%%", fmin(fmax(100 * share, 0), 999999));
     return figure;
 }
+
+struct figure figure_real(double value)
+{
+    struct figure figure = {"n/a"};
+    if (value >= 999.5 && value < 1e7)
+        snprintf(figure.text, sizeof figure.text, "%.0f", value);
+    else if (value >= 0 && isfinite(value))
+        snprintf(figure.text, sizeof figure.text, value > 0 && value < 0.001 ? "%.1e" : "%.3g",
+                 value);
+    return figure;
+}

@@ -1,4 +1,4 @@
-target_sources(jobprof_core PRIVATE caliper.c excerpt.c loops.c metadata.c prune.c ranges.c
+target_sources(jobprof_core PRIVATE caliper.c declared.c excerpt.c loops.c metadata.c prune.c ranges.c
   recorder.c regions.c roctx.c strands.c tools.c)
 add_module(itt itt.c)
 add_module(kokkos kokkos.c)

@@ -95,6 +95,9 @@ static bool mend(struct journal_header *copy, struct journal_record *record, boo
         counters->node = survivor(copy, counters->node);
     } else if (record->type == RECORD_GPU_DEVICE) {
         return keeps_gpu;
+    } else if (record->type == RECORD_COUNTING || record->type == RECORD_TALLIES ||
+               record->type == RECORD_DECLARED_WORK) {
+        return false; /* no config of Caliper's has rooflines */
     } else if (record->type == RECORD_LOOP) {
         return !is_dropped(copy, ((struct journal_loop *)record)->region);
     } else if (record->type == RECORD_TEAM_MEMBER) {

@@ -1,5 +1,6 @@
 #include "annotations/recorder.h"
 
+#include "annotations/declared.h"
 #include "annotations/excerpt.h"
 #include "annotations/loops.h"
 #include "annotations/metadata.h"
@@ -73,6 +74,7 @@ static void offer_regions(struct jobprof_recorder *recorder)
     recorder->depth = strands_depth;
     recorder->suspend = strands_suspend;
     recorder->resume = strands_resume;
+    recorder->work = declared_add;
     if (options.regions.include || options.regions.exclude)
         put_filter_in_front(recorder);
 }

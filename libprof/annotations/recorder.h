@@ -75,6 +75,8 @@ struct jobprof_recorder {
 
     unsigned features;   /* of journal/environment.h */
     const char *library; /* the preloaded one's path */
+
+    void (*work)(double flops, double bytes);
 };
 
 /* Defined by the preloaded library. Fills in the members for what this process records, and leaves

@@ -75,6 +75,11 @@ SETTER(int64, int64_t, "%lld", long long)
 SETTER(real32, float, "%.7g", double)
 SETTER(real64, double, "%.15g", double)
 
+void jobprof_work_(const double *flops, const double *bytes)
+{
+    jobprof_work(*flops, *bytes);
+}
+
 void jobprof_pause_(void)
 {
     jobprof_pause();

@@ -112,6 +112,12 @@ void jobprof_iteration_end(const char *loop)
         recorder.iteration_end(loop);
 }
 
+void jobprof_work(double flops, double bytes)
+{
+    if (recorder.work)
+        recorder.work(flops, bytes);
+}
+
 void jobprof_set(const char *key, const char *value)
 {
     if (recorder.set)

@@ -2,6 +2,7 @@
 
 #include "core/facts.h"
 #include "core/process.h"
+#include "core/sampler.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -38,6 +39,7 @@ static void note_own_ending(enum journal_ending how, int status)
     /* The child of a vfork shares the journal without being its owner. */
     if (!header || header->pid != getpid())
         return;
+    sampler_collect_counts();
     facts_read_resources(&header->resources);
     header->end.monotonic_ns = clock_ns(CLOCK_MONOTONIC);
     header->end.status = status & 0xff;

@@ -55,10 +55,11 @@ void options_read_trace(void)
 
 void options_read_sample(void)
 {
-    const char *counters = getenv(ENV_SAMPLE_COUNTERS);
+    const char *counters = getenv(ENV_SAMPLE_COUNTERS), *exact = getenv(ENV_ROOFLINE_EXACT);
     options.sample_hz = SAMPLE_USUAL_HZ;
     read_limit(ENV_SAMPLE_RATE, SAMPLE_LEAST_HZ, SAMPLE_MOST_HZ, &options.sample_hz);
     options.reads_counters = !counters || *counters != '0';
+    options.counts_exactly = exact && *exact == '1';
 }
 
 bool options_choose_rank(int64_t rank)

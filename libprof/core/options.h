@@ -13,7 +13,7 @@ struct filter {
 
 struct options {
     uint32_t journal_bytes, trace_bytes, region_depth, sample_hz;
-    bool reads_counters;
+    bool reads_counters, counts_exactly;
     struct filter regions, mpi_calls;
 };
 

@@ -253,6 +253,8 @@ void process_count_gap(enum journal_gap gap, int64_t change, const char *example
 void process_set_paused(bool paused)
 {
     struct journal_header *header = process_journal();
+    if (header && paused != process_is_paused())
+        sampler_collect_counts();
     if (!header || !process_lock())
         return;
     if (paused != process_is_paused()) {

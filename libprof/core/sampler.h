@@ -37,7 +37,14 @@ uint32_t sampler_launch_site(uint32_t region);
 void counters_attach(struct thread *thread);
 void counters_detach(struct thread *thread);
 
-/* Books what they have counted to the node that the thread leaves for `node`. */
-void counters_move(struct thread *thread, uint32_t node);
+/* For a thread that `is_followed`, once it has entered or left a node. */
+void sampler_follow(struct thread *thread);
+
+/* The rest do nothing without FEATURE_ROOFLINE. This one goes on with counting FLOPs, after code
+ * that cannot be counted. */
+void sampler_resume_counting(void);
+
+/* Books what all threads have counted so far. */
+void sampler_collect_counts(void);
 
 #endif

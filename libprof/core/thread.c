@@ -105,6 +105,7 @@ static struct thread *create_thread(void)
     thread->peers = (struct map)MAP_OF(struct journal_peer *);
     thread->roots = (struct map)MAP_OF(uint32_t);
     thread->loops = (struct map)MAP_OF(struct journal_loop *);
+    thread->declared = (struct map)MAP_OF(struct journal_declared_work *);
     timeline_start(thread);
     journal_publish(&shared->record, RECORD_THREAD);
     publish_root(thread, root, 0);
@@ -135,6 +136,7 @@ struct thread *thread_attach(void)
     if (process.features & FEATURE_SAMPLE) {
         sampler_adopt_thread(false); /* it may be older than the sampler */
         counters_attach(thread);
+        thread->is_followed = thread->counters || (process.features & FEATURE_ROOFLINE);
     }
     return thread;
 }

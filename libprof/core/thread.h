@@ -30,6 +30,7 @@ struct thread {
     uint32_t own_root;         /* the one with no anchor */
     uint32_t dropped_depth;    /* regions open inside `current` that found no room */
     bool is_stale;             /* a node on its path has been closed; see overlap.h */
+    bool is_followed;          /* by the sampler, from node to node */
     uint32_t gpu_caller;       /* where the GPU call in progress was made */
     struct counters *counters; /* NULL unless the hardware counts for it */
     int64_t *bin, bin_end;     /* the timeline's current bin */
@@ -39,6 +40,7 @@ struct thread {
     struct map peers;    /* world rank -> record */
     struct map roots;    /* anchor -> root */
     struct map loops;    /* region -> record */
+    struct map declared; /* likewise */
     struct overlaps *overlaps;
     struct thread *next_idle;
     struct shortcut shortcuts[THREAD_SHORTCUTS];

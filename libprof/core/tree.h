@@ -43,9 +43,9 @@ static inline const char *tree_name(const struct journal_node *node)
 
 static inline void tree_move_to(struct thread *thread, uint32_t offset)
 {
-    if (__builtin_expect(thread->counters != NULL, 0))
-        counters_move(thread, offset);
     thread->current = thread->shared->current = offset;
+    if (__builtin_expect(thread->is_followed, 0))
+        sampler_follow(thread);
 }
 
 static inline void tree_enter(struct thread *thread, uint32_t offset)

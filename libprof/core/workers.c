@@ -113,6 +113,7 @@ __attribute__((visibility("default"))) int pthread_create(pthread_t *id,
     int error = next_create(id, attributes, start, order);
     if (error)
         order_release(order);
+    sampler_resume_counting();
     return error;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -28,6 +28,10 @@ module jobprof
       character(len=*), intent(in) :: loop
     end subroutine
 
+    subroutine jobprof_work(flops, bytes)
+      double precision, intent(in) :: flops, bytes
+    end subroutine
+
     subroutine jobprof_pause()
     end subroutine
 

@@ -45,6 +45,10 @@ void jobprof_iteration_begin(const char *loop, long long index);
 /* Needed only to leave out the time until the next iteration. */
 void jobprof_iteration_end(const char *loop);
 
+/* Declares work that the thread's innermost open region does, which puts that region on a
+ * roofline. Calls add up. */
+void jobprof_work(double flops, double bytes);
+
 /* Stores a fact about the run, such as the mesh size. Both strings are copied. A key's last
  * value is kept; where ranks disagree, the lowest rank's. */
 void jobprof_set(const char *key, const char *value);

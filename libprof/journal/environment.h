@@ -17,6 +17,7 @@
 #define ENV_TRACE_LIMIT "JOBPROF_TRACE_LIMIT"
 #define ENV_SAMPLE_RATE "JOBPROF_SAMPLE_RATE"
 #define ENV_SAMPLE_COUNTERS "JOBPROF_SAMPLE_COUNTERS"
+#define ENV_ROOFLINE_EXACT "JOBPROF_ROOFLINE_EXACT"
 #define ENV_DEPTH_LIMIT "JOBPROF_DEPTH_LIMIT"
 #define ENV_REGIONS_INCLUDE "JOBPROF_REGIONS_INCLUDE"
 #define ENV_REGIONS_EXCLUDE "JOBPROF_REGIONS_EXCLUDE"
@@ -37,6 +38,7 @@
 #define ENV_NVTX_INJECTION "NVTX_INJECTION64_PATH"
 #define OPENCL_MODULE "lib/jobprof/opencl.so"
 #define ENV_OPENCL_LAYERS "OPENCL_LAYERS"
+#define COUNTER_MODULE "lib/jobprof/counter.so" /* the library loads this one itself */
 
 /* "<task id>:<pid>": the task's own process always keeps a journal, its children on demand. */
 #define ENV_TASK "JOBPROF_TASK"

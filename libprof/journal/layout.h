@@ -54,6 +54,7 @@ enum journal_gap {
     GAP_TOOL_ASIDE,
     GAP_TASK_UNTIMED,
     GAP_LOOP_WHOLE,
+    GAP_WORK_IGNORED,
     GAP_COUNT,
     HEADER_GAPS = GAP_STRAY_ITERATION
 };
@@ -120,9 +121,11 @@ struct journal_header {
     /* sample_layout.h has the rest. In a journal of a release with no sampler, these are zeros. */
     uint64_t sample_periods;
     uint32_t sample_period_ns;
-    uint32_t sample_bytes; /* of its records */
+    uint32_t sample_bytes; /* of its records, and those of tally_layout.h */
     uint32_t unsampled_threads;
     uint8_t sampler, counters;
+
+    uint8_t counting; /* tally_layout.h has the rest */
 };
 
 _Static_assert(sizeof(struct journal_header) == 3584, "records begin where they always have");
@@ -145,6 +148,9 @@ enum journal_type {
     RECORD_FRAMES,
     RECORD_LAUNCH_SITE,
     RECORD_COUNTERS,
+    RECORD_COUNTING,
+    RECORD_TALLIES,
+    RECORD_DECLARED_WORK,
 };
 
 struct journal_record {

@@ -38,7 +38,7 @@ static inline uint64_t bytes_unsigned(struct byte_reader *reader, unsigned size)
 
 static inline int64_t bytes_extend_sign(uint64_t value, unsigned bits)
 {
-    return bits < 64 ? (int64_t)(value << (64 - bits)) >> (64 - bits) : (int64_t)value;
+    return bits > 0 && bits < 64 ? (int64_t)(value << (64 - bits)) >> (64 - bits) : (int64_t)value;
 }
 
 static inline int64_t bytes_signed(struct byte_reader *reader, unsigned size)

@@ -73,7 +73,7 @@ static struct journal_counters *record_of(struct counters *counters, uint32_t no
     return record;
 }
 
-void counters_move(struct thread *thread, uint32_t node)
+void counters_move(struct thread *thread)
 {
     struct counters *counters = thread->counters;
     if (counters->is_moving)
@@ -81,7 +81,7 @@ void counters_move(struct thread *thread, uint32_t node)
     counters->is_moving = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     book(counters);
-    counters->record = record_of(counters, node);
+    counters->record = record_of(counters, thread->current);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     counters->is_moving = false;
 }
@@ -143,7 +143,7 @@ void counters_attach(struct thread *thread)
     if (counters && open_counters(counters)) {
         counters->record = NULL;
         thread->counters = counters;
-        counters_move(thread, thread->current);
+        counters_move(thread);
     } else {
         header->counters = COUNTERS_SHARED;
     }

@@ -15,6 +15,7 @@ enum {
 static struct {
     uint32_t *chains;
     struct journal_frames *chunk;
+    uint32_t bytes;
     bool is_full;
 } tree;
 
@@ -31,13 +32,14 @@ bool frames_lock(void)
 void *frames_append(size_t size)
 {
     struct journal_header *header = process.journal.header;
-    struct journal_record *record =
-        header->sample_bytes + size <= options.journal_bytes / SHARE_OF_JOURNAL &&
-                header->used < options.journal_bytes / 4 * 3
-            ? journal_append(&process.journal, size)
-            : NULL;
-    if (record)
+    struct journal_record *record = tree.bytes + size <= options.journal_bytes / SHARE_OF_JOURNAL &&
+                                            header->used < options.journal_bytes / 4 * 3
+                                        ? journal_append(&process.journal, size)
+                                        : NULL;
+    if (record) {
+        tree.bytes += record->size;
         header->sample_bytes += record->size;
+    }
     tree.is_full |= !record;
     return record;
 }
@@ -114,8 +116,7 @@ uint32_t frames_find(uint32_t region, const struct frame_key *keys, size_t count
     uint32_t root = region ? find_child(0, (struct frame_key){FRAME_ROOT, region}, true) : top;
     if (!root)
         return top;
-    bool has_room =
-        process.journal.header->sample_bytes < options.journal_bytes / SHARE_OF_JOURNAL / 4 * 3;
+    bool has_room = tree.bytes < options.journal_bytes / SHARE_OF_JOURNAL / 4 * 3;
     size_t left = count;
     uint32_t frame = descend(root, keys, &left, has_room || count <= KEPT_CALLERS + 1);
     if (left && !has_room && count > KEPT_CALLERS + 1) {
@@ -160,5 +161,6 @@ void frames_forget(void)
     memory_release(tree.chains, CHAINS * sizeof *tree.chains);
     tree.chains = NULL;
     tree.chunk = NULL;
+    tree.bytes = 0;
     tree.is_full = false;
 }

@@ -74,9 +74,33 @@ static void read_build_id(const struct elf_object *object, const Elf64_Phdr *not
     }
 }
 
+static struct address_range fixed_part_of(const struct elf_object *object)
+{
+    const uintptr_t page = 4096;
+    struct address_range run = {0};
+    bool has_code = false;
+    for (const Elf64_Phdr *at = object->segments; at < object->segments + object->segment_count;
+         at++) {
+        if (at->p_type != PT_LOAD)
+            continue;
+        uintptr_t start = object->base + at->p_vaddr;
+        bool is_fixed = (at->p_flags & (PF_R | PF_W)) == PF_R;
+        if (!is_fixed || (start & -page) > ((run.end + page - 1) & -page)) {
+            if (has_code)
+                break;
+            run = (struct address_range){is_fixed ? start : 0};
+        }
+        if (is_fixed) {
+            run.end = start + at->p_memsz;
+            has_code |= at->p_flags & PF_X;
+        }
+    }
+    return has_code ? run : (struct address_range){0};
+}
+
 static void read_segments(const struct elf_object *object, struct module *module)
 {
-    *module = (struct module){.base = object->base};
+    *module = (struct module){.base = object->base, .fixed = fixed_part_of(object)};
     for (const Elf64_Phdr *at = object->segments; at < object->segments + object->segment_count;
          at++) {
         if (at->p_type == PT_GNU_EH_FRAME && elf_segment_at(object, object->base + at->p_vaddr))
@@ -282,14 +306,14 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *data)
     return 0;
 }
 
-void modules_scan(module_visitor *visit)
+bool modules_scan(module_visitor *visit)
 {
     static unsigned long long loads, unloads;
     struct scan scan = {visit, loads};
     if (!table && !(table = memory_get(sizeof *table)))
-        return;
+        return false;
     if (dl_iterate_phdr(count_object, &scan))
-        return;
+        return false;
     scan.some_were_unloaded = scan.unloads != unloads;
     scan.first_new = scan.position > scan.loads - loads ? scan.position - (scan.loads - loads) : 0;
     scan.position = 0;
@@ -301,6 +325,16 @@ void modules_scan(module_visitor *visit)
         if (table->modules[i].seen_in_scan != scan_number)
             table->code[i].size = 0;
     __atomic_add_fetch(&modules_generation, 1, __ATOMIC_RELEASE);
+    return scan.some_were_unloaded;
+}
+
+bool modules_have_fixed_part_in(struct address_range range)
+{
+    for (unsigned i = 0, count = __atomic_load_n(&module_count, __ATOMIC_ACQUIRE); i < count; i++)
+        if (table->code[i].size && table->modules[i].fixed.start < range.end &&
+            range.start < table->modules[i].fixed.end)
+            return true;
+    return false;
 }
 
 bool module_is_loaded(struct peeker *peeker, const struct module *module)

@@ -5,6 +5,7 @@
 
 #include "core/elf_object.h"
 #include "journal/sample_layout.h"
+#include "sampling/counter_host.h"
 #include "sampling/peek.h"
 
 #include <string.h>
@@ -15,6 +16,8 @@ struct module {
     uintptr_t mark_address, mark;
     uint32_t record; /* in the journal, or 0 */
     uint8_t role;
+    bool must_run_in_place;
+    struct address_range fixed; /* its code, and what lies beside that and cannot be written */
     unsigned seen_in_scan;
     const char *path;
     struct file_identity file;
@@ -26,11 +29,13 @@ extern unsigned modules_generation __attribute__((visibility("hidden")));
 typedef void module_visitor(const struct elf_object *object, struct module *module);
 
 /* Brings the table up to date, and visits each object that is new to it. The loader's lock is held,
- * or the process has one thread. May change errno. */
-void modules_scan(module_visitor *visit);
+ * or the process has one thread. Returns whether some had been unloaded. May change errno. */
+bool modules_scan(module_visitor *visit);
 
 /* Returns the module whose code holds `pc`, or NULL. */
 struct module *modules_find(struct peeker *peeker, uintptr_t pc);
+
+bool modules_have_fixed_part_in(struct address_range range);
 
 bool module_is_loaded(struct peeker *peeker, const struct module *module);
 

@@ -32,9 +32,9 @@ bool peek_ask(struct peeker *peeker, uintptr_t address, size_t size);
 
 static inline bool peek_allows(struct peeker *peeker, uintptr_t address, size_t size)
 {
-    return (address >= peeker->stack_low && address < peeker->stack_top &&
-            size <= peeker->stack_top - address) ||
-           peek_ask(peeker, address, size);
+    return address && ((address >= peeker->stack_low && address < peeker->stack_top &&
+                        size <= peeker->stack_top - address) ||
+                       peek_ask(peeker, address, size));
 }
 
 /* For what peek_allows. Not memcpy, which a sanitizer would check. */

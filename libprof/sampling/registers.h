@@ -49,21 +49,29 @@ static inline uintptr_t registers_sp(const struct registers *registers)
     return registers->values[REGISTER_SP];
 }
 
-static inline void registers_from_context(struct registers *registers, const ucontext_t *context)
+static inline uintptr_t context_pc(const mcontext_t *context)
+{
+#if defined(__x86_64__)
+    return (uintptr_t)context->gregs[REG_RIP];
+#else
+    return context->pc;
+#endif
+}
+
+static inline void registers_from_context(struct registers *registers, const mcontext_t *context)
 {
 #if defined(__x86_64__)
     static const uint8_t places[REGISTER_COUNT] = {
         REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
         REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
     for (int i = 0; i < REGISTER_COUNT; i++)
-        registers->values[i] = (uintptr_t)context->uc_mcontext.gregs[places[i]];
-    registers->pc = (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+        registers->values[i] = (uintptr_t)context->gregs[places[i]];
 #else
     for (int i = 0; i < REGISTER_SP; i++)
-        registers->values[i] = context->uc_mcontext.regs[i];
-    registers->values[REGISTER_SP] = context->uc_mcontext.sp;
-    registers->pc = context->uc_mcontext.pc;
+        registers->values[i] = context->regs[i];
+    registers->values[REGISTER_SP] = context->sp;
 #endif
+    registers->pc = context_pc(context);
     registers->known = UINT32_MAX;
     registers->is_returning = false;
 }

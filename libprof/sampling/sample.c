@@ -10,8 +10,7 @@ enum {
     ROOM_FOR_A_JOURNAL = 1 << 20
 };
 
-/* Returns the thread's region, and in `*call` the MPI or GPU call that it is in, or 0. */
-static uint32_t find_region(uint32_t *call)
+uint32_t sample_find_region(uint32_t *call)
 {
     const struct thread *thread = thread_of_caller;
     *call = 0;
@@ -39,10 +38,10 @@ static enum path_end end_in(uint32_t call)
                                                             : ENDS_IN_MPI;
 }
 
-static void find_frame(struct sampled_thread *self, const ucontext_t *context, bool is_compiler)
+static void find_frame(struct sampled_thread *self, const mcontext_t *context, bool is_compiler)
 {
     struct walker *walker = &self->walker;
-    uint32_t call, region = find_region(&call);
+    uint32_t call, region = sample_find_region(&call);
     if (is_compiler || self->is_walking) {
         struct frame_key note = {FRAME_NOTE, 0, is_compiler ? NOTE_COMPILING : NOTE_OWN};
         self->frame = frames_find(region, &note, 1, &self->is_cut);
@@ -57,7 +56,7 @@ static void find_frame(struct sampled_thread *self, const ucontext_t *context, b
 }
 
 /* Any process of a script may come to this, and the ranks' own journals need room too. */
-static bool has_journal(void)
+bool sample_has_journal(void)
 {
     const struct journal_header *header = process.journal.header;
     if (header)
@@ -65,15 +64,20 @@ static bool has_journal(void)
     return spool_has_room_to_spare(process.spool, ROOM_FOR_A_JOURNAL) && process_try_journal();
 }
 
-void sample_take(struct sampled_thread *self, const ucontext_t *context, uint32_t periods,
+void sample_take(struct sampled_thread *self, ucontext_t *context, uint32_t periods,
                  bool is_compiler)
 {
-    if (process_is_paused() || !has_journal())
+    mcontext_t own = context->uc_mcontext;
+    if (counting_is_on()) {
+        uint32_t call, region = sample_find_region(&call);
+        counting_tick(context, &own, region, call);
+    }
+    if (process_is_paused() || !sample_has_journal())
         return;
     /* However high the rate and deep the stack, the program gets half the time. */
     int64_t now = ticks_read(process.clock);
     if (!self->frame || now < self->ended || now - self->ended > self->ended - self->began) {
-        find_frame(self, context, is_compiler);
+        find_frame(self, &own, is_compiler);
         self->began = now;
         self->ended = ticks_read(process.clock);
     }
@@ -92,7 +96,7 @@ uint32_t sampler_launch_site(uint32_t region)
         return 0;
     struct walker *walker = &self->walker;
     uint32_t call;
-    find_region(&call);
+    sample_find_region(&call);
     bool is_in_mpi = end_in(call) == ENDS_IN_MPI, is_cut;
     walker->key_count = 0;
     if (is_in_mpi)

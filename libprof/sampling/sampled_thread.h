@@ -2,8 +2,9 @@
 #ifndef SAMPLING_SAMPLED_THREAD_H
 #define SAMPLING_SAMPLED_THREAD_H
 
-#include "core/trace_file.h"
+#include "core/thread.h"
 #include "sampling/call_path.h"
+#include "sampling/counting.h"
 #include "sampling/ticker.h"
 
 enum {
@@ -23,6 +24,7 @@ struct sampled_thread {
     bool is_cut;
     int64_t began, ended; /* in ticks */
 
+    struct counted_thread counted;
     unsigned fork_depth;
     struct fork_point fork_points[MOST_FORK_POINTS];
     struct walker walker;
@@ -50,11 +52,20 @@ static inline void sampled_thread_release(struct sampled_thread *self)
 }
 
 /* Takes one, in the signal's handler. */
-void sample_take(struct sampled_thread *self, const ucontext_t *context, uint32_t periods,
+void sample_take(struct sampled_thread *self, ucontext_t *context, uint32_t periods,
                  bool is_compiler);
+
+/* Returns the calling thread's region, and in `*call` the MPI or GPU call that it is in, or 0. */
+uint32_t sample_find_region(uint32_t *call);
+
+/* Creates the journal, if there is none and there is room to spare. */
+bool sample_has_journal(void);
 
 /* Notes in the header whether the kernel lets this process read hardware counters. */
 void counters_probe(struct journal_header *header);
+
+/* Books what they have counted to the node that the thread has just left. */
+void counters_move(struct thread *thread);
 
 /* Books what the hardware has counted so far, from the signal's handler. */
 void counters_catch_up(void);

@@ -5,6 +5,7 @@
 #include "core/options.h"
 #include "journal/filters.h"
 #include "sampling/frames.h"
+#include "sampling/rewrites.h"
 #include "sampling/sampled_thread.h"
 #include "sampling/signals.h"
 
@@ -62,11 +63,16 @@ static void on_signal(int number, siginfo_t *info, void *context)
     uint32_t periods = ticker_periods(info);
     if (periods && self) {
         sample_take(self, context, periods, is_compiler);
+    } else if (counting_is_request(info)) {
+        counting_serve(context);
     } else if (!periods && signals_seem_blocked()) {
+        counting_leave(context);
+        counting_thread_ends();
         ticker_stop(&self->ticker);
         count_unsampled_thread();
         signals_make_pending(info, context);
     } else if (!periods) {
+        counting_leave(context);
         signals_pass_on(info, context);
     }
     errno = saved_errno;
@@ -121,6 +127,7 @@ static struct sampled_thread *take_thread(void)
 static void at_thread_exit(void *data)
 {
     struct sampled_thread *self = data;
+    counting_thread_ends();
     ticker_stop(&self->ticker);
     signals_release();
     sampler_leave_region(self->fork_points);
@@ -142,6 +149,7 @@ static struct sampled_thread *prepare_thread(bool inherited)
         use_signal_stack(self);
         sampled_thread = self;
         signals_admit(inherited);
+        counting_thread_begins(&self->counted);
     }
     return self;
 }
@@ -158,6 +166,7 @@ void sampler_adopt_thread(bool inherited)
     if (thread_starter && process.journal.header && process.journal.header->counters)
         thread_self();
     errno = saved_errno;
+    sampler_resume_counting();
 }
 
 bool sampler_bequest(void)
@@ -175,10 +184,16 @@ static int find_wrapper_of_signals(struct dl_phdr_info *info, size_t size, void 
 
 static void take_in(const struct elf_object *object, struct module *module)
 {
-    if (!elf_holds(object, &state))
+    if (!elf_holds(object, &state)) {
         signals_redirect(object);
+        if (counting_is_on())
+            rewrites_redirect(object);
+    }
     if (module)
         python_examine(object, module);
+    if (module && counting_is_on() && module->role != MODULE_SYSTEM &&
+        module->role != MODULE_LOADER)
+        module->must_run_in_place |= rewrites_forbid_copies(object);
 }
 
 static enum sampler_state start(void)
@@ -193,6 +208,8 @@ static enum sampler_state start(void)
         return SAMPLER_REFUSED;
     is_compiler =
         !process.journal.header && patterns_match(COMPILERS, program_invocation_short_name, false);
+    if ((process.features & FEATURE_ROOFLINE) && !is_compiler)
+        counting_start();
     modules_scan(take_in);
     struct sampled_thread *self = prepare_thread(false);
     return self ? ticker_choose(&self->ticker, period_ns()) : SAMPLER_REFUSED;
@@ -207,17 +224,28 @@ void sampler_catch_up(void)
         if (process.journal.header)
             sampler_describe(process.journal.header);
     }
-    if (is_on())
-        modules_scan(take_in);
+    if (is_on() && modules_scan(take_in))
+        counting_invalidate();
     errno = saved_errno;
+    /* A script's many short commands are left alone until they have run for a tick. */
+    if (is_on() && process.journal.header)
+        sampler_resume_counting();
 }
 
 void sampler_describe(struct journal_header *header)
 {
     header->sample_period_ns = period_ns();
     header->sampler = state;
+    header->counting = counting_state();
     if (is_on() && !is_compiler)
         counters_probe(header);
+}
+
+void sampler_follow(struct thread *thread)
+{
+    if (thread->counters)
+        counters_move(thread);
+    counting_move();
 }
 
 void sampler_after_fork_in_child(void)
@@ -229,6 +257,7 @@ void sampler_after_fork_in_child(void)
     idle_threads = NULL;
     frames_forget();
     modules_forget_records();
+    counting_after_fork_in_child();
     python_forget_records(self ? &self->walker.python : NULL);
     if (!self)
         return;

@@ -1,5 +1,8 @@
 #include "sampling/signals.h"
 
+#include "sampling/counting.h"
+#include "sampling/handlers.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
@@ -49,9 +52,20 @@ static int set_their_action(const struct sigaction *action)
     return libc.sigaction(SAMPLE_SIGNAL, &installed, NULL);
 }
 
+bool signals_are_own(void)
+{
+    return getpid() == owner;
+}
+
 static bool is_shared(int number)
 {
-    return number == SAMPLE_SIGNAL && getpid() == owner;
+    return number == SAMPLE_SIGNAL && signals_are_own();
+}
+
+static sighandler_t set_other_handler(handler_function *set, int number, sighandler_t handler)
+{
+    return counting_is_on() ? handlers_set_simply(libc.sigaction, set, number, handler)
+                            : set(number, handler);
 }
 
 static int wrap_sigaction(int number, const struct sigaction *action, struct sigaction *old)
@@ -63,6 +77,8 @@ static int wrap_sigaction(int number, const struct sigaction *action, struct sig
             *old = before;
         return result;
     }
+    if (counting_is_on())
+        return handlers_set(libc.sigaction, number, action, old);
     if (!action || !(action->sa_flags & SA_ONSTACK))
         return libc.sigaction(number, action, old);
     /* The program's stack for signals may have room for only one. */
@@ -82,19 +98,19 @@ static sighandler_t set_their_handler(sighandler_t handler, int flags)
 static sighandler_t wrap_signal(int number, sighandler_t handler)
 {
     return is_shared(number) ? set_their_handler(handler, SA_RESTART)
-                             : libc.signal(number, handler);
+                             : set_other_handler(libc.signal, number, handler);
 }
 
 static sighandler_t wrap_sysv_signal(int number, sighandler_t handler)
 {
     return is_shared(number) ? set_their_handler(handler, (int)(SA_RESETHAND | SA_NODEFER))
-                             : libc.sysv_signal(number, handler);
+                             : set_other_handler(libc.sysv_signal, number, handler);
 }
 
 static sighandler_t wrap_sigset(int number, sighandler_t handler)
 {
     if (!is_shared(number) || !this_thread.is_admitted)
-        return libc.sigset(number, handler);
+        return set_other_handler(libc.sigset, number, handler);
     bool was_held = this_thread.seems_blocked;
     this_thread.seems_blocked = handler == SIG_HOLD;
     sighandler_t before =
@@ -183,6 +199,11 @@ static unsigned long change_real_mask(int how, unsigned long bits)
     unsigned long before = 0;
     syscall(SYS_rt_sigprocmask, how, &bits, &before, sizeof bits);
     return before;
+}
+
+void signals_let_through(bool lets)
+{
+    change_real_mask(lets ? SIG_UNBLOCK : SIG_BLOCK, SIGNAL_BIT);
 }
 
 void signals_admit(bool is_blocked)

@@ -22,6 +22,12 @@ void signals_admit(bool is_blocked);
 void signals_release(void);
 bool signals_seem_blocked(void);
 
+/* Changes the calling thread's real mask, and not what the program sees. */
+void signals_let_through(bool lets);
+
+/* False in the child of a vfork. */
+bool signals_are_own(void);
+
 /* For a signal that no ticker sent. Where it seems blocked, the first releases the thread, whose
  * ticker must have stopped, and sends the signal back to wait as it would have. */
 void signals_make_pending(siginfo_t *info, ucontext_t *context);

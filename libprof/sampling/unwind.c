@@ -71,7 +71,7 @@ static enum step follow(struct peeker *peeker, const struct place *place,
     uint32_t known = REGISTER_BIT(REGISTER_SP);
     if (place->recipe.kinds[last] == RULE_UNDEFINED)
         return STEP_AT_END;
-    if (!find_cfa(peeker, place, registers, &cfa))
+    if (!place->module || !find_cfa(peeker, place, registers, &cfa))
         return STEP_LOST;
     for (int slot = 0; slot < SAVED_COUNT; slot++) {
         values[slot] = cfa;

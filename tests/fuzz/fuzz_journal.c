@@ -218,7 +218,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     write_spool(data, size);
     struct names sealed = {0};
-    require(seal_spool(SPOOL, &sealed, &(struct error){{0}}) == 0 && !is_folder(SPOOL));
+    require(seal_spool(SPOOL, false, &sealed, &(struct error){{0}}) == 0 && !is_folder(SPOOL));
     for (size_t i = 0; i < sealed.count; i++)
         folder_remove(sealed.items[i]);
     names_destroy(&sealed);

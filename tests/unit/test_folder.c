@@ -44,7 +44,7 @@ static char *seal_rank(const char *launch_id, int rank)
     char *spool = spool_create(folder, &manifest, &error), *exits = xformat("%d:1:0:1\n", rank);
     struct names sealed = {0};
     assert_int_equal(exits_write(spool, exits, &error), 0);
-    assert_int_equal(seal_spool(spool, &sealed, &error), 0);
+    assert_int_equal(seal_spool(spool, false, &sealed, &error), 0);
     char *step_folder = names_join(&sealed, " and ");
     names_destroy(&sealed);
     free(exits);

@@ -4,7 +4,7 @@ The annotations do nothing unless the program is being profiled.
 """
 
 from jobprof._load import Profile, load
-from jobprof._native import Region, begin, end, is_recording, loop, pause, region, resume, set
+from jobprof._native import Region, begin, end, is_recording, loop, pause, region, resume, set, work
 
 __all__ = [
     "Profile",
@@ -19,6 +19,7 @@ __all__ = [
     "region",
     "resume",
     "set",
+    "work",
 ]
 
 

@@ -45,6 +45,17 @@ static PyObject *set(PyObject *module, PyObject *arguments)
     return key_bytes ? Py_NewRef(Py_None) : NULL;
 }
 
+static PyObject *work(PyObject *module, PyObject *arguments, PyObject *keywords)
+{
+    (void)module;
+    static char *names[] = {"flops", "bytes", NULL};
+    double flops, bytes;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "dd:work", names, &flops, &bytes))
+        return NULL;
+    jobprof_work(flops, bytes);
+    Py_RETURN_NONE;
+}
+
 static PyObject *pause_recording(PyObject *module, PyObject *unused)
 {
     (void)module, (void)unused;
@@ -69,6 +80,8 @@ static PyMethodDef functions[] = {
     {"begin", begin, METH_O, "Opens a region inside the thread's innermost open one."},
     {"end", end, METH_O, "Closes the innermost region of that name, and any left open inside it."},
     {"set", set, METH_VARARGS, "set(key, value): stores str(value) as a fact about the run."},
+    {"work", (PyCFunction)(void (*)(void))work, METH_VARARGS | METH_KEYWORDS,
+     "work(flops, bytes): declares work of the innermost open region, for a roofline."},
     {"pause", pause_recording, METH_NOARGS, "Stops recording in the whole process."},
     {"resume", resume_recording, METH_NOARGS, "Restarts recording."},
     {"is_recording", is_recording, METH_NOARGS, "Whether regions go to a profile."},

@@ -1,0 +1,34 @@
+/* Turns a journal's tallies of blocks into what each loop and each function did. */
+#ifndef SEAL_CODE_WORK_H
+#define SEAL_CODE_WORK_H
+
+#include "model/work.h"
+#include "seal/journal_reader.h"
+
+enum work_figure {
+    WORK_NS,
+    WORK_MISSED_NS,
+    /* These are counted, and so only in windows. */
+    WORK_ADDED,
+    WORK_SINGLE_FLOPS,
+    WORK_DOUBLE_FLOPS,
+    WORK_VECTOR_FLOPS,
+    WORK_BYTES,
+    WORK_INSTRUCTIONS,
+    WORK_FIGURE_COUNT
+};
+
+/* Of one loop or function, in one region. Records are named by their offsets. */
+struct code_work {
+    uint32_t region, module, entry;
+    uint32_t head;  /* the address that tells it from the function's other loops */
+    uint32_t place; /* one that has its line */
+    enum code_kind kind;
+    uint64_t threads; /* as a tally has them, over all regions */
+    double figures[WORK_FIGURE_COUNT];
+};
+
+/* Returns a table of them. Only the few hundred that matter most stay apart from CODE_OTHER. */
+struct table code_work_find(const struct journal_copy *journal);
+
+#endif

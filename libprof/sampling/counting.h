@@ -1,0 +1,54 @@
+/* Runs the module that counts FLOPs and bytes: loads it, opens each thread's windows at the
+ * sampler's ticks, and books what it counts. Each function does nothing unless it has started, and
+ * may change errno. core/sampler.h has the rest. */
+#ifndef SAMPLING_COUNTING_H
+#define SAMPLING_COUNTING_H
+
+#include "sampling/counter_host.h"
+#include "sampling/tallies.h"
+
+/* One thread's. A new thread takes it over. */
+struct counted_thread {
+    struct counter_face *counter; /* NULL until its first window */
+    struct counted_thread *next;
+    struct tallier tallier;
+    bool is_listed, is_locked;
+    int64_t cpu_ns, own_ns; /* at the latest tick; spent in translating since then */
+    int64_t credit_ns;      /* the windows' share of its time, less what they have had */
+    int64_t collect_at_ns;  /* until then, a change of region leaves the counts where they are */
+
+    /* Until its first tick, the block that has done most. A thread may end before that. */
+    bool has_ticked;
+    uint64_t most_instructions;
+    struct counted_block busiest;
+};
+
+void counting_start(void);
+bool counting_is_on(void);
+enum counting_state counting_state(void);
+
+void counting_thread_begins(struct counted_thread *self);
+void counting_thread_ends(void);
+
+/* The next three are for the signal's handler. This one says that a thread has sent it to itself.
+ */
+bool counting_is_request(const siginfo_t *info);
+void counting_serve(ucontext_t *context);
+
+/* `own` gets the program's own registers. `region` is the thread's, unless it is in a call. */
+void counting_tick(ucontext_t *context, mcontext_t *own, uint32_t region, bool is_in_call);
+
+/* Puts the program's own registers in a context, with the sampler's signal blocked. Returns whether
+ * they were not, and then counting_ask brings the thread back once that signal gets through. */
+bool counting_leave(ucontext_t *context);
+void counting_ask(void);
+
+/* After the calling thread has entered or left a node. It does not change errno. */
+void counting_move(void);
+
+/* For any change to the code of a module. */
+void counting_invalidate(void);
+
+void counting_after_fork_in_child(void);
+
+#endif

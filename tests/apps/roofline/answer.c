@@ -1,0 +1,7 @@
+/* A library whose one function returns ANSWER. */
+long answer(void);
+
+long answer(void)
+{
+    return ANSWER;
+}
