@@ -8,9 +8,16 @@ enum {
 };
 
 #define MOSTLY_VECTOR 0.5
+#define FAR_BELOW 0.3
 
 static const char *advice_for(const struct roofline_point *loop)
 {
+    if (loop->share_of_bound < FAR_BELOW)
+        return "So far below every roof, it waits for latency or does other work: look for "
+               "scattered "
+               "loads, branches, divisions and chains of dependent operations, and whether it "
+               "could "
+               "be vectorised.";
     if (loop->vector_share < MOSTLY_VECTOR && loop->bound != ROOF_DRAM)
         return "Most of its FLOPs are scalar. Ask the compiler why it does not vectorise the loop "
                "(-fopt-info-vec-missed, -Rpass-missed=loop-vectorize), and build for this CPU.";

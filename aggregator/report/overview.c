@@ -160,7 +160,7 @@ static void print_answer(FILE *out, const struct analysis *a)
     overview_print_efficiency(out, a);
     print_openmp_answer(out, a);
     print_gpu_answer(out, a);
-    print_roofline_answer(out, &a->roofline, MOST_FINDINGS);
+    print_roofline_answer(out, &a->roofline, TOP_REGIONS);
     if (a->digest->paused_s > 0)
         print_line(out, "Paused", "%s, left out of the times below",
                    figure_seconds(a->digest->paused_s).text);

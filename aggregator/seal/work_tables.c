@@ -52,6 +52,15 @@ static double main_threads(const struct table *work, const struct journal_copy *
     return 1;
 }
 
+/* Where nothing was counted, as on other architectures. */
+static double mean_threads(const struct journal_header *header)
+{
+    double cpu_ns = (double)header->sample_periods * header->sample_period_ns;
+    double lifetime_ns = (double)header->end.monotonic_ns - (double)header->start_monotonic_ns;
+    return lifetime_ns > 0 ? fmin(fmax(ceil(cpu_ns / lifetime_ns - LEAST_MAIN_SHARE), 1), MOST_CPUS)
+                           : 1;
+}
+
 void counted_process_read(struct counted_process *process, const struct journal_copy *journal,
                           struct resolver *resolver)
 {
@@ -62,7 +71,11 @@ void counted_process_read(struct counted_process *process, const struct journal_
     for (int cpu = 0; cpu < MOST_CPUS; cpu++)
         if (header->cpus[cpu / 64] >> cpu % 64 & 1)
             cpu_mask_set(&process->cpus, cpu);
-    process->threads = main_threads(&process->work, journal);
+    process->threads =
+        process->work.count ? main_threads(&process->work, journal) : mean_threads(header);
+    if (!process->work.count)
+        process->busy_s =
+            (double)header->sample_periods * header->sample_period_ns / 1e9 / process->threads;
     FOR_EACH_ROW (const struct code_work, work, &process->work) {
         process->busy_s += work->figures[WORK_NS] / 1e9 / threads_of(work, journal);
         struct binary *binary = binary_of(work, journal, resolver);

@@ -19,6 +19,11 @@ static inline bool range_holds(struct address_range range, uintptr_t address, ui
     return address >= range.start && address < range.end && size <= range.end - address;
 }
 
+static inline bool ranges_overlap(struct address_range a, struct address_range b)
+{
+    return a.start < b.end && b.start < a.end;
+}
+
 /* What may be copied, as it will not change without a call of `invalidate`. */
 struct code_source {
     struct address_range code, constants;
@@ -75,6 +80,9 @@ struct counter_module {
 
     /* For any thread at any time: no copy is used after the thread's next call or return. */
     void (*invalidate)(struct counter_face *face);
+
+    /* The program's stack for signals may be too small for the rest. */
+    void (*call_on_stack)(void *argument, void (*function)(void *), void *top);
 
     /* Does nothing, with any mask; but the caller goes on in the original. */
     void (*step_out)(void);

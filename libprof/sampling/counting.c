@@ -42,10 +42,11 @@ static bool find_source(void *context, uintptr_t pc, struct code_source *source)
 {
     struct counted_thread *self = context;
     struct module *code = modules_find(&self->tallier.peeker, pc);
-    if (!code || code->must_run_in_place ||
-        range_holds(code->fixed, (uintptr_t)module->step_out, 1))
+    const struct address_range *part =
+        code ? module_fixed_part_in(code, (struct address_range){pc, pc + 1}) : NULL;
+    if (!part || code->must_run_in_place || range_holds(*part, (uintptr_t)module->step_out, 1))
         return false;
-    *source = (struct code_source){code->fixed, code->fixed, code->base, code};
+    *source = (struct code_source){*part, *part, code->base, code};
     return rewrites_leave_alone(pc, source);
 }
 
@@ -268,11 +269,25 @@ static void advance(struct counted_thread *self, ucontext_t *context, bool is_in
         module->leave(self->counter, &context->uc_mcontext);
 }
 
-void counting_serve(ucontext_t *context)
+/* What a signal's handler is to do on the thread's own stack. */
+struct errand {
+    ucontext_t *context;
+    mcontext_t *own;
+    uint32_t region;
+    bool is_in_call;
+};
+
+static void run_errand(void (*function)(void *), struct errand errand)
 {
     struct counted_thread *self = this_thread;
-    if (!self)
-        return;
+    if (self)
+        module->call_on_stack(&errand, function, self->stack + sizeof self->stack);
+}
+
+static void serve(void *data)
+{
+    ucontext_t *context = ((struct errand *)data)->context;
+    struct counted_thread *self = this_thread;
     int64_t began = clock_ns(CLOCK_MONOTONIC);
     lock(self);
     advance(self, context, is_in_mpi_or_gpu());
@@ -295,25 +310,34 @@ static void book_time(struct counted_thread *self, const mcontext_t *own, int64_
         add_time(self, code, place, TALLY_MISSED_TIME, ns);
 }
 
-void counting_tick(ucontext_t *context, mcontext_t *own, uint32_t region, bool is_in_call)
+static void tick(void *data)
 {
+    const struct errand *e = data;
     struct counted_thread *self = this_thread;
-    if (!self)
-        return;
     lock(self);
     struct journal_counting *sums = totals();
     int64_t ns = end_interval(self, sums), began = clock_ns(CLOCK_MONOTONIC);
-    enum whereabouts where = self->counter ? module->look(self->counter, own) : IN_ORIGINAL;
-    self->tallier.region = region;
+    enum whereabouts where = self->counter ? module->look(self->counter, e->own) : IN_ORIGINAL;
+    self->tallier.region = e->region;
     self->has_ticked = true;
-    if (sums && !is_in_call)
-        book_time(self, own, ns, is_open(self) && where == IN_ORIGINAL);
+    if (sums && !e->is_in_call)
+        book_time(self, e->own, ns, is_open(self) && where == IN_ORIGINAL);
     if (is_open(self))
-        module->collect(self->counter, &context->uc_mcontext);
+        module->collect(self->counter, &e->context->uc_mcontext);
     set_open(self, (sums || options.counts_exactly) && is_window_due(self));
-    advance(self, context, is_in_call);
+    advance(self, e->context, e->is_in_call);
     unlock(self);
     self->own_ns += clock_ns(CLOCK_MONOTONIC) - began;
+}
+
+void counting_serve(ucontext_t *context)
+{
+    run_errand(serve, (struct errand){context});
+}
+
+void counting_tick(ucontext_t *context, mcontext_t *own, uint32_t region, bool is_in_call)
+{
+    run_errand(tick, (struct errand){context, own, region, is_in_call});
 }
 
 bool counting_leave(ucontext_t *context)
@@ -397,6 +421,6 @@ void counting_after_fork_in_child(void)
     if (self->counter)
         module->step_out();
     set_open(self, false);
-    *self = (struct counted_thread){0};
+    memset(self, 0, offsetof(struct counted_thread, stack));
     counting_thread_begins(self);
 }

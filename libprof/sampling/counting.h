@@ -21,6 +21,8 @@ struct counted_thread {
     bool has_ticked;
     uint64_t most_instructions;
     struct counted_block busiest;
+
+    _Alignas(16) char stack[32 << 10]; /* for the work of the signal's handler */
 };
 
 void counting_start(void);

@@ -74,33 +74,26 @@ static void read_build_id(const struct elf_object *object, const Elf64_Phdr *not
     }
 }
 
-static struct address_range fixed_part_of(const struct elf_object *object)
+static void find_fixed_parts(const struct elf_object *object, struct module *module)
 {
     const uintptr_t page = 4096;
-    struct address_range run = {0};
-    bool has_code = false;
+    size_t count = 0;
     for (const Elf64_Phdr *at = object->segments; at < object->segments + object->segment_count;
          at++) {
-        if (at->p_type != PT_LOAD)
+        if (at->p_type != PT_LOAD || (at->p_flags & (PF_R | PF_W)) != PF_R)
             continue;
-        uintptr_t start = object->base + at->p_vaddr;
-        bool is_fixed = (at->p_flags & (PF_R | PF_W)) == PF_R;
-        if (!is_fixed || (start & -page) > ((run.end + page - 1) & -page)) {
-            if (has_code)
-                break;
-            run = (struct address_range){is_fixed ? start : 0};
-        }
-        if (is_fixed) {
-            run.end = start + at->p_memsz;
-            has_code |= at->p_flags & PF_X;
-        }
+        uintptr_t start = object->base + at->p_vaddr, end = start + at->p_memsz;
+        if (count && (start & -page) <= ((module->fixed[count - 1].end + page - 1) & -page))
+            module->fixed[count - 1].end = end;
+        else if (count < MOST_FIXED_PARTS)
+            module->fixed[count++] = (struct address_range){start, end};
     }
-    return has_code ? run : (struct address_range){0};
 }
 
 static void read_segments(const struct elf_object *object, struct module *module)
 {
-    *module = (struct module){.base = object->base, .fixed = fixed_part_of(object)};
+    *module = (struct module){.base = object->base};
+    find_fixed_parts(object, module);
     for (const Elf64_Phdr *at = object->segments; at < object->segments + object->segment_count;
          at++) {
         if (at->p_type == PT_GNU_EH_FRAME && elf_segment_at(object, object->base + at->p_vaddr))
@@ -328,11 +321,20 @@ bool modules_scan(module_visitor *visit)
     return scan.some_were_unloaded;
 }
 
+const struct address_range *module_fixed_part_in(const struct module *module,
+                                                 struct address_range range)
+{
+    for (const struct address_range *at = module->fixed; at < module->fixed + MOST_FIXED_PARTS;
+         at++)
+        if (ranges_overlap(*at, range))
+            return at;
+    return NULL;
+}
+
 bool modules_have_fixed_part_in(struct address_range range)
 {
     for (unsigned i = 0, count = __atomic_load_n(&module_count, __ATOMIC_ACQUIRE); i < count; i++)
-        if (table->code[i].size && table->modules[i].fixed.start < range.end &&
-            range.start < table->modules[i].fixed.end)
+        if (table->code[i].size && module_fixed_part_in(&table->modules[i], range))
             return true;
     return false;
 }

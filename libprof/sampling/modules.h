@@ -10,6 +10,10 @@
 
 #include <string.h>
 
+enum {
+    MOST_FIXED_PARTS = 6
+};
+
 struct module {
     uintptr_t base, frame_index; /* the latter is its .eh_frame_hdr, or 0 */
     /* An unloading is noticed only at the next load. Until then, this word tells. */
@@ -17,7 +21,8 @@ struct module {
     uint32_t record; /* in the journal, or 0 */
     uint8_t role;
     bool must_run_in_place;
-    struct address_range fixed; /* its code, and what lies beside that and cannot be written */
+    /* What cannot be written. Segments that lie side by side are one. */
+    struct address_range fixed[MOST_FIXED_PARTS];
     unsigned seen_in_scan;
     const char *path;
     struct file_identity file;
@@ -35,6 +40,9 @@ bool modules_scan(module_visitor *visit);
 /* Returns the module whose code holds `pc`, or NULL. */
 struct module *modules_find(struct peeker *peeker, uintptr_t pc);
 
+/* Returns one of its fixed parts that overlaps `range`, or NULL. */
+const struct address_range *module_fixed_part_in(const struct module *module,
+                                                 struct address_range range);
 bool modules_have_fixed_part_in(struct address_range range);
 
 bool module_is_loaded(struct peeker *peeker, const struct module *module);

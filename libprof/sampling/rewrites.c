@@ -18,15 +18,10 @@ static struct address_range open_ranges[MOST_OPEN_RANGES];
 static bool has_lost_track;
 static unsigned unloading;
 
-static bool overlap(struct address_range a, struct address_range b)
-{
-    return a.start < b.end && b.start < a.end;
-}
-
 bool rewrites_leave_alone(uintptr_t pc, struct code_source *source)
 {
     for (const struct address_range *at = open_ranges; at < open_ranges + MOST_OPEN_RANGES; at++) {
-        if (!overlap(*at, source->code))
+        if (!ranges_overlap(*at, source->code))
             continue;
         source->constants = (struct address_range){0};
         if (at->start > pc)

@@ -29,6 +29,7 @@ from common import (
 )
 from export_costs import EXPORT_ROWS, export_costs
 from merge_costs import MERGE_ROWS, merge_costs
+from roofline_costs import ROOFLINE_ROWS, roofline_costs
 from sampling_costs import SAMPLING_ROWS, sampling_costs
 from site_costs import SITE_ROWS, site_costs
 from trace_costs import TRACE_ROWS, trace_costs
@@ -56,6 +57,7 @@ ROWS: Rows = {
     "OpenCL launch, added": ("us", 2),
     **ANNOTATION_ROWS,
     **SAMPLING_ROWS,
+    **ROOFLINE_ROWS,
     **TRACE_ROWS,
     **EXPORT_ROWS,
     **MERGE_ROWS,
@@ -232,6 +234,7 @@ BENCHMARKS: dict[str, Callable[[Tool], Figures]] = {
     "opencl": opencl_launch,
     "annotations": lambda tool: annotation_costs() if tool is OURS else {},
     "sample": lambda tool: sampling_costs() if tool is OURS else {},
+    "roofline": lambda tool: roofline_costs() if tool is OURS else {},
     "trace": lambda tool: trace_costs() if tool is OURS else {},
     "merge": lambda tool: merge_costs() if tool is OURS else {},
     "site": lambda tool: site_costs() if tool is OURS else {},

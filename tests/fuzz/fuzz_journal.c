@@ -179,9 +179,9 @@ static void write_spool(const uint8_t *data, size_t size)
         .command = "app",
         .is_srun = !(way & 1),
         .tasks = way & 1 ? 1 : TASKS,
-        .settings = way & 2
-                        ? "key=automatic.enabled;value=true+key=limits.rank_files;value=0"
-                        : "key=metadata.mesh;value=coarse+key=profile;value=mpi,regions,gpu,sample",
+        .settings =
+            way & 2 ? "key=automatic.enabled;value=true+key=limits.rank_files;value=0"
+                    : "key=metadata.mesh;value=coarse+key=profile;value=mpi,regions,gpu,roofline",
     };
     struct error error;
     require(mkdir(SPOOL, 0700) == 0 && manifest_write(SPOOL, &manifest, &error) == 0);

@@ -1,6 +1,7 @@
 /* Prints a journal and its trace, which the library's own code has written: `seed_journal RANK`, in
  * an empty folder. Rank 0 ends well, rank 1 is cut off in MPI, and rank 2 is paused and was started
  * by an mpirun. */
+#include "annotations/declared.h"
 #include "annotations/loops.h"
 #include "annotations/metadata.h"
 #include "annotations/regions.h"
@@ -9,7 +10,7 @@
 #include "gpu/host.h"
 #include "openmp/team.h"
 #include "sampling/frames.h"
-#include "sampling/modules.h"
+#include "sampling/tallies.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -26,6 +27,7 @@ static void *send_in_region(void *peer_rank)
 {
     struct thread *thread = thread_self();
     regions_begin("solve");
+    declared_add(1e9, 4e9);
     for (int i = 0; i < 70; i++) /* enough to widen the bins */
         loops_begin_iteration("solve", i);
     loops_begin_iteration("stray", 0);
@@ -112,6 +114,23 @@ static void take_samples(struct journal_header *header)
     journal_publish(&counters->record, RECORD_COUNTERS);
 }
 
+static void count_work(struct journal_header *header)
+{
+    header->counting = COUNTING_IN_WINDOWS;
+    *tallies_totals() = (struct journal_counting){tallies_totals()->record, 2, false, 5000, 1000};
+    struct module module = {.path = "gone.so"};
+    struct tallier tallier = {.region = thread_node(thread_self(), thread_self()->current)->parent};
+    const struct tally_shape shapes[] = {{64, 72, 24, 6, 1, TALLY_BRANCHES, {0, 8, 8, 72}},
+                                         {72, 72, 16, 4, 0, TALLY_BRANCHES, {0, 8, 8, 64}},
+                                         {88, 0, 4, 2, 20, TALLY_SWITCHES},
+                                         {92, 64, 2, 1, 5, TALLY_JUMPS},
+                                         {76, 0, 6, 0, 0, TALLY_ELEMENTS, {2, 0, 2, 4}},
+                                         {80, .kind = TALLY_TIME},
+                                         {80, .kind = TALLY_MISSED_TIME}};
+    for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
+        tallies_add(&tallier, &module, &shapes[i], 100, &(uint32_t){0});
+}
+
 /* Without the blocks at its end that nothing uses. */
 static bool print_trace(void)
 {
@@ -130,7 +149,7 @@ int main(int argc, char **argv)
     int rank = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
     unsetenv(ENV_NODE_SPOOL);
     setenv(ENV_SPOOL, ".", 1);
-    setenv(ENV_FEATURES, "31", 1);
+    setenv(ENV_FEATURES, "63", 1);
     process_start();
     struct journal_header *header = process_journal();
     if (!header)
@@ -154,6 +173,7 @@ int main(int argc, char **argv)
         pthread_join(other, NULL);
         enter("MPI_Recv", NODE_MPI);
         take_samples(header);
+        count_work(header);
     } else {
         copy_text(header->identity.launch, sizeof header->identity.launch, "mpirun");
         process_set_paused(true);

@@ -7,6 +7,7 @@ from call_paths import OPTIMISED, about, build_native, build_paths, sample, sett
 from harness import APPS, profile_unharmed
 
 RATES = [200, 10000]
+STRESSES = ["everything", "sleeps", "own_signals", "catches_all", "waits_for_all", "coroutine"]
 
 
 @pytest.fixture(scope="module")
@@ -15,9 +16,7 @@ def stress(programs):
 
 
 @pytest.mark.parametrize("rate", RATES)
-@pytest.mark.parametrize(
-    "case", ["everything", "sleeps", "own_signals", "catches_all", "waits_for_all", "coroutine"]
-)
+@pytest.mark.parametrize("case", STRESSES)
 def test_stress(shell, programs, stress, case, rate):
     spec = settings(shell, rate=rate) + ",trace"
     run = ("jobprof", "run", "--profile", spec, "-o", "p", "--")

@@ -61,12 +61,15 @@ def test_mpi_filters_leave_the_other_calls_exact(shell, ring, keys, calls):
 
 
 def test_only_the_chosen_ranks_have_the_costly_features(slurm):
-    (slurm.folder / "job.yaml").write_text("output: out\nprofile: roofline\ncostly_ranks: 1-:2")
+    (slurm.folder / "job.yaml").write_text("output: out\nprofile: sample\ncostly_ranks: 1-:2")
     slurm.run("srun", "-N2", "-n5", "--profile=job.yaml", "true")
     slurm.run("jobprof", "run", "--profile", "job.yaml", "mpiexec.mpich", "-n", 3, "true")
-    warnings = [step["warnings"] for step in slurm.report("out")["steps"]]
-    lacks = "not measured, as this release lacks the feature: roofline"
-    assert warnings == [[f"ranks 1,3: {lacks}"], [f"rank 1: {lacks}"]]
+
+    def sampled(rank):
+        steps = slurm.report("out", "--ranks", rank)["steps"]
+        return [step["sampling"] is not None for step in steps]
+
+    assert [sampled(rank) for rank in range(4)] == [[False] * 2, [True] * 2, [False] * 2, [True]]
 
 
 def test_the_journals_limit(shell, regions):

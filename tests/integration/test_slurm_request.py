@@ -42,12 +42,6 @@ def test_srun_profiles(slurm, options, expected):
     assert features(slurm) == {"0": expected}
 
 
-def test_a_feature_that_this_release_lacks_is_named(slurm):
-    assert "not measured" in slurm.run("srun", "--profile=roofline,-gpu", "true").stderr
-    (warning,) = slurm.step(profiles(slurm)[0])["warnings"]
-    assert warning.endswith("roofline")
-
-
 @pytest.mark.parametrize(
     "options",
     [

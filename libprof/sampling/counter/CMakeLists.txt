@@ -12,8 +12,14 @@ if(NOT usable)
   return()
 endif()
 
-add_module(counter cache.c decode.c dispatch.c emit.c probes.c recover.c system_call.c transfers.c
-  translate.c work.c)
-target_include_directories(counter_module SYSTEM PRIVATE ${ZYDIS_INCLUDE_DIR})
-target_link_libraries(counter_module PRIVATE ${ZYDIS_LIBRARY})
+add_library(counter_objects OBJECT cache.c decode.c dispatch.c emit.c probes.c recover.c
+  system_call.c transfers.c translate.c work.c)
+target_include_directories(counter_objects PUBLIC ../..)
+target_include_directories(counter_objects SYSTEM PRIVATE ${ZYDIS_INCLUDE_DIR})
+target_link_libraries(counter_objects PUBLIC ${ZYDIS_LIBRARY})
+set_target_properties(counter_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+add_module(counter)
+target_link_libraries(counter_module PRIVATE counter_objects)
 target_link_options(counter_module PRIVATE -Wl,-z,now) # it runs in a signal's handler

@@ -57,6 +57,19 @@ static void step_out(void)
 {
 }
 
+void call_on_stack(void *argument, void (*function)(void *), void *top)
+    __attribute__((visibility("hidden")));
+__asm__(".text\n"
+        "call_on_stack:\n"
+        "   .cfi_startproc\n"
+        "   push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16\n"
+        "   mov %rsp, %rbp; .cfi_def_cfa_register %rbp\n"
+        "   mov %rdx, %rsp\n"
+        "   call *%rsi\n"
+        "   leave; .cfi_def_cfa %rsp, 8\n"
+        "   ret\n"
+        "   .cfi_endproc\n");
+
 static bool is_stale(const struct cache *cache)
 {
     return __atomic_load_n(&cache->is_stale, __ATOMIC_SEQ_CST);
@@ -123,4 +136,4 @@ static void invalidate(struct counter_face *face)
 }
 
 __attribute__((visibility("default"))) const struct counter_module jobprof_counter_module = {
-    start, create, look, leave, advance, collect, invalidate, step_out};
+    start, create, look, leave, advance, collect, invalidate, call_on_stack, step_out};

@@ -16,6 +16,9 @@
 #ifndef REAL
 #define REAL double
 #endif
+#ifndef MATRIX
+#define MATRIX 1024
+#endif
 #define APART __attribute__((noinline, noclone))
 
 enum {
@@ -23,7 +26,6 @@ enum {
     ROW = 514,
     SIZE = SIDE * SIDE * ROW,
     SHORT = 1024,
-    MATRIX = 384,
 };
 
 static REAL *a, *b, *c;
@@ -153,7 +155,7 @@ void dgemm_(const char *, const char *, const int *, const int *, const int *, c
 
 static struct work dgemm(void)
 {
-    const int n = 3 * MATRIX;
+    const int n = MATRIX;
     dgemm_("N", "N", &n, &n, &n, &(double){1}, b, &n, c, &n, &(double){0}, a, &n);
     return (struct work){2.0 * n * n * n};
 }
