@@ -151,7 +151,8 @@ static void wait_to_be_orphaned(pid_t parent)
         nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
 }
 
-static _Noreturn void exec_helper(char **argv, const struct helper_user *user, int output)
+static _Noreturn void exec_helper(char **argv, const struct helper_user *user,
+                                  bool keeps_environment, int output)
 {
     static char *const no_environment[] = {"PATH=/usr/bin:/bin", NULL};
     sigset_t none;
@@ -168,7 +169,7 @@ static _Noreturn void exec_helper(char **argv, const struct helper_user *user, i
         wait_to_be_orphaned(parent);
         sigprocmask(SIG_SETMASK, &none, NULL);
         /* Past our own preloaded library, which would count this as a program that it missed. */
-        syscall(SYS_execve, argv[0], argv, user ? no_environment : environ);
+        syscall(SYS_execve, argv[0], argv, keeps_environment ? environ : no_environment);
     }
     _exit(0);
 }
@@ -227,7 +228,7 @@ void helper_run(struct helper *helper, const struct helper_user *user)
         return;
     pid_t child = fork();
     if (child == 0)
-        exec_helper(helper->argv, user, ends[1]);
+        exec_helper(helper->argv, user, !user, ends[1]);
     close(ends[1]);
 
     helper->was_late = child > 0 && !read_output(helper, ends[0]);
@@ -237,6 +238,15 @@ void helper_run(struct helper *helper, const struct helper_user *user)
     while (child > 0 && waitpid(child, NULL, helper->was_late ? WNOHANG : 0) < 0 && errno == EINTR)
         continue;
     helper->succeeded = !helper->was_late && strlen(helper->output) < helper->output_size;
+}
+
+void helper_leave_running(const struct helper *helper)
+{
+    pid_t child = helper->lacks_memory ? -1 : fork();
+    if (child == 0)
+        exec_helper(helper->argv, NULL, false, open("/dev/null", O_WRONLY));
+    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
 }
 
 void helper_tell(const struct helper *helper)

@@ -40,6 +40,10 @@ void helper_add_job(struct helper *helper, const char *(*get)(void *context, con
  * environment. */
 void helper_run(struct helper *helper, const struct helper_user *user);
 
+/* Starts it as the caller's user, with no environment, no output and no parent, and does not wait.
+ */
+void helper_leave_running(const struct helper *helper);
+
 /* Shows what a run said, and what went wrong with it. */
 void helper_tell(const struct helper *helper);
 

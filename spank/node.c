@@ -6,6 +6,7 @@
 #include "journal/ticks.h"
 #include "options.h"
 #include "protocol.h"
+#include "task_note.h"
 #include "variables.h"
 
 #include <stdint.h>
@@ -26,7 +27,7 @@ static struct {
     struct helper prepared; /* its entries are the tasks' environment */
     const char *spool;      /* NULL if the step is not profiled */
     const char *library;    /* likewise */
-    bool is_unasked;
+    bool is_unasked, is_watched;
     struct helper seal; /* gains an argument as each task exits */
     /* Where a heterogeneous component's tasks begin in their step. Slurm tells only the tasks, so
      * this is memory that they share until they exec. It is passed on, and never used here. */
@@ -92,6 +93,7 @@ static void read_entries(struct helper *helper)
         if (strncmp(entry, "LD_PRELOAD+=", strlen("LD_PRELOAD+=")) == 0)
             state.library = entry + strlen("LD_PRELOAD+=");
         state.is_unasked |= strcmp(entry, UNASKED_ENTRY) == 0;
+        state.is_watched |= strcmp(entry, WATCH_ENTRY) == 0;
     }
 }
 
@@ -161,6 +163,23 @@ static void name_task(spank_t spank)
     char value[32];
     snprintf(value, sizeof value, "%u:%d", task, getpid());
     spank_setenv(spank, ENV_TASK, value, 1);
+    task_note_write(state.spool, task);
+}
+
+/* From a task's context, so that it is the user's and lies within the job's limits. */
+static void start_watcher(spank_t spank)
+{
+    int local_task = -1;
+    spank_get_item(spank, S_TASK_ID, &local_task);
+    if (!state.is_watched || local_task != 0)
+        return;
+    struct helper helper;
+    helper_init(&helper, "watch");
+    helper_add(&helper, "spool", state.spool);
+    helper_add(&helper, ENV_NVML, job_variable(spank, ENV_NVML));
+    helper_add(&helper, ENV_POWERCAP, job_variable(spank, ENV_POWERCAP));
+    helper_leave_running(&helper);
+    helper_destroy(&helper);
 }
 
 /* Where it cannot, the loader would complain or give up. This runs as the user, for good, and sees
@@ -189,6 +208,7 @@ void node_set_task_environment(spank_t spank)
     for (char *entry = NULL; (entry = helper_next_entry(&state.prepared, entry));)
         variables_change(&variables, entry);
     name_task(spank);
+    start_watcher(spank);
     if (!can_load_library(spank))
         variables_unload(&variables);
 }

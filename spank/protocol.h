@@ -19,6 +19,10 @@
 /* A job that an array submits inherits that array's variables, and this says whose they are. */
 #define ENV_PARENT_ARRAY "SLURM_JOBPROF_PARENT_ARRAY"
 
+/* Name other places for NVML and for RAPL's zones. */
+#define ENV_NVML "JOBPROF_NVML"
+#define ENV_POWERCAP "JOBPROF_POWERCAP"
+
 /* The changes that variables_unload makes. */
 #define UNLOADING_CHANGES                                                            \
     "LD_PRELOAD-=/" PRELOAD_LIBRARY, ENV_CUDA_INJECTION "-=/" CUDA_MODULE,           \
@@ -27,6 +31,9 @@
 
 /* An entry of `prepare`: the profile is automatic. It changes nothing in an environment. */
 #define UNASKED_ENTRY "JOBPROF_UNASKED"
+
+/* Another: the first task on each node is to start `jobprof hook watch`. */
+#define WATCH_ENTRY "JOBPROF_WATCH"
 
 /* Begins a line of text that is for Slurm's log, not for the user. */
 #define LOG_MARK "\x01"

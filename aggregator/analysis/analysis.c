@@ -87,6 +87,7 @@ void analysis_create(const struct profile *step, struct analysis *analysis)
     gpu_work_create(step, &analysis->gpu);
     sampling_create(step, &analysis->sampling);
     roofline_create(step, NULL, &analysis->roofline);
+    hang_of_step(step, &analysis->hang);
     summarise_calls(analysis);
     find_top_regions(analysis);
 }
@@ -145,6 +146,7 @@ void analysis_destroy(struct analysis *analysis)
     gpu_work_destroy(&analysis->gpu);
     sampling_destroy(&analysis->sampling);
     roofline_destroy(&analysis->roofline);
+    hang_destroy(&analysis->hang);
     free(analysis->loops);
     free(analysis->teams);
     free(analysis->calls);

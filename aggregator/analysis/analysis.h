@@ -5,6 +5,7 @@
 #include "analysis/gaps.h"
 #include "analysis/gpu_devices.h"
 #include "analysis/gpu_work.h"
+#include "analysis/hang.h"
 #include "analysis/loops.h"
 #include "analysis/roofline.h"
 #include "analysis/sampling.h"
@@ -38,6 +39,7 @@ struct analysis {
     size_t team_count;
     struct sampling sampling;
     struct roofline roofline;
+    struct hang hang; /* the one part that reads every rank's rows, for a step that was cut off */
 };
 
 /* What needs the tables of step_load_ranks. The digest has the gist of it. */

@@ -29,6 +29,7 @@ static void total_ranks(const struct table *ranks, struct digest_row *all)
         all->sampled_ranks += rank->sample_hz > 0;
         all->sample_hz = rank->sample_hz > all->sample_hz ? rank->sample_hz : all->sample_hz;
         all->counted_ranks += rank->has_counters > 0;
+        all->checkpoint_ranks += rank->is_checkpoint > 0;
         all->measured_mpi |= !isnan(rank->mpi_s);
         all->cpu_s += rank->user_cpu_s + rank->system_cpu_s;
         all->read_bytes = add_counts(all->read_bytes, rank->read_bytes);

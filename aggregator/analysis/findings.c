@@ -13,6 +13,7 @@ static const struct rule {
     double least_share; /* of the recorded time */
 } rules[] = {
     {"memory", find_memory_near_limit, AT_RISK, 0},
+    {"memory_growth", find_memory_growth, AT_RISK, 0},
     {"pinned_ranks", find_pinned_ranks, OF_BINDING, 0.1},
     {"slow_startup", find_slow_startup, OF_RUN, 0.1},
     {"slow_node", find_slow_node, OF_SKEW, 0.1},

@@ -102,7 +102,7 @@ typedef void finding_rule(struct survey *survey, struct finding_row *finding);
 finding_rule find_slow_node, find_imbalance;
 finding_rule find_slow_startup, find_file_io, find_tiny_messages, find_collective_waits,
     find_point_to_point_waits;
-finding_rule find_pinned_ranks, find_idle_cores, find_memory_near_limit;
+finding_rule find_pinned_ranks, find_idle_cores, find_memory_near_limit, find_memory_growth;
 finding_rule find_gpu_transfers, find_idle_gpus;
 finding_rule find_slowing_loop, find_idle_threads, find_loops_below_roofs;
 

@@ -22,7 +22,7 @@ struct command {
 
 extern const struct command run_command, report_command, diff_command, export_command,
     merge_command, site_command, config_command, doctor_command, prune_command, recover_command,
-    hook_command, caliper_command, roofline_command, roofs_command;
+    hook_command, caliper_command, roofline_command, roofs_command, top_command, probe_command;
 
 /* Prints the complaint and where to find help. Returns EXIT_WRONG_CALL. */
 int wrong_call(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -8,6 +8,7 @@
 #include "launch/prepare.h"
 #include "launch/spool.h"
 #include "launch/stragglers.h"
+#include "live/watcher.h"
 #include "protocol.h"
 #include "store/folder.h"
 #include "util/aside.h"
@@ -136,11 +137,18 @@ static void prepare(struct hook *hook)
         tell_user("not profiling on %s: %s", text(hook, "node"), error.text);
     if (spool && hook->decision.automatic)
         names_add(&hook->entries, xstrdup(UNASKED_ENTRY));
+    if (spool && watcher_is_wanted(&hook->decision.settings))
+        names_add(&hook->entries, xstrdup(WATCH_ENTRY));
     if (spool && step == BATCH_STEP)
         note_folder(hook);
     free(spool);
     free(launch_id);
     free(token);
+}
+
+static void watch(struct hook *hook)
+{
+    watcher_run(text(hook, "spool"), optional(hook, ENV_NVML), optional(hook, ENV_POWERCAP));
 }
 
 /* Runs work on the profile's file system. If that stalls, a job that never asked must not wait for
@@ -265,11 +273,8 @@ static int run(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(struct hook *hook);
-    } phases[] = {{"submit", submit},
-                  {"prepare", prepare},
-                  {"seal", seal},
-                  {"step-end", step_end},
-                  {"job-end", job_end}};
+    } phases[] = {{"submit", submit}, {"prepare", prepare},   {"watch", watch},
+                  {"seal", seal},     {"step-end", step_end}, {"job-end", job_end}};
     size_t phase = 0;
     while (argc > 1 && phase < LENGTH_OF(phases) && strcmp(argv[1], phases[phase].name) != 0)
         phase++;
@@ -280,8 +285,8 @@ static int run(int argc, char **argv)
     struct hook hook = {.arguments = argv + 2};
     deadline_set((double)number(&hook, "deadline"));
     job_index_use_variables(optional, &hook);
-    /* Sealing needs nothing but the spool, whatever has become of the site's file. */
-    site_load(&hook.site, phases[phase].run == seal ? NULL : optional(&hook, "site"));
+    /* Watching and sealing need nothing but the spool, whatever has become of the site's file. */
+    site_load(&hook.site, optional(&hook, "spool") ? NULL : optional(&hook, "site"));
     phases[phase].run(&hook);
     putchar('\0');
     for (size_t i = 0; i < hook.entries.count; i++)

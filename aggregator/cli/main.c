@@ -10,9 +10,10 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &run_command,   &report_command,  &diff_command,   &export_command, &roofline_command,
-    &roofs_command, &merge_command,   &config_command, &doctor_command, &site_command,
-    &prune_command, &recover_command, &hook_command,   &caliper_command};
+    &run_command,     &report_command,   &top_command,     &diff_command,
+    &export_command,  &roofline_command, &roofs_command,   &merge_command,
+    &config_command,  &doctor_command,   &site_command,    &prune_command,
+    &recover_command, &hook_command,     &caliper_command, &probe_command};
 
 static void print_help(FILE *out)
 {

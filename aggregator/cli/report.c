@@ -163,7 +163,7 @@ static int report(const struct call *call, const char *argument, struct error *e
                     call->output);
     signal(SIGXFSZ, SIG_IGN);
     struct job job;
-    int result = profile_read(argument, &job, &(bool){false}, error);
+    int result = profile_read_live(argument, &job, error);
     if (result == 0)
         result = job_filter(&job, &call->filter, error);
     if (result == 0)

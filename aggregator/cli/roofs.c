@@ -82,7 +82,7 @@ static int run(int argc, char **argv)
                           (int)chosen.count);
     if (roofs_init(&roofs, chosen.count, call.kernels, &error) < 0)
         return wrong_call(&roofs_command, "--kernels: %s", error.text);
-    if (roofs_measure(&roofs, &chosen, &error) < 0) {
+    if (roofs_measure(&roofs, &chosen, NOT_KNOWN, &error) < 0) {
         tell_user("the roofs were not measured: %s", error.text);
         return EXIT_FAILURE;
     }

@@ -9,6 +9,7 @@
 #include "launch/prepare.h"
 #include "launch/spool.h"
 #include "launch/stragglers.h"
+#include "live/watcher.h"
 #include "merge/launcher.h"
 #include "protocol.h"
 #include "store/folder.h"
@@ -174,6 +175,8 @@ static int profile_command(struct run *run)
 
     struct names environment = {0};
     prepare(run, &environment);
+    if (run->spool && watcher_is_wanted(&run->decision.settings))
+        watcher_start(run->spool);
     run->child = child_run(run->argv, &environment);
     int wait_status = run->child.wait_status, cause = run->child.exec_errno;
     int status = WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status)
@@ -182,8 +185,10 @@ static int profile_command(struct run *run)
     if (cause) {
         tell_user("cannot run %s: %s", run->argv[0], strerror(cause));
         status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-        if (run->spool)
+        if (run->spool) {
+            watcher_stop(run->spool);
             folder_remove(run->spool);
+        }
     } else if (run->spool && !run_aside(finish, run, DEADLINE_SECONDS, DEADLINE_SECONDS + 1)) {
         tell_user("gave up on saving the profile after %d s; " WHO_FINISHES, DEADLINE_SECONDS);
     }

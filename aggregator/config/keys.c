@@ -37,6 +37,10 @@ const struct key keys[KEY_COUNT] = {
         "run."},
     [KEY_ROOFLINE_CACHE] = {"roofline.cache", VALUE_OWN_FOLDER, "~/.cache/jobprof",
         "Where roofs are kept for later jobs on the same CPU model and count of cores."},
+    [KEY_SERIES] = {"watch.series", VALUE_BOOLEAN, "true",
+        "Record each rank's use of CPU, memory and I/O over time."},
+    [KEY_CHECKPOINT] = {"watch.checkpoint", VALUE_DURATION, "10min",
+        "Save each node's ranks so often, in case the node is lost. `0s` for never."},
     [KEY_JOURNAL_LIMIT] = {"limits.journal", VALUE_SIZE, "32MiB",
         "The most that one process records. Regions may take half, counted code a quarter, and "
         "samples an eighth.",

@@ -27,18 +27,18 @@ enum {
 #define OF_GLOBALS "1612"
 #define OF_METRICS "2113"
 
-enum metric {
+enum cali_metric {
     TIME,
     INCLUSIVE_TIME,
     CALLS,
     GPU_TIME,
-    METRIC_COUNT
+    CALI_METRIC_COUNT
 };
 
 struct stream {
     struct output *output;
     const struct analysis *a;
-    int64_t next_node, alias, rank_attribute, metrics[METRIC_COUNT];
+    int64_t next_node, alias, rank_attribute, metrics[CALI_METRIC_COUNT];
     int64_t first_row; /* the tree's rows are the nodes from here on */
     int64_t rank;      /* whose rows are in `figures`, or NOT_KNOWN */
     struct nested_figures *figures;
@@ -118,7 +118,7 @@ static void write_record(struct stream *s, size_t row)
     const struct nested_figures *figures = &s->figures[row];
     bool has_ranks = s->a->digest->uses_mpi, has_gpu = s->metrics[GPU_TIME] != 0;
     write_format(s, "__rec=ctx,ref=%" PRId64 ",attr", s->first_row + (int64_t)row);
-    for (size_t i = 0; i < METRIC_COUNT && s->metrics[i]; i++)
+    for (size_t i = 0; i < CALI_METRIC_COUNT && s->metrics[i]; i++)
         write_format(s, "=%" PRId64, s->metrics[i]);
     if (has_ranks)
         write_format(s, "=%" PRId64, s->rank_attribute);

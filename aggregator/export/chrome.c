@@ -120,6 +120,16 @@ static void write_slice(struct output *output, const struct lane *lane, const st
                     slice->arriving_arrow);
 }
 
+static void write_counter(struct output *output, const struct lane *lane, bool is_first,
+                          int64_t time_ns, double value)
+{
+    (void)is_first;
+    char *at = output_room(output, 2 * (size_t)FIELDS_BYTES);
+    at += sprintf(at, ",\n{\"name\":\"%s\",\"ph\":\"C\",\"args\":{\"value\":%.9g},", lane->name,
+                  value);
+    output->at = put_text(put_place(at, lane, time_ns), "}");
+}
+
 static void write_finish(struct output *output)
 {
     output_text(output, "\n]}\n");
@@ -128,8 +138,8 @@ static void write_finish(struct output *output)
 static int write_trace(const struct export_request *request, struct output *output, char **contents,
                        struct error *error)
 {
-    static const struct timeline_writer writer = {write_start, write_process, write_lane,
-                                                  write_slice, NULL,          write_finish};
+    static const struct timeline_writer writer = {
+        write_start, write_process, write_lane, write_slice, NULL, write_finish, write_counter};
     return timeline_export(request, &writer, output, contents, error);
 }
 

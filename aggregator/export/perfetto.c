@@ -23,6 +23,7 @@ enum {
     TRACK_PROCESS = 3,
     TRACK_OF_THREAD = 4,
     TRACK_PARENT_UUID = 5,
+    TRACK_COUNTER = 8,
     TRACK_ORDER_RANK = 12,
     TRACK_PROCESS_ORDERING = 19,
     ORDERING_EXPLICIT = 1,
@@ -43,11 +44,13 @@ enum {
     EVENT_TYPE = 9,
     EVENT_NAME_IID = 10,
     EVENT_TRACK_UUID = 11,
+    EVENT_DOUBLE_COUNTER_VALUE = 44,
     EVENT_FLOW_IDS = 47,
     EVENT_TERMINATING_FLOW_IDS = 48,
     TYPE_BEGIN = 1,
     TYPE_END = 2,
     TYPE_INSTANT = 3,
+    TYPE_COUNTER = 4,
 
     ANNOTATION_BOOL = 2,
     ANNOTATION_NAME = 10,
@@ -165,11 +168,28 @@ static void write_end(struct output *output, const struct lane *lane, int64_t en
     write_event(output, lane, end_ns, TYPE_END, "", 0, 0);
 }
 
+static void write_counter(struct output *output, const struct lane *lane, bool is_first,
+                          int64_t time_ns, double value)
+{
+    if (is_first) {
+        char *start = xcalloc(FIELDS_BYTES + strlen(lane->name), 1);
+        char *at = put_length(put_text(start, TRACK_NAME, lane->name), TRACK_COUNTER, 0);
+        at = put_number(put_number(at, TRACK_UUID, lane->id), TRACK_PARENT_UUID, lane->process->id);
+        write_packet(output, start, enclose(start, at, PACKET_TRACK_DESCRIPTOR), lane->process->id,
+                     0);
+    }
+    uint64_t bits;
+    char field[FLOW_FIELD_BYTES];
+    memcpy(&bits, &value, sizeof bits);
+    write_event(output, lane, time_ns, TYPE_COUNTER, field,
+                (size_t)(put_fixed(field, EVENT_DOUBLE_COUNTER_VALUE, bits) - field), 0);
+}
+
 static int write_trace(const struct export_request *request, struct output *output, char **contents,
                        struct error *error)
 {
-    static const struct timeline_writer writer = {write_start, write_process, write_lane,
-                                                  write_begin, write_end,     NULL};
+    static const struct timeline_writer writer = {
+        write_start, write_process, write_lane, write_begin, write_end, NULL, write_counter};
     return timeline_export(request, &writer, output, contents, error);
 }
 

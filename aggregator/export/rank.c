@@ -1,6 +1,7 @@
 #include "export/rank.h"
 
 #include "export/arrows.h"
+#include "export/counters.h"
 #include "export/lanes.h"
 #include "util/demangle.h"
 #include "util/text.h"
@@ -267,6 +268,8 @@ int rank_export(struct canvas *canvas, const struct process *process, const char
     if (outcome->was_traced) {
         outcome->clock_is_adrift = !trace_clock_of(writing->cursor.reader).synchronized;
         result = write_tracks(writing);
+        if (writing->is_declared)
+            counters_export(canvas, process, rank);
     }
     trace_close(writing->cursor.reader);
     table_clear(&writing->tracks);

@@ -1,6 +1,7 @@
 #include "launch/child.h"
 
 #include "journal/environment.h"
+#include "task_note.h"
 #include "variables.h"
 
 #include <errno.h>
@@ -15,8 +16,11 @@ static _Noreturn void become_command(char **argv, const struct names *environmen
 {
     for (size_t i = 0; i < environment->count; i++)
         variables_change(&own_variables, environment->items[i]);
-    if (getenv(ENV_SPOOL))
+    const char *spool = getenv(ENV_SPOOL);
+    if (spool) {
         putenv(xformat(ENV_TASK "=0:%d", getpid()));
+        task_note_write(spool, 0);
+    }
     execvp(argv[0], argv);
     int cause = errno;
     (void)!write(report_fd, &cause, sizeof cause);

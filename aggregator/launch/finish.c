@@ -5,6 +5,7 @@
 #include "launch/deadline.h"
 #include "launch/job_index.h"
 #include "launch/liveness.h"
+#include "live/watcher.h"
 #include "merge/gather.h"
 #include "report/html.h"
 #include "report/overview.h"
@@ -28,6 +29,7 @@ bool finish_node(const char *spool, const char *exits, struct names *sealed)
         tell_user("no profile from this node: its spool %s was removed during the run", spool);
         return false;
     }
+    watcher_stop(spool);
     if (exits_write(spool, exits, &error) < 0)
         tell_user("%s", error.text);
     /* With the manifest gone, another process has just sealed it. */
@@ -47,6 +49,7 @@ static bool is_disposable(const struct profile *step)
 {
     return !settings_flag(&step->settings, KEY_KEEP_RANK_FILES) &&
            !(settings_features(&step->settings) & FEATURE_TRACE) &&
+           !step_digest(step)->checkpoint_ranks &&
            step_digest(step)->ranks == profile_launch(step)->ranks;
 }
 

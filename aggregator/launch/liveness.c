@@ -49,7 +49,7 @@ void spool_mark_left(const char *spool)
 
 /* /proc may hide the processes of others, such as slurmstepd, so it serves only to tell a zombie.
  */
-static bool is_running(int64_t pid)
+bool process_is_running(int64_t pid)
 {
     if (pid <= 0 || pid > INT32_MAX || (kill((pid_t)pid, 0) < 0 && errno == ESRCH))
         return false;
@@ -66,12 +66,12 @@ static bool a_rank_is_running(const char *spool)
     folder_list(spool, "", JOURNAL_SUFFIX, &journals);
     bool running = false;
     for (size_t i = 0; !running && i < journals.count; i++)
-        running = is_running(strtoll(journals.items[i], NULL, 10));
+        running = process_is_running(strtoll(journals.items[i], NULL, 10));
     names_destroy(&journals);
     return running;
 }
 
-static enum spool_state judge(const char *spool, const struct manifest *manifest)
+enum spool_state spool_state_by(const char *spool, const struct manifest *manifest)
 {
     struct manifest here;
     liveness_describe_place(&here);
@@ -80,7 +80,7 @@ static enum spool_state judge(const char *spool, const struct manifest *manifest
         (same_host && strcmp(manifest->boot_id, here.boot_id) != 0))
         return SPOOL_LEFT;
     if (!same_host || strcmp(manifest->pid_namespace, here.pid_namespace) != 0 ||
-        is_running(manifest->supervisor))
+        process_is_running(manifest->supervisor))
         return has_ended ? SPOOL_ENDING : SPOOL_IN_USE;
     return has_ended || !a_rank_is_running(spool) ? SPOOL_LEFT : SPOOL_IN_USE;
 }
@@ -90,7 +90,7 @@ enum spool_state spool_state_of(const char *spool)
     struct manifest manifest;
     enum spool_state state = manifest_read(spool, &manifest, &(struct error){{0}}) < 0
                                  ? SPOOL_REMNANT
-                                 : judge(spool, &manifest);
+                                 : spool_state_by(spool, &manifest);
     manifest_destroy(&manifest);
     return state;
 }

@@ -19,4 +19,9 @@ void spool_mark_left(const char *spool);
 
 enum spool_state spool_state_of(const char *spool);
 
+/* The same, for one whose manifest is at hand. */
+enum spool_state spool_state_by(const char *spool, const struct manifest *manifest);
+
+bool process_is_running(int64_t pid);
+
 #endif

@@ -47,6 +47,13 @@ static bool parse_job_name(const char *text, struct job_name *name)
     return true;
 }
 
+static void job_name_destroy(struct job_name *name)
+{
+    free(name->id);
+    free(name->array_index);
+    free(name->shown);
+}
+
 static bool is_that_job(const struct indexed_job *job, const void *context)
 {
     const struct job_name *name = context;
@@ -233,10 +240,45 @@ int location_find(const char *argument, struct location *location, struct error 
         return 0;
     }
     int result = find_job(&name, argument, location, error);
-    free(name.id);
-    free(name.array_index);
-    free(name.shown);
+    job_name_destroy(&name);
     return result;
+}
+
+int location_find_with(const char *argument, const char *job_id, const struct names *folders,
+                       struct location *location, struct error *error)
+{
+    struct job_name name;
+    if (!job_id || !parse_job_name(argument, &name))
+        return location_find(argument, location, error);
+    *location = (struct location){.job_id = xstrdup(job_id),
+                                  .step_id = name.step ? xstrdup(name.step) : NULL};
+    for (size_t i = 0; i < folders->count; i++)
+        names_add(&location->paths, xstrdup(folders->items[i]));
+    struct table entries = job_index_find(is_that_job, &name);
+    FOR_EACH_ROW (const struct indexed_job, job, &entries)
+        if (!job->has_ended && folder_holds_profile(job->folder) &&
+            !has_folder(&location->paths, job->folder))
+            names_add(&location->paths, xstrdup(job->folder));
+    tell_user("job %s is still running: this is its profile so far", name.shown);
+    table_clear(&entries);
+    job_name_destroy(&name);
+    return 0;
+}
+
+bool location_has_ended(const char *job)
+{
+    struct job_name name;
+    if (!parse_job_name(job, &name))
+        return false;
+    struct table entries = job_index_find(is_that_job, &name);
+    char *cluster = own_cluster();
+    const struct indexed_job *chosen = entries.count ? choose_job(&entries, cluster) : NULL;
+    bool has_ended =
+        chosen && chosen->has_ended && (!cluster || strcasecmp(chosen->cluster, cluster) == 0);
+    free(cluster);
+    table_clear(&entries);
+    job_name_destroy(&name);
+    return has_ended;
 }
 
 void location_destroy(struct location *location)

@@ -1,9 +1,13 @@
 #include "launch/reading.h"
 
 #include "launch/locate.h"
+#include "launch/usual_folders.h"
+#include "live/session.h"
+#include "live/slurm_job.h"
 #include "merge/filter.h"
 #include "merge/progress.h"
 #include "report/html.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -67,6 +71,27 @@ int profile_read(const char *argument, struct job *job, bool *lacks_steps, struc
     if (result == 0)
         result = location_read(&location, job, lacks_steps, error);
     location_destroy(&location);
+    return result;
+}
+
+int profile_read_live(const char *argument, struct job *job, struct error *error)
+{
+    struct names folders = {0};
+    bool is_job = !is_folder(argument) || !folder_holds_profile(argument);
+    char *name = xstrndup(argument, is_job ? strcspn(argument, ".") : SIZE_MAX);
+    is_job &= slurm_job_is_named(name) || text_starts_with(name, "run-");
+    char *job_id = is_job && location_has_ended(name)
+                       ? NULL
+                       : session_checkpoint(is_job ? name : argument, &folders);
+    struct location location;
+    int result = location_find_with(argument, is_job ? job_id : NULL, &folders, &location, error);
+    *job = (struct job){0};
+    if (result == 0)
+        result = location_read(&location, job, &(bool){false}, error);
+    location_destroy(&location);
+    names_destroy(&folders);
+    free(job_id);
+    free(name);
     return result;
 }
 

@@ -11,6 +11,9 @@
  * read. Destroy `job` even on failure. */
 int profile_read(const char *argument, struct job *job, bool *lacks_steps, struct error *error);
 
+/* The same, but what is still running first saves its ranks so far. */
+int profile_read_live(const char *argument, struct job *job, struct error *error);
+
 /* Likewise, for an argument that has been looked up. It adds to `job`. */
 int location_read(const struct location *location, struct job *job, bool *lacks_steps,
                   struct error *error);

@@ -43,9 +43,21 @@ static size_t rank_count(const struct profile *step)
     return step ? (size_t)step_digest(step)->ranks : 0;
 }
 
+static size_t checkpoint_ranks(const struct profile *step)
+{
+    return step ? (size_t)step_digest(step)->checkpoint_ranks : 0;
+}
+
+/* Of two merges of a step, the one with more stays. A rank from a checkpoint counts half. */
+static size_t worth_of(const struct profile *step)
+{
+    return 2 * rank_count(step) - checkpoint_ranks(step);
+}
+
 static bool has_every_rank(const struct profile *step)
 {
-    return step && step_digest(step)->ranks == profile_launch(step)->ranks;
+    return step && step_digest(step)->ranks == profile_launch(step)->ranks &&
+           !checkpoint_ranks(step);
 }
 
 static int64_t files_merged(const struct profile *step)
@@ -86,7 +98,7 @@ static enum store_status absorb(struct gather *gather, const char *path, const c
         const struct launch_row *launch = profile_launch(step);
         if (launch_id && !*launch_id)
             *launch_id = xstrdup(launch->launch_id);
-        if (rank_count(step) > rank_count(job_find_launch(&gather->job, launch->launch_id)))
+        if (worth_of(step) > worth_of(job_find_launch(&gather->job, launch->launch_id)))
             put_step(gather, step, step_id ? step_id : launch->step_id, step_id ? path : NULL);
     }
     job_destroy(&stored);
@@ -162,14 +174,23 @@ static bool is_better(struct gather *gather, const struct sources *sources, stru
     if (!found || !is_sound || found < known)
         return false;
     digest_compute(step);
+    if (found == known && worth_of(step) < worth_of(before))
+        return false;
     return found > known || accept_equal || unsaved_traces(step) < unsaved_traces(before);
+}
+
+/* A reader leaves no merge of a step that may still be running, as its end will. */
+static bool is_only_glimpsed(const struct gather *gather, const struct profile *step)
+{
+    return gather->may_not_write && checkpoint_ranks(step);
 }
 
 /* Once its rank files are removed, step.h5 is a step's only copy, and a slower merge that saw fewer
  * of them must not replace it. So only the process that would remove them writes it. */
 static bool writes_step_file(const struct gather *gather, const struct profile *step)
 {
-    return gather->ends_the_step || settings_flag(&step->settings, KEY_KEEP_RANK_FILES);
+    return gather->ends_the_step ||
+           (settings_flag(&step->settings, KEY_KEEP_RANK_FILES) && !is_only_glimpsed(gather, step));
 }
 
 /* A large step needs a file even to be shown. Returns whether it has one, and sets `*result` to
@@ -236,7 +257,8 @@ static int update_from_sources(struct gather *gather, const char *step_folder, c
     struct sources sources;
     int result = sources_find(&sources, step_folder, error);
     const struct profile *best = job_find_launch(&gather->job, sources.launch_id);
-    bool is_stale = gather->rebuild || (int64_t)sources.files.count != files_merged(best);
+    bool is_stale = gather->rebuild || (int64_t)sources.files.count != files_merged(best) ||
+                    checkpoint_ranks(best);
     if (result == 0 && sources.files.count &&
         (is_stale || left_a_file_out(best) || unsaved_traces(best)))
         result = merge_sources(gather, &sources, path, is_stale, error);
@@ -269,12 +291,20 @@ int gather_step(struct gather *gather, const char *step_folder, struct error *er
     return result;
 }
 
-static size_t ranks_in_job(const struct job *job)
+static size_t worth_of_job(const struct job *job)
 {
-    size_t ranks = 0;
+    size_t worth = 0;
     for (size_t i = 0; i < job->step_count; i++)
-        ranks += rank_count(&job->steps[i]);
-    return ranks;
+        worth += worth_of(&job->steps[i]);
+    return worth;
+}
+
+static bool has_glimpsed_step(const struct gather *gather)
+{
+    for (size_t i = 0; i < gather->job.step_count; i++)
+        if (is_only_glimpsed(gather, &gather->job.steps[i]))
+            return true;
+    return false;
 }
 
 static void leave_step(struct gather *gather, const struct error *error)
@@ -303,7 +333,7 @@ static void mend_steps(struct gather *gather, const char *folder)
  * updated does not hold up the others. */
 static int update_steps(struct gather *gather, const char *folder, struct error *error)
 {
-    size_t ranks = ranks_in_job(&gather->job), merges = gather->merged.count;
+    size_t worth = worth_of_job(&gather->job), merges = gather->merged.count;
     struct names names;
     folder_list(folder, STEP_PREFIX, "", &names);
     int result = 0;
@@ -316,7 +346,7 @@ static int update_steps(struct gather *gather, const char *folder, struct error 
     names_destroy(&names);
     if (result == 0 && gather->rebuild)
         mend_steps(gather, folder);
-    return result < 0 ? -1 : ranks_in_job(&gather->job) != ranks || gather->merged.count != merges;
+    return result < 0 ? -1 : worth_of_job(&gather->job) != worth || gather->merged.count != merges;
 }
 
 /* Reads displaced files, and moves to `absorbed` those that the job now has all of. */
@@ -335,7 +365,7 @@ static int write_job(struct gather *gather, const char *folder, const char *path
 {
     for (int rewrites = 0; rewrites < MOST_REWRITES; rewrites++) {
         struct names displaced = {0};
-        size_t written = ranks_in_job(&gather->job);
+        size_t written = worth_of_job(&gather->job);
         job_sort_steps(&gather->job);
         int result = write_merged(gather, path, gather->job.steps, gather->job.step_count,
                                   &displaced, error);
@@ -345,7 +375,7 @@ static int write_job(struct gather *gather, const char *folder, const char *path
         gather->wrote_job = true;
         page_remove(folder); /* lest a kill leave it stale */
         temporaries_sweep(path);
-        if (ranks_in_job(&gather->job) == written) {
+        if (worth_of_job(&gather->job) == written) {
             if (absorbed->count && file_sync(folder, JOB_FILE) < 0 && errno != ENOENT)
                 break;
             for (size_t i = 0; i < absorbed->count; i++)
@@ -387,7 +417,7 @@ static int update_job(struct gather *gather, const char *folder, struct error *e
             fail(error,
                  "%s: holds no profile: no " JOB_FILE ", and no step-*/rank-*.h5 that can be read",
                  folder);
-    else if (changed || absorbed.count)
+    else if ((changed || absorbed.count) && !has_glimpsed_step(gather))
         result = write_job(gather, folder, path, &absorbed, error);
     job_sort_steps(&gather->job);
     free(path);

@@ -119,6 +119,7 @@ static void take_tables(struct partial *partial, struct profile *from, const int
     table_take(&step->declared, &from->declared);
     table_take(&step->roofs, &from->roofs);
     table_take(&step->samples, &from->samples);
+    table_take(&step->series, &from->series);
     table_take(&step->gpu_devices, &from->gpu_devices);
     table_take(&step->rank_trees, &from->rank_trees);
     if (foldable_rows(step) > 2 * partial->folded_rows + 4096) {

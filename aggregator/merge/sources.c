@@ -85,10 +85,36 @@ static int check_belonging(const struct sources *sources, const char *name,
         return fail(error, "%s: belongs to another run (job %s, step %s)", name, launch->job_id,
                     launch->step_id);
     char *proper =
-        source_file_name(rank->rank, text_starts_with(name, "node-") ? rank->node : NULL);
+        text_starts_with(name, CHECKPOINT_PREFIX)
+            ? checkpoint_file_name(rank->node)
+            : source_file_name(rank->rank, text_starts_with(name, "node-") ? rank->node : NULL);
     int result = strcmp(name, proper) == 0 ? 0 : fail(error, "%s: is a copy of %s", name, proper);
     free(proper);
     return result;
+}
+
+static bool is_listed(const struct sources *sources, char *name)
+{
+    size_t at = 0;
+    while (at < sources->files.count && strcmp(basename(sources->files.items[at]), name) != 0)
+        at++;
+    free(name);
+    return at < sources->files.count;
+}
+
+/* Sealing removes a checkpoint only after it has written the ranks' own files. */
+static void drop_sealed_ranks(const struct sources *sources, struct job *ranks)
+{
+    size_t count = ranks->step_count;
+    ranks->step_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct rank_row *rank = ranks->steps[i].ranks.rows;
+        if (is_listed(sources, source_file_name(rank->rank, NULL)) ||
+            is_listed(sources, source_file_name(rank->rank, rank->node)))
+            profile_destroy(&ranks->steps[i]);
+        else
+            ranks->steps[ranks->step_count++] = ranks->steps[i];
+    }
 }
 
 int sources_read(const struct sources *sources, size_t file, struct job *ranks, struct error *error)
@@ -99,5 +125,7 @@ int sources_read(const struct sources *sources, size_t file, struct job *ranks, 
         result = check_belonging(sources, basename(name), &ranks->steps[i], error);
     if (result < 0)
         job_destroy(ranks);
+    else if (text_starts_with(basename(name), CHECKPOINT_PREFIX))
+        drop_sealed_ranks(sources, ranks);
     return result;
 }

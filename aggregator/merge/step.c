@@ -21,7 +21,7 @@ static int processes_for(const struct sources *sources, const struct merge_means
 {
     size_t worthwhile = sources->files.count, ranks = 0;
     for (size_t i = 0; i < sources->files.count; i++)
-        ranks += text_starts_with(sources->files.items[i], "node-") ? GUESSED_RANKS_OF_A_NODE : 1;
+        ranks += text_starts_with(sources->files.items[i], "rank-") ? 1 : GUESSED_RANKS_OF_A_NODE;
     if (means->as_needed && ranks / LEAST_RANKS_OF_A_PROCESS < worthwhile)
         worthwhile = ranks / LEAST_RANKS_OF_A_PROCESS;
     int processes = (size_t)means->processes < worthwhile ? means->processes : (int)worthwhile;

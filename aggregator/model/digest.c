@@ -7,7 +7,7 @@
 #define ROW struct digest_row
 static const struct column digest_columns[] = {
     INTEGER(ranks), INTEGER(nodes), INTEGER(complete), INTEGER(uses_mpi), INTEGER(measured_mpi),
-    INTEGER(files_left_out), INTEGER(unsaved_traces), TEXT(mpi_library),
+    INTEGER(files_left_out), INTEGER(unsaved_traces), INTEGER(checkpoint_ranks), TEXT(mpi_library),
     SECONDS(start_unix_s), SECONDS(elapsed_s), SECONDS(paused_s),
     SECONDS(efficiency.window_s), SECONDS(efficiency.mean_compute_s),
     SECONDS(efficiency.max_compute_s), REAL(efficiency.load_balance),

@@ -56,7 +56,8 @@ struct digest_row {
     int64_t ranks; /* those that are not missing */
     int64_t nodes, complete, uses_mpi, measured_mpi;
     int64_t files_left_out, unsaved_traces;
-    const char *mpi_library; /* "" if there is none */
+    const char *mpi_library;  /* "" if there is none */
+    int64_t checkpoint_ranks; /* whose own files may yet come */
     double start_unix_s;
     double elapsed_s; /* of the rank that ran longest */
     double paused_s;  /* the most of any rank */

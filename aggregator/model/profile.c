@@ -27,6 +27,7 @@ void profile_init(struct profile *profile, enum profile_level level)
         .gpu_devices.schema = &device_schema,
         .counters.schema = &counter_schema,
         .samples.schema = &sample_schema,
+        .series.schema = &series_schema,
         .work.schema = &work_schema,
         .declared.schema = &declared_schema,
         .roofs.schema = &roof_schema,
@@ -80,6 +81,7 @@ size_t profile_tables(const struct profile *profile, struct profile_table *table
         {"threads", &p->threads, TABLE_IN_SHARES},
         {"communicators", &p->communicators, TABLE_IN_SHARES},
         {"samples", &p->samples, TABLE_IN_SHARES, .is_optional = true},
+        {"series", &p->series, TABLE_IN_SHARES, .is_optional = true},
         {"rank_trees", &p->rank_trees, TABLE_IN_SHARES, .is_optional = true},
     };
     _Static_assert(LENGTH_OF(all) <= MOST_PROFILE_TABLES, "callers' arrays hold every table");

@@ -6,6 +6,7 @@
 #include "model/loops.h"
 #include "model/rows.h"
 #include "model/samples.h"
+#include "model/series.h"
 #include "model/teams.h"
 #include "model/work.h"
 
@@ -52,7 +53,8 @@ struct profile {
     struct call_paths call_paths;
     struct table work, declared, roofs;
     /* In a step, these are sorted by rank, and reached through model/rank_tables.h. */
-    struct table ranks, warnings, gpu_devices, peers, timeline, threads, communicators, samples;
+    struct table ranks, warnings, gpu_devices, peers, timeline, threads, communicators, samples,
+        series;
     /* A step's alone. */
     struct table rank_trees; /* sorted and reached likewise */
     struct table calls;      /* merged_row: each call's totals over all regions */
@@ -84,7 +86,7 @@ struct profile_table {
 
 enum {
     MOST_PROFILE_TABLES = 40,
-    SHARED_TABLES = 6,
+    SHARED_TABLES = 7,
     /* A step whose ranks' rows take no more than this is held in memory whole. An open file would
      * take as much. */
     SMALL_STEP_BYTES = 512 << 10,

@@ -43,6 +43,9 @@ static const struct column rank_columns[] = {
     SINCE_4("openmp_overhead_s", COLUMN_REAL, openmp.overhead_s, "s"),
     SINCE_5("sample_hz", COLUMN_INTEGER, sample_hz, NULL),
     SINCE_5("has_counters", COLUMN_INTEGER, has_counters, NULL),
+    SINCE_5("is_checkpoint", COLUMN_INTEGER, is_checkpoint, NULL),
+    SINCE_5("was_running", COLUMN_INTEGER, was_running, NULL),
+    SINCE_5("memory_growth", COLUMN_REAL, memory_growth, "B/s"),
 };
 const struct schema rank_schema = SCHEMA_OF(ROW, rank_columns);
 #undef ROW

@@ -71,7 +71,9 @@ struct rank_row {
     int64_t peak_memory_bytes, read_bytes, written_bytes;
     struct allocation allocation;
     struct thread_times openmp;
-    int64_t sample_hz, has_counters; /* 0 or less if it was not sampled, or has none */
+    int64_t sample_hz, has_counters;    /* 0 or less if it was not sampled, or has none */
+    int64_t is_checkpoint, was_running; /* it may have ended before its step did */
+    double memory_growth;               /* as series_memory_growth has it */
 };
 
 enum tree_kind {

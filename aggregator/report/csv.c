@@ -15,7 +15,7 @@ static const struct csv_table *const tables[] = {
     &csv_functions, &csv_call_paths, &csv_callers, &csv_source_lines, &csv_counters, &csv_roofline,
     &csv_gpu, &csv_gpu_totals, &csv_gpu_calls, &csv_gpu_streams, &csv_gpu_devices,
     &csv_ranks, &csv_rank_regions, &csv_rank_calls, &csv_rank_gpu_devices,
-    &csv_peers, &csv_timeline, &csv_threads, &csv_communicators,
+    &csv_peers, &csv_timeline, &csv_series, &csv_threads, &csv_communicators,
 };
 /* clang-format on */
 

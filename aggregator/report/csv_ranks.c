@@ -184,6 +184,23 @@ static void write_bins(struct sheet *sheet, const void *row)
 const struct csv_table csv_timeline = {"timeline", "rank,from_s,to_s,mpi_s",
                                        ROWS_OF(timeline, write_bins)};
 
+static void write_series_bin(struct sheet *sheet, const void *row)
+{
+    const struct series_row *bin = row;
+    struct csv *csv = start_rank(sheet, row);
+    csv_real(csv, bin->from_s);
+    csv_real(csv, bin->to_s);
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        csv_real(csv, bin->values[metric]);
+    csv_end_row(csv);
+}
+
+const struct csv_table csv_series = {
+    "series",
+    "rank,from_s,to_s,cpu_s,read_bytes,written_bytes,voluntary_switches,involuntary_switches,"
+    "major_faults,node_energy_j,resident_bytes,virtual_bytes,gpu_memory_bytes,gpu_use,cpu_hz",
+    ROWS_OF(series, write_series_bin)};
+
 static void write_thread(struct sheet *sheet, const void *row)
 {
     const struct thread_row *thread = row;

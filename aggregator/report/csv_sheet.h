@@ -47,7 +47,7 @@ extern const struct csv_table csv_functions, csv_call_paths, csv_callers, csv_so
 extern const struct csv_table csv_gpu, csv_gpu_totals, csv_gpu_calls, csv_gpu_streams,
     csv_gpu_devices;
 extern const struct csv_table csv_ranks, csv_rank_regions, csv_rank_calls, csv_rank_gpu_devices,
-    csv_peers, csv_timeline, csv_threads, csv_communicators;
+    csv_peers, csv_timeline, csv_series, csv_threads, csv_communicators;
 
 /* Writes the cell of the column "step". Returns the writer for the rest of the row. */
 struct csv *sheet_start_row(struct sheet *sheet);

@@ -91,6 +91,10 @@ static void put_gaps(json_t *details, const struct analysis *a, size_t bytes)
         json_array_append_new(warnings, html_text(row->text, 4 * bytes));
     json_put(details, "endings", html_table(endings, (size_t)a->digest->endings));
     json_put(details, "warnings", html_table(warnings, (size_t)a->digest->warnings));
+    json_put(details, "hang",
+             a->hang.kind
+                 ? json_pack("[b,o]", hang_is_stuck(&a->hang), html_text(a->hang.text, 4 * bytes))
+                 : json_null());
 }
 
 static json_t *facts_of(const struct analysis *a, size_t bytes)

@@ -4,6 +4,7 @@
 #include "analysis/heat_map.h"
 #include "analysis/peer_matrix.h"
 #include "analysis/time_split.h"
+#include "report/json_series.h"
 
 #include <math.h>
 
@@ -15,6 +16,7 @@ enum {
     /* What a bin's split and heat take in the page, and a cell of the matrix. */
     BYTES_OF_BIN = 200 + 4 * HEAT_COLUMNS,
     BYTES_OF_CELL = 32,
+    BYTES_OF_SERIES = 64 << 10,
 };
 
 static json_t *split_bin_json(const struct split_bin *bin)
@@ -118,5 +120,9 @@ int html_put_ranks(json_t *details, const struct profile *step, size_t most_byte
         side /= 2;
     if (put_split(details, step, bins, error) < 0 || put_heat(details, step, bins, error) < 0)
         return -1;
+    json_t *series = most_bytes < BYTES_OF_SERIES ? json_null() : json_of_series(step, error);
+    if (!series)
+        return -1;
+    json_put(details, "series", series);
     return put_matrix(details, step, side, error);
 }

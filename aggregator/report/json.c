@@ -7,6 +7,7 @@
 #include "report/json_loops.h"
 #include "report/json_roofline.h"
 #include "report/json_samples.h"
+#include "report/json_series.h"
 #include "report/json_teams.h"
 #include "report/json_values.h"
 #include "util/text.h"
@@ -239,7 +240,9 @@ static json_t *head_of(const struct analysis *a, const struct gaps *gaps)
     return step;
 }
 
-static void stream_step(struct json_stream *stream, const struct profile *step, size_t most)
+/* Takes over `series`. */
+static void stream_step(struct json_stream *stream, const struct profile *step, json_t *series,
+                        size_t most)
 {
     struct analysis a;
     struct rank_analysis ranks;
@@ -256,6 +259,8 @@ static void stream_step(struct json_stream *stream, const struct profile *step, 
     json_stream_samples(stream, &a, most);
     json_stream_put(stream, "roofline", json_of_roofline(&a, most));
     json_stream_put(stream, "ended", endings_of(&a, &ranks.gaps));
+    json_stream_put(stream, "hang", json_of_hang(&a.hang));
+    json_stream_put(stream, "series", series);
     stream_ranks(stream, &a, most);
     json_stream_close(stream, '}');
     rank_analysis_destroy(&ranks);
@@ -277,9 +282,12 @@ static int visit_step(struct json_stream *stream, const struct profile *step, si
                       struct error *error)
 {
     struct profile loaded = *step;
-    int result = step_load_ranks(&loaded, error);
-    if (result == 0 && stream)
-        stream_step(stream, &loaded, most);
+    json_t *series = step_load_ranks(&loaded, error) < 0 ? NULL : json_of_series(step, error);
+    int result = series ? 0 : -1;
+    if (series && stream)
+        stream_step(stream, &loaded, series, most);
+    else
+        json_decref(series);
     unload(&loaded, step);
     return result;
 }

@@ -65,3 +65,12 @@ void json_put_times(json_t *object, const struct merged_row *row)
     json_put(object, "shortest_s", json_of_real(row->totals.shortest_s));
     json_put(object, "longest_s", json_of_real(row->totals.longest_s));
 }
+
+json_t *json_of_hang(const struct hang *hang)
+{
+    if (!hang->kind)
+        return json_null();
+    return json_pack("{s:s,s:b,s:o,s:o,s:o}", "kind", hang_labels[hang->kind], "stuck",
+                     hang_is_stuck(hang), "text", json_of_text(hang->text), "waiting_ranks",
+                     json_of_ranks(&hang->waiting), "awaited_ranks", json_of_ranks(&hang->awaited));
+}

@@ -17,6 +17,9 @@ json_t *json_of_count(int64_t value);
 json_t *json_of_ranks(const struct rank_set *set);
 json_t *json_of_stat(const struct spread *spread);
 
+/* null if there is none. */
+json_t *json_of_hang(const struct hang *hang);
+
 /* The names down to one of the tree's rows; none for NOT_KNOWN. */
 json_t *json_of_path(const struct analysis *a, int64_t row);
 

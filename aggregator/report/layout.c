@@ -6,6 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+static size_t line_columns = REPORT_COLUMNS;
+
+void layout_narrow_lines(size_t columns)
+{
+    line_columns = columns < REPORT_COLUMNS ? columns : REPORT_COLUMNS;
+}
+
 void print_line(FILE *out, const char *label, const char *format, ...)
 {
     va_list arguments;
@@ -14,7 +21,7 @@ void print_line(FILE *out, const char *label, const char *format, ...)
     va_end(arguments);
     char *text = text_printable(raw);
     for (const char *rest = text; *rest; label = "") {
-        size_t width, length = text_fit(rest, REPORT_COLUMNS - LABEL_COLUMNS, &width);
+        size_t width, length = text_fit(rest, line_columns - LABEL_COLUMNS, &width);
         const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
         if (space && space > rest)
             length = (size_t)(space - rest);

@@ -26,6 +26,9 @@ struct heading {
 /* From now on, gives names at least so many columns, although lines get longer than usual. */
 void layout_widen_names(size_t columns);
 
+/* From now on, wraps labelled lines at so many columns, if that is fewer than usual. */
+void layout_narrow_lines(size_t columns);
+
 /* After an empty line. */
 void print_headings(FILE *out, const char *title, const struct heading *headings);
 

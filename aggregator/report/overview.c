@@ -64,6 +64,12 @@ static void print_endings(FILE *out, const struct analysis *a, size_t most)
                    (size_t)a->digest->endings - count);
 }
 
+void overview_print_hang(FILE *out, const struct hang *hang)
+{
+    if (hang->kind)
+        print_line(out, hang_is_stuck(hang) ? "Stuck" : "Waiting", "%s", hang->text);
+}
+
 static void print_warnings(FILE *out, const struct analysis *a, size_t most)
 {
     const struct table *table = &a->step->digest.warnings;
@@ -211,6 +217,7 @@ void overview_print(FILE *out, const struct analysis *analysis)
 {
     print_title(out, analysis, "Job");
     print_endings(out, analysis, MOST_DIGEST_GAPS);
+    overview_print_hang(out, &analysis->hang);
     print_findings(out, analysis);
     print_answer(out, analysis);
     print_sampling_answer(out, analysis);
@@ -256,6 +263,7 @@ void overview_print_summary(FILE *out, const struct profile *step, const char *f
     analysis_create(step, &a);
     print_title(out, &a, "jobprof: job");
     print_endings(out, &a, MOST_GAPS_IN_SUMMARY);
+    overview_print_hang(out, &a.hang);
     print_top_finding(out, &a);
     print_answer(out, &a);
     print_top(out, "Top regions", a.top_regions, a.top_region_count, true);

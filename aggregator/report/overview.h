@@ -13,6 +13,9 @@ void overview_print_efficiency(FILE *out, const struct analysis *a);
 void overview_print_metadata(FILE *out, const struct analysis *a);
 void overview_print_warnings(FILE *out, const struct analysis *a);
 
+/* One, if there is anything to tell. */
+void overview_print_hang(FILE *out, const struct hang *hang);
+
 /* Two labelled lines: the efficiencies, and the slowest rank. */
 void overview_print_balance(FILE *out, const struct efficiency *e, bool uses_mpi);
 

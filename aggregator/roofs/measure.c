@@ -33,7 +33,7 @@ enum {
 struct crew {
     const struct kernels *kernels;
     const struct cpu_mask *cpus;
-    int64_t began_ns;
+    int64_t memory_bytes, began_ns;
     /* The rest is shared. */
     struct {
         int64_t arrivals, rounds;
@@ -94,7 +94,7 @@ static bool prepare(struct worker *w, int cpu)
     cpu_mask_set(&own, cpu);
     if (sched_setaffinity(0, sizeof own.bits, (const cpu_set_t *)own.bits) < 0)
         return false;
-    topology_working_sets(cpu, w->crew->cpus, w->bytes);
+    topology_working_sets(cpu, w->crew->cpus, w->crew->memory_bytes, w->bytes);
     size_t most = 0;
     for (int level = 0; level < MEMORY_ROOFS; level++)
         most = w->bytes[level] > most ? w->bytes[level] : most;
@@ -184,9 +184,11 @@ int roofs_init(struct roofs *roofs, int64_t cores, const char *instructions, str
     return 0;
 }
 
-int roofs_measure(struct roofs *roofs, const struct cpu_mask *cpus, struct error *error)
+int roofs_measure(struct roofs *roofs, const struct cpu_mask *cpus, int64_t memory_bytes,
+                  struct error *error)
 {
-    struct crew crew = {kernels_named(roofs->instructions), cpus, clock_ns(CLOCK_MONOTONIC)};
+    struct crew crew = {kernels_named(roofs->instructions), cpus, memory_bytes,
+                        clock_ns(CLOCK_MONOTONIC)};
     size_t size = 0;
     char *answer =
         answer_from_child(lead, &crew, crew.began_ns + (int64_t)(MOST_MEASURING_S * 1e9), &size);

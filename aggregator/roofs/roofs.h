@@ -18,8 +18,10 @@ struct roofs {
  * widest. */
 int roofs_init(struct roofs *roofs, int64_t cores, const char *instructions, struct error *error);
 
-/* Keeps every one of `cpus` busy for about two seconds, and at most MOST_MEASURING_S. */
-int roofs_measure(struct roofs *roofs, const struct cpu_mask *cpus, struct error *error);
+/* Keeps every one of `cpus` busy for about two seconds, and at most MOST_MEASURING_S. It stays
+ * within `memory_bytes`, if that is above 0, even if that leaves DRAM unmeasured. */
+int roofs_measure(struct roofs *roofs, const struct cpu_mask *cpus, int64_t memory_bytes,
+                  struct error *error);
 
 /* `folder` may begin with ~/. The first returns whether it has the rates for those roofs. */
 bool roofs_recall(struct roofs *roofs, const char *folder);

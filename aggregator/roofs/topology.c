@@ -13,6 +13,7 @@ enum {
     LEAST_DRAM_BYTES = 64 << 20,
     MOST_DRAM_BYTES = 512 << 20,
     CACHES_IN_DRAM_SET = 8,
+    LEAST_CACHES_IN_DRAM_SET = 3,
 };
 
 char *topology_cpu_model(void)
@@ -115,18 +116,24 @@ static size_t within(size_t value, size_t least, size_t most)
     return value < most ? value : most;
 }
 
-void topology_working_sets(int cpu, const struct cpu_mask *busy, size_t bytes[MEMORY_ROOFS])
+void topology_working_sets(int cpu, const struct cpu_mask *busy, int64_t memory_bytes,
+                           size_t bytes[MEMORY_ROOFS])
 {
     size_t shares[ROOF_DRAM] = {0};
     read_shares(cpu, busy, shares);
     size_t l2 = shares[ROOF_L2], l3 = shares[ROOF_L3];
-    size_t spare =
-        (size_t)sysconf(_SC_PHYS_PAGES) / 8 / (size_t)busy->count * (size_t)getpagesize();
+    size_t spare = (size_t)sysconf(_SC_PHYS_PAGES) / 8 * (size_t)getpagesize();
+    if (memory_bytes > 0 && (size_t)memory_bytes / 4 * 3 < spare)
+        spare = (size_t)memory_bytes / 4 * 3;
+    spare /= (size_t)busy->count;
     bytes[ROOF_L1] = shares[ROOF_L1] / 2;
     bytes[ROOF_L2] = l2 / 2;
     bytes[ROOF_L3] = l3 ? within(l2 + l3 / 2, 2 * l2, 4 * l2) : 0;
     bytes[ROOF_DRAM] = within(CACHES_IN_DRAM_SET * (l2 + l3), LEAST_DRAM_BYTES,
                               spare < MOST_DRAM_BYTES ? spare : MOST_DRAM_BYTES);
+    if (bytes[ROOF_DRAM] < MOST_DRAM_BYTES &&
+        bytes[ROOF_DRAM] < LEAST_CACHES_IN_DRAM_SET * (l2 + l3))
+        bytes[ROOF_DRAM] = 0;
     for (int level = 0; level < MEMORY_ROOFS; level++)
         bytes[level] -= bytes[level] % KERNEL_BLOCK_BYTES;
 }

@@ -12,7 +12,8 @@ char *topology_cpu_model(void);
 void topology_choose(const struct cpu_mask *allowed, int64_t count, struct cpu_mask *chosen);
 
 /* How much `cpu` should go over to stay in each level, while all of `busy` do so. A level that it
- * lacks gets 0. */
-void topology_working_sets(int cpu, const struct cpu_mask *busy, size_t bytes[MEMORY_ROOFS]);
+ * lacks gets 0, and so does DRAM if `memory_bytes`, which all share, is above 0 and too little. */
+void topology_working_sets(int cpu, const struct cpu_mask *busy, int64_t memory_bytes,
+                           size_t bytes[MEMORY_ROOFS]);
 
 #endif

@@ -16,6 +16,7 @@ struct journal_copy {
     uint8_t *valid_types; /* for each JOURNAL_ALIGN bytes: the type of the record there, or 0 */
     bool damaged;         /* some records had to be left out */
     double ticks_per_s;
+    int64_t copied_ns; /* of one that is still being written, on the monotonic clock; else 0 */
 };
 
 /* Reads just the header. Returns false if the file is no journal, or not yet one. */

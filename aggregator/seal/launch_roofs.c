@@ -91,28 +91,30 @@ static double choose_cpus(const struct roster_entry *entries,
 }
 
 /* A spool's launches are often alike, and the cache may be out of reach. */
-static bool find_rates(struct roofs *roofs, const struct cpu_mask *cpus, const char *cache,
-                       const char *excuse, struct error *absence)
+static bool find_rates(struct roofs *roofs, const struct cpu_mask *cpus,
+                       const struct roof_means *means, struct error *absence)
 {
     static struct roofs latest;
     if (latest.cores == roofs->cores) {
         *roofs = latest;
         return true;
     }
-    if (roofs_recall(roofs, cache))
+    if (roofs_recall(roofs, means->cache))
         return true;
-    if (excuse)
-        error_set(absence, "%s", excuse);
-    if (excuse || roofs_measure(roofs, cpus, absence) < 0)
+    if (means->excuse)
+        error_set(absence, "%s", means->excuse);
+    if (means->excuse || roofs_measure(roofs, cpus, means->memory_bytes, absence) < 0)
         return false;
     latest = *roofs;
-    roofs_remember(roofs, cache, &(struct error){{0}}); /* or else the next job measures again */
+    if (roofs->rates[ROOF_DRAM] >
+        0) /* or else the next job measures again, as it does on failure */
+        roofs_remember(roofs, means->cache, &(struct error){{0}});
     return true;
 }
 
 void launch_roofs_find(struct launch_roofs *launch, const struct roster_entry *entries,
-                       const struct counted_process *processes, size_t count, const char *cache,
-                       const char *excuse)
+                       const struct counted_process *processes, size_t count,
+                       const struct roof_means *means)
 {
     struct cpu_mask cpus = {0};
     double threads = choose_cpus(entries, processes, count, &cpus);
@@ -121,7 +123,7 @@ void launch_roofs_find(struct launch_roofs *launch, const struct roster_entry *e
         return;
     launch->cores_per_thread = fmin(1, (double)cpus.count / threads);
     roofs_init(&launch->roofs, cpus.count, NULL, &launch->absence);
-    if (!find_rates(&launch->roofs, &cpus, cache, excuse, &launch->absence))
+    if (!find_rates(&launch->roofs, &cpus, means, &launch->absence))
         *launch->roofs.instructions = '\0'; /* which keeps its rows apart from measured ones */
 }
 

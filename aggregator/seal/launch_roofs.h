@@ -12,11 +12,16 @@ struct launch_roofs {
     struct error absence;    /* why there are no rates, or "" */
 };
 
-/* `processes` has one for each of the launch's `count` entries. If `cache` lacks the roofs, they
- * are measured, unless there is an `excuse`. */
+struct roof_means {
+    const char *cache;
+    const char *excuse;   /* for not measuring what the cache lacks, or NULL */
+    int64_t memory_bytes; /* that the job had on this node, if that is above 0 */
+};
+
+/* `processes` has one for each of the launch's `count` entries. */
 void launch_roofs_find(struct launch_roofs *launch, const struct roster_entry *entries,
-                       const struct counted_process *processes, size_t count, const char *cache,
-                       const char *excuse);
+                       const struct counted_process *processes, size_t count,
+                       const struct roof_means *means);
 
 /* For one rank's processes: how many of them ran at once, and how many threads in all. */
 double processes_at_once(const struct counted_process *processes, size_t count);

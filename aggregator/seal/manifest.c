@@ -1,6 +1,7 @@
 #include "seal/manifest.h"
 
 #include "model/encoding.h"
+#include "task_note.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -96,9 +97,10 @@ static bool take_number(char **fields, int64_t *value)
     return *fields && text_to_integer(strsep(fields, ":"), value) && *value >= 0;
 }
 
+static const struct schema exit_schema = {.row_size = sizeof(struct task_exit)};
+
 struct table exits_read(const char *spool)
 {
-    static const struct schema exit_schema = {.row_size = sizeof(struct task_exit)};
     struct table exits = {.schema = &exit_schema};
     char *text = file_read(spool, EXITS_FILE, 1 << 24, NULL);
     for (char *rest = text; rest;) {
@@ -110,4 +112,29 @@ struct table exits_read(const char *spool)
     }
     free(text);
     return exits;
+}
+
+bool task_note_parse(const char *name, struct task_exit *task)
+{
+    *task = (struct task_exit){0};
+    if (!text_starts_with(name, TASK_NOTE_PREFIX))
+        return false;
+    char *at = (char *)name + strlen(TASK_NOTE_PREFIX) - 1;
+    int64_t *fields[] = {&task->task, &task->pid, &task->monotonic_ns};
+    for (size_t i = 0; i < LENGTH_OF(fields); i++)
+        *fields[i] = *at == '-' ? strtoll(at + 1, &at, 10) : -1;
+    return !*at && task->task >= 0 && task->pid > 0 && task->monotonic_ns >= 0;
+}
+
+struct table task_notes_read(const char *spool)
+{
+    struct table tasks = {&exit_schema};
+    struct names names;
+    struct task_exit task;
+    folder_list(spool, TASK_NOTE_PREFIX, "", &names);
+    for (size_t i = 0; i < names.count; i++)
+        if (task_note_parse(names.items[i], &task))
+            table_append(&tasks, &task);
+    names_destroy(&names);
+    return tasks;
 }

@@ -46,4 +46,9 @@ bool exits_are_written(const char *spool);
 /* Returns a table of `struct task_exit`, empty if there are none. */
 struct table exits_read(const char *spool);
 
+/* Likewise for the tasks that have started, as task_note.h has them: `monotonic_ns` is their start.
+ */
+struct table task_notes_read(const char *spool);
+bool task_note_parse(const char *name, struct task_exit *task);
+
 #endif

@@ -2,7 +2,10 @@
 
 #include "config/settings.h"
 #include "journal/environment.h"
+#include "journal/ticks.h"
+#include "launch/liveness.h"
 #include "seal/journal_tables.h"
+#include "seal/journal_view.h"
 #include "util/program_name.h"
 #include "util/text.h"
 
@@ -34,6 +37,9 @@ static int64_t end_of(struct builder *b, const struct journal_copy *journal)
 {
     if (journal->header->end.how != ENDING_UNKNOWN)
         return journal->header->end.monotonic_ns;
+    if (b->sources->is_live)
+        return process_is_running(journal->header->pid) ? journal->copied_ns
+                                                        : journal_last_entry_ns(journal);
     if (b->sources->exit)
         return b->sources->exit->monotonic_ns;
     /* It may have been recovered days later. */
@@ -175,10 +181,15 @@ static bool saw_own_exit(const struct journal_header *header)
            header->end.how == ENDING_EXCERPT;
 }
 
+static const struct task_exit *own_exit(const struct builder *b)
+{
+    return b->sources->is_task && !b->sources->is_live ? b->sources->exit : NULL;
+}
+
 static void find_status(struct builder *b)
 {
     const struct journal_end *end = &b->main.end;
-    const struct task_exit *exit = b->sources->is_task ? b->sources->exit : NULL;
+    const struct task_exit *exit = own_exit(b);
     int status = exit ? (int)exit->wait_status : 0;
     /* The program's own failure comes first, since a script around it would hide that. */
     if (end->how == ENDING_SIGNAL)
@@ -199,6 +210,8 @@ static char *judge_ending(struct builder *b)
         row->complete = true;
         return xstrdup("flushed while running");
     }
+    if (row->was_running)
+        return xstrdup("still running at its last checkpoint");
     find_status(b);
     if (row->signal > 0 && signal_name(row->signal))
         return xformat("killed by %s", signal_name(row->signal));
@@ -270,7 +283,7 @@ static void describe_main_process(struct builder *b)
         timeline->rank = row->rank;
         timeline->offset_s = (double)(b->main.start_monotonic_ns - b->start_ns) / 1e9;
     }
-    if (!saw_own_exit(&b->main) && b->main.resources.user_us >= 0)
+    if (!saw_own_exit(&b->main) && !b->sources->is_live && b->main.resources.user_us >= 0)
         profile_warn(b->profile, row->rank,
                      "CPU time, memory and I/O were last read at an MPI call before the end", 1);
     if (b->mpi_processes > 1)
@@ -282,7 +295,7 @@ static void describe_main_process(struct builder *b)
 /* The task exited, but not from the last program of it that we were loaded into. */
 static bool became_unseen_program(const struct builder *b)
 {
-    const struct task_exit *exit = b->sources->is_task ? b->sources->exit : NULL;
+    const struct task_exit *exit = own_exit(b);
     return b->has_main && !b->row.uses_mpi && exit && exit->pid == b->main.pid &&
            WIFEXITED((int)exit->wait_status) && b->main.end.how == ENDING_UNKNOWN;
 }
@@ -290,7 +303,12 @@ static bool became_unseen_program(const struct builder *b)
 static void settle_times(struct builder *b)
 {
     struct rank_row *row = &b->row;
-    if (b->sources->is_task && b->sources->exit && b->main.end.how == ENDING_UNKNOWN)
+    row->is_checkpoint = b->sources->is_live;
+    row->was_running =
+        row->is_checkpoint && process_is_running(row->uses_mpi ? row->pid : b->sources->first_pid);
+    if (row->was_running)
+        raise_to(&b->end_ns, clock_ns(CLOCK_MONOTONIC));
+    if (own_exit(b) && b->main.end.how == ENDING_UNKNOWN)
         raise_to(&b->end_ns, b->sources->exit->monotonic_ns);
     row->elapsed_s = ((double)b->end_ns - (double)b->start_ns) / 1e9;
     row->end_unix_s = row->start_unix_s + row->elapsed_s;
@@ -313,6 +331,18 @@ static void settle_times(struct builder *b)
     if (!row->instrumented || !(settings_features(b->sources->settings) & FEATURE_GPU))
         row->gpu_call_s = row->gpu_wait_s = NAN;
     row->openmp = thread_times_of(row, &b->teams[row->uses_mpi]);
+}
+
+static void add_series(struct builder *b)
+{
+    const struct rank_sources *sources = b->sources;
+    struct series *series = xcalloc(1, sizeof *series);
+    if (sources->first_pid > 0 && series_file_read(sources->spool, sources->first_pid, series) &&
+        series->start_ns <= b->end_ns) /* or its pid has been used again */
+        series_add_rows(series, b->row.rank, b->start_ns, sources->is_first_of_node,
+                        &b->profile->series);
+    b->row.memory_growth = series_memory_growth(&b->profile->series);
+    free(series);
 }
 
 static void warn_of_settings(const struct builder *b)
@@ -391,7 +421,8 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
     };
     for (size_t i = 0; i < sources->journal_count; i++) {
         struct journal_copy journal;
-        if (journal_read(sources->spool, sources->journals[i], &journal)) {
+        if ((sources->is_live ? journal_read_live : journal_read)(sources->spool,
+                                                                  sources->journals[i], &journal)) {
             discount_late_programs(sources, journal.header);
             add_process(&b, &journal, &sources->counted[i]);
         }
@@ -412,6 +443,7 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
     else
         describe_uninstrumented(&b);
     settle_times(&b);
+    add_series(&b);
     warn_of_settings(&b);
     if (sources->trace)
         rank_trace_finish(sources->trace, profile);

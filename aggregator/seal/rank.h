@@ -18,8 +18,11 @@ struct rank_sources {
     size_t journal_count;         /* 0 for a task that was not instrumented */
     const struct task_exit *exit; /* the task that it ran under, or NULL */
     bool is_task;                 /* that task is the rank, and no launcher or script above it */
-    struct resolver *resolver;    /* it has run on these journals; NULL leaves samples out */
-    struct rank_trace *trace; /* takes the traces; if NULL, a warning says that they are absent */
+    bool is_live;                 /* it may be running, and `exit` only names its task */
+    bool is_first_of_node;
+    int64_t first_pid;         /* of the process that Slurm or mpirun started, or 0 */
+    struct resolver *resolver; /* it has run on these journals; NULL leaves samples out */
+    struct rank_trace *trace;  /* takes the traces; if NULL, a warning says that they are absent */
     const struct counted_process *counted; /* one for each journal */
     const struct launch_roofs *roofs;
 };

@@ -44,6 +44,7 @@ static void add_journal(struct table *roster, const char *name, const struct jou
         .size = manifest->tasks,
         .start_ns = header->start_monotonic_ns,
         .end_ns = header->end.how == ENDING_UNKNOWN ? 0 : header->end.monotonic_ns,
+        .first_pid = identity->is_first ? header->pid : 0,
         .is_traced = (header->features & FEATURE_TRACE) != 0,
         .is_sampled = header->sample_bytes != 0,
     };
@@ -144,5 +145,12 @@ struct table roster_read(const char *spool, const struct manifest *manifest,
         table_take(&roster, &own);
     table_clear(&own);
     sort_roster(&roster);
+    return roster;
+}
+
+struct table roster_of(struct roster_entry entry)
+{
+    struct table roster = {&entry_schema};
+    table_append(&roster, &entry);
     return roster;
 }

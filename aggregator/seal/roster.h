@@ -9,7 +9,8 @@ struct roster_entry {
     const char *journal;   /* a file name; "" for the entry that stands for a task */
     int64_t rank, size, task;
     int64_t start_ns, launch_start_ns;
-    int64_t end_ns; /* 0 if the entry does not say */
+    int64_t end_ns;    /* 0 if the entry does not say */
+    int64_t first_pid; /* its own, if Slurm or mpirun started it; else 0 */
     bool is_traced, is_sampled;
 };
 
@@ -17,5 +18,7 @@ struct roster_entry {
  * rank and then by start. Tasks that only launched other steps are left out. */
 struct table roster_read(const char *spool, const struct manifest *manifest,
                          const struct table *exits);
+
+struct table roster_of(struct roster_entry entry);
 
 #endif

@@ -121,7 +121,8 @@ int step_folder_sources(const char *step_folder, struct names *names)
     if (folder_list(step_folder, "", ".h5", &all) < 0)
         return -1;
     for (size_t i = 0; i < all.count; i++)
-        if (text_starts_with(all.items[i], "rank-") || text_starts_with(all.items[i], "node-"))
+        if (text_starts_with(all.items[i], "rank-") || text_starts_with(all.items[i], "node-") ||
+            text_starts_with(all.items[i], CHECKPOINT_PREFIX))
             names_add(names, xstrdup(all.items[i]));
     names_destroy(&all);
     return 0;
@@ -177,12 +178,20 @@ char *displaced_file_path(const char *path)
     return displaced;
 }
 
-char *source_file_name(long long rank, const char *node)
+static char *file_name_of_node(const char *prefix, const char *node)
 {
-    if (!node)
-        return xformat("rank-%lld.h5", rank);
-    char *name = xformat("node-%s.h5", node);
+    char *name = xformat("%s%s.h5", prefix, node);
     for (char *slash; (slash = strchr(name, '/'));)
         *slash = '_';
     return name;
+}
+
+char *source_file_name(long long rank, const char *node)
+{
+    return node ? file_name_of_node("node-", node) : xformat("rank-%lld.h5", rank);
+}
+
+char *checkpoint_file_name(const char *node)
+{
+    return file_name_of_node(CHECKPOINT_PREFIX, node);
 }

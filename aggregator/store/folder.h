@@ -7,6 +7,7 @@
 #define JOB_FILE "profile.h5"
 #define STEP_FILE "step.h5"
 #define STEP_PREFIX "step-"
+#define CHECKPOINT_PREFIX "checkpoint-"
 #define OWNER_FILE ".launch"
 /* A profile.h5 that made way for another, until its steps are known to be in a later one. */
 #define DISPLACED_PREFIX ".displaced-"
@@ -39,7 +40,7 @@ void step_folder_remove_sources(const char *step_folder);
 /* Returns a new name for the job's file at `path`. */
 char *displaced_file_path(const char *path);
 
-/* Lists a step's rank and node files. Returns -1, with errno, if it cannot. */
+/* Lists a step's rank, node and checkpoint files. Returns -1, with errno, if it cannot. */
 int step_folder_sources(const char *step_folder, struct names *names);
 
 /* Adds the files that only the folder's twin has, if there is one, as paths from the folder. */
@@ -48,5 +49,6 @@ void step_folder_add_twins_sources(const char *step_folder, const char *launch_i
 
 /* Returns the name of the file that holds a rank, or with `node` set, that node's ranks. */
 char *source_file_name(long long rank, const char *node);
+char *checkpoint_file_name(const char *node);
 
 #endif

@@ -27,6 +27,8 @@ function gapsCard(step, details) {
              missing > 0 &&
                  el('p', `${count(missing)} of ${counted(step.selected, 'rank')} left no record. `,
                     'The charts hatch their rows.'),
+             details?.hang &&
+                 el('p', el('b', details.hang[0] ? 'Stuck: ' : 'Waiting: '), details.hang[1]),
              list(items.slice(0, first)),
              rest.length > 0 && el('details', el('summary', `${rest.length} more`), list(rest)),
              details && [leftOut(endings, 'ways of ending'), leftOut(warnings, 'warnings')]);

@@ -11,6 +11,7 @@ const SECTIONS = {
     calls: 'MPI',
     messages: 'Messages',
     gpu: 'GPU',
+    resources: 'Resources',
     facts: 'Job',
     steps: 'Steps',
 };
@@ -37,6 +38,7 @@ function stepSections(step) {
         callsCard(details),
         messagesSection(step, details),
         gpuCard(details),
+        seriesCard(details),
         factsCard(step, details),
     ];
 }

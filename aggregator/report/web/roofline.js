@@ -9,7 +9,9 @@ function rooflineShape([kind, ink, isOpen, isBold, x, y, toX, toY, size, angle, 
         () => svg('line', {...style, x1: x, y1: y, x2: toX, y2: toY, 'stroke-width': size}),
         () => svg('circle', {...style, cx: x, cy: y, r: size}),
         () => svg('polygon', {...style, points: corners.join(' ')}),
-        () => svg('text', {...style, x, y, 'font-size': size, transform: `rotate(${angle} ${x} ${y})`}, text),
+        () =>
+            svg('text',
+                {...style, x, y, 'font-size': size, transform: `rotate(${angle} ${x} ${y})`}, text),
     ];
     return makers[kind]();
 }
@@ -24,14 +26,16 @@ function rooflineCard({roofline}) {
         return roofline === null &&
                card('roofline', title, null, nothing('It is known only for all ranks together.'));
     const share = value => value == null ? 'n/a' : percent(value);
-    const remarks = row => (row.declared ? ['declared'] : row.doubts).map(word => ` [${word}]`).join('');
+    const remarks = row =>
+        (row.declared ? ['declared'] : row.doubts).map(word => ` [${word}]`).join('');
     const columns = [
         textColumn('Loop', 'name', row => row.name + remarks(row)),
         figureColumn('Time', 'time_s', seconds, 'Its own, without the loops inside it'),
         figureColumn('Incidence', 'share', share),
         figureColumn('GFLOP/s', 'gflops', threeDigits),
         figureColumn('FLOP/B', 'ai', threeDigits, 'By the bytes that go to and from registers'),
-        figureColumn('Vector', 'vector_share', share, 'The share of its FLOPs in packed instructions'),
+        figureColumn('Vector', 'vector_share', share,
+                     'The share of its FLOPs in packed instructions'),
         {title: 'Bound by', cell: row => row.bound || 'n/a', hint: 'The lowest roof above it'},
         figureColumn('At', 'share_of_bound', share, 'Its rate, over that roof for its own cores'),
     ];

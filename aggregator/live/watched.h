@@ -1,0 +1,25 @@
+/* The ranks of a spool, as its watcher finds and samples them. */
+#ifndef LIVE_WATCHED_H
+#define LIVE_WATCHED_H
+
+#include "live/gpu_meter.h"
+#include "live/node_meter.h"
+#include "util/files.h"
+
+struct watched {
+    const char *spool;
+    struct gpu_meter *gpus; /* or NULL */
+    struct node_meter node;
+    struct table ranks, journals; /* that are still running */
+    struct names seen;            /* the spool's files that have been dealt with, sorted */
+    double resident_bytes;        /* of all ranks, at the latest sample */
+    double least_bin_s;           /* the narrowest that any has now */
+};
+
+void watched_init(struct watched *watched, const char *spool, const char *powercap);
+void watched_destroy(struct watched *watched);
+
+/* Takes in new ranks, and adds an interval to each one's series. */
+void watched_sample(struct watched *watched);
+
+#endif

@@ -1,0 +1,217 @@
+#include "live/watcher.h"
+
+#include "config/settings.h"
+#include "journal/environment.h"
+#include "journal/ticks.h"
+#include "launch/liveness.h"
+#include "live/watched.h"
+#include "protocol.h"
+#include "seal/checkpoint.h"
+#include "seal/seal.h"
+#include "util/cpu_list.h"
+#include "util/text.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LOCK_FILE "watcher"
+#define LEAST_INTERVAL_S 0.5
+#define USUAL_INTERVAL_S 5.0 /* `jobprof top` wants what is recent, however wide the bins are */
+#define MOST_INTERVAL_S 60.0
+/* Of a core, with a first allowance that gives a short step its series. */
+#define CPU_SHARE 0.0007
+#define CPU_ALLOWANCE_S 0.03
+#define LEAST_CHECKPOINT_LIMIT_S 60.0
+
+enum {
+    /* Writing a checkpoint takes some of the job's memory. */
+    LEAST_SPARE_BYTES = 128 << 20
+};
+
+struct watcher {
+    const char *spool, *nvml;
+    struct manifest manifest;
+    struct watched watched;
+    bool keeps_series;
+    double checkpoint_s, next_checkpoint_s, started_s;
+    pid_t writer;
+};
+
+static double seconds_on(clockid_t clock)
+{
+    return (double)clock_ns(clock) / 1e9;
+}
+
+bool watcher_is_wanted(const struct table *settings)
+{
+    return settings_flag(settings, KEY_SERIES) || settings_number(settings, KEY_CHECKPOINT) > 0;
+}
+
+static int open_lock(const char *spool, int flags)
+{
+    char *path = xformat("%s/" LOCK_FILE, spool);
+    int fd = open(path, flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0600);
+    free(path);
+    return fd;
+}
+
+/* The kernel names the holder of a lock, so no other process can be taken for it. */
+void watcher_stop(const char *spool)
+{
+    int fd = open_lock(spool, 0);
+    struct flock lock = {.l_type = F_WRLCK};
+    if (fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid > 0)
+        kill(lock.l_pid, SIGKILL);
+    if (fd >= 0)
+        close(fd);
+}
+
+/* Signals for the job's processes are not meant for it, and where memory runs out it goes first. */
+static void stand_aside(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_NAME, "jobprof-watch");
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        (void)!write(fd, "1000", 4);
+        close(fd);
+    }
+    /* It may have one task's binding; the job's cgroup still holds it. */
+    struct cpu_mask any;
+    memset(any.bits, 0xff, sizeof any.bits);
+    sched_setaffinity(0, sizeof any.bits, (const cpu_set_t *)any.bits);
+    (void)!chdir("/");
+    tell_to(AUDIENCE_NOBODY);
+}
+
+/* In a child, as a file system may stall. */
+static void checkpoint_if_due(struct watcher *w)
+{
+    if (w->writer && waitpid(w->writer, NULL, WNOHANG) != 0)
+        w->writer = 0;
+    double now_s = seconds_on(CLOCK_MONOTONIC), limit = (double)w->manifest.allocation.memory_bytes;
+    if (!(w->checkpoint_s > 0) || now_s < w->next_checkpoint_s)
+        return;
+    w->next_checkpoint_s +=
+        w->checkpoint_s * (floor((now_s - w->next_checkpoint_s) / w->checkpoint_s) + 1);
+    if (w->writer || (limit > 0 && fabs(limit - w->watched.resident_bytes) < LEAST_SPARE_BYTES))
+        return;
+    pid_t child = fork();
+    if (child == 0) {
+        double most_s = fmax(w->checkpoint_s, LEAST_CHECKPOINT_LIMIT_S);
+        sigset_t alarms;
+        sigemptyset(&alarms);
+        sigaddset(&alarms, SIGALRM);
+        signal(SIGALRM, SIG_DFL);
+        sigprocmask(SIG_UNBLOCK, &alarms, NULL);
+        alarm((unsigned)most_s);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        seal_set_deadline(most_s / 2);
+        _exit(checkpoint_write(w->spool, &(struct names){0}, &(struct error){{0}}) < 0);
+    }
+    w->writer = child > 0 ? child : 0;
+}
+
+/* Returns when the next sample is due. */
+static double sample(struct watcher *w)
+{
+    watched_sample(&w->watched);
+    double now_s = seconds_on(CLOCK_MONOTONIC);
+    double affordable_s = w->started_s + seconds_on(CLOCK_PROCESS_CPUTIME_ID) / CPU_SHARE;
+    double wanted_s = fmin(fmax(w->watched.least_bin_s / 2, LEAST_INTERVAL_S), USUAL_INTERVAL_S);
+    /* Neither a debt nor savings may last for long. */
+    w->started_s += fmax(now_s - CPU_ALLOWANCE_S / CPU_SHARE - affordable_s, 0) -
+                    fmax(affordable_s - now_s - MOST_INTERVAL_S, 0);
+    return fmin(fmax(now_s + wanted_s, affordable_s), now_s + MOST_INTERVAL_S);
+}
+
+static void sleep_until(double time_s)
+{
+    struct timespec until = {(time_t)time_s, (long)(fmod(time_s, 1) * 1e9)};
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
+static void watch(struct watcher *w, bool wants_gpus)
+{
+    double next_sample_s = seconds_on(CLOCK_MONOTONIC) + LEAST_INTERVAL_S;
+    for (bool is_first = true;; is_first = false) {
+        double now_s = seconds_on(CLOCK_MONOTONIC),
+               due_s = w->keeps_series ? next_sample_s : INFINITY;
+        sleep_until(fmin(fmin(due_s, now_s + USUAL_INTERVAL_S),
+                         w->checkpoint_s > 0 ? w->next_checkpoint_s : INFINITY));
+        if (!manifest_exists(w->spool) || spool_state_by(w->spool, &w->manifest) != SPOOL_IN_USE)
+            return;
+        if (is_first && w->keeps_series && wants_gpus)
+            w->watched.gpus = gpu_meter_open(w->nvml);
+        if (is_first)
+            w->started_s =
+                now_s - (CPU_ALLOWANCE_S + seconds_on(CLOCK_PROCESS_CPUTIME_ID)) / CPU_SHARE;
+        if (seconds_on(CLOCK_MONOTONIC) >= due_s)
+            next_sample_s = sample(w);
+        checkpoint_if_due(w);
+    }
+}
+
+void watcher_run(const char *spool, const char *nvml, const char *powercap)
+{
+    struct watcher w = {spool, nvml};
+    stand_aside();
+    int lock = open_lock(spool, O_CREAT);
+    if (lock >= 0 && fcntl(lock, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 &&
+        manifest_read(spool, &w.manifest, &(struct error){{0}}) == 0) {
+        struct table settings;
+        settings_decode(w.manifest.settings, &settings);
+        w.keeps_series = settings_flag(&settings, KEY_SERIES);
+        w.checkpoint_s = settings_number(&settings, KEY_CHECKPOINT);
+        /* Nodes take turns over the interval. */
+        double turn =
+            (double)(text_hash(w.manifest.node) * UINT64_C(0x9e3779b97f4a7c15) >> 54) / 1024;
+        w.next_checkpoint_s = seconds_on(CLOCK_MONOTONIC) + w.checkpoint_s * (1 - 0.75 * turn);
+        watched_init(&w.watched, spool, powercap);
+        watch(&w, settings_features(&settings) & FEATURE_GPU);
+        watched_destroy(&w.watched);
+        table_clear(&settings);
+    }
+    manifest_destroy(&w.manifest);
+    if (lock >= 0)
+        close(lock);
+}
+
+/* Or whoever reads the caller's streams, or waits for its locks, would wait for the watcher too. */
+static void descriptors_detach(void)
+{
+    struct names open_now;
+    folder_list("/proc/self/fd", "", "", &open_now);
+    for (size_t i = 0; i < open_now.count; i++)
+        close((int)strtol(open_now.items[i], NULL, 10));
+    names_destroy(&open_now);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        (void)!open("/dev/null", O_RDWR);
+}
+
+void watcher_start(const char *spool)
+{
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        if (setsid() >= 0 && fork() == 0) {
+            descriptors_detach();
+            watcher_run(spool, getenv(ENV_NVML), getenv(ENV_POWERCAP));
+        }
+        _exit(0);
+    }
+    if (child > 0)
+        waitpid(child, NULL, 0);
+}

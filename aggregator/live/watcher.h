@@ -1,0 +1,19 @@
+/* The one process on each node that keeps a step's resource series and writes its checkpoints.
+ * Nothing depends on it. */
+#ifndef LIVE_WATCHER_H
+#define LIVE_WATCHER_H
+
+#include "model/table.h"
+
+bool watcher_is_wanted(const struct table *settings);
+
+/* Becomes it, and returns when the step has ended. `nvml` and `powercap` may be NULL. */
+void watcher_run(const char *spool, const char *nvml, const char *powercap);
+
+/* Starts it as no child of the caller's. */
+void watcher_start(const char *spool);
+
+/* Ends it, with any checkpoint that it is writing. */
+void watcher_stop(const char *spool);
+
+#endif

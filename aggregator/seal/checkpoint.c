@@ -1,0 +1,88 @@
+/* What is a step can change: a script is one until it starts an mpirun. So the spool has a link to
+ * each folder that has had a checkpoint. */
+#include "seal/checkpoint.h"
+
+#include "seal/sealing.h"
+#include "store/folder.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LINK_PREFIX "checkpoint-"
+
+static void remove_from(const char *step_folder, const char *node, bool is_step)
+{
+    char *name = checkpoint_file_name(node), *path = xformat("%s/%s", step_folder, name);
+    char *launch_id = is_step ? NULL : step_folder_owner(step_folder);
+    struct names rest = {0};
+    unlink(path);
+    if (launch_id && step_folder_sources(step_folder, &rest) == 0 && !rest.count &&
+        !file_exists(step_folder, STEP_FILE))
+        step_folder_remove(step_folder, launch_id);
+    names_destroy(&rest);
+    free(launch_id);
+    free(path);
+    free(name);
+}
+
+/* Those in the folders of `steps` stay, unless `is_sealed`. */
+static void remove_linked(const char *spool, const char *node, const struct names *steps,
+                          bool is_sealed)
+{
+    struct names links;
+    folder_list(spool, LINK_PREFIX, "", &links);
+    for (size_t i = 0; i < links.count; i++) {
+        char *link = xformat("%s/%s", spool, links.items[i]), step_folder[PATH_MAX] = "";
+        (void)!readlink(link, step_folder, sizeof step_folder - 1);
+        bool is_step = names_contain(steps, step_folder);
+        if (*step_folder && (is_sealed || !is_step)) {
+            remove_from(step_folder, node, is_step);
+            unlink(link);
+        }
+        free(link);
+    }
+    names_destroy(&links);
+}
+
+void checkpoints_remove(const char *spool, const char *node, const struct names *sealed)
+{
+    remove_linked(spool, node, sealed, true);
+}
+
+static int write_launch(const struct sealing *s, const char *step_folder, struct error *error)
+{
+    const char *spool = s->spool->path;
+    char *link = xformat("%s/" LINK_PREFIX "%016" PRIx64, spool, text_hash(step_folder));
+    char *name = checkpoint_file_name(s->spool->manifest.node),
+         *path = xformat("%s/%s", step_folder, name);
+    (void)!symlink(step_folder, link);
+    int result = sealing_write_file(s, s->entries, s->end, path, FILE_NODE, error);
+    if (!manifest_exists(spool)) /* the step has been sealed meanwhile */
+        unlink(path);
+    else if (result == 0)
+        file_sync(step_folder, name); /* or it would be lost with the node */
+    free(path);
+    free(name);
+    free(link);
+    return result;
+}
+
+int checkpoint_write(const char *path, struct names *written, struct error *error)
+{
+    struct open_spool spool;
+    int result = open_spool_read(&spool, path, FOR_CHECKPOINT, error);
+    if (result == 0) {
+        mode_t own_umask = umask((mode_t)spool.manifest.umask & 0777);
+        for (struct sealing s = {&spool}; result == 0 && sealing_next_launch(&s);)
+            result = sealing_write(&s, write_launch, written, error);
+        if (result == 0 && spool.roster.count)
+            remove_linked(path, spool.manifest.node, written, false);
+        umask(own_umask);
+    }
+    open_spool_close(&spool);
+    return result;
+}

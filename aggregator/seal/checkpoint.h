@@ -1,0 +1,14 @@
+/* Checkpoints: what a running step's ranks on this node have recorded so far, in one file that
+ * stands in for theirs until those exist. */
+#ifndef SEAL_CHECKPOINT_H
+#define SEAL_CHECKPOINT_H
+
+#include "util/files.h"
+
+/* Writes one for each of a spool's launches, and adds their steps' folders to `written`. */
+int checkpoint_write(const char *spool, struct names *written, struct error *error);
+
+/* Removes those of a spool that has been sealed into the folders in `sealed`. */
+void checkpoints_remove(const char *spool, const char *node, const struct names *sealed);
+
+#endif

@@ -1,0 +1,281 @@
+#include "seal/sealing.h"
+
+#include "config/features.h"
+#include "config/policy.h"
+#include "journal/ticks.h"
+#include "seal/journal_view.h"
+#include "seal/overlap.h"
+#include "store/central.h"
+#include "store/folder.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_NAMING_NS INT64_C(300000000000)
+
+struct seal_deadlines seal_deadlines = {INT64_MAX, INT64_MAX, INT64_MAX, INT64_MAX};
+
+static bool is_live(const struct open_spool *spool)
+{
+    return spool->purpose >= FOR_CHECKPOINT;
+}
+
+static bool has_time(int64_t deadline_ns)
+{
+    return clock_ns(CLOCK_MONOTONIC) < deadline_ns;
+}
+
+void open_spool_name_samples(struct open_spool *spool)
+{
+    const struct roster_entry *entries = spool->roster.rows;
+    unsigned features = spool->purpose == FOR_GLANCE ? 0 : settings_features(&spool->settings);
+    spool->counted = xcalloc(spool->roster.count, sizeof *spool->counted);
+    spool->resolver = resolver_create();
+    for (size_t i = 0; i < spool->roster.count && (features & FEATURE_SAMPLE); i++) {
+        struct journal_copy journal = {0};
+        if ((entries[i].is_sampled || (*entries[i].journal && (features & FEATURE_ROOFLINE))) &&
+            (is_live(spool) ? journal_read_live : journal_read)(spool->path, entries[i].journal,
+                                                                &journal)) {
+            samples_want_names(&journal, spool->resolver);
+            if ((features & journal.header->features & FEATURE_ROOFLINE) &&
+                has_time(seal_deadlines.names_ns))
+                counted_process_read(&spool->counted[i], &journal, spool->resolver);
+        }
+        journal_copy_destroy(&journal);
+    }
+    int64_t latest_ns = clock_ns(CLOCK_MONOTONIC) + MOST_NAMING_NS;
+    resolver_run(
+        spool->resolver,
+        &(struct binary_search){spool->path, settings_text(&spool->settings, KEY_DEBUG_FOLDER)},
+        seal_deadlines.names_ns < latest_ns ? seal_deadlines.names_ns : latest_ns);
+}
+
+int open_spool_read(struct open_spool *spool, const char *path, enum sealing_purpose purpose,
+                    struct error *error)
+{
+    *spool = (struct open_spool){path, purpose};
+    if (manifest_read(path, &spool->manifest, error) < 0)
+        return -1;
+    settings_decode(spool->manifest.settings, &spool->settings);
+    spool->exits = is_live(spool) ? task_notes_read(path) : exits_read(path);
+    spool->roster = roster_read(path, &spool->manifest, &spool->exits);
+    /* `jobprof recover` may be sealing the same spool. The manifest goes before any journal does,
+     * so whatever was read while it was there is whole. */
+    if (!manifest_exists(path))
+        table_clear(&spool->roster);
+    spool->spans = overlap_find_spans(&spool->roster, &spool->manifest);
+    open_spool_name_samples(spool);
+    return 0;
+}
+
+void open_spool_close(struct open_spool *spool)
+{
+    for (size_t i = 0; spool->counted && i < spool->roster.count; i++)
+        counted_process_destroy(&spool->counted[i]);
+    free(spool->counted);
+    resolver_destroy(spool->resolver);
+    struct table *tables[] = {&spool->spans, &spool->roster, &spool->exits, &spool->settings};
+    for (size_t i = 0; i < LENGTH_OF(tables); i++)
+        table_clear(tables[i]);
+    manifest_destroy(&spool->manifest);
+}
+
+bool sealing_next_launch(struct sealing *s)
+{
+    const struct table *roster = &s->spool->roster;
+    if (!roster->count)
+        return false;
+    const struct roster_entry *last = table_row(roster, roster->count - 1);
+    const struct manifest *manifest = &s->spool->manifest;
+    s->entries = s->end = s->end ? s->end : roster->rows;
+    if (s->entries > last)
+        return false;
+    s->launch = (struct launch_row){.launch_id = s->entries->launch_id,
+                                    .job_id = manifest->job_id,
+                                    .job_name = manifest->job_name,
+                                    .user = manifest->user,
+                                    .command = manifest->command,
+                                    .account = manifest->account};
+    for (; s->end <= last && strcmp(s->end->launch_id, s->launch.launch_id) == 0; s->end++)
+        s->launch.ranks = s->end->size > s->launch.ranks ? s->end->size : s->launch.ranks;
+    s->is_own = strcmp(s->launch.launch_id, manifest->launch_id) == 0;
+    s->allocation = overlap_share(&s->spool->spans, s->launch.launch_id, manifest->allocation);
+    return true;
+}
+
+static const struct task_exit *find_exit(const struct table *exits, int64_t task)
+{
+    FOR_EACH_ROW (const struct task_exit, exit, exits)
+        if (exit->task == task)
+            return exit;
+    return NULL;
+}
+
+static const struct counted_process *counted_of(const struct sealing *s,
+                                                const struct roster_entry *entry)
+{
+    return &s->spool->counted[entry - (const struct roster_entry *)s->spool->roster.rows];
+}
+
+/* How long the launch ran on this node. One whose end nobody saw counts as long. */
+static double elapsed_s(const struct sealing *s)
+{
+    double end_ns = 0;
+    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++) {
+        const struct task_exit *exit = find_exit(&s->spool->exits, entry->task);
+        end_ns = fmax(end_ns, entry->end_ns       ? (double)entry->end_ns
+                              : is_live(s->spool) ? (double)clock_ns(CLOCK_MONOTONIC)
+                              : exit              ? (double)exit->monotonic_ns
+                                                  : INFINITY);
+    }
+    return fmax(end_ns - (double)s->entries->launch_start_ns, 0) / 1e9;
+}
+
+bool sealing_is_wanted(const struct sealing *s)
+{
+    const struct table *settings = &s->spool->settings;
+    bool recorded = false;
+    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++)
+        recorded |= *entry->journal != '\0';
+    return !settings_flag(settings, KEY_AUTOMATIC) ||
+           ((recorded || s->spool->manifest.is_srun) &&
+            policy_keeps(settings, s->launch.ranks, elapsed_s(s)));
+}
+
+char *sealing_wanted_id(const struct sealing *s)
+{
+    const char *step_id = s->spool->manifest.step_id;
+    return !*step_id   ? NULL
+           : s->is_own ? xstrdup(step_id)
+                       : xformat("mpirun-%.8s", s->launch.launch_id);
+}
+
+static void find_roofs(struct sealing *s)
+{
+    const char *excuse =
+        is_live(s->spool)                   ? "the job is still running"
+        : s->spool->purpose == FOR_RECOVERY ? "its journals were recovered after the job had ended"
+        : !has_time(seal_deadlines.roofs_ns)
+            ? "sealing ran out of time; `srun jobprof roofs` measures them for later jobs"
+            : NULL;
+    struct roof_means means = {settings_text(&s->spool->settings, KEY_ROOFLINE_CACHE), excuse,
+                               s->spool->manifest.allocation.memory_bytes};
+    launch_roofs_find(&s->roofs, s->entries, counted_of(s, s->entries),
+                      (size_t)(s->end - s->entries), &means);
+}
+
+int sealing_write(struct sealing *s,
+                  int (*write)(const struct sealing *s, const char *step_folder,
+                               struct error *error),
+                  struct names *step_folders, struct error *error)
+{
+    const char *folder = s->spool->manifest.folder;
+    if (!sealing_is_wanted(s))
+        return 0;
+    central_set_umask(folder);
+    char *wanted = sealing_wanted_id(s);
+    char *step_id = step_folder_claim(folder, wanted, s->launch.launch_id, error);
+    free(wanted);
+    if (!step_id)
+        return -1;
+    char *features = features_text(settings_features(&s->spool->settings));
+    s->launch.step_id = step_id;
+    s->launch.features = features;
+    find_roofs(s);
+    char *step_folder = step_folder_path(folder, step_id);
+    int result = write(s, step_folder, error);
+    names_add(step_folders, step_folder);
+    s->launch.step_id = s->launch.features = NULL;
+    free(features);
+    free(step_id);
+    return result;
+}
+
+/* They are booked to the steps that it launched. */
+static void withhold_cores_of_script(const struct sealing *s, struct rank_row *rank)
+{
+    if (s->is_own && !rank->uses_mpi &&
+        (s->spool->spans.count || file_exists(s->spool->path, SPOOL_RAN_LAUNCHER)))
+        rank->allocation.cpus = rank->allocation.cores = NOT_KNOWN;
+}
+
+int64_t sealing_first_pid(const struct sealing *s, const struct roster_entry *first)
+{
+    const struct task_exit *task = s->is_own ? find_exit(&s->spool->exits, first->task) : NULL;
+    if (task)
+        return task->pid;
+    for (const struct roster_entry *entry = first; entry < s->end && entry->rank == first->rank;
+         entry++)
+        if (entry->first_pid)
+            return entry->first_pid;
+    return strtoll(first->journal, NULL, 10);
+}
+
+void sealing_build_rank(const struct sealing *s, const struct roster_entry **next,
+                        struct store_writer *writer, struct profile *profile)
+{
+    const struct open_spool *spool = s->spool;
+    const struct roster_entry *entry = *next;
+    struct rank_trace trace = {spool->path, s->clock,    seal_deadlines.traces_ns,
+                               writer,      entry->rank, s->held};
+    const char **journals = xcalloc((size_t)(s->end - entry), sizeof *journals);
+    struct counted_process *counted = xcalloc((size_t)(s->end - entry), sizeof *counted);
+    bool wants_samples =
+        spool->purpose != FOR_GLANCE && (s->clock || has_time(seal_deadlines.samples_ns));
+    struct rank_sources sources = {
+        .spool = spool->path,
+        .manifest = &spool->manifest,
+        .settings = &spool->settings,
+        .allocation = s->allocation,
+        .rank = entry->rank,
+        .journals = journals,
+        .exit = find_exit(&spool->exits, entry->task),
+        .is_task = s->is_own,
+        .is_live = is_live(spool),
+        .is_first_of_node = entry == s->entries,
+        .first_pid = sealing_first_pid(s, entry),
+        .ranks = s->launch.ranks,
+        .resolver = wants_samples ? spool->resolver : NULL,
+        .trace = s->clock && has_time(seal_deadlines.traces_ns) ? &trace : NULL,
+        .counted = counted,
+        .roofs = &s->roofs,
+    };
+    for (; entry < s->end && entry->rank == sources.rank; entry++) {
+        if (*entry->journal) {
+            counted[sources.journal_count] = *counted_of(s, entry);
+            journals[sources.journal_count++] = entry->journal;
+        }
+    }
+    *next = entry;
+
+    profile_init(profile, LEVEL_RANK);
+    char *program = rank_build(&sources, profile);
+    struct rank_row *rank = profile->ranks.rows;
+    withhold_cores_of_script(s, rank);
+    struct launch_row launch = s->launch;
+    launch.executable = program;
+    if (!s->is_own)
+        launch.command = rank->command;
+    table_append(&profile->launch, &launch);
+    free(program);
+    free(counted);
+    free(journals);
+}
+
+int sealing_write_file(const struct sealing *s, const struct roster_entry *next,
+                       const struct roster_entry *end, const char *path, enum file_kind kind,
+                       struct error *error)
+{
+    struct store_writer *writer = store_create(path, kind);
+    while (next < end) {
+        struct profile profile;
+        sealing_build_rank(s, &next, writer, &profile);
+        store_add(writer, &profile);
+        profile_destroy(&profile);
+    }
+    if (manifest_exists(s->spool->path))
+        return store_commit(writer, error);
+    store_abandon(writer);
+    return 0;
+}

@@ -1,0 +1,78 @@
+/* What sealing, checkpoints and `jobprof top` share: going through a spool's launches and ranks. */
+#ifndef SEAL_SEALING_H
+#define SEAL_SEALING_H
+
+#include "seal/rank.h"
+#include "store/file.h"
+
+/* Times on the monotonic clock, after which each is done without. */
+extern struct seal_deadlines {
+    int64_t names_ns, roofs_ns, traces_ns, samples_ns;
+} seal_deadlines;
+
+enum sealing_purpose {
+    FOR_STEPS_END, /* the job still holds its cores, and runs nothing on them */
+    FOR_RECOVERY,
+    /* The step may be running. */
+    FOR_CHECKPOINT,
+    FOR_GLANCE, /* which needs no names of samples */
+};
+
+struct open_spool {
+    const char *path;
+    enum sealing_purpose purpose;
+    struct manifest manifest;
+    struct table settings, exits, roster, spans;
+    struct resolver *resolver;
+    struct counted_process *counted; /* one for each of the roster's entries */
+};
+
+/* Close it even on failure. */
+int open_spool_read(struct open_spool *spool, const char *path, enum sealing_purpose purpose,
+                    struct error *error);
+void open_spool_close(struct open_spool *spool);
+
+/* Once it has its roster. */
+void open_spool_name_samples(struct open_spool *spool);
+
+/* One launch's part of a spool. Start it as {&spool}. */
+struct sealing {
+    const struct open_spool *spool;
+    const struct roster_entry *entries, *end;
+    bool is_own; /* the spool's own step, not an mpirun inside it */
+    struct launch_row launch;
+    struct allocation allocation;
+    struct launch_roofs roofs;
+    const struct trace_clock *clock; /* NULL while traces are left out */
+    struct event_array *held;
+};
+
+/* Moves on to the roster's next launch, if there is one. */
+bool sealing_next_launch(struct sealing *s);
+
+/* The site's rules on what a script or an mpirun starts can be applied only now. */
+bool sealing_is_wanted(const struct sealing *s);
+
+/* Returns the id that its step should have, or NULL if steps are numbered as they come. */
+char *sealing_wanted_id(const struct sealing *s);
+
+/* Claims the launch's folder, and calls `write` with it. */
+int sealing_write(struct sealing *s,
+                  int (*write)(const struct sealing *s, const char *step_folder,
+                               struct error *error),
+                  struct names *step_folders, struct error *error);
+
+/* Of the rank whose entries begin there: the process that all its others descend from. */
+int64_t sealing_first_pid(const struct sealing *s, const struct roster_entry *first);
+
+/* Builds the rank that `*next` belongs to, and moves `*next` past its entries. `writer` takes its
+ * trace, if there is a clock. */
+void sealing_build_rank(const struct sealing *s, const struct roster_entry **next,
+                        struct store_writer *writer, struct profile *profile);
+
+/* Writes the ranks of those entries, unless the spool is sealed by another process meanwhile. */
+int sealing_write_file(const struct sealing *s, const struct roster_entry *next,
+                       const struct roster_entry *end, const char *path, enum file_kind kind,
+                       struct error *error);
+
+#endif

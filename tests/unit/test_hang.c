@@ -1,0 +1,205 @@
+/* Who waits for whom, and how `jobprof top` groups ranks. */
+#include "journal/layout.h"
+#include "report/top.h"
+#include "unit.h"
+#include "util/text.h"
+
+enum {
+    MOST = 40,
+    WORLD = 1,
+};
+
+static struct waiter waiters[MOST];
+static struct table communicators = {&communicator_schema};
+static struct hang hang;
+static size_t count;
+
+static struct waiter in_call(int64_t rank, const char *call, int64_t peer, int64_t tag)
+{
+    return (struct waiter){
+        rank, RANK_RUNNING, "", call, call, 9000, peer, tag, *call ? WORLD : NOT_KNOWN};
+}
+
+/* All are computing, after 40 collectives. */
+static void begin(size_t ranks)
+{
+    table_clear(&communicators);
+    for (count = 0; count < ranks; count++) {
+        waiters[count] = in_call((int64_t)count, "", JOURNAL_NONE, JOURNAL_NONE);
+        table_append(&communicators,
+                     &(struct communicator_row){(int64_t)count, WORLD, "MPI_COMM_WORLD",
+                                                (int64_t)ranks, .collectives = 40});
+    }
+}
+
+static void enter_collective(size_t rank)
+{
+    waiters[rank] = in_call((int64_t)rank, "MPI_Barrier", JOURNAL_NONE, JOURNAL_NONE);
+    ((struct communicator_row *)table_row(&communicators, rank))->collectives++;
+}
+
+static void receive(size_t rank, int64_t from)
+{
+    waiters[rank] = in_call((int64_t)rank, "MPI_Recv", from, 1);
+}
+
+static enum hang_kind find(void)
+{
+    struct table copy = {&communicator_schema};
+    table_copy(&copy, &communicators);
+    hang_destroy(&hang);
+    hang_find(waiters, count, (int64_t)count, &copy, &hang);
+    table_clear(&copy);
+    return hang.kind;
+}
+
+static size_t other_than(size_t rank)
+{
+    return (rank + 1 + random_below(count - 1)) % count;
+}
+
+/* The model: free ranks free those that wait for them, until nothing changes. */
+static bool all_can_go_on(void)
+{
+    bool is_free[MOST] = {false}, are_all = true;
+    for (size_t round = 0; round <= count; round++) {
+        are_all = true;
+        for (size_t i = 0; i < count; i++)
+            are_all &= is_free[i] = !*waiters[i].call || is_free[waiters[i].peer];
+    }
+    return are_all;
+}
+
+UNIT_TEST(receives_are_a_deadlock_exactly_where_they_form_a_cycle)
+{
+    for (int round = 0; round < 3000; round++) {
+        begin(2 + random_below(MOST - 2));
+        size_t waiting = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (random_below(4)) {
+                receive(i, (int64_t)other_than(i));
+                waiting++;
+            }
+        }
+        assert_int_equal(find(), !waiting          ? HANG_NONE
+                                 : all_can_go_on() ? HANG_SLOW_RANK
+                                                   : HANG_DEADLOCK);
+        for (size_t i = 0; hang.kind == HANG_DEADLOCK && i < hang.awaited.count; i++) {
+            int64_t first = hang.awaited.ranks[i], at = first;
+            for (size_t step = 0; step < hang.awaited.count; step++)
+                at = waiters[at].peer;
+            assert_int_equal(at, first);
+        }
+    }
+}
+
+UNIT_TEST(ranks_that_compute_before_a_collective_are_only_slow)
+{
+    for (int round = 0; round < 1000; round++) {
+        begin(2 + random_below(MOST - 2));
+        size_t slow = 1;
+        enter_collective(count - 1);
+        for (size_t i = 1; i + 1 < count; i++)
+            random_below(3) ? enter_collective(i) : (void)slow++;
+        assert_int_equal(find(), HANG_SLOW_RANK);
+        assert_int_equal(hang.awaited.count, slow);
+        for (size_t i = 0; i < slow; i++)
+            assert_string_equal(waiters[hang.awaited.ranks[i]].call, "");
+    }
+}
+
+UNIT_TEST(a_rank_that_waits_for_a_slow_one_has_skipped_nothing)
+{
+    begin(4);
+    enter_collective(0);
+    enter_collective(1);
+    receive(2, 3);
+    assert_int_equal(find(), HANG_SLOW_RANK);
+    assert_int_equal(hang.awaited.ranks[0], 3);
+    enter_collective(3);
+    assert_int_equal(find(), HANG_SKIPPED_COLLECTIVE);
+    assert_int_equal(hang.awaited.ranks[0], 2);
+}
+
+UNIT_TEST(what_could_still_end_by_itself_is_not_stuck)
+{
+    begin(2);
+    receive(0, 1);
+    receive(1, 0);
+    assert_int_equal(find(), HANG_DEADLOCK);
+    waiters[1].has_other_threads = true;
+    assert_true(find() <= HANG_SLOW_RANK);
+    receive(1, 0);
+    waiters[1].inside_ms = 100;
+    assert_true(find() <= HANG_SLOW_RANK);
+    waiters[1] = in_call(1, "MPI_Send", 0, 1); /* a long message */
+    assert_int_equal(find(), HANG_NONE);
+    begin(3); /* a long collective */
+    for (size_t i = 0; i < count; i++)
+        enter_collective(i);
+    assert_int_equal(find(), HANG_NONE);
+    begin(3);
+    receive(0, JOURNAL_ANY);
+    receive(1, 0);
+    assert_int_equal(find(), HANG_SLOW_RANK);
+}
+
+UNIT_TEST(a_wait_for_a_rank_that_has_ended)
+{
+    begin(2);
+    receive(0, 1);
+    waiters[1].presence = RANK_ENDED;
+    waiters[1].ended = "killed by SIGKILL";
+    assert_int_equal(find(), HANG_ENDED_RANK);
+    assert_non_null(strstr(hang.text, "It has ended: killed by SIGKILL."));
+}
+
+UNIT_TEST(ten_thousand_ranks_fit_a_screen_with_the_odd_ones_first)
+{
+    struct glance glance;
+    glance_init(&glance);
+    table_append(&glance.steps, &(struct glanced_step){"a", "7.0", "app", 10000});
+    for (int64_t rank = 0; rank < 10000; rank++) {
+        char path[32];
+        snprintf(path, sizeof path, "part %d", (int)random_below(500));
+        struct glanced_rank row = {"a",       in_call(rank, "", JOURNAL_NONE, JOURNAL_NONE),
+                                   "node",    path,
+                                   60000,     (1000 + (int64_t)random_below(100)) << 20,
+                                   4000,      800 + (int64_t)random_below(400),
+                                   NOT_KNOWN, 4000};
+        row.waiter.place = path;
+        if (rank == 4242)
+            row.resident_bytes *= 30;
+        if (rank % 25 == 0) /* many small groups, each in a place of its own */
+            row.waiter = in_call(rank, "MPI_Put", JOURNAL_NONE, JOURNAL_NONE);
+        table_append(&glance.ranks, &row);
+    }
+    struct live_steps steps;
+    live_steps_create(&glance, &steps);
+    struct buffer screen;
+    top_print_text(buffer_open(&screen), &(struct top_view){"job 7", &steps, 0, 24, 80});
+    char *text = buffer_close(&screen), *rest = text;
+    size_t lines = 0;
+    for (char *line; (line = strsep(&rest, "\n")) && rest; lines++) {
+        assert_true(strlen(line) <= 80);
+        assert_int_equal(text_starts_with(line, "  4242 "), lines == 2);
+        assert_int_equal(text_starts_with(line, "  9,599 ranks"), !*rest);
+    }
+    assert_in_range(lines, 10, 23);
+    free(text);
+    live_steps_destroy(&steps);
+    glance_destroy(&glance);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(receives_are_a_deadlock_exactly_where_they_form_a_cycle),
+        cmocka_unit_test(ranks_that_compute_before_a_collective_are_only_slow),
+        cmocka_unit_test(a_rank_that_waits_for_a_slow_one_has_skipped_nothing),
+        cmocka_unit_test(what_could_still_end_by_itself_is_not_stuck),
+        cmocka_unit_test(a_wait_for_a_rank_that_has_ended),
+        cmocka_unit_test(ten_thousand_ranks_fit_a_screen_with_the_odd_ones_first),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
