@@ -75,14 +75,13 @@ static double number_after(const char *text, const char *key)
     return at ? (double)strtoull(at + strlen(key), NULL, 10) : NAN;
 }
 
-/* Returns false for one that is gone, or is a zombie. */
+/* Returns false for one that is gone, or is exiting and has given up its memory. */
 static bool add_stat(struct reading *r, int64_t pid)
 {
     char text[1024], *at;
     if (!read_small_file(text, sizeof text, "/proc/%" PRId64 "/stat", pid) ||
         !(at = strrchr(text, ')')) || strlen(at) < 4)
         return false;
-    bool is_zombie = at[2] == 'Z';
     double fields[STAT_PROCESSOR + 1] = {0};
     at += 3;
     for (int field = STAT_PARENT; field <= STAT_PROCESSOR; field++)
@@ -97,7 +96,7 @@ static bool add_stat(struct reading *r, int64_t pid)
         r->largest_pages = fields[STAT_RESIDENT_PAGES];
         r->tree->cpu = (int)fields[STAT_PROCESSOR];
     }
-    return !is_zombie;
+    return fields[STAT_VIRTUAL_BYTES] > 0;
 }
 
 static void add_io(struct reading *r, int64_t pid)

@@ -8,7 +8,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,10 +23,12 @@ from common import (
     Tool,
     build,
     least,
+    least_times,
     results,
     run,
 )
 from export_costs import EXPORT_ROWS, export_costs
+from live_costs import LIVE_ROWS, live_costs
 from merge_costs import MERGE_ROWS, merge_costs
 from roofline_costs import ROOFLINE_ROWS, roofline_costs
 from sampling_costs import SAMPLING_ROWS, sampling_costs
@@ -58,6 +59,7 @@ ROWS: Rows = {
     **ANNOTATION_ROWS,
     **SAMPLING_ROWS,
     **ROOFLINE_ROWS,
+    **LIVE_ROWS,
     **TRACE_ROWS,
     **EXPORT_ROWS,
     **MERGE_ROWS,
@@ -170,18 +172,6 @@ def lammps(tool: Tool) -> Figures:
     }
 
 
-def least_times(commands: dict[str, list[str]], pause: float) -> Figures:
-    """A step's own time varies, so the kinds take turns."""
-    best = dict.fromkeys(commands, float("inf"))
-    for _ in range(25):
-        for name, command in commands.items():
-            time.sleep(pause)  # until the last job's nodes are free again
-            start = time.perf_counter()
-            run(*command)
-            best[name] = min(best[name], time.perf_counter() - start)
-    return best
-
-
 def time_steps() -> None:
     """Runs on the cluster, whose site profiles long steps automatically."""
     step = ["srun", "-N2", "-n4"]
@@ -235,6 +225,7 @@ BENCHMARKS: dict[str, Callable[[Tool], Figures]] = {
     "annotations": lambda tool: annotation_costs() if tool is OURS else {},
     "sample": lambda tool: sampling_costs() if tool is OURS else {},
     "roofline": lambda tool: roofline_costs() if tool is OURS else {},
+    "live": lambda tool: live_costs() if tool is OURS else {},
     "trace": lambda tool: trace_costs() if tool is OURS else {},
     "merge": lambda tool: merge_costs() if tool is OURS else {},
     "site": lambda tool: site_costs() if tool is OURS else {},

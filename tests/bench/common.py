@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,6 +44,18 @@ def results(*command: str) -> Figures:
 
 def least(runs: list[Figures]) -> Figures:
     return {name: min(figures[name] for figures in runs) for name in runs[0]}
+
+
+def least_times(commands: dict[str, list[str]], pause: float) -> Figures:
+    """A step's own time varies, so the kinds take turns."""
+    best = dict.fromkeys(commands, float("inf"))
+    for _ in range(25):
+        for name, command in commands.items():
+            time.sleep(pause)  # until the last job's nodes are free again
+            start = time.perf_counter()
+            run(*command)
+            best[name] = min(best[name], time.perf_counter() - start)
+    return best
 
 
 def build(source: str, compiler: str = "cc", *extra: str) -> str:

@@ -102,6 +102,7 @@ def kernels() -> Figures:
     run("cc", "-O2", "-fno-tree-vectorize", source, "-o", "scalar", *linked)
     errors = [window_errors("./vector", kernel) for kernel in KERNELS]
     errors += [window_errors("./scalar", kernel) for kernel in KERNELS[:-1]]
+    print("errors of the kernels' rates, vector and then scalar:", *(f"{r:.1f}" for _, r in errors))
     return {
         "windows: kernels' intensity, worst": max(intensity for intensity, _ in errors),
         "windows: kernels' rate, worst": max(rate for _, rate in errors),

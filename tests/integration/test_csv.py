@@ -112,7 +112,7 @@ FROM_JSON = {
     "metadata": lambda s: [{"key": key, "value": value} for key, value in s["metadata"].items()],
     "settings": lambda s: [{"key": key} | value for key, value in s["settings"].items()],
     "regions": lambda s: [
-        flat(r, "mpi", "gpu_calls", name=r["path"][-1], depth=len(r["path"])) for r in s["regions"]
+        flat(r, "mpi", "gpu_calls", "cycles", "instructions", name=r["path"][-1], depth=len(r["path"])) for r in s["regions"]
     ],
     "mpi": lambda s: [flat(call, "sizes") for call in s["mpi"]],
     "pmix": lambda s: [flat(call) for call in s["pmix"]],
@@ -217,6 +217,7 @@ FROM_FILE = {
     "threads": threads,
     "communicators": lambda read, _: [known(row) for row in read("communicators")],
 }
+TESTED_WITH_THEIR_FEATURES = "functions call_paths callers source_lines counters roofline series".split()
 
 
 @pytest.fixture(scope="module")
@@ -296,7 +297,7 @@ def test_the_gpu_figures_of_the_text_report(folders):
 def test_every_table_is_tested_and_documented_and_has_a_header(shell):
     shell.run("jobprof", "run", "-o", "p", "--", "true")
     manual = (ROOT / "docs/tables.md").read_text()
-    assert sorted(table_names()) == sorted(FROM_JSON | FROM_FILE)
+    assert sorted(table_names()) == sorted([*FROM_JSON, *FROM_FILE, *TESTED_WITH_THEIR_FEATURES])
     for name in table_names():
         header, rows = parse(shell.run(*CSV, "--table", name, "p").stdout)
         assert not rows or name in ["steps", "findings", "warnings", "settings", "ranks", "threads"]

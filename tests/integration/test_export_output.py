@@ -37,9 +37,9 @@ def failure(shell, *command, **options):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        ("-o x p", "name a format with --format: perfetto, chrome or hatchet"),
+        ("-o x p", "name a format with --format: perfetto, chrome, hatchet, folded or pprof"),
         ("--format prefetto -o x p", 'did you mean "perfetto"?'),
-        ("--format otf2 -o x p", "use perfetto, chrome or hatchet"),
+        ("--format otf2 -o x p", "use perfetto, chrome, hatchet, folded or pprof"),
         ("--format chrome p", "name the file to write with -o"),
         ("--format chrome -o x", "name one profile"),
         ("--format chrome -o x p q", "name one profile"),

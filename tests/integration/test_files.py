@@ -37,7 +37,7 @@ def node_file(tmp_path_factory):
 )
 def test_label_tables_and_units(five_ranks, node_file, kind, name, groups, tables):
     with h5py.File(five_ranks / name if name else node_file) as file:
-        assert dict(file.attrs) == {"format": b"jobprof", "version": 4, "kind": kind.encode()}
+        assert dict(file.attrs) == {"format": b"jobprof", "version": 5, "kind": kind.encode()}
         assert set(file) == groups
         for group in file.values():
             assert {name for name in group if not name.startswith("digest_")} == tables
@@ -45,7 +45,7 @@ def test_label_tables_and_units(five_ranks, node_file, kind, name, groups, table
                 units = zip(table[()].dtype.names, table.attrs["units"], strict=True)
                 for column, unit in units:
                     expected = b"s" if column.endswith("_s") else b"B" if "bytes" in column else b""
-                    assert unit == expected, (table.name, column)
+                    assert unit == (b"B/s" if column == "memory_growth" else expected), (table.name, column)
 
 
 def test_node_files_are_merged(shell, node_file):

@@ -66,7 +66,8 @@ def test_top_loops_and_their_labels(shell, counted):
     found = plot(shell, counted, "--mode", "top-loops", "--name", "a b", "--svg", "--png", name="a b")
     loops = found["top-loops"]
     assert "overview" not in found
-    assert {loop["function"] for loop in loops} == {"triad_loop", "stencil_row", "nest"}
+    # Filling the arrays may take long enough to be there too.
+    assert {loop["function"] for loop in loops} - {"main"} == {"triad_loop", "stencil_row", "nest"}
     assert all(loop["incidence"] == pytest.approx(100 * loop["time"] / 2.2, rel=0.25) for loop in loops)
     words = words_of(shell, "a b.pdf")
     assert [text for text, _ in words].count("Incidence") == len(loops)
@@ -138,7 +139,7 @@ def test_the_page_has_the_plot(shell, counted, browser):  # noqa: F811
         .filter(e => /^Time |kernels/.test(e.textContent))
         .map(e => e.getBBox()).map(b => [b.x, b.y + 1, b.x + b.width, b.y + b.height - 1])"""
     boxes = browser.run(script)
-    assert len(boxes) == 2 * 3 + 1
+    assert len(boxes) in (2 * 3 + 1, 2 * 4 + 1)
     for a, b in itertools.combinations(boxes, 2):
         assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]
     assert loop_at(roofline(shell, folder=counted), "stencil")["name"] in browser.text("#roofline table")

@@ -66,7 +66,7 @@ def test_looking_at_an_automatic_profile_does_not_disturb_it(site, member, waits
     wait_until_ready(member)
     settled_hang(member, job)
     (step,) = top(member, job)["steps"]
-    assert (step["ranks"], step["nodes"], step["id"]) == (4, 2, f"{job}.0")
+    assert (step["ranks"], step["nodes"], step["id"]) == (4, 2, "0")
     assert step["groups"][0]["ranks"] == [2]
     for rank in step["per_rank"]:
         is_slow = rank["rank"] == 2
@@ -210,7 +210,7 @@ def test_reading_neither_blocks_nor_tears_busy_writers(shell, programs):
                 counts.append((outer, inner))
                 assert all(re.fullmatch(r"outer(/inner)?|new \d+", path) for path in calls)
                 assert "damaged" not in str(step["warnings"])
-                assert all(0 <= r["inclusive"]["max"] < 3.1 * step["elapsed_s"] for r in step["regions"])
+                assert all(0 <= r["time_s"]["max"] < 3.1 * step["elapsed_s"] for r in step["regions"])
                 (rank,) = top(shell, "out")["steps"][0]["per_rank"]
                 assert rank["inside"] is None or re.fullmatch(r"outer|inner|new \d+", rank["inside"])
         finally:

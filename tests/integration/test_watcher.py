@@ -1,5 +1,6 @@
 """Resource series and checkpoints, and the process on each node that keeps them."""
 
+import csv
 import json
 import os
 import re
@@ -9,6 +10,7 @@ import time
 
 import pytest
 from harness import (
+    PREFIX,
     Cluster,
     Shell,
     batch,
@@ -18,6 +20,8 @@ from harness import (
     wait_until,
 )
 from live import FOUR_TASKS, kill, parent_of, read_of, wait_until_ready, waits, watchers  # noqa: F401
+from sites import Site
+from test_html import browser, chromium  # noqa: F401
 
 MIB = 1 << 20
 
@@ -67,8 +71,8 @@ def test_series_of_a_static_program(leaky):
     assert later_mean(step, "written_bytes_per_s") == pytest.approx(2e6, rel=0.15)
     assert later_mean(step, "voluntary_switches_per_s") > 20
     memory = step["series"]["metrics"]["resident_bytes"]
-    assert (memory["min"][-2] < 8 * MIB, memory["max_rank"][-2]) == (True, 1)
-    assert 130 * MIB < memory["max"][-1] < 170 * MIB
+    assert (memory["min"][-4] < 8 * MIB, memory["max_rank"][-4]) == (True, 1)
+    assert 130 * MIB < max(filter(None, memory["max"])) < 170 * MIB
 
 
 def test_series_of_gpus_and_energy(leaky):
@@ -86,21 +90,39 @@ def test_steady_growth_is_a_finding_for_the_rank_that_leaks(leaky):
     assert 1.0 <= float(re.search(r"gains ([\d.]+) GiB", found["evidence"])[1]) <= 1.3
 
 
-def test_series_reach_the_table_and_the_timeline(leaky):
+def test_the_table_has_each_ranks_bins(leaky):
     shell, folder = leaky
-    table = shell.run("jobprof", "report", "--format", "csv", "--table", "series", folder).stdout
-    assert {"rank", "from_s", "resident_bytes"} <= set(table.splitlines()[0].split(","))
-    shell.run("jobprof", "export", "--format", "chrome", "-o", "t.json", folder)
-    events = json.loads((shell.folder / "t.json").read_text())["traceEvents"]
+    table = shell.run("jobprof", "report", "--table", "series", folder).stdout
+    rows = [row for row in csv.DictReader(table.splitlines()) if row["rank"] == "1"]
+    assert [row["from_s"] for row in rows[1:]] == [row["to_s"] for row in rows[:-1]]
+    written = sum(float(row["written_bytes"]) for row in rows)
+    assert written == pytest.approx(2e6 * float(rows[-1]["to_s"]), rel=0.15)
+
+
+def test_the_page_plots_them(leaky, browser):  # noqa: F811
+    browser.open(leaky[1] / "report.html")
+    for title in ("CPU use", "Resident memory", "GPU use", "Node power"):
+        assert title in browser.text("#resources")
+    assert browser.console() == []
+
+
+def test_they_are_counters_on_the_timeline(shell):
+    script = "import jobprof, time\nwith jobprof.region('a'): kept = b'x' * 2**26; time.sleep(1.7)"
+    shell.run("jobprof", "run", "--profile", "trace", "-o", "p", "python3", "-c", script)
+    for kind in ("chrome", "perfetto"):
+        shell.run("jobprof", "export", "--format", kind, "-o", kind, "p")
+    events = json.loads((shell.folder / "chrome").read_text())["traceEvents"]
     levels = [v for e in events if e["name"] == "Resident memory (B)" for v in e["args"].values()]
-    assert 130 * MIB < max(levels) < 170 * MIB
+    assert 64 * MIB < max(levels) < 100 * MIB
+    assert b"Resident memory (B)" in (shell.folder / "perfetto").read_bytes()
 
 
 def test_the_watcher_is_one_a_node_and_the_users_and_ends_with_the_step(site, member, waits):
     job = submit(member, f"srun {waits} idle; touch after; sleep 60", *FOUR_TASKS, "--profile")
     ranks = wait_until_ready(member)
+    wait_until(lambda: len(watchers(site.spool)) == 3, "one on each node, and the script's")
     of_step = [pid for pid in watchers(site.spool) if "batch" not in read_of(pid, "cmdline")]
-    assert len(watchers(site.spool)) == 3  # the script is a step too
+    assert len(of_step) == 2
     for pid in of_step:
         assert os.stat(f"/proc/{pid}").st_uid == member.account.pw_uid
         assert read_of(pid, "cgroup") in {read_of(rank, "cgroup") for rank in ranks}
@@ -142,7 +164,7 @@ def test_a_lost_node_leaves_its_last_checkpoint(waits, tmp_path):
     spool.mkdir()
     with Cluster() as cluster:
         shell = Shell(tmp_path, cluster.environment)
-        (cluster.folder / "site.yaml").write_text(f"spool: {spool}\nwatch: {{checkpoint: 1s}}\n")
+        Site(cluster, PREFIX, spool).write("defaults: {watch: {checkpoint: 1s}}")
         job = submit(shell, f"srun {waits} idle", *FOUR_TASKS, "--profile")
         ranks = wait_until_ready(shell)
         ready_s = time.time()
@@ -151,7 +173,7 @@ def test_a_lost_node_leaves_its_last_checkpoint(waits, tmp_path):
         wait_until(lambda: checkpoint.exists() and checkpoint.stat().st_mtime > ready_s + 1, "a checkpoint")
 
         (its_spool,) = {path.parent for path in spool.rglob(f"{ranks[2]}.journal")}
-        slurmd = int((cluster.folder / f"slurmd-{node}.pid").read_text())
+        slurmd = int((cluster.folder / f"node-{node}/slurmd.pid").read_text())
         doomed = (slurmd, parent_of(ranks[2]), *watchers(its_spool), *ranks[2:])
         for pid in doomed:
             os.kill(pid, signal.SIGSTOP)

@@ -17,8 +17,8 @@ OWN_FRAME static void correct(const struct device *d, cl_command_queue queue)
 OWN_FRAME static void fetch(const struct device *d, cl_command_queue queue)
 {
     cl_uint result;
-    CHECK(clEnqueueReadBuffer(queue, d->buffer, CL_TRUE, 0, sizeof result, &result, 0, NULL,
-                              NULL)); /* copies */
+    cl_mem from = d->buffer;
+    CHECK(clEnqueueReadBuffer(queue, from, CL_TRUE, 0, 4, &result, 0, NULL, NULL)); /* copies */
 }
 
 int main(void)
