@@ -128,6 +128,15 @@ static void settle_counted(const struct roofline *r, struct roofline_point *poin
     find_bound(r, point);
 }
 
+/* A generated file is named by a long hash, which would push the line out of a label. */
+static char *name_by_line(const struct work_row *code)
+{
+    const char *file = basename(code->file);
+    size_t digits = strspn(file, "0123456789abcdef");
+    int kept = digits >= 32 ? 8 : (int)digits;
+    return xformat("%s %.*s%s:%" PRId64, code->function, kept, file, file + digits, code->line);
+}
+
 static char *name_of(const struct work_row *code)
 {
     if (code->kind == CODE_OTHER)
@@ -135,7 +144,7 @@ static char *name_of(const struct work_row *code)
     if (code->kind == CODE_FUNCTION)
         return xformat("%s (outside loops)", code->function);
     if (code->line > 0)
-        return xformat("%s %s:%" PRId64, code->function, basename(code->file), code->line);
+        return name_by_line(code);
     return xformat("%s at %#" PRIx64, code->function, (uint64_t)code->offset);
 }
 

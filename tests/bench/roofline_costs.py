@@ -66,7 +66,9 @@ def lammps() -> Figures:
 
     exact = points["exact"][0]
     true_rate = exact["flops"] / statistics.median(loops["bare"]) / 1e9
-    windows = {key: statistics.median(p[key] for p in points["windows"]) for key in ("ai", "gflops")}
+    windows = {
+        key: statistics.median(p[key] for p in points["windows"]) for key in ("ai", "gflops")
+    }
     return {
         "LAMMPS, counted in windows": slowdown(loops, "windows"),
         "LAMMPS, counted exactly": slowdown(loops, "exact"),
@@ -92,7 +94,9 @@ def window_errors(program: str, kernel: str) -> tuple[float, float]:
         run(*counted(False), *command, "2", kernel)
         ratios.append(point()["gflops"] * 1e9 / (float(flops) / float(seconds)))
         intensities.append(point()["ai"])
-    return error(statistics.median(intensities), true_intensity), error(statistics.median(ratios), 1)
+    return error(statistics.median(intensities), true_intensity), error(
+        statistics.median(ratios), 1
+    )
 
 
 def kernels() -> Figures:
@@ -131,7 +135,11 @@ def roofs() -> Figures:
     compute = {
         f"{precision} {roof}": likwid(f"peakflops{mark}{suffix}", l1 // 2, "MFlops")
         for precision, mark in (("SP", "_sp"), ("DP", ""))
-        for roof, suffix in (("scalar add", ""), ("vector add", f"_{wide}"), ("vector FMA", f"_{wide}_fma"))
+        for roof, suffix in (
+            ("scalar add", ""),
+            ("vector add", f"_{wide}"),
+            ("vector FMA", f"_{wide}_fma"),
+        )
     }
     memory = {
         level: max(likwid(f"{test}_{wide}", size, "MByte") for test in ("load", "copy", "daxpy"))

@@ -109,7 +109,10 @@ def gromacs() -> Figures:
     record = ("perf", "record", "-o", "perf.data", "-e", "cpu-clock:u", "-F", "997")
     run(*record, *SAMPLED, "gmx", "mdrun", "-nt", "1")
     step, theirs = take_step(), shares_by_perf()
-    ours = {row["name"]: row["self_s"]["sum"] / step["sampling"]["cpu_s"] for row in step["functions"][:TOP]}
+    ours = {
+        row["name"]: row["self_s"]["sum"] / step["sampling"]["cpu_s"]
+        for row in step["functions"][:TOP]
+    }
     differences = (abs(share - theirs[name] / theirs.total()) for name, share in ours.items())
     return {
         "GROMACS's top 10 that perf's lacks": len(ours.keys() - dict(theirs.most_common(TOP))),

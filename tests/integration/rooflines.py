@@ -47,7 +47,9 @@ def known(output):
     kernels = {}
     for name, *figures, checksum in map(str.split, output.splitlines()):
         before = kernels.get(name, (0, 0, 0))
-        kernels[name] = Known(*(float(a) + b for a, b in zip(figures, before, strict=False)), checksum)
+        kernels[name] = Known(
+            *(float(a) + b for a, b in zip(figures, before, strict=False)), checksum
+        )
     return kernels
 
 

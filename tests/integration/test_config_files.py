@@ -151,7 +151,10 @@ def test_a_bad_job_file_is_refused_with_its_place_and_cause(shell, text, complai
         ("automatic: {fraction: 25}", "1:23: automatic.fraction: 25 is too much; the most is 1"),
         ("locked: [output]", "1:9: locked must hold keys and their values"),
         ("defaults: {profile: none}", "1:21: defaults.profile cannot be none"),
-        ("caps: {summary: no}", '1:8: unknown key "summary"; the keys here are profile, sample, limits'),
+        (
+            "caps: {summary: no}",
+            '1:8: unknown key "summary"; the keys here are profile, sample, limits',
+        ),
         ("caps: {profile: -trace}", "1:17: caps.profile lists the features that are allowed"),
     ],
 )

@@ -112,7 +112,16 @@ FROM_JSON = {
     "metadata": lambda s: [{"key": key, "value": value} for key, value in s["metadata"].items()],
     "settings": lambda s: [{"key": key} | value for key, value in s["settings"].items()],
     "regions": lambda s: [
-        flat(r, "mpi", "gpu_calls", "cycles", "instructions", name=r["path"][-1], depth=len(r["path"])) for r in s["regions"]
+        flat(
+            r,
+            "mpi",
+            "gpu_calls",
+            "cycles",
+            "instructions",
+            name=r["path"][-1],
+            depth=len(r["path"]),
+        )
+        for r in s["regions"]
     ],
     "mpi": lambda s: [flat(call, "sizes") for call in s["mpi"]],
     "pmix": lambda s: [flat(call) for call in s["pmix"]],
@@ -217,7 +226,9 @@ FROM_FILE = {
     "threads": threads,
     "communicators": lambda read, _: [known(row) for row in read("communicators")],
 }
-TESTED_WITH_THEIR_FEATURES = "functions call_paths callers source_lines counters roofline series".split()
+TESTED_WITH_THEIR_FEATURES = (
+    ["functions", "call_paths", "callers", "source_lines", "counters", "roofline", "series"]
+)
 
 
 @pytest.fixture(scope="module")

@@ -45,7 +45,10 @@ def test_label_tables_and_units(five_ranks, node_file, kind, name, groups, table
                 units = zip(table[()].dtype.names, table.attrs["units"], strict=True)
                 for column, unit in units:
                     expected = b"s" if column.endswith("_s") else b"B" if "bytes" in column else b""
-                    assert unit == (b"B/s" if column == "memory_growth" else expected), (table.name, column)
+                    assert unit == (b"B/s" if column == "memory_growth" else expected), (
+                        table.name,
+                        column,
+                    )
 
 
 def test_node_files_are_merged(shell, node_file):

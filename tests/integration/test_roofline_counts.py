@@ -57,7 +57,9 @@ def test_exact_counts_are_the_analytic_ones(shell, programs, flags, real):
 )
 def test_masked_lanes_do_not_count(shell, programs, kernel):
     expected = known(count(shell, build_kernels(programs, *VECTOR), 0, kernel).stdout)[kernel]
-    (loop,) = (x for x in roofline(shell)["loops"] if (x["function"], x["kind"]) == (kernel, "loop"))
+    (loop,) = (
+        x for x in roofline(shell)["loops"] if (x["function"], x["kind"]) == (kernel, "loop")
+    )
     assert (loop["flops"], loop["bytes"]) == (expected.flops, expected.bytes)
 
 
@@ -85,12 +87,20 @@ def test_openblas_dgemm_on_two_threads(shell, programs, core):
     loops = [loop for loop in roofline(shell)["loops"] if "openblas" in (loop["module"] or "")]
     assert sum(loop["flops"] for loop in loops) == pytest.approx(expected.flops, rel=0.005)
     assert loops[0]["vector_share"] == 1
-    assert expected.checksum == known(shell.run(program, 0, "dgemm", env=env).stdout)["dgemm"].checksum
+    assert (
+        expected.checksum == known(shell.run(program, 0, "dgemm", env=env).stdout)["dgemm"].checksum
+    )
 
 
 def test_the_reference_blas_is_scalar(shell, programs):
     (library,) = Path("/usr/lib").glob("*/blas/libblas.so.3")
-    flags = ("-DWITH_BLAS", "-DMATRIX=512", "-Wl,--no-as-needed", str(library), f"-Wl,-rpath,{library.parent}")
+    flags = (
+        "-DWITH_BLAS",
+        "-DMATRIX=512",
+        "-Wl,--no-as-needed",
+        str(library),
+        f"-Wl,-rpath,{library.parent}",
+    )
     expected = known(count(shell, build_kernels(programs, *SCALAR, *flags), 0, "dgemm").stdout)
     found = roofline(shell, "--region", "dgemm")["overview"]
     assert found["flops"] == pytest.approx(expected["dgemm"].flops, rel=0.005)
@@ -127,7 +137,9 @@ def test_ranks_on_two_nodes_add_up_and_mpi_is_left_out(slurm, programs):
     output = slurm.run("srun", "-N2", "-n4", f"--profile={spec}", program, 0, "stencil").stdout
     found = roofline(slurm)
     assert loop_at(found, "stencil")["flops"] == known(output)["stencil"].flops * 3 / 4
-    assert not any("libpmix" in (loop["module"] or "") and loop["bytes"] > 1e6 for loop in found["loops"])
+    assert not any(
+        "libpmix" in (loop["module"] or "") and loop["bytes"] > 1e6 for loop in found["loops"]
+    )
     assert found["roofs"]["DRAM"] > 0
     assert roofline(slurm, "--ranks", "0") is None
     slurm.run("jobprof", "merge", "-j", 3, "p")
@@ -182,7 +194,9 @@ def test_lammps_has_callgrinds_counts(shell):
     span = (f"--start-address={min(runs)}", f"--stop-address={max(runs) + 16}")
     listing = shell.run("objdump", "-d", "--no-show-raw-insn", *span, library).stdout
     arithmetic = re.findall(r"(?m)^ *(\w+):\s+(?:add|sub|mul|div|sqrt|min|max)([sp])d ", listing)
-    flops = sum(runs[int(address, 16)] * (2 if width == "p" else 1) for address, width in arithmetic)
+    flops = sum(
+        runs[int(address, 16)] * (2 if width == "p" else 1) for address, width in arithmetic
+    )
 
     ours = count(shell, *lmp).stdout
     loops = [loop for loop in roofline(shell)["loops"] if loop["function"] == function]

@@ -113,7 +113,9 @@ def test_python_with_numpy_and_children(shell, exact):
         "print(hashlib.sha256(numpy.linalg.inv(numpy.exp(a) @ a).tobytes()).hexdigest())\n"
         "print(subprocess.getoutput('seq 1000 | sort | tail -1'), m.Pool(2).map(abs, [-1, -2]))"
     )
-    assert profile_unharmed(shell, sys.executable, "-c", script, spec=job_file(shell, exact))["complete"]
+    assert profile_unharmed(shell, sys.executable, "-c", script, spec=job_file(shell, exact))[
+        "complete"
+    ]
 
 
 @both_ways

@@ -42,7 +42,10 @@ def words_of(shell, pdf):
     """Each upright word, with its box."""
     page = ElementTree.fromstring(shell.run("pdftotext", "-bbox", pdf, "-").stdout)
     words = page.findall(".//{*}word")
-    return [(word.text, [float(word.get(k)) for k in ("xMin", "yMin", "xMax", "yMax")]) for word in words]
+    return [
+        (word.text, [float(word.get(k)) for k in ("xMin", "yMin", "xMax", "yMax")])
+        for word in words
+    ]
 
 
 def test_the_overview_is_the_default(shell, counted):
@@ -58,20 +61,28 @@ def test_the_overview_is_the_default(shell, counted):
     assert roofs["compute_names"][:2] == ["DP scalar add", "DP vector add"]
     peak = max(ys[0] for _, ys in roofs["compute"])
     for name, (xs, ys) in zip(roofs["memory_names"], roofs["memory"], strict=True):
-        assert [y / x for x, y in zip(xs, ys, strict=True)] == pytest.approx([whole["roofs"][name] / 1e9] * 2)
+        assert [y / x for x, y in zip(xs, ys, strict=True)] == pytest.approx(
+            [whole["roofs"][name] / 1e9] * 2
+        )
         assert ys[1] == pytest.approx(peak)
 
 
 def test_top_loops_and_their_labels(shell, counted):
-    found = plot(shell, counted, "--mode", "top-loops", "--name", "a b", "--svg", "--png", name="a b")
+    found = plot(
+        shell, counted, "--mode", "top-loops", "--name", "a b", "--svg", "--png", name="a b"
+    )
     loops = found["top-loops"]
     assert "overview" not in found
     # Filling the arrays may take long enough to be there too.
     assert {loop["function"] for loop in loops} - {"main"} == {"triad_loop", "stencil_row", "nest"}
-    assert all(loop["incidence"] == pytest.approx(100 * loop["time"] / 2.2, rel=0.25) for loop in loops)
+    assert all(
+        loop["incidence"] == pytest.approx(100 * loop["time"] / 2.2, rel=0.25) for loop in loops
+    )
     words = words_of(shell, "a b.pdf")
     assert [text for text, _ in words].count("Incidence") == len(loops)
-    marks = [box for text, box in words if re.fullmatch(r"Time|Incidence|kernels.c:\d+|.*%,?", text)]
+    marks = [
+        box for text, box in words if re.fullmatch(r"Time|Incidence|kernels.c:\d+|.*%,?", text)
+    ]
     for a, b in itertools.combinations(marks, 2):
         assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]
     assert ElementTree.parse(shell.folder / "a b.svg").getroot().tag.endswith("svg")
@@ -91,7 +102,9 @@ def test_scale_and_precision_change_only_the_roofs(shell, counted):
     assert half["overview"] == whole["overview"]
     singles = [name for name in whole["roofs"]["compute_names"] if name.startswith("SP")]
     assert half["roofs"]["compute_names"] == singles != whole["roofs"]["compute_names"]
-    assert half["roofs"]["compute"][0][1][0] == pytest.approx(whole["roofs"]["compute"][0][1][0] / 2)
+    assert half["roofs"]["compute"][0][1][0] == pytest.approx(
+        whole["roofs"]["compute"][0][1][0] / 2
+    )
 
 
 @pytest.mark.parametrize(
@@ -142,7 +155,9 @@ def test_the_page_has_the_plot(shell, counted, browser):  # noqa: F811
     assert len(boxes) in (2 * 3 + 1, 2 * 4 + 1)
     for a, b in itertools.combinations(boxes, 2):
         assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]
-    assert loop_at(roofline(shell, folder=counted), "stencil")["name"] in browser.text("#roofline table")
+    assert loop_at(roofline(shell, folder=counted), "stencil")["name"] in browser.text(
+        "#roofline table"
+    )
     assert browser.console() == []
 
 
@@ -150,14 +165,19 @@ def test_exact_counts_with_the_times_of_a_sampled_run(shell, programs):
     """The sampled run does its work five times as slowly, so its times cannot be mistaken."""
     program = build_kernels(programs, *VECTOR)
     flops = known(count(shell, program, 0.2, "stencil").stdout)["stencil"].flops
-    timed = shell.run("jobprof", "run", "--profile", "sample", "-o", "t", program, 1, "stencil").stdout
+    timed = shell.run(
+        "jobprof", "run", "--profile", "sample", "-o", "t", program, 1, "stencil"
+    ).stdout
     found = plot(shell, "p", "--times", "t", "--mode", "top-loops", "--region", "stencil")
     (loop,) = found["top-loops"]
     assert (found["joined"], loop["flops"]) == (True, flops)
     assert loop["time"] == pytest.approx(known(timed)["stencil"].seconds, rel=0.1)
 
     shell.run("jobprof", "run", "-o", "plain", program, 0)
-    assert "no samples" in shell.run("jobprof", "roofline", "p", "--times", "plain", check=False).stderr
+    assert (
+        "no samples"
+        in shell.run("jobprof", "roofline", "p", "--times", "plain", check=False).stderr
+    )
 
 
 def declaring(language, programs):
@@ -166,20 +186,28 @@ def declaring(language, programs):
     if language == "fortran":
         module = PREFIX / "include/jobprof.f90"
         source = ROOT / "tests/apps/roofline/declared.f90"
-        return (programs.build(module, str(source), *WITH_JOBPROF, compiler="gfortran", name="declared"),)
+        return (
+            programs.build(
+                module, str(source), *WITH_JOBPROF, compiler="gfortran", name="declared"
+            ),
+        )
     inside = "time.sleep(0.1); jobprof.work(3e9, bytes=12 * 10**9)"
     return (sys.executable, "-c", f"import jobprof, time\nwith jobprof.region('offload'): {inside}")
 
 
 @pytest.mark.parametrize("language", ["c", "fortran", "python"])
 def test_declared_work_needs_no_counting(shell, programs, language):
-    shell.run("jobprof", "run", "-o", "p", "--", "mpiexec.mpich", "-n", 2, *declaring(language, programs))
+    shell.run(
+        "jobprof", "run", "-o", "p", "--", "mpiexec.mpich", "-n", 2, *declaring(language, programs)
+    )
     step = shell.step("p")
     (region,) = step["roofline"]["declared"]
     assert (region["path"], region["flops"], region["ai"]) == (["offload"], 6e9, 0.25)
     assert 0.1 <= region["time_s"] < 0.19
     assert step["roofline"]["overview"]["declared"]
-    assert ["declared work was ignored" in text for text in step["warnings"]] == [True] * (language == "c")
+    assert ["declared work was ignored" in text for text in step["warnings"]] == [True] * (
+        language == "c"
+    )
     assert "has no roofs" in shell.run("jobprof", "roofline", "p", "--mode", "all").stderr
     assert "declared" in [text for text, _ in words_of(shell, "roofline.pdf")]
 
@@ -220,7 +248,9 @@ def test_roofs_are_measured_once_on_the_jobs_cores_and_kept_in_the_profile(slurm
 @pytest.mark.parametrize("kernels", [None, "SSE", "portable"])
 def test_each_set_of_kernels_gives_roofs_in_order(shell, kernels):
     chosen = ("--kernels", kernels) if kernels else ()
-    found = shell.json("jobprof", "roofs", "--cores", 1, "--cache", ".", "--format", "json", *chosen)
+    found = shell.json(
+        "jobprof", "roofs", "--cores", 1, "--cache", ".", "--format", "json", *chosen
+    )
     roofs = found["roofs"]
     assert roofs["L1"] > roofs["DRAM"] > 0
     assert roofs["SP vector add"] > roofs["DP vector add"] > roofs["DP scalar add"] > 0

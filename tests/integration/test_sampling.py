@@ -105,7 +105,9 @@ def test_a_full_tree_keeps_the_time_and_says_so(shell, paths):
     assert len(step["sampling"]["call_paths"]) < 1000
     assert seconds_by_path(step)["main;countless;branch;(partial call path);branch"] > 0.7
     assert by_path(step["regions"])["outer/inner"]["calls"] == 1
-    assert [re.sub(".*: |,.*", "", w) for w in step["warnings"]] == ["the tree of call paths was full"]
+    assert [re.sub(".*: |,.*", "", w) for w in step["warnings"]] == [
+        "the tree of call paths was full"
+    ]
 
 
 @pytest.mark.skipif(not perf_is_allowed(), reason="kernel.perf_event_paranoid forbids perf events")
@@ -183,9 +185,13 @@ def test_counters_of_regions(shell, paths, stand_in):
     for path, seconds in {"outer": 0.1, "outer/inner": 0.3, "team": 0.5}.items():
         assert regions[path]["cycles"] / 3e9 == about(seconds)
         assert regions[path]["instructions"] / regions[path]["cycles"] == pytest.approx(2, 0.01)
-    assert re.search(r"\n    inner +9\d\d M +1\.8\d G +2\.00\n", shell.run("jobprof", "report", "p").stdout)
+    assert re.search(
+        r"\n    inner +9\d\d M +1\.8\d G +2\.00\n", shell.run("jobprof", "report", "p").stdout
+    )
 
-    step = sample(shell, paths, "regions", spec=settings(shell, counters="false"), env=env, folder="q")
+    step = sample(
+        shell, paths, "regions", spec=settings(shell, counters="false"), env=env, folder="q"
+    )
     assert (step["sampling"]["counters"], step["regions"][0]["cycles"]) == ("off", None)
 
 

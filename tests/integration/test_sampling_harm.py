@@ -53,7 +53,9 @@ def test_mpi_init_at_the_highest_rate(shell, programs):
     for family in ("openmpi", "mpich"):
         program = programs.build("sampling/ranks.c", *OPTIMISED, compiler=f"mpicc.{family}")
         spec, env = settings(shell, rate=10000), {"UCX_NET_DEVICES": "lo"}
-        step = sample(shell, f"mpiexec.{family}", "-n", 2, program, 0, spec=spec, folder=family, env=env)
+        step = sample(
+            shell, f"mpiexec.{family}", "-n", 2, program, 0, spec=spec, folder=family, env=env
+        )
         assert step["complete"]
         assert "MPI_Init" in {function["name"] for function in step["functions"]}
 
@@ -72,6 +74,8 @@ def test_gprof_keeps_its_signal(shell, programs):
 
 
 def test_a_sanitizer_keeps_the_signals(shell, programs):
-    step = profile_unharmed(shell, build_paths(programs, "-fsanitize=address"), "light", spec="sample")
+    step = profile_unharmed(
+        shell, build_paths(programs, "-fsanitize=address"), "light", spec="sample"
+    )
     assert step["sampling"] is None
     assert "a sanitizer or another tool handles its signals" in step["warnings"][0]

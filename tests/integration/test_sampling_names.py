@@ -80,7 +80,9 @@ def test_separate_debug_files(shell, programs, place):
         debug.rename(shell.folder / "store/.build-id" / digits[:2] / f"{digits[2:]}.debug")
     elif place == "stale":
         shell.run("objcopy", "--only-keep-debug", build_paths(programs, "-no-pie"), debug)
-    step = sample(shell, "./app", "heavy", spec=settings(shell, debug_folder=shell.folder / "store"))
+    step = sample(
+        shell, "./app", "heavy", spec=settings(shell, debug_folder=shell.folder / "store")
+    )
     by_offset = (f"app+{offset_of(shell, program, 'heavy')}", None)
     assert hottest(step) == (by_offset if place == "stale" else IN_HEAVY)
 
@@ -115,7 +117,18 @@ def test_damaged_debug_information_costs_only_the_lines(shell, programs):
 def test_a_binary_is_read_as_often_for_many_ranks_as_for_one(shell, programs):
     program = install(build_paths(programs), shell.folder)
     launch = ("mpirun.openmpi", "-n", 4, program, "light")
-    trace = ("strace", "-f", "-o", "calls", "-e", "trace=openat", "-e", "signal=none", "-P", program)
+    trace = (
+        "strace",
+        "-f",
+        "-o",
+        "calls",
+        "-e",
+        "trace=openat",
+        "-e",
+        "signal=none",
+        "-P",
+        program,
+    )
     shell.run(*trace, "jobprof", "run", "--profile", "sample", "-o", "p", "--", *launch)
     assert functions(shell.step("p"))["inlined"]["self_s"]["sum"] == about(0.4)
     opened = re.findall(r"O_RDONLY\|O_NONBLOCK\|O_CLOEXEC\)", (shell.folder / "calls").read_text())

@@ -33,7 +33,16 @@ PPROF = {
     1: ("sample_type", [TYPE]),
     2: ("sample", [{1: ("location_id", bytes), 2: ("value", bytes)}]),
     3: ("mapping", [{n: (f"field {n}", int) for n in (1, 5, 7, 8, 9, 10)}]),
-    4: ("location", [{1: ("id", int), 2: ("mapping", int), 4: ("line", {1: ("function", int), 2: ("line", int)})}]),
+    4: (
+        "location",
+        [
+            {
+                1: ("id", int),
+                2: ("mapping", int),
+                4: ("line", {1: ("function", int), 2: ("line", int)}),
+            }
+        ],
+    ),
     5: ("function", [{1: ("id", int), 2: ("name", int), 4: ("file", int)}]),
     6: ("strings", [str]),
     9: ("time_nanos", int),
@@ -77,7 +86,9 @@ def folded(shell, path, *options):
 
 
 def table(shell, path, name):
-    return list(csv.DictReader(io.StringIO(shell.run("jobprof", "report", "--table", name, path).stdout)))
+    return list(
+        csv.DictReader(io.StringIO(shell.run("jobprof", "report", "--table", name, path).stdout))
+    )
 
 
 def test_the_text_report_has_every_view(shell, uneven):
@@ -101,8 +112,12 @@ def test_the_tables_agree_with_the_json(shell, uneven):
         "callers": step["sampling"]["callers"],
         "source_lines": step["sampling"]["lines"],
     }.items():
-        assert [(row["name"], float(row["self_max_s"]), row["line"]) for row in table(shell, uneven, name)] == [
-            (row["name"], pytest.approx(row["self_s"]["max"]), str(row["line"] or "")) for row in rows
+        assert [
+            (row["name"], float(row["self_max_s"]), row["line"])
+            for row in table(shell, uneven, name)
+        ] == [
+            (row["name"], pytest.approx(row["self_s"]["max"]), str(row["line"] or ""))
+            for row in rows
         ]
     assert len(shell.step(uneven, "--top", 2)["sampling"]["call_paths"]) == 2
 
@@ -112,7 +127,10 @@ def test_folded_stacks(shell, uneven):
     own = {path: round(200 * s) for path, s in seconds_by_path(step, "self_s").items() if s}
     assert (stacks, sum(stacks.values())) == (own, step["sampling"]["samples"])
     one = folded(shell, uneven, "--ranks", 1)
-    assert (one["main;refine"] / 200, one) == (about(0.5), folded(shell, uneven / "step-0/rank-1.h5"))
+    assert (one["main;refine"] / 200, one) == (
+        about(0.5),
+        folded(shell, uneven / "step-0/rank-1.h5"),
+    )
 
 
 def unpack(data):
@@ -147,7 +165,9 @@ def test_pprof(shell, uneven):
 @pytest.mark.parametrize("name", ["folded", "pprof"])
 def test_an_export_says_why_it_has_nothing(shell, uneven, name):
     def refusal(*arguments):
-        result = shell.run("jobprof", "export", "--format", name, "-o", "x", *arguments, check=False)
+        result = shell.run(
+            "jobprof", "export", "--format", name, "-o", "x", *arguments, check=False
+        )
         assert (result.returncode > 0, (shell.folder / "x").exists()) == (True, False)
         return result.stderr
 
@@ -164,7 +184,7 @@ def test_call_paths_over_time(shell, programs):
     assert {"main/asleep/heavy", "main/asleep/light/inlined"} <= set(timeline.paths())
     heavy, light = timeline.named("heavy"), timeline.named("light")
     assert {(s.track, s.category) for s in heavy} == {("call paths of main thread", "sample")}
-    assert 0.27e9 < light[0].begin - heavy[-1].end
+    assert light[0].begin - heavy[-1].end > 0.27e9
     assert 0.27e9 < sum(s.end - s.begin for s in heavy) <= heavy[-1].end - heavy[0].begin
     assert not [s for s in timeline.named("main") if s.begin < light[0].begin - 1e8 < s.end]
     # The region is both timed and sampled, on one clock.
@@ -177,10 +197,23 @@ def test_diff_compares_functions(shell, programs):
     program = build_paths(programs)
     sample(shell, program, "heavy", "light", folder="a")
     sample(shell, program, "heavy", "heavy", folder="b")
-    rows = {row["name"]: row for row in shell.json("jobprof", "diff", "--format", "json", "a", "b")["steps"][0]["functions"]}
-    assert (rows["heavy"]["status"], rows["heavy"]["mean_self_s"]["change"]) == ("slower", about(0.3))
-    assert (rows["inlined"]["status"], rows["inlined"]["mean_self_s"]["a"]) == ("vanished", about(0.1))
-    result = shell.run("jobprof", "diff", "--fail-above", "50%", "--guard", "function:hea*", "a", "b", check=False)
+    rows = {
+        row["name"]: row
+        for row in shell.json("jobprof", "diff", "--format", "json", "a", "b")["steps"][0][
+            "functions"
+        ]
+    }
+    assert (rows["heavy"]["status"], rows["heavy"]["mean_self_s"]["change"]) == (
+        "slower",
+        about(0.3),
+    )
+    assert (rows["inlined"]["status"], rows["inlined"]["mean_self_s"]["a"]) == (
+        "vanished",
+        about(0.1),
+    )
+    result = shell.run(
+        "jobprof", "diff", "--fail-above", "50%", "--guard", "function:hea*", "a", "b", check=False
+    )
     assert (result.returncode, "function heavy:" in result.stdout) == (1, True)
     assert re.search(r"\nFunctions, slower .*\n  heavy ", result.stdout)
     shell.run("jobprof", "run", "-o", "plain", program, "light")
@@ -202,7 +235,13 @@ def test_every_merge_of_many_paths_is_the_same(shell, programs):
 
 @pytest.mark.parametrize(
     ("name", "column"),
-    [("symbols", "parent"), ("call_paths", "parent"), ("call_paths", "symbol"), ("callers", "file"), ("source_lines", "symbol")],
+    [
+        ("symbols", "parent"),
+        ("call_paths", "parent"),
+        ("call_paths", "symbol"),
+        ("callers", "file"),
+        ("source_lines", "symbol"),
+    ],
 )
 def test_a_reference_that_leads_nowhere_is_damage(shell, uneven, name, column):
     with h5py.File(lone_copy(uneven, shell.folder / "q"), "r+") as file:
@@ -223,7 +262,10 @@ def test_the_flame_graph_zooms_and_the_views_switch(shell, uneven, browser):  # 
     share = functions(step)["refine"]["total_s"]["sum"] / step["sampling"]["cpu_s"]
     assert widths()["refine"] == pytest.approx(share, abs=0.005)
     browser.find("#flames input").send_keys("REFINE")
-    assert (browser.texts(".flame.match"), browser.text("#flames .found")) == (["refine"], f"{share:.1%} found")
+    assert (browser.texts(".flame.match"), browser.text("#flames .found")) == (
+        ["refine"],
+        f"{share:.1%} found",
+    )
     ActionChains(browser.driver).move_to_element(browser.find(".flame.match")).perform()
     assert "Most, on rank 1" in browser.text("#tooltip")
     browser.press("#flames", "refine")
@@ -231,7 +273,9 @@ def test_the_flame_graph_zooms_and_the_views_switch(shell, uneven, browser):  # 
     browser.press("#flames", "Zoom out")
     assert "advance" in widths()
 
-    assert re.search(r"refine ranks [\d.]+% 2\d\d ms \S+ ms [45]\d\d ms 1 ", browser.text("#functions"))
+    assert re.search(
+        r"refine ranks [\d.]+% 2\d\d ms \S+ ms [45]\d\d ms 1 ", browser.text("#functions")
+    )
     browser.press("#functions", "Top down")
     assert f"MPI_Barrier ranks.c:{line_of('ranks.c', 'waits here')}" in browser.text("#functions")
     browser.press("#functions", "Bottom up")

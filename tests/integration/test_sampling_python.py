@@ -21,7 +21,9 @@ NEWER = [pytest.param(version, marks=pytest.mark.full) for version in ("3.12", "
 
 
 def from_conda(name, *packages):
-    return download(name, ("micromamba", "create", "-y", "-p", DOWNLOADS / name, "-c", "conda-forge", *packages))
+    return download(
+        name, ("micromamba", "create", "-y", "-p", DOWNLOADS / name, "-c", "conda-forge", *packages)
+    )
 
 
 def python_of(version):
@@ -102,7 +104,9 @@ def test_kernels_that_are_deleted_and_unloaded(shell, compiler, spec):
     for name in ("first", "second"):
         assert seconds[f"<module>;run;{name};{name} [OpenMP]"] == about(0.4)
         assert functions(step)[f"{name} [OpenMP]"]["line"] == line_of("kernel.c", "in the kernel")
-    assert rows_by_path(step)["<module>;run;first"][0]["line"] == line_of("compiled.py", "calls the kernel")
+    assert rows_by_path(step)["<module>;run;first"][0]["line"] == line_of(
+        "compiled.py", "calls the kernel"
+    )
     assert step["sampling"]["compile_s"]["sum"] == seconds["(compiling)"] > 0
     assert step["warnings"] == []
 
@@ -110,7 +114,9 @@ def test_kernels_that_are_deleted_and_unloaded(shell, compiler, spec):
 @pytest.fixture(scope="module")
 def jit_python():
     pip = (DOWNLOADS / "jit/bin/pip", "install", "devito==4.8.23", "docc-compiler==0.8.1")
-    return download("jit", (python_of("system"), "-m", "venv", DOWNLOADS / "jit"), pip) / "bin/python"
+    return (
+        download("jit", (python_of("system"), "-m", "venv", DOWNLOADS / "jit"), pip) / "bin/python"
+    )
 
 
 def check_kernel(step, caller, kernel, threads):

@@ -210,9 +210,13 @@ def test_reading_neither_blocks_nor_tears_busy_writers(shell, programs):
                 counts.append((outer, inner))
                 assert all(re.fullmatch(r"outer(/inner)?|new \d+", path) for path in calls)
                 assert "damaged" not in str(step["warnings"])
-                assert all(0 <= r["time_s"]["max"] < 3.1 * step["elapsed_s"] for r in step["regions"])
+                assert all(
+                    0 <= r["time_s"]["max"] < 3.1 * step["elapsed_s"] for r in step["regions"]
+                )
                 (rank,) = top(shell, "out")["steps"][0]["per_rank"]
-                assert rank["inside"] is None or re.fullmatch(r"outer|inner|new \d+", rank["inside"])
+                assert rank["inside"] is None or re.fullmatch(
+                    r"outer|inner|new \d+", rank["inside"]
+                )
         finally:
             (shell.folder / "go").touch()
         turns = int(run.communicate(timeout=60)[0])

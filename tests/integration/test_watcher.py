@@ -49,10 +49,12 @@ def leaky(programs, cluster, tmp_path_factory):
         folder.mkdir(parents=True)
         for file, text in {"name": name, "max_energy_range_uj": 500e6, "energy_uj": 0}.items():
             (folder / file).write_text(f"{text}\n")
-    task = 'mkdir $SLURM_PROCID; cd $SLURM_PROCID; ways=(steady leak); exec $0 8 ${ways[$SLURM_PROCID]}'
+    task = "mkdir $SLURM_PROCID; cd $SLURM_PROCID; ways=(steady leak); exec $0 8 ${ways[$SLURM_PROCID]}"
     env = {"JOBPROF_NVML": str(nvml), "JOBPROF_POWERCAP": str(shell.folder / "powercap")}
     began = time.monotonic()
-    with shell.start("srun", "-N1", "-n2", "--profile", "bash", "-c", task, program, env=env) as srun:
+    with shell.start(
+        "srun", "-N1", "-n2", "--profile", "bash", "-c", task, program, env=env
+    ) as srun:
         while srun.poll() is None:  # 200 W, on a counter that wraps
             for zone in zones:
                 folder = shell.folder / "powercap" / zone
@@ -170,7 +172,9 @@ def test_a_lost_node_leaves_its_last_checkpoint(waits, tmp_path):
         ready_s = time.time()
         node = shell.run("sinfo", "-hNo", "%N").stdout.split()[1]
         checkpoint = tmp_path / f"jobprof-{job}/step-0/checkpoint-{node}.h5"
-        wait_until(lambda: checkpoint.exists() and checkpoint.stat().st_mtime > ready_s + 1, "a checkpoint")
+        wait_until(
+            lambda: checkpoint.exists() and checkpoint.stat().st_mtime > ready_s + 1, "a checkpoint"
+        )
 
         (its_spool,) = {path.parent for path in spool.rglob(f"{ranks[2]}.journal")}
         slurmd = int((cluster.folder / f"node-{node}/slurmd.pid").read_text())
