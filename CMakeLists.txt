@@ -3,6 +3,7 @@ project(jobprof VERSION 0.1.0 LANGUAGES C)
 
 include(CTest)
 include(FeatureSummary)
+include(packaging/OptionalParts.cmake)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -31,11 +32,13 @@ endif()
 
 # The parts find each other by these relative paths, so they do not follow GNUInstallDirs.
 set(JOBPROF_PRIVATE_DIR lib/jobprof)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_subdirectory(libprof)
 add_subdirectory(aggregator)
 add_subdirectory(spank)
+add_subdirectory(packaging)
 install(DIRECTORY configs/ DESTINATION share/jobprof)
 install(PROGRAMS jobscripts/merge.sbatch DESTINATION share/jobprof)
 if(BUILD_TESTING)

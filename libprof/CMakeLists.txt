@@ -6,7 +6,7 @@ add_library(jobprof_core OBJECT
   core/role.c core/thread.c core/timeline.c core/tree.c
   core/exec.c core/imports.c core/options.c core/unseen.c core/workers.c
   core/facts.c # after those, whose variables then share the one page that every start-up touches
-  core/late.c core/symbols.c core/trace.c core/trace_file.c
+  core/backlog.c core/late.c core/symbols.c core/trace.c core/trace_file.c
   gpu/busy.c gpu/records.c gpu/recorder.c
   mpi/abi.c mpi/collectives.c mpi/communicators.c mpi/completion.c mpi/construction.c
   mpi/datatypes.c mpi/file_io.c mpi/lifecycle.c mpi/one_sided.c mpi/point_to_point.c

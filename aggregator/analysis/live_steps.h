@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_LIVE_STEPS_H
 #define ANALYSIS_LIVE_STEPS_H
 
-#include "live/glance.h"
+#include "analysis/glance.h"
 
 /* Shares of the recent time, and NaN where they are not known. */
 struct recent_split {

@@ -10,36 +10,52 @@ enum {
     MOST_STEPS_NAMED = 12
 };
 
-static char *list_ids(const struct job *job)
+static const char *id_of(const struct job *job, size_t step)
+{
+    return profile_launch(&job->steps[step])->step_id;
+}
+
+static void complain(const struct job *job, const char *id, const char *owner, const char *how_many,
+                     struct error *error)
 {
     struct names ids = {0};
-    for (size_t i = 0; i < job->step_count && i <= MOST_STEPS_NAMED; i++)
-        names_add(&ids,
-                  xstrdup(i < MOST_STEPS_NAMED ? profile_launch(&job->steps[i])->step_id : "..."));
-    char *list = names_join(&ids, ", ");
+    for (size_t i = 0; i < job->step_count && i < MOST_STEPS_NAMED; i++)
+        names_add(&ids, xformat("%.50s", id_of(job, i)));
+    char *list = names_join(&ids, ", "), more[32] = "";
+    if (job->step_count > ids.count)
+        snprintf(more, sizeof more, " and %zu more", job->step_count - ids.count);
+    error_set(error, "%s has %s step \"%s\"; it has %s%s", owner, how_many, id, list, more);
+    free(list);
     names_destroy(&ids);
-    return list;
+}
+
+size_t steps_mark(const struct job *job, const char *id, const char *owner, bool *marks,
+                  struct error *error)
+{
+    size_t count = 0;
+    for (int has_suffix = 0; has_suffix < 2 && !count; has_suffix++) {
+        for (size_t i = 0; i < job->step_count; i++) {
+            if (text_starts_with(id_of(job, i), id) &&
+                id_of(job, i)[strlen(id)] == (has_suffix ? '-' : '\0')) {
+                marks[i] = true;
+                count++;
+            }
+        }
+    }
+    if (!count)
+        complain(job, id, owner, "no", error);
+    return count;
 }
 
 const struct profile *step_choose(const struct job *job, const char *id, const char *owner,
                                   struct error *error)
 {
-    const struct profile *found = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < job->step_count; i++) {
-        const char *own = profile_launch(&job->steps[i])->step_id;
-        if (strcmp(own, id) == 0)
-            return &job->steps[i];
-        if (text_starts_with(own, id) && own[strlen(id)] == '-') {
-            found = &job->steps[i];
-            count++;
-        }
-    }
-    if (count == 1)
-        return found;
-    char *list = list_ids(job);
-    error_set(error, "%s has %s step \"%s\"; it has %s", owner, count ? "more than one" : "no", id,
-              list);
-    free(list);
-    return NULL;
+    bool *marks = xcalloc(job->step_count, sizeof *marks);
+    size_t count = steps_mark(job, id, owner, marks, error), first = 0;
+    while (count && !marks[first])
+        first++;
+    free(marks);
+    if (count > 1)
+        complain(job, id, owner, "more than one", error);
+    return count == 1 ? &job->steps[first] : NULL;
 }

@@ -1,12 +1,16 @@
-/* The one step that a command's --step names. */
+/* The steps that a command's --step names. */
 #ifndef ANALYSIS_STEP_CHOICE_H
 #define ANALYSIS_STEP_CHOICE_H
 
 #include "model/profile.h"
 #include "util/error.h"
 
-/* Returns the step with that id, or else the only one that has it before a suffix, as in "mpirun"
- * for "mpirun-0a1b2c3d". Fails with NULL, and a sentence about `owner` that says what there is. */
+/* Marks the step with that id, or else those that have it before a suffix, as "mpirun" is in
+ * "mpirun-0a1b2c3d". Returns how many; with none, `error` says what `owner` has. */
+size_t steps_mark(const struct job *job, const char *id, const char *owner, bool *marks,
+                  struct error *error);
+
+/* The same where one is needed. Fails with NULL. */
 const struct profile *step_choose(const struct job *job, const char *id, const char *owner,
                                   struct error *error);
 

@@ -36,7 +36,7 @@ static void print_title(FILE *out, const struct flush *flush, const struct analy
                                          : xstrdup("");
     char *title =
         xformat("%s of %s%s", flush_text(flush, "config", ""), a->launch->executable, who);
-    char *line = shortened(title, REPORT_COLUMNS);
+    char *line = text_shortened(title, REPORT_COLUMNS);
     fprintf(out, "%s\n", line);
     free(line);
     free(title);

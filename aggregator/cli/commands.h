@@ -40,6 +40,9 @@ size_t option_choice(const struct command *command, const char *option, const ch
 /* Returns an option's value, which must be a whole number above 0. It exits likewise. */
 size_t option_count(const struct command *command, const char *option, const char *value);
 
+/* The same for --top, which also takes "all". */
+size_t option_top(const struct command *command, const char *value);
+
 /* Keeps a full quota or a closed pipe an error to report, not a signal to die of. */
 void ignore_write_signals(void);
 

@@ -44,7 +44,7 @@ static int take_option(struct call *call, int option)
         call->format =
             option_choice(&diff_command, "--format", optarg, format_names, LENGTH_OF(format_names));
     if (option == 't')
-        call->top = option_count(&diff_command, "--top", optarg);
+        call->top = option_top(&diff_command, optarg);
     if (option == 's')
         names_add(&call->steps, xstrdup(optarg));
     if (option == 'c') {

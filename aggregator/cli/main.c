@@ -1,5 +1,6 @@
 /* The `jobprof` command: finds the subcommand, and gives help. */
 #include "cli/commands.h"
+#include "report/report.h"
 #include "util/files.h"
 #include "util/text.h"
 
@@ -8,6 +9,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static const struct command *const commands[] = {
     &run_command,     &report_command,   &top_command,     &diff_command,
@@ -63,7 +65,7 @@ size_t option_choice(const struct command *command, const char *option, const ch
                      const char *const *words, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (strcmp(value, words[i]) == 0)
+        if (strcasecmp(value, words[i]) == 0)
             return i;
     char *list = names_join(&(struct names){(char **)words, count - 1}, ", ");
     exit(wrong_call(command, "%s: \"%s\" is not %s or %s", option, value, list, words[count - 1]));
@@ -75,6 +77,14 @@ size_t option_count(const struct command *command, const char *option, const cha
     if (!text_to_integer(value, &count) || count < 1)
         exit(wrong_call(command, "%s: \"%s\" is not a whole number above 0", option, value));
     return (size_t)count;
+}
+
+size_t option_top(const struct command *command, const char *value)
+{
+    int64_t top = ALL_ROWS;
+    if (strcmp(value, "all") != 0 && (!text_to_integer(value, &top) || top < 1))
+        exit(wrong_call(command, "--top: \"%s\" is neither a number from 1 up nor \"all\"", value));
+    return (size_t)(top < ALL_ROWS ? top : ALL_ROWS);
 }
 
 void ignore_write_signals(void)

@@ -1,7 +1,7 @@
 /* `jobprof recover` */
 #include "cli/commands.h"
 #include "launch/recovery.h"
-#include "launch/spool.h"
+#include "spool/spool.h"
 #include "util/text.h"
 
 #include <grp.h>

@@ -27,7 +27,7 @@ static const struct format {
     {"text", report_text}, {"json", report_json}, {"csv", report_csv}, {"html", report_html}};
 
 struct call {
-    const char *format_name, *ranks, *top;
+    const char *format_name, *ranks;
     char *output; /* NULL for the standard output */
     const struct format *format;
     struct filter filter;
@@ -56,7 +56,7 @@ static void read_options(int argc, char **argv, struct call *call)
         } else if (option == 't') {
             call->options.table = optarg;
         } else if (option == 'n') {
-            call->top = optarg;
+            call->options.top = option_top(&report_command, optarg);
         } else if (option == 'g') {
             names_add(&call->filter.regions, xstrdup(optarg));
         } else if (option == 'o') {
@@ -110,12 +110,6 @@ static int check_format(struct call *call, struct error *error)
 
 static int check_values(struct call *call, struct error *error)
 {
-    int64_t top = 0;
-    if (call->top && strcmp(call->top, "all") == 0)
-        top = ALL_ROWS;
-    else if (call->top && (!text_to_integer(call->top, &top) || top < 1))
-        return fail(error, "--top: \"%s\" is neither a number from 1 up nor \"all\"", call->top);
-    call->options.top = (size_t)(top < ALL_ROWS ? top : ALL_ROWS);
     if (call->output && !*call->output)
         return fail(error, "-o needs a file's name");
     if (call->filter.steps && !*call->filter.steps)

@@ -108,7 +108,7 @@ static int run(int argc, char **argv)
         else if (option == 'b')
             add_tables(&options, optarg);
         else if (option == 't')
-            options.top = option_count(&site_command, "--top", optarg);
+            options.top = option_top(&site_command, optarg);
         else if (option == 's')
             site.since_unix_s = read_moment("--since", optarg);
         else

@@ -4,10 +4,10 @@
 #include "config/policy.h"
 #include "config/presets.h"
 #include "journal/environment.h"
-#include "launch/liveness.h"
 #include "launch/prepare.h"
-#include "launch/spool.h"
 #include "protocol.h"
+#include "spool/liveness.h"
+#include "spool/spool.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -55,21 +55,26 @@ static void check_access(struct findings *findings, const char *path, mode_t nee
     free(at);
 }
 
-static void check_modules(struct findings *findings)
+static void check_optional_parts(struct findings *findings)
 {
     static const struct {
-        const char *file, *records;
-    } modules[] = {{CUDA_MODULE, "CUDA work"},
-                   {"lib/jobprof/rocm.so", "work on AMD GPUs"},
-                   {OPENCL_MODULE, "OpenCL work"},
-                   {NVTX_MODULE, "NVTX"}};
-    for (size_t i = 0; i < LENGTH_OF(modules); i++) {
-        char *path = path_installed(modules[i].file);
+        const char *file, *lack;
+    } parts[] = {{CUDA_MODULE, "CUDA work is not recorded"},
+                 {"lib/jobprof/rocm.so", "work on AMD GPUs is not recorded"},
+                 {OPENCL_MODULE, "OpenCL work is not recorded"},
+                 {NVTX_MODULE, "NVTX is not recorded"},
+                 {"lib/jobprof/counter.so", "FLOPs are not counted"},
+                 {"lib/jobprof/painter.so", "rooflines are drawn only in report.html"},
+                 {"lib/jobprof/jobprof-merge-mpi", "a merge uses only one node"},
+                 {"lib/jobprof/python", "Python's packages must come from pip"},
+                 {"include/jobprof.mod", "Fortran programs must compile jobprof.f90"}};
+    for (size_t i = 0; i < LENGTH_OF(parts); i++) {
+        char *path = path_installed(parts[i].file);
         if (access(path, F_OK) == 0)
             check_access(findings, path, S_IROTH);
         else
-            finding(findings, VERDICT_NOTE, "%s is not recorded, as %s was not built",
-                    modules[i].records, modules[i].file);
+            finding(findings, VERDICT_NOTE, "%s, as %s is not installed", parts[i].lack,
+                    parts[i].file);
         free(path);
     }
 }
@@ -85,7 +90,7 @@ static void check_own_files(struct findings *findings)
         check_access(findings, library, S_IROTH);
     free(library);
     free(command);
-    check_modules(findings);
+    check_optional_parts(findings);
 
     struct names presets;
     presets_list(&presets);
@@ -180,7 +185,10 @@ void check_installation(struct findings *findings, const struct slurm_files *slu
 {
     char *own = path_installed(PLUGIN);
     check_own_files(findings);
-    if (!slurm->slurm_conf)
+    if (!slurm->plugin && access(own, F_OK) < 0)
+        finding(findings, slurm->slurm_conf ? VERDICT_PROBLEM : VERDICT_NOTE,
+                "there is no `srun --profile`, as " PLUGIN " is not installed");
+    else if (!slurm->slurm_conf)
         finding(
             findings, VERDICT_NOTE,
             "no slurm.conf was found, so only `jobprof run` is checked; SLURM_CONF can name it");

@@ -4,13 +4,13 @@
 #include "journal/environment.h"
 #include "launch/deadline.h"
 #include "launch/job_index.h"
-#include "launch/liveness.h"
+#include "launch/saved_page.h"
 #include "live/watcher.h"
 #include "merge/gather.h"
-#include "report/html.h"
 #include "report/overview.h"
-#include "seal/manifest.h"
 #include "seal/seal.h"
+#include "spool/liveness.h"
+#include "spool/manifest.h"
 #include "store/central.h"
 #include "store/folder.h"
 
@@ -125,7 +125,7 @@ void finish_job(const char *folder, const char *job_id, const struct names *own,
         if (result < 0)
             tell_user("%s", error.text);
         if (gather.wrote_job) /* first, as it may open the steps' files again */
-            report_html_save(folder, &gather.job);
+            saved_page_update(folder, &gather.job);
         if (result == 0)
             remove_disposable_steps(&gather.job, folder, job_id, &steps);
         gather_destroy(&gather);

@@ -3,7 +3,7 @@
 #define LAUNCH_PREPARE_H
 
 #include "config/policy.h"
-#include "seal/manifest.h"
+#include "spool/manifest.h"
 
 /* Recovers what earlier steps left. Then completes `manifest` with what the decision and this node
  * know, makes the spool, and returns its path. Adds the changes for the tasks to `environment`, as

@@ -1,12 +1,12 @@
 #include "launch/reading.h"
 
 #include "launch/locate.h"
+#include "launch/saved_page.h"
 #include "launch/usual_folders.h"
 #include "live/session.h"
 #include "live/slurm_job.h"
 #include "merge/filter.h"
 #include "merge/progress.h"
-#include "report/html.h"
 #include "util/text.h"
 
 #include <stdlib.h>
@@ -110,6 +110,6 @@ int profile_gather(struct gather *gather, const char *path, struct error *error)
 {
     int result = gather_path(gather, path, error);
     if (result == 0 && gather->wrote_job)
-        report_html_save(path, &gather->job);
+        saved_page_update(path, &gather->job);
     return result;
 }

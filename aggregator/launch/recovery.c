@@ -1,10 +1,10 @@
 #include "launch/recovery.h"
 
 #include "journal/ticks.h"
-#include "launch/liveness.h"
-#include "launch/spool.h"
 #include "protocol.h"
 #include "seal/seal.h"
+#include "spool/liveness.h"
+#include "spool/spool.h"
 #include "util/aside.h"
 
 #include <stdlib.h>

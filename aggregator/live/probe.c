@@ -2,13 +2,13 @@
 
 #include "journal/environment.h"
 #include "journal/ticks.h"
-#include "launch/liveness.h"
-#include "launch/spool.h"
 #include "live/process_tree.h"
 #include "model/tree.h"
 #include "seal/checkpoint.h"
 #include "seal/journal_view.h"
 #include "seal/sealing.h"
+#include "spool/liveness.h"
+#include "spool/spool.h"
 
 #include <inttypes.h>
 #include <math.h>

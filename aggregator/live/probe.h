@@ -2,7 +2,7 @@
 #ifndef LIVE_PROBE_H
 #define LIVE_PROBE_H
 
-#include "live/glance.h"
+#include "analysis/glance.h"
 
 struct probe_request {
     const char *spool_parent;

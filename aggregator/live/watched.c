@@ -3,7 +3,7 @@
 #include "journal/environment.h"
 #include "journal/ticks.h"
 #include "seal/journal_view.h"
-#include "seal/manifest.h"
+#include "spool/manifest.h"
 #include "util/alloc.h"
 
 #include <inttypes.h>

@@ -3,11 +3,11 @@
 #include "config/settings.h"
 #include "journal/environment.h"
 #include "journal/ticks.h"
-#include "launch/liveness.h"
 #include "live/watched.h"
 #include "protocol.h"
 #include "seal/checkpoint.h"
 #include "seal/seal.h"
+#include "spool/liveness.h"
 #include "util/cpu_list.h"
 #include "util/text.h"
 

@@ -1,6 +1,7 @@
 #include "merge/filter.h"
 
 #include "analysis/region_match.h"
+#include "analysis/step_choice.h"
 #include "journal/filters.h"
 #include "merge/narrow.h"
 #include "model/tree.h"
@@ -13,7 +14,6 @@
 enum {
     MOST_NAMED = 12,
     MOST_LISTED_BYTES = 600,
-    SUFFIX_DIGITS = 8,
 };
 
 /* Destroys `names`. */
@@ -30,11 +30,6 @@ static char *list_of(struct names *names)
     return buffer_close(&list);
 }
 
-static const char *id_of(const struct job *job, size_t step)
-{
-    return profile_launch(&job->steps[step])->step_id;
-}
-
 static void keep_steps(struct job *job, const bool *kept)
 {
     size_t count = 0;
@@ -47,38 +42,14 @@ static void keep_steps(struct job *job, const bool *kept)
     job->step_count = count;
 }
 
-/* As a step is named when another launch has its id, and as each mpirun is. */
-static bool is_with_suffix(const char *id, const char *wanted)
-{
-    const char *rest = text_starts_with(id, wanted) ? id + strlen(wanted) : "";
-    return *rest == '-' && strlen(rest + 1) == SUFFIX_DIGITS;
-}
-
-static int mark_steps(const struct job *job, const char *wanted, bool *kept, struct error *error)
-{
-    bool found = false;
-    for (int pass = 0; pass < 2 && !found; pass++)
-        for (size_t i = 0; i < job->step_count; i++)
-            if (pass ? is_with_suffix(id_of(job, i), wanted) : strcmp(id_of(job, i), wanted) == 0)
-                found = kept[i] = true;
-    if (found)
-        return 0;
-    struct names ids = {0};
-    for (size_t i = 0; i < job->step_count; i++)
-        names_add(&ids, xstrdup(id_of(job, i)));
-    char *list = list_of(&ids);
-    error_set(error, "there is no step \"%s\"; the profile has %s", wanted, list);
-    free(list);
-    return -1;
-}
-
 static int filter_steps(struct job *job, const char *ids, struct error *error)
 {
     bool *kept = xcalloc(job->step_count, sizeof *kept);
     char *list = xstrdup(ids);
     int result = 0;
     for (char *rest = list; result == 0 && rest;)
-        result = mark_steps(job, text_trim(strsep(&rest, ",")), kept, error);
+        result =
+            steps_mark(job, text_trim(strsep(&rest, ",")), "the profile", kept, error) ? 0 : -1;
     if (result == 0)
         keep_steps(job, kept);
     for (size_t i = 0; result == 0 && i < job->step_count; i++) {

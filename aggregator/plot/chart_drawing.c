@@ -1,8 +1,9 @@
 /* Lays a chart out as shapes. */
 #include "plot/chart.h"
 #include "plot/labels.h"
-#include "report/layout.h"
+#include "util/alloc.h"
 #include "util/text.h"
+#include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -201,7 +202,7 @@ static char *remarks_on(const struct sketch *s, const struct roofline_point *poi
 static bool label_point(struct sketch *s, const struct roofline_point *point)
 {
     struct shape mark = mark_of(s, point);
-    char *name = shortened(point->name, NAME_COLUMNS), *remarks = remarks_on(s, point);
+    char *name = text_shortened(point->name, NAME_COLUMNS), *remarks = remarks_on(s, point);
     double width = fmax(s->measure(name, LABEL_SIZE, true), s->measure(remarks, LABEL_SIZE, false));
     struct box box;
     struct segment leader;
@@ -237,14 +238,14 @@ static void draw_heading(struct sketch *s, const char *title)
     const struct roofline *r = s->chart->roofline;
     double y = MARGIN;
     if (title) {
-        char *text = shortened(title, TITLE_COLUMNS);
+        char *text = text_shortened(title, TITLE_COLUMNS);
         y += TITLE_SIZE;
         add(s, (struct shape){SHAPE_TEXT, INK_TEXT, LEFT_MARGIN, y - 4, .size = TITLE_SIZE,
                               .is_bold = true, .text = text});
         free(text);
     }
     char *roofs = describe_roofs(s->chart);
-    char *notes[] = {shortened(roofs, NOTE_COLUMNS),
+    char *notes[] = {text_shortened(roofs, NOTE_COLUMNS),
                      !r->loop_count
                          ? xstrdup("Nothing was counted.")
                          : xformat("Counted %s%s; %s of the time in code went uncounted.",

@@ -50,7 +50,7 @@ static void print_title(FILE *out, const struct profile *step, enum side side)
     const struct launch_row *launch = profile_launch(step);
     char *title = xformat("%s: job %s, step %s: %s", side_name(side), launch->job_id,
                           launch->step_id, launch->command);
-    char *line = shortened(title, REPORT_COLUMNS);
+    char *line = text_shortened(title, REPORT_COLUMNS);
     fprintf(out, "%s\n", line);
     free(line);
     free(title);
@@ -78,8 +78,8 @@ static void print_differences(FILE *out, const struct step_diff *step)
     FOR_EACH_ROW (const struct difference_row, row, &step->differences) {
         if (strcmp(row->what, "ranks") == 0 && isfinite(step->speedup))
             continue;
-        char *a = shortened(*row->a ? row->a : "(none)", VALUE_COLUMNS);
-        char *b = shortened(*row->b ? row->b : "(none)", VALUE_COLUMNS);
+        char *a = text_shortened(*row->a ? row->a : "(none)", VALUE_COLUMNS);
+        char *b = text_shortened(*row->b ? row->b : "(none)", VALUE_COLUMNS);
         print_line(out, label, "%s: %s -> %s", row->what, a, b);
         label = "";
         free(a);
@@ -294,7 +294,7 @@ static void print_unpaired(FILE *out, const struct job_diff *diff)
     for (size_t i = 0; i < diff->unpaired_count; i++) {
         enum side side = lone_side(&diff->unpaired[i]);
         const struct profile *step = diff->unpaired[i].steps[side];
-        char *command = shortened(profile_launch(step)->command, VALUE_COLUMNS);
+        char *command = text_shortened(profile_launch(step)->command, VALUE_COLUMNS);
         print_line(out, side == SIDE_A ? "Only in A" : "Only in B", "step %s, %s: %s",
                    profile_launch(step)->step_id, figure_seconds(step_digest(step)->elapsed_s).text,
                    command);
@@ -311,7 +311,7 @@ static void print_regression(FILE *out, const struct job_diff *diff, const struc
     char *step = diff->step_count > 1
                      ? xformat("step %s: ", profile_launch(r->step->pair.steps[SIDE_B])->step_id)
                      : xstrdup("");
-    char *name = shortened(r->name ? r->name : "time", VALUE_COLUMNS);
+    char *name = text_shortened(r->name ? r->name : "time", VALUE_COLUMNS);
     print_line(out, "Regressed", "%s%s %s%s: %s%s -> %s (%s)", step, r->kind, name,
                r->is_max ? " on its slowest rank" : "", is_scaled(r->step) ? "ideally " : "",
                figure_seconds(change->ideal).text, figure_seconds(change->of[SIDE_B]).text,

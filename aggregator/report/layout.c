@@ -32,14 +32,6 @@ void print_line(FILE *out, const char *label, const char *format, ...)
     free(raw);
 }
 
-char *shortened(const char *text, size_t columns)
-{
-    char *cell = text_cell(text, columns);
-    for (size_t length = strlen(cell); length && cell[length - 1] == ' ';)
-        cell[--length] = '\0';
-    return cell;
-}
-
 static size_t least_name_columns;
 
 void layout_widen_names(size_t columns)
@@ -97,7 +89,7 @@ bool name_fits(const struct heading *headings, const char *name)
 void print_indented_long_row(FILE *out, const struct heading *headings, size_t indent,
                              const char *name, const struct figure *figures)
 {
-    char *line = shortened(name, REPORT_COLUMNS - indent);
+    char *line = text_shortened(name, REPORT_COLUMNS - indent);
     bool fits = fits_after(headings, indent, line);
     if (!fits)
         fprintf(out, "%*s%s\n", (int)indent, "", line);

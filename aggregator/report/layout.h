@@ -47,7 +47,4 @@ void print_indented_long_row(FILE *out, const struct heading *headings, size_t i
 
 void print_left_out(FILE *out, size_t count, size_t shown);
 
-/* Returns printable `text`, cut to fit but not padded. */
-char *shortened(const char *text, size_t columns);
-
 #endif

@@ -23,7 +23,7 @@ static void print_title(FILE *out, const struct analysis *a, const char *start)
 {
     char *title = xformat("%s %s, step %s: %s", start, a->launch->job_id, a->launch->step_id,
                           a->launch->command);
-    char *line = shortened(title, REPORT_COLUMNS);
+    char *line = text_shortened(title, REPORT_COLUMNS);
     fprintf(out, "%s\n", line);
     free(line);
     free(title);
@@ -236,7 +236,7 @@ static void print_top(FILE *out, const char *label, const struct merged_row *con
     struct buffer buffer;
     buffer_open(&buffer);
     for (size_t i = 0; i < count; i++) {
-        char *name = shortened(rows[i]->key.name, NAME_COLUMNS_IN_SUMMARY);
+        char *name = text_shortened(rows[i]->key.name, NAME_COLUMNS_IN_SUMMARY);
         fprintf(buffer.stream, "%s%s %s", i ? ", " : "", name,
                 figure_seconds(by_self ? rows[i]->self.mean : rows[i]->time.mean).text);
         free(name);

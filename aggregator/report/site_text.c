@@ -91,7 +91,7 @@ static void print_overview(FILE *out, const struct site_view *site)
     const struct site_group *total = &site->total;
     char *title = xformat("%s job%s under %s", figure_count(total->jobs).text, plural(total->jobs),
                           site->folder);
-    char *line = shortened(title, REPORT_COLUMNS);
+    char *line = text_shortened(title, REPORT_COLUMNS);
     fprintf(out, "%s\n", line);
     free(line);
     free(title);
@@ -134,7 +134,7 @@ static void print_group(FILE *out, const struct heading *headings, const char *n
 static void print_job(FILE *out, const struct site_group *job)
 {
     const struct site_step *step = job->largest;
-    char *user = shortened(name_or_none(step->user), OWNER_COLUMNS);
+    char *user = text_shortened(name_or_none(step->user), OWNER_COLUMNS);
     char *name = xformat("%s %s: %s", job->name, user, step->executable);
     print_group(out, of_jobs, name, step->cores, &job->hours);
     /* Never cut, so that it can be pasted. */
@@ -195,7 +195,7 @@ void site_print_skipped(FILE *out, const struct site_view *site, size_t top)
     if (site->found->skipped.count)
         fputc('\n', out);
     FOR_EACH_ROW (const struct skipped_row, row, &site->found->skipped) {
-        char *path = shortened(row->path, PATH_COLUMNS);
+        char *path = text_shortened(row->path, PATH_COLUMNS);
         size_t place = seen[row->reason]++;
         if (place < most)
             print_line(out, skip_labels[row->reason], "%s: %s", path, row->cause);

@@ -11,6 +11,7 @@
 #include "report/text_roofline.h"
 #include "report/text_samples.h"
 #include "report/text_teams.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 
@@ -51,7 +52,7 @@ size_t region_indent(const struct table *tree, int64_t row)
 
 static void print_name_alone(FILE *out, size_t indent, const char *name)
 {
-    char *line = shortened(name, REPORT_COLUMNS - indent);
+    char *line = text_shortened(name, REPORT_COLUMNS - indent);
     fprintf(out, "%*s%s\n", (int)indent, "", line);
     free(line);
 }

@@ -2,6 +2,7 @@
 
 #include "report/layout.h"
 #include "report/overview.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@ void print_filter(FILE *out, const struct job *job)
         if (parts[i][1])
             fprintf(line.stream, "%s %s %s", shown++ ? ";" : "Filtered to", parts[i][0],
                     parts[i][1]);
-    char *fitting = shortened(buffer_close(&line), REPORT_COLUMNS);
+    char *fitting = text_shortened(buffer_close(&line), REPORT_COLUMNS);
     if (*fitting)
         fprintf(out, "%s\n\n", fitting);
     free(fitting);

@@ -2,6 +2,7 @@
 
 #include "model/tree.h"
 #include "report/layout.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -103,7 +104,7 @@ void print_loop_series(FILE *out, const struct analysis *a, const struct loop_su
     double longest_s = 0;
     for (size_t i = 0; i < count; i++)
         longest_s = fmax(longest_s, parts[i].mean_s);
-    char *name = loop_name(a, loop->row), *fitting = shortened(name, SERIES_NAME_COLUMNS);
+    char *name = loop_name(a, loop->row), *fitting = text_shortened(name, SERIES_NAME_COLUMNS);
     fprintf(out, "\nIterations of %s (mean time)\n", fitting);
     for (size_t i = 0; i < count; i++)
         print_part(out, &parts[i], longest_s);

@@ -41,7 +41,7 @@ void print_roofline_answer(FILE *out, const struct roofline *r, size_t most)
     for (const struct roofline_point *loop = r->loops; loop < r->loops + r->loop_count; loop++) {
         if (!point_is_hot(loop) || loop->bound == ROOF_COUNT || shown++ >= most)
             continue;
-        char *name = shortened(loop->name, NAME_COLUMNS), *doubts = doubts_of(loop);
+        char *name = text_shortened(loop->name, NAME_COLUMNS), *doubts = doubts_of(loop);
         print_line(out, shown == 1 ? "Bounds" : "", "%s: %s of the %s%s", name,
                    figure_percent(loop->share_of_bound).text, roof_title(loop->bound), doubts);
         free(doubts);

@@ -41,8 +41,8 @@ static void print_top_symbols(FILE *out, const char *label, const struct samplin
     for (size_t i = 0; i < count && i < TOP_IN_A_LINE && symbols[i].row->totals.self.sum > 0; i++) {
         const struct symbol_row *row = symbols[i].row;
         char *name =
-            shortened(row->key.kind == SYMBOL_MODULE ? basename(row->key.name) : row->key.name,
-                      NAME_COLUMNS_IN_A_LINE);
+            text_shortened(row->key.kind == SYMBOL_MODULE ? basename(row->key.name) : row->key.name,
+                           NAME_COLUMNS_IN_A_LINE);
         fprintf(line.stream, "%s%s %s", i ? ", " : "", name,
                 figure_percent(row->totals.self.sum / s->sum_s).text);
         free(name);

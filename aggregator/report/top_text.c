@@ -54,7 +54,7 @@ static void print_group(FILE *out, const struct rank_group *group, size_t column
         free(ranks);
         ranks = xformat("%s ranks", figure_count((int64_t)group->ranks.count).text);
     }
-    char *place = place_of(group), *shown = shortened(place, columns - FIGURES_COLUMNS);
+    char *place = place_of(group), *shown = text_shortened(place, columns - FIGURES_COLUMNS);
     struct figure cores = {"n/a"};
     if (isfinite(group->split.cores))
         snprintf(cores.text, sizeof cores.text, "%.1f", group->split.cores);
@@ -103,7 +103,7 @@ static char *heading_of(const struct top_view *view, const struct live_step *ste
         step->step->step, figure_count(ranks).text, plural(ranks),
         figure_count((int64_t)step->node_count).text, plural((int64_t)step->node_count),
         figure_seconds(step->elapsed_s).text, step->step->command);
-    char *line = shortened(title, columns);
+    char *line = text_shortened(title, columns);
     fprintf(out, "%s\n", line);
     overview_print_hang(out, &step->hang);
     if (absent > 0)

@@ -5,7 +5,7 @@
 #include "seal/gaps.h"
 #include "seal/gpu_tables.h"
 #include "seal/loop_table.h"
-#include "seal/region_names.h"
+#include "symbols/region_names.h"
 #include "util/alloc.h"
 
 #include <math.h>

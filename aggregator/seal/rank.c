@@ -3,35 +3,16 @@
 #include "config/settings.h"
 #include "journal/environment.h"
 #include "journal/ticks.h"
-#include "launch/liveness.h"
-#include "seal/journal_tables.h"
 #include "seal/journal_view.h"
+#include "seal/rank_builder.h"
+#include "spool/liveness.h"
 #include "util/program_name.h"
 #include "util/text.h"
 
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-
-struct builder {
-    /* The process that stands for the rank: see standing_of. */
-    struct journal_header main;
-    struct process_times main_times;
-    const struct rank_sources *sources;
-    struct profile *profile;
-    struct tree_index tree;
-    struct sample_tables samples;
-    struct rank_row row;
-    struct team_times teams[2]; /* of the processes without MPI, and of those with it */
-    int64_t start_ns, end_ns;   /* monotonic */
-    char *program;
-    double program_claim; /* see note_program */
-    double cores_per_thread;
-    int mpi_processes, main_standing;
-    bool has_main, started_unseen_program, is_traced;
-};
 
 static int64_t end_of(struct builder *b, const struct journal_copy *journal)
 {
@@ -162,73 +143,6 @@ static void add_process(struct builder *b, const struct journal_copy *journal,
         b->main = *header;
         b->main_times = times;
     }
-}
-
-static const char *signal_name(int64_t number)
-{
-#define NAME(signal) [signal] = #signal
-    static const char *const names[] = {
-        NAME(SIGHUP),  NAME(SIGINT),  NAME(SIGQUIT), NAME(SIGILL),  NAME(SIGTRAP), NAME(SIGABRT),
-        NAME(SIGBUS),  NAME(SIGFPE),  NAME(SIGKILL), NAME(SIGUSR1), NAME(SIGSEGV), NAME(SIGUSR2),
-        NAME(SIGPIPE), NAME(SIGALRM), NAME(SIGTERM), NAME(SIGXCPU), NAME(SIGXFSZ), NAME(SIGSYS),
-    };
-    return number > 0 && number < (int64_t)LENGTH_OF(names) ? names[number] : NULL;
-}
-
-static bool saw_own_exit(const struct journal_header *header)
-{
-    return header->end.how == ENDING_EXIT || header->end.how == ENDING_QUICK_EXIT ||
-           header->end.how == ENDING_EXCERPT;
-}
-
-static const struct task_exit *own_exit(const struct builder *b)
-{
-    return b->sources->is_task && !b->sources->is_live ? b->sources->exit : NULL;
-}
-
-static void find_status(struct builder *b)
-{
-    const struct journal_end *end = &b->main.end;
-    const struct task_exit *exit = own_exit(b);
-    int status = exit ? (int)exit->wait_status : 0;
-    /* The program's own failure comes first, since a script around it would hide that. */
-    if (end->how == ENDING_SIGNAL)
-        b->row.signal = end->status;
-    else if (saw_own_exit(&b->main) && (end->status != 0 || !exit))
-        b->row.exit_code = end->status;
-    else if (exit && WIFSIGNALED(status))
-        b->row.signal = WTERMSIG(status);
-    else if (exit)
-        b->row.exit_code = WEXITSTATUS(status);
-}
-
-/* Decides whether the rank ran to its end, and returns how it ended in words. */
-static char *judge_ending(struct builder *b)
-{
-    struct rank_row *row = &b->row;
-    if (b->main.end.how == ENDING_EXCERPT) {
-        row->complete = true;
-        return xstrdup("flushed while running");
-    }
-    if (row->was_running)
-        return xstrdup("still running at its last checkpoint");
-    find_status(b);
-    if (row->signal > 0 && signal_name(row->signal))
-        return xformat("killed by %s", signal_name(row->signal));
-    if (row->signal > 0)
-        return xformat("killed by signal %d", (int)row->signal);
-    if (row->exit_code < 0)
-        return xstrdup("cut off with no exit status");
-
-    if (row->uses_mpi && !b->main.mpi_end)
-        return xformat("exit %d without MPI_Finalize", (int)row->exit_code);
-    if (b->main_times.left_open && b->main.end.how != ENDING_EXIT)
-        return xformat("exit %d, abruptly", (int)row->exit_code);
-    if (b->main_times.is_unbalanced)
-        profile_warn(b->profile, row->rank,
-                     "an unbalanced region was still open at exit, and was closed then", 1);
-    row->complete = true;
-    return xformat("exit %d", (int)row->exit_code);
 }
 
 static char *cpu_list(const struct journal_header *header)
@@ -451,7 +365,7 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
         profile_warn(profile, b.row.rank, trace_gap_sentences[TRACE_UNSAVED], 1);
     FOR_EACH_ROW (const struct setting_row, row, sources->settings)
         table_append(&profile->settings, row);
-    char *ended = judge_ending(&b), *cpus = cpu_list(&b.main);
+    char *ended = rank_judge_ending(&b), *cpus = cpu_list(&b.main);
     b.row.ended = ended;
     b.row.cpus = cpus;
     table_append(&profile->ranks, &b.row);

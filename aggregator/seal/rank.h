@@ -4,9 +4,9 @@
 
 #include "model/profile.h"
 #include "seal/launch_roofs.h"
-#include "seal/manifest.h"
 #include "seal/sample_tables.h"
 #include "seal/trace.h"
+#include "spool/manifest.h"
 
 struct rank_sources {
     const char *spool;

@@ -2,7 +2,7 @@
 #ifndef SEAL_ROSTER_H
 #define SEAL_ROSTER_H
 
-#include "seal/manifest.h"
+#include "spool/manifest.h"
 
 struct roster_entry {
     const char *launch_id; /* the manifest's for the step's own tasks; another for each mpirun */

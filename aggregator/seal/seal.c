@@ -2,9 +2,9 @@
 
 #include "config/settings.h"
 #include "journal/ticks.h"
-#include "launch/liveness.h"
 #include "seal/checkpoint.h"
 #include "seal/sealing.h"
+#include "spool/liveness.h"
 #include "store/folder.h"
 
 #include <stdlib.h>

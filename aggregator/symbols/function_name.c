@@ -1,6 +1,6 @@
 #include "symbols/function_name.h"
 
-#include "seal/region_names.h"
+#include "symbols/region_names.h"
 #include "util/alloc.h"
 #include "util/text.h"
 

@@ -220,3 +220,11 @@ char *text_shell_word(const char *text)
     fputc('\'', buffer.stream);
     return buffer_close(&buffer);
 }
+
+char *text_shortened(const char *text, size_t columns)
+{
+    char *cell = text_cell(text, columns);
+    for (size_t length = strlen(cell); length && cell[length - 1] == ' ';)
+        cell[--length] = '\0';
+    return cell;
+}

@@ -44,4 +44,7 @@ int text_nearest(const char *text, const char *const *words, size_t count);
 /* Returns ascending numbers as "0-3,7". After `most_runs` runs it ends with ",...". */
 char *text_ranges(const int64_t *numbers, size_t count, size_t most_runs);
 
+/* Returns printable `text`, cut to fit but not padded. */
+char *text_shortened(const char *text, size_t columns);
+
 #endif

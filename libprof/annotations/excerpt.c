@@ -1,11 +1,11 @@
 #include "annotations/excerpt.h"
 
 #include "annotations/prune.h"
+#include "core/backlog.h"
 #include "core/facts.h"
 #include "core/memory.h"
 #include "core/options.h"
 #include "core/process.h"
-#include "gpu/recorder.h"
 #include "journal/sample_layout.h"
 
 #include <fcntl.h>
@@ -147,7 +147,7 @@ static struct journal_header *journal_of(struct jobprof_excerpt *excerpt)
     }
     if (!header || !excerpt->sums)
         return NULL;
-    gpu_catch_up();
+    backlog_clear();
     return header;
 }
 

@@ -1,8 +1,8 @@
 # The module's source is installed with the headers. This is its compiled form, for one compiler.
 include(CheckLanguage)
 check_language(Fortran)
-add_feature_info("Fortran module" CMAKE_Fortran_COMPILER "jobprof.mod (needs a Fortran compiler)")
-if(CMAKE_Fortran_COMPILER)
+optional_part(FORTRAN CMAKE_Fortran_COMPILER "jobprof.mod" "a Fortran compiler")
+if(HAS_FORTRAN)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/../include/jobprof.f90)
   add_custom_command(OUTPUT jobprof.mod DEPENDS ${source} VERBATIM
     COMMAND ${CMAKE_Fortran_COMPILER} -c ${source}

@@ -1,5 +1,5 @@
 /* The library's side of gpu/host.h: times calls, and books operations to their regions. */
-#include "gpu/recorder.h"
+#include "core/backlog.h"
 #include "core/overlap.h"
 #include "core/trace.h"
 #include "gpu/records.h"
@@ -206,23 +206,6 @@ static void settle(void)
     unlock_records(saved_errno);
 }
 
-static void (*catch_ups[4])(void); /* more than there are back ends */
-static unsigned catch_up_count;
-
-static void offer_catch_up(void (*catch_up)(void))
-{
-    unsigned at = __atomic_fetch_add(&catch_up_count, 1, __ATOMIC_RELAXED);
-    if (at < sizeof catch_ups / sizeof *catch_ups)
-        __atomic_store_n(&catch_ups[at], catch_up, __ATOMIC_RELEASE);
-}
-
-void gpu_catch_up(void)
-{
-    for (size_t i = 0; i < sizeof catch_ups / sizeof *catch_ups; i++)
-        if (__atomic_load_n(&catch_ups[i], __ATOMIC_ACQUIRE))
-            catch_ups[i]();
-}
-
 __attribute__((visibility("default"))) const struct gpu_host *jobprof_connect_gpu(int version)
 {
     /* Filled here, since every process would pay to relocate a constant one. */
@@ -235,8 +218,8 @@ __attribute__((visibility("default"))) const struct gpu_host *jobprof_connect_gp
     if (!is_connected) {
         is_connected = true;
         pthread_atfork(NULL, NULL, after_fork_in_child);
-        host = (struct gpu_host){add_device, add_name,  call_begin, call_end,      launch,
-                                 record,     count_gap, settle,     offer_catch_up};
+        host = (struct gpu_host){add_device, add_name,  call_begin, call_end,     launch,
+                                 record,     count_gap, settle,     backlog_offer};
     }
     unlock_records(saved_errno);
     return &host;

@@ -1,7 +1,7 @@
 # The packages jobprof and pycaliper. One build serves every CPython from 3.10 on.
 find_package(Python3 3.10 COMPONENTS Interpreter Development.Module)
-add_feature_info("Python" Python3_FOUND "the packages jobprof and pycaliper (needs Python.h)")
-if(NOT Python3_FOUND)
+optional_part(PYTHON Python3_FOUND "the packages jobprof and pycaliper" "Python.h, 3.10 or later")
+if(NOT HAS_PYTHON)
   return()
 endif()
 

@@ -1,4 +1,4 @@
-"""What the watcher and `jobprof top` cost. It runs itself on the private cluster to measure them."""
+"""What the watcher and `jobprof top` cost. It runs itself on the private cluster."""
 
 import subprocess
 import sys

@@ -8,8 +8,8 @@
 #include "merge/partial.h"
 #include "report/overview.h"
 #include "report/report.h"
-#include "seal/manifest.h"
 #include "seal/seal.h"
+#include "spool/manifest.h"
 #include "store/trace_writer.h"
 
 #include <jansson.h>

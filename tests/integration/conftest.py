@@ -165,3 +165,23 @@ def each_cuda(request, programs):
     if request.param == "built":
         return request.getfixturevalue("cuda")
     return Stage(programs, Cupti.of_release(request.param))
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from browser import Browser  # so that other tests need no Selenium
+
+    with Browser() as started:
+        yield started
+
+
+@pytest.fixture
+def browser(chromium):
+    """No page may log anything, be it an error or what its policy refused."""
+    yield chromium
+    assert chromium.console() == []
+
+
+@pytest.fixture
+def waits(public_build):
+    return public_build("live/waits.c", annotated=True, compiler="mpicc.openmpi")

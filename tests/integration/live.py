@@ -4,15 +4,9 @@ import os
 import signal
 from pathlib import Path
 
-import pytest
 from harness import wait_until
 
 FOUR_TASKS = ("-N2", "--ntasks-per-node=2")
-
-
-@pytest.fixture
-def waits(public_build):
-    return public_build("live/waits.c", annotated=True, compiler="mpicc.openmpi")
 
 
 def wait_until_ready(shell):

@@ -226,9 +226,15 @@ FROM_FILE = {
     "threads": threads,
     "communicators": lambda read, _: [known(row) for row in read("communicators")],
 }
-TESTED_WITH_THEIR_FEATURES = (
-    ["functions", "call_paths", "callers", "source_lines", "counters", "roofline", "series"]
-)
+TESTED_WITH_THEIR_FEATURES = [
+    "functions",
+    "call_paths",
+    "callers",
+    "source_lines",
+    "counters",
+    "roofline",
+    "series",
+]
 
 
 @pytest.fixture(scope="module")

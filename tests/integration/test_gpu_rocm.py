@@ -37,7 +37,7 @@ def workshop(tmp_path_factory):
 @pytest.fixture(scope="module")
 def installation(workshop):
     """A copy of jobprof, with the module that CMake builds for the stand-in's headers."""
-    assert "AMD GPUs" in configure(workshop, SOURCES)
+    assert "ROCM" in configure(workshop, SOURCES)
     workshop.run("cmake", "--build", "build", "--target", "rocm_module", "--parallel", 2)
     prefix = shutil.copytree(PREFIX, workshop.folder / "prefix", symlinks=True)
     shutil.copy(workshop.folder / "build/libprof/gpu/rocm/rocm.so", prefix / "lib/jobprof")
@@ -428,4 +428,4 @@ def test_headers_that_do_not_compile_leave_the_module_out(workshop, installation
     header = tmp_path / "include/rocprofiler-sdk/rocprofiler.h"
     shutil.copytree(HEADERS, tmp_path / "include")
     header.write_text(f"#include <hip/not_installed.h>\n{header.read_text()}")
-    assert "AMD GPUs" not in configure(workshop, tmp_path)
+    assert "ROCM" not in configure(workshop, tmp_path)

@@ -7,7 +7,6 @@ import shutil
 
 import h5py
 import pytest
-from browser import Browser
 from harness import PREFIX, ROOT, WITH_JOBPROF, Shell, files_in, generate, local_environment
 from made_profiles import write_table
 from selenium.webdriver import ActionChains, Keys
@@ -22,19 +21,6 @@ MARKUP = [
     "]]>&amp;${x}`@DATA@",
     "__proto__",
 ]
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with Browser() as started:
-        yield started
-
-
-@pytest.fixture
-def browser(chromium):
-    """No page may log anything, be it an error or what its policy refused."""
-    yield chromium
-    assert chromium.console() == []
 
 
 def page_of(shell, folder="p"):

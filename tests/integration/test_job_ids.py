@@ -64,7 +64,7 @@ def test_a_run_is_found_by_the_id_in_its_summary(shell, index):
     assert shell.report(job) == shell.report("a b/out")
     assert (notes_on(shell, job), index.stat().st_mode & 0o777) == ("", 0o700)
     assert shell.report(f"{job}.0")["steps"] == shell.report(job)["steps"]
-    assert 'no step "1"; the profile has 0' in refusal(shell, f"{job}.1")
+    assert 'no step "1"; it has 0' in refusal(shell, f"{job}.1")
 
 
 @pytest.mark.parametrize("launch", ["", "mpirun.openmpi -n 2"])

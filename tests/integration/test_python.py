@@ -343,11 +343,15 @@ def test_one_build_serves_other_pythons(shell, version):
 @pytest.mark.full
 def test_pip_install(shell):
     shutil.copytree(ROOT / "libprof", shell.folder / "source/libprof")
-    for name in ("setup.py", "pyproject.toml", "CMakeLists.txt"):
+    for name in ("setup.py", "pyproject.toml", "MANIFEST.in", "CMakeLists.txt"):
         shutil.copy(ROOT / name, shell.folder / "source")
     del shell.environment["PYTHONPATH"]
     shell.run(sys.executable, "-m", "venv", "v")
-    shell.run("v/bin/pip", "wheel", "./source", timeout=600)
+    shell.run("v/bin/pip", "install", "build")
+    # It makes the wheel from the sdist.
+    shell.run("v/bin/python", "-m", "build", "--outdir", ".", "source", timeout=600)
+    shutil.rmtree(shell.folder / "source")
+    assert len(list(shell.folder.glob("jobprof-*.tar.gz"))) == 1
     (wheel,) = shell.folder.glob("jobprof-*-cp310-abi3-*.whl")
     shell.run("v/bin/pip", "install", wheel)
     assert calls_by_path(profile(shell, FORMS, "v/bin/python")) == FORMS_CALLS

@@ -48,7 +48,7 @@ def test_steps(made_up):
     for both in (["--step=1,0"], ["--step=0", "--step=1"]):
         assert made_up.report("out", *both)["steps"] == whole["steps"]
     assert text_of(made_up, "--step=1", "out").startswith("Filtered to step 1\n\nJob 1, step 1")
-    assert 'no step "2"; the profile has 0, 1' in refusal(made_up, "--step=0,2", "out")
+    assert 'no step "2"; it has 0, 1' in refusal(made_up, "--step=0,2", "out")
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -20,7 +20,6 @@ from rooflines import (
     needs_counter,
     roofline,
 )
-from test_html import browser, chromium  # noqa: F401
 from test_sampling_python import jit_python  # noqa: F401
 
 pytestmark = needs_counter
@@ -146,7 +145,7 @@ def test_the_reports_say_what_bounds_each_hot_loop(shell, counted):
         assert float(rows[loop["name"]]["flops"]) == loop["flops"]
 
 
-def test_the_page_has_the_plot(shell, counted, browser):  # noqa: F811
+def test_the_page_has_the_plot(shell, counted, browser):
     browser.open(counted / "report.html")
     script = """return [...document.querySelectorAll('#roofline text')]
         .filter(e => /^Time |kernels/.test(e.textContent))
@@ -214,7 +213,8 @@ def test_declared_work_needs_no_counting(shell, programs, language):
 
 def test_a_regions_name_stays_text(shell):
     name = "<b>\x1b[31m\u202e" + "long " * 300
-    script = f"import jobprof, time\nwith jobprof.region({name!r}): time.sleep(0.01); jobprof.work(1e30, 1)"
+    script = f"import jobprof, time\nwith jobprof.region({name!r}):"
+    script += " time.sleep(0.01); jobprof.work(1e30, 1)"
     count(shell, sys.executable, "-c", script, exact=False)
     result = shell.run("jobprof", "roofline", "p", "--mode", "all", "--svg", "--region", "<b>*")
     assert "\x1b" not in result.stdout + shell.run("jobprof", "report", "p").stdout

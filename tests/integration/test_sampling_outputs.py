@@ -24,7 +24,7 @@ from harness import Shell, local_environment
 from made_profiles import lone_copy
 from merges import remove_merges, tables
 from selenium.webdriver import ActionChains
-from test_html import MARKUP, browser, chromium  # noqa: F401
+from test_html import MARKUP
 from test_report import assert_fit_for_a_terminal
 from timelines import decode, export, varint
 
@@ -252,9 +252,10 @@ def test_a_reference_that_leads_nowhere_is_damage(shell, uneven, name, column):
     assert (result.returncode, "damaged" in result.stderr) == (1, True)
 
 
-def test_the_flame_graph_zooms_and_the_views_switch(shell, uneven, browser):  # noqa: F811
+def test_the_flame_graph_zooms_and_the_views_switch(shell, uneven, browser):
     def widths():
-        script = "return [...document.querySelectorAll('.flame')].map(e => [e.textContent, e.offsetWidth / e.parentNode.offsetWidth])"
+        script = """return [...document.querySelectorAll('.flame')]
+            .map(e => [e.textContent, e.offsetWidth / e.parentNode.offsetWidth])"""
         return dict(browser.run(script))
 
     step = shell.step(uneven)
@@ -285,7 +286,7 @@ def test_the_flame_graph_zooms_and_the_views_switch(shell, uneven, browser):  # 
     assert re.search(r"ranks.c:\d+ refine", browser.text("#functions"))
 
 
-def test_names_stay_text(shell, browser):  # noqa: F811
+def test_names_stay_text(shell, browser):
     names = [*MARKUP, "#a;b\nc 12", "=1+1\x1b[2J", "\U0001f600" * 400]
     script = f"""if True:
         import time

@@ -11,7 +11,7 @@ import time
 
 import pytest
 from harness import WITH_JOBPROF, Shell, by_name, calls_by_path, submit, wait_for_job, wait_until
-from live import FOUR_TASKS, top, wait_until_ready, waits  # noqa: F401
+from live import FOUR_TASKS, top, wait_until_ready
 from sites import needs_root
 
 SKIPPED = "rank 2 has not entered the 41st collective on MPI_COMM_WORLD"

@@ -19,9 +19,8 @@ from harness import (
     wait_for_job,
     wait_until,
 )
-from live import FOUR_TASKS, kill, parent_of, read_of, wait_until_ready, waits, watchers  # noqa: F401
+from live import FOUR_TASKS, kill, parent_of, read_of, wait_until_ready, watchers
 from sites import Site
-from test_html import browser, chromium  # noqa: F401
 
 MIB = 1 << 20
 
@@ -49,7 +48,7 @@ def leaky(programs, cluster, tmp_path_factory):
         folder.mkdir(parents=True)
         for file, text in {"name": name, "max_energy_range_uj": 500e6, "energy_uj": 0}.items():
             (folder / file).write_text(f"{text}\n")
-    task = "mkdir $SLURM_PROCID; cd $SLURM_PROCID; ways=(steady leak); exec $0 8 ${ways[$SLURM_PROCID]}"
+    task = "r=$SLURM_PROCID ways=(steady leak); mkdir $r; cd $r; exec $0 8 ${ways[r]}"
     env = {"JOBPROF_NVML": str(nvml), "JOBPROF_POWERCAP": str(shell.folder / "powercap")}
     began = time.monotonic()
     with shell.start(
@@ -101,7 +100,7 @@ def test_the_table_has_each_ranks_bins(leaky):
     assert written == pytest.approx(2e6 * float(rows[-1]["to_s"]), rel=0.15)
 
 
-def test_the_page_plots_them(leaky, browser):  # noqa: F811
+def test_the_page_plots_them(leaky, browser):
     browser.open(leaky[1] / "report.html")
     for title in ("CPU use", "Resident memory", "GPU use", "Node power"):
         assert title in browser.text("#resources")

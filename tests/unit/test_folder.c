@@ -1,8 +1,8 @@
 /* Races in a folder that several jobs share, played out in a fixed order. */
 #include "launch/finish.h"
-#include "launch/spool.h"
 #include "merge/gather.h"
 #include "seal/seal.h"
+#include "spool/spool.h"
 #include "store/folder.h"
 #include "unit.h"
 

@@ -1,6 +1,6 @@
 /* The names of regions that a runtime gave as symbols. */
 #include "journal/layout.h"
-#include "seal/region_names.h"
+#include "symbols/region_names.h"
 #include "unit.h"
 #include "util/alloc.h"
 #include "util/text.h"

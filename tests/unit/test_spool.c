@@ -1,5 +1,5 @@
 /* Removing a spool. The soak shows that recovery clears away what a kill leaves of one. */
-#include "launch/spool.h"
+#include "spool/spool.h"
 #include "unit.h"
 
 #include <sys/inotify.h>

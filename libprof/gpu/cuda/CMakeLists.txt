@@ -11,9 +11,8 @@ if(CUPTI_INCLUDE_DIR AND CUDA_INCLUDE_DIR)
     ${CMAKE_CURRENT_BINARY_DIR}/check ${CMAKE_CURRENT_SOURCE_DIR}/check.c
     CMAKE_FLAGS "-DINCLUDE_DIRECTORIES=${CUPTI_INCLUDE_DIR};${CUDA_INCLUDE_DIR}")
 endif()
-add_feature_info(cuda JOBPROF_CUPTI_USABLE
-  "CUDA kernels and calls (needs CUPTI's headers, of CUDA 12 or 13)")
-if(NOT JOBPROF_CUPTI_USABLE)
+optional_part(CUDA JOBPROF_CUPTI_USABLE "the CUDA back end" "CUPTI's headers, of CUDA 12 or 13")
+if(NOT HAS_CUDA)
   return()
 endif()
 

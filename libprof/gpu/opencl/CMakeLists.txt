@@ -1,6 +1,6 @@
 find_path(OPENCL_LAYER_INCLUDE_DIR CL/cl_layer.h)
-add_feature_info("OpenCL back end" OPENCL_LAYER_INCLUDE_DIR "OpenCL kernels (needs CL/cl_layer.h)")
-if(OPENCL_LAYER_INCLUDE_DIR)
+optional_part(OPENCL OPENCL_LAYER_INCLUDE_DIR "the OpenCL back end" "CL/cl_layer.h")
+if(HAS_OPENCL)
   add_module(opencl calls.c devices.c layer.c pending.c queues.c ../drain.c ../../core/map.c)
   target_include_directories(opencl_module SYSTEM PRIVATE ${OPENCL_LAYER_INCLUDE_DIR})
 endif()

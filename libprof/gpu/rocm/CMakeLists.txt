@@ -19,9 +19,9 @@ if(ROCPROFILER_SDK_INCLUDE_DIR)
     ROCPROFILER_SDK_COMPILES)
 endif()
 
-add_feature_info("AMD GPUs" ROCPROFILER_SDK_COMPILES
-  "needs the headers of rocprofiler-sdk, HIP and HSA, under ROCM_PATH or /opt/rocm")
-if(ROCPROFILER_SDK_COMPILES)
+optional_part(ROCM ROCPROFILER_SDK_COMPILES "the AMD back end"
+  "the headers of rocprofiler-sdk, HIP and HSA, under ROCM_PATH or /opt/rocm")
+if(HAS_ROCM)
   add_module(rocm join.c names.c opencl.c sdk.c tool.c
     ../drain.c ../../core/elf_object.c ../../core/map.c)
   target_include_directories(rocm_module SYSTEM PRIVATE ${ROCPROFILER_SDK_INCLUDE_DIR})

@@ -7,8 +7,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND ZYDIS_INCLUDE_DIR AND ZYDIS_LIBRAR
     set(usable ON)
   endif()
 endif()
-add_feature_info(counter usable "counting FLOPs and bytes for rooflines (needs x86-64 and Zydis 4)")
-if(NOT usable)
+optional_part(COUNTER usable "the counter of FLOPs for rooflines" "x86-64 and Zydis 4")
+if(NOT HAS_COUNTER)
   return()
 endif()
 

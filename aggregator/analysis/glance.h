@@ -1,7 +1,7 @@
 /* One look at a job's running ranks: the rows that each node's probe prints, and that `jobprof top`
  * gathers. A row is a line of under 1,024 bytes, which is what Slurm forwards in one piece. */
-#ifndef LIVE_GLANCE_H
-#define LIVE_GLANCE_H
+#ifndef ANALYSIS_GLANCE_H
+#define ANALYSIS_GLANCE_H
 
 #include "analysis/hang.h"
 

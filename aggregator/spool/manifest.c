@@ -1,4 +1,4 @@
-#include "seal/manifest.h"
+#include "spool/manifest.h"
 
 #include "model/encoding.h"
 #include "task_note.h"

@@ -1,6 +1,6 @@
 /* What a spool says about its step, besides the journals: enough to seal it at any later time. */
-#ifndef SEAL_MANIFEST_H
-#define SEAL_MANIFEST_H
+#ifndef SPOOL_MANIFEST_H
+#define SPOOL_MANIFEST_H
 
 #include "model/rows.h"
 #include "util/error.h"

@@ -1,4 +1,4 @@
-#include "live/glance.h"
+#include "analysis/glance.h"
 
 #include "model/columns.h"
 #include "model/encoding.h"

@@ -1,4 +1,4 @@
-#include "launch/liveness.h"
+#include "spool/liveness.h"
 
 #include "journal/environment.h"
 #include "util/files.h"

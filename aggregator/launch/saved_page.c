@@ -1,8 +1,8 @@
-/* Keeps the report.html in a profile's folder true to its profile.h5. */
-#include "report/html.h"
+#include "launch/saved_page.h"
 
 #include "config/settings.h"
 #include "merge/gather.h"
+#include "report/html.h"
 #include "store/central.h"
 #include "store/folder.h"
 #include "store/page.h"
@@ -68,7 +68,7 @@ static bool was_replaced(const char *path, struct stat *seen)
            (seen->st_ino != before.st_ino || seen->st_size != before.st_size);
 }
 
-void report_html_save(const char *folder, struct job *job)
+void saved_page_update(const char *folder, struct job *job)
 {
     char *path = xformat("%s/" JOB_FILE, folder);
     struct stat seen = {0};

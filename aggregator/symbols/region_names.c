@@ -1,4 +1,4 @@
-#include "seal/region_names.h"
+#include "symbols/region_names.h"
 
 #include "journal/layout.h"
 #include "util/alloc.h"

@@ -1,4 +1,4 @@
-#include "launch/spool.h"
+#include "spool/spool.h"
 
 #include "model/encoding.h"
 #include "util/text.h"

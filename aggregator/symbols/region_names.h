@@ -1,6 +1,6 @@
 /* The names of regions that a runtime gave as symbols. */
-#ifndef SEAL_REGION_NAMES_H
-#define SEAL_REGION_NAMES_H
+#ifndef SYMBOLS_REGION_NAMES_H
+#define SYMBOLS_REGION_NAMES_H
 
 /* Returns a new string: `name` with each word that begins with "_Z" demangled, without a function's
  * return type and parameters. "_ZTS" and a mangled type gives that type. A word is what could be a

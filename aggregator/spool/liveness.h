@@ -1,8 +1,8 @@
 /* Whether anybody still uses a spool. It goes by process ids, so no lock has to be held. */
-#ifndef LAUNCH_LIVENESS_H
-#define LAUNCH_LIVENESS_H
+#ifndef SPOOL_LIVENESS_H
+#define SPOOL_LIVENESS_H
 
-#include "seal/manifest.h"
+#include "spool/manifest.h"
 
 enum spool_state {
     SPOOL_IN_USE,  /* or it cannot be told from here */

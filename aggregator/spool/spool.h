@@ -1,9 +1,9 @@
 /* Spools: the user's private folders on this node, where the journals of running steps lie.
  * `parent` is always the folder that the site names; the built-in ones are tried after it. */
-#ifndef LAUNCH_SPOOL_H
-#define LAUNCH_SPOOL_H
+#ifndef SPOOL_SPOOL_H
+#define SPOOL_SPOOL_H
 
-#include "seal/manifest.h"
+#include "spool/manifest.h"
 #include "util/files.h"
 
 #define SPOOL_HOME_PREFIX "jobprof-"

@@ -1,0 +1,3 @@
+repo:
+  namespace: jobprof
+  api: v2.0
