@@ -75,9 +75,12 @@ void findings_find(struct profile *step, const struct rank_analysis *ranks,
     survey_create(&survey, step, ranks, nodes);
     struct finding_row found[LENGTH_OF(rules)];
     size_t count = 0;
+    /* Ranks that were saved at different times would look uneven. */
+    int64_t unfinished = survey.digest->checkpoint_ranks;
+    bool is_comparable = !unfinished || unfinished == survey.digest->ranks;
     for (const struct rule *rule = rules; rule < rules + LENGTH_OF(rules); rule++) {
         found[count] = (struct finding_row){.rule = rule->name};
-        if (survey.recorded_s >= LEAST_JUDGED_S || rule->account == AT_RISK)
+        if ((survey.recorded_s >= LEAST_JUDGED_S && is_comparable) || rule->account == AT_RISK)
             rule->find(&survey, &found[count]);
         count += book(&survey, rule, &found[count]);
     }

@@ -23,6 +23,8 @@ static const char *why_not_judged(const struct survey *s)
     bool has_parallel_mpi = digest->uses_mpi && digest->ranks > 1;
     if (digest->checkpoint_ranks == digest->ranks)
         return "Not judged: the step was still running when this was saved.";
+    if (digest->checkpoint_ranks)
+        return "Not judged: some ranks were still running when they were saved.";
     if (has_failed(s))
         return "Not judged: the step failed or was cut off; see how it ended.";
     if (s->lacks_ranks)

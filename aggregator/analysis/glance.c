@@ -26,7 +26,8 @@ static const struct column rank_columns[] = {
     OF_WAITER(rank, COLUMN_INTEGER), OF_WAITER(presence, COLUMN_INTEGER), OF_WAITER(ended, COLUMN_TEXT),
     OF_WAITER(call, COLUMN_TEXT), OF_WAITER(place, COLUMN_TEXT), OF_WAITER(inside_ms, COLUMN_INTEGER),
     OF_WAITER(peer, COLUMN_INTEGER), OF_WAITER(tag, COLUMN_INTEGER),
-    OF_WAITER(communicator, COLUMN_INTEGER), OF_WAITER(has_other_threads, COLUMN_INTEGER)};
+    OF_WAITER(communicator, COLUMN_INTEGER), OF_WAITER(has_other_threads, COLUMN_INTEGER),
+    OF_WAITER(may_have_requests, COLUMN_INTEGER)};
 static const struct schema ranks = SCHEMA_OF(ROW, rank_columns);
 #undef ROW
 

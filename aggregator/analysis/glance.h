@@ -39,6 +39,7 @@ struct glanced_node {
 struct glance {
     struct table steps, ranks, communicators, folders, nodes;
     size_t silent_nodes; /* that did not answer in time */
+    bool has_every_node;
 };
 
 void glance_init(struct glance *glance);

@@ -9,8 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const hang_labels[] = {
-    "", "slow_rank", "ended_rank", "skipped_collective", "mismatched_collective", "deadlock"};
+const char *const hang_labels[] = {"",           "slow_rank",          "possible_deadlock",
+                                   "ended_rank", "skipped_collective", "mismatched_collective",
+                                   "deadlock"};
 
 struct finder {
     struct hang_survey s;
@@ -99,12 +100,13 @@ static struct wait wait_for_any(const struct finder *f, const struct waiter *wai
     if (f->lacks_ranks || 2 * f->free_count > f->s.count)
         return (struct wait){WAITS_UNTOLD};
     const struct waiter *other = f->first_blocked[f->first_blocked[0] == waiter];
+    if (!other && !f->first_free && !f->first_ended)
+        return (struct wait){WAITS_UNTOLD};
     return (struct wait){WAITS_FOR_ANY, peer && is_free(peer) ? peer
                                         : f->first_free       ? f->first_free
                                         : peer                ? peer
                                         : f->first_ended      ? f->first_ended
-                                        : other               ? other
-                                                              : waiter};
+                                                              : other};
 }
 
 static struct wait wait_for_peer(const struct finder *f, const struct waiter *waiter)
@@ -163,6 +165,18 @@ static void take_stock(struct finder *f)
             f->not_finalizing = at;
 }
 
+/* A rank that waits for nobody known may yet send what they wait for. */
+static void doubt_waits_for_any(struct finder *f)
+{
+    bool may_go_on = false;
+    for (size_t i = 0; i < f->s.count; i++)
+        may_go_on |= is_blocked(&f->s.waiters[i]) &&
+                     (!f->s.waits[i].awaited || f->s.waiters[i].has_other_threads);
+    for (struct wait *wait = f->s.waits; may_go_on && wait < f->s.waits + f->s.count; wait++)
+        if (wait->kind == WAITS_FOR_ANY && !is_free(wait->awaited))
+            *wait = (struct wait){WAITS_UNTOLD};
+}
+
 static void find_waits(struct finder *f)
 {
     take_stock(f);
@@ -177,6 +191,7 @@ static void find_waits(struct finder *f)
                                                       : wait_for_peer(f, waiter);
     }
     find_collective_waits(f);
+    doubt_waits_for_any(f);
 }
 
 bool waits_are_joint(const struct wait *a, const struct wait *b)
@@ -195,8 +210,12 @@ static struct outcome judge_cycle(const struct hang_survey *s, const struct wait
 {
     struct outcome outcome = {first, HANG_DEADLOCK, true};
     const struct waiter *at = first;
+    bool may_be_transfer = false;
     do {
         const struct wait *wait = wait_of(s, at);
+        may_be_transfer |= (wait->kind == WAITS_FOR_PEER || wait->kind == WAITS_FOR_ANY) &&
+                           wait->awaited->may_have_requests &&
+                           at->inside_ms < (int64_t)LONGEST_TRANSFER_S * 1000;
         if (at->has_other_threads)
             return (struct outcome){.is_known = true};
         /* One that is in MPI_Finalize, or in a later collective, has gone past it. */
@@ -206,6 +225,7 @@ static struct outcome judge_cycle(const struct hang_survey *s, const struct wait
         else if (outcome.kind == HANG_DEADLOCK && at < outcome.last)
             outcome.last = at;
     } while ((at = wait_of(s, at)->awaited) != first);
+    outcome.kind = may_be_transfer ? HANG_POSSIBLE_DEADLOCK : outcome.kind;
     return outcome;
 }
 
@@ -269,11 +289,20 @@ static void judge(const struct hang_survey *s, struct hang *hang)
             rank_set_add(&hang->waiting, s->waiters[i].rank);
     if (other)
         hang_tell_of_mismatch(s, waiter, other, hang);
-    else if (hang->kind == HANG_DEADLOCK)
+    else if (hang->kind == HANG_DEADLOCK || hang->kind == HANG_POSSIBLE_DEADLOCK)
         hang_tell_of_cycle(s, worst.last, hang);
     else if (hang->kind)
         hang_tell_of_cause(s, worst.last, hang);
     free(outcomes);
+}
+
+static bool knows_other_worlds(const struct table *communicators)
+{
+    static const char *const words[] = {"spawn", "parent", "connect", "accept", "join"};
+    FOR_EACH_ROW (const struct communicator_row, row, communicators)
+        if (has_word(row->name, words, LENGTH_OF(words)))
+            return true;
+    return false;
 }
 
 void hang_find(const struct waiter *waiters, size_t count, int64_t ranks,
@@ -281,8 +310,9 @@ void hang_find(const struct waiter *waiters, size_t count, int64_t ranks,
 {
     *hang = (struct hang){0};
     table_sort(communicators, compare_members);
-    struct finder f = {
-        {waiters, count, xcalloc(count, sizeof *f.s.waits)}, communicators, (int64_t)count < ranks};
+    struct finder f = {{waiters, count, xcalloc(count, sizeof *f.s.waits)},
+                       communicators,
+                       (int64_t)count < ranks || knows_other_worlds(communicators)};
     find_waits(&f);
     judge(&f.s, hang);
     free(f.s.waits);

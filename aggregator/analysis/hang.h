@@ -6,6 +6,8 @@
 
 /* A call that has lasted less is taken to be making progress. */
 #define LEAST_WAIT_S 2.0
+/* No one message is taken to need longer. */
+#define LONGEST_TRANSFER_S 60
 
 enum presence {
     RANK_RUNNING,
@@ -22,11 +24,13 @@ struct waiter {
     int64_t inside_ms; /* in that */
     int64_t peer, tag, communicator;
     int64_t has_other_threads; /* which use MPI too, and so may end the wait */
+    int64_t may_have_requests; /* so it may be serving another rank while it waits */
 };
 
 enum hang_kind {
     HANG_NONE,
     HANG_SLOW_RANK,
+    HANG_POSSIBLE_DEADLOCK,
     HANG_ENDED_RANK,
     HANG_SKIPPED_COLLECTIVE,
     HANG_MISMATCHED_COLLECTIVE,
@@ -43,13 +47,16 @@ struct hang {
 
 static inline bool hang_is_stuck(const struct hang *hang)
 {
-    return hang->kind > HANG_SLOW_RANK;
+    return hang->kind > HANG_POSSIBLE_DEADLOCK;
 }
 
 /* `threads` are those of one rank. The result points into `tree`. Sets `*inside` to the row of its
  * place, or NOT_KNOWN. */
 struct waiter waiter_of(const struct rank_row *rank, const struct thread_row *threads, size_t count,
                         const struct table *tree, int64_t *inside);
+
+/* Whether any call in it leaves a message on its way, or moves two at once. */
+bool tree_has_requests(const struct table *tree);
 
 /* `waiters` are by rank, and may lack some of the launch's `ranks`. It sorts `communicators`. */
 void hang_find(const struct waiter *waiters, size_t count, int64_t ranks,

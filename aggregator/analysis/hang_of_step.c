@@ -4,9 +4,11 @@
 #include "journal/layout.h"
 #include "model/rank_tables.h"
 #include "util/alloc.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const struct tree_key *key_at(const struct table *tree, int64_t row)
 {
@@ -26,6 +28,20 @@ static double standing_of(const struct table *tree, const struct thread_row *thr
 {
     return call_of(tree, thread) ? 4 + thread->inside_s
                                  : 2 * (thread->mpi_s > 0) + (thread->tid == thread->pid);
+}
+
+bool tree_has_requests(const struct table *tree)
+{
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct tree_key *key = table_row(tree, i);
+        const char *name = key->name;
+        if (key->kind == KIND_MPI &&
+            (text_starts_with(name, "MPI_Start") || text_starts_with(name, "MPI_Sendrecv") ||
+             text_starts_with(name, "MPI_Bsend") ||
+             (text_starts_with(name, "MPI_I") && (strstr(name, "send") || strstr(name, "recv")))))
+            return true;
+    }
+    return false;
 }
 
 struct waiter waiter_of(const struct rank_row *rank, const struct thread_row *threads, size_t count,
@@ -73,6 +89,7 @@ static struct waiter *waiters_of(const struct table *ranks, const struct table *
                                  const struct table *tree)
 {
     struct waiter *waiters = xcalloc(ranks->count, sizeof *waiters);
+    bool has_requests = tree_has_requests(tree);
     double last_s = 0;
     FOR_EACH_ROW (const struct rank_row, rank, ranks)
         last_s = fmax(last_s, rank->end_unix_s);
@@ -86,6 +103,7 @@ static struct waiter *waiters_of(const struct table *ranks, const struct table *
         struct waiter *waiter = &waiters[i];
         *waiter =
             waiter_of(rank, past > first ? all + first : NULL, past - first, tree, &(int64_t){0});
+        waiter->may_have_requests = has_requests;
         bool is_early = rank->end_unix_s < last_s - LEAST_WAIT_S;
         bool was_waiting = *waiter->call && (double)waiter->inside_ms >= LEAST_WAIT_S * 1e3;
         if (rank->was_running > 0 ? is_early : !rank->instrumented)

@@ -138,7 +138,7 @@ void hang_tell_of_cycle(const struct hang_survey *s, const struct waiter *first,
     FILE *out = buffer_open(&text);
     bool *is_in_cycle = xcalloc(s->count, sizeof *is_in_cycle);
     size_t length = 0;
-    fputs("deadlock: ", out);
+    fputs(hang_is_stuck(hang) ? "deadlock: " : "perhaps a deadlock: ", out);
     for (const struct waiter *at = first; !is_in_cycle[at - s->waiters];
          at = wait_of(s, at)->awaited) {
         const struct wait *wait = wait_of(s, at);
@@ -156,7 +156,9 @@ void hang_tell_of_cycle(const struct hang_survey *s, const struct waiter *first,
     if (length > MOST_WAITS_TOLD)
         fprintf(out, "; and so on round %s ranks", figure_count((int64_t)length).text);
     fprintf(out, ". That has lasted %s.", time_of(first).text);
-    if (hang->waiting.count > length)
+    if (!hang_is_stuck(hang))
+        fprintf(out, " Until %d s, it may be only a long message.", LONGEST_TRANSFER_S);
+    else if (hang->waiting.count > length)
         fprintf(out, " %s more cannot go on.",
                 figure_count((int64_t)(hang->waiting.count - length)).text);
     for (size_t i = 0; i < s->count; i++)

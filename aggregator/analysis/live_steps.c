@@ -145,17 +145,39 @@ static void find_groups(struct live_step *step)
     free(members);
 }
 
-static void find_hang(struct live_step *step, const struct table *all_communicators)
+/* MPI is up, so every rank has started. One that its node no longer has must have ended. */
+static void add_ended_ranks(const struct live_step *step, struct table *waiters,
+                            struct table *communicators)
 {
-    struct table communicators = {&communicator_schema};
-    FOR_EACH_ROW (const struct glanced_communicator, row, all_communicators)
+    struct communicator_row world = {0};
+    FOR_EACH_ROW (const struct communicator_row, row, communicators)
+        if (strcmp(row->name, "MPI_COMM_WORLD") == 0)
+            world = (struct communicator_row){0, row->id, "MPI_COMM_WORLD", row->size};
+    for (size_t at = 0; world.rank < world.size && world.size == step->step->ranks; world.rank++) {
+        if (at < step->rank_count && step->ranks[at].waiter.rank == world.rank) {
+            at++;
+            continue;
+        }
+        table_append(waiters,
+                     &(struct waiter){world.rank, RANK_ENDED, "its node has no rank left", "", ""});
+        table_append(communicators, &world);
+    }
+    table_sort(waiters, compare_integers);
+}
+
+static void find_hang(struct live_step *step, const struct glance *glance)
+{
+    static const struct schema waiter_schema = {.row_size = sizeof(struct waiter)};
+    struct table communicators = {&communicator_schema}, waiters = {&waiter_schema};
+    FOR_EACH_ROW (const struct glanced_communicator, row, &glance->communicators)
         if (strcmp(row->launch, step->step->launch) == 0)
             table_append(&communicators, &row->row);
-    struct waiter *waiters = xcalloc(step->rank_count, sizeof *waiters);
     for (size_t i = 0; i < step->rank_count; i++)
-        waiters[i] = step->ranks[i].waiter;
-    hang_find(waiters, step->rank_count, step->step->ranks, &communicators, &step->hang);
-    free(waiters);
+        table_append(&waiters, &step->ranks[i].waiter);
+    if (glance->has_every_node)
+        add_ended_ranks(step, &waiters, &communicators);
+    hang_find(waiters.rows, waiters.count, step->step->ranks, &communicators, &step->hang);
+    table_clear(&waiters);
     table_clear(&communicators);
 }
 
@@ -220,7 +242,7 @@ void live_steps_create(struct glance *glance, struct live_steps *steps)
         struct live_step *step = &steps->all[steps->count++];
         *step = (struct live_step){row, ranks + first, at - first};
         count_nodes(step);
-        find_hang(step, &glance->communicators);
+        find_hang(step, glance);
         find_groups(step);
     }
     qsort(steps->all, steps->count, sizeof *steps->all, compare_starts);

@@ -296,9 +296,13 @@ void roofline_destroy(struct roofline *r)
     free(r->declared);
 }
 
+/* Below this, as in an interpreter, FLOPs are beside the point and would only stretch the axes. */
+#define LEAST_INTENSITY 1e-3
+
 static bool is_named(const struct roofline_point *point)
 {
-    return point->declared || (point->code && point->code->kind != CODE_OTHER);
+    return point->declared ||
+           (point->code && point->code->kind != CODE_OTHER && point->intensity >= LEAST_INTENSITY);
 }
 
 bool point_is_hot(const struct roofline_point *point)

@@ -3,6 +3,7 @@
 #include "live/probe.h"
 #include "cli/commands.h"
 #include "config/site.h"
+#include "live/watcher.h"
 #include "seal/seal.h"
 
 #include <stdlib.h>
@@ -21,6 +22,7 @@ static int run(int argc, char **argv)
                                     .writes_checkpoints = strcmp(argv[2], "checkpoint") == 0};
     for (char *rest = argv[1]; rest;)
         names_add(&request.job_ids, xstrdup(strsep(&rest, ",")));
+    offer_to_oom_killer();
     tell_to(AUDIENCE_NOBODY);
     seal_set_deadline(request.writes_checkpoints ? CHECKPOINT_SECONDS : 0);
     int64_t number = 0;

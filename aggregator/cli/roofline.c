@@ -134,6 +134,9 @@ static const struct profile *read_timed(const struct call *call, const struct pr
     if (!step)
         error_set(error, "--times: %s has no samples; run the job with --profile=sample",
                   call->times);
+    else if (strcmp(profile_launch(step)->launch_id, profile_launch(counted)->launch_id) == 0)
+        error_set(error, "--times: %s is the counted run itself; name one with --profile=sample",
+                  call->times);
     else if (profile_launch(step)->ranks != profile_launch(counted)->ranks)
         error_set(
             error, "--times: %s has %d ranks, and the counted run %d; both must do the same work",

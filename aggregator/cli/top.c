@@ -144,6 +144,10 @@ static int run(int argc, char **argv)
     if (argc - optind != 1 || !*argv[optind])
         return wrong_call(&top_command,
                           "name one running job: its id, or the folder of a `jobprof run`");
+    char *dot = is_folder(argv[optind]) ? NULL : strchr(argv[optind], '.');
+    if (dot && dot > argv[optind] &&
+        strspn(argv[optind], "0123456789_+") == (size_t)(dot - argv[optind]))
+        *dot = '\0'; /* a step stands for its job */
     static const int caught[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGWINCH};
     for (size_t i = 0; i < LENGTH_OF(caught); i++)
         sigaction(caught[i], &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART},

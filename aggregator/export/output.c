@@ -71,8 +71,8 @@ static int explain(const struct output *output, int cause, struct error *error)
     bool is_full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
     return fail(error, "cannot write %s: %s%s", output->name, strerror(cause),
                 cause == EPIPE ? ""
-                : is_full      ? "; make room, name another place with -o, or export less"
-                               : "; name another place with -o");
+                : is_full      ? "; make room, name another place, or write less"
+                               : "; name another place");
 }
 
 int output_open(struct output *output, const char *path, bool is_binary, struct error *error)

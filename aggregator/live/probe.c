@@ -82,7 +82,7 @@ static void add_recent(const char *spool, int64_t first_pid, const struct rank_r
                         is_running ? tree.values[METRIC_CPU] : NAN};
     struct journal_view view;
     char *name = xformat("%" PRId64 JOURNAL_SUFFIX, row->pid);
-    if (journal_view_open(&view, spool, name))
+    if (journal_view_open(&view, spool, name) && view.header->pause >= 0)
         journal_view_pulse(&view, &now);
     struct pulse then = earlier_pulse(spool, first_pid, &now, row->elapsed_s);
     rank->resident_bytes = is_running ? (int64_t)tree.values[METRIC_RESIDENT] : NOT_KNOWN;
@@ -100,7 +100,8 @@ static void add_communicators(const char *launch, const struct profile *profile,
 {
     size_t count = 0;
     FOR_EACH_ROW (const struct communicator_row, row, &profile->communicators)
-        if (!row->freed && row->size > 1 && (row->id == waited_in || count++ < MOST_COMMUNICATORS))
+        if (!row->freed && strcmp(row->name, "MPI_COMM_SELF") != 0 &&
+            (row->id == waited_in || count++ < MOST_COMMUNICATORS))
             table_append(&glance->communicators, &(struct glanced_communicator){launch, *row});
 }
 
@@ -120,6 +121,7 @@ static void add_rank(const struct sealing *s, int64_t first_pid, const struct pr
         NOT_KNOWN};
     char *texts[] = {clipped(row->node, MOST_NAME_BYTES, false), regions_of(&profile->tree, inside),
                      clipped(rank.waiter.place, MOST_NAME_BYTES, false)};
+    rank.waiter.may_have_requests = tree_has_requests(&profile->tree);
     rank.node = texts[0];
     rank.path = texts[1];
     rank.waiter.place = texts[2];
@@ -174,12 +176,29 @@ static void look_at(const char *path, struct glance *glance)
     open_spool_close(&spool);
 }
 
+static bool has_memory_to_spare(const char *spool, const struct manifest *manifest)
+{
+    double resident_bytes = 0;
+    struct table tasks = task_notes_read(spool);
+    FOR_EACH_ROW (const struct task_exit, task, &tasks) {
+        struct process_tree tree;
+        process_tree_init(&tree, task->pid);
+        resident_bytes += process_tree_read(&tree, NULL, 0) ? tree.values[METRIC_RESIDENT] : 0;
+        process_tree_destroy(&tree);
+    }
+    table_clear(&tasks);
+    return checkpoint_has_room(manifest, resident_bytes);
+}
+
 static void write_checkpoint(const char *spool, const struct manifest *manifest,
                              struct glance *glance)
 {
     struct names written = {0};
     struct error error = {""};
-    if (checkpoint_write(spool, &written, &error) < 0 || written.count)
+    int result = has_memory_to_spare(spool, manifest)
+                     ? checkpoint_write(spool, &written, &error)
+                     : fail(&error, "they are too near the job's memory limit");
+    if (result < 0 || written.count)
         table_append(&glance->folders,
                      &(struct glanced_folder){manifest->folder, manifest->job_id, error.text});
     names_destroy(&written);

@@ -161,6 +161,7 @@ int session_glance(struct session *session, double most_s, struct glance *glance
                        &(struct gathering){session, glance});
     glance->silent_nodes =
         session->nodes > glance->nodes.count ? session->nodes - glance->nodes.count : 0;
+    glance->has_every_node = !glance->silent_nodes;
     if (glance->nodes.count)
         return 0;
     return fail(error, "no node of %s has answered%s%s", session->subject,
@@ -205,6 +206,8 @@ char *session_checkpoint(const char *argument, struct names *folders)
             tell_user("%s", error.text);
         else if (glance.silent_nodes)
             tell_user("%zu of the job's nodes did not answer", glance.silent_nodes);
+    } else if (strstr(error.text, "is an array")) {
+        tell_user("%s, for its profile so far", error.text);
     }
     char *job_id = take_folders(&glance, folders);
     glance_destroy(&glance);

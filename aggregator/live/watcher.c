@@ -31,11 +31,6 @@
 #define CPU_ALLOWANCE_S 0.03
 #define LEAST_CHECKPOINT_LIMIT_S 60.0
 
-enum {
-    /* Writing a checkpoint takes some of the job's memory. */
-    LEAST_SPARE_BYTES = 128 << 20
-};
-
 struct watcher {
     const char *spool, *nvml;
     struct manifest manifest;
@@ -74,6 +69,15 @@ void watcher_stop(const char *spool)
         close(fd);
 }
 
+void offer_to_oom_killer(void)
+{
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        (void)!write(fd, "1000", 4);
+        close(fd);
+    }
+}
+
 /* Signals for the job's processes are not meant for it, and where memory runs out it goes first. */
 static void stand_aside(void)
 {
@@ -83,11 +87,7 @@ static void stand_aside(void)
     signal(SIGCHLD, SIG_DFL);
     prctl(PR_SET_NAME, "jobprof-watch");
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    if (fd >= 0) {
-        (void)!write(fd, "1000", 4);
-        close(fd);
-    }
+    offer_to_oom_killer();
     /* It may have one task's binding; the job's cgroup still holds it. */
     struct cpu_mask any;
     memset(any.bits, 0xff, sizeof any.bits);
@@ -101,12 +101,12 @@ static void checkpoint_if_due(struct watcher *w)
 {
     if (w->writer && waitpid(w->writer, NULL, WNOHANG) != 0)
         w->writer = 0;
-    double now_s = seconds_on(CLOCK_MONOTONIC), limit = (double)w->manifest.allocation.memory_bytes;
+    double now_s = seconds_on(CLOCK_MONOTONIC);
     if (!(w->checkpoint_s > 0) || now_s < w->next_checkpoint_s)
         return;
     w->next_checkpoint_s +=
         w->checkpoint_s * (floor((now_s - w->next_checkpoint_s) / w->checkpoint_s) + 1);
-    if (w->writer || (limit > 0 && fabs(limit - w->watched.resident_bytes) < LEAST_SPARE_BYTES))
+    if (w->writer || !checkpoint_has_room(&w->manifest, w->watched.resident_bytes))
         return;
     pid_t child = fork();
     if (child == 0) {

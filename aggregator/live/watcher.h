@@ -13,6 +13,9 @@ void watcher_run(const char *spool, const char *nvml, const char *powercap);
 /* Starts it as no child of the caller's. */
 void watcher_start(const char *spool);
 
+/* Where memory runs out, the caller is to go before any rank. */
+void offer_to_oom_killer(void);
+
 /* Ends it, with any checkpoint that it is writing. */
 void watcher_stop(const char *spool);
 

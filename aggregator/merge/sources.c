@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Errors name the file alone, since they are stored in a profile that may be moved. */
 static int read_file(const struct sources *sources, const char *name, struct job *ranks,
@@ -125,7 +126,9 @@ int sources_read(const struct sources *sources, size_t file, struct job *ranks, 
         result = check_belonging(sources, basename(name), &ranks->steps[i], error);
     if (result < 0)
         job_destroy(ranks);
-    else if (text_starts_with(basename(name), CHECKPOINT_PREFIX))
+    if (result < 0 && text_starts_with(basename(name), CHECKPOINT_PREFIX) && access(name, F_OK) < 0)
+        return fail(error, "%s: its node has just ended; the next report has those ranks", name);
+    if (result == 0 && text_starts_with(basename(name), CHECKPOINT_PREFIX))
         drop_sealed_ranks(sources, ranks);
     return result;
 }

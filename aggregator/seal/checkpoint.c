@@ -8,11 +8,23 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define LINK_PREFIX "checkpoint-"
+
+enum {
+    LEAST_SPARE_BYTES = 128 << 20
+};
+
+/* Far above the limit, the ranks share most of it, or the limit is not enforced. */
+bool checkpoint_has_room(const struct manifest *manifest, double resident_bytes)
+{
+    double limit = (double)manifest->allocation.memory_bytes;
+    return !(limit > 0) || fabs(limit - resident_bytes) >= LEAST_SPARE_BYTES;
+}
 
 static void remove_from(const char *step_folder, const char *node, bool is_step)
 {

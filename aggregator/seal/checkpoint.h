@@ -3,6 +3,7 @@
 #ifndef SEAL_CHECKPOINT_H
 #define SEAL_CHECKPOINT_H
 
+#include "spool/manifest.h"
 #include "util/files.h"
 
 /* Writes one for each of a spool's launches, and adds their steps' folders to `written`. */
@@ -10,5 +11,8 @@ int checkpoint_write(const char *spool, struct names *written, struct error *err
 
 /* Removes those of a spool that has been sealed into the folders in `sealed`. */
 void checkpoints_remove(const char *spool, const char *node, const struct names *sealed);
+
+/* Writing one takes some of the job's memory. */
+bool checkpoint_has_room(const struct manifest *manifest, double resident_bytes);
 
 #endif

@@ -11,6 +11,15 @@ enum {
     MOST_KEPT = 400
 };
 
+#define NEARLY 0.1
+
+struct thread_time {
+    struct code_work code; /* with no region */
+    uint32_t thread;
+    double ns;
+};
+
+static const struct schema thread_time_schema = {.row_size = sizeof(struct thread_time)};
 static const struct schema tally_schema = {.row_size = sizeof(struct journal_tally)},
                            code_work_schema = {.row_size = sizeof(struct code_work)};
 
@@ -22,7 +31,7 @@ struct function {
     struct stretch *stretches;
     uint32_t *places; /* of each loop, by its head */
     size_t count;
-    struct table *found;
+    struct table *found, *times;
 };
 
 static bool is_block(const struct journal_tally *tally)
@@ -185,6 +194,19 @@ static void book_block(struct function *f, const struct journal_tally *tally, si
     row_for(f, tally, (int32_t)at)->figures[WORK_ADDED] += runs * tally->shape.added;
 }
 
+static void add_thread_times(struct table *times, const struct code_work *row,
+                             const struct journal_tally *tally)
+{
+    if (tally->shape.target)
+        table_append(times,
+                     &(struct thread_time){*row, tally->shape.target - 1, (double)tally->count});
+    for (uint32_t bit = 0; !tally->shape.target && bit < 64; bit++)
+        if (tally->threads >> bit & 1)
+            table_append(times, &(struct thread_time){*row, bit,
+                                                      (double)tally->count /
+                                                          __builtin_popcountll(tally->threads)});
+}
+
 static void book(struct function *f)
 {
     size_t at = 0;
@@ -199,7 +221,8 @@ static void book(struct function *f)
         } else {
             row->figures[tally->shape.kind == TALLY_TIME ? WORK_NS : WORK_MISSED_NS] +=
                 (double)tally->count;
-            row->threads |= tally->threads;
+            if (tally->shape.kind == TALLY_TIME)
+                add_thread_times(f->times, row, tally);
         }
     }
 }
@@ -239,21 +262,47 @@ static bool fold_row(void *kept, const void *next)
     const struct code_work *more = next;
     if (compare_rows(sum, more) != 0)
         return false;
-    sum->threads |= more->threads;
+    sum->threads = fmax(sum->threads, more->threads);
     for (int figure = 0; figure < WORK_FIGURE_COUNT; figure++)
         sum->figures[figure] += more->figures[figure];
     return true;
 }
 
-static void share_threads(struct table *found)
+double shares_count(const struct shares *shares)
 {
-    struct code_work *rows = found->rows;
-    for (size_t i = 1; i < found->count; i++)
-        if (compare_code(&rows[i - 1], &rows[i]) == 0)
-            rows[i].threads |= rows[i - 1].threads;
-    for (size_t i = found->count; i-- > 1;)
-        if (compare_code(&rows[i - 1], &rows[i]) == 0)
-            rows[i - 1].threads = rows[i].threads;
+    double count = shares->squares > 0 ? fmax(1, shares->sum * shares->sum / shares->squares) : 1;
+    return fabs(count - round(count)) < NEARLY * count ? round(count) : count;
+}
+
+static int compare_times(const void *first, const void *second)
+{
+    const struct thread_time *a = first, *b = second;
+    int order = compare_code(&a->code, &b->code);
+    return order ? order : COMPARE(a->thread, b->thread);
+}
+
+static bool fold_time(void *kept, const void *next)
+{
+    bool is_same = compare_times(kept, next) == 0;
+    if (is_same)
+        ((struct thread_time *)kept)->ns += ((const struct thread_time *)next)->ns;
+    return is_same;
+}
+
+static void count_threads(struct table *found, struct table *times)
+{
+    table_fold(times, compare_times, fold_time);
+    const struct thread_time *all = times->rows;
+    struct shares shares = {0};
+    size_t at = 0;
+    FOR_EACH_ROW (struct code_work, row, found) {
+        if (row == found->rows || compare_code(row - 1, row) != 0)
+            shares = (struct shares){0};
+        for (; at < times->count && compare_code(&all[at].code, row) <= 0; at++)
+            shares_add(&shares, all[at].ns);
+        row->threads = shares_count(&shares);
+        row->processes = 1;
+    }
 }
 
 /* In nanoseconds, or what stands for them in code that no sample fell in. */
@@ -284,6 +333,7 @@ static void keep_heaviest(struct table *found)
 struct table code_work_find(const struct journal_copy *journal)
 {
     struct table tallies = read_tallies(journal), found = {&code_work_schema};
+    struct table times = {&thread_time_schema};
     const struct journal_tally *all = tallies.rows;
     for (size_t first = 0, past = 0; first < tallies.count; first = past) {
         size_t blocks = 0;
@@ -291,12 +341,13 @@ struct table code_work_find(const struct journal_copy *journal)
                all[past].entry == all[first].entry;
              past++)
             blocks += is_block(&all[past]);
-        find_in_function(
-            (struct function){all + first, all + first + blocks, all + past, .found = &found});
+        find_in_function((struct function){all + first, all + first + blocks, all + past,
+                                           .found = &found, &times});
     }
     table_clear(&tallies);
     table_fold(&found, compare_rows, fold_row);
-    share_threads(&found);
+    count_threads(&found, &times);
+    table_clear(&times);
     keep_heaviest(&found);
     struct table kept = {&code_work_schema}; /* without the room that the rest took */
     table_copy(&kept, &found);

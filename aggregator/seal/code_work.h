@@ -24,9 +24,23 @@ struct code_work {
     uint32_t head;  /* the address that tells it from the function's other loops */
     uint32_t place; /* one that has its line */
     enum code_kind kind;
-    uint64_t threads; /* as a tally has them, over all regions */
+    double threads, processes; /* that ran it side by side, in any region */
     double figures[WORK_FIGURE_COUNT];
 };
+
+/* Counts those that share some time, so that one with a small share counts for little. */
+struct shares {
+    double sum, squares;
+};
+
+static inline void shares_add(struct shares *shares, double share)
+{
+    shares->sum += share;
+    shares->squares += share * share;
+}
+
+/* At least 1. Shares that are nearly equal give a whole number. */
+double shares_count(const struct shares *shares);
 
 /* Returns a table of them. Only the few hundred that matter most stay apart from CODE_OTHER. */
 struct table code_work_find(const struct journal_copy *journal);

@@ -1,6 +1,7 @@
 #include "seal/launch_roofs.h"
 
 #include "roofs/topology.h"
+#include "seal/concurrency.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -15,40 +16,13 @@ struct claim {
 
 static const struct schema claim_schema = {.row_size = sizeof(struct claim)};
 
-double processes_at_once(const struct counted_process *processes, size_t count)
-{
-    double all_s = 0, most = 1;
-    for (size_t i = 0; i < count; i++)
-        all_s += processes[i].busy_s;
-    /* Those that are busy for a fair part of the rank's time, halfway through one of them. */
-    for (const struct counted_process *p = processes; p < processes + count; p++) {
-        double middle_ns = (double)p->start_ns + p->busy_s * 1e9 / 2, together = 0, together_s = 0;
-        for (const struct counted_process *q = processes; q < processes + count; q++) {
-            if (q->busy_s > p->busy_s / 2 && (double)q->start_ns <= middle_ns &&
-                (!q->end_ns || middle_ns < (double)q->end_ns)) {
-                together++;
-                together_s += q->busy_s;
-            }
-        }
-        if (together_s > all_s / 2)
-            most = fmax(most, together);
-    }
-    return most;
-}
-
 static const struct counted_process *busiest(const struct counted_process *processes, size_t count)
 {
     const struct counted_process *most = NULL;
     for (const struct counted_process *p = processes; p < processes + count; p++)
-        if (p->is_read && (!most || p->busy_s * p->threads > most->busy_s * most->threads))
+        if (p->is_read && (!most || p->busy_s > most->busy_s))
             most = p;
     return most;
-}
-
-double processes_threads(const struct counted_process *processes, size_t count)
-{
-    const struct counted_process *main = busiest(processes, count);
-    return main ? main->threads * processes_at_once(processes, count) : 0;
 }
 
 static int compare_claims(const void *first, const void *second)

@@ -23,10 +23,6 @@ void launch_roofs_find(struct launch_roofs *launch, const struct roster_entry *e
                        const struct counted_process *processes, size_t count,
                        const struct roof_means *means);
 
-/* For one rank's processes: how many of them ran at once, and how many threads in all. */
-double processes_at_once(const struct counted_process *processes, size_t count);
-double processes_threads(const struct counted_process *processes, size_t count);
-
 void launch_roofs_add_rank(const struct launch_roofs *launch, double threads, int64_t rank,
                            struct profile *profile);
 

@@ -3,6 +3,7 @@
 #include "config/settings.h"
 #include "journal/environment.h"
 #include "journal/ticks.h"
+#include "seal/concurrency.h"
 #include "seal/journal_view.h"
 #include "seal/rank_builder.h"
 #include "spool/liveness.h"
@@ -91,8 +92,8 @@ static void add_work(struct builder *b, const struct journal_copy *journal,
         return;
     work_add_warnings(journal, b->row.rank, b->profile);
     if (counted->is_read && sources->resolver)
-        work_add_process(counted, journal, tree_rows, sources->resolver, b->cores_per_thread,
-                         b->profile);
+        work_add_process(counted, journal, tree_rows, sources->resolver,
+                         sources->roofs->cores_per_thread, b->profile);
     else
         profile_warn(
             b->profile, b->row.rank,
@@ -315,8 +316,6 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
         .sources = sources,
         .profile = profile,
         .tree = {.tree = &profile->tree},
-        .cores_per_thread = sources->roofs->cores_per_thread *
-                            processes_at_once(sources->counted, sources->journal_count),
         .samples = {profile,
                     sources->resolver,
                     sources->ranks,

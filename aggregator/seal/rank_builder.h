@@ -18,7 +18,6 @@ struct builder {
     int64_t start_ns, end_ns;   /* monotonic */
     char *program;
     double program_claim; /* see note_program */
-    double cores_per_thread;
     int mpi_processes, main_standing;
     bool has_main, started_unseen_program, is_traced;
 };

@@ -3,6 +3,7 @@
 #include "config/features.h"
 #include "config/policy.h"
 #include "journal/ticks.h"
+#include "seal/concurrency.h"
 #include "seal/journal_view.h"
 #include "seal/overlap.h"
 #include "store/central.h"
@@ -43,6 +44,12 @@ void open_spool_name_samples(struct open_spool *spool)
                 counted_process_read(&spool->counted[i], &journal, spool->resolver);
         }
         journal_copy_destroy(&journal);
+    }
+    for (size_t first = 0, past = 0; first < spool->roster.count; first = past) {
+        while (past < spool->roster.count && entries[past].rank == entries[first].rank &&
+               strcmp(entries[past].launch_id, entries[first].launch_id) == 0)
+            past++;
+        processes_share_code(spool->counted + first, past - first);
     }
     int64_t latest_ns = clock_ns(CLOCK_MONOTONIC) + MOST_NAMING_NS;
     resolver_run(

@@ -10,22 +10,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What one unit of a tally's `added` takes; docs/roofline.md has the calibration. */
+/* What one unit of a tally's `added` takes, roughly. */
 #define ADDED_NS 0.1
-/* Threads that never ran code with so much of the time do not stand for cores. */
-#define LEAST_MAIN_SHARE 0.1
+/* Of a core: so much CPU time beyond a whole number makes no further thread. */
+#define STRAY_SHARE 0.1
 
 static const struct journal_counting *totals_of(const struct journal_copy *journal)
 {
     static const struct journal_counting none;
     const struct journal_counting *totals = journal_next(journal, &(uint32_t){0}, RECORD_COUNTING);
     return totals ? totals : &none;
-}
-
-static double threads_of(const struct code_work *work, const struct journal_copy *journal)
-{
-    double all = totals_of(journal)->threads;
-    return fmax(1, __builtin_popcountll(work->threads) * fmax(1, fmin(all, MOST_CPUS) / 64));
 }
 
 static struct binary *binary_of(const struct code_work *work, const struct journal_copy *journal,
@@ -35,30 +29,12 @@ static struct binary *binary_of(const struct code_work *work, const struct journ
     return module && module->role != MODULE_VDSO ? resolver_binary(resolver, module) : NULL;
 }
 
-/* The most threads that a fair share of the time had. */
-static double main_threads(const struct table *work, const struct journal_copy *journal)
-{
-    double ns[65] = {0}, all_ns = 0, threads[65] = {0};
-    FOR_EACH_ROW (const struct code_work, row, work) {
-        int bits = __builtin_popcountll(row->threads);
-        ns[bits] += row->figures[WORK_NS];
-        threads[bits] = threads_of(row, journal);
-        all_ns += row->figures[WORK_NS];
-    }
-    double with_more_ns = 0;
-    for (int bits = 64; bits; bits--)
-        if ((with_more_ns += ns[bits]) > LEAST_MAIN_SHARE * all_ns)
-            return threads[bits];
-    return 1;
-}
-
 /* Where nothing was counted, as on other architectures. */
 static double mean_threads(const struct journal_header *header)
 {
     double cpu_ns = (double)header->sample_periods * header->sample_period_ns;
     double lifetime_ns = (double)header->end.monotonic_ns - (double)header->start_monotonic_ns;
-    return lifetime_ns > 0 ? fmin(fmax(ceil(cpu_ns / lifetime_ns - LEAST_MAIN_SHARE), 1), MOST_CPUS)
-                           : 1;
+    return lifetime_ns > 0 ? fmin(fmax(ceil(cpu_ns / lifetime_ns - STRAY_SHARE), 1), MOST_CPUS) : 1;
 }
 
 void counted_process_read(struct counted_process *process, const struct journal_copy *journal,
@@ -71,13 +47,12 @@ void counted_process_read(struct counted_process *process, const struct journal_
     for (int cpu = 0; cpu < MOST_CPUS; cpu++)
         if (header->cpus[cpu / 64] >> cpu % 64 & 1)
             cpu_mask_set(&process->cpus, cpu);
-    process->threads =
-        process->work.count ? main_threads(&process->work, journal) : mean_threads(header);
+    process->threads = mean_threads(header);
     if (!process->work.count)
         process->busy_s =
             (double)header->sample_periods * header->sample_period_ns / 1e9 / process->threads;
     FOR_EACH_ROW (const struct code_work, work, &process->work) {
-        process->busy_s += work->figures[WORK_NS] / 1e9 / threads_of(work, journal);
+        process->busy_s += work->figures[WORK_NS] / 1e9 / work->threads;
         struct binary *binary = binary_of(work, journal, resolver);
         if (binary)
             binary_want(binary, work->place,
@@ -154,7 +129,7 @@ void work_add_process(const struct counted_process *process, const struct journa
                                binary ? work->kind : CODE_OTHER,
                                .line = NOT_KNOWN,
                                .offset = NOT_KNOWN,
-                               .threads = {threads_of(work, journal) * cores_per_thread},
+                               .threads = {work->threads * work->processes * cores_per_thread},
                                .figures = figures_of(work, scale)};
         if (was_refused)
             row.figures.uncounted_s = row.figures.cpu_s;

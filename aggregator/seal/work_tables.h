@@ -12,7 +12,7 @@ struct counted_process {
     bool is_read;
     struct table work; /* code_work */
     struct cpu_mask cpus;
-    double threads; /* that ran its main loops */
+    double threads; /* on average; for where nothing was counted */
     double busy_s;  /* the time that they took over it */
     int64_t start_ns, end_ns;
 };

@@ -40,7 +40,8 @@ enum tally_kind {
     /* Lanes that a mask let through, or repeats of a string instruction. The work is that of one.
      */
     TALLY_ELEMENTS,
-    /* Nanoseconds of CPU time at an address; and those of them that should have been counted. */
+    /* Nanoseconds of CPU time at an address; and those of them that should have been counted.
+     * The first has its thread's number + 1 as its target, or 0 once room has grown short. */
     TALLY_TIME,
     TALLY_MISSED_TIME,
     TALLY_KIND_COUNT

@@ -224,7 +224,8 @@ void counting_thread_begins(struct counted_thread *self)
 static void add_time(struct counted_thread *self, struct module *code, uint32_t place,
                      enum tally_kind kind, int64_t ns)
 {
-    tallies_add(&self->tallier, code, &(struct tally_shape){.start = place, .kind = kind},
+    uint32_t thread = kind == TALLY_TIME ? self->tallier.number + 1 : 0;
+    tallies_add(&self->tallier, code, &(struct tally_shape){place, thread, .kind = kind},
                 (uint64_t)ns, &(uint32_t){0});
 }
 

@@ -7,6 +7,7 @@
 #include "sampling/frames.h"
 #include "sampling/rewrites.h"
 #include "sampling/sampled_thread.h"
+#include "sampling/signal_stack.h"
 #include "sampling/signals.h"
 
 #include <pthread.h>
@@ -20,8 +21,6 @@
     "cicc,ptxas,cudafe++,fatbinary,nvlink,nvc,nvc++,nvfortran,hipcc,icx,icpx,ifx,rustc"
 
 enum {
-    /* The program's handlers use it too, if they ask for such a stack and it has set none. */
-    SIGNAL_STACK_BYTES = 256 << 10,
     GUARD_BYTES = 64 << 10, /* a page of any size */
 };
 
@@ -78,27 +77,6 @@ static void on_signal(int number, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
-static char *signal_stack_of(struct sampled_thread *self)
-{
-    return (char *)self - SIGNAL_STACK_BYTES;
-}
-
-/* A thread may be on a coroutine's small stack, or near the end of its own. */
-static void use_signal_stack(struct sampled_thread *self)
-{
-    stack_t before, ours = {.ss_sp = signal_stack_of(self), .ss_size = SIGNAL_STACK_BYTES};
-    if (syscall(SYS_sigaltstack, NULL, &before) == 0 && (before.ss_flags & SS_DISABLE))
-        syscall(SYS_sigaltstack, &ours, NULL);
-}
-
-/* Returns false if the thread is running on it. */
-static bool leave_signal_stack(struct sampled_thread *self)
-{
-    stack_t now;
-    return syscall(SYS_sigaltstack, NULL, &now) < 0 || now.ss_sp != signal_stack_of(self) ||
-           syscall(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0;
-}
-
 static struct sampled_thread *take_thread(void)
 {
     struct sampled_thread *self = NULL;
@@ -132,7 +110,7 @@ static void at_thread_exit(void *data)
     signals_release();
     sampler_leave_region(self->fork_points);
     sampled_thread = NULL;
-    if (leave_signal_stack(self) && process_lock()) {
+    if (signal_stack_leave() && process_lock()) {
         self->next_idle = idle_threads;
         idle_threads = self;
         process_unlock();
@@ -146,7 +124,8 @@ static struct sampled_thread *prepare_thread(bool inherited)
     struct sampled_thread *self = take_thread();
     if (self) {
         pthread_setspecific(exit_key, self);
-        use_signal_stack(self);
+        /* A thread may be on a coroutine's small stack, or near the end of its own. */
+        signal_stack_use((char *)self - SIGNAL_STACK_BYTES);
         sampled_thread = self;
         signals_admit(inherited);
         counting_thread_begins(&self->counted);

@@ -2,6 +2,7 @@
 
 #include "sampling/counting.h"
 #include "sampling/handlers.h"
+#include "sampling/signal_stack.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -147,6 +148,11 @@ static int wrap_pthread_sigmask(int how, const sigset_t *mask, sigset_t *old)
     return change_mask(libc.pthread_sigmask, how, mask, old);
 }
 
+static int wrap_sigaltstack(const stack_t *stack, stack_t *old)
+{
+    return signal_stack_set_theirs(stack, old);
+}
+
 /* libc's own goes past pthread_create. Its results are those of <threads.h>. */
 static int wrap_thrd_create(pthread_t *id, void *(*routine)(void *), void *argument)
 {
@@ -164,7 +170,7 @@ static void *wrapper_for(const char *name)
            WRAP(signal, signal) WRAP(bsd_signal, signal) WRAP(ssignal, signal)
            WRAP(sysv_signal, sysv_signal) WRAP(__sysv_signal, sysv_signal) WRAP(sigset, sigset)
            WRAP(sigprocmask, sigprocmask) WRAP(pthread_sigmask, pthread_sigmask)
-           WRAP(thrd_create, thrd_create) NULL;
+           WRAP(sigaltstack, sigaltstack) WRAP(thrd_create, thrd_create) NULL;
     /* clang-format on */
 }
 

@@ -82,7 +82,7 @@ static struct journal_tally *find(const struct journal_tally *key)
         struct journal_tally *tally = tally_at(at);
         if (tally->shape.start == key->shape.start && tally->module == key->module &&
             tally->region == key->region && tally->shape.kind == key->shape.kind &&
-            tally->shape.length == key->shape.length &&
+            tally->shape.length == key->shape.length && tally->shape.target == key->shape.target &&
             memcmp(&tally->shape.work, &key->shape.work, sizeof key->shape.work) == 0)
             return tally;
     }
@@ -162,9 +162,14 @@ static void add_to_remainders(const struct tallier *tallier, const struct tally_
     }
 }
 
+static uint32_t quarters_used(void)
+{
+    return table.bytes / (options.journal_bytes / SHARE_OF_JOURNAL / 4);
+}
+
 static bool deserves_room(const struct tally_shape *shape, uint64_t count)
 {
-    uint32_t quarters = table.bytes / (options.journal_bytes / SHARE_OF_JOURNAL / 4);
+    uint32_t quarters = quarters_used();
     return quarters < 1 || shape->work.single_flops || shape->work.double_flops ||
            shape->kind >= TALLY_TIME || (quarters < 3 && count >= FEW_RUNS);
 }
@@ -185,6 +190,10 @@ void tallies_add(struct tallier *tallier, struct module *module, const struct ta
     if (!tally || tally->region != tallier->region) {
         struct journal_tally key = {*shape, tallier->region, module ? module_record(module) : 0};
         tally = key.module ? find(&key) : NULL;
+        if (!tally && key.module && shape->kind == TALLY_TIME && quarters_used() >= 2) {
+            key.shape.target = 0;
+            tally = find(&key);
+        }
         if (!tally && key.module && deserves_room(shape, count)) {
             key.entry = entry_of(&tallier->peeker, module, shape->start);
             tally = add(key);

@@ -40,6 +40,12 @@ def download(name, *commands):
     return folder
 
 
+def from_conda(name, *packages):
+    return download(
+        name, ("micromamba", "create", "-y", "-p", DOWNLOADS / name, "-c", "conda-forge", *packages)
+    )
+
+
 @dataclass(frozen=True)
 class Mpi:
     name: str
@@ -51,10 +57,8 @@ class Mpi:
     def tool(self, name):
         if not self.package:
             return f"{name}.{self.family}"
-        folder = self.package.replace("=", "")
-        create = ("micromamba", "create", "-y", "-p", DOWNLOADS / folder, "-c", "conda-forge")
         suffix = "_abi" if self.standard_abi and name != "mpiexec" else ""
-        return download(folder, (*create, self.package)) / "bin" / (name + suffix)
+        return from_conda(self.package.replace("=", ""), self.package) / "bin" / (name + suffix)
 
     def build(self, programs, source, *flags, name=None):
         """Builds a program of tests/apps/mpi."""

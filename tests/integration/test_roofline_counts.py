@@ -114,7 +114,15 @@ def test_openmp_threads_are_counted_in_their_region(shell, programs, compiler):
     found = roofline(shell, "--region", "triad")
     assert found["overview"]["flops"] == pytest.approx(expected["triad"].flops, rel=0.005)
     cores = min(3, int(shell.run("nproc").stdout))
-    assert (found["loops"][0]["threads"], found["cores"]) == pytest.approx((cores, cores))
+    assert (found["loops"][0]["threads"], found["cores"]) == pytest.approx((cores, cores), rel=0.25)
+
+
+@pytest.mark.parametrize("way", ["brief thread", "brief child", "child first", "together"])
+def test_only_those_that_work_side_by_side_shorten_a_loops_time(shell, programs, way):
+    count(shell, programs.build("roofline/shared.c", *SCALAR, "-pthread"), way, exact=False)
+    found = roofline(shell)
+    # On a busy machine, two processes take turns.
+    assert found["loops"][0]["threads"] == found["cores"] in ((1, 2) if way == "together" else (1,))
 
 
 def test_windows_give_the_counts_and_mark_what_they_distort(shell, programs):

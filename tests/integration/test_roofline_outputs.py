@@ -172,6 +172,8 @@ def test_exact_counts_with_the_times_of_a_sampled_run(shell, programs):
     assert (found["joined"], loop["flops"]) == (True, flops)
     assert loop["time"] == pytest.approx(known(timed)["stencil"].seconds, rel=0.1)
 
+    own = shell.run("jobprof", "roofline", "p", "--times", "p", check=False)
+    assert "is the counted run itself" in own.stderr
     shell.run("jobprof", "run", "-o", "plain", program, 0)
     assert (
         "no samples"

@@ -33,6 +33,13 @@ def test_no_descriptor_stays_open(shell, stress, rate):
     profile_unharmed(shell, stress, "descriptors", spec=settings(shell, rate=rate))
 
 
+@pytest.mark.parametrize("spec", ["sample", "roofline"])
+def test_the_programs_signal_stacks_are_left_alone(shell, programs, spec):
+    env = {"HOME": str(shell.folder)}
+    step = profile_unharmed(shell, programs.build("sampling/signal_stacks.c"), spec=spec, env=env)
+    assert step["complete"] and step["sampling"]["samples"] > 10
+
+
 def test_a_library_with_its_own_scope_may_catch_all_signals(shell, programs):
     flags = ("-shared", "-fPIC", "-Dmain=run")
     library = programs.build("sampling/stress.cpp", *OPTIMISED, *flags, compiler="c++")

@@ -15,15 +15,9 @@ from call_paths import (
     seconds_by_path,
 )
 from harness import APPS, ROOT
-from mpis import DOWNLOADS, download
+from mpis import DOWNLOADS, download, from_conda
 
 NEWER = [pytest.param(version, marks=pytest.mark.full) for version in ("3.12", "3.13", "3.14")]
-
-
-def from_conda(name, *packages):
-    return download(
-        name, ("micromamba", "create", "-y", "-p", DOWNLOADS / name, "-c", "conda-forge", *packages)
-    )
 
 
 def python_of(version):

@@ -90,6 +90,16 @@ def test_looking_at_an_automatic_profile_does_not_disturb_it(site, member, waits
     assert not list(member.folder.rglob("checkpoint-*"))
 
 
+def test_a_wait_for_ranks_whose_whole_node_has_ended(member, waits):
+    job = submit(member, f"srun --wait=0 {waits} exit", *FOUR_TASKS, "--profile")
+    wait_until_ready(member)
+    hang = settled_hang(member, f"{job}.0")
+    assert (hang["kind"], hang["awaited_ranks"]) == ("ended_rank", [2])
+    step = member.step(job)
+    assert step["hang"]["kind"] == "ended_rank"
+    assert (step["findings"], "still running" in step["verdict"]) == ([], True)
+
+
 def test_ranks_of_an_mpirun_in_a_script(member, waits):
     job = submit(member, f"mpirun.openmpi -n 4 {waits} slow", *FOUR_TASKS, "--profile")
     wait_until_ready(member)

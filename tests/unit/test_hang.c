@@ -144,6 +144,39 @@ UNIT_TEST(what_could_still_end_by_itself_is_not_stuck)
     assert_int_equal(find(), HANG_SLOW_RANK);
 }
 
+UNIT_TEST(an_exchange_may_be_a_long_message_for_a_minute)
+{
+    static const char *const calls[] = {"MPI_Sendrecv", "MPI_Waitall", "MPI_Send", "MPI_Recv"};
+    for (size_t call = 0; call < LENGTH_OF(calls); call++) {
+        begin(2);
+        for (int rank = 0; rank < 2; rank++) {
+            waiters[rank] = in_call(rank, calls[call], !rank, 1);
+            waiters[rank].may_have_requests = true;
+        }
+        assert_int_equal(find(), HANG_POSSIBLE_DEADLOCK);
+        assert_false(hang_is_stuck(&hang));
+        waiters[0].inside_ms = waiters[1].inside_ms = 61000;
+        assert_int_equal(find(), HANG_DEADLOCK);
+    }
+}
+
+UNIT_TEST(a_wait_for_any_rank_is_stuck_only_if_all_are)
+{
+    begin(1);
+    receive(0, JOURNAL_ANY);
+    assert_int_equal(find(), HANG_NONE);
+    begin(3);
+    receive(0, JOURNAL_ANY);
+    receive(1, 0);
+    waiters[2] = in_call(2, "MPI_File_write", JOURNAL_NONE, JOURNAL_NONE);
+    waiters[2].communicator = NOT_KNOWN;
+    assert_int_equal(find(), HANG_NONE);
+    receive(2, 0);
+    assert_int_equal(find(), HANG_DEADLOCK);
+    table_append(&communicators, &(struct communicator_row){0, WORLD + 1, "MPI_Comm_spawn", 3});
+    assert_int_equal(find(), HANG_NONE);
+}
+
 UNIT_TEST(a_wait_for_a_rank_that_has_ended)
 {
     begin(2);
@@ -198,6 +231,8 @@ int main(void)
         cmocka_unit_test(ranks_that_compute_before_a_collective_are_only_slow),
         cmocka_unit_test(a_rank_that_waits_for_a_slow_one_has_skipped_nothing),
         cmocka_unit_test(what_could_still_end_by_itself_is_not_stuck),
+        cmocka_unit_test(an_exchange_may_be_a_long_message_for_a_minute),
+        cmocka_unit_test(a_wait_for_any_rank_is_stuck_only_if_all_are),
         cmocka_unit_test(a_wait_for_a_rank_that_has_ended),
         cmocka_unit_test(ten_thousand_ranks_fit_a_screen_with_the_odd_ones_first),
     };

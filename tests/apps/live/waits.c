@@ -40,6 +40,8 @@ static void wait_as(const char *way)
         if (rank == 2)
             dawdle();
         reduce(MPI_COMM_WORLD);
+    } else if (strcmp(way, "exit") == 0) {
+        rank >= 2 ? _exit(0) : receive(2, 7);
     } else if (strcmp(way, "idle") == 0) {
         dawdle();
     }

@@ -1,0 +1,106 @@
+"""Other compilers, libraries and CPUs. mpis.py has the other MPIs."""
+
+import os
+import platform
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from builds import JOBS, build, build_heat, check_heat
+from harness import PREFIX, ROOT
+from mpis import download, from_conda
+
+pytestmark = pytest.mark.full
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it builds on x86-64")
+
+
+def run_unit_tests(shell):
+    ctest = ("ctest", "--label-regex", "unit", "--output-on-failure", "--no-tests=error", "-j", JOBS)
+    output = shell.run(*ctest, cwd=shell.folder / "build", timeout=900).stdout
+    assert int(re.search(r"0 tests failed out of (\d+)", output)[1]) > 30
+
+
+def test_clang_with_the_newest_hdf5(shell, five_ranks_copy):
+    hdf5 = from_conda("hdf5", "hdf5>=1.14=nompi*")
+    build(shell, "-DCMAKE_C_COMPILER=clang", f"-DHDF5_ROOT={hdf5}", "-DHDF5_NO_FIND_PACKAGE_CONFIG_FILE=ON")
+    run_unit_tests(shell)
+    prefix = shell.folder / "prefix"
+    shell.run("cmake", "--install", "build", "--prefix", prefix)
+    jobprof = prefix / "bin/jobprof"
+    assert f"{hdf5}/lib/libhdf5" in shell.run("ldd", jobprof).stdout
+
+    # Each HDF5 reads what the other wrote.
+    expected = shell.report(five_ranks_copy)
+    shell.run(jobprof, "merge", five_ranks_copy)
+    assert shell.report(five_ranks_copy / "profile.h5") == expected
+
+    files = "files merge old_formats regions trace sampling_harm mpi_counts roofline_counts".split()
+    env = {"JOBPROF_PREFIX": str(prefix), "JOBPROF_TEST_TOOLS": f"{shell.folder}/build/tests/tools"}
+    tests = (f"tests/integration/test_{name}.py" for name in files)
+    options = ("-q", "--tb=short", f"--basetemp={shell.folder}/tests")
+    env["PYTEST_ADDOPTS"] = ""
+    shell.run(sys.executable, "-m", "pytest", *options, *tests, env=env, cwd=ROOT, timeout=900)
+
+
+@on_x86
+def test_the_preloaded_library_with_glibc_2_28(shell):
+    root = from_conda("sysroot", "sysroot_linux-64=2.28") / "x86_64-conda-linux-gnu/sysroot"
+    # Debian's gcc would take libc's link files from its own folders first.
+    flags = f"-O2 --sysroot={root} -B{root}/usr/lib64 -L{root}/usr/lib64"
+    build(shell, f"-DCMAKE_C_FLAGS={flags}", targets=["preload"])
+    library = shell.folder / "build/libprof/preload.so"
+    dynamic = shell.run("objdump", "-p", library).stdout
+    assert set(re.findall(r"NEEDED +(\S+)", dynamic)) <= {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
+    assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", dynamic)) <= 28
+
+    # It records a program that runs on that libc, and an MPI program on this one.
+    prefix = shutil.copytree(PREFIX, shell.folder / "prefix", symlinks=True)
+    shutil.copy(library, prefix / "lib/jobprof")
+    old = (f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2", f"-Wl,--disable-new-dtags,-rpath={root}/lib64")
+    shell.run("cc", *flags.split(), *old, ROOT / "tests/apps/roofline/shared.c", "-pthread", "-o", "old")
+    run = (prefix / "bin/jobprof", "run", "--profile=sample", "-o")
+    shell.run(*run, "old-p", "--", "./old", "brief thread")
+    assert shell.step("old-p")["functions"][0]["name"] == "work"
+    build_heat(shell, prefix)
+    shell.run(*run, "p", "--", "mpirun.openmpi", "-n", 2, "./heat")
+    check_heat(shell.step("p"))
+
+
+def aarch64_root():
+    """Debian's libraries for arm64, unpacked with no change to the system."""
+    packages = "libc6-dev libhdf5-dev libjansson-dev libyaml-dev libdw-dev libcmocka-dev libstdc++6"
+    script = f"""set -e; mkdir -p aarch64/{{lists,archives}}/partial; cd aarch64; touch status
+        apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Debug::NoLocking=1
+            -o Dir::State::Lists=$PWD/lists -o Dir::State::status=$PWD/status -o Dir::Cache=$PWD)
+        "${{apt[@]}}" update
+        "${{apt[@]}}" install --download-only --no-install-recommends {packages}
+        for package in archives/*.deb; do dpkg-deb --extract $package root; done
+        find root -lname '/*' | while read -r link; do ln -sfn $PWD/root$(readlink $link) $link; done
+        rm -r lists archives"""
+    return download("aarch64", ("bash", "-c", script)) / "root"
+
+
+@on_x86
+def test_the_unit_tests_on_aarch64(shell):
+    if "ID=debian" not in Path("/etc/os-release").read_text().split():
+        pytest.skip("only Debian has its libraries for arm64 in the same archive")
+    root = aarch64_root()
+    libraries = root / "usr/lib/aarch64-linux-gnu"
+    folders = os.pathsep.join(map(str, (libraries, root / "lib/aarch64-linux-gnu")))
+    options = {
+        "CMAKE_SYSTEM_NAME": "Linux",
+        "CMAKE_SYSTEM_PROCESSOR": "aarch64",
+        "CMAKE_C_COMPILER": "aarch64-linux-gnu-gcc",
+        "CMAKE_SYSROOT": root,
+        "CMAKE_CROSSCOMPILING_EMULATOR": f"qemu-aarch64;-L;{root}",
+        "CMAKE_EXE_LINKER_FLAGS": f"-Wl,-rpath-link,{folders}",
+        "HDF5_ROOT": libraries / "hdf5/serial",
+        **{f"CMAKE_FIND_ROOT_PATH_MODE_{kind}": "ONLY" for kind in ("INCLUDE", "LIBRARY")},
+        **{f"JOBPROF_WITH_{part}": "OFF" for part in ("MPI", "PYTHON", "FORTRAN", "CUDA")},
+    }
+    env = {"PKG_CONFIG_LIBDIR": f"{libraries}/pkgconfig", "PKG_CONFIG_SYSROOT_DIR": str(root)}
+    build(shell, *(f"-D{name}={value}" for name, value in options.items()), env=env)
+    assert "aarch64" in shell.run("file", "build/libprof/preload.so").stdout
+    run_unit_tests(shell)
