@@ -17,8 +17,8 @@ option(JOBPROF_SANITIZE "Build with ASan and UBSan, for the unit tests" OFF)
 option(JOBPROF_FUZZ "Build the fuzzers, with ASan and UBSan (needs clang)" OFF)
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2 -Wno-format-truncation
-                    -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2
+  -Wno-missing-field-initializers $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)
 if(JOBPROF_WERROR)
   add_compile_options(-Werror)
 endif()

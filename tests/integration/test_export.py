@@ -432,3 +432,9 @@ def test_perfettos_own_definitions(shell, ring, graphs, names):
 
     theirs = shell.run(tools / "bin/python", APPS / "export/decode.py", "trace.perfetto").stdout
     assert json.loads(theirs) == decode((shell.folder / "trace.perfetto").read_bytes())
+
+    script = "import jobprof, time\nwith jobprof.region('a'): time.sleep(1.2)"
+    shell.run("jobprof", "run", "--profile=trace", "-o", "long", "python3", "-c", script)
+    assert export(shell, "long")[0].counters
+    theirs = shell.run(tools / "bin/python", APPS / "export/decode.py", "trace.perfetto").stdout
+    assert json.loads(theirs) == decode((shell.folder / "trace.perfetto").read_bytes())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import calls_by_path, profile_unharmed
-from mpis import DOWNLOADS, download
+from mpis import from_conda, DOWNLOADS, download
 
 HEADERS = Path("/usr/include/trilinos")
 
@@ -68,8 +68,7 @@ def test_no_variable_is_set_for_them(shell):
 
 @pytest.fixture
 def tasks(programs):
-    create = ("micromamba", "create", "-y", "-p", DOWNLOADS / "ittapi", "-c", "conda-forge")
-    folder = download("ittapi", (*create, "--no-deps", "ittapi=3.23.0"))
+    folder = from_conda("ittapi", "--no-deps", "ittapi=3.23.0")
     (library,) = folder.glob("lib*/libittnotify.a")
     return programs.build("itt/tasks.c", f"-I{folder}/include", library, "-ldl", "-pthread")
 

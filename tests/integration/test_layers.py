@@ -25,7 +25,8 @@ IN_RANKS = {
         ("gpu/host.h", "gpu/drain.h", "core/map.h", "core/memory.h", "core/elf_object.h"),
     ),
 }
-EXCEPTIONS = {("libprof/gpu/rocm/enlist.c", "libprof/core")}  # it is in the library, not the module
+# These are in the library, not the module.
+EXCEPTIONS = {(f"libprof/gpu/rocm/enlist.{end}", "libprof/core") for end in "ch"}
 LIBRARIES = {
     r"hdf5\.h": ("aggregator/store/",),
     r"yaml\.h": ("aggregator/config/",),

@@ -23,7 +23,7 @@ def run_unit_tests(shell):
 
 
 def test_clang_with_the_newest_hdf5(shell, five_ranks_copy):
-    hdf5 = from_conda("hdf5", "hdf5>=1.14=nompi*")
+    hdf5 = from_conda("newest-hdf5", "hdf5>=1.14=nompi*")
     build(shell, "-DCMAKE_C_COMPILER=clang", f"-DHDF5_ROOT={hdf5}", "-DHDF5_NO_FIND_PACKAGE_CONFIG_FILE=ON")
     run_unit_tests(shell)
     prefix = shell.folder / "prefix"

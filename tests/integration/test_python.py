@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 from harness import PREFIX, ROOT, WITH_JOBPROF, by_path, calls_by_path, profile_unharmed
-from mpis import DOWNLOADS, OPEN_MPI, download
+from mpis import from_conda, DOWNLOADS, OPEN_MPI, download
 
 PACKAGES = PREFIX / "lib/jobprof/python"
 
@@ -334,9 +334,7 @@ def test_load_names_the_cause(shell, call, error):
 @pytest.mark.full
 @pytest.mark.parametrize("version", ["3.10", "3.14"])
 def test_one_build_serves_other_pythons(shell, version):
-    name = f"python-{version}"
-    create = ("micromamba", "create", "-y", "-p", DOWNLOADS / name, "-c", "conda-forge")
-    python = download(name, (*create, f"python={version}")) / "bin/python"
+    python = from_conda(f"python-{version}", f"python={version}") / "bin/python"
     assert calls_by_path(profile(shell, FORMS, python)) == FORMS_CALLS
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import h5py
 import pytest
 from harness import Cluster, by_path, files_in
-from mpis import DOWNLOADS, download
+from mpis import from_conda, DOWNLOADS, download
 
 STARTED_UNSEEN = "a program that the rank started was not instrumented"
 WAYS_TO_START = 14  # in starts.c
@@ -147,8 +147,7 @@ def test_an_h5py_wheel(user, public):
 
 @pytest.mark.full
 def test_a_c_program_on_another_hdf5(user, public, build):
-    create = ("micromamba", "create", "-y", "-p", DOWNLOADS / "hdf5", "-c", "conda-forge")
-    folder = download("hdf5", (*create, "hdf5=1.14.6=nompi*"))
+    folder = from_conda("hdf5", "hdf5=1.14.6=nompi*")
     libraries = shutil.copytree(folder / "lib", public / "hdf5", symlinks=True)
     flags = (f"-I{folder}/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lhdf5")
     program = build("own_hdf5.c", *flags, annotated=True)

@@ -1,7 +1,6 @@
 """Resource series and checkpoints, and the process on each node that keeps them."""
 
 import csv
-import json
 import os
 import re
 import shutil
@@ -21,6 +20,7 @@ from harness import (
 )
 from live import FOUR_TASKS, kill, parent_of, read_of, wait_until_ready, watchers
 from sites import Site
+from timelines import export
 
 MIB = 1 << 20
 
@@ -110,12 +110,8 @@ def test_the_page_plots_them(leaky, browser):
 def test_they_are_counters_on_the_timeline(shell):
     script = "import jobprof, time\nwith jobprof.region('a'): kept = b'x' * 2**26; time.sleep(1.7)"
     shell.run("jobprof", "run", "--profile", "trace", "-o", "p", "python3", "-c", script)
-    for kind in ("chrome", "perfetto"):
-        shell.run("jobprof", "export", "--format", kind, "-o", kind, "p")
-    events = json.loads((shell.folder / "chrome").read_text())["traceEvents"]
-    levels = [v for e in events if e["name"] == "Resident memory (B)" for v in e["args"].values()]
-    assert 64 * MIB < max(levels) < 100 * MIB
-    assert b"Resident memory (B)" in (shell.folder / "perfetto").read_bytes()
+    (levels,) = (c for (_, name), c in export(shell, "p")[0].counters.items() if name == "Resident memory (B)")
+    assert 64 * MIB < max(value for _, value in levels) < 100 * MIB
 
 
 def test_the_watcher_is_one_a_node_and_the_users_and_ends_with_the_step(site, member, waits):

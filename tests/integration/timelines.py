@@ -1,6 +1,7 @@
 """Reads an exported timeline of either format into one shape, checking the format's rules."""
 
 import json
+import struct
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -14,6 +15,7 @@ DESCRIPTOR = {
     3: ("process", {1: ("pid", int), 6: ("process_name", str)}),
     4: ("thread", {1: ("pid", int), 2: ("tid", int), 5: ("thread_name", str)}),
     5: ("parent_uuid", int),
+    8: ("counter", {}),
     12: ("sibling_order_rank", int),
     19: ("process_ordering", int),
 }
@@ -23,6 +25,7 @@ EVENT = {
     9: ("type", int),
     10: ("name_iid", int),
     11: ("track_uuid", int),
+    44: ("double_counter_value", float),
     47: ("flow_ids", [int]),
     48: ("terminating_flow_ids", [int]),
 }
@@ -35,7 +38,7 @@ PACKET = {
     60: ("track_descriptor", DESCRIPTOR),
 }
 TRACE = {1: ("packet", [PACKET])}
-BEGIN, END, INSTANT = 1, 2, 3
+BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
 STATE_CLEARED, NEEDS_STATE = 1, 2
 
 
@@ -57,7 +60,9 @@ def decode(data, schema=TRACE):
             value, at = int.from_bytes(data[at : at + 8], "little"), at + 8
         else:
             value, at = varint(data, at)
-        if item is not int:
+        if item is float:
+            (value,) = struct.unpack("<d", data[at - 8 : at])
+        elif item is not int:
             body, at = data[at : at + value], at + value
             value = body if item is bytes else body.decode() if item is str else decode(body, item)
         if isinstance(kind, list):
@@ -87,6 +92,7 @@ class Timeline:
     slices: list[Slice] = field(default_factory=list)
     notes: list[Slice] = field(default_factory=list)  # the instants that the export adds
     arrows: list[tuple[Slice, Slice]] = field(default_factory=list)
+    counters: dict = field(default_factory=dict)  # times and values, by process and name
 
     def named(self, name, process=""):
         return [s for s in self.slices if s.name == name and s.process.startswith(process)]
@@ -119,6 +125,10 @@ class Builder:
     def slice(self, lane, begin, end, name, category, flags):
         assert 0 <= begin <= end
         self.slices.append(Slice(*self.lanes[lane], begin, end, name, category, tuple(flags)))
+
+    def count(self, process, name, time, value):
+        rounded = float(f"{float(value):.9g}")
+        self.timeline.counters.setdefault((process, name), []).append((time, rounded))
 
     def arrow(self, side, number):
         """Puts one end of an arrow on the last slice."""
@@ -164,6 +174,9 @@ def read_perfetto(data):
         lane, time = event["track_uuid"], packet["timestamp"]
         assert time >= times[lane]
         times[lane] = time
+        if event["type"] == COUNTER:
+            builder.count(*builder.lanes[lane][:2], time, event["double_counter_value"])
+            continue
         if event["type"] == END:
             index = stacks[lane].pop()
             builder.slices[index] = replace(builder.slices[index], end=time)
@@ -193,6 +206,9 @@ def read_chrome(data):
             builder.lane(event["pid"], lane, event["args"]["name"])
         elif phase == "M":
             assert event["args"] == {"sort_index": lane}
+        elif phase == "C":
+            process = builder.timeline.processes[event["pid"]]
+            builder.count(process, name, int(event["ts"] * 1000), *event["args"].values())
         elif phase in "Xi":
             begin, length = int(event["ts"] * 1000), int(event.get("dur", 0) * 1000)
             assert (phase == "X") == (length > 0)

@@ -8,7 +8,7 @@ from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
 
 
 def plain(value):
-    if isinstance(value, (int, str)):
+    if isinstance(value, (int, float, str)):
         return value
     if hasattr(value, "ListFields"):
         return {field.name: plain(item) for field, item in value.ListFields()}
