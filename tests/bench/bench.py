@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from annotation_costs import ANNOTATION_ROWS, annotation_costs
+from application_costs import APPLICATION_ROWS, application_costs
 from common import (
     MPIRUN,
     NO_TOOL,
@@ -56,6 +57,7 @@ ROWS: Rows = {
     "a step after 1,000 others": ("x early", None),
     "OpenCL launch, bare": ("us", None),
     "OpenCL launch, added": ("us", 2),
+    **APPLICATION_ROWS,
     **ANNOTATION_ROWS,
     **SAMPLING_ROWS,
     **ROOFLINE_ROWS,
@@ -222,6 +224,7 @@ BENCHMARKS: dict[str, Callable[[Tool], Figures]] = {
     "lammps": lammps,
     "step": slurm_step,
     "opencl": opencl_launch,
+    "applications": lambda tool: application_costs() if tool is OURS else {},
     "annotations": lambda tool: annotation_costs() if tool is OURS else {},
     "sample": lambda tool: sampling_costs() if tool is OURS else {},
     "roofline": lambda tool: roofline_costs() if tool is OURS else {},

@@ -98,14 +98,18 @@ def shares_by_perf() -> Counter[str]:
     return counts
 
 
+def prepare_water(steps: int) -> None:
+    includes = "".join(f'#include "oplsaa.ff/{name}.itp"\n' for name in ("forcefield", "spce"))
+    Path("topol.top").write_text(f"{includes}[ system ]\nwater\n[ molecules ]\n")
+    Path("grompp.mdp").write_text(f"nsteps = {steps}\ncoulombtype = PME\n")
+    run("gmx", "solvate", "-cs", "-box", str(2 * 1.86206), "-o", "conf.gro", "-p")
+    run("gmx", "grompp", "-maxwarn", "1")
+
+
 def gromacs() -> Figures:
     if not shutil.which("gmx") or not shutil.which("perf"):
         return {}
-    includes = "".join(f'#include "oplsaa.ff/{name}.itp"\n' for name in ("forcefield", "spce"))
-    Path("topol.top").write_text(f"{includes}[ system ]\nwater\n[ molecules ]\n")
-    Path("grompp.mdp").write_text("nsteps = 2000\ncoulombtype = PME\n")
-    run("gmx", "solvate", "-cs", "-box", str(2 * 1.86206), "-o", "conf.gro", "-p")
-    run("gmx", "grompp", "-maxwarn", "1")
+    prepare_water(steps=2000)
     record = ("perf", "record", "-o", "perf.data", "-e", "cpu-clock:u", "-F", "997")
     run(*record, *SAMPLED, "gmx", "mdrun", "-nt", "1")
     step, theirs = take_step(), shares_by_perf()

@@ -36,7 +36,9 @@ def check_main_job(folder, prefix):
     with Cluster("--prefix", prefix) as cluster:
         shell = Shell(folder, cluster.environment)
         shell.environment = cluster.environment | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
-        assert re.search(rf"{prefix}/lib/jobprof/spank", (cluster.folder / "plugstack.conf").read_text())
+        assert re.search(
+            rf"{prefix}/lib/jobprof/spank", (cluster.folder / "plugstack.conf").read_text()
+        )
         build_heat(shell, prefix)
         shell.run("srun", "-N2", "-n2", "--profile=sample", "--jobprof-dir=p", "./heat")
         shell.run("srun", "-N2", "-n2", "jobprof", "merge", "p")

@@ -7,7 +7,7 @@ import re
 import shutil
 
 import pytest
-from harness import by_name, calls_by_path, profiles
+from harness import APPS, by_name, calls_by_path, profiles
 from test_report import assert_fit_for_a_terminal
 
 pytestmark = pytest.mark.full
@@ -21,46 +21,6 @@ WATER = """\
 [ system ]
 water
 [ molecules ]
-"""
-
-# After the two headings, hpcc reads the value that starts each line and passes over the words.
-HPCC = """\
-HPC Challenge
-on two ranks
-HPL.out output file
-8 output device
-1 problem size
-200 N
-1 block size
-40 NB
-0 row-major mapping
-1 grid
-1 P
-2 Q
-16.0 threshold
-1 panel factorisation
-2 right-looking
-1 stopping size
-4 columns
-1 division
-2 panels
-1 recursive factorisation
-1 Crout
-1 broadcast
-1 modified ring
-1 look-ahead
-1 depth
-2 mixed swapping
-64 its threshold
-0 L1 transposed
-0 U transposed
-1 equilibration
-8 alignment
-(a separator)
-0 more sizes for PTRANS
-0 unused
-0 more block sizes for PTRANS
-0 unused
 """
 
 SILICON = """\
@@ -139,7 +99,7 @@ def test_gromacs(slurm):
 
 @needs("hpcc")
 def test_hpcc(slurm):
-    (slurm.folder / "hpccinf.txt").write_text(HPCC)
+    shutil.copy(APPS / "hpccinf.txt", slurm.folder)
     _, calls = profiled(slurm, "hpcc")
     output = (slurm.folder / "hpccoutf.txt").read_text()
     results = dict(re.findall(r"^(\w+)=(\S+)$", output, re.MULTILINE))

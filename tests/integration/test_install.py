@@ -31,7 +31,9 @@ def test_each_command_has_a_manual_page_with_its_options(shell):
     overview = page("jobprof")
     for command in subcommands(shell):
         assert f"jobprof-{command}(1)" in overview
-        assert options_of(shell, command) <= set(re.findall(r"--[a-z-]+", page(f"jobprof-{command}")))
+        assert options_of(shell, command) <= set(
+            re.findall(r"--[a-z-]+", page(f"jobprof-{command}"))
+        )
     assert "watch.checkpoint (time" in page("jobprof.yaml")
 
 
@@ -81,7 +83,9 @@ def installed(tmp_path_factory):
     for line in commands_under("Install on a cluster"):
         line = line.replace("/opt/", f"{top}/opt/").replace("/etc/", f"{top}/etc/")
         shell.run("bash", "-c", line, timeout=1200)
-    shell.run("cpack", "-G", "DEB;RPM", "-B", top / "packages", cwd=top / "clone/build", timeout=600)
+    shell.run(
+        "cpack", "-G", "DEB;RPM", "-B", top / "packages", cwd=top / "clone/build", timeout=600
+    )
     shutil.rmtree(top / "clone")
     return top
 
@@ -125,7 +129,18 @@ def test_with_no_optional_part(shell):
     assert shell.run(jobprof, "doctor").stdout.count("is not installed") == len(parts)
 
     build_heat(shell, shell.folder / "prefix")
-    run = (jobprof, "run", "--profile=roofline", "-o", "p", "--", "mpirun.openmpi", "-n", 2, "./heat")
+    run = (
+        jobprof,
+        "run",
+        "--profile=roofline",
+        "-o",
+        "p",
+        "--",
+        "mpirun.openmpi",
+        "-n",
+        2,
+        "./heat",
+    )
     assert "FLOPs were not counted" in shell.run(*run, env={"HOME": str(shell.folder)}).stderr
     check_heat(shell.step("p"))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import calls_by_path, profile_unharmed
-from mpis import from_conda, DOWNLOADS, download
+from mpis import from_conda
 
 HEADERS = Path("/usr/include/trilinos")
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from harness import ROOT
 
 # Each folder of aggregator/ may include those before it.
-ORDER = """util model config store spool symbols roofs analysis seal merge plot report live launch
-    export doctor caliper cli""".split()
+ORDER = ["util", "model", "config", "store", "spool", "symbols", "roofs", "analysis", "seal", "merge", "plot", "report", "live", "launch", "export", "doctor", "caliper", "cli"]
 # What each part of libprof/ may include, besides itself, journal/ and the public headers.
 SOURCES = ("mpi", "pmix", "annotations", "openmp", "sampling", "gpu")
 IN_RANKS = {
@@ -30,7 +29,11 @@ EXCEPTIONS = {(f"libprof/gpu/rocm/enlist.{end}", "libprof/core") for end in "ch"
 LIBRARIES = {
     r"hdf5\.h": ("aggregator/store/",),
     r"yaml\.h": ("aggregator/config/",),
-    r"mpi\.h": ("aggregator/launch/parallel_main.c", "aggregator/store/parallel.", "libprof/include/"),
+    r"mpi\.h": (
+        "aggregator/launch/parallel_main.c",
+        "aggregator/store/parallel.",
+        "libprof/include/",
+    ),
     r"elfutils/.*|gelf\.h|libelf\.h|dwarf\.h": ("aggregator/symbols/",),
     r"cairo.*": ("aggregator/plot/cairo/",),
     r"Zydis/.*": ("libprof/sampling/counter/",),
@@ -44,7 +47,13 @@ def includes():
     for part in ("aggregator", "libprof", "spank"):
         for path in (ROOT / part).rglob("*.[ch]"):
             for name in re.findall(r'^#\s*include ["<](.*)[">]', path.read_text(), re.MULTILINE):
-                bases = (path.parent, ROOT / part, ROOT / "libprof", ROOT / "spank", ROOT / "aggregator")
+                bases = (
+                    path.parent,
+                    ROOT / part,
+                    ROOT / "libprof",
+                    ROOT / "spank",
+                    ROOT / "aggregator",
+                )
                 found = next((base / name for base in bases if (base / name).is_file()), None)
                 yield os.path.relpath(path, ROOT), name, found and os.path.relpath(found, ROOT)
 
@@ -54,12 +63,18 @@ def is_allowed(source, target):
     if target.startswith("libprof/journal/"):
         return True
     if part == "aggregator":
-        return other == "spank" or (part == other and ORDER.index(others[0]) <= ORDER.index(folders[0]))
+        return other == "spank" or (
+            part == other and ORDER.index(others[0]) <= ORDER.index(folders[0])
+        )
     if part == "spank" or part != other:
         return part == other
     if (source, str(Path(target).parent)) in EXCEPTIONS:
         return True
-    own = max((key for key in IN_RANKS if "/".join([*folders, ""]).startswith(f"{key}/")), key=len, default="")
+    own = max(
+        (key for key in IN_RANKS if "/".join([*folders, ""]).startswith(f"{key}/")),
+        key=len,
+        default="",
+    )
     assert own or not folders, f"{source} is in a folder that has no rule"
     allowed = ("include/", *IN_RANKS[own], *([f"{own}/"] if own else []))
     return target.removeprefix("libprof/").startswith(allowed)

@@ -42,7 +42,9 @@ def test_the_readmes_first_commands(shell):
     (shell.folder / "build/prefix").symlink_to(PREFIX)
     build_heat(shell, PREFIX)
     (shell.folder / "heat").rename(shell.folder / "build/demo/heat")
-    outputs = [shell.run("bash", "-c", line.replace("mpirun", "mpirun.openmpi")).stdout for line in rest]
+    outputs = [
+        shell.run("bash", "-c", line.replace("mpirun", "mpirun.openmpi")).stdout for line in rest
+    ]
     assert "stencil" in outputs[-1]
     check_heat(shell.step("heat-profile"))
 

@@ -17,14 +17,27 @@ on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it builds on
 
 
 def run_unit_tests(shell):
-    ctest = ("ctest", "--label-regex", "unit", "--output-on-failure", "--no-tests=error", "-j", JOBS)
+    ctest = (
+        "ctest",
+        "--label-regex",
+        "unit",
+        "--output-on-failure",
+        "--no-tests=error",
+        "-j",
+        JOBS,
+    )
     output = shell.run(*ctest, cwd=shell.folder / "build", timeout=900).stdout
     assert int(re.search(r"0 tests failed out of (\d+)", output)[1]) > 30
 
 
 def test_clang_with_the_newest_hdf5(shell, five_ranks_copy):
     hdf5 = from_conda("newest-hdf5", "hdf5>=1.14=nompi*")
-    build(shell, "-DCMAKE_C_COMPILER=clang", f"-DHDF5_ROOT={hdf5}", "-DHDF5_NO_FIND_PACKAGE_CONFIG_FILE=ON")
+    build(
+        shell,
+        "-DCMAKE_C_COMPILER=clang",
+        f"-DHDF5_ROOT={hdf5}",
+        "-DHDF5_NO_FIND_PACKAGE_CONFIG_FILE=ON",
+    )
     run_unit_tests(shell)
     prefix = shell.folder / "prefix"
     shell.run("cmake", "--install", "build", "--prefix", prefix)
@@ -36,7 +49,7 @@ def test_clang_with_the_newest_hdf5(shell, five_ranks_copy):
     shell.run(jobprof, "merge", five_ranks_copy)
     assert shell.report(five_ranks_copy / "profile.h5") == expected
 
-    files = "files merge old_formats regions trace sampling_harm mpi_counts roofline_counts".split()
+    files = ["files", "merge", "old_formats", "regions", "trace", "sampling_harm", "mpi_counts", "roofline_counts"]
     env = {"JOBPROF_PREFIX": str(prefix), "JOBPROF_TEST_TOOLS": f"{shell.folder}/build/tests/tools"}
     tests = (f"tests/integration/test_{name}.py" for name in files)
     options = ("-q", "--tb=short", f"--basetemp={shell.folder}/tests")
@@ -52,14 +65,23 @@ def test_the_preloaded_library_with_glibc_2_28(shell):
     build(shell, f"-DCMAKE_C_FLAGS={flags}", targets=["preload"])
     library = shell.folder / "build/libprof/preload.so"
     dynamic = shell.run("objdump", "-p", library).stdout
-    assert set(re.findall(r"NEEDED +(\S+)", dynamic)) <= {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
+    assert set(re.findall(r"NEEDED +(\S+)", dynamic)) <= {
+        "libc.so.6",
+        "libdl.so.2",
+        "libpthread.so.0",
+    }
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", dynamic)) <= 28
 
     # It records a program that runs on that libc, and an MPI program on this one.
     prefix = shutil.copytree(PREFIX, shell.folder / "prefix", symlinks=True)
     shutil.copy(library, prefix / "lib/jobprof")
-    old = (f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2", f"-Wl,--disable-new-dtags,-rpath={root}/lib64")
-    shell.run("cc", *flags.split(), *old, ROOT / "tests/apps/roofline/shared.c", "-pthread", "-o", "old")
+    old = (
+        f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2",
+        f"-Wl,--disable-new-dtags,-rpath={root}/lib64",
+    )
+    shell.run(
+        "cc", *flags.split(), *old, ROOT / "tests/apps/roofline/shared.c", "-pthread", "-o", "old"
+    )
     run = (prefix / "bin/jobprof", "run", "--profile=sample", "-o")
     shell.run(*run, "old-p", "--", "./old", "brief thread")
     assert shell.step("old-p")["functions"][0]["name"] == "work"

@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 from harness import PREFIX, ROOT, WITH_JOBPROF, by_path, calls_by_path, profile_unharmed
-from mpis import from_conda, DOWNLOADS, OPEN_MPI, download
+from mpis import OPEN_MPI, from_conda
 
 PACKAGES = PREFIX / "lib/jobprof/python"
 

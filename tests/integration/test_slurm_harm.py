@@ -17,7 +17,7 @@ from pathlib import Path
 import h5py
 import pytest
 from harness import Cluster, by_path, files_in
-from mpis import from_conda, DOWNLOADS, download
+from mpis import DOWNLOADS, download, from_conda
 
 STARTED_UNSEEN = "a program that the rank started was not instrumented"
 WAYS_TO_START = 14  # in starts.c

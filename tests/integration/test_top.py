@@ -42,7 +42,15 @@ def settled_hang(shell, job):
     return wait_until(step_if_settled, "the ranks to settle")["hang"]
 
 
-@pytest.mark.parametrize("way", ["skip", "slow", "cycle", *(pytest.param(w, marks=pytest.mark.full) for w in ("leave", "mismatch"))])
+@pytest.mark.parametrize(
+    "way",
+    [
+        "skip",
+        "slow",
+        "cycle",
+        *(pytest.param(w, marks=pytest.mark.full) for w in ("leave", "mismatch")),
+    ],
+)
 def test_hangs_are_told_apart_live_and_once_killed(member, waits, way):
     kind, awaited, words = HANGS[way]
     job = submit(member, f"srun {waits} {way}", *FOUR_TASKS, "--profile")

@@ -110,7 +110,11 @@ def test_the_page_plots_them(leaky, browser):
 def test_they_are_counters_on_the_timeline(shell):
     script = "import jobprof, time\nwith jobprof.region('a'): kept = b'x' * 2**26; time.sleep(1.7)"
     shell.run("jobprof", "run", "--profile", "trace", "-o", "p", "python3", "-c", script)
-    (levels,) = (c for (_, name), c in export(shell, "p")[0].counters.items() if name == "Resident memory (B)")
+    (levels,) = (
+        c
+        for (_, name), c in export(shell, "p")[0].counters.items()
+        if name == "Resident memory (B)"
+    )
     assert 64 * MIB < max(value for _, value in levels) < 100 * MIB
 
 

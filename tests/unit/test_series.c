@@ -63,8 +63,9 @@ UNIT_TEST(a_busy_or_killed_writer_leaves_no_torn_file)
     write_marked(file, 0);
     for (int round = 0; round < 20; round++) {
         pid_t writer = fork();
-        for (int64_t mark = 1; writer == 0; mark++)
-            write_marked(file, (double)mark);
+        if (writer == 0)
+            for (int64_t mark = 1;; mark++)
+                write_marked(file, (double)mark);
         for (int i = 0; i < 200; i++)
             reads_whole(folder);
         kill(writer, SIGKILL);
