@@ -173,7 +173,7 @@ static void doubt_waits_for_any(struct finder *f)
         may_go_on |= is_blocked(&f->s.waiters[i]) &&
                      (!f->s.waits[i].awaited || f->s.waiters[i].has_other_threads);
     for (struct wait *wait = f->s.waits; may_go_on && wait < f->s.waits + f->s.count; wait++)
-        if (wait->kind == WAITS_FOR_ANY && !is_free(wait->awaited))
+        if (wait->kind == WAITS_FOR_ANY && wait->awaited && !is_free(wait->awaited))
             *wait = (struct wait){WAITS_UNTOLD};
 }
 
@@ -209,9 +209,8 @@ struct outcome {
 static struct outcome judge_cycle(const struct hang_survey *s, const struct waiter *first)
 {
     struct outcome outcome = {first, HANG_DEADLOCK, true};
-    const struct waiter *at = first;
     bool may_be_transfer = false;
-    do {
+    for (const struct waiter *at = first; at;) {
         const struct wait *wait = wait_of(s, at);
         may_be_transfer |= (wait->kind == WAITS_FOR_PEER || wait->kind == WAITS_FOR_ANY) &&
                            wait->awaited->may_have_requests &&
@@ -224,7 +223,8 @@ static struct outcome judge_cycle(const struct hang_survey *s, const struct wait
             outcome = (struct outcome){at, HANG_SKIPPED_COLLECTIVE, true};
         else if (outcome.kind == HANG_DEADLOCK && at < outcome.last)
             outcome.last = at;
-    } while ((at = wait_of(s, at)->awaited) != first);
+        at = wait->awaited == first ? NULL : wait->awaited;
+    }
     outcome.kind = may_be_transfer ? HANG_POSSIBLE_DEADLOCK : outcome.kind;
     return outcome;
 }

@@ -20,7 +20,7 @@ const char *const roof_labels[] = {"L1",
 
 /* clang-format off */
 #define LABEL(field, labels) {#field, COLUMN_LABEL, offsetof(ROW, field), NULL, 0, labels}
-#define AMOUNT(field, unit) NESTED(#field, COLUMN_REAL, field.value, unit)
+#define AMOUNT(field, unit) NESTED(#field, COLUMN_REAL, field.value, unit) /* NOLINT(bugprone-macro-parentheses): a member */
 #define FIGURE(field, unit) NESTED(#field, COLUMN_REAL, figures.field.value, unit)
 
 #define ROW struct work_row

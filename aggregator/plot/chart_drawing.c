@@ -311,4 +311,6 @@ void drawing_destroy(struct drawing *drawing)
     for (size_t i = 0; i < drawing->count; i++)
         free(drawing->shapes[i].text);
     free(drawing->shapes);
+    drawing->shapes = NULL;
+    drawing->count = 0;
 }

@@ -196,7 +196,7 @@ int roofs_measure(struct roofs *roofs, const struct cpu_mask *cpus, int64_t memo
                  : size != sizeof roofs->rates
                      ? fail(error, "the system refused it the cores, a process or memory")
                      : 0;
-    if (result == 0)
+    if (answer && result == 0)
         memcpy(roofs->rates, answer, size);
     free(answer);
     return result;

@@ -83,16 +83,16 @@ static int write_launch(const struct sealing *s, const char *step_folder, struct
     return result;
 }
 
-int checkpoint_write(const char *path, struct names *written, struct error *error)
+int checkpoint_write(const char *spool_path, struct names *written, struct error *error)
 {
     struct open_spool spool;
-    int result = open_spool_read(&spool, path, FOR_CHECKPOINT, error);
+    int result = open_spool_read(&spool, spool_path, FOR_CHECKPOINT, error);
     if (result == 0) {
         mode_t own_umask = umask((mode_t)spool.manifest.umask & 0777);
         for (struct sealing s = {&spool}; result == 0 && sealing_next_launch(&s);)
             result = sealing_write(&s, write_launch, written, error);
         if (result == 0 && spool.roster.count)
-            remove_linked(path, spool.manifest.node, written, false);
+            remove_linked(spool_path, spool.manifest.node, written, false);
         umask(own_umask);
     }
     open_spool_close(&spool);

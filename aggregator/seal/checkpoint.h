@@ -7,7 +7,7 @@
 #include "util/files.h"
 
 /* Writes one for each of a spool's launches, and adds their steps' folders to `written`. */
-int checkpoint_write(const char *spool, struct names *written, struct error *error);
+int checkpoint_write(const char *spool_path, struct names *written, struct error *error);
 
 /* Removes those of a spool that has been sealed into the folders in `sealed`. */
 void checkpoints_remove(const char *spool, const char *node, const struct names *sealed);

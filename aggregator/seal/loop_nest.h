@@ -15,9 +15,9 @@ enum {
 struct stretch {
     int32_t next[2]; /* or NO_STRETCH */
     bool is_switch;  /* it may lead to any that nothing else leads to */
-    double runs;
     /* The result: the first stretch to run of the innermost loop that it is in, or NO_STRETCH. */
     int32_t loop;
+    double runs;
 };
 
 void loop_nest_find(struct stretch *stretches, size_t count);

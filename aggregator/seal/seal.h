@@ -9,7 +9,7 @@
  * failure the spool stays whole, and sealing it again is safe. Traces come last, into files that
  * replace those without: failing to write one costs only itself. With `has_cores`, the job has only
  * just ended, and roofs may be measured on its cores. */
-int seal_spool(const char *spool, bool has_cores, struct names *sealed, struct error *error);
+int seal_spool(const char *path, bool has_cores, struct names *sealed, struct error *error);
 
 /* A copy of part of a journal, which a running process has put in its spool. */
 struct excerpt {

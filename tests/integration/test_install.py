@@ -61,7 +61,8 @@ def test_the_module_file_of_a_moved_installation(shell, public_prefix):
     if not LMOD.exists():
         pytest.skip("Lmod is not installed")
     script = f"""set -e; source {LMOD}; module use {public_prefix}/share/jobprof/modulefiles
-        module load jobprof; command -v jobprof; python3 -c 'import jobprof; print(jobprof.__file__)'
+        module load jobprof; command -v jobprof
+        python3 -c 'import jobprof; print(jobprof.__file__)'
         mpicc.openmpi -O3 {ROOT}/jobscripts/heat.c -o heat -ljobprof
         jobprof run -o p -- mpirun.openmpi -n 2 ./heat >&2"""
     env = {"HOME": str(shell.folder), "PATH": "/usr/bin:/bin", "PYTHONPATH": ""}

@@ -7,7 +7,8 @@ from pathlib import Path
 from harness import ROOT
 
 # Each folder of aggregator/ may include those before it.
-ORDER = ["util", "model", "config", "store", "spool", "symbols", "roofs", "analysis", "seal", "merge", "plot", "report", "live", "launch", "export", "doctor", "caliper", "cli"]
+ORDER = ["util", "model", "config", "store", "spool", "symbols", "roofs", "analysis", "seal"]
+ORDER += ["merge", "plot", "report", "live", "launch", "export", "doctor", "caliper", "cli"]
 # What each part of libprof/ may include, besides itself, journal/ and the public headers.
 SOURCES = ("mpi", "pmix", "annotations", "openmp", "sampling", "gpu")
 IN_RANKS = {

@@ -1,4 +1,4 @@
-"""A profile of each format version, as its own release wrote it, with that release's JSON report."""
+"""A profile of each format version, as its own release wrote it, with that release's report."""
 
 import json
 

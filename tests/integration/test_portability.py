@@ -49,7 +49,8 @@ def test_clang_with_the_newest_hdf5(shell, five_ranks_copy):
     shell.run(jobprof, "merge", five_ranks_copy)
     assert shell.report(five_ranks_copy / "profile.h5") == expected
 
-    files = ["files", "merge", "old_formats", "regions", "trace", "sampling_harm", "mpi_counts", "roofline_counts"]
+    files = ["files", "merge", "old_formats", "regions", "trace"]
+    files += ["sampling", "mpi_counts", "roofline_counts"]
     env = {"JOBPROF_PREFIX": str(prefix), "JOBPROF_TEST_TOOLS": f"{shell.folder}/build/tests/tools"}
     tests = (f"tests/integration/test_{name}.py" for name in files)
     options = ("-q", "--tb=short", f"--basetemp={shell.folder}/tests")
@@ -94,12 +95,13 @@ def aarch64_root():
     """Debian's libraries for arm64, unpacked with no change to the system."""
     packages = "libc6-dev libhdf5-dev libjansson-dev libyaml-dev libdw-dev libcmocka-dev libstdc++6"
     script = f"""set -e; mkdir -p aarch64/{{lists,archives}}/partial; cd aarch64; touch status
-        apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Debug::NoLocking=1
+        apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
+            -o Debug::NoLocking=1
             -o Dir::State::Lists=$PWD/lists -o Dir::State::status=$PWD/status -o Dir::Cache=$PWD)
         "${{apt[@]}}" update
         "${{apt[@]}}" install --download-only --no-install-recommends {packages}
         for package in archives/*.deb; do dpkg-deb --extract $package root; done
-        find root -lname '/*' | while read -r link; do ln -sfn $PWD/root$(readlink $link) $link; done
+        find root -lname '/*' | while read -r at; do ln -sfn $PWD/root$(readlink $at) $at; done
         rm -r lists archives"""
     return download("aarch64", ("bash", "-c", script)) / "root"
 

@@ -6,9 +6,7 @@ from typing import Any
 from spack.package import depends_on, variant, version
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 
-# Each variant, and its option of CMake's.
-PARTS = {"slurm": "SLURM", "mpi": "MPI", "python": "PYTHON", "cuda": "CUDA", "rocm": "ROCM"}
-PARTS |= {"opencl": "OPENCL", "cairo": "CAIRO", "fortran": "FORTRAN"}
+PARTS = ("slurm", "mpi", "python", "cairo", "counter", "fortran", "cuda", "rocm", "opencl")
 
 
 class Jobprof(CMakePackage):  # type: ignore[misc]
@@ -22,6 +20,7 @@ class Jobprof(CMakePackage):  # type: ignore[misc]
     variant("mpi", default=True, description="The parallel merge")
     variant("python", default=True, description="The packages jobprof and pycaliper")
     variant("cairo", default=True, description="Rooflines as PDF, SVG and PNG")
+    variant("counter", default=True, when="target=x86_64:", description="FLOPs for rooflines")
     variant("fortran", default=False, description="A compiled jobprof.mod")
     variant("cuda", default=False, description="The CUDA back end")
     variant("rocm", default=False, description="The AMD back end")
@@ -41,13 +40,16 @@ class Jobprof(CMakePackage):  # type: ignore[misc]
     depends_on("mpi", when="+mpi")
     depends_on("python@3.10:", when="+python")
     depends_on("cairo+pdf+png+svg+ft+fc", when="+cairo")
+    depends_on("zydis@4", when="+counter")
     depends_on("cuda@12:", when="+cuda")
     depends_on("rocprofiler-sdk", when="+rocm")
     depends_on("hip", when="+rocm")
     depends_on("opencl-c-headers", when="+opencl")
 
     def cmake_args(self) -> list[str]:
-        parts = [self.define_from_variant(f"JOBPROF_WITH_{o}", v) for v, o in PARTS.items()]
+        parts = [
+            self.define(f"JOBPROF_WITH_{p.upper()}", self.spec.satisfies(f"+{p}")) for p in PARTS
+        ]
         return [*parts, self.define("BUILD_TESTING", False)]
 
     def setup_run_environment(self, env: Any) -> None:
