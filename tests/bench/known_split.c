@@ -3,9 +3,11 @@
 
 #define WORK(turns)                             \
     for (long turn = 0; turn < (turns); turn++) \
-    value = value * 0.999 + 1
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is no expression */
+value = value * 0.999 + 1
 
-__attribute__((noinline)) static double three_parts(double value, long turns)
+        __attribute__((noinline)) static double
+        three_parts(double value, long turns)
 {
     WORK(3 * turns);
     return value;

@@ -36,6 +36,7 @@ def test_clang_with_the_newest_hdf5(shell, five_ranks_copy):
         shell,
         "-DCMAKE_C_COMPILER=clang",
         f"-DHDF5_ROOT={hdf5}",
+        f"-DCMAKE_INSTALL_RPATH={hdf5}/lib",  # CMake adds none that lies in the source tree
         "-DHDF5_NO_FIND_PACKAGE_CONFIG_FILE=ON",
     )
     run_unit_tests(shell)

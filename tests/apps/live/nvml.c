@@ -3,6 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifndef CLIENT_FILE
+#define CLIENT_FILE "client"
+#endif
+
 struct client {
     unsigned pid;
     unsigned long long memory_bytes;

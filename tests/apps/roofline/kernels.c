@@ -52,6 +52,7 @@ static struct work triad(void)
 static struct work small_triad(void)
 {
     for (int i = 0; i < 1000; i++)
+        /* NOLINTNEXTLINE(bugprone-implicit-widening-*): small constants */
         triad_loop(a, a + SHORT + 64, a + 2 * SHORT + 128, 3, SHORT);
     return (struct work){2000.0 * SHORT, 3000.0 * SHORT * sizeof(REAL)};
 }
@@ -211,6 +212,7 @@ int main(int argc, char **argv)
 #ifdef WITH_MPI
     MPI_Init(NULL, NULL);
 #endif
+    /* NOLINTNEXTLINE(bugprone-implicit-widening-*): small constants */
     a = aligned_alloc(64, 3 * (SIZE + 512) * sizeof(REAL));
     b = a + SIZE + 248;
     c = b + SIZE + 256;

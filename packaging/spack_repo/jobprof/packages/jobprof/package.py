@@ -20,7 +20,7 @@ class Jobprof(CMakePackage):  # type: ignore[misc]
     variant("mpi", default=True, description="The parallel merge")
     variant("python", default=True, description="The packages jobprof and pycaliper")
     variant("cairo", default=True, description="Rooflines as PDF, SVG and PNG")
-    variant("counter", default=True, when="target=x86_64:", description="FLOPs for rooflines")
+    variant("counter", default=False, when="target=x86_64:", description="FLOPs for rooflines")
     variant("fortran", default=False, description="A compiled jobprof.mod")
     variant("cuda", default=False, description="The CUDA back end")
     variant("rocm", default=False, description="The AMD back end")
