@@ -24,8 +24,6 @@
 #define SINCE_4(name, type, field, unit) SINCE(4, name, type, field, unit)
 #define SINCE_5(name, type, field, unit) SINCE(5, name, type, field, unit)
 #define SECONDS_SINCE_2(field) SINCE_2(#field, COLUMN_REAL, field, "s")
-#define INTEGER_SINCE_3(field) SINCE_3(#field, COLUMN_INTEGER, field, NULL)
-#define BYTES_SINCE_3(field) SINCE_3(#field, COLUMN_INTEGER, field, "B")
 #define TEXT_SINCE_3(field) SINCE_3(#field, COLUMN_TEXT, field, NULL)
 
 /* clang-format off */

@@ -51,7 +51,7 @@ def test_clang_with_the_newest_hdf5(shell, five_ranks_copy):
     assert shell.report(five_ranks_copy / "profile.h5") == expected
 
     files = ["files", "merge", "old_formats", "regions", "trace"]
-    files += ["sampling", "mpi_counts", "roofline_counts"]
+    files += ["sampling", "mpi_counts"]
     env = {"JOBPROF_PREFIX": str(prefix), "JOBPROF_TEST_TOOLS": f"{shell.folder}/build/tests/tools"}
     tests = (f"tests/integration/test_{name}.py" for name in files)
     options = ("-q", "--tb=short", f"--basetemp={shell.folder}/tests")
