@@ -12,6 +12,7 @@
 enum {
     WORD = sizeof(uint64_t),
     LONGEST_ROW = MOST_COLUMNS * LONGEST_TEXT,
+    MOST_ENCODED_BYTES = 4096,
     REMEMBERED_TYPES = 32,
 };
 
@@ -142,30 +143,30 @@ static hid_t inspect(struct packing *packing, const struct schema *schema, hid_t
     return H5Tcopy(stored);
 }
 
-/* Looking into a type costs more than reading a small table, and a step's files have few types. */
+/* Looking into a type costs more than reading a small table, and a step's files have few types.
+ * They are compared as bytes, since H5Tequal sorts the members of both each time. */
 hid_t packing_for_stored(struct packing *packing, const struct schema *schema, hid_t stored)
 {
     static struct remembered {
         struct packing packing;
-        size_t size;
-        hid_t stored, read_as;
+        char encoded[MOST_ENCODED_BYTES];
+        hid_t read_as;
     } types[REMEMBERED_TYPES];
     static size_t oldest;
-    size_t size = H5Tget_size(stored);
+    char encoded[MOST_ENCODED_BYTES] = {0};
+    size_t size = sizeof encoded;
+    if (H5Tencode(stored, encoded, &size) < 0 || size > sizeof encoded)
+        return inspect(packing, schema, stored);
     struct remembered *type = types;
     while (type < types + REMEMBERED_TYPES &&
-           !(type->packing.schema == schema && type->size == size &&
-             H5Tequal(type->stored, stored) > 0))
+           !(type->packing.schema == schema && memcmp(type->encoded, encoded, sizeof encoded) == 0))
         type++;
     if (type == types + REMEMBERED_TYPES) {
         type = &types[oldest++ % REMEMBERED_TYPES];
-        if (type->packing.schema) {
-            hid_release(type->stored);
+        if (type->packing.schema)
             hid_release(type->read_as);
-        }
         type->read_as = inspect(&type->packing, schema, stored);
-        type->stored = H5Tcopy(stored);
-        type->size = size;
+        memcpy(type->encoded, encoded, sizeof encoded);
     }
     *packing = type->packing;
     if (type->read_as >= 0)
