@@ -187,7 +187,7 @@ const struct command diff_command = {
         "Compares the profile B with the baseline A. Each is a folder, a profile.h5 or a job's "
         "id.\n\n"
         "  --format FORMAT       text (the default), json or csv\n"
-        "  --top N               the N slower and the N faster rows of each table\n"
+        "  --top N               the N slower and the N faster rows of each table, or all\n"
         "  --step ID_A[:ID_B]    only this step of A, with its partner or that step of B; "
         "repeatable\n"
         "  --scaling KIND        if the ranks differ: strong (the default) for the same problem, "

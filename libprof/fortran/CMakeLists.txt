@@ -1,5 +1,8 @@
 # The module's source is installed with the headers. This is its compiled form, for one compiler.
 include(CheckLanguage)
+if(NOT CMAKE_Fortran_COMPILER)
+  unset(CMAKE_Fortran_COMPILER CACHE) # one may have been installed since the last look
+endif()
 check_language(Fortran)
 optional_part(FORTRAN CMAKE_Fortran_COMPILER "jobprof.mod" "a Fortran compiler")
 if(HAS_FORTRAN)

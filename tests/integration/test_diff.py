@@ -404,7 +404,7 @@ def test_a_profile_that_cannot_be_read_has_no_verdict(shell, runs):
         ("a b c", "name two profiles"),
         ("a b --format xml", '"xml" is not text, json or csv'),
         ("a b --scaling linear", "strong or weak"),
-        ("a b --top 0", "above 0"),
+        ("a b --top 0", "a number from 1 up"),
         ("a b --fail-above 5", "such as 5%"),
         ("a b --fail-above -5%", "such as 5%"),
         ("a b --fail-above nan%", "such as 5%"),

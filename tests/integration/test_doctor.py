@@ -23,7 +23,8 @@ def test_a_sound_installation(site, member):
     assert f"the spool {site.spool}\n" in output
     for module in ("cuda", "rocm", "opencl", "nvtx"):
         is_built = site.plugin.with_name(f"{module}.so").exists()
-        assert f"lib/jobprof/{module}.so" + ("\n" if is_built else " is not installed") in output
+        assert f"lib/jobprof/{module}.so" in output
+        assert (f"lib/jobprof/{module}.so is not installed" in output) != is_built
 
 
 def test_a_plugin_for_another_slurm(site, member):

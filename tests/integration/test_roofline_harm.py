@@ -55,7 +55,7 @@ def test_habits(shell, habits, answers, habit, flops, exact):
         assert work_of(step) == pytest.approx(flops, rel=0.005)
 
 
-@both_ways
+@pytest.mark.parametrize("exact", [True, pytest.param(False, marks=pytest.mark.full)])
 @pytest.mark.parametrize("case", STRESSES)
 def test_the_samplers_stresses(shell, programs, stress, case, exact):  # noqa: F811
     command = (stress, case, build_native(programs))

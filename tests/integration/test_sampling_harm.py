@@ -6,7 +6,7 @@ import pytest
 from call_paths import OPTIMISED, about, build_native, build_paths, sample, settings
 from harness import APPS, profile_unharmed
 
-RATES = [200, 10000]
+RATES = [pytest.param(200, marks=pytest.mark.full), 10000]
 STRESSES = ["everything", "sleeps", "own_signals", "catches_all", "waits_for_all", "coroutine"]
 
 

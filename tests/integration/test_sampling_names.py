@@ -130,6 +130,6 @@ def test_a_binary_is_read_as_often_for_many_ranks_as_for_one(shell, programs):
         program,
     )
     shell.run(*trace, "jobprof", "run", "--profile", "sample", "-o", "p", "--", *launch)
-    assert functions(shell.step("p"))["inlined"]["self_s"]["sum"] == about(0.4)
+    assert functions(shell.step("p"))["inlined"]["self_s"]["sum"] == pytest.approx(0.4, rel=0.25)
     opened = re.findall(r"O_RDONLY\|O_NONBLOCK\|O_CLOEXEC\)", (shell.folder / "calls").read_text())
     assert len(opened) <= 2 + 4  # for names and for lines; and each exec looks at its program

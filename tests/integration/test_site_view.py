@@ -398,7 +398,7 @@ def test_no_folder_and_an_empty_one(shell):
         ("a b", "name one folder"),
         ("a --by group", '"group" is not user, account, executable, job or finding'),
         ("a --by user,", '"" is not user'),
-        ("a --top -1", "above 0"),
+        ("a --top -1", "a number from 1 up"),
         ("a --format html", "text, json or csv"),
         ("a --format csv --by user,job", "one table"),
         ("a --since 30", "such as 30d"),
