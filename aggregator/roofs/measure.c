@@ -158,14 +158,14 @@ static void lead(FILE *out, void *context)
 static const struct kernels *kernels_named(const char *name)
 {
     const struct kernels *const *at = kernels_of_cpu();
-    while (*at && name && strcasecmp((*at)->instructions, name) != 0)
+    while (*at && strcasecmp((*at)->instructions, name) != 0)
         at++;
     return *at;
 }
 
 int roofs_init(struct roofs *roofs, int64_t cores, const char *instructions, struct error *error)
 {
-    const struct kernels *kernels = kernels_named(instructions);
+    const struct kernels *kernels = instructions ? kernels_named(instructions) : *kernels_of_cpu();
     if (!kernels) {
         struct names known = {0};
         for (const struct kernels *const *at = kernels_of_cpu(); *at; at++)
@@ -192,12 +192,13 @@ int roofs_measure(struct roofs *roofs, const struct cpu_mask *cpus, int64_t memo
     size_t size = 0;
     char *answer =
         answer_from_child(lead, &crew, crew.began_ns + (int64_t)(MOST_MEASURING_S * 1e9), &size);
-    int result = !answer ? fail(error, "it took too long, as other work had the cores")
-                 : size != sizeof roofs->rates
-                     ? fail(error, "the system refused it the cores, a process or memory")
-                     : 0;
-    if (answer && result == 0)
+    if (!answer)
+        return fail(error, "it took too long, as other work had the cores");
+    int result = 0;
+    if (size == sizeof roofs->rates)
         memcpy(roofs->rates, answer, size);
+    else
+        result = fail(error, "the system refused it the cores, a process or memory");
     free(answer);
     return result;
 }
