@@ -298,11 +298,13 @@ void chart_draw(const struct chart *chart, const char *title, text_measure *meas
 {
     double growth = fmax(1, sqrt((double)chart->point_count / 20));
     for (int attempt = 1;; attempt++, growth *= 1.25) {
-        *drawing = (struct drawing){round(USUAL_WIDTH * growth), round(USUAL_HEIGHT * growth)};
-        if (draw(&(struct sketch){chart, measure ? measure : guess_width, drawing}, title) ||
-            attempt == MOST_ATTEMPTS)
+        struct drawing draft = {round(USUAL_WIDTH * growth), round(USUAL_HEIGHT * growth)};
+        struct sketch sketch = {chart, measure ? measure : guess_width, &draft};
+        if (draw(&sketch, title) || attempt == MOST_ATTEMPTS) {
+            *drawing = draft;
             return;
-        drawing_destroy(drawing);
+        }
+        drawing_destroy(&draft);
     }
 }
 
@@ -311,6 +313,4 @@ void drawing_destroy(struct drawing *drawing)
     for (size_t i = 0; i < drawing->count; i++)
         free(drawing->shapes[i].text);
     free(drawing->shapes);
-    drawing->shapes = NULL;
-    drawing->count = 0;
 }
