@@ -1,21 +1,17 @@
 /* Two functions that do the same work, three parts to one, in calls far shorter than a period. */
 #include <stdlib.h>
 
-#define WORK(turns)                             \
-    for (long turn = 0; turn < (turns); turn++) \
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is no expression */
-value = value * 0.999 + 1
-
-        __attribute__((noinline)) static double
-        three_parts(double value, long turns)
+__attribute__((noinline)) static double three_parts(double value, long turns)
 {
-    WORK(3 * turns);
+    for (long turn = 0; turn < 3 * turns; turn++)
+        value = value * 0.999 + 1;
     return value;
 }
 
 __attribute__((noinline)) static double one_part(double value, long turns)
 {
-    WORK(turns);
+    for (long turn = 0; turn < turns; turn++)
+        value = value * 0.999 + 1;
     return value;
 }
 
