@@ -1,11 +1,12 @@
 /* The sampler's unwinder: against libdw's reading of the same tables, and on rubbish. */
-#include "core/memory.h"
 #include "sampling/unwind.h"
 #include "unit.h"
 
 #include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <sys/mman.h>
 
 static struct unwinder unwinder;
 
@@ -85,19 +86,22 @@ static uintptr_t rubbish(const struct module *libc, uintptr_t memory, size_t siz
                        : random_below(UINT64_MAX);
 }
 
-/* Returns memory with none after it. */
-static char *memory_before_hole(size_t size)
+/* Returns memory with none in reach of a 32-bit offset. The unwinder reads whatever is mapped, and
+ * ASan would object if that were freed memory. */
+static char *lone_memory(size_t size)
 {
-    char *memory = memory_get(2 * size);
-    assert_int_equal(mprotect(memory + size, size, PROT_NONE), 0);
-    return memory;
+    const size_t reach = (size_t)1 << 32;
+    char *hole = mmap(NULL, 2 * reach + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_true(hole != MAP_FAILED);
+    assert_int_equal(mprotect(hole + reach, size, PROT_READ | PROT_WRITE), 0);
+    return hole + reach;
 }
 
 UNIT_TEST(no_registers_and_no_stack_cause_a_fault)
 {
     const size_t size = 64 << 10;
     const struct module *libc = libc_module();
-    uintptr_t *stack = (uintptr_t *)memory_before_hole(size);
+    uintptr_t *stack = (uintptr_t *)lone_memory(size);
     for (size_t i = 0; i < size / sizeof *stack; i++)
         stack[i] = rubbish(libc, (uintptr_t)stack, size);
     int steps = 0;
@@ -122,7 +126,7 @@ UNIT_TEST(no_tables_cause_a_fault)
         1,    0x78, 16,   1,    0x1b, 0x0c, 7, 8, 20, 0,    0, 0,    24, 0,    0,    0,
         0xd0, 0xff, 0xff, 0xff, 64,   0,    0, 0, 0,  0x0f, 3, 0x77, 8,  0x06, 0x90, 1};
     const size_t size = 64 << 10;
-    uint8_t *table = (uint8_t *)memory_before_hole(size) + size - sizeof sound;
+    uint8_t *table = (uint8_t *)lone_memory(size) + size - sizeof sound;
     int found = 0;
     for (int round = 0; round < 200000; round++) {
         memcpy(table, sound, sizeof sound);
