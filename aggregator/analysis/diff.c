@@ -1,6 +1,7 @@
 #include "analysis/diff.h"
 
 #include "model/tree.h"
+#include "util/alloc.h"
 #include "util/demangle.h"
 
 #include <math.h>
@@ -106,7 +107,7 @@ static void add_rows(struct step_diff *diff, const struct table *a, const struct
     size_t count;
     struct match *matches = match_rows(a, b, &count);
     diff->rows = xreallocarray(diff->rows, diff->row_count + count, sizeof *diff->rows);
-    for (const struct match *match = matches; match < matches + count; match++) {
+    for (const struct match *match = matches; match < END_OF(matches, count); match++) {
         const struct merged_row *row = match->rows[match->rows[SIDE_A] ? SIDE_A : SIDE_B];
         if (!row || (row->key.kind == KIND_REGION) != regions)
             continue;
@@ -263,7 +264,7 @@ void job_diff_add(struct job_diff *diff, const struct step_pair *pairs, size_t c
 {
     diff->steps = xreallocarray(diff->steps, diff->step_count + count, sizeof *diff->steps);
     diff->unpaired = xreallocarray(diff->unpaired, diff->unpaired_count + count, sizeof *pairs);
-    for (const struct step_pair *pair = pairs; pair < pairs + count; pair++) {
+    for (const struct step_pair *pair = pairs; pair < END_OF(pairs, count); pair++) {
         if (pair_is_whole(pair))
             step_diff_create(pair, diff->scaling, &diff->steps[diff->step_count++]);
         else

@@ -1,6 +1,7 @@
 /* The rule on memory that grows for as long as a rank runs. */
 #include "analysis/findings_survey.h"
 
+#include "util/alloc.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -22,8 +23,8 @@ void find_memory_growth(struct survey *s, struct finding_row *finding)
         return;
     const struct node_usage *first_full = NULL;
     double left_s = INFINITY;
-    for (const struct node_usage *node = s->nodes->all; node < s->nodes->all + s->nodes->count;
-         node++) {
+    for (const struct node_usage *node = s->nodes->all;
+         node < END_OF(s->nodes->all, s->nodes->count); node++) {
         double spare = (double)node->allocation.memory_bytes, rate = 0;
         for (size_t i = 0; i < node->count; i++) {
             spare -= fmax((double)node->ranks[i]->peak_memory_bytes, 0);

@@ -1,6 +1,8 @@
 /* The rule on hot loops that run well below the roofs that bound them. */
 #include "analysis/findings_survey.h"
 
+#include "util/alloc.h"
+
 #include <math.h>
 
 enum {
@@ -37,7 +39,8 @@ void find_loops_below_roofs(struct survey *s, struct finding_row *finding)
     const char *evidence = "";
     double worst_s = 0;
     size_t named = 0;
-    for (const struct roofline_point *loop = r.loops; loop < r.loops + r.loop_count; loop++) {
+    for (const struct roofline_point *loop = r.loops; loop < END_OF(r.loops, r.loop_count);
+         loop++) {
         if (!point_is_hot(loop) || loop->bound == ROOF_COUNT || loop->doubts)
             continue;
         /* Threads of other ranks may have run something else meanwhile. */

@@ -1,6 +1,8 @@
 /* The rule on OpenMP threads that wait. */
 #include "analysis/findings_survey.h"
 
+#include "util/alloc.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -12,7 +14,7 @@ static const char *say_worst_region(struct survey *s)
 {
     size_t count;
     struct team_summary *teams = teams_summarise(s->step, &count), *worst = NULL;
-    for (struct team_summary *team = teams; team < teams + count; team++)
+    for (struct team_summary *team = teams; team < END_OF(teams, count); team++)
         worst = !worst || team->idle_s > worst->idle_s ? team : worst;
     const char *sentence = !worst
                                ? ""

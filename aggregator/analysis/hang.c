@@ -159,7 +159,7 @@ static void take_stock(struct finder *f)
             *(is_free(at) ? &f->first_free : &f->first_ended) = at;
         }
     }
-    for (const struct waiter *at = f->s.waiters; at < f->s.waiters + f->s.count; at++)
+    for (const struct waiter *at = f->s.waiters; at < END_OF(f->s.waiters, f->s.count); at++)
         if (at->presence != RANK_ENDED && strcmp(at->call, "MPI_Finalize") != 0 &&
             is_better_to_await(at, f->not_finalizing))
             f->not_finalizing = at;
@@ -172,7 +172,7 @@ static void doubt_waits_for_any(struct finder *f)
     for (size_t i = 0; i < f->s.count; i++)
         may_go_on |= is_blocked(&f->s.waiters[i]) &&
                      (!f->s.waits[i].awaited || f->s.waiters[i].has_other_threads);
-    for (struct wait *wait = f->s.waits; may_go_on && wait < f->s.waits + f->s.count; wait++)
+    for (struct wait *wait = f->s.waits; may_go_on && wait < END_OF(f->s.waits, f->s.count); wait++)
         if (wait->kind == WAITS_FOR_ANY && wait->awaited && !is_free(wait->awaited))
             *wait = (struct wait){WAITS_UNTOLD};
 }
@@ -256,7 +256,7 @@ static void follow(const struct hang_survey *s, struct outcome *outcomes,
 static const struct waiter *find_mismatch(const struct hang_survey *s, const struct waiter **waiter)
 {
     const struct waiter *previous = NULL;
-    for (const struct waiter *at = s->waiters; at < s->waiters + s->count; at++) {
+    for (const struct waiter *at = s->waiters; at < END_OF(s->waiters, s->count); at++) {
         const struct wait *wait = wait_of(s, at);
         if (!wait->own || strstr(at->call, "Wait") || at->has_other_threads)
             continue;

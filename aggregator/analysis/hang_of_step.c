@@ -49,7 +49,7 @@ struct waiter waiter_of(const struct rank_row *rank, const struct thread_row *th
 {
     const struct thread_row *chosen = NULL;
     int64_t users = 0;
-    for (const struct thread_row *at = threads; at < threads + count; at++) {
+    for (const struct thread_row *at = threads; at < END_OF(threads, count); at++) {
         if (at->pid != rank->pid)
             continue;
         users += at->mpi_s > 0 || call_of(tree, at);

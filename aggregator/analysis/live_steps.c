@@ -250,7 +250,7 @@ void live_steps_create(struct glance *glance, struct live_steps *steps)
 
 void live_steps_destroy(struct live_steps *steps)
 {
-    for (struct live_step *step = steps->all; step < steps->all + steps->count; step++) {
+    for (struct live_step *step = steps->all; step < END_OF(steps->all, steps->count); step++) {
         for (size_t i = 0; i < step->group_count; i++)
             free(step->groups[i].ranks.ranks);
         free(step->groups);

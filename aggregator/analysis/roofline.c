@@ -188,12 +188,13 @@ static void join_times(struct roofline *r, const struct profile *timed)
         symbols[i] =
             key->is_inlined && key->parent != NOT_KNOWN ? symbols[key->parent] : key->symbol;
     }
-    for (struct roofline_point *point = r->loops; point < r->loops + r->loop_count; point++) {
+    for (struct roofline_point *point = r->loops; point < END_OF(r->loops, r->loop_count);
+         point++) {
         double own_s = 0, sampled_s = point->time_s > 0
                                           ? sampled_self_s(timed, symbols, point->code->symbol)
                                           : 0;
         for (const struct roofline_point *at = r->loops;
-             sampled_s > 0 && at < r->loops + r->loop_count; at++)
+             sampled_s > 0 && at < END_OF(r->loops, r->loop_count); at++)
             own_s +=
                 strcmp(at->code->symbol, point->code->symbol) == 0 ? at->figures.cpu_s.value : 0;
         point->has_joined_time = own_s > 0;
@@ -218,7 +219,8 @@ static void find_loops(struct roofline *r, const struct profile *step, const str
         join_times(r, timed);
     struct roofline_point *all = &r->overview;
     double cpu_s = 0, sample_hz = settings_number(&step->settings, KEY_SAMPLE_RATE);
-    for (const struct roofline_point *point = r->loops; point < r->loops + r->loop_count; point++) {
+    for (const struct roofline_point *point = r->loops; point < END_OF(r->loops, r->loop_count);
+         point++) {
         work_figures_add(&all->figures, &point->figures);
         all->time_s += point->time_s;
         cpu_s += point->time_s * point->threads;
@@ -314,7 +316,8 @@ bool point_is_top(const struct roofline *r, const struct roofline_point *point,
                   double least_incidence)
 {
     const struct roofline_point *longest = r->loops;
-    while (longest < r->loops + r->loop_count && !(point_is_drawn(longest) && is_named(longest)))
+    while (longest < END_OF(r->loops, r->loop_count) &&
+           !(point_is_drawn(longest) && is_named(longest)))
         longest++;
     return point_is_drawn(point) && is_named(point) && !(point->incidence < least_incidence) &&
            (point->declared || point->time_s * TOP_TIME_RATIO >= longest->time_s);

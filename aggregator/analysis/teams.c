@@ -14,8 +14,8 @@ static double share_of(double part, double whole)
 static void summarise(struct team_summary *team)
 {
     team->min_s = INFINITY;
-    for (const struct team_row *row = team->threads; row < team->threads + team->thread_count;
-         row++) {
+    for (const struct team_row *row = team->threads;
+         row < END_OF(team->threads, team->thread_count); row++) {
         double busy_s = team_mean_busy_s(row);
         team->min_s = fmin(team->min_s, busy_s);
         team->mean_s += busy_s / (double)team->thread_count;

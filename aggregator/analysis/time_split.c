@@ -1,6 +1,7 @@
 #include "analysis/time_split.h"
 
 #include "model/rank_tables.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -65,7 +66,7 @@ int rank_split_create(const struct profile *step, size_t most_bins, struct rank_
 {
     split->bins = step_bins(step, most_bins);
     split->of_bin = xcalloc(split->bins.count, sizeof *split->of_bin);
-    struct split_bin *end = split->of_bin + split->bins.count;
+    struct split_bin *end = END_OF(split->of_bin, split->bins.count);
     for (struct split_bin *bin = split->of_bin; bin < end; bin++)
         *bin = (struct split_bin){.slowest_rank = NOT_KNOWN, .slowest_s = NAN};
     int result =

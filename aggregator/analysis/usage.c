@@ -86,7 +86,8 @@ int64_t usage_cores(const struct profile *step, const struct node_usages *nodes)
 {
     const struct node_usage *fullest = NULL;
     int64_t cores = 0, missing = profile_launch(step)->ranks - (int64_t)step->ranks.count;
-    for (const struct node_usage *node = nodes->all; node < nodes->all + nodes->count; node++) {
+    for (const struct node_usage *node = nodes->all; node < END_OF(nodes->all, nodes->count);
+         node++) {
         cores += node->allocation.cores > 0 ? node->allocation.cores : (int64_t)node->count;
         if (!fullest || node->count > fullest->count)
             fullest = node;

@@ -6,6 +6,7 @@
 #include "merge/filter.h"
 #include "report/json_roofline.h"
 #include "report/text_roofline.h"
+#include "util/alloc.h"
 #include "util/text.h"
 #include "util/user.h"
 
@@ -97,7 +98,8 @@ static const struct profile *heaviest_step(const struct job *job,
                                            double (*weigh)(const struct profile *))
 {
     const struct profile *heaviest = NULL;
-    for (const struct profile *step = job->steps; step < job->steps + job->step_count; step++)
+    for (const struct profile *step = job->steps; step < END_OF(job->steps, job->step_count);
+         step++)
         if (weigh(step) > (heaviest ? weigh(heaviest) : 0))
             heaviest = step;
     return heaviest;

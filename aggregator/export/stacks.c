@@ -2,6 +2,7 @@
 
 #include "journal/filters.h"
 #include "model/rank_tables.h"
+#include "util/alloc.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -69,10 +70,11 @@ int stacks_visit(const struct export_request *request,
     struct gathering g = {request->ranks};
     int64_t steps = 0, launched = 0;
     int result = 0;
-    for (const struct profile *step = job->steps; step < job->steps + job->step_count; step++)
+    for (const struct profile *step = job->steps; step < END_OF(job->steps, job->step_count);
+         step++)
         steps += export_wants_step(request, step) && step_digest(step)->sampled_ranks > 0;
     for (const struct profile *step = job->steps;
-         result == 0 && step < job->steps + job->step_count; step++) {
+         result == 0 && step < END_OF(job->steps, job->step_count); step++) {
         if (!export_wants_step(request, step) || step_digest(step)->sampled_ranks <= 0)
             continue;
         launched = profile_launch(step)->ranks > launched ? profile_launch(step)->ranks : launched;

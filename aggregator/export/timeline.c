@@ -3,6 +3,7 @@
 #include "export/tally.h"
 #include "journal/filters.h"
 #include "store/file.h"
+#include "util/alloc.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -137,7 +138,7 @@ static void export_file(struct timeline *timeline, const struct launch_row *step
 /* The ranks that a lone file lacks are not missing. */
 static void want_only_own_ranks(struct tally *tally, const struct profile *step)
 {
-    const struct rank_row *own = step->ranks.rows, *end = own + step->ranks.count;
+    const struct rank_row *own = step->ranks.rows, *end = END_OF(own, step->ranks.count);
     for (int64_t rank = 0; rank < tally->ranks; rank++) {
         if (own < end && own->rank == rank)
             own++;

@@ -57,7 +57,7 @@ struct gpu_meter *gpu_meter_open(const char *library)
 
 void gpu_meter_read(struct gpu_meter *meter)
 {
-    for (struct gpu *gpu = meter->gpus; gpu < meter->gpus + meter->count; gpu++) {
+    for (struct gpu *gpu = meter->gpus; gpu < END_OF(meter->gpus, meter->count); gpu++) {
         struct rates rates;
         gpu->client_count = MOST_CLIENTS;
         if (meter->get_clients(gpu->device, &gpu->client_count, gpu->clients) != 0)
@@ -77,9 +77,10 @@ void gpu_meter_share(const struct gpu_meter *meter, const struct process_tree *t
                      double values[METRIC_COUNT])
 {
     values[METRIC_GPU_MEMORY] = values[METRIC_GPU_USE] = NAN;
-    for (const struct gpu *gpu = meter->gpus; gpu < meter->gpus + meter->count; gpu++) {
+    for (const struct gpu *gpu = meter->gpus; gpu < END_OF(meter->gpus, meter->count); gpu++) {
         bool is_used = false;
-        for (const struct client *at = gpu->clients; at < gpu->clients + gpu->client_count; at++) {
+        for (const struct client *at = gpu->clients; at < END_OF(gpu->clients, gpu->client_count);
+             at++) {
             if (process_tree_has(tree, at->pid)) {
                 is_used = true;
                 add_known(&values[METRIC_GPU_MEMORY],

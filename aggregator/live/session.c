@@ -155,8 +155,8 @@ int session_glance(struct session *session, double most_s, struct glance *glance
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + (int64_t)(most_s * 1e9);
     while (glance->nodes.count < session->nodes && session_is_open(session) &&
            clock_ns(CLOCK_MONOTONIC) < deadline_ns && !session_is_interrupted)
-        for (struct piped *srun = session->sruns; srun < session->sruns + session->srun_count;
-             srun++)
+        for (struct piped *srun = session->sruns;
+             srun < END_OF(session->sruns, session->srun_count); srun++)
             piped_read(srun, clock_ns(CLOCK_MONOTONIC) + turn_ns, take_line,
                        &(struct gathering){session, glance});
     glance->silent_nodes =

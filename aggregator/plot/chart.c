@@ -12,7 +12,7 @@
 static void add_points(struct chart *chart, const struct roofline_point *points, size_t count)
 {
     size_t added = 0;
-    for (const struct roofline_point *point = points; point < points + count; point++) {
+    for (const struct roofline_point *point = points; point < END_OF(points, count); point++) {
         if (!point_is_top(chart->roofline, point, chart->options.least_incidence))
             continue;
         if (added++ < chart->options.most_points)
@@ -51,7 +51,7 @@ static void round_out(double ends[2])
 static void place_roofs(struct chart *chart)
 {
     double bandwidth = 0, peak = 0;
-    const struct chart_roof *end = chart->roofs + chart->roof_count;
+    const struct chart_roof *end = END_OF(chart->roofs, chart->roof_count);
     for (const struct chart_roof *at = chart->roofs; at < end; at++)
         *(at->roof < MEMORY_ROOFS ? &bandwidth : &peak) =
             fmax(at->roof < MEMORY_ROOFS ? bandwidth : peak, at->rate);

@@ -268,8 +268,8 @@ static bool draw(struct sketch *s, const char *title)
     draw_heading(s, title);
     draw_axes(s);
     label_space_init(&s->space, s->frame);
-    for (const struct chart_roof *roof = chart->roofs; roof < chart->roofs + chart->roof_count;
-         roof++) {
+    for (const struct chart_roof *roof = chart->roofs;
+         roof < END_OF(chart->roofs, chart->roof_count); roof++) {
         struct segment line = segment_of(s, roof);
         table_append(&s->space.lines, &line);
         add_line(s, roof->roof < MEMORY_ROOFS ? INK_MEMORY : INK_COMPUTE, 1.2, line);

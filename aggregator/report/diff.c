@@ -1,6 +1,8 @@
 /* What the formats of report/diff.h share. */
 #include "report/diff.h"
 
+#include "util/alloc.h"
+
 #include <math.h>
 
 const struct diff_table diff_tables[DIFF_TABLES] = {
@@ -17,7 +19,8 @@ size_t diff_select(const struct step_diff *step, const struct diff_table *table,
 {
     const struct row_change **all = *rows = xcalloc(step->row_count, sizeof(struct row_change *));
     size_t count = 0, faster_to_come = 0, slower = 0, others = 0, kept = 0;
-    for (const struct row_change *row = step->rows; row < step->rows + step->row_count; row++) {
+    for (const struct row_change *row = step->rows; row < END_OF(step->rows, step->row_count);
+         row++) {
         if (row->kind < table->first || row->kind > table->last ||
             fmax(fabs(row->self.excess), fabs(row->max_self.excess)) < least_s)
             continue;

@@ -4,6 +4,7 @@
 #include "model/tree.h"
 #include "report/csv_writer.h"
 #include "report/json_values.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 
@@ -185,7 +186,7 @@ void diff_csv(FILE *out, const struct job_diff *diff, const struct check *check,
     fputs("step_a,step_b,kind,name,status,a_s,b_s,ideal_s,change_s,relative,max_a_s,max_b_s,"
           "inclusive_a_s,inclusive_b_s,calls_a,calls_b\n",
           out);
-    for (const struct step_diff *step = diff->steps; step < diff->steps + diff->step_count;
+    for (const struct step_diff *step = diff->steps; step < END_OF(diff->steps, diff->step_count);
          step++) {
         start_csv_row(&csv, step, "step", "elapsed", row_status_labels[step->status],
                       &step->elapsed);

@@ -1,6 +1,7 @@
 /* The page's roofline: the shapes of its plot, and the rows of its table. */
 #include "report/html_data.h"
 #include "report/json_roofline.h"
+#include "util/alloc.h"
 
 #include <math.h>
 
@@ -12,7 +13,8 @@ enum {
 static json_t *shapes_of(const struct drawing *drawing)
 {
     json_t *shapes = json_array();
-    for (const struct shape *at = drawing->shapes; at < drawing->shapes + drawing->count; at++) {
+    for (const struct shape *at = drawing->shapes; at < END_OF(drawing->shapes, drawing->count);
+         at++) {
         json_t *shape = json_pack("[i,i,b,b]", at->kind, at->ink, at->is_open, at->is_bold);
         const double numbers[] = {at->x, at->y, at->to_x, at->to_y, at->size, at->angle};
         for (size_t i = 0; i < LENGTH_OF(numbers); i++)

@@ -7,6 +7,7 @@
 #include "report/json_loops.h"
 #include "report/json_teams.h"
 #include "report/kernel_names.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -58,7 +59,8 @@ static const char **tree_names(const struct tables *t)
     const struct gpu_work *gpu = &t->a->gpu;
     const struct merged_row *rows = t->a->step->tree.rows;
     const char **names = tree_shown_names(t->a);
-    for (const struct gpu_part *part = gpu->parts; part < gpu->parts + gpu->part_count; part++) {
+    for (const struct gpu_part *part = gpu->parts; part < END_OF(gpu->parts, gpu->part_count);
+         part++) {
         size_t total = (size_t)(part->total - gpu->totals);
         if (total < t->short_count)
             names[part->row - rows] = t->short_names[total];

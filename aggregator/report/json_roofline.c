@@ -1,5 +1,7 @@
 #include "report/json_roofline.h"
 
+#include "util/alloc.h"
+
 static json_t *text_or_null(const char *text)
 {
     return *text ? json_of_text(text) : json_null();
@@ -94,7 +96,8 @@ static json_t *roofs_of(const struct chart *chart)
 {
     json_t *roofs =
         json_pack("{s:[],s:[],s:[],s:[]}", "memory", "compute", "memory_names", "compute_names");
-    for (const struct chart_roof *at = chart->roofs; at < chart->roofs + chart->roof_count; at++) {
+    for (const struct chart_roof *at = chart->roofs; at < END_OF(chart->roofs, chart->roof_count);
+         at++) {
         bool is_of_memory = at->roof < MEMORY_ROOFS;
         json_array_append_new(json_object_get(roofs, is_of_memory ? "memory" : "compute"),
                               json_pack("[[o,o],[o,o]]", json_of_real(at->x[0]),

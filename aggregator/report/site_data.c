@@ -3,6 +3,7 @@
 
 #include "report/csv_writer.h"
 #include "report/json_values.h"
+#include "util/alloc.h"
 
 enum {
     SITE_SCHEMA = 1,
@@ -101,7 +102,7 @@ static size_t rows_shown(const struct site_groups *groups, const struct site_opt
 static json_t *record_json(const struct record *record)
 {
     json_t *object = json_object();
-    for (const struct field *at = record->fields; at < record->fields + record->count; at++)
+    for (const struct field *at = record->fields; at < END_OF(record->fields, record->count); at++)
         json_put(object, at->name,
                  at->is_flag                  ? json_boolean(at->count)
                  : at->type == COLUMN_INTEGER ? json_of_count(at->count)
@@ -152,7 +153,8 @@ void site_json(FILE *out, const struct site_view *site, const struct site_option
 
 static void write_record(struct csv *csv, const struct record *record)
 {
-    for (const struct field *at = record->fields; at < record->fields + record->count; at++) {
+    for (const struct field *at = record->fields; at < END_OF(record->fields, record->count);
+         at++) {
         if (at->type == COLUMN_INTEGER)
             csv_count(csv, at->count);
         else if (at->type == COLUMN_REAL)

@@ -2,6 +2,7 @@
 
 #include "model/tree.h"
 #include "report/layout.h"
+#include "util/alloc.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -69,7 +70,7 @@ void print_loop_summaries(FILE *out, const struct analysis *a, const struct loop
 {
     if (count)
         print_headings(out, "Loops (time per iteration)", of_loops);
-    for (const struct loop_summary *loop = loops; loop < loops + count; loop++) {
+    for (const struct loop_summary *loop = loops; loop < END_OF(loops, count); loop++) {
         const struct loop_row *row = loop->row;
         char *name = loop_name(a, row);
         print_long_row(

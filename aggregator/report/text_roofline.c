@@ -1,6 +1,7 @@
 #include "report/text_roofline.h"
 
 #include "report/layout.h"
+#include "util/alloc.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -38,7 +39,8 @@ void print_roofline_answer(FILE *out, const struct roofline *r, size_t most)
                    figure_real(all->rate / 1e9).text, figure_real(all->intensity).text,
                    r->is_exact ? "exactly" : "in windows", figure_percent(r->uncounted_share).text);
     size_t shown = 0;
-    for (const struct roofline_point *loop = r->loops; loop < r->loops + r->loop_count; loop++) {
+    for (const struct roofline_point *loop = r->loops; loop < END_OF(r->loops, r->loop_count);
+         loop++) {
         if (!point_is_hot(loop) || loop->bound == ROOF_COUNT || shown++ >= most)
             continue;
         char *name = text_shortened(loop->name, NAME_COLUMNS), *doubts = doubts_of(loop);

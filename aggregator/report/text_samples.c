@@ -2,6 +2,7 @@
 
 #include "report/layout.h"
 #include "report/text.h"
+#include "util/alloc.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -117,7 +118,7 @@ static void print_functions(FILE *out, const struct sampling *s, size_t most)
     const struct heading *headings = s->has_gpu ? of_gpu_functions : of_functions;
     print_headings(out, "Functions (CPU time per rank)", headings);
     for (const struct symbol_summary *f = s->functions;
-         f < s->functions + s->function_count && (size_t)(f - s->functions) < most; f++) {
+         f < END_OF(s->functions, s->function_count) && (size_t)(f - s->functions) < most; f++) {
         const struct sample_totals *totals = &f->row->totals;
         char *name = with_place(f->row->key.name, *f->file ? f->file : f->module, f->line);
         /* A module is not worth a second line. */

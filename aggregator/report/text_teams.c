@@ -2,6 +2,7 @@
 
 #include "model/tree.h"
 #include "report/layout.h"
+#include "util/alloc.h"
 #include "util/text.h"
 
 #include <stdlib.h>
@@ -33,7 +34,7 @@ void print_teams(FILE *out, const struct analysis *a, size_t most)
     if (a->team_count)
         print_headings(out, "OpenMP regions (busy time per thread)", of_teams);
     for (const struct team_summary *team = a->teams;
-         team < a->teams + a->team_count && (size_t)(team - a->teams) < most; team++) {
+         team < END_OF(a->teams, a->team_count) && (size_t)(team - a->teams) < most; team++) {
         const char *names[MOST_TREE_DEPTH];
         size_t depth = tree_path(&a->step->tree, team->threads->node, names);
         char *name = xformat("%s%s%s", depth > 1 ? names[depth - 2] : "", depth > 1 ? " > " : "",

@@ -1,6 +1,7 @@
 #include "seal/concurrency.h"
 
 #include "seal/code_work.h"
+#include "util/alloc.h"
 
 #include <math.h>
 
@@ -67,7 +68,7 @@ void processes_share_code(struct counted_process *processes, size_t count)
 {
     static const struct schema part_schema = {.row_size = sizeof(struct part)};
     struct table parts = {&part_schema};
-    for (struct counted_process *p = processes; p < processes + count; p++)
+    for (struct counted_process *p = processes; p < END_OF(processes, count); p++)
         FOR_EACH_ROW (struct code_work, work, &p->work)
             table_append(&parts, &(struct part){work, p});
     table_sort(&parts, compare_parts);
@@ -94,10 +95,10 @@ double processes_threads(const struct counted_process *processes, size_t count)
     static const struct schema width_schema = {.row_size = sizeof(struct width)};
     struct table widths = {&width_schema};
     struct company all = {0};
-    for (const struct counted_process *p = processes; p < processes + count; p++)
+    for (const struct counted_process *p = processes; p < END_OF(processes, count); p++)
         if (p->is_read)
             company_add(&all, p);
-    for (const struct counted_process *p = processes; p < processes + count; p++) {
+    for (const struct counted_process *p = processes; p < END_OF(processes, count); p++) {
         if (p->is_read && !p->work.count)
             table_append(&widths,
                          &(struct width){p->threads * busy_at_once(&all), p->busy_s * p->threads});

@@ -19,7 +19,7 @@ static const struct schema claim_schema = {.row_size = sizeof(struct claim)};
 static const struct counted_process *busiest(const struct counted_process *processes, size_t count)
 {
     const struct counted_process *most = NULL;
-    for (const struct counted_process *p = processes; p < processes + count; p++)
+    for (const struct counted_process *p = processes; p < END_OF(processes, count); p++)
         if (p->is_read && (!most || p->busy_s > most->busy_s))
             most = p;
     return most;

@@ -84,7 +84,7 @@ struct team_times teams_add_rows(const struct journal_copy *journal, double end,
                                                seconds(journal, end, record->region_ticks), busy_s};
     }
     qsort(members, count, sizeof *members, compare_members);
-    for (const struct member *at = members; at < members + count;)
+    for (const struct member *at = members; at < END_OF(members, count);)
         at = add_team(&times, at, members + count);
     times.mpi_s = count ? mpi_inside_s(journal, end, members, count) : 0;
     free(members);

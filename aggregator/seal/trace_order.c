@@ -1,5 +1,7 @@
 #include "seal/trace_order.h"
 
+#include "util/alloc.h"
+
 #include <stdlib.h>
 
 enum {
@@ -62,7 +64,7 @@ static void shorten_to_nest(struct trace_event *events, size_t count)
 {
     int64_t ends[MOST_NESTING];
     size_t depth = 0;
-    for (struct trace_event *event = events; event < events + count; event++) {
+    for (struct trace_event *event = events; event < END_OF(events, count); event++) {
         while (depth && ends[depth - 1] <= event->begin_unix_ns)
             depth--;
         if (depth && event->duration_ns > ends[depth - 1] - event->begin_unix_ns)

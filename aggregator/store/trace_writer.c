@@ -3,6 +3,7 @@
 #include "store/dataset.h"
 #include "store/file_ids.h"
 #include "store/trace_format.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 
@@ -85,7 +86,7 @@ static void flush(struct trace_store *store)
 
 void trace_store_add(struct trace_store *store, const struct trace_event *events, size_t count)
 {
-    for (const struct trace_event *event = events; event < events + count; event++) {
+    for (const struct trace_event *event = events; event < END_OF(events, count); event++) {
         bool is_long = event->is_cut || event->duration_ns >= SEE_LONG_ROW;
         if (is_long)
             table_append(&store->long_rows,

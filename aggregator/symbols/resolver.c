@@ -139,7 +139,7 @@ static void write_answer(FILE *out, void *context)
     FOR_EACH_ROW (const struct code_place, place, &binary->places) {
         fprintf(out, "%" PRIu32 "%c", place->frame_count, '\0');
         for (const struct source_frame *frame = place->frames;
-             frame < place->frames + place->frame_count; frame++)
+             frame < END_OF(place->frames, place->frame_count); frame++)
             fprintf(out, "%s%c%.*s%c%" PRId64 "%c", frame->function, '\0', JOURNAL_NAME_MAX,
                     frame->file, '\0', frame->line, '\0');
     }
@@ -177,8 +177,8 @@ static void ask(struct resolver *resolver, struct binary *binary, struct questio
         unsigned long count = strtoul(next_word(&at, end), NULL, 10);
         place->frame_count = count <= MOST_FRAMES_AT_A_PLACE ? (uint32_t)count : 0;
         place->frames = xreallocarray(place->frames, place->frame_count + 1, sizeof *place->frames);
-        for (struct source_frame *frame = place->frames; frame < place->frames + place->frame_count;
-             frame++) {
+        for (struct source_frame *frame = place->frames;
+             frame < END_OF(place->frames, place->frame_count); frame++) {
             frame->function = lasting_text(resolver, next_word(&at, end), true);
             frame->file = lasting_text(resolver, next_word(&at, end), false);
             frame->line = strtoll(next_word(&at, end), NULL, 10);

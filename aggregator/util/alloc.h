@@ -9,6 +9,8 @@
 
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define LENGTH_OF(array) (sizeof(array) / sizeof(__typeof__(*(array))))
+/* An empty array may be NULL, to which C lets nothing be added, not even 0. */
+#define END_OF(array, count) ((count) ? (array) + (count) : (array))
 
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
