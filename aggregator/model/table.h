@@ -81,7 +81,7 @@ void *table_grow(struct table *table, size_t count);
 /* Appends a copy of every row of `from`. */
 void table_copy(struct table *table, const struct table *from);
 
-/* Moves every row of `from` to the end of `table`. */
+/* Moves every row of `from` to the end of `table`. `from` keeps its memory until table_clear. */
 void table_take(struct table *table, struct table *from);
 
 void table_sort(struct table *table, int (*compare)(const void *, const void *));

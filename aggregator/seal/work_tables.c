@@ -178,6 +178,7 @@ void declared_add_process(const struct journal_copy *journal, const int64_t *tre
     }
     declared_fold(&own);
     table_take(&profile->declared, &own);
+    table_clear(&own);
     free(is_seen);
 }
 
