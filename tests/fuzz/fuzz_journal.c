@@ -32,6 +32,7 @@ static struct names merged_ranks;
 /* Of the rank whose trace is being sealed. */
 static const struct schema event_schema = {.row_size = sizeof(struct trace_event)};
 static struct table taken = {.schema = &event_schema};
+static size_t tree_rows_needed, paths_needed;
 
 /* These three take the place of store/trace_writer.c, and check what model/trace.h promises. */
 
@@ -50,13 +51,16 @@ void trace_store_add(struct trace_store *store, const struct trace_event *events
 static void check_track(const struct track_row *track, const struct trace_event *all)
 {
     int64_t *ends = xcalloc((size_t)track->events, sizeof *ends), depth = 0;
+    bool has_paths = track->kind == TRACK_SAMPLES, nests = has_paths || track->kind == TRACK_THREAD;
+    size_t *needed = has_paths ? &paths_needed : &tree_rows_needed;
     for (const struct trace_event *event = all; event < all + track->events; event++) {
+        *needed = event->node < *needed ? *needed : (size_t)event->node + 1;
         require(event->begin_unix_ns >= (event > all ? event[-1].begin_unix_ns : 0));
         require(event->duration_ns >= 0 && event->duration_ns <= INT64_MAX - event->begin_unix_ns);
         while (depth && ends[depth - 1] <= event->begin_unix_ns)
             depth--;
         ends[depth++] = event->begin_unix_ns + event->duration_ns;
-        require(track->kind != TRACK_THREAD || depth == 1 || ends[depth - 1] <= ends[depth - 2]);
+        require(!nests || depth == 1 || ends[depth - 1] <= ends[depth - 2]);
     }
     free(ends);
 }
@@ -97,8 +101,9 @@ void store_add(struct store_writer *writer, const struct profile *profile)
 {
     (void)writer;
     require(!profile_fault(profile));
-    FOR_EACH_ROW (const struct trace_event, event, &taken)
-        require(event->node < profile->tree.count);
+    require(tree_rows_needed <= profile->tree.count);
+    require(paths_needed <= profile->call_paths.paths.count);
+    tree_rows_needed = paths_needed = 0;
     table_clear(&taken);
     if (is_sealed_twice(profile))
         return;
