@@ -26,6 +26,20 @@
  * look-ups and a page fault at exit. pthread_atfork refers to it. */
 void *__dso_handle = &__dso_handle;
 
+/* Each library is wrapped if one of its features is on. */
+static const struct {
+    struct binding *binding;
+    uint32_t features;
+} wrapped[] = {
+    {&mpi_binding, FEATURE_MPI},
+    {&pmix_binding, FEATURE_MPI},
+    {&roctx_binding, FEATURE_REGIONS},
+    {&caliper_binding, FEATURE_REGIONS},
+    {&gomp_binding, FEATURE_REGIONS | FEATURE_SAMPLE},
+    {&rocm_binding, FEATURE_GPU},
+};
+#define WRAPPED_COUNT (sizeof wrapped / sizeof *wrapped)
+
 static void catch_up_with_loader(void)
 {
     if (!environ) /* libc itself has not started yet */
@@ -35,20 +49,11 @@ static void catch_up_with_loader(void)
     process_start();
     if (process.features & FEATURE_SAMPLE)
         sampler_catch_up();
-    struct binding *bindings[6];
+    struct binding *bindings[WRAPPED_COUNT];
     size_t count = 0;
-    if (process.features & FEATURE_MPI) {
-        bindings[count++] = &mpi_binding;
-        bindings[count++] = &pmix_binding;
-    }
-    if (process.features & FEATURE_REGIONS) {
-        bindings[count++] = &roctx_binding;
-        bindings[count++] = &caliper_binding;
-    }
-    if (process.features & (FEATURE_REGIONS | FEATURE_SAMPLE))
-        bindings[count++] = &gomp_binding;
-    if (process.features & FEATURE_GPU)
-        bindings[count++] = &rocm_binding;
+    for (size_t i = 0; i < WRAPPED_COUNT; i++)
+        if (process.features & wrapped[i].features)
+            bindings[count++] = wrapped[i].binding;
     if (count) {
         int saved_errno = errno;
         binding_scan(bindings, count);

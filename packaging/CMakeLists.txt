@@ -8,6 +8,11 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${PROJECT_VERSION}.lua
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME jobprof)
 install(FILES ../README.md DESTINATION share/doc/jobprof)
 install(DIRECTORY ../docs DESTINATION share/doc/jobprof)
+# What the manual links to.
+install(DIRECTORY ../configs ../jobscripts DESTINATION share/doc/jobprof FILES_MATCHING
+  REGEX "/(presets/.*|[a-z]+\\.sbatch|acoustic\\.py|heat\\.c)$")
+install(FILES ../libprof/include/jobprof.h DESTINATION share/doc/jobprof/libprof/include)
+install(FILES ../libprof/mpi/calls.def DESTINATION share/doc/jobprof/libprof/mpi)
 
 # They are made from the command's own help, so it must be able to run here.
 if(NOT CMAKE_CROSSCOMPILING AND NOT JOBPROF_SANITIZE AND NOT JOBPROF_FUZZ)

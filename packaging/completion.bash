@@ -11,7 +11,7 @@ _jobprof_formats() {
 }
 
 _jobprof() {
-    local program=${COMP_WORDS[0]} command=${COMP_WORDS[1]} words=
+    local program=${COMP_WORDS[0]} command=${COMP_WORDS[1]} words= listed=
     local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
     COMPREPLY=()
     # What follows `--` is another command.
@@ -26,7 +26,7 @@ _jobprof() {
         words="$("$program" --help 2>/dev/null | sed -n 's/^  \([a-z]*\) .*/\1/p') --help --version"
     elif [[ $word == -* ]]; then
         words="$("$program" "$command" --help 2>/dev/null |
-            sed -n -e 's/^  \(-., \)\{0,1\}\(--[a-z-]*\).*/\2/p') --help"
+            grep -oE '^  (-[a-z-]+, )*-[a-z-]+' | grep -oE -e '--[a-z-]+') --help"
     else
         case $previous in
         --format) words=$(_jobprof_formats "$command") ;;
@@ -34,12 +34,16 @@ _jobprof() {
         --mode) words="overview top-loops all" ;;
         --precision) words="SP DP all" ;;
         --scaling) words="strong weak" ;;
-        --profile) words="default mpi regions gpu sample trace roofline" ;;
+        --guard) words="elapsed window region mpi kernel function" ;;
+        --kernels) words="AVX-512 AVX2 SSE portable" ;;
+        --by) words="user account executable job finding" ;;
+        --profile) words="default mpi regions gpu sample trace roofline large light quiet" ;;
         config) words="check show keys" ;;
         top) words=$(timeout 2 squeue --me --noheader --states=running --format=%i 2>/dev/null) ;;
         esac
     fi
-    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
+    [[ $word != *,* ]] || listed=${word%,*},
+    mapfile -t COMPREPLY < <(compgen -P "$listed" -W "$words" -- "${word##*,}")
 }
 
 complete -o default -F _jobprof jobprof

@@ -182,12 +182,3 @@ void store_abandon(struct store_writer *writer)
     writer->cause = ECANCELED;
     store_commit(writer, &ignored);
 }
-
-int store_write(const char *path, enum file_kind kind, const struct profile *profiles, size_t count,
-                struct names *displaced, struct error *error)
-{
-    struct store_writer *writer = store_create(path, kind);
-    for (size_t i = 0; i < count; i++)
-        store_add(writer, &profiles[i]);
-    return store_commit_displacing(writer, displaced, error);
-}

@@ -37,10 +37,6 @@ int store_commit_displacing(struct store_writer *writer, struct names *displaced
 /* Frees the writer, and leaves no file. */
 void store_abandon(struct store_writer *writer);
 
-/* Writes and commits a file of `count` profiles. `displaced` may be NULL. */
-int store_write(const char *path, enum file_kind kind, const struct profile *profiles, size_t count,
-                struct names *displaced, struct error *error);
-
 enum store_status {
     STORE_OK,
     STORE_MISSING,

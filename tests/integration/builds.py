@@ -22,7 +22,7 @@ def build_heat(shell, prefix):
     ask = ("pkg-config", "--cflags", "--libs", "jobprof")
     flags = shlex.split(shell.run(*ask, env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}).stdout)
     source = ROOT / "jobscripts/heat.c"
-    shell.run("mpicc.openmpi", "-O3", source, "-o", "heat", *flags, f"-Wl,-rpath,{prefix}/lib")
+    shell.run("mpicc.openmpi", "-O3", source, "-o", "heat", *flags)
 
 
 def check_heat(step):

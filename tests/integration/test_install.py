@@ -18,7 +18,8 @@ def subcommands(shell):
 
 def options_of(shell, command):
     text = shell.run("jobprof", command, "--help").stdout
-    return set(re.findall(r"^  (?:-., )?(--[a-z-]+)", text, re.MULTILINE))
+    lines = re.findall(r"^  (-\S+(?: \S+)*)", text, re.MULTILINE)
+    return set(re.findall(r"--[a-z-]+", " ".join(lines)))
 
 
 def test_each_command_has_a_manual_page_with_its_options(shell):
@@ -49,6 +50,8 @@ def test_completion(shell):
     assert complete(shell, "report", "--table", "gpu_d") == ["gpu_devices"]
     assert complete(shell, "report", "--format", "=", "j") == ["json"]
     assert complete(shell, "run", "--", "ls", "--") == []
+    assert complete(shell, "run", "--profile", "sample,li") == ["sample,light"]
+    assert complete(shell, "site", "--by", "user,ac") == ["user,account"]
     for command in subcommands(shell):
         options = set(complete(shell, command, "--"))
         assert options == options_of(shell, command) | {"--help"}
@@ -61,7 +64,7 @@ def test_the_module_file_of_a_moved_installation(shell, public_prefix):
     if not LMOD.exists():
         pytest.skip("Lmod is not installed")
     script = f"""set -e; source {LMOD}; module use {public_prefix}/share/jobprof/modulefiles
-        module load jobprof; command -v jobprof
+        module load jobprof; command -v jobprof; man -w jobprof; man -w man >&2
         python3 -c 'import jobprof; print(jobprof.__file__)'
         mpicc.openmpi -O3 {ROOT}/jobscripts/heat.c -o heat -ljobprof
         jobprof run -o p -- mpirun.openmpi -n 2 ./heat >&2"""

@@ -1,6 +1,7 @@
 """The examples in jobscripts/ and configs/, as the README gives them."""
 
 import re
+import shutil
 
 import pytest
 from harness import PREFIX, ROOT, WITH_JOBPROF, by_name, by_path, wait_for_job
@@ -56,3 +57,13 @@ def test_the_example_site_file(site, member):
     member.run("srun", "date")
     (folder,) = member.folder.glob(f"profiles/{member.account.pw_name}/*")
     assert member.step(folder)["command"].endswith("date")
+
+
+def test_building_alone_needs_no_daemon(shell):
+    """With no dpkg on its path, the script only names the packages."""
+    for tool in ("bash", "uname"):
+        (shell.folder / tool).symlink_to(shutil.which(tool))
+    script, env = ROOT / "jobscripts/install-packages", {"PATH": str(shell.folder)}
+    build, demo = (shell.run(script, purpose, env=env).stderr for purpose in ("build", "demo"))
+    assert "libhdf5-dev" in build and not re.search("slurm|munge|mpi", build)
+    assert "libhdf5-dev" in demo and "slurmd" in demo

@@ -31,6 +31,7 @@ def test_links(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose_of(page)):
         target = page.parent / path if path else page
         assert target.exists() and (not anchor or anchor in anchors_of(target)), (path, anchor)
+        assert (PREFIX / "share/doc/jobprof" / target.resolve().relative_to(ROOT)).exists()
 
 
 def test_the_readmes_first_commands(shell):

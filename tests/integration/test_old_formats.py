@@ -50,7 +50,7 @@ def test_every_output_takes_it(shell, stored):
     version, _ = stored
     shell.run("jobprof", "report", "-o", "page.html", "profile/profile.h5")
     shell.run("jobprof", "diff", "--fail-above", "1%", "profile", "profile")
-    formats = {"hatchet": True, "perfetto": version in (2, 4, 5), "pprof": version >= 5}
+    formats = {"hatchet": True, "perfetto": version >= 2, "pprof": version >= 5}
     for name in (name for name, has_it in formats.items() if has_it):
         shell.run("jobprof", "export", "--format", name, "--step", 0, "-o", name, "profile")
         assert (shell.folder / name).stat().st_size > 100

@@ -95,6 +95,7 @@ def test_the_preloaded_library_with_glibc_2_28(shell):
 def aarch64_root():
     """Debian's libraries for arm64, unpacked with no change to the system."""
     packages = "libc6-dev libhdf5-dev libjansson-dev libyaml-dev libdw-dev libcmocka-dev libstdc++6"
+    packages += " libslurm-dev opencl-c-headers"
     script = f"""set -e; mkdir -p aarch64/{{lists,archives}}/partial; cd aarch64; touch status
         apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
             -o Debug::NoLocking=1
@@ -124,6 +125,7 @@ def test_the_unit_tests_on_aarch64(shell):
         "HDF5_ROOT": libraries / "hdf5/serial",
         **{f"CMAKE_FIND_ROOT_PATH_MODE_{kind}": "ONLY" for kind in ("INCLUDE", "LIBRARY")},
         **{f"JOBPROF_WITH_{part}": "OFF" for part in ("MPI", "PYTHON", "FORTRAN", "CUDA")},
+        **{f"JOBPROF_WITH_{part}": "ON" for part in ("SLURM", "OPENCL")},
     }
     env = {"PKG_CONFIG_LIBDIR": f"{libraries}/pkgconfig", "PKG_CONFIG_SYSROOT_DIR": str(root)}
     build(shell, *(f"-D{name}={value}" for name, value in options.items()), env=env)

@@ -4,6 +4,7 @@
 #include "merge/partial.h"
 #include "model/rank_tables.h"
 #include "store/file.h"
+#include "stored.h"
 #include "unit.h"
 
 enum {
@@ -90,7 +91,7 @@ UNIT_TEST(rows_in_a_file_are_filtered_as_those_in_memory)
         struct error error;
         make_step(&held);
         if (!i)
-            assert_int_equal(store_write(path, FILE_STEP, held.steps, 1, NULL, &error), 0);
+            store_alone(path, FILE_STEP, held.steps);
         assert_int_equal(store_read(path, LEVEL_STEP, &stored.steps, &stored.step_count, &error),
                          STORE_OK);
         char *region = cases[i].region;

@@ -4,6 +4,7 @@
 #include "merge/partial.h"
 #include "model/streams.h"
 #include "store/file.h"
+#include "stored.h"
 
 enum {
     RANKS = 12
@@ -213,7 +214,7 @@ UNIT_TEST(a_file_gives_back_what_was_written)
         struct error error;
         size_t count;
         random_rank(&written, 3);
-        assert_int_equal(store_write(path, FILE_RANK, &written, 1, NULL, &error), 0);
+        store_alone(path, FILE_RANK, &written);
         assert_int_equal(store_read(path, LEVEL_RANK, &read, &count, &error), STORE_OK);
         assert_int_equal(count, 1);
         assert_same_profile(&written, read);

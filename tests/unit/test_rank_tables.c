@@ -2,6 +2,7 @@
 #include "analysis/digest.h"
 #include "model/rank_tables.h"
 #include "store/file.h"
+#include "stored.h"
 #include "unit.h"
 
 enum {
@@ -43,7 +44,7 @@ UNIT_TEST(any_range_of_ranks_gives_just_their_rows)
     struct job read;
     struct error error;
     make_step(&step);
-    assert_int_equal(store_write(path, FILE_STEP, &step, 1, NULL, &error), 0);
+    store_alone(path, FILE_STEP, &step);
     assert_int_equal(store_read(path, LEVEL_STEP, &read.steps, &read.step_count, &error), STORE_OK);
     folder_remove(folder); /* an open step needs no name */
     assert_int_equal(read.steps->peers.rows_in_file, step.peers.count);
