@@ -125,7 +125,7 @@ void finish_job(const char *folder, const char *job_id, const struct names *own,
         if (result < 0)
             tell_user("%s", error.text);
         if (gather.wrote_job) /* first, as it may open the steps' files again */
-            saved_page_update(folder, &gather.job);
+            saved_page_update(folder, &gather);
         if (result == 0)
             remove_disposable_steps(&gather.job, folder, job_id, &steps);
         gather_destroy(&gather);

@@ -110,6 +110,6 @@ int profile_gather(struct gather *gather, const char *path, struct error *error)
 {
     int result = gather_path(gather, path, error);
     if (result == 0 && gather->wrote_job)
-        saved_page_update(path, &gather->job);
+        saved_page_update(path, gather);
     return result;
 }

@@ -31,7 +31,7 @@ static bool rebuild_folder(const char *folder, struct merge_means means)
     struct error error;
     int result = check_is_job(folder, &error) < 0 ? -1 : gather_job(&gather, folder, &error);
     if (result == 0)
-        saved_page_update(folder, &gather.job);
+        saved_page_update(folder, &gather);
     int processes = gather.most_processes ? gather.most_processes : 1;
     int64_t ranks = 0, missing = 0, steps = (int64_t)gather.job.step_count;
     for (int64_t i = 0; i < steps; i++) {

@@ -1,7 +1,6 @@
 #include "launch/saved_page.h"
 
 #include "config/settings.h"
-#include "merge/gather.h"
 #include "report/html.h"
 #include "store/central.h"
 #include "store/folder.h"
@@ -11,7 +10,7 @@
 #include <sys/stat.h>
 
 enum {
-    MOST_REWRITES = 4
+    MOST_REWRITES = 8
 };
 
 /* An automatic profile from before there was such a key gets what it would get today. */
@@ -59,30 +58,31 @@ static bool replace_page(const char *folder, struct job *job)
     return result == 0;
 }
 
-/* Returns whether the file is not the one in `*seen`, which it then updates. One that is absent is
- * being replaced, by a job that will write the page next. */
+/* One that is absent is being replaced, by a job that will write the page next. */
 static bool was_replaced(const char *path, struct stat *seen)
 {
     struct stat before = *seen;
-    return stat(path, seen) == 0 &&
-           (seen->st_ino != before.st_ino || seen->st_size != before.st_size);
+    return stat(path, seen) == 0 && !file_is_same(seen, &before);
 }
 
-void saved_page_update(const char *folder, struct job *job)
+/* A job that shares the folder may have ended meanwhile, and our page may have replaced its own.
+ * Whoever replaces or removes ours in turn answers for the page from then on. */
+void saved_page_update(const char *folder, struct gather *gather)
 {
-    char *path = xformat("%s/" JOB_FILE, folder);
-    struct stat seen = {0};
-    if (wants_page(job))
-        was_replaced(path, &seen);
-    bool has_page = replace_page(folder, job);
-
-    /* A job that shares the folder has ended meanwhile, and our page may have replaced its own. */
-    for (int rewrites = 0; has_page && was_replaced(path, &seen); rewrites++) {
+    char *path = xformat("%s/" JOB_FILE, folder), *page_path = xformat("%s/" PAGE_FILE, folder);
+    struct stat seen = gather->written, page;
+    if (!gather->wrote_job)
+        stat(path, &seen);
+    bool has_page = replace_page(folder, &gather->job);
+    for (int rewrites = 0; has_page && stat(page_path, &page) == 0 && was_replaced(path, &seen);
+         rewrites++) {
         struct gather later = {0};
         if (rewrites < MOST_REWRITES)
             gather_file(&later, path, &(struct error){{0}});
-        has_page = replace_page(folder, &later.job);
+        has_page = file_is_still(path, &seen) && file_is_still(page_path, &page) &&
+                   replace_page(folder, &later.job);
         gather_destroy(&later);
     }
+    free(page_path);
     free(path);
 }

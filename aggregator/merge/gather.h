@@ -18,6 +18,7 @@ struct gather {
     size_t put_off;       /* how many the watcher gave up on, which is no failure */
     int most_processes;   /* that merged any one step */
     bool wrote_job;       /* profile.h5 is new */
+    struct stat written;  /* if so, its status */
     struct names told;    /* what has been said on stderr, so that nothing is said twice */
 };
 

@@ -106,8 +106,8 @@ int gather_check_time(const struct gather *gather, struct error *error)
     return gather->means.check_time ? gather->means.check_time(gather->means.context, error) : 0;
 }
 
-int gather_write(const struct gather *gather, const char *path, const struct profile *steps,
-                 size_t count, struct names *displaced, struct error *error)
+int gather_write(struct gather *gather, const char *path, const struct profile *steps, size_t count,
+                 struct names *displaced, struct error *error)
 {
     if (gather->must_not_write)
         return fail(error, "%s is another user's", path);
@@ -117,7 +117,8 @@ int gather_write(const struct gather *gather, const char *path, const struct pro
     for (size_t i = 0; i < count && (!i || (result = gather_check_time(gather, error)) == 0); i++)
         store_add(writer, &steps[i]);
     if (result == 0)
-        result = store_commit_displacing(writer, displaced, error);
+        result =
+            store_commit_displacing(writer, displaced, displaced ? &gather->written : NULL, error);
     else
         store_abandon(writer);
     umask(own_umask);

@@ -21,8 +21,8 @@ int gather_judge_merged(struct gather *gather, enum store_status status, const s
 
 int gather_check_time(const struct gather *gather, struct error *error);
 
-int gather_write(const struct gather *gather, const char *path, const struct profile *steps,
-                 size_t count, struct names *displaced, struct error *error);
+int gather_write(struct gather *gather, const char *path, const struct profile *steps, size_t count,
+                 struct names *displaced, struct error *error);
 
 /* A reader leaves no merge of a step that may still be running, as its end will. */
 bool gather_only_glimpses(const struct gather *gather, const struct profile *step);

@@ -53,18 +53,12 @@ static bool identify_file(hid_t object, struct stat *status)
 }
 
 /* The number of a removed file is soon used again. */
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
-}
-
 static void open_again(struct stored_step *step)
 {
     hid_t file = H5I_INVALID_HID;
     struct stat now;
     if (store_open(step->backing.path, &file, &(struct error){{0}}) == STORE_OK &&
-        identify_file(file, &now) && is_same_file(&now, &step->file))
+        identify_file(file, &now) && file_is_same(&now, &step->file))
         step->group = H5Gopen2(file, step->group_name, H5P_DEFAULT);
     hid_release(file);
     if (step->group < 0)

@@ -151,9 +151,11 @@ static int conclude(struct store_writer *writer, struct error *error)
 }
 
 int store_commit_displacing(struct store_writer *writer, struct names *displaced,
-                            struct error *error)
+                            struct stat *written, struct error *error)
 {
     close_file(writer);
+    if (written)
+        stat(writer->temporary, written);
     if (!writer->cause)
         store_note_outcome(writer, (displaced ? put_in_place(writer, displaced)
                                               : rename(writer->temporary, writer->path)) == 0);
@@ -173,7 +175,7 @@ int store_close_hidden(struct store_writer *writer, char *hidden_path, size_t si
 
 int store_commit(struct store_writer *writer, struct error *error)
 {
-    return store_commit_displacing(writer, NULL, error);
+    return store_commit_displacing(writer, NULL, NULL, error);
 }
 
 void store_abandon(struct store_writer *writer)

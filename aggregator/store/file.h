@@ -30,9 +30,10 @@ void store_add(struct store_writer *writer, const struct profile *profile);
 int store_commit(struct store_writer *writer, struct error *error);
 
 /* Likewise, but with `displaced` it overwrites nothing: what is at the path, or gets there
- * meanwhile, becomes a displaced file of store/folder.h, and its new path is added. */
+ * meanwhile, becomes a displaced file of store/folder.h, and its new path is added. `written`
+ * gets the new file's status. */
 int store_commit_displacing(struct store_writer *writer, struct names *displaced,
-                            struct error *error);
+                            struct stat *written, struct error *error);
 
 /* Frees the writer, and leaves no file. */
 void store_abandon(struct store_writer *writer);

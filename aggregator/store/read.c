@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A larger rank or node file is likely to be mostly trace. */
 enum {
-    MOST_BYTES_READ_WHOLE = 8 << 20
+    MOST_BYTES_READ_WHOLE = 8 << 20, /* a larger rank or node file is likely to be mostly trace */
+    MOST_OPENINGS = 32,
 };
 
 struct reading {
@@ -41,20 +41,19 @@ static hid_t whole_file_access(void)
     return access;
 }
 
-static enum store_status open_file(const char *path, bool needs_all, hid_t *file,
-                                   struct error *error)
+static enum store_status open_once(const char *path, bool needs_all, hid_t *file,
+                                   struct stat *status, struct error *error)
 {
-    struct stat status;
-    if (stat(path, &status) < 0 || access(path, R_OK) < 0) {
+    if (stat(path, status) < 0 || access(path, R_OK) < 0) {
         enum store_status result = errno == ENOENT ? STORE_MISSING : STORE_REFUSED;
         error_set(error, "%s: %s", path, strerror(errno));
         return result;
     }
-    if (!S_ISREG(status.st_mode)) {
+    if (!S_ISREG(status->st_mode)) {
         error_set(error, "%s: not a regular file", path);
         return STORE_REFUSED;
     }
-    bool is_read_whole = needs_all && status.st_size <= MOST_BYTES_READ_WHOLE;
+    bool is_read_whole = needs_all && status->st_size <= MOST_BYTES_READ_WHOLE;
     hid_t properties = is_read_whole ? whole_file_access() : store_file_access();
     errno = 0;
     if ((*file = H5Fopen(path, H5F_ACC_RDONLY, properties)) >= 0)
@@ -66,6 +65,18 @@ static enum store_status open_file(const char *path, bool needs_all, hid_t *file
     error_set(error, "%s: %s", path,
               H5Fis_hdf5(path) > 0 ? "damaged or cut short" : "not an HDF5 file, so not a profile");
     return STORE_DAMAGED;
+}
+
+/* A job that shares the folder may move the file aside just as it is opened, which is no damage. */
+static enum store_status open_file(const char *path, bool needs_all, hid_t *file,
+                                   struct error *error)
+{
+    for (int tries = 1;; tries++) {
+        struct stat status;
+        enum store_status result = open_once(path, needs_all, file, &status, error);
+        if (result != STORE_DAMAGED || tries == MOST_OPENINGS || file_is_still(path, &status))
+            return result;
+    }
 }
 
 enum store_status store_open(const char *path, hid_t *file, struct error *error)

@@ -87,6 +87,18 @@ bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool file_is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+bool file_is_still(const char *path, const struct stat *before)
+{
+    struct stat now;
+    return stat(path, &now) == 0 && file_is_same(&now, before);
+}
+
 int folder_create(const char *path, struct error *error)
 {
     if (is_folder(path))

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 struct names {
     char **items;
@@ -38,6 +39,10 @@ void folder_remove(const char *path);
 
 bool is_folder(const char *path);
 bool file_exists(const char *folder, const char *name);
+
+/* An inode alone does not tell, as a new file may get that of one just removed. */
+bool file_is_same(const struct stat *a, const struct stat *b);
+bool file_is_still(const char *path, const struct stat *before);
 
 /* Returns up to `most` bytes of a regular file and a NUL, or NULL. Follows no link to the file.
  * `size` may be NULL. */

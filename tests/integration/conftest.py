@@ -50,6 +50,20 @@ def shell(tmp_path):
     return Shell(tmp_path, local_environment())
 
 
+@pytest.fixture
+def stop(shell, programs):
+    """Starts a command, and returns when it has stopped before opening a path that holds `part`."""
+    library = programs.build("slurm/stop_at_open.c", "-D_GNU_SOURCE", "-shared", "-fPIC", "-ldl")
+
+    def start(part, *command):
+        process = shell.start(*command, env={"LD_PRELOAD": str(library), "STOP_AT": part})
+        stat = Path(f"/proc/{process.pid}/stat")
+        wait_until(lambda: stat.read_text().rsplit(")", 1)[1].split()[0] == "T", "it to stop")
+        return process
+
+    return start
+
+
 @pytest.fixture(scope="session")
 def cluster():
     # Slurm's default, under which a cancelled srun waits for as long as sealing may take.

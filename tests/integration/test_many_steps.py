@@ -5,7 +5,7 @@ import signal
 
 import h5py
 import pytest
-from harness import Shell, generate, local_environment, wait_until
+from harness import Shell, generate, local_environment
 from merges import remove_merges, tables
 
 STEPS = 56
@@ -30,11 +30,6 @@ def steps(merged, tmp_path):
     return folder
 
 
-@pytest.fixture(scope="session")
-def stop_at_gathering(public_build):
-    return public_build("slurm/stop_at_gathering.c", "-shared", "-fPIC", "-ldl")
-
-
 @pytest.mark.parametrize("is_merged", [pytest.param(True, marks=pytest.mark.full), False])
 def test_steps_do_not_keep_their_files_open(shell, merged, steps, is_merged):
     if not is_merged:
@@ -46,20 +41,10 @@ def test_steps_do_not_keep_their_files_open(shell, merged, steps, is_merged):
     assert tables(steps) == tables(merged)
 
 
-def is_stopped(pid):
-    with open(f"/proc/{pid}/stat") as stat:
-        return stat.read().rsplit(")", 1)[1].split()[0] == "T"
-
-
 @pytest.mark.full
 @pytest.mark.parametrize("change", ["removed", "replaced"])
-def test_a_steps_file_that_changes_meanwhile_is_looked_for_again(
-    shell, merged, steps, stop_at_gathering, change
-):
-    with shell.start(
-        "jobprof", "report", "--table=peers", steps, env={"LD_PRELOAD": str(stop_at_gathering)}
-    ) as report:
-        wait_until(lambda: is_stopped(report.pid), "the steps to be read")
+def test_a_steps_file_that_changes_meanwhile_is_looked_for_again(shell, merged, steps, stop, change):
+    with stop("/.profile.h5.", "jobprof", "report", "--table=peers", steps) as report:
         if change == "removed":  # as by another job, which has gathered it
             shutil.copy(merged / "profile.h5", steps)
             shutil.rmtree(steps / LAST)

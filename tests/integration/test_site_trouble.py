@@ -301,7 +301,7 @@ def test_tiny_steps_create_no_file(site, member, steps):
     site.automatic("min_seconds: 10", rest="defaults: {output: out/%j}")
     (member.folder / "out").mkdir(mode=0o777)
     os.utime(member.folder / "out", (0, 0))
-    script = f"for i in $(seq {steps}); do srun true; done"
+    script = f"seq {steps} | xargs -P 4 -I STEP srun --overlap true"
     member.run("salloc", "sh", "-ec", script, timeout=600)
     assert (member.folder / "out").stat().st_mtime == 0
     assert not list(site.spool.glob("*/*"))

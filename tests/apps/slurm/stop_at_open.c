@@ -1,15 +1,16 @@
-/* Preloaded, it stops the process once: when that has read a job's steps, and begins profile.h5. */
+/* Preloaded, it stops the process once: just before it opens a path that holds $STOP_AT. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 int open(const char *path, int flags, ...)
 {
     static int stops;
-    if (strstr(path, "/.profile.h5.") && !stops++)
+    if (strstr(path, getenv("STOP_AT")) && !stops++)
         raise(SIGSTOP);
     va_list arguments;
     va_start(arguments, flags);
