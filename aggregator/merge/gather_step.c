@@ -229,7 +229,8 @@ static int merge_sources(struct gather *gather, const struct sources *sources, c
     struct profile *step = step_merge_result(&merge);
     if (step->warnings.count)
         progress_erase();
-    if (result == 0 && is_better(gather, sources, step, accept_equal))
+    bool was_overtaken = step->warnings.count && sources_are_gone(sources);
+    if (result == 0 && !was_overtaken && is_better(gather, sources, step, accept_equal))
         result = adopt(gather, sources, &merge, path, error);
     progress_erase();
     if (merge.share.team->size > gather->most_processes)
@@ -253,9 +254,10 @@ static int update_from_sources(struct gather *gather, const char *step_folder, c
     if (result == 0 && !job_find_launch(&gather->job, sources.launch_id) && !is_known &&
         !gather->others_may_seal && !gather->put_off)
         result = fail(error, "%s: holds no rank file that can be read", step_folder);
+    if (result < 0 && gather->job.step_count && sources_are_gone(&sources))
+        result = 0;
     sources_destroy(&sources);
-    /* Another job that shares the folder has ended, and has put that step into profile.h5. */
-    return result < 0 && gather->job.step_count && !is_folder(step_folder) ? 0 : result;
+    return result;
 }
 
 static bool is_done(const struct gather *gather, const char *launch_id)

@@ -61,11 +61,20 @@ int sources_find(struct sources *sources, const char *step_folder, struct error 
     *sources = (struct sources){.step_folder = xstrdup(step_folder)};
     if (step_folder_sources(step_folder, &sources->files) < 0)
         return fail(error, "%s: %s", step_folder, strerror(errno));
-    if ((sources->launch_id = step_folder_owner(step_folder)))
+    sources->launch_id = step_folder_owner(step_folder);
+    sources->has_owner = sources->launch_id != NULL;
+    if (sources->has_owner)
         step_folder_add_twins_sources(step_folder, sources->launch_id, &sources->files);
     else
         sources->launch_id = commonest_launch(sources);
     return 0;
+}
+
+bool sources_are_gone(const struct sources *sources)
+{
+    return !is_folder(sources->step_folder) ||
+           (sources->has_owner &&
+            !step_folder_is_owned_by(sources->step_folder, sources->launch_id));
 }
 
 void sources_destroy(struct sources *sources)

@@ -36,7 +36,7 @@ char *step_folder_owner(const char *step_folder)
     return file_read(step_folder, OWNER_FILE, 256, NULL);
 }
 
-static bool is_owned_by(const char *step_folder, const char *launch_id)
+bool step_folder_is_owned_by(const char *step_folder, const char *launch_id)
 {
     char *owner = step_folder_owner(step_folder);
     bool owned = owner && strcmp(owner, launch_id) == 0;
@@ -74,7 +74,7 @@ static int first_attempt(const char *folder, const char *wanted, const char *lau
 {
     char *path =
         wanted ? xformat("%s/" STEP_PREFIX "%s" LAUNCH_SUFFIX, folder, wanted, launch_id) : NULL;
-    bool has_suffix = path && is_owned_by(path, launch_id);
+    bool has_suffix = path && step_folder_is_owned_by(path, launch_id);
     free(path);
     return has_suffix;
 }
@@ -88,7 +88,7 @@ static char *search(const char *folder, const char *wanted, const char *launch_i
     for (; (id = candidate(wanted, launch_id, attempt)); attempt++) {
         char *path = step_folder_path(folder, id);
         bool failed = error && !is_folder(path) && offer_folder(path, launch_id, error) < 0;
-        bool owned = !failed && is_owned_by(path, launch_id);
+        bool owned = !failed && step_folder_is_owned_by(path, launch_id);
         free(path);
         if (owned)
             return id;
@@ -138,7 +138,7 @@ void step_folder_add_twins_sources(const char *step_folder, const char *launch_i
                      : xformat("../%s%s", name, suffix);
     char *path = xformat("%s/%s", step_folder, twin);
     struct names more = {0};
-    if (is_owned_by(path, launch_id))
+    if (step_folder_is_owned_by(path, launch_id))
         step_folder_sources(path, &more);
     for (size_t i = 0; i < more.count; i++)
         if (!file_exists(step_folder, more.items[i]))
@@ -152,7 +152,7 @@ void step_folder_add_twins_sources(const char *step_folder, const char *launch_i
 void step_folder_remove(const char *step_folder, const char *launch_id)
 {
     char *temporary = path_temporary(step_folder);
-    if (is_owned_by(step_folder, launch_id) && rename(step_folder, temporary) == 0)
+    if (step_folder_is_owned_by(step_folder, launch_id) && rename(step_folder, temporary) == 0)
         folder_remove(temporary);
     free(temporary);
 }

@@ -30,6 +30,7 @@ char *step_folder_find(const char *folder, const char *wanted, const char *launc
 
 /* Returns the id of the launch that claimed a step's folder, or NULL if that is not recorded. */
 char *step_folder_owner(const char *step_folder);
+bool step_folder_is_owned_by(const char *step_folder, const char *launch_id);
 
 /* Removes a step's folder, all at once, unless another launch has it by now. */
 void step_folder_remove(const char *step_folder, const char *launch_id);

@@ -28,3 +28,14 @@ def test_a_slow_jobs_page_does_not_hide_a_later_step(shell, stop):
         page = (folder / "report.html").read_text()
         finish(report)
     assert (folder / "report.html").read_text() == page
+
+
+def test_a_steps_folder_that_goes_to_a_later_job_is_no_fault(shell, stop):
+    run = ("jobprof", "run", "-o", "profile", "--")
+    shell.run(*run, "echo", "first")
+    shell.run("jobprof", "run", "-o", "elsewhere", "--", "echo", "second")
+    shell.run("sh", "-c", "rm elsewhere/step-0/step.h5; mv elsewhere/step-0 profile/step-1")
+    with stop("/rank-0.h5", "jobprof", "report", "profile") as report:
+        shell.run("rm", "-r", "profile/step-1")
+        shell.run(*run, "echo", "third")
+        assert "echo first" in finish(report)
