@@ -12,6 +12,10 @@ struct watched {
     struct request *requests;
     word *handles;
     struct status *own_statuses;
+    /* Most calls have one request, and some programs poll it millions of times. */
+    struct request only_request;
+    word only_handle;
+    struct status only_status;
 };
 
 static size_t request_count(const struct mpi_call *call, const word *arg)
@@ -33,17 +37,27 @@ static void *scratch(struct thread *thread, size_t size)
 
 /* Copies the call's requests, and shows the first known one as what the thread is waiting for.
  * Returns false if none is known. */
-static bool watch(struct thread *thread, const struct mpi_call *call, const word *arg,
-                  struct watched *watched)
+HOT bool watch(struct thread *thread, const struct mpi_call *call, const word *arg,
+               struct watched *watched)
 {
-    size_t count = requests_exist() ? request_count(call, arg) : 0;
+    size_t count = watched->count = requests_exist() ? request_count(call, arg) : 0;
     size_t each = sizeof(struct request) + sizeof(word) + sizeof(struct status);
-    if (!count || !(watched->requests = scratch(thread, count * each)))
+    if (count == 1) {
+        watched->requests = &watched->only_request;
+        watched->handles = &watched->only_handle;
+        watched->own_statuses = &watched->only_status;
+    } else if (count && (watched->requests = scratch(thread, count * each))) {
+        watched->handles = (word *)(watched->requests + count);
+        watched->own_statuses = (struct status *)(watched->handles + count);
+    } else {
         return false;
-    watched->count = count;
-    watched->handles = (word *)(watched->requests + count);
-    watched->own_statuses = (struct status *)(watched->handles + count);
-    requests_copy(arg[call->requests], count, watched->requests, watched->handles);
+    }
+    if (count == 1 && !mpi_concurrent) {
+        watched->only_handle = abi_handle_at(arg[call->requests], 0);
+        requests_copy_unlocked(watched->only_handle, &watched->only_request);
+    } else {
+        requests_copy(arg[call->requests], count, watched->requests, watched->handles);
+    }
     for (size_t i = 0; i < count; i++) {
         if (watched->requests[i].serial) {
             thread->shared->envelope = watched->requests[i].envelope;
@@ -146,7 +160,7 @@ int mpi_complete(const struct mpi_call *call, word *arg)
         size_t needed = call->index_out && !call->outcount ? 1 : watched.count;
         arg[call->status] = (word)memset(watched.own_statuses, 0, needed * abi.status_size);
     }
-    int result = visit_run(thread, call, arg).result;
+    int result = visit_run_as(thread, call, arg, NODE_MPI).result;
     if (result == 0)
         settle_completed(&watched, call, arg);
     else

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-static struct map requests = MAP_OF(struct request);
+struct map known_requests = MAP_OF(struct request);
 static uint64_t last_serial;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -19,15 +19,10 @@ static void unlock(bool locked)
         pthread_mutex_unlock(&lock);
 }
 
-bool requests_exist(void)
-{
-    return __atomic_load_n(&requests.count, __ATOMIC_RELAXED) != 0;
-}
-
 static void remember(word key, const struct request *request)
 {
     bool locked = lock_if_concurrent();
-    struct request *slot = map_put(&requests, key);
+    struct request *slot = map_put(&known_requests, key);
     if (slot) {
         *slot = *request;
         slot->serial = ++last_serial;
@@ -56,10 +51,10 @@ void requests_add_split(word file, const struct request *request)
 bool requests_take_split(word file, struct request *copy)
 {
     bool locked = lock_if_concurrent();
-    struct request *request = map_find(&requests, file_key(file));
+    struct request *request = map_find(&known_requests, file_key(file));
     if (request) {
         *copy = *request;
-        map_remove(&requests, request);
+        map_remove(&known_requests, request);
     }
     unlock(locked);
     return request != NULL;
@@ -70,11 +65,7 @@ void requests_copy(word handles, size_t count, struct request *copies, word *cop
     bool locked = lock_if_concurrent();
     for (size_t i = 0; i < count; i++) {
         copied_handles[i] = abi_handle_at(handles, i);
-        const struct request *request = map_find(&requests, copied_handles[i]);
-        if (request)
-            copies[i] = *request;
-        else
-            copies[i].serial = 0;
+        requests_copy_unlocked(copied_handles[i], &copies[i]);
     }
     unlock(locked);
 }
@@ -82,7 +73,7 @@ void requests_copy(word handles, size_t count, struct request *copies, word *cop
 bool requests_start(word handle, struct journal_traffic *traffic, struct request *copy)
 {
     bool locked = lock_if_concurrent();
-    struct request *request = map_find(&requests, handle);
+    struct request *request = map_find(&known_requests, handle);
     if (request) {
         if (request->kind == REQUEST_PERSISTENT_RECEIVE)
             request->traffic = traffic;
@@ -95,10 +86,10 @@ bool requests_start(word handle, struct journal_traffic *traffic, struct request
 void requests_finish(word handle, uint64_t serial, bool freed)
 {
     bool locked = lock_if_concurrent();
-    struct request *request = map_find(&requests, handle);
+    struct request *request = map_find(&known_requests, handle);
     if (request && request->serial == serial) {
         if (freed)
-            map_remove(&requests, request);
+            map_remove(&known_requests, request);
         else
             request->traffic = NULL;
     }

@@ -3,6 +3,7 @@
 #ifndef MPI_REQUESTS_H
 #define MPI_REQUESTS_H
 
+#include "core/map.h"
 #include "journal/layout.h"
 #include "mpi/call.h"
 
@@ -26,7 +27,12 @@ struct request {
     enum request_kind kind;
 };
 
-bool requests_exist(void);
+extern struct map known_requests;
+
+static inline bool requests_exist(void)
+{
+    return __atomic_load_n(&known_requests.count, __ATOMIC_RELAXED) != 0;
+}
 
 /* Remembers the request that a call has just stored at `handle_address`. */
 void requests_add(word handle_address, const struct request *request);
@@ -39,6 +45,16 @@ bool requests_take_split(word file, struct request *copy);
 /* Copies what is known of `count` handles. A copy is needed because MPI may give a completed
  * request's handle to another thread before this one has dealt with it. */
 void requests_copy(word handles, size_t count, struct request *copies, word *copied_handles);
+
+/* Likewise for one, if no other thread can be in MPI. */
+static inline void requests_copy_unlocked(word handle, struct request *copy)
+{
+    const struct request *request = map_find(&known_requests, handle);
+    if (request)
+        *copy = *request;
+    else
+        copy->serial = 0;
+}
 
 /* Copies a persistent request and, if it is a receive, makes its bytes due to `traffic`.
  * Returns false if the handle is not known. */

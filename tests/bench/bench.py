@@ -44,6 +44,7 @@ ROWS: Rows = {
     "MPI_Send to MPI_PROC_NULL, added": ("x floor", 1.25),
     "8-byte ping-pong, one way, added": ("x floor", 1.5),
     "the same with Irecv and Wait": ("x floor", None),
+    "MPI_Test that finds nothing, added": ("x floor", None),
     "memory added to a rank": ("MiB", 1.0),
     "region by name": ("x floor", 1.5),
     "region, cycling 1,000 names": ("x floor", 1.75),
@@ -73,7 +74,7 @@ def mpi_calls(tool: Tool) -> Figures:
     program = build("mpi_calls", "mpicc.openmpi")
     library = re.findall(r"=> (\S*/libmpi\.so\S*)", run("ldd", program))[0]
     offsets = {name: at for at, name in re.findall(r"(\w+) T (\w+)", run("nm", "-D", library))}
-    arguments = [offsets[f"PMPI_{name}"] for name in ("Send", "Recv", "Irecv", "Wait")]
+    arguments = [offsets[f"PMPI_{name}"] for name in ("Send", "Recv", "Irecv", "Wait", "Test")]
 
     def once(which: Tool) -> Figures:
         return results(*which.outside, *MPIRUN, "-n", "2", *which.inside, program, *arguments)
@@ -92,6 +93,7 @@ def mpi_calls(tool: Tool) -> Figures:
         "MPI_Send to MPI_PROC_NULL, added": added("null"),
         "8-byte ping-pong, one way, added": added("pong"),
         "the same with Irecv and Wait": added("request"),
+        "MPI_Test that finds nothing, added": added("poll"),
         "memory added to a rank": memory / 1024,
     }
 

@@ -1,5 +1,5 @@
 /* The cost of MPI calls through whichever tool is loaded, and of the same calls past it.
- * usage: mpirun -n 2 mpi_calls OFFSET_OF_PMPI_Send _Recv _Irecv _Wait, as nm gives them. */
+ * usage: mpirun -n 2 mpi_calls OFFSET_OF_PMPI_Send _Recv _Irecv _Wait _Test, as nm gives them. */
 #include "measure.h"
 
 #include <dlfcn.h>
@@ -12,11 +12,13 @@ struct functions {
     __typeof__(&MPI_Recv) receive;
     __typeof__(&MPI_Irecv) post;
     __typeof__(&MPI_Wait) wait;
+    __typeof__(&MPI_Test) test;
 };
 
 static struct functions tooled, bare;
 static int rank;
 static double payload;
+static MPI_Request unanswered;
 
 static void send_to_nobody(const struct functions *mpi, int repeats)
 {
@@ -40,6 +42,13 @@ static void ping_pong(const struct functions *mpi, int repeats, int non_blocking
     }
 }
 
+static void poll_in_vain(const struct functions *mpi, int repeats)
+{
+    int is_done;
+    for (int i = 0; i < repeats; i++)
+        mpi->test(&unanswered, &is_done, MPI_STATUS_IGNORE);
+}
+
 #define BATCH(name, call)         \
     static void name(int repeats) \
     {                             \
@@ -51,6 +60,8 @@ BATCH(pong_tooled, ping_pong(&tooled, repeats, 0))
 BATCH(pong_bare, ping_pong(&bare, repeats, 0))
 BATCH(request_tooled, ping_pong(&tooled, repeats, 1))
 BATCH(request_bare, ping_pong(&bare, repeats, 1))
+BATCH(poll_tooled, poll_in_vain(&tooled, repeats))
+BATCH(poll_bare, poll_in_vain(&bare, repeats))
 
 /* Counted page by page, since the figure in /proc/self/status is approximate. */
 static void print_resident_memory(void)
@@ -68,21 +79,27 @@ int main(int argc, char **argv)
 {
     /* No tool wraps this query, so it shows where the MPI library lies. */
     Dl_info library;
-    if (argc != 5 || !dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_version"), &library))
+    if (argc != 6 || !dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_version"), &library))
         return 2;
-    void *addresses[4];
-    for (int i = 0; i < 4; i++)
+    void *addresses[5];
+    for (int i = 0; i < 5; i++)
         addresses[i] = (char *)library.dli_fbase + strtol(argv[i + 1], NULL, 16);
     memcpy(&bare, addresses, sizeof bare);
-    tooled = (struct functions){MPI_Send, MPI_Recv, MPI_Irecv, MPI_Wait};
+    tooled = (struct functions){MPI_Send, MPI_Recv, MPI_Irecv, MPI_Wait, MPI_Test};
 
+    /* A preloaded Caliper does nothing until it is called. */
+    void (*start_caliper)(void) = (void (*)(void))dlsym(RTLD_DEFAULT, "cali_init");
+    if (start_caliper)
+        start_caliper();
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Irecv(NULL, 0, MPI_BYTE, !rank, 1, MPI_COMM_WORLD, &unanswered);
     struct measurement measurements[] = {
         {"floor", floor_batch, 400},      {"null_bare", null_bare, 400},
         {"null", null_tooled, 400},       {"pong_bare", pong_bare, 400},
         {"pong", pong_tooled, 400},       {"request_bare", request_bare, 400},
-        {"request", request_tooled, 400},
+        {"request", request_tooled, 400}, {"poll_bare", poll_bare, 400},
+        {"poll", poll_tooled, 400},
     };
     size_t count = sizeof measurements / sizeof *measurements;
     measure(measurements, count, 300);
@@ -90,5 +107,8 @@ int main(int argc, char **argv)
         print_measurements(measurements, count);
         print_resident_memory();
     }
+    MPI_Barrier(MPI_COMM_WORLD); /* so that the polls stay in vain */
+    MPI_Send(NULL, 0, MPI_BYTE, !rank, 1, MPI_COMM_WORLD);
+    MPI_Wait(&unanswered, MPI_STATUS_IGNORE);
     return MPI_Finalize();
 }
