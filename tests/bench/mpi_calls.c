@@ -85,13 +85,14 @@ int main(int argc, char **argv)
     for (int i = 0; i < 5; i++)
         addresses[i] = (char *)library.dli_fbase + strtol(argv[i + 1], NULL, 16);
     memcpy(&bare, addresses, sizeof bare);
-    tooled = (struct functions){MPI_Send, MPI_Recv, MPI_Irecv, MPI_Wait, MPI_Test};
 
     /* A preloaded Caliper does nothing until it is called. */
     void (*start_caliper)(void) = (void (*)(void))dlsym(RTLD_DEFAULT, "cali_init");
     if (start_caliper)
         start_caliper();
     MPI_Init(&argc, &argv);
+    /* Only now, as Caliper changes these addresses when it starts. */
+    tooled = (struct functions){MPI_Send, MPI_Recv, MPI_Irecv, MPI_Wait, MPI_Test};
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Irecv(NULL, 0, MPI_BYTE, !rank, 1, MPI_COMM_WORLD, &unanswered);
     struct measurement measurements[] = {
