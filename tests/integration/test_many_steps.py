@@ -43,7 +43,9 @@ def test_steps_do_not_keep_their_files_open(shell, merged, steps, is_merged):
 
 @pytest.mark.full
 @pytest.mark.parametrize("change", ["removed", "replaced"])
-def test_a_steps_file_that_changes_meanwhile_is_looked_for_again(shell, merged, steps, stop, change):
+def test_a_steps_file_that_changes_meanwhile_is_looked_for_again(
+    shell, merged, steps, stop, change
+):
     with stop("/.profile.h5.", "jobprof", "report", "--table=peers", steps) as report:
         if change == "removed":  # as by another job, which has gathered it
             shutil.copy(merged / "profile.h5", steps)
