@@ -11,7 +11,7 @@ _jobprof_formats() {
 }
 
 _jobprof() {
-    local program=${COMP_WORDS[0]} command=${COMP_WORDS[1]} words= listed=
+    local program=${COMP_WORDS[0]} command=${COMP_WORDS[1]} words='' listed=''
     local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
     COMPREPLY=()
     # What follows `--` is another command.

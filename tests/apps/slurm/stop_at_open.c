@@ -10,7 +10,8 @@
 int open(const char *path, int flags, ...)
 {
     static int stops;
-    if (strstr(path, getenv("STOP_AT")) && !stops++)
+    const char *part = getenv("STOP_AT");
+    if (part && strstr(path, part) && !stops++)
         raise(SIGSTOP);
     va_list arguments;
     va_start(arguments, flags);
