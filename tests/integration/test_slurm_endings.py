@@ -190,11 +190,11 @@ def test_many_runs_into_one_folder(member, fixed_output):
 
 
 def test_a_heterogeneous_job(member, public_build, fixed_output):
-    program = public_build("slurm/sum.c", compiler="mpicc.openmpi")
+    program = public_build("slurm/sum.c", compiler="mpicc.mpich")
     first, second = member.run("sinfo", "-hNo", "%N").stdout.split()
     script = "srun --het-group=1 echo 1; srun --het-group=0 echo 0\n"
-    # With PMIx, Slurm 22.05's srun may hang when components end together, plugin or not.
-    script += f"srun {program} a : {program} late"
+    # With PMIx and several components, srun may hang before Slurm 24.05.4, plugin or not.
+    script += f"srun --mpi=pmi2 {program} a : {program} b"
     job = submit(member, script, fixed_output, "-n2", "-w", first, ":", "-n1", "-w", second)
     wait_for_job(member, job)
     assert commands(member, "out/profile.h5") == ["0", "1", "a"]

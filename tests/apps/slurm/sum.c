@@ -1,9 +1,6 @@
-/* Adds up the ranks with three calls of MPI_Allreduce. Rank 0 prints the size and the sum.
- * Given "late", it lingers for a second at the end. */
+/* Adds up the ranks with three calls of MPI_Allreduce. Rank 0 prints the size and the sum. */
 #include <mpi.h>
 #include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 int main(int argc, char **argv)
 {
@@ -16,7 +13,5 @@ int main(int argc, char **argv)
     if (rank == 0)
         printf("%d ranks, sum %d\n", size, sum);
     MPI_Finalize();
-    if (argc > 1 && strcmp(argv[1], "late") == 0)
-        sleep(1);
     return 0;
 }
