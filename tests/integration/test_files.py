@@ -26,6 +26,12 @@ def node_file(tmp_path_factory):
     return path
 
 
+def unit_of(column):
+    if column == "memory_growth":
+        return b"B/s"
+    return {"_s": b"s", "_j": b"J"}.get(column[-2:], b"B" if "bytes" in column else b"")
+
+
 @pytest.mark.parametrize(
     ("kind", "name", "groups", "tables"),
     [
@@ -40,15 +46,12 @@ def test_label_tables_and_units(five_ranks, node_file, kind, name, groups, table
         assert dict(file.attrs) == {"format": b"jobprof", "version": 5, "kind": kind.encode()}
         assert set(file) == groups
         for group in file.values():
-            assert {name for name in group if not name.startswith("digest_")} == tables
+            # Only a run that lasts until the watcher's first sample has series.
+            assert {name for name in group if not name.startswith("digest_")} - {"series"} == tables
             for table in group.values():
                 units = zip(table[()].dtype.names, table.attrs["units"], strict=True)
                 for column, unit in units:
-                    expected = b"s" if column.endswith("_s") else b"B" if "bytes" in column else b""
-                    assert unit == (b"B/s" if column == "memory_growth" else expected), (
-                        table.name,
-                        column,
-                    )
+                    assert unit == unit_of(column), (table.name, column)
 
 
 def test_node_files_are_merged(shell, node_file):
