@@ -22,7 +22,7 @@ static const struct column digest_columns[] = {
     REAL(openmp.parallel), REAL(openmp.hybrid), REAL(openmp.region_share),
     INTEGER(used_devices), INTEGER(idle_allotted_devices), INTEGER(idle_other_devices),
     INTEGER(endings), INTEGER(warnings),
-    INTEGER(sampled_ranks), INTEGER(sample_hz), INTEGER(counted_ranks),
+    INTEGER(sampled_ranks), INTEGER_COLUMN(ROW, sample_hz, "Hz"), INTEGER(counted_ranks),
     TEXT(executable), INTEGER(cores),
     INTEGER(healthy), TEXT(verdict),
 };

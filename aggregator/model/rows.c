@@ -41,7 +41,7 @@ static const struct column rank_columns[] = {
     SINCE_4("openmp_useful_s", COLUMN_REAL, openmp.useful_s, "s"),
     SINCE_4("openmp_serial_s", COLUMN_REAL, openmp.serial_s, "s"),
     SINCE_4("openmp_overhead_s", COLUMN_REAL, openmp.overhead_s, "s"),
-    SINCE_5("sample_hz", COLUMN_INTEGER, sample_hz, NULL),
+    SINCE_5("sample_hz", COLUMN_INTEGER, sample_hz, "Hz"),
     SINCE_5("has_counters", COLUMN_INTEGER, has_counters, NULL),
     SINCE_5("is_checkpoint", COLUMN_INTEGER, is_checkpoint, NULL),
     SINCE_5("was_running", COLUMN_INTEGER, was_running, NULL),

@@ -29,7 +29,10 @@ def node_file(tmp_path_factory):
 def unit_of(column):
     if column == "memory_growth":
         return b"B/s"
-    return {"_s": b"s", "_j": b"J"}.get(column[-2:], b"B" if "bytes" in column else b"")
+    for ending, unit in (("_s", b"s"), ("_j", b"J"), ("_hz", b"Hz")):
+        if column.endswith(ending):
+            return unit
+    return b"B" if "bytes" in column else b""
 
 
 @pytest.mark.parametrize(
