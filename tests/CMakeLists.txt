@@ -16,9 +16,18 @@ if(TEST_PYTHON)
   set(prefix ${PROJECT_BINARY_DIR}/prefix)
   add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
   set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
-  add_test(NAME integration COMMAND ${TEST_PYTHON} -m pytest tests/integration
-    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(integration PROPERTIES
-    FIXTURES_REQUIRED installed TIMEOUT 3000
-    ENVIRONMENT "JOBPROF_PREFIX=${prefix};JOBPROF_TEST_TOOLS=${CMAKE_CURRENT_BINARY_DIR}/tools")
+
+  function(add_integration_tests group markers)
+    add_test(NAME integration.${group}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-own-spool
+        ${TEST_PYTHON} -m pytest tests/integration -m ${markers}
+      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(integration.${group} PROPERTIES
+      FIXTURES_REQUIRED installed TIMEOUT 3000 ${ARGN}
+      ENVIRONMENT "JOBPROF_PREFIX=${prefix};JOBPROF_TEST_TOOLS=${CMAKE_CURRENT_BINARY_DIR}/tools")
+  endfunction()
+  # While one group waits, mostly for Slurm, another can use the cores.
+  add_integration_tests(waiting "waiting and not alone")
+  add_integration_tests(working "not waiting and not alone")
+  add_integration_tests(alone alone RUN_SERIAL ON)
 endif()

@@ -32,11 +32,13 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--full"):
-        for item in items:
-            if item.get_closest_marker("full"):
-                item.add_marker(pytest.mark.skip(reason="slow or downloads: tests/run --full"))
+    for item in items:
+        if {"cluster", "moved_cluster", "site_cluster"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.waiting)
+        if item.get_closest_marker("full") and not config.getoption("--full"):
+            item.add_marker(pytest.mark.skip(reason="slow or downloads: tests/run --full"))
 
 
 @pytest.fixture(scope="session")

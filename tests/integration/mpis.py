@@ -1,5 +1,6 @@
 """The MPI installations that tests run on: Debian's two, and newer ones from conda-forge."""
 
+import fcntl
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,14 +30,20 @@ ENVIRONMENT = {
 def download(name, *commands):
     """Returns DOWNLOADS/name, which the commands make unless an earlier run finished doing so."""
     folder = DOWNLOADS / name
-    if not (folder / ".complete").exists():
-        if not shutil.which(commands[0][0]):
-            pytest.skip(f"{name} is installed with {commands[0][0]}, which is not on PATH")
-        shutil.rmtree(folder, ignore_errors=True)
-        DOWNLOADS.mkdir(parents=True, exist_ok=True)
-        for command in commands:
-            Shell(DOWNLOADS, local_environment()).run(*command, timeout=900)
-        (folder / ".complete").touch()
+    complete = folder / ".complete"
+    if complete.exists():
+        return folder
+    if not shutil.which(commands[0][0]):
+        pytest.skip(f"{name} is installed with {commands[0][0]}, which is not on PATH")
+    DOWNLOADS.mkdir(parents=True, exist_ok=True)
+    # Groups of tests run side by side, and share the downloads and the installers' caches.
+    with open(DOWNLOADS / ".lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not complete.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            for command in commands:
+                Shell(DOWNLOADS, local_environment()).run(*command, timeout=900)
+            complete.touch()
     return folder
 
 

@@ -10,7 +10,7 @@ import pytest
 from harness import APPS, by_name, calls_by_path, profiles
 from test_report import assert_fit_for_a_terminal
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.alone]
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 SRUN = ("srun", "-N2", "-n2", "--kill-on-bad-exit")

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from harness import ROOT, profiles, wait_until
 
+pytestmark = pytest.mark.waiting
+
 # As /proc/net/tcp and tcp6 spell 127.x.x.x, ::ffff:127.x.x.x and ::1.
 LOOPBACK_ENDINGS = ("7F", "00000000000000000000000001000000")
 LISTENING = "0A"

@@ -15,6 +15,8 @@ from mpis import run_profiled, table
 from test_gpu_report import device, kernel, operation, play
 from test_report import assert_fit_for_a_terminal
 
+pytestmark = pytest.mark.alone
+
 MIB = 1 << 20
 CPUS = sorted(os.sched_getaffinity(0))
 needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="two ranks would outnumber the CPUs")

@@ -6,6 +6,8 @@ import shutil
 import pytest
 from harness import PREFIX, ROOT, WITH_JOBPROF, by_name, by_path, wait_for_job
 
+pytestmark = pytest.mark.waiting
+
 
 @pytest.fixture
 def heat(programs):

@@ -15,6 +15,8 @@ from mpis import (
     totals,
 )
 
+pytestmark = pytest.mark.waiting
+
 
 @on()
 def test_finalize_in_atexit(shell, programs, mpi):

@@ -10,6 +10,8 @@ from browser import Browser
 from harness import WITH_JOBPROF, Shell, by_path, calls_by_path, local_environment, profile_unharmed
 from mpis import OPEN_MPI
 
+pytestmark = pytest.mark.alone
+
 PASSIVE = {"OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0"}
 SHARED = ("-fopenmp", "-shared", "-fPIC")
 

@@ -10,6 +10,8 @@ from harness import PREFIX, WITH_JOBPROF
 from harness import calls_by_path as calls
 from harness import profile_unharmed as profile
 
+pytestmark = pytest.mark.waiting
+
 PRELOAD = PREFIX / "lib/jobprof/preload.so"
 MIB = 1 << 20
 

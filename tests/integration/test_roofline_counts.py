@@ -21,7 +21,7 @@ from rooflines import (
     roofline,
 )
 
-pytestmark = needs_counter
+pytestmark = [needs_counter, pytest.mark.alone]
 AVX512 = ("-O3", "-march=native", "-mprefer-vector-width=512")
 
 

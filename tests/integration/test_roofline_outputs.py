@@ -22,7 +22,7 @@ from rooflines import (
 )
 from test_sampling_python import jit_python  # noqa: F401
 
-pytestmark = needs_counter
+pytestmark = [needs_counter, pytest.mark.alone]
 
 
 @pytest.fixture(scope="module")

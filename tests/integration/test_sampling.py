@@ -21,6 +21,8 @@ from harness import APPS, PREFIX, by_path, profiles
 from mpis import MPICH, OPEN_MPI, on
 from test_gpu_opencl import POCL
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture(scope="module")
 def paths(programs):

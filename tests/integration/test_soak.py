@@ -20,6 +20,8 @@ import h5py
 import pytest
 from harness import Cluster, Shell, submit, wait_until
 
+pytestmark = pytest.mark.waiting
+
 NODES = 2
 RANKS = 4
 ENDLESS = 10**9
