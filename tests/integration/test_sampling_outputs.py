@@ -301,7 +301,8 @@ def test_names_stay_text(shell, browser):
     step = sample(shell, sys.executable, "named.py", spec="sample,trace")
     assert set(names[:-1]) <= set(functions(step))
     assert_fit_for_a_terminal(shell.run("jobprof", "report", "--top", "all", "p").stdout)
-    assert "<module>;_#a:b\\x0ac 12" in folded(shell, "p")
+    # Every sample of a function may lie in what it calls.
+    assert ["<module>", "_#a:b\\x0ac 12"] in [stack.split(";")[:2] for stack in folded(shell, "p")]
     assert not [row for row in table(shell, "p", "functions") if row["name"].startswith("=")]
     assert export(shell, "p")[0].named(MARKUP[0])
     browser.open(shutil.copy(shell.folder / "p/report.html", shell.folder / "page.html"))
