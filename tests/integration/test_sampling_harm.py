@@ -73,6 +73,7 @@ def test_python_at_the_highest_rate(shell, programs):
     profile_unharmed(shell, sys.executable, script, build_native(programs), spec=spec)
 
 
+@pytest.mark.alone
 def test_gprof_keeps_its_signal(shell, programs):
     program = programs.build("sampling/names.cpp", "-pg", compiler="c++")
     assert sample(shell, program)["sampling"]["cpu_s"] == about(0.1)

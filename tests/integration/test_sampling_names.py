@@ -36,11 +36,13 @@ def offset_of(shell, program, name):
     return hex(int(re.search(rf"(\w+) t {name}\n", symbols)[1], 16))
 
 
+@pytest.mark.alone
 def test_cxx(shell, programs):
     step = sample(shell, programs.build("sampling/names.cpp", *OPTIMISED, compiler="c++"))
     assert functions(step)["physics::Solver<double>::step"]["total_s"]["sum"] == about(0.1)
 
 
+@pytest.mark.alone
 def test_fortran_and_its_mpi_bindings(shell, programs):
     program = programs.build("sampling/names.f90", "-fno-inline", compiler="mpifort.openmpi")
     rows = rows_by_path(sample(shell, "mpirun.openmpi", "-n", 2, program))

@@ -91,6 +91,7 @@ def table(shell, path, name):
     )
 
 
+@pytest.mark.alone
 def test_the_text_report_has_every_view(shell, uneven):
     text = shell.run("jobprof", "report", uneven).stdout
     assert_fit_for_a_terminal(text)
@@ -122,6 +123,7 @@ def test_the_tables_agree_with_the_json(shell, uneven):
     assert len(shell.step(uneven, "--top", 2)["sampling"]["call_paths"]) == 2
 
 
+@pytest.mark.alone
 def test_folded_stacks(shell, uneven):
     step, stacks = shell.step(uneven), folded(shell, uneven)
     own = {path: round(200 * s) for path, s in seconds_by_path(step, "self_s").items() if s}
@@ -193,6 +195,7 @@ def test_call_paths_over_time(shell, programs):
         assert team.begin - 2e7 < worker.begin < worker.end <= team.end
 
 
+@pytest.mark.alone
 def test_diff_compares_functions(shell, programs):
     program = build_paths(programs)
     sample(shell, program, "heavy", "light", folder="a")
@@ -252,6 +255,7 @@ def test_a_reference_that_leads_nowhere_is_damage(shell, uneven, name, column):
     assert (result.returncode, "damaged" in result.stderr) == (1, True)
 
 
+@pytest.mark.alone
 def test_the_flame_graph_zooms_and_the_views_switch(shell, uneven, browser):
     def widths():
         script = """return [...document.querySelectorAll('.flame')]
@@ -312,6 +316,7 @@ def test_names_stay_text(shell, browser):
     assert browser.run("return window.harmed") is None
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("is_profiled", [False, True])
 def test_calipers_sample_report_has_only_its_own_span(shell, is_profiled):
     (shell.folder / "managed.py").write_text(MANAGED)

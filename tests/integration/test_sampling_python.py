@@ -28,6 +28,7 @@ def python_of(version):
     return from_conda(f"python-{version}", f"python={version}") / "bin/python"
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("version", ["system", *NEWER])
 def test_frames_take_the_interpreters_place(shell, programs, version):
     script = APPS / "sampling/frames.py"
@@ -84,6 +85,7 @@ def test_mpi4py_is_left_out_of_a_calls_path(shell):
     assert rows_by_path(step)["<module>;agree;MPI_Barrier"][0]["line"] == 5
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize(
     ("compiler", "spec"),
     [
