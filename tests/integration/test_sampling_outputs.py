@@ -297,7 +297,7 @@ def test_names_stay_text(shell, browser):
         def burn():
             until = time.thread_time() + 0.03
             while time.thread_time() < until:
-                pass
+                sum(range(99999))
         for name in {names!r}:
             burn.__code__ = burn.__code__.replace(co_qualname=name, co_filename=name + ".py")
             burn()"""
@@ -305,8 +305,7 @@ def test_names_stay_text(shell, browser):
     step = sample(shell, sys.executable, "named.py", spec="sample,trace")
     assert set(names[:-1]) <= set(functions(step))
     assert_fit_for_a_terminal(shell.run("jobprof", "report", "--top", "all", "p").stdout)
-    # Every sample of a function may lie in what it calls.
-    assert ["<module>", "_#a:b\\x0ac 12"] in [stack.split(";")[:2] for stack in folded(shell, "p")]
+    assert "<module>;_#a:b\\x0ac 12" in folded(shell, "p")
     assert not [row for row in table(shell, "p", "functions") if row["name"].startswith("=")]
     assert export(shell, "p")[0].named(MARKUP[0])
     browser.open(shutil.copy(shell.folder / "p/report.html", shell.folder / "page.html"))
