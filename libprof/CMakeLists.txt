@@ -1,17 +1,15 @@
 # Everything that runs inside a rank. It may link libc and nothing else.
 
-add_library(jobprof_core OBJECT
-  journal/writer.c
-  core/binding.c core/elf_object.c core/ending.c core/map.c core/overlap.c core/process.c
-  core/role.c core/thread.c core/timeline.c core/tree.c
-  core/exec.c core/imports.c core/options.c core/unseen.c core/workers.c
-  core/facts.c # after those, whose variables then share the one page that every start-up touches
-  core/backlog.c core/late.c core/symbols.c core/trace.c core/trace_file.c
-  gpu/busy.c gpu/records.c gpu/recorder.c
-  mpi/abi.c mpi/collectives.c mpi/communicators.c mpi/completion.c mpi/construction.c
-  mpi/datatypes.c mpi/file_io.c mpi/lifecycle.c mpi/one_sided.c mpi/point_to_point.c
-  mpi/requests.c mpi/routes.c mpi/visit.c mpi/wrappers.c
-  pmix/pmix.c)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  journal/*.c core/*.c gpu/*.c mpi/*.c pmix/*.c)
+# These come after the rest of core/, whose variables then share the one page that every start-up
+# touches. List a file here if it has large variables that a start-up does not use.
+set(rarely_used ${sources})
+list(FILTER rarely_used INCLUDE REGEX
+  "^(core/(facts|backlog|late|symbols|trace|trace_file)\\.c$|gpu/|mpi/|pmix/)")
+list(REMOVE_ITEM sources ${rarely_used})
+list(REMOVE_ITEM rarely_used gpu/drain.c mpi/call_names.c) # of the modules, and of the aggregator
+add_library(jobprof_core OBJECT ${sources} ${rarely_used})
 target_include_directories(jobprof_core PUBLIC . include)
 target_compile_options(jobprof_core PRIVATE -ftls-model=initial-exec -fno-stack-protector)
 # Before glibc 2.34, these two are separate parts of libc.
