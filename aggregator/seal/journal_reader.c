@@ -158,6 +158,7 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         [RECORD_COUNTING] = sizeof(struct journal_counting),
         [RECORD_TALLIES] = sizeof(struct journal_tallies),
         [RECORD_DECLARED_WORK] = sizeof(struct journal_declared_work),
+        [RECORD_REUSE] = sizeof(struct journal_reuse),
     };
     if (record->type >= LENGTH_OF(least_sizes) || record->size < least_sizes[record->type])
         return false;

@@ -42,6 +42,7 @@ struct thread {
     struct map loops;    /* region -> record */
     struct map declared; /* likewise */
     struct overlaps *overlaps;
+    struct late_names *late_names; /* NULL until the tree is full */
     struct thread *next_idle;
     struct shortcut shortcuts[THREAD_SHORTCUTS];
 };

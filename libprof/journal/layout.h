@@ -151,6 +151,7 @@ enum journal_type {
     RECORD_COUNTING,
     RECORD_TALLIES,
     RECORD_DECLARED_WORK,
+    RECORD_REUSE,
 };
 
 struct journal_record {
@@ -218,6 +219,25 @@ static inline uint32_t node_above(const struct journal_node *node)
 {
     return node->kind == NODE_ROOT ? node->anchor : node->parent;
 }
+
+/* The region that stands for those of one parent that were too many to keep. */
+#define FOLDED_REGIONS "(other regions)"
+
+/* Of a node that serves one region after another, or lies inside such a node; see core/reuse.h.
+ * The node's own figures are always true of its present path. Other records that point at it may be
+ * of earlier regions. */
+struct journal_reuse {
+    struct journal_record record;
+    uint32_t node;
+    uint32_t folded_into;  /* the node that has its earlier figures, or 0; it may lie further on */
+    uint32_t used;         /* the header's, when they were last moved there */
+    uint32_t had_gpu_work; /* which may be recorded later still */
+    int64_t since;         /* likewise, the time */
+    int64_t earlier_ticks;
+    /* Hints of the writer's own. */
+    uint64_t key;
+    uint32_t first_child, next_sibling, next_reusable;
+};
 
 /* The iterations of a region that have ended, over all its visits. */
 struct journal_loop {
