@@ -1,6 +1,10 @@
 # The `jobprof` command: everything outside a rank.
 
-find_package(HDF5 1.10.2 REQUIRED COMPONENTS C)
+# Asked for any 1.x, HDF5 2's own package files decline, and CMake 4.3's fallback then fails.
+find_package(HDF5 REQUIRED COMPONENTS C)
+if(HDF5_VERSION AND HDF5_VERSION VERSION_LESS 1.10.2)
+  message(FATAL_ERROR "jobprof needs HDF5 1.10.2 or later, and found ${HDF5_VERSION}")
+endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)

@@ -2,6 +2,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 add_feature_info("Unit tests" CMOCKA_FOUND "needs cmocka")
 if(CMOCKA_FOUND)
+  # cmocka 2 deprecates assert_in_range, and cmocka 1 lacks what replaces it.
+  add_compile_definitions(CMOCKA_DISABLE_DEPRECATION_WARNINGS)
   add_subdirectory(unit)
 endif()
 add_subdirectory(tools)
