@@ -88,7 +88,7 @@ void helper_add_job(struct helper *helper, const char *(*get)(void *context, con
         ENV_REQUEST,          ENV_LAUNCH_TOKEN,      ENV_JOB_NAME,         ENV_PARENT_ARRAY,
         "SLURM_JOB_ID",       "SLURM_JOB_NAME",      "SLURM_JOB_ACCOUNT",  "SLURM_JOB_PARTITION",
         "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID", "SLURM_CLUSTER_NAME", "SLURM_SUBMIT_DIR",
-        "SLURM_UMASK"};
+        "SLURM_UMASK",        "SLURM_PROFILE",       "SLURM_JOBPROF_RUN",  "SLURM_JOBPROF_HOME"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         helper_add(helper, names[i], get(context, names[i]));
     static const char *const for_index[] = {"HOME", "SLURM_JOBPROF_INDEX", "SLURM_HET_SIZE",
@@ -151,10 +151,10 @@ static void wait_to_be_orphaned(pid_t parent)
         nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
 }
 
-static _Noreturn void exec_helper(char **argv, const struct helper_user *user,
+static _Noreturn void exec_helper(const struct helper *helper, const struct helper_user *user,
                                   bool keeps_environment, int output)
 {
-    static char *const no_environment[] = {"PATH=/usr/bin:/bin", NULL};
+    char *const no_environment[] = {"PATH=/usr/bin:/bin", helper->hidden, NULL};
     sigset_t none;
     sigemptyset(&none);
     signal(SIGCHLD, SIG_DFL);
@@ -169,7 +169,8 @@ static _Noreturn void exec_helper(char **argv, const struct helper_user *user,
         wait_to_be_orphaned(parent);
         sigprocmask(SIG_SETMASK, &none, NULL);
         /* Past our own preloaded library, which would count this as a program that it missed. */
-        syscall(SYS_execve, argv[0], argv, keeps_environment ? environ : no_environment);
+        syscall(SYS_execve, helper->argv[0], helper->argv,
+                keeps_environment ? environ : no_environment);
     }
     _exit(0);
 }
@@ -228,7 +229,7 @@ void helper_run(struct helper *helper, const struct helper_user *user)
         return;
     pid_t child = fork();
     if (child == 0)
-        exec_helper(helper->argv, user, !user, ends[1]);
+        exec_helper(helper, user, !user, ends[1]);
     close(ends[1]);
 
     helper->was_late = child > 0 && !read_output(helper, ends[0]);
@@ -244,7 +245,7 @@ void helper_leave_running(const struct helper *helper)
 {
     pid_t child = helper->lacks_memory ? -1 : fork();
     if (child == 0)
-        exec_helper(helper->argv, NULL, false, open("/dev/null", O_WRONLY));
+        exec_helper(helper, NULL, false, open("/dev/null", O_WRONLY));
     while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
         continue;
 }
@@ -278,6 +279,7 @@ void helper_destroy(struct helper *helper)
     for (size_t i = 0; i < helper->argc; i++)
         free(helper->argv[i]);
     free(helper->argv);
+    free(helper->hidden);
     free(helper->output);
     *helper = (struct helper){0};
 }
