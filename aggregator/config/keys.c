@@ -74,6 +74,9 @@ const struct key keys[KEY_COUNT] = {
         "A shorter step leaves no file."},
     [KEY_ALLOW_OPT_OUT] = {"automatic.allow_opt_out", VALUE_BOOLEAN, "true",
         "Whether `--profile=none` turns an automatic profile off."},
+    [KEY_KEEP_ARGUMENTS] = {"automatic.keep_arguments", VALUE_BOOLEAN, "false",
+        "Store each command's arguments, with plain secrets masked. If false, only the names of "
+        "the program and its script are."},
     [KEY_INCLUDE_USERS] = {"automatic.include.users", VALUE_PATTERNS, "",
         "If any are listed, only these users."},
     [KEY_INCLUDE_ACCOUNTS] = {"automatic.include.accounts", VALUE_PATTERNS, "",

@@ -160,9 +160,9 @@ static char *find_obstacle(const struct site *site, const struct step_facts *fac
 
 static void add_automatic_settings(const struct site *site, struct table *settings)
 {
-    static const enum key_id later_rules[] = {KEY_AUTOMATIC,           KEY_MIN_SECONDS,
-                                              KEY_INCLUDE_EXECUTABLES, KEY_EXCLUDE_EXECUTABLES,
-                                              KEY_INCLUDE_TASKS,       KEY_EXCLUDE_TASKS};
+    static const enum key_id later_rules[] = {
+        KEY_AUTOMATIC,     KEY_MIN_SECONDS,   KEY_INCLUDE_EXECUTABLES, KEY_EXCLUDE_EXECUTABLES,
+        KEY_INCLUDE_TASKS, KEY_EXCLUDE_TASKS, KEY_KEEP_ARGUMENTS};
     start_from_built_ins(settings, true);
     settings_overlay(settings, "", &site->settings, SITE_AUTOMATIC);
     for (size_t i = 0; i < LENGTH_OF(later_rules); i++) {
@@ -217,6 +217,11 @@ void decision_destroy(struct decision *decision)
     free(decision->folder);
     table_clear(&decision->settings);
     names_destroy(&decision->notes);
+}
+
+bool policy_keeps_arguments(const struct table *settings)
+{
+    return !settings_flag(settings, KEY_AUTOMATIC) || settings_flag(settings, KEY_KEEP_ARGUMENTS);
 }
 
 bool policy_keeps(const struct table *settings, int64_t tasks, double elapsed_s)

@@ -21,6 +21,9 @@ void policy_decide(const struct site *site, const struct request *request,
                    const struct step_facts *facts, struct decision *decision);
 void decision_destroy(struct decision *decision);
 
+/* Given a step's effective settings: whether its commands are stored with their arguments. */
+bool policy_keeps_arguments(const struct table *settings);
+
 /* Given a step's effective settings: whether a launch that has run is worth a file. */
 bool policy_keeps(const struct table *settings, int64_t tasks, double elapsed_s);
 

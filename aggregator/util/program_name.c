@@ -1,6 +1,7 @@
 #include "util/program_name.h"
 
 #include "util/alloc.h"
+#include "util/secrets.h"
 #include "util/text.h"
 
 #include <ctype.h>
@@ -11,7 +12,7 @@
 struct runner {
     const char *name;   /* without a version */
     const char *valued; /* the short options that take the next word */
-    const char *code;   /* those that give it code in place of a script */
+    const char *code;   /* those that give it code in place of a script; "" if it runs commands */
     bool takes_number;  /* before the command */
 };
 
@@ -19,10 +20,10 @@ static const struct runner runners[] = {
     {"env", "uC", ""},         {"time", "fo", ""},  {"timeout", "ks", "", true},
     {"nice", "n", ""},         {"nohup", "", ""},   {"stdbuf", "ioe", ""},
     {"taskset", "", "", true}, {"setsid", "", ""},  {"numactl", "CNimp", ""},
-    {"python", "WX", "c"},     {"pypy", "WX", "c"}, {"sh", "o", "c"},
-    {"bash", "oO", "c"},       {"dash", "o", "c"},  {"zsh", "o", "c"},
-    {"ksh", "o", "c"},         {"csh", "", "c"},    {"tcsh", "", "c"},
-    {"perl", "I", "eE"},       {"ruby", "Ir", "e"}, {"Rscript", "", "e"},
+    {"python", "WX", "c"},     {"pypy", "WX", "c"}, {"sh", "o", "cs"},
+    {"bash", "oO", "cs"},      {"dash", "o", "cs"}, {"zsh", "o", "cs"},
+    {"ksh", "o", "cs"},        {"csh", "", "cs"},   {"tcsh", "", "cs"},
+    {"perl", "IM", "eE"},      {"ruby", "Ir", "e"}, {"Rscript", "", "e"},
     {"julia", "JLpt", "eE"},   {"mpi4py", "", "c"},
 };
 
@@ -37,42 +38,60 @@ static const struct runner *runner_named(const char *name)
     return NULL;
 }
 
-static const char *after(const char *word)
+/* Whether the script comes from this option or from the input, so that all after it is arguments.
+ */
+static bool gives_code(const struct runner *runner, const char *word)
 {
-    return word + strlen(word) + 1;
+    if (!*runner->code || word[0] != '-' || word[1] == '-')
+        return false;
+    size_t flags = strcspn(word + 1, runner->valued);
+    return !word[1] || (word[1] != 'm' && strcspn(word + 1, runner->code) < flags);
 }
 
-/* Returns the word that names what the runner at `word` runs, or NULL. */
-static const char *find_operand(const struct runner *runner, const char *word, const char *end)
+/* Returns the index of the word that names what the word at `at` runs, or 0. */
+static size_t find_operand(const struct names *words, size_t at)
 {
-    bool wants_number = runner->takes_number;
-    for (word = after(word); word < end; word = after(word)) {
-        bool is_short = word[0] == '-' && word[1] && word[1] != '-';
-        char last = is_short ? word[strlen(word) - 1] : '-';
-        if (strchr(runner->code, last))
-            return NULL;
-        if (strchr(runner->valued, last) && !word[2] && after(word) < end)
-            word = after(word);
+    const struct runner *runner = runner_named(basename(words->items[at]));
+    bool wants_number = runner && runner->takes_number;
+    while (runner && ++at < words->count && !gives_code(runner, words->items[at])) {
+        const char *word = words->items[at];
+        if (word[0] == '-' && word[1] && !word[2] && strchr(runner->valued, word[1]))
+            at++;
+        else if (strcmp(word, "-S") == 0 && !*runner->code) /* env's: a command in one word */
+            break;
         else if (!*word || *word == '-' || word[strcspn(word, "=/")] == '=')
             continue;
         else if (wants_number)
             wants_number = false;
         else
-            return word;
+            return at;
     }
-    return NULL;
+    return 0;
+}
+
+void program_drop_arguments(struct names *words)
+{
+    struct names kept = {0};
+    for (size_t at = 0, next; at < words->count; at = next ? next : words->count) {
+        next = find_operand(words, at);
+        if (!next || *runner_named(basename(words->items[at]))->code)
+            names_add(&kept, xstrdup(words->items[at]));
+    }
+    names_destroy(words);
+    *words = kept;
 }
 
 char *program_of_words(const char *words, size_t size)
 {
-    const char *word = words;
-    for (const struct runner *runner; (runner = runner_named(basename(word)));) {
-        const char *operand = find_operand(runner, word, words + size);
-        if (!operand)
-            break;
-        word = operand;
-    }
-    return xstrdup(basename(word));
+    struct names list = {0};
+    for (const char *word = words; word < words + size; word += strlen(word) + 1)
+        if (*word || word == words)
+            names_add(&list, xstrdup(word));
+    secrets_mask_words(&list);
+    program_drop_arguments(&list);
+    char *name = xstrdup(list.count ? basename(list.items[list.count - 1]) : "");
+    names_destroy(&list);
+    return name;
 }
 
 char *program_of_line(const char *command, const char *first_word)

@@ -3,7 +3,10 @@
 #ifndef UTIL_PROGRAM_NAME_H
 #define UTIL_PROGRAM_NAME_H
 
-#include <stddef.h>
+#include "util/files.h"
+
+/* Leaves only the program and its script: "python3 x.py" of `env A=1 python3 -u x.py 2`. */
+void program_drop_arguments(struct names *words);
 
 /* `words` has `size` bytes, with a NUL after each word. */
 char *program_of_words(const char *words, size_t size);
