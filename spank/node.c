@@ -1,9 +1,9 @@
 #include "node.h"
 
+#include "exit_line.h"
 #include "helper.h"
 #include "journal/environment.h"
 #include "journal/loadable.h"
-#include "journal/ticks.h"
 #include "options.h"
 #include "protocol.h"
 #include "task_note.h"
@@ -32,6 +32,7 @@ static struct {
     /* Where a heterogeneous component's tasks begin in their step. Slurm tells only the tasks, so
      * this is memory that they share until they exec. It is passed on, and never used here. */
     uint32_t *task_offset;
+    struct rusage children; /* of slurmstepd, as of the last task that exited */
 } state;
 
 /* Returns the job's variable, uncopied, or NULL. */
@@ -138,8 +139,9 @@ void node_prepare(spank_t spank)
         start_seal();
 }
 
-void node_tell_of_preparing(void)
+void node_begin_tasks(void)
 {
+    getrusage(RUSAGE_CHILDREN, &state.children);
     if (state.prepared.argv)
         helper_tell(&state.prepared);
 }
@@ -222,9 +224,10 @@ static void add_exit(spank_t spank)
     spank_get_item(spank, S_TASK_PID, &pid);
     spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
     task += state.task_offset ? *state.task_offset : 0;
-    char value[80];
-    snprintf(value, sizeof value, "%u:%d:%d:%lld", task, pid, status,
-             (long long)clock_ns(CLOCK_MONOTONIC));
+    char value[EXIT_LINE_BYTES];
+    struct rusage before = state.children;
+    getrusage(RUSAGE_CHILDREN, &state.children);
+    exit_line_write(value, task, pid, status, &before, &state.children);
     helper_add(&state.seal, "exit", value);
 }
 

@@ -7,8 +7,8 @@
 /* As root, before the step's tasks exist: has the spool made, and learns their environment. */
 void node_prepare(spank_t spank);
 
-/* Once the step has its stderr, which it lacks while it is prepared. */
-void node_tell_of_preparing(void);
+/* Just before the tasks start. Only now has the step a stderr, to tell how preparing went. */
+void node_begin_tasks(void);
 
 /* In each task, as the user. */
 void node_set_task_environment(spank_t spank);

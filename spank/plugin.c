@@ -65,7 +65,7 @@ int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
 
 int slurm_spank_user_init(spank_t spank, int argc, char **argv)
 {
-    node_tell_of_preparing();
+    node_begin_tasks();
     return 0;
 }
 

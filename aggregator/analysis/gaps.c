@@ -1,6 +1,5 @@
 #include "analysis/gaps.h"
 
-#include "config/settings.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -51,15 +50,9 @@ static void find_missing(const struct profile *step, struct gaps *gaps)
         else if (step_selects_rank(step, rank))
             rank_set_add(&gaps->missing, rank);
     }
-    if (!gaps->missing.count)
-        return;
-    bool has_least_time = settings_number(&step->settings, KEY_MIN_SECONDS) > 0;
-    char *text = xformat("missing from this profile, and left out of every figure%s",
-                         has_least_time ? "; a node whose ranks end within automatic.min_seconds "
-                                          "writes nothing"
-                                        : "");
-    add_warning(gaps, &gaps->missing, text, 1);
-    free(text);
+    if (gaps->missing.count)
+        add_warning(gaps, &gaps->missing, "missing from this profile, and left out of every figure",
+                    1);
 }
 
 static int compare_warnings(const void *first, const void *second)

@@ -1,7 +1,7 @@
 /* `jobprof run`: plays the plugin's part round one command. */
 #include "cli/commands.h"
+#include "exit_line.h"
 #include "journal/environment.h"
-#include "journal/ticks.h"
 #include "launch/allocation.h"
 #include "launch/child.h"
 #include "launch/deadline.h"
@@ -14,6 +14,7 @@
 #include "spool/spool.h"
 #include "store/folder.h"
 #include "util/aside.h"
+#include "util/command_line.h"
 #include "variables.h"
 
 #include <dirent.h>
@@ -28,22 +29,9 @@ enum {
     EXIT_CANNOT_RUN = 126,
     EXIT_NOT_FOUND = 127,
     EXIT_SIGNAL_BASE = 128,
-    COMMAND_BYTES = 1023,
     MANY_STEPS = 16,
     LARGE_JOB_FILE_BYTES = 512 << 10,
 };
-
-static char *join_words(char **words)
-{
-    struct buffer buffer;
-    FILE *out = buffer_open(&buffer);
-    for (char **word = words; *word; word++)
-        fprintf(out, "%s%s", word == words ? "" : " ", *word);
-    char *text = buffer_close(&buffer);
-    if (buffer.size > COMMAND_BYTES)
-        text[COMMAND_BYTES] = '\0';
-    return text;
-}
 
 /* A profiled script that only launches steps is no step itself. */
 static void tell_enclosing_step(void)
@@ -74,7 +62,7 @@ static bool has_locked_output(const struct run *run)
 
 static void prepare(struct run *run, struct names *environment)
 {
-    char *token = random_token(), *command = join_words(run->argv);
+    char *token = random_token(), *command = command_line_of_argv(run->argv, true);
     /* Within a job, numbers are for Slurm's steps. */
     char *step_id = run->in_slurm ? xformat("run-%.8s", token) : xstrdup("");
     mode_t mask = umask(0);
@@ -152,14 +140,14 @@ static void merge(const struct run *run, const struct names *sealed)
 static void finish(void *context)
 {
     const struct run *run = context;
-    char *exit = xformat("0:%d:%d:%lld\n", run->child.pid, run->child.wait_status,
-                         (long long)clock_ns(CLOCK_MONOTONIC));
+    char exit[EXIT_LINE_BYTES];
+    exit_line_write(exit, 0, run->child.pid, run->child.wait_status, &(struct rusage){0},
+                    &run->child.usage);
     struct names sealed = {0};
     deadline_set(DEADLINE_SECONDS);
     if (finish_node(run->spool, exit, &sealed))
         merge(run, &sealed);
     names_destroy(&sealed);
-    free(exit);
 }
 
 static int profile_command(struct run *run)

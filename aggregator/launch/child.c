@@ -29,7 +29,7 @@ static _Noreturn void become_command(char **argv, const struct names *environmen
 
 static void wait_passing_signals_on(struct child *child, const sigset_t *signals)
 {
-    while (waitpid(child->pid, &child->wait_status, WNOHANG) == 0) {
+    while (wait4(child->pid, &child->wait_status, WNOHANG, &child->usage) == 0) {
         siginfo_t info;
         int number = sigwaitinfo(signals, &info);
         /* One from the terminal has reached the command already. */

@@ -4,11 +4,13 @@
 
 #include "util/files.h"
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 struct child {
     pid_t pid;
     int wait_status;
+    struct rusage usage;
     int exec_errno; /* why it could not start, or 0 */
 };
 

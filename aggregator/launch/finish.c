@@ -25,11 +25,13 @@ enum {
 bool finish_node(const char *spool, const char *exits, struct names *sealed)
 {
     struct error error;
+    watcher_stop(spool); /* first, as it puts back a spool that was removed */
     if (!manifest_exists(spool)) {
-        tell_user("no profile from this node: its spool %s was removed during the run", spool);
+        tell_user("no profile from this node: its spool %s was removed during the run, perhaps by "
+                  "systemd's RemoveIPC or by another job's epilog",
+                  spool);
         return false;
     }
-    watcher_stop(spool);
     if (exits_write(spool, exits, &error) < 0)
         tell_user("%s", error.text);
     /* With the manifest gone, another process has just sealed it. */

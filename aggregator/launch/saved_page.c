@@ -2,8 +2,8 @@
 
 #include "config/settings.h"
 #include "report/html.h"
-#include "store/central.h"
 #include "store/folder.h"
+#include "store/modes.h"
 #include "store/page.h"
 
 #include <stdlib.h>
@@ -35,9 +35,11 @@ static int write_page(const char *folder, struct job *job, struct error *error)
     int result = report_html(buffer_open(&page), job, &(struct report_options){0}, error);
     buffer_close(&page);
     if (result == 0) {
-        mode_t own_umask = central_set_umask(folder);
+        char *path = xformat("%s/" PAGE_FILE, folder);
+        mode_t own_umask = profile_set_umask(path);
         result = file_write(folder, PAGE_FILE, page.text, error);
         umask(own_umask);
+        free(path);
     }
     free(page.text);
     return result;

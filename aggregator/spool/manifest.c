@@ -106,9 +106,13 @@ struct table exits_read(const char *spool)
     for (char *rest = text; rest;) {
         char *fields = strsep(&rest, "\n");
         struct task_exit exit;
-        if (take_number(&fields, &exit.task) && take_number(&fields, &exit.pid) &&
-            take_number(&fields, &exit.wait_status) && take_number(&fields, &exit.monotonic_ns))
-            table_append(&exits, &exit);
+        if (!take_number(&fields, &exit.task) || !take_number(&fields, &exit.pid) ||
+            !take_number(&fields, &exit.wait_status) || !take_number(&fields, &exit.monotonic_ns))
+            continue;
+        if (!take_number(&fields, &exit.user_us) || !take_number(&fields, &exit.system_us) ||
+            !take_number(&fields, &exit.peak_kib))
+            exit.user_us = exit.system_us = exit.peak_kib = NOT_KNOWN;
+        table_append(&exits, &exit);
     }
     free(text);
     return exits;
@@ -116,7 +120,7 @@ struct table exits_read(const char *spool)
 
 bool task_note_parse(const char *name, struct task_exit *task)
 {
-    *task = (struct task_exit){0};
+    *task = (struct task_exit){.user_us = NOT_KNOWN, .system_us = NOT_KNOWN, .peak_kib = NOT_KNOWN};
     if (!text_starts_with(name, TASK_NOTE_PREFIX))
         return false;
     char *at = (char *)name + strlen(TASK_NOTE_PREFIX) - 1;

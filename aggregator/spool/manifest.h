@@ -36,10 +36,12 @@ void spool_discard(const char *spool);
 /* How a task ended, as its parent saw it. */
 struct task_exit {
     int64_t task, pid, wait_status, monotonic_ns;
+    /* With the children that it waited for, or NOT_KNOWN. A peak of 0 is not known either. */
+    int64_t user_us, system_us, peak_kib;
 };
 
-/* `lines` holds "task:pid:wait status:monotonic ns" for each task. A spool that has them is over.
- */
+/* `lines` holds "task:pid:wait status:monotonic ns:user us:system us:peak KiB" for each task. A
+ * spool that has them is over. */
 int exits_write(const char *spool, const char *lines, struct error *error);
 bool exits_are_written(const char *spool);
 

@@ -3,6 +3,7 @@
 #include "model/encoding.h"
 #include "util/text.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -82,6 +83,15 @@ char *spool_parent_of(const char *spool)
     for (int level = 0; level < 2 && (slash = strrchr(parent, '/')); level++)
         *slash = '\0';
     return parent;
+}
+
+bool spool_remake(const char *spool)
+{
+    char *parent = spool_parent_of(spool), *home = open_home(parent, true);
+    bool exists = home && (mkdir(spool, 0700) == 0 || errno == EEXIST);
+    free(home);
+    free(parent);
+    return exists;
 }
 
 void spool_list(const char *parent, const char *prefix, struct names *paths)

@@ -16,6 +16,9 @@ void spool_list_parents(const char *parent, struct names *parents);
 /* Makes the spool of one step, with its manifest, and returns its path. */
 char *spool_create(const char *parent, const struct manifest *manifest, struct error *error);
 
+/* Makes the folder of a spool again, empty, if it has been removed. Returns whether it is there. */
+bool spool_remake(const char *spool);
+
 /* Returns the parent that a spool was made in. */
 char *spool_parent_of(const char *spool);
 

@@ -73,12 +73,18 @@ int central_claim(const char *path, struct error *error)
     return check(path, true, error);
 }
 
-mode_t central_set_umask(const char *path)
+bool central_contains(const char *path)
 {
     char *own = find_own_folder(path);
-    mode_t before = umask(CENTRAL_UMASK);
-    if (!own)
-        umask(before);
+    bool contains = own != NULL;
     free(own);
+    return contains;
+}
+
+mode_t central_set_umask(const char *path)
+{
+    mode_t before = umask(CENTRAL_UMASK);
+    if (!central_contains(path))
+        umask(before);
     return before;
 }

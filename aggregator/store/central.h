@@ -5,7 +5,10 @@
 
 #include "util/error.h"
 
+#include <stdbool.h>
 #include <sys/types.h>
+
+bool central_contains(const char *path);
 
 /* If `path` lies in a central folder: fails unless the folder there that leads to it is the user's
  * own, or does not exist yet. */

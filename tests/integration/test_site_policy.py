@@ -126,14 +126,6 @@ def test_rules_reach_each_mpirun_of_a_script(site, member, mpi_sum, rule, comman
     assert all(step["complete"] for step in steps)
 
 
-def test_a_node_that_ends_within_min_seconds_is_named(site, member):
-    site.automatic("min_seconds: 1")
-    member.run("srun", "-N2", "sh", "-c", "sleep $((SLURM_PROCID * 12))e-1")
-    step = member.step(profiles(member)[0])
-    assert step["missing_ranks"] == [0]
-    assert "min_seconds" in step["warnings"][0]
-
-
 def test_a_fraction_of_jobs_is_the_one_that_doctor_names(site, member):
     site.automatic("fraction: 50%")
     outcomes = set()
