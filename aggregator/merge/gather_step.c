@@ -5,8 +5,8 @@
 #include "config/settings.h"
 #include "merge/progress.h"
 #include "merge/stored.h"
-#include "store/central.h"
 #include "store/folder.h"
+#include "store/modes.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -111,7 +111,7 @@ int gather_write(struct gather *gather, const char *path, const struct profile *
 {
     if (gather->must_not_write)
         return fail(error, "%s is another user's", path);
-    mode_t own_umask = central_set_umask(path);
+    mode_t own_umask = profile_set_umask(path);
     struct store_writer *writer = store_create(path, displaced ? FILE_JOB : FILE_STEP);
     int result = 0;
     for (size_t i = 0; i < count && (!i || (result = gather_check_time(gather, error)) == 0); i++)
@@ -187,7 +187,7 @@ static bool write_large(const struct gather *gather, struct step_merge *merge, c
                         int *result, struct error *error)
 {
     bool keep = writes_step_file(gather, step_merge_result(merge));
-    mode_t own_umask = central_set_umask(path);
+    mode_t own_umask = profile_set_umask(path);
     *result = gather->must_not_write ? fail(error, "%s is another user's", path)
                                      : step_merge_write(merge, path, keep, error);
     bool is_written = *result == 0;
