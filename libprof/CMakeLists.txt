@@ -1,5 +1,7 @@
 # Everything that runs inside a rank. It may link libc and nothing else.
 
+add_subdirectory(libc)
+
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   journal/*.c core/*.c gpu/*.c mpi/*.c pmix/*.c)
 # These come after the rest of core/, whose variables then share the one page that every start-up
@@ -12,15 +14,16 @@ list(REMOVE_ITEM rarely_used gpu/drain.c mpi/call_names.c) # of the modules, and
 add_library(jobprof_core OBJECT ${sources} ${rarely_used})
 target_include_directories(jobprof_core PUBLIC . include)
 target_compile_options(jobprof_core PRIVATE -ftls-model=initial-exec -fno-stack-protector)
-# Before glibc 2.34, these two are separate parts of libc.
-target_link_libraries(jobprof_core PUBLIC ${CMAKE_DL_LIBS} pthread)
+target_link_libraries(jobprof_core PRIVATE any_libc_headers)
+# For the tests that link it with the real libc.
+target_link_libraries(jobprof_core INTERFACE ${CMAKE_DL_LIBS} pthread)
 
-add_library(preload MODULE preload.c)
-target_link_libraries(preload PRIVATE jobprof_core)
+add_library(preload MODULE preload.c $<TARGET_OBJECTS:jobprof_core>)
+target_include_directories(preload PRIVATE . include)
+use_any_libc(preload)
 # Fewer segments load faster, and every `cp` in a job loads this. Lazy binding would need
 # kilobytes of a signal handler's stack. A program's own `wait4` must not catch our calls of ours.
-target_link_options(preload PRIVATE -Wl,-z,now -Wl,-Bsymbolic
-   -Wl,-z,defs -Wl,--as-needed -Wl,-z,noseparate-code)
+target_link_options(preload PRIVATE -Wl,-z,now -Wl,-Bsymbolic -Wl,-z,noseparate-code)
 target_link_options(preload PRIVATE -nostartfiles) # see __dso_handle in preload.c
 set_target_properties(preload PROPERTIES PREFIX "")
 set_target_properties(jobprof_core preload PROPERTIES
@@ -34,8 +37,8 @@ install(DIRECTORY include/ DESTINATION include)
 function(add_module name)
   add_library(${name}_module MODULE ${ARGN})
   target_include_directories(${name}_module PRIVATE ${PROJECT_SOURCE_DIR}/libprof)
-  target_link_libraries(${name}_module PRIVATE ${CMAKE_DL_LIBS} pthread)
-  target_link_options(${name}_module PRIVATE -Wl,-z,defs -Wl,-z,nodelete -Wl,--as-needed)
+  use_glibc_2_28(${name}_module)
+  target_link_options(${name}_module PRIVATE -Wl,-z,nodelete)
   set_target_properties(${name}_module PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} C_VISIBILITY_PRESET hidden)
   install(TARGETS ${name}_module DESTINATION ${JOBPROF_PRIVATE_DIR})

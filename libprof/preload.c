@@ -13,6 +13,8 @@
 #include "core/unseen.h"
 #include "core/workers.h"
 #include "gpu/rocm/enlist.h"
+#include "libc/parts.h"
+#include "libc/version.h"
 #include "mpi/wrappers.h"
 #include "openmp/gomp.h"
 #include "pmix/pmix.h"
@@ -45,7 +47,11 @@ static void catch_up_with_loader(void)
     if (!environ) /* libc itself has not started yet */
         return;
     imports_bypass_program();
+    if (!libc_find_threads())
+        imports_hide_threads();
     tools_find_original();
+    if (!libc_is_supported())
+        return;
     process_start();
     if (process.features & FEATURE_SAMPLE)
         sampler_catch_up();
@@ -84,7 +90,7 @@ __attribute__((constructor)) static void start(void)
 
 EXPORTED void jobprof_connect_late(struct jobprof_recorder *recorder)
 {
-    if (!process.features)
+    if (!process.features && libc_is_supported())
         process_start_again();
     if (!process.features)
         return;

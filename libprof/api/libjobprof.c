@@ -1,6 +1,7 @@
 /* libjobprof.so: hands each call to the preloaded library if that is recording. */
 #include "annotations/recorder.h"
 #include "journal/environment.h"
+#include "libc/version.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -14,6 +15,8 @@ static struct jobprof_recorder recorder = {.size = sizeof recorder};
 
 const char *jobprof_private_load(void)
 {
+    if (!libc_is_supported())
+        return "it needs glibc 2.28 or later";
     const char *installation = secure_getenv(ENV_INSTALLATION);
     char path[PATH_MAX];
     if (!installation)

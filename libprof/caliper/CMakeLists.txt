@@ -2,7 +2,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c api/*.c config/*.c)
 add_library(jobprof_caliper SHARED ${sources})
 target_include_directories(jobprof_caliper PUBLIC ../include/jobprof/compat PRIVATE ..)
-target_link_libraries(jobprof_caliper PUBLIC jobprof_api PRIVATE ${CMAKE_DL_LIBS} pthread)
+target_link_libraries(jobprof_caliper PUBLIC jobprof_api)
+use_glibc_2_28(jobprof_caliper)
 # Its own calls must not reach a real Caliper that the program has loaded too.
 target_link_options(jobprof_caliper PRIVATE -Wl,-z,nodelete -Wl,-Bsymbolic-functions
   -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

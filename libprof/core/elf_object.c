@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define VERSION_IS_HIDDEN 0x8000
+
 struct range {
     uintptr_t begin, end;
 };
@@ -63,6 +65,8 @@ bool elf_open(struct elf_object *object, const struct dl_phdr_info *info)
     for (const Elf64_Dyn *entry = (void *)range_of(object, dynamic).begin; entry->d_tag; entry++) {
         if (entry->d_tag == DT_SYMTAB)
             object->symbols = dynamic_pointer(object, entry);
+        else if (entry->d_tag == DT_VERSYM)
+            object->versions = dynamic_pointer(object, entry);
         else if (entry->d_tag == DT_STRTAB)
             object->strings = dynamic_pointer(object, entry);
         else if (entry->d_tag == DT_GNU_HASH)
@@ -110,7 +114,8 @@ bool elf_open_at(struct elf_object *object, const void *address)
 static bool defines(const struct elf_object *object, uint32_t index, const char *name)
 {
     const Elf64_Sym *symbol = &object->symbols[index];
-    return symbol->st_shndx != SHN_UNDEF && strcmp(object->strings + symbol->st_name, name) == 0;
+    return symbol->st_shndx != SHN_UNDEF && strcmp(object->strings + symbol->st_name, name) == 0 &&
+           !(object->versions && object->versions[index] & VERSION_IS_HIDDEN);
 }
 
 static uint32_t find_by_gnu_hash(const struct elf_object *object, const char *name)
@@ -331,7 +336,8 @@ void elf_redirect_imports(const struct elf_object *object, void *(*wrapper_for)(
                                 ? wrapper_for(object->strings + symbol->st_name)
                                 : NULL;
             uintptr_t slot = object->base + relocation->r_offset, end = slot + sizeof slot;
-            if (wrapper && elf_set_writable(object, slot, end, true)) {
+            /* A weak reference to a function that is absent stays null. */
+            if (wrapper && *(void **)slot && elf_set_writable(object, slot, end, true)) {
                 __atomic_store_n((void **)slot, wrapper, __ATOMIC_RELEASE);
                 elf_set_writable(object, slot, end, false);
             }

@@ -11,6 +11,7 @@ struct elf_object {
     const Elf64_Phdr *segments;
     size_t segment_count;
     Elf64_Sym *symbols;
+    const Elf64_Half *versions; /* of the symbols; may be NULL */
     const char *strings;
     const char *soname; /* "" if it has none */
     const char *path;   /* "" for the program */
@@ -30,7 +31,8 @@ bool elf_open_at(struct elf_object *object, const void *address);
 /* Returns the segment that holds `address`, or NULL. */
 const Elf64_Phdr *elf_segment_at(const struct elf_object *object, uintptr_t address);
 
-/* Returns the object's own definition of `name`, or NULL. */
+/* Returns the object's own definition of `name`, or NULL. One that is kept only for old programs
+ * does not count. */
 Elf64_Sym *elf_find(const struct elf_object *object, const char *name);
 
 /* Returns the address that the object gives `name`, or NULL. */

@@ -52,31 +52,39 @@ struct call {
 
 static void *next[FUNCTION_COUNT];
 
-static void *find_original(const char *name)
+/* Before glibc 2.36, RTLD_NEXT gives the oldest version, which hands unknown files to the shell. */
+static void *find_spawn(const char *name)
 {
     void *found = dlsym(RTLD_NEXT, name);
-#if defined(__x86_64__) && !__GLIBC_PREREQ(2, 36)
-    /* There RTLD_NEXT gives the oldest posix_spawn, which hands unknown files to the shell. */
-    if (*name == 'p' && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
-        found = dlvsym(RTLD_NEXT, name, "GLIBC_2.15");
+#ifdef __x86_64__
+    if (dlvsym && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5")) {
+        void *newer = dlvsym(RTLD_NEXT, name, "GLIBC_2.15");
+        return newer ? newer : dlsym(RTLD_NEXT, name); /* which clears dlerror */
+    }
 #endif
     return found;
 }
 
+/* For a glibc before 2.34. */
+static int execveat_by_system_call(int fd, const char *path, char *const *arguments,
+                                   char *const *environment, int flags)
+{
+    return (int)syscall(SYS_execveat, fd, path, arguments, environment, flags);
+}
+
 void exec_find_originals(void)
 {
-    next[EXECV] = find_original("execv");
-    next[EXECVE] = find_original("execve");
-    next[EXECVP] = find_original("execvp");
-    next[EXECVPE] = find_original("execvpe");
-    next[FEXECVE] = find_original("fexecve");
-#if __GLIBC_PREREQ(2, 34)
-    next[EXECVEAT] = find_original("execveat");
-#endif
+    next[EXECV] = dlsym(RTLD_NEXT, "execv");
+    next[EXECVE] = dlsym(RTLD_NEXT, "execve");
+    next[EXECVP] = dlsym(RTLD_NEXT, "execvp");
+    next[EXECVPE] = dlsym(RTLD_NEXT, "execvpe");
+    next[FEXECVE] = dlsym(RTLD_NEXT, "fexecve");
+    void *found = dlsym(RTLD_NEXT, "execveat");
+    next[EXECVEAT] = found ? found : (void *)execveat_by_system_call;
     next[SYSTEM] = dlsym(RTLD_NEXT, "system");
     next[POPEN] = dlsym(RTLD_NEXT, "popen");
-    next[POSIX_SPAWN] = find_original("posix_spawn");
-    next[POSIX_SPAWNP] = find_original("posix_spawnp");
+    next[POSIX_SPAWN] = find_spawn("posix_spawn");
+    next[POSIX_SPAWNP] = find_spawn("posix_spawnp");
 }
 
 static void *original_of(enum function function)
@@ -105,7 +113,7 @@ static int call_next(const struct call *call, char *const *environment)
     case FEXECVE:
         return ((__typeof__(&fexecve))original)(call->fd, call->arguments, environment);
     case EXECVEAT:
-        return ((int (*)(int, const char *, char *const *, char *const *, int))original)(
+        return ((__typeof__(&execveat_by_system_call))original)(
             call->fd, call->program, call->arguments, environment, call->flags);
     default:
         return ((__typeof__(&posix_spawn))original)(call->child, call->program, call->actions,
@@ -327,13 +335,11 @@ EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
     return start_program(&(struct call){FEXECVE, "", arguments, environment, fd});
 }
 
-#if __GLIBC_PREREQ(2, 34)
 EXPORTED int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
                       int flags)
 {
     return start_program(&(struct call){EXECVEAT, path, arguments, environment, fd, flags});
 }
-#endif
 
 EXPORTED int execl(const char *path, const char *first, ...)
 {

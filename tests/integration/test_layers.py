@@ -12,12 +12,14 @@ ORDER += ["merge", "plot", "report", "live", "launch", "export", "doctor", "cali
 # What each part of libprof/ may include, besides itself, journal/ and the public headers.
 SOURCES = ("mpi", "pmix", "annotations", "openmp", "sampling", "gpu")
 IN_RANKS = {
-    "": ("core/", *(f"{source}/" for source in SOURCES)),
+    "": ("core/", "libc/", "containers/", *(f"{source}/" for source in SOURCES)),
     "journal": (),
-    "core": (),
+    "core": ("libc/version.h",),
+    "libc": ("core/elf_object.h",),
+    "containers": ("core/", "libc/version.h"),
     "include": (),
     **dict.fromkeys(SOURCES, ("core/",)),
-    **dict.fromkeys(("api", "caliper", "python"), ("annotations/recorder.h",)),
+    **dict.fromkeys(("api", "caliper", "python"), ("annotations/recorder.h", "libc/version.h")),
     # Modules are loaded apart, so of core/ they can use only what they compile themselves.
     "sampling/counter": ("sampling/counter_host.h",),
     **dict.fromkeys(
