@@ -15,7 +15,8 @@ static const char *const of_sampler[SAMPLER_STATE_COUNT] = {
         ("a process was not sampled: this kernel's timers could interrupt its system calls, and "
          "perf events are not allowed; kernel.perf_event_paranoid must be 2 or less"),
     [SAMPLER_SIGNALS_WRAPPED] =
-        "a process was not sampled, as a sanitizer or another tool handles its signals",
+        ("a process was not sampled, as a sanitizer or another tool handles its signals, or it "
+         "does not use the C library"),
     [SAMPLER_REFUSED] = "a process was not sampled, as the system refused it a timer or memory",
 };
 
@@ -85,8 +86,8 @@ void sample_gaps_add_warnings(const struct journal_copy *journal, struct binary 
             "and each counts for several");
     if (header->unsampled_threads)
         profile_warn(profile, rank,
-                     "a thread was not sampled to its end: it waited for SIGURG itself, or the "
-                     "system refused it a timer",
+                     "a thread was not sampled to its end, as the system refused it a timer or "
+                     "memory; `ulimit -v` or `ulimit -l` may leave no room",
                      header->unsampled_threads);
     if (header->counters == COUNTERS_SHARED)
         gap_warn_once(

@@ -12,10 +12,12 @@ void sampler_catch_up(void);
 /* Fills in the sampler's part of a new journal's header. */
 void sampler_describe(struct journal_header *header);
 
-/* Starts to sample the calling thread, unless that is so already. `inherited` is what
- * sampler_bequest gave the thread that created it, or false. */
-void sampler_adopt_thread(bool inherited);
-bool sampler_bequest(void);
+/* Starts to sample the calling thread, unless that is so already. */
+void sampler_adopt_thread(void);
+#define sampler_adopt_thread(...) sampler_adopt_thread()
+
+/* On the thread that called pthread_create. */
+void sampler_after_creating_thread(void);
 
 void sampler_after_fork_in_child(void);
 

@@ -17,7 +17,6 @@ struct order {
     void *(*routine)(void *);
     void *argument;
     uint32_t starter;
-    bool bequest; /* to the sampler */
     struct order *next_free;
 };
 
@@ -91,7 +90,7 @@ static void *start(void *data)
     order_release(data);
     thread_starter = order.starter;
     if (process.features & FEATURE_SAMPLE)
-        sampler_adopt_thread(order.bequest);
+        sampler_adopt_thread();
     return order.routine(order.argument);
 }
 
@@ -106,14 +105,14 @@ __attribute__((visibility("default"))) int pthread_create(pthread_t *id,
     uint32_t starter = self ? starter_in(self) : thread_starter;
     bool is_sampled = process.features & FEATURE_SAMPLE;
     struct order *order = starter || is_sampled ? order_take() : NULL;
-    if (!order)
-        return next_create(id, attributes, routine, argument);
-
-    *order = (struct order){routine, argument, starter, is_sampled && sampler_bequest()};
-    int error = next_create(id, attributes, start, order);
-    if (error)
+    if (order)
+        *order = (struct order){routine, argument, starter};
+    int error = order ? next_create(id, attributes, start, order)
+                      : next_create(id, attributes, routine, argument);
+    if (error && order)
         order_release(order);
-    sampler_resume_counting();
+    if (is_sampled)
+        sampler_after_creating_thread();
     return error;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -91,7 +91,7 @@ static enum counting_state load(void)
         return COUNTING_NOT_LOADED;
     }
     host.request.si_signo = SAMPLE_SIGNAL;
-    host.request.si_code = SI_QUEUE;
+    host.request.si_code = SI_TIMER; /* an exec discards those that are pending */
     host.request.si_value.sival_ptr = &host;
     enum counting_state refusal = found->start(&host);
     if (refusal)
@@ -252,7 +252,7 @@ void counting_thread_ends(void)
 
 bool counting_is_request(const siginfo_t *info)
 {
-    return info->si_code == SI_QUEUE && info->si_value.sival_ptr == &host;
+    return info->si_code == SI_TIMER && info->si_value.sival_ptr == &host;
 }
 
 static bool is_in_mpi_or_gpu(void)

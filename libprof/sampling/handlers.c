@@ -10,7 +10,6 @@
 static struct their_handler {
     signal_handler *function;
     bool blocks_sampler;
-    bool is_on_stack;
 } theirs[NSIG];
 
 /* The kernel passes a context whatever the flags are. The sampler's signal is blocked until the
@@ -22,11 +21,11 @@ static void stand_in(int number, siginfo_t *info, void *data)
     int saved_errno = errno;
     uintptr_t in_copy = context_pc(&context->uc_mcontext);
     bool was_in_copy = counting_leave(context);
-    bool may_be_sampled = !sigismember(&context->uc_sigmask, SAMPLE_SIGNAL);
+    bool may_be_sampled = !signals_are_blocked_by(&context->uc_sigmask);
     if (was_in_copy && (number == SIGFPE || number == SIGILL) &&
         (uintptr_t)info->si_addr == in_copy)
         info->si_addr = (void *)context_pc(&context->uc_mcontext);
-    if (may_be_sampled && !their.blocks_sampler && !their.is_on_stack) {
+    if (may_be_sampled && !their.blocks_sampler) {
         signals_let_through(true);
         if (was_in_copy) /* it may never return */
             sampler_resume_counting();
@@ -35,7 +34,7 @@ static void stand_in(int number, siginfo_t *info, void *data)
 
     their.function(number, info, data);
 
-    if (was_in_copy && !sigismember(&context->uc_sigmask, SAMPLE_SIGNAL)) {
+    if (was_in_copy && !signals_are_blocked_by(&context->uc_sigmask)) {
         saved_errno = errno;
         signals_let_through(false);
         counting_ask();
@@ -57,19 +56,17 @@ int handlers_set(action_setter set, int number, const struct sigaction *action,
     struct sigaction ours;
     if (action && is_function(action->sa_handler) && action->sa_sigaction != stand_in &&
         signals_are_own()) {
-        theirs[number] = (struct their_handler){action->sa_sigaction,
-                                                sigismember(&action->sa_mask, SAMPLE_SIGNAL),
-                                                action->sa_flags & SA_ONSTACK};
+        theirs[number] =
+            (struct their_handler){action->sa_sigaction, signals_are_blocked_by(&action->sa_mask)};
         ours = *action;
         ours.sa_sigaction = stand_in;
-        sigaddset(&ours.sa_mask, SAMPLE_SIGNAL);
+        signals_set_blocked_by(&ours.sa_mask, true);
         action = &ours;
     }
     int result = set(number, action, old);
     if (result == 0 && old && old->sa_sigaction == stand_in) {
         old->sa_sigaction = before.function;
-        if (!before.blocks_sampler)
-            sigdelset(&old->sa_mask, SAMPLE_SIGNAL);
+        signals_set_blocked_by(&old->sa_mask, before.blocks_sampler);
     }
     return result;
 }

@@ -54,7 +54,7 @@ void sampler_leave_region(struct fork_point *point)
 void sampler_work_for(const struct fork_point *point)
 {
     if (!sampled_thread)
-        sampler_adopt_thread(false);
+        sampler_adopt_thread();
     struct sampled_thread *self = sampled_thread_claim();
     if (self) {
         self->walker.link = (struct fork_link){point, point ? point->visit | 1 : 0};

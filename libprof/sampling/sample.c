@@ -90,7 +90,7 @@ void sample_take(struct sampled_thread *self, ucontext_t *context, uint32_t peri
 uint32_t sampler_launch_site(uint32_t region)
 {
     int saved_errno = errno;
-    sampler_adopt_thread(false);
+    sampler_adopt_thread();
     struct sampled_thread *self = sampled_thread_claim();
     if (!self)
         return 0;

@@ -5,6 +5,7 @@
 #include "core/options.h"
 #include "journal/filters.h"
 #include "sampling/frames.h"
+#include "sampling/libc_calls.h"
 #include "sampling/rewrites.h"
 #include "sampling/sampled_thread.h"
 #include "sampling/signal_stack.h"
@@ -62,16 +63,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
     uint32_t periods = ticker_periods(info);
     if (periods && self) {
         sample_take(self, context, periods, is_compiler);
+        if (!ticker_go_on(&self->ticker, info))
+            count_unsampled_thread();
     } else if (counting_is_request(info)) {
         counting_serve(context);
-    } else if (!periods && signals_seem_blocked()) {
-        counting_leave(context);
-        counting_thread_ends();
-        ticker_stop(&self->ticker);
-        count_unsampled_thread();
-        signals_make_pending(info, context);
     } else if (!periods) {
-        counting_leave(context);
         signals_pass_on(info, context);
     }
     errno = saved_errno;
@@ -107,7 +103,6 @@ static void at_thread_exit(void *data)
     struct sampled_thread *self = data;
     counting_thread_ends();
     ticker_stop(&self->ticker);
-    signals_release();
     sampler_leave_region(self->fork_points);
     sampled_thread = NULL;
     if (signal_stack_leave() && process_lock()) {
@@ -118,7 +113,7 @@ static void at_thread_exit(void *data)
 }
 
 /* Returns the thread, whose ticker is yet to start; or NULL. */
-static struct sampled_thread *prepare_thread(bool inherited)
+static struct sampled_thread *prepare_thread(void)
 {
     was_adopted = true;
     struct sampled_thread *self = take_thread();
@@ -127,18 +122,19 @@ static struct sampled_thread *prepare_thread(bool inherited)
         /* A thread may be on a coroutine's small stack, or near the end of its own. */
         signal_stack_use((char *)self - SIGNAL_STACK_BYTES);
         sampled_thread = self;
-        signals_admit(inherited);
+        signals_reclaim();
+        signals_let_through(true);
         counting_thread_begins(&self->counted);
     }
     return self;
 }
 
-void sampler_adopt_thread(bool inherited)
+void(sampler_adopt_thread)(void)
 {
     if (was_adopted || !is_on())
         return;
     int saved_errno = errno;
-    struct sampled_thread *self = prepare_thread(inherited);
+    struct sampled_thread *self = prepare_thread();
     if (!self || !ticker_start(&self->ticker))
         count_unsampled_thread();
     /* Or else its work for that region would not be counted. */
@@ -148,23 +144,42 @@ void sampler_adopt_thread(bool inherited)
     sampler_resume_counting();
 }
 
-bool sampler_bequest(void)
+void sampler_after_creating_thread(void)
 {
-    return signals_seem_blocked();
+    int saved_errno = errno;
+    if (is_on())
+        signals_reclaim();
+    errno = saved_errno;
+    sampler_resume_counting();
 }
 
-static int find_wrapper_of_signals(struct dl_phdr_info *info, size_t size, void *unused)
+static bool imports_nothing(const struct elf_object *object)
+{
+    for (size_t table = 0; table < 2; table++)
+        for (size_t i = 0; i < object->relocations[table].count; i++)
+            if (ELF64_R_SYM(object->relocations[table].entries[i].r_info))
+                return false;
+    return true;
+}
+
+/* A program that does without libc, as Go's may, also replaces the thread pointer. */
+static int find_owner_of_signals(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size, (void)unused;
     struct elf_object object;
-    return elf_open(&object, info) && signals_are_wrapped_by(&object) &&
+    if (!elf_open(&object, info))
+        return false;
+    if ((uintptr_t)object.segments == getauxval(AT_PHDR) && !*object.path &&
+        imports_nothing(&object))
+        return true;
+    return libc_calls_are_wrapped_by(&object) &&
            !patterns_match("libc.so*,libpthread.so*", object.soname, false);
 }
 
 static void take_in(const struct elf_object *object, struct module *module)
 {
     if (!elf_holds(object, &state)) {
-        signals_redirect(object);
+        libc_calls_redirect(object);
         if (counting_is_on())
             rewrites_redirect(object);
     }
@@ -179,18 +194,18 @@ static enum sampler_state start(void)
 {
     /* Valgrind would print a complaint at each probe of memory. */
     const char *preloaded = getenv("LD_PRELOAD");
-    if (dl_iterate_phdr(find_wrapper_of_signals, NULL) ||
+    if (dl_iterate_phdr(find_owner_of_signals, NULL) ||
         (preloaded && strstr(preloaded, "vgpreload")))
         return SAMPLER_SIGNALS_WRAPPED;
     if (!peek_works() || pthread_key_create(&exit_key, at_thread_exit) != 0 ||
-        !signals_start(on_signal))
+        !libc_calls_start() || !signals_start(on_signal))
         return SAMPLER_REFUSED;
     is_compiler =
         !process.journal.header && patterns_match(COMPILERS, program_invocation_short_name, false);
     if ((process.features & FEATURE_ROOFLINE) && !is_compiler)
         counting_start();
     modules_scan(take_in);
-    struct sampled_thread *self = prepare_thread(false);
+    struct sampled_thread *self = prepare_thread();
     return self ? ticker_choose(&self->ticker, period_ns()) : SAMPLER_REFUSED;
 }
 
@@ -203,6 +218,8 @@ void sampler_catch_up(void)
         if (process.journal.header)
             sampler_describe(process.journal.header);
     }
+    if (is_on())
+        signals_reclaim();
     if (is_on() && modules_scan(take_in))
         counting_invalidate();
     errno = saved_errno;

@@ -1,37 +1,53 @@
-/* Shares the sampler's signal with the program, which sees the handler and the masks that it has
- * set. Its calls are redirected in each object's imports, so only a sampled process pays. */
+/* The sampler's signal is one that glibc keeps for itself. libc lets no program catch it, block it
+ * or wait for it, so every signal and mask that the program does have is left to the kernel. */
 #ifndef SAMPLING_SIGNALS_H
 #define SAMPLING_SIGNALS_H
 
-#include "core/elf_object.h"
-#include "sampling/ticker.h"
+#include <signal.h>
+#include <stdbool.h>
+
+enum {
+    /* SIGSETXID, by which `setuid` reaches the other threads. Each one that is sent is queued, so
+     * none of ours can swallow one of libc's. */
+    SAMPLE_SIGNAL = 33
+};
 
 typedef void signal_handler(int number, siginfo_t *info, void *context);
 
-/* Whether an object other than libc stands in front of the functions that set handlers. */
-bool signals_are_wrapped_by(const struct elf_object *object);
+/* What rt_sigaction takes, which is not libc's `struct sigaction`. */
+struct kernel_action {
+    union {
+        sighandler_t disposition;
+        signal_handler *handler;
+    };
+    unsigned long flags;
+    void (*restorer)(void);
+    unsigned long mask;
+};
 
 /* Installs `handler`, or returns false. */
 bool signals_start(signal_handler *handler);
 
-void signals_redirect(const struct elf_object *object);
+/* Puts it back in front of libc's, which libc installs as it starts the process's second thread.
+ * That one ignores the sampler's signals. May change errno. */
+void signals_reclaim(void);
 
-/* Lets the signal reach the calling thread, until signals_release. `is_blocked` says that the
- * program takes it to be so, whatever the mask is. */
-void signals_admit(bool is_blocked);
-void signals_release(void);
-bool signals_seem_blocked(void);
+/* Gives a signal that the sampler did not send to whatever would have got it. */
+void signals_pass_on(siginfo_t *info, void *context);
 
-/* Changes the calling thread's real mask, and not what the program sees. */
+/* As rt_sigaction for this signal, on behalf of the program. It changes what gets passed-on ones.
+ */
+void signals_set_next(const struct kernel_action *action, struct kernel_action *old);
+
+/* Changes the calling thread's mask. */
 void signals_let_through(bool lets);
+
+/* libc's functions for sets refuse this signal. */
+bool signals_are_blocked_by(const sigset_t *mask);
+void signals_set_blocked_by(sigset_t *mask, bool blocks);
 
 /* False in the child of a vfork. */
 bool signals_are_own(void);
-
-/* For a signal that no ticker sent. Where it seems blocked, the first releases the thread, whose
- * ticker must have stopped, and sends the signal back to wait as it would have. */
-void signals_make_pending(siginfo_t *info, ucontext_t *context);
-void signals_pass_on(siginfo_t *info, ucontext_t *context);
 
 void signals_after_fork_in_child(void);
 

@@ -5,11 +5,15 @@
 #include "journal/ticks.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 enum {
     SECOND_NS = 1000000000,
     MOST_PERIODS = 1 << 16,
+    /* One perf event may fill so small a part of the user's queue of signals. */
+    SHARE_OF_QUEUE = 256,
+    MOST_PERF_SIGNALS = 1 << 20,
 };
 
 static uint32_t period_ns;
@@ -34,17 +38,31 @@ void perf_unmap(void *page)
         system_unmap(page, (size_t)getpagesize());
 }
 
+/* The signals of a thread that blocks them by a raw system call pile up, and when the queue is full
+ * the kernel sends SIGIO, which ends the process. So an event stops after this many. */
+static long signals_per_event(void)
+{
+    struct rlimit limit = {0};
+    syscall(SYS_prlimit64, 0L, (long)RLIMIT_SIGPENDING, NULL, &limit);
+    rlim_t share = limit.rlim_cur / SHARE_OF_QUEUE;
+    return share < MOST_PERF_SIGNALS ? (long)share : MOST_PERF_SIGNALS;
+}
+
 static bool start_perf(struct ticker *ticker)
 {
-    struct perf_event_attr event = {
-        .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK, .sample_period = period_ns};
+    struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
+                                    .config = PERF_COUNT_SW_TASK_CLOCK,
+                                    .sample_period = period_ns,
+                                    .disabled = true};
     struct f_owner_ex owner = {F_OWNER_TID, (pid_t)syscall(SYS_gettid)};
-    int fd = perf_open(&event, -1);
+    long signals = signals_per_event();
+    int fd = signals ? perf_open(&event, -1) : -1;
     if (fd < 0)
         return false;
     if (syscall(SYS_fcntl, fd, F_SETOWN_EX, &owner) == 0 &&
         syscall(SYS_fcntl, fd, F_SETSIG, (long)SAMPLE_SIGNAL) == 0 &&
-        syscall(SYS_fcntl, fd, F_SETFL, (long)O_ASYNC) == 0)
+        syscall(SYS_fcntl, fd, F_SETFL, (long)O_ASYNC) == 0 &&
+        syscall(SYS_ioctl, fd, (long)PERF_EVENT_IOC_REFRESH, signals) == 0)
         ticker->perf_page = perf_map(fd);
     system_close(fd);
     return ticker->perf_page;
@@ -114,10 +132,21 @@ void ticker_stop(struct ticker *ticker)
     perf_unmap(running.perf_page);
 }
 
+bool ticker_go_on(struct ticker *ticker, const siginfo_t *info)
+{
+    if (info->si_code != POLL_HUP || !ticker->perf_page)
+        return true;
+    /* The kernel is slow to open a task's first event, so the spent one goes last. */
+    struct ticker spent = *ticker;
+    bool has_started = ticker_start(ticker);
+    ticker_stop(&spent);
+    return has_started;
+}
+
 uint32_t ticker_periods(const siginfo_t *info)
 {
     if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &period_ns)
         return (unsigned)info->si_overrun < MOST_PERIODS ? (uint32_t)info->si_overrun + 1
                                                          : MOST_PERIODS;
-    return uses_perf && info->si_code == POLL_IN;
+    return uses_perf && (info->si_code == POLL_IN || info->si_code == POLL_HUP);
 }

@@ -4,14 +4,11 @@
 #define SAMPLING_TICKER_H
 
 #include "journal/sample_layout.h"
+#include "sampling/signals.h"
 
 #include <linux/perf_event.h>
 #include <signal.h>
 #include <stdbool.h>
-
-/* It is ignored by default, so a stray one cannot end a program; and programs leave it alone more
- * often than SIGPROF. */
-#define SAMPLE_SIGNAL SIGURG
 
 struct ticker {
     bool has_timer;
@@ -25,6 +22,9 @@ enum sampler_state ticker_choose(struct ticker *ticker, uint32_t period_ns);
 /* Starts one for the calling thread. */
 bool ticker_start(struct ticker *ticker);
 void ticker_stop(struct ticker *ticker);
+
+/* For the handler: keeps the ticker going after this signal of its own, or returns false. */
+bool ticker_go_on(struct ticker *ticker, const siginfo_t *info);
 
 /* Returns how many periods a signal stands for, or 0 if no ticker sent it. */
 uint32_t ticker_periods(const siginfo_t *info);

@@ -16,6 +16,10 @@
 #include <time.h>
 #include <unistd.h>
 
+enum {
+    SAMPLERS_SIGNAL = 33
+};
+
 static int stands_in_for(const char *what)
 {
     const char *all = getenv("STAND_IN");
@@ -57,9 +61,9 @@ static void admit_faults(long (*real)(long, ...))
         void *handler;
         unsigned long flags, restorer, mask;
     } action;
-    real(SYS_rt_sigaction, SIGURG, NULL, &action, sizeof action.mask);
+    real(SYS_rt_sigaction, SAMPLERS_SIGNAL, NULL, &action, sizeof action.mask);
     action.mask &= ~(1UL << (SIGSEGV - 1));
-    real(SYS_rt_sigaction, SIGURG, &action, NULL, sizeof action.mask);
+    real(SYS_rt_sigaction, SAMPLERS_SIGNAL, &action, NULL, sizeof action.mask);
 }
 #endif
 
