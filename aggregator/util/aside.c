@@ -1,12 +1,15 @@
 #include "util/aside.h"
 
 #include "journal/ticks.h"
+#include "protocol.h"
+#include "util/error.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,6 +46,18 @@ static bool pass_on_until_closed(int fd, double wait_s)
     return false;
 }
 
+static void tell_if_it_died(pid_t child)
+{
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (WIFSIGNALED(status))
+        tell_user("a helper process was killed (%s), perhaps by a limit of `ulimit`; " WHO_FINISHES,
+                  strsignal(WTERMSIG(status)));
+    else if (WEXITSTATUS(status))
+        tell_user("a helper process could not go on; " WHO_FINISHES);
+}
+
 bool run_aside(void (*work)(void *context), void *context, double wait_s, unsigned life_s)
 {
     int ends[2];
@@ -61,6 +76,6 @@ bool run_aside(void (*work)(void *context), void *context, double wait_s, unsign
     bool ended = pass_on_until_closed(ends[0], wait_s);
     close(ends[0]);
     if (ended && child > 0)
-        waitpid(child, NULL, 0);
+        tell_if_it_died(child);
     return ended;
 }
