@@ -113,7 +113,7 @@ def play(shell, installation, rocm):
         options = {"spec": "default", "check": True} | options
         jobprof = (prefix / "bin/jobprof", "run", "--profile", options["spec"], "-o", "p", "--")
         command = (*jobprof, "env", *variables, *player, "\n".join(script))
-        result = shell.run(*command, check=options["check"])
+        result = shell.run(*command, check=options["check"], timeout=60)
         return Run(result.stdout, result.returncode, shell.step("p"), shell.folder / "p")
 
     return run
@@ -263,10 +263,18 @@ def test_a_killed_process_keeps_its_kernels(play):
     assert run.warned("had not been reported") == 2
 
 
-def test_a_forked_child_counts_nothing_twice(play):
-    run = play([*TWO_KERNELS, "kernel 1 0 0 50 60", "fork"])
+def test_a_forked_child_neither_waits_for_its_parents_kernel_nor_counts_it(play):
+    run = play([*TWO_KERNELS, "kernel 1 0 0 50 60", "fork"], "STAND_IN_TELLS=1")
     assert run.counts == {("", "axpy"): 3}
-    assert run.warnings == {}
+    assert (run.output, run.warnings) == ("SDK finished\n", {})
+
+
+@pytest.mark.parametrize("sdk_is_named", [False, True])
+def test_a_kernel_that_never_ends_does_not_hold_up_the_exit(play, rocm, sdk_is_named):
+    variables = [f"ROCPROFILER_REGISTER_LIBRARY={rocm}/{SDK}"] * sdk_is_named
+    run = play([*TWO_KERNELS, "kernel 1 0 0 50 60", "endless 1 0 1"], *variables)
+    assert run.counts == {("", "axpy"): 3}
+    assert run.warned("had not been reported") == len(run.warnings) == 1
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@
  * that registers, so jobprof must be visible by then. */
 #include "core/elf_object.h"
 #include "gpu/drain.h"
+#include "gpu/rocm/exit.h"
 #include "gpu/rocm/registration.h"
 #include "gpu/rocm/sdk.h"
 #include "gpu/rocm/tool.h"
@@ -30,10 +31,14 @@ static bool is_set(const char *variable)
     return value && *value;
 }
 
+static bool has_other_tools(void)
+{
+    return is_set(ENV_TOOLS) || global_symbol("rocprofiler_configure");
+}
+
 static bool others_want_sdk(void)
 {
-    return is_set(ENV_TOOLS) || is_set(ENV_FORCE_LOAD) || is_set(ENV_SDK) ||
-           global_symbol("rocprofiler_configure");
+    return has_other_tools() || is_set(ENV_FORCE_LOAD) || is_set(ENV_SDK);
 }
 
 static bool is_switched_off(void)
@@ -66,6 +71,9 @@ static const char *find_obstacle(const struct registration *call)
     sdk.is_initialized(&stage);
     if (stage != 0)
         return "another tool had already started rocprofiler-sdk";
+    /* Another tool has its results written by those handlers, and so needs them to run. */
+    if (!has_other_tools() && !exit_guard((const void *)sdk.get_version, tool_wind_down))
+        return "rocprofiler-sdk's exit handlers cannot be guarded";
     /* rocprofiler-register looks there first, so its own search cannot fail. */
     return make_global((const void *)sdk.get_version) < 0 ? "rocprofiler-sdk cannot be shared"
                                                           : NULL;
@@ -119,6 +127,7 @@ EXPORTED const char *jobprof_rocm_register(struct registration *call)
                       !__atomic_test_and_set(&has_tried, __ATOMIC_RELAXED) && join(call, is_alone);
     dlerror();
     registration_make(call);
+    exit_stop_guarding();
     if (was_forced) {
         /* The SDK has set these, and they would abort a child whose ROCm has no SDK.
          * rocprofiler-register remembers the SDK that it has found without them. */

@@ -18,7 +18,8 @@
     FUNCTION(is_initialized)                                    \
     FUNCTION(query_available_agents)                            \
     FUNCTION(query_callback_tracing_kind_operation_name)        \
-    FUNCTION(start_context)
+    FUNCTION(start_context)                                     \
+    FUNCTION(stop_context)
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` names a member */
 #define SDK_MEMBER(name) __typeof__(rocprofiler_##name) *name;

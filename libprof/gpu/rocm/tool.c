@@ -6,19 +6,24 @@
 
 #include <signal.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     BUFFER_BYTES = 256 << 10, /* about 1,400 kernels; the GPU's completions wait while it is read */
     WATERMARK_BYTES = BUFFER_BYTES / 8 * 7,
     COPY_STREAM = 0, /* copies pass through no queue, and queues are numbered from 1 */
     CLOCK_NOISE_NS = 1000,
+    GRACE_NS = 1000000000, /* for work that is running at exit */
+    PAUSE_US = 2000,
 };
 
 /* The origin of work that is not ours to record. */
 #define LEFT_OUT UINT64_MAX
 
 static const struct gpu_host *host;
+static rocprofiler_context_id_t own_context;
 static rocprofiler_buffer_id_t buffer;
+static int64_t outstanding; /* operations with no record yet, those that are left out too */
 static const char *trouble = "rocprofiler-sdk started without jobprof";
 
 /* The launching thread's side. */
@@ -69,6 +74,7 @@ static int on_launch(rocprofiler_thread_id_t thread, rocprofiler_context_id_t co
     (void)context;
     (void)internal_id;
     (void)unused;
+    __atomic_add_fetch(&outstanding, 1, __ATOMIC_RELAXED);
     bool stays_on_host = kind == ROCPROFILER_EXTERNAL_CORRELATION_REQUEST_MEMORY_COPY &&
                          operation == ROCPROFILER_MEMORY_COPY_HOST_TO_HOST;
     if (stays_on_host || (!hip_depth && opencl_has_the_rest())) {
@@ -169,6 +175,7 @@ static void count_drops(uint64_t total)
         return;
     host->count_gap(GAP_GPU_DROPPED, (int64_t)(total - counted), NULL);
     host->count_gap(GAP_GPU_UNFINISHED, -(int64_t)(total - counted), NULL);
+    __atomic_sub_fetch(&outstanding, (int64_t)(total - counted), __ATOMIC_RELAXED);
     counted = total;
 }
 
@@ -188,6 +195,7 @@ static void on_records(rocprofiler_context_id_t context, rocprofiler_buffer_id_t
             book_kernel(header->payload, lead);
         else if (header->kind == ROCPROFILER_BUFFER_TRACING_MEMORY_COPY)
             book_copy(header->payload, lead);
+        __atomic_sub_fetch(&outstanding, 1, __ATOMIC_RELAXED);
     }
     count_drops(dropped);
 }
@@ -221,7 +229,7 @@ static bool start_services(void)
                context, ROCPROFILER_BUFFER_TRACING_KERNEL_DISPATCH, NULL, 0, buffer) &&
            !sdk.configure_buffer_tracing_service(context, ROCPROFILER_BUFFER_TRACING_MEMORY_COPY,
                                                  NULL, 0, buffer) &&
-           !sdk.start_context(context);
+           !sdk.start_context(own_context = context);
 }
 
 static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused)
@@ -242,6 +250,25 @@ static int initialize(rocprofiler_client_finalize_t finalize_early, void *unused
     __atomic_store_n(&trouble, is_started ? NULL : "rocprofiler-sdk refused a tracing service",
                      __ATOMIC_RELEASE);
     return is_started ? 0 : -1;
+}
+
+static bool is_idle(void)
+{
+    return __atomic_load_n(&outstanding, __ATOMIC_RELAXED) <= 0;
+}
+
+static void await_work(void)
+{
+    sdk.stop_context(own_context);
+    int64_t deadline = read_clock(CLOCK_MONOTONIC) + GRACE_NS;
+    for (flush(); !is_idle() && read_clock(CLOCK_MONOTONIC) < deadline; flush())
+        usleep(PAUSE_US);
+    host->settle();
+}
+
+bool tool_wind_down(void)
+{
+    return tool_trouble() || (drain_stop(await_work) && is_idle());
 }
 
 /* The SDK calls it at exit, after waiting for the GPU, and then destroys what a flush needs. */

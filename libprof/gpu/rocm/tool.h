@@ -11,4 +11,8 @@ rocprofiler_tool_configure_result_t *tool_describe(const struct gpu_host *connec
 /* Returns NULL once the tool is recording, and otherwise why it is not. */
 const char *tool_trouble(void);
 
+/* For the process's exit: stops tracing, books what finishes within a second, and returns whether
+ * that was all the work that the SDK would wait for. */
+bool tool_wind_down(void);
+
 #endif

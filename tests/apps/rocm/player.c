@@ -5,6 +5,7 @@
  *   load ID SYMBOL, unload ID SYMBOL device code
  *   kernel ID GPU QUEUE BEGIN END    hipLaunchKernel; 0 0 for one that comes without times
  *   dispatch ID GPU QUEUE BEGIN END  the same through HSA alone, as OpenMP does it
+ *   endless ID GPU QUEUE             a kernel that never ends
  *   copy FROM TO BYTES BEGIN END     hipMemcpyAsync
  *   sync                             hipDeviceSynchronize: all work finishes
  *   call NAME                        any other HIP call, of a millisecond or more
@@ -79,9 +80,10 @@ static void launch(const char *verb, char *rest)
         n[i] = strtol(rest, &rest, 10);
     struct work kernel = {false, HOST, (int)n[1], n[0], n[2], 0, stamp(n[3]), stamp(n[4])};
     struct work copy = {true, (int)n[0], (int)n[1], 0, 0, n[2], stamp(n[3]), stamp(n[4])};
+    kernel.never_ends = strcmp(verb, "endless") == 0;
     if (strcmp(verb, "copy") == 0)
         hip("hipMemcpyAsync", submit, &copy);
-    else if (strcmp(verb, "kernel") == 0)
+    else if (strcmp(verb, "dispatch") != 0)
         hip("hipLaunchKernel", submit, &kernel);
     else
         submit(&kernel);
@@ -118,7 +120,7 @@ static void play_line(const char *verb, char *rest)
         jobprof_end(rest);
     else if (IS("load") || IS("unload"))
         HSA(code, number, after_number + 1, IS("load"));
-    else if (IS("kernel") || IS("dispatch") || IS("copy"))
+    else if (IS("kernel") || IS("dispatch") || IS("endless") || IS("copy"))
         launch(verb, rest);
     else if (IS("sync"))
         hip("hipDeviceSynchronize", finish, NULL);

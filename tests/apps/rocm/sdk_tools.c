@@ -63,11 +63,17 @@ static void add_loaded_tools(void)
 
 static void finish(void)
 {
-    sdk_wait_for_gpus();
+    static bool has_finished;
+    if (has_finished)
+        return;
+    has_finished = true;
+    sdk_wait_at_exit();
     for (uint32_t i = 0; i < tool_count; i++)
         if (tools[i].hooks)
             tools[i].hooks->finalize(tools[i].hooks->tool_data);
     sdk_shut_down();
+    if (getenv("STAND_IN_TELLS"))
+        puts("SDK finished");
 }
 
 static void start(void)
@@ -84,6 +90,7 @@ static void start(void)
     for (uint32_t i = 0; i < tool_count; i++)
         if (tools[i].hooks)
             tools[i].hooks->initialize(NULL, tools[i].hooks->tool_data);
+    atexit(finish); /* the real one has two as well */
     sdk_stage = 1;
 }
 

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <rocprofiler-sdk/rocprofiler.h>
 #include <string.h>
+#include <unistd.h>
 
 #if ROCPROFILER_VERSION_MAJOR == 0 && ROCPROFILER_VERSION_MINOR < 5
 #define LIST_OF(type) type * /* NOLINT(bugprone-macro-parentheses) */
@@ -41,7 +42,7 @@ static struct context {
 
 static uint64_t context_count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool has_gpus, is_shut_down;
+static bool has_gpus, is_shut_down, has_endless_work;
 static int to_lose;
 
 static const char *const functions[] = {
@@ -272,13 +273,15 @@ static void submit(const struct work *work)
                                 0, &word, NULL) == 0)
             record.kernel.correlation_id.external = word;
         pthread_mutex_lock(&lock);
-        append(&context->running, &record);
+        has_endless_work |= work->never_ends;
+        if (!work->never_ends)
+            append(&context->running, &record);
         pthread_mutex_unlock(&lock);
     }
 }
 
 /* The last to be submitted is the first to finish. */
-void sdk_wait_for_gpus(void)
+static void wait_for_gpus(void)
 {
     pthread_mutex_lock(&lock);
     for (struct context *context = contexts; (context = next(context));) {
@@ -291,6 +294,21 @@ void sdk_wait_for_gpus(void)
         }
     }
     pthread_mutex_unlock(&lock);
+}
+
+/* Work that has started is still reported. Here, this is the moment that it finishes. */
+rocprofiler_status_t rocprofiler_stop_context(rocprofiler_context_id_t context)
+{
+    wait_for_gpus();
+    contexts[context.handle].is_started = false;
+    return ROCPROFILER_STATUS_SUCCESS;
+}
+
+void sdk_wait_at_exit(void)
+{
+    while (has_endless_work)
+        pause();
+    wait_for_gpus();
 }
 
 void sdk_shut_down(void)
@@ -378,9 +396,17 @@ static void give_lock(void)
     pthread_mutex_unlock(&lock);
 }
 
+/* No news of the parent's work reaches the child. */
+static void give_lock_in_child(void)
+{
+    for (struct context *context = contexts; (context = next(context));)
+        has_endless_work |= context->running.count;
+    give_lock();
+}
+
 void sdk_fill_hsa(struct hsa_table *table)
 {
     has_gpus = true;
-    pthread_atfork(take_lock, give_lock, give_lock);
-    *table = (struct hsa_table){code, submit, sdk_wait_for_gpus, lose, flush, is_drained};
+    pthread_atfork(take_lock, give_lock, give_lock_in_child);
+    *table = (struct hsa_table){code, submit, wait_for_gpus, lose, flush, is_drained};
 }

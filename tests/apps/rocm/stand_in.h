@@ -18,6 +18,7 @@ struct work {
     bool is_copy;
     int from, to; /* a kernel runs on `to` */
     uint64_t kernel, queue, bytes, begin_ns, end_ns;
+    bool never_ends;
 };
 
 struct hip_table {
@@ -47,7 +48,7 @@ int rocprofiler_register_library_api_table(const char *library, void *import, ui
 extern int sdk_stage; /* 0, then -1 while tools start, then 1 */
 void sdk_fill_hip(struct hip_table *table);
 void sdk_fill_hsa(struct hsa_table *table);
-void sdk_wait_for_gpus(void);
+void sdk_wait_at_exit(void);
 void sdk_shut_down(void);
 
 static inline void fatal_if(bool is_fatal, const char *what)

@@ -29,6 +29,7 @@ typedef union {
 rocprofiler_status_t rocprofiler_get_version(uint32_t *major, uint32_t *minor, uint32_t *patch);
 rocprofiler_status_t rocprofiler_create_context(rocprofiler_context_id_t *context);
 rocprofiler_status_t rocprofiler_start_context(rocprofiler_context_id_t context);
+rocprofiler_status_t rocprofiler_stop_context(rocprofiler_context_id_t context);
 
 /* Agents. */
 
