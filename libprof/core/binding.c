@@ -56,7 +56,8 @@ unsigned binding_copy_of(const struct binding *binding, const struct elf_object 
 
 static void note_unbound(const struct binding *binding, const struct elf_object *library)
 {
-    process_note_gap(binding->gap ? binding->gap : GAP_LIBRARY_UNBOUND, library->soname);
+    if (!binding->records_nothing)
+        process_note_gap(binding->gap ? binding->gap : GAP_LIBRARY_UNBOUND, library->soname);
 }
 
 /* Returns the binding's entry for these program headers, or NULL. */

@@ -20,6 +20,7 @@ struct binding {
     void (*attach)(const struct elf_object *library, const struct elf_object *program);
     unsigned further_copies; /* how many more libraries `attach` can serve at the same time */
     unsigned gap;            /* counted when one cannot be bound; if 0, GAP_LIBRARY_UNBOUND */
+    bool records_nothing;    /* so none is counted */
 
     const void *bound[BINDING_MOST_COPIES]; /* each copy's program headers, while it is loaded */
 };

@@ -1,6 +1,7 @@
 #include "gpu/drain.h"
 
 #include <errno.h>
+#include <link.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 enum {
     PERIOD_SECONDS = 1,
     LONGEST_WAIT_SECONDS = 3,
+    STACK_BYTES = 1 << 20, /* the default is `ulimit -s`, and all of it counts under `ulimit -v` */
 };
 
 static struct {
@@ -96,6 +98,35 @@ static void catch_up(void)
         delegate(flush_and_settle);
 }
 
+/* libc takes a thread's variables out of its stack, and a program's may be large. */
+static int add_thread_variables(struct dl_phdr_info *info, size_t size, void *bytes)
+{
+    (void)size;
+    for (size_t i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_TLS)
+            *(size_t *)bytes += info->dlpi_phdr[i].p_memsz + info->dlpi_phdr[i].p_align;
+    return 0;
+}
+
+static bool start_thread(void)
+{
+    size_t stack_bytes = STACK_BYTES;
+    dl_iterate_phdr(add_thread_variables, &stack_bytes);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+
+    sigset_t all, own;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &own);
+    bool has_started = pthread_create(&thread, &attributes, run, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &own, NULL);
+    pthread_attr_destroy(&attributes);
+    return has_started;
+}
+
 void drain_start(const struct gpu_host *host, void (*flush)(void))
 {
     drain.host = host;
@@ -104,16 +135,8 @@ void drain_start(const struct gpu_host *host, void (*flush)(void))
     drain.has_thread = true;
     sem_init(&drain.asked, 0, 0);
     sem_init(&drain.done, 0, 0);
-
-    sigset_t all, own;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &own);
-    if (pthread_create(&thread, NULL, run, NULL) == 0)
-        pthread_detach(thread);
-    else
+    if (!start_thread())
         drain.has_thread = false;
-    pthread_sigmask(SIG_SETMASK, &own, NULL);
     host->offer_catch_up(catch_up);
 }
 

@@ -75,6 +75,10 @@ struct gpu_host {
 
     /* Names a function that books what has finished, and waits for that. gpu/drain.h calls it. */
     void (*offer_catch_up)(void (*catch_up)(void));
+
+    /* Calls `start`, unless the program has begun to use CUPTI itself, and returns whether it did.
+     * If the program begins later, its thread first calls `give_way`. */
+    bool (*borrow_cupti)(void (*start)(void), void (*give_way)(void));
 };
 
 /* Defined by the preloaded library, if there is one: a module declares it weak. Returns NULL if

@@ -2,6 +2,7 @@
 #include "core/backlog.h"
 #include "core/overlap.h"
 #include "core/trace.h"
+#include "gpu/cuda/clients.h"
 #include "gpu/records.h"
 
 #include <errno.h>
@@ -218,8 +219,9 @@ __attribute__((visibility("default"))) const struct gpu_host *jobprof_connect_gp
     if (!is_connected) {
         is_connected = true;
         pthread_atfork(NULL, NULL, after_fork_in_child);
-        host = (struct gpu_host){add_device, add_name,  call_begin, call_end,     launch,
-                                 record,     count_gap, settle,     backlog_offer};
+        host =
+            (struct gpu_host){add_device, add_name,  call_begin, call_end,      launch,
+                              record,     count_gap, settle,     backlog_offer, clients_lend_cupti};
     }
     unlock_records(saved_errno);
     return &host;

@@ -17,7 +17,10 @@ enum {
     HASH_SUFFIX_BYTES = sizeof "...0123456789abcdef" - 1,
 };
 
-static struct device *devices;
+/* Stands for the kernels whose names found no room. */
+#define OTHER_KERNELS "(other kernels)"
+
+static struct device *devices[MOST_GPU_DEVICES];
 static uint32_t device_count;
 
 static void *record_at(uint32_t offset)
@@ -40,16 +43,16 @@ static int32_t allotted_gpus(void)
 gpu_device records_add_device(const struct gpu_device_facts *facts)
 {
     for (uint32_t i = 0; i < device_count; i++) {
-        const struct journal_gpu_device *known = devices[i].shared;
+        const struct journal_gpu_device *known = devices[i]->shared;
         if (known->index == facts->index && strcmp(known->backend, facts->backend) == 0)
             return i + 1;
     }
-    if (!devices)
-        devices = memory_get(MOST_GPU_DEVICES * sizeof *devices);
-    struct journal_gpu_device *shared =
-        devices && device_count < MOST_GPU_DEVICES ? process_append(sizeof *shared) : NULL;
-    if (!shared)
+    struct device *device = device_count < MOST_GPU_DEVICES ? memory_get(sizeof *device) : NULL;
+    struct journal_gpu_device *shared = device ? process_append(sizeof *shared) : NULL;
+    if (!shared) {
+        memory_release(device, sizeof *device);
         return 0;
+    }
     shared->index = facts->index;
     shared->allotted = allotted_gpus();
     copy_text(shared->backend, sizeof shared->backend, facts->backend);
@@ -57,7 +60,7 @@ gpu_device records_add_device(const struct gpu_device_facts *facts)
     copy_text(shared->model, sizeof shared->model, facts->model);
     journal_publish(&shared->record, RECORD_GPU_DEVICE);
 
-    struct device *device = &devices[device_count++];
+    devices[device_count++] = device;
     device->shared = shared;
     device->all.file = hash_text(facts->id, strlen(facts->id), 0);
     device->kernels.file = device->all.file + 1;
@@ -66,7 +69,7 @@ gpu_device records_add_device(const struct gpu_device_facts *facts)
 
 struct device *records_device(gpu_device handle)
 {
-    return handle && handle <= device_count ? &devices[handle - 1] : NULL;
+    return handle && handle <= device_count ? devices[handle - 1] : NULL;
 }
 
 /* Templates make names that differ only after thousands of bytes, so a cut one ends in a hash. */
@@ -93,8 +96,10 @@ gpu_name records_add_name(enum journal_gpu_kind kind, const char *text)
         if (name->kind == kind && strncmp((const char *)(name + 1), text, compared) == 0)
             return *known;
     }
+    if (kind == GPU_KERNEL && !has_room(5) && strcmp(text, OTHER_KERNELS) != 0)
+        return records_add_name(kind, OTHER_KERNELS);
     size_t size = sizeof(struct journal_gpu_name) + strnlen(text, JOURNAL_NAME_MAX) + 1;
-    struct journal_gpu_name *name = has_room(6) ? process_append(size) : NULL;
+    struct journal_gpu_name *name = has_room(7) ? process_append(size) : NULL;
     if (!name)
         return 0;
     name->kind = kind;

@@ -40,7 +40,7 @@ def test_each_kind_of_loss_is_counted_once(shell, each_cuda):
 
 
 def test_a_kernel_whose_record_never_comes_is_unfinished(shell, cuda):
-    """So it goes when a profiler in the program takes CUPTI's buffers for itself."""
+    """So it goes when a profiler with a hidden CUPTI of its own takes the records."""
     capture = (call("cudaStreamBeginCapture"), call("cudaStreamEndCapture", result=901))
     rank = play(shell, cuda, START, *capture, call("cudaLaunchKernel"), call("cuLaunchKernel"))
     assert rank.gaps == {"unfinished": 2}
@@ -76,6 +76,8 @@ def test_a_gpu_that_is_never_idle_withholds_little(shell, cuda):
 
 @pytest.mark.full
 def test_memory_is_bounded_when_nothing_finishes(shell, cuda):
+    if cuda.cupti.version() < 27:
+        pytest.skip("this CUPTI cannot be refused a buffer")
     count = 400_000
     launches = [call("cuLaunchKernel", work(KERNEL, "k", ns=RUNNING))] * count
     rank = play(shell, cuda, START, region("r", *launches), "complete 10")
@@ -83,6 +85,27 @@ def test_memory_is_bounded_when_nothing_finishes(shell, cuda):
     assert rank.kernels["k"] == rank.gaps["no origin"]
     assert sum(rank.kernels.values()) + rank.gaps["dropped"] == count
     assert sum(rank.kernels.values()) * 200 < 64 << 20
+
+
+def before_12_9(cuda):
+    """The stand-in then aborts if it is refused a buffer."""
+    return {"JOBPROF_CUPTI": str(cuda.stand_in_with("-DCLAIMED_VERSION=26"))}
+
+
+def test_an_old_cupti_gets_a_buffer_in_the_child_of_a_fork(shell, cuda):
+    child = script(shell.folder, launch("child"))
+    rank = play(shell, cuda, START, f"fork {child}", launch("parent"), env=before_12_9(cuda))
+    assert (rank.kernels, rank.gaps) == ({"parent": 1}, {})
+
+
+@pytest.mark.full
+def test_an_old_cupti_has_its_buffers_forced_out_in_place_of_a_refusal(shell, cuda):
+    count = 400_000
+    launches = [call("cuLaunchKernel", work(KERNEL, "k", ns=RUNNING))] * count
+    ending = (launch("k", ns=RUNNING), "sleep 2500000 state complete 10")
+    rank = play(shell, cuda, START, *launches, *ending, env=before_12_9(cuda))
+    assert rank.states[0]["forced"] == "1"
+    assert rank.kernels.get("k", 0) + rank.gaps["unfinished"] == count + 1
 
 
 @pytest.mark.parametrize(

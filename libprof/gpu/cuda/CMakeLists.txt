@@ -1,3 +1,5 @@
+target_sources(jobprof_core PRIVATE clients.c)
+
 # Only headers are needed: CUPTI itself is found and loaded inside the job.
 set(toolkits ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
 set(folders include extras/CUPTI/include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)

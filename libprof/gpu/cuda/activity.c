@@ -122,7 +122,9 @@ static void CUPTIAPI on_buffer_wanted(uint8_t **records, size_t *size, size_t *m
 {
     int saved_errno = errno;
     *size = *most_records = 0;
-    *records = module_is_recording() ? buffer_lend(size) : NULL;
+    *records = module_is_recording() ? buffer_lend(size, library_takes_refusals) : NULL;
+    if (!*records && !library_takes_refusals)
+        *records = buffer_to_waste(size);
     errno = saved_errno;
 }
 
@@ -133,14 +135,16 @@ static void CUPTIAPI on_buffer_filled(CUcontext context, uint32_t stream, uint8_
     if (!module_is_recording())
         return;
     int saved_errno = errno;
-    if (records && filled)
+    if (buffer_is_waste(records))
+        host->count_gap(GAP_GPU_DROPPED, 1, "CUDA: there was no memory for a buffer");
+    else if (records && filled)
         read_buffer(records, filled);
     count_drops();
     buffer_take_back(records);
     errno = saved_errno;
 }
 
-/* A clock cannot be unregistered, so after a failed start this is CUPTI's default again. */
+/* A clock cannot be unregistered, so once we have stopped this is CUPTI's default again. */
 static clockid_t stamp_clock = CLOCK_MONOTONIC;
 
 static uint64_t CUPTIAPI read_clock(void)
@@ -169,8 +173,19 @@ bool activity_start(void)
                       cupti.ActivityRegisterCallbacks(on_buffer_wanted, on_buffer_filled)) &&
         enable_kinds())
         return true;
-    __atomic_store_n(&stamp_clock, CLOCK_REALTIME, __ATOMIC_RELAXED);
+    activity_restore_clock();
     return false;
+}
+
+void activity_stop(void)
+{
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        cupti.ActivityDisable(kinds[i]);
+}
+
+void activity_restore_clock(void)
+{
+    __atomic_store_n(&stamp_clock, CLOCK_REALTIME, __ATOMIC_RELAXED);
 }
 
 /* With nothing to fetch, CUPTI is left alone: the driver may be starting or shutting down. */
@@ -193,6 +208,10 @@ void activity_drain(void)
 {
     if (flush(0))
         launches_write_off(buffers_first_unread());
+    if (buffers_are_overdrawn()) {
+        activity_finish();
+        __atomic_store_n(&is_forcing, false, __ATOMIC_RELAXED);
+    }
     buffers_adapt();
 }
 
@@ -200,6 +219,7 @@ void activity_finish(void)
 {
     /* First without force, so that a record with no times is told from one that is running. */
     flush(0);
+    __atomic_store_n(&was_cut_short, false, __ATOMIC_RELAXED);
     __atomic_store_n(&is_forcing, true, __ATOMIC_RELAXED);
     if (flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) &&
         !__atomic_load_n(&was_cut_short, __ATOMIC_RELAXED))

@@ -21,14 +21,15 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer *oldest, **after_newest = &oldest;
 static size_t next_size = SMALLEST_BYTES, lent_bytes;
 static uint32_t last_lent, recent_loans;
+static _Alignas(8) uint8_t waste[SMALLEST_BYTES];
 
-uint8_t *buffer_lend(size_t *size)
+uint8_t *buffer_lend(size_t *size, bool may_refuse)
 {
     pthread_mutex_lock(&lock);
     if (++recent_loans > LOANS_A_SECOND && next_size < LARGEST_BYTES)
         next_size *= 2;
-    struct buffer *buffer =
-        lent_bytes + next_size <= MOST_LENT_BYTES ? malloc(sizeof *buffer + next_size) : NULL;
+    bool is_allowed = !may_refuse || lent_bytes + next_size <= MOST_LENT_BYTES;
+    struct buffer *buffer = is_allowed ? malloc(sizeof *buffer + next_size) : NULL;
     *size = buffer ? next_size : 0;
     if (buffer) {
         *buffer = (struct buffer){.size = next_size, .number = last_lent + 1};
@@ -39,6 +40,25 @@ uint8_t *buffer_lend(size_t *size)
     }
     pthread_mutex_unlock(&lock);
     return buffer ? buffer->records : NULL;
+}
+
+bool buffers_are_overdrawn(void)
+{
+    pthread_mutex_lock(&lock);
+    bool is_overdrawn = lent_bytes > MOST_LENT_BYTES;
+    pthread_mutex_unlock(&lock);
+    return is_overdrawn;
+}
+
+uint8_t *buffer_to_waste(size_t *size)
+{
+    *size = sizeof waste;
+    return waste;
+}
+
+bool buffer_is_waste(const uint8_t *records)
+{
+    return records == waste;
 }
 
 void buffer_take_back(const uint8_t *records)

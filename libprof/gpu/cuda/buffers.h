@@ -13,8 +13,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Returns NULL and a size of 0 when too much is lent already. CUPTI then counts drops. */
-uint8_t *buffer_lend(size_t *size);
+/* Returns NULL and a size of 0 if there is no memory, or if it `may_refuse` and too much is lent
+ * already. CUPTI then counts drops. */
+uint8_t *buffer_lend(size_t *size, bool may_refuse);
+
+/* Whether more is lent than would have been with refusals. */
+bool buffers_are_overdrawn(void);
+
+/* For a CUPTI that must have a buffer when none can be lent. Every loan is of the same memory, so
+ * its records cannot be read. It takes no lock. */
+uint8_t *buffer_to_waste(size_t *size);
+bool buffer_is_waste(const uint8_t *records);
 
 /* Call it once the records have been read. It ignores a buffer that is not ours. */
 void buffer_take_back(const uint8_t *records);

@@ -9,6 +9,7 @@
 #include "gpu/cuda/module.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 /* The first headers of CUDA 12 lack these, and their libraries refuse them. */
 enum {
@@ -16,8 +17,13 @@ enum {
     STATE_FATAL_ERROR = 1,
 };
 
+enum {
+    LONGEST_WAIT_MS = 1000
+};
+
 static CUpti_SubscriberHandle subscriber;
-static int open_captures;
+static int open_captures, open_calls;
+static bool takes_no_more;
 
 /* Calls nest: the runtime calls the driver. An exit can come with no entry, as the module is loaded
  * in the middle of the first call. So calls are matched by identity, and not by counting depth. */
@@ -60,6 +66,8 @@ static void end_outermost(void)
     if (self.launcher)
         end_launch(false);
     host->call_end(self.timer);
+    if (self.outermost)
+        __atomic_sub_fetch(&open_calls, 1, __ATOMIC_RELAXED);
     self.outermost = NULL;
     self.timer = 0;
 }
@@ -86,6 +94,7 @@ static void enter_call(const struct call *call, uint32_t id)
             activity_flush();
         self.is_ignored = false;
         self.outermost = call;
+        __atomic_add_fetch(&open_calls, 1, __ATOMIC_RELAXED);
         self.timer = host->call_begin(call->name, call->traits & CALL_BLOCKS);
     }
     if (call->traits & CALL_LAUNCHES)
@@ -109,10 +118,10 @@ static void on_call(bool is_driver, CUpti_CallbackId id, const CUpti_CallbackDat
     const struct call *call = call_find(is_driver, id, data->functionName);
     if (!call || (call->traits & CALL_IS_TRIVIAL))
         return;
-    if (data->callbackSite == CUPTI_API_ENTER)
-        enter_call(call, data->correlationId);
-    else
+    if (data->callbackSite != CUPTI_API_ENTER)
         exit_call(call, data->functionReturnValue);
+    else if (!__atomic_load_n(&takes_no_more, __ATOMIC_RELAXED))
+        enter_call(call, data->correlationId);
 }
 
 static void on_resource(CUpti_CallbackId id)
@@ -192,8 +201,17 @@ bool callbacks_start(void)
     return true;
 }
 
+void callbacks_take_no_more(void)
+{
+    __atomic_store_n(&takes_no_more, true, __ATOMIC_RELAXED);
+    if (self.outermost)
+        end_outermost();
+}
+
 void callbacks_stop(void)
 {
+    for (int ms = 0; ms < LONGEST_WAIT_MS && __atomic_load_n(&open_calls, __ATOMIC_RELAXED); ms++)
+        usleep(1000);
     cupti.Unsubscribe(subscriber);
 }
 

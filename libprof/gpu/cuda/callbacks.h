@@ -6,6 +6,11 @@
 
 /* Becomes CUPTI's one subscriber. On failure it steps aside, and is not subscribed. */
 bool callbacks_start(void);
+
+/* From now on, only the ends of calls that have begun are followed. */
+void callbacks_take_no_more(void);
+
+/* Waits a second at most for those, and unsubscribes. */
 void callbacks_stop(void);
 
 /* The calling thread is the module's own, so its calls are not the program's. */

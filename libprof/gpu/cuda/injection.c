@@ -88,9 +88,31 @@ void module_watch_exit(void)
         atexit(before_driver_exits);
 }
 
+static void hand_over(void)
+{
+    callbacks_ignore_thread();
+    devices_name();
+    activity_stop();
+    activity_finish();
+    host->settle();
+}
+
+/* The program's client must find no subscriber, no kind of record, and no buffer of ours. */
+static void give_way(void)
+{
+    if (!module_is_recording())
+        return;
+    callbacks_take_no_more();
+    if (!drain_stop(hand_over))
+        activity_stop();
+    callbacks_stop();
+    activity_restore_clock();
+    module_step_aside("CUDA: the program's own profiler took over CUPTI in mid-run");
+}
+
 static void start(void)
 {
-    if (!(host = gpu_connect()) || !library_load() || !callbacks_start())
+    if (!library_load() || !callbacks_start())
         return;
     devices_find_driver();
     __atomic_store_n(&is_recording, true, __ATOMIC_RELEASE);
@@ -111,7 +133,8 @@ __attribute__((visibility("default"))) int InitializeInjection(void)
     static bool was_called;
     if (!__atomic_exchange_n(&was_called, true, __ATOMIC_RELAXED)) {
         int saved_errno = errno;
-        start();
+        if ((host = gpu_connect()) && !host->borrow_cupti(start, give_way))
+            module_step_aside("CUDA: the program's own profiler holds CUPTI");
         dlerror(); /* the search's failures are not for the program to find */
         errno = saved_errno;
     }

@@ -3,13 +3,13 @@
 #include "gpu/cuda/module.h"
 
 #include <pthread.h>
-#include <stddef.h>
+#include <stdlib.h>
 
 /* Ids count all calls, and a loop that polls uses up millions between two launches. So they are
  * hashed, and a set gives up what is settled before what is awaited. */
 enum {
-    SET_BITS = 15,
-    SETS = 1 << SET_BITS,
+    FIRST_SET_BITS = 6,
+    MOST_SET_BITS = 15,
     WAYS = 8,
     SETS_PER_LOCK = 64, /* a sweep must not hold up launches */
 };
@@ -33,7 +33,8 @@ struct launch {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct launch table[SETS][WAYS];
+static struct launch first_table[1 << FIRST_SET_BITS][WAYS], (*table)[WAYS] = first_table;
+static unsigned set_bits = FIRST_SET_BITS;
 static uint64_t awaited;   /* as in the journal */
 static uint64_t forgotten; /* those of them that have lost their entries */
 static uint64_t excuses;
@@ -41,7 +42,7 @@ static uint64_t guessed; /* excuses that went to forgotten launches, whose recor
 
 static struct launch *set_of(uint32_t id)
 {
-    return table[id * UINT32_C(0x9e3779b1) >> (32 - SET_BITS)];
+    return table[id * UINT32_C(0x9e3779b1) >> (32 - set_bits)];
 }
 
 static struct launch *find(uint32_t id)
@@ -81,12 +82,39 @@ static int64_t expendability(const struct launch *launch, uint32_t new_id)
     return is_awaited(launch) ? age : age + (INT64_C(1) << 32);
 }
 
+static struct launch *place_for(uint32_t id)
+{
+    struct launch *set = set_of(id), *place = set;
+    for (size_t way = 1; way < WAYS; way++)
+        if (expendability(&set[way], id) > expendability(place, id))
+            place = &set[way];
+    return place;
+}
+
+/* Each set is split in two, so all of its launches find room, and none moves to a lower one. */
+static bool grow(void)
+{
+    size_t sets = (size_t)1 << set_bits;
+    struct launch(*old)[WAYS] = table;
+    void *doubled = set_bits < MOST_SET_BITS ? calloc(2 * sets, sizeof *table) : NULL;
+    if (!doubled)
+        return false;
+    table = doubled;
+    set_bits++;
+    for (size_t set = 0; set < sets; set++)
+        for (size_t way = 0; way < WAYS; way++)
+            if (old[set][way].state != FREE)
+                *place_for(old[set][way].id) = old[set][way];
+    if (old != first_table)
+        free(old);
+    return true;
+}
+
 static void add(struct launch launch)
 {
-    struct launch *set = set_of(launch.id), *place = set;
-    for (size_t way = 1; way < WAYS; way++)
-        if (expendability(&set[way], launch.id) > expendability(place, launch.id))
-            place = &set[way];
+    struct launch *place = place_for(launch.id);
+    while (place->state != FREE && place->id != launch.id && grow())
+        place = place_for(launch.id);
     if (place->id == launch.id)
         settle(place);
     forgotten += is_awaited(place);
@@ -164,8 +192,10 @@ static void write_off(struct launch *launch, uint32_t first_unread)
 
 void launches_write_off(uint32_t first_unread)
 {
-    for (size_t first = 0; first < SETS && launches_are_awaited(); first += SETS_PER_LOCK) {
+    bool is_over = false;
+    for (size_t first = 0; !is_over && launches_are_awaited(); first += SETS_PER_LOCK) {
         pthread_mutex_lock(&lock);
+        is_over = (first + SETS_PER_LOCK) >> set_bits;
         for (size_t set = first; set < first + SETS_PER_LOCK; set++)
             for (size_t way = 0; way < WAYS; way++)
                 write_off(&table[set][way], first_unread);

@@ -1,4 +1,4 @@
-/* Remembers each launch's origin by its correlation id, in a table of fixed size, and keeps the
+/* Remembers each launch's origin by its correlation id, in a table of bounded size, and keeps the
  * journal's count of unfinished operations: the launches whose first record is still awaited.
  *
  * Safe from any thread. */

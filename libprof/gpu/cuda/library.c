@@ -13,10 +13,12 @@
  * and a later major release may lay them out anew. */
 enum {
     FIRST_VERSION = 18, /* CUDA 12.1 says so, as does 11.8, whose records are the same */
+    VERSION_12_9 = 27,
     FIRST_UNKNOWN_VERSION = 140000,
 };
 
 struct cupti cupti;
+bool library_takes_refusals;
 
 static void *open_library(void)
 {
@@ -58,6 +60,7 @@ bool library_load(void)
     uint32_t version = 0;
     if (!library_check("cuptiGetVersion", cupti.GetVersion(&version)))
         return false;
+    library_takes_refusals = version >= VERSION_12_9;
     bool is_known = version >= FIRST_VERSION && version < FIRST_UNKNOWN_VERSION;
     if (!is_known)
         module_step_aside("CUDA: CUPTI version %u is not of CUDA 12 or 13", version);

@@ -28,6 +28,9 @@ extern struct cupti {
     CUPTI_FUNCTIONS(CUPTI_POINTER)
 } cupti;
 
+/* Before CUDA 12.9, CUPTI can crash if it is refused a buffer, though its header allows that. */
+extern bool library_takes_refusals;
+
 /* Fills `cupti`, or steps aside and returns false. Only for InitializeInjection: without a driver,
  * some releases crash in any call. */
 bool library_load(void);

@@ -175,6 +175,12 @@ static void play_process(struct player *player, const char *verb)
     } else if (strcmp(verb, "load") == 0) {
         if (!dlopen(word(player), RTLD_NOW))
             abort();
+    } else if (strcmp(verb, "call-in") == 0) {
+        void *library = dlopen(word(player), RTLD_NOW);
+        void (*function)(void) = library ? (void (*)(void))dlsym(library, word(player)) : NULL;
+        if (!function)
+            abort();
+        function();
     } else if (strcmp(verb, "begin") == 0) {
         jobprof_begin(word(player));
     } else if (strcmp(verb, "end") == 0) {

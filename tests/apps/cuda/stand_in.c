@@ -16,6 +16,7 @@
 enum {
     DOMAINS = 7,
     IDS = 1024,
+    VERSION_12_9 = 27,
 };
 
 struct buffer {
@@ -190,6 +191,9 @@ static struct buffer *buffer_with_room(size_t size, bool *filled_one)
     }
     size_t most_records;
     request(&fresh.records, &fresh.size, &most_records);
+    uint32_t version = 0;
+    if (!fresh.records && (cuptiGetVersion(&version) != CUPTI_SUCCESS || version < VERSION_12_9))
+        abort(); /* the real one may crash */
     if (!fresh.records)
         return NULL;
     if ((uintptr_t)fresh.records % 8 || most_records || !(buffers = malloc(sizeof fresh)))
