@@ -12,6 +12,7 @@
 #include "core/sampler.h"
 #include "core/unseen.h"
 #include "core/workers.h"
+#include "gpu/cuda/clients.h"
 #include "gpu/rocm/enlist.h"
 #include "libc/parts.h"
 #include "libc/version.h"
@@ -39,6 +40,7 @@ static const struct {
     {&caliper_binding, FEATURE_REGIONS},
     {&gomp_binding, FEATURE_REGIONS | FEATURE_SAMPLE},
     {&rocm_binding, FEATURE_GPU},
+    {&cupti_binding, FEATURE_GPU},
 };
 #define WRAPPED_COUNT (sizeof wrapped / sizeof *wrapped)
 
