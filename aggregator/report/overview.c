@@ -183,7 +183,11 @@ static void print_answer(FILE *out, const struct analysis *a)
 static void print_resources(FILE *out, const struct analysis *a, const char *more)
 {
     if (a->digest->peak_memory_rank == NOT_KNOWN) {
-        print_line(out, "Resources", "not measured");
+        if (isnan(a->digest->cpu_s))
+            print_line(out, "Resources", "not measured");
+        else
+            print_line(out, "Resources", "CPU time %s; memory not measured",
+                       figure_seconds(a->digest->cpu_s).text);
         return;
     }
     print_line(out, "Resources", "CPU time %s; peak memory %s (rank %lld)%s",
@@ -195,7 +199,7 @@ static void print_resources(FILE *out, const struct analysis *a, const char *mor
 /* MPI over TCP counts here, and would pass for file output. */
 static void print_io(FILE *out, const struct analysis *a)
 {
-    if (a->digest->peak_memory_rank != NOT_KNOWN)
+    if (a->digest->read_bytes != NOT_KNOWN)
         print_line(out, "I/O", "read %s and wrote %s, in files, pipes and network sockets",
                    figure_bytes(a->digest->read_bytes).text,
                    figure_bytes(a->digest->written_bytes).text);
@@ -270,9 +274,10 @@ void overview_print_summary(FILE *out, const struct profile *step, const char *f
     print_top_functions(out, &a);
     print_top_calls(out, &a);
     print_top_kernels(out, &a);
-    char *io =
-        xformat("; file and network I/O %s",
-                figure_bytes(add_counts(a.digest->read_bytes, a.digest->written_bytes)).text);
+    int64_t io_bytes = add_counts(a.digest->read_bytes, a.digest->written_bytes);
+    char *io = io_bytes == NOT_KNOWN
+                   ? xstrdup("")
+                   : xformat("; file and network I/O %s", figure_bytes(io_bytes).text);
     print_resources(out, &a, io);
     free(io);
     print_warnings(out, &a, MOST_GAPS_IN_SUMMARY);

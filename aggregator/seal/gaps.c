@@ -1,6 +1,8 @@
 #include "seal/gaps.h"
 
+#include "journal/absence.h"
 #include "util/alloc.h"
+#include "util/files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,17 +58,69 @@ static const char *const sentences[GAP_COUNT] = {
     [GAP_WORK_IGNORED] =
         "declared work was ignored: it was outside all regions, was negative or no "
         "number, or the call tree was full",
+    [GAP_SEND_CANCELLED] = "a send that the program cancelled may still be counted as sent",
 };
+
+static const char *const absences[ABSENCE_COUNT] = {
+    [ABSENCE_NO_ROOM] = "a process was not recorded, as the spool's file system was nearly full "
+                        "or could not be written",
+    [ABSENCE_FILE_LIMIT] = "a process was not recorded, as its limit on the size of files "
+                           "(ulimit -f) allowed no journal",
+    [ABSENCE_MEMORY_LIMIT] = "a process was not recorded, as its limit on memory (ulimit -v, -d "
+                             "or -l) was too tight",
+    [ABSENCE_OLD_LIBC] =
+        "a program was not instrumented, as its C library is musl or a glibc older than 2.28",
+    [ABSENCE_CONTAINER] = "the programs in a container were not instrumented",
+};
+
+static void warn(const char *sentence, int64_t count, const char *example, int64_t rank,
+                 struct profile *profile)
+{
+    if (count <= 0)
+        return;
+    char *text = *example ? xformat("%s (first: \"%s\")", sentence, example) : xstrdup(sentence);
+    profile_warn(profile, rank, text, count);
+    free(text);
+}
+
+bool gaps_warn_of_marked_absences(const char *spool, int64_t rank, struct profile *profile)
+{
+    bool is_any = false;
+    for (int why = 0; why < ABSENCE_COUNT; why++) {
+        char *name = xformat(ABSENCE_PREFIX "%d", why);
+        bool is_marked = file_exists(spool, name);
+        warn(absences[why], is_marked, "", rank, profile);
+        is_any |= is_marked;
+        free(name);
+    }
+    return is_any;
+}
+
+bool journal_missed_a_process(const struct journal_header *header)
+{
+    bool missed = header->gaps[GAP_PROGRAM_UNSEEN] != 0;
+    for (int why = 0; why < ABSENCE_COUNT; why++)
+        missed |= header->absences[why] != 0;
+    return missed;
+}
 
 void gap_add_warning(enum journal_gap gap, uint64_t count, const char *example, int64_t rank,
                      struct profile *profile)
 {
-    if ((int64_t)count <= 0)
-        return;
-    char *text =
-        *example ? xformat("%s (first: \"%s\")", sentences[gap], example) : xstrdup(sentences[gap]);
-    profile_warn(profile, rank, text, (int64_t)count);
-    free(text);
+    warn(sentences[gap], (int64_t)count, example, rank, profile);
+}
+
+static void warn_of_absences(const struct journal_header *header, int64_t rank,
+                             struct profile *profile)
+{
+    for (int why = 0; why < ABSENCE_COUNT; why++) {
+        const char *example = why == header->absence_with_example ? header->absence_example : "";
+        bool is_cause = why == ABSENCE_CONTAINER && *example;
+        char *sentence =
+            xformat("%s%s%s", absences[why], is_cause ? ", as " : "", is_cause ? example : "");
+        warn(sentence, (int32_t)header->absences[why], is_cause ? "" : example, rank, profile);
+        free(sentence);
+    }
 }
 
 void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile)
@@ -77,6 +131,15 @@ void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct 
     const struct journal_gap_count *more;
     for (uint32_t at = 0; (more = journal_next(journal, &at, RECORD_GAP));)
         gap_add_warning(more->gap, more->count, more->example, rank, profile);
+    warn_of_absences(header, rank, profile);
+    if (header->was_refused)
+        gap_warn_once(profile, rank,
+                      "a limit on memory (ulimit -v, -d or -l) left jobprof too little memory, so "
+                      "some of what the rank did may be missing");
+    const struct journal_sum *sum = journal_next(journal, &(uint32_t){0}, RECORD_SUM);
+    warn("the trace of a child process was dropped, as those before it had used up limits.trace; "
+         "its totals are kept",
+         sum ? sum->untraced : 0, "", rank, profile);
     if (journal->damaged)
         profile_warn(profile, rank, "the journal was damaged, and some records were left out", 1);
 }

@@ -14,4 +14,11 @@ void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct 
 /* For what each process of a rank may have to say. */
 void gap_warn_once(struct profile *profile, int64_t rank, const char *text);
 
+/* For a rank with no journal: gives the causes that the spool has, and returns whether it has any.
+ */
+bool gaps_warn_of_marked_absences(const char *spool, int64_t rank, struct profile *profile);
+
+/* Whether a program or a process that it started left no journal. */
+bool journal_missed_a_process(const struct journal_header *header);
+
 #endif

@@ -2,14 +2,20 @@
 
 #include "journal/ticks.h"
 #include "model/rows.h"
+#include "spool/liveness.h"
+#include "util/alloc.h"
 #include "util/files.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 enum {
-    ROUGH_CALIBRATION_NS = 200000
+    ROUGH_CALIBRATION_NS = 200000,
+    READ_AHEAD_BYTES = 8192,
 };
 
 #define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
@@ -24,6 +30,7 @@ static bool check_header(struct journal_header *header, size_t size)
     TERMINATE(header->identity.pmix_namespace);
     TERMINATE(header->mpi_library);
     TERMINATE(header->command);
+    TERMINATE(header->absence_example);
     for (int gap = 0; gap < HEADER_GAPS; gap++)
         TERMINATE(header->gap_examples[gap]);
     return true;
@@ -103,8 +110,15 @@ static const struct journal_node *region_at(const struct journal_copy *journal, 
 
 static bool check_loop(const struct journal_copy *journal, const struct journal_loop *loop)
 {
-    return region_at(journal, loop->region) && loop->shift < 48 &&
+    return region_at(journal, loop->region) && loop->shift <= MOST_LOOP_SHIFT &&
            loop->iterations <= (uint64_t)JOURNAL_LOOP_BINS << loop->shift;
+}
+
+static bool check_loop_sum(const struct journal_copy *journal, const struct journal_loop_sum *loop)
+{
+    return region_at(journal, loop->region) && loop->shift <= MOST_LOOP_SHIFT &&
+           loop->positions <= (uint64_t)JOURNAL_LOOP_BINS << loop->shift &&
+           (!loop->iterations || (loop->positions && loop->threads));
 }
 
 static bool check_code(struct journal_code *code)
@@ -159,6 +173,8 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         [RECORD_TALLIES] = sizeof(struct journal_tallies),
         [RECORD_DECLARED_WORK] = sizeof(struct journal_declared_work),
         [RECORD_REUSE] = sizeof(struct journal_reuse),
+        [RECORD_SUM] = sizeof(struct journal_sum),
+        [RECORD_LOOP_SUM] = sizeof(struct journal_loop_sum),
     };
     if (record->type >= LENGTH_OF(least_sizes) || record->size < least_sizes[record->type])
         return false;
@@ -193,6 +209,8 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         return ((struct journal_gap_count *)record)->gap < GAP_COUNT;
     case RECORD_LOOP:
         return check_loop(journal, (void *)record);
+    case RECORD_LOOP_SUM:
+        return check_loop_sum(journal, (void *)record);
     case RECORD_TEAM_MEMBER:
         return region_at(journal, ((struct journal_team_member *)record)->region) != NULL;
     case RECORD_DECLARED_WORK:
@@ -274,9 +292,25 @@ bool journal_parse(char *bytes, size_t size, struct journal_copy *journal)
 
 bool journal_read(const char *spool, const char *name, struct journal_copy *journal)
 {
-    size_t size = 0;
-    char *bytes = file_read(spool, name, JOURNAL_MAX_BYTES, &size);
+    /* The rest of the file is a hole. A process that still runs may have gone on meanwhile. */
+    struct journal_header header;
+    size_t size = 0, wanted = journal_read_header(spool, name, &header) ? header.used : 0;
+    wanted = wanted < JOURNAL_MAX_BYTES ? wanted + READ_AHEAD_BYTES : JOURNAL_MAX_BYTES;
+    char *bytes = file_read(spool, name, wanted, &size);
     return journal_parse(bytes, size, journal);
+}
+
+bool journal_is_in_use(const char *spool, const char *name, const struct journal_header *header)
+{
+    if (!header->holds_lock)
+        return !header->processes && process_is_running(header->pid);
+    char *path = xformat("%s/%s", spool, name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    bool is_locked = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0;
+    if (fd >= 0)
+        close(fd);
+    free(path);
+    return is_locked;
 }
 
 void journal_copy_destroy(struct journal_copy *journal)

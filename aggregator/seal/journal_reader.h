@@ -3,6 +3,7 @@
 #define SEAL_JOURNAL_READER_H
 
 #include "journal/sample_layout.h"
+#include "journal/sum_layout.h"
 #include "journal/tally_layout.h"
 
 #include <stdbool.h>
@@ -24,6 +25,9 @@ bool journal_read_header(const char *spool, const char *name, struct journal_hea
 
 /* Returns false likewise. */
 bool journal_read(const char *spool, const char *name, struct journal_copy *journal);
+
+/* Whether its process still runs, in whichever container. */
+bool journal_is_in_use(const char *spool, const char *name, const struct journal_header *header);
 
 /* Takes over `bytes`, which are aligned to JOURNAL_ALIGN, and frees them on failure. */
 bool journal_parse(char *bytes, size_t size, struct journal_copy *journal);

@@ -2,6 +2,7 @@
 
 #include "journal/ticks.h"
 #include "util/alloc.h"
+#include "util/files.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -12,7 +13,8 @@
 #include <unistd.h>
 
 enum {
-    MOST_ATTEMPTS = 16
+    MOST_ATTEMPTS = 16,
+    GROWTH_BYTES = 256 << 10,
 };
 
 #define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
@@ -24,11 +26,15 @@ bool journal_view_open(struct journal_view *view, const char *spool, const char 
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     free(path);
     struct stat status;
+    uint32_t used;
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-        status.st_size >= (off_t)sizeof *view->header && status.st_size <= JOURNAL_MAX_BYTES) {
-        void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
+        status.st_size >= (off_t)sizeof *view->header && status.st_size <= JOURNAL_MAX_BYTES &&
+        file_read_at(fd, &used, sizeof used, offsetof(struct journal_header, used)) == 0 && used) {
+        /* The rest of the file is a hole, which it may grow into. */
+        off_t size = 2 * (off_t)used + GROWTH_BYTES;
+        view->size = (uint32_t)(size < status.st_size ? size : status.st_size);
+        void *bytes = mmap(NULL, view->size, PROT_READ, MAP_SHARED, fd, 0);
         view->header = bytes == MAP_FAILED ? NULL : bytes;
-        view->size = (uint32_t)status.st_size;
     }
     if (fd >= 0)
         close(fd);
@@ -61,7 +67,7 @@ static uint32_t used_of(const struct journal_view *view)
 static const void *record_at(const struct journal_view *view, uint32_t offset,
                              enum journal_type type, size_t size)
 {
-    if (offset % JOURNAL_ALIGN || offset < sizeof *view->header || offset + size > view->size)
+    if (offset % JOURNAL_ALIGN || offset < sizeof *view->header || offset + size > used_of(view))
         return NULL;
     const struct journal_record *record = (const void *)((const char *)view->header + offset);
     return LOAD(record->type) == type ? record : NULL;

@@ -1,51 +1,36 @@
 #include "seal/rank.h"
 
+#include "config/policy.h"
 #include "config/settings.h"
 #include "journal/environment.h"
 #include "journal/ticks.h"
 #include "seal/concurrency.h"
+#include "seal/gaps.h"
 #include "seal/journal_view.h"
 #include "seal/rank_builder.h"
 #include "spool/liveness.h"
+#include "util/command_line.h"
 #include "util/program_name.h"
 #include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 
-static int64_t end_of(struct builder *b, const struct journal_copy *journal)
+static int64_t end_of(struct builder *b, const char *name, const struct journal_copy *journal)
 {
-    if (journal->header->end.how != ENDING_UNKNOWN)
+    if (journal->header->end.how != ENDING_UNKNOWN || journal->header->processes)
         return journal->header->end.monotonic_ns;
     if (b->sources->is_live)
-        return process_is_running(journal->header->pid) ? journal->copied_ns
-                                                        : journal_last_entry_ns(journal);
+        return journal_is_in_use(b->sources->spool, name, journal->header)
+                   ? journal->copied_ns
+                   : journal_last_entry_ns(journal);
     if (b->sources->exit)
         return b->sources->exit->monotonic_ns;
     /* It may have been recovered days later. */
     profile_warn(b->profile, b->row.rank,
                  "nobody saw a process end, so its times stop at the last call that it began", 1);
     return journal_last_entry_ns(journal);
-}
-
-static void raise_to(int64_t *most, int64_t value)
-{
-    if (value > *most)
-        *most = value;
-}
-
-/* Each process's figures include those of the children that it waited for, so the most is all. */
-static void add_resources(struct rank_row *row, const struct journal_resources *resources)
-{
-    if (resources->user_us >= 0 && resources->system_us >= 0) {
-        row->user_cpu_s = fmax(row->user_cpu_s, (double)resources->user_us / 1e6);
-        row->system_cpu_s = fmax(row->system_cpu_s, (double)resources->system_us / 1e6);
-    }
-    raise_to(&row->peak_memory_bytes, resources->peak_memory_bytes);
-    raise_to(&row->read_bytes, resources->read_bytes);
-    raise_to(&row->written_bytes, resources->written_bytes);
 }
 
 /* The process with the highest standing speaks for the rank; of equals, the last. One that was cut
@@ -59,10 +44,13 @@ static int standing_of(const struct journal_header *header, const struct process
 
 /* A script is less the rank's program than what it starts. So that is a process that used MPI, or
  * else the longest that recorded anything, or else the last that the task became. */
-static void note_program(struct builder *b, const struct journal_header *header,
+static void note_program(struct builder *b, const struct journal_copy *journal,
                          const struct process_times *times, int64_t end_ns)
 {
-    double lifetime_ns = (double)end_ns - (double)header->start_monotonic_ns;
+    const struct journal_header *header = journal->header;
+    const struct journal_sum *sum = journal_next(journal, &(uint32_t){0}, RECORD_SUM);
+    double lifetime_ns =
+        sum ? (double)sum->longest_ns : (double)end_ns - (double)header->start_monotonic_ns;
     double claim = times->uses_mpi ? INFINITY : journal_has_recorded(header) ? lifetime_ns : 0;
     if (claim < b->program_claim)
         return;
@@ -101,12 +89,12 @@ static void add_work(struct builder *b, const struct journal_copy *journal,
             1);
 }
 
-static void add_process(struct builder *b, const struct journal_copy *journal,
+static void add_process(struct builder *b, const char *name, const struct journal_copy *journal,
                         const struct counted_process *counted)
 {
     const struct journal_header *header = journal->header;
     struct rank_row *row = &b->row;
-    int64_t end_ns = end_of(b, journal);
+    int64_t end_ns = end_of(b, name, journal);
     int64_t *tree_rows = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *tree_rows);
     struct process_times times =
         journal_add_tables(journal, end_ns, row->rank, b->profile, &b->tree, tree_rows);
@@ -120,12 +108,12 @@ static void add_process(struct builder *b, const struct journal_copy *journal,
     free(frames);
     free(tree_rows);
 
-    if (!b->has_main) {
-        b->start_ns = b->end_ns = header->start_monotonic_ns;
+    if (!b->has_main || header->start_monotonic_ns < b->start_ns) {
+        b->start_ns = header->start_monotonic_ns;
         row->start_unix_s = (double)header->start_unix_ns / 1e9;
     }
-    raise_to(&b->end_ns, end_ns);
-    add_resources(row, &header->resources);
+    raise_to(&b->end_ns, end_ns > b->start_ns ? end_ns : b->start_ns);
+    resources_add_process(b, header);
     row->window_s += times.window_s;
     row->mpi_s += times.mpi_s;
     row->init_s += times.init_s;
@@ -134,15 +122,16 @@ static void add_process(struct builder *b, const struct journal_copy *journal,
     row->gpu_call_s += times.gpu_call_s;
     row->gpu_wait_s += times.gpu_wait_s;
     team_times_add(&b->teams[times.uses_mpi], &times.teams);
-    b->mpi_processes += times.uses_mpi;
-    b->started_unseen_program |= header->gaps[GAP_PROGRAM_UNSEEN] != 0;
-    note_program(b, header, &times, end_ns);
+    b->mpi_processes += times.uses_mpi ? 1 + (header->processes > 1) : 0;
+    b->started_unseen_program |= journal_missed_a_process(header);
+    note_program(b, journal, &times, end_ns);
     int standing = standing_of(header, &times);
     if (standing >= b->main_standing) {
         b->main_standing = standing;
         b->has_main = true;
         b->main = *header;
         b->main_times = times;
+        b->main_runs = b->sources->is_live && journal_is_in_use(b->sources->spool, name, header);
     }
 }
 
@@ -167,19 +156,11 @@ static void describe_uninstrumented(struct builder *b)
     profile_warn(b->profile, row->rank,
                  sources->journal_count
                      ? "the journal could not be read, so only the run time is known"
+                 : gaps_warn_of_marked_absences(sources->spool, row->rank, b->profile)
+                     ? "not instrumented, so only the run time is known"
                      : "not instrumented, so only the run time is known: the program is static, "
                        "32-bit or setuid, did not start, or could not write to the spool",
                  1);
-}
-
-static const char *join_words(char *words, size_t size)
-{
-    while (size && !words[size - 1])
-        size--;
-    for (size_t at = 0; at < size; at++)
-        if (!words[at])
-            words[at] = ' ';
-    return words;
 }
 
 static void describe_main_process(struct builder *b)
@@ -188,7 +169,8 @@ static void describe_main_process(struct builder *b)
     row->instrumented = true;
     row->uses_mpi = b->mpi_processes > 0;
     row->pid = b->main.pid;
-    row->command = join_words(b->main.command, sizeof b->main.command);
+    row->command = b->command = command_line_of_words(b->main.command, sizeof b->main.command,
+                                                      policy_keeps_arguments(b->sources->settings));
     row->mpi_library = b->main.mpi_library;
     row->pmix_namespace = b->main.identity.pmix_namespace;
     row->paused_s = b->main_times.paused_s;
@@ -198,32 +180,21 @@ static void describe_main_process(struct builder *b)
         timeline->rank = row->rank;
         timeline->offset_s = (double)(b->main.start_monotonic_ns - b->start_ns) / 1e9;
     }
-    if (!saw_own_exit(&b->main) && !b->sources->is_live && b->main.resources.user_us >= 0)
-        profile_warn(b->profile, row->rank,
-                     "CPU time, memory and I/O were last read at an MPI call before the end", 1);
     if (b->mpi_processes > 1)
         profile_warn(b->profile, row->rank,
                      "several MPI processes had this rank, and their figures are added together",
                      1);
 }
 
-/* The task exited, but not from the last program of it that we were loaded into. */
-static bool became_unseen_program(const struct builder *b)
-{
-    const struct task_exit *exit = own_exit(b);
-    return b->has_main && !b->row.uses_mpi && exit && exit->pid == b->main.pid &&
-           WIFEXITED((int)exit->wait_status) && b->main.end.how == ENDING_UNKNOWN;
-}
-
 static void settle_times(struct builder *b)
 {
     struct rank_row *row = &b->row;
     row->is_checkpoint = b->sources->is_live;
-    row->was_running =
-        row->is_checkpoint && process_is_running(row->uses_mpi ? row->pid : b->sources->first_pid);
+    row->was_running = row->is_checkpoint &&
+                       (row->uses_mpi ? b->main_runs : process_is_running(b->sources->first_pid));
     if (row->was_running)
         raise_to(&b->end_ns, clock_ns(CLOCK_MONOTONIC));
-    if (own_exit(b) && b->main.end.how == ENDING_UNKNOWN)
+    if (own_exit(b) && (b->main.end.how == ENDING_UNKNOWN || b->first_left_no_ending))
         raise_to(&b->end_ns, b->sources->exit->monotonic_ns);
     row->elapsed_s = ((double)b->end_ns - (double)b->start_ns) / 1e9;
     row->end_unix_s = row->start_unix_s + row->elapsed_s;
@@ -234,14 +205,8 @@ static void settle_times(struct builder *b)
         row->init_s = row->init_pmix_s = NAN;
     if (row->finalize_s == 0)
         row->finalize_s = NAN;
-    if (became_unseen_program(b) && !b->started_unseen_program)
-        profile_warn(
-            b->profile, row->rank,
-            "the task became a program that was not instrumented: a static, 32-bit or setuid "
-            "one, or one started without jobprof's LD_PRELOAD",
-            1);
-    if (became_unseen_program(b) || (b->started_unseen_program && !row->uses_mpi) ||
-        !row->instrumented || !(settings_features(b->sources->settings) & FEATURE_MPI))
+    if ((b->started_unseen_program && !row->uses_mpi) || !row->instrumented ||
+        !(settings_features(b->sources->settings) & FEATURE_MPI))
         row->mpi_s = NAN;
     if (!row->instrumented || !(settings_features(b->sources->settings) & FEATURE_GPU))
         row->gpu_call_s = row->gpu_wait_s = NAN;
@@ -310,6 +275,39 @@ static void discount_late_programs(const struct rank_sources *sources, struct jo
     }
 }
 
+static bool is_in_a_sum(const struct table *tokens, const struct journal_header *header)
+{
+    FOR_EACH_ROW (const uint64_t, token, tokens)
+        if (*token == header->sum_token)
+            return true;
+    return false;
+}
+
+/* Sums come first: while the rank runs, a child that is read before them may be in them by then. */
+static void add_processes(struct builder *b)
+{
+    static const struct schema token_schema = {.row_size = sizeof(uint64_t)};
+    const struct rank_sources *sources = b->sources;
+    struct table tokens = {&token_schema};
+    for (int wants_sums = true; wants_sums >= 0; wants_sums--) {
+        for (size_t i = 0; i < sources->journal_count; i++) {
+            const char *name = sources->journals[i];
+            struct journal_copy journal = {0};
+            if (text_starts_with(name, SUM_PREFIX) == wants_sums &&
+                (sources->is_live ? journal_read_live : journal_read)(sources->spool, name,
+                                                                      &journal) &&
+                !is_in_a_sum(&tokens, journal.header)) {
+                if (wants_sums && journal.header->sum_token)
+                    table_append(&tokens, &journal.header->sum_token);
+                discount_late_programs(sources, journal.header);
+                add_process(b, name, &journal, &sources->counted[i]);
+            }
+            journal_copy_destroy(&journal);
+        }
+    }
+    table_clear(&tokens);
+}
+
 char *rank_build(const struct rank_sources *sources, struct profile *profile)
 {
     struct builder b = {
@@ -332,15 +330,7 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
                 .written_bytes = NOT_KNOWN,
                 .allocation = sources->allocation},
     };
-    for (size_t i = 0; i < sources->journal_count; i++) {
-        struct journal_copy journal;
-        if ((sources->is_live ? journal_read_live : journal_read)(sources->spool,
-                                                                  sources->journals[i], &journal)) {
-            discount_late_programs(sources, journal.header);
-            add_process(&b, &journal, &sources->counted[i]);
-        }
-        journal_copy_destroy(&journal);
-    }
+    add_processes(&b);
     add_metadata_of_settings(&b);
     journal_finish_tables(profile);
     work_finish_rank(profile);
@@ -357,6 +347,7 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
         describe_uninstrumented(&b);
     settle_times(&b);
     add_series(&b);
+    resources_finish(&b);
     warn_of_settings(&b);
     if (sources->trace)
         rank_trace_finish(sources->trace, profile);
@@ -370,5 +361,6 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
     table_append(&profile->ranks, &b.row);
     free(ended);
     free(cpus);
+    free(b.command);
     return take_program(&b);
 }

@@ -25,7 +25,7 @@ static void find_status(struct builder *b)
     /* The program's own failure comes first, since a script around it would hide that. */
     if (end->how == ENDING_SIGNAL)
         b->row.signal = end->status;
-    else if (saw_own_exit(&b->main) && (end->status != 0 || !exit))
+    else if ((saw_own_exit(&b->main) || end->how == ENDING_RAW_EXIT) && (end->status != 0 || !exit))
         b->row.exit_code = end->status;
     else if (exit && WIFSIGNALED(status))
         b->row.signal = WTERMSIG(status);

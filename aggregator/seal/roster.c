@@ -43,7 +43,8 @@ static void add_journal(struct table *roster, const char *name, const struct jou
         .rank = identity->task >= 0 && identity->task < manifest->tasks ? identity->task : 0,
         .size = manifest->tasks,
         .start_ns = header->start_monotonic_ns,
-        .end_ns = header->end.how == ENDING_UNKNOWN ? 0 : header->end.monotonic_ns,
+        .end_ns =
+            header->end.how == ENDING_UNKNOWN && !header->processes ? 0 : header->end.monotonic_ns,
         .first_pid = identity->is_first ? header->pid : 0,
         .is_traced = (header->features & FEATURE_TRACE) != 0,
         .is_sampled = header->sample_bytes != 0,
@@ -120,7 +121,8 @@ struct table roster_read(const char *spool, const struct manifest *manifest,
     folder_list(spool, "", JOURNAL_SUFFIX, &names);
     for (size_t i = 0; i < names.count; i++) {
         struct journal_header header;
-        if (!journal_read_header(spool, names.items[i], &header))
+        if (!journal_read_header(spool, names.items[i], &header) ||
+            (text_starts_with(names.items[i], SUM_PREFIX) && !header.processes))
             continue;
         bool launched = has_own_launch(&header.identity, manifest);
         add_journal(launched ? &roster : &own, names.items[i], &header, manifest);

@@ -50,6 +50,9 @@ void facts_describe(struct journal_header *header)
     memset(header->command, 0, sizeof header->command);
     read_small_file("/proc/self/cmdline", header->command, sizeof header->command);
     facts_read_cpus(header);
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    header->first_peak_kib = (uint32_t)usage.ru_maxrss;
     header->resources = (struct journal_resources){
         JOURNAL_UNKNOWN, JOURNAL_UNKNOWN, JOURNAL_UNKNOWN, JOURNAL_UNKNOWN, JOURNAL_UNKNOWN};
 }
@@ -62,6 +65,25 @@ void facts_read_cpus(struct journal_header *header)
 static int64_t microseconds(struct timeval time)
 {
     return time.tv_sec * INT64_C(1000000) + time.tv_usec;
+}
+
+void facts_take_usage(struct journal_header *header, const struct rusage *usage)
+{
+    header->resources.user_us = microseconds(usage->ru_utime);
+    header->resources.system_us = microseconds(usage->ru_stime);
+    header->usage_is_parents = true;
+    if (usage->ru_maxrss > header->first_peak_kib)
+        header->resources.peak_memory_bytes = usage->ru_maxrss * 1024;
+}
+
+void facts_read_umask(struct journal_header *header)
+{
+    char text[128]; /* it is on the second line */
+    int64_t digits = -1;
+    read_small_file("/proc/self/status", text, sizeof text);
+    read_field(text, "\nUmask:", 1, &digits);
+    header->umask = (uint16_t)(digits / 100 % 10 << 6 | digits / 10 % 10 << 3 | digits % 10);
+    header->has_umask = digits >= 0;
 }
 
 void facts_read_resources(struct journal_resources *resources)

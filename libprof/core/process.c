@@ -1,12 +1,16 @@
 #include "core/process.h"
 
+#include "core/children.h"
 #include "core/ending.h"
 #include "core/facts.h"
+#include "core/memory.h"
 #include "core/options.h"
 #include "core/role.h"
 #include "core/sampler.h"
 #include "core/thread.h"
 #include "core/trace.h"
+#include "core/unseen.h"
+#include "libc/version.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -22,7 +26,7 @@ enum {
 struct process process;
 
 static struct journal_identity identity;
-static bool journal_failed;
+static bool journal_failed, was_refused;
 static uint64_t early_gaps; /* a bit for each gap noted before there was a journal */
 
 static pthread_mutex_t lock;
@@ -94,7 +98,7 @@ static void after_fork_in_child(void)
     journal_disown(&process.journal);
     trace_file_disown();
     process.pause = process_is_paused() ? -ticks_read(process.clock) : 0;
-    identity.is_first = false;
+    identity.is_first = journal_failed = was_refused = false;
     if (process.features & FEATURE_SAMPLE)
         sampler_after_fork_in_child();
     errno = saved_errno;
@@ -131,8 +135,12 @@ static void count_in_record(enum journal_gap gap, int64_t change, const char *ex
 
 static void create_journal(void)
 {
-    if (journal_create(&process.journal, process.spool, getpid(), options.journal_bytes) < 0) {
+    if (!identity.is_first && children_are_due())
+        children_sum_up(process.spool);
+    if (!journal_create(&process.journal, process.spool, getpid(), options.journal_bytes)) {
         journal_failed = true;
+        unseen_start();
+        unseen_note(process.journal.mapping.refusal, program_invocation_short_name, 1);
         return;
     }
     struct journal_header *header = process.journal.header;
@@ -142,6 +150,7 @@ static void create_journal(void)
     header->pause = process.pause = process_is_paused() ? -header->start_ticks : 0;
     header->identity = identity;
     header->features = process.features;
+    header->was_refused = was_refused;
     for (int gap = 0; gap < GAP_COUNT; gap++) {
         if (gap < HEADER_GAPS)
             header->gaps[gap] = early_gaps >> gap & 1;
@@ -194,6 +203,8 @@ void process_start(void)
 
 void process_start_again(void)
 {
+    if (!libc_is_supported())
+        return;
     const char *spool = secure_getenv(ENV_NODE_SPOOL);
     if (!spool)
         spool = secure_getenv(ENV_SPOOL);
@@ -248,6 +259,13 @@ void process_count_gap(enum journal_gap gap, int64_t change, const char *example
         count_in_record(gap, change, example);
         process_unlock();
     }
+}
+
+void process_note_refusal(void)
+{
+    was_refused = true;
+    if (process.journal.header)
+        process.journal.header->was_refused = true;
 }
 
 void process_set_paused(bool paused)

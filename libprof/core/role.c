@@ -44,6 +44,7 @@ static void name_launch(void)
     snprintf(id, sizeof id, "%x-%llx", getpid(), (unsigned long long)clock_ns(CLOCK_REALTIME));
     libc_setenv(ENV_LAUNCH, id, 1);
     libc_unsetenv(ENV_RANK_PID);
+    libc_unsetenv(ENV_OUTER_RANK);
     libc_unsetenv(ENV_NODE_SPOOL); /* MPICH's would copy it over that of every other node */
 }
 
@@ -69,6 +70,12 @@ static void identify_under_mpirun(struct journal_identity *identity, const char 
         identity->size = number_in("PMI_SIZE");
         /* A PMIx namespace here would be that of the step that runs MPICH's daemons. */
         pmix_namespace = number_in("PMI_SPAWNED") > 0 ? "spawned" : NULL;
+    }
+    char *outer = getenv(ENV_OUTER_RANK);
+    if (outer && identity->rank == JOURNAL_UNKNOWN) {
+        identity->rank = (int)strtol(outer, &outer, 10);
+        identity->size = (int)strtol(outer, &outer, 10);
+        pmix_namespace = outer + (*outer == ' ');
     }
     copy_text(identity->launch, sizeof identity->launch, launch);
     if (pmix_namespace)

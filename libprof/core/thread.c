@@ -134,7 +134,7 @@ struct thread *thread_attach(void)
     if (have_exit_key)
         pthread_setspecific(exit_key, thread);
     if (process.features & FEATURE_SAMPLE) {
-        sampler_adopt_thread(false); /* it may be older than the sampler */
+        sampler_adopt_thread(); /* it may be older than the sampler */
         counters_attach(thread);
         thread->is_followed = thread->counters || (process.features & FEATURE_ROOFLINE);
     }

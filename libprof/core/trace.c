@@ -168,7 +168,7 @@ void trace_sample(struct trace_writer *writer, int32_t tid, uint32_t frame, uint
 /* Not so if the process forked during the visit. */
 static bool is_own(const struct journal_node *node)
 {
-    return (uintptr_t)node - (uintptr_t)process.journal.header < process.journal.reserved;
+    return (uintptr_t)node - (uintptr_t)process.journal.header < process.journal.mapping.size;
 }
 
 void trace_detached(const struct journal_node *node, int64_t begin, int64_t end)

@@ -2,17 +2,12 @@
 
 #include "core/options.h"
 #include "core/process.h"
+#include "journal/others.h"
 #include "journal/system.h"
 
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23 /* since Linux 5.14 */
-#endif
 
 enum {
     FIRST_BLOCKS = 8,
@@ -24,14 +19,14 @@ struct trace_header *trace_header;
 
 /* Counted in blocks. */
 static struct {
-    uint32_t used, reserved, limit, gpu;
+    uint32_t used, limit, gpu;
     bool cannot_grow;
-    char path[JOURNAL_PATH_MAX];
+    struct mapping mapping;
 } file;
 
-static size_t bytes_of(uint32_t blocks)
+static uint32_t bytes_of(uint32_t blocks)
 {
-    return (size_t)blocks * TRACE_BLOCK_BYTES;
+    return blocks * TRACE_BLOCK_BYTES;
 }
 
 static void *block_at(uint32_t block)
@@ -39,27 +34,19 @@ static void *block_at(uint32_t block)
     return (char *)trace_header + bytes_of(block);
 }
 
-static bool reserve(int fd, uint32_t blocks)
+static uint32_t mapped_blocks(void)
 {
-    if (!spool_has_room_to_spare(process.spool, bytes_of(blocks - file.reserved)) ||
-        spool_file_reserve(fd, bytes_of(file.reserved), bytes_of(blocks)) < 0)
-        return false;
-    file.reserved = blocks;
-    return true;
+    return file.mapping.size / TRACE_BLOCK_BYTES;
 }
 
 static bool grow_file(void)
 {
-    uint32_t from = file.reserved, to = from + (from < LARGEST_GROWTH ? from : LARGEST_GROWTH);
+    uint32_t from = mapped_blocks(), to = from + (from < LARGEST_GROWTH ? from : LARGEST_GROWTH);
     to = to < file.limit ? to : file.limit;
-    int fd = file.cannot_grow ? -1 : system_open(file.path, O_RDWR | O_NOFOLLOW);
-    file.cannot_grow = fd < 0 || !reserve(fd, to);
-    if (fd >= 0)
-        system_close(fd);
-    if (file.cannot_grow)
-        trace_header->short_of_room = true;
-    else /* far cheaper than a fault for each page */
-        syscall(SYS_madvise, block_at(from), bytes_of(to - from), MADV_POPULATE_WRITE);
+    file.cannot_grow = file.cannot_grow ||
+                       !spool_has_room_to_spare(process.spool, bytes_of(to - from)) ||
+                       !mapping_grow(&file.mapping, bytes_of(to));
+    trace_header->short_of_room |= file.cannot_grow;
     return !file.cannot_grow;
 }
 
@@ -90,24 +77,25 @@ static int64_t unix_offset_ns(void)
 void trace_file_create(void)
 {
     const struct journal_header *journal = process.journal.header;
-    snprintf(file.path, sizeof file.path, "%s/" TRACE_FILE_FORMAT, process.spool, journal->pid,
-             journal->start_monotonic_ns);
-    file.used = 1;
-    file.reserved = file.gpu = 0;
-    file.limit = blocks_allowed();
-    file.cannot_grow = false;
-    int fd = system_open(file.path, O_RDWR | O_CREAT | O_EXCL);
+    char path[JOURNAL_PATH_MAX];
+    trace_path(path, process.spool, journal->pid, journal->start_monotonic_ns);
+    int fd = spool_has_room_to_spare(process.spool, bytes_of(FIRST_BLOCKS))
+                 ? system_open(path, O_RDWR | O_CREAT | O_EXCL)
+                 : -1;
     if (fd < 0)
         return;
-    void *mapping = MAP_FAILED;
-    if (reserve(fd, FIRST_BLOCKS))
-        mapping = system_map(bytes_of(file.limit), MAP_SHARED, fd);
+    bool is_mapped =
+        mapping_create(&file.mapping, fd, bytes_of(FIRST_BLOCKS), bytes_of(blocks_allowed()));
     system_close(fd);
-    if (mapping == MAP_FAILED) {
-        system_unlink(file.path);
+    if (!is_mapped) {
+        system_unlink(path);
         return;
     }
-    trace_header = mapping;
+    file.used = 1;
+    file.gpu = 0;
+    file.limit = file.mapping.limit / TRACE_BLOCK_BYTES;
+    file.cannot_grow = false;
+    trace_header = (struct trace_header *)file.mapping.bytes;
     trace_header->unix_offset_ns = unix_offset_ns();
     trace_header->short_of_room = file.limit < options.trace_bytes / TRACE_BLOCK_BYTES;
     __atomic_store_n(&trace_header->magic, TRACE_MAGIC, __ATOMIC_RELEASE);
@@ -117,11 +105,7 @@ void trace_file_disown(void)
 {
     if (!trace_header)
         return;
-    /* A signal handler may have forked in the middle of a store. */
-    (void)mmap(trace_header, bytes_of(file.reserved), PROT_READ | PROT_WRITE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
-    if (file.reserved < file.limit)
-        munmap(block_at(file.reserved), bytes_of(file.limit - file.reserved));
+    mapping_disown(&file.mapping); /* a signal handler may have forked in the middle of a store */
     trace_header = NULL;
 }
 
@@ -141,7 +125,7 @@ static bool may_take_block(const struct trace_writer *writer)
 /* Returns 0 if there is none for this writer. */
 static uint32_t take_block(struct trace_writer *writer)
 {
-    if (!may_take_block(writer) || (file.used == file.reserved && !grow_file()))
+    if (!may_take_block(writer) || (file.used == mapped_blocks() && !grow_file()))
         return 0;
     writer->blocks++;
     file.gpu += writer->kind == BUFFER_GPU;

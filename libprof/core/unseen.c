@@ -1,61 +1,86 @@
 #include "core/unseen.h"
 
 #include "core/process.h"
+#include "journal/absence.h"
+#include "journal/others.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-static char rank_pid[12];
+static uint64_t rank_pid;
 
-void unseen_start(void)
+static void find_rank(void)
 {
-    if (!process.features)
-        return;
     const char *pid = getenv(ENV_RANK_PID), *task = pid ? NULL : getenv(ENV_TASK);
     if (task && strchr(task, ':'))
         pid = strchr(task, ':') + 1;
     if (pid)
-        copy_text(rank_pid, sizeof rank_pid, pid);
+        rank_pid = strtoul(pid, NULL, 10);
 }
 
-static void count_in(struct journal_header *header, const char *program, int change)
+void unseen_start(void)
 {
-    const char *slash = strrchr(program, '/');
-    char *example = header->gap_examples[GAP_PROGRAM_UNSEEN];
-    if (__atomic_fetch_add(&header->gaps[GAP_PROGRAM_UNSEEN], change, __ATOMIC_RELAXED) == 0)
-        copy_text(example, sizeof *header->gap_examples, slash ? slash + 1 : program);
+    if (process.features && !rank_pid)
+        find_rank();
 }
 
 /* A shell's child has no journal, and one for each would flood the spool. */
-static void count_in_ranks_file(const char *program, int change)
+static struct journal_header *open_header(void)
 {
+    if (process.journal.header || !rank_pid)
+        return process.journal.header;
     char path[JOURNAL_PATH_MAX];
-    char *end = stpcpy(stpcpy(stpcpy(path, process.spool), "/"), rank_pid);
-    memcpy(end, JOURNAL_SUFFIX, sizeof JOURNAL_SUFFIX);
-    int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    if (fd < 0)
-        return;
-    /* The magic is written last, so with it the header's pages are safe to touch. */
-    uint64_t magic = 0;
-    syscall(SYS_pread64, fd, &magic, sizeof magic, 0L);
-    struct journal_header *header = MAP_FAILED;
-    if (magic == JOURNAL_MAGIC)
-        header = mmap(NULL, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    syscall(SYS_close, fd);
-    if (header != MAP_FAILED) {
-        count_in(header, program, change);
-        munmap(header, sizeof *header);
-    }
+    journal_path(path, process.spool, "", rank_pid, 0);
+    return header_map(path);
+}
+
+static void close_header(struct journal_header *header)
+{
+    if (header != process.journal.header)
+        header_unmap(header);
 }
 
 void unseen_count(const char *program, int change)
 {
-    if (process.journal.header)
-        count_in(process.journal.header, program, change);
-    else if (*rank_pid)
-        count_in_ranks_file(program, change);
+    struct journal_header *header = open_header();
+    const char *slash = strrchr(program, '/');
+    if (header &&
+        __atomic_fetch_add(&header->gaps[GAP_PROGRAM_UNSEEN], change, __ATOMIC_RELAXED) == 0)
+        copy_text(header->gap_examples[GAP_PROGRAM_UNSEEN], sizeof *header->gap_examples,
+                  slash ? slash + 1 : program);
+    close_header(header);
+}
+
+void unseen_note(enum journal_absence why, const char *example, int change)
+{
+    struct journal_header *header = open_header();
+    if (!header) {
+        if (process.spool[0] && change > 0)
+            absence_mark(process.spool, why);
+        return;
+    }
+    __atomic_fetch_add(&header->absences[why], change, __ATOMIC_RELAXED);
+    if (example && change > 0 &&
+        (!*header->absence_example ||
+         !header->absences[header->absence_with_example % MOST_ABSENCES])) {
+        header->absence_with_example = why;
+        copy_text(header->absence_example, sizeof header->absence_example, example);
+    }
+    close_header(header);
+}
+
+void unseen_step_aside(enum journal_absence why, const char *example, int change)
+{
+    if (process.spool[0]) {
+        unseen_start();
+        unseen_note(why, example, change);
+        return;
+    }
+    const char *spool = getenv(ENV_NODE_SPOOL) ? getenv(ENV_NODE_SPOOL) : getenv(ENV_SPOOL);
+    if (!spool || getuid() != geteuid() || strlen(spool) >= sizeof process.spool)
+        return;
+    copy_text(process.spool, sizeof process.spool, spool);
+    find_rank();
+    unseen_note(why, example, change);
+    process.spool[0] = '\0';
 }

@@ -47,6 +47,11 @@
 #define ENV_LAUNCH "JOBPROF_LAUNCH"
 #define ENV_RANK_PID "JOBPROF_RANK_PID"
 
+/* Inside a container, the installation and the spool lie here. */
+#define CONTAINER_FOLDER "/.singularity.d/jobprof"
+/* "<rank> <size> <PMIx namespace>" under mpirun, for a container that drops mpirun's variables. */
+#define ENV_OUTER_RANK "JOBPROF_OUTER_RANK"
+
 enum feature {
     FEATURE_MPI = 1 << 0,
     FEATURE_REGIONS = 1 << 1,
@@ -58,7 +63,9 @@ enum feature {
     COSTLY_FEATURES = FEATURE_SAMPLE | FEATURE_TRACE | FEATURE_ROOFLINE,
 };
 
-/* A journal is "<pid>.journal", or "<pid>-<n>.journal" once a later program has that pid. */
+/* A journal is "<pid>.journal". It is "<pid>-<n>.journal" once a later program has that pid, or if
+ * a process in another container had it first. sum_layout.h has those of children that have ended.
+ */
 #define JOURNAL_SUFFIX ".journal"
 
 /* Empty files: some process of the step was a launcher; a task itself was one. */

@@ -6,6 +6,7 @@
 #ifndef JOURNAL_LAYOUT_H
 #define JOURNAL_LAYOUT_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define JOURNAL_MAGIC UINT64_C(0x4a464f5250424f4a) /* "JOBPROFJ" */
@@ -55,8 +56,20 @@ enum journal_gap {
     GAP_TASK_UNTIMED,
     GAP_LOOP_WHOLE,
     GAP_WORK_IGNORED,
+    GAP_SEND_CANCELLED,
     GAP_COUNT,
     HEADER_GAPS = GAP_STRAY_ITERATION
+};
+
+/* Why a process has no journal. A rank's first process has the counts for all that it starts. */
+enum journal_absence {
+    ABSENCE_NO_ROOM,
+    ABSENCE_FILE_LIMIT,
+    ABSENCE_MEMORY_LIMIT,
+    ABSENCE_OLD_LIBC,
+    ABSENCE_CONTAINER,
+    ABSENCE_COUNT,
+    MOST_ABSENCES = 8
 };
 
 enum journal_ending {
@@ -65,7 +78,8 @@ enum journal_ending {
     ENDING_QUICK_EXIT, /* _exit */
     ENDING_SIGNAL,     /* written by the parent that waited for it */
     ENDING_EXEC,
-    ENDING_EXCERPT, /* of a copy; the process goes on */
+    ENDING_EXCERPT,  /* of a copy; the process goes on */
+    ENDING_RAW_EXIT, /* past libc, as Go's is; written by the parent that waited for it */
 };
 
 struct journal_end {
@@ -114,7 +128,23 @@ struct journal_header {
     uint64_t gaps[HEADER_GAPS];
     char gap_examples[HEADER_GAPS][64];
 
-    uint64_t cpus[64]; /* the affinity mask */
+    uint64_t cpus[48]; /* the affinity mask */
+
+    uint32_t absences[MOST_ABSENCES];
+    char absence_example[64]; /* of the first that had one */
+    uint8_t absence_with_example;
+
+    uint8_t holds_lock;  /* the file has a shared flock for as long as the process maps it */
+    uint8_t was_refused; /* memory, under a limit of the job's */
+    uint8_t fate;        /* sum_layout.h has this and the two that follow */
+    uint32_t processes;  /* 0 but in a sum */
+    uint64_t sum_token;
+    uint32_t pid_namespace;  /* its inode, or 0 */
+    uint32_t first_peak_kib; /* the kernel's peak of memory at the start, which may be inherited */
+    uint16_t has_umask, umask; /* at the end */
+    uint16_t is_compiler;
+    uint16_t usage_is_parents; /* CPU time and memory are what wait4 gave */
+
     char mpi_library[128];
     char command[1024]; /* a NUL after each word, and then only NULs */
 
@@ -128,7 +158,9 @@ struct journal_header {
     uint8_t counting; /* tally_layout.h has the rest */
 };
 
-_Static_assert(sizeof(struct journal_header) == 3584, "records begin where they always have");
+_Static_assert(sizeof(struct journal_header) == 3584 &&
+                   offsetof(struct journal_header, command) == 2536,
+               "journals outlive an upgrade");
 
 enum journal_type {
     RECORD_UNFINISHED,
@@ -152,6 +184,8 @@ enum journal_type {
     RECORD_TALLIES,
     RECORD_DECLARED_WORK,
     RECORD_REUSE,
+    RECORD_SUM,
+    RECORD_LOOP_SUM,
 };
 
 struct journal_record {
@@ -236,7 +270,7 @@ struct journal_reuse {
     int64_t earlier_ticks;
     /* Hints of the writer's own. */
     uint64_t key;
-    uint32_t first_child, next_sibling, next_reusable;
+    uint32_t first_child, next_sibling, next_reusable, was_renamed;
 };
 
 /* The iterations of a region that have ended, over all its visits. */

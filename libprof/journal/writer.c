@@ -1,52 +1,20 @@
 #include "journal/writer.h"
 
+#include "journal/others.h"
 #include "journal/system.h"
 #include "journal/ticks.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/vfs.h>
-#include <unistd.h>
+#include <sys/file.h>
 
 enum {
-    FIRST_RESERVATION = 16 << 10,
+    FIRST_BYTES = 8 << 10,
     LARGEST_GROWTH = 1 << 20,
-    MOST_LEFT_FOR_JOURNALS = 256 << 20,
 };
-
-/* By hand, because snprintf is not safe in a signal handler. */
-static char *append_number(char *end, uint64_t number)
-{
-    char digits[20];
-    int count = 0;
-    do {
-        digits[count++] = (char)('0' + number % 10);
-        number /= 10;
-    } while (number);
-    while (count)
-        *end++ = digits[--count];
-    return end;
-}
-
-static void format_path(char *path, const char *spool, int pid, uint64_t generation)
-{
-    char *end = stpcpy(path, spool);
-    *end++ = '/';
-    end = append_number(end, (uint64_t)pid);
-    if (generation) {
-        *end++ = '-';
-        end = append_number(end, generation);
-    }
-    memcpy(end, JOURNAL_SUFFIX, sizeof JOURNAL_SUFFIX);
-}
 
 int spool_file_reserve(int fd, uint64_t from, uint64_t size)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || limit.rlim_cur < size)
+    if (!file_size_is_allowed(size))
         return -1;
     int error = EINTR;
     for (int attempt = 0; attempt < 10 && error == EINTR; attempt++)
@@ -54,73 +22,87 @@ int spool_file_reserve(int fd, uint64_t from, uint64_t size)
     return error ? -1 : 0;
 }
 
-bool spool_has_room_to_spare(const char *spool, uint64_t bytes)
+static bool grow(struct journal *journal, uint32_t needed)
 {
-    struct statfs space;
-    if (syscall(SYS_statfs, spool, &space) < 0 || !space.f_blocks)
-        return true;
-    uint64_t left = space.f_blocks / 4 * (uint64_t)space.f_bsize;
-    left = left < MOST_LEFT_FOR_JOURNALS ? left : MOST_LEFT_FOR_JOURNALS;
-    return space.f_bavail * (uint64_t)space.f_bsize >= left + bytes;
-}
-
-static int reserve(struct journal *journal, int fd, uint32_t size)
-{
-    if (spool_file_reserve(fd, journal->reserved, size) < 0)
-        return -1;
-    journal->reserved = size;
-    return 0;
-}
-
-static int grow(struct journal *journal, uint32_t needed)
-{
-    uint32_t size = journal->reserved;
+    struct mapping *mapping = &journal->mapping;
+    uint32_t size = mapping->size;
     while (size < needed)
         size += size < LARGEST_GROWTH ? size : LARGEST_GROWTH;
-    size = size < journal->limit ? size : journal->limit;
-    int fd = system_open(journal->path, O_RDWR | O_NOFOLLOW);
-    int result = fd < 0 ? -1 : reserve(journal, fd, size);
-    if (fd >= 0)
-        system_close(fd);
-    if (result < 0)
-        journal->limit = journal->reserved; /* or every later call would pay to try again */
-    return result;
+    size = size < mapping->limit ? size : mapping->limit;
+    /* For good, or every later call would pay to try again. */
+    journal->cannot_grow = journal->cannot_grow ||
+                           !spool_has_room(journal->spool, size - mapping->size) ||
+                           !mapping_grow(mapping, size);
+    journal->header->was_refused |=
+        journal->cannot_grow && mapping->refusal == ABSENCE_MEMORY_LIMIT;
+    return !journal->cannot_grow;
 }
 
-static int create_file(const char *path, const char *spool, int pid)
+/* Leaves errno at EEXIST just if the name is taken. */
+static bool create_at(struct journal *journal, const char *path, uint32_t limit)
 {
-    const int flags = O_RDWR | O_CREAT | O_EXCL;
-    int fd = system_open(path, flags);
-    if (fd >= 0 || errno != EEXIST)
-        return fd;
-
-    char aside[JOURNAL_PATH_MAX];
-    journal_note_ending(spool, pid, ENDING_EXEC, 0);
-    format_path(aside, spool, pid, (uint64_t)clock_ns(CLOCK_MONOTONIC));
-    return system_rename(path, aside) < 0 ? -1 : system_open(path, flags);
-}
-
-int journal_create(struct journal *journal, const char *spool, int pid, uint32_t limit)
-{
-    *journal = (struct journal){.limit = limit};
-    format_path(journal->path, spool, pid, 0);
-    int fd = create_file(journal->path, spool, pid);
+    int fd = system_open(path, O_RDWR | O_CREAT | O_EXCL);
     if (fd < 0)
-        return -1;
-
-    void *mapping = MAP_FAILED;
-    if (reserve(journal, fd, FIRST_RESERVATION) == 0)
-        mapping = system_map(limit, MAP_SHARED, fd);
+        return false;
+    /* The mapping keeps the lock after the descriptor is closed, until the exit or an exec. */
+    bool holds_lock = syscall(SYS_flock, fd, LOCK_SH | LOCK_NB) == 0;
+    bool is_mapped = mapping_create(&journal->mapping, fd, FIRST_BYTES, limit);
     system_close(fd);
-    if (mapping == MAP_FAILED) {
-        system_unlink(journal->path);
-        return -1;
+    if (is_mapped) {
+        journal->header = (struct journal_header *)journal->mapping.bytes;
+        journal->header->holds_lock = holds_lock;
+    } else {
+        system_unlink(path);
     }
-    journal->header = mapping;
+    errno = 0;
+    return is_mapped;
+}
+
+/* The earlier journal ends only once there is one to follow it. Otherwise it goes on standing for
+ * the process, whose parent will write the ending there. */
+static bool succeed(struct journal *journal, const char *path, struct journal_header *earlier,
+                    int pid, uint32_t limit)
+{
+    char aside[JOURNAL_PATH_MAX];
+    journal_path(aside, journal->spool, "", (uint64_t)pid, (uint64_t)clock_ns(CLOCK_MONOTONIC));
+    if (system_rename(path, aside) < 0 && errno != ENOENT) /* it may just have gone into a sum */
+        return false;
+    if (!create_at(journal, path, limit)) {
+        system_rename(aside, path);
+        return false;
+    }
+    if (earlier)
+        header_note_ending(earlier, ENDING_EXEC, 0);
+    return true;
+}
+
+bool journal_create(struct journal *journal, const char *spool, int pid, uint32_t limit)
+{
+    *journal = (struct journal){.mapping.refusal = ABSENCE_NO_ROOM, .spool = spool};
+    if (!spool_has_room(spool, FIRST_BYTES))
+        return false;
+    uint32_t pid_namespace = own_pid_namespace();
+    /* The second name is for a process whose pid one in another container has. */
+    for (int attempt = 0; attempt < 2 && !journal->header; attempt++) {
+        char path[JOURNAL_PATH_MAX];
+        journal_path(path, spool, "", (uint64_t)pid, attempt ? pid_namespace : 0);
+        if (create_at(journal, path, limit) || errno != EEXIST)
+            break;
+        struct journal_header *earlier = header_map(path);
+        bool is_ours = attempt || (earlier && earlier->pid_namespace == pid_namespace);
+        if (is_ours)
+            succeed(journal, path, earlier, pid, limit);
+        header_unmap(earlier);
+        if (is_ours)
+            break;
+    }
+    if (!journal->header)
+        return false;
     journal->header->version = JOURNAL_VERSION;
     journal->header->used = sizeof(struct journal_header);
     journal->header->pid = pid;
-    return 0;
+    journal->header->pid_namespace = pid_namespace;
+    return true;
 }
 
 void journal_open_to_readers(struct journal *journal)
@@ -132,10 +114,10 @@ void *journal_append(struct journal *journal, size_t size)
 {
     uint32_t start = journal->header->used;
     size = (size + JOURNAL_ALIGN - 1) / JOURNAL_ALIGN * JOURNAL_ALIGN;
-    if (start + size > journal->limit)
+    if (start + size > journal->mapping.limit)
         return NULL;
     uint32_t end = start + (uint32_t)size;
-    if (end > journal->reserved && grow(journal, end) < 0)
+    if (end > journal->mapping.size && !grow(journal, end))
         return NULL;
 
     struct journal_record *record = (void *)((char *)journal->header + start);
@@ -147,24 +129,6 @@ void *journal_append(struct journal *journal, size_t size)
 void journal_disown(struct journal *journal)
 {
     if (journal->header)
-        (void)mmap(journal->header, journal->reserved, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+        mapping_disown(&journal->mapping);
     journal->header = NULL;
-}
-
-void journal_note_ending(const char *spool, int pid, enum journal_ending how, int status)
-{
-    char path[JOURNAL_PATH_MAX];
-    format_path(path, spool, pid, 0);
-    int fd = system_open(path, O_RDWR | O_NOFOLLOW);
-    if (fd < 0)
-        return;
-
-    const off_t at = offsetof(struct journal_header, end);
-    struct journal_end end;
-    if (syscall(SYS_pread64, fd, &end, sizeof end, at) == sizeof end && end.how == ENDING_UNKNOWN) {
-        end = (struct journal_end){clock_ns(CLOCK_MONOTONIC), status, how};
-        syscall(SYS_pwrite64, fd, &end, sizeof end, at);
-    }
-    system_close(fd);
 }

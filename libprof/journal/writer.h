@@ -4,32 +4,31 @@
 #define JOURNAL_WRITER_H
 
 #include "journal/environment.h"
-#include "journal/layout.h"
+#include "journal/mapping.h"
+#include "journal/room.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
 enum {
-    JOURNAL_PATH_MAX = SPOOL_PATH_MAX + 48
+    JOURNAL_PATH_MAX = SPOOL_PATH_MAX + 64
 };
 
 struct journal {
     struct journal_header *header; /* NULL until created */
-    uint32_t reserved;             /* bytes that are safe to touch */
-    uint32_t limit;
-    char path[JOURNAL_PATH_MAX];
+    struct mapping mapping;
+    const char *spool;
+    bool cannot_grow;
 };
 
 /* Makes a file's bytes from `from` up to `size` safe to touch through a mapping, or returns -1.
  * A page that the file system cannot back is SIGBUS, and growing past RLIMIT_FSIZE is SIGXFSZ. */
 int spool_file_reserve(int fd, uint64_t from, uint64_t size);
 
-/* Whether so much can go to what matters less than the journals' totals. */
-bool spool_has_room_to_spare(const char *spool, uint64_t bytes);
-
 /* Creates the journal of process `pid` in `spool`, setting aside that of an earlier program with
- * that pid. Readers ignore it until journal_open_to_readers. Returns 0, or -1 with no file left. */
-int journal_create(struct journal *journal, const char *spool, int pid, uint32_t limit);
+ * that pid. Readers ignore it until journal_open_to_readers. On failure it leaves the spool as it
+ * was, and the cause in `mapping.refusal`. */
+bool journal_create(struct journal *journal, const char *spool, int pid, uint32_t limit);
 void journal_open_to_readers(struct journal *journal);
 
 /* Returns a zeroed, unfinished record of at least `size` bytes, or NULL when the journal or its
@@ -44,9 +43,5 @@ static inline void journal_publish(struct journal_record *record, enum journal_t
 
 /* For the child of a fork: pointers into the journal stay usable, but no longer reach the file. */
 void journal_disown(struct journal *journal);
-
-/* Writes the ending of process `pid` into its journal, if it has one and that has no ending yet.
- * Safe in a signal handler. */
-void journal_note_ending(const char *spool, int pid, enum journal_ending how, int status);
 
 #endif

@@ -3,6 +3,7 @@
 #include "annotations/regions.h"
 #include "core/timeline.h"
 #include "core/tree.h"
+#include "journal/others.h"
 #include "seal/journal_tables.h"
 #include "unit.h"
 
@@ -30,7 +31,9 @@ static int remove_spool(void **state)
 
 static char *journal_bytes(size_t *size)
 {
-    return file_read(spool, basename(process.journal.path), JOURNAL_MAX_BYTES, size);
+    char path[JOURNAL_PATH_MAX];
+    journal_path(path, spool, "", (uint64_t)getpid(), 0);
+    return file_read(spool, basename(path), process.journal.mapping.size, size);
 }
 
 /* Returns whether the bytes were a journal. Destroy the profile either way. */

@@ -1,6 +1,7 @@
 /* Traces: the clock under NTP, the order of events, the file, and sealing against a deadline. */
 #include "annotations/regions.h"
 #include "core/tree.h"
+#include "journal/others.h"
 #include "seal/journal_tables.h"
 #include "seal/trace.h"
 #include "seal/trace_order.h"
@@ -154,7 +155,9 @@ static struct track_row seal_own(int64_t deadline_ns, struct profile *profile)
     struct event_array held = {0};
     trace_clock_init(&clock);
     profile_init(profile, LEVEL_RANK);
-    assert_true(journal_read(folder, basename(process.journal.path), &journal));
+    char own[JOURNAL_PATH_MAX];
+    journal_path(own, folder, "", (uint64_t)getpid(), 0);
+    assert_true(journal_read(folder, basename(own), &journal));
     int64_t *rows = xcalloc(journal.size / JOURNAL_ALIGN, sizeof *rows);
     journal_add_tables(&journal, clock_ns(CLOCK_MONOTONIC), 0, profile, &tree, rows);
     struct rank_trace trace = {folder, &clock, deadline_ns, store_create(path, FILE_RANK),

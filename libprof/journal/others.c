@@ -1,0 +1,100 @@
+#include "journal/others.h"
+
+#include "journal/system.h"
+#include "journal/ticks.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+/* By hand, because snprintf is not safe in a signal handler. */
+static char *append_number(char *end, uint64_t number)
+{
+    char digits[20];
+    int count = 0;
+    do {
+        digits[count++] = (char)('0' + number % 10);
+        number /= 10;
+    } while (number);
+    while (count)
+        *end++ = digits[--count];
+    return end;
+}
+
+void journal_path(char path[JOURNAL_PATH_MAX], const char *spool, const char *prefix,
+                  uint64_t number, uint64_t variant)
+{
+    char *end = append_number(stpcpy(stpcpy(stpcpy(path, spool), "/"), prefix), number);
+    if (variant) {
+        *end++ = '-';
+        end = append_number(end, variant);
+    }
+    memcpy(end, JOURNAL_SUFFIX, sizeof JOURNAL_SUFFIX);
+}
+
+void trace_path(char path[JOURNAL_PATH_MAX], const char *spool, int32_t pid, int64_t start_ns)
+{
+    char *end = append_number(stpcpy(stpcpy(path, spool), "/"), (uint32_t)pid);
+    memcpy(append_number(stpcpy(end, "-"), (uint64_t)start_ns), ".trace", sizeof ".trace");
+}
+
+uint32_t own_pid_namespace(void)
+{
+    char link[32] = ""; /* "pid:[4026531836]" */
+    syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/ns/pid", link, sizeof link - 1);
+    uint32_t inode = 0;
+    for (const char *at = link + strlen("pid:["); *at >= '0' && *at <= '9'; at++)
+        inode = inode * 10 + (uint32_t)(*at - '0');
+    return inode;
+}
+
+/* The magic is written last, so with it the header's pages are safe to touch. */
+static struct journal_header *map_header_if(const char *path, bool must_be_unended)
+{
+    int fd = system_open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return NULL;
+    uint64_t magic = 0;
+    struct journal_end end = {0};
+    if (must_be_unended)
+        syscall(SYS_pread64, fd, &end, sizeof end, offsetof(struct journal_header, end));
+    if (end.how == ENDING_UNKNOWN)
+        syscall(SYS_pread64, fd, &magic, sizeof magic, 0L);
+    void *header = magic == JOURNAL_MAGIC
+                       ? system_map(sizeof(struct journal_header), MAP_SHARED, fd)
+                       : MAP_FAILED;
+    system_close(fd);
+    return header == MAP_FAILED ? NULL : header;
+}
+
+struct journal_header *header_map(const char *path)
+{
+    return map_header_if(path, false);
+}
+
+void header_unmap(struct journal_header *header)
+{
+    if (header)
+        system_unmap(header, sizeof *header);
+}
+
+void header_note_ending(struct journal_header *header, enum journal_ending how, int status)
+{
+    if (header->end.how != ENDING_UNKNOWN)
+        return;
+    header->end.monotonic_ns = clock_ns(CLOCK_MONOTONIC);
+    header->end.status = status;
+    __atomic_store_n(&header->end.how, how, __ATOMIC_RELEASE);
+}
+
+struct journal_header *header_of_unended_child(const char *spool, int pid)
+{
+    char path[JOURNAL_PATH_MAX];
+    journal_path(path, spool, "", (uint64_t)pid, 0);
+    struct journal_header *header = map_header_if(path, true);
+    uint32_t own = header ? own_pid_namespace() : 0;
+    if (!header || header->pid_namespace == own)
+        return header;
+    header_unmap(header);
+    journal_path(path, spool, "", (uint64_t)pid, own);
+    return map_header_if(path, true);
+}

@@ -1,0 +1,48 @@
+/* A sum: one journal that stands for many children of a rank that have ended.
+ *
+ * Adding children to it takes three stages, and a kill may come between any two. Each child's
+ * header gets a fresh `sum_token`; a new file with that token replaces the sum; the children's
+ * files are removed. So a journal whose token is that of a sum is in that sum already. */
+#ifndef JOURNAL_SUM_LAYOUT_H
+#define JOURNAL_SUM_LAYOUT_H
+
+#include "journal/layout.h"
+
+#define SUM_PREFIX "children-"
+
+enum {
+    MOST_LOOP_SHIFT = 47
+};
+
+/* What is to become of a child's journal, once the child has gone. */
+enum journal_fate {
+    FATE_OPEN,
+    FATE_AWAITS_ENDING, /* which its parent may be about to write */
+    FATE_KEPT,          /* as a file of its own */
+};
+
+/* A sum's first record. Its header has the earliest start, the latest end, and the command of the
+ * child that lived longest. */
+struct journal_sum {
+    struct journal_record record;
+    uint32_t kept;     /* children of its kind that were left out of it */
+    uint32_t untraced; /* children in it whose traces were dropped */
+    uint64_t kept_bytes;
+    int64_t longest_ns;
+    int64_t lived_ticks; /* of all that are in it */
+};
+
+/* In place of a journal_loop: each thread of each child is a run of its own. */
+struct journal_loop_sum {
+    struct journal_record record;
+    uint32_t region, shift;
+    uint64_t threads, iterations, positions; /* the last is the most iterations of any thread */
+    int64_t ticks, shortest, longest;
+    uint64_t longest_at;
+    double squares;
+    int64_t first_index, index_step;
+    uint64_t bin_iterations[JOURNAL_LOOP_BINS];
+    int64_t bin_ticks[JOURNAL_LOOP_BINS];
+};
+
+#endif
