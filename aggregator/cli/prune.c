@@ -21,19 +21,31 @@ struct limits {
     bool dry_run;
 };
 
-static bool remove_profile(int top, const char *folder, const struct stored_profile *profile,
-                           bool dry_run)
+enum outcome {
+    NOT_REMOVED,
+    PARTLY_REMOVED,
+    REMOVED,
+};
+
+static enum outcome remove_profile(int top, const char *folder,
+                                   const struct stored_profile *profile, bool dry_run)
 {
     struct error error;
     char *path = xformat("%s/%s", folder, profile->path), *printable = text_printable(path);
-    bool removed = dry_run || prune_remove(top, profile->path, &error) == 0;
-    if (removed)
+    enum outcome outcome = !dry_run && prune_remove(top, profile->path, &error) < 0 ? NOT_REMOVED
+                           : *profile->doubt                                        ? PARTLY_REMOVED
+                                                                                    : REMOVED;
+    if (outcome == REMOVED)
         printf("%s %s\n", dry_run ? "would remove" : "removed", printable);
+    else if (outcome == PARTLY_REMOVED)
+        tell_user("%s/%s stays: it is damaged, unreadable or another tool's; look at it, and "
+                  "delete it by hand",
+                  path, profile->doubt);
     else
         tell_user("cannot remove %s: %s", path, error.text);
     free(printable);
     free(path);
-    return removed;
+    return outcome;
 }
 
 static int prune(int top, const char *folder, struct limits limits)
@@ -48,10 +60,10 @@ static int prune(int top, const char *folder, struct limits limits)
         if (difftime(time(NULL), profile->changed_unix_s) <= limits.age_s &&
             (double)(total - freed) <= limits.bytes)
             break;
-        bool is_gone = remove_profile(top, folder, profile, limits.dry_run);
-        failed |= !is_gone;
-        freed = add_counts(freed, is_gone ? profile->bytes : 0);
-        removed += is_gone;
+        enum outcome outcome = remove_profile(top, folder, profile, limits.dry_run);
+        failed |= outcome != REMOVED;
+        freed = add_counts(freed, outcome == NOT_REMOVED ? 0 : profile->bytes);
+        removed += outcome == REMOVED;
     }
     if (unreadable)
         tell_user("%zu folder%s under %s could not be read", unreadable,

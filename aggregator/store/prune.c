@@ -3,6 +3,7 @@
 #include "model/rows.h"
 #include "store/folder.h"
 #include "store/page.h"
+#include "store/provisional.h"
 #include "util/text.h"
 
 #include <dirent.h>
@@ -18,20 +19,24 @@ enum {
     MOST_LEVELS = 16
 };
 
-static const struct column columns[] = {TEXT_COLUMN(struct stored_profile, path)};
+static const struct column columns[] = {TEXT_COLUMN(struct stored_profile, path),
+                                        TEXT_COLUMN(struct stored_profile, doubt)};
 static const struct schema schema = SCHEMA_OF(struct stored_profile, columns);
 
 static const char *const job_files[] = {JOB_FILE,  DISPLACED_PREFIX "*.h5", "." JOB_FILE ".*.tmp",
                                         PAGE_FILE, "." PAGE_FILE ".*.tmp",  NULL};
-static const char *const step_files[] = {"rank-*.h5", "node-*.h5", STEP_FILE,
-                                         ".*.tmp",    OWNER_FILE,  NULL};
+static const char *const step_files[] = {"rank-*.h5", "node-*.h5", CHECKPOINT_PREFIX "*.h5",
+                                         STEP_FILE,   ".*.tmp",    PROVISIONAL_PREFIX "*",
+                                         NULL};
 static const char *const step_folders[] = {STEP_PREFIX "*", "." STEP_PREFIX "*.tmp", NULL};
 
 /* Measuring and removing are one walk, so that they cannot disagree on what a profile is. */
 struct walk {
     bool removes;
     struct stored_profile found;
-    int cause; /* the errno of the first removal that failed */
+    int cause;   /* the errno of the first removal that failed */
+    char *doubt; /* the first file that stays although it has one of our names */
+    bool has_own_file, has_damaged_file;
 };
 
 static bool is_one_of(const char *name, const char *const *patterns)
@@ -58,69 +63,128 @@ static struct names list_folder(int folder)
     return names;
 }
 
-static bool has_label(int folder, const char *name, const char *label)
+enum content {
+    CONTENT_OURS,
+    CONTENT_DAMAGED, /* it is no file of its kind */
+    CONTENT_FOREIGN, /* or it cannot be read */
+};
+
+/* Our HDF5 files name their format in the first object header. */
+static enum content content_of(int folder, const char *name)
 {
-    char start[1024];
+    char start[1024] = "";
     int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     ssize_t size = fd < 0 ? 0 : read(fd, start, sizeof start);
     if (fd >= 0)
         close(fd);
-    return size > 0 && memmem(start, (size_t)size, label, strlen(label));
+    bool is_page = strcmp(name, PAGE_FILE) == 0;
+    const char *label = is_page ? PAGE_LABEL : "jobprof";
+    if (size > 0 && memmem(start, (size_t)size, label, strlen(label)))
+        return CONTENT_OURS;
+    bool is_of_its_kind = is_page ? *start != '\0' : memcmp(start, "\x89HDF", 4) == 0;
+    return fd >= 0 && !is_of_its_kind ? CONTENT_DAMAGED : CONTENT_FOREIGN;
 }
 
-/* Other tools write these two as well. Our profile.h5 names its format in the first object header.
- */
-static bool is_another_tools(int folder, const char *name)
+static void note_doubt(struct walk *walk, const char *step, const char *name)
 {
-    return (strcmp(name, JOB_FILE) == 0 && !has_label(folder, name, "jobprof")) ||
-           (strcmp(name, PAGE_FILE) == 0 && !has_label(folder, name, PAGE_LABEL));
+    if (!walk->doubt)
+        walk->doubt = xformat("%s%s%s", step, *step && *name ? "/" : "", name);
+}
+
+/* Returns whether there is such a file. */
+static bool date_file(struct walk *walk, int folder, const char *name, struct stat *status)
+{
+    if (fstatat(folder, name, status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status->st_mode))
+        return false;
+    if (status->st_mtime > walk->found.changed_unix_s)
+        walk->found.changed_unix_s = status->st_mtime;
+    return true;
 }
 
 static void visit_file(struct walk *walk, int folder, const char *name)
 {
     struct stat status;
-    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode) ||
-        is_another_tools(folder, name))
+    if (!date_file(walk, folder, name, &status))
         return;
+    walk->has_own_file = true;
     /* Or one sparse file would have everybody's profiles removed. */
     int64_t on_disk = status.st_blocks * 512;
     walk->found.bytes =
         add_counts(walk->found.bytes, status.st_size < on_disk ? status.st_size : on_disk);
-    if (status.st_mtime > walk->found.changed_unix_s)
-        walk->found.changed_unix_s = status.st_mtime;
     if (walk->removes && unlinkat(folder, name, 0) < 0 && errno != ENOENT && !walk->cause)
         walk->cause = errno;
+}
+
+/* For a name that other tools use too. A damaged file is taken for ours only among others that are.
+ */
+static void visit_if_ours(struct walk *walk, int folder, const char *step, const char *name)
+{
+    struct stat status;
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode))
+        return;
+    enum content content = content_of(folder, name);
+    if (content == CONTENT_OURS || (content == CONTENT_DAMAGED && walk->has_own_file)) {
+        visit_file(walk, folder, name);
+        return;
+    }
+    note_doubt(walk, step, name);
+    if (content == CONTENT_DAMAGED && strcmp(name, JOB_FILE) == 0)
+        walk->has_damaged_file = date_file(walk, folder, name, &status);
 }
 
 /* Returns whether it is a step's folder. */
 static bool visit_step(struct walk *walk, int parent, const char *name)
 {
-    int folder = is_one_of(name, step_folders) ? open_folder(parent, name) : -1;
-    bool is_step = folder >= 0 && faccessat(folder, OWNER_FILE, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-    struct names names = is_step ? list_folder(folder) : (struct names){0};
-    for (size_t i = 0; i < names.count; i++)
-        if (is_one_of(names.items[i], step_files) && strcmp(names.items[i], OWNER_FILE) != 0)
+    if (!is_one_of(name, step_folders))
+        return false;
+    int folder = open_folder(parent, name);
+    if (folder < 0) { /* the search counts it as unreadable too */
+        if (errno == EACCES)
+            note_doubt(walk, name, "");
+        return false;
+    }
+    bool has_owner = faccessat(folder, OWNER_FILE, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+    struct names names = list_folder(folder);
+    size_t files = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        if (!is_one_of(names.items[i], step_files))
+            continue;
+        files++;
+        if (has_owner)
             visit_file(walk, folder, names.items[i]);
-    if (is_step) /* last, so that a removal that is cut off can be taken up again */
+        else
+            visit_if_ours(walk, folder, name, names.items[i]);
+    }
+    if (!walk->cause) /* last, so that a removal that is cut off can be taken up again */
         visit_file(walk, folder, OWNER_FILE);
+    bool is_step = has_owner || files || !names.count;
     if (is_step && walk->removes)
         unlinkat(parent, name, AT_REMOVEDIR);
     names_destroy(&names);
-    if (folder >= 0)
-        close(folder);
+    close(folder);
     return is_step;
 }
 
 /* Returns the names that are no part of a profile. */
 static struct names visit_profile(struct walk *walk, int folder)
 {
+    static const char *const shared_names[] = {JOB_FILE, PAGE_FILE, NULL};
     struct names names = list_folder(folder), others = {0};
+    /* First, since damaged files are judged by the rest. */
+    for (const char *const *name = shared_names; *name; name++)
+        walk->has_own_file |=
+            names_contain(&names, *name) && content_of(folder, *name) == CONTENT_OURS;
     for (size_t i = 0; i < names.count; i++) {
+        if (is_one_of(names.items[i], shared_names))
+            continue;
         if (is_one_of(names.items[i], job_files))
             visit_file(walk, folder, names.items[i]);
         else if (!visit_step(walk, folder, names.items[i]))
             names_add(&others, xstrdup(names.items[i]));
     }
+    for (const char *const *name = shared_names; *name; name++)
+        if (names_contain(&names, *name))
+            visit_if_ours(walk, folder, "", *name);
     names_destroy(&names);
     return others;
 }
@@ -130,8 +194,10 @@ static void search(int folder, const char *path, int level, struct table *profil
 {
     struct walk walk = {.found = {.path = path, .changed_unix_s = INT64_MIN}};
     struct names others = visit_profile(&walk, folder);
-    if (walk.found.changed_unix_s != INT64_MIN)
+    walk.found.doubt = walk.doubt;
+    if (walk.has_own_file || walk.has_damaged_file)
         table_append(profiles, &walk.found);
+    free(walk.doubt);
     for (size_t i = 0; level < MOST_LEVELS && i < others.count; i++) {
         int child = open_folder(folder, others.items[i]);
         *unreadable += child < 0 && errno == EACCES;
@@ -187,5 +253,6 @@ int prune_remove(int top, const char *path, struct error *error)
     char *copy = xstrdup(path);
     remove_below(&walk, top, copy);
     free(copy);
+    free(walk.doubt);
     return walk.cause ? fail(error, "%s", strerror(walk.cause)) : 0;
 }

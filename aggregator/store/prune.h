@@ -1,5 +1,5 @@
 /* Pruning: finds the profiles under a folder, and removes them. Root does this in users' folders,
- * so it follows no link, parses no file, and removes only files with jobprof's own names. */
+ * so it follows no link, parses no file, and removes only files that are surely jobprof's. */
 #ifndef STORE_PRUNE_H
 #define STORE_PRUNE_H
 
@@ -7,8 +7,9 @@
 #include "util/error.h"
 
 struct stored_profile {
-    const char *path; /* below the top folder; "" for that itself */
-    int64_t bytes;
+    const char *path;       /* below the top folder; "" for that itself */
+    int64_t bytes;          /* that removing it frees */
+    const char *doubt;      /* a file with one of our names that will stay, or "" */
     int64_t changed_unix_s; /* when its newest file was */
 };
 
@@ -16,7 +17,8 @@ struct stored_profile {
  * be read are counted in `*unreadable`. */
 struct table prune_find(int top, size_t *unreadable);
 
-/* Removes a profile's files, and then its folder if nothing else is in it. */
+/* Removes a profile's files but for those in doubt, and then its folder if nothing else is in it.
+ */
 int prune_remove(int top, const char *path, struct error *error);
 
 #endif

@@ -81,6 +81,54 @@ def test_only_jobprofs_files_go_and_no_link_is_followed(shell, central, five_ran
     }
 
 
+def spoil(path, how):
+    if how == "lost":
+        path.unlink()
+    elif how == "cut":
+        os.truncate(path, 40)
+    else:
+        path.write_bytes({"empty": b"", "zeros": bytes(5000), "noise": b"noise" * 999}[how])
+
+
+@pytest.mark.parametrize(
+    ("name", "how"),
+    [
+        *(("profile.h5", how) for how in ("empty", "zeros", "noise")),
+        ("report.html", "zeros"),
+        ("step-0/rank-1.h5", "noise"),
+        ("step-0/.launch", "lost"),
+        ("step-0/checkpoint-n1.h5", "noise"),
+    ],
+)
+def test_a_damaged_profile_goes_whole(shell, central, name, how):
+    spoil(central / "ada/40" / name, how)
+    age(central / "ada/40", 40)
+    output = shell.run("jobprof", "prune", "--older-than", "35d", "all").stdout
+    assert output.startswith("removed all/ada/40\nremoved 1 of 4 profiles")
+    assert not (central / "ada/40").exists()
+
+
+@pytest.mark.parametrize("options", [(), ("--dry-run",)])
+@pytest.mark.parametrize(
+    ("name", "how", "is_alone"),
+    [("profile.h5", "cut", False), ("report.html", "noise", False), ("profile.h5", "zeros", True)],
+)
+def test_a_file_that_may_be_another_tools_stays_and_is_named(
+    shell, central, name, how, is_alone, options
+):
+    folder = central / "ada/40"
+    if is_alone:
+        shutil.rmtree(folder)
+        folder.mkdir()
+    spoil(folder / name, how)
+    age(folder, 40)
+    result = shell.run("jobprof", "prune", *options, "--older-than", "35d", "all", check=False)
+    assert result.returncode == 1
+    assert result.stderr.startswith(f"jobprof: all/ada/40/{name} stays: it is damaged")
+    assert "ada/40" not in result.stdout and " 0 of 4 profiles" in result.stdout
+    assert options or os.listdir(folder) == [name]
+
+
 def test_what_cannot_be_removed_is_named(ordinary, five_ranks):
     shutil.copytree(five_ranks, ordinary.folder / "all/7").chmod(0o555)
     result = ordinary.run("jobprof", "prune", "--max-size", "0B", "all", check=False)
