@@ -7,7 +7,8 @@ automatic:
   exclude:
     executables: [hostname, "true"]
     users: [backup]
-  # Where these profiles go. Make it with: install -d -m 3773 -g SUPPORT /scratch/profiles
+  # Where these profiles go, in place of each user's private folder.
+  # Make it with: install -d -m 3773 -g SUPPORT /scratch/profiles
   settings:
     output: /scratch/profiles/%u/%j
 

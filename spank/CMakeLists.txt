@@ -1,7 +1,7 @@
 # The SPANK plugin: libc and spank.h only.
 
 # The parts that need no Slurm, which the command and the unit tests use too.
-add_library(spank_common STATIC arguments.c options.c variables.c)
+add_library(spank_common STATIC arguments.c job_run.c options.c variables.c)
 target_include_directories(spank_common PUBLIC . PRIVATE ../libprof)
 set_target_properties(spank_common PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
@@ -20,7 +20,7 @@ if(HAS_SLURM)
     endif()
   endforeach()
 
-  add_library(spank_jobprof MODULE plugin.c helper.c node.c submit.c)
+  add_library(spank_jobprof MODULE plugin.c handover.c helper.c node.c submit.c)
   target_include_directories(spank_jobprof SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
   target_include_directories(spank_jobprof PRIVATE ../libprof)
   target_link_libraries(spank_jobprof PRIVATE spank_common ${CMAKE_DL_LIBS})

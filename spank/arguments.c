@@ -19,6 +19,7 @@ static const char options_with_value[] =
     " mem-per-gpu mem-update mincpus mpi msg-timeout network nodefile nodelist nodes ntasks"
     " ntasks-per-core ntasks-per-gpu ntasks-per-node ntasks-per-socket ntasks-per-tres open-mode"
     " output pack-group partition power prefer priority prolog qos relative reservation resources"
+    " runtime"
     " segment signal slurmd-debug sockets-per-node switches task-epilog task-prolog tasks-per-node"
     " thread-spec threads threads-per-core time time-min tmp treewidth tres-bind tres-per-task uid"
     " wait-all-nodes wckey wrap ";
@@ -209,6 +210,18 @@ int arguments_command(int argc, char **argv, bool is_srun)
     while (i < argc && argv[i][0] == '-' && argv[i][1] && strcmp(argv[i], "--") != 0)
         i += words_of_option(argv[i], is_srun);
     return i >= argc ? argc : i + (strcmp(argv[i], "--") == 0);
+}
+
+bool arguments_have(int argc, char **argv, bool is_srun, const char *name, size_t least_letters)
+{
+    int end = arguments_command(argc, argv, is_srun);
+    for (int i = 1; i < end; i += words_of_option(argv[i], is_srun)) {
+        size_t length = strcspn(argv[i], "=");
+        if (length >= 2 + least_letters && argv[i][1] == '-' &&
+            strncmp(argv[i] + 2, name, length - 2) == 0)
+            return true;
+    }
+    return false;
 }
 
 const char *arguments_value(int argc, char **argv, bool is_srun, char letter, const char *name)

@@ -6,6 +6,7 @@
 #define SPANK_ARGUMENTS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Scans the options, and never a command or its arguments. Returns the spec that the last of
  * `--profile` and `--jobprof` asks for, or NULL if none does. With `rewrite` false, only Slurm's
@@ -18,6 +19,10 @@ const char *arguments_scan(int argc, char **argv, bool is_srun, bool rewrite);
  * option before it, or NULL; `letter` may be 0. */
 int arguments_command(int argc, char **argv, bool is_srun);
 const char *arguments_value(int argc, char **argv, bool is_srun, char letter, const char *name);
+
+/* Whether a command line that has been scanned has that long option, or at least so many of its
+ * first letters. */
+bool arguments_have(int argc, char **argv, bool is_srun, const char *name, size_t least_letters);
 
 /* Returns the spec that a value stands for as Slurm reads it: the default for `all` and `task`,
  * "none" for `none`, and NULL for the rest. */

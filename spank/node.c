@@ -1,7 +1,10 @@
 #include "node.h"
 
 #include "exit_line.h"
+#include "handover.h"
 #include "helper.h"
+#include "job_run.h"
+#include "job_variables.h"
 #include "journal/environment.h"
 #include "journal/loadable.h"
 #include "options.h"
@@ -18,12 +21,11 @@
 #include <unistd.h>
 
 enum {
-    COMMAND_BYTES = 1024
+    COMMAND_BYTES = 1100 /* more than a profile keeps, so that it sees a cut */
 };
 
 static struct {
     uint32_t step, local_tasks, exited_tasks;
-    int64_t start_ms;
     struct helper prepared; /* its entries are the tasks' environment */
     const char *spool;      /* NULL if the step is not profiled */
     const char *library;    /* likewise */
@@ -34,18 +36,6 @@ static struct {
     uint32_t *task_offset;
     struct rusage children; /* of slurmstepd, as of the last task that exited */
 } state;
-
-/* Returns the job's variable, uncopied, or NULL. */
-static const char *job_variable(void *spank, const char *name)
-{
-    char **environment = NULL;
-    size_t length = strlen(name);
-    spank_get_item(spank, S_JOB_ENV, &environment);
-    for (char **entry = environment; entry && *entry; entry++)
-        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
-            return *entry + length + 1;
-    return NULL;
-}
 
 static void run_as_user(spank_t spank, struct helper *helper)
 {
@@ -59,15 +49,14 @@ static void run_as_user(spank_t spank, struct helper *helper)
 
 static void add_command(spank_t spank, struct helper *helper)
 {
-    char command[COMMAND_BYTES] = "", **argv = NULL;
+    char command[COMMAND_BYTES] = ENV_COMMAND "=", **argv = NULL;
     int argc = 0;
     spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
     for (int i = 0; i < argc && argv[i]; i++) {
         size_t used = strlen(command);
-        snprintf(command + used, sizeof command - used, "%s%s", i ? " " : "", argv[i]);
+        snprintf(command + used, sizeof command - used, "%s%c", argv[i], WORD_END);
     }
-    helper_add(helper, "program", argc ? argv[0] : NULL);
-    helper_add(helper, "command", command);
+    helper->hidden = strdup(command);
 }
 
 /* Of this step on this node. A step with no limit on its memory has the job's. */
@@ -86,9 +75,11 @@ static void add_allocation(spank_t spank, struct helper *helper)
     helper_add_number(helper, "memory_mib", (long long)memory_mib);
 }
 
-static void read_entries(struct helper *helper)
+static void read_entries(spank_t spank, struct helper *helper)
 {
     for (char *entry = NULL; (entry = helper_next_entry(helper, entry));) {
+        if (strncmp(entry, ENV_REQUEST "=", sizeof ENV_REQUEST) == 0)
+            set_job_variable(spank, ENV_REQUEST, entry + sizeof ENV_REQUEST);
         if (strncmp(entry, ENV_SPOOL "=", sizeof ENV_SPOOL) == 0)
             state.spool = entry + sizeof ENV_SPOOL;
         if (strncmp(entry, "LD_PRELOAD+=", strlen("LD_PRELOAD+=")) == 0)
@@ -109,12 +100,24 @@ static void start_seal(void)
     state.task_offset = shared == MAP_FAILED ? NULL : shared;
 }
 
+/* Returns a spec for the helper to make the job's request from, or NULL. */
+static const char *begin_job(spank_t spank)
+{
+    const char *spec = handover_receive(spank), *home = job_variable(spank, "HOME");
+    char run[JOB_RUN_BYTES];
+    job_run_begin(run, false);
+    set_job_variable(spank, ENV_RUN, plugin_options.site ? run : NULL);
+    if (plugin_options.site)
+        spank_setenv(spank, ENV_JOB_HOME, home ? home : "", 0);
+    return spec;
+}
+
 void node_prepare(spank_t spank)
 {
     spank_get_item(spank, S_JOB_STEPID, &state.step);
     spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &state.local_tasks);
-    state.start_ms = now_ms();
-    state.is_unasked = !job_variable(spank, ENV_REQUEST);
+    const char *spec = state.step == BATCH_STEP ? begin_job(spank) : NULL;
+    state.is_unasked = !spec && !job_variable(spank, ENV_REQUEST);
     if (state.step == EXTERN_STEP || (state.is_unasked && !plugin_options.site) ||
         site_is_switched_off(plugin_options.site))
         return;
@@ -122,6 +125,7 @@ void node_prepare(spank_t spank)
     struct helper *helper = &state.prepared;
     helper_init(helper, "prepare");
     helper->is_unasked = state.is_unasked;
+    helper_add(helper, "spec", spec);
     helper_add_number(helper, "step", state.step);
     helper_add_number(helper, "supervisor", getpid());
     helper_add(helper, "node", getenv("SLURMD_NODENAME"));
@@ -134,7 +138,7 @@ void node_prepare(spank_t spank)
     add_allocation(spank, helper);
     helper_add_job(helper, job_variable, spank);
     run_as_user(spank, helper);
-    read_entries(helper);
+    read_entries(spank, helper);
     if (state.spool)
         start_seal();
 }
@@ -144,14 +148,6 @@ void node_begin_tasks(void)
     getrusage(RUSAGE_CHILDREN, &state.children);
     if (state.prepared.argv)
         helper_tell(&state.prepared);
-}
-
-static void set_variable(void *spank, const char *name, const char *value)
-{
-    if (value)
-        spank_setenv(spank, name, value, 1);
-    else
-        spank_unsetenv(spank, name);
 }
 
 static void name_task(spank_t spank)
@@ -198,7 +194,7 @@ static bool can_load_library(spank_t spank)
 
 void node_set_task_environment(spank_t spank)
 {
-    const struct variables variables = {job_variable, set_variable, spank};
+    const struct variables variables = {job_variable, set_job_variable, spank};
     /* What an enclosing step set up is for its own node and tasks. */
     if (job_variable(spank, ENV_SPOOL))
         variables_unload(&variables);
@@ -231,16 +227,17 @@ static void add_exit(spank_t spank)
     helper_add(&state.seal, "exit", value);
 }
 
-static void end_job(spank_t spank)
+static void end_job(spank_t spank, int64_t ended_unix_ms)
 {
     struct helper helper;
     int status = 0;
     spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
     helper_init(&helper, "job-end");
     helper.is_unasked = !state.spool || state.is_unasked;
-    helper_add_number(&helper, "ms", now_ms() - state.start_ms);
+    helper_add_number(&helper, "ended", ended_unix_ms);
     helper_add_number(&helper, "killed", WIFSIGNALED(status) ? WTERMSIG(status) : 0);
     helper_add_number(&helper, "profiled", state.spool != NULL);
+    helper_add_number(&helper, "has_script", state.spool != NULL);
     helper_add_job(&helper, job_variable, spank);
     run_as_user(spank, &helper);
     helper_tell(&helper);
@@ -254,7 +251,10 @@ void node_note_task_exit(spank_t spank)
     if (++state.exited_tasks != state.local_tasks)
         return;
 
+    /* One time for both helpers, so that they agree on whether the job was too short. */
+    int64_t ended_unix_ms = now_unix_ms();
     if (state.spool) {
+        helper_add_number(&state.seal, "ended", ended_unix_ms);
         run_as_user(spank, &state.seal);
         helper_tell(&state.seal);
     }
@@ -262,6 +262,6 @@ void node_note_task_exit(spank_t spank)
      * once is not waited for a second time. */
     if (state.step == BATCH_STEP && !state.seal.was_late &&
         !site_is_switched_off(plugin_options.site))
-        end_job(spank);
+        end_job(spank, ended_unix_ms);
     helper_destroy(&state.seal);
 }

@@ -51,7 +51,7 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
     if (is_submitting() && submit_freeze_request() < 0)
         _exit(1);
     if (is_submitting())
-        submit_name_launch();
+        submit_name_launch(spank);
     if (spank_context() == S_CTX_REMOTE)
         node_prepare(spank);
     return 0;

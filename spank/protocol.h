@@ -3,7 +3,7 @@
  *
  * The hook writes text for the user and then, if it got to the end, a NUL and its entries, each
  * ended by a NUL. `submit` gives the request, or nothing to refuse. `prepare` gives changes to the
- * tasks' environment, as variables.h describes them. */
+ * tasks' environment, as variables.h describes them; given a spec, the first sets the request. */
 #ifndef SPANK_PROTOCOL_H
 #define SPANK_PROTOCOL_H
 
@@ -18,6 +18,18 @@
 #define ENV_JOB_NAME "SLURM_JOBPROF_JOB_NAME"
 /* A job that an array submits inherits that array's variables, and this says whose they are. */
 #define ENV_PARENT_ARRAY "SLURM_JOBPROF_PARENT_ARRAY"
+/* See job_run.h. */
+#define ENV_RUN "SLURM_JOBPROF_RUN"
+/* HOME as the job began, or empty. Jobs often point that at a folder which they then remove. */
+#define ENV_JOB_HOME "SLURM_JOBPROF_HOME"
+/* Names a folder for the index of jobs and for private profiles, in place of the home. Empty is for
+ * no index. */
+#define ENV_JOB_INDEX "SLURM_JOBPROF_INDEX"
+
+/* For `prepare`, in its environment, where `ps` does not show it: the words of the step's command,
+ * with this character after each. */
+#define ENV_COMMAND "JOBPROF_COMMAND"
+#define WORD_END '\x1f'
 
 /* Name other places for NVML and for RAPL's zones. */
 #define ENV_NVML "JOBPROF_NVML"

@@ -1,7 +1,9 @@
 #include "submit.h"
 
 #include "arguments.h"
+#include "handover.h"
 #include "helper.h"
+#include "job_run.h"
 #include "journal/environment.h"
 #include "options.h"
 #include "protocol.h"
@@ -30,8 +32,10 @@ static struct {
     pid_t pid;
     bool has_step;
     uint32_t step;
-    int64_t start_ms; /* of the step, or else of the command */
-    char *job_name;   /* of the allocation, before srun puts its own in its place */
+    bool has_spec;  /* of its own, and not by inheritance */
+    bool names_job; /* srun --jobid: it neither makes the job nor knows its age */
+    bool is_async;
+    char *job_name; /* of the allocation, before srun puts its own in its place */
 } state;
 
 static int take_option(int id, const char *value, int remote)
@@ -68,9 +72,14 @@ void submit_read_command_line(int argc, char **argv)
 {
     bool is_srun = spank_context() == S_CTX_LOCAL;
     state.pid = getpid();
-    state.start_ms = now_ms();
     state.inside_job = is_srun && (getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID"));
     state.command_line_spec = arguments_scan(argc, argv, is_srun, !plugin_options.keeps_arguments);
+    state.names_job = is_srun && arguments_have(argc, argv, true, "jobid", strlen("jobi"));
+    state.is_async = is_srun && arguments_have(argc, argv, true, "async", strlen("as"));
+    const char *named = arguments_value(argc, argv, is_srun, 0, "jobid"),
+               *own = getenv("SLURM_JOB_ID");
+    if (!state.inside_job || (state.names_job && !(named && own && strcmp(named, own) == 0)))
+        unsetenv(ENV_RUN);
     if (state.inside_job)
         state.job_name = copy_of_variable("SLURM_JOB_NAME");
     else
@@ -97,6 +106,7 @@ void submit_read_command_line(int argc, char **argv)
 static const char *own_spec(void)
 {
     const char *slurm_profile = spank_context() == S_CTX_LOCAL ? NULL : getenv("SLURM_PROFILE");
+    state.has_spec = state.command_line_spec || state.option_values[OPTION_SPEC] || slurm_profile;
     if (!slurm_profile && !state.inherited_request)
         slurm_profile = state.inherited_slurm_profile;
 
@@ -141,6 +151,11 @@ static int freeze_request(void)
     return ran && !request ? -1 : 0;
 }
 
+static bool is_command(const char *name)
+{
+    return strcmp(program_invocation_short_name, name) == 0;
+}
+
 static bool may_be_profiled(void)
 {
     return getenv(ENV_REQUEST) || plugin_options.site;
@@ -155,7 +170,7 @@ int submit_freeze_request(void)
     int result = freeze_request();
     const char *request = getenv(ENV_REQUEST);
     if (is_later_component && request && (!first || strcmp(first, request) != 0) &&
-        strcmp(program_invocation_short_name, "sbatch") == 0)
+        is_command("sbatch"))
         fputs("jobprof: ignoring the request of a later component; a heterogeneous job takes it "
               "from its first\n",
               stderr);
@@ -164,15 +179,25 @@ int submit_freeze_request(void)
     return result;
 }
 
-void submit_name_launch(void)
+static void begin_run(bool is_one_step)
 {
-    if (!may_be_profiled())
-        return;
-    const char *array = getenv("SLURM_ARRAY_JOB_ID");
-    if (!state.inside_job && array)
-        setenv(ENV_PARENT_ARRAY, array, 1);
-    if (spank_context() != S_CTX_LOCAL)
-        return;
+    char run[JOB_RUN_BYTES];
+    job_run_begin(run, is_one_step);
+    if (plugin_options.site)
+        setenv(ENV_RUN, run, 1);
+}
+
+static void run_for_job(struct helper *helper)
+{
+    helper->is_unasked = !getenv(ENV_REQUEST);
+    helper_add_job(helper, own_variables.get, NULL);
+    helper_run(helper, NULL);
+    helper_tell(helper);
+    helper_destroy(helper);
+}
+
+static void name_step(void)
+{
     char token[48];
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -180,6 +205,28 @@ void submit_name_launch(void)
     setenv(ENV_LAUNCH_TOKEN, token, 1);
     if (state.job_name)
         setenv(ENV_JOB_NAME, state.job_name, 0);
+    /* Such an srun leaves at once, and calls no further hook. */
+    if (state.is_async && !site_is_switched_off(plugin_options.site)) {
+        struct helper helper;
+        helper_init(&helper, "step-sent");
+        run_for_job(&helper);
+    }
+}
+
+void submit_name_launch(spank_t spank)
+{
+    const char *array = getenv("SLURM_ARRAY_JOB_ID"), *home = getenv("HOME");
+    if (may_be_profiled() && !state.inside_job && array)
+        setenv(ENV_PARENT_ARRAY, array, 1);
+    if (plugin_options.site && home)
+        setenv(ENV_JOB_HOME, home, 0);
+    if (is_command("sbatch"))
+        handover_send(spank, state.has_spec, state.option_values[OPTION_FOLDER] != NULL,
+                      state.inherited_slurm_profile);
+    else if (spank_context() != S_CTX_LOCAL)
+        begin_run(false); /* salloc has no later hook before its command */
+    else if (may_be_profiled())
+        name_step();
 }
 
 void submit_note_step(spank_t spank)
@@ -188,7 +235,8 @@ void submit_note_step(spank_t spank)
     if (state.has_step)
         return;
     state.has_step = spank_get_item(spank, S_JOB_STEPID, &state.step) == ESPANK_SUCCESS;
-    state.start_ms = now_ms();
+    if (!state.inside_job && !state.names_job) /* only now, after its time in the queue */
+        begin_run(true);
 }
 
 void submit_finish(void)
@@ -200,16 +248,11 @@ void submit_finish(void)
         helper_init(&helper, "step-end");
         helper_add_number(&helper, "step", state.step);
         helper_add_number(&helper, "inside_job", state.inside_job);
-    } else if (getenv("SLURM_JOB_ID") && strcmp(program_invocation_short_name, "salloc") == 0) {
+    } else if (getenv("SLURM_JOB_ID") && is_command("salloc")) {
         helper_init(&helper, "job-end");
         helper_add_number(&helper, "profiled", getenv(ENV_REQUEST) != NULL);
     } else {
         return;
     }
-    helper.is_unasked = !getenv(ENV_REQUEST);
-    helper_add_number(&helper, "ms", now_ms() - state.start_ms);
-    helper_add_job(&helper, own_variables.get, NULL);
-    helper_run(&helper, NULL);
-    helper_tell(&helper);
-    helper_destroy(&helper);
+    run_for_job(&helper);
 }

@@ -15,7 +15,7 @@ void submit_read_command_line(int argc, char **argv);
 int submit_freeze_request(void);
 
 /* Then: gives the job or step what every node needs to agree on the profile. */
-void submit_name_launch(void);
+void submit_name_launch(spank_t spank);
 
 /* In srun, once its step has an id. */
 void submit_note_step(spank_t spank);

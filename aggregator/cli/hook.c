@@ -1,17 +1,16 @@
 /* `jobprof hook`: the plugin's work, done as the user. spank/protocol.h has the conventions. */
 #include "cli/commands.h"
+#include "job_run.h"
 #include "journal/launchers.h"
 #include "launch/allocation.h"
 #include "launch/deadline.h"
-#include "launch/finish.h"
+#include "launch/endings.h"
 #include "launch/job_index.h"
 #include "launch/prepare.h"
 #include "launch/stragglers.h"
 #include "live/watcher.h"
 #include "protocol.h"
-#include "spool/spool.h"
-#include "store/folder.h"
-#include "util/aside.h"
+#include "util/command_line.h"
 #include "util/text.h"
 
 #include <signal.h>
@@ -25,7 +24,7 @@ struct hook {
     struct step_facts facts;
     struct request request;
     struct decision decision;
-    const struct job_note *note; /* the one being dealt with */
+    struct ending ending;
     struct names entries;
 };
 
@@ -49,21 +48,13 @@ static int64_t number(struct hook *hook, const char *key)
     return strtoll(text(hook, key), NULL, 10);
 }
 
+/* Without the variable, as under scrontab, the tasks inherit slurmstepd's, as this process has. */
 static mode_t job_umask(struct hook *hook)
 {
     const char *mask = optional(hook, "SLURM_UMASK");
-    return mask ? (mode_t)strtol(mask, NULL, 8) & 0777 : 022;
-}
-
-static const char *spool_parent(const struct hook *hook)
-{
-    return settings_text(&hook->site.settings, KEY_SPOOL);
-}
-
-static void note_folder(struct hook *hook)
-{
-    spool_note_job_folder(spool_parent(hook), hook->facts.cluster, hook->facts.job_id,
-                          (struct job_note){hook->decision.folder, hook->decision.automatic});
+    mode_t own = umask(0);
+    umask(own);
+    return mask ? (mode_t)strtol(mask, NULL, 8) & 0777 : own;
 }
 
 static void submit(struct hook *hook)
@@ -80,25 +71,56 @@ static void submit(struct hook *hook)
     names_add(&hook->entries, request_encode(&hook->request));
 }
 
+/* A spec here is that of Slurm's own option, which no command has heeded. */
+static int read_request(struct hook *hook, struct error *error)
+{
+    const char *spec = optional(hook, "spec"), *request = optional(hook, ENV_REQUEST);
+    if (!spec)
+        return request_decode(&hook->request, request, error);
+    if (hook->facts.submit_folder)
+        setenv("SLURM_SUBMIT_DIR", hook->facts.submit_folder, 1);
+    if (request_freeze(&hook->request, spec, NULL, request, true, error) < 0)
+        return -1;
+    char *encoded = request_encode(&hook->request);
+    names_add(&hook->entries, xformat(ENV_REQUEST "=%s", encoded));
+    free(encoded);
+    return 0;
+}
+
 /* Returns whether the step is profiled. From here on, a user who did not ask hears nothing. */
 static bool decide(struct hook *hook)
 {
     struct error error;
-    if (request_decode(&hook->request, optional(hook, ENV_REQUEST), &error) < 0) {
+    facts_add_user(&hook->facts);
+    facts_add_job(&hook->facts, optional, hook);
+    if (!hook->facts.submit_folder) /* as under scrontab and slurmrestd */
+        hook->facts.submit_folder = hook->facts.job_home ? hook->facts.job_home : hook->facts.home;
+    if (read_request(hook, &error) < 0) {
         tell_user("not profiling: %s", error.text);
         return false;
     }
-    facts_add_user(&hook->facts);
-    facts_add_job(&hook->facts, optional, hook);
     policy_decide(&hook->site, &hook->request, &hook->facts, &hook->decision);
+    for (size_t i = 0; optional(hook, "spec") && i < hook->decision.notes.count; i++)
+        tell_user("%s", hook->decision.notes.items[i]);
     tell_to(hook->decision.automatic ? AUDIENCE_LOG : AUDIENCE_USER);
     return hook->decision.profiled && hook->facts.job_id;
+}
+
+/* `words` gets those of the step's command, with a NUL after each. */
+static void read_command(char words[COMMAND_BYTES], const char *text)
+{
+    strncpy(words, text ? text : "", COMMAND_BYTES - 1);
+    words[COMMAND_BYTES - 1] = '\0';
+    for (char *end = words; (end = strchr(end, WORD_END));)
+        *end++ = '\0';
 }
 
 static void prepare(struct hook *hook)
 {
     int64_t step = number(hook, "step");
-    const char *program = basename(text(hook, "program"));
+    char words[COMMAND_BYTES];
+    read_command(words, getenv(ENV_COMMAND));
+    const char *program = basename(words);
     struct manifest manifest = {
         .node = optional(hook, "node"),
         .step_id = step == BATCH_STEP         ? "batch"
@@ -106,6 +128,7 @@ static void prepare(struct hook *hook)
                                               : text(hook, "step"),
         .is_srun = step < INTERACTIVE_STEP,
         .tasks = step < INTERACTIVE_STEP ? number(hook, "tasks") : 1,
+        .run = optional(hook, ENV_RUN),
         .umask = job_umask(hook),
         .supervisor = number(hook, "supervisor"),
     };
@@ -125,8 +148,12 @@ static void prepare(struct hook *hook)
     manifest.launch_id = launch_id;
     manifest.job_id = hook->facts.job_id;
     manifest.job_name = hook->facts.job_name;
-    manifest.command = step == BATCH_STEP ? manifest.job_name : text(hook, "command");
-    manifest.program = step == BATCH_STEP ? manifest.job_name : text(hook, "program");
+    if (step == BATCH_STEP)
+        read_command(words, manifest.job_name);
+    char *command = command_line_of_words(words, sizeof words,
+                                          policy_keeps_arguments(&hook->decision.settings));
+    manifest.command = command;
+    manifest.program = text_starts_with(command, words) ? words : "";
     manifest.account = hook->facts.account;
     manifest.allocation =
         allocation_find(number(hook, "cpus"), text(hook, "cores"), number(hook, "memory_mib"));
@@ -140,8 +167,9 @@ static void prepare(struct hook *hook)
     if (spool && watcher_is_wanted(&hook->decision.settings))
         names_add(&hook->entries, xstrdup(WATCH_ENTRY));
     if (spool && step == BATCH_STEP)
-        note_folder(hook);
+        note_folder_for_end(&hook->ending, &hook->decision);
     free(spool);
+    free(command);
     free(launch_id);
     free(token);
 }
@@ -151,109 +179,35 @@ static void watch(struct hook *hook)
     watcher_run(text(hook, "spool"), optional(hook, ENV_NVML), optional(hook, ENV_POWERCAP));
 }
 
-/* Runs work on the profile's file system. If that stalls, a job that never asked must not wait for
- * it at each of its steps, so the stall is noted just before the plugin would give up. */
-static void write_out(struct hook *hook, const char *parent, bool automatic, void (*work)(void *))
+static void seal(struct hook *hook)
 {
-    unsigned deadline_s = (unsigned)number(hook, "deadline");
-    tell_to(automatic ? AUDIENCE_LOG : AUDIENCE_USER);
-    if (!automatic) {
-        work(hook);
-    } else if (!run_aside(work, hook, 0.9 * deadline_s, deadline_s)) {
-        spool_note_stall(parent);
-        tell_user("gave up on saving a profile after %u s; " WHO_FINISHES, deadline_s);
-    }
-}
-
-static void seal_node(void *context)
-{
-    struct hook *hook = context;
     struct buffer exits;
     buffer_open(&exits);
     for (char **argument = hook->arguments; *argument; argument++)
         if (text_starts_with(*argument, "exit="))
             fprintf(exits.stream, "%s\n", *argument + strlen("exit="));
-    struct names sealed = {0};
-    finish_node(text(hook, "spool"), buffer_close(&exits), &sealed);
-    names_destroy(&sealed);
+    end_tasks(&hook->ending, text(hook, "spool"), buffer_close(&exits), number(hook, "unasked"));
     free(exits.text);
 }
 
-static void seal(struct hook *hook)
+/* No srun will see this step end. */
+static void step_sent(struct hook *hook)
 {
-    char *parent = spool_parent_of(text(hook, "spool"));
-    write_out(hook, parent, number(hook, "unasked"), seal_node);
-    free(parent);
-}
-
-static void merge_if_not_stalled(struct hook *hook, bool automatic, void (*work)(void *))
-{
-    if (!automatic || !spool_stalled_lately(spool_parent(hook)))
-        write_out(hook, spool_parent(hook), automatic, work);
-}
-
-/* Such a step or job, if nobody asked about it, does not touch the profile's file system at all. */
-static bool was_too_short(struct hook *hook)
-{
-    return (double)number(hook, "ms") / 1e3 <
-           settings_number(&hook->site.settings, KEY_MIN_SECONDS);
-}
-
-static void gather_noted_folder(void *context)
-{
-    struct hook *hook = context;
-    const struct job_note *note = hook->note;
-    /* Only an srun learns when the nodes have sealed, and SIGKILL may have taken it too. */
-    bool may_be_early = number(hook, "killed") == SIGKILL;
-    finish_job(note->folder, hook->facts.job_id, &(struct names){0},
-               !note->automatic && !may_be_early);
-    if (may_be_early && !note->automatic)
-        tell_user("after SIGKILL, nodes may still be saving ranks; `jobprof report %s` adds them",
-                  note->folder);
-}
-
-/* Gathers the folders in which the job's sruns on this node have put steps. */
-static void finish_noted_folders(struct hook *hook)
-{
-    struct table notes =
-        spool_take_job_notes(spool_parent(hook), hook->facts.cluster, hook->facts.job_id);
-    FOR_EACH_ROW (const struct job_note, note, &notes) {
-        hook->note = note;
-        if (!note->automatic || !was_too_short(hook))
-            merge_if_not_stalled(hook, note->automatic, gather_noted_folder);
-    }
-    table_clear(&notes);
-}
-
-static void merge_own_step(void *context)
-{
-    struct hook *hook = context;
-    const char *folder = hook->decision.folder, *step = text(hook, "step");
-    char *launch_id = launch_id_of(optional(hook, ENV_LAUNCH_TOKEN), hook->facts.job_id, step);
-    /* It has no folder if its tasks were only mpirun's daemons. */
-    char *step_id = step_folder_find(folder, step, launch_id);
-    struct names own = {0};
-    if (step_id)
-        names_add(&own, step_folder_path(folder, step_id));
-    if (!number(hook, "inside_job"))
-        finish_job(folder, hook->facts.job_id, &own, !hook->decision.automatic);
-    else if (own.count)
-        finish_step(folder, hook->facts.job_id, own.items[0]);
-    names_destroy(&own);
-    free(step_id);
-    free(launch_id);
+    if (decide(hook))
+        note_folder_for_end(&hook->ending, &hook->decision);
 }
 
 static void step_end(struct hook *hook)
 {
     bool inside_job = number(hook, "inside_job");
-    if (decide(hook) && !(hook->decision.automatic && was_too_short(hook))) {
-        if (inside_job)
-            note_folder(hook);
-        merge_if_not_stalled(hook, hook->decision.automatic, merge_own_step);
+    if (decide(hook)) {
+        const char *step = text(hook, "step");
+        char *launch_id = launch_id_of(optional(hook, ENV_LAUNCH_TOKEN), hook->facts.job_id, step);
+        end_step(&hook->ending, &hook->decision, step, launch_id, inside_job);
+        free(launch_id);
     }
     if (!inside_job && hook->facts.job_id)
-        finish_noted_folders(hook);
+        end_job(&hook->ending, NULL);
 }
 
 static void job_end(struct hook *hook)
@@ -261,11 +215,14 @@ static void job_end(struct hook *hook)
     facts_add_job(&hook->facts, optional, hook);
     if (!hook->facts.job_id)
         return;
-    umask(job_umask(hook));
+    /* Only an srun learns when the nodes have sealed, and SIGKILL may have taken it too. */
+    hook->ending.may_be_early = number(hook, "killed") == SIGKILL;
     if (number(hook, "profiled") && hook->facts.cluster)
         stragglers_wait(number(hook, "killed") ? ALL_SRUNS : SRUNS_OF_MPIRUN, hook->facts.job_id,
                         "SLURM_CLUSTER_NAME", hook->facts.cluster);
-    finish_noted_folders(hook);
+    /* A profiled script has left a note, unless that was removed. */
+    bool has_own = number(hook, "has_script") && decide(hook);
+    end_job(&hook->ending, has_own ? &hook->decision : NULL);
 }
 
 static int run(int argc, char **argv)
@@ -273,8 +230,9 @@ static int run(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(struct hook *hook);
-    } phases[] = {{"submit", submit}, {"prepare", prepare},   {"watch", watch},
-                  {"seal", seal},     {"step-end", step_end}, {"job-end", job_end}};
+    } phases[] = {{"submit", submit},  {"prepare", prepare},     {"watch", watch},
+                  {"seal", seal},      {"step-sent", step_sent}, {"step-end", step_end},
+                  {"job-end", job_end}};
     size_t phase = 0;
     while (argc > 1 && phase < LENGTH_OF(phases) && strcmp(argv[1], phases[phase].name) != 0)
         phase++;
@@ -287,6 +245,9 @@ static int run(int argc, char **argv)
     job_index_use_variables(optional, &hook);
     /* Watching and sealing need nothing but the spool, whatever has become of the site's file. */
     site_load(&hook.site, optional(&hook, "spool") ? NULL : optional(&hook, "site"));
+    hook.ending = (struct ending){&hook.site, &hook.facts, optional(&hook, ENV_RUN),
+                                  optional(&hook, "ended") ? number(&hook, "ended") : now_unix_ms(),
+                                  (unsigned)number(&hook, "deadline")};
     phases[phase].run(&hook);
     putchar('\0');
     for (size_t i = 0; i < hook.entries.count; i++)

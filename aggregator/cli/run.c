@@ -1,6 +1,7 @@
 /* `jobprof run`: plays the plugin's part round one command. */
 #include "cli/commands.h"
 #include "exit_line.h"
+#include "job_run.h"
 #include "journal/environment.h"
 #include "launch/allocation.h"
 #include "launch/child.h"
@@ -15,6 +16,7 @@
 #include "store/folder.h"
 #include "util/aside.h"
 #include "util/command_line.h"
+#include "util/limits.h"
 #include "variables.h"
 
 #include <dirent.h>
@@ -145,9 +147,22 @@ static void finish(void *context)
                     &run->child.usage);
     struct names sealed = {0};
     deadline_set(DEADLINE_SECONDS);
-    if (finish_node(run->spool, exit, &sealed))
+    if (finish_node(run->spool, exit, now_unix_ms(), &sealed))
         merge(run, &sealed);
     names_destroy(&sealed);
+}
+
+/* Where `ulimit -u` or `-n` leaves no room for a child. Returns the errno of a failure. */
+static int become_unprofiled(struct run *run)
+{
+    tell_user("not profiling: cannot start a process: %s", strerror(run->child.exec_errno));
+    if (run->spool) {
+        watcher_stop(run->spool);
+        folder_remove(run->spool);
+    }
+    limits_restore();
+    execvp(run->argv[0], run->argv);
+    return errno;
 }
 
 static int profile_command(struct run *run)
@@ -166,6 +181,8 @@ static int profile_command(struct run *run)
     if (run->spool && watcher_is_wanted(&run->decision.settings))
         watcher_start(run->spool);
     run->child = child_run(run->argv, &environment);
+    if (!run->child.pid)
+        run->child.exec_errno = become_unprofiled(run);
     int wait_status = run->child.wait_status, cause = run->child.exec_errno;
     int status = WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status)
                                           : WEXITSTATUS(wait_status);

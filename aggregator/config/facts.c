@@ -2,13 +2,23 @@
 
 #include "protocol.h"
 #include "util/user.h"
+#include "variables.h"
 
 #include <string.h>
+
+void facts_add_places(struct step_facts *facts, const char *(*get)(void *context, const char *name),
+                      void *context)
+{
+    const char *home = get(context, get(context, ENV_JOB_HOME) ? ENV_JOB_HOME : "HOME");
+    facts->job_home = home && *home == '/' ? home : NULL;
+    facts->index_parent = get(context, ENV_JOB_INDEX);
+}
 
 void facts_add_user(struct step_facts *facts)
 {
     facts->user = user_name();
     facts->home = user_home();
+    facts_add_places(facts, own_variables.get, NULL);
 }
 
 void facts_add_job(struct step_facts *facts, const char *(*get)(void *context, const char *name),
@@ -29,4 +39,5 @@ void facts_add_job(struct step_facts *facts, const char *(*get)(void *context, c
     facts->account = account ? account : "";
     facts->partition = partition ? partition : "";
     facts->submit_folder = get(context, "SLURM_SUBMIT_DIR");
+    facts_add_places(facts, get, context);
 }

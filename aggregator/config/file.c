@@ -3,6 +3,7 @@
 #include "config/key_names.h"
 #include "config/presets.h"
 #include "config/values.h"
+#include "util/secrets.h"
 #include "util/text.h"
 
 #include <ctype.h>
@@ -113,6 +114,8 @@ static int add_setting(struct walk *w, const struct key *key, const char *name,
     char *value = read_value(w, key, name, item);
     if (!value)
         return -1;
+    if (key->type == VALUE_METADATA) /* now, before it travels in environments and arguments */
+        secrets_mask_value(name, &value);
     struct error cause;
     char *source = xformat("%s:%zu", w->document->name, label->line);
     int result = check_in_context(key, name, value, &cause) < 0

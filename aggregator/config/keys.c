@@ -13,7 +13,8 @@ const struct key keys[KEY_COUNT] = {
         "`none` turns profiling off.", .automatic = "mpi,regions,-gpu"},
     [KEY_OUTPUT] = {"output", VALUE_OUTPUT, "jobprof-%j",
         "The profile's folder, from the submit directory or `~/`. `%j` is the job's id, `%x` its "
-        "name, `%u` the user, `%A` and `%a` an array's id and index, `%%` a percent sign."},
+        "name, `%u` the user, `%A` and `%a` an array's id and index, `%%` a percent sign. "
+        "Unless the site sets it, automatic profiles go to the user's private folder."},
     [KEY_COSTLY_RANKS] = {"costly_ranks", VALUE_RANGES, "all",
         "The ranks that record sample, trace and roofline."},
     [KEY_REGIONS_INCLUDE] = {"regions.include", VALUE_PATTERNS, "",
@@ -71,12 +72,14 @@ const struct key keys[KEY_COUNT] = {
     [KEY_FRACTION] = {"automatic.fraction", VALUE_FRACTION, "1",
         "The share of jobs to profile, chosen by job id. Raising it only adds jobs.", "0", "1"},
     [KEY_MIN_SECONDS] = {"automatic.min_seconds", VALUE_DURATION, "0s",
-        "A shorter step leaves no file."},
+        "A shorter job leaves no file. A longer one keeps all its steps."},
     [KEY_ALLOW_OPT_OUT] = {"automatic.allow_opt_out", VALUE_BOOLEAN, "true",
         "Whether `--profile=none` turns an automatic profile off."},
     [KEY_KEEP_ARGUMENTS] = {"automatic.keep_arguments", VALUE_BOOLEAN, "false",
         "Store each command's arguments, with plain secrets masked. If false, only the names of "
         "the program and its script are."},
+    [KEY_PRIVATE_SIZE] = {"automatic.private_size", VALUE_SIZE, "256MiB",
+        "The most that each user's private folder of profiles holds. The oldest go first.", "16KiB"},
     [KEY_INCLUDE_USERS] = {"automatic.include.users", VALUE_PATTERNS, "",
         "If any are listed, only these users."},
     [KEY_INCLUDE_ACCOUNTS] = {"automatic.include.accounts", VALUE_PATTERNS, "",

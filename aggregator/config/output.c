@@ -3,9 +3,11 @@
 #include "util/files.h"
 #include "util/text.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define FIELDS "jxuAa%"
 
@@ -69,6 +71,26 @@ static void write_field(FILE *out, const char *value)
     }
     if (!length)
         fputc('_', out);
+}
+
+char *output_private(const struct step_facts *facts)
+{
+    const char *index = facts->index_parent;
+    bool has_index = index && *index == '/';
+    char *start = has_index || facts->job_home ? output_quote(has_index ? index : facts->job_home)
+                                               : xstrdup("~");
+    struct buffer pattern;
+    FILE *out = buffer_open(&pattern);
+    if (has_index)
+        fprintf(out, "%s/profiles-%u/", start, geteuid());
+    else
+        fprintf(out, "%s/.local/state/jobprof/profiles/", start);
+    /* Clusters often share homes. */
+    for (const char *at = facts->cluster; at && *at && at < facts->cluster + LONGEST_FIELD; at++)
+        fputc(isalnum((unsigned char)*at) || *at == '-' ? *at : '_', out);
+    fputs(facts->cluster ? "-%j" : "%j", out);
+    free(start);
+    return buffer_close(&pattern);
 }
 
 char *output_expand(const char *pattern, const struct step_facts *facts)

@@ -3,12 +3,16 @@
 #include "config/features.h"
 #include "config/output.h"
 #include "config/values.h"
+#include "job_run.h"
 #include "journal/filters.h"
 #include "protocol.h"
 #include "util/text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
+
+#define BUILT_IN_AUTOMATIC BUILT_IN ", when automatic"
 
 static void start_from_built_ins(struct table *settings, bool automatic)
 {
@@ -17,7 +21,7 @@ static void start_from_built_ins(struct table *settings, bool automatic)
             settings_put(settings, "",
                          &(struct setting_row){key->name,
                                                automatic ? key->automatic : key->built_in,
-                                               automatic ? BUILT_IN ", when automatic" : BUILT_IN});
+                                               automatic ? BUILT_IN_AUTOMATIC : BUILT_IN});
 }
 
 /* Returns the value that a cap leaves. */
@@ -158,12 +162,20 @@ static char *find_obstacle(const struct site *site, const struct step_facts *fac
     return check_rules(&site->settings, facts);
 }
 
-static void add_automatic_settings(const struct site *site, struct table *settings)
+static void add_automatic_settings(const struct site *site, const struct step_facts *facts,
+                                   struct table *settings)
 {
     static const enum key_id later_rules[] = {
         KEY_AUTOMATIC,     KEY_MIN_SECONDS,   KEY_INCLUDE_EXECUTABLES, KEY_EXCLUDE_EXECUTABLES,
         KEY_INCLUDE_TASKS, KEY_EXCLUDE_TASKS, KEY_KEEP_ARGUMENTS};
     start_from_built_ins(settings, true);
+    /* In the job's own folder, a profile that nobody asked for would be in its way. */
+    if (!settings_find(&site->settings, SITE_DEFAULTS "output")) {
+        char *output = output_private(facts);
+        settings_put(settings, "",
+                     &(struct setting_row){keys[KEY_OUTPUT].name, output, BUILT_IN_AUTOMATIC});
+        free(output);
+    }
     settings_overlay(settings, "", &site->settings, SITE_AUTOMATIC);
     for (size_t i = 0; i < LENGTH_OF(later_rules); i++) {
         const struct setting_row *row = settings_find(&site->settings, keys[later_rules[i]].name);
@@ -194,7 +206,7 @@ void policy_decide(const struct site *site, const struct request *request,
     if (asked || (declined && obstacle))
         request_apply(request, &decision->settings);
     else
-        add_automatic_settings(site, &decision->settings);
+        add_automatic_settings(site, facts, &decision->settings);
     apply_locks_and_caps(site, &decision->settings);
 
     if (asked && site->is_broken)
@@ -224,10 +236,24 @@ bool policy_keeps_arguments(const struct table *settings)
     return !settings_flag(settings, KEY_AUTOMATIC) || settings_flag(settings, KEY_KEEP_ARGUMENTS);
 }
 
-bool policy_keeps(const struct table *settings, int64_t tasks, double elapsed_s)
+bool policy_output_is_private(const struct table *settings)
+{
+    const struct setting_row *output = settings_find(settings, keys[KEY_OUTPUT].name);
+    return output && strcmp(output->source, BUILT_IN_AUTOMATIC) == 0;
+}
+
+bool policy_admits_tasks(const struct table *settings, int64_t tasks)
 {
     char *reason = check_tasks(settings, tasks);
-    bool keeps = !reason && elapsed_s >= settings_number(settings, KEY_MIN_SECONDS);
+    bool admits = !reason;
     free(reason);
-    return keeps;
+    return admits;
+}
+
+bool policy_is_too_short(const struct table *settings, const char *run, int64_t unix_ms)
+{
+    struct job_run parsed;
+    double least_s = settings_number(settings, KEY_MIN_SECONDS);
+    return least_s > 0 && job_run_parse(run, &parsed) &&
+           ((double)unix_ms - (double)parsed.start_unix_ms) / 1e3 < least_s;
 }

@@ -21,10 +21,19 @@ void policy_decide(const struct site *site, const struct request *request,
                    const struct step_facts *facts, struct decision *decision);
 void decision_destroy(struct decision *decision);
 
-/* Given a step's effective settings: whether its commands are stored with their arguments. */
+/* These take a step's effective settings. */
+
+/* Whether its commands are stored with their arguments. */
 bool policy_keeps_arguments(const struct table *settings);
 
-/* Given a step's effective settings: whether a launch that has run is worth a file. */
-bool policy_keeps(const struct table *settings, int64_t tasks, double elapsed_s);
+/* Whether its folder lies in the user's private one. */
+bool policy_output_is_private(const struct table *settings);
+
+/* Whether the rules on task counts admit a launch. */
+bool policy_admits_tasks(const struct table *settings, int64_t tasks);
+
+/* Whether a job has run for less than min_seconds by that time. `run` is as job_run.h has it; a job
+ * without one counts as long. The site's own settings will do here too. */
+bool policy_is_too_short(const struct table *settings, const char *run, int64_t unix_ms);
 
 #endif

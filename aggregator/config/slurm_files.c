@@ -110,3 +110,23 @@ void slurm_files_destroy(struct slurm_files *files)
     names_destroy(&files->ignored_arguments);
     *files = (struct slurm_files){0};
 }
+
+char *slurm_own_cluster(void)
+{
+    if (getenv("SLURM_CLUSTER_NAME"))
+        return xstrdup(getenv("SLURM_CLUSTER_NAME"));
+    struct slurm_files files;
+    slurm_files_read(&files);
+    FILE *file = files.slurm_conf ? fopen(files.slurm_conf, "re") : NULL;
+    char *line = NULL, *cluster = NULL;
+    for (size_t size = 0; file && !cluster && getline(&line, &size, file) > 0;) {
+        char *value = line;
+        if (strcasecmp(text_trim(strsep(&value, "=")), "ClusterName") == 0 && value)
+            cluster = xstrdup(text_trim(strsep(&value, "#")));
+    }
+    if (file)
+        fclose(file);
+    free(line);
+    slurm_files_destroy(&files);
+    return cluster;
+}

@@ -18,4 +18,7 @@ struct slurm_files {
 void slurm_files_read(struct slurm_files *files);
 void slurm_files_destroy(struct slurm_files *files);
 
+/* Returns the cluster that this machine belongs to, or NULL. */
+char *slurm_own_cluster(void);
+
 #endif

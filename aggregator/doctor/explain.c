@@ -86,7 +86,7 @@ static void note_open_rules(struct findings *findings, const struct table *site,
         finding(findings, VERDICT_NOTE, "only %g%% of such jobs are; try one with --job-id",
                 100 * fraction);
     if (settings_number(site, KEY_MIN_SECONDS) > 0)
-        finding(findings, VERDICT_NOTE, "a step shorter than %s leaves no file",
+        finding(findings, VERDICT_NOTE, "a job shorter than %s leaves no file",
                 settings_text(site, KEY_MIN_SECONDS));
 }
 

@@ -2,6 +2,7 @@
 
 #include "journal/environment.h"
 #include "task_note.h"
+#include "util/limits.h"
 #include "variables.h"
 
 #include <errno.h>
@@ -21,6 +22,7 @@ static _Noreturn void become_command(char **argv, const struct names *environmen
         putenv(xformat(ENV_TASK "=0:%d", getpid()));
         task_note_write(spool, 0);
     }
+    limits_restore();
     execvp(argv[0], argv);
     int cause = errno;
     (void)!write(report_fd, &cause, sizeof cause);
@@ -51,11 +53,14 @@ struct child child_run(char **argv, const struct names *environment)
 
     struct child child = {0};
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0 || (child.pid = fork()) < 0)
-        return (struct child){.exec_errno = errno};
+    bool has_failed = pipe2(ends, O_CLOEXEC) < 0 || (child.pid = fork()) < 0;
+    if (has_failed)
+        child = (struct child){.exec_errno = errno};
     if (child.pid == 0) {
         signal(SIGCHLD, original_handler);
         sigprocmask(SIG_SETMASK, &original_mask, NULL);
+        if (has_failed)
+            return child;
         become_command(argv, environment, ends[1]);
     }
     close(ends[1]);

@@ -5,6 +5,7 @@
 #include "launch/deadline.h"
 #include "launch/job_index.h"
 #include "launch/saved_page.h"
+#include "launch/short_jobs.h"
 #include "live/watcher.h"
 #include "merge/gather.h"
 #include "report/overview.h"
@@ -22,7 +23,7 @@ enum {
     MOST_SUMMARIES = 10
 };
 
-bool finish_node(const char *spool, const char *exits, struct names *sealed)
+bool finish_node(const char *spool, const char *exits, int64_t ended_unix_ms, struct names *sealed)
 {
     struct error error;
     watcher_stop(spool); /* first, as it puts back a spool that was removed */
@@ -34,6 +35,8 @@ bool finish_node(const char *spool, const char *exits, struct names *sealed)
     }
     if (exits_write(spool, exits, &error) < 0)
         tell_user("%s", error.text);
+    if (short_job_takes_spool(spool, ended_unix_ms))
+        return true;
     /* With the manifest gone, another process has just sealed it. */
     if (seal_spool(spool, true, sealed, &error) == 0 || !manifest_exists(spool))
         return true;

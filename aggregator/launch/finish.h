@@ -6,9 +6,9 @@
 
 #include "util/files.h"
 
-/* Records how the tasks ended, and seals the spool. Adds the folders of its steps to `sealed`.
- * Returns whether it could. */
-bool finish_node(const char *spool, const char *exits, struct names *sealed);
+/* Records how the tasks ended, and seals the spool unless its job is too short at that time. Adds
+ * the folders of its steps to `sealed`. Returns false if it could not. */
+bool finish_node(const char *spool, const char *exits, int64_t ended_unix_ms, struct names *sealed);
 
 /* Merges one step of the profile in `folder`. It touches no other, so it costs the same however
  * many there are. */

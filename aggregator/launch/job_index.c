@@ -63,8 +63,10 @@ static bool is_own_folder(const char *path)
 /* Returns NULL if there is none. Under sudo, HOME may be somebody else's. */
 static char *index_folder(bool create)
 {
-    const char *parent = variable(NULL, ENV_JOB_INDEX), *home = variable(NULL, "HOME");
-    if (parent ? *parent != '/' : !home || *home != '/' || !is_own_folder(home))
+    struct step_facts facts = {0};
+    facts_add_places(&facts, variable, NULL);
+    const char *parent = facts.index_parent, *home = facts.job_home;
+    if (parent ? *parent != '/' : !home || !is_own_folder(home))
         return NULL;
     char *folder = parent ? xformat("%s/jobs-%u", parent, geteuid())
                           : xformat("%s/.local/state/jobprof/jobs", home);

@@ -4,10 +4,7 @@
 #define LAUNCH_JOB_INDEX_H
 
 #include "model/table.h"
-
-/* Names a folder for the index in place of the home; empty for no index. It is spelt so that
- * --export=NONE keeps it. */
-#define ENV_JOB_INDEX "SLURM_JOBPROF_INDEX"
+#include "protocol.h" /* ENV_JOB_INDEX */
 
 enum {
     MOST_INDEXED_JOBS = 2000

@@ -70,27 +70,6 @@ static bool is_task_of(const struct indexed_job *job, const void *array_id)
     return text_starts_with(job->array_task, array_id) && job->array_task[strlen(array_id)] == '_';
 }
 
-/* Returns the cluster that this machine belongs to, or NULL. */
-static char *own_cluster(void)
-{
-    if (getenv("SLURM_CLUSTER_NAME"))
-        return xstrdup(getenv("SLURM_CLUSTER_NAME"));
-    struct slurm_files files;
-    slurm_files_read(&files);
-    FILE *file = files.slurm_conf ? fopen(files.slurm_conf, "re") : NULL;
-    char *line = NULL, *cluster = NULL;
-    for (size_t size = 0; file && !cluster && getline(&line, &size, file) > 0;) {
-        char *value = line;
-        if (strcasecmp(text_trim(strsep(&value, "=")), "ClusterName") == 0 && value)
-            cluster = xstrdup(text_trim(strsep(&value, "#")));
-    }
-    if (file)
-        fclose(file);
-    free(line);
-    slurm_files_destroy(&files);
-    return cluster;
-}
-
 /* Of the jobs that have had an id: this cluster's newest, or else the newest. */
 static const struct indexed_job *choose_job(const struct table *entries, const char *cluster)
 {
@@ -160,7 +139,7 @@ static void tell_of_job(const struct job_name *name, const struct indexed_job *j
 static int find_indexed(const struct job_name *name, const struct table *entries,
                         struct location *location, struct error *error)
 {
-    char *cluster = own_cluster();
+    char *cluster = slurm_own_cluster();
     const struct indexed_job *chosen = choose_job(entries, cluster);
     location->job_id = xstrdup(chosen->id);
     FOR_EACH_ROW (const struct indexed_job, job, entries)
@@ -271,7 +250,7 @@ bool location_has_ended(const char *job)
     if (!parse_job_name(job, &name))
         return false;
     struct table entries = job_index_find(is_that_job, &name);
-    char *cluster = own_cluster();
+    char *cluster = slurm_own_cluster();
     const struct indexed_job *chosen = entries.count ? choose_job(&entries, cluster) : NULL;
     bool has_ended =
         chosen && chosen->has_ended && (!cluster || strcasecmp(chosen->cluster, cluster) == 0);

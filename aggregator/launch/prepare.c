@@ -8,6 +8,7 @@
 #include "spool/spool.h"
 #include "store/central.h"
 #include "util/aside.h"
+#include "util/secrets.h"
 #include "util/text.h"
 #include "util/user.h"
 
@@ -121,6 +122,9 @@ char *prepare_step(const struct site *site, const struct decision *decision,
     manifest.user = user_name();
     manifest.node = manifest.node ? manifest.node : manifest.host;
     manifest.settings = settings;
+    char *job_name = xstrdup(manifest.job_name ? manifest.job_name : "");
+    secrets_mask_value("", &job_name);
+    manifest.job_name = job_name;
     manifest.start_unix_ns = clock_ns(CLOCK_REALTIME);
     manifest.start_monotonic_ns = clock_ns(CLOCK_MONOTONIC);
 
@@ -130,6 +134,7 @@ char *prepare_step(const struct site *site, const struct decision *decision,
         add_modules(environment, settings_features(&decision->settings));
         add_settings(environment, &decision->settings, is_script);
     }
+    free(job_name);
     free(settings);
     free(library);
     return spool;

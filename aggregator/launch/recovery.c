@@ -3,6 +3,7 @@
 #include "journal/ticks.h"
 #include "protocol.h"
 #include "seal/seal.h"
+#include "spool/held.h"
 #include "spool/liveness.h"
 #include "spool/spool.h"
 #include "util/aside.h"
@@ -30,6 +31,7 @@ static struct names find_spools(const struct site *site, enum spool_state least)
         folder_remove(paths.items[i]);
     names_destroy(&paths);
 
+    held_give_up(parent, settings_number(&site->settings, KEY_SPOOL_MAX_AGE));
     bool a_step_runs = false;
     spool_list(parent, SPOOL_PREFIX, &paths);
     for (size_t i = 0; i < paths.count; i++) {

@@ -2,6 +2,7 @@
 
 #include "config/output.h"
 #include "config/site.h"
+#include "config/slurm_files.h"
 #include "store/folder.h"
 
 #include <glob.h>
@@ -75,12 +76,24 @@ static void add_by_site(const struct site *site, struct step_facts facts, struct
     }
 }
 
+static void add_private(struct step_facts facts, struct names *folders)
+{
+    char *cluster = slurm_own_cluster();
+    facts.cluster = cluster;
+    char *pattern = output_private(&facts);
+    add_by_pattern(pattern, facts, folders);
+    free(pattern);
+    free(cluster);
+}
+
 void usual_folders_find(const char *job_id, const char *array_index, struct names *folders)
 {
     struct step_facts facts = {.job_id = job_id, .array_index = array_index, .job_name = ANYTHING};
     facts_add_user(&facts);
     size_t before = folders->count;
     add_by_pattern(keys[KEY_OUTPUT].built_in, facts, folders);
+    if (folders->count == before)
+        add_private(facts, folders);
     if (folders->count > before)
         return;
     struct site site;

@@ -1,6 +1,7 @@
 #include "launch/world.h"
 
 #include "util/alloc.h"
+#include "util/command_line.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -9,27 +10,28 @@
 #include <unistd.h>
 
 enum {
-    MOST_ANCESTORS = 32,
-    LINE_BYTES = 1024,
+    MOST_ANCESTORS = 32
 };
 
+/* Returns COMMAND_BYTES bytes, padded with NULs. */
 static char *read_of_process(long pid, const char *name)
 {
-    char *path = xformat("/proc/%ld/%s", pid, name), *text = xcalloc(LINE_BYTES, 1);
+    char *path = xformat("/proc/%ld/%s", pid, name), *text = xcalloc(COMMAND_BYTES, 1);
     FILE *file = fopen(path, "re");
-    size_t size = file ? fread(text, 1, LINE_BYTES - 1, file) : 0;
-    for (size_t at = 0; at + 1 < size; at++)
-        if (!text[at])
-            text[at] = ' ';
-    if (file)
+    if (file) {
+        (void)!fread(text, 1, COMMAND_BYTES - 1, file);
         fclose(file);
+    }
     free(path);
     return text;
 }
 
 char *process_command(long pid)
 {
-    return read_of_process(pid, "cmdline");
+    char *words = read_of_process(pid, "cmdline");
+    char *command = command_line_of_words(words, COMMAND_BYTES, true);
+    free(words);
+    return command;
 }
 
 static long parent_of(long pid)

@@ -6,7 +6,7 @@
  * from one; or NULL under no launcher that is known. */
 char *world_id(void);
 
-/* Returns a process's command line, with a space between its words; "" if there is none. */
+/* Returns a process's command line, as a profile shows it; "" if there is none. */
 char *process_command(long pid);
 
 #endif

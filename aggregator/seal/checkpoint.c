@@ -2,7 +2,11 @@
  * each folder that has had a checkpoint. */
 #include "seal/checkpoint.h"
 
+#include "config/policy.h"
+#include "seal/seal.h"
 #include "seal/sealing.h"
+#include "spool/held.h"
+#include "spool/spool.h"
 #include "store/folder.h"
 #include "util/text.h"
 
@@ -10,7 +14,6 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define LINK_PREFIX "checkpoint-"
@@ -83,17 +86,32 @@ static int write_launch(const struct sealing *s, const char *step_folder, struct
     return result;
 }
 
+/* Or a job's first steps would be lost with the node, however long it had run since. */
+static void seal_held_steps(const struct open_spool *spool)
+{
+    struct job_run run;
+    if (!job_run_parse(spool->manifest.run, &run) ||
+        !settings_flag(&spool->settings, KEY_AUTOMATIC) ||
+        policy_is_too_short(&spool->settings, spool->manifest.run, now_unix_ms()))
+        return;
+    char *parent = spool_parent_of(spool->path);
+    struct names released = {0};
+    held_release(parent, &run, &released);
+    seal_spools(&released);
+    names_destroy(&released);
+    free(parent);
+}
+
 int checkpoint_write(const char *spool_path, struct names *written, struct error *error)
 {
     struct open_spool spool;
     int result = open_spool_read(&spool, spool_path, FOR_CHECKPOINT, error);
     if (result == 0) {
-        mode_t own_umask = umask((mode_t)spool.manifest.umask & 0777);
+        seal_held_steps(&spool);
         for (struct sealing s = {&spool}; result == 0 && sealing_next_launch(&s);)
             result = sealing_write(&s, write_launch, written, error);
         if (result == 0 && spool.roster.count)
             remove_linked(spool_path, spool.manifest.node, written, false);
-        umask(own_umask);
     }
     open_spool_close(&spool);
     return result;

@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* The rest is for the last rank in hand, and for closing files. */
 #define NAMES_SHARE_OF_DEADLINE 0.45
@@ -111,7 +110,6 @@ int seal_spool(const char *path, bool has_cores, struct names *sealed, struct er
     struct open_spool spool;
     int result = open_spool_read(&spool, path, has_cores ? FOR_STEPS_END : FOR_RECOVERY, error);
     if (result == 0) {
-        mode_t own_umask = umask((mode_t)spool.manifest.umask & 0777);
         for (struct sealing s = {&spool}; result == 0 && sealing_next_launch(&s);)
             result = sealing_write(&s, write_ranks, sealed, error);
         if (result == 0) {
@@ -119,10 +117,22 @@ int seal_spool(const char *path, bool has_cores, struct names *sealed, struct er
             add_traces(&spool);
             spool_discard(path);
         }
-        umask(own_umask);
     }
     open_spool_close(&spool);
     return result;
+}
+
+void seal_spools(const struct names *paths)
+{
+    struct names sealed = {0};
+    struct error error;
+    for (size_t i = 0; i < paths->count; i++) {
+        spool_mark_left(paths->items[i]);
+        if (has_time_for_traces() && seal_spool(paths->items[i], false, &sealed, &error) < 0 &&
+            manifest_exists(paths->items[i]))
+            tell_user("%s; the journals stay in %s", error.text, paths->items[i]);
+    }
+    names_destroy(&sealed);
 }
 
 char *seal_excerpt(const struct excerpt *excerpt, struct error *error)

@@ -11,6 +11,9 @@
  * just ended, and roofs may be measured on its cores. */
 int seal_spool(const char *path, bool has_cores, struct names *sealed, struct error *error);
 
+/* Seals spools that were held, as time allows. The rest are left to recovery. */
+void seal_spools(const struct names *paths);
+
 /* A copy of part of a journal, which a running process has put in its spool. */
 struct excerpt {
     const char *spool, *name;

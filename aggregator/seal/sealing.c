@@ -2,14 +2,18 @@
 
 #include "config/features.h"
 #include "config/policy.h"
+#include "job_run.h"
 #include "journal/ticks.h"
 #include "seal/concurrency.h"
 #include "seal/journal_view.h"
 #include "seal/overlap.h"
 #include "store/central.h"
 #include "store/folder.h"
+#include "store/private.h"
+#include "store/provisional.h"
+#include "util/secrets.h"
+#include "util/text.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -125,29 +129,19 @@ static const struct counted_process *counted_of(const struct sealing *s,
     return &s->spool->counted[entry - (const struct roster_entry *)s->spool->roster.rows];
 }
 
-/* How long the launch ran on this node. One whose end nobody saw counts as long. */
-static double elapsed_s(const struct sealing *s)
+/* The site's rules on what a script or an mpirun starts can be applied only now. */
+static bool is_wanted(const struct sealing *s)
 {
-    double end_ns = 0;
-    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++) {
-        const struct task_exit *exit = find_exit(&s->spool->exits, entry->task);
-        end_ns = fmax(end_ns, entry->end_ns       ? (double)entry->end_ns
-                              : is_live(s->spool) ? (double)clock_ns(CLOCK_MONOTONIC)
-                              : exit              ? (double)exit->monotonic_ns
-                                                  : INFINITY);
-    }
-    return fmax(end_ns - (double)s->entries->launch_start_ns, 0) / 1e9;
-}
-
-bool sealing_is_wanted(const struct sealing *s)
-{
-    const struct table *settings = &s->spool->settings;
+    const struct open_spool *spool = s->spool;
+    if (!settings_flag(&spool->settings, KEY_AUTOMATIC))
+        return true;
     bool recorded = false;
     for (const struct roster_entry *entry = s->entries; entry < s->end; entry++)
         recorded |= *entry->journal != '\0';
-    return !settings_flag(settings, KEY_AUTOMATIC) ||
-           ((recorded || s->spool->manifest.is_srun) &&
-            policy_keeps(settings, s->launch.ranks, elapsed_s(s)));
+    return (recorded || spool->manifest.is_srun) &&
+           policy_admits_tasks(&spool->settings, s->launch.ranks) &&
+           !(is_live(spool) &&
+             policy_is_too_short(&spool->settings, spool->manifest.run, now_unix_ms()));
 }
 
 char *sealing_wanted_id(const struct sealing *s)
@@ -172,18 +166,36 @@ static void find_roofs(struct sealing *s)
                       (size_t)(s->end - s->entries), &means);
 }
 
-int sealing_write(struct sealing *s,
-                  int (*write)(const struct sealing *s, const char *step_folder,
-                               struct error *error),
-                  struct names *step_folders, struct error *error)
+/* Returns the step's id, or NULL. */
+static char *claim_folder(const struct sealing *s, struct error *error)
 {
-    const char *folder = s->spool->manifest.folder;
-    if (!sealing_is_wanted(s))
-        return 0;
-    central_set_umask(folder);
+    const struct manifest *manifest = &s->spool->manifest;
+    const struct table *settings = &s->spool->settings;
+    const char *folder = manifest->folder;
+    if ((policy_output_is_private(settings) ? private_claim : central_claim)(folder, error) < 0)
+        return NULL;
+    struct job_run run;
+    bool is_provisional =
+        settings_number(settings, KEY_MIN_SECONDS) > 0 && job_run_parse(manifest->run, &run);
+    int new_levels = is_provisional ? provisional_new_levels(folder) : 0;
     char *wanted = sealing_wanted_id(s);
     char *step_id = step_folder_claim(folder, wanted, s->launch.launch_id, error);
+    if (!step_id) /* a short job may just have removed a folder above */
+        step_id = step_folder_claim(folder, wanted, s->launch.launch_id, error);
+    if (step_id && is_provisional) {
+        char *step_folder = step_folder_path(folder, step_id);
+        provisional_mark(step_folder, run.id, new_levels);
+        free(step_folder);
+    }
     free(wanted);
+    return step_id;
+}
+
+static int claim_and_write(struct sealing *s, step_writer write, struct names *step_folders,
+                           struct error *error)
+{
+    const char *folder = s->spool->manifest.folder;
+    char *step_id = claim_folder(s, error);
     if (!step_id)
         return -1;
     char *features = features_text(settings_features(&s->spool->settings));
@@ -196,6 +208,31 @@ int sealing_write(struct sealing *s,
     s->launch.step_id = s->launch.features = NULL;
     free(features);
     free(step_id);
+    return result;
+}
+
+/* A script may have made it stricter since its step began. */
+static mode_t umask_of(const struct sealing *s)
+{
+    int64_t mask = s->spool->manifest.umask;
+    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++) {
+        struct journal_header header;
+        if (entry->first_pid && journal_read_header(s->spool->path, entry->journal, &header) &&
+            header.has_umask)
+            mask |= header.umask;
+    }
+    return (mode_t)mask & 077;
+}
+
+int sealing_write(struct sealing *s, step_writer write, struct names *step_folders,
+                  struct error *error)
+{
+    if (!is_wanted(s))
+        return 0;
+    mode_t own_umask = umask(umask_of(s));
+    central_set_umask(s->spool->manifest.folder);
+    int result = claim_and_write(s, write, step_folders, error);
+    umask(own_umask);
     return result;
 }
 
@@ -217,6 +254,16 @@ int64_t sealing_first_pid(const struct sealing *s, const struct roster_entry *fi
         if (entry->first_pid)
             return entry->first_pid;
     return strtoll(first->journal, NULL, 10);
+}
+
+/* Tables own their text. */
+static void mask_metadata(struct profile *profile)
+{
+    FOR_EACH_ROW (struct metadata_row, row, &profile->metadata)
+        secrets_mask_value(row->key, (char **)&row->value);
+    FOR_EACH_ROW (struct setting_row, row, &profile->settings)
+        if (text_starts_with(row->key, METADATA_PREFIX))
+            secrets_mask_value(row->key, (char **)&row->value);
 }
 
 void sealing_build_rank(const struct sealing *s, const struct roster_entry **next,
@@ -260,6 +307,7 @@ void sealing_build_rank(const struct sealing *s, const struct roster_entry **nex
     char *program = rank_build(&sources, profile);
     struct rank_row *rank = profile->ranks.rows;
     withhold_cores_of_script(s, rank);
+    mask_metadata(profile);
     struct launch_row launch = s->launch;
     launch.executable = program;
     if (!s->is_own)

@@ -50,17 +50,15 @@ struct sealing {
 /* Moves on to the roster's next launch, if there is one. */
 bool sealing_next_launch(struct sealing *s);
 
-/* The site's rules on what a script or an mpirun starts can be applied only now. */
-bool sealing_is_wanted(const struct sealing *s);
-
 /* Returns the id that its step should have, or NULL if steps are numbered as they come. */
 char *sealing_wanted_id(const struct sealing *s);
 
-/* Claims the launch's folder, and calls `write` with it. */
-int sealing_write(struct sealing *s,
-                  int (*write)(const struct sealing *s, const char *step_folder,
-                               struct error *error),
-                  struct names *step_folders, struct error *error);
+typedef int (*step_writer)(const struct sealing *s, const char *step_folder, struct error *error);
+
+/* Claims the launch's folder, and calls `write` with it under the job's umask; unless the site's
+ * rules leave the launch out. */
+int sealing_write(struct sealing *s, step_writer write, struct names *step_folders,
+                  struct error *error);
 
 /* Of the rank whose entries begin there: the process that all its others descend from. */
 int64_t sealing_first_pid(const struct sealing *s, const struct roster_entry *first);

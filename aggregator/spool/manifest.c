@@ -9,7 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MANIFEST_FILE "manifest"
 #define EXITS_FILE "exits"
 
 #define TEXT(field) TEXT_COLUMN(struct manifest, field)
@@ -40,6 +39,7 @@ static const struct column columns[] = {
     INTEGER(allocation.usable_cpus),
     INTEGER(allocation.memory_bytes),
     TEXT(allocation.memory_source),
+    TEXT(run),
 };
 static const struct schema schema = SCHEMA_OF(struct manifest, columns);
 

@@ -5,6 +5,8 @@
 #include "model/rows.h"
 #include "util/error.h"
 
+#define MANIFEST_FILE "manifest"
+
 struct manifest {
     const char *folder; /* the profile's */
     const char *job_id, *job_name, *user, *account, *node, *command;
@@ -12,6 +14,7 @@ struct manifest {
     struct allocation allocation;
     const char *step_id; /* "" without Slurm: steps are then numbered as they come */
     const char *launch_id;
+    const char *run; /* of its job, as job_run.h has it; or "" */
     int64_t is_srun; /* its tasks are the ranks; otherwise its one task is a script or a command */
     int64_t tasks, umask;
     const char *settings; /* the effective ones, encoded */

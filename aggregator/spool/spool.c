@@ -1,5 +1,6 @@
 #include "spool/spool.h"
 
+#include "journal/room.h"
 #include "model/encoding.h"
 #include "util/text.h"
 
@@ -14,11 +15,13 @@
 #define STALL_NOTE NOTE_PREFIX "stall"
 
 enum {
-    STALL_SECONDS = 600
+    STALL_SECONDS = 600,
+    LEAST_ROOM_BYTES = 1 << 20,
 };
 
 static const struct column note_columns[] = {TEXT_COLUMN(struct job_note, folder),
-                                             INTEGER_COLUMN(struct job_note, automatic, NULL)};
+                                             INTEGER_COLUMN(struct job_note, automatic, NULL),
+                                             INTEGER_COLUMN(struct job_note, is_private, NULL)};
 static const struct schema note_schema = SCHEMA_OF(struct job_note, note_columns);
 
 void spool_list_parents(const char *parent, struct names *parents)
@@ -71,6 +74,9 @@ char *spool_create(const char *parent, const struct manifest *manifest, struct e
               "no spool: there is no room for a private folder " SPOOL_HOME_PREFIX "%u in %s",
               geteuid(), list);
     for (size_t i = 0; !spool && i < parents.count; i++)
+        if (spool_has_room(parents.items[i], LEAST_ROOM_BYTES))
+            spool = create_in(parents.items[i], manifest, error);
+    for (size_t i = 0; !spool && i < parents.count; i++) /* the report can then say what it lacks */
         spool = create_in(parents.items[i], manifest, error);
     free(list);
     names_destroy(&parents);
@@ -92,6 +98,14 @@ bool spool_remake(const char *spool)
     free(home);
     free(parent);
     return exists;
+}
+
+char *spool_lasting_home(const char *path)
+{
+    struct stat own, shared;
+    bool is_exposed =
+        stat(path, &own) == 0 && stat("/dev/shm", &shared) == 0 && own.st_dev == shared.st_dev;
+    return is_exposed ? open_home("/tmp", true) : NULL;
 }
 
 void spool_list(const char *parent, const char *prefix, struct names *paths)
@@ -138,6 +152,10 @@ void spool_note_job_folder(const char *parent, const char *cluster, const char *
     char *prefix = note_prefix(cluster, job_id), *line = row_encode(&note_schema, &note);
     char *name = xformat("%s%016" PRIx64, prefix, text_hash(line));
     write_note(parent, name, line);
+    char *lasting = spool_lasting_home(is_folder(parent) ? parent : "/dev/shm");
+    if (lasting && !file_exists(lasting, name))
+        file_write(lasting, name, line, &(struct error){{0}});
+    free(lasting);
     free(name);
     free(line);
     free(prefix);

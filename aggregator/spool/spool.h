@@ -22,13 +22,17 @@ bool spool_remake(const char *spool);
 /* Returns the parent that a spool was made in. */
 char *spool_parent_of(const char *spool);
 
+/* systemd's RemoveIPC empties a user's /dev/shm when their last session on the node ends. If `path`
+ * lies there, returns the user's folder in /tmp, and otherwise NULL. */
+char *spool_lasting_home(const char *path);
+
 /* Lists the paths of the user's spools or notes: those whose names have this prefix. */
 void spool_list(const char *parent, const char *prefix, struct names *paths);
 
 /* A folder that a job has steps in, noted for whoever sees the job end on this node. */
 struct job_note {
     const char *folder;
-    int64_t automatic;
+    int64_t automatic, is_private;
 };
 
 void spool_note_job_folder(const char *parent, const char *cluster, const char *job_id,

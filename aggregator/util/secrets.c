@@ -189,11 +189,12 @@ static char *mask(struct scan *scan, const char *text)
     return masked;
 }
 
-char *secrets_mask_value(const char *name, const char *value)
+void secrets_mask_value(const char *name, char **value)
 {
-    return is_named_secret(name, strlen(name), value, strlen(value))
-               ? xstrdup(MASK)
-               : mask(&(struct scan){0}, value);
+    char *old = *value;
+    *value = is_named_secret(name, strlen(name), old, strlen(old)) ? xstrdup(MASK)
+                                                                   : mask(&(struct scan){0}, old);
+    free(old);
 }
 
 void secrets_mask_words(struct names *words)

@@ -6,8 +6,8 @@
 
 #include "util/files.h"
 
-/* Returns a masked copy of a value that has a name, as metadata does. */
-char *secrets_mask_value(const char *name, const char *value);
+/* Masks a value that has a name, as metadata does. It frees `*value`, and puts another there. */
+void secrets_mask_value(const char *name, char **value);
 
 /* Masks the words of a command, in place. */
 void secrets_mask_words(struct names *words);

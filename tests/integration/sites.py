@@ -32,6 +32,12 @@ class Site:
         self.path.write_text(f"spool: {self.spool}\n{text}\n")
 
     def automatic(self, keys="", rest=""):
+        """Unless either names an output, profiles go where those that are asked for do."""
+        if "output" not in keys + rest:
+            rest += "\ndefaults: {output: jobprof-%j}"
+        self.automatic_without_output(keys, rest)
+
+    def automatic_without_output(self, keys="", rest=""):
         self.write(f"automatic: {{enabled: true, {keys}}}\n{rest}")
 
     def plug(self, arguments="", plugin=None):

@@ -112,7 +112,7 @@ def test_rules_on_users_and_partitions_and_those_who_ask(site, member, key, name
         ("include: {executables: [sum]}", ["sum", "sum"]),
         ("exclude: {executables: [sum]}", ["sleep"]),
         ("include: {tasks: 3}", ["sum"]),
-        ("min_seconds: 2", ["sleep"]),
+        ("min_seconds: 2", ["sum", "sum", "sleep"]),
     ],
 )
 def test_rules_reach_each_mpirun_of_a_script(site, member, mpi_sum, rule, commands):

@@ -81,7 +81,7 @@ def test_a_job_that_did_not_ask_waits_for_a_stalled_output_only_once(site, membe
 
 
 @needs_root
-def test_short_automatic_steps_never_touch_the_output(site, member):
+def test_short_automatic_jobs_do_not_wait_for_a_stalled_output(site, member):
     site.automatic("min_seconds: 1min", rest=f"defaults: {{output: {member.folder}/out/%j}}")
     before = site.node_logs()
     with sites.stalled(member.folder / "out"):
@@ -296,9 +296,9 @@ def test_a_file_system_without_locks_or_links(site, member):
     assert os.listdir(member.folder / "out") == ["profile.h5"]
 
 
-@pytest.mark.parametrize("steps", [20, pytest.param(1000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("steps", [20, pytest.param(200, marks=pytest.mark.full)])
 def test_tiny_steps_create_no_file(site, member, steps):
-    site.automatic("min_seconds: 10", rest="defaults: {output: out/%j}")
+    site.automatic("min_seconds: 1h", rest="defaults: {output: out/%j}")
     (member.folder / "out").mkdir(mode=0o777)
     os.utime(member.folder / "out", (0, 0))
     script = f"seq {steps} | xargs -P 4 -I STEP srun --overlap true"

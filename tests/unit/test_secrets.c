@@ -132,12 +132,19 @@ UNIT_TEST(the_commands_of_science_stay_as_they_are)
     }
 }
 
+static char *masked(const char *name, const char *value)
+{
+    char *copy = xstrdup(value);
+    secrets_mask_value(name, &copy);
+    return copy;
+}
+
 UNIT_TEST(metadata_goes_by_its_name_and_its_value)
 {
-    assert_text(secrets_mask_value("wandb.apiKey", "abc"), "***");
-    assert_text(secrets_mask_value("db", "mysql://u:p@h"), "mysql://u:***@h");
-    assert_text(secrets_mask_value("args", "run --token abc -n 2"), "run --token *** -n 2");
-    assert_text(secrets_mask_value("seconds_per_token", "0.02"), "0.02");
+    assert_text(masked("wandb.apiKey", "abc"), "***");
+    assert_text(masked("db", "mysql://u:p@h"), "mysql://u:***@h");
+    assert_text(masked("args", "run --token abc -n 2"), "run --token *** -n 2");
+    assert_text(masked("seconds_per_token", "0.02"), "0.02");
 }
 
 UNIT_TEST(without_arguments_the_program_and_its_script_are_left)

@@ -1,0 +1,115 @@
+"""Automatic profiles at a site that names no `output`."""
+
+import os
+import time
+
+import pytest
+from harness import batch, submit, wait_for_job, wait_until
+from sites import needs_root
+
+
+@pytest.fixture
+def private(site, member):
+    """The user's private folder. Their jobs start in an empty folder beside their home."""
+    site.automatic_without_output()
+    del member.environment["SLURM_JOBPROF_INDEX"]
+    member.run("mkdir", "work")
+    return member.folder / ".local/state/jobprof/profiles"
+
+
+def run_job(member, *options, **more):
+    result = member.run("srun", *options, "/usr/bin/printenv", "SLURM_JOB_ID", **more)
+    assert result.stderr == ""
+    return result.stdout.split()[0]
+
+
+def jobs_in(private):
+    return sorted(int(path.name.rsplit("-")[-1]) for path in private.glob("[!.]*"))
+
+
+def test_a_job_can_remove_its_working_folder(private, member):
+    script = "cd work; export HOME=$PWD; srun true; cd ..; rmdir work && echo removed"
+    (member.folder / "job.sh").write_text(f"#!/bin/sh\ncd ..; {script}")
+    options = ("--parsable", "-N2", "--output=../slurm-%j.out", "../job.sh")
+    job = member.run("sbatch", *options, cwd=member.folder / "work", umask=0).stdout.strip()
+    assert wait_for_job(member, job) == "removed\n"
+    (folder,) = private.glob(f"*-{job}")
+    assert os.listdir(folder) == ["profile.h5"]
+    assert private.stat().st_mode & 0o777 == 0o700
+    assert member.step(job)["nodes"] == 2
+
+
+@pytest.mark.parametrize("export", ["ALL", "NONE"])
+def test_a_report_finds_it_by_the_jobs_id_even_without_the_index(private, member, export):
+    job = run_job(member, "-N2", f"--export={export}", cwd=member.folder / "work")
+    assert not os.listdir(member.folder / "work")
+    wait_until(lambda: list(private.glob("../jobs/*")), "the index")
+    assert member.step(job)["complete"]
+    member.run("rm", "-r", private.with_name("jobs"))
+    assert member.step(job)["complete"]
+
+
+def test_the_place_of_a_sites_index_takes_them_too(private, member, site):
+    member.environment["SLURM_JOBPROF_INDEX"] = index = str(site.cluster.folder / "index")
+    job = run_job(member)
+    folder = member.step(job)["settings"]["output"]["value"]
+    assert folder.startswith(f"{index}/profiles-{member.account.pw_uid}/")
+    assert not private.exists()
+
+
+def test_a_job_that_asks_and_a_site_that_says_where_are_not_affected(private, member, site):
+    job = run_job(member, "--profile=quiet")
+    assert (member.folder / f"jobprof-{job}/profile.h5").exists()
+    site.automatic_without_output(rest="defaults: {output: mine}")
+    run_job(member)
+    assert (member.folder / "mine/profile.h5").exists()
+    assert not private.exists()
+
+
+def test_the_oldest_go_when_it_is_full(private, member, site):
+    first = run_job(member)
+    size = sum(path.stat().st_size for path in private.rglob("profile.h5"))
+    site.automatic_without_output(f"private_size: {int(3.5 * size)}")
+    jobs = [int(first)]
+    for _ in range(5):
+        jobs.append(int(run_job(member)))
+        assert jobs_in(private) == jobs[-3:]
+    result = member.run("jobprof", "report", first, check=False)
+    assert "has been moved or removed" in result.stderr
+
+
+def test_their_number_is_bounded_too_and_most_jobs_do_not_count_them(private, member):
+    run_job(member)
+    (folder,) = private.glob("[!.]*")
+    for number in range(1, 1000):
+        copy = private / f"other-{10**6 + number}"
+        copy.mkdir()
+        os.link(folder / "profile.h5", copy / "profile.h5")
+        os.chown(copy, member.account.pw_uid, -1)
+    os.utime(folder / "profile.h5", (time.time() - 60,) * 2)
+    run_job(member)
+    assert len(jobs_in(private)) == 1001
+    os.truncate(private / ".added", 100)  # as after so many jobs
+    newest = run_job(member)
+    assert len(jobs_in(private)) == 900 and int(newest) in jobs_in(private)
+
+
+def test_a_running_job_keeps_its_steps(private, member, site):
+    site.automatic_without_output("private_size: 16KiB")
+    job = submit(member, "srun true; touch up; until [ -e go ]; do sleep .05; done; srun true")
+    wait_until((member.folder / "up").exists, "the first step")
+    batch(member, "srun true")
+    run_job(member)
+    member.run("touch", "go")
+    wait_for_job(member, job)
+    assert [step["id"] for step in member.report(job)["steps"]] == ["0", "1"]
+
+
+@needs_root
+def test_nothing_is_made_in_a_home_that_is_not_the_users(private, member, site):
+    other = member.folder / "other"
+    other.mkdir()
+    other.chmod(0o777)
+    run_job(member, env={"HOME": str(other)})
+    assert not os.listdir(other)
+    assert f"{other} is not this user's" in site.node_logs()
