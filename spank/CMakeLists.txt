@@ -20,7 +20,7 @@ if(HAS_SLURM)
     endif()
   endforeach()
 
-  add_library(spank_jobprof MODULE plugin.c handover.c helper.c node.c submit.c)
+  add_library(spank_jobprof MODULE plugin.c cgroup.c handover.c helper.c node.c submit.c)
   target_include_directories(spank_jobprof SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
   target_include_directories(spank_jobprof PRIVATE ../libprof)
   target_link_libraries(spank_jobprof PRIVATE spank_common ${CMAKE_DL_LIBS})
