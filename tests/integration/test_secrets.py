@@ -52,8 +52,8 @@ def test_the_ranks_of_an_mpirun_and_a_program_without_the_library(shell, program
 
 def test_a_profile_of_calipers(shell, programs):
     program = programs.build("caliper/marks.c", *WITH_CALIPER)
-    config = f"runtime-profile,metadata(api_key={SECRET})"
-    shell.run(program, config, *ARGUMENTS)
+    config = f"runtime-profile,metadata(api_key={SECRET},run=harmless-word)"
+    shell.run(program, config)
     assert files_with(shell.folder, "harmless-word")
     assert not files_with(shell.folder, SECRET)
 

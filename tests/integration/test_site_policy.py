@@ -39,6 +39,7 @@ def test_every_step_of_a_batch_job(site, member, mpi_sum, export):
     script = f". ./environment; srun --export=ALL {mpi_sum}; mpirun.openmpi -n 2 {mpi_sum}"
     kept = [k for k in member.environment if k.startswith(("SLURM_CONF", "OMPI_", "PRTE_", "PATH"))]
     exports = [f"export {name}='{member.environment[name]}'\n" for name in kept]
+    exports.append(f"export HOME={member.folder}\n")
     (member.folder / "environment").write_text("".join(exports) + "unset SLURM_EXPORT_ENV\n")
     folder, output = batch(member, script, "-N2", f"--export={export}")
     assert output == "2 ranks, sum 1\n" * 2
