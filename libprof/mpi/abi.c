@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+    LEAST_REQUEST_BYTES = 144
+};
+
 struct abi abi;
 struct abi_queries query;
 
@@ -10,6 +14,11 @@ static const struct abi open_mpi_abi = {
     .handle_size = 8,
     .status_size = 24,
     .source_at = 0,
+    .error_at = 8,
+    .error_argument = 13,
+    .error_request = 7,
+    .error_in_status = 18,
+    .error_pending = 19,
     .proc_null = -2,
     .any_source = -1,
     .any_tag = -1,
@@ -27,6 +36,11 @@ static const struct abi mpich_abi = {
     .handle_size = 4,
     .status_size = 20,
     .source_at = 8,
+    .error_at = 16,
+    .error_argument = 12,
+    .error_request = 19,
+    .error_in_status = 17,
+    .error_pending = 18,
     .proc_null = -1,
     .any_source = -2,
     .any_tag = -1,
@@ -49,6 +63,11 @@ static const struct abi standard_abi = {
     .handle_size = 8,
     .status_size = 32,
     .source_at = 0,
+    .error_at = 8,
+    .error_argument = 13,
+    .error_request = 7,
+    .error_in_status = 19,
+    .error_pending = 18,
     .proc_null = -3,
     .any_source = -1,
     .any_tag = -2,
@@ -66,12 +85,41 @@ static const struct abi standard_abi = {
     .no_op = 0x3d,
 };
 
-/* Open MPI's handles are addresses of variables, which the linker may have moved to the program. */
+static bool refers_to(const struct elf_object *library, const char *name)
+{
+    if (elf_find(library, name))
+        return true;
+    const struct elf_relocations *data = &library->relocations[0];
+    for (size_t i = 0; i < data->count; i++) {
+        const Elf64_Sym *symbol = &library->symbols[ELF64_R_SYM(data->entries[i].r_info)];
+        if (strcmp(library->strings + symbol->st_name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct search {
+    const char *name;
+    void *address;
+};
+
+static int search_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct search *search = data;
+    struct elf_object object;
+    return elf_open(&object, info) && (search->address = elf_address(&object, search->name));
+}
+
+/* Open MPI's handles are addresses of variables. The linker may have moved them to the program, and
+ * from release 6 they lie in libopen_mpi, apart from the functions. */
 static word variable(const struct elf_object *library, const struct elf_object *program,
                      const char *name)
 {
-    void *copy = elf_address(program, name);
-    return (word)(copy ? copy : elf_address(library, name));
+    struct search search = {name, elf_address(program, name)};
+    if (!search.address && !(search.address = elf_address(library, name)))
+        dl_iterate_phdr(search_object, &search);
+    return (word)search.address;
 }
 
 static bool find_queries(const struct elf_object *library)
@@ -99,6 +147,8 @@ static bool find_queries(const struct elf_object *library)
     REQUIRED(Graph_neighbors_count);
     REQUIRED(Dist_graph_neighbors_count);
     REQUIRED(Query_thread);
+    REQUIRED(Error_class);
+    REQUIRED(Request_get_status);
     OPTIONAL(Initialized);
     OPTIONAL(Finalized);
     OPTIONAL(Get_library_version);
@@ -115,14 +165,27 @@ void abi_detect(const struct elf_object *library, const struct elf_object *progr
 
     if (strncmp(library->soname, standard_name, sizeof standard_name - 1) == 0) {
         abi = standard_abi;
-    } else if (elf_find(library, "ompi_mpi_comm_world")) {
+    } else if (refers_to(library, "ompi_mpi_comm_world")) {
         abi = open_mpi_abi;
         abi.comm_world = variable(library, program, "ompi_mpi_comm_world");
         abi.comm_self = variable(library, program, "ompi_mpi_comm_self");
         abi.comm_null = variable(library, program, "ompi_mpi_comm_null");
         abi.byte = variable(library, program, "ompi_mpi_byte");
         abi.no_op = variable(library, program, "ompi_mpi_op_no_op");
+        abi.empty_request = variable(library, program, "ompi_request_empty");
     } else if (elf_find(library, "MPIR_Dup_fn")) { /* MPI_DUP_FN, part of MPICH's ABI */
         abi = mpich_abi;
     }
+}
+
+/* Where a request holds its status depends on how Open MPI was built. That of the request which
+ * stands for MPI_PROC_NULL can be told by its source and tag. */
+void abi_examine_requests(void)
+{
+    const int known[] = {abi.proc_null, abi.any_tag, 0};
+    for (word at = sizeof at; abi.empty_request && at < LEAST_REQUEST_BYTES; at += sizeof at)
+        if (memcmp((const char *)abi.empty_request + at, known, sizeof known) == 0) {
+            abi.status_in_request_at = at;
+            return;
+        }
 }

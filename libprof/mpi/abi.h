@@ -16,12 +16,15 @@ enum abi_family {
 struct abi {
     enum abi_family family;
     uint8_t handle_size, status_size;
-    uint8_t source_at; /* where MPI_SOURCE lies in a status */
+    uint8_t source_at, error_at; /* where MPI_SOURCE and MPI_ERROR lie in a status */
     int proc_null, any_source, any_tag, root;
     int cart, graph, dist_graph;
     int thread_multiple;
+    int error_argument, error_request, error_in_status, error_pending;
     word in_place, status_ignore;
     word comm_world, comm_self, comm_null, byte, no_op;
+    /* Open MPI's alone. The second is 0 until abi_examine_requests has found it. */
+    word empty_request, status_in_request_at;
 };
 
 /* Room for a status of any known MPI. */
@@ -29,8 +32,7 @@ struct status {
     uint64_t words[4];
 };
 
-/* The library's own functions. Those of Sessions may be NULL. None is recorded or sends anything.
- */
+/* The library's own functions. Those of Sessions may be NULL. None sends anything. */
 struct abi_queries {
     int (*Type_size_x)(word type, int64_t *size);
     int (*Get_elements_x)(const void *status, word type, int64_t *count);
@@ -52,6 +54,8 @@ struct abi_queries {
     int (*Graph_neighbors_count)(word comm, int rank, int *count);
     int (*Dist_graph_neighbors_count)(word comm, int *in, int *out, int *weighted);
     int (*Query_thread)(int *level);
+    int (*Error_class)(int error, int *class);
+    int (*Request_get_status)(word request, int *flag, word status);
     int (*Initialized)(int *flag);
     int (*Finalized)(int *flag);
     int (*Get_library_version)(char *text, int *length);
@@ -63,6 +67,9 @@ extern struct abi_queries query __attribute__((visibility("hidden")));
 
 /* Fills both from the library's symbols, calling none of its code. */
 void abi_detect(const struct elf_object *library, const struct elf_object *program);
+
+/* Once MPI has started. */
+void abi_examine_requests(void);
 
 /* A handle passed by value; the upper half of the word is garbage where handles are ints. */
 static inline word abi_handle(word value)
@@ -94,6 +101,24 @@ static inline uint64_t abi_status_bytes(const void *status)
 static inline int abi_status_source(const void *status)
 {
     return *(const int *)((const char *)status + abi.source_at);
+}
+
+static inline int abi_status_error(const void *status)
+{
+    return *(const int *)((const char *)status + abi.error_at);
+}
+
+static inline int abi_error_class(int error)
+{
+    int class = error;
+    query.Error_class(error, &class);
+    return class;
+}
+
+/* The size of a datatype if its handle holds it, as those of MPICH's basic types do; or else 0. */
+static inline uint64_t abi_size_in_handle(word type)
+{
+    return abi.family == ABI_MPICH && (uint32_t)type >> 16 == 0x4c00 ? type >> 8 & 0xff : 0;
 }
 
 static inline bool abi_status_cancelled(const void *status)

@@ -53,6 +53,7 @@ struct mpi_call {
     uint8_t comm, window, root, op, partitions, status;
     uint8_t request;  /* the request that it creates */
     uint8_t requests; /* the request, or array of them, that it is given */
+    uint8_t handle;   /* or the one that it is given by value */
     uint8_t count;    /* that array's length */
     uint8_t flag, index_out, outcount;
     uint8_t created; /* the new communicator, window or session */
@@ -65,13 +66,15 @@ extern bool mpi_concurrent __attribute__((visibility("hidden")));
 typedef int mpi_handler(const struct mpi_call *call, word *arg);
 
 /* visit.c */
-mpi_handler mpi_timed;
+mpi_handler mpi_timed, mpi_query;
 /* lifecycle.c */
 mpi_handler mpi_init, mpi_finalize, mpi_pcontrol;
 /* point_to_point.c; mpi_send and mpi_receive are inline, in send_receive.h */
 mpi_handler mpi_exchange, mpi_persistent, mpi_probe;
 /* completion.c */
-mpi_handler mpi_start, mpi_complete, mpi_free_request;
+mpi_handler mpi_start, mpi_complete, mpi_peek, mpi_free_request;
+/* sends.c */
+mpi_handler mpi_cancel, mpi_start_generalized;
 /* collectives.c */
 mpi_handler mpi_collective;
 /* construction.c */

@@ -2,7 +2,7 @@
 #include "journal/filters.h"
 
 const char *const recorded_mpi_calls[] = {
-#define CALL(call, ...) "MPI_" #call,
+#define NAMED_CALL(call, ...) #call,
 #include "mpi/calls.def"
-#undef CALL
+#undef NAMED_CALL
     NULL};

@@ -225,7 +225,7 @@ static int32_t world_rank_of(word handle, struct holder *holder, int rank)
     if (handle == abi.comm_world)
         return rank;
     if (!holder->world_ranks)
-        holder->world_ranks = memory_get(holder->peer_count * sizeof *holder->world_ranks);
+        holder->world_ranks = memory_try(holder->peer_count * sizeof *holder->world_ranks);
     if (!holder->world_ranks)
         return translate(handle, holder->kind, rank);
     if (!holder->world_ranks[rank])

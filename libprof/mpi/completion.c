@@ -2,6 +2,7 @@
 #include "core/memory.h"
 #include "mpi/requests.h"
 #include "mpi/routes.h"
+#include "mpi/sends.h"
 #include "mpi/visit.h"
 
 #include <string.h>
@@ -9,6 +10,7 @@
 /* The requests given to a completion call, as they were before it. */
 struct watched {
     size_t count;
+    word array; /* where the program keeps their handles */
     struct request *requests;
     word *handles;
     struct status *own_statuses;
@@ -18,15 +20,17 @@ struct watched {
     struct status only_status;
 };
 
-static size_t request_count(const struct mpi_call *call, const word *arg)
+static size_t request_count(const struct mpi_call *call, const word *arg, word array)
 {
     int count = call->count ? (int)arg[call->count] : 1;
-    return count > 0 && arg[call->requests] ? (size_t)count : 0;
+    return count > 0 && array ? (size_t)count : 0;
 }
 
 static void *scratch(struct thread *thread, size_t size)
 {
-    struct mpi_thread *state = mpi_thread_state(thread);
+    struct mpi_thread *state = thread->source_state[SOURCE_MPI];
+    if (!state)
+        state = mpi_thread_state(thread);
     if (state && state->scratch_size < size) {
         memory_release(state->scratch, state->scratch_size);
         state->scratch = memory_get(2 * size);
@@ -37,10 +41,11 @@ static void *scratch(struct thread *thread, size_t size)
 
 /* Copies the call's requests, and shows the first known one as what the thread is waiting for.
  * Returns false if none is known. */
-HOT bool watch(struct thread *thread, const struct mpi_call *call, const word *arg,
+HOT bool watch(struct thread *thread, const struct mpi_call *call, const word *arg, word array,
                struct watched *watched)
 {
-    size_t count = watched->count = requests_exist() ? request_count(call, arg) : 0;
+    size_t count = watched->count = requests_exist() ? request_count(call, arg, array) : 0;
+    watched->array = array;
     size_t each = sizeof(struct request) + sizeof(word) + sizeof(struct status);
     if (count == 1) {
         watched->requests = &watched->only_request;
@@ -52,11 +57,16 @@ HOT bool watch(struct thread *thread, const struct mpi_call *call, const word *a
     } else {
         return false;
     }
-    if (count == 1 && !mpi_concurrent) {
-        watched->only_handle = abi_handle_at(arg[call->requests], 0);
+    if (mpi_concurrent) {
+        requests_copy(array, count, watched->requests, watched->handles);
+    } else if (count == 1) {
+        watched->only_handle = abi_handle_at(array, 0);
         requests_copy_unlocked(watched->only_handle, &watched->only_request);
     } else {
-        requests_copy(arg[call->requests], count, watched->requests, watched->handles);
+        for (size_t i = 0; i < count; i++) {
+            watched->handles[i] = abi_handle_at(array, i);
+            requests_copy_unlocked(watched->handles[i], &watched->requests[i]);
+        }
     }
     for (size_t i = 0; i < count; i++) {
         if (watched->requests[i].serial) {
@@ -72,21 +82,28 @@ static void start_one(struct thread *thread, word handle, struct journal_traffic
     struct request request;
     if (!requests_start(handle, traffic, &request))
         return;
-    if (request.communicator)
+    if (request.kind == REQUEST_PERSISTENT_COLLECTIVE && request.communicator)
         request.communicator->collectives++;
-    if (!traffic || request.kind == REQUEST_PERSISTENT_RECEIVE)
+    if (request.kind == REQUEST_PERSISTENT_RECEIVE)
         return;
-    if (request.kind != REQUEST_PERSISTENT_COLLECTIVE || request.sent || request.received)
+    if (traffic &&
+        (request.kind != REQUEST_PERSISTENT_COLLECTIVE || request.sent || request.received))
         book_shared(traffic, request.sent, request.received);
-    if (request.kind == REQUEST_PERSISTENT_SEND && request.envelope.peer != JOURNAL_NONE)
-        peer_add_message(thread_peer(thread, request.envelope.peer), request.sent);
+    if (request.kind != REQUEST_PERSISTENT_SEND)
+        return;
+    struct journal_peer *peer = traffic && request.envelope.peer != JOURNAL_NONE
+                                    ? thread_peer(thread, request.envelope.peer)
+                                    : NULL;
+    peer_add_message(peer, request.sent);
+    if (send_notes)
+        *send_note_for(handle) = (struct send_note){handle, traffic, peer, request.sent};
 }
 
 int mpi_start(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
     struct watched watched;
-    if (!thread || !watch(thread, call, arg, &watched))
+    if (!thread || !watch(thread, call, arg, arg[call->requests], &watched))
         return mpi_timed(call, arg);
     struct visit visit = visit_run(thread, call, arg);
     for (size_t i = 0; visit.result == 0 && i < watched.count; i++) {
@@ -101,80 +118,237 @@ int mpi_start(const struct mpi_call *call, word *arg)
     return visit.result;
 }
 
-/* Books what arrived for a request that has completed. */
-static void book_arrival(const struct request *request, const void *status)
+/* Returns false if the request has received no message. */
+HOT bool find_arrival(const struct request *request, const void *status, uint64_t *bytes)
 {
-    uint64_t bytes = abi_status_bytes(status);
-    if (request->kind == REQUEST_FILE) {
-        if (bytes > request->received)
-            bytes = request->received;
-    } else if (abi_status_cancelled(status) || abi_status_source(status) == abi.proc_null) {
-        return;
-    }
-    book_shared(request->traffic, 0, bytes);
+    *bytes = abi_status_bytes(status);
+    if (request->kind != REQUEST_FILE)
+        return !abi_status_cancelled(status) && abi_status_source(status) != abi.proc_null;
+    if (*bytes > request->received)
+        *bytes = request->received;
+    return true;
 }
 
-/* `status` is NULL when the request went without telling what arrived. */
-static void settle(const struct watched *watched, size_t index, word handles, const void *status)
+static void settle_cancelled_send(const struct request *send, const void *status)
+{
+    if (!status)
+        return;
+    if (abi_status_cancelled(status)) {
+        if (!send->traffic)
+            return;
+        unbook(send->traffic, send->sent, 0);
+        if (send->peer) {
+            send->peer->messages--;
+            send->peer->bytes -= send->sent;
+        }
+    }
+    process_count_gap(GAP_SEND_CANCELLED, -1, NULL);
+}
+
+/* `status` is NULL if the request failed. */
+HOT void settle(const struct watched *watched, size_t index, const void *status)
 {
     if (index >= watched->count || !watched->requests[index].serial)
         return;
     const struct request *request = &watched->requests[index];
-    if (request->traffic && status)
-        book_arrival(request, status);
-    else if (request->traffic)
+    uint64_t bytes;
+    if (__builtin_expect(request->is_cancelling, 0)) {
+        settle_cancelled_send(request, status);
+    } else if (request->traffic && !status) {
+        if (request->is_shown) /* Open MPI shows a truncated message as a good one */
+            unbook(request->traffic, 0, request->shown);
         process_note_gap(GAP_RECEIVE_UNSIZED, NULL);
+    } else if (request->traffic && !request->is_shown && find_arrival(request, status, &bytes)) {
+        /* Open MPI returns success for a persistent receive that it has truncated. */
+        if (request->kind == REQUEST_PERSISTENT_RECEIVE && bytes > request->received)
+            process_note_gap(GAP_RECEIVE_UNSIZED, NULL);
+        else
+            book_shared(request->traffic, 0, bytes);
+    }
     word handle = watched->handles[index];
-    requests_finish(handle, request->serial, abi_handle_at(handles, index) != handle);
+    requests_finish(handle, request->serial, abi_handle_at(watched->array, index) != handle);
 }
 
-static void settle_vanished(const struct watched *watched, word handles)
+static void settle_failed(const struct watched *watched, size_t index)
 {
-    for (size_t i = 0; i < watched->count; i++)
-        if (abi_handle_at(handles, i) != watched->handles[i])
-            settle(watched, i, handles, NULL);
+    settle(watched, index, NULL);
 }
 
-static void settle_completed(const struct watched *watched, const struct mpi_call *call,
-                             const word *arg)
+/* Those that a call reports on: all, one for "any", or `outcount` for "some". */
+struct reported {
+    int count;
+    const int *indices;
+    const char *statuses;
+};
+
+HOT struct reported reported_by(const struct watched *watched, const struct mpi_call *call,
+                                const word *arg)
 {
-    if (call->flag && !*(const int *)arg[call->flag])
-        return;
-    /* All of them; or those that the call lists, one for "any" and `outcount` for "some". */
     const int *indices = call->index_out ? (const int *)arg[call->index_out] : NULL;
     int count = call->outcount ? *(const int *)arg[call->outcount]
                 : indices      ? 1
                                : (int)watched->count;
-    for (int i = 0; i < count; i++)
-        settle(watched, (size_t)(indices ? indices[i] : i), arg[call->requests],
-               (const char *)arg[call->status] + (size_t)i * abi.status_size);
+    return (struct reported){count, indices, (const char *)arg[call->status]};
+}
+
+HOT size_t index_of(const struct reported *reported, int place)
+{
+    return (size_t)(reported->indices ? reported->indices[place] : place);
+}
+
+HOT const void *status_of(const struct reported *reported, int place)
+{
+    return reported->statuses + (size_t)place * abi.status_size;
+}
+
+HOT bool is_in_vain(const struct mpi_call *call, const word *arg)
+{
+    return call->flag && !*(const int *)arg[call->flag];
+}
+
+HOT bool has_one_status(const struct mpi_call *call)
+{
+    return !call->count || (call->index_out && !call->outcount);
+}
+
+HOT void demand_statuses(const struct watched *watched, const struct mpi_call *call, word *arg)
+{
+    if (arg[call->status] != abi.status_ignore)
+        return;
+    if (has_one_status(call))
+        watched->own_statuses[0] = (struct status){{0}};
+    else
+        memset(watched->own_statuses, 0, watched->count * abi.status_size);
+    arg[call->status] = (word)watched->own_statuses;
+}
+
+static void settle_after_error(const struct watched *watched, const struct mpi_call *call,
+                               const word *arg, int error)
+{
+    int class = abi_error_class(error);
+    if (class == abi.error_in_status && !has_one_status(call)) {
+        struct reported reported = reported_by(watched, call, arg);
+        for (int i = 0; i < reported.count; i++) {
+            int own_error = abi_status_error(status_of(&reported, i));
+            if (!own_error || abi_error_class(own_error) != abi.error_pending)
+                settle(watched, index_of(&reported, i), own_error ? NULL : status_of(&reported, i));
+        }
+        return;
+    }
+    /* A persistent request that fails may keep its handle. */
+    size_t blamed = SIZE_MAX;
+    if (has_one_status(call) && class != abi.error_argument && class != abi.error_request &&
+        !is_in_vain(call, arg))
+        blamed = call->index_out ? (size_t) * (const int *)arg[call->index_out] : 0;
+    for (size_t i = 0; i < watched->count; i++)
+        if (i == blamed || abi_handle_at(watched->array, i) != watched->handles[i])
+            settle_failed(watched, i);
+}
+
+/* Whether Open MPI's MPI_Waitall reports a failed persistent request depends on whether it is given
+ * statuses, one way or the other by release. So it gets none of ours where that can be helped: such
+ * a request outlives the call, with its status inside. */
+HOT bool has_statuses_in_requests(const struct watched *watched, const struct mpi_call *call,
+                                  const word *arg)
+{
+    if (call->index != INDEX_MPI_Waitall || !abi.status_in_request_at ||
+        arg[call->status] != abi.status_ignore)
+        return false;
+    for (const struct request *at = watched->requests; at < watched->requests + watched->count;
+         at++)
+        if (at->serial && at->traffic && at->kind != REQUEST_PERSISTENT_RECEIVE)
+            return false;
+    return true;
+}
+
+static void settle_by_requests(const struct watched *watched, bool has_failed)
+{
+    for (size_t i = 0; i < watched->count; i++) {
+        word handle = watched->handles[i];
+        const void *status = (const char *)handle + abi.status_in_request_at;
+        int is_complete = true;
+        if (!watched->requests[i].serial)
+            continue;
+        bool is_gone = abi_handle_at(watched->array, i) != handle;
+        if (has_failed && !is_gone)
+            query.Request_get_status(handle, &is_complete, abi.status_ignore);
+        if (is_gone || (is_complete && watched->requests[i].traffic))
+            settle(watched, i, is_gone || abi_status_error(status) ? NULL : status);
+    }
 }
 
 int mpi_complete(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
     struct watched watched;
-    if (!thread || !watch(thread, call, arg, &watched))
+    if (!thread || !watch(thread, call, arg, arg[call->requests], &watched))
         return mpi_timed(call, arg);
-    if (arg[call->status] == abi.status_ignore) {
-        size_t needed = call->index_out && !call->outcount ? 1 : watched.count;
-        arg[call->status] = (word)memset(watched.own_statuses, 0, needed * abi.status_size);
+    if (has_statuses_in_requests(&watched, call, arg)) {
+        int result = visit_run(thread, call, arg).result;
+        settle_by_requests(&watched, result != 0);
+        return result;
     }
+    demand_statuses(&watched, call, arg);
     int result = visit_run_as(thread, call, arg, NODE_MPI).result;
-    if (result == 0)
-        settle_completed(&watched, call, arg);
-    else
-        settle_vanished(&watched, arg[call->requests]);
+    if (__builtin_expect(result != 0, 0)) {
+        settle_after_error(&watched, call, arg, result);
+    } else if (!is_in_vain(call, arg)) {
+        struct reported reported = reported_by(&watched, call, arg);
+        for (int i = 0; i < reported.count; i++)
+            settle(&watched, index_of(&reported, i), status_of(&reported, i));
+    }
     return result;
+}
+
+/* Books a request that has completed, and that the program may now free without waiting for it. */
+static void show(const struct watched *watched, size_t index, const void *status)
+{
+    if (index >= watched->count || !watched->requests[index].serial)
+        return;
+    const struct request *request = &watched->requests[index];
+    uint64_t bytes;
+    if (request->is_shown)
+        return;
+    if (request->traffic && !request->is_cancelling && find_arrival(request, status, &bytes) &&
+        (request->kind != REQUEST_PERSISTENT_RECEIVE || bytes <= request->received)) {
+        book_shared(request->traffic, 0, bytes);
+        requests_show(watched->handles[index], request->serial, bytes);
+    } else {
+        settle(watched, index, status);
+    }
+}
+
+int mpi_peek(const struct mpi_call *call, word *arg)
+{
+    struct thread *thread = visit_decoding_thread(arg);
+    struct watched watched;
+    word array = call->handle ? (word)&arg[call->handle] : arg[call->requests];
+    if (!thread || !watch(thread, call, arg, array, &watched))
+        return mpi_timed(call, arg);
+    demand_statuses(&watched, call, arg);
+    int result = visit_run_as(thread, call, arg, NODE_MPI).result;
+    if (result != 0)
+        settle_after_error(&watched, call, arg, result);
+    if (result != 0 || is_in_vain(call, arg))
+        return result;
+    struct reported reported = reported_by(&watched, call, arg);
+    for (int i = 0; i < reported.count; i++)
+        show(&watched, index_of(&reported, i), status_of(&reported, i));
+    return 0;
 }
 
 int mpi_free_request(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
     struct watched watched;
-    if (!thread || !watch(thread, call, arg, &watched))
+    if (!thread || !watch(thread, call, arg, arg[call->requests], &watched))
         return mpi_timed(call, arg);
     int result = visit_run(thread, call, arg).result;
-    settle_vanished(&watched, arg[call->requests]);
+    if (abi_handle_at(watched.array, 0) == watched.only_handle)
+        return result;
+    if (watched.only_request.is_shown)
+        requests_finish(watched.only_handle, watched.only_request.serial, true);
+    else
+        settle_failed(&watched, 0);
     return result;
 }

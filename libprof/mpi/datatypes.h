@@ -28,8 +28,10 @@ static inline uint64_t datatype_bytes(int64_t count, word type)
 {
     if (count <= 0)
         return 0;
-    return (uint64_t)count *
-           (mpi_concurrent ? datatype_size_among_threads(type) : datatype_query_size(type));
+    uint64_t size = abi_size_in_handle(type);
+    if (!size)
+        size = mpi_concurrent ? datatype_size_among_threads(type) : datatype_query_size(type);
+    return (uint64_t)count * size;
 }
 
 /* The size of a buffer that is one block. */

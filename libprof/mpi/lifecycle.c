@@ -2,6 +2,7 @@
 #include "core/facts.h"
 #include "core/memory.h"
 #include "mpi/communicators.h"
+#include "mpi/sends.h"
 #include "mpi/visit.h"
 
 #include <string.h>
@@ -15,7 +16,7 @@ static int users;
 
 static void read_library_version(struct journal_header *header)
 {
-    char *text = query.Get_library_version ? memory_get(LIBRARY_VERSION_BYTES) : NULL;
+    char *text = query.Get_library_version ? memory_try(LIBRARY_VERSION_BYTES) : NULL;
     int length = 0;
     if (text && query.Get_library_version(text, &length) == 0) {
         text[strcspn(text, ",\n")] = '\0';
@@ -57,6 +58,8 @@ static void start_session(struct journal_header *header, word session, bool is_f
 static void open_window(struct journal_header *header)
 {
     header->mpi_takes_turns = abi.family && !mpi_concurrent;
+    abi_examine_requests();
+    sends_start();
     read_library_version(header);
     facts_read_cpus(header); /* some MPIs bind the process only now */
     if (!header->mpi_begin)

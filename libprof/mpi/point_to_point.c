@@ -24,6 +24,8 @@ int mpi_persistent(const struct mpi_call *call, word *arg)
     const struct side *side = call->send.type ? &call->send : &call->receive;
     struct route *route = route_announce(thread, side, arg[call->comm], arg);
     int result = visit_run(thread, call, arg).result;
+    if (result == 0)
+        sends_note_other(arg[call->request]);
     if (result != 0 || is_nobody(side, arg))
         return result;
 

@@ -83,15 +83,20 @@ bool requests_start(word handle, struct journal_traffic *traffic, struct request
     return request != NULL;
 }
 
-void requests_finish(word handle, uint64_t serial, bool freed)
+void requests_show(word handle, uint64_t serial, uint64_t bytes)
 {
     bool locked = lock_if_concurrent();
     struct request *request = map_find(&known_requests, handle);
     if (request && request->serial == serial) {
-        if (freed)
-            map_remove(&known_requests, request);
-        else
-            request->traffic = NULL;
+        request->is_shown = true;
+        request->shown = bytes;
     }
+    unlock(locked);
+}
+
+void requests_finish_among_threads(word handle, uint64_t serial, bool freed)
+{
+    bool locked = lock_if_concurrent();
+    requests_finish_unlocked(handle, serial, freed);
     unlock(locked);
 }

@@ -12,6 +12,7 @@
 enum request_kind {
     REQUEST_RECEIVE,
     REQUEST_FILE,
+    REQUEST_SEND, /* known only once it is being cancelled */
     REQUEST_PERSISTENT_RECEIVE,
     REQUEST_PERSISTENT_SEND,
     REQUEST_PARTITIONED_RECEIVE,
@@ -20,11 +21,20 @@ enum request_kind {
 
 struct request {
     uint64_t serial; /* tells it from a later one with the same handle; 0 for none */
-    struct journal_traffic *traffic; /* the posting call's, while bytes are outstanding */
-    uint64_t sent, received;         /* as posted, where the kind needs them */
-    struct journal_communicator *communicator;
+    struct journal_traffic *traffic; /* the posting call's, while the outcome is open */
+    union {
+        uint64_t sent;
+        uint64_t shown; /* what a receive that `is_shown` has booked */
+    };
+    uint64_t received; /* as posted, where the kind needs it */
+    union {
+        struct journal_communicator *communicator; /* of a collective */
+        struct journal_peer *peer;                 /* of a send that `is_cancelling` */
+    };
     struct journal_envelope envelope;
-    enum request_kind kind;
+    uint8_t kind;
+    bool is_shown; /* MPI_Request_get_status has told what arrived */
+    bool is_cancelling;
 };
 
 extern struct map known_requests;
@@ -60,7 +70,32 @@ static inline void requests_copy_unlocked(word handle, struct request *copy)
  * Returns false if the handle is not known. */
 bool requests_start(word handle, struct journal_traffic *traffic, struct request *copy);
 
+/* MPI_Request_get_status has shown that the request with that serial received `bytes`. */
+void requests_show(word handle, uint64_t serial, uint64_t bytes);
+
+static inline void requests_finish_unlocked(word handle, uint64_t serial, bool freed)
+{
+    struct request *request = map_find(&known_requests, handle);
+    if (!request || request->serial != serial)
+        return;
+    if (freed) {
+        map_remove(&known_requests, request);
+    } else {
+        request->traffic = NULL;
+        request->is_shown = request->is_cancelling = false;
+    }
+}
+
+void requests_finish_among_threads(word handle, uint64_t serial, bool freed);
+
 /* The request with that serial has completed; if `freed`, its handle is gone as well. */
-void requests_finish(word handle, uint64_t serial, bool freed);
+static inline __attribute__((always_inline)) void requests_finish(word handle, uint64_t serial,
+                                                                  bool freed)
+{
+    if (mpi_concurrent)
+        requests_finish_among_threads(handle, serial, freed);
+    else
+        requests_finish_unlocked(handle, serial, freed);
+}
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "mpi/requests.h"
 #include "mpi/routes.h"
+#include "mpi/sends.h"
 #include "mpi/visit.h"
 
 HOT bool is_nobody(const struct side *side, const word *arg)
@@ -22,7 +23,14 @@ HOT int mpi_send(const struct mpi_call *call, word *arg)
     if (visit.traffic && route->rank != abi.proc_null) {
         uint64_t bytes = side_bytes(call, &call->send, arg);
         book(visit.traffic, bytes, 0);
-        route_add_message(thread, route_confirm(thread, route), bytes);
+        route = route_confirm(thread, route);
+        route_add_message(thread, route, bytes);
+        if (call->request && send_notes) {
+            word handle = abi_handle_at(arg[call->request], 0);
+            *send_note_for(handle) = (struct send_note){handle, visit.traffic, route->peer, bytes};
+        }
+    } else if (call->request && visit.result == 0) {
+        sends_note_other(arg[call->request]);
     }
     return visit.result;
 }
@@ -40,8 +48,11 @@ HOT struct visit run_receiving(struct thread *thread, const struct mpi_call *cal
     struct visit visit = visit_run_as(thread, call, arg, NODE_MPI);
     if (__builtin_expect(visit.result != 0, 0) && status && !process_is_paused())
         process_note_gap(GAP_RECEIVE_UNSIZED, call->name); /* a truncated one did move data */
-    if (!visit.traffic || is_nobody(&call->receive, arg))
+    if (!visit.traffic || is_nobody(&call->receive, arg)) {
+        if (call->request && visit.result == 0)
+            sends_note_other(arg[call->request]);
         return visit;
+    }
     if (call->request) {
         struct request request = {.traffic = visit.traffic, .envelope = thread->shared->envelope};
         /* MPICH, under either ABI, gives MPI_Isendrecv the status of some earlier request. */

@@ -53,6 +53,17 @@ int mpi_timed(const struct mpi_call *call, word *arg)
     return visit_run(thread, call, arg).result;
 }
 
+int mpi_query(const struct mpi_call *call, word *arg)
+{
+    if (!visit_thread(arg))
+        return visit_invoke(call, arg);
+    __asm__(".cfi_personality 0x1b, visit_unwound");
+    mpi_outer_frame = (uintptr_t)arg;
+    int result = visit_invoke(call, arg);
+    mpi_outer_frame = 0;
+    return result;
+}
+
 void book_shared(struct journal_traffic *traffic, uint64_t sent, uint64_t received)
 {
     if (!mpi_concurrent) {
@@ -64,4 +75,11 @@ void book_shared(struct journal_traffic *traffic, uint64_t sent, uint64_t receiv
     if (received)
         __atomic_fetch_add(&traffic->received, received, __ATOMIC_RELAXED);
     __atomic_fetch_add(&traffic->sizes[size_bucket(sent ? sent : received)], 1, __ATOMIC_RELAXED);
+}
+
+void unbook(struct journal_traffic *traffic, uint64_t sent, uint64_t received)
+{
+    __atomic_fetch_sub(&traffic->sent, sent, __ATOMIC_RELAXED);
+    __atomic_fetch_sub(&traffic->received, received, __ATOMIC_RELAXED);
+    __atomic_fetch_sub(&traffic->sizes[size_bucket(sent ? sent : received)], 1, __ATOMIC_RELAXED);
 }

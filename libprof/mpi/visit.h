@@ -95,4 +95,7 @@ static inline void book(struct journal_traffic *traffic, uint64_t sent, uint64_t
 /* The same on a call whose requests another thread may be completing. */
 void book_shared(struct journal_traffic *traffic, uint64_t sent, uint64_t received);
 
+/* Takes a booked message back. */
+void unbook(struct journal_traffic *traffic, uint64_t sent, uint64_t received);
+
 #endif

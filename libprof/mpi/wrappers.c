@@ -7,10 +7,10 @@
 
 /* Names are arrays and no pointers, so loading this library into `true` relocates nothing here. */
 const struct mpi_call mpi_calls[MPI_CALL_COUNT] = {
-#define CALL(call, arguments, handler, ...) \
-    {.name = "MPI_" #call, .index = INDEX_##call, .argc = (arguments), __VA_ARGS__},
+#define NAMED_CALL(call, arguments, handler, ...) \
+    {.name = #call, .index = INDEX_##call, .argc = (arguments), __VA_ARGS__},
 #include "mpi/calls.def"
-#undef CALL
+#undef NAMED_CALL
 };
 
 void *mpi_originals[MPI_CALL_COUNT];
@@ -45,14 +45,14 @@ void *mpi_originals[MPI_CALL_COUNT];
 #define WORDS_12 WORDS_11, a12
 #define WORDS_13 WORDS_12, a13
 
-#define CALL(name, argc, handler, ...)                     \
+#define NAMED_CALL(name, argc, handler, ...)               \
     static int wrap_##name(PARAMETERS_##argc)              \
     {                                                      \
         word arg[1 + WORDS_PASSED(argc)] = {WORDS_##argc}; \
         return handler(&mpi_calls[INDEX_##name], arg);     \
     }
 #include "mpi/calls.def"
-#undef CALL
+#undef NAMED_CALL
 
 /* One wrapper serves both spellings: Fortran bindings and other tools call the PMPI_ one. */
 static __attribute__((noinline)) void redirect(const struct elf_object *library, size_t index,
@@ -68,9 +68,9 @@ static __attribute__((noinline)) void redirect(const struct elf_object *library,
 static void attach(const struct elf_object *library, const struct elf_object *program)
 {
     abi_detect(library, program);
-#define CALL(name, ...) redirect(library, INDEX_##name, (void *)wrap_##name);
+#define NAMED_CALL(name, ...) redirect(library, INDEX_##name, (void *)wrap_##name);
 #include "mpi/calls.def"
-#undef CALL
+#undef NAMED_CALL
 }
 
 /* A serial stub has no profiling interface, and so is left alone. */

@@ -6,9 +6,9 @@
 #include "mpi/call.h"
 
 enum mpi_call_index {
-#define CALL(name, ...) INDEX_##name,
+#define NAMED_CALL(name, ...) INDEX_##name,
 #include "mpi/calls.def"
-#undef CALL
+#undef NAMED_CALL
     MPI_CALL_COUNT
 };
 

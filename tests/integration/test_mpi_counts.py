@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 from harness import APPS, WITH_JOBPROF
-from mpis import on, step_table, table
+from mpis import ENVIRONMENT, OPEN_MPI, on, step_table, table
 
 RANKS = 3
 FAMILIES = (
@@ -27,8 +27,8 @@ def bucket(size):
 
 
 def read_ledger(path):
-    """Returns every figure that is not zero, and the warnings that are due."""
-    figures, warnings = Counter(), set()
+    """Returns every figure that is not zero, and how often each warning is due."""
+    figures, warnings = Counter(), Counter()
     for line, times in Counter(path.read_text().splitlines()).items():
         match json.loads(line):
             case ["call", region, name]:
@@ -41,7 +41,7 @@ def read_ledger(path):
                 figures["peer", peer, "messages"] += times
                 figures["peer", peer, "bytes"] += times * size
             case ["warning", words]:
-                warnings.add(words)
+                warnings[words] += times
     return +figures, warnings
 
 
@@ -53,7 +53,7 @@ def read_rank_file(path, rank):
         return tree[row["parent"]]["name"] if row["parent"] >= 0 else "", row["name"]
 
     for row in tree:
-        if row["name"].startswith("MPI_"):
+        if row["name"].startswith("MPI"):
             for column in ("calls", "bytes_sent", "bytes_received"):
                 figures[(*place(row), column)] += row[column]
     for row in table(path, f"rank-{rank}/sizes"):
@@ -61,13 +61,13 @@ def read_rank_file(path, rank):
     for row in table(path, f"rank-{rank}/peers"):
         for column in ("messages", "bytes"):
             figures["peer", row["peer"], column] += row[column]
-    return figures, [row["text"] for row in table(path, f"rank-{rank}/warnings")]
+    return figures, {row["text"]: row["count"] for row in table(path, f"rank-{rank}/warnings")}
 
 
-def check_against_ledgers(shell, programs, mpi, family, *flags):
+def check_against_ledgers(shell, programs, mpi, family, *flags, env=None, counts_warnings=False):
     ledger = APPS / "mpi/ledger.c"
     program = mpi.build(programs, f"{family}.c", ledger, "-pthread", *flags, *WITH_JOBPROF)
-    mpi.profile(shell, RANKS, program)
+    result = mpi.profile(shell, RANKS, program, env=env)
     wrong = []
     for rank in range(RANKS):
         expected, due = read_ledger(shell.folder / f"ledger-{rank}")
@@ -77,10 +77,12 @@ def check_against_ledgers(shell, programs, mpi, family, *flags):
             for key in expected.keys() | found.keys()
             if found[key] != expected[key]
         ]
-        if len(warnings) != len(due) or not all(words in "".join(warnings) for words in due):
+        are_due = len(warnings) == len(due) and all(words in "".join(warnings) for words in due)
+        if not are_due or (counts_warnings and sorted(warnings.values()) != sorted(due.values())):
             wrong.append(f"rank {rank}: warns of {warnings}, not {due}")
     assert not wrong, "\n".join(sorted(wrong))
     assert shell.step("out")["complete"]
+    return result.stdout, program
 
 
 @on()
@@ -93,6 +95,25 @@ def test_family(shell, programs, mpi, family):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_large_count_forms(shell, programs, mpi, family):
     check_against_ledgers(shell, programs, mpi, family, "-DLARGE")
+
+
+@on()
+def test_requests_that_fail_are_cancelled_or_are_looked_at(shell, programs, mpi):
+    """With threads allowed, Open MPI 4.1 hangs in an MPI_Waitall that fails."""
+    output, program = check_against_ledgers(
+        shell, programs, mpi, "troubled", "-DSINGLE", counts_warnings=True
+    )
+    assert output == shell.run(*mpi.launch(RANKS, program), env=ENVIRONMENT).stdout
+
+
+@on()
+def test_what_mpi_does_inside_a_query_is_not_the_programs(shell, programs, mpi):
+    check_against_ledgers(shell, programs, mpi, "queries")
+
+
+@on(OPEN_MPI)
+def test_nor_is_what_open_mpis_romio_does(shell, programs, mpi):
+    check_against_ledgers(shell, programs, mpi, "queries", env={"OMPI_MCA_io": "^ompio"})
 
 
 @on(having="MPI 4")

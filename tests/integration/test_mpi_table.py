@@ -1,9 +1,12 @@
 """libprof is built without mpi.h. This holds its table of calls and its ABIs against real ones."""
 
 import re
+from bisect import bisect
+from collections import defaultdict
 
+import pytest
 from harness import APPS, ROOT
-from mpis import ENVIRONMENT, on
+from mpis import ENVIRONMENT, MPICH, OPEN_MPI, on
 
 # The declaration that each role's parameter must have. COUNT is int or MPI_Count.
 DECLARATIONS = {
@@ -15,6 +18,7 @@ DECLARATIONS = {
     "status": r"MPI_Status \*\w+",
     "request": r"MPI_Request \*\w+",
     "requests": r"MPI_Request \*\w+",
+    "handle": r"MPI_Request \w+",
     "count": r"int \w*count",
     "flag": r"int \*flag",
     "index_out": r"int \*\w*ind\w+",
@@ -29,16 +33,17 @@ DECLARATIONS = {
     ".tag": r"int \w*tag",
 }
 
-# Functions that move no data and wait for no other rank.
+# Functions that move no data, wait for no other process, and make no MPI call that does.
 LOCAL = re.compile(
     r"""MPI_(T_|Type_|Group_|Info_|Status_|Op_|Add_|Remove_|Error|Errhandler_|Attr_|Keyval_|Abi_
-        |Pack|Unpack|Grequest_|Register_|Aint_|Get_(?!accumulate|c$)|Session_[gs]et_|File_get_
+        |Pack|Unpack|Grequest_|Register_|Aint_|Get_(?!accumulate|c$)|Session_[gs]et_
+        |File_get_(amode|atomicity|group|type_extent|view)|(COMM|TYPE|WIN|CONVERSION)_|DUP_FN
         |(Cart|Graph|Dist_graph)_(coords|get|map|rank|shift|neighbors)|(Cartdim|Graphdims)_get
-        |\w+_(c2f|f2c|toint|fromint|errhandler|keyval|attr|name|get_info|attach_buffer)$
-        |(Comm|Win)_(compare|group|get_group|get_parent|rank|size|remote|test_inter|set_info|shared)
+        |\w+_(c2f|f2c|toint|fromint|errhandler|keyval|attr|[gs]et_name|get_info|attach_buffer)$
+        |(Comm|Win)_(compare|group|get_group|get_parent|rank|size|remote|test_inter|shared)
         |(Alloc|Free)_mem|Address|Buffer_attach|Dims_create|Finalized|Initialized|Is_thread_main
-        |(Open|Close)_port|Query_thread|Reduce_local|Test_cancelled|Topo_test|Wtick|Wtime
-        |\w+_attach_buffer_c)""",
+        |Query_thread|Reduce_local|Test_cancelled|Topo_test|Wtick|Wtime|\w+_attach_buffer_c)
+      |MPIX_(Comm_failure_|Delete_error_|Grequest_|\w*[Qq]uery_\w*support)""",
     re.VERBOSE,
 )
 
@@ -58,7 +63,7 @@ def prototypes(shell, mpi):
     """Each function's parameters, without const and with arrays as pointers."""
     header = shell.run(mpi.tool("mpicc"), "-E", "-P", APPS / "mpi/tool.c", env=ENVIRONMENT).stdout
     found = {}
-    for name, text in re.findall(r"\bint\s+(MPI_\w+)\s*\(([^()]*)\)", header):
+    for name, text in re.findall(r"\bint\s+(MPIX?_\w+)\s*\(([^()]*)\)", header):
         text = re.sub(r"(\w+)\s*\[\]", r"*\1", re.sub(r"\bconst\b", "", text))
         parameters = [" ".join(p.split()) for p in re.sub(r"\s*\*\s*", " *", text).split(",")]
         found[name] = [p for p in parameters if p not in ("void", "...")]
@@ -89,9 +94,57 @@ def test_each_position_has_the_right_type(shell, programs, mpi):
 
 @on()
 def test_every_communication_function_is_in_the_table(shell, programs, mpi):
+    """Those of mpi.h, and of the library. Only Debian's are held to account for extensions."""
     lines = describe(shell, programs, mpi)
     symbols = shell.run("nm", "-D", "--defined-only", lines["library"][0][0]).stdout
-    exported = set(re.findall(r" P(MPI_[A-Z][a-z_0-9]+)$", symbols, re.MULTILINE))
-    assert "MPI_Send" in exported
-    absent = exported - {call[0] for call in lines["call"]}
+    exported = set(re.findall(r" P(MPIX?_[A-Z][a-z_0-9]+)$", symbols, re.MULTILINE))
+    declared = set(prototypes(shell, mpi))
+    assert "MPI_Send" in exported & declared
+    absent = (exported | declared) - {call[0] for call in lines["call"]}
+    absent = {name for name in absent if not (mpi.package and name.startswith("MPIX_"))}
     assert sorted(name for name in absent if not LOCAL.match(name)) == []
+
+
+def callers_in(shell, library, wrapped):
+    """Returns a library's exports by address, and the functions that call each function. Calls
+    of a wrapped one by its name, which are those that reach jobprof, are listed under None."""
+
+    def lines(command, pattern):
+        return shell.run("sh", "-c", f"{command} {library} | grep -E '{pattern}'").stdout
+
+    frames = lines("readelf --debug-dump=frames", "FDE")
+    starts = sorted({int(start, 16) for start in re.findall(r"pc=(\w+)", frames)})
+    symbols = lines("nm -D --defined-only", " [TW] ")
+    exports = {name: int(at, 16) for at, name in re.findall(r"(\w+) . (\w+)", symbols)}
+    code = lines("objdump -d -j .text --no-show-raw-insn", "\t(call|jmp|bl?)[ \t].*<")
+
+    def function_at(address):
+        return starts[bisect(starts, int(address, 16)) - 1]
+
+    callers = defaultdict(set)
+    for place, target, label in re.findall(r"^ *(\w+):.*?(\w+) <(.*)>", code, re.MULTILINE):
+        name, _, table = label.partition("@")
+        if table != "plt" and (table != "Base" or exports.get(name) == int(target, 16)):
+            callers[function_at(target)].add(function_at(place))
+        elif name.removeprefix("P") in wrapped:
+            callers[None].add(function_at(place))
+        elif name in exports:
+            callers[exports[name]].add(function_at(place))
+    return exports, callers
+
+
+@pytest.mark.full
+@on(OPEN_MPI, MPICH)
+def test_no_function_outside_the_table_calls_one_inside_it(shell, programs, mpi):
+    """Such a call would count as the program's. This follows the library's machine code."""
+    lines = describe(shell, programs, mpi)
+    table = {call[0] for call in lines["call"]}
+    harmless = {"MPI_Type_free", "MPI_Grequest_start", "MPI_Abort"}
+    exports, callers = callers_in(shell, lines["library"][0][0], table - harmless)
+    reached, waiting = set(), [None]
+    while waiting:
+        more = callers[waiting.pop()] - reached
+        reached |= more
+        waiting += more
+    entries = {name[1:] for name, at in exports.items() if name[:4] == "PMPI" and at in reached}
+    assert entries and entries - table == set()

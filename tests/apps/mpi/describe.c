@@ -9,8 +9,7 @@
     ((word)(ours) == (word)(theirs) ? (void)0 : (void)printf("wrong %s\n", #ours))
 
 static const struct mpi_call calls[] = {
-#define CALL(call, arguments, handler, ...) \
-    {.name = "MPI_" #call, .argc = (arguments), __VA_ARGS__},
+#define NAMED_CALL(call, arguments, handler, ...) {.name = #call, .argc = (arguments), __VA_ARGS__},
 #include "mpi/calls.def"
 };
 
@@ -20,7 +19,7 @@ static void print_call(const struct mpi_call *c)
     printf("call %s", c->name);
     ROLE(argc), ROLE(large), ROLE(comm), ROLE(window), ROLE(root), ROLE(op), ROLE(partitions);
     ROLE(status), ROLE(request), ROLE(requests), ROLE(count), ROLE(flag), ROLE(index_out);
-    ROLE(outcount), ROLE(created);
+    ROLE(handle), ROLE(outcount), ROLE(created);
     ROLE(send.buffer), ROLE(send.count), ROLE(send.type), ROLE(send.counts), ROLE(send.types);
     ROLE(send.peer), ROLE(send.tag), ROLE(receive.buffer), ROLE(receive.count), ROLE(receive.type);
     ROLE(receive.counts), ROLE(receive.types), ROLE(receive.peer), ROLE(receive.tag);
@@ -42,16 +41,31 @@ static int detect(struct dl_phdr_info *info, size_t size, void *program)
 
 static void check_status(void)
 {
-    MPI_Status status = {.MPI_SOURCE = 5};
+    MPI_Status status = {.MPI_SOURCE = 5, .MPI_ERROR = 6};
     for (int cancelled = 0; cancelled < 2; cancelled++) {
         MPI_Status_set_elements_x(&status, MPI_BYTE, 0x380000001);
         MPI_Status_set_cancelled(&status, cancelled);
         SAME(abi_status_bytes(&status), 0x380000001);
         SAME(abi_status_cancelled(&status), cancelled);
         SAME(abi_status_source(&status), 5);
+        SAME(abi_status_error(&status), 6);
     }
     SAME(abi.status_size, sizeof status);
     SAME(abi.status_size <= sizeof(struct status), true);
+}
+
+static void check_sizes_in_handles(void)
+{
+    const MPI_Datatype types[] = {
+        MPI_BYTE,       MPI_SHORT,       MPI_INT,     MPI_DOUBLE,           MPI_2INT,
+        MPI_DOUBLE_INT, MPI_LONG_DOUBLE, MPI_C_BOOL,  MPI_PACKED,           MPI_C_DOUBLE_COMPLEX,
+        MPI_WCHAR,      MPI_AINT,        MPI_INTEGER, MPI_DOUBLE_PRECISION, MPI_LOGICAL,
+        MPI_2REAL};
+    for (size_t i = 0; i < sizeof types / sizeof types[0]; i++) {
+        int size = 0;
+        if (abi_size_in_handle((word)types[i]) && MPI_Type_size(types[i], &size) == MPI_SUCCESS)
+            SAME(abi_size_in_handle((word)types[i]), size);
+    }
 }
 
 int main(void)
@@ -68,7 +82,10 @@ int main(void)
     SAME(abi.status_ignore, MPI_STATUS_IGNORE), SAME(abi.status_ignore, MPI_STATUSES_IGNORE);
     SAME(abi.comm_world, MPI_COMM_WORLD), SAME(abi.comm_self, MPI_COMM_SELF);
     SAME(abi.comm_null, MPI_COMM_NULL), SAME(abi.byte, MPI_BYTE), SAME(abi.no_op, MPI_NO_OP);
+    SAME(abi.error_argument, MPI_ERR_ARG), SAME(abi.error_request, MPI_ERR_REQUEST);
+    SAME(abi.error_in_status, MPI_ERR_IN_STATUS), SAME(abi.error_pending, MPI_ERR_PENDING);
     check_status();
+    check_sizes_in_handles();
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
         print_call(&calls[i]);
     return MPI_Finalize();

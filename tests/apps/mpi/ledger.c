@@ -73,6 +73,8 @@ int main(int argc, char **argv)
 #ifdef THREADED
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
     CHECK(level == MPI_THREAD_MULTIPLE);
+#elif defined(SINGLE)
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_SINGLE, &level);
 #else
     MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &level);
 #endif
