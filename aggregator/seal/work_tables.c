@@ -148,7 +148,8 @@ void work_add_warnings(const struct journal_copy *journal, int64_t rank, struct 
         [COUNTING_NOT_LOADED] =
             "FLOPs were not counted, as counter.so did not load: is libZydis on this node?",
         [COUNTING_NO_CODE_MEMORY] = "a thread's FLOPs were not counted, as the system refused it "
-                                    "memory that can be written and executed",
+                                    "memory that can be written and executed, or `ulimit -v` or "
+                                    "`ulimit -l` left no room for it",
         [COUNTING_SHADOW_STACK] = "FLOPs were not counted, as the program has a shadow stack",
     };
     uint8_t state = journal->header->counting;

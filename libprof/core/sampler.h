@@ -14,7 +14,6 @@ void sampler_describe(struct journal_header *header);
 
 /* Starts to sample the calling thread, unless that is so already. */
 void sampler_adopt_thread(void);
-#define sampler_adopt_thread(...) sampler_adopt_thread()
 
 /* On the thread that called pthread_create. */
 void sampler_after_creating_thread(void);

@@ -8,6 +8,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <ucontext.h>
 
 struct address_range {
@@ -40,6 +41,8 @@ struct counted_block {
 struct counter_host {
     bool (*find_source)(void *context, uintptr_t pc, struct code_source *source);
     void (*book)(void *context, struct counted_block *block, uint64_t count);
+    /* Returns zeroed pages for a thread's counter, or NULL. The host releases them. */
+    void *(*get_memory)(void *context, size_t size);
     /* What a thread sends itself when it needs `advance`. */
     siginfo_t request;
 };

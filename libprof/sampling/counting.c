@@ -1,6 +1,7 @@
 #include "sampling/counting.h"
 
 #include "core/map.h"
+#include "core/memory.h"
 #include "core/options.h"
 #include "core/sampler.h"
 #include "sampling/rewrites.h"
@@ -62,7 +63,14 @@ static void book(void *context, struct counted_block *block, uint64_t count)
     }
 }
 
-static struct counter_host host = {find_source, book};
+static void *get_memory(void *context, size_t size)
+{
+    struct counted_thread *self = context;
+    self->memory_size = size;
+    return self->memory = memory_try(size);
+}
+
+static struct counter_host host = {find_source, book, get_memory};
 
 bool counting_is_on(void)
 {
@@ -146,15 +154,22 @@ static bool is_open(const struct counted_thread *self)
     return self && self->counter && self->counter->is_open;
 }
 
+static void do_without_memory(struct counted_thread *self)
+{
+    __atomic_store_n(&self->counter, NULL, __ATOMIC_RELEASE);
+    memory_release(self->memory, self->memory_size);
+    self->memory = NULL;
+    state = COUNTING_NO_CODE_MEMORY;
+    if (process.journal.header)
+        process.journal.header->counting = state;
+}
+
 static void set_open(struct counted_thread *self, bool open)
 {
     if (open && !self->counter && state != COUNTING_NO_CODE_MEMORY) {
         __atomic_store_n(&self->counter, module->create(self), __ATOMIC_RELEASE);
-        if (!self->counter) {
-            state = COUNTING_NO_CODE_MEMORY;
-            if (process.journal.header)
-                process.journal.header->counting = state;
-        }
+        if (!self->counter)
+            do_without_memory(self);
     }
     if (!self->counter)
         return;
@@ -360,6 +375,18 @@ void counting_invalidate(void)
         if (counter)
             module->invalidate(counter);
     }
+}
+
+bool counting_give_up_memory(void)
+{
+    struct counted_thread *self = this_thread;
+    if (!self || !self->counter || thread_count != 1)
+        return false;
+    unsigned long mask = set_mask(~0UL);
+    collect(self, false);
+    do_without_memory(self);
+    set_mask(mask);
+    return true;
 }
 
 void sampler_resume_counting(void)

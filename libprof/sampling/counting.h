@@ -10,6 +10,8 @@
 /* One thread's. A new thread takes it over. */
 struct counted_thread {
     struct counter_face *counter; /* NULL until its first window */
+    void *memory;                 /* of the counter */
+    size_t memory_size;
     struct counted_thread *next;
     struct tallier tallier;
     bool is_listed, is_locked;
@@ -50,6 +52,10 @@ void counting_move(void);
 
 /* For any change to the code of a module. */
 void counting_invalidate(void);
+
+/* Stops counting for good and frees its memory, if the caller is the only thread that was ever
+ * counted. Returns whether it did. */
+bool counting_give_up_memory(void);
 
 void counting_after_fork_in_child(void);
 

@@ -29,7 +29,9 @@ static struct allowance *allowance_for(const char *path, const struct file_ident
     static int64_t start_ns;
     if (!start_ns)
         start_ns = clock_ns(CLOCK_REALTIME);
-    if (file->changed_ns > start_ns - 2 * SECOND_NS)
+    /* The files of a container are out of the sealer's reach. */
+    bool is_in_container = strncmp(process.spool, CONTAINER_FOLDER, strlen(CONTAINER_FOLDER)) == 0;
+    if (is_in_container || file->changed_ns > start_ns - 2 * SECOND_NS)
         return &of_new_files;
     return file->changed_ns > start_ns - RECENT_NS || is_in_scratch_folder(path)
                ? &of_doubtful_files

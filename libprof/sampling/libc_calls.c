@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -48,6 +49,18 @@ static long wrap_syscall(long number, long a, long b, long c, long d, long e, lo
         return syscall(number, a, b, c, d, e, f);
     signals_set_next((const void *)b, (void *)c);
     return 0;
+}
+
+/* It fails if all that is mapped exceeds `ulimit -l`, and the counter maps much. */
+static int wrap_mlockall(int flags)
+{
+    int saved_errno = errno;
+    if (syscall(SYS_mlockall, (long)flags) == 0)
+        return 0;
+    if (errno != ENOMEM || !counting_give_up_memory())
+        return -1;
+    errno = saved_errno;
+    return (int)syscall(SYS_mlockall, (long)flags);
 }
 
 /* libc's own goes past pthread_create. Its results are those of <threads.h>. */
@@ -99,6 +112,7 @@ static void *wrapper_for(const char *name)
     /* A library with a scope of its own finds libc's pthread_create before ours. */
     /* clang-format off */
     return WRAP(sigaltstack, signal_stack_set_theirs) WRAP(syscall, wrap_syscall)
+           WRAP(mlockall, counting_is_on() ? wrap_mlockall : NULL)
            WRAP(pthread_create, is_first_to_create_threads ? pthread_create : NULL)
            WRAP(thrd_create, wrap_thrd_create) THREAD_STARTERS(WRAP_STARTER) NULL;
     /* clang-format on */

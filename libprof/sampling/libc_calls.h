@@ -1,5 +1,5 @@
 /* The program's calls of libc that the sampler must know of: those that set handlers and stacks for
- * signals, and those that start threads. They are redirected in each object's imports, so only a
+ * signals, start threads or lock memory. They are redirected in each object's imports, so only a
  * sampled process pays. */
 #ifndef SAMPLING_LIBC_CALLS_H
 #define SAMPLING_LIBC_CALLS_H

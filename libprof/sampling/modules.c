@@ -13,7 +13,8 @@
 
 enum {
     MOST_MODULES = 4096,
-    PATHS_BYTES = 256 << 10,
+    MODULES_IN_CHUNK = 64,
+    PATHS_BYTES = 16 << 10,
 };
 
 /* Apart from the rest, so that a search reads few cache lines. The size is 0 once it is gone. */
@@ -23,11 +24,24 @@ struct code_range {
 
 static struct table {
     struct code_range code[MOST_MODULES];
-    struct module modules[MOST_MODULES];
+    struct module *chunks[MOST_MODULES / MODULES_IN_CHUNK];
 } * table;
 
 static unsigned module_count, scan_number;
 unsigned modules_generation;
+
+static struct module *module_at(unsigned place)
+{
+    return &table->chunks[place / MODULES_IN_CHUNK][place % MODULES_IN_CHUNK];
+}
+
+static bool make_room_at(unsigned place)
+{
+    struct module **chunk = &table->chunks[place / MODULES_IN_CHUNK];
+    if (!*chunk)
+        *chunk = memory_get(MODULES_IN_CHUNK * sizeof **chunk);
+    return *chunk;
+}
 
 /* By their names up to a dot or a dash, as wheels add a hash to them. */
 static const struct {
@@ -182,7 +196,7 @@ static int find_place(const struct module *wanted)
     for (unsigned i = 0; i < module_count; i++) {
         if (table->code[i].size)
             continue;
-        if (is_same_file(&table->modules[i], wanted))
+        if (is_same_file(module_at(i), wanted))
             return (int)i;
         unused = (int)i;
     }
@@ -216,9 +230,9 @@ static struct module *add_module(const struct elf_object *object, struct module 
     if (module.role != MODULE_VDSO)
         read_status(object, &module.file);
     int place = find_place(&module);
-    if (place < 0)
+    if (place < 0 || !make_room_at(place))
         return NULL;
-    struct module *slot = &table->modules[place];
+    struct module *slot = module_at(place);
     if ((unsigned)place < module_count && is_same_file(slot, &module)) {
         module.path = slot->path;
         module.record = slot->record;
@@ -263,8 +277,8 @@ static struct module *find_or_add(const struct elf_object *object, bool may_be_n
     for (unsigned i = 0; i < module_count; i++) {
         if (table->code[i].start != code.start || table->code[i].size != code.size)
             continue;
-        if (!may_be_new || is_unchanged(object, &table->modules[i], &now))
-            return &table->modules[i];
+        if (!may_be_new || is_unchanged(object, module_at(i), &now))
+            return module_at(i);
         table->code[i].size = 0;
     }
     return add_module(object, now);
@@ -299,12 +313,15 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *data)
     return 0;
 }
 
+bool modules_start(void)
+{
+    return (table = memory_get(sizeof *table));
+}
+
 bool modules_scan(module_visitor *visit)
 {
     static unsigned long long loads, unloads;
     struct scan scan = {visit, loads};
-    if (!table && !(table = memory_get(sizeof *table)))
-        return false;
     if (dl_iterate_phdr(count_object, &scan))
         return false;
     scan.some_were_unloaded = scan.unloads != unloads;
@@ -315,7 +332,7 @@ bool modules_scan(module_visitor *visit)
     scan_number++;
     dl_iterate_phdr(scan_object, &scan);
     for (unsigned i = 0; scan.some_were_unloaded && i < module_count; i++)
-        if (table->modules[i].seen_in_scan != scan_number)
+        if (module_at(i)->seen_in_scan != scan_number)
             table->code[i].size = 0;
     __atomic_add_fetch(&modules_generation, 1, __ATOMIC_RELEASE);
     return scan.some_were_unloaded;
@@ -334,7 +351,7 @@ const struct address_range *module_fixed_part_in(const struct module *module,
 bool modules_have_fixed_part_in(struct address_range range)
 {
     for (unsigned i = 0, count = __atomic_load_n(&module_count, __ATOMIC_ACQUIRE); i < count; i++)
-        if (table->code[i].size && module_fixed_part_in(&table->modules[i], range))
+        if (table->code[i].size && module_fixed_part_in(module_at(i), range))
             return true;
     return false;
 }
@@ -349,8 +366,8 @@ struct module *modules_find(struct peeker *peeker, uintptr_t pc)
 {
     for (unsigned i = 0, count = __atomic_load_n(&module_count, __ATOMIC_ACQUIRE); i < count; i++)
         if (pc - table->code[i].start < __atomic_load_n(&table->code[i].size, __ATOMIC_ACQUIRE) &&
-            module_is_loaded(peeker, &table->modules[i]))
-            return &table->modules[i];
+            module_is_loaded(peeker, module_at(i)))
+            return module_at(i);
     return NULL;
 }
 
@@ -375,6 +392,6 @@ uint32_t module_record(struct module *module)
 void modules_forget_records(void)
 {
     for (unsigned i = 0; i < module_count; i++)
-        if (table->modules[i].record)
-            table->modules[i].record = 0;
+        if (module_at(i)->record)
+            module_at(i)->record = 0;
 }

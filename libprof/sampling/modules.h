@@ -33,6 +33,9 @@ extern unsigned modules_generation __attribute__((visibility("hidden")));
 
 typedef void module_visitor(const struct elf_object *object, struct module *module);
 
+/* Returns false if there is no memory for the table. */
+bool modules_start(void);
+
 /* Brings the table up to date, and visits each object that is new to it. The loader's lock is held,
  * or the process has one thread. Returns whether some had been unloaded. May change errno. */
 bool modules_scan(module_visitor *visit);

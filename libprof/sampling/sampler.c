@@ -81,7 +81,7 @@ static struct sampled_thread *take_thread(void)
             idle_threads = self->next_idle;
         process_unlock();
     }
-    struct thread_memory *memory = self ? NULL : memory_get(sizeof *memory);
+    struct thread_memory *memory = self ? NULL : memory_try(sizeof *memory);
     if (memory) {
         mprotect(memory->guard, GUARD_BYTES, PROT_NONE);
         self = &memory->thread;
@@ -129,7 +129,7 @@ static struct sampled_thread *prepare_thread(void)
     return self;
 }
 
-void(sampler_adopt_thread)(void)
+void sampler_adopt_thread(void)
 {
     if (was_adopted || !is_on())
         return;
@@ -197,7 +197,7 @@ static enum sampler_state start(void)
     if (dl_iterate_phdr(find_owner_of_signals, NULL) ||
         (preloaded && strstr(preloaded, "vgpreload")))
         return SAMPLER_SIGNALS_WRAPPED;
-    if (!peek_works() || pthread_key_create(&exit_key, at_thread_exit) != 0 ||
+    if (!peek_works() || pthread_key_create(&exit_key, at_thread_exit) != 0 || !modules_start() ||
         !libc_calls_start() || !signals_start(on_signal))
         return SAMPLER_REFUSED;
     is_compiler =
@@ -232,6 +232,7 @@ void sampler_describe(struct journal_header *header)
 {
     header->sample_period_ns = period_ns();
     header->sampler = state;
+    header->is_compiler = is_compiler;
     header->counting = counting_state();
     if (is_on() && !is_compiler)
         counters_probe(header);

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -91,6 +92,12 @@ static bool find_source(void *context, uintptr_t pc, struct code_source *source)
                                    {(uintptr_t)constants, (uintptr_t)constants_end},
                                    (uintptr_t)subject};
     return range_holds(source->code, pc, 1);
+}
+
+static void *get_memory(void *context, size_t size)
+{
+    (void)context;
+    return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 static void book(void *context, struct counted_block *block, uint64_t count)
@@ -187,7 +194,7 @@ static void handle(int number, void (*handler)(int, siginfo_t *, void *))
 /* The rounds are alike down to the stack pointer. */
 UNIT_TEST(a_copy_has_the_originals_states_and_counts)
 {
-    static struct counter_host ours = {find_source, book};
+    static struct counter_host ours = {find_source, book, get_memory};
     ours.request.si_signo = SIGURG;
     ours.request.si_code = SI_QUEUE;
     assert_int_equal(module->start(&ours), COUNTING_OFF);

@@ -15,18 +15,16 @@ enum {
 
 const struct counter_host *host;
 
-struct cache *cache_create(void)
+struct cache *cache_create(void *host_context)
 {
-    struct cache *cache =
-        system_map(sizeof *cache, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-    if (cache == MAP_FAILED)
+    struct cache *cache = host->get_memory(host_context, sizeof *cache);
+    if (!cache)
         return NULL;
     syscall(SYS_madvise, cache, sizeof *cache, (long)MADV_NOHUGEPAGE);
     if (syscall(SYS_mprotect, cache->code, sizeof cache->code + sizeof cache->stubs,
-                (long)(PROT_READ | PROT_WRITE | PROT_EXEC)) < 0) {
-        system_unmap(cache, sizeof *cache);
+                (long)(PROT_READ | PROT_WRITE | PROT_EXEC)) < 0)
         return NULL;
-    }
+    cache->host_context = host_context;
     cache->used.exits = 1;
     return cache;
 }

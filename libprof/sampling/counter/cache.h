@@ -90,7 +90,7 @@ struct cache {
 extern const struct counter_host *host;
 
 /* Returns NULL if the system gives no such memory. */
-struct cache *cache_create(void);
+struct cache *cache_create(void *host_context);
 
 /* Books its counts, and drops all copies. */
 void cache_reset(struct cache *cache);

@@ -28,10 +28,9 @@ static enum counting_state start(const struct counter_host *given)
 
 static struct counter_face *create(void *context)
 {
-    struct cache *cache = cache_create();
+    struct cache *cache = cache_create(context);
     if (!cache)
         return NULL;
-    cache->host_context = context;
     transfers_start(cache);
     return &cache->face;
 }
