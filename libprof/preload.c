@@ -4,6 +4,8 @@
 #include "annotations/recorder.h"
 #include "annotations/roctx.h"
 #include "annotations/tools.h"
+#include "containers/apptainer.h"
+#include "containers/inside.h"
 #include "core/ending.h"
 #include "core/exec.h"
 #include "core/imports.h"
@@ -21,6 +23,7 @@
 #include "pmix/pmix.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -79,15 +82,31 @@ EXPORTED void __gmon_start__(void)
     catch_up_with_loader();
 }
 
-/* A program built with -pg defines the hook itself. */
-__attribute__((constructor)) static void start(void)
+static void note_unsupported_libc(void)
 {
+    int saved_errno = errno;
+    char example[64];
+    const char *version = libc_version();
+    snprintf(example, sizeof example, "%.40s, with %s%s", program_invocation_short_name,
+             version ? "glibc " : "musl", version ? version : "");
+    unseen_step_aside(ABSENCE_OLD_LIBC, example, 1);
+    errno = saved_errno;
+}
+
+/* A program built with -pg defines the hook itself. */
+__attribute__((constructor)) static void start(int count, char **arguments)
+{
+    (void)count;
     imports_bypass_program();
+    container_answer_trial();
     ending_find_originals();
     exec_find_originals();
     workers_find_original();
     catch_up_with_loader();
     unseen_start();
+    apptainer_start_anew(arguments);
+    if (!libc_is_supported())
+        note_unsupported_libc();
 }
 
 EXPORTED void jobprof_connect_late(struct jobprof_recorder *recorder)

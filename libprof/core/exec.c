@@ -2,10 +2,14 @@
 #include "core/exec.h"
 
 #include "core/memory.h"
+#include "core/process.h"
+#include "core/spawn_folder.h"
 #include "core/unseen.h"
+#include "core/variables.h"
 #include "journal/environment.h"
 #include "journal/filters.h"
 #include "journal/loadable.h"
+#include "libc/version.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -16,8 +20,7 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-#define PRELOAD "LD_PRELOAD="
-#define SEPARATORS ": "
+#define PRELOAD "LD_PRELOAD"
 #define LIBRARY_ENDING "/" PRELOAD_LIBRARY /* of any installation */
 
 enum {
@@ -121,35 +124,6 @@ static int call_next(const struct call *call, char *const *environment)
     }
 }
 
-/* Returns the value of the first entry that begins with `prefix`, or NULL. */
-static const char *value_in(char *const *environment, const char *prefix)
-{
-    size_t length = strlen(prefix);
-    for (; environment && *environment; environment++)
-        if (strncmp(*environment, prefix, length) == 0)
-            return *environment + length;
-    return NULL;
-}
-
-static bool is_our_item(const char *item, size_t length)
-{
-    const size_t ending = strlen(LIBRARY_ENDING);
-    return length >= ending && length < PATH_MAX &&
-           memcmp(item + length - ending, LIBRARY_ENDING, ending) == 0;
-}
-
-/* Returns the length of our item in an LD_PRELOAD list, and points `list` at it; or 0. */
-static size_t find_our_item(const char **list)
-{
-    for (size_t length; *list && **list; *list += length) {
-        *list += strspn(*list, SEPARATORS);
-        length = strcspn(*list, SEPARATORS);
-        if (is_our_item(*list, length))
-            return length;
-    }
-    return 0;
-}
-
 /* Not inlined, like the next, so that the stack holds one buffer at a time. */
 __attribute__((noinline)) static bool is_readable(const char *item, size_t length)
 {
@@ -162,29 +136,17 @@ __attribute__((noinline)) static bool is_readable(const char *item, size_t lengt
 __attribute__((noinline)) static enum loadable judge_program(const struct call *call)
 {
     enum function function = call->function;
-    if (function == EXECVP || function == EXECVPE || function == POSIX_SPAWNP)
-        return loadable_program(call->program, value_in(environ, "PATH="));
-    return loadable_file(function == FEXECVE || function == EXECVEAT ? call->fd : AT_FDCWD,
-                         call->program);
-}
+    if (function == FEXECVE || function == EXECVEAT)
+        return loadable_file(AT_FDCWD, call->fd, call->program);
 
-/* Copies `list` without our items, and otherwise as it was. Returns the end of the copy. */
-static char *copy_other_items(char *copy, const char *list)
-{
-    char *end = copy;
-    for (size_t length; *list; list += length) {
-        size_t lead = strspn(list, SEPARATORS), item = strcspn(list + lead, SEPARATORS);
-        length = lead + item;
-        if (!is_our_item(list + lead, item))
-            end = end == copy ? mempcpy(end, list + lead, item) : mempcpy(end, list, length);
-    }
-    *end = '\0';
-    return end;
-}
-
-static bool is_preload(const char *entry)
-{
-    return strncmp(entry, PRELOAD, strlen(PRELOAD)) == 0;
+    int folder = call->actions && libc_version() ? spawn_folder_open(call->actions) : AT_FDCWD;
+    enum loadable verdict =
+        function == EXECVP || function == EXECVPE || function == POSIX_SPAWNP
+            ? loadable_program_from(folder, call->program, variable_in(environ, "PATH"))
+            : loadable_file(folder, folder, call->program);
+    if (folder >= 0)
+        system_close(folder);
+    return verdict;
 }
 
 /* Returns the bytes that copy_environment needs, and the number of entries in `count`. */
@@ -193,7 +155,7 @@ static size_t size_of_copy(char *const *environment, size_t *count)
     size_t size = sizeof(char *);
     for (*count = 0; environment[*count]; ++*count)
         size += sizeof(char *) +
-                (is_preload(environment[*count]) ? strlen(environment[*count]) + 1 : 0);
+                (entry_value(environment[*count], PRELOAD) ? strlen(environment[*count]) + 1 : 0);
     return size;
 }
 
@@ -201,12 +163,13 @@ static void copy_environment(char **copy, char *const *environment, size_t count
 {
     char *text = (char *)(copy + count + 1);
     for (size_t i = 0; i < count; i++) {
-        if (!is_preload(environment[i])) {
+        const char *items = entry_value(environment[i], PRELOAD);
+        if (!items) {
             *copy++ = environment[i];
             continue;
         }
-        char *list = stpcpy(text, PRELOAD);
-        char *end = copy_other_items(list, environment[i] + strlen(PRELOAD));
+        char *list = stpcpy(text, PRELOAD "=");
+        char *end = list_copy_without(list, items, LIBRARY_ENDING);
         if (end != list)
             *copy++ = text;
         text = end + 1;
@@ -234,8 +197,8 @@ __attribute__((noinline)) static int call_without_preload(const struct call *cal
 static void *prepare_for_shell(enum function function)
 {
     int saved_errno = errno;
-    const char *item = value_in(environ, PRELOAD);
-    size_t length = find_our_item(&item);
+    const char *item = variable_in(environ, PRELOAD);
+    size_t length = list_find(&item, LIBRARY_ENDING);
     bool harmful = length && !is_readable(item, length);
     if (harmful) {
         size_t count;
@@ -255,9 +218,24 @@ static void *prepare_for_shell(enum function function)
 /* A site names the programs that the library must keep out of, and out of all that they start. */
 static bool is_excluded(const struct call *call)
 {
-    const char *excluded = value_in(call->environment, ENV_PROGRAMS_EXCLUDE "=");
+    const char *excluded = variable_in(call->environment, ENV_PROGRAMS_EXCLUDE);
     const char *slash = strrchr(call->program, '/');
     return excluded && patterns_match(excluded, slash ? slash + 1 : call->program, false);
+}
+
+static bool replaces_journals_owner(const struct call *call)
+{
+    return call->function != POSIX_SPAWN && call->function != POSIX_SPAWNP &&
+           process.journal.header && process.journal.header->pid == getpid();
+}
+
+static void count_unseen(const char *program, bool is_for_memory, int change)
+{
+    const char *slash = strrchr(program, '/');
+    if (is_for_memory)
+        unseen_note(ABSENCE_MEMORY_LIMIT, slash ? slash + 1 : program, change);
+    else
+        unseen_count(program, change);
 }
 
 static int start_program(struct call *call)
@@ -266,13 +244,18 @@ static int start_program(struct call *call)
     if (!call->program)
         return call_next(call, call->environment);
 
-    if (is_excluded(call))
+    /* Such a program counts only where it takes the place of one that has a journal, whose rank
+     * would otherwise seem to have made no MPI call. */
+    bool excluded = is_excluded(call);
+    if (excluded && !replaces_journals_owner(call))
         return call_without_preload(call);
 
-    const char *item = value_in(call->environment, PRELOAD);
-    size_t length = find_our_item(&item);
+    const char *item = variable_in(call->environment, PRELOAD);
+    size_t length = list_find(&item, LIBRARY_ENDING);
     enum loadable verdict = length ? judge_program(call) : LOADABLE_IGNORED;
-    bool harmful = verdict == LOADABLE_HARMFUL || (length && !is_readable(item, length));
+    bool is_tight = !excluded && verdict == LOADABLE_YES && loadable_memory_is_tight();
+    bool harmful = excluded || verdict == LOADABLE_HARMFUL || is_tight ||
+                   (length && !is_readable(item, length));
     bool unseen = harmful || verdict == LOADABLE_IGNORED;
 
     /* An exec that succeeds leaves no later time to count it. */
@@ -280,11 +263,11 @@ static int start_program(struct call *call)
     if (!*name && call->arguments && *call->arguments)
         name = *call->arguments;
     if (unseen)
-        unseen_count(name, 1);
+        count_unseen(name, is_tight, 1);
     int result = harmful ? call_without_preload(call) : call_next(call, call->environment);
     if (unseen && result != 0) {
         int saved_errno = errno;
-        unseen_count(name, -1);
+        count_unseen(name, is_tight, -1);
         errno = saved_errno;
     }
     return result;

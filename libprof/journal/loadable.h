@@ -12,6 +12,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
@@ -22,13 +23,15 @@ enum loadable {
     LOADABLE_NO_PROGRAM, /* there is nothing to execute by that name */
     LOADABLE_YES,        /* as far as can be told */
     LOADABLE_IGNORED,    /* static or setuid: LD_PRELOAD has no effect, and does no harm */
-    LOADABLE_HARMFUL,    /* 32-bit, musl or foreign: its loader would complain, or give up */
+    LOADABLE_HARMFUL,    /* 32-bit, musl or foreign: its loader would complain, or be of no use */
 };
 
 enum {
     LOADABLE_HEAD_BYTES = 256, /* as much as the kernel reads of a "#!" line */
     LOADABLE_MOST_SCRIPTS = 5, /* and as many of them as it follows */
     LOADABLE_UNMAPPED = 65534, /* an owner outside the user namespace, whose setuid bit is void */
+    LOADABLE_LEAST_ADDRESS_SPACE = 16 << 20,
+    LOADABLE_LEAST_DATA = 4 << 20,
 };
 
 /* The linker's name for the ELF header of the object that includes this file. */
@@ -57,10 +60,29 @@ static inline bool loadable_changes_identity(int fd, const struct stat *file)
            !(syscall(SYS_fstatfs, fd, &mount) == 0 && mount.f_flags & ST_NOSUID);
 }
 
-/* A loader that is run as a program names no other, and yet heeds LD_PRELOAD. */
+/* Whether a limit is so low that the library's own pages could be what keeps a program from
+ * starting. */
+static inline bool loadable_memory_is_tight(void)
+{
+    struct rlimit limit;
+    return (syscall(SYS_prlimit64, 0, RLIMIT_AS, NULL, &limit) == 0 &&
+            limit.rlim_cur < LOADABLE_LEAST_ADDRESS_SPACE) ||
+           (syscall(SYS_prlimit64, 0, RLIMIT_DATA, NULL, &limit) == 0 &&
+            limit.rlim_cur < LOADABLE_LEAST_DATA);
+}
+
+/* The container runtimes that pass LD_PRELOAD on, by a file's name. */
+static inline bool loadable_is_runtime(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return strcmp(name, "apptainer") == 0 || strcmp(name, "singularity") == 0;
+}
+
+/* A loader that is run as a program names no other, and yet heeds LD_PRELOAD. A runtime that is
+ * static cannot load the library, which would have kept itself out of the container. */
 static inline enum loadable loadable_without_loader(const char *path)
 {
-    if (loadable_name_starts(path, "ld-musl"))
+    if (loadable_name_starts(path, "ld-musl") || loadable_is_runtime(path))
         return LOADABLE_HARMFUL;
     bool is_loader = loadable_name_starts(path, "ld-") || loadable_name_starts(path, "ld.so");
     return is_loader ? LOADABLE_YES : LOADABLE_IGNORED;
@@ -91,11 +113,11 @@ static inline enum loadable loadable_elf(int fd, char *head, enum loadable witho
 }
 
 /* Judges the file at `path`, which is relative to the descriptor `at`, or is that descriptor if
- * empty. */
-static inline enum loadable loadable_file(int at, const char *path)
+ * empty. `folder` is the descriptor of the folder that it will start in. */
+static inline enum loadable loadable_file(int folder, int at, const char *path)
 {
     char head[LOADABLE_HEAD_BYTES + 1], *name = NULL;
-    for (int scripts = 0; scripts <= LOADABLE_MOST_SCRIPTS; scripts++, path = name, at = AT_FDCWD) {
+    for (int scripts = 0; scripts <= LOADABLE_MOST_SCRIPTS; scripts++, path = name, at = folder) {
         /* Opening a FIFO or a device could block, or have effects. */
         struct stat file;
         bool given = !*path;
@@ -126,7 +148,8 @@ static inline enum loadable loadable_file(int at, const char *path)
     return LOADABLE_YES;
 }
 
-static inline enum loadable loadable_in(const char *place, size_t length, const char *name)
+static inline enum loadable loadable_in(int folder, const char *place, size_t length,
+                                        const char *name)
 {
     size_t name_size = strlen(name) + 1;
     if (length + 1 + name_size > PATH_MAX)
@@ -135,22 +158,27 @@ static inline enum loadable loadable_in(const char *place, size_t length, const 
     memcpy(path, place, length);
     path[length] = '/';
     memcpy(path + length + 1, name, name_size);
-    return loadable_file(AT_FDCWD, length ? path : name);
+    return loadable_file(folder, folder, length ? path : name);
 }
 
-/* Judges the program that execvp would start for `name`, with `search` as PATH, which may be NULL.
- */
-static inline enum loadable loadable_program(const char *name, const char *search)
+/* Judges the program that execvp would start in `folder` for `name`, with `search` as PATH, which
+ * may be NULL. */
+static inline enum loadable loadable_program_from(int folder, const char *name, const char *search)
 {
     if (strchr(name, '/'))
-        return loadable_file(AT_FDCWD, name);
+        return loadable_file(folder, folder, name);
     for (const char *place = search ? search : "/bin:/usr/bin";; place++) {
         size_t length = strcspn(place, ":");
-        enum loadable verdict = loadable_in(place, length, name);
+        enum loadable verdict = loadable_in(folder, place, length, name);
         place += length;
         if (verdict != LOADABLE_NO_PROGRAM || !*place)
             return verdict;
     }
+}
+
+static inline enum loadable loadable_program(const char *name, const char *search)
+{
+    return loadable_program_from(AT_FDCWD, name, search);
 }
 
 #endif

@@ -12,7 +12,7 @@ include(Stubs.cmake)
 set(wrapped dlopen dlsym dlclose dlerror
   pthread_key_create pthread_setspecific pthread_mutex_trylock)
 set(optional ${wrapped} dlvsym __libc_dlopen_mode __libc_dlsym __libc_dlclose)
-set(not_in_musl on_exit __wait __waitpid __register_atfork)
+set(not_in_musl on_exit __wait __waitpid __register_atfork gnu_get_libc_version)
 
 read_glibc_symbols(symbols)
 add_stubs_of_2_28("${symbols}")

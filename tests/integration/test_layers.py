@@ -28,7 +28,11 @@ IN_RANKS = {
     ),
 }
 # These are in the library, not the module.
-EXCEPTIONS = {(f"libprof/gpu/rocm/enlist.{end}", "libprof/core") for end in "ch"}
+EXCEPTIONS = {
+    (f"libprof/gpu/{name}.{end}", "libprof/core")
+    for name in ("rocm/enlist", "cuda/clients")
+    for end in "ch"
+}
 LIBRARIES = {
     r"hdf5\.h": ("aggregator/store/",),
     r"yaml\.h": ("aggregator/config/",),
