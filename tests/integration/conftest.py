@@ -20,6 +20,8 @@ from harness import (
 )
 from sites import Site
 
+ABOUT_THE_CLUSTER = ("test_cluster.py", "test_jobscripts.py")
+
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests marked full")
@@ -35,8 +37,11 @@ def pytest_configure():
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if {"cluster", "moved_cluster", "site_cluster"} & set(item.fixturenames):
+        shares_one = {"cluster", "moved_cluster", "site_cluster"} & set(item.fixturenames)
+        if shares_one:
             item.add_marker(pytest.mark.waiting)
+        if shares_one or hasattr(item.module, "Cluster") or item.path.name in ABOUT_THE_CLUSTER:
+            item.add_marker(pytest.mark.cluster)
         if item.get_closest_marker("full") and not config.getoption("--full"):
             item.add_marker(pytest.mark.skip(reason="slow or downloads: tests/run --full"))
 
@@ -195,6 +200,8 @@ def each_cuda(request, programs):
 def chromium():
     from browser import Browser  # so that other tests need no Selenium
 
+    if not shutil.which("chromium"):
+        pytest.skip("no chromium: jobscripts/install-packages test")
     with Browser() as started:
         yield started
 

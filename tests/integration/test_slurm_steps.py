@@ -69,7 +69,7 @@ def test_the_summary_waits_for_a_node_that_seals_slowly(slurm, programs, prefix)
     # Not `true`: on a busy machine, Open MPI 4's daemon hangs when many ranks exit at once.
     program = programs.build("slurm/sum.c", compiler="mpicc.openmpi")
     first, second = slurm.run("sinfo", "-hNo", "%N").stdout.split()
-    hosts = f"--oversubscribe --host {first}:1,{second}:11"
+    hosts = f"--oversubscribe --map-by slot --host {first}:1,{second}:11"
     script = f"{prefix} mpirun.openmpi {hosts} -n 12 {program}"
     folder, output = batch(slurm, script, *FOUR_TASKS, "--profile")
     assert "12 ranks on 2 nodes\n" in output

@@ -98,8 +98,10 @@ def test_looking_at_an_automatic_profile_does_not_disturb_it(site, member, waits
     assert not list(member.folder.rglob("checkpoint-*"))
 
 
-def test_a_wait_for_ranks_whose_whole_node_has_ended(member, waits):
-    job = submit(member, f"srun --wait=0 {waits} exit", *FOUR_TASKS, "--profile")
+def test_a_wait_for_ranks_whose_whole_node_has_ended(member, public_build):
+    # Open MPI 5 aborts a rank whose peer has gone.
+    waits = public_build("live/waits.c", annotated=True, compiler="mpicc.mpich")
+    job = submit(member, f"srun --mpi=pmi2 --wait=0 {waits} exit", *FOUR_TASKS, "--profile")
     wait_until_ready(member)
     hang = settled_hang(member, f"{job}.0")
     assert (hang["kind"], hang["awaited_ranks"]) == ("ended_rank", [2])
