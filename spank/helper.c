@@ -1,5 +1,6 @@
 #include "helper.h"
 
+#include "cgroup.h"
 #include "journal/ticks.h"
 #include "options.h"
 #include "protocol.h"
@@ -23,7 +24,8 @@
 #include <unistd.h>
 
 enum {
-    MOST_OUTPUT = 1 << 18
+    MOST_OUTPUT = 1 << 18,
+    MOST_TRIES = 3
 };
 
 static void append(struct helper *helper, char *argument)
@@ -108,15 +110,23 @@ static bool become(const struct helper_user *user)
 
     if (geteuid() == 0 && setgroups((size_t)user->group_count, user->groups) < 0)
         return false;
-    if (setresgid(user->gid, user->gid, user->gid) < 0 ||
-        setresuid(user->uid, user->uid, user->uid) < 0)
-        return false;
-    /* It runs outside the job's cgroup. Lowering a limit fails only if it is lower already. */
-    const rlim_t memory = (rlim_t)4 << 30;
-    setrlimit(RLIMIT_AS, &(struct rlimit){memory, memory});
-    setrlimit(RLIMIT_CPU, &(struct rlimit){DEADLINE_SECONDS, DEADLINE_SECONDS});
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    return chdir("/") == 0;
+    return setresgid(user->gid, user->gid, user->gid) == 0 &&
+           setresuid(user->uid, user->uid, user->uid) == 0 && chdir("/") == 0;
+}
+
+static void lower_limit(int resource, rlim_t most)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0 && most <= limit.rlim_max)
+        setrlimit(resource, &(struct rlimit){most, most});
+}
+
+/* In place of the job's limits. */
+static void limit_resources(void)
+{
+    lower_limit(RLIMIT_AS, (rlim_t)4 << 30);
+    lower_limit(RLIMIT_CPU, DEADLINE_SECONDS);
+    lower_limit(RLIMIT_CORE, 0);
 }
 
 static void close_from(int first)
@@ -221,31 +231,53 @@ static void show(const char *text, bool for_user)
     }
 }
 
-void helper_run(struct helper *helper, const struct helper_user *user)
+/* Returns false if a signal for the step killed our child before the helper had said anything. */
+static bool run_once(struct helper *helper, const struct helper_user *user, const char *cgroup)
 {
-    int ends[2];
-    if (helper->lacks_memory || !(helper->output = calloc(1, MOST_OUTPUT + 1)) ||
-        pipe2(ends, O_CLOEXEC) < 0)
-        return;
+    int ends[2], status = 0;
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return true;
     pid_t child = fork();
-    if (child == 0)
+    if (child == 0) {
+        if (cgroup)
+            cgroup_join(cgroup);
+        if (user)
+            limit_resources();
         exec_helper(helper, user, !user, ends[1]);
+    }
     close(ends[1]);
 
     helper->was_late = child > 0 && !read_output(helper, ends[0]);
     close(ends[0]);
     if (helper->was_late)
         kill(-child, SIGKILL); /* not yet waited for, so the group's id is still its own */
-    while (child > 0 && waitpid(child, NULL, helper->was_late ? WNOHANG : 0) < 0 && errno == EINTR)
+    while (child > 0 && waitpid(child, &status, helper->was_late ? WNOHANG : 0) < 0 &&
+           errno == EINTR)
         continue;
+    return helper->was_late || helper->output_size || !WIFSIGNALED(status);
+}
+
+void helper_run(struct helper *helper, const struct helper_user *user)
+{
+    if (helper->lacks_memory || !(helper->output = calloc(1, MOST_OUTPUT + 1)))
+        return;
+    /* The child is born in the step's cgroup, and leaving it can take tens of milliseconds. */
+    char *cgroup = user ? cgroup_outside_job() : NULL;
+    for (int tries = 1; !run_once(helper, user, cgroup) && tries < MOST_TRIES; tries++)
+        continue;
+    free(cgroup);
     helper->succeeded = !helper->was_late && strlen(helper->output) < helper->output_size;
 }
 
-void helper_leave_running(const struct helper *helper)
+void helper_start_detached(const struct helper *helper, const struct helper_user *user,
+                           const char *cgroup)
 {
     pid_t child = helper->lacks_memory ? -1 : fork();
-    if (child == 0)
-        exec_helper(helper, NULL, false, open("/dev/null", O_WRONLY));
+    if (child == 0) {
+        if (cgroup && !cgroup_join(cgroup))
+            _exit(1); /* left among a task's children, it could keep the task from ending */
+        exec_helper(helper, user, false, open("/dev/null", O_WRONLY));
+    }
     while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
         continue;
 }

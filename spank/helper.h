@@ -37,13 +37,16 @@ void helper_add_number(struct helper *helper, const char *key, long long value);
 void helper_add_job(struct helper *helper, const char *(*get)(void *context, const char *name),
                     void *context);
 
-/* With `user`, as in slurmstepd, the helper gets that identity for good, limits, and no
- * environment. */
+/* With `user`, as in slurmstepd, the helper leaves the job's cgroup, and gets that identity for
+ * good, limits of its own, and no environment. */
 void helper_run(struct helper *helper, const struct helper_user *user);
 
-/* Starts it as the caller's user, with no environment, no output and no parent, and does not wait.
- */
-void helper_leave_running(const struct helper *helper);
+/* Starts it with no environment, no output and no parent, and does not wait. `user` and `cgroup`
+ * may be NULL for the caller's own. */
+void helper_start_detached(const struct helper *helper, const struct helper_user *user,
+                           const char *cgroup);
+
+#define helper_leave_running(helper) helper_start_detached(helper, NULL, NULL)
 
 /* Shows what a run said, and what went wrong with it. */
 void helper_tell(const struct helper *helper);
