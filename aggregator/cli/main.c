@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "report/report.h"
 #include "util/files.h"
+#include "util/limits.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -123,7 +124,7 @@ int main(int argc, char **argv)
         print_help(stderr);
         return EXIT_WRONG_CALL;
     }
-    int status = dispatch(argc - 1, argv + 1);
+    int status = limits_run_loosened(dispatch, argc - 1, argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         tell_user("cannot write the output: %s", strerror(errno));
         return EXIT_FAILURE;

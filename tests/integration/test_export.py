@@ -276,9 +276,8 @@ def test_a_lack_of_room_is_not_blamed_on_the_limit(shell, graphs):
 
 def seal_without_room_for_the_trace(shell, graphs):
     """Leaves a copy of the spool in "copy"."""
-    script = 'ulimit -S -f unlimited; "$0" 20000; cp -r "$JOBPROF_SPOOL" copy'
-    run = ("jobprof", "run", "--profile", "trace", "-o", "p", "--", "sh", "-c", script, graphs)
-    shell.run("sh", "-c", 'ulimit -S -f 400; exec "$@"', "sh", *run)
+    script = 'prlimit --pid $PPID --fsize=204800; "$0" 20000; cp -r "$JOBPROF_SPOOL" copy'
+    shell.run("jobprof", "run", "--profile", "trace", "-o", "p", "--", "sh", "-c", script, graphs)
 
 
 def test_a_trace_that_was_lost_is_not_called_unrecorded(shell, graphs):

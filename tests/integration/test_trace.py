@@ -209,9 +209,8 @@ def test_a_small_spool_goes_to_the_journals_first(shell, visits):
 
 
 def test_a_trace_that_cannot_be_written_costs_only_itself(shell, visits):
-    around = ("sh", "-c", 'ulimit -S -f 400; exec "$@"', "sh")
-    command = ("sh", "-c", 'ulimit -S -f unlimited; exec "$0" plain 100000', visits)
-    run = trace(shell, *command, around=around)
+    script = 'prlimit --pid $PPID --fsize=204800; exec "$0" plain 100000'
+    run = trace(shell, "sh", "-c", script, visits)
     assert (run.tracks, run.calls) == ([], {"plain": 100000})
     assert "the trace had not been saved" in run.warnings
     assert "the profile is saved, but lacks traces" in run.result.stderr
