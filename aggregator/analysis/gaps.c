@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    MOST_RUNS_SHOWN = 8
+    MOST_RUNS_SHOWN = 8,
+    MOST_EXAMPLES = 8, /* of one warning, which each get a line */
 };
 
 void rank_set_add(struct rank_set *set, int64_t rank)
@@ -55,11 +56,43 @@ static void find_missing(const struct profile *step, struct gaps *gaps)
                     1);
 }
 
+/* Without the example that may follow it. */
+static size_t sentence_length(const char *text)
+{
+    const char *example = strstr(text, " (first: \"");
+    return example ? (size_t)(example - text) : strlen(text);
+}
+
+static bool have_same_sentence(const char *a, const char *b)
+{
+    return sentence_length(a) == sentence_length(b) && strncmp(a, b, sentence_length(a)) == 0;
+}
+
 static int compare_warnings(const void *first, const void *second)
 {
     const struct warning_row *a = first, *b = second;
     int order = strcmp(a->text, b->text);
     return order ? order : COMPARE(a->rank, b->rank);
+}
+
+static int compare_ranks_of_warnings(const void *first, const void *second)
+{
+    int order = compare_integers(first, second);
+    return order ? order : compare_warnings(first, second);
+}
+
+/* Returns how many of the sorted rows make the first line, and puts those in order of rank. */
+static size_t take_line(struct warning_row *rows, size_t count)
+{
+    size_t alike = 1, same = 1, examples = 1;
+    for (; alike < count && have_same_sentence(rows[alike].text, rows->text); alike++) {
+        examples += strcmp(rows[alike].text, rows[alike - 1].text) != 0;
+        same += examples == 1;
+    }
+    if (examples <= MOST_EXAMPLES)
+        return same;
+    qsort(rows, alike, sizeof *rows, compare_ranks_of_warnings);
+    return alike;
 }
 
 static void group_warnings(const struct profile *step, struct gaps *gaps)
@@ -72,11 +105,11 @@ static void group_warnings(const struct profile *step, struct gaps *gaps)
             table_append(&sorted, warning);
     }
     table_sort(&sorted, compare_warnings);
-    const struct warning_row *rows = sorted.rows;
+    struct warning_row *rows = sorted.rows;
     for (size_t first = 0, at = 0; first < sorted.count; first = at) {
         struct rank_set ranks = {0};
         int64_t count = 0;
-        for (; at < sorted.count && strcmp(rows[at].text, rows[first].text) == 0; at++) {
+        for (size_t end = first + take_line(rows + first, sorted.count - first); at < end; at++) {
             rank_set_add(&ranks, rows[at].rank);
             count = add_counts(count, rows[at].count);
         }

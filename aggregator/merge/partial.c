@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MOST_METADATA_KEYS = 4096
+};
+
 void partial_init(struct partial *partial)
 {
     *partial = (struct partial){.launch_rank = INT64_MAX};
@@ -73,6 +77,25 @@ static size_t foldable_rows(const struct profile *step)
            step->work.count + step->declared.count + step->roofs.count;
 }
 
+static int compare_by_rank_and_key(const void *first, const void *second)
+{
+    const struct metadata_row *a = first, *b = second;
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : strcmp(a->key, b->key);
+}
+
+/* Keeps the keys of the lowest ranks. Returns the lowest rank that lost one, or NOT_KNOWN. */
+static int64_t cut_metadata(struct table *metadata, size_t most)
+{
+    if (metadata->count <= most)
+        return NOT_KNOWN;
+    table_sort(metadata, compare_by_rank_and_key);
+    int64_t rank = row_rank(table_row(metadata, most));
+    while (metadata->count > most)
+        row_free_text(metadata->schema, table_row(metadata, --metadata->count));
+    metadata_fold(metadata);
+    return rank;
+}
+
 static void fold_rows(struct profile *step)
 {
     sizes_fold(&step->sizes);
@@ -85,6 +108,7 @@ static void fold_rows(struct profile *step)
     declared_fold(&step->declared);
     roofs_fold(&step->roofs);
     metadata_fold(&step->metadata);
+    cut_metadata(&step->metadata, MOST_METADATA_KEYS + 1); /* the last tells that there were more */
 }
 
 /* Takes all that is not the tree, given where each of its tree's rows went. */
@@ -287,6 +311,13 @@ void partial_finish(struct partial *partial)
     finish_spreads(&step->tree, measured_ranks);
     finish_spreads(&step->calls, measured_ranks);
     fold_rows(step);
+    int64_t first_cut = cut_metadata(&step->metadata, MOST_METADATA_KEYS);
+    if (first_cut != NOT_KNOWN)
+        profile_warn(
+            step, first_cut,
+            "a step keeps 4,096 metadata keys, so new keys of this rank and of higher ones "
+            "are only in their rank files",
+            1);
     table_sort(&step->warnings, compare_warnings);
     step_sort_by_rank(step);
 }

@@ -1,5 +1,7 @@
 #include "merge/share.h"
 
+#include "seal/fold.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,11 +45,28 @@ void share_files(const struct share *share, const struct sources *sources, size_
     *end = sources->files.count * (member + 1) / size;
 }
 
-static void add_rank(struct share *share, struct profile *rank)
+/* A part of a step has no more names than the whole, so the leader's verdict is the same however
+ * the ranks are shared out. */
+static void judge_crowding(struct share *share)
+{
+    const struct profile *step = &share->partial.step;
+    if (share->kept || step->tree.count == share->counted_rows ||
+        step->tree.count <= MOST_NAMED_KERNELS)
+        return;
+    share->counted_rows = step->tree.count;
+    share->is_crowded |= tree_count_named(&step->tree, KIND_REGION) > MOST_NAMED_REGIONS ||
+                         tree_count_named(&step->calls, KIND_KERNEL) > MOST_NAMED_KERNELS;
+}
+
+void share_add_rank(struct share *share, struct profile *rank)
 {
     struct profile *step = &share->partial.step;
     struct extent extent = {row_rank(rank->ranks.rows)};
+    if (share->kept)
+        rank_fold(rank, share->kept);
+    rank_warn_of_folding(rank);
     partial_add_rank(&share->partial, rank);
+    judge_crowding(share);
     struct profile_table tables[SHARED_TABLES];
     step_shared_tables(step, tables);
     for (size_t i = 0; i < SHARED_TABLES; i++) {
@@ -61,34 +80,41 @@ static void add_rank(struct share *share, struct profile *rank)
     spill_add(&share->spill, extent.rank, step);
 }
 
-void share_read(struct share *share, const struct sources *sources, size_t file)
-{
-    struct job ranks;
-    struct error error;
-    if (sources_read(sources, file, &ranks, &error) < 0)
-        profile_warn(&share->partial.step, NOT_KNOWN, error.text, 1);
-    for (size_t i = 0; i < ranks.step_count; i++)
-        add_rank(share, &ranks.steps[i]);
-    job_destroy(&ranks);
-}
-
+/* A share travels as whether it is crowded, and if not, its tables. */
 static void absorb_share(const char *data, void *context)
 {
     struct share *share = context;
+    share->is_crowded |= *data++;
+    if (share->is_crowded)
+        return;
     struct profile step;
     profile_init(&step, LEVEL_STEP);
     table_unpack(step_unpack(data, &step), &share->extents);
     partial_add_step(&share->partial, &step);
     profile_destroy(&step);
+    judge_crowding(share);
 }
 
 static void pack_share(struct bytes *bytes, void *context)
 {
     struct share *share = context;
-    step_pack(&share->partial.step, bytes);
-    table_pack(&share->extents, bytes);
+    bytes_add(bytes, &(char){(char)share->is_crowded}, 1);
+    if (!share->is_crowded) {
+        step_pack(&share->partial.step, bytes);
+        table_pack(&share->extents, bytes);
+    }
     partial_destroy(&share->partial);
     table_clear(&share->extents);
+}
+
+static bool agree_on_crowding(struct share *share)
+{
+    struct bytes verdict = {0};
+    bytes_add(&verdict, &(char){(char)share->is_crowded}, 1);
+    bool agreed = team_broadcast(share->team, &verdict);
+    share->is_crowded = agreed && *verdict.data;
+    bytes_clear(&verdict);
+    return agreed;
 }
 
 static int compare_ranks(const void *a, const void *b)
@@ -103,9 +129,10 @@ bool share_reduce(struct share *share)
     table_copy(&share->own_paths.symbols, &step->call_paths.symbols);
     table_copy(&share->own_paths.paths, &step->call_paths.paths);
     table_take(&share->partial.step.threads, &share->open_threads);
-    if (!team_reduce(share->team, &(struct reduction){absorb_share, pack_share, share}))
+    if (!team_reduce(share->team, &(struct reduction){absorb_share, pack_share, share}) ||
+        !agree_on_crowding(share))
         return false;
-    if (!share->team->member) {
+    if (!share->team->member && !share->is_crowded) {
         partial_finish(&share->partial);
         table_sort(&share->extents, compare_ranks);
     }

@@ -7,6 +7,7 @@
 #include "merge/sources.h"
 #include "merge/spill.h"
 #include "merge/team.h"
+#include "model/heaviest.h"
 
 /* It points into itself, so it must not be moved. */
 struct share {
@@ -17,6 +18,9 @@ struct share {
     struct table own_tree;       /* as the spill's rows number it */
     struct call_paths own_paths; /* likewise */
     struct table open_threads;   /* those that were inside something, which the digest needs */
+    bool is_crowded;             /* the step has too many names, so its merge has been cut short */
+    size_t counted_rows;         /* of the tree, when that was last judged */
+    const struct heaviest *kept; /* or NULL: the names that stay, in a merge of such a step */
 };
 
 void share_init(struct share *share, const struct team *team, const char *scratch_folder);
@@ -26,11 +30,11 @@ void share_destroy(struct share *share);
 void share_files(const struct share *share, const struct sources *sources, size_t *first,
                  size_t *end);
 
-/* A file that is damaged or foreign becomes a warning of the step. */
-void share_read(struct share *share, const struct sources *sources, size_t file);
+/* Takes rows out of `rank`. */
+void share_add_rank(struct share *share, struct profile *rank);
 
 /* Leaves the leader with the finished step, but for the shared tables. Of those, it has only the
- * open threads. Returns false if a process is gone. */
+ * open threads. Or else every member `is_crowded`. Returns false if a process is gone. */
 bool share_reduce(struct share *share);
 
 /* For a leader that is alone: puts the shared tables into the step. Returns 0 or an errno. */

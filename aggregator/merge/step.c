@@ -1,6 +1,8 @@
 #include "merge/step.h"
 
 #include "journal/ticks.h"
+#include "merge/choice.h"
+#include "seal/fold.h"
 #include "store/file.h"
 #include "util/text.h"
 
@@ -28,29 +30,94 @@ static int processes_for(const struct sources *sources, const struct merge_means
     return processes > 1 ? processes : 1;
 }
 
-/* Returns false if the watcher gave up. */
-static bool read_share(struct share *share, const struct sources *sources,
-                       const struct merge_means *means)
+/* One process's reading of its files. */
+struct reading {
+    struct share *share;
+    const struct sources *sources;
+    const struct merge_means *means;
+    struct heaviest heaviest;
+    bool gave_up;
+};
+
+static void add_rank(struct reading *reading, struct profile *rank)
 {
+    share_add_rank(reading->share, rank);
+}
+
+static void weigh_rank(struct reading *reading, struct profile *rank)
+{
+    heaviest_weigh(&reading->heaviest, &rank->tree);
+}
+
+static void list_rank(struct reading *reading, struct profile *rank)
+{
+    heaviest_list(&reading->heaviest, &rank->tree, NULL);
+}
+
+typedef void rank_visitor(struct reading *reading, struct profile *rank);
+
+/* A file that is damaged or foreign becomes a warning of the step. */
+static void read_file(struct reading *reading, size_t file, rank_visitor *visit)
+{
+    struct job ranks;
+    struct error error;
+    if (sources_read(reading->sources, file, &ranks, &error) < 0 && visit == add_rank)
+        profile_warn(&reading->share->partial.step, NOT_KNOWN, error.text, 1);
+    for (size_t i = 0; i < ranks.step_count && !reading->share->is_crowded; i++) {
+        rank_fold_if_large(&ranks.steps[i]); /* one with a trace has all its names */
+        visit(reading, &ranks.steps[i]);
+    }
+    job_destroy(&ranks);
+}
+
+/* Returns false if the watcher gave up. */
+static bool read_files(struct reading *reading, rank_visitor *visit)
+{
+    const struct merge_means *means = reading->means;
     size_t first, end;
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-    share_files(share, sources, &first, &end);
-    for (size_t file = first; file < end; file++) {
-        share_read(share, sources, file);
-        struct merge_progress progress = {sources, file + 1 - first, end - first,
+    share_files(reading->share, reading->sources, &first, &end);
+    for (size_t file = first; file < end && !reading->share->is_crowded && !reading->gave_up;
+         file++) {
+        read_file(reading, file, visit);
+        struct merge_progress progress = {reading->sources, file + 1 - first, end - first,
                                           (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9};
-        if (means->watch && !means->watch(&progress, means->context) && !means->team)
-            return false;
+        reading->gave_up = means->watch && !means->watch(&progress, means->context) && !means->team;
     }
-    return true;
+    return !reading->gave_up;
+}
+
+/* Starts again, finds the names with the most time, and merges with the others folded. */
+static bool merge_heaviest(struct reading *reading)
+{
+    struct share *share = reading->share;
+    const struct team *team = share->team;
+    const char *scratch_folder = share->spill.folder;
+    share_destroy(share);
+    share_init(share, team, scratch_folder);
+    heaviest_init(&reading->heaviest);
+    share->kept = &reading->heaviest;
+    bool is_merged =
+        read_files(reading, weigh_rank) && choice_share_sums(team, &reading->heaviest) &&
+        read_files(reading, list_rank) && choice_share_lists(team, &reading->heaviest) &&
+        read_files(reading, add_rank) && share_reduce(share);
+    share->kept = NULL;
+    heaviest_destroy(&reading->heaviest);
+    return is_merged;
+}
+
+/* Returns false if the watcher gave up, or a process is gone. */
+static bool merge_share(struct reading *reading)
+{
+    return read_files(reading, add_rank) && share_reduce(reading->share) &&
+           (!reading->share->is_crowded || merge_heaviest(reading));
 }
 
 static void help(const struct team *team, const struct sources *sources, const char *scratch_folder)
 {
     struct share share;
     share_init(&share, team, scratch_folder);
-    read_share(&share, sources, &(struct merge_means){0});
-    if (share_reduce(&share))
+    if (merge_share(&(struct reading){&share, sources, &(struct merge_means){0}}))
         share_follow(&share);
     share_destroy(&share);
 }
@@ -103,9 +170,11 @@ int step_merge_begin(struct step_merge *merge, const struct sources *sources,
         }
     }
     share_init(&merge->share, means->team ? means->team : &merge->forked, scratch_folder);
-    if ((merge->gave_up = !read_share(&merge->share, sources, means)))
+    struct reading reading = {&merge->share, sources, means};
+    bool is_merged = merge_share(&reading);
+    if ((merge->gave_up = reading.gave_up))
         return fail(error, "%s: was not merged in time", sources->step_folder);
-    if (!share_reduce(&merge->share))
+    if (!is_merged)
         return fail(error, "%s: " LOST_PROCESS, sources->step_folder);
     table_append(&step_merge_result(merge)->merge,
                  &(struct merge_row){(int64_t)sources->files.count});

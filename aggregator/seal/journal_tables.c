@@ -2,9 +2,11 @@
 
 #include "journal/environment.h"
 #include "model/streams.h"
+#include "seal/fold.h"
 #include "seal/gaps.h"
 #include "seal/gpu_tables.h"
 #include "seal/loop_table.h"
+#include "seal/reuse.h"
 #include "symbols/region_names.h"
 #include "util/alloc.h"
 
@@ -15,6 +17,8 @@
 _Static_assert((int)TIMELINE_BINS == JOURNAL_TIMELINE_BINS, "the timeline is copied bin by bin");
 _Static_assert((int)SIZE_BUCKETS == JOURNAL_SIZE_BUCKETS, "the histogram is copied likewise");
 
+#define MOSTLY 16.0 /* times as much as the rest */
+
 /* Ticks are handled as doubles, so that no scribbled value can overflow. */
 struct conversion {
     const struct journal_copy *journal;
@@ -23,8 +27,10 @@ struct conversion {
     int64_t rank;
     double end; /* in recorded time */
     struct process_times times;
+    struct reuses reuses;
     /* For each JOURNAL_ALIGN bytes of the journal. */
     int64_t *tree_rows;   /* a node's row plus one, once it has one */
+    int64_t *folded_rows; /* likewise, of the regions that were in it before */
     double *thread_mpi_s; /* a thread's time in MPI */
 };
 
@@ -51,10 +57,13 @@ static int64_t row_of(struct conversion *c, uint32_t offset)
     if (!node)
         return NOT_KNOWN;
     if (node->kind == NODE_ROOT)
-        return row_of(c, node->anchor);
+        return row_of(c, reuses_node_of_record(&c->reuses, node->anchor, offset));
     int64_t *known = &c->tree_rows[offset / JOURNAL_ALIGN];
     if (!*known) {
-        struct tree_key key = {row_of(c, node->parent), kinds[node->kind], journal_node_name(node)};
+        uint32_t parent = node->kind == NODE_DETACHED
+                              ? reuses_node_of_record(&c->reuses, node->parent, offset)
+                              : node->parent;
+        struct tree_key key = {row_of(c, parent), kinds[node->kind], journal_node_name(node)};
         char *readable = node->has_symbol ? region_name_readable(key.name) : NULL;
         key.name = readable ? readable : key.name;
         *known = tree_index_row(c->tree, key) + 1;
@@ -120,10 +129,12 @@ static void add_node(struct conversion *c, const struct journal_node *node, uint
         .longest_s = fmax(seconds(c, (double)node->longest), open_s),
     };
     /* A region that outlasts the range around it goes on in a node where it is not counted. */
-    if (node->kind == NODE_ROOT || (!totals.calls && time_s == 0))
+    bool is_empty = !totals.calls && time_s == 0;
+    if (node->kind == NODE_ROOT || (is_empty && !reuses_find(&c->reuses, offset)))
         return;
 
-    int64_t index = row_of(c, offset);
+    /* Requests may complete after the figures of their call have moved. */
+    int64_t index = row_of(c, is_empty ? reuses_node_of_record(&c->reuses, offset, 0) : offset);
     if (node->kind == NODE_MPI)
         add_traffic(c, node, index, &totals);
     struct tree_row *row = table_row(&c->profile->tree, (size_t)index);
@@ -237,13 +248,69 @@ static void add_thread(struct conversion *c, const struct journal_thread *thread
     }
 }
 
+static void add_gpu_totals(struct conversion *c, const struct journal_gpu_totals *totals,
+                           uint32_t offset)
+{
+    const struct journal_reuse *reuse = reuses_find(&c->reuses, totals->region);
+    uint32_t region = reuses_node_of_record(&c->reuses, totals->region,
+                                            reuse && reuse->had_gpu_work ? 0 : offset);
+    c->tree_rows[offset / JOURNAL_ALIGN] =
+        gpu_add_totals(c->journal, totals, row_of(c, region), c->profile, c->tree) + 1;
+}
+
+/* From here on, what points at the node counts for the regions that were in it before. */
+static void point_to_folded(struct conversion *c, uint32_t node, uint32_t record)
+{
+    uint32_t folded = reuses_node_of_record(&c->reuses, node, record);
+    if (folded != node)
+        c->folded_rows[node / JOURNAL_ALIGN] = row_of(c, folded) + 1;
+}
+
+/* Samples are estimates anyway, so a few of earlier regions do no harm. */
+static bool has_mostly_own_samples(const struct conversion *c, const struct journal_reuse *reuse)
+{
+    const struct journal_node *node = node_at(c, reuse->node);
+    double own = (double)node->ticks + (node->ticks < 0 ? c->end : 0);
+    return own > 0 && (!(c->journal->header->features & FEATURE_SAMPLE) ||
+                       own > MOSTLY * (double)reuse->earlier_ticks);
+}
+
+/* A reused node's own row stays at the place of its journal_reuse. */
+static void redirect_reused_nodes(struct conversion *c)
+{
+    const struct journal_copy *journal = c->journal;
+    c->folded_rows = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *c->folded_rows);
+    const struct journal_loop *loop;
+    for (uint32_t at = 0; (loop = journal_next(journal, &at, RECORD_LOOP));)
+        point_to_folded(c, loop->region, at);
+    const struct journal_team_member *member;
+    for (uint32_t at = 0; (member = journal_next(journal, &at, RECORD_TEAM_MEMBER));)
+        point_to_folded(c, member->region, at);
+    const struct journal_declared_work *work;
+    for (uint32_t at = 0; (work = journal_next(journal, &at, RECORD_DECLARED_WORK));)
+        point_to_folded(c, work->region, at);
+    const struct journal_reuse *reuse;
+    for (uint32_t at = 0; (reuse = journal_next(journal, &at, RECORD_REUSE));) {
+        if (reuses_find(&c->reuses, reuse->node) != reuse)
+            continue;
+        c->tree_rows[at / JOURNAL_ALIGN] = c->tree_rows[reuse->node / JOURNAL_ALIGN];
+        if (!has_mostly_own_samples(c, reuse))
+            point_to_folded(c, reuse->node, 0);
+    }
+    for (size_t i = 0; i < journal->size / JOURNAL_ALIGN; i++)
+        if (c->folded_rows[i])
+            c->tree_rows[i] = c->folded_rows[i];
+    free(c->folded_rows);
+}
+
 static void add_plain_records(const struct conversion *c)
 {
     const struct journal_peer *peer;
     for (uint32_t at = 0; (peer = journal_next(c->journal, &at, RECORD_PEER));)
-        table_append(&c->profile->peers,
-                     &(struct peer_row){c->rank, peer->rank, count_of(peer->messages),
-                                        count_of(peer->bytes)});
+        if (peer->messages) /* all may have been cancelled */
+            table_append(&c->profile->peers,
+                         &(struct peer_row){c->rank, peer->rank, count_of(peer->messages),
+                                            count_of(peer->bytes)});
     const struct journal_communicator *comm;
     for (uint32_t at = 0; (comm = journal_next(c->journal, &at, RECORD_COMMUNICATOR));)
         table_append(&c->profile->communicators,
@@ -278,6 +345,7 @@ struct process_times journal_add_tables(const struct journal_copy *journal,
         .rank = rank,
 
         .end = header->pause < 0 ? -(double)header->pause : end_ticks - (double)header->pause,
+        .reuses = reuses_read(journal),
         .tree_rows = tree_rows,
         .thread_mpi_s = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *c.thread_mpi_s),
     };
@@ -290,8 +358,9 @@ struct process_times journal_add_tables(const struct journal_copy *journal,
     const struct journal_gpu_totals *totals;
     for (uint32_t at = 0; (totals = journal_next(journal, &at, RECORD_GPU_TOTALS));)
         if (totals->count)
-            tree_rows[at / JOURNAL_ALIGN] =
-                gpu_add_totals(journal, totals, row_of(&c, totals->region), profile, tree) + 1;
+            add_gpu_totals(&c, totals, at);
+    if (c.reuses.of_nodes)
+        redirect_reused_nodes(&c);
     gpu_add_devices_and_durations(journal, tree_rows, rank, profile);
     loops_add_rows(journal, tree_rows, rank, profile);
     c.times.teams = teams_add_rows(journal, c.end, tree_rows, profile);
@@ -309,6 +378,7 @@ struct process_times journal_add_tables(const struct journal_copy *journal,
     /* Non-blocking PMIx calls overlap. */
     c.times.init_pmix_s = fmin(c.times.init_pmix_s, c.times.init_s);
 
+    reuses_destroy(&c.reuses);
     free(c.thread_mpi_s);
     return c.times;
 }
@@ -351,6 +421,7 @@ void journal_finish_tables(struct profile *profile)
     sizes_fold(&profile->sizes);
     streams_fold(&profile->gpu_streams);
     durations_fold(&profile->gpu_durations);
+    rank_drop_folded_loops(profile);
     loops_fold(&profile->loops);
     teams_finish_rank(&profile->teams);
     counters_fold(&profile->counters);

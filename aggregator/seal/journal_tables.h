@@ -20,7 +20,8 @@ struct process_times {
 
 /* What is still open counts until `end_monotonic_ns`. `tree` indexes the rank's tree. `tree_rows`
  * has a zeroed entry for each JOURNAL_ALIGN bytes of the journal; those of nodes and of GPU totals
- * become their row of the tree plus one, if they have one. */
+ * become their row of the tree plus one, if they have one. A node that has served several
+ * regions may get the row of the folded ones; the entry of its journal_reuse has its own. */
 struct process_times journal_add_tables(const struct journal_copy *journal,
                                         int64_t end_monotonic_ns, int64_t rank,
                                         struct profile *profile, struct tree_index *tree,

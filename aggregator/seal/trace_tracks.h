@@ -3,6 +3,7 @@
 #ifndef SEAL_TRACE_TRACKS_H
 #define SEAL_TRACE_TRACKS_H
 
+#include "seal/reuse.h"
 #include "seal/trace.h"
 
 /* About one record of the journal. */
@@ -21,6 +22,7 @@ struct making {
     const int64_t *tree_rows;
     const struct frame_place *frames;
     const struct table *paths;
+    struct reuses reuses;
     struct note *notes;
     uint8_t *depths;
     uint32_t open_detached; /* as a thread's `open` */

@@ -2,6 +2,21 @@
 #include "seal/trace_decoder.h"
 #include "seal/trace_tracks.h"
 
+/* Returns the record whose row the visit is of, where its node has served several regions. */
+static uint32_t record_of_visit(struct making *m, uint32_t node, int64_t end)
+{
+    if (!reuses_find(&m->reuses, node))
+        return node;
+    uint32_t record = end == NOT_KNOWN ? node : reuses_node_at_time(&m->reuses, node, end);
+    const struct journal_reuse *reuse = reuses_find(&m->reuses, record);
+    if (reuse)
+        record = (uint32_t)((const char *)reuse - (const char *)m->journal->header);
+    m->depths[record / JOURNAL_ALIGN] = m->depths[node / JOURNAL_ALIGN];
+    m->notes[record / JOURNAL_ALIGN].flow = m->notes[node / JOURNAL_ALIGN].flow;
+    m->notes[node / JOURNAL_ALIGN].flow = 0;
+    return record;
+}
+
 /* A visit that is still open has no `end`. */
 static void add_visit(struct making *m, uint32_t node, int64_t begin, int64_t end)
 {
@@ -14,7 +29,7 @@ static void add_visit(struct making *m, uint32_t node, int64_t begin, int64_t en
     }
     bool is_cut = end == NOT_KNOWN || (lost && end > lost);
     int64_t begin_ns = time_map_unix_ns(&m->times, begin, true);
-    track_add_event(m, node, begin_ns,
+    track_add_event(m, record_of_visit(m, node, end), begin_ns,
                     end == NOT_KNOWN ? m->end_unix_ns
                                      : time_map_unix_ns(&m->times, is_cut ? lost : end, false),
                     is_cut);
@@ -138,7 +153,9 @@ static void add_detached(struct making *m)
 
 void tracks_add_visits(struct making *m)
 {
+    m->reuses = reuses_read(m->journal);
     note_nodes(m);
     add_threads(m);
     add_detached(m);
+    reuses_destroy(&m->reuses);
 }

@@ -4,7 +4,6 @@
 #include "core/backlog.h"
 #include "core/facts.h"
 #include "core/memory.h"
-#include "core/options.h"
 #include "core/process.h"
 #include "journal/sample_layout.h"
 
@@ -17,6 +16,7 @@ struct jobprof_excerpt {
     /* Laid out as the journal is. A span subtracts the figures at its start, and adds those at its
      * end, so a record that is newer than the span needs no care. */
     int64_t *sums;
+    size_t sums_bytes;
     const struct journal_header *journal; /* another one after a fork */
     bool is_open;
     uint64_t partial_loops; /* of the latest copy: those that also ran outside the spans */
@@ -122,12 +122,30 @@ static void combine_record(struct jobprof_excerpt *excerpt, enum action action, 
     }
 }
 
+/* Returns false if there is no memory for the sums of so much of the journal. */
+static bool cover(struct jobprof_excerpt *excerpt, size_t bytes)
+{
+    if (bytes <= excerpt->sums_bytes)
+        return true;
+    int64_t *sums = memory_get(2 * bytes);
+    if (!sums)
+        return false;
+    if (excerpt->sums)
+        memcpy(sums, excerpt->sums, excerpt->sums_bytes);
+    memory_release(excerpt->sums, excerpt->sums_bytes);
+    excerpt->sums = sums;
+    excerpt->sums_bytes = 2 * bytes;
+    return true;
+}
+
 static void combine_all(struct jobprof_excerpt *excerpt, enum action action,
                         struct journal_header *header, int64_t now)
 {
-    FOR_EACH_RECORD (record, header)
-        combine_record(excerpt, action, now, record,
-                       excerpt->sums + ((char *)record - (char *)header) / 8);
+    FOR_EACH_RECORD (record, header) {
+        size_t offset = (size_t)((char *)record - (char *)header);
+        if (cover(excerpt, offset + record->size)) /* other threads may be adding records */
+            combine_record(excerpt, action, now, record, excerpt->sums + offset / 8);
+    }
     combine_count(excerpt, action, header, excerpt->sums, &header->sample_periods);
     int64_t end = header->mpi_end ? header->mpi_end : now;
     int64_t window = combine(excerpt, action, &excerpt->sums[WINDOW_SUM],
@@ -141,11 +159,12 @@ static struct journal_header *journal_of(struct jobprof_excerpt *excerpt)
 {
     struct journal_header *header = excerpt ? process_journal() : NULL;
     if (header && header != excerpt->journal) {
-        memory_release(excerpt->sums, options.journal_bytes);
-        excerpt->sums = memory_get(options.journal_bytes);
+        memory_release(excerpt->sums, excerpt->sums_bytes);
+        excerpt->sums = NULL;
+        excerpt->sums_bytes = 0;
         excerpt->journal = header;
     }
-    if (!header || !excerpt->sums)
+    if (!header || !cover(excerpt, __atomic_load_n(&header->used, __ATOMIC_RELAXED)))
         return NULL;
     backlog_clear();
     return header;
@@ -159,7 +178,7 @@ struct jobprof_excerpt *excerpt_create(void)
 void excerpt_destroy(struct jobprof_excerpt *excerpt)
 {
     if (excerpt)
-        memory_release(excerpt->sums, options.journal_bytes);
+        memory_release(excerpt->sums, excerpt->sums_bytes);
     memory_release(excerpt, sizeof *excerpt);
 }
 
@@ -172,13 +191,17 @@ void excerpt_set_open(struct jobprof_excerpt *excerpt, bool is_open)
     }
 }
 
+enum {
+    GAP_BYTES = (sizeof(struct journal_gap_count) + JOURNAL_ALIGN - 1) & -JOURNAL_ALIGN
+};
+
+/* The copy has room for one. */
 static void add_gap(struct journal_header *copy, enum journal_gap gap, uint64_t count)
 {
-    uint32_t size = (sizeof(struct journal_gap_count) + JOURNAL_ALIGN - 1) & -JOURNAL_ALIGN;
-    if (count && copy->used + size <= options.journal_bytes) {
+    if (count && copy->used + GAP_BYTES <= JOURNAL_MAX_BYTES) {
         *(struct journal_gap_count *)((char *)copy + copy->used) =
-            (struct journal_gap_count){{size, RECORD_GAP}, gap, count};
-        copy->used += size;
+            (struct journal_gap_count){{GAP_BYTES, RECORD_GAP}, gap, count};
+        copy->used += GAP_BYTES;
     }
 }
 
@@ -205,14 +228,18 @@ static const char *write_copy(const struct journal_header *copy)
 const char *excerpt_save(struct jobprof_excerpt *excerpt, jobprof_chooser *choose, void *context)
 {
     const struct journal_header *header = journal_of(excerpt);
-    struct journal_header *copy = header ? memory_get(options.journal_bytes) : NULL;
-    if (!copy || !process_lock()) {
-        memory_release(copy, options.journal_bytes);
+    struct journal_header *copy = NULL;
+    size_t size = 0;
+    if (header && process_lock()) {
+        size = header->used + GAP_BYTES;
+        if (cover(excerpt, size) && (copy = memory_get(size)))
+            memcpy(copy, header, header->used);
+        process_unlock();
+    }
+    if (!copy) {
         errno = ENOMEM;
         return NULL;
     }
-    memcpy(copy, header, header->used);
-    process_unlock();
     copy->end = (struct journal_end){clock_ns(CLOCK_MONOTONIC), 0, ENDING_EXCERPT};
     excerpt->partial_loops = 0;
     combine_all(excerpt, REPLACE, copy, process_now());
@@ -220,6 +247,6 @@ const char *excerpt_save(struct jobprof_excerpt *excerpt, jobprof_chooser *choos
     facts_read_resources(&copy->resources);
     prune_journal(copy, choose, context);
     const char *path = write_copy(copy);
-    memory_release(copy, options.journal_bytes);
+    memory_release(copy, size);
     return path;
 }

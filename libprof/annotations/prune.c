@@ -98,6 +98,9 @@ static bool mend(struct journal_header *copy, struct journal_record *record, boo
     } else if (record->type == RECORD_COUNTING || record->type == RECORD_TALLIES ||
                record->type == RECORD_DECLARED_WORK) {
         return false; /* no config of Caliper's has rooflines */
+    } else if (record->type == RECORD_REUSE) {
+        const struct journal_reuse *reuse = (void *)record;
+        return !is_dropped(copy, reuse->node) && !is_dropped(copy, reuse->folded_into);
     } else if (record->type == RECORD_LOOP) {
         return !is_dropped(copy, ((struct journal_loop *)record)->region);
     } else if (record->type == RECORD_TEAM_MEMBER) {

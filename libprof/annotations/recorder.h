@@ -11,7 +11,7 @@
 
 /* A region that a generator or a coroutine was in when it was suspended. */
 struct jobprof_held {
-    const char *name; /* it lasts; NULL for one that was dropped */
+    const char *name; /* it lasts until it is resumed; NULL for one that was dropped */
     bool is_iterating;
     long long index;
     int64_t ticks; /* of the iteration so far */

@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum {
-    HANDLE_TEXT_BYTES = 4 << 20
+    HANDLE_TEXT_BYTES = 4 << 20,
+    HANDLE_CHUNK_BYTES = 16 << 10,
 };
 
 static const char *region_name(const struct journal_node *node)
@@ -44,11 +45,13 @@ uint32_t regions_find_slowly(struct thread *thread, const char *name)
     if (shortcut->name != name || shortcut->parent != thread->current)
         return tree_find_and_remember(thread, name, NODE_REGION);
     uint32_t *successor = &thread_node(thread, shortcut->node)->successor;
-    if (!*successor || strcmp(region_name(thread_node(thread, *successor)), name) != 0)
-        *successor = tree_find(thread, name, NODE_REGION);
-    if (*successor)
-        shortcut->node = *successor;
-    return *successor;
+    if (!*successor || strcmp(region_name(thread_node(thread, *successor)), name) != 0) {
+        struct found_region found = tree_find_region(thread, name);
+        if (!found.node || !found.lasts)
+            return found.node;
+        *successor = found.node;
+    }
+    return shortcut->node = *successor;
 }
 
 static __attribute__((noinline)) void begin_slowly(const char *name)
@@ -151,13 +154,29 @@ void regions_end_alone(const char *name)
     end(name, true);
 }
 
+/* The process is locked. */
+static char *lasting_bytes(size_t size)
+{
+    static char *next;
+    static size_t left, taken;
+    if (size > left) {
+        size_t more = taken ? taken : HANDLE_CHUNK_BYTES;
+        char *chunk = taken < HANDLE_TEXT_BYTES ? memory_get(more) : NULL;
+        if (!chunk)
+            return NULL;
+        next = chunk;
+        left = more;
+        taken += more;
+    }
+    left -= size;
+    next += size;
+    return next - size;
+}
+
 /* A handle is the address of a private, lasting copy of the name. The process is locked. */
 static const char *intern(const char *name)
 {
     static struct map copies = MAP_OF(const char *);
-    static char *text;
-    static size_t used;
-
     size_t length = strnlen(name, JOURNAL_NAME_MAX);
     uint64_t key = hash_text(name, length, 0);
     const char **known;
@@ -165,20 +184,20 @@ static const char *intern(const char *name)
         if (strncmp(*known, name, JOURNAL_NAME_MAX) == 0)
             return *known;
 
-    if (!text)
-        text = memory_get(HANDLE_TEXT_BYTES);
-    if (!text || used + length >= HANDLE_TEXT_BYTES || !(known = map_put(&copies, key)))
+    char *copy = lasting_bytes(length + 1);
+    if (!copy || !(known = map_put(&copies, key)))
         return NULL;
-    *known = memcpy(text + used, name, length);
-    used += length + 1;
-    return *known;
+    return *known = memcpy(copy, name, length);
 }
 
 jobprof_handle regions_handle_for(const char *name)
 {
+    static const char *for_the_rest;
     const char *copy = NULL;
     if (name && process_lock()) {
+        for_the_rest = for_the_rest ? for_the_rest : intern(FOLDED_REGIONS);
         copy = intern(name);
+        copy = copy ? copy : for_the_rest;
         process_unlock();
     }
     if (!copy)
@@ -186,7 +205,8 @@ jobprof_handle regions_handle_for(const char *name)
     return (jobprof_handle)copy;
 }
 
-/* Never 0, and different for each handle, since they all lie in one small block. */
+/* Never 0. Two handles have the same only if they lie a multiple of 2 GiB apart, and then a
+ * mismatched end goes unnoticed. */
 static uint32_t tag_of(jobprof_handle handle)
 {
     return (uint32_t)(uintptr_t)handle << 1 | 1;

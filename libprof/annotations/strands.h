@@ -11,6 +11,7 @@ unsigned strands_depth(void);
 /* Leaves up to `most` regions that are deeper than `depth`, innermost first. Returns how many. */
 size_t strands_suspend(unsigned depth, struct jobprof_held *held, size_t most);
 
+/* Once for each suspension. */
 void strands_resume(const struct jobprof_held *held, size_t count);
 
 #endif

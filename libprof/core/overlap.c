@@ -1,6 +1,8 @@
 #include "core/overlap.h"
 
+#include "core/clocks.h"
 #include "core/memory.h"
+#include "core/reuse.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -9,11 +11,6 @@ enum {
     /* More are detached from the start, so that a queue of them cannot use up the tree's depth. */
     MOST_NESTED = 32,
     SERIAL_BITS = 44,
-};
-
-struct detached {
-    uint32_t region; /* where it began */
-    uint32_t clock;  /* a NODE_DETACHED beside that, or 0 if there was no room */
 };
 
 /* The free ranges that one thread has begun. Whoever holds the lock may close their nodes, but only
@@ -29,8 +26,8 @@ struct overlaps {
         uint64_t id;
         uint32_t node;
     } nested[MOST_NESTED]; /* those on the path, outermost first */
-    struct map detached;   /* id -> struct detached */
-    struct map idle;       /* region -> its first idle clock; `successor` links the others */
+    struct map detached;   /* id -> struct clock */
+    struct clocks clocks;
 };
 
 static struct overlaps *all;
@@ -89,7 +86,7 @@ static void close_in_place(struct journal_node *node, int64_t when, bool nests)
 static bool continue_region(struct thread *thread, struct journal_node *old, bool may_fit)
 {
     uint32_t handle = old->handle;
-    uint32_t offset = may_fit ? tree_find(thread, tree_name(old), NODE_REGION) : 0;
+    uint32_t offset = may_fit ? tree_find_region(thread, tree_name(old)).node : 0;
     thread->dropped_depth += !offset && !node_is_range(old);
     old->handle = 0;
     if (!offset) {
@@ -139,41 +136,16 @@ static void make_stale(struct thread *thread)
     __atomic_store_n(&thread->is_stale, true, __ATOMIC_SEQ_CST);
 }
 
-/* Each open detached range has a node to itself, so that the sealer can time it after a kill. */
-static struct journal_node *take_clock(struct overlaps *overlaps, uint32_t region)
-{
-    uint32_t *idle = map_find(&overlaps->idle, region);
-    if (idle && *idle) {
-        struct journal_node *clock = thread_node(overlaps->thread, *idle);
-        *idle = clock->successor;
-        return clock;
-    }
-    if (!tree_has_room_for_regions())
-        return NULL;
-    const struct journal_node *node = thread_node(overlaps->thread, region);
-    size_t length = strnlen(tree_name(node), JOURNAL_NAME_MAX);
-    struct journal_node *clock = process_append(sizeof *clock + length + 1);
-    if (!clock)
-        return NULL;
-    clock->parent = node->parent;
-    clock->kind = NODE_DETACHED;
-    clock->depth = node->depth;
-    clock->shortest = INT64_MAX;
-    memcpy(clock + 1, tree_name(node), length);
-    journal_publish(&clock->record, RECORD_NODE);
-    return clock;
-}
-
 /* Returns the clock of a newly detached range, or NULL after counting the gap. */
 static struct journal_node *add_detached(struct overlaps *overlaps, uint64_t id, uint32_t region)
 {
-    struct detached *detached = map_put(&overlaps->detached, id);
-    struct journal_node *clock = detached ? take_clock(overlaps, region) : NULL;
-    if (detached)
-        *detached = (struct detached){region, clock ? process_offset_of(clock) : 0};
-    if (!clock)
-        process_note_gap(GAP_REGION_DROPPED, tree_name(thread_node(overlaps->thread, region)));
-    return clock;
+    struct clock *clock = map_put(&overlaps->detached, id);
+    if (clock)
+        *clock = clocks_take(&overlaps->clocks, overlaps->thread, region);
+    if (clock && clock->node)
+        return thread_node(overlaps->thread, clock->node);
+    process_note_gap(GAP_REGION_DROPPED, tree_name(thread_node(overlaps->thread, region)));
+    return NULL;
 }
 
 /* The region's node keeps the time so far. The clock gets the count and the rest of the time, and
@@ -219,8 +191,8 @@ static struct overlaps *overlaps_of(struct thread *thread)
                                       .thread = thread,
                                       .next = all,
                                       .number = ++last_number,
-                                      .detached = MAP_OF(struct detached),
-                                      .idle = MAP_OF(uint32_t)};
+                                      .detached = MAP_OF(struct clock),
+                                      .clocks = NO_CLOCKS};
         __atomic_store_n(&all, overlaps, __ATOMIC_RELEASE);
     }
     process_unlock();
@@ -300,20 +272,14 @@ static bool end_nested(struct overlaps *overlaps, uint64_t id)
 
 static bool end_detached(struct overlaps *overlaps, uint64_t id)
 {
-    struct detached *found = map_find(&overlaps->detached, id);
+    struct clock *found = map_find(&overlaps->detached, id);
     if (!found)
         return false;
-    struct detached range = *found;
+    struct clock clock = *found;
     map_remove(&overlaps->detached, found);
-    if (!range.clock)
-        return true;
-    struct journal_node *clock = thread_node(overlaps->thread, range.clock);
-    close_in_place(clock, process_now(), false);
-
-    uint32_t *idle = map_put(&overlaps->idle, range.region);
-    if (idle) {
-        clock->successor = *idle; /* 0 if new: nothing is ever removed from this map */
-        *idle = range.clock;
+    if (clock.node) {
+        close_in_place(thread_node(overlaps->thread, clock.node), process_now(), false);
+        clocks_put_back(&overlaps->clocks, overlaps->thread, clock);
     }
     return true;
 }
@@ -376,4 +342,5 @@ void overlap_release(struct thread *thread)
 void overlap_forget_all(void)
 {
     all = NULL;
+    reuse_forget_all();
 }

@@ -10,7 +10,31 @@
  * When there is no room, a call is filed at the top of the tree, and a region gets 0. */
 uint32_t tree_find(struct thread *thread, const char *name, enum journal_node_kind kind);
 
-/* Regions stop at half the journal, so a program that invents names still gets exact MPI totals. */
+struct found_region {
+    uint32_t node; /* 0 if there is no room */
+    bool lasts;    /* or else the node may get another name once it has been left */
+};
+
+/* As tree_find, for a name of the program's choice. core/late_names.h has those that come late. */
+struct found_region tree_find_region(struct thread *thread, const char *name);
+
+/* As tree_find, under any parent, and for as long as the journal has any room. */
+uint32_t tree_find_for_folding(struct thread *thread, uint32_t parent, const char *name,
+                               enum journal_node_kind kind);
+
+bool tree_has_region(const struct thread *thread, uint32_t parent, const char *name);
+
+/* Adds a node that no lookup finds, with at least `room` bytes for its name. Returns NULL if the
+ * journal is full. Any thread may call it. */
+struct journal_node *tree_add_node(const struct thread *thread, uint32_t parent,
+                                   enum journal_node_kind kind, const char *name, size_t room);
+
+static inline uint32_t tree_bytes_used(void)
+{
+    return __atomic_load_n(&process.journal.header->used, __ATOMIC_RELAXED);
+}
+
+/* For all that regions need. It ends early enough that MPI's totals stay exact. */
 bool tree_has_room_for_regions(void);
 
 static inline struct shortcut *tree_shortcut(struct thread *thread, const char *name)

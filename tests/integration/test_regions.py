@@ -92,10 +92,11 @@ def test_threads_lose_no_count_and_their_churn_takes_no_room(profile, shell):
 def test_a_flood_of_names_is_bounded_and_reported(profile, shell):
     step, output = profile("flood")
     assert output == "errno kept\n"
-    kept = len(step["regions"]) - 1
-    assert 100_000 < kept < 300_000
-    (dropped,) = [warning for warning in step["warnings"] if "dropped, as the call tree" in warning]
-    assert dropped.endswith(f"; {300_000 - kept} times")
+    assert len(step["regions"]) <= 20_000
+    assert sum(region["calls"] for region in step["regions"]) == 1 + 300_000
+    (folded,) = [path for path in calls(step) if path.endswith("(other regions)")]
+    (warning,) = [warning for warning in step["warnings"] if "region" in warning]
+    assert warning.endswith(f'added to "(other regions)"; {calls(step)[folded]} times')
     assert len(step["metadata"]) == 256
     assert step["metadata"]["step"] == "name 299999"
     assert len(shell.run("jobprof", "report", "p").stdout.splitlines()) < 400

@@ -73,12 +73,12 @@ def test_only_the_chosen_ranks_have_the_costly_features(slurm):
 
 
 def test_the_journals_limit(shell, regions):
-    script = f'{regions} flood && stat -c %s "$JOBPROF_SPOOL"/*.journal'
+    script = f'{regions} flood && stat -c %b "$JOBPROF_SPOOL"/*.journal'
     sizes = run_with(shell, "limits: {journal: 100000}", "sh", "-c", script).stdout.split()[2:]
-    assert 90_000 < max(map(int, sizes)) <= 100_000
+    assert 90_000 < 512 * max(map(int, sizes)) <= 102_400
     step = shell.step("out")
     assert 100 < len(step["regions"]) < 500
-    assert any("a region was dropped" in warning for warning in step["warnings"])
+    assert any("too many region names" in warning for warning in step["warnings"])
 
 
 def test_the_limit_on_depth(shell, regions):
