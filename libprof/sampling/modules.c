@@ -50,7 +50,8 @@ static const struct {
 } roles[] = {
     {MODULE_OWN, "libjobprof"},
     {MODULE_SYSTEM, "libc,libpthread,libdl"},
-    {MODULE_MPI, "libmpi,libmpi_*,libmpich*,libmpifort*,libfmpich,libmpicxx,MPI"},
+    {MODULE_MPI, "libmpi,libmpi_*,libmpich*,libmpifort*,libfmpich,libmpicxx,MPI,libpmix,"
+                 "libopen,libopen_mpi"},
     {MODULE_OPENMP, "libgomp,libomp,libomp5,libiomp5,libnvomp"},
     {MODULE_GPU, "libcuda,libcudart,libcupti,libOpenCL,libpocl,libnvidia,libamdocl64,libamdhip64,"
                  "libhsa,librocprofiler"},

@@ -113,6 +113,8 @@ def test_what_mpi_does_inside_a_query_is_not_the_programs(shell, programs, mpi):
 
 @on(OPEN_MPI)
 def test_nor_is_what_open_mpis_romio_does(shell, programs, mpi):
+    if "romio" not in shell.run("ompi_info").stdout:
+        pytest.skip("this Open MPI has no ROMIO")
     check_against_ledgers(shell, programs, mpi, "queries", env={"OMPI_MCA_io": "^ompio"})
 
 

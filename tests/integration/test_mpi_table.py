@@ -43,9 +43,13 @@ LOCAL = re.compile(
         |(Comm|Win)_(compare|group|get_group|get_parent|rank|size|remote|test_inter|shared)
         |(Alloc|Free)_mem|Address|Buffer_attach|Dims_create|Finalized|Initialized|Is_thread_main
         |Query_thread|Reduce_local|Test_cancelled|Topo_test|Wtick|Wtime|\w+_attach_buffer_c)
-      |MPIX_(Comm_failure_|Delete_error_|Grequest_|\w*[Qq]uery_\w*support)""",
+      |MPIX_(Comm_(failure_|ack_failed|get_|is_revoked|test_)|Delete_error_|Grequest_|Info_|Type_
+        |Request_is_complete|\w*[Qq]uery_\w*support|\w+_x$)""",
     re.VERBOSE,
 )
+
+# MPICH's experimental streams and communicators of threads, which are not recorded.
+EXPERIMENTAL = re.compile(r"MPIX_(Stream_|Threadcomm_|Async_|\w+_enqueue|\w+_progress_thread)")
 
 
 def describe(shell, programs, mpi):
@@ -94,14 +98,14 @@ def test_each_position_has_the_right_type(shell, programs, mpi):
 
 @on()
 def test_every_communication_function_is_in_the_table(shell, programs, mpi):
-    """Those of mpi.h, and of the library. Only Debian's are held to account for extensions."""
+    """Those of mpi.h, and of the library."""
     lines = describe(shell, programs, mpi)
     symbols = shell.run("nm", "-D", "--defined-only", lines["library"][0][0]).stdout
     exported = set(re.findall(r" P(MPIX?_[A-Z][a-z_0-9]+)$", symbols, re.MULTILINE))
     declared = set(prototypes(shell, mpi))
     assert "MPI_Send" in exported & declared
     absent = (exported | declared) - {call[0] for call in lines["call"]}
-    absent = {name for name in absent if not (mpi.package and name.startswith("MPIX_"))}
+    absent = {name for name in absent if not EXPERIMENTAL.match(name)}
     assert sorted(name for name in absent if not LOCAL.match(name)) == []
 
 
