@@ -175,7 +175,7 @@ static bool is_excluded(const char *name)
 /* Every container counts as not instrumented until the library has been loaded inside. */
 static void try_to_enter(struct start *start, const struct command_line *line)
 {
-    char cause[OBSTACLE_BYTES] = "the library cannot be loaded into its /bin/sh";
+    char cause[OBSTACLE_BYTES] = "it did not start, or its /bin/sh cannot load the library";
     if (!libc_is_supported() || !can_bind_own_files(start)) {
         snprintf(cause, sizeof cause, "jobprof's files could not be bound into it");
     } else if (!obstacle_find(&start->runtime, line, cause)) {

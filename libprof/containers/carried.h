@@ -17,6 +17,6 @@
 #define ENV_OWN_PRELOAD "JOBPROF_OWN_PRELOAD"
 
 /* The first line of the trial's answer. */
-#define TRIAL_PASSED "# jobprof\n"
+#define TRIAL_PASSED ": jobprof\n"
 
 #endif

@@ -30,9 +30,10 @@ if [ -n "${JOBPROF_CARRIED:-}" ]; then
             export LD_PRELOAD=/.singularity.d/jobprof/lib/jobprof/preload.so
             /bin/sh -c : 2>&1
         ) || :
-        case $__jobprof_answer__ in
-        "# jobprof"*) eval "$__jobprof_answer__" ;;
-        esac
+        # Not by `case`: in Singularity 3, a * does not match several lines.
+        if [ "${__jobprof_answer__#: jobprof}" != "$__jobprof_answer__" ]; then
+            eval "$__jobprof_answer__"
+        fi
         unset __jobprof_answer__
     fi
     unset JOBPROF_CARRIED

@@ -82,25 +82,27 @@ static bool take_plain_variables(char *changes, size_t size)
 /* The container has been counted as not instrumented, in case this never runs. */
 static void answer(const char *program, const char *digits)
 {
-    char *changes = decode(digits), cause[64];
+    char *changes = decode(digits), cause[64] = "";
     size_t size = strlen(digits) / 2;
     if (!changes || syscall(SYS_faccessat, AT_FDCWD, CONTAINER_SPOOL, W_OK) < 0)
         return;
 
-    bool is_fit = false;
+    enum loadable verdict = loadable_program(program, variable_in(environ, "PATH"));
     if (!libc_version())
         snprintf(cause, sizeof cause, "its C library is musl");
     else if (!libc_is_supported())
         snprintf(cause, sizeof cause, "its glibc %s is older than 2.28", libc_version());
-    else if (loadable_program(program, variable_in(environ, "PATH")) == LOADABLE_HARMFUL)
+    else if (verdict == LOADABLE_HARMFUL)
         snprintf(cause, sizeof cause, "its first program is 32-bit or linked to musl");
-    else if (!(is_fit = print_commands(changes, size)))
+    else if (!print_commands(changes, size))
         return;
+    else if (verdict == LOADABLE_IGNORED) /* what it starts may still be profiled */
+        snprintf(cause, sizeof cause, "its first program is static or setuid");
 
     if (!take_plain_variables(changes, size))
         return;
     unseen_step_aside(ABSENCE_CONTAINER, NULL, -1);
-    if (!is_fit)
+    if (*cause)
         unseen_step_aside(ABSENCE_CONTAINER, cause, 1);
 }
 

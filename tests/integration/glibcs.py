@@ -1,11 +1,18 @@
 """Older releases of glibc, from conda-forge, and programs that run on them."""
 
 import platform
+import re
 
 import pytest
 from mpis import from_conda
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="its glibcs are for x86-64")
+
+
+def newest_version(shell, library):
+    """The highest N of GLIBC_2.N that it needs. A version such as GLIBC_ABI_DT_RELR is an error."""
+    listing = shell.run("readelf", "--version-info", library).stdout
+    return max((int(v.split(".")[1]) for v in re.findall(r"Name: GLIBC_(\S+)", listing)), default=0)
 
 
 def sysroot(version):

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from glibcs import on_x86, own_glibc_flags, sysroot
+from glibcs import newest_version, on_x86, own_glibc_flags, sysroot
 from harness import PREFIX, WITH_JOBPROF, by_path, calls_by_path, profile_unharmed
 
 PRELOAD = PREFIX / "lib/jobprof/preload.so"
@@ -18,12 +18,6 @@ as_task_and_child = pytest.mark.parametrize("wrapper", [(), IN_A_SCRIPT], ids=["
 def in_ranks():
     found = (path for path in (PREFIX / "lib").rglob("*.so*") if not path.is_symlink())
     return sorted(path for path in found if path.name not in NOT_IN_RANKS)
-
-
-def newest_version(shell, library):
-    """The highest N of GLIBC_2.N that it needs. A version such as GLIBC_ABI_DT_RELR is an error."""
-    listing = shell.run("readelf", "--version-info", library).stdout
-    return max((int(v.split(".")[1]) for v in re.findall(r"Name: GLIBC_(\S+)", listing)), default=0)
 
 
 def test_nothing_in_a_rank_needs_more_than_glibc_2_28(shell):

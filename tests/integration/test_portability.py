@@ -1,7 +1,6 @@
 """Other compilers, libraries and CPUs. mpis.py has the other MPIs."""
 
 import os
-import platform
 import re
 import shutil
 import sys
@@ -9,11 +8,11 @@ from pathlib import Path
 
 import pytest
 from builds import JOBS, build, build_heat, check_heat
+from glibcs import compile_flags, newest_version, on_x86, own_glibc_flags
 from harness import PREFIX, ROOT
 from mpis import download, from_conda
 
 pytestmark = pytest.mark.full
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it builds on x86-64")
 
 
 def run_unit_tests(shell):
@@ -60,30 +59,16 @@ def test_clang_with_the_newest_hdf5(shell, five_ranks_copy):
 
 
 @on_x86
-def test_the_preloaded_library_with_glibc_2_28(shell):
-    root = from_conda("sysroot", "sysroot_linux-64=2.28") / "x86_64-conda-linux-gnu/sysroot"
-    # Debian's gcc would take libc's link files from its own folders first.
-    flags = f"-O2 --sysroot={root} -B{root}/usr/lib64 -L{root}/usr/lib64"
-    build(shell, f"-DCMAKE_C_FLAGS={flags}", targets=["preload"])
+def test_the_preloaded_library_built_on_glibc_2_28(shell):
+    build(shell, f"-DCMAKE_C_FLAGS=-O2 {' '.join(compile_flags('2.28'))}", targets=["preload"])
     library = shell.folder / "build/libprof/preload.so"
-    dynamic = shell.run("objdump", "-p", library).stdout
-    assert set(re.findall(r"NEEDED +(\S+)", dynamic)) <= {
-        "libc.so.6",
-        "libdl.so.2",
-        "libpthread.so.0",
-    }
-    assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", dynamic)) <= 28
+    assert newest_version(shell, library) <= 4
 
     # It records a program that runs on that libc, and an MPI program on this one.
     prefix = shutil.copytree(PREFIX, shell.folder / "prefix", symlinks=True)
     shutil.copy(library, prefix / "lib/jobprof")
-    old = (
-        f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2",
-        f"-Wl,--disable-new-dtags,-rpath={root}/lib64",
-    )
-    shell.run(
-        "cc", *flags.split(), *old, ROOT / "tests/apps/roofline/shared.c", "-pthread", "-o", "old"
-    )
+    source = ROOT / "tests/apps/roofline/shared.c"
+    shell.run("cc", "-O2", *own_glibc_flags("2.28"), source, "-pthread", "-o", "old")
     run = (prefix / "bin/jobprof", "run", "--profile=sample", "-o")
     shell.run(*run, "old-p", "--", "./old", "brief thread")
     assert shell.step("old-p")["functions"][0]["name"] == "work"
@@ -130,4 +115,6 @@ def test_the_unit_tests_on_aarch64(shell):
     env = {"PKG_CONFIG_LIBDIR": f"{libraries}/pkgconfig", "PKG_CONFIG_SYSROOT_DIR": str(root)}
     build(shell, *(f"-D{name}={value}" for name, value in options.items()), env=env)
     assert "aarch64" in shell.run("file", "build/libprof/preload.so").stdout
+    assert newest_version(shell, "build/libprof/preload.so") == 17
+    assert newest_version(shell, "build/libprof/gpu/opencl/opencl.so") <= 28
     run_unit_tests(shell)
