@@ -3,6 +3,7 @@
 #include "config/file.h"
 #include "config/policy.h"
 #include "config/presets.h"
+#include "doctor/logind.h"
 #include "journal/environment.h"
 #include "launch/prepare.h"
 #include "protocol.h"
@@ -200,6 +201,20 @@ void check_installation(struct findings *findings, const struct slurm_files *slu
     free(own);
 }
 
+static void check_logind(struct findings *findings, const char *parent)
+{
+    char *path = strcmp(parent, "/dev/shm") == 0 || text_starts_with(parent, "/dev/shm/")
+                     ? logind_removes_ipc()
+                     : NULL;
+    if (path)
+        finding(findings, VERDICT_WARNING,
+                "systemd-logind empties a user's /dev/shm when their last login here ends, as "
+                "RemoveIPC is on %s%s. A running step's journals are put back, but those that wait "
+                "are lost; on compute nodes, set RemoveIPC=no or name another tmpfs as the spool",
+                *path ? "in " : "by default", path);
+    free(path);
+}
+
 static void check_spool(struct findings *findings, const struct site *site,
                         const struct slurm_files *slurm)
 {
@@ -220,6 +235,7 @@ static void check_spool(struct findings *findings, const struct site *site,
                 parent);
     else
         finding(findings, VERDICT_OK, "the spool %s", parent);
+    check_logind(findings, parent);
 
     if (spool_stalled_lately(parent))
         finding(findings, VERDICT_WARNING,

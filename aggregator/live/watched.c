@@ -52,6 +52,14 @@ void watched_destroy(struct watched *w)
     node_meter_close(&w->node);
 }
 
+void watched_forget_files(struct watched *w)
+{
+    FOR_EACH_ROW (struct rank, rank, &w->ranks) {
+        series_file_close(rank->file);
+        rank->file = NULL;
+    }
+}
+
 static void add_rank(struct watched *w, int64_t pid, int64_t start_ns)
 {
     FOR_EACH_ROW (const struct rank, rank, &w->ranks)
@@ -62,6 +70,14 @@ static void add_rank(struct watched *w, int64_t pid, int64_t start_ns)
     rank.series->start_ns = start_ns;
     rank.totals[METRIC_ENERGY] = w->node.joules;
     table_append(&w->ranks, &rank);
+}
+
+/* In a container with pids of its own, they mean other processes here. */
+static bool is_in_our_pid_namespace(const struct journal_header *header)
+{
+    struct stat own;
+    return !header->pid_namespace || stat("/proc/self/ns/pid", &own) < 0 ||
+           own.st_ino == header->pid_namespace;
 }
 
 /* Returns false if it is to be looked at again. */
@@ -76,7 +92,7 @@ static bool take_in(struct watched *w, const char *name)
             return false;
         const struct journal_header *header = journal.view.header;
         journal.pid = header->pid;
-        if (header->identity.is_first && !header->end.how)
+        if (header->identity.is_first && !header->end.how && is_in_our_pid_namespace(header))
             add_rank(w, journal.pid, header->start_monotonic_ns);
         table_append(&w->journals, &journal);
     }

@@ -19,6 +19,9 @@ struct watched {
 void watched_init(struct watched *watched, const char *spool, const char *powercap);
 void watched_destroy(struct watched *watched);
 
+/* For a spool that has been made again: the series go on in its files. */
+void watched_forget_files(struct watched *watched);
+
 /* Takes in new ranks, and adds an interval to each one's series. */
 void watched_sample(struct watched *watched);
 

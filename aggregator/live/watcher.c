@@ -3,6 +3,7 @@
 #include "config/settings.h"
 #include "journal/environment.h"
 #include "journal/ticks.h"
+#include "live/keeper.h"
 #include "live/watched.h"
 #include "protocol.h"
 #include "seal/checkpoint.h"
@@ -30,11 +31,16 @@
 #define CPU_SHARE 0.0007
 #define CPU_ALLOWANCE_S 0.03
 #define LEAST_CHECKPOINT_LIMIT_S 60.0
+#define MOST_PUTTING_BACK_S 2.0
+#define MOST_LAST_COPY_S 5.0
 
 struct watcher {
     const char *spool, *nvml;
     struct manifest manifest;
     struct watched watched;
+    struct keeper keeper;
+    int lock;
+    double keeping_cpu_s; /* which has a share of its own */
     bool keeps_series;
     double checkpoint_s, next_checkpoint_s, started_s;
     pid_t writer;
@@ -58,15 +64,46 @@ static int open_lock(const char *spool, int flags)
     return fd;
 }
 
-/* The kernel names the holder of a lock, so no other process can be taken for it. */
-void watcher_stop(const char *spool)
+/* Returns the descriptor that holds it, or -1. */
+static int take_lock(const char *spool)
+{
+    int fd = open_lock(spool, O_CREAT);
+    if (fd >= 0 && fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+/* Or 0. The kernel names the holder of a lock, so no other process can be taken for it. */
+static pid_t find_watcher(const char *spool)
 {
     int fd = open_lock(spool, 0);
     struct flock lock = {.l_type = F_WRLCK};
-    if (fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid > 0)
-        kill(lock.l_pid, SIGKILL);
+    bool is_held = fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
     if (fd >= 0)
         close(fd);
+    return is_held && lock.l_pid > 0 ? lock.l_pid : 0;
+}
+
+static bool pause_before(double deadline_s)
+{
+    usleep(1000);
+    return seconds_on(CLOCK_MONOTONIC) < deadline_s;
+}
+
+void watcher_stop(const char *spool)
+{
+    double deadline_s = seconds_on(CLOCK_MONOTONIC) + MOST_PUTTING_BACK_S;
+    while (!manifest_exists(spool) && pause_before(deadline_s))
+        continue;
+    pid_t watcher = find_watcher(spool);
+    deadline_s = seconds_on(CLOCK_MONOTONIC) + MOST_LAST_COPY_S;
+    if (watcher && keeper_ask_to_finish(spool, watcher))
+        while ((watcher = find_watcher(spool)) && pause_before(deadline_s))
+            continue;
+    if (watcher)
+        kill(watcher, SIGKILL);
 }
 
 void offer_to_oom_killer(void)
@@ -124,12 +161,17 @@ static void checkpoint_if_due(struct watcher *w)
     w->writer = child > 0 ? child : 0;
 }
 
+static double sampling_cpu_s(const struct watcher *w)
+{
+    return seconds_on(CLOCK_PROCESS_CPUTIME_ID) - w->keeping_cpu_s;
+}
+
 /* Returns when the next sample is due. */
 static double sample(struct watcher *w)
 {
     watched_sample(&w->watched);
     double now_s = seconds_on(CLOCK_MONOTONIC);
-    double affordable_s = w->started_s + seconds_on(CLOCK_PROCESS_CPUTIME_ID) / CPU_SHARE;
+    double affordable_s = w->started_s + sampling_cpu_s(w) / CPU_SHARE;
     double wanted_s = fmin(fmax(w->watched.least_bin_s / 2, LEAST_INTERVAL_S), USUAL_INTERVAL_S);
     /* Neither a debt nor savings may last for long. */
     w->started_s += fmax(now_s - CPU_ALLOWANCE_S / CPU_SHARE - affordable_s, 0) -
@@ -137,10 +179,19 @@ static double sample(struct watcher *w)
     return fmin(fmax(now_s + wanted_s, affordable_s), now_s + MOST_INTERVAL_S);
 }
 
-static void sleep_until(double time_s)
+/* Returns false once the step has ended. */
+static bool keep_spool_until(struct watcher *w, double time_s)
 {
-    struct timespec until = {(time_t)time_s, (long)(fmod(time_s, 1) * 1e9)};
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+    double began_s = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+    enum keeper_event event;
+    while ((event = keeper_work_until(&w->keeper, time_s)) == KEEPER_PUT_BACK) {
+        close(w->lock);
+        w->lock = take_lock(w->spool);
+        watched_forget_files(&w->watched);
+        keeper_finish_putting_back(&w->keeper);
+    }
+    w->keeping_cpu_s += seconds_on(CLOCK_PROCESS_CPUTIME_ID) - began_s;
+    return event == KEEPER_ON_TIME && spool_state_by(w->spool, &w->manifest) == SPOOL_IN_USE;
 }
 
 static void watch(struct watcher *w, bool wants_gpus)
@@ -149,15 +200,13 @@ static void watch(struct watcher *w, bool wants_gpus)
     for (bool is_first = true;; is_first = false) {
         double now_s = seconds_on(CLOCK_MONOTONIC),
                due_s = w->keeps_series ? next_sample_s : INFINITY;
-        sleep_until(fmin(fmin(due_s, now_s + USUAL_INTERVAL_S),
-                         w->checkpoint_s > 0 ? w->next_checkpoint_s : INFINITY));
-        if (!manifest_exists(w->spool) || spool_state_by(w->spool, &w->manifest) != SPOOL_IN_USE)
+        if (!keep_spool_until(w, fmin(fmin(due_s, now_s + USUAL_INTERVAL_S),
+                                      w->checkpoint_s > 0 ? w->next_checkpoint_s : INFINITY)))
             return;
         if (is_first && w->keeps_series && wants_gpus)
             w->watched.gpus = gpu_meter_open(w->nvml);
         if (is_first)
-            w->started_s =
-                now_s - (CPU_ALLOWANCE_S + seconds_on(CLOCK_PROCESS_CPUTIME_ID)) / CPU_SHARE;
+            w->started_s = now_s - (CPU_ALLOWANCE_S + sampling_cpu_s(w)) / CPU_SHARE;
         if (seconds_on(CLOCK_MONOTONIC) >= due_s)
             next_sample_s = sample(w);
         checkpoint_if_due(w);
@@ -168,9 +217,8 @@ void watcher_run(const char *spool, const char *nvml, const char *powercap)
 {
     struct watcher w = {spool, nvml};
     stand_aside();
-    int lock = open_lock(spool, O_CREAT);
-    if (lock >= 0 && fcntl(lock, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 &&
-        manifest_read(spool, &w.manifest, &(struct error){{0}}) == 0) {
+    w.lock = take_lock(spool);
+    if (w.lock >= 0 && manifest_read(spool, &w.manifest, &(struct error){{0}}) == 0) {
         struct table settings;
         settings_decode(w.manifest.settings, &settings);
         w.keeps_series = settings_flag(&settings, KEY_SERIES);
@@ -180,13 +228,15 @@ void watcher_run(const char *spool, const char *nvml, const char *powercap)
             (double)(text_hash(w.manifest.node) * UINT64_C(0x9e3779b97f4a7c15) >> 54) / 1024;
         w.next_checkpoint_s = seconds_on(CLOCK_MONOTONIC) + w.checkpoint_s * (1 - 0.75 * turn);
         watched_init(&w.watched, spool, powercap);
+        keeper_init(&w.keeper, spool, &w.manifest, LOCK_FILE);
         watch(&w, settings_features(&settings) & FEATURE_GPU);
+        keeper_destroy(&w.keeper);
         watched_destroy(&w.watched);
         table_clear(&settings);
     }
     manifest_destroy(&w.manifest);
-    if (lock >= 0)
-        close(lock);
+    if (w.lock >= 0)
+        close(w.lock);
 }
 
 /* Or whoever reads the caller's streams, or waits for its locks, would wait for the watcher too. */

@@ -1,5 +1,5 @@
 /* The one process on each node that keeps a step's resource series and writes its checkpoints.
- * Nothing depends on it. */
+ * It also keeps the spool if that is removed. Nothing else depends on it. */
 #ifndef LIVE_WATCHER_H
 #define LIVE_WATCHER_H
 
@@ -16,7 +16,8 @@ void watcher_start(const char *spool);
 /* Where memory runs out, the caller is to go before any rank. */
 void offer_to_oom_killer(void);
 
-/* Ends it, with any checkpoint that it is writing. */
+/* Ends it, with any checkpoint that it is writing. If the spool has been removed, this first waits
+ * for the watcher to put all of it back. */
 void watcher_stop(const char *spool);
 
 #endif

@@ -96,6 +96,20 @@ bool gaps_warn_of_marked_absences(const char *spool, int64_t rank, struct profil
     return is_any;
 }
 
+void gaps_warn_of_removal(const char *spool, bool is_live, int64_t rank, struct profile *profile)
+{
+    if (!file_exists(spool, SPOOL_WAS_PUT_BACK))
+        return;
+    profile_warn(
+        profile, rank,
+        is_live || file_exists(spool, SPOOL_COPIES_ARE_FINAL)
+            ? "the spool was removed during the run, as systemd's RemoveIPC does, and was "
+              "put back; only a process that started just then may be missing"
+            : "the spool was removed during the run, as systemd's RemoveIPC does, and the "
+              "watcher that kept a copy was killed, so the last moments' records were dropped",
+        1);
+}
+
 bool journal_missed_a_process(const struct journal_header *header)
 {
     bool missed = header->gaps[GAP_PROGRAM_UNSEEN] != 0;

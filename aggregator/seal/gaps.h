@@ -18,6 +18,9 @@ void gap_warn_once(struct profile *profile, int64_t rank, const char *text);
  */
 bool gaps_warn_of_marked_absences(const char *spool, int64_t rank, struct profile *profile);
 
+/* If the watcher has had to put the spool back. */
+void gaps_warn_of_removal(const char *spool, bool is_live, int64_t rank, struct profile *profile);
+
 /* Whether a program or a process that it started left no journal. */
 bool journal_missed_a_process(const struct journal_header *header);
 

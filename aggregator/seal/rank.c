@@ -5,6 +5,7 @@
 #include "journal/environment.h"
 #include "journal/ticks.h"
 #include "seal/concurrency.h"
+#include "seal/fold.h"
 #include "seal/gaps.h"
 #include "seal/journal_view.h"
 #include "seal/rank_builder.h"
@@ -340,6 +341,8 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
     tree_index_destroy(&b.tree);
     tree_index_destroy(&b.samples.symbols);
     path_index_destroy(&b.samples.paths);
+    if (!sources->trace) /* whose events have the numbers of their rows already */
+        rank_fold_if_large(profile);
 
     if (b.has_main)
         describe_main_process(&b);
@@ -349,6 +352,7 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
     add_series(&b);
     resources_finish(&b);
     warn_of_settings(&b);
+    gaps_warn_of_removal(sources->spool, sources->is_live, sources->rank, profile);
     if (sources->trace)
         rank_trace_finish(sources->trace, profile);
     else if (b.is_traced)

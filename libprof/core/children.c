@@ -12,7 +12,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define DRAFT "sum-draft"
+#define DRAFT ".sum"
 
 enum {
     ONE_CHILD_IN = 16,
@@ -117,6 +117,7 @@ static void remove_child(struct round *r, const struct child *child)
         status.st_ino == child->inode) {
         syscall(SYS_unlinkat, r->folder, child->name, 0);
         trace_path(r->path, r->spool, child->pid, child->start_ns);
+        syscall(SYS_truncate, r->path, 0L); /* or the watcher would put it back */
         system_unlink(r->path);
     }
 }

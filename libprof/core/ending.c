@@ -4,10 +4,10 @@
 #include "core/process.h"
 #include "core/sampler.h"
 #include "journal/others.h"
+#include "libc/version.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <gnu/libc-version.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -126,7 +126,7 @@ EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
 /* Older glibcs do not make wait4 a cancellation point. This is how they make waitpid one. */
 static pid_t wait4_or_be_cancelled(pid_t pid, int *status, int options)
 {
-    if (strverscmp(gnu_get_libc_version(), "2.32") >= 0)
+    if (!libc_version() || strverscmp(libc_version(), "2.32") >= 0)
         return wait4(pid, status, options, NULL);
     int type;
     struct rusage usage;

@@ -51,18 +51,37 @@ void unseen_count(const char *program, int change)
     close_header(header);
 }
 
+/* Under a limit that leaves no room to map the header. Two processes may race, and count as one. */
+static bool count_in_ranks_file(enum journal_absence why, int change)
+{
+    char path[JOURNAL_PATH_MAX];
+    journal_path(path, process.spool, "", rank_pid, 0);
+    int fd = file_size_is_allowed(sizeof(struct journal_header))
+                 ? system_open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK)
+                 : -1;
+    uint32_t count = 0;
+    size_t at = offsetof(struct journal_header, absences) + why * sizeof count;
+    bool is_read = fd >= 0 && syscall(SYS_pread64, fd, &count, sizeof count, at) == sizeof count;
+    count += change;
+    if (is_read)
+        syscall(SYS_pwrite64, fd, &count, sizeof count, at);
+    if (fd >= 0)
+        system_close(fd);
+    return is_read;
+}
+
 void unseen_note(enum journal_absence why, const char *example, int change)
 {
     struct journal_header *header = open_header();
     if (!header) {
-        if (process.spool[0] && change > 0)
+        if (process.spool[0] && !count_in_ranks_file(why, change) && change > 0)
             absence_mark(process.spool, why);
         return;
     }
+    bool has_example =
+        *header->absence_example && header->absences[header->absence_with_example % MOST_ABSENCES];
     __atomic_fetch_add(&header->absences[why], change, __ATOMIC_RELAXED);
-    if (example && change > 0 &&
-        (!*header->absence_example ||
-         !header->absences[header->absence_with_example % MOST_ABSENCES])) {
+    if (example && change > 0 && !has_example) {
         header->absence_with_example = why;
         copy_text(header->absence_example, sizeof header->absence_example, example);
     }
@@ -72,7 +91,8 @@ void unseen_note(enum journal_absence why, const char *example, int change)
 void unseen_step_aside(enum journal_absence why, const char *example, int change)
 {
     if (process.spool[0]) {
-        unseen_start();
+        if (!rank_pid)
+            find_rank();
         unseen_note(why, example, change);
         return;
     }

@@ -68,8 +68,16 @@ enum feature {
  */
 #define JOURNAL_SUFFIX ".journal"
 
+/* What spool/manifest.h of the aggregator describes. */
+#define MANIFEST_FILE "manifest"
+#define EXITS_FILE "exits"
+
 /* Empty files: some process of the step was a launcher; a task itself was one. */
 #define SPOOL_RAN_LAUNCHER "ran-launcher"
 #define SPOOL_TASK_IS_LAUNCHER "task-is-launcher"
+
+/* Likewise: the spool was removed and its files are copies; those have all that was recorded. */
+#define SPOOL_WAS_PUT_BACK "put-back"
+#define SPOOL_COPIES_ARE_FINAL "copies-are-final"
 
 #endif

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <gnu/libc-version.h>
 #include <sys/auxv.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 
 #ifndef MADV_POPULATE_WRITE
@@ -133,6 +134,8 @@ bool mapping_create(struct mapping *mapping, int fd, uint32_t size, uint32_t lim
     mapping->refusal = ABSENCE_NO_ROOM;
     if (syscall(SYS_ftruncate, fd, (off_t)mapping->limit) < 0)
         return false;
+
+    mapping->holds_lock = syscall(SYS_flock, fd, LOCK_SH | LOCK_NB) == 0;
 
     uintptr_t place = find_quiet_place(mapping->limit);
     mapping->bytes = place ? map_at(place, mapping->mapped, fd) : NULL;

@@ -16,6 +16,9 @@ struct mapping {
     uint32_t mapped;              /* no less than that */
     uint32_t limit;               /* which may be less than was asked for */
     enum journal_absence refusal; /* why the latest call failed */
+    /* A shared flock, which outlasts the descriptor and goes with the mapping: at the exit, or an
+     * exec. It tells others that the file is still being written. */
+    bool holds_lock;
 };
 
 /* Maps the empty file `fd`, with `size` bytes safe to touch. */

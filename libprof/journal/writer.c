@@ -5,7 +5,6 @@
 #include "journal/ticks.h"
 
 #include <errno.h>
-#include <sys/file.h>
 
 enum {
     FIRST_BYTES = 8 << 10,
@@ -44,13 +43,11 @@ static bool create_at(struct journal *journal, const char *path, uint32_t limit)
     int fd = system_open(path, O_RDWR | O_CREAT | O_EXCL);
     if (fd < 0)
         return false;
-    /* The mapping keeps the lock after the descriptor is closed, until the exit or an exec. */
-    bool holds_lock = syscall(SYS_flock, fd, LOCK_SH | LOCK_NB) == 0;
     bool is_mapped = mapping_create(&journal->mapping, fd, FIRST_BYTES, limit);
     system_close(fd);
     if (is_mapped) {
         journal->header = (struct journal_header *)journal->mapping.bytes;
-        journal->header->holds_lock = holds_lock;
+        journal->header->holds_lock = journal->mapping.holds_lock;
     } else {
         system_unlink(path);
     }

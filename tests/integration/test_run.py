@@ -187,8 +187,10 @@ def test_recover_during_sealing_does_no_harm(shell):
     assert [(s["ranks"], s["warnings"]) for s in shell.report("out")["steps"]] == [(16, [])] * 10
 
 
-def test_a_spool_that_is_removed_meanwhile_is_named(shell):
-    result = shell.run(*RUN, "sh", "-c", 'rm -r "${JOBPROF_SPOOL:?}"; exit 3', check=False)
+def test_a_spool_that_is_removed_with_no_watcher_to_keep_it_is_named(shell):
+    (shell.folder / "job.yaml").write_text("watch: {series: false, checkpoint: 0s}")
+    run = ("jobprof", "run", "--profile", "job.yaml", "--")
+    result = shell.run(*run, "sh", "-c", 'rm -r "${JOBPROF_SPOOL:?}"; exit 3', check=False)
     assert (result.returncode, result.stderr.count("\n")) == (3, 1)
     assert "was removed during the run" in result.stderr
 

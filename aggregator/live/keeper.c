@@ -1,0 +1,376 @@
+#include "live/keeper.h"
+
+#include "journal/environment.h"
+#include "journal/layout.h"
+#include "journal/room.h"
+#include "journal/ticks.h"
+#include "spool/liveness.h"
+#include "spool/spool.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+
+#define FINISH_MARK "finish-copies"
+#define WORK_SHARE 0.005 /* of a core, while the job keeps starting processes */
+#define LEAST_COPY_INTERVAL_S 0.5
+#define GRACE_S 2.0 /* a file may be removed some time before the manifest is */
+
+struct held {
+    int64_t inode; /* first, for sorting */
+    char *name;
+    int fd;                        /* of the file that is, or last was, in the spool */
+    int original;                  /* that was removed but is still being written, or -1 */
+    struct journal_header *copied; /* the original's first bytes, at the last copy */
+    bool is_listed;
+    double missed_s;
+};
+
+static const struct schema held_schema = {.row_size = sizeof(struct held)};
+
+static double seconds_on(clockid_t clock)
+{
+    return (double)clock_ns(clock) / 1e9;
+}
+
+static void open_folder(struct keeper *k)
+{
+    if (k->folder >= 0)
+        close(k->folder);
+    k->folder = open(k->spool, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
+    k->has_news = true;
+    k->next_listing_s = 0;
+}
+
+void keeper_init(struct keeper *k, const char *spool, const struct manifest *manifest,
+                 const char *own_file)
+{
+    *k = (struct keeper){spool, manifest, own_file, -1, {&held_schema}, .next_copy_s = INFINITY};
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    open_folder(k);
+}
+
+static void release_original(struct held *file)
+{
+    if (file->original >= 0)
+        close(file->original);
+    file->original = -1;
+    free(file->copied);
+    file->copied = NULL;
+}
+
+static void release(struct held *file)
+{
+    release_original(file);
+    close(file->fd);
+    free(file->name);
+}
+
+void keeper_destroy(struct keeper *k)
+{
+    FOR_EACH_ROW (struct held, file, &k->files)
+        release(file);
+    table_clear(&k->files);
+    if (k->folder >= 0)
+        close(k->folder);
+}
+
+static bool is_passing(const struct keeper *k, const char *name)
+{
+    return *name == '.' || strcmp(name, k->own_file) == 0 || text_ends_with(name, ".excerpt");
+}
+
+/* The rest of its descriptors are for the series. */
+static bool is_within_limit(int fd)
+{
+    struct rlimit files;
+    return getrlimit(RLIMIT_NOFILE, &files) < 0 || (rlim_t)fd + 32 < files.rlim_cur / 2;
+}
+
+static void hold(struct keeper *k, const char *name)
+{
+    struct stat status;
+    int fd = openat(k->folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd >= 0 && is_within_limit(fd) && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        table_append(&k->files,
+                     &(struct held){(int64_t)status.st_ino, xstrdup(name), fd, -1, NULL, true});
+    else if (fd >= 0)
+        close(fd);
+}
+
+static void list_files(struct keeper *k)
+{
+    size_t known = k->files.count;
+    table_sort(&k->files, compare_integers);
+    FOR_EACH_ROW (struct held, file, &k->files)
+        file->is_listed = false;
+    int fd = openat(k->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        int64_t inode = (int64_t)entry->d_ino;
+        struct held *file =
+            known ? bsearch(&inode, k->files.rows, known, sizeof *file, compare_integers) : NULL;
+        if (file && strcmp(file->name, entry->d_name) != 0) {
+            free(file->name);
+            file->name = xstrdup(entry->d_name);
+        }
+        if (file)
+            file->is_listed = true;
+        else if (!is_passing(k, entry->d_name))
+            hold(k, entry->d_name);
+    }
+    if (listing)
+        closedir(listing);
+}
+
+static bool is_removed(const struct held *file)
+{
+    struct stat status;
+    return !file->is_listed && fstat(file->fd, &status) == 0 && status.st_nlink == 0;
+}
+
+/* By the library: it has gone into a sum, or a newer sum has its name. */
+static bool was_removed_on_purpose(const struct keeper *k, const struct held *file)
+{
+    struct stat status;
+    struct journal_header header;
+    if (fstatat(k->folder, file->name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        return true;
+    if (text_ends_with(file->name, ".trace"))
+        return fstat(file->fd, &status) < 0 || status.st_size == 0;
+    return text_ends_with(file->name, JOURNAL_SUFFIX) &&
+           (file_read_at(file->fd, &header, sizeof header, 0) < 0 ||
+            header.magic != JOURNAL_MAGIC || (header.sum_token && header.holds_lock));
+}
+
+static bool is_being_written(int fd)
+{
+    bool is_locked = flock(fd, LOCK_EX | LOCK_NB) < 0;
+    flock(fd, LOCK_UN);
+    return is_locked;
+}
+
+/* Journals and traces end in a hole. */
+static void copy_from(int from, int to, off_t at)
+{
+    char bytes[16 << 10];
+    off_t end = lseek(from, 0, SEEK_HOLE);
+    for (ssize_t length; at < end && (length = pread(from, bytes, sizeof bytes, at)) > 0;
+         at += length)
+        if (file_write_at(to, bytes, (size_t)length, (uint64_t)at) < 0)
+            return;
+}
+
+/* The header is read first and written last, so it speaks of no record that the copy lacks. Only
+ * its changes are written, since a parent writes a child's ending into the copy. */
+static void update_copy(struct held *file)
+{
+    bool goes_on = is_being_written(file->original);
+    struct journal_header now;
+    if (file_read_at(file->original, &now, sizeof now, 0) == 0) {
+        copy_from(file->original, file->fd, sizeof now);
+        for (size_t at = 0; at < sizeof now; at += sizeof(uint64_t))
+            if (memcmp((char *)&now + at, (char *)file->copied + at, sizeof(uint64_t)) != 0)
+                file_write_at(file->fd, (char *)&now + at, sizeof(uint64_t), at);
+        memcpy(file->copied, &now, sizeof now);
+    }
+    if (!goes_on) {
+        release_original(file);
+        flock(file->fd, LOCK_UN);
+    }
+}
+
+static void update_copies(struct keeper *k)
+{
+    double began_s = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+    bool goes_on = false;
+    FOR_EACH_ROW (struct held, file, &k->files) {
+        if (file->original >= 0)
+            update_copy(file);
+        goes_on |= file->original >= 0;
+    }
+    double rest_s = (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - began_s) / WORK_SHARE;
+    k->next_copy_s =
+        goes_on ? seconds_on(CLOCK_MONOTONIC) + fmax(rest_s, LEAST_COPY_INTERVAL_S) : INFINITY;
+}
+
+static bool has_room_for(const struct keeper *k, const struct held *file)
+{
+    struct stat status;
+    return fstat(file->fd, &status) == 0 &&
+           (text_ends_with(file->name, ".trace") || text_ends_with(file->name, ".module")
+                ? spool_has_room_to_spare
+                : spool_has_room)(k->spool, (uint64_t)status.st_blocks * 512);
+}
+
+/* Under another name at first, so that nobody finds half of it. */
+static void put_back(struct keeper *k, struct held *file)
+{
+    const char *draft = ".copy";
+    struct stat status;
+    unlinkat(k->folder, draft, 0);
+    int fd = openat(k->folder, draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return;
+    bool is_live = file->original < 0 && is_being_written(file->fd);
+    if (is_live)
+        file->copied = xcalloc(1, sizeof *file->copied);
+    if (is_live || file->original >= 0)
+        flock(fd, LOCK_SH);
+    if (!is_live)
+        copy_from(file->fd, fd, 0);
+    if (is_live)
+        file->original = file->fd;
+    else
+        close(file->fd);
+    file->fd = fd;
+    if (is_live && ftruncate(fd, sizeof *file->copied) == 0)
+        update_copy(file);
+    fstat(fd, &status);
+    file->inode = (int64_t)status.st_ino;
+    file->is_listed = linkat(k->folder, draft, k->folder, file->name, 0) == 0;
+    unlinkat(k->folder, draft, 0);
+    k->next_copy_s = 0;
+}
+
+static struct held *find_name(const struct keeper *k, const char *name)
+{
+    FOR_EACH_ROW (struct held, file, &k->files)
+        if (strcmp(file->name, name) == 0)
+            return file;
+    return NULL;
+}
+
+/* A spool that has been sealed is renamed, and then removed. */
+static bool is_still_wanted(const struct keeper *k)
+{
+    char *link = xformat("/proc/self/fd/%d", k->folder), path[PATH_MAX] = "";
+    (void)!readlink(link, path, sizeof path - 1);
+    free(link);
+    return !text_starts_with(basename(path), SPENT_PREFIX) && !find_name(k, EXITS_FILE) &&
+           process_is_running(k->manifest->supervisor);
+}
+
+static void deal_with_removed_files(struct keeper *k)
+{
+    struct held *files = k->files.rows;
+    size_t count = k->files.count;
+    double now_s = seconds_on(CLOCK_MONOTONIC);
+    k->files.count = 0;
+    for (struct held *file = files; file < END_OF(files, count); file++) {
+        bool is_lost = is_removed(file) && strcmp(file->name, MANIFEST_FILE) != 0;
+        bool is_spent = is_lost && was_removed_on_purpose(k, file);
+        if (is_lost && !is_spent && k->was_removed && has_room_for(k, file))
+            put_back(k, file);
+        file->missed_s = !is_lost || file->is_listed ? 0 : file->missed_s ? file->missed_s : now_s;
+        if (is_spent || (file->missed_s && now_s - file->missed_s > GRACE_S))
+            release(file);
+        else
+            files[k->files.count++] = *file;
+    }
+}
+
+static bool has(const struct keeper *k, const char *name)
+{
+    return faccessat(k->folder, name, F_OK, 0) == 0;
+}
+
+static void leave_mark(int folder, const char *name)
+{
+    int fd = openat(folder, name, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd >= 0)
+        close(fd);
+}
+
+/* Returns whether the spool has just been made again. */
+static bool take_in_news(struct keeper *k)
+{
+    double began_s = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+    k->has_news = false;
+    list_files(k);
+    const struct held *manifest = find_name(k, MANIFEST_FILE);
+    bool is_lost = manifest && is_removed(manifest);
+    k->is_over = manifest ? is_lost && !(is_still_wanted(k) && spool_remake(k->spool))
+                          : !has(k, MANIFEST_FILE);
+    if (k->is_over)
+        return false;
+    if (is_lost) {
+        open_folder(k);
+        leave_mark(k->folder, SPOOL_WAS_PUT_BACK);
+        k->was_removed = true;
+    }
+    deal_with_removed_files(k);
+    if (!is_lost)
+        k->next_listing_s = seconds_on(CLOCK_MONOTONIC) +
+                            (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - began_s) / WORK_SHARE;
+    return is_lost;
+}
+
+void keeper_finish_putting_back(struct keeper *k)
+{
+    put_back(k, find_name(k, MANIFEST_FILE));
+}
+
+/* Directory notices, as a user has only 128 instances of inotify and the job may need them. */
+static void listen_for(const struct keeper *k, unsigned events)
+{
+    fcntl(k->folder, F_NOTIFY, 0);
+    fcntl(k->folder, F_NOTIFY, events);
+}
+
+/* Returns whether it was woken. */
+static bool sleep_for(double seconds)
+{
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, KEEPER_SIGNAL);
+    seconds = fmax(seconds, 0);
+    if (sigtimedwait(&wanted, NULL,
+                     &(struct timespec){(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)}) < 0)
+        return false;
+    usleep(2000); /* removals come in a burst */
+    return true;
+}
+
+enum keeper_event keeper_work_until(struct keeper *k, double time_s)
+{
+    for (bool was_woken = false;;) {
+        double now_s = seconds_on(CLOCK_MONOTONIC);
+        bool must_finish = k->was_removed && has(k, FINISH_MARK);
+        k->has_news |= was_woken || now_s >= time_s; /* a kernel may have no notices */
+        bool is_due = k->has_news && (now_s >= k->next_listing_s || must_finish);
+        listen_for(k, k->has_news && !is_due ? DN_DELETE : DN_DELETE | DN_CREATE);
+        if ((is_due || !has(k, MANIFEST_FILE)) && take_in_news(k))
+            return KEEPER_PUT_BACK;
+        if (k->is_over)
+            return KEEPER_DONE;
+        if (now_s >= k->next_copy_s || must_finish)
+            update_copies(k);
+        if (must_finish) {
+            leave_mark(k->folder, SPOOL_COPIES_ARE_FINAL);
+            return KEEPER_DONE;
+        }
+        if (now_s >= time_s)
+            return KEEPER_ON_TIME;
+        double until_s =
+            fmin(fmin(time_s, k->next_copy_s), k->has_news ? k->next_listing_s : time_s);
+        was_woken = sleep_for(until_s - seconds_on(CLOCK_MONOTONIC));
+    }
+}
+
+bool keeper_ask_to_finish(const char *spool, pid_t keeper)
+{
+    if (!file_exists(spool, SPOOL_WAS_PUT_BACK))
+        return false;
+    file_write(spool, FINISH_MARK, "", &(struct error){{0}});
+    return kill(keeper, KEEPER_SIGNAL) == 0;
+}
