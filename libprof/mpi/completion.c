@@ -145,26 +145,32 @@ static void settle_cancelled_send(const struct request *send, const void *status
     process_count_gap(GAP_SEND_CANCELLED, -1, NULL);
 }
 
+HOT void settle_receive(const struct request *request, const void *status)
+{
+    uint64_t bytes;
+    if (!status) {
+        if (request->is_shown) /* Open MPI shows a truncated message as a good one */
+            unbook(request->traffic, 0, request->shown);
+        process_note_gap(GAP_RECEIVE_UNSIZED, NULL);
+    } else if (!request->is_shown && find_arrival(request, status, &bytes)) {
+        /* Open MPI may return success for a persistent receive that it has truncated. */
+        if (request->kind == REQUEST_PERSISTENT_RECEIVE && bytes > request->received)
+            process_note_gap(GAP_RECEIVE_UNSIZED, NULL);
+        else
+            book_shared(request->traffic, 0, bytes);
+    }
+}
+
 /* `status` is NULL if the request failed. */
 HOT void settle(const struct watched *watched, size_t index, const void *status)
 {
     if (index >= watched->count || !watched->requests[index].serial)
         return;
     const struct request *request = &watched->requests[index];
-    uint64_t bytes;
-    if (__builtin_expect(request->is_cancelling, 0)) {
+    if (__builtin_expect(request->is_cancelling, 0))
         settle_cancelled_send(request, status);
-    } else if (request->traffic && !status) {
-        if (request->is_shown) /* Open MPI shows a truncated message as a good one */
-            unbook(request->traffic, 0, request->shown);
-        process_note_gap(GAP_RECEIVE_UNSIZED, NULL);
-    } else if (request->traffic && !request->is_shown && find_arrival(request, status, &bytes)) {
-        /* Open MPI returns success for a persistent receive that it has truncated. */
-        if (request->kind == REQUEST_PERSISTENT_RECEIVE && bytes > request->received)
-            process_note_gap(GAP_RECEIVE_UNSIZED, NULL);
-        else
-            book_shared(request->traffic, 0, bytes);
-    }
+    else if (request->traffic)
+        settle_receive(request, status);
     word handle = watched->handles[index];
     requests_finish(handle, request->serial, abi_handle_at(watched->array, index) != handle);
 }
@@ -344,10 +350,10 @@ int mpi_free_request(const struct mpi_call *call, word *arg)
     if (!thread || !watch(thread, call, arg, arg[call->requests], &watched))
         return mpi_timed(call, arg);
     int result = visit_run(thread, call, arg).result;
-    if (abi_handle_at(watched.array, 0) == watched.only_handle)
+    if (abi_handle_at(watched.array, 0) == watched.handles[0])
         return result;
-    if (watched.only_request.is_shown)
-        requests_finish(watched.only_handle, watched.only_request.serial, true);
+    if (watched.requests[0].is_shown)
+        requests_finish(watched.handles[0], watched.requests[0].serial, true);
     else
         settle_failed(&watched, 0);
     return result;

@@ -41,11 +41,23 @@ static struct allowance *allowance_for(const char *path, const struct file_ident
 /* The sealer knows a copy that was cut short by its size. */
 static bool copy_file(const char *name, int to, uint64_t size)
 {
-    int from = system_open(name, O_RDONLY);
-    for (long sent = 1; from >= 0 && size && sent > 0; size -= sent > 0 ? (uint64_t)sent : 0)
-        sent = syscall(SYS_sendfile, to, from, NULL, size);
-    if (from >= 0)
-        system_close(from);
+    /* Through a pipe, since sendfile would count as the program's own reading and writing. */
+    int ends[2], from = system_open(name, O_RDONLY);
+    if (from < 0)
+        return false;
+    if (syscall(SYS_pipe2, ends, (long)O_CLOEXEC) == 0) {
+        for (long held = 0, moved = 1; size && moved > 0;) {
+            if (!held && (held = syscall(SYS_splice, from, NULL, ends[1], NULL, size, 0L)) <= 0)
+                break;
+            if ((moved = syscall(SYS_splice, ends[0], NULL, to, NULL, held, 0L)) > 0) {
+                held -= moved;
+                size -= (uint64_t)moved;
+            }
+        }
+        system_close(ends[0]);
+        system_close(ends[1]);
+    }
+    system_close(from);
     return !size;
 }
 

@@ -30,7 +30,7 @@ def assert_work_was_sampled(step):
     assert functions(step)["work"]["total_s"]["sum"] > 0.05
 
 
-@pytest.mark.parametrize(("seed", "spec"), enumerate(SPECS))
+@pytest.mark.parametrize(("seed", "spec"), list(enumerate(SPECS)))
 def test_each_signal_comes_when_it_would_whatever_changes_the_mask(shell, masks, seed, spec):
     assert unharmed(shell, spec, masks, "walk", seed)["sampling"]["samples"] > 5
 

@@ -4,18 +4,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-enum form {
-    WAIT,
-    TEST,
-    WAITALL,
-    TESTALL,
-    WAITANY,
-    TESTANY,
-    WAITSOME,
-    TESTSOME,
-    FORMS
-};
-
 /* Receives lie among sends and a null request, so that no index equals its status's. */
 enum {
     SLOTS = 7,

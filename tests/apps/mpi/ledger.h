@@ -57,6 +57,19 @@ typedef int offset_type;
     (MOVES(bytes, 0, name, __VA_ARGS__), expect_peer(world_rank, bytes))
 #define RECEIVES(bytes, name, ...) MOVES(0, bytes, name, __VA_ARGS__)
 
+/* The calls that complete requests. */
+enum form {
+    WAIT,
+    TEST,
+    WAITALL,
+    TESTALL,
+    WAITANY,
+    TESTANY,
+    WAITSOME,
+    TESTSOME,
+    FORMS
+};
+
 void wait_for(MPI_Request *request);
 
 /* Starts a persistent collective, waits for it and frees it. */

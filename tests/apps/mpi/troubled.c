@@ -21,18 +21,6 @@
 #define IS_NEW_OPEN_MPI false
 #endif
 
-enum form {
-    WAIT,
-    TEST,
-    WAITALL,
-    TESTALL,
-    WAITANY,
-    TESTANY,
-    WAITSOME,
-    TESTSOME,
-    FORMS
-};
-
 enum {
     REQUESTS = 3,
     TRUNCATED = 1

@@ -103,8 +103,9 @@ static void walk(unsigned seed)
     catch_all();
     for (int step = 0; step < 400; step++) {
         change_mask(&seed);
-        for (int turn = 0; turn < 500000; turn++)
-            STAY();
+        for (double until = cpu_seconds() + 0.0004; cpu_seconds() < until;)
+            for (int turn = 0; turn < 20000; turn++)
+                STAY();
         int number = any_signal(&seed);
         syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), number);
         sigset_t mask, pending;
