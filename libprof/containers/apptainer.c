@@ -201,7 +201,7 @@ static void start_anew(struct start *start)
         try_to_enter(start, &line);
 
     /* Where the loader was run as a program, /proc names that. */
-    bool is_by_loader = getauxval && !getauxval(AT_BASE);
+    bool is_by_loader = libc_is_supported() && !getauxval(AT_BASE);
     syscall(SYS_execve, is_by_loader ? *start->arguments : start->runtime.program, start->arguments,
             start->environment);
 }
