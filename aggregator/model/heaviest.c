@@ -229,7 +229,7 @@ void heaviest_list(struct heaviest *heaviest, const struct table *tree, const bo
     }
     free(places);
     for (int list = 0; list < HEAVY_LISTS; list++)
-        if (heaviest->lists[list].count > 4 * MOST_NAMED_REGIONS)
+        if (heaviest->lists[list].count > 4 * list_sizes[HEAVY_PATHS])
             cut_list(&heaviest->lists[list], list_sizes[list]);
 }
 

@@ -50,10 +50,11 @@ static double self_time_of(const struct table *tree)
     return sum;
 }
 
-/* With the ranks shared out at random among so many parts. */
-static void choose(struct heaviest *whole, const struct profile *ranks, size_t count)
+/* The ranks may be shared out at random among several parts. */
+static void choose(struct heaviest *whole, const struct profile *ranks, bool is_shared)
 {
     struct heaviest parts[4];
+    size_t count = is_shared ? LENGTH_OF(parts) : 1;
     heaviest_init(whole);
     for (size_t i = 0; i < count; i++)
         heaviest_init(&parts[i]);
@@ -105,8 +106,8 @@ UNIT_TEST(the_choice_is_bounded_and_the_same_in_any_grouping)
     for (int rank = 0; rank < RANKS; rank++)
         make_rank(&ranks[rank], rank);
     struct heaviest alone, together;
-    choose(&alone, ranks, 1);
-    choose(&together, ranks, 4);
+    choose(&alone, ranks, false);
+    choose(&together, ranks, true);
     for (int list = 0; list < HEAVY_LISTS; list++) {
         const struct table *a = &alone.lists[list], *b = &together.lists[list];
         assert_int_equal(a->count, b->count);
