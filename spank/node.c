@@ -1,12 +1,13 @@
 #include "node.h"
 
+#include "cgroup.h"
 #include "exit_line.h"
 #include "handover.h"
 #include "helper.h"
 #include "job_run.h"
 #include "job_variables.h"
 #include "journal/environment.h"
-#include "journal/loadable.h"
+#include "loadable_task.h"
 #include "options.h"
 #include "protocol.h"
 #include "task_note.h"
@@ -30,20 +31,26 @@ static struct {
     const char *spool;      /* NULL if the step is not profiled */
     const char *library;    /* likewise */
     bool is_unasked, is_watched;
-    struct helper seal; /* gains an argument as each task exits */
+    char *watchers_cgroup; /* NULL if the watcher stays in the first task's */
+    struct helper seal;    /* gains an argument as each task exits */
     /* Where a heterogeneous component's tasks begin in their step. Slurm tells only the tasks, so
      * this is memory that they share until they exec. It is passed on, and never used here. */
     uint32_t *task_offset;
     struct rusage children; /* of slurmstepd, as of the last task that exited */
 } state;
 
+static bool find_user(spank_t spank, struct helper_user *user)
+{
+    return spank_get_item(spank, S_JOB_UID, &user->uid) == ESPANK_SUCCESS &&
+           spank_get_item(spank, S_JOB_GID, &user->gid) == ESPANK_SUCCESS &&
+           spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &user->groups, &user->group_count) ==
+               ESPANK_SUCCESS;
+}
+
 static void run_as_user(spank_t spank, struct helper *helper)
 {
     struct helper_user user = {0};
-    if (spank_get_item(spank, S_JOB_UID, &user.uid) == ESPANK_SUCCESS &&
-        spank_get_item(spank, S_JOB_GID, &user.gid) == ESPANK_SUCCESS &&
-        spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &user.groups, &user.group_count) ==
-            ESPANK_SUCCESS)
+    if (find_user(spank, &user))
         helper_run(helper, &user);
 }
 
@@ -141,6 +148,8 @@ void node_prepare(spank_t spank)
     read_entries(spank, helper);
     if (state.spool)
         start_seal();
+    if (state.spool && state.is_watched)
+        state.watchers_cgroup = cgroup_beside_tasks();
 }
 
 void node_begin_tasks(void)
@@ -164,8 +173,8 @@ static void name_task(spank_t spank)
     task_note_write(state.spool, task);
 }
 
-/* From a task's context, so that it is the user's and lies within the job's limits. */
-static void start_watcher(spank_t spank)
+/* From a task's context, so that it sees the tasks' files and lies within the job's limits. */
+static void start_watcher(spank_t spank, const struct helper_user *user)
 {
     int local_task = -1;
     spank_get_item(spank, S_TASK_ID, &local_task);
@@ -176,8 +185,17 @@ static void start_watcher(spank_t spank)
     helper_add(&helper, "spool", state.spool);
     helper_add(&helper, ENV_NVML, job_variable(spank, ENV_NVML));
     helper_add(&helper, ENV_POWERCAP, job_variable(spank, ENV_POWERCAP));
-    helper_leave_running(&helper);
+    helper_start_detached(&helper, user, state.watchers_cgroup);
     helper_destroy(&helper);
+}
+
+/* Under `srun --wait-for-children`, a task lasts as long as anything in its cgroup. Only root can
+ * take the watcher out of it. */
+void node_enter_task(spank_t spank)
+{
+    struct helper_user user = {0};
+    if (state.watchers_cgroup && find_user(spank, &user))
+        start_watcher(spank, &user);
 }
 
 /* Where it cannot, the loader would complain or give up. This runs as the user, for good, and sees
@@ -187,9 +205,11 @@ static bool can_load_library(spank_t spank)
     char **argv = NULL;
     int argc = 0;
     spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
+    const char *task = job_variable(spank, "SLURM_PROCID");
     return !job_variable(spank, "SLURM_CONTAINER") && state.library &&
            access(state.library, R_OK) == 0 &&
-           (!argc || loadable_program(argv[0], job_variable(spank, "PATH")) != LOADABLE_HARMFUL);
+           loadable_task(argc, argv, task ? (unsigned)strtoul(task, NULL, 10) : 0,
+                         job_variable(spank, "PATH"), state.spool);
 }
 
 void node_set_task_environment(spank_t spank)
@@ -206,7 +226,8 @@ void node_set_task_environment(spank_t spank)
     for (char *entry = NULL; (entry = helper_next_entry(&state.prepared, entry));)
         variables_change(&variables, entry);
     name_task(spank);
-    start_watcher(spank);
+    if (!state.watchers_cgroup)
+        start_watcher(spank, NULL);
     if (!can_load_library(spank))
         variables_unload(&variables);
 }

@@ -10,6 +10,9 @@ void node_prepare(spank_t spank);
 /* Just before the tasks start. Only now has the step a stderr, to tell how preparing went. */
 void node_begin_tasks(void);
 
+/* In each task, while it is still root. */
+void node_enter_task(spank_t spank);
+
 /* In each task, as the user. */
 void node_set_task_environment(spank_t spank);
 

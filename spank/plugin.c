@@ -69,6 +69,12 @@ int slurm_spank_user_init(spank_t spank, int argc, char **argv)
     return 0;
 }
 
+int slurm_spank_task_init_privileged(spank_t spank, int argc, char **argv)
+{
+    node_enter_task(spank);
+    return 0;
+}
+
 int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
     node_set_task_environment(spank);

@@ -248,6 +248,7 @@ void submit_finish(void)
         helper_init(&helper, "step-end");
         helper_add_number(&helper, "step", state.step);
         helper_add_number(&helper, "inside_job", state.inside_job);
+        helper_add_number(&helper, "made_job", !state.inside_job && !state.names_job);
     } else if (getenv("SLURM_JOB_ID") && is_command("salloc")) {
         helper_init(&helper, "job-end");
         helper_add_number(&helper, "profiled", getenv(ENV_REQUEST) != NULL);

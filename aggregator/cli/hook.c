@@ -206,7 +206,7 @@ static void step_end(struct hook *hook)
         end_step(&hook->ending, &hook->decision, step, launch_id, inside_job);
         free(launch_id);
     }
-    if (!inside_job && hook->facts.job_id)
+    if (number(hook, "made_job") && hook->facts.job_id)
         end_job(&hook->ending, NULL);
 }
 

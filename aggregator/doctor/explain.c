@@ -3,12 +3,14 @@
 #include "arguments.h"
 #include "config/features.h"
 #include "config/policy.h"
+#include "config/slurm_files.h"
 #include "journal/launchers.h"
 #include "journal/loadable.h"
 #include "launch/prepare.h"
 #include "protocol.h"
 #include "util/user.h"
 
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -119,6 +121,12 @@ static void explain(struct findings *findings, const struct site *site, struct s
     if (!spec && !inherited && getenv("SLURM_PROFILE"))
         spec = arguments_spec_of_slurm_value(getenv("SLURM_PROFILE"));
     read_facts(call, &facts);
+    char *cluster = slurm_own_cluster();
+    facts.cluster = cluster;
+    if (strcmp(user_name(), facts.user) != 0) {
+        const struct passwd *account = getpwnam(facts.user);
+        facts.home = facts.job_home = account ? account->pw_dir : NULL;
+    }
     struct request request = {NO_SETTINGS};
     struct error error;
     if ((spec || folder || inherited) &&
@@ -138,6 +146,7 @@ static void explain(struct findings *findings, const struct site *site, struct s
         decision_destroy(&decision);
     }
     request_destroy(&request);
+    free(cluster);
 }
 
 void explain_command(struct findings *findings, const struct site *site, struct step_facts facts,

@@ -1,6 +1,7 @@
 #include "launch/child.h"
 
 #include "journal/environment.h"
+#include "loadable_task.h"
 #include "task_note.h"
 #include "util/limits.h"
 #include "variables.h"
@@ -21,6 +22,8 @@ static _Noreturn void become_command(char **argv, const struct names *environmen
     if (spool) {
         putenv(xformat(ENV_TASK "=0:%d", getpid()));
         task_note_write(spool, 0);
+        if (!loadable_task(1, argv, 0, getenv("PATH"), spool))
+            variables_unload(&own_variables);
     }
     limits_restore();
     execvp(argv[0], argv);

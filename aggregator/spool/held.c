@@ -1,6 +1,7 @@
 /* A held spool is named held-<run>.<bytes>.<token>. */
 #include "spool/held.h"
 
+#include "journal/environment.h"
 #include "spool/liveness.h"
 #include "spool/spool.h"
 
@@ -32,7 +33,7 @@ static bool has_room(const char *parent, const struct job_run *run, int64_t byte
     struct names held;
     list_held(parent, run, &held);
     for (size_t i = 0; i < held.count; i++)
-        bytes += strtol(strchr(basename(held.items[i]), '.') + 1, NULL, 10) % (MOST_HELD_BYTES + 1);
+        bytes = add_counts(bytes, strtoll(strchr(basename(held.items[i]), '.') + 1, NULL, 10));
     bool has = held.count < MOST_HELD_SPOOLS && bytes <= MOST_HELD_BYTES;
     names_destroy(&held);
     return has;

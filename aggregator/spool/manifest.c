@@ -1,5 +1,6 @@
 #include "spool/manifest.h"
 
+#include "journal/environment.h"
 #include "model/encoding.h"
 #include "task_note.h"
 #include "util/files.h"
@@ -8,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define EXITS_FILE "exits"
 
 #define TEXT(field) TEXT_COLUMN(struct manifest, field)
 #define INTEGER(field) INTEGER_COLUMN(struct manifest, field, NULL)

@@ -5,8 +5,6 @@
 #include "model/rows.h"
 #include "util/error.h"
 
-#define MANIFEST_FILE "manifest"
-
 struct manifest {
     const char *folder; /* the profile's */
     const char *job_id, *job_name, *user, *account, *node, *command;

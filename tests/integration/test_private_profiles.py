@@ -49,6 +49,13 @@ def test_a_report_finds_it_by_the_jobs_id_even_without_the_index(private, member
     assert member.step(job)["complete"]
 
 
+def test_doctor_names_it(private, member):
+    job = run_job(member)
+    (folder,) = private.glob(f"*-{job}")
+    told = member.run("jobprof", "doctor", "--job-id", job, "true", check=False).stdout
+    assert f"into {folder}\n" in told
+
+
 def test_the_place_of_a_sites_index_takes_them_too(private, member, site):
     member.environment["SLURM_JOBPROF_INDEX"] = index = str(site.cluster.folder / "index")
     job = run_job(member)

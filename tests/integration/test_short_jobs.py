@@ -117,6 +117,7 @@ def test_a_step_from_outside_does_not_judge_the_job(site, member):
     job = start_and_wait(member, "true")
     member.run("srun", f"--jobid={job}", "--overlap", "true")
     assert member.step(profiles(member)[0])["id"] == "0"
+    assert list(site.spool.glob(f"*/job-{job}.*")), "the job's end still needs its notes"
 
 
 def test_a_checkpoint_saves_the_steps_that_were_held(site, member):

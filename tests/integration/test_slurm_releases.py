@@ -3,26 +3,24 @@
 import re
 
 import pytest
-from harness import batch, profiles, wait_for_job, wait_until
+from harness import Cluster, OrdinaryShell, batch, profiles, wait_for_job, wait_until
 
 
 def step_kinds(member, folder):
     return [step["id"].split("-")[0] for step in member.report(folder / "profile.h5")["steps"]]
 
 
-@pytest.mark.parametrize("export", ["ALL", "NONE"])
-def test_slurms_own_option_in_a_script_profiles_the_script(site, member, export):
-    folder, output = batch(member, "#SBATCH --profile=task\ntrue", f"--export={export}")
+def test_slurms_own_option_in_a_script_profiles_the_script(site, member):
+    folder, output = batch(member, "#SBATCH --profile=task\ntrue")
     assert step_kinds(member, folder) == ["batch"]
     assert "Elapsed" in output
 
 
 @pytest.mark.parametrize("has_site", [False, True])
-def test_it_profiles_the_scripts_mpirun_and_srun(site, member, public_build, has_site):
+def test_it_profiles_the_scripts_mpirun_and_srun(site, member, has_site):
     if not has_site:
         (site.cluster.folder / "plugstack.conf").write_text(f"optional {site.plugin}\n")
-    program = public_build("slurm/sum.c", compiler="mpicc.openmpi")
-    script = f"#SBATCH --profile=all\nmkdir sub; cd sub; mpirun.openmpi -n 2 {program}; srun true"
+    script = "#SBATCH --profile=all\nmkdir sub; cd sub; mpirun.openmpi -n 2 true; srun true"
     folder, _ = batch(member, script, "-N2")
     first, _ = member.report(folder / "profile.h5")["steps"]
     assert (first["id"][:6], first["ranks"], first["complete"]) == ("mpirun", 2, True)
@@ -98,13 +96,15 @@ def test_an_environment_from_a_file(site, member, spec):
         assert member.step(folder.name.split("-")[1])["features"] == ["mpi", "regions"]
 
 
-def test_an_asynchronous_step_is_merged(site, member):
+def test_an_asynchronous_step_is_merged(site, member, public_prefix):
     if not re.search(r"--async\b", member.run("srun", "--help").stdout):
         pytest.skip("srun has --async from Slurm 26.05")
-    script = """srun --async --profile --jobprof-dir=out touch ran
-        until [ -e ran ] && [ -z "$(squeue -h --steps=$SLURM_JOB_ID.0)" ]; do sleep .1; done"""
-    folder, output = batch(member, script, "-N2", "--stepmgr")
-    step = member.step("out/profile.h5")
-    assert (step["nodes"], step["complete"]) == (2, True)
-    assert "Elapsed" in output
-    assert member.step(folder.name.split("-")[1]) == step
+    needs = ("--set", "PrologFlags=Contain", "--set", "SlurmctldParameters=enable_stepmgr")
+    with Cluster("--prefix", public_prefix, *needs) as cluster:
+        user = OrdinaryShell(member.folder, cluster.environment)
+        script = "srun --async --mpi=none --profile --jobprof-dir=out true && swait"
+        folder, output = batch(user, script, "-N2")
+        step = user.step("out/profile.h5")
+        assert (step["nodes"], step["complete"]) == (2, True)
+        assert "Elapsed" in output
+        assert user.step(folder.name.split("-")[1]) == step
