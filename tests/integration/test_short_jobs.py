@@ -59,6 +59,7 @@ def test_a_batch_job_of_short_steps_is_kept_whole(site, member):
     assert_six_steps(site, member)
 
 
+@pytest.mark.full
 def test_an_allocation_of_short_steps_is_kept_whole(site, member, client):
     site.automatic("min_seconds: 2")
     client("salloc", "-N2", "sh", "-c", SIX_STEPS)
@@ -95,6 +96,7 @@ def test_a_short_job_takes_only_its_own_steps_from_a_shared_folder(site, member,
     assert files_in(member.folder / "all") == before >= {"profile.h5"}
 
 
+@pytest.mark.full
 def test_time_in_the_queue_does_not_count(site, member):
     site.automatic("min_seconds: 2")
     submit(member, "sleep 2.2", "-N2", "--exclusive", "--profile=none")

@@ -67,6 +67,8 @@ UNIT_TEST(skips_the_values_of_other_options)
     check("srun --job-name --profile app", true, NULL, NULL);
     check("srun -lN 2 --part debug --profile=all app", true, "default", NULL);
     check("srun -W 5 --wait 5 --profile=all app", true, "default", NULL);
+    check("srun --runtime oci --profile app", true, "default",
+          "srun --runtime oci --jobprof=default app");
     check("sbatch -W script --profile", true, NULL, NULL);
     check("sbatch --wait script --profile", true, NULL, NULL);
     check("srun --bcast app --profile", true, NULL, NULL);
