@@ -293,6 +293,9 @@ void helper_tell(const struct helper *helper)
     else if (!helper->output_size)
         snprintf(trouble, sizeof trouble, "jobprof: cannot run %s, or it was killed",
                  helper->argv[0]);
+    else if (!helper->succeeded)
+        snprintf(trouble, sizeof trouble, "jobprof: \"%s\" did not finish; " WHO_FINISHES,
+                 helper->argv[2]);
     show(helper->output ? helper->output : "", helper->succeeded || !helper->is_unasked);
     show(trouble, !helper->is_unasked);
 }
