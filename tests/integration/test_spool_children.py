@@ -40,7 +40,7 @@ def test_a_script_that_runs_an_openmp_tool_again_and_again(shell, programs, runs
     assert calls_by_path(step) == {"omp:add_up": runs}
     assert (step["complete"], step["warnings"]) == (True, [])
     with h5py.File(shell.folder / "p/step-0/rank-0.h5") as file:
-        assert file["launch"]["executable"][0] == b"tool"
+        assert file["rank-0/launch"]["executable"][0] == b"tool"
 
 
 @pytest.mark.parametrize("at_once", [1, 8])

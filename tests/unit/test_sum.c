@@ -133,12 +133,16 @@ static struct journal_header *copy_of(const struct journal_header *header, size_
     return memcpy(memset(copy, 0, size), header, header->used);
 }
 
-static void seal(struct journal_header *const *journals, size_t count, struct profile *profile)
+/* The tree's rows come in the order of `order`'s. */
+static void seal(struct journal_header *const *journals, size_t count, const struct table *order,
+                 struct profile *profile)
 {
     struct tree_index index = {.tree = &profile->tree};
     profile_init(profile, LEVEL_RANK);
     table_append(&profile->launch, &(struct launch_row){.ranks = 3});
     table_append(&profile->ranks, &(struct rank_row){0});
+    FOR_EACH_ROW (const struct tree_row, row, order)
+        tree_index_row(&index, row->key);
     for (size_t i = 0; i < count; i++) {
         struct journal_copy journal;
         if (!journal_parse((char *)copy_of(journals[i], journals[i]->used), journals[i]->used,
@@ -207,8 +211,8 @@ UNIT_TEST(a_sum_seals_as_its_children_do)
     for (int i = 0; i < CHILDREN; i++)
         assert_true(add(&sum, children[i], 0));
     struct profile apart, together;
-    seal(children, CHILDREN, &apart);
-    seal(&sum, 1, &together);
+    seal(children, CHILDREN, &(struct table){0}, &apart);
+    seal(&sum, 1, &apart.tree, &together);
     assert_same_rows(&apart.tree, &together.tree);
     assert_same_rows(&apart.sizes, &together.sizes);
     assert_same_rows(&apart.peers, &together.peers);
@@ -235,7 +239,7 @@ UNIT_TEST(a_scribbled_child_harms_neither_its_adder_nor_the_sealer)
         for (int i = 0; i < 5; i++)
             added += add(&sum, children[random_below(CHILDREN)], random_below(100));
         struct profile profile;
-        seal(&sum, 1, &profile);
+        seal(&sum, 1, &(struct table){0}, &profile);
         assert_null(profile_fault(&profile));
         profile_destroy(&profile);
         free(sum);
