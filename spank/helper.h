@@ -46,8 +46,6 @@ void helper_run(struct helper *helper, const struct helper_user *user);
 void helper_start_detached(const struct helper *helper, const struct helper_user *user,
                            const char *cgroup);
 
-#define helper_leave_running(helper) helper_start_detached(helper, NULL, NULL)
-
 /* Shows what a run said, and what went wrong with it. */
 void helper_tell(const struct helper *helper);
 
