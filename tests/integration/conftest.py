@@ -15,6 +15,7 @@ from harness import (
     OrdinaryShell,
     Programs,
     Shell,
+    WithoutPmix,
     local_environment,
     wait_until,
 )
@@ -44,6 +45,11 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.cluster)
         if item.get_closest_marker("full") and not config.getoption("--full"):
             item.add_marker(pytest.mark.skip(reason="slow or downloads: tests/run --full"))
+
+
+@pytest.hookimpl(tryfirst=True)  # before its fixtures build anything
+def pytest_runtest_setup(item):
+    WithoutPmix.applies = bool(item.get_closest_marker("cluster")) and WithoutPmix.is_installed()
 
 
 @pytest.fixture(scope="session")

@@ -4,12 +4,15 @@ import functools
 import json
 import os
 import pwd
+import re
 import shutil
 import signal
 import subprocess
 import tempfile
 import time
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PREFIX = Path(os.environ.get("JOBPROF_PREFIX", ROOT / "build/prefix"))
@@ -51,6 +54,27 @@ def local_environment():
     }
 
 
+class WithoutPmix:
+    """A Slurm that lacks PMIx cannot start Open MPI's ranks, so its tests use MPICH if they can."""
+
+    applies = False  # to the running test
+
+    @staticmethod
+    @functools.cache
+    def is_installed():
+        plugins = {path.name for path in Path("/usr/lib").glob("*/slurm-wlm/mpi_*.so")}
+        return "mpi_pmi2.so" in plugins and "mpi_pmix.so" not in plugins
+
+    @classmethod
+    def compiler(cls, name):
+        return "mpicc.mpich" if cls.applies and name == "mpicc.openmpi" else name
+
+    @classmethod
+    def check(cls, command):
+        if cls.applies and re.search(r"mpirun\.(openmpi|sbatch)|\blmp |/demo$", command):
+            pytest.skip("it needs Open MPI, and this Slurm has no PMIx plugin")
+
+
 class Shell:
     """Runs commands in one folder with one environment."""
 
@@ -59,6 +83,7 @@ class Shell:
         self.environment = environment
 
     def start(self, *command, env=None, **options):
+        WithoutPmix.check(" ".join(map(str, command)))
         stdin = SILENT_INPUT if "mpiexec.mpich" in command else subprocess.DEVNULL
         options = {"cwd": self.folder, "stdin": stdin} | options
         return subprocess.Popen(
@@ -157,6 +182,7 @@ class Programs:
         self.built = {}
 
     def build(self, source, *flags, compiler="cc", env=None, name=None):
+        compiler = WithoutPmix.compiler(compiler)
         key = (source, flags, str(compiler), name)
         if key not in self.built:
             folder = self.folder / str(len(self.built))
@@ -213,6 +239,7 @@ def wait_until(condition, what, seconds=60):
 
 def submit(shell, script, *options):
     """Submits a batch script, given without its first line, and returns the job's id."""
+    WithoutPmix.check(script)
     path = shell.folder / "job.sh"
     path.write_text(f"#!/bin/bash\n{script}\n")
     return shell.run("sbatch", "--parsable", *options, path).stdout.strip()
