@@ -6,6 +6,7 @@ import signal
 import sys
 from collections import Counter
 
+import cudas
 import pytest
 from harness import APPS, WITH_JOBPROF, by_name, by_path, calls_by_path, profiles
 from merges import remove_merges, tables
@@ -155,6 +156,29 @@ def test_a_late_region_has_what_is_inside_it_and_nothing_of_earlier_ones(shell, 
     mpi = by_name(step["mpi"])
     assert (mpi["MPI_Irecv"]["calls"], mpi["MPI_Irecv"]["bytes_received"]) == (207, 207 * 8)
     assert by_name(shell.step("p", "--region", "solve")["mpi"])["MPI_Send"]["calls"] == 7
+
+
+def test_threads_of_earlier_regions_are_not_given_to_a_later_one(shell, programs):
+    program = programs.build("names/parallel.c", "-fopenmp", *WITH_JOBPROF)
+    shell.environment["OMP_WAIT_POLICY"] = "passive"
+    step, _ = run_in_small_journal(shell, program)
+    assert total_calls(step) == 1501 * 4
+    assert [path for path in calls_by_path(step) if "solve" in path and "early" in path] == []
+    assert_says_only_what_was_folded(step)
+
+
+@cudas.needs_module
+def test_kernels_of_earlier_regions_are_not_given_to_a_later_one(shell, cuda):
+    (shell.folder / "job.yaml").write_text("limits: {journal: 1MiB}")
+    items = (cudas.region(f"item{n}", cudas.launch("early")) for n in range(3000))
+    solve = cudas.region("solve", cudas.launch("late"))
+    tree = cudas.play(shell, cuda, cudas.START, *items, solve, spec="job.yaml").tree
+    launches = Counter()
+    for row in (row for row in tree if row["kind"] == "kernel"):
+        launches[tree[row["parent"]]["name"], row["name"]] += row["calls"]
+    assert launches.total() == 3001 and launches[OTHER, "early"] > 0
+    assert max(count for (name, _), count in launches.items() if name != OTHER) == 1
+    assert launches["solve", "early"] == 0
 
 
 def test_samples_of_a_late_region_are_its_own(shell, profile):
