@@ -21,7 +21,8 @@ struct reuses reuses_read(const struct journal_copy *journal)
         if (!is_sound(journal, reuse))
             continue;
         if (!reuses.of_nodes)
-            reuses.of_nodes = xcalloc(journal->size / JOURNAL_ALIGN, sizeof(struct journal_reuse *));
+            reuses.of_nodes =
+                xcalloc(journal->size / JOURNAL_ALIGN, sizeof(struct journal_reuse *));
         reuses.of_nodes[reuse->node / JOURNAL_ALIGN] = reuse;
     }
     return reuses;

@@ -200,6 +200,8 @@ def test_a_trace_calls_no_earlier_visit_by_a_later_name(shell, profile):
 def test_suspended_generators_come_back_to_their_own_names(shell):
     step, _ = run_in_small_journal(shell, sys.executable, APPS / "names/strands.py")
     assert total_calls(step) == 5000 + 1 + 100 + 100 * 40
+    around_inner = {row["path"][0] for row in step["regions"] if len(row["path"]) > 1}
+    assert around_inner <= {"late generator", OTHER}
     assert_says_only_what_was_folded(step)
 
 
