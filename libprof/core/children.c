@@ -29,7 +29,7 @@ struct child {
     int64_t start_ns;
     uint32_t used;
     int32_t pid;
-    bool is_summed;
+    bool is_traced, is_summed;
     char name[NAME_BYTES];
 };
 
@@ -113,9 +113,11 @@ static const char *sum_path(struct round *r, uint64_t kind)
 static void remove_child(struct round *r, const struct child *child)
 {
     struct stat status;
-    if (syscall(SYS_newfstatat, r->folder, child->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        status.st_ino == child->inode) {
-        syscall(SYS_unlinkat, r->folder, child->name, 0);
+    if (syscall(SYS_newfstatat, r->folder, child->name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+        status.st_ino != child->inode)
+        return;
+    syscall(SYS_unlinkat, r->folder, child->name, 0);
+    if (child->is_traced) {
         trace_path(r->path, r->spool, child->pid, child->start_ns);
         syscall(SYS_truncate, r->path, 0L); /* or the watcher would put it back */
         system_unlink(r->path);
@@ -157,7 +159,8 @@ static void look_at(struct round *r, const char *name, uint64_t inode)
     if (read_header(fd, &r->header) && h->holds_lock && !h->identity.is_first &&
         h->fate != FATE_KEPT && syscall(SYS_flock, fd, LOCK_EX | LOCK_NB) == 0 &&
         read_header(fd, &r->header)) {
-        struct child child = {kind_of(h), inode, h->start_monotonic_ns, h->used, h->pid};
+        struct child child = {kind_of(h), inode,  h->start_monotonic_ns,
+                              h->used,    h->pid, h->features & FEATURE_TRACE};
         memcpy(child.name, name, length + 1);
         if (is_in_its_sum(r, &child, h->sum_token))
             remove_child(r, &child);

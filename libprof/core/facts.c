@@ -1,14 +1,21 @@
 #include "core/facts.h"
 
+#include "core/process.h"
 #include "journal/ticks.h"
+#include "libc/version.h"
 
 #include <fcntl.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+enum {
+    SHORT_CHILD_US = 20000
+};
 
 /* Gives "" on failure. Raw system calls are no cancellation points, and other preloaded tools do
  * not see them. */
@@ -39,16 +46,43 @@ static void read_field(const char *text, const char *label, int64_t unit, int64_
 
 unsigned facts_trusted_clock(void)
 {
+    static bool is_known; /* a forked child need not ask again */
+    static unsigned clock;
+    if (is_known)
+        return clock;
     char name[32];
     read_small_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", name,
                     sizeof name);
-    return strcmp(name, TICKS_KERNEL_NAME "\n") == 0 ? TICKS_COUNTER : TICKS_MONOTONIC;
+    clock = strcmp(name, TICKS_KERNEL_NAME "\n") == 0 ? TICKS_COUNTER : TICKS_MONOTONIC;
+    is_known = true;
+    return clock;
+}
+
+/* glibc hands constructors the arguments. Their text lies in one piece, below the file's name. */
+__attribute__((constructor)) static void find_arguments(int count, char **words)
+{
+    if (!libc_is_supported() || count < 1 || words[count - 1] < words[0] ||
+        (uintptr_t)words[0] < getauxval(AT_RANDOM) ||
+        (uintptr_t)words[count - 1] >= getauxval(AT_EXECFN))
+        return;
+    process.arguments = words[0];
+    process.arguments_end = words[count - 1] + strlen(words[count - 1]);
+}
+
+/* A process's first look at /proc costs as much as all the rest of its journal. */
+static void read_command(char *command, size_t size)
+{
+    size_t length = (size_t)(process.arguments_end - process.arguments);
+    if (process.arguments)
+        memcpy(command, process.arguments, length < size ? length : size - 1);
+    else
+        read_small_file("/proc/self/cmdline", command, size);
 }
 
 void facts_describe(struct journal_header *header)
 {
     memset(header->command, 0, sizeof header->command);
-    read_small_file("/proc/self/cmdline", header->command, sizeof header->command);
+    read_command(header->command, sizeof header->command);
     facts_read_cpus(header);
     struct rusage usage = {0};
     getrusage(RUSAGE_SELF, &usage);
@@ -93,6 +127,14 @@ void facts_read_resources(struct journal_resources *resources)
         return;
     resources->user_us = microseconds(own.ru_utime) + microseconds(children.ru_utime);
     resources->system_us = microseconds(own.ru_stime) + microseconds(children.ru_stime);
+    /* A child can have inherited only its own rank's peak, and its parent will count its I/O. */
+    const struct journal_header *header = process.journal.header;
+    if (header && resources == &header->resources && !header->identity.is_first &&
+        !header->mpi_begin && resources->user_us + resources->system_us < SHORT_CHILD_US) {
+        resources->peak_memory_bytes =
+            1024 * (own.ru_maxrss > children.ru_maxrss ? own : children).ru_maxrss;
+        return;
+    }
 
     /* Not on the stack, which in a signal handler may be tiny. */
     static char text[4096];

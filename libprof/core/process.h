@@ -13,8 +13,9 @@ struct process {
     int64_t pause; /* a copy of the header's */
     unsigned clock;
 
-    unsigned features; /* 0 unless this process may record */
-    bool started_late; /* the program loaded the library; see late.h */
+    unsigned features;                     /* 0 unless this process may record */
+    bool started_late;                     /* the program loaded the library; see late.h */
+    const char *arguments, *arguments_end; /* their text, or NULL */
     char spool[SPOOL_PATH_MAX];
     struct journal journal;
 };

@@ -39,12 +39,19 @@ void trace_path(char path[JOURNAL_PATH_MAX], const char *spool, int32_t pid, int
 
 uint32_t own_pid_namespace(void)
 {
+    /* A forked child is in its parent's namespace unless it cannot see that parent. */
+    static uint32_t known;
+    static pid_t known_by;
+    pid_t self = getpid(), earlier = known_by;
+    known_by = self;
+    if (known && (earlier == getppid() || (earlier == self && getppid())))
+        return known;
     char link[32] = ""; /* "pid:[4026531836]" */
     syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/ns/pid", link, sizeof link - 1);
     uint32_t inode = 0;
     for (const char *at = link + strlen("pid:["); *at >= '0' && *at <= '9'; at++)
         inode = inode * 10 + (uint32_t)(*at - '0');
-    return inode;
+    return known = inode;
 }
 
 /* The magic is written last, so with it the header's pages are safe to touch. */

@@ -51,6 +51,7 @@ ROWS: Rows = {
     "the same through one buffer": ("x floor", None),
     "region by handle": ("x floor", None),
     "preloaded true": ("x bare", 1.2),
+    "a short child that records": ("x bare", None),
     "LAMMPS instructions added, 1 rank": ("%", 0.2),
     "LAMMPS instructions added, 2 ranks": ("%", 0.2),
     "--profile on a four-rank step, added": ("ms", 100),
@@ -125,7 +126,10 @@ def opencl_launch(tool: Tool) -> Figures:
 
 def preloaded_true(tool: Tool) -> Figures:
     best = least([results(*tool.outside, *tool.inside, build("spawn")) for _ in range(3)])
-    return {"preloaded true": best["true"] / best["true_bare"]}
+    return {
+        "preloaded true": best["true"] / best["true_bare"],
+        "a short child that records": best["child"] / best["child_bare"],
+    }
 
 
 def instructions_by_object(tool: Tool, ranks: int) -> dict[str, int]:
