@@ -21,19 +21,24 @@ int spool_file_reserve(int fd, uint64_t from, uint64_t size)
     return error ? -1 : 0;
 }
 
-static bool grow(struct journal *journal, uint32_t needed)
+static bool grow_to(struct journal *journal, uint32_t size)
 {
     struct mapping *mapping = &journal->mapping;
-    uint32_t size = mapping->size;
+    size = size < mapping->limit ? size : mapping->limit;
+    mapping->refusal = ABSENCE_NO_ROOM;
+    return spool_has_room(journal->spool, size - mapping->size) && mapping_grow(mapping, size);
+}
+
+static bool grow(struct journal *journal, uint32_t needed)
+{
+    uint32_t size = journal->mapping.size;
     while (size < needed)
         size += size < LARGEST_GROWTH ? size : LARGEST_GROWTH;
-    size = size < mapping->limit ? size : mapping->limit;
     /* For good, or every later call would pay to try again. */
-    journal->cannot_grow = journal->cannot_grow ||
-                           !spool_has_room(journal->spool, size - mapping->size) ||
-                           !mapping_grow(mapping, size);
+    journal->cannot_grow =
+        journal->cannot_grow || !(grow_to(journal, size) || grow_to(journal, needed));
     journal->header->was_refused |=
-        journal->cannot_grow && mapping->refusal == ABSENCE_MEMORY_LIMIT;
+        journal->cannot_grow && journal->mapping.refusal == ABSENCE_MEMORY_LIMIT;
     return !journal->cannot_grow;
 }
 

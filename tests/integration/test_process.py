@@ -65,20 +65,25 @@ def test_leaving_by_exit_inside_a_region_is_incomplete(shell, habits):
     assert (step["ended"][0]["how"], step["ended"][0]["inside"]) == ("exit 3, abruptly", ["main"])
 
 
+def check_folded(step):
+    assert 100 < len(step["regions"]) < 2000
+    assert sum(calls(step).values()) == 2000
+    assert any("too many region names" in warning for warning in step["warnings"])
+
+
 def test_a_limit_on_file_size_fills_the_journal_and_kills_nothing(shell, habits):
     step = profile(shell, "bash", "-c", 'ulimit -f 64; exec "$0" tidies', habits)
-    assert 100 < len(step["regions"]) < 2000
-    assert any("was full" in warning for warning in step["warnings"])
+    check_folded(step)
 
 
 def test_a_full_spool_kills_nothing(shell, habits):
     if shell.run("unshare", "-rm", "true", check=False).returncode != 0:
         pytest.skip("mounting a small tmpfs needs user namespaces")
-    script = 'mount -t tmpfs -o size=128k none /dev/shm && exec jobprof run -o p -- "$0" tidies'
-    shell.run("unshare", "-rm", "sh", "-c", script, habits)
+    script = 'mount -t tmpfs -o size=2m none /dev/shm && exec jobprof run -o p -- sh -c "$@"'
+    fill = 'head -c 1380K /dev/zero >/dev/shm/own && exec "$0" tidies'
+    shell.run("unshare", "-rm", "sh", "-c", script, "sh", fill, habits)
     step = shell.step("p")
-    assert 100 < len(step["regions"]) < 2000
-    assert any("was full" in warning for warning in step["warnings"])
+    check_folded(step)
 
 
 def test_a_vanished_spool_harms_no_program(shell, habits):
