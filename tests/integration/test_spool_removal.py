@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import WITH_JOBPROF, calls_by_path, profiles, wait_until
+from harness import Shell, calls_by_path, profiles, wait_until
 from sites import needs_root
 
 PUT_BACK = "was put back"
@@ -74,6 +74,32 @@ def test_ranks_go_on_recording_through_two_removals(site, member, waiter, spec):
     (warning,) = step["warnings"]
     assert PUT_BACK in warning
     assert site.spools() == []
+
+
+@needs_root
+def test_systemds_own_removal(ordinary, waiter):
+    """It runs logind's function, in namespaces where there is nothing else to remove."""
+    libraries = sorted(Path("/usr/lib").glob("*/systemd/libsystemd-shared-*.so"))
+    if not libraries:
+        pytest.skip("systemd is not installed")
+    user = ordinary.account
+    remove = (
+        f"import ctypes; ctypes.CDLL('{libraries[0]}').clean_ipc_internal({user.pw_uid}, -1, 1)"
+    )
+    script = f"""
+        mount -t tmpfs none /dev/shm
+        [ ! -d /dev/mqueue ] || mount -t mqueue none /dev/mqueue
+        as_user="setpriv --reuid {user.pw_uid} --regid {user.pw_gid} --clear-groups"
+        {{
+            until ls /dev/shm/*/*/*.series >/dev/null 2>&1; do sleep 0.05; done
+            /usr/bin/python3 -c "$1"
+        }} | $as_user jobprof run -o p -- {waiter} waits
+    """
+    root = Shell(ordinary.folder, ordinary.environment)
+    root.run("unshare", "--mount", "--ipc", "sh", "-ec", script, "sh", remove)
+    step = ordinary.step("p")
+    assert sum(calls_by_path(step).values()) == 5001
+    assert PUT_BACK in step["warnings"][0]
 
 
 def test_children_from_before_and_after(site, member, public_build):
