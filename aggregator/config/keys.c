@@ -43,8 +43,8 @@ const struct key keys[KEY_COUNT] = {
     [KEY_CHECKPOINT] = {"watch.checkpoint", VALUE_DURATION, "10min",
         "Save each node's ranks so often, in case the node is lost. `0s` for never."},
     [KEY_JOURNAL_LIMIT] = {"limits.journal", VALUE_SIZE, "32MiB",
-        "The most that one process records. Regions may take half, counted code a quarter, and "
-        "samples an eighth.",
+        "The most that one process records. Regions may take half and names that come late a "
+        "quarter more, counted code a quarter, and samples an eighth.",
         "64KiB", "256MiB"},
     [KEY_TRACE_LIMIT] = {"limits.trace", VALUE_SIZE, "8MiB",
         "The most that one process traces, at 8 to 16 bytes an event. One thread may take half.",
