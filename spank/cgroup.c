@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <slurm/slurm_version.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,10 @@ char *cgroup_outside_job(void)
 
 char *cgroup_beside_tasks(void)
 {
+    /* Earlier releases have no --wait-for-children, and would never remove a task_special that is
+     * in use when their tasks start. */
+    if (SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(25, 5, 0))
+        return NULL;
     return relative_to_slurmstepd(1, "user/task_special");
 }
 
