@@ -293,7 +293,7 @@ bool journal_parse(char *bytes, size_t size, struct journal_copy *journal)
 bool journal_read(const char *spool, const char *name, struct journal_copy *journal)
 {
     /* The rest of the file is a hole. A process that still runs may have gone on meanwhile. */
-    struct journal_header header;
+    struct journal_header header = {0};
     size_t size = 0, wanted = journal_read_header(spool, name, &header) ? header.used : 0;
     wanted = wanted < JOURNAL_MAX_BYTES ? wanted + READ_AHEAD_BYTES : JOURNAL_MAX_BYTES;
     char *bytes = file_read(spool, name, wanted, &size);

@@ -152,27 +152,9 @@ static void settle_node(struct journal_node *node, int64_t end)
 static void settle_loop(struct journal_loop *loop)
 {
     _Static_assert(sizeof(struct journal_loop_sum) <= sizeof *loop, "it changes in place");
-    struct journal_loop copy;
-    const struct journal_loop *was = memcpy(&copy, loop, sizeof copy);
-    struct journal_loop_sum *sum = (void *)loop;
-    memcpy(sum->bin_ticks, was->bins[was->shift & 1], sizeof sum->bin_ticks);
-    sum->record.type = RECORD_LOOP_SUM;
-    sum->shift = was->shift < MOST_LOOP_SHIFT ? was->shift : MOST_LOOP_SHIFT;
-    sum->threads = was->iterations > 0;
-    sum->iterations = sum->positions = was->iterations;
-    sum->ticks = was->ticks;
-    sum->shortest = was->shortest;
-    sum->longest = was->longest;
-    sum->longest_at = was->longest_at;
-    sum->squares = was->squares;
-    sum->first_index = was->index_step ? was->first_index : 0;
-    sum->index_step = was->index_step;
-    uint64_t left = was->iterations, width = UINT64_C(1) << sum->shift;
-    for (size_t i = 0; i < JOURNAL_LOOP_BINS; i++) {
-        sum->bin_iterations[i] = left < width ? left : width;
-        sum->bin_ticks[i] = left ? sum->bin_ticks[i] : 0;
-        left -= sum->bin_iterations[i];
-    }
+    struct journal_loop_sum sum;
+    loop_sum_of(loop, &sum);
+    memcpy(loop, &sum, sizeof sum);
 }
 
 void sum_settle(struct journal_record *record, int64_t end)

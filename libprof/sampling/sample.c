@@ -6,10 +6,6 @@
 
 #include <errno.h>
 
-enum {
-    ROOM_FOR_A_JOURNAL = 1 << 20
-};
-
 uint32_t sample_find_region(uint32_t *call)
 {
     const struct thread *thread = thread_of_caller;
@@ -55,13 +51,12 @@ static void find_frame(struct sampled_thread *self, const mcontext_t *context, b
     self->frame = frames_find(region, walker->keys, walker->key_count, &self->is_cut);
 }
 
-/* Any process of a script may come to this, and the ranks' own journals need room too. */
 bool sample_has_journal(void)
 {
     const struct journal_header *header = process.journal.header;
     if (header)
         return __atomic_load_n(&header->magic, __ATOMIC_ACQUIRE) == JOURNAL_MAGIC;
-    return spool_has_room_to_spare(process.spool, ROOM_FOR_A_JOURNAL) && process_try_journal();
+    return process_try_journal();
 }
 
 void sample_take(struct sampled_thread *self, ucontext_t *context, uint32_t periods,
