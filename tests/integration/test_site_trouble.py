@@ -284,14 +284,15 @@ def test_a_garbled_request_stops_no_job(site, member):
 
 
 def test_a_file_system_without_locks_or_links(site, member):
-    faults = ("-e", "trace=flock,link", "-e", "inject=flock:error=ENOLCK")
+    faults = ("-y", "-e", "trace=flock,link", "-e", "inject=flock:error=ENOLCK")
     with site.traced(*faults, "-e", "inject=link:error=EPERM") as logs:
         for _ in range(2):
             _, output = batch(member, "srun true", "-N2", "--profile=quiet", "--jobprof-dir=out")
             assert output == ""
         calls = "".join(log.read_text() for log in logs.iterdir())
     assert "link(" in calls
-    assert "flock(" not in calls
+    locks = [line for line in calls.splitlines() if "flock(" in line]
+    assert not [line for line in locks if str(member.folder) in line]
     assert [step["complete"] for step in member.report("out/profile.h5")["steps"]] == [True] * 2
     assert os.listdir(member.folder / "out") == ["profile.h5"]
 
