@@ -76,6 +76,10 @@ def cgroup_of(listing):
     return re.search(r"^(?:0:|\d+:memory):(/.+|/$)", listing, re.M)[1]
 
 
+def can_wait_for_children(shell):
+    return "--wait-for-children" in shell.run("srun", "--help").stdout
+
+
 def read_when_written(path):
     return wait_until(lambda: path.exists() and path.read_text(), path.name)
 
@@ -116,14 +120,14 @@ def test_a_job_that_runs_out_of_memory(site, member, public_build, memory_stays_
     (folder,) = member.folder.glob("jobprof-*")
     assert_sealed(site, folder)
     step = member.step(folder)
-    assert calls_by_path(step) == {"snack": 100, "feast": 1}
+    assert calls_by_path(step) == {f"{i:0190}": 1 for i in range(4000)} | {"feast": 1}
     assert [(end["how"], end["inside"]) for end in step["ended"]] == [
         ("killed by SIGKILL", ["feast"])
     ]
 
 
 def test_waiting_for_children_does_not_wait_for_the_watcher(site, member):
-    if "--wait-for-children" not in member.run("srun", "--help").stdout:
+    if not can_wait_for_children(member):
         pytest.skip("srun has no --wait-for-children before Slurm 25.05")
     script = "(sleep 3; echo child) & echo parent"
     srun = ("srun", "--wait-for-children", "-N1", "-n2", "--profile")
@@ -134,7 +138,8 @@ def test_waiting_for_children_does_not_wait_for_the_watcher(site, member):
 
 
 @needs_v2
-def test_the_watcher_is_in_the_jobs_limits_but_in_no_task(member, notes):
+def test_the_watcher_is_within_the_steps_limits_and_leaves_no_cgroup(member, notes):
+    place = "task_special" if can_wait_for_children(member) else "task_0"
     script = "[ $SLURM_PROCID = 0 ] || { echo $$ >task; until [ -e end ]; do sleep 0.2; done; }"
     with member.start("srun", "-N1", "-n2", "--profile", "sh", "-c", script) as srun:
         try:
@@ -142,7 +147,7 @@ def test_the_watcher_is_in_the_jobs_limits_but_in_no_task(member, notes):
             watcher = Path("/proc", read_when_written(notes / "watch.pid").strip())
             wait_until(lambda: "jobprof-watch" in (watcher / "comm").read_text(), "the watcher")
             limits = Path(cgroup_of((task / "cgroup").read_text())).parent
-            assert cgroup_of((watcher / "cgroup").read_text()) == f"{limits}/task_special"
+            assert cgroup_of((watcher / "cgroup").read_text()) == f"{limits}/{place}"
             own, tasks = (
                 re.findall(r"^(?:Uid|Gid|Groups|CapEff):.*", (p / "status").read_text(), re.M)
                 for p in (watcher, task)

@@ -1,7 +1,9 @@
-/* Enters a region 100 times, and then takes memory until it is killed. Given a file on a tmpfs, it
- * fills that instead, so all but a few MiB stay in use after its death. */
+/* Enters many regions, so that sealing needs memory, and then takes memory until it is killed.
+ * Given a file on a tmpfs, it fills that instead, so all but a few MiB stay in use after its death.
+ */
 #include <fcntl.h>
 #include <jobprof.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,9 +16,11 @@ enum {
 int main(int argc, char **argv)
 {
     static char bite[LEFT_FREE];
-    for (int i = 0; i < 100; i++) {
-        jobprof_begin("snack");
-        jobprof_end("snack");
+    for (int i = 0; i < 4000; i++) {
+        char name[200];
+        snprintf(name, sizeof name, "%0190d", i);
+        jobprof_begin(name);
+        jobprof_end(name);
     }
     jobprof_begin("feast");
     if (argc > 1) {
