@@ -58,6 +58,10 @@ class WithoutPmix:
     """A Slurm that lacks PMIx cannot start Open MPI's ranks, so its tests use MPICH if they can."""
 
     applies = False  # to the running test
+    needs_open_mpi = (
+        r"mpirun\.(openmpi|sbatch)|--mpi=pmix|\blmp |/demo$"
+        r"|merge\.sbatch|srun jobprof merge"  # the parallel merge is built with it
+    )
 
     @staticmethod
     @functools.cache
@@ -71,7 +75,7 @@ class WithoutPmix:
 
     @classmethod
     def check(cls, command):
-        if cls.applies and re.search(r"mpirun\.(openmpi|sbatch)|\blmp |/demo$", command):
+        if cls.applies and re.search(cls.needs_open_mpi, command):
             pytest.skip("it needs Open MPI, and this Slurm has no PMIx plugin")
 
 

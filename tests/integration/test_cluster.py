@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from harness import ROOT, profiles, wait_until
+from harness import ROOT, WithoutPmix, profiles, wait_until
 
 pytestmark = pytest.mark.waiting
 
@@ -77,6 +77,7 @@ def test_start_listens_on_loopback_and_stop_ends_running_jobs(ordinary, script, 
     assert_gone(folder)
 
 
+@pytest.mark.skipif(WithoutPmix.is_installed(), reason="this Slurm has no PMIx plugin")
 def test_a_fence_holds_across_the_nodes(slurm, programs):
     flags = slurm.run("pkg-config", "--cflags", "--libs", "pmix").stdout.split()
     assert slurm.run("srun", "-N2", programs.build("slurm/fence.c", *flags)).stdout == "held\n"
