@@ -48,6 +48,10 @@ def check_stuck_profile(member, path, culprit_inside=("solve", "checkpoint")):
 def check_opening(member, folder):
     second_node = member.run("sinfo", "-hNo", "%N").stdout.split()[1]
     opening = " ".join(member.run("jobprof", "report", folder).stdout.split("\n", 1)[1].split())
+    # A rank can end in another way than its peers, if it notices their end before its own signal.
+    if len({end["how"] for end in member.step(folder)["ended"]}) > 1:
+        assert re.match(rf"Ended .*rank 2 \({second_node}\) in checkpoint.*INCOMPLETE", opening)
+        return
     assert re.match(
         r"Ended killed by SIG\w+: ranks 0-1,3 in MPI_Barrier for [\d.]+ \w+, under solve; "
         rf"rank 2 \({second_node}\) in checkpoint for [\d.]+ \w+, under solve "
