@@ -44,7 +44,7 @@ void counted_process_read(struct counted_process *process, const struct journal_
     *process = (struct counted_process){true, code_work_find(journal),
                                         .start_ns = header->start_monotonic_ns,
                                         .end_ns = header->end.how ? header->end.monotonic_ns : 0};
-    for (int cpu = 0; cpu < MOST_CPUS; cpu++)
+    for (int cpu = 0; cpu < (int)sizeof header->cpus * 8; cpu++)
         if (header->cpus[cpu / 64] >> cpu % 64 & 1)
             cpu_mask_set(&process->cpus, cpu);
     process->threads = mean_threads(header);

@@ -101,7 +101,8 @@ static void decide(const struct site *site, const struct request *request, bool 
         struct decision decision;
         policy_decide(site, request, &facts[i], &decision);
         require(*decision.reason && *decision.folder == '/');
-        policy_keeps(&decision.settings, 4, 1);
+        policy_admits_tasks(&decision.settings, 4);
+        policy_is_too_short(&decision.settings, NULL, 1);
         if (i) {
             FOR_EACH_ROW (const struct setting_row, row, &decision.settings)
                 require_normal(key_named(row->key), row->value);
