@@ -61,6 +61,7 @@ class WithoutPmix:
     needs_open_mpi = (
         r"mpirun\.(openmpi|sbatch)|--mpi=pmix|\blmp |/demo$"
         r"|merge\.sbatch|srun jobprof merge"  # the parallel merge is built with it
+        r"|/stuck abort"  # MPICH 5's MPI_Abort returns under PMI-2
     )
 
     @staticmethod
