@@ -8,7 +8,8 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define ALPHANUMERIC DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define ALPHANUMERIC DIGITS LETTERS
 
 enum {
     LONGEST_NAME = 128,
@@ -40,13 +41,31 @@ static bool ends_in_one_of(const char *parts, const char *const *endings)
     return *endings != NULL;
 }
 
-static bool looks_random(const char *value, size_t length)
+static bool has_one_of(const char *parts, const char *const *words)
+{
+    while (*words && !strstr(parts, *words))
+        words++;
+    return *words != NULL;
+}
+
+static bool begins_with_uuid(const char *text, size_t length)
+{
+    static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+    size_t at = 0;
+    while (at < length && shape[at] &&
+           (shape[at] == '-' ? text[at] == '-' : isxdigit((unsigned char)text[at])))
+        at++;
+    return !shape[at];
+}
+
+bool looks_random(const char *text, size_t length)
 {
     size_t digits = 0, run = 0;
     for (size_t i = 0; i < length; i++) {
-        run = isalnum((unsigned char)value[i]) ? run + 1 : 0;
-        digits = run ? digits + (isdigit((unsigned char)value[i]) != 0) : 0;
-        if (run >= LEAST_RANDOM_LENGTH && digits && digits < run)
+        run = isalnum((unsigned char)text[i]) ? run + 1 : 0;
+        digits = run ? digits + (isdigit((unsigned char)text[i]) != 0) : 0;
+        if ((run >= LEAST_RANDOM_LENGTH && digits && digits < run) ||
+            begins_with_uuid(text + i, length - i))
             return true;
     }
     return false;
@@ -61,6 +80,36 @@ static bool is_yes_or_no(const char *value, size_t length)
     return false;
 }
 
+/* As in n_token=50000 or ecut_pw=400.0. A password may be all digits, so the name must agree. */
+static bool is_quantity(const char *parts, const char *value, size_t length)
+{
+    static const char *const measures[] = {"_n_",     "_num_",   "_number_", "_max_",    "_min_",
+                                           "_total_", "_count_", "_ecut_",   "_cutoff_", NULL};
+    return strspn(value, DIGITS ".eE+-") >= length && has_one_of(parts, measures);
+}
+
+/* "pass", "pw" and "pwd" also stand for passes over data, plane waves and the working folder. */
+static bool is_short_for_password(const char *name, size_t name_length, const char *parts,
+                                  const char *value, size_t length)
+{
+    static const char *const endings[] = {"_pass",   "_pwd",      "_pw",     "dbpass", "pgpass",
+                                          "sshpass", "storepass", "keypass", NULL};
+    static const char *const other_passes[] = {
+        "_low_pass",      "_high_pass",  "_band_pass",   "_per_pass",    "_forward_pass",
+        "_backward_pass", "_first_pass", "_second_pass", "_third_pass",  "_last_pass",
+        "_final_pass",    "_one_pass",   "_two_pass",    "_single_pass", "_multi_pass",
+        "_lowpass",       "_highpass",   "_bandpass",    "_twopass",     "_multipass",
+        "_npass",         "_maxpass",    "_bypass",      "_compass",     NULL};
+    bool is_variable = name_length >= 4 && strncmp(name + name_length - 4, "PASS", 4) == 0;
+    if (!(is_variable || ends_in_one_of(parts, endings)) || ends_in_one_of(parts, other_passes))
+        return false;
+    bool is_number =
+        strspn(value, DIGITS ".") >= length && (length < 4 || memchr(value, '.', length));
+    bool is_folder = name_length == strlen("--pwd") && text_starts_with(name, "--pwd") &&
+                     (strspn(value, LETTERS "_-.") >= length || memchr(value, '/', length));
+    return !is_number && !is_folder && *value != '/' && !is_quantity(parts, value, length);
+}
+
 bool is_named_secret(const char *name, size_t name_length, const char *value, size_t value_length)
 {
     static const char *const always[] = {
@@ -70,20 +119,17 @@ bool is_named_secret(const char *name, size_t name_length, const char *value, si
         "private_key", "license_key",      "account_key", "encryption_key", "auth_key",
         "master_key",  "subscription_key", "accesskey",   "_auth",          "_jwt",
         "webhook",     "webhook_url",      NULL};
-    /* Language models have tokens too, and signals have passes. */
+    /* Language models have tokens too. */
     static const char *const never[] = {
-        "_eos_token", "_bos_token",   "_pad_token",    "_unk_token",     "_sep_token",
-        "_cls_token", "_mask_token",  "_stop_token",   "_end_token",     "_start_token",
-        "_per_token", "_first_token", "_max_token",    "_low_pass",      "_high_pass",
-        "_band_pass", "_per_pass",    "_forward_pass", "_backward_pass", NULL};
-    static const char *const unless_count_or_path[] = {"_pass", "_pwd", "_pw", NULL};
+        "_eos_token", "_bos_token",   "_pad_token",  "_unk_token", "_sep_token",
+        "_cls_token", "_mask_token",  "_stop_token", "_end_token", "_start_token",
+        "_per_token", "_first_token", "_max_token",  NULL};
     static const char *const if_random[] = {"_key", "_sig", "_signature", NULL};
 
     char *parts = parts_of(name, name_length);
-    bool is_count_or_path =
-        (value_length < 4 && strspn(value, DIGITS) >= value_length) || *value == '/';
-    bool is_secret = ends_in_one_of(parts, always) ||
-                     (ends_in_one_of(parts, unless_count_or_path) && !is_count_or_path) ||
+    bool counts_tokens = text_ends_with(parts, "token") && is_quantity(parts, value, value_length);
+    bool is_secret = (ends_in_one_of(parts, always) && !counts_tokens) ||
+                     is_short_for_password(name, name_length, parts, value, value_length) ||
                      (ends_in_one_of(parts, if_random) && looks_random(value, value_length));
     is_secret = is_secret && value_length && !is_yes_or_no(value, value_length) &&
                 !ends_in_one_of(parts, never) && !text_starts_with(parts, "_no_");
@@ -118,13 +164,24 @@ size_t known_token_length(const char *text)
     return 0;
 }
 
-const char *password_option_of(const char *program, size_t length)
-{
-    static const char *const options[][2] = {
-        {"mysql", "-p"},   {"mysqldump", "-p"}, {"mariadb", "-p"},   {"mongosh", "-p"},
-        {"sshpass", "-p"}, {"login", "-p"},     {"redis-cli", "-a"}, {"wandb", "login"}};
-    for (size_t i = 0; i < LENGTH_OF(options); i++)
-        if (length == strlen(options[i][0]) && strncmp(program, options[i][0], length) == 0)
-            return options[i][1];
-    return NULL;
-}
+const struct client password_clients[] = {
+    {"mysql", NULL, "-p", PASSWORD_ATTACHED},
+    {"mysqldump", NULL, "-p", PASSWORD_ATTACHED},
+    {"mysqladmin", NULL, "-p", PASSWORD_ATTACHED},
+    {"mariadb", NULL, "-p", PASSWORD_ATTACHED},
+    {"mongosh", NULL, "-p", PASSWORD_EITHER_WAY},
+    {"sshpass", NULL, "-p", PASSWORD_EITHER_WAY},
+    {"redis-cli", NULL, "-a", PASSWORD_EITHER_WAY},
+    {"docker", "login", "-p", PASSWORD_EITHER_WAY},
+    {"podman", "login", "-p", PASSWORD_EITHER_WAY},
+    {"podman-hpc", "login", "-p", PASSWORD_EITHER_WAY},
+    {"skopeo", "login", "-p", PASSWORD_EITHER_WAY},
+    {"apptainer", "login", "-p", PASSWORD_EITHER_WAY},
+    {"singularity", "login", "-p", PASSWORD_EITHER_WAY},
+    {"oras", "login", "-p", PASSWORD_EITHER_WAY},
+    {"helm", "login", "-p", PASSWORD_EITHER_WAY},
+    {"az", "login", "-p", PASSWORD_EITHER_WAY},
+    {"oc", "login", "-p", PASSWORD_EITHER_WAY},
+    {"curl", NULL, "-u", PASSWORD_AFTER_USER},
+    {"wandb", "login", "login", PASSWORD_OPERAND},
+};

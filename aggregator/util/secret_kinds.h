@@ -11,7 +11,28 @@ bool is_named_secret(const char *name, size_t name_length, const char *value, si
 /* Returns the length of the token that `text` begins with, such as GitHub's ghp_..., or 0. */
 size_t known_token_length(const char *text);
 
-/* Returns the option that gives a program its password, where its name does not say so; or NULL. */
-const char *password_option_of(const char *program, size_t length);
+/* Whether text has a UUID in it, or a long run of letters and digits. */
+bool looks_random(const char *text, size_t length);
+
+enum password_form {
+    PASSWORD_ATTACHED,   /* -pvalue only: in `mysql -p runs`, that is a database */
+    PASSWORD_EITHER_WAY, /* -pvalue or -p value */
+    PASSWORD_AFTER_USER, /* -uname:value */
+    PASSWORD_OPERAND,    /* the word after the subcommand, or a later one that looks random */
+};
+
+/* A program that takes a password in a way that no name gives away. */
+struct client {
+    const char *program;
+    const char *subcommand; /* or NULL */
+    const char *option;
+    enum password_form form;
+};
+
+enum {
+    CLIENT_COUNT = 19
+};
+
+extern const struct client password_clients[CLIENT_COUNT];
 
 #endif

@@ -1,6 +1,7 @@
 /* Commands and metadata as profiles keep them. */
 #include "unit.h"
 #include "util/command_line.h"
+#include "util/program_name.h"
 #include "util/secrets.h"
 
 /* The words have | between them. */
@@ -48,6 +49,32 @@ static const char *const places[] = {
     "sh|-c|curl -d \"{\\\"token\\\": \\\"%s\\\"}\" example.org",
     "python3|-c|run(['app', '--token', '%s'])",
     "python3|-c|login(token = '%s', n=2)",
+    "mysql|-h|db|-P|3306|-p%s",
+    "/usr/bin/mysql|-P3306|-u|docker|-e|use a; select 1|-p%s",
+    "sh|-c|mysql -e 'use a; select 1' 2>&1 \\\n -p%s; mkdir -p out/dir",
+    "sh|-c|mysql a; mysql -p%s b",
+    "sh|-c|mysql -h $(cd a; cat host) -p'%s'",
+    "python3|-c|run(['sshpass', '-p', '%s', 'ssh'])",
+    "docker|exec|db|mysql|-p%s",
+    "docker|login|-u|mysql|-p|%s",
+    "apptainer|registry|login|-p|%s|docker://host",
+    "env|PGPASS=%s|app",
+    "env|DBPASS=%s|app",
+    "env|LDAPPASS=%s|app",
+    "sh|-c|SSHPASS=%s sshpass -e ssh host",
+    "keytool|-storepass|%s",
+    "app|--max_new_token|%s",
+    "aws|configure|set|aws_secret_access_key|%s",
+    "sh|-c|aws configure set default.aws_session_token %s; ls",
+    "csh|-c|setenv API_TOKEN %s; ./app",
+    "curl|-ubob:%s|example.org",
+    "curl|-sSu|bob:%s",
+    "curl|--proxy-user|bob:%s",
+    "sh|-c|curl -Ubob@example.org:%s --proxy-user=a example.org",
+    "sh|-c|app --token \\\n    %s -v",
+    "sh|-c|app --token\\\n %s -v",
+    "sh|-c|sshpass -p \\\n %s ssh -p 22 host",
+    "apptainer|pull|docker://bob:%s@host/ubuntu:22.04@sha256:9f8e",
 };
 
 static char *with_secret(const char *place, const char *secret)
@@ -92,6 +119,9 @@ UNIT_TEST(a_secret_may_hold_what_would_end_another)
         {"sh|-c|app --secret a\\ b c", "sh -c app --secret *** c"},
         {"curl|-H|Authorization: Basic Ym9i", "curl -H Authorization: ***"},
         {"app|--key|9f8e7d6c5b4a39281706", "app --key ***"},
+        {"app|--token=123456|--password|1234", "app --token=*** --password ***"},
+        {"env|DB_PASS=123456|MYSQL_PWD=work|app", "env DB_PASS=*** MYSQL_PWD=*** app"},
+        {"app|--pwd|hunter2", "app --pwd ***"},
     };
     for (size_t i = 0; i < LENGTH_OF(cases); i++)
         assert_text(shown(cases[i][0], true), cases[i][1]);
@@ -110,6 +140,31 @@ UNIT_TEST(tokens_are_known_by_their_shape)
     }
 }
 
+UNIT_TEST(a_key_is_known_by_its_place_and_its_looks)
+{
+    static const char *const keys[] = {"9f8e7d6c5b4a392817069f8e7d6c5b4a39281706",
+                                       "123e4567-e89b-42d3-a456-426614174000"};
+    static const char *const key_places[] = {
+        "wandb|login|--relogin|%s",
+        "wandb|login|--host|https://example.org|%s",
+        "sh|-c|wandb login --host=https://example.org %s && git checkout 1a2b3c4d5e6f7a8b9c",
+        "git|clone|https://%s@example.org/a.git",
+        "pip|install|git+https://%s@example.org:8443/a.git@main",
+        "git|clone|https://%s:@example.org/a.git",
+        "app|--key=%s",
+        "env|NEPTUNE_KEY=%s|app",
+    };
+    for (size_t i = 0; i < LENGTH_OF(key_places); i++) {
+        for (size_t k = 0; k < LENGTH_OF(keys); k++) {
+            char *command = with_secret(key_places[i], keys[k]);
+            char *expected = with_spaces(with_secret(key_places[i], "***"));
+            assert_text(shown(command, true), expected);
+            free(expected);
+            free(command);
+        }
+    }
+}
+
 UNIT_TEST(the_commands_of_science_stay_as_they_are)
 {
     static const char *const commands[] = {
@@ -124,6 +179,15 @@ UNIT_TEST(the_commands_of_science_stay_as_they_are)
         "docker|run|-u|1000:100|-p|80:80|org/auth:latest",
         "python3|-u|run.py|--passes|3|--author|ada|auth::check",
         "app||x|...",
+        "app|--max_new_token|128|--ecut_pw=400.0|--n_pass|1000|--first-pass|in.fa",
+        "apptainer|exec|--pwd|work|docker://ubuntu:22.04@sha256:9f8e7d6c5b4a39281706|app",
+        "python|train.py|--data|/db/mysql/x|-p|8|-prefix|a",
+        "python|train.py|--backend|mysql|-p|8|--run|123e4567-e89b-42d3-a456-426614174000",
+        "ssh|login|-p|2222",
+        "sh|-c|mysql runs <a.sql; mkdir -p out/dir; cp -pr a b",
+        "sh|-c|docker login host && mkdir -p out/dir",
+        "sh|-c|wandb login\n./train",
+        "env|BYPASS=cache|clang|-Rpass=inline|-use:x",
     };
     for (size_t i = 0; i < LENGTH_OF(commands); i++) {
         char *expected = with_spaces(xstrdup(commands[i]));
@@ -145,6 +209,9 @@ UNIT_TEST(metadata_goes_by_its_name_and_its_value)
     assert_text(masked("db", "mysql://u:p@h"), "mysql://u:***@h");
     assert_text(masked("args", "run --token abc -n 2"), "run --token *** -n 2");
     assert_text(masked("seconds_per_token", "0.02"), "0.02");
+    assert_text(masked("n_token", "50000"), "50000");
+    assert_text(masked("n_pw", "2000"), "2000");
+    assert_text(masked("two_pass", "Basic"), "Basic");
 }
 
 UNIT_TEST(without_arguments_the_program_and_its_script_are_left)
@@ -160,10 +227,71 @@ UNIT_TEST(without_arguments_the_program_and_its_script_are_left)
         {"python3|-|a", "python3"},
         {"bash|-s|a", "bash"},
         {"env|-S|app a|b", "env"},
+        {"python3|-mbase64|hunter2", "python3 base64"},
+        {"python3|-Bum|time|hunter2", "python3 time"},
+        {"python3|-mmpi4py|x.py|a", "python3 mpi4py x.py"},
+        {"python3|lr=1.py|a", "python3 lr=1.py"},
+        {"julia|--eval|connect(\"hunter2\")", "julia"},
+        {"julia|--eval=f()|hunter2", "julia"},
+        {"julia|--project|--threads|4|a.jl", "julia a.jl"},
+        {"env|--split-string|true hunter2", "env"},
+        {"env|-iS|true hunter2", "env"},
+        {"bash|-euo|pipefail|a.sh", "bash a.sh"},
+        {"bash|+o|posix|--|a.sh|b", "bash a.sh"},
+        {"bash|-oe|pipefail|a.sh", "bash"},
+        {"timeout|--signal|KILL|10|sleep|.1", "sleep"},
+        {"numactl|--membind|0|./app", "./app"},
+        {"numactl|--new-option|0|./app", "numactl"},
+        {"./time2|hunter2", "./time2"},
         {"", ""},
     };
     for (size_t i = 0; i < LENGTH_OF(cases); i++)
         assert_text(shown(cases[i][0], false), cases[i][1]);
+}
+
+#define ANY_OF(list) (list)[random_below(LENGTH_OF(list))]
+
+/* Q is in every value and argument, and in no name of a program. */
+UNIT_TEST(without_arguments_no_value_is_kept)
+{
+    static const char *const wrappers[] = {"",
+                                           "env|-iu|Q|A=Q|",
+                                           "env|--chdir|Q|--|",
+                                           "timeout|-vk|Q|--signal=Q|Q|",
+                                           "nice|-nQ|",
+                                           "taskset|-c|Q|",
+                                           "numactl|-lN|Q|--membind|Q|",
+                                           "time|-f||",
+                                           "stdbuf|--output|Q|"};
+    static const struct {
+        const char *name, *known[3], *others[4];
+    } interpreters[] = {
+        {"python3", {"-uW|Q|", "-XQ|", "-W||"}, {"-c|Q|", "-ucQ|", "-|", "--new|Q|"}},
+        {"bash", {"-euo|Q|", "+O|Q|", "--rcfile|Q|"}, {"-ec|Q|", "-s|", "-oc|Q|Q|", "--new|Q|"}},
+        {"julia",
+         {"--threads|Q|", "-qt|Q|", "--project=Q|"},
+         {"--eval|Q|", "-E|Q|", "--print=Q|", "-Z|Q|"}},
+        {"perl", {"-wI|Q|", "-MQ|", "-w|"}, {"-ne|Q|", "-E|Q|", "-eQ|", "-Z|Q|"}},
+    };
+    static const char *const arguments[] = {"Q", "-m|Q", "--|Q", "env|Q", "-Q", "A=Q|Q"};
+    for (int round = 0; round < 5000; round++) {
+        size_t i = random_below(LENGTH_OF(interpreters));
+        bool is_known = random_below(2);
+        const char *outer = ANY_OF(wrappers), *inner = ANY_OF(wrappers);
+        const char *first = ANY_OF(interpreters[i].known);
+        const char *second =
+            is_known ? ANY_OF(interpreters[i].known) : ANY_OF(interpreters[i].others);
+        char *command = xformat("%s%s%s|%s%s%s|%s", outer, inner, interpreters[i].name, first,
+                                second, is_known ? "script" : "Q", ANY_OF(arguments));
+        char *expected = xformat("%s%s", interpreters[i].name, is_known ? " script" : "");
+        assert_text(shown(command, false), expected);
+        size_t size = strlen(command) + 1;
+        for (char *rest = command; rest;)
+            strsep(&rest, "|");
+        assert_text(program_of_words(command, size), is_known ? "script" : interpreters[i].name);
+        free(expected);
+        free(command);
+    }
 }
 
 UNIT_TEST(wherever_a_command_is_cut_it_says_so_and_shows_no_part_of_a_secret)
@@ -184,9 +312,9 @@ UNIT_TEST(wherever_a_command_is_cut_it_says_so_and_shows_no_part_of_a_secret)
 
 UNIT_TEST(any_text_is_either_masked_or_unchanged)
 {
-    static const char *const parts[] = {"--token", "=",     ":", "\"", "'",  "\\",
-                                        " ",       "://",   "@", "|",  "a",  "-p",
-                                        "-c",      "mysql", "&", "?",  "-u", "\xff"};
+    static const char *const parts[] = {
+        "--token", "=",     ":", "\"", "'",  "\\",   " ",    "://",   "@",     "|",   "a", "-p",
+        "-c",      "mysql", "&", "?",  "-u", "\xff", "curl", "wandb", "login", "set", ";", "\n"};
     for (int round = 0; round < 50000; round++) {
         char command[256] = "";
         for (uint64_t left = random_below(14); left--;)
@@ -205,9 +333,11 @@ int main(void)
         cmocka_unit_test(a_secret_is_masked_and_nothing_else),
         cmocka_unit_test(a_secret_may_hold_what_would_end_another),
         cmocka_unit_test(tokens_are_known_by_their_shape),
+        cmocka_unit_test(a_key_is_known_by_its_place_and_its_looks),
         cmocka_unit_test(the_commands_of_science_stay_as_they_are),
         cmocka_unit_test(metadata_goes_by_its_name_and_its_value),
         cmocka_unit_test(without_arguments_the_program_and_its_script_are_left),
+        cmocka_unit_test(without_arguments_no_value_is_kept),
         cmocka_unit_test(wherever_a_command_is_cut_it_says_so_and_shows_no_part_of_a_secret),
         cmocka_unit_test(any_text_is_either_masked_or_unchanged),
     };
