@@ -158,7 +158,7 @@ static int become_unprofiled(struct run *run)
     tell_user("not profiling: cannot start a process: %s", strerror(run->child.exec_errno));
     if (run->spool) {
         watcher_stop(run->spool);
-        folder_remove(run->spool);
+        spool_discard(run->spool);
     }
     limits_restore();
     execvp(run->argv[0], run->argv);
@@ -192,7 +192,7 @@ static int profile_command(struct run *run)
         status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
         if (run->spool) {
             watcher_stop(run->spool);
-            folder_remove(run->spool);
+            spool_discard(run->spool);
         }
     } else if (run->spool && !run_aside(finish, run, DEADLINE_SECONDS, DEADLINE_SECONDS + 1)) {
         tell_user("gave up on saving the profile after %d s; " WHO_FINISHES, DEADLINE_SECONDS);

@@ -1,8 +1,8 @@
 #include "live/keeper.h"
 
 #include "journal/environment.h"
-#include "journal/layout.h"
 #include "journal/room.h"
+#include "journal/sum_layout.h"
 #include "journal/ticks.h"
 #include "spool/liveness.h"
 #include "spool/spool.h"
@@ -11,6 +11,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +20,9 @@
 #include <sys/resource.h>
 
 #define FINISH_MARK "finish-copies"
-#define WORK_SHARE 0.005 /* of a core, while the job keeps starting processes */
+#define LISTING_SHARE 0.03 /* of a core, while the job keeps starting processes */
+#define COPYING_SHARE 0.005
+#define MOST_REMOVAL_S 0.25
 #define LEAST_COPY_INTERVAL_S 0.5
 #define GRACE_S 2.0 /* a file may be removed some time before the manifest is */
 
@@ -29,8 +32,9 @@ struct held {
     int fd;                        /* of the file that is, or last was, in the spool */
     int original;                  /* that was removed but is still being written, or -1 */
     struct journal_header *copied; /* the original's first bytes, at the last copy */
-    bool is_listed;
+    bool is_listed, is_spent;
     double missed_s;
+    uint64_t token, lineage; /* of a sum */
 };
 
 static const struct schema held_schema = {.row_size = sizeof(struct held)};
@@ -47,16 +51,6 @@ static void open_folder(struct keeper *k)
     k->folder = open(k->spool, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
     k->has_news = true;
     k->next_listing_s = 0;
-}
-
-void keeper_init(struct keeper *k, const char *spool, const struct manifest *manifest,
-                 const char *own_file)
-{
-    *k = (struct keeper){spool, manifest, own_file, -1, {&held_schema}, .next_copy_s = INFINITY};
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    open_folder(k);
 }
 
 static void release_original(struct held *file)
@@ -89,22 +83,33 @@ static bool is_passing(const struct keeper *k, const char *name)
     return *name == '.' || strcmp(name, k->own_file) == 0 || text_ends_with(name, ".excerpt");
 }
 
-/* The rest of its descriptors are for the series. */
-static bool is_within_limit(int fd)
+/* Traces and copies of binaries matter less than totals. */
+static bool is_optional(const char *name)
 {
-    struct rlimit files;
-    return getrlimit(RLIMIT_NOFILE, &files) < 0 || (rlim_t)fd + 32 < files.rlim_cur / 2;
+    return text_ends_with(name, ".trace") || text_ends_with(name, ".module");
 }
 
-static void hold(struct keeper *k, const char *name)
+/* Takes over the descriptor, which may be -1. Some must be left for the watcher's other work. */
+static void hold(struct keeper *k, const char *name, int fd)
 {
     struct stat status;
-    int fd = openat(k->folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (fd >= 0 && is_within_limit(fd) && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+    if (fd >= 0 && (uint64_t)fd + 64 < k->most_files >> is_optional(name) &&
+        fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
         table_append(&k->files,
                      &(struct held){(int64_t)status.st_ino, xstrdup(name), fd, -1, NULL, true});
     else if (fd >= 0)
         close(fd);
+}
+
+void keeper_init(struct keeper *k, const char *spool, int manifest_fd, const char *own_file)
+{
+    struct rlimit files = {0};
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    *k = (struct keeper){spool,          own_file,       -1,
+                         {&held_schema}, files.rlim_max, .next_copy_s = INFINITY};
+    hold(k, MANIFEST_FILE, manifest_fd);
+    open_folder(k);
 }
 
 static void list_files(struct keeper *k)
@@ -126,7 +131,8 @@ static void list_files(struct keeper *k)
         if (file)
             file->is_listed = true;
         else if (!is_passing(k, entry->d_name))
-            hold(k, entry->d_name);
+            hold(k, entry->d_name,
+                 openat(k->folder, entry->d_name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
     }
     if (listing)
         closedir(listing);
@@ -138,18 +144,49 @@ static bool is_removed(const struct held *file)
     return !file->is_listed && fstat(file->fd, &status) == 0 && status.st_nlink == 0;
 }
 
-/* By the library: it has gone into a sum, or a newer sum has its name. */
+static bool is_sum(const struct held *file)
+{
+    return text_starts_with(file->name, SUM_PREFIX);
+}
+
+/* Neither changes once the sum has its name. */
+static void identify_sum(struct held *sum)
+{
+    file_read_at(sum->fd, &sum->token, sizeof sum->token,
+                 offsetof(struct journal_header, sum_token));
+    file_read_at(sum->fd, &sum->lineage, sizeof sum->lineage,
+                 sizeof(struct journal_header) + offsetof(struct journal_sum, lineage));
+}
+
+/* A sum that a child began after the removal has the same name, but is no successor. */
+static bool has_successor(const struct keeper *k, const struct held *file)
+{
+    FOR_EACH_ROW (const struct held, other, &k->files)
+        if (file->token ? other->lineage == file->lineage && other->token > file->token
+                        : other->is_listed && strcmp(other->name, file->name) == 0)
+            return true;
+    return false;
+}
+
+static bool is_in_a_held_sum(const struct keeper *k, uint64_t token)
+{
+    FOR_EACH_ROW (const struct held, sum, &k->files)
+        if (token && sum_token_is_reached(token, sum->token))
+            return true;
+    return false;
+}
+
+/* By the library. A child is still needed if the sum that it went into never came to be held. */
 static bool was_removed_on_purpose(const struct keeper *k, const struct held *file)
 {
     struct stat status;
     struct journal_header header;
-    if (fstatat(k->folder, file->name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-        return true;
     if (text_ends_with(file->name, ".trace"))
         return fstat(file->fd, &status) < 0 || status.st_size == 0;
-    return text_ends_with(file->name, JOURNAL_SUFFIX) &&
-           (file_read_at(file->fd, &header, sizeof header, 0) < 0 ||
-            header.magic != JOURNAL_MAGIC || (header.sum_token && header.holds_lock));
+    if (!text_ends_with(file->name, JOURNAL_SUFFIX) || is_sum(file))
+        return has_successor(k, file);
+    return file_read_at(file->fd, &header, sizeof header, 0) < 0 || header.magic != JOURNAL_MAGIC ||
+           is_in_a_held_sum(k, header.sum_token);
 }
 
 static bool is_being_written(int fd)
@@ -198,7 +235,7 @@ static void update_copies(struct keeper *k)
             update_copy(file);
         goes_on |= file->original >= 0;
     }
-    double rest_s = (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - began_s) / WORK_SHARE;
+    double rest_s = (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - began_s) / COPYING_SHARE;
     k->next_copy_s =
         goes_on ? seconds_on(CLOCK_MONOTONIC) + fmax(rest_s, LEAST_COPY_INTERVAL_S) : INFINITY;
 }
@@ -207,9 +244,8 @@ static bool has_room_for(const struct keeper *k, const struct held *file)
 {
     struct stat status;
     return fstat(file->fd, &status) == 0 &&
-           (text_ends_with(file->name, ".trace") || text_ends_with(file->name, ".module")
-                ? spool_has_room_to_spare
-                : spool_has_room)(k->spool, (uint64_t)status.st_blocks * 512);
+           (is_optional(file->name) ? spool_has_room_to_spare
+                                    : spool_has_room)(k->spool, (uint64_t)status.st_blocks * 512);
 }
 
 /* Under another name at first, so that nobody finds half of it. */
@@ -238,6 +274,13 @@ static void put_back(struct keeper *k, struct held *file)
     fstat(fd, &status);
     file->inode = (int64_t)status.st_ino;
     file->is_listed = linkat(k->folder, draft, k->folder, file->name, 0) == 0;
+    if (!file->is_listed && text_ends_with(file->name, JOURNAL_SUFFIX)) { /* the name is taken */
+        char *name = xformat("%.*s-%" PRId64 JOURNAL_SUFFIX, (int)strcspn(file->name, "."),
+                             file->name, file->inode);
+        free(file->name);
+        file->name = name;
+        file->is_listed = linkat(k->folder, draft, k->folder, name, 0) == 0;
+    }
     unlinkat(k->folder, draft, 0);
     k->next_copy_s = 0;
 }
@@ -251,28 +294,50 @@ static struct held *find_name(const struct keeper *k, const char *name)
 }
 
 /* A spool that has been sealed is renamed, and then removed. */
-static bool is_still_wanted(const struct keeper *k)
+static bool is_still_wanted(const struct keeper *k, const struct held *manifest)
 {
-    char *link = xformat("/proc/self/fd/%d", k->folder), path[PATH_MAX] = "";
+    char *link = xformat("/proc/self/fd/%d", manifest->fd), path[PATH_MAX] = "";
     (void)!readlink(link, path, sizeof path - 1);
     free(link);
-    return !text_starts_with(basename(path), SPENT_PREFIX) && !find_name(k, EXITS_FILE) &&
-           process_is_running(k->manifest->supervisor);
+    return !strstr(path, "/" SPENT_PREFIX) && !find_name(k, EXITS_FILE) &&
+           (!k->supervisor || process_is_running(k->supervisor));
 }
 
-static void deal_with_removed_files(struct keeper *k)
+/* Or an `rm -r` of the job's would fail, on finding a folder filled again. */
+static void await_end_of_removal(const struct keeper *k)
 {
+    char *home = xstrndup(k->spool, (size_t)(basename(k->spool) - k->spool));
+    int fd = open(home, O_PATH | O_CLOEXEC);
+    double deadline_s = seconds_on(CLOCK_MONOTONIC) + MOST_REMOVAL_S;
+    struct stat status;
+    while (fd >= 0 && fstat(fd, &status) == 0 && status.st_nlink &&
+           seconds_on(CLOCK_MONOTONIC) < deadline_s)
+        usleep(500);
+    if (fd >= 0)
+        close(fd);
+    free(home);
+}
+
+static void deal_with_removed_files(struct keeper *k, bool puts_back)
+{
+    double now_s = seconds_on(CLOCK_MONOTONIC);
+    FOR_EACH_ROW (struct held, file, &k->files)
+        if (is_sum(file) && !file->token)
+            identify_sum(file);
+    FOR_EACH_ROW (struct held, file, &k->files) {
+        bool is_lost = is_removed(file) && strcmp(file->name, MANIFEST_FILE) != 0;
+        file->missed_s = !is_lost ? 0 : file->missed_s ? file->missed_s : now_s;
+        file->is_spent = is_lost && was_removed_on_purpose(k, file);
+    }
     struct held *files = k->files.rows;
     size_t count = k->files.count;
-    double now_s = seconds_on(CLOCK_MONOTONIC);
     k->files.count = 0;
     for (struct held *file = files; file < END_OF(files, count); file++) {
-        bool is_lost = is_removed(file) && strcmp(file->name, MANIFEST_FILE) != 0;
-        bool is_spent = is_lost && was_removed_on_purpose(k, file);
-        if (is_lost && !is_spent && k->was_removed && has_room_for(k, file))
+        bool is_overdue = file->missed_s && now_s - file->missed_s > GRACE_S;
+        if (file->missed_s && !file->is_spent && (puts_back || (is_overdue && k->was_removed)) &&
+            has_room_for(k, file))
             put_back(k, file);
-        file->missed_s = !is_lost || file->is_listed ? 0 : file->missed_s ? file->missed_s : now_s;
-        if (is_spent || (file->missed_s && now_s - file->missed_s > GRACE_S))
+        if (file->is_spent || (is_overdue && !file->is_listed))
             release(file);
         else
             files[k->files.count++] = *file;
@@ -299,19 +364,23 @@ static bool take_in_news(struct keeper *k)
     list_files(k);
     const struct held *manifest = find_name(k, MANIFEST_FILE);
     bool is_lost = manifest && is_removed(manifest);
-    k->is_over = manifest ? is_lost && !(is_still_wanted(k) && spool_remake(k->spool))
-                          : !has(k, MANIFEST_FILE);
+    k->is_over = manifest ? is_lost && !is_still_wanted(k, manifest) : !has(k, MANIFEST_FILE);
+    if (is_lost && !k->is_over) {
+        await_end_of_removal(k);
+        k->is_over = !spool_remake(k->spool);
+    }
     if (k->is_over)
         return false;
     if (is_lost) {
         open_folder(k);
         leave_mark(k->folder, SPOOL_WAS_PUT_BACK);
         k->was_removed = true;
+        list_files(k);
     }
-    deal_with_removed_files(k);
+    deal_with_removed_files(k, is_lost);
     if (!is_lost)
         k->next_listing_s = seconds_on(CLOCK_MONOTONIC) +
-                            (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - began_s) / WORK_SHARE;
+                            (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - began_s) / LISTING_SHARE;
     return is_lost;
 }
 

@@ -15,16 +15,17 @@
 
 struct keeper {
     const char *spool;
-    const struct manifest *manifest;
     const char *own_file; /* which it leaves alone */
     int folder;
     struct table files;
+    uint64_t most_files;
+    int64_t supervisor; /* for its user to set, once the manifest has been read */
     bool was_removed, has_news, is_over;
     double next_listing_s, next_copy_s;
 };
 
-void keeper_init(struct keeper *keeper, const char *spool, const struct manifest *manifest,
-                 const char *own_file);
+/* Takes over `manifest_fd`, which was opened before the job could remove anything; or is -1. */
+void keeper_init(struct keeper *keeper, const char *spool, int manifest_fd, const char *own_file);
 void keeper_destroy(struct keeper *keeper);
 
 enum keeper_event {

@@ -179,19 +179,31 @@ static double sample(struct watcher *w)
     return fmin(fmax(now_s + wanted_s, affordable_s), now_s + MOST_INTERVAL_S);
 }
 
-/* Returns false once the step has ended. */
+/* Returns false once the spool is over. */
 static bool keep_spool_until(struct watcher *w, double time_s)
 {
     double began_s = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
     enum keeper_event event;
     while ((event = keeper_work_until(&w->keeper, time_s)) == KEEPER_PUT_BACK) {
-        close(w->lock);
+        if (w->lock >= 0)
+            close(w->lock);
         w->lock = take_lock(w->spool);
         watched_forget_files(&w->watched);
         keeper_finish_putting_back(&w->keeper);
     }
     w->keeping_cpu_s += seconds_on(CLOCK_PROCESS_CPUTIME_ID) - began_s;
-    return event == KEEPER_ON_TIME && spool_state_by(w->spool, &w->manifest) == SPOOL_IN_USE;
+    return event == KEEPER_ON_TIME;
+}
+
+/* The job may be removing the spool at this very moment. */
+static bool read_manifest(struct watcher *w)
+{
+    for (int attempt = 0; attempt < 3 && keep_spool_until(w, 0); attempt++) {
+        manifest_destroy(&w->manifest);
+        if (manifest_read(w->spool, &w->manifest, &(struct error){{0}}) == 0)
+            return w->lock >= 0;
+    }
+    return false;
 }
 
 static void watch(struct watcher *w, bool wants_gpus)
@@ -201,7 +213,8 @@ static void watch(struct watcher *w, bool wants_gpus)
         double now_s = seconds_on(CLOCK_MONOTONIC),
                due_s = w->keeps_series ? next_sample_s : INFINITY;
         if (!keep_spool_until(w, fmin(fmin(due_s, now_s + USUAL_INTERVAL_S),
-                                      w->checkpoint_s > 0 ? w->next_checkpoint_s : INFINITY)))
+                                      w->checkpoint_s > 0 ? w->next_checkpoint_s : INFINITY)) ||
+            spool_state_by(w->spool, &w->manifest) != SPOOL_IN_USE)
             return;
         if (is_first && w->keeps_series && wants_gpus)
             w->watched.gpus = gpu_meter_open(w->nvml);
@@ -218,7 +231,9 @@ void watcher_run(const char *spool, const char *nvml, const char *powercap)
     struct watcher w = {spool, nvml};
     stand_aside();
     w.lock = take_lock(spool);
-    if (w.lock >= 0 && manifest_read(spool, &w.manifest, &(struct error){{0}}) == 0) {
+    keeper_init(&w.keeper, spool, dup(STDIN_FILENO), LOCK_FILE);
+    if (read_manifest(&w)) {
+        w.keeper.supervisor = w.manifest.supervisor;
         struct table settings;
         settings_decode(w.manifest.settings, &settings);
         w.keeps_series = settings_flag(&settings, KEY_SERIES);
@@ -228,19 +243,18 @@ void watcher_run(const char *spool, const char *nvml, const char *powercap)
             (double)(text_hash(w.manifest.node) * UINT64_C(0x9e3779b97f4a7c15) >> 54) / 1024;
         w.next_checkpoint_s = seconds_on(CLOCK_MONOTONIC) + w.checkpoint_s * (1 - 0.75 * turn);
         watched_init(&w.watched, spool, powercap);
-        keeper_init(&w.keeper, spool, &w.manifest, LOCK_FILE);
         watch(&w, settings_features(&settings) & FEATURE_GPU);
-        keeper_destroy(&w.keeper);
         watched_destroy(&w.watched);
         table_clear(&settings);
     }
+    keeper_destroy(&w.keeper);
     manifest_destroy(&w.manifest);
     if (w.lock >= 0)
         close(w.lock);
 }
 
 /* Or whoever reads the caller's streams, or waits for its locks, would wait for the watcher too. */
-static void descriptors_detach(void)
+static void descriptors_detach(const char *input)
 {
     struct names open_now;
     folder_list("/proc/self/fd", "", "", &open_now);
@@ -248,7 +262,8 @@ static void descriptors_detach(void)
         close((int)strtol(open_now.items[i], NULL, 10));
     names_destroy(&open_now);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        (void)!open("/dev/null", O_RDWR);
+        if (fd != STDIN_FILENO || open(input, O_RDONLY | O_NOFOLLOW) < 0)
+            (void)!open("/dev/null", O_RDWR);
 }
 
 void watcher_start(const char *spool)
@@ -256,10 +271,11 @@ void watcher_start(const char *spool)
     fflush(NULL);
     pid_t child = fork();
     if (child == 0) {
-        if (setsid() >= 0 && fork() == 0) {
-            descriptors_detach();
+        char *manifest = xformat("%s/" MANIFEST_FILE, spool);
+        descriptors_detach(manifest);
+        free(manifest);
+        if (setsid() >= 0 && fork() == 0)
             watcher_run(spool, getenv(ENV_NVML), getenv(ENV_POWERCAP));
-        }
         _exit(0);
     }
     if (child > 0)

@@ -7,7 +7,8 @@
 
 bool watcher_is_wanted(const struct table *settings);
 
-/* Becomes it, and returns when the step has ended. `nvml` and `powercap` may be NULL. */
+/* Becomes it, and returns when the step has ended. `nvml` and `powercap` may be NULL. Standard
+ * input should be the spool's manifest, opened before the tasks started. */
 void watcher_run(const char *spool, const char *nvml, const char *powercap);
 
 /* Starts it as no child of the caller's. */

@@ -63,7 +63,7 @@ static const char *const sentences[GAP_COUNT] = {
 
 static const char *const absences[ABSENCE_COUNT] = {
     [ABSENCE_NO_ROOM] = "a process was not recorded, as the spool's file system was nearly full "
-                        "or could not be written",
+                        "or could not be written; the site can name a larger one as `spool`",
     [ABSENCE_FILE_LIMIT] = "a process was not recorded, as its limit on the size of files "
                            "(ulimit -f) allowed no journal",
     [ABSENCE_MEMORY_LIMIT] = "a process was not recorded, as its limit on memory (ulimit -v, -d "
@@ -104,7 +104,7 @@ void gaps_warn_of_removal(const char *spool, bool is_live, int64_t rank, struct 
         profile, rank,
         is_live || file_exists(spool, SPOOL_COPIES_ARE_FINAL)
             ? "the spool was removed during the run, as systemd's RemoveIPC does, and was "
-              "put back; only a process that started just then may be missing"
+              "put back; the counts may lack child processes that were starting or ending just then"
             : "the spool was removed during the run, as systemd's RemoveIPC does, and the "
               "watcher that kept a copy was killed, so the last moments' records were dropped",
         1);

@@ -63,11 +63,12 @@ static void warn_of_tree(const struct journal_copy *journal, int64_t rank, struc
         was_full |= frame->key.kind == FRAME_NOTE && frame->key.place == NOTE_NO_ROOM;
     }
     /* A few may have met a lock, or the end of the process. */
-    if (was_full || cut > 0.001 * all + 2)
+    double few = 2.0 * (journal->header->processes ? journal->header->processes : 1);
+    if (was_full || cut > 0.001 * all + few)
         gap_warn_once(
             profile, rank,
             "the tree of call paths was full, so later ones are cut short; raise limits.journal");
-    if (booked < 0.99 * all - 2)
+    if (booked < 0.99 * all - few)
         gap_warn_once(profile, rank,
                       "samples were dropped, as the journal or its file system was full");
 }

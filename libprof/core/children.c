@@ -16,6 +16,7 @@
 
 enum {
     ONE_CHILD_IN = 16,
+    ONE_THOROUGH_ROUND_IN = 8,
     LEAST_WAITING = 32,
     MOST_AT_ONCE = 1024,
     MOST_KEPT = 16, /* of a kind whose journals hold more than a sum can */
@@ -37,6 +38,7 @@ struct child {
 struct round {
     const char *spool;
     int folder;
+    bool is_thorough;
     size_t count;
     struct journal_header header;
     _Alignas(8) char listing[8192];
@@ -44,9 +46,14 @@ struct round {
     struct child children[MOST_AT_ONCE];
 };
 
+static bool chances(uint32_t one_in)
+{
+    return hash_word((uint64_t)clock_ns(CLOCK_MONOTONIC)) >> 32 < UINT32_MAX / one_in;
+}
+
 bool children_are_due(void)
 {
-    return hash_word((uint64_t)clock_ns(CLOCK_MONOTONIC)) >> 32 < UINT32_MAX / ONE_CHILD_IN;
+    return chances(ONE_CHILD_IN);
 }
 
 static int open_in(const struct round *r, const char *name, int flags)
@@ -55,21 +62,31 @@ static int open_in(const struct round *r, const char *name, int flags)
                         0600);
 }
 
-static bool read_all(int fd, void *bytes, size_t size)
+/* Files are read and written through mappings, as read and write would count as the job's I/O.
+ * Returns NULL unless the file has that many bytes before its hole. */
+static struct journal_header *map_journal(int fd, size_t size)
 {
-    return syscall(SYS_pread64, fd, bytes, size, 0L) == (long)size;
+    struct journal_header *header = syscall(SYS_lseek, fd, 0L, SEEK_HOLE) >= (long)size
+                                        ? system_map(size, MAP_SHARED, fd)
+                                        : MAP_FAILED;
+    return header == MAP_FAILED ? NULL : header;
 }
 
-static bool read_header(int fd, struct journal_header *header)
+static bool is_sound(const struct journal_header *header)
 {
-    return read_all(fd, header, sizeof *header) && header->magic == JOURNAL_MAGIC &&
-           header->version == JOURNAL_VERSION && header->used >= sizeof *header &&
-           header->used <= JOURNAL_MAX_BYTES && header->used % JOURNAL_ALIGN == 0;
+    return header->magic == JOURNAL_MAGIC && header->version == JOURNAL_VERSION &&
+           header->used >= sizeof *header && header->used <= JOURNAL_MAX_BYTES &&
+           header->used % JOURNAL_ALIGN == 0;
 }
 
-static void set_fate(int fd, uint8_t fate)
+static bool copy_journal(int fd, struct journal_header *copy, size_t size)
 {
-    syscall(SYS_pwrite64, fd, &fate, sizeof fate, offsetof(struct journal_header, fate));
+    struct journal_header *file = map_journal(fd, size);
+    if (file) {
+        memcpy(copy, file, size);
+        system_unmap(file, size);
+    }
+    return file && is_sound(copy);
 }
 
 static bool was_cut_off(const struct journal_header *header)
@@ -103,21 +120,30 @@ static uint64_t kind_of(const struct journal_header *h)
     return h->is_compiler ? hash_field(h->command, sizeof h->command, kind) : kind;
 }
 
-static const char *sum_path(struct round *r, uint64_t kind)
+static const char *sum_name(struct round *r, uint64_t kind)
 {
-    journal_path(r->path, r->spool, SUM_PREFIX, kind, 0);
-    return r->path;
+    journal_path(r->path, "", SUM_PREFIX, kind, 0);
+    return r->path + 1;
 }
 
-/* Its pid may have been used again since, and the name with it. */
-static void remove_child(struct round *r, const struct child *child)
+/* Its pid may be used again at any moment, and the name with it. So the file is first moved to
+ * where nobody else looks for it; another's journal does no worse there than one after an exec. */
+static bool unlink_child(struct round *r, const struct child *child)
 {
     struct stat status;
     if (syscall(SYS_newfstatat, r->folder, child->name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
         status.st_ino != child->inode)
-        return;
-    syscall(SYS_unlinkat, r->folder, child->name, 0);
-    if (child->is_traced) {
+        return false;
+    journal_path(r->path, r->spool, "", (uint32_t)child->pid, (uint64_t)clock_ns(CLOCK_MONOTONIC));
+    const char *aside = strrchr(r->path, '/') + 1;
+    return syscall(SYS_renameat, r->folder, child->name, r->folder, aside) == 0 &&
+           syscall(SYS_newfstatat, r->folder, aside, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           status.st_ino == child->inode && syscall(SYS_unlinkat, r->folder, aside, 0) == 0;
+}
+
+static void remove_child(struct round *r, const struct child *child)
+{
+    if (unlink_child(r, child) && child->is_traced) {
         trace_path(r->path, r->spool, child->pid, child->start_ns);
         syscall(SYS_truncate, r->path, 0L); /* or the watcher would put it back */
         system_unlink(r->path);
@@ -127,16 +153,15 @@ static void remove_child(struct round *r, const struct child *child)
 /* Whoever was adding it may have been killed before removing it. */
 static bool is_in_its_sum(struct round *r, const struct child *child, uint64_t token)
 {
-    uint64_t sums = 0;
-    int fd = token ? open_in(r, sum_path(r, child->kind), O_RDONLY) : -1;
-    if (fd >= 0) {
-        syscall(SYS_pread64, fd, &sums, sizeof sums, offsetof(struct journal_header, sum_token));
-        system_close(fd);
-    }
-    return token && sums == token;
+    int fd = token ? open_in(r, sum_name(r, child->kind), O_RDWR) : -1;
+    if (fd < 0)
+        return false;
+    bool is_in = copy_journal(fd, &r->header, sizeof r->header) && r->header.sum_token == token;
+    system_close(fd);
+    return is_in;
 }
 
-/* This spares opening the journals of all the node's ranks, and leaves a zombie to its parent. */
+/* This spares opening the journals of all the node's ranks, but holds for a zombie too. */
 static bool plainly_runs(const char *name)
 {
     long pid = 0;
@@ -149,26 +174,27 @@ static void look_at(struct round *r, const char *name, uint64_t inode)
 {
     size_t length = strlen(name), suffix = strlen(JOURNAL_SUFFIX);
     if (*name < '0' || *name > '9' || length <= suffix || length >= NAME_BYTES ||
-        strcmp(name + length - suffix, JOURNAL_SUFFIX) != 0 || plainly_runs(name))
+        strcmp(name + length - suffix, JOURNAL_SUFFIX) != 0 ||
+        (!r->is_thorough && plainly_runs(name)))
         return;
     int fd = open_in(r, name, O_RDWR);
     if (fd < 0)
         return;
-    const struct journal_header *h = &r->header;
-    /* Read again, since it may have gone on until the lock was free. */
-    if (read_header(fd, &r->header) && h->holds_lock && !h->identity.is_first &&
-        h->fate != FATE_KEPT && syscall(SYS_flock, fd, LOCK_EX | LOCK_NB) == 0 &&
-        read_header(fd, &r->header)) {
+    struct journal_header *h = map_journal(fd, sizeof *h);
+    if (h && is_sound(h) && h->holds_lock && h->fate != FATE_KEPT &&
+        (!h->identity.is_first || h->end.how == ENDING_EXEC) &&
+        syscall(SYS_flock, fd, LOCK_EX | LOCK_NB) == 0 && is_sound(h)) {
         struct child child = {kind_of(h), inode,  h->start_monotonic_ns,
                               h->used,    h->pid, h->features & FEATURE_TRACE};
         memcpy(child.name, name, length + 1);
         if (is_in_its_sum(r, &child, h->sum_token))
             remove_child(r, &child);
         else if (h->end.how == ENDING_UNKNOWN && h->fate == FATE_OPEN)
-            set_fate(fd, FATE_AWAITS_ENDING);
+            h->fate = FATE_AWAITS_ENDING;
         else if (r->count < MOST_AT_ONCE)
             r->children[r->count++] = child;
     }
+    header_unmap(h);
     system_close(fd);
 }
 
@@ -219,33 +245,36 @@ static void add_child(struct round *r, struct sum *sum, struct child *child,
     int fd = open_in(r, child->name, O_RDWR);
     if (fd < 0)
         return;
-    if (read_all(fd, scratch, child->used) && scratch->used == child->used &&
-        scratch->start_monotonic_ns == child->start_ns) {
-        const uint64_t *token = &sum->header->sum_token;
-        if (syscall(SYS_pwrite64, fd, token, sizeof *token,
-                    offsetof(struct journal_header, sum_token)) == sizeof *token)
-            child->is_summed = !keeps(r, sum_record(sum->header), scratch) &&
-                               sum_add(sum, scratch, ticks_per_ns_since(scratch));
-        if (!child->is_summed) {
-            syscall(SYS_pwrite64, fd, &(uint64_t){0}, sizeof *token,
-                    offsetof(struct journal_header, sum_token));
-            set_fate(fd, FATE_KEPT);
-        }
-    }
+    struct journal_header *file = map_journal(fd, child->used);
     system_close(fd);
+    if (!file)
+        return;
+    memcpy(scratch, file, child->used);
+    if (scratch->used == child->used && scratch->start_monotonic_ns == child->start_ns) {
+        child->is_summed = !keeps(r, sum_record(sum->header), scratch) &&
+                           sum_add(sum, scratch, ticks_per_ns_since(scratch));
+        file->sum_token = child->is_summed ? sum->header->sum_token : 0;
+        file->fate = child->is_summed ? file->fate : FATE_KEPT;
+    }
+    system_unmap(file, child->used);
 }
 
 static bool replace_sum(struct round *r, uint64_t kind, const struct journal_header *header)
 {
     syscall(SYS_unlinkat, r->folder, DRAFT, 0);
-    int fd =
-        file_size_is_allowed(header->used) ? open_in(r, DRAFT, O_WRONLY | O_CREAT | O_EXCL) : -1;
+    int fd = open_in(r, DRAFT, O_RDWR | O_CREAT | O_EXCL);
     if (fd < 0)
         return false;
-    bool is_written = syscall(SYS_write, fd, header, (size_t)header->used) == header->used;
+    void *file = spool_file_reserve(fd, 0, header->used) < 0
+                     ? MAP_FAILED
+                     : system_map(header->used, MAP_SHARED | MAP_POPULATE, fd);
     system_close(fd);
-    if (is_written && syscall(SYS_renameat, r->folder, DRAFT, AT_FDCWD, sum_path(r, kind)) == 0)
-        return true;
+    if (file != MAP_FAILED) {
+        memcpy(file, header, header->used);
+        system_unmap(file, header->used);
+        if (syscall(SYS_renameat, r->folder, DRAFT, r->folder, sum_name(r, kind)) == 0)
+            return true;
+    }
     syscall(SYS_unlinkat, r->folder, DRAFT, 0);
     return false;
 }
@@ -278,7 +307,9 @@ static bool add_batch(struct round *r, const struct batch *batch, struct journal
     bool is_open = sum_open(&sum, header, capacity);
     sum.crowded_from =
         options.journal_bytes / 4 < CROWDED_BYTES ? options.journal_bytes / 4 : CROWDED_BYTES;
-    header->sum_token = hash_word(batch->kind + (uint64_t)clock_ns(CLOCK_MONOTONIC)) | 1;
+    header->sum_token = sum_token_at(batch->kind, clock_ns(CLOCK_MONOTONIC));
+    if (!sum_record(header)->lineage)
+        sum_record(header)->lineage = header->sum_token;
     for (struct child *child = batch->first; is_open && child < r->children + r->count; child++)
         if (child->kind == batch->kind && child != batch->newest)
             add_child(r, &sum, child, scratch);
@@ -289,13 +320,13 @@ static bool add_batch(struct round *r, const struct batch *batch, struct journal
 /* Returns whether the new sum is in place. */
 static bool sum_up_batch(struct round *r, const struct batch *batch)
 {
-    int fd = open_in(r, sum_path(r, batch->kind), O_RDONLY);
+    int fd = open_in(r, sum_name(r, batch->kind), O_RDWR);
     bool is_new = fd < 0 && errno == ENOENT, is_done = false;
     if (is_new)
-        fd = open_in(r, batch->first->name, O_RDONLY);
+        fd = open_in(r, batch->first->name, O_RDWR);
     if (fd < 0)
         return false;
-    if (read_header(fd, &r->header)) {
+    if (copy_journal(fd, &r->header, sizeof r->header)) {
         uint64_t capacity = r->header.used + batch->bytes + SUM_SLACK;
         capacity = capacity < options.journal_bytes ? capacity : options.journal_bytes;
         capacity -= capacity % JOURNAL_ALIGN;
@@ -304,7 +335,7 @@ static bool sum_up_batch(struct round *r, const struct batch *batch)
         if (header && is_new)
             sum_start(header, &r->header);
         is_done =
-            header && (is_new || read_all(fd, header, r->header.used)) &&
+            header && (is_new || copy_journal(fd, header, r->header.used)) &&
             header->used <= capacity &&
             add_batch(r, batch, header, (uint32_t)capacity, (void *)((char *)header + capacity));
         memory_release(header, size);
@@ -337,8 +368,10 @@ void children_sum_up(const char *spool)
     if (r) {
         r->spool = spool;
         r->folder = folder;
+        bool is_urgent = !spool_has_room_to_spare(spool, 0);
+        r->is_thorough = is_urgent || chances(ONE_THOROUGH_ROUND_IN);
         find_children(r);
-        for (size_t i = 0; r->count >= LEAST_WAITING && i < r->count; i++)
+        for (size_t i = 0; (is_urgent || r->count >= LEAST_WAITING) && i < r->count; i++)
             if (r->children[i].kind)
                 sum_up_kind(r, &r->children[i]);
     }

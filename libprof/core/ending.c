@@ -126,7 +126,10 @@ EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
 /* Older glibcs do not make wait4 a cancellation point. This is how they make waitpid one. */
 static pid_t wait4_or_be_cancelled(pid_t pid, int *status, int options)
 {
-    if (!libc_version() || strverscmp(libc_version(), "2.32") >= 0)
+    static int is_cancellation_point = -1;
+    if (is_cancellation_point < 0)
+        is_cancellation_point = !libc_version() || strverscmp(libc_version(), "2.32") >= 0;
+    if (is_cancellation_point)
         return wait4(pid, status, options, NULL);
     int type;
     struct rusage usage;

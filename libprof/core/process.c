@@ -135,7 +135,7 @@ static void count_in_record(enum journal_gap gap, int64_t change, const char *ex
 
 static void create_journal(void)
 {
-    if (!identity.is_first && children_are_due())
+    if (children_are_due())
         children_sum_up(process.spool);
     if (!journal_create(&process.journal, process.spool, getpid(), options.journal_bytes)) {
         journal_failed = true;

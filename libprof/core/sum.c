@@ -9,8 +9,8 @@
 #include <string.h>
 
 enum {
-    PLACE_BYTES = 32,   /* no two records, frames or tallies begin within so many */
-    HEAVY_SHARE = 1024, /* of the children's time so far */
+    PLACE_BYTES = 32, /* no two records, frames or tallies begin within so many */
+    LATE_NAME_SHARE = 128,
 };
 
 /* One child on its way in. */
@@ -130,7 +130,7 @@ void sum_start(struct journal_header *header, const struct journal_header *child
     header->pause = header->end.monotonic_ns = 0;
     header->mpi_begin = header->mpi_end = child->mpi_begin ? child->start_ticks : 0;
     header->sample_periods = header->sample_bytes = header->unsampled_threads = 0;
-    header->processes = header->holds_lock = header->fate = 0;
+    header->identity.is_first = header->processes = header->holds_lock = header->fate = 0;
     memset(header->gaps, 0, sizeof header->gaps);
     memset(header->absences, 0, sizeof header->absences);
     sum_record(header)->record = (struct journal_record){JOURNAL_ALIGN, RECORD_SUM};
@@ -201,11 +201,24 @@ static void translate_references(const struct addition *a, struct rules rules, c
     }
 }
 
-/* Children that each invent names must not make the sum grow without end. */
+static int64_t bounded(double value)
+{
+    return value > 0 ? (int64_t)(value < 0x1p61 ? value : 0x1p61) : 0;
+}
+
+/* Children that each invent names must not make the sum grow without end. A new name is let in each
+ * time that a small share of their time has passed, so its chance is in proportion to its time. */
 static bool is_one_name_too_many(const struct sum *sum, const struct journal_node *node)
 {
-    return sum->header->used >= sum->crowded_from && node->kind == NODE_REGION &&
-           node->ticks <= sum_record(sum->header)->lived_ticks / HEAVY_SHARE;
+    struct journal_sum *totals = sum_record(sum->header);
+    if (sum->header->used < sum->crowded_from || node->kind != NODE_REGION)
+        return false;
+    totals->crowded_ticks = bounded((double)totals->crowded_ticks + (double)node->ticks);
+    totals->waiting_ticks = bounded((double)totals->waiting_ticks + (double)node->ticks);
+    if (totals->waiting_ticks <= totals->crowded_ticks / LATE_NAME_SHARE)
+        return true;
+    totals->waiting_ticks = 0;
+    return false;
 }
 
 static void add_item(const struct addition *a, struct rules rules, void *item, uint32_t size,
@@ -276,11 +289,6 @@ static void add_records(const struct addition *a)
     }
 }
 
-static int64_t bounded(double value)
-{
-    return value > 0 ? (int64_t)(value < 0x1p61 ? value : 0x1p61) : 0;
-}
-
 /* In recorded time. With no ending, that is the last call that it began. */
 static int64_t end_ticks_of(struct journal_header *child, double ticks_per_ns)
 {
@@ -326,8 +334,6 @@ static void add_times(struct journal_header *sum, const struct journal_header *c
         totals->longest_ns = lived_ns;
         memcpy(sum->command, child->command, sizeof sum->command);
     }
-    totals->lived_ticks =
-        bounded((double)totals->lived_ticks + (double)end - (double)child->start_ticks);
     if (child->start_monotonic_ns < sum->start_monotonic_ns) {
         sum->start_monotonic_ns = child->start_monotonic_ns;
         sum->start_ticks = child->start_ticks;

@@ -12,8 +12,8 @@
 struct sum {
     struct journal_header *header;
     uint32_t capacity;
-    uint32_t crowded_from; /* bytes, past which only a region with much of the time gets a record */
-    struct map index;      /* hash of what identifies a record -> its offset */
+    uint32_t crowded_from;    /* bytes, past which few new regions get a record */
+    struct map index;         /* hash of what identifies a record -> its offset */
     uint32_t frames, tallies; /* the latest chunk of each, or 0 */
 };
 

@@ -8,11 +8,24 @@
 
 #include "journal/layout.h"
 
+#include <stdbool.h>
+
 #define SUM_PREFIX "children-"
 
 enum {
     MOST_LOOP_SHIFT = 47
 };
+
+/* Tokens of one kind of children rise with time. */
+static inline uint64_t sum_token_at(uint64_t kind, int64_t monotonic_ns)
+{
+    return (uint64_t)(monotonic_ns / 1000) << 16 | (uint16_t)kind;
+}
+
+static inline bool sum_token_is_reached(uint64_t token, uint64_t sums)
+{
+    return (uint16_t)token == (uint16_t)sums && token <= sums;
+}
 
 /* What is to become of a child's journal, once the child has gone. */
 enum journal_fate {
@@ -29,7 +42,9 @@ struct journal_sum {
     uint32_t untraced; /* children in it whose traces were dropped */
     uint64_t kept_bytes;
     int64_t longest_ns;
-    int64_t lived_ticks; /* of all that are in it */
+    /* In regions with a new name, once it is crowded: all, and since the last that was let in. */
+    int64_t crowded_ticks, waiting_ticks;
+    uint64_t lineage; /* its first token, which tells a later sum of the same name from another */
 };
 
 /* In place of a journal_loop: each thread of each child is a run of its own. */

@@ -5,6 +5,7 @@
 #include "journal/ticks.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 enum {
     FIRST_BYTES = 8 << 10,
@@ -61,7 +62,7 @@ static bool create_at(struct journal *journal, const char *path, uint32_t limit)
 }
 
 /* The earlier journal ends only once there is one to follow it. Otherwise it goes on standing for
- * the process, whose parent will write the ending there. */
+ * the process, whose parent will write the ending there. Leaves errno as create_at does. */
 static bool succeed(struct journal *journal, const char *path, struct journal_header *earlier,
                     int pid, uint32_t limit)
 {
@@ -69,13 +70,14 @@ static bool succeed(struct journal *journal, const char *path, struct journal_he
     journal_path(aside, journal->spool, "", (uint64_t)pid, (uint64_t)clock_ns(CLOCK_MONOTONIC));
     if (system_rename(path, aside) < 0 && errno != ENOENT) /* it may just have gone into a sum */
         return false;
-    if (!create_at(journal, path, limit)) {
-        system_rename(aside, path);
-        return false;
-    }
-    if (earlier)
+    bool is_created = create_at(journal, path, limit);
+    int cause = errno;
+    if (!is_created && cause != EEXIST)
+        syscall(SYS_renameat2, AT_FDCWD, aside, AT_FDCWD, path, RENAME_NOREPLACE);
+    else if (earlier)
         header_note_ending(earlier, ENDING_EXEC, 0);
-    return true;
+    errno = cause;
+    return is_created;
 }
 
 bool journal_create(struct journal *journal, const char *spool, int pid, uint32_t limit)
@@ -92,10 +94,10 @@ bool journal_create(struct journal *journal, const char *spool, int pid, uint32_
             break;
         struct journal_header *earlier = header_map(path);
         bool is_ours = attempt || (earlier && earlier->pid_namespace == pid_namespace);
-        if (is_ours)
-            succeed(journal, path, earlier, pid, limit);
+        bool is_taken =
+            !is_ours || (!succeed(journal, path, earlier, pid, limit) && errno == EEXIST);
         header_unmap(earlier);
-        if (is_ours)
+        if (!is_taken)
             break;
     }
     if (!journal->header)

@@ -4,7 +4,7 @@ import re
 
 import h5py
 import pytest
-from harness import WITH_JOBPROF, by_path, calls_by_path
+from harness import WITH_JOBPROF, calls_by_path
 from sites import needs_root
 
 pytestmark = needs_root
@@ -50,6 +50,21 @@ def test_regions_and_loops_of_many_children_add_up_exactly(shell, family, at_onc
     assert calls_by_path(step) == {"child": 3000, "child/steps": 3000}
     (loop,) = step["loops"]
     assert loop["iterations"] == iterations_of(range(3000))
+    (rank,) = step["per_rank"]
+    assert rank["read_bytes"] + rank["written_bytes"] < 200 * KIB  # adding up is not the job's I/O
+    assert (step["complete"], step["warnings"]) == (True, [])
+
+
+def test_children_that_nobody_waits_for(shell, family):
+    _, step = run(shell, family, "unreaped", 1000, size="6m")
+    assert (calls_by_path(step)["child"], step["warnings"]) == (1000, [])
+
+
+def test_a_task_that_starts_itself_anew_again_and_again(shell):
+    script = shell.folder / "again"
+    script.write_text('#!/bin/sh\n[ "$1" = 0 ] || exec "$0" $(($1 - 1))\nexit 0\n')
+    script.chmod(0o755)
+    _, step = run(shell, script, 700, size="4m")
     assert (step["complete"], step["warnings"]) == (True, [])
 
 
@@ -61,7 +76,7 @@ def test_children_that_are_killed_add_up_too(shell, family):
     assert (ended["how"], ended["inside"]) == ("killed by SIGKILL", ["child"])
 
 
-@pytest.mark.parametrize("call", ["pwrite64:when=9", "renameat:when=1", "unlinkat:when=8"])
+@pytest.mark.parametrize("call", ["fallocate:when=1", "renameat:when=1", "unlinkat:when=8"])
 def test_a_child_that_is_killed_while_it_adds_others_up(shell, family, call):
     name = call.partition(":")[0]
     kill = ("strace", "-fo", "log", "-e", name, "-e", f"inject={call}:signal=KILL")
@@ -76,14 +91,15 @@ def test_children_that_each_invent_a_name(shell, family):
     _, step = run(shell, family, "names", 1500, spec="job.yaml")  # their names alone are more
     calls = calls_by_path(step)
     assert sum(count for path, count in calls.items() if path.startswith("child/")) == 2 * 1500
-    assert calls["child/(other regions)"] > 500
-    assert by_path(step["regions"])["child/late and long"]["time_s"]["sum"] >= 0.19
+    assert calls["child/(other regions)"] > 400
+    assert calls["child/late and often"] > 350
 
 
 def test_the_samples_of_many_children_are_kept(shell, family):
     _, step = run(shell, family, "computes", 150, spec="sample")
     (own,) = (row for row in step["functions"] if row["name"] == "compute_for")
     assert 0.6 * 3 < own["total_s"]["sum"] < 1.3 * 3
+    assert not [warning for warning in step["warnings"] if "dropped" in warning]
 
 
 def test_traces_of_children_stop_at_the_limit_and_their_totals_do_not(shell, family):
@@ -110,7 +126,7 @@ def test_live_children_leave_the_job_headroom_and_the_rest_are_counted(shell, fa
 
 
 def test_containers_whose_processes_have_the_same_pids(shell, family):
-    script = 'for i in 1 2 3; do unshare -pf --mount-proc "$0" plain 300 4 & done; wait'
+    script = 'seq 300 | xargs -P4 -I{} unshare --pid --fork "$0" plain 3 2'
     _, step = run(shell, "sh", "-c", script, family)
     assert calls_by_path(step) == {"child": 900, "child/steps": 900}
     assert (step["complete"], step["warnings"]) == (True, [])

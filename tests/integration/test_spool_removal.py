@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import Shell, calls_by_path, profiles, wait_until
+from harness import WITH_JOBPROF, Shell, calls_by_path, profiles, wait_until
 from sites import needs_root
 
 PUT_BACK = "was put back"
@@ -109,6 +109,26 @@ def test_children_from_before_and_after(site, member, public_build):
         empty(site)
         job.communicate("\n", timeout=60)
     assert calls_by_path(member.step(*profiles(member)))["child"] == 500
+
+
+def test_a_script_that_empties_the_spool_itself_before_all_else(site, member, waiter):
+    script = f'rm -r {site.spool}/* && until [ -e "$JOBPROF_SPOOL/manifest" ]; do sleep 0.01; done && "$0" waits'
+    member.run("srun", "--profile", "sh", "-c", script, waiter)
+    assert sum(calls_by_path(member.step(*profiles(member))).values()) == 5001
+
+
+@needs_root
+def test_removals_among_many_children_fail_no_rm_and_count_none_twice(shell, programs):
+    family = programs.build("spool/family.c", *WITH_JOBPROF)
+    script = """
+        "$0" plain 1000 && sleep 0.5
+        "$0" plain 1000 2 &
+        for i in 1 2 3; do sleep 0.1; rm -rf /dev/shm/* 2>/dev/null; done
+        wait; sleep 0.5
+        rm -r /dev/shm/*"""
+    private = ("unshare", "-m", "sh", "-c", 'mount -t tmpfs none /dev/shm && exec "$@"', "sh")
+    shell.run(*private, "jobprof", "run", "-o", "p", "--", "sh", "-c", script, family)
+    assert 1000 <= calls_by_path(shell.step("p"))["child"] <= 2000
 
 
 def test_a_batch_job_is_still_gathered(site, member, waiter):

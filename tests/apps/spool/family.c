@@ -25,10 +25,10 @@ static void live(const char *habit, int number, int children)
     char name[1000];
     jobprof_begin("child");
     if (strcmp(habit, "names") == 0) {
-        snprintf(name, sizeof name, "%0900d", number);
-        jobprof_begin(number == children - 200 ? "late and long" : name);
-        compute_for(number == children - 200 ? 0.2 : 0);
-        jobprof_end(number == children - 200 ? "late and long" : name);
+        snprintf(name, sizeof name, number < children - 400 ? "%0900d" : "late and often", number);
+        jobprof_begin(name);
+        compute_for(number < children - 400 ? 0 : 0.001);
+        jobprof_end(name);
     } else if (strcmp(habit, "computes") == 0) {
         compute_for(0.02);
     } else if (strcmp(habit, "dies") == 0 && number % 2) {
@@ -60,7 +60,9 @@ int main(int argc, char **argv)
     for (int started = 0; started < children + at_once - 1; started++) {
         if (started < children && (pids[started] = fork()) == 0)
             live(argv[1], started, children);
-        if (started >= at_once - 1)
+        if (strcmp(argv[1], "unreaped") == 0)
+            waitid(P_PID, (id_t)pids[started], &(siginfo_t){0}, WEXITED | WNOWAIT);
+        else if (started >= at_once - 1)
             waitpid(-1, NULL, WUNTRACED);
         most = used_bytes() > most ? used_bytes() : most;
     }
