@@ -172,6 +172,8 @@ static _Noreturn void exec_helper(const struct helper *helper, const struct help
     if (setsid() < 0 || dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 ||
         dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) < 0 || (user && !become(user)))
         _exit(1);
+    if (helper->input)
+        dup2(open(helper->input, O_RDONLY | O_NOFOLLOW | O_NONBLOCK), STDIN_FILENO);
     close_from(3);
     drop_loader_variables();
     pid_t parent = getpid();

@@ -18,7 +18,8 @@ struct helper_user {
 struct helper {
     char **argv;
     size_t argc;
-    char *hidden; /* a NAME=value for its environment, which unlike argv others cannot read */
+    const char *input; /* a file that it opens as the user, as its standard input; or NULL */
+    char *hidden;      /* a NAME=value for its environment, which unlike argv others cannot read */
     bool lacks_memory;
     char *output; /* text for the user; then, on success, a NUL and NUL-terminated entries */
     size_t output_size;

@@ -136,6 +136,8 @@ void node_prepare(spank_t spank)
     helper_add_number(helper, "step", state.step);
     helper_add_number(helper, "supervisor", getpid());
     helper_add(helper, "node", getenv("SLURMD_NODENAME"));
+    helper_add(helper, "SLURM_CONF", getenv("SLURM_CONF"));
+    helper_add(helper, "restarts", job_variable(spank, "SLURM_RESTART_COUNT"));
     /* The variable counts every component of a heterogeneous step, and the first value holds. */
     uint32_t tasks = 1;
     spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &tasks);
@@ -182,6 +184,9 @@ static void start_watcher(spank_t spank, const struct helper_user *user)
         return;
     struct helper helper;
     helper_init(&helper, "watch");
+    char manifest[PATH_MAX]; /* the task's first command may empty /dev/shm */
+    snprintf(manifest, sizeof manifest, "%s/" MANIFEST_FILE, state.spool);
+    helper.input = manifest;
     helper_add(&helper, "spool", state.spool);
     helper_add(&helper, ENV_NVML, job_variable(spank, ENV_NVML));
     helper_add(&helper, ENV_POWERCAP, job_variable(spank, ENV_POWERCAP));
