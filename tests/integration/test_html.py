@@ -331,7 +331,9 @@ def test_many_regions_and_long_kernel_names(browser, shell, player):  # noqa: F8
     browser.press("#regions", "Expand all")
     shown = regions(browser)
     assert "hot" in shown
-    assert f"{50_403 - len(shown):,} more regions" in browser.text("#regions .left-out")
+    rows = len(shell.step("out")["regions"]) + len(kernels)  # the lightest have been folded
+    assert rows > 18_000
+    assert f"{rows - len(shown):,} more regions" in browser.text("#regions .left-out")
     assert re.search(r"\d+ more kernels", browser.text("#gpu .left-out"))
 
 
