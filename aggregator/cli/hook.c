@@ -1,5 +1,6 @@
 /* `jobprof hook`: the plugin's work, done as the user. spank/protocol.h has the conventions. */
 #include "cli/commands.h"
+#include "config/slurm_files.h"
 #include "job_run.h"
 #include "journal/launchers.h"
 #include "launch/allocation.h"
@@ -20,6 +21,7 @@
 
 struct hook {
     char **arguments;
+    char *own_cluster; /* stands in for a variable that the step lacks */
     struct site site;
     struct step_facts facts;
     struct request request;
@@ -34,7 +36,7 @@ static const char *optional(void *hook, const char *key)
     for (char **argument = ((struct hook *)hook)->arguments; *argument; argument++)
         if (text_starts_with(*argument, key) && (*argument)[strlen(key)] == '=')
             return *argument + strlen(key) + 1;
-    return NULL;
+    return strcmp(key, "SLURM_CLUSTER_NAME") == 0 ? ((struct hook *)hook)->own_cluster : NULL;
 }
 
 static const char *text(struct hook *hook, const char *key)
@@ -168,6 +170,8 @@ static void prepare(struct hook *hook)
         names_add(&hook->entries, xstrdup(WATCH_ENTRY));
     if (spool && step == BATCH_STEP)
         note_folder_for_end(&hook->ending, &hook->decision);
+    if (step == BATCH_STEP && number(hook, "restarts"))
+        resume_job(&hook->ending, &hook->decision);
     free(spool);
     free(command);
     free(launch_id);
@@ -200,6 +204,7 @@ static void step_sent(struct hook *hook)
 static void step_end(struct hook *hook)
 {
     bool inside_job = number(hook, "inside_job");
+    hook->ending.job_goes_on = !number(hook, "made_job");
     if (decide(hook)) {
         const char *step = text(hook, "step");
         char *launch_id = launch_id_of(optional(hook, ENV_LAUNCH_TOKEN), hook->facts.job_id, step);
@@ -225,6 +230,17 @@ static void job_end(struct hook *hook)
     end_job(&hook->ending, has_own ? &hook->decision : NULL);
 }
 
+/* `srun --jobid` from outside a job does not say which cluster that is on. */
+static void find_cluster(struct hook *hook)
+{
+    if (!optional(hook, "SLURM_JOB_ID") || optional(hook, "SLURM_CLUSTER_NAME"))
+        return;
+    const char *slurm_conf = optional(hook, "SLURM_CONF");
+    if (slurm_conf)
+        setenv("SLURM_CONF", slurm_conf, 1);
+    hook->own_cluster = slurm_own_cluster();
+}
+
 static int run(int argc, char **argv)
 {
     static const struct {
@@ -242,6 +258,7 @@ static int run(int argc, char **argv)
     ignore_write_signals();
     struct hook hook = {.arguments = argv + 2};
     deadline_set((double)number(&hook, "deadline"));
+    find_cluster(&hook);
     job_index_use_variables(optional, &hook);
     /* Watching and sealing need nothing but the spool, whatever has become of the site's file. */
     site_load(&hook.site, optional(&hook, "spool") ? NULL : optional(&hook, "site"));
@@ -256,6 +273,7 @@ static int run(int argc, char **argv)
     decision_destroy(&hook.decision);
     request_destroy(&hook.request);
     site_destroy(&hook.site);
+    free(hook.own_cluster);
     return EXIT_SUCCESS;
 }
 

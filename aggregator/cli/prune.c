@@ -51,11 +51,13 @@ static enum outcome remove_profile(int top, const char *folder,
 static int prune(int top, const char *folder, struct limits limits)
 {
     size_t unreadable;
-    struct table profiles = prune_find(top, &unreadable);
-    int64_t total = 0, freed = 0, removed = 0;
+    struct table profiles = prune_find(top, PRUNE_MOST_LEVELS, &unreadable);
+    int64_t total = 0, doubtful = 0, freed = 0, removed = 0;
     bool failed = unreadable > 0;
-    FOR_EACH_ROW (const struct stored_profile, profile, &profiles)
+    FOR_EACH_ROW (const struct stored_profile, profile, &profiles) {
         total = add_counts(total, profile->bytes);
+        doubtful = add_counts(doubtful, profile->doubtful_bytes);
+    }
     FOR_EACH_ROW (const struct stored_profile, profile, &profiles) {
         if (difftime(time(NULL), profile->changed_unix_s) <= limits.age_s &&
             (double)(total - freed) <= limits.bytes)
@@ -70,7 +72,7 @@ static int prune(int top, const char *folder, struct limits limits)
                   plural((int64_t)unreadable), folder);
     printf("%s %s of %zu profile%s, %s of %s\n", limits.dry_run ? "would remove" : "removed",
            figure_count(removed).text, profiles.count, plural((int64_t)profiles.count),
-           figure_bytes(freed).text, figure_bytes(total).text);
+           figure_bytes(freed).text, figure_bytes(add_counts(total, doubtful)).text);
     table_clear(&profiles);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -3,6 +3,7 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
+#include <ctype.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,6 +66,11 @@ static void read_slurm_line(struct slurm_files *files, char *words)
 {
     const char *key = text_trim(strsep(&words, "="));
     const char *value = words ? text_trim(words) : "";
+    if (strcasecmp(key, "ClusterName") == 0) {
+        replace(&files->cluster, xstrdup(value));
+        for (char *at = files->cluster; *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+    }
     if (strcasecmp(key, "PlugStackConfig") == 0)
         replace(&files->plugstack_conf, beside(files->slurm_conf, value));
     if (strcasecmp(key, "JobContainerType") == 0 || strcasecmp(key, "NamespaceType") == 0)
@@ -105,6 +111,7 @@ void slurm_files_destroy(struct slurm_files *files)
 {
     free(files->slurm_conf);
     free(files->plugstack_conf);
+    free(files->cluster);
     free(files->plugin);
     free(files->options.site);
     names_destroy(&files->ignored_arguments);
@@ -117,16 +124,7 @@ char *slurm_own_cluster(void)
         return xstrdup(getenv("SLURM_CLUSTER_NAME"));
     struct slurm_files files;
     slurm_files_read(&files);
-    FILE *file = files.slurm_conf ? fopen(files.slurm_conf, "re") : NULL;
-    char *line = NULL, *cluster = NULL;
-    for (size_t size = 0; file && !cluster && getline(&line, &size, file) > 0;) {
-        char *value = line;
-        if (strcasecmp(text_trim(strsep(&value, "=")), "ClusterName") == 0 && value)
-            cluster = xstrdup(text_trim(strsep(&value, "#")));
-    }
-    if (file)
-        fclose(file);
-    free(line);
+    char *cluster = files.cluster ? xstrdup(files.cluster) : NULL;
     slurm_files_destroy(&files);
     return cluster;
 }

@@ -8,7 +8,8 @@
 /* What is not there is NULL. */
 struct slurm_files {
     char *slurm_conf, *plugstack_conf;
-    char *plugin; /* this and the next three are from jobprof's line in plugstack.conf */
+    char *cluster; /* in lower case, as Slurm has it */
+    char *plugin;  /* this and the next three are from jobprof's line in plugstack.conf */
     struct plugin_options options;
     struct names ignored_arguments;
     bool is_required;

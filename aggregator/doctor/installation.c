@@ -9,6 +9,7 @@
 #include "protocol.h"
 #include "spool/liveness.h"
 #include "spool/spool.h"
+#include "store/private.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -284,6 +285,24 @@ static void check_outputs(struct findings *findings, const struct site *site)
             check_central_folder(findings, row->value);
 }
 
+static void check_private_folder(struct findings *findings, const struct site *site)
+{
+    struct step_facts facts = {0};
+    struct request request = {NO_SETTINGS};
+    struct decision decision;
+    struct error error;
+    facts_add_user(&facts);
+    policy_decide(site, &request, &facts, &decision);
+    if (policy_output_is_private(&decision.settings) && private_check(decision.folder, &error) < 0)
+        finding(findings, VERDICT_WARNING,
+                "your private folder for automatic profiles cannot be made on this host: %s. On a "
+                "compute node, their journals would wait in its memory; set an `output` in the "
+                "site's file, or SLURM_JOBPROF_INDEX",
+                error.text);
+    decision_destroy(&decision);
+    request_destroy(&request);
+}
+
 void check_site(struct findings *findings, const struct site *site, const struct slurm_files *slurm)
 {
     if (site->is_off)
@@ -301,4 +320,6 @@ void check_site(struct findings *findings, const struct site *site, const struct
     }
     check_spool(findings, site, slurm);
     check_outputs(findings, site);
+    if (settings_flag(&site->settings, KEY_AUTOMATIC))
+        check_private_folder(findings, site);
 }

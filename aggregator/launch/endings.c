@@ -14,6 +14,7 @@
 
 /* Usually it finds nothing, and a short job is not to be lengthened. */
 #define WITHDRAWAL_WAIT_S 2.0
+#define RESUMPTION_WAIT_S 1.0
 
 /* The work at hand, for a child process. */
 struct errand {
@@ -78,6 +79,17 @@ void note_folder_for_end(const struct ending *ending, const struct decision *dec
                           note_of(decision));
 }
 
+static void mark_as_running(void *folder)
+{
+    private_mark(folder, false);
+}
+
+void resume_job(const struct ending *ending, const struct decision *decision)
+{
+    if (policy_output_is_private(&decision->settings))
+        run_aside(mark_as_running, decision->folder, RESUMPTION_WAIT_S, ending->deadline_s);
+}
+
 static bool is_too_short(const struct ending *ending)
 {
     return policy_is_too_short(&ending->site->settings, ending->run, ending->unix_ms);
@@ -108,8 +120,14 @@ static void withdraw(void *context)
 {
     const struct errand *errand = context;
     struct job_run run;
-    if (job_run_parse(errand->ending->run, &run))
-        provisional_withdraw(errand->note.folder, run.id);
+    const struct job_note *note = &errand->note;
+    if (!job_run_parse(errand->ending->run, &run) || (note->is_private && !is_folder(note->folder)))
+        return;
+    provisional_withdraw(note->folder, run.id);
+    if (note->is_private) {
+        private_mark(note->folder, true);
+        private_remove_if_empty(note->folder);
+    }
 }
 
 static void merge(void *context)
@@ -123,13 +141,19 @@ static void merge(void *context)
     struct names own = {0};
     if (step_id)
         names_add(&own, step_folder_path(note->folder, step_id));
-    if (errand->ends_job)
+    /* Before the merge, which may be cut off. */
+    if (note->is_private && errand->ends_job && !ending->job_goes_on)
+        private_mark(note->folder, true);
+    if (errand->ends_job && ending->job_goes_on)
+        finish_job_so_far(note->folder, ending->facts->job_id, &own, !note->automatic);
+    else if (errand->ends_job)
         finish_job(note->folder, ending->facts->job_id, &own,
                    !note->automatic && !ending->may_be_early);
     else if (own.count)
         finish_step(note->folder, ending->facts->job_id, own.items[0]);
-    if (errand->ends_job && note->is_private)
-        private_make_room(note->folder, settings_number(&ending->site->settings, KEY_PRIVATE_SIZE));
+    if (note->is_private && (errand->ends_job || own.count))
+        private_make_room(note->folder, errand->ends_job ? NULL : own.items[0],
+                          settings_number(&ending->site->settings, KEY_PRIVATE_SIZE));
     if (ending->may_be_early && !note->automatic)
         tell_user("after SIGKILL, nodes may still be saving ranks; `jobprof report %s` adds them",
                   note->folder);

@@ -12,12 +12,16 @@ struct ending {
     int64_t unix_ms; /* when it came */
     unsigned deadline_s;
     bool may_be_early; /* nodes may still be sealing, and nobody can wait for them */
+    bool job_goes_on;  /* the step was started from outside, in a job that somebody else made */
 };
 
 void end_tasks(const struct ending *ending, const char *spool, const char *exits, bool automatic);
 
 /* Has the job's end, if that is on this host, gather the decision's folder. */
 void note_folder_for_end(const struct ending *ending, const struct decision *decision);
+
+/* Takes back what the end of a requeued job's earlier run has marked. */
+void resume_job(const struct ending *ending, const struct decision *decision);
 
 /* Merges a profiled step. If its srun made the job, that is gathered instead. */
 void end_step(const struct ending *ending, const struct decision *decision, const char *step_id,

@@ -114,14 +114,15 @@ static void remove_disposable_steps(const struct job *job, const char *folder, c
     }
 }
 
-void finish_job(const char *folder, const char *job_id, const struct names *own, bool expected)
+static void gather_folder(const char *folder, const char *job_id, const struct names *own,
+                          bool expected, bool has_ended)
 {
     struct names steps;
     folder_list(folder, STEP_PREFIX, "", &steps);
     /* Before the merge, which may be cut off. Without steps, a job that shares the folder has
      * gathered this one's. */
     if (steps.count || file_exists(folder, JOB_FILE))
-        job_index_note(job_id, folder, true);
+        job_index_note(job_id, folder, has_ended);
     if (steps.count) {
         struct gather gather = {.means = deadline_means(folder), .others_may_seal = true};
         struct error error;
@@ -138,4 +139,15 @@ void finish_job(const char *folder, const char *job_id, const struct names *own,
         tell_user("no profile in %s: no rank was recorded, or none could be saved", folder);
     }
     names_destroy(&steps);
+}
+
+void finish_job(const char *folder, const char *job_id, const struct names *own, bool expected)
+{
+    gather_folder(folder, job_id, own, expected, true);
+}
+
+void finish_job_so_far(const char *folder, const char *job_id, const struct names *own,
+                       bool expected)
+{
+    gather_folder(folder, job_id, own, expected, false);
 }

@@ -19,4 +19,8 @@ void finish_step(const char *folder, const char *job_id, const char *step_folder
  * step at all. */
 void finish_job(const char *folder, const char *job_id, const struct names *own, bool expected);
 
+/* The same for a job that goes on. */
+void finish_job_so_far(const char *folder, const char *job_id, const struct names *own,
+                       bool expected);
+
 #endif

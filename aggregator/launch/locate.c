@@ -1,5 +1,6 @@
 #include "launch/locate.h"
 
+#include "config/output.h"
 #include "config/slurm_files.h"
 #include "launch/job_index.h"
 #include "launch/usual_folders.h"
@@ -103,6 +104,25 @@ static const char *why_gone(const char *folder)
                : "has been moved or removed";
 }
 
+static bool was_private(const struct indexed_job *job)
+{
+    struct step_facts facts = {.job_id = job->id, .cluster = *job->cluster ? job->cluster : NULL};
+    facts_add_user(&facts);
+    char *pattern = output_private(&facts), *folder = output_expand(pattern, &facts);
+    bool is_same = strcmp(folder, job->folder) == 0;
+    free(folder);
+    free(pattern);
+    return is_same;
+}
+
+static const char *advice_on_gone(const struct indexed_job *job)
+{
+    return was_private(job) && access(job->folder, F_OK) < 0 && errno == ENOENT
+               ? ", probably to keep your automatic profiles within the site's "
+                 "automatic.private_size; a job that asks with --profile keeps its profile"
+               : "; name its folder";
+}
+
 static void tell_of_others(const struct job_name *name, const struct table *entries,
                            const struct indexed_job *chosen, const struct names *folders)
 {
@@ -155,8 +175,8 @@ static int find_indexed(const struct job_name *name, const struct table *entries
     free(cluster);
     return location->paths.count
                ? 0
-               : fail(error, "the profile of job %s was in %s, which %s; name its folder",
-                      name->shown, chosen->folder, why_gone(chosen->folder));
+               : fail(error, "the profile of job %s was in %s, which %s%s", name->shown,
+                      chosen->folder, why_gone(chosen->folder), advice_on_gone(chosen));
 }
 
 static int explain_absence(const struct job_name *name, const char *argument, struct error *error)
@@ -174,9 +194,10 @@ static int explain_absence(const struct job_name *name, const char *argument, st
         error_set(error, "job %s is an array; name one of its tasks: %s", name->id, list);
     else
         error_set(error,
-                  "%s is no profile's path, and none of job %s is known: it was not profiled, no "
-                  "step of it has ended yet, or it is too old or another user's; if it has a "
-                  "folder, name that",
+                  "%s is no profile's path, and none of job %s is known: it was not profiled, it "
+                  "was shorter than the site's automatic.min_seconds, no step of it has ended yet, "
+                  "its profile made room for newer ones, or it is too old or another user's; if it "
+                  "has a folder, name that",
                   argument, name->shown);
     free(list);
     names_destroy(&some);

@@ -9,6 +9,10 @@
 #define STEP_PREFIX "step-"
 #define CHECKPOINT_PREFIX "checkpoint-"
 #define OWNER_FILE ".launch"
+/* Empty files. A profile in the private folder has one of them; see store/private.h. */
+#define MARK_PREFIX ".jobprof-"
+#define RUNNING_MARK MARK_PREFIX "running"
+#define ENDED_MARK MARK_PREFIX "ended"
 /* A profile.h5 that made way for another, until its steps are known to be in a later one. */
 #define DISPLACED_PREFIX ".displaced-"
 

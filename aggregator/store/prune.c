@@ -7,6 +7,7 @@
 #include "util/text.h"
 
 #include <dirent.h>
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -15,8 +16,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define HDF5_SIGNATURE "\x89HDF"
+
 enum {
-    MOST_LEVELS = 16
+    LABEL_BYTES = 1024, /* a label lies within so many */
+    SMALLEST_USER_BLOCK = 512,
 };
 
 static const struct column columns[] = {TEXT_COLUMN(struct stored_profile, path),
@@ -66,23 +70,68 @@ static struct names list_folder(int folder)
 enum content {
     CONTENT_OURS,
     CONTENT_DAMAGED, /* it is no file of its kind */
-    CONTENT_FOREIGN, /* or it cannot be read */
+    CONTENT_UNKNOWN, /* unreadable, or data that lacks our label */
+    CONTENT_FOREIGN,
 };
 
+/* Whether an HDF5 file of `size` bytes ends before its superblock says that it does. */
+static bool is_cut_short(const char start[LABEL_BYTES], size_t size)
+{
+    int version = (unsigned char)start[8];
+    size_t place = version == 0 ? 40 : version == 1 ? 44 : 28;
+    uint64_t end;
+    memcpy(&end, start + place, sizeof end);
+    return size < place + sizeof end || size < le64toh(end);
+}
+
+/* Other tools put netCDF, or HDF5 behind a block of their own, in files that end in .h5. */
+static bool is_related_format(int fd, const char *start)
+{
+    char signature[4];
+    for (off_t at = SMALLEST_USER_BLOCK;
+         at <= INT32_MAX && pread(fd, signature, sizeof signature, at) == sizeof signature; at *= 2)
+        if (memcmp(signature, HDF5_SIGNATURE, sizeof signature) == 0)
+            return true;
+    return text_starts_with(start, "CDF");
+}
+
 /* Our HDF5 files name their format in the first object header. */
+static enum content content_of_data(int fd, const char start[LABEL_BYTES], size_t size)
+{
+    if (!text_starts_with(start, HDF5_SIGNATURE))
+        return is_related_format(fd, start) ? CONTENT_UNKNOWN : CONTENT_DAMAGED;
+    if (memmem(start, size, "jobprof", strlen("jobprof")))
+        return CONTENT_OURS;
+    return size < LABEL_BYTES && is_cut_short(start, size) ? CONTENT_DAMAGED : CONTENT_UNKNOWN;
+}
+
+static enum content content_of_page(const char *start, size_t size)
+{
+    if (memmem(start, size, PAGE_LABEL, strlen(PAGE_LABEL)))
+        return CONTENT_OURS;
+    return *start ? CONTENT_FOREIGN : CONTENT_DAMAGED;
+}
+
 static enum content content_of(int folder, const char *name)
 {
-    char start[1024] = "";
+    char start[LABEL_BYTES + 1] = "";
     int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    ssize_t size = fd < 0 ? 0 : read(fd, start, sizeof start);
-    if (fd >= 0)
-        close(fd);
-    bool is_page = strcmp(name, PAGE_FILE) == 0;
-    const char *label = is_page ? PAGE_LABEL : "jobprof";
-    if (size > 0 && memmem(start, (size_t)size, label, strlen(label)))
-        return CONTENT_OURS;
-    bool is_of_its_kind = is_page ? *start != '\0' : memcmp(start, "\x89HDF", 4) == 0;
-    return fd >= 0 && !is_of_its_kind ? CONTENT_DAMAGED : CONTENT_FOREIGN;
+    if (fd < 0)
+        return CONTENT_UNKNOWN;
+    ssize_t size = read(fd, start, LABEL_BYTES);
+    enum content content = size < 0 ? CONTENT_UNKNOWN
+                           : strcmp(name, PAGE_FILE) == 0
+                               ? content_of_page(start, (size_t)size)
+                               : content_of_data(fd, start, (size_t)size);
+    close(fd);
+    return content;
+}
+
+/* Or one sparse file would have everybody's profiles removed. */
+static int64_t bytes_taken(const struct stat *status)
+{
+    int64_t on_disk = status->st_blocks * 512;
+    return status->st_size < on_disk ? status->st_size : on_disk;
 }
 
 static void note_doubt(struct walk *walk, const char *step, const char *name)
@@ -107,27 +156,28 @@ static void visit_file(struct walk *walk, int folder, const char *name)
     if (!date_file(walk, folder, name, &status))
         return;
     walk->has_own_file = true;
-    /* Or one sparse file would have everybody's profiles removed. */
-    int64_t on_disk = status.st_blocks * 512;
-    walk->found.bytes =
-        add_counts(walk->found.bytes, status.st_size < on_disk ? status.st_size : on_disk);
+    walk->found.bytes = add_counts(walk->found.bytes, bytes_taken(&status));
     if (walk->removes && unlinkat(folder, name, 0) < 0 && errno != ENOENT && !walk->cause)
         walk->cause = errno;
 }
 
 /* For a name that other tools use too. A damaged file is taken for ours only among others that are.
  */
-static void visit_if_ours(struct walk *walk, int folder, const char *step, const char *name)
+static void visit_if_ours(struct walk *walk, int folder, const char *step, const char *name,
+                          bool is_among_ours)
 {
     struct stat status;
     if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode))
         return;
     enum content content = content_of(folder, name);
-    if (content == CONTENT_OURS || (content == CONTENT_DAMAGED && walk->has_own_file)) {
+    if (content == CONTENT_FOREIGN)
+        return;
+    if (content == CONTENT_OURS || (content == CONTENT_DAMAGED && is_among_ours)) {
         visit_file(walk, folder, name);
         return;
     }
     note_doubt(walk, step, name);
+    walk->found.doubtful_bytes = add_counts(walk->found.doubtful_bytes, bytes_taken(&status));
     if (content == CONTENT_DAMAGED && strcmp(name, JOB_FILE) == 0)
         walk->has_damaged_file = date_file(walk, folder, name, &status);
 }
@@ -145,19 +195,20 @@ static bool visit_step(struct walk *walk, int parent, const char *name)
     }
     bool has_owner = faccessat(folder, OWNER_FILE, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
     struct names names = list_folder(folder);
-    size_t files = 0;
-    for (size_t i = 0; i < names.count; i++) {
+    bool is_step = has_owner;
+    for (size_t i = 0; !is_step && i < names.count; i++)
+        is_step = is_one_of(names.items[i], step_files) &&
+                  content_of(folder, names.items[i]) == CONTENT_OURS;
+    for (size_t i = 0; is_step && i < names.count; i++) {
         if (!is_one_of(names.items[i], step_files))
             continue;
-        files++;
         if (has_owner)
             visit_file(walk, folder, names.items[i]);
         else
-            visit_if_ours(walk, folder, name, names.items[i]);
+            visit_if_ours(walk, folder, name, names.items[i], true);
     }
     if (!walk->cause) /* last, so that a removal that is cut off can be taken up again */
         visit_file(walk, folder, OWNER_FILE);
-    bool is_step = has_owner || files || !names.count;
     if (is_step && walk->removes)
         unlinkat(parent, name, AT_REMOVEDIR);
     names_destroy(&names);
@@ -169,13 +220,15 @@ static bool visit_step(struct walk *walk, int parent, const char *name)
 static struct names visit_profile(struct walk *walk, int folder)
 {
     static const char *const shared_names[] = {JOB_FILE, PAGE_FILE, NULL};
+    static const char *const marks[] = {RUNNING_MARK, ENDED_MARK, NULL};
     struct names names = list_folder(folder), others = {0};
     /* First, since damaged files are judged by the rest. */
     for (const char *const *name = shared_names; *name; name++)
         walk->has_own_file |=
             names_contain(&names, *name) && content_of(folder, *name) == CONTENT_OURS;
     for (size_t i = 0; i < names.count; i++) {
-        if (is_one_of(names.items[i], shared_names))
+        walk->has_own_file |= is_one_of(names.items[i], marks);
+        if (is_one_of(names.items[i], shared_names) || is_one_of(names.items[i], marks))
             continue;
         if (is_one_of(names.items[i], job_files))
             visit_file(walk, folder, names.items[i]);
@@ -184,12 +237,15 @@ static struct names visit_profile(struct walk *walk, int folder)
     }
     for (const char *const *name = shared_names; *name; name++)
         if (names_contain(&names, *name))
-            visit_if_ours(walk, folder, "", *name);
+            visit_if_ours(walk, folder, "", *name, walk->has_own_file);
+    for (const char *const *name = marks; *name && !walk->cause; name++) /* last, as OWNER_FILE */
+        if (names_contain(&names, *name))
+            visit_file(walk, folder, *name);
     names_destroy(&names);
     return others;
 }
 
-static void search(int folder, const char *path, int level, struct table *profiles,
+static void search(int folder, const char *path, int levels, struct table *profiles,
                    size_t *unreadable)
 {
     struct walk walk = {.found = {.path = path, .changed_unix_s = INT64_MIN}};
@@ -198,13 +254,13 @@ static void search(int folder, const char *path, int level, struct table *profil
     if (walk.has_own_file || walk.has_damaged_file)
         table_append(profiles, &walk.found);
     free(walk.doubt);
-    for (size_t i = 0; level < MOST_LEVELS && i < others.count; i++) {
+    for (size_t i = 0; levels > 0 && i < others.count; i++) {
         int child = open_folder(folder, others.items[i]);
         *unreadable += child < 0 && errno == EACCES;
         if (child < 0)
             continue;
         char *child_path = xformat("%s%s%s", path, *path ? "/" : "", others.items[i]);
-        search(child, child_path, level + 1, profiles, unreadable);
+        search(child, child_path, levels - 1, profiles, unreadable);
         free(child_path);
         close(child);
     }
@@ -218,11 +274,11 @@ static int compare_by_age(const void *first, const void *second)
     return order ? order : strverscmp(a->path, b->path);
 }
 
-struct table prune_find(int top, size_t *unreadable)
+struct table prune_find(int top, int levels, size_t *unreadable)
 {
     struct table profiles = {.schema = &schema};
     *unreadable = 0;
-    search(top, "", 0, &profiles, unreadable);
+    search(top, "", levels, &profiles, unreadable);
     table_sort(&profiles, compare_by_age);
     return profiles;
 }

@@ -114,7 +114,7 @@ def test_clusters_that_share_a_home(shell, index):
     wait_for_entries(index, 3)
     assert words_of(shell, 7) == ["ours"]
     assert f"job 7 of the cluster there is in {shell.folder}/b" in notes_on(shell, 7)
-    assert "job 8 of the cluster there, not of Here" in notes_on(shell, 8)
+    assert "job 8 of the cluster there, not of here" in notes_on(shell, 8)
     shell.environment["SLURM_CLUSTER_NAME"] = "there"
     assert words_of(shell, 7) == ["theirs"]
 
@@ -146,7 +146,8 @@ def test_the_usual_folders_need_no_index(shell, index):
         ["central"],
         ["task"],
     ]
-    assert "it was not profiled, no step of it has ended yet" in refusal(shell, 16)
+    for cause in ("not profiled", "min_seconds", "no step of it has ended", "made room for newer"):
+        assert cause in refusal(shell, 16)
     assert not index.exists()
 
 

@@ -4,7 +4,7 @@ import os
 import time
 
 import pytest
-from harness import batch, submit, wait_for_job, wait_until
+from harness import Shell, batch, submit, wait_for_job, wait_until
 from sites import needs_root
 
 
@@ -34,7 +34,7 @@ def test_a_job_can_remove_its_working_folder(private, member):
     job = member.run("sbatch", *options, cwd=member.folder / "work", umask=0).stdout.strip()
     assert wait_for_job(member, job) == "removed\n"
     (folder,) = private.glob(f"*-{job}")
-    assert os.listdir(folder) == ["profile.h5"]
+    assert sorted(os.listdir(folder)) == [".jobprof-ended", "profile.h5"]
     assert private.stat().st_mode & 0o777 == 0o700
     assert member.step(job)["nodes"] == 2
 
@@ -82,7 +82,7 @@ def test_the_oldest_go_when_it_is_full(private, member, site):
         jobs.append(int(run_job(member)))
         assert jobs_in(private) == jobs[-3:]
     result = member.run("jobprof", "report", first, check=False)
-    assert "has been moved or removed" in result.stderr
+    assert "removed, probably to keep your automatic profiles within" in result.stderr
 
 
 def test_their_number_is_bounded_too_and_most_jobs_do_not_count_them(private, member):
@@ -92,6 +92,7 @@ def test_their_number_is_bounded_too_and_most_jobs_do_not_count_them(private, me
         copy = private / f"other-{10**6 + number}"
         copy.mkdir()
         os.link(folder / "profile.h5", copy / "profile.h5")
+        (copy / ".jobprof-ended").touch()
         os.chown(copy, member.account.pw_uid, -1)
     os.utime(folder / "profile.h5", (time.time() - 60,) * 2)
     run_job(member)
@@ -101,22 +102,105 @@ def test_their_number_is_bounded_too_and_most_jobs_do_not_count_them(private, me
     assert len(jobs_in(private)) == 900 and int(newest) in jobs_in(private)
 
 
-def test_a_running_job_keeps_its_steps(private, member, site):
+WAIT = "touch up; until [ -e go ]; do sleep .05; done"
+
+
+def test_a_running_job_keeps_its_steps_even_once_they_were_gathered(private, member, site):
     site.automatic_without_output("private_size: 16KiB")
-    job = submit(member, "srun true; touch up; until [ -e go ]; do sleep .05; done; srun true")
+    job = submit(member, f"srun true; {WAIT}; srun true")
     wait_until((member.folder / "up").exists, "the first step")
+    (folder,) = private.glob(f"*-{job}")
+    member.report(folder)
+    assert (folder / "profile.h5").exists()
     batch(member, "srun true")
     run_job(member)
     member.run("touch", "go")
     wait_for_job(member, job)
     assert [step["id"] for step in member.report(job)["steps"]] == ["0", "1"]
+    newest = run_job(member)
+    assert jobs_in(private) == [int(newest)]
+
+
+def test_a_step_from_outside_joins_its_job_and_does_not_end_it(private, member, site):
+    site.automatic_without_output("private_size: 16KiB")
+    job = submit(member, f"srun true; {WAIT}; srun true")
+    wait_until((member.folder / "up").exists, "the first step")
+    member.run("srun", f"--jobid={job}", "--overlap", "true")
+    assert jobs_in(private) == [int(job)]
+    assert not list(private.glob("../jobs/*has_ended=1*"))
+    run_job(member)
+    member.run("touch", "go")
+    wait_for_job(member, job)
+    assert [step["id"] for step in member.report(job)["steps"]] == ["0", "1", "2"]
+
+
+def test_jobs_whose_end_was_not_seen_count_and_go_after_30_days(private, member, site):
+    run_job(member)
+    site.automatic_without_output("private_size: 16KiB")
+    script = "srun true; scancel $SLURM_JOB_ID; kill -9 $PPID"
+    member.run("salloc", "sh", "-c", f"echo $SLURM_JOB_ID >id; trap '' HUP; {script}", check=False)
+    unseen = int((member.folder / "id").read_text())
+    assert jobs_in(private) == [unseen]
+    for days, stays in ((29, True), (31, False)):
+        for path in private.rglob("*"):
+            os.utime(path, (time.time() - days * 86400,) * 2)
+        run_job(member)
+        assert (unseen in jobs_in(private)) == stays
 
 
 @needs_root
-def test_nothing_is_made_in_a_home_that_is_not_the_users(private, member, site):
+def test_a_short_job_leaves_no_folder(private, member, site):
+    site.automatic_without_output("min_seconds: 600")
+    # In a mount namespace of its own, srun is as on a login host, so the nodes write their files.
+    user = (f"--reuid={member.account.pw_uid}", f"--regid={member.account.pw_gid}")
+    root = Shell(member.folder, member.environment | {"HOME": str(member.folder)})
+    root.run("unshare", "--mount", "setpriv", *user, "--clear-groups", "srun", "-N2", "true")
+    assert not os.listdir(private)
+
+
+def test_a_link_to_a_general_folder_harms_nothing_in_it(private, member, site):
+    member.run("mkdir", "-p", "-m755", "general", private.parent)
+    general = member.folder / "general"
+    member.run("ln", "-s", general, private)
+    for name in ("jobprof-1", "deep/er/run-2"):
+        run_job(member, "--profile=quiet", f"--jobprof-dir=general/{name}")
+    job = run_job(member)
+    (folder,) = (path.parent for path in general.glob("*/.jobprof-ended"))
+    assert folder.name.endswith(job) and folder.stat().st_mode & 0o777 == 0o700
+    for name in ("kept", f"deep/{folder.name}"):
+        member.run("cp", "-r", folder, general / name)
+    others = {path for path in general.rglob("profile.h5") if path.parent != folder}
+    for path in general.rglob("*"):
+        os.utime(path, (time.time() - 40 * 86400,) * 2)
+    site.automatic_without_output("private_size: 16KiB")
+    run_job(member)
+    assert not folder.exists()
+    assert len(others) == 4 and all(path.exists() for path in others)
+    assert general.stat().st_mode & 0o777 == 0o755
+
+
+@needs_root
+@pytest.mark.parametrize(
+    ("owner", "mode", "complaint"),
+    [(0, 0o770, None), (0, 0o750, "Permission denied"), (54321, 0o777, "is not this user's")],
+)
+def test_a_home_that_is_not_the_users(private, member, site, owner, mode, complaint):
     other = member.folder / "other"
     other.mkdir()
-    other.chmod(0o777)
-    run_job(member, env={"HOME": str(other)})
+    other.chmod(mode)
+    os.chown(other, owner, member.account.pw_gid)
+    home = {"HOME": str(other)}
+    told = member.run("jobprof", "doctor", env=home, check=False).stdout
+    warnings = [line for line in told.splitlines() if "your private folder" in line]
+    assert [complaint in line for line in warnings] == [True] * bool(complaint)
     assert not os.listdir(other)
-    assert f"{other} is not this user's" in site.node_logs()
+    run_job(member, env=home)
+    if complaint:
+        assert not os.listdir(other)
+        assert any(
+            str(other) in line and complaint in line for line in site.node_logs().split("\n")
+        )
+        site.automatic()
+        assert "private folder" not in member.run("jobprof", "doctor", env=home, check=False).stdout
+    else:
+        assert list(other.rglob("profile.h5"))

@@ -1,6 +1,7 @@
 """`jobprof prune`."""
 
 import os
+import re
 import shutil
 import time
 
@@ -86,6 +87,10 @@ def spoil(path, how):
         path.unlink()
     elif how == "cut":
         os.truncate(path, 40)
+    elif how in ("hdf5", "user block"):
+        h5py.File(path, "w", userblock_size=0 if how == "hdf5" else 2048).close()
+    elif how == "netcdf":
+        path.write_bytes(b"CDF\x01" + bytes(28))
     else:
         path.write_bytes({"empty": b"", "zeros": bytes(5000), "noise": b"noise" * 999}[how])
 
@@ -93,7 +98,7 @@ def spoil(path, how):
 @pytest.mark.parametrize(
     ("name", "how"),
     [
-        *(("profile.h5", how) for how in ("empty", "zeros", "noise")),
+        *(("profile.h5", how) for how in ("empty", "zeros", "noise", "cut")),
         ("report.html", "zeros"),
         ("step-0/rank-1.h5", "noise"),
         ("step-0/.launch", "lost"),
@@ -111,15 +116,18 @@ def test_a_damaged_profile_goes_whole(shell, central, name, how):
 @pytest.mark.parametrize("options", [(), ("--dry-run",)])
 @pytest.mark.parametrize(
     ("name", "how", "is_alone"),
-    [("profile.h5", "cut", False), ("report.html", "noise", False), ("profile.h5", "zeros", True)],
+    [
+        *(("profile.h5", how, False) for how in ("hdf5", "user block", "netcdf")),
+        *(("profile.h5", how, True) for how in ("zeros", "cut")),
+    ],
 )
 def test_a_file_that_may_be_another_tools_stays_and_is_named(
     shell, central, name, how, is_alone, options
 ):
     folder = central / "ada/40"
     if is_alone:
-        shutil.rmtree(folder)
-        folder.mkdir()
+        shutil.rmtree(folder / "step-0")
+        (folder / "report.html").unlink()
     spoil(folder / name, how)
     age(folder, 40)
     result = shell.run("jobprof", "prune", *options, "--older-than", "35d", "all", check=False)
@@ -127,6 +135,26 @@ def test_a_file_that_may_be_another_tools_stays_and_is_named(
     assert result.stderr.startswith(f"jobprof: all/ada/40/{name} stays: it is damaged")
     assert "ada/40" not in result.stdout and " 0 of 4 profiles" in result.stdout
     assert options or os.listdir(folder) == [name]
+
+
+def test_a_users_own_step_folders_stay(shell, central):
+    own, empty = central / "ada/40/step-100", central / "ada/40/step-200"
+    own.mkdir()
+    empty.mkdir()
+    (own / ".state.tmp").write_text("run with jobprof")
+    spoil(own / "node-1.h5", "netcdf")
+    spoil(own / "rank-0.h5", "user block")
+    before = files_in(own)
+    shell.run("jobprof", "prune", "--max-size", "0B", "all")
+    assert sorted(os.listdir(own.parent)) == ["step-100", "step-200"]
+    assert files_in(own) == before
+
+
+def test_what_stays_is_in_the_total(shell, central):
+    (central / "ada/other").mkdir()
+    (central / "ada/other/profile.h5").write_bytes(b"noise" * (4 << 20))
+    output = shell.run("jobprof", "prune", "--max-size", "0B", "all", check=False).stdout
+    assert re.search(r"removed 4 of 5 profiles, .* of 2\d(\.\d+)? MiB$", output)
 
 
 def test_what_cannot_be_removed_is_named(ordinary, five_ranks):
