@@ -204,13 +204,14 @@ def assert_mpi_counted(step):
 
 
 # Ranks in different user namespaces cannot read each other's memory.
-OVER_TCP = {"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo", "MPIR_CVAR_NOLOCAL": "1"}
+# Over TCP, MPICH 4.0 now and then hangs in MPI_Finalize, with or without jobprof.
+OVER_SYSV = {"UCX_TLS": "sysv,self", "MPIR_CVAR_NOLOCAL": "1"}
 
 
 def test_mpirun_starts_containers(me, sandbox):
     command = (*MPIEXEC, "apptainer", "exec", sandbox, "/opt/sum")
-    assert me.run(*command, env=OVER_TCP).stdout == "2 ranks, sum 1\n"
-    assert_mpi_counted(run_unharmed(me, *command, env=OVER_TCP))
+    assert me.run(*command, env=OVER_SYSV).stdout == "2 ranks, sum 1\n"
+    assert_mpi_counted(run_unharmed(me, *command, env=OVER_SYSV))
 
 
 def test_ranks_keep_their_numbers_in_a_clean_environment(me, sandbox):
@@ -224,7 +225,9 @@ def test_ranks_keep_their_numbers_in_a_clean_environment(me, sandbox):
 def test_srun_starts_containers(user, runtime, sandbox):
     with_runtime(user, runtime)
     srun = ("srun", "--quiet", "--mpi=pmi2", "-N2", "-n2", "--profile")
-    run = user.run(*srun, "--jobprof-dir=p", "apptainer", "exec", sandbox, "/opt/sum", env=OVER_TCP)
+    run = user.run(
+        *srun, "--jobprof-dir=p", "apptainer", "exec", sandbox, "/opt/sum", env=OVER_SYSV
+    )
     assert (run.stdout, run.stderr[:13]) == ("2 ranks, sum 1\n", "jobprof: job ")
     assert_mpi_counted(user.step("p"))
 
