@@ -6,7 +6,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jobprof.pc DESTINATION lib/pkgconfig)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${PROJECT_VERSION}.lua
   DESTINATION share/jobprof/modulefiles/jobprof)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME jobprof)
-install(FILES ../README.md DESTINATION share/doc/jobprof)
+install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/jobprof)
 install(DIRECTORY ../docs DESTINATION share/doc/jobprof)
 # What the manual links to.
 install(DIRECTORY ../configs ../jobscripts DESTINATION share/doc/jobprof FILES_MATCHING
