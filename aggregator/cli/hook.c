@@ -168,10 +168,10 @@ static void prepare(struct hook *hook)
         names_add(&hook->entries, xstrdup(UNASKED_ENTRY));
     if (spool && watcher_is_wanted(&hook->decision.settings))
         names_add(&hook->entries, xstrdup(WATCH_ENTRY));
-    if (spool && step == BATCH_STEP)
+    if (spool && step == BATCH_STEP) {
         note_folder_for_end(&hook->ending, &hook->decision);
-    if (step == BATCH_STEP && number(hook, "restarts"))
         resume_job(&hook->ending, &hook->decision);
+    }
     free(spool);
     free(command);
     free(launch_id);

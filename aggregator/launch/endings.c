@@ -14,7 +14,7 @@
 
 /* Usually it finds nothing, and a short job is not to be lengthened. */
 #define WITHDRAWAL_WAIT_S 2.0
-#define RESUMPTION_WAIT_S 1.0
+#define RESUMPTION_WAIT_S 0.25
 
 /* The work at hand, for a child process. */
 struct errand {
@@ -81,7 +81,8 @@ void note_folder_for_end(const struct ending *ending, const struct decision *dec
 
 static void mark_as_running(void *folder)
 {
-    private_mark(folder, false);
+    if (is_folder(folder))
+        private_mark(folder, false);
 }
 
 void resume_job(const struct ending *ending, const struct decision *decision)

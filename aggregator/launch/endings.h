@@ -20,7 +20,8 @@ void end_tasks(const struct ending *ending, const char *spool, const char *exits
 /* Has the job's end, if that is on this host, gather the decision's folder. */
 void note_folder_for_end(const struct ending *ending, const struct decision *decision);
 
-/* Takes back what the end of a requeued job's earlier run has marked. */
+/* Takes back what the end of a requeued job's earlier run has marked. It is for every batch
+ * script, since Slurm does not tell a plugin of a restart so early. */
 void resume_job(const struct ending *ending, const struct decision *decision);
 
 /* Merges a profiled step. If its srun made the job, that is gathered instead. */

@@ -134,6 +134,20 @@ def test_a_step_from_outside_joins_its_job_and_does_not_end_it(private, member, 
     assert [step["id"] for step in member.report(job)["steps"]] == ["0", "1", "2"]
 
 
+def test_a_requeued_job_is_running_again(private, member, site):
+    site.automatic_without_output("private_size: 16KiB")
+    job = submit(member, f"[ -e first ] || {{ srun true; touch first; exec sleep 600; }}; {WAIT}")
+    wait_until((member.folder / "first").exists, "the first run")
+    member.run("scontrol", "requeue", job)
+    wait_until(lambda: "PD" in member.run("squeue", "-h", "-j", job).stdout, "the requeue")
+    assert list(private.glob("*/.jobprof-ended"))
+    time.sleep(1)  # a credential of the same second counts as revoked
+    member.run("scontrol", "update", f"job={job}", "StartTime=now")
+    wait_until((member.folder / "up").exists, "the second run")
+    run_job(member)
+    assert int(job) in jobs_in(private)
+
+
 def test_jobs_whose_end_was_not_seen_count_and_go_after_30_days(private, member, site):
     run_job(member)
     site.automatic_without_output("private_size: 16KiB")
