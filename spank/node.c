@@ -137,9 +137,6 @@ void node_prepare(spank_t spank)
     helper_add_number(helper, "supervisor", getpid());
     helper_add(helper, "node", getenv("SLURMD_NODENAME"));
     helper_add(helper, "SLURM_CONF", getenv("SLURM_CONF"));
-    uint32_t restarts = 0; /* the job's variable is not set yet */
-    spank_get_item(spank, S_SLURM_RESTART_COUNT, &restarts);
-    helper_add_number(helper, "restarts", restarts);
     /* The variable counts every component of a heterogeneous step, and the first value holds. */
     uint32_t tasks = 1;
     spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &tasks);
