@@ -36,10 +36,11 @@ def test_a_malloc_of_nearly_all_the_address_space(shell, limits, spec):
     assert calls_by_path(step) == {"region 0": 1}
 
 
-def test_recording_stops_at_its_share_of_a_limit_and_says_so(shell, limits):
+def test_many_names_stop_at_their_share_of_a_limit_and_lose_no_call(shell, limits):
     assert shell.run(*under("-v 32000", limits, "floods")).stdout.endswith(": 1\n")
     step = profile(shell, *under("-v 32000", limits, "floods"))
-    assert any("too little memory" in warning for warning in step["warnings"])
+    assert sum(calls_by_path(step).values()) == 100001
+    assert any("too many region names" in warning for warning in step["warnings"])
 
 
 @pytest.mark.parametrize("limit", ["-v 30000", "-v 6000", "-d 1000", "-f 0", "-f 4"])

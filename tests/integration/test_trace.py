@@ -200,7 +200,7 @@ def test_the_jobs_own_limits_shorten_the_trace(shell, visits, limit):
 def test_a_small_spool_goes_to_the_journals_first(shell, visits):
     if shell.run("unshare", "-rm", "true", check=False).returncode != 0:
         pytest.skip("mounting a small tmpfs needs user namespaces")
-    script = 'mount -t tmpfs -o size=512k none /dev/shm && exec "$@"'
+    script = 'mount -t tmpfs -o size=2m none /dev/shm && exec "$@"'
     around = ("unshare", "-rm", "sh", "-c", script, "sh")
     thrice = '"$0" plain 100000; "$0" plain 100000; "$0" nested 1'
     run = trace(shell, "sh", "-c", thrice, visits, around=around)

@@ -18,6 +18,8 @@ static void pass_over(const struct elf_object *object, struct module *module)
 static int start(void **state)
 {
     peek_init(&unwinder.peeker, (uintptr_t)state);
+    if (!modules_start())
+        return -1;
     modules_scan(pass_over);
     return !peek_works();
 }
