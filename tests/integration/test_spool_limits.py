@@ -43,6 +43,13 @@ def test_many_names_stop_at_their_share_of_a_limit_and_lose_no_call(shell, limit
     assert any("too many region names" in warning for warning in step["warnings"])
 
 
+def test_threads_past_its_share_of_a_limit_go_unrecorded_and_the_report_says_so(shell, limits):
+    step = profile(shell, *under("-v 32000", limits, "threads"))
+    assert step["per_rank"][0]["exit_code"] == 0
+    assert 10 < calls_by_path(step)["region 0"] < 61
+    assert any("too little memory" in warning for warning in step["warnings"])
+
+
 @pytest.mark.parametrize("limit", ["-v 30000", "-v 6000", "-d 1000", "-f 0", "-f 4"])
 def test_the_time_of_a_program_under_a_tight_limit(shell, limit):
     step = profile(shell, *under(limit, "sh", "-c", "sleep 0.3; exit 3"))

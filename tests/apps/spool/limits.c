@@ -1,5 +1,6 @@
 /* usage: limits HABIT. Programs that come close to a limit of theirs. */
 #include <jobprof.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,28 @@ static void record(int names, int width)
         jobprof_begin(name);
         jobprof_end(name);
     }
+}
+
+static void *record_and_stay(void *all_have)
+{
+    record(1, 0);
+    pthread_barrier_wait(all_have);
+    return NULL;
+}
+
+static void record_in_many_threads(void)
+{
+    pthread_t threads[60];
+    pthread_barrier_t all_have;
+    pthread_attr_t small;
+    pthread_barrier_init(&all_have, NULL, 60);
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 256 << 10);
+    for (int i = 0; i < 60; i++)
+        if (pthread_create(&threads[i], &small, record_and_stay, &all_have) != 0)
+            exit(1);
+    for (int i = 0; i < 60; i++)
+        pthread_join(threads[i], NULL);
 }
 
 /* Past libc, as Go leaves. */
@@ -42,6 +65,8 @@ int main(int argc, char **argv)
     } else if (strcmp(argv[1], "floods") == 0) {
         record(100000, 0);
         printf("three quarters: %d\n", malloc(space.rlim_cur / 4 * 3) != NULL);
+    } else if (strcmp(argv[1], "threads") == 0) {
+        record_in_many_threads();
     } else if (strcmp(argv[1], "leaves") == 0) {
         leave_raw(argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0);
     } else if (strcmp(argv[1], "waits") == 0) {
