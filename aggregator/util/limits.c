@@ -14,14 +14,14 @@ enum {
 };
 
 static struct limit {
-    int resource;
     rlim_t wanted;
-    struct rlimit inherited;
+    int resource;
     bool was_raised;
+    struct rlimit inherited;
 } limits[] = {
-    {RLIMIT_STACK, 8 << 20},       {RLIMIT_NOFILE, 1024},       {RLIMIT_AS, RLIM_INFINITY},
-    {RLIMIT_DATA, RLIM_INFINITY},  {RLIMIT_CPU, RLIM_INFINITY}, {RLIMIT_NPROC, RLIM_INFINITY},
-    {RLIMIT_FSIZE, RLIM_INFINITY},
+    {8 << 20, RLIMIT_STACK},       {1024, RLIMIT_NOFILE},       {RLIM_INFINITY, RLIMIT_AS},
+    {RLIM_INFINITY, RLIMIT_DATA},  {RLIM_INFINITY, RLIMIT_CPU}, {RLIM_INFINITY, RLIMIT_NPROC},
+    {RLIM_INFINITY, RLIMIT_FSIZE},
 };
 
 static sighandler_t inherited_handler;
