@@ -41,11 +41,19 @@ static void record_in_many_threads(void)
         pthread_join(threads[i], NULL);
 }
 
+static int can_allocate(size_t size)
+{
+    static void *volatile kept; /* so that the compiler leaves the call in */
+    kept = malloc(size);
+    return kept != NULL;
+}
+
 /* Past libc, as Go leaves. */
 static void leave_raw(int status)
 {
     size_t size = 100 << 20;
-    volatile char *memory = malloc(size);
+    static volatile char *memory;
+    memory = malloc(size);
     for (size_t at = 0; at < size; at += 4096)
         memory[at] = 1;
     syscall(SYS_exit_group, status);
@@ -59,12 +67,12 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "locks") == 0) {
         printf("mlockall: %d\n", mlockall(MCL_CURRENT | MCL_FUTURE));
         record(7000, 1000); /* more than may be locked */
-        printf("then 2 MiB: %d\n", malloc(2 << 20) != NULL);
+        printf("then 2 MiB: %d\n", can_allocate(2 << 20));
     } else if (strcmp(argv[1], "allocates") == 0) {
-        printf("all but 8 MiB: %d\n", malloc(space.rlim_cur - (8 << 20)) != NULL);
+        printf("all but 8 MiB: %d\n", can_allocate(space.rlim_cur - (8 << 20)));
     } else if (strcmp(argv[1], "floods") == 0) {
         record(100000, 0);
-        printf("three quarters: %d\n", malloc(space.rlim_cur / 4 * 3) != NULL);
+        printf("three quarters: %d\n", can_allocate(space.rlim_cur / 4 * 3));
     } else if (strcmp(argv[1], "threads") == 0) {
         record_in_many_threads();
     } else if (strcmp(argv[1], "leaves") == 0) {
