@@ -44,7 +44,10 @@ check_linker_flag(C -Wl,--fatal-warnings,-z,nopack-relative-relocs JOBPROF_LINKE
 function(link_stubs target)
   add_dependencies(${target} ${ARGN})
   target_link_libraries(${target} PRIVATE libc_parts)
-  target_link_options(${target} PRIVATE -Wl,-z,defs -Wl,--as-needed)
+  target_link_options(${target} PRIVATE -Wl,--as-needed)
+  if(NOT JOBPROF_FUZZ) # clang leaves its sanitizers' functions to the program
+    target_link_options(${target} PRIVATE -Wl,-z,defs)
+  endif()
   if(JOBPROF_LINKER_CAN_PACK)
     target_link_options(${target} PRIVATE -Wl,-z,nopack-relative-relocs)
   endif()
