@@ -11,14 +11,15 @@ pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw>=0.171 libelf zlib)
 find_package(MPI COMPONENTS C)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/plot/cairo/[^/]*$")
 file(GLOB commands CONFIGURE_DEPENDS cli/*.c)
-file(GLOB store CONFIGURE_DEPENDS store/*.c)
+file(GLOB_RECURSE store CONFIGURE_DEPENDS store/*.c)
 list(REMOVE_ITEM sources ${commands} ${CMAKE_CURRENT_SOURCE_DIR}/launch/parallel_main.c ${store})
 list(REMOVE_ITEM store ${CMAKE_CURRENT_SOURCE_DIR}/store/parallel.c)
 
 # report.html's sources become one array of bytes.
-file(GLOB web CONFIGURE_DEPENDS report/web/*)
+file(GLOB web CONFIGURE_DEPENDS report/web/* sources/*/*.js sources/*/*.css)
 set(page ${CMAKE_CURRENT_BINARY_DIR}/html_page.c)
 add_custom_command(OUTPUT ${page} DEPENDS ${web} VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page} -P ${CMAKE_CURRENT_SOURCE_DIR}/report/web/embed.cmake)

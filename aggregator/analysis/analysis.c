@@ -1,7 +1,7 @@
 #include "analysis/analysis.h"
 
-#include "analysis/gpu_sharing.h"
 #include "model/tree.h"
+#include "sources/gpu/sharing.h"
 
 #include <math.h>
 #include <stdlib.h>

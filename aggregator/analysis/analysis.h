@@ -3,13 +3,13 @@
 #define ANALYSIS_ANALYSIS_H
 
 #include "analysis/gaps.h"
-#include "analysis/gpu_devices.h"
-#include "analysis/gpu_work.h"
-#include "analysis/hang.h"
-#include "analysis/loops.h"
-#include "analysis/roofline.h"
-#include "analysis/sampling.h"
-#include "analysis/teams.h"
+#include "analysis/hang/hang.h"
+#include "sources/gpu/devices.h"
+#include "sources/gpu/summary.h"
+#include "sources/loops/summary.h"
+#include "sources/openmp/summary.h"
+#include "sources/roofline/summary.h"
+#include "sources/samples/summary.h"
 
 enum {
     TOP_REGIONS = 3

@@ -5,7 +5,7 @@
 #include "config/settings.h"
 #include "journal/environment.h"
 #include "launch/world.h"
-#include "seal/journal_reader.h"
+#include "seal/journal/reader.h"
 #include "seal/seal.h"
 #include "store/folder.h"
 #include "util/text.h"

@@ -1,14 +1,14 @@
 #include "caliper/reports.h"
 
 #include "journal/environment.h"
-#include "report/layout.h"
-#include "report/overview.h"
-#include "report/text.h"
-#include "report/text_gpu.h"
-#include "report/text_loops.h"
-#include "report/text_samples.h"
-#include "report/text_teams.h"
+#include "report/text/overview.h"
+#include "report/text/text.h"
+#include "sources/gpu/views/text.h"
+#include "sources/loops/views/text.h"
+#include "sources/openmp/views/text.h"
+#include "sources/samples/views/text.h"
 #include "util/text.h"
+#include "view/layout.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* `jobprof diff` */
-#include "report/diff.h"
+#include "diff/print.h"
 
 #include "analysis/step_choice.h"
 #include "cli/commands.h"

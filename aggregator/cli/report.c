@@ -7,8 +7,8 @@
 #include "export/output.h"
 #include "launch/reading.h"
 #include "merge/filter.h"
-#include "report/csv.h"
-#include "report/html.h"
+#include "report/html/html.h"
+#include "report/tables/csv.h"
 #include "util/text.h"
 #include "util/user.h"
 

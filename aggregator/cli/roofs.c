@@ -1,11 +1,11 @@
 /* `jobprof roofs` */
-#include "roofs/roofs.h"
+#include "sources/roofline/roofs/roofs.h"
 #include "cli/commands.h"
 #include "config/keys.h"
-#include "report/json_values.h"
-#include "roofs/topology.h"
+#include "sources/roofline/roofs/topology.h"
 #include "util/text.h"
 #include "util/units.h"
+#include "view/json_values.h"
 
 #include <math.h>
 #include <sched.h>

@@ -1,9 +1,9 @@
 /* `jobprof site` */
-#include "report/site.h"
+#include "site/print.h"
 
 #include "cli/commands.h"
 #include "config/quantity.h"
-#include "launch/site_scan.h"
+#include "site/scan.h"
 
 #include <math.h>
 #include <stdlib.h>

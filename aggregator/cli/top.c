@@ -1,9 +1,9 @@
 /* `jobprof top` */
-#include "report/top.h"
 #include "cli/commands.h"
 #include "config/quantity.h"
 #include "live/session.h"
-#include "report/layout.h"
+#include "top/print.h"
+#include "view/layout.h"
 
 #include <math.h>
 #include <poll.h>

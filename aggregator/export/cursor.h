@@ -4,7 +4,7 @@
 #define EXPORT_CURSOR_H
 
 #include "export/writer.h"
-#include "store/trace.h"
+#include "store/trace/reader.h"
 
 enum {
     CURSOR_BLOCK_EVENTS = 8192

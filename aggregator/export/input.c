@@ -1,8 +1,8 @@
 #include "export/input.h"
 
-#include "analysis/digest.h"
 #include "journal/filters.h"
 #include "launch/reading.h"
+#include "merge/digest.h"
 #include "model/rank_tables.h"
 #include "store/file.h"
 #include "store/folder.h"

@@ -1,6 +1,6 @@
 #include "export/lanes.h"
 
-#include "model/samples.h"
+#include "sources/samples/tables.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "launch/deadline.h"
 
 #include "journal/ticks.h"
-#include "report/layout.h"
 #include "seal/seal.h"
 #include "util/text.h"
+#include "view/layout.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -8,7 +8,7 @@
 #include "launch/short_jobs.h"
 #include "live/watcher.h"
 #include "merge/gather.h"
-#include "report/overview.h"
+#include "report/text/overview.h"
 #include "seal/seal.h"
 #include "spool/liveness.h"
 #include "spool/manifest.h"

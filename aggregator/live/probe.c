@@ -5,7 +5,7 @@
 #include "live/process_tree.h"
 #include "model/tree.h"
 #include "seal/checkpoint.h"
-#include "seal/journal_view.h"
+#include "seal/journal/running.h"
 #include "seal/sealing.h"
 #include "spool/liveness.h"
 #include "spool/spool.h"

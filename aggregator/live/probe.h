@@ -2,7 +2,7 @@
 #ifndef LIVE_PROBE_H
 #define LIVE_PROBE_H
 
-#include "analysis/glance.h"
+#include "top/glance.h"
 
 struct probe_request {
     const char *spool_parent;

@@ -2,7 +2,7 @@
 #ifndef LIVE_PROCESS_TREE_H
 #define LIVE_PROCESS_TREE_H
 
-#include "model/series.h"
+#include "sources/series/tables.h"
 
 struct thread_switches {
     int64_t tid;

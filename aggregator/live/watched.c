@@ -2,7 +2,7 @@
 
 #include "journal/environment.h"
 #include "journal/ticks.h"
-#include "seal/journal_view.h"
+#include "seal/journal/running.h"
 #include "spool/manifest.h"
 #include "util/alloc.h"
 

@@ -1,8 +1,8 @@
 /* Brings one step up to date, from its step.h5 and its rank files. */
 #include "merge/gather_step.h"
 
-#include "analysis/digest.h"
 #include "config/settings.h"
+#include "merge/digest.h"
 #include "merge/progress.h"
 #include "merge/stored.h"
 #include "store/folder.h"

@@ -1,12 +1,12 @@
 #include "merge/narrow.h"
 
-#include "analysis/digest.h"
 #include "analysis/efficiency.h"
-#include "analysis/roofline.h"
 #include "journal/filters.h"
-#include "merge/narrow_gpu.h"
+#include "merge/digest.h"
+#include "merge/excerpt.h"
 #include "merge/partial.h"
-#include "merge/view.h"
+#include "sources/gpu/filter.h"
+#include "sources/roofline/summary.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "merge/partial.h"
 
 #include "model/spread.h"
-#include "model/streams.h"
+#include "sources/gpu/tables.h"
 #include "util/alloc.h"
 
 #include <math.h>

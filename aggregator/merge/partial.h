@@ -3,9 +3,9 @@
 #ifndef MERGE_PARTIAL_H
 #define MERGE_PARTIAL_H
 
-#include "merge/samples.h"
 #include "model/profile.h"
 #include "model/tree.h"
+#include "sources/samples/merge.h"
 
 /* It points into itself, so it must not be moved. */
 struct partial {

@@ -1,6 +1,6 @@
 #include "merge/share.h"
 
-#include "seal/fold.h"
+#include "model/lighter_names.h"
 
 #include <errno.h>
 #include <stdlib.h>

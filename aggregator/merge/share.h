@@ -4,7 +4,7 @@
 #define MERGE_SHARE_H
 
 #include "merge/partial.h"
-#include "merge/sources.h"
+#include "merge/rank_files.h"
 #include "merge/spill.h"
 #include "merge/team.h"
 #include "model/heaviest.h"

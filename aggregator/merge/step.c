@@ -2,7 +2,7 @@
 
 #include "journal/ticks.h"
 #include "merge/choice.h"
-#include "seal/fold.h"
+#include "model/lighter_names.h"
 #include "store/file.h"
 #include "util/text.h"
 

@@ -1,6 +1,6 @@
 #include "merge/stored.h"
 
-#include "analysis/digest.h"
+#include "merge/digest.h"
 #include "model/rank_tables.h"
 #include "store/folder.h"
 

@@ -1,5 +1,5 @@
 /* A step's digest: all that a text report says about its ranks, in tables whose size does not grow
- * with them. It is a cache. analysis/digest.h computes it, and files keep it so that a report on
+ * with them. It is a cache. merge/digest.h computes it, and files keep it so that a report on
  * many ranks need not read their rows. */
 #ifndef MODEL_DIGEST_H
 #define MODEL_DIGEST_H
@@ -68,7 +68,7 @@ struct digest_row {
     int64_t peak_memory_bytes, peak_memory_rank; /* of the rank with most */
     struct gpu_efficiency gpu_efficiency;
     struct openmp_efficiency openmp;
-    /* As in analysis/gpu_devices.h. */
+    /* As in sources/gpu/devices.h. */
     int64_t used_devices, idle_allotted_devices, idle_other_devices;
     int64_t endings, warnings;                       /* how many there are in all */
     int64_t sampled_ranks, sample_hz, counted_ranks; /* the last have hardware counters */

@@ -3,12 +3,12 @@
 #define MODEL_PROFILE_H
 
 #include "model/digest.h"
-#include "model/loops.h"
 #include "model/rows.h"
-#include "model/samples.h"
-#include "model/series.h"
-#include "model/teams.h"
-#include "model/work.h"
+#include "sources/loops/tables.h"
+#include "sources/openmp/tables.h"
+#include "sources/roofline/tables.h"
+#include "sources/samples/tables.h"
+#include "sources/series/tables.h"
 
 enum backing_state {
     BACKING_SOUND,   /* as far as is known */

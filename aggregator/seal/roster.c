@@ -2,7 +2,7 @@
 
 #include "journal/environment.h"
 #include "model/rows.h"
-#include "seal/journal_reader.h"
+#include "seal/journal/reader.h"
 #include "util/files.h"
 #include "util/text.h"
 

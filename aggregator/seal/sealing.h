@@ -2,7 +2,7 @@
 #ifndef SEAL_SEALING_H
 #define SEAL_SEALING_H
 
-#include "seal/rank.h"
+#include "seal/rank/rank.h"
 #include "store/file.h"
 
 /* Times on the monotonic clock, after which each is done without. */

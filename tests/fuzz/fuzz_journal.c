@@ -1,16 +1,16 @@
 /* Journals that a program has scribbled on: sealed, merged and reported. Whatever they hold,
  * sealing must succeed and give ranks that a reader accepts. The input is journals back to back,
  * each followed by its trace if it has one. */
-#include "analysis/digest.h"
 #include "fuzz.h"
 #include "journal/environment.h"
 #include "journal/trace_layout.h"
+#include "merge/digest.h"
 #include "merge/partial.h"
-#include "report/overview.h"
 #include "report/report.h"
+#include "report/text/overview.h"
 #include "seal/seal.h"
 #include "spool/manifest.h"
-#include "store/trace_writer.h"
+#include "store/trace/writer.h"
 
 #include <jansson.h>
 #include <sys/stat.h>
@@ -34,7 +34,7 @@ static const struct schema event_schema = {.row_size = sizeof(struct trace_event
 static struct table taken = {.schema = &event_schema};
 static size_t tree_rows_needed, paths_needed;
 
-/* These three take the place of store/trace_writer.c, and check what model/trace.h promises. */
+/* These three take the place of store/trace/writer.c, and check what model/trace.h promises. */
 
 struct trace_store *trace_store_create(struct store_writer *writer, int64_t rank)
 {

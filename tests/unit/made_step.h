@@ -2,8 +2,8 @@
 #ifndef MADE_STEP_H
 #define MADE_STEP_H
 
-#include "analysis/digest.h"
-#include "analysis/findings.h"
+#include "findings/findings.h"
+#include "merge/digest.h"
 #include "util/alloc.h"
 
 #include "unit.h"

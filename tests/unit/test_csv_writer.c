@@ -1,7 +1,7 @@
 /* CSV cells: known answers, and that any bytes come back whole and are never a formula. */
-#include "report/csv_writer.h"
 #include "unit.h"
 #include "util/text.h"
+#include "view/csv_writer.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 /* Demangling, and the shortening of kernels' names. */
-#include "report/kernel_names.h"
 #include "unit.h"
 #include "util/alloc.h"
 #include "util/demangle.h"
 #include "util/text.h"
+#include "view/kernel_names.h"
 
 #include <errno.h>
 #include <sys/wait.h>

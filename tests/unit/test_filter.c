@@ -1,5 +1,5 @@
 /* A filtered step whose rows stay in a file has the same rows as one that is held in memory. */
-#include "analysis/digest.h"
+#include "merge/digest.h"
 #include "merge/filter.h"
 #include "merge/partial.h"
 #include "model/rank_tables.h"

@@ -1,8 +1,8 @@
 /* The GPU efficiencies, the warning of shared devices, and medians. */
-#include "analysis/gpu_efficiency.h"
-#include "analysis/gpu_sharing.h"
-#include "analysis/gpu_work.h"
 #include "journal/layout.h"
+#include "sources/gpu/efficiency.h"
+#include "sources/gpu/sharing.h"
+#include "sources/gpu/summary.h"
 #include "unit.h"
 #include "util/alloc.h"
 

@@ -1,6 +1,6 @@
 /* Who waits for whom, and how `jobprof top` groups ranks. */
 #include "journal/layout.h"
-#include "report/top.h"
+#include "top/print.h"
 #include "unit.h"
 #include "util/text.h"
 

@@ -1,6 +1,6 @@
 /* Which names a step keeps, for random ranks that have too many. */
 #include "journal/layout.h"
-#include "seal/fold.h"
+#include "model/lighter_names.h"
 #include "unit.h"
 #include "util/alloc.h"
 

@@ -1,4 +1,4 @@
-#include "seal/loop_nest.h"
+#include "sources/roofline/seal/loop_nest.h"
 
 #include "unit.h"
 

@@ -1,5 +1,5 @@
 /* Loops: sums in any order, the parts of a series, and the finding on one that slows down. */
-#include "analysis/loops.h"
+#include "sources/loops/summary.h"
 
 #include "made_step.h"
 

@@ -1,6 +1,6 @@
 /* Analysis knows what a profile lacks by the very words of the sealer's warnings. */
 #include "analysis/losses.h"
-#include "seal/gaps.h"
+#include "seal/journal/gaps.h"
 #include "unit.h"
 
 UNIT_TEST(each_gap_of_a_journal_is_understood)

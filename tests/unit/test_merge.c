@@ -2,7 +2,7 @@
 #include "made_samples.h"
 #include "merge/pack.h"
 #include "merge/partial.h"
-#include "model/streams.h"
+#include "sources/gpu/tables.h"
 #include "store/file.h"
 #include "stored.h"
 

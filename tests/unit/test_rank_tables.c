@@ -1,5 +1,5 @@
 /* A scan gives the same rows from memory as from a step's file. */
-#include "analysis/digest.h"
+#include "merge/digest.h"
 #include "model/rank_tables.h"
 #include "store/file.h"
 #include "stored.h"

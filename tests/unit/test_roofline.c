@@ -1,5 +1,5 @@
 /* Points, bounds and their plot, from tables whose answers are known. */
-#include "plot/chart.h"
+#include "sources/roofline/chart/chart.h"
 
 #include "config/settings.h"
 #include "plot/labels.h"

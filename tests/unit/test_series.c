@@ -1,6 +1,6 @@
 /* Resource series: binning loses nothing, a reader never sees half a write, and growth is told
  * from what only looks like it. */
-#include "seal/series_file.h"
+#include "sources/series/seal.h"
 #include "unit.h"
 
 #include <signal.h>

@@ -4,7 +4,7 @@
 #include "core/sum.h"
 #include "core/tree.h"
 #include "journal/others.h"
-#include "seal/journal_tables.h"
+#include "seal/journal/tables.h"
 #include "unit.h"
 
 #include <sys/wait.h>

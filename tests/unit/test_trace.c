@@ -2,10 +2,10 @@
 #include "annotations/regions.h"
 #include "core/tree.h"
 #include "journal/others.h"
-#include "seal/journal_tables.h"
-#include "seal/trace.h"
-#include "seal/trace_order.h"
-#include "store/trace.h"
+#include "seal/journal/tables.h"
+#include "seal/trace/order.h"
+#include "seal/trace/trace.h"
+#include "store/trace/reader.h"
 #include "unit.h"
 
 #include <unistd.h>

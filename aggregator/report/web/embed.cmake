@@ -30,10 +30,10 @@ function(policy_hash result text)
 endfunction()
 
 # main.js runs the others' functions, and print.css overrides the others' rules.
-file(GLOB scripts ${here}/*.js)
+file(GLOB scripts ${here}/*.js ${here}/../../sources/*/*.js)
 list(REMOVE_ITEM scripts ${here}/main.js)
 join_files(SCRIPT ${scripts} ${here}/main.js)
-file(GLOB styles ${here}/*.css)
+file(GLOB styles ${here}/*.css ${here}/../../sources/*/*.css)
 list(REMOVE_ITEM styles ${here}/print.css)
 join_files(STYLE ${styles} ${here}/print.css)
 policy_hash(SCRIPT_HASH "${SCRIPT}")

@@ -1,0 +1,112 @@
+/* What the rules of the findings go by, and the rules themselves. */
+#ifndef ANALYSIS_SURVEY_H
+#define ANALYSIS_SURVEY_H
+
+#include "findings/findings.h"
+#include "util/alloc.h"
+#include "util/units.h"
+
+/* A step that is shorter, or a stake that is smaller, may be all noise. */
+#define LEAST_JUDGED_S 1.0
+#define LEAST_STAKE_S 0.25
+
+enum {
+    TINY_BYTES = 256 /* messages of fewer are tiny */
+};
+
+/* Figures for a sentence. */
+#define TIME(seconds) (figure_seconds(seconds).text)
+#define SIZE(bytes) (figure_bytes(bytes).text)
+#define COUNT(count) (figure_count((int64_t)(count)).text)
+#define PERCENT(share) (figure_percent(share).text)
+
+/* A class of MPI calls. Each time is the sum of the calls' own, over ranks. */
+struct call_class {
+    double min_s, mean_s, max_s;
+    int64_t calls, bytes, messages, tiny_messages;
+    const struct merged_row *top; /* the row of `calls` with most time, or NULL */
+};
+
+/* What a rule's stake is booked to, for later rules to go by. */
+enum account {
+    OF_RUN,
+    OF_BINDING,
+    OF_SKEW, /* the difference between ranks */
+    OF_MPI,
+    OF_FLOOD, /* in MPI too */
+    OF_TRANSFERS,
+    AT_RISK, /* nothing is lost yet, so nothing is booked */
+};
+
+struct survey {
+    const struct profile *step;
+    const struct digest_row *digest;
+    const struct rank_analysis *ranks;
+    const struct node_usages *nodes;
+    double recorded_s; /* the elapsed time, less pauses */
+
+    /* What is known. */
+    bool lacks_ranks; /* some are missing or were not instrumented */
+    bool is_filtered; /* some MPI calls count as compute */
+    bool is_stuck;    /* it ended after long in one MPI call */
+    bool pauses_differ;
+    bool lacks_gpu_work;
+    const struct rank_row *master; /* a first rank that only waits, or NULL */
+    double crowding;               /* the most ranks to a CPU on any node, if above 1; else 1 */
+    struct call_class collectives, point_to_point, file_io;
+
+    /* What no earlier rule has put down to a cause. Rules that hold take from these. */
+    double unbooked_s; /* of the elapsed time */
+    double mpi_left_s; /* of the time that even the busiest rank spent in MPI */
+    double waiting_s;  /* the mean time in MPI that is put down to other ranks' being late */
+    double booked_s[AT_RISK];
+    bool is_pinned; /* which spoils all the ranks' times */
+
+    struct names texts;
+};
+
+void survey_create(struct survey *survey, const struct profile *step,
+                   const struct rank_analysis *ranks, const struct node_usages *nodes);
+void survey_destroy(struct survey *survey);
+
+/* Whether the ranks' compute times can be compared. */
+bool survey_knows_compute(const struct survey *survey);
+
+/* NaN for a rank that does not count: one that was not measured, is outside MPI, or the master. */
+double survey_compute_s(const struct survey *survey, const struct rank_row *rank);
+
+/* Each returns text that lasts as long as the survey. */
+const char *say(struct survey *survey, const char *format, ...) PRINTF_LIKE(2, 3);
+const char *say_name(struct survey *survey, const char *name); /* printable, and cut short */
+const char *say_ranks(struct survey *survey, const struct rank_set *set);
+const char *say_region(struct survey *survey, int64_t row); /* as "main > solve", in quotes */
+
+/* A sentence to end the evidence with, after a space, if the ranks lack CPUs; else "". */
+const char *say_crowding(struct survey *survey);
+
+/* Whether the call makes a communicator or a window, which all ranks do together. */
+bool call_makes_handle(const char *name);
+
+enum trouble {
+    TROUBLE_IMBALANCE,
+    TROUBLE_ALL_TO_ALL,
+};
+
+/* A sentence on what the step's program offers against the trouble, or NULL. */
+const char *program_advice(const struct survey *survey, enum trouble trouble);
+
+/* A rule leaves `finding->stake_s` at 0 unless it sees its trouble. The finding is kept only if its
+ * stake is large enough. */
+typedef void finding_rule(struct survey *survey, struct finding_row *finding);
+
+finding_rule find_slow_node, find_imbalance;
+finding_rule find_slow_startup, find_file_io, find_tiny_messages, find_collective_waits,
+    find_point_to_point_waits;
+finding_rule find_pinned_ranks, find_idle_cores, find_memory_near_limit, find_memory_growth;
+finding_rule find_gpu_transfers, find_idle_gpus;
+finding_rule find_slowing_loop, find_idle_threads, find_loops_below_roofs;
+
+/* For a step with no finding. Sets `*is_healthy`. */
+const char *survey_verdict(const struct survey *survey, bool *is_healthy);
+
+#endif

@@ -1,0 +1,270 @@
+/* The rules on ranks that compute for longer than others: a slow node, and load imbalance. */
+#include "analysis/survey.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MOST_NODES_NAMED = 8,
+    NODES_FOR_EACH_SLOW = 4,
+};
+
+#define SLOW_NODE_FACTOR 1.15
+/* Shares of a slow node's excess: how much its own ranks, and the other nodes, may differ. */
+#define MOST_SPREAD_WITHIN 0.2
+#define MOST_SPREAD_OF_REST (1.0 / 3)
+/* Of the longest compute time to the mean. Taking turns on CPUs is uneven in itself. */
+#define CROWDED_IMBALANCE_FACTOR 1.5
+/* Of the imbalance, for a region or a function to be named. */
+#define LEAST_REGION_SHARE 0.2
+#define MOST_OF_EXCESS 0.7
+
+struct compute_times {
+    double count, sum_s, squares, max_s;
+};
+
+static void add_time(struct compute_times *times, double seconds)
+{
+    if (isnan(seconds))
+        return;
+    times->count++;
+    times->sum_s += seconds;
+    times->squares += seconds * seconds;
+    times->max_s = fmax(times->max_s, seconds);
+}
+
+static double mean_of(const struct compute_times *times)
+{
+    return times->sum_s / times->count;
+}
+
+struct timed_node {
+    const struct node_usage *node;
+    struct compute_times times;
+};
+
+static int compare_slowest_first(const void *first, const void *second)
+{
+    const struct timed_node *a = first, *b = second;
+    int order = COMPARE(mean_of(&b->times), mean_of(&a->times));
+    return order ? order : COMPARE(a->node, b->node);
+}
+
+/* Returns the nodes that have ranks which count, slowest first. */
+static struct timed_node *time_nodes(const struct survey *s, size_t *count)
+{
+    struct timed_node *nodes = xcalloc(s->nodes->count, sizeof *nodes);
+    for (size_t i = 0; i < s->nodes->count; i++) {
+        struct timed_node timed = {&s->nodes->all[i]};
+        for (size_t at = 0; at < timed.node->count; at++)
+            add_time(&timed.times, survey_compute_s(s, timed.node->ranks[at]));
+        if (isfinite(mean_of(&timed.times)))
+            nodes[(*count)++] = timed;
+    }
+    qsort(nodes, *count, sizeof *nodes, compare_slowest_first);
+    return nodes;
+}
+
+/* A fault of the node slows all its ranks alike. With one rank, that cannot be told from work. */
+static bool is_slow_throughout(const struct compute_times *times, double usual_s)
+{
+    double mean_s = mean_of(times);
+    double deviation_s = sqrt(fmax(times->squares / times->count - mean_s * mean_s, 0));
+    return times->count > 1 && mean_s > SLOW_NODE_FACTOR * usual_s &&
+           deviation_s <= MOST_SPREAD_WITHIN * (mean_s - usual_s);
+}
+
+/* Slow nodes are few, and stand apart from the rest. */
+static size_t count_slow(const struct timed_node *nodes, size_t count, double usual_s)
+{
+    size_t slow = 0;
+    while (slow + 1 < count && is_slow_throughout(&nodes[slow].times, usual_s))
+        slow++;
+    if (!slow || (slow > 1 && slow * NODES_FOR_EACH_SLOW > count))
+        return 0;
+    double excess_s = mean_of(&nodes[slow - 1].times) - usual_s;
+    return mean_of(&nodes[slow].times) - usual_s <= MOST_SPREAD_OF_REST * excess_s ? slow : 0;
+}
+
+/* The median over the nodes that are not slow. The last node of a step often has fewer. */
+static int64_t usual_rank_count(const struct timed_node *nodes, size_t slow, size_t count)
+{
+    int64_t *ranks = xcalloc(count - slow, sizeof *ranks);
+    for (size_t i = slow; i < count; i++)
+        ranks[i - slow] = (int64_t)nodes[i].node->count;
+    qsort(ranks, count - slow, sizeof *ranks, compare_integers);
+    int64_t median = ranks[(count - slow) / 2];
+    free(ranks);
+    return median;
+}
+
+static void describe_slow_nodes(struct survey *s, const struct timed_node *nodes, size_t slow,
+                                size_t count, struct finding_row *finding)
+{
+    const struct timed_node *usual = &nodes[count / 2];
+    int64_t usual_ranks = usual_rank_count(nodes, slow, count);
+    const char *names = "";
+    for (size_t i = 0; i < slow && i < MOST_NODES_NAMED; i++)
+        names = say(s, "%s%s%s", names, i ? "," : "", say_name(s, nodes[i].node->name));
+    const char *more = slow > MOST_NODES_NAMED ? ", the slowest of them" : "";
+    finding->title = slow == 1 ? say(s, "Node %s is slow, and holds up the rest", names)
+                               : say(s, "%s nodes are slow, and hold up the rest", COUNT(slow));
+    finding->evidence =
+        say(s, "All %s ranks on %s compute for about %s, against %s on a typical node.",
+            COUNT(nodes->times.count), say_name(s, nodes->node->name), TIME(mean_of(&nodes->times)),
+            TIME(mean_of(&usual->times)));
+    if ((int64_t)nodes->node->count > usual_ranks)
+        finding->next_step =
+            say(s,
+                "That node runs %s ranks and a typical one %s, so they may contend for it. Spread "
+                "them evenly with --ntasks-per-node.",
+                COUNT(nodes->node->count), COUNT(usual_ranks));
+    else
+        finding->next_step =
+            say(s,
+                "Run again with --exclude=%s%s. If that cures it, tell your site; if the same "
+                "ranks are slow elsewhere, they have more work.",
+                names, more);
+}
+
+void find_slow_node(struct survey *s, struct finding_row *finding)
+{
+    if (!survey_knows_compute(s))
+        return;
+    size_t count = 0;
+    struct timed_node *nodes = time_nodes(s, &count);
+    size_t slow = count > 1 ? count_slow(nodes, count, mean_of(&nodes[count / 2].times)) : 0;
+    if (slow) {
+        double max_s[2] = {0};
+        for (size_t i = 0; i < count; i++)
+            max_s[i < slow] = fmax(max_s[i < slow], nodes[i].times.max_s);
+        finding->stake_s = max_s[true] - max_s[false];
+        describe_slow_nodes(s, nodes, slow, count, finding);
+    }
+    free(nodes);
+}
+
+/* Ranks may do different things for equally long, so only a busy rank's excess counts. */
+static int64_t most_uneven_region(const struct survey *s, const struct rank_set *busy,
+                                  double least_excess_s)
+{
+    int64_t found = NOT_KNOWN;
+    for (size_t i = 0; i < s->step->tree.count; i++) {
+        const struct merged_row *row = table_row(&s->step->tree, i);
+        double excess_s = row->compute.max - row->compute.mean;
+        if (row->key.kind == KIND_REGION && excess_s > least_excess_s &&
+            bsearch(&row->compute.max_rank, busy->ranks, busy->count, sizeof *busy->ranks,
+                    compare_integers)) {
+            least_excess_s = excess_s;
+            found = (int64_t)i;
+        }
+    }
+    return found;
+}
+
+static double excess_on(const struct rank_set *busy, const struct spread *time)
+{
+    return bsearch(&time->max_rank, busy->ranks, busy->count, sizeof *busy->ranks, compare_integers)
+               ? time->max - time->mean
+               : 0;
+}
+
+/* Where the excess is spread over many functions, their nearest common caller has it all. The time
+ * of a function that waits in MPI is the same on all ranks, so that is never the one. */
+static const struct symbol_row *most_uneven_function(const struct survey *s,
+                                                     const struct rank_set *busy, double stake_s,
+                                                     const struct spread **time)
+{
+    const struct symbol_row *by_self = NULL, *by_total = NULL;
+    double most_s = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        FOR_EACH_ROW (const struct symbol_row, row, &s->step->call_paths.symbols) {
+            if (row->key.kind != SYMBOL_NATIVE && row->key.kind != SYMBOL_PYTHON &&
+                row->key.kind != SYMBOL_COMPILER)
+                continue;
+            double excess_s = excess_on(busy, &row->totals.total);
+            most_s = fmax(most_s, excess_s);
+            if (!by_self ||
+                excess_on(busy, &row->totals.self) > excess_on(busy, &by_self->totals.self))
+                by_self = row;
+            if (pass && excess_s >= MOST_OF_EXCESS * most_s &&
+                (!by_total || row->totals.total.sum < by_total->totals.total.sum))
+                by_total = row;
+        }
+    }
+    if (!by_total || most_s < LEAST_REGION_SHARE * stake_s)
+        return NULL;
+    bool is_own = excess_on(busy, &by_self->totals.self) >= MOST_OF_EXCESS * most_s;
+    *time = is_own ? &by_self->totals.self : &by_total->totals.total;
+    return is_own ? by_self : by_total;
+}
+
+static const char *imbalance_advice(struct survey *s, const struct rank_set *busy, bool has_place)
+{
+    if (!s->digest->uses_mpi)
+        return "Give the tasks equal work, or run them as a job array, which frees each one's "
+               "cores when it ends.";
+    const char *own = program_advice(s, TROUBLE_IMBALANCE);
+    bool is_first_alone = busy->count == 1 && busy->ranks[0] == 0;
+    return say(s, "%s%s%s",
+               own ? own
+                   : "Turn on the program's load balancing, or divide the problem differently.",
+               is_first_alone ? " If rank 0 does all the output, write less often." : "",
+               own || has_place ? ""
+                                : " To see where it arises, run with --profile=sample, or mark "
+                                  "phases with jobprof_begin and jobprof_end.");
+}
+
+static void describe_imbalance(struct survey *s, const struct compute_times *times,
+                               const struct rank_set *busy, struct finding_row *finding)
+{
+    const struct efficiency *e = &s->digest->efficiency;
+    int64_t region = most_uneven_region(s, busy, LEAST_REGION_SHARE * finding->stake_s);
+    const char *place = "", *detail = "";
+    if (region != NOT_KNOWN) {
+        const struct merged_row *row = table_row(&s->step->tree, (size_t)region);
+        place = say(s, " in \"%s\"", say_name(s, row->key.name));
+        detail = say(s, " The region %s differs most: %s on rank %lld, against a mean of %s.",
+                     say_region(s, region), TIME(row->compute.max),
+                     (long long)row->compute.max_rank, TIME(row->compute.mean));
+    }
+    const struct spread *time;
+    const struct symbol_row *function = most_uneven_function(s, busy, finding->stake_s, &time);
+    if (function) {
+        const char *name = say_name(s, function->key.name);
+        place = *place ? say(s, "%s, in %s", place, name) : say(s, " in %s", name);
+        detail = say(
+            s,
+            "%s The function %s differs most: %s of CPU time on rank %lld, against a mean of %s.",
+            detail, name, TIME(time->max), (long long)time->max_rank, TIME(time->mean));
+    }
+    finding->title = say(s, "Load imbalance%s: the others wait for %s", place, say_ranks(s, busy));
+    finding->evidence =
+        say(s, "Rank %lld on %s computes for %s, against a mean of %s%s.%s%s",
+            (long long)e->slowest_rank, say_name(s, e->slowest_node), TIME(times->max_s),
+            TIME(mean_of(times)), s->master ? " without rank 0, which only waits" : "", detail,
+            say_crowding(s));
+    finding->next_step = imbalance_advice(s, busy, *place);
+}
+
+void find_imbalance(struct survey *s, struct finding_row *finding)
+{
+    if (!survey_knows_compute(s) || s->booked_s[OF_SKEW] > 0)
+        return;
+    struct compute_times times = {0};
+    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
+        add_time(&times, survey_compute_s(s, rank));
+    double mean_s = mean_of(&times);
+    if (s->crowding > 1 && times.max_s < CROWDED_IMBALANCE_FACTOR * mean_s)
+        return;
+
+    struct rank_set busy = {0};
+    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
+        if (survey_compute_s(s, rank) > (mean_s + times.max_s) / 2)
+            rank_set_add(&busy, rank->rank);
+    if (busy.count) {
+        finding->stake_s = times.max_s - mean_s;
+        describe_imbalance(s, &times, &busy, finding);
+    }
+    free(busy.ranks);
+}

@@ -1,0 +1,143 @@
+#include "merge/rank_files.h"
+
+#include "store/file.h"
+#include "store/folder.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Errors name the file alone, since they are stored in a profile that may be moved. */
+static int read_file(const struct sources *sources, const char *name, struct job *ranks,
+                     struct error *error)
+{
+    char *path = xformat("%s/%s", sources->step_folder, name);
+    struct error cause;
+    enum store_status status =
+        store_read(path, LEVEL_RANK, &ranks->steps, &ranks->step_count, &cause);
+    int result = 0;
+    if (status != STORE_OK)
+        result =
+            fail(error, "%s%s", name,
+                 text_starts_with(cause.text, path) ? cause.text + strlen(path) : ": unreadable");
+    free(path);
+    return result;
+}
+
+/* For rank files that were copied without the record of their folder's owner: of the first few,
+ * the launch that most belong to. */
+static char *commonest_launch(const struct sources *sources)
+{
+    enum {
+        POLLED = 5
+    };
+    struct names seen = {0};
+    for (size_t i = 0; i < sources->files.count && seen.count < POLLED; i++) {
+        struct job ranks;
+        struct error ignored;
+        if (read_file(sources, sources->files.items[i], &ranks, &ignored) == 0)
+            names_add(&seen, xstrdup(profile_launch(&ranks.steps[0])->launch_id));
+        job_destroy(&ranks);
+    }
+    const char *best = "";
+    for (size_t i = 0, most = 0; i < seen.count; i++) {
+        size_t votes = 0;
+        for (size_t j = 0; j < seen.count; j++)
+            votes += strcmp(seen.items[i], seen.items[j]) == 0;
+        if (votes > most) {
+            most = votes;
+            best = seen.items[i];
+        }
+    }
+    char *launch_id = xstrdup(best);
+    names_destroy(&seen);
+    return launch_id;
+}
+
+int sources_find(struct sources *sources, const char *step_folder, struct error *error)
+{
+    *sources = (struct sources){.step_folder = xstrdup(step_folder)};
+    if (step_folder_sources(step_folder, &sources->files) < 0)
+        return fail(error, "%s: %s", step_folder, strerror(errno));
+    sources->launch_id = step_folder_owner(step_folder);
+    sources->has_owner = sources->launch_id != NULL;
+    if (sources->has_owner)
+        step_folder_add_twins_sources(step_folder, sources->launch_id, &sources->files);
+    else
+        sources->launch_id = commonest_launch(sources);
+    return 0;
+}
+
+bool sources_are_gone(const struct sources *sources)
+{
+    return !is_folder(sources->step_folder) ||
+           (sources->has_owner &&
+            !step_folder_is_owned_by(sources->step_folder, sources->launch_id));
+}
+
+void sources_destroy(struct sources *sources)
+{
+    free(sources->step_folder);
+    free(sources->launch_id);
+    names_destroy(&sources->files);
+    *sources = (struct sources){0};
+}
+
+/* A file's name must be the one that sealing gave it, or a copy would count its ranks twice. */
+static int check_belonging(const struct sources *sources, const char *name,
+                           const struct profile *profile, struct error *error)
+{
+    const struct launch_row *launch = profile_launch(profile);
+    const struct rank_row *rank = profile->ranks.rows;
+    if (strcmp(launch->launch_id, sources->launch_id) != 0)
+        return fail(error, "%s: belongs to another run (job %s, step %s)", name, launch->job_id,
+                    launch->step_id);
+    char *proper =
+        text_starts_with(name, CHECKPOINT_PREFIX)
+            ? checkpoint_file_name(rank->node)
+            : source_file_name(rank->rank, text_starts_with(name, "node-") ? rank->node : NULL);
+    int result = strcmp(name, proper) == 0 ? 0 : fail(error, "%s: is a copy of %s", name, proper);
+    free(proper);
+    return result;
+}
+
+static bool is_listed(const struct sources *sources, char *name)
+{
+    size_t at = 0;
+    while (at < sources->files.count && strcmp(basename(sources->files.items[at]), name) != 0)
+        at++;
+    free(name);
+    return at < sources->files.count;
+}
+
+/* Sealing removes a checkpoint only after it has written the ranks' own files. */
+static void drop_sealed_ranks(const struct sources *sources, struct job *ranks)
+{
+    size_t count = ranks->step_count;
+    ranks->step_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct rank_row *rank = ranks->steps[i].ranks.rows;
+        if (is_listed(sources, source_file_name(rank->rank, NULL)) ||
+            is_listed(sources, source_file_name(rank->rank, rank->node)))
+            profile_destroy(&ranks->steps[i]);
+        else
+            ranks->steps[ranks->step_count++] = ranks->steps[i];
+    }
+}
+
+int sources_read(const struct sources *sources, size_t file, struct job *ranks, struct error *error)
+{
+    const char *name = sources->files.items[file];
+    int result = read_file(sources, name, ranks, error);
+    for (size_t i = 0; result == 0 && i < ranks->step_count; i++)
+        result = check_belonging(sources, basename(name), &ranks->steps[i], error);
+    if (result < 0)
+        job_destroy(ranks);
+    if (result < 0 && text_starts_with(basename(name), CHECKPOINT_PREFIX) && access(name, F_OK) < 0)
+        return fail(error, "%s: its node has just ended; the next report has those ranks", name);
+    if (result == 0 && text_starts_with(basename(name), CHECKPOINT_PREFIX))
+        drop_sealed_ranks(sources, ranks);
+    return result;
+}

@@ -1,0 +1,128 @@
+/* The page's data on bins of ranks: their time split, heat map and matrix. */
+#include "report/html/data.h"
+
+#include "analysis/heat_map.h"
+#include "analysis/peer_matrix.h"
+#include "analysis/time_split.h"
+#include "sources/series/views/json.h"
+
+#include <math.h>
+
+enum {
+    MOST_BINS = 256,
+    MOST_MATRIX_BINS = 128,
+    FEWEST_BINS = 8,
+    NODE_BYTES = 40,
+    /* What a bin's split and heat take in the page, and a cell of the matrix. */
+    BYTES_OF_BIN = 200 + 4 * HEAT_COLUMNS,
+    BYTES_OF_CELL = 32,
+    BYTES_OF_SERIES = 64 << 10,
+};
+
+static json_t *split_bin_json(const struct split_bin *bin)
+{
+    static const char *const parts[TIME_PARTS] = {[PART_COMPUTE] = "compute",
+                                                  [PART_GPU_WAIT] = "gpu",
+                                                  [PART_MPI] = "mpi",
+                                                  [PART_OUTSIDE] = "outside",
+                                                  [PART_UNMEASURED] = "unmeasured"};
+    json_t *object = json_pack("{s:o, s:o}", "present", json_of_count(bin->present), "measured",
+                               json_of_count(bin->measured));
+    if (!bin->present)
+        return object;
+    for (int part = 0; part < TIME_PARTS; part++)
+        json_put(object, parts[part], json_of_real(bin->mean_s[part]));
+    json_put(object, "slowestRank", json_of_count(bin->slowest_rank));
+    json_put(object, "slowest", json_of_real(bin->slowest_s));
+    json_put(object, "nodes",
+             json_pack("[o, o]", html_text(bin->first_node, NODE_BYTES),
+                       html_text(bin->last_node, NODE_BYTES)));
+    return object;
+}
+
+static int put_split(json_t *details, const struct profile *step, size_t most_bins,
+                     struct error *error)
+{
+    struct rank_split split;
+    int result = rank_split_create(step, most_bins, &split, error);
+    json_t *bins = json_array();
+    for (size_t i = 0; i < split.bins.count; i++)
+        json_array_append_new(bins, split_bin_json(&split.of_bin[i]));
+    json_t *chart = json_pack("{s:o}", "bins", bins);
+    html_put_bins(chart, step, &split.bins);
+    json_put(details, "ranks", chart);
+    rank_split_destroy(&split);
+    return result;
+}
+
+/* In per cent, and -1 where no rank ran. */
+static json_t *heat_row_json(const struct heat_row *row)
+{
+    if (!row->timelines)
+        return json_null();
+    json_t *cells = json_array();
+    for (int i = 0; i < HEAT_COLUMNS; i++) {
+        double share = heat_cell_share(&row->cells[i]);
+        json_array_append_new(cells, json_integer(isfinite(share) ? lround(100 * share) : -1));
+    }
+    return cells;
+}
+
+static int put_heat(json_t *details, const struct profile *step, size_t most_bins,
+                    struct error *error)
+{
+    struct heat_map map;
+    int result = heat_map_create(step, most_bins, &map, error);
+    json_t *rows = json_array();
+    for (size_t i = 0; i < map.bins.count; i++)
+        json_array_append_new(rows, heat_row_json(&map.rows[i]));
+    json_put(details, "heat",
+             json_pack("{s:o, s:b, s:o}", "span", json_of_real(map.span_s), "sharesClock",
+                       map.shares_clock, "rows", rows));
+    heat_map_destroy(&map);
+    return result;
+}
+
+/* Only the cells with messages, each as its index, messages and bytes. */
+static int put_matrix(json_t *details, const struct profile *step, size_t most_bins,
+                      struct error *error)
+{
+    struct peer_matrix matrix;
+    int result = peer_matrix_create(step, most_bins, &matrix, error);
+    json_t *cells = json_array();
+    for (size_t i = 0; i < matrix.senders.count * matrix.receivers.count; i++)
+        if (matrix.cells[i].messages)
+            json_array_append_new(cells, json_pack("[I, o, o]", (json_int_t)i,
+                                                   json_of_count(matrix.cells[i].messages),
+                                                   json_of_count(matrix.cells[i].bytes)));
+    json_t *chart = json_object();
+    html_put_bins(chart, step, &matrix.senders);
+    json_put(chart, "receiverWidth", json_of_count(matrix.receivers.width));
+    json_put(chart, "cells", cells);
+    json_put(chart, "outsideMessages", json_of_count(matrix.outside.messages));
+    json_put(chart, "outsideBytes", json_of_count(matrix.outside.bytes));
+    json_put(details, "matrix", chart);
+    peer_matrix_destroy(&matrix);
+    return result;
+}
+
+int html_put_ranks(json_t *details, const struct profile *step, size_t most_bytes,
+                   struct error *error)
+{
+    size_t bins = MOST_BINS;
+    while (bins > FEWEST_BINS && bins * BYTES_OF_BIN > most_bytes / 2)
+        bins /= 2;
+    /* Never finer than the split, from which the page learns which senders are missing. */
+    size_t side = bins < MOST_MATRIX_BINS ? bins : MOST_MATRIX_BINS;
+    size_t pairs = step->peers.count + step->peers.rows_in_file;
+    size_t most_cells = most_bytes / 2 / BYTES_OF_CELL;
+    while (side > FEWEST_BINS && side * side > most_cells && pairs > most_cells)
+        side /= 2;
+    if (put_split(details, step, bins, error) < 0 || put_heat(details, step, bins, error) < 0)
+        return -1;
+    json_t *series = most_bytes < BYTES_OF_SERIES ? json_null() : json_of_series(step, error);
+    if (!series)
+        return -1;
+    json_put(details, "series", series);
+    return put_matrix(details, step, side, error);
+}

@@ -1,0 +1,331 @@
+#include "seal/journal/reader.h"
+
+#include "journal/ticks.h"
+#include "model/rows.h"
+#include "spool/liveness.h"
+#include "util/alloc.h"
+#include "util/files.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum {
+    ROUGH_CALIBRATION_NS = 200000,
+    READ_AHEAD_BYTES = 8192,
+};
+
+#define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
+
+static bool check_header(struct journal_header *header, size_t size)
+{
+    if (size < sizeof *header || header->magic != JOURNAL_MAGIC ||
+        header->version != JOURNAL_VERSION || header->start_ticks < 0 ||
+        header->start_monotonic_ns < 0)
+        return false;
+    TERMINATE(header->identity.launch);
+    TERMINATE(header->identity.pmix_namespace);
+    TERMINATE(header->mpi_library);
+    TERMINATE(header->command);
+    TERMINATE(header->absence_example);
+    for (int gap = 0; gap < HEADER_GAPS; gap++)
+        TERMINATE(header->gap_examples[gap]);
+    return true;
+}
+
+bool journal_read_header(const char *spool, const char *name, struct journal_header *header)
+{
+    size_t size = 0;
+    char *bytes = file_read(spool, name, sizeof *header, &size);
+    if (bytes)
+        memcpy(header, bytes, size);
+    free(bytes);
+    return check_header(header, size);
+}
+
+const void *journal_record_at(const struct journal_copy *journal, uint32_t offset,
+                              enum journal_type type)
+{
+    bool valid = offset % JOURNAL_ALIGN == 0 && offset < journal->size &&
+                 journal->valid_types[offset / JOURNAL_ALIGN] == type;
+    return valid ? (const char *)journal->header + offset : NULL;
+}
+
+const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
+                         enum journal_type type)
+{
+    const void *record = NULL;
+    while (!record && (*offset += JOURNAL_ALIGN) < journal->size)
+        record = journal_record_at(journal, *offset, type);
+    return record;
+}
+
+const struct journal_frame *journal_next_frame(const struct journal_copy *journal,
+                                               struct frame_cursor *at)
+{
+    const uint32_t first = offsetof(struct journal_frames, frames),
+                   size = sizeof(struct journal_frame);
+    for (;;) {
+        at->frame += size;
+        if (!at->chunk || at->frame >= at->chunk + first + FRAMES_IN_CHUNK * size) {
+            if (!journal_next(journal, &at->chunk, RECORD_FRAMES))
+                return NULL;
+            at->frame = at->chunk + first;
+        }
+        const struct journal_frame *frame =
+            (const void *)((const char *)journal->header + at->frame);
+        if (frame->key.kind != FRAME_UNFINISHED && frame->key.kind < FRAME_KIND_COUNT)
+            return frame;
+    }
+}
+
+/* Returns false if the record has no room for a name at `offset`. */
+static bool terminate_name(void *record, size_t offset)
+{
+    size_t size = ((struct journal_record *)record)->size;
+    if (size <= offset)
+        return false;
+    size_t room = size - offset;
+    ((char *)record + offset)[room <= JOURNAL_NAME_MAX ? room - 1 : JOURNAL_NAME_MAX] = '\0';
+    return true;
+}
+
+static bool check_gpu_totals(const struct journal_copy *journal,
+                             const struct journal_gpu_totals *totals)
+{
+    const struct journal_node *region = journal_record_at(journal, totals->region, RECORD_NODE);
+    return journal_record_at(journal, totals->name, RECORD_GPU_NAME) &&
+           journal_record_at(journal, totals->device, RECORD_GPU_DEVICE) &&
+           (!totals->region || (region && region->depth < MOST_TREE_DEPTH));
+}
+
+static const struct journal_node *region_at(const struct journal_copy *journal, uint32_t offset)
+{
+    const struct journal_node *node = journal_record_at(journal, offset, RECORD_NODE);
+    return node && node->kind == NODE_REGION ? node : NULL;
+}
+
+static bool check_loop(const struct journal_copy *journal, const struct journal_loop *loop)
+{
+    return region_at(journal, loop->region) && loop->shift <= MOST_LOOP_SHIFT &&
+           loop->iterations <= (uint64_t)JOURNAL_LOOP_BINS << loop->shift;
+}
+
+static bool check_loop_sum(const struct journal_copy *journal, const struct journal_loop_sum *loop)
+{
+    return region_at(journal, loop->region) && loop->shift <= MOST_LOOP_SHIFT &&
+           loop->positions <= (uint64_t)JOURNAL_LOOP_BINS << loop->shift &&
+           (!loop->iterations || (loop->positions && loop->threads));
+}
+
+static bool check_code(struct journal_code *code)
+{
+    if (!code->file_at || code->file_at > JOURNAL_NAME_MAX + 1 ||
+        !terminate_name(code, sizeof *code + code->file_at))
+        return false;
+    ((char *)(code + 1))[code->file_at - 1] = '\0';
+    return true;
+}
+
+static bool check_module(struct journal_module *module)
+{
+    ((char *)module)[module->record.size - 1] = '\0';
+    return module->file.build_id_size <= BUILD_ID_BYTES;
+}
+
+static bool check_node(const struct journal_copy *journal, struct journal_node *node)
+{
+    if (node->kind >= NODE_KIND_COUNT || !terminate_name(node, journal_name_offset(node->kind)))
+        return false;
+    if (node->kind == NODE_ROOT) {
+        const struct journal_node *anchor = region_at(journal, node->anchor);
+        return (anchor || !node->anchor) && node->depth == (anchor ? anchor->depth : 0) &&
+               journal_record_at(journal, node->parent, RECORD_THREAD);
+    }
+    _Static_assert(MOST_TREE_DEPTH == UINT8_MAX, "no node can be too deep");
+    const struct journal_node *parent = journal_record_at(journal, node->parent, RECORD_NODE);
+    return parent && node->depth == parent->depth + 1;
+}
+
+static bool check_record(const struct journal_copy *journal, struct journal_record *record)
+{
+    static const size_t least_sizes[] = {
+        [RECORD_THREAD] = sizeof(struct journal_thread),
+        [RECORD_NODE] = sizeof(struct journal_node),
+        [RECORD_PEER] = sizeof(struct journal_peer),
+        [RECORD_COMMUNICATOR] = sizeof(struct journal_communicator),
+        [RECORD_METADATA] = sizeof(struct journal_metadata),
+        [RECORD_GPU_DEVICE] = sizeof(struct journal_gpu_device),
+        [RECORD_GPU_NAME] = sizeof(struct journal_gpu_name),
+        [RECORD_GPU_TOTALS] = sizeof(struct journal_gpu_totals),
+        [RECORD_GAP] = sizeof(struct journal_gap_count),
+        [RECORD_LOOP] = sizeof(struct journal_loop),
+        [RECORD_TEAM_MEMBER] = sizeof(struct journal_team_member),
+        [RECORD_MODULE] = sizeof(struct journal_module) + 1,
+        [RECORD_CODE] = sizeof(struct journal_code),
+        [RECORD_FRAMES] = sizeof(struct journal_frames),
+        [RECORD_LAUNCH_SITE] = sizeof(struct journal_launch_site),
+        [RECORD_COUNTERS] = sizeof(struct journal_counters),
+        [RECORD_COUNTING] = sizeof(struct journal_counting),
+        [RECORD_TALLIES] = sizeof(struct journal_tallies),
+        [RECORD_DECLARED_WORK] = sizeof(struct journal_declared_work),
+        [RECORD_REUSE] = sizeof(struct journal_reuse),
+        [RECORD_SUM] = sizeof(struct journal_sum),
+        [RECORD_LOOP_SUM] = sizeof(struct journal_loop_sum),
+    };
+    if (record->type >= LENGTH_OF(least_sizes) || record->size < least_sizes[record->type])
+        return false;
+
+    struct journal_metadata *metadata = (void *)record;
+    struct journal_gpu_device *device = (void *)record;
+    switch (record->type) {
+    case RECORD_THREAD:
+        return ((struct journal_thread *)record)->shift < 56;
+    case RECORD_NODE:
+        return check_node(journal, (void *)record);
+    case RECORD_COMMUNICATOR:
+        TERMINATE(((struct journal_communicator *)record)->name);
+        return true;
+    case RECORD_METADATA:
+        TERMINATE(metadata->key);
+        TERMINATE(metadata->values[0]);
+        TERMINATE(metadata->values[1]);
+        return metadata->current <= 1;
+    case RECORD_GPU_DEVICE:
+        TERMINATE(device->backend);
+        TERMINATE(device->id);
+        TERMINATE(device->model);
+        return true;
+    case RECORD_GPU_NAME:
+        return ((struct journal_gpu_name *)record)->kind < GPU_KIND_COUNT &&
+               terminate_name(record, sizeof(struct journal_gpu_name));
+    case RECORD_GPU_TOTALS:
+        return check_gpu_totals(journal, (void *)record);
+    case RECORD_GAP:
+        TERMINATE(((struct journal_gap_count *)record)->example);
+        return ((struct journal_gap_count *)record)->gap < GAP_COUNT;
+    case RECORD_LOOP:
+        return check_loop(journal, (void *)record);
+    case RECORD_LOOP_SUM:
+        return check_loop_sum(journal, (void *)record);
+    case RECORD_TEAM_MEMBER:
+        return region_at(journal, ((struct journal_team_member *)record)->region) != NULL;
+    case RECORD_DECLARED_WORK:
+        return region_at(journal, ((struct journal_declared_work *)record)->region) != NULL;
+    case RECORD_MODULE:
+        return check_module((void *)record);
+    case RECORD_CODE:
+        return check_code((void *)record);
+    default:
+        return true;
+    }
+}
+
+static double rate_since(int64_t start_ticks, int64_t start_ns)
+{
+    int64_t ticks, now_ns;
+    ticks_calibrate(TICKS_COUNTER, &ticks, &now_ns);
+    return ((double)ticks - (double)start_ticks) / ((double)now_ns - (double)start_ns) * 1e9;
+}
+
+double journal_rough_ticks_per_s(void)
+{
+    static double rate;
+    if (!rate) {
+        int64_t ticks, start_ns;
+        ticks_calibrate(TICKS_COUNTER, &ticks, &start_ns);
+        while (clock_ns(CLOCK_MONOTONIC) < start_ns + ROUGH_CALIBRATION_NS)
+            continue;
+        rate = rate_since(ticks, start_ns);
+    }
+    return rate;
+}
+
+/* The journal's own point is no good if the node has restarted since, or it was scribbled on. */
+static double calibrate(const struct journal_header *header)
+{
+    if (header->clock != TICKS_COUNTER)
+        return 1e9;
+    double rate = rate_since(header->start_ticks, header->start_monotonic_ns);
+    return fabs(rate / journal_rough_ticks_per_s() - 1) < 0.01 ? rate : journal_rough_ticks_per_s();
+}
+
+int64_t journal_last_entry_ns(const struct journal_copy *journal)
+{
+    const struct journal_header *header = journal->header;
+    const struct journal_node *node;
+    double last = (double)header->start_ticks, paused = fmax((double)header->pause, 0);
+    for (uint32_t at = 0; (node = journal_next(journal, &at, RECORD_NODE));)
+        last = fmax(last, (double)node->entered + paused);
+    double lived_ns = (last - (double)header->start_ticks) / journal->ticks_per_s * 1e9;
+    return (int64_t)fmin((double)header->start_monotonic_ns + lived_ns, 0x1p62);
+}
+
+bool journal_parse(char *bytes, size_t size, struct journal_copy *journal)
+{
+    *journal = (struct journal_copy){.header = (void *)bytes};
+    if (!check_header(journal->header, size)) {
+        journal_copy_destroy(journal);
+        return false;
+    }
+    journal->ticks_per_s = calibrate(journal->header);
+    uint32_t used = journal->header->used, offset = sizeof *journal->header;
+    journal->size = used < size ? used : (uint32_t)size;
+    journal->size -= journal->size % JOURNAL_ALIGN;
+    journal->valid_types = xcalloc(journal->size / JOURNAL_ALIGN, 1);
+    while (offset < journal->size) {
+        struct journal_record *record = (void *)(bytes + offset);
+        if (!record->size || record->size % JOURNAL_ALIGN || record->size > journal->size - offset)
+            break;
+        if (check_record(journal, record))
+            journal->valid_types[offset / JOURNAL_ALIGN] = (uint8_t)record->type;
+        else
+            journal->damaged = true;
+        offset += record->size;
+    }
+    journal->damaged |= offset != used;
+    return true;
+}
+
+bool journal_read(const char *spool, const char *name, struct journal_copy *journal)
+{
+    /* The rest of the file is a hole. A process that still runs may have gone on meanwhile. */
+    struct journal_header header = {0};
+    size_t size = 0, wanted = journal_read_header(spool, name, &header) ? header.used : 0;
+    wanted = wanted < JOURNAL_MAX_BYTES ? wanted + READ_AHEAD_BYTES : JOURNAL_MAX_BYTES;
+    char *bytes = file_read(spool, name, wanted, &size);
+    return journal_parse(bytes, size, journal);
+}
+
+bool journal_is_in_use(const char *spool, const char *name, const struct journal_header *header)
+{
+    if (!header->holds_lock)
+        return !header->processes && process_is_running(header->pid);
+    char *path = xformat("%s/%s", spool, name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    bool is_locked = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0;
+    if (fd >= 0)
+        close(fd);
+    free(path);
+    return is_locked;
+}
+
+void journal_copy_destroy(struct journal_copy *journal)
+{
+    free(journal->header);
+    free(journal->valid_types);
+    *journal = (struct journal_copy){0};
+}
+
+int64_t journal_tree_row(const struct journal_copy *journal, const int64_t *tree_rows,
+                         uint32_t node)
+{
+    const struct journal_node *record;
+    while ((record = journal_record_at(journal, node, RECORD_NODE)) &&
+           !tree_rows[node / JOURNAL_ALIGN])
+        node = node_above(record);
+    return record ? tree_rows[node / JOURNAL_ALIGN] - 1 : NOT_KNOWN;
+}

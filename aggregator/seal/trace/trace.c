@@ -1,0 +1,64 @@
+#include "seal/trace/trace.h"
+
+#include "seal/trace/tracks.h"
+
+#include <stdlib.h>
+
+static void add_tracks(struct rank_trace *rank, struct spooled_trace *trace,
+                       const struct journal_copy *journal, const struct trace_rows *rows,
+                       int64_t end_monotonic_ns)
+{
+    struct making m = {
+        .rank = rank,
+        .trace = trace,
+        .journal = journal,
+        .tree_rows = rows->tree_rows,
+        .frames = rows->frames,
+        .paths = rows->paths,
+        .notes = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *m.notes),
+        .depths = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *m.depths),
+        .end_unix_ns = trace_clock_unix_ns(rank->clock, end_monotonic_ns),
+        .launches.schema = &pair_schema,
+    };
+    time_map_init(&m.times, rank->clock, journal->header, trace);
+    tracks_add_visits(&m);
+    tracks_add_streams(&m);
+    if (m.frames)
+        tracks_add_samples(&m);
+    time_map_destroy(&m.times);
+    table_clear(&m.launches);
+    free(m.depths);
+    free(m.notes);
+}
+
+void rank_trace_add_process(struct rank_trace *trace, const struct journal_copy *journal,
+                            const struct trace_rows *rows, int64_t end_monotonic_ns)
+{
+    struct spooled_trace spooled;
+    if (!spooled_open(&spooled, trace->spool, journal->header)) {
+        trace->traceless_processes++;
+    } else {
+        if (!trace->store) {
+            trace->store = trace_store_create(trace->writer, trace->rank);
+            trace->tracks.schema = &track_schema;
+        }
+        add_tracks(trace, &spooled, journal, rows, end_monotonic_ns);
+        trace->damaged |= spooled.damaged;
+    }
+    spooled_close(&spooled);
+}
+
+void rank_trace_finish(struct rank_trace *trace, struct profile *profile)
+{
+    const int64_t counts[TRACE_GAP_COUNT] = {
+        [TRACE_OVER_LIMIT] = trace->over_limit, [TRACE_WITHOUT_ROOM] = trace->without_room,
+        [TRACE_UNSEALED] = trace->unsealed,     [TRACE_NO_BUFFER] = trace->traceless_processes,
+        [TRACE_DAMAGED] = trace->damaged,
+    };
+    for (int gap = 0; gap < TRACE_GAP_COUNT; gap++)
+        if (counts[gap])
+            profile_warn(profile, trace->rank, trace_gap_sentences[gap], counts[gap]);
+    if (trace->store)
+        trace_store_finish(trace->store, &trace->tracks, trace->clock->quality);
+    table_clear(&trace->tracks);
+}

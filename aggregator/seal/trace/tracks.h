@@ -1,0 +1,66 @@
+/* The making of one process's tracks: what those of threads and of GPU streams share. One track is
+ * in hand at a time, and its events gather in the rank's array. */
+#ifndef SEAL_TRACE_TRACKS_H
+#define SEAL_TRACE_TRACKS_H
+
+#include "seal/journal/reuse.h"
+#include "seal/trace/trace.h"
+
+/* About one record of the journal. */
+struct note {
+    uint32_t flow;   /* of a node's open visit, or of the next operation of some totals */
+    uint32_t open;   /* of a thread, its innermost open node; of that, the next */
+    uint32_t stream; /* of totals: which of the process's */
+    bool is_done;    /* of a thread */
+};
+
+/* Until it is written, an event's `node` is its record's place in these arrays. */
+struct making {
+    struct rank_trace *rank;
+    struct spooled_trace *trace;
+    const struct journal_copy *journal;
+    const int64_t *tree_rows;
+    const struct frame_place *frames;
+    const struct table *paths;
+    struct reuses reuses;
+    struct note *notes;
+    uint8_t *depths;
+    uint32_t open_detached; /* as a thread's `open` */
+    struct time_map times;
+    int64_t end_unix_ns;
+    struct table launches; /* pairs of a launch's number and its flow */
+    struct track_row track;
+    int64_t unsealed; /* of the track in hand */
+};
+
+void track_begin(struct making *m, enum track_kind kind, int64_t tid);
+
+/* Returns whether the journal has such a record. If not, the trace counts as damaged. */
+static inline bool tracks_have_record(struct making *m, uint32_t offset, enum journal_type type)
+{
+    if (offset < m->journal->size && m->journal->valid_types[offset / JOURNAL_ALIGN] == type)
+        return true;
+    m->trace->damaged = true;
+    return false;
+}
+
+/* The event takes its record's flow. The record exists. */
+void track_add_event(struct making *m, uint32_t record, int64_t begin_ns, int64_t end_ns,
+                     bool is_cut);
+
+/* Returns false, having counted it, if there is no memory for it. */
+bool track_hold_event(struct making *m, struct trace_event event);
+void track_note_dropped(struct making *m, int64_t count, int64_t from_unix_ns);
+
+/* Orders and writes the events that have gathered. A track with nothing to tell is left out. */
+void track_end(struct making *m);
+
+/* The same for events that are in order. */
+void track_write(struct making *m, struct trace_event *events, size_t count);
+
+/* In this order, since the first finds the launches. */
+void tracks_add_visits(struct making *m);
+void tracks_add_streams(struct making *m);
+void tracks_add_samples(struct making *m);
+
+#endif

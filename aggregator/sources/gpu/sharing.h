@@ -1,0 +1,10 @@
+/* The warning that ranks crowd onto one GPU while another idles. */
+#ifndef SOURCES_GPU_SHARING_H
+#define SOURCES_GPU_SHARING_H
+
+#include "sources/gpu/devices.h"
+
+/* Returns one sentence for the whole step, to be freed, or NULL if no node has that fault. */
+char *gpu_sharing_warning(const struct gpu_devices *devices);
+
+#endif

@@ -1,0 +1,52 @@
+#include "sources/gpu/tables.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A row from a file has only its stored figures. */
+static struct moments moments_of_row(const struct stream_row *row)
+{
+    return row->moments.count ? row->moments : moments_of(row->calls, row->time_s, row->stddev_s);
+}
+
+void stream_add(struct stream_row *row, const struct stream_row *more)
+{
+    struct moments sum = moments_of_row(row), added = moments_of_row(more);
+    if (!added.count)
+        return;
+    if (!sum.count || more->shortest_s < row->shortest_s)
+        row->shortest_s = more->shortest_s;
+    if (!sum.count || more->least_bytes < row->least_bytes)
+        row->least_bytes = more->least_bytes;
+    row->longest_s = fmax(row->longest_s, more->longest_s);
+    row->most_bytes = more->most_bytes > row->most_bytes ? more->most_bytes : row->most_bytes;
+    row->calls = add_counts(row->calls, more->calls);
+    row->bytes = add_counts(row->bytes, more->bytes);
+
+    moments_add(&sum, &added);
+    row->moments = sum;
+    row->time_s = (double)sum.sum_ns / 1e9;
+    row->stddev_s = moments_stddev_s(&sum);
+}
+
+static int compare_streams(const void *first, const void *second)
+{
+    const struct stream_row *a = first, *b = second;
+    int order = a->node != b->node ? COMPARE(a->node, b->node) : strcmp(a->backend, b->backend);
+    if (order)
+        return order;
+    return a->device != b->device ? COMPARE(a->device, b->device) : COMPARE(a->stream, b->stream);
+}
+
+static bool fold_stream(void *kept, const void *next)
+{
+    if (compare_streams(kept, next) != 0)
+        return false;
+    stream_add(kept, next);
+    return true;
+}
+
+void streams_fold(struct table *streams)
+{
+    table_fold(streams, compare_streams, fold_stream);
+}

@@ -1,0 +1,37 @@
+/* The rule on a loop whose iterations get slower as it goes on. */
+#include "analysis/survey.h"
+
+#include "util/alloc.h"
+
+#include <stdlib.h>
+
+enum {
+    LEAST_POSITIONS = 16
+};
+
+#define SLOWING_TREND 0.3
+
+void find_slowing_loop(struct survey *s, struct finding_row *finding)
+{
+    struct loop_summary *loops = loops_summarise(s->step), *worst = NULL;
+    for (struct loop_summary *loop = loops; loop < END_OF(loops, s->step->loops.count); loop++)
+        if (loop->row->positions >= LEAST_POSITIONS && loop->trend >= SLOWING_TREND &&
+            (!worst || loop->slowdown_s > worst->slowdown_s))
+            worst = loop;
+    if (worst) {
+        /* What earlier rules have booked may be just what grows. */
+        finding->stake_s = worst->slowdown_s * s->unbooked_s / s->recorded_s;
+        finding->title =
+            say(s, "The loop %s gets slower as it goes on", say_region(s, worst->row->node));
+        finding->evidence = say(s,
+                                "An iteration takes %s in the first quarter of its %s, and %s in "
+                                "the last: %.3g times as long.",
+                                TIME(worst->early_s), COUNT(worst->row->positions),
+                                TIME(worst->late_s), 1 + worst->trend);
+        finding->next_step =
+            "Unless the work is meant to grow, look for data that piles up, a solver that needs "
+            "more and more rounds, or a balance that drifts. --profile=trace shows which regions "
+            "grow.";
+    }
+    free(loops);
+}

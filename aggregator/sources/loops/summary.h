@@ -1,0 +1,37 @@
+/* What the series of a step's loops say: how long an iteration takes, and how that changes. */
+#ifndef SOURCES_LOOPS_SUMMARY_H
+#define SOURCES_LOOPS_SUMMARY_H
+
+#include "model/profile.h"
+
+enum {
+    LEAST_POSITIONS_FOR_TREND = 8
+};
+
+/* Iterations go by the program's numbers where it has even ones, and else count from 0. */
+struct loop_summary {
+    const struct loop_row *row;
+    int64_t first_index, last_index, longest_index;
+    double mean_s;
+    /* The usual iteration of the first and the last quarter: the median of their bins' means. These
+     * four are NaN for a loop that is too short. */
+    double early_s, late_s;
+    double trend;      /* late_s / early_s - 1 */
+    double slowdown_s; /* what a thread would save if all later iterations took early_s */
+};
+
+/* Consecutive iterations. */
+struct loop_part {
+    int64_t first_index, last_index;
+    int64_t iterations; /* of all threads and ranks */
+    double mean_s;
+};
+
+/* Returns one for each row of `step->loops`, by falling time. Free it. */
+struct loop_summary *loops_summarise(const struct profile *step);
+
+/* Divides the series into parts of equal length, but for the last, and returns how many: at least
+ * one, and no more than `most`. */
+size_t loop_parts(const struct loop_row *loop, size_t most, struct loop_part parts[LOOP_BINS]);
+
+#endif

@@ -1,0 +1,58 @@
+/* The rule on OpenMP threads that wait. */
+#include "analysis/survey.h"
+
+#include "util/alloc.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* With less, a library has merely used threads in passing. */
+#define LEAST_REGION_SHARE 0.1
+
+/* Returns a sentence on the region with most idle time, after a space. */
+static const char *say_worst_region(struct survey *s)
+{
+    size_t count;
+    struct team_summary *teams = teams_summarise(s->step, &count), *worst = NULL;
+    for (struct team_summary *team = teams; team < END_OF(teams, count); team++)
+        worst = !worst || team->idle_s > worst->idle_s ? team : worst;
+    const char *sentence = !worst
+                               ? ""
+                               : say(s, " In %s, thread %s is busy for %s, and the mean for %s.",
+                                     say_region(s, worst->threads->node), COUNT(worst->max_thread),
+                                     TIME(worst->max_s), TIME(worst->mean_s));
+    free(teams);
+    return sentence;
+}
+
+void find_idle_threads(struct survey *s, struct finding_row *finding)
+{
+    const struct openmp_efficiency *e = &s->digest->openmp;
+    /* Threads that feed a GPU are meant to wait. */
+    if (e->threads < 2 || !(e->region_share >= LEAST_REGION_SHARE) || !(e->parallel < 1) ||
+        !s->digest->measured_mpi || s->is_pinned || s->digest->used_devices)
+        return;
+    double compute_s = fmin(s->digest->efficiency.mean_compute_s, s->unbooked_s);
+    finding->stake_s = compute_s * (1 - e->parallel);
+    bool is_serial = e->serial <= fmin(e->load_balance, e->scheduling);
+    finding->evidence =
+        say(s, "Outside MPI, the %s threads of a rank do useful work for %s of the time.%s%s",
+            COUNT(e->threads), PERCENT(e->parallel),
+            is_serial ? say(s, " Parallel regions cover %s of the run.", PERCENT(e->region_share))
+                      : say_worst_region(s),
+            say_crowding(s));
+    if (is_serial) {
+        finding->title = "OpenMP threads idle while one runs serial code";
+        finding->next_step = "Run more ranks with fewer threads each, or put the regions with most "
+                             "self time under OpenMP too.";
+    } else if (e->load_balance <= e->scheduling) {
+        finding->title = "OpenMP threads wait for a busier one";
+        finding->next_step =
+            "Try schedule(dynamic) or schedule(guided) there, or collapse a short outer loop.";
+    } else {
+        finding->title = "OpenMP threads spend their time in forks and barriers";
+        finding->next_step =
+            "Join small parallel regions and drop barriers with nowait. Check that "
+            "each thread has a core: OMP_PROC_BIND=true, and srun's -c.";
+    }
+}

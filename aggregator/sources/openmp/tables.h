@@ -1,0 +1,19 @@
+/* The threads of OpenMP's parallel regions. */
+#ifndef SOURCES_OPENMP_TABLES_H
+#define SOURCES_OPENMP_TABLES_H
+
+#include "model/rows.h"
+
+/* The thread of one number in one of the tree's regions; in a step, over the ranks that had it. */
+struct team_row {
+    int64_t node, thread, ranks, calls;
+    double busy_s, least_busy_s, most_busy_s; /* the sum over those ranks, and their extremes */
+    __int128 busy_ns;                         /* not stored: as in a spread */
+};
+
+extern const struct schema team_schema;
+
+/* Sorts by node and thread, and adds up the rows of each. */
+void teams_fold(struct table *teams);
+
+#endif

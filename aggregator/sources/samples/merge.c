@@ -1,0 +1,289 @@
+#include "sources/samples/merge.h"
+
+#include "model/spread.h"
+#include "util/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct rank_share {
+    int64_t samples, self_ns, total_ns, gpu_ns;
+    size_t last_leaf; /* plus one: recursion must not count a sample twice */
+};
+
+static const struct schema row_number_schema = {.row_size = sizeof(int64_t)};
+
+void sample_merge_init(struct sample_merge *merge, struct call_paths *step)
+{
+    const struct pending none = {.touched.schema = &row_number_schema};
+    *merge = (struct sample_merge){
+        step, {&step->symbols}, {&step->paths}, {&step->callers}, {&step->lines}, none, none, none,
+        none};
+}
+
+void sample_merge_destroy(struct sample_merge *merge)
+{
+    struct pending *all[] = {&merge->of_symbols, &merge->of_paths, &merge->of_callers,
+                             &merge->of_lines};
+    for (size_t i = 0; i < LENGTH_OF(all); i++) {
+        free(all[i]->shares);
+        table_clear(&all[i]->touched);
+    }
+    tree_index_destroy(&merge->symbols);
+    path_index_destroy(&merge->paths);
+    path_index_destroy(&merge->callers);
+    path_index_destroy(&merge->lines);
+    sample_merge_init(merge, merge->step);
+}
+
+void path_map_init(struct path_map *map, const struct call_paths *from, struct sample_merge *to)
+{
+    *map = (struct path_map){from, to, xcalloc(from->symbols.count, sizeof(int64_t)),
+                             xcalloc(from->paths.count, sizeof(int64_t))};
+}
+
+void path_map_destroy(struct path_map *map)
+{
+    free(map->symbols);
+    free(map->paths);
+}
+
+static int64_t map_symbol(struct path_map *map, int64_t row)
+{
+    if (row == NOT_KNOWN)
+        return row;
+    if (!map->symbols[row]) {
+        struct tree_key key = symbol_at(map->from, row)->key;
+        key.parent = map_symbol(map, key.parent);
+        map->symbols[row] = tree_index_row(&map->to->symbols, key) + 1;
+    }
+    return map->symbols[row] - 1;
+}
+
+static struct path_key map_key(struct path_map *map, struct path_key key, int64_t parent)
+{
+    return (struct path_key){parent, map_symbol(map, key.symbol), map_symbol(map, key.file),
+                             key.line, key.is_inlined};
+}
+
+static int64_t map_path(struct path_map *map, int64_t row)
+{
+    if (row == NOT_KNOWN)
+        return row;
+    if (!map->paths[row]) {
+        struct path_key key = path_at(&map->from->paths, row)->key;
+        map->paths[row] =
+            path_index_row(&map->to->paths, map_key(map, key, map_path(map, key.parent))) + 1;
+    }
+    return map->paths[row] - 1;
+}
+
+void path_map_apply(struct path_map *map, struct table *samples)
+{
+    FOR_EACH_ROW (struct sample_row, row, samples) {
+        row->path = map_path(map, row->path);
+        row->file = map_symbol(map, row->file);
+    }
+}
+
+static void add_share(struct pending *pending, int64_t row, const struct rank_share *leaf,
+                      bool is_self)
+{
+    if ((size_t)row >= pending->capacity) {
+        size_t capacity = 2 * (size_t)row + 64;
+        pending->shares = xreallocarray(pending->shares, capacity, sizeof *pending->shares);
+        memset(pending->shares + pending->capacity, 0,
+               (capacity - pending->capacity) * sizeof *pending->shares);
+        pending->capacity = capacity;
+    }
+    struct rank_share *share = &pending->shares[row];
+    if (share->last_leaf == leaf->last_leaf)
+        return;
+    if (!share->last_leaf)
+        table_append(&pending->touched, &row);
+    share->last_leaf = leaf->last_leaf;
+    share->samples = add_counts(share->samples, leaf->samples);
+    share->self_ns = add_counts(share->self_ns, is_self ? leaf->total_ns : 0);
+    share->total_ns = add_counts(share->total_ns, leaf->total_ns);
+    share->gpu_ns = add_counts(share->gpu_ns, leaf->gpu_ns);
+}
+
+static struct sample_totals *totals_at(const struct table *rows, int64_t row)
+{
+    /* Both kinds of row end with them. */
+    return (struct sample_totals *)((char *)table_row(rows, (size_t)row + 1) -
+                                    sizeof(struct sample_totals));
+}
+
+static void add_pending(struct pending *pending, struct table *rows, int64_t rank)
+{
+    FOR_EACH_ROW (const int64_t, row, &pending->touched) {
+        struct rank_share *share = &pending->shares[*row];
+        struct sample_totals *totals = totals_at(rows, *row);
+        spread_add_ns(&totals->self, share->self_ns, rank, !totals->ranks);
+        spread_add_ns(&totals->total, share->total_ns, rank, !totals->ranks);
+        spread_add_ns(&totals->gpu, share->gpu_ns, rank, !totals->ranks);
+        totals->samples = add_counts(totals->samples, share->samples);
+        totals->ranks++;
+        *share = (struct rank_share){0};
+    }
+    pending->touched.count = 0;
+}
+
+static void add_to_path(struct sample_merge *merge, int64_t path, struct rank_share leaf,
+                        bool is_on_device)
+{
+    for (int64_t at = path; at != NOT_KNOWN; at = path_at(&merge->step->paths, at)->key.parent) {
+        int64_t symbol = path_at(&merge->step->paths, at)->key.symbol;
+        int64_t module = symbol_at(merge->step, symbol)->key.parent;
+        add_share(&merge->of_paths, at, &leaf, at == path);
+        add_share(&merge->of_symbols, symbol, &leaf, at == path);
+        if (module != NOT_KNOWN)
+            add_share(&merge->of_symbols, module, &leaf, at == path);
+        if (is_on_device)
+            leaf.samples = 0;
+    }
+}
+
+static void add_to_callers(struct sample_merge *merge, int64_t path, const struct rank_share *leaf)
+{
+    struct path_key call = {NOT_KNOWN, .file = NOT_KNOWN, .line = NOT_KNOWN};
+    for (int depth = 0; path != NOT_KNOWN && depth < MOST_CALLER_DEPTH; depth++) {
+        struct path_key key = path_at(&merge->step->paths, path)->key;
+        if (!symbol_is_function(symbol_at(merge->step, key.symbol)->key.kind))
+            break;
+        call.symbol = key.symbol;
+        int64_t row = path_index_row(&merge->callers, call);
+        add_share(&merge->of_callers, row, leaf, false);
+        call = (struct path_key){row, .file = key.file, .line = key.line,
+                                 .is_inlined = key.is_inlined};
+        path = key.parent;
+    }
+}
+
+static void add_to_line(struct sample_merge *merge, const struct sample_row *row, size_t number)
+{
+    struct path_key key = {NOT_KNOWN, path_at(&merge->step->paths, row->path)->key.symbol,
+                           row->file, row->line};
+    if (row->file != NOT_KNOWN)
+        add_share(&merge->of_lines, path_index_row(&merge->lines, key),
+                  &(struct rank_share){row->count, .total_ns = whole_ns(row->time_s),
+                                       .last_leaf = number + 1},
+                  true);
+}
+
+void sample_merge_rank(struct sample_merge *merge, const struct call_paths *own,
+                       struct table *samples)
+{
+    if (!samples->count)
+        return;
+    struct path_map map;
+    path_map_init(&map, own, merge);
+    path_map_apply(&map, samples);
+    path_map_destroy(&map);
+
+    /* The rows of one path lie together, and take one walk to the top. */
+    const struct sample_row *rows = samples->rows;
+    for (size_t first = 0, next = 0; first < samples->count; first = next) {
+        int64_t path = rows[first].path, symbol = path_at(&merge->step->paths, path)->key.symbol;
+        bool is_on_device = symbol_runs_on_device(symbol_at(merge->step, symbol)->key.kind);
+        struct rank_share leaf = {.last_leaf = first + 1};
+        int64_t *time_ns = is_on_device ? &leaf.gpu_ns : &leaf.total_ns;
+        for (; next < samples->count && rows[next].path == path; next++) {
+            leaf.samples = add_counts(leaf.samples, rows[next].count);
+            *time_ns = add_counts(*time_ns, whole_ns(rows[next].time_s));
+            add_to_line(merge, &rows[next], next);
+        }
+        add_to_path(merge, path, leaf, is_on_device);
+        add_to_callers(merge, path, &leaf);
+    }
+    add_pending(&merge->of_symbols, &merge->step->symbols, rows->rank);
+    add_pending(&merge->of_paths, &merge->step->paths, rows->rank);
+    add_pending(&merge->of_callers, &merge->step->callers, rows->rank);
+    add_pending(&merge->of_lines, &merge->step->lines, rows->rank);
+}
+
+static void add_totals(const struct table *rows, int64_t row, const struct sample_totals *more)
+{
+    struct sample_totals *totals = totals_at(rows, row);
+    if (!more->ranks)
+        return;
+    spread_add(&totals->self, &more->self, !totals->ranks);
+    spread_add(&totals->total, &more->total, !totals->ranks);
+    spread_add(&totals->gpu, &more->gpu, !totals->ranks);
+    totals->samples = add_counts(totals->samples, more->samples);
+    totals->ranks += more->ranks;
+}
+
+/* `order` lists the rows with each after its parent, or is NULL for the order that they have. */
+static void add_path_rows(struct path_map *map, const struct table *from, const int64_t *order,
+                          struct path_index *to, int64_t *new_rows)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        int64_t at = order ? order[i] : (int64_t)i;
+        const struct path_row *row = path_at(from, at);
+        int64_t parent = row->key.parent == NOT_KNOWN ? NOT_KNOWN : new_rows[row->key.parent] - 1;
+        new_rows[at] = path_index_row(to, map_key(map, row->key, parent)) + 1;
+        add_totals(to->rows, new_rows[at] - 1, &row->totals);
+    }
+}
+
+/* Returns the rows depth first, with siblings by their keys as the map has them. */
+static int64_t *fixed_order(struct path_map *map, const struct table *rows)
+{
+    static const struct schema key_schema = {.row_size = sizeof(struct path_key)};
+    struct table keys = {.schema = &key_schema};
+    FOR_EACH_ROW (const struct path_row, row, rows)
+        *(struct path_key *)table_grow(&keys, 1) = map_key(map, row->key, row->key.parent);
+    int64_t *order = tree_depth_first(&keys, path_compare_keys);
+    table_clear(&keys);
+    return order;
+}
+
+static void add_tables(struct sample_merge *merge, const struct call_paths *other,
+                       struct table *samples, bool sorts)
+{
+    struct path_map map;
+    path_map_init(&map, other, merge);
+    int64_t *order = sorts ? tree_depth_first(&other->symbols, tree_compare_keys) : NULL;
+    for (size_t i = 0; i < other->symbols.count; i++) {
+        int64_t at = order ? order[i] : (int64_t)i;
+        add_totals(&merge->step->symbols, map_symbol(&map, at), &symbol_at(other, at)->totals);
+    }
+    free(order);
+    const struct table *from[] = {&other->paths, &other->callers, &other->lines};
+    struct path_index *to[] = {&merge->paths, &merge->callers, &merge->lines};
+    for (size_t i = 0; i < LENGTH_OF(from); i++) {
+        int64_t *new_rows = xcalloc(from[i]->count, sizeof *new_rows);
+        order = sorts ? fixed_order(&map, from[i]) : NULL;
+        add_path_rows(&map, from[i], order, to[i], i ? new_rows : map.paths);
+        free(order);
+        free(new_rows);
+    }
+    path_map_apply(&map, samples);
+    path_map_destroy(&map);
+}
+
+void sample_merge_step(struct sample_merge *merge, const struct call_paths *other,
+                       struct table *samples)
+{
+    add_tables(merge, other, samples, false);
+}
+
+void sample_merge_finish(struct sample_merge *merge, struct table *samples, int64_t sampled_ranks)
+{
+    struct call_paths *step = merge->step, unsorted = *step;
+    sample_merge_destroy(merge);
+    call_paths_init(step, true);
+    add_tables(merge, &unsorted, samples, true);
+    call_paths_destroy(&unsorted);
+    struct table *all[] = {&step->symbols, &step->paths, &step->callers, &step->lines};
+    for (size_t i = 0; i < LENGTH_OF(all); i++) {
+        for (int64_t row = 0; row < (int64_t)all[i]->count; row++) {
+            struct sample_totals *totals = totals_at(all[i], row);
+            spread_finish(&totals->self, totals->ranks, sampled_ranks);
+            spread_finish(&totals->total, totals->ranks, sampled_ranks);
+            spread_finish(&totals->gpu, totals->ranks, sampled_ranks);
+        }
+    }
+}

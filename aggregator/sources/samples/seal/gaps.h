@@ -1,0 +1,11 @@
+/* The warnings about what a process's samples lack. */
+#ifndef SOURCES_SAMPLES_SEAL_GAPS_H
+#define SOURCES_SAMPLES_SEAL_GAPS_H
+
+#include "sources/samples/seal/tables.h"
+
+/* `binaries` has, at a module's place in the journal, its binary if any frame lies in that. */
+void sample_gaps_add_warnings(const struct journal_copy *journal, struct binary *const *binaries,
+                              int64_t rank, struct profile *profile);
+
+#endif

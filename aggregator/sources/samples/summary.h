@@ -1,0 +1,60 @@
+/* A step's samples, in the orders that reports show them. */
+#ifndef SOURCES_SAMPLES_SUMMARY_H
+#define SOURCES_SAMPLES_SUMMARY_H
+
+#include "model/profile.h"
+
+enum counters_status {
+    COUNTERS_COUNTED,
+    COUNTERS_UNAVAILABLE,
+    COUNTERS_TURNED_OFF,
+};
+
+extern const char *const counters_labels[];
+
+/* A function or a module. */
+struct symbol_summary {
+    const struct symbol_row *row;
+    const char *module, *file; /* "" if not known */
+    int64_t line;              /* where it has most time, in itself or in one call */
+};
+
+/* All zeros if no rank was sampled. */
+struct sampling {
+    const struct call_paths *tables;
+    int64_t samples, partial_samples;
+    double sum_s, mean_s; /* the CPU time that they stand for: of all ranks, and of one */
+    const struct symbol_row *compiling; /* or NULL */
+    bool has_gpu;
+    enum counters_status counters;
+
+    /* By falling self time. */
+    struct symbol_summary *functions, *modules;
+    size_t function_count, module_count;
+    const struct path_row **lines;
+    /* Depth first, with siblings by falling time. */
+    int64_t *path_order, *caller_order;
+};
+
+void sampling_create(const struct profile *step, struct sampling *sampling);
+void sampling_destroy(struct sampling *sampling);
+
+/* Returns which of the paths or the callers are the `most` with most time, among those with at
+ * least `least_s` on all ranks together. None comes before its parent. Free it. */
+bool *sampling_heaviest(const struct table *rows, size_t most, double least_s);
+
+/* The name of the module that a symbol is in, or "". */
+static inline const char *symbol_module(const struct call_paths *tables, int64_t symbol)
+{
+    return symbol_name(tables, symbol_at(tables, symbol)->key.parent);
+}
+
+/* Returns the counts of one of the tree's rows, or NULL if it has none. */
+const struct counter_row *step_counters(const struct profile *step, int64_t node);
+
+static inline double instructions_per_cycle(const struct counter_row *row)
+{
+    return (double)row->instructions / (double)row->cycles;
+}
+
+#endif

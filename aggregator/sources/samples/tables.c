@@ -1,0 +1,208 @@
+#include "sources/samples/tables.h"
+
+#include "model/columns.h"
+#include "util/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* clang-format off */
+const char *const symbol_labels[] = {
+    [SYMBOL_MODULE] = "module", [SYMBOL_FILE] = "file", [SYMBOL_REGION] = "region",
+    [SYMBOL_NATIVE] = "native", [SYMBOL_PYTHON] = "python", [SYMBOL_MPI] = "mpi",
+    [SYMBOL_GPU_CALL] = "gpu_call", [SYMBOL_COMPILER] = "compiler", [SYMBOL_NOTE] = "note",
+    [SYMBOL_KERNEL] = "kernel", [SYMBOL_COPY] = "copy", [SYMBOL_MEMSET] = "memset", NULL,
+};
+
+#define KEY(field) NESTED(#field, COLUMN_INTEGER, key.field, NULL)
+#define COUNTS \
+    NESTED("ranks", COLUMN_INTEGER, totals.ranks, NULL), \
+    NESTED("samples", COLUMN_INTEGER, totals.samples, NULL)
+#define TIMES(field) SPREAD_COLUMNS_OF(NESTED, #field, totals.field)
+
+#define ROW struct symbol_row
+static const struct column symbol_columns[] = {
+    KEY(parent), {"kind", COLUMN_LABEL, offsetof(ROW, key.kind), NULL, 0, symbol_labels},
+    NESTED("name", COLUMN_TEXT, key.name, NULL), COUNTS, TIMES(self), TIMES(total), TIMES(gpu),
+};
+static const struct schema
+    symbol_schema = {symbol_columns, LENGTH_OF(symbol_columns), sizeof(ROW), .is_compressed = true},
+    rank_symbol_schema = {symbol_columns, 3, sizeof(ROW), .is_compressed = true};
+#undef ROW
+
+#define ROW struct path_row
+#define PATH_KEY KEY(parent), KEY(symbol), KEY(file), KEY(line), KEY(is_inlined)
+static const struct column path_columns[] = {PATH_KEY, COUNTS, TIMES(self), TIMES(total), TIMES(gpu)};
+static const struct column caller_columns[] = {PATH_KEY, COUNTS, TIMES(total)};
+static const struct column line_columns[] = {PATH_KEY, COUNTS, TIMES(self)};
+static const struct schema path_schema = SCHEMA_OF(ROW, path_columns),
+                           rank_path_schema = {path_columns, 5, sizeof(ROW)},
+                           caller_schema = SCHEMA_OF(ROW, caller_columns),
+                           line_schema = SCHEMA_OF(ROW, line_columns);
+#undef ROW
+
+#define ROW struct sample_row
+static const struct column sample_columns[] = {
+    INTEGER(rank), INTEGER(region), INTEGER(path), INTEGER(file), INTEGER(line), INTEGER(count),
+    SECONDS(time_s),
+};
+const struct schema sample_schema = SCHEMA_OF(ROW, sample_columns);
+#undef ROW
+
+#define ROW struct counter_row
+static const struct column counter_columns[] = {INTEGER(node), INTEGER(cycles), INTEGER(instructions)};
+const struct schema counter_schema = SCHEMA_OF(ROW, counter_columns);
+#undef ROW
+/* clang-format on */
+
+_Static_assert(sizeof(struct symbol_row) <= sizeof(struct merged_row), "a tree_index can add one");
+
+void call_paths_init(struct call_paths *tables, bool is_step)
+{
+    *tables = is_step ? (struct call_paths){{&symbol_schema},
+                                            {&path_schema},
+                                            {&caller_schema},
+                                            {&line_schema}}
+                      : (struct call_paths){{&rank_symbol_schema}, {&rank_path_schema}};
+}
+
+void call_paths_destroy(struct call_paths *tables)
+{
+    table_clear(&tables->symbols);
+    table_clear(&tables->paths);
+    table_clear(&tables->callers);
+    table_clear(&tables->lines);
+}
+
+static bool is_file_or_none(const struct call_paths *tables, int64_t row)
+{
+    return row == NOT_KNOWN || ((uint64_t)row < tables->symbols.count &&
+                                symbol_at(tables, row)->key.kind == SYMBOL_FILE);
+}
+
+static bool are_paths(const struct call_paths *tables, const struct table *rows, int most_depth)
+{
+    int *depths = xcalloc(rows->count, sizeof *depths);
+    bool valid = true;
+    for (int64_t i = 0; valid && i < (int64_t)rows->count; i++) {
+        const struct path_key *key = &path_at(rows, i)->key;
+        valid = key->parent >= NOT_KNOWN && key->parent < i &&
+                (uint64_t)key->symbol < tables->symbols.count &&
+                is_file_or_none(tables, key->file) &&
+                (depths[i] = key->parent < 0 ? 1 : depths[key->parent] + 1) <= most_depth;
+    }
+    free(depths);
+    return valid;
+}
+
+const char *call_paths_fault(const struct call_paths *tables)
+{
+    for (int64_t i = 0; i < (int64_t)tables->symbols.count; i++) {
+        const struct tree_key *key = &symbol_at(tables, i)->key;
+        if (key->parent != NOT_KNOWN &&
+            ((uint64_t)key->parent >= (uint64_t)i || key->kind == SYMBOL_MODULE ||
+             symbol_at(tables, key->parent)->key.kind != SYMBOL_MODULE))
+            return "a function is in no module";
+    }
+    return are_paths(tables, &tables->paths, MOST_PATH_DEPTH) &&
+                   are_paths(tables, &tables->callers, MOST_CALLER_DEPTH) &&
+                   are_paths(tables, &tables->lines, 1)
+               ? NULL
+               : "the call paths are no tree of functions";
+}
+
+bool sample_is_sound(const struct call_paths *tables, const struct sample_row *row)
+{
+    return (uint64_t)row->path < tables->paths.count && is_file_or_none(tables, row->file) &&
+           row->count >= 0;
+}
+
+static uint32_t *probe(const struct path_index *index, const struct path_key *key)
+{
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash =
+        ((((uint64_t)key->parent * odd + (uint64_t)key->symbol) * odd + (uint64_t)key->file) * odd +
+         (uint64_t)key->line) *
+        odd;
+    for (size_t at = hash >> 32;; at++) {
+        uint32_t *slot = &index->slots[at & (index->slot_count - 1)];
+        if (!*slot || memcmp(table_row(index->rows, *slot - 1), key, sizeof *key) == 0)
+            return slot;
+    }
+}
+
+int64_t path_index_row(struct path_index *index, struct path_key key)
+{
+    struct table *rows = index->rows;
+    if (2 * rows->count >= index->slot_count) {
+        for (index->slot_count = 64; index->slot_count < 4 * rows->count;)
+            index->slot_count *= 2;
+        free(index->slots);
+        index->slots = xcalloc(index->slot_count, sizeof *index->slots);
+        index->indexed = 0;
+    }
+    for (; index->indexed < rows->count; index->indexed++)
+        *probe(index, table_row(rows, index->indexed)) = (uint32_t)index->indexed + 1;
+    const uint32_t *slot = probe(index, &key);
+    if (*slot)
+        return *slot - 1;
+    *(struct path_key *)table_grow(rows, 1) = key;
+    return (int64_t)rows->count - 1;
+}
+
+void path_index_destroy(struct path_index *index)
+{
+    free(index->slots);
+    *index = (struct path_index){.rows = index->rows};
+}
+
+int path_compare_keys(const void *first, const void *second)
+{
+    const struct path_key *a = first, *b = second;
+    return a->symbol != b->symbol ? COMPARE(a->symbol, b->symbol)
+           : a->file != b->file   ? COMPARE(a->file, b->file)
+           : a->line != b->line   ? COMPARE(a->line, b->line)
+                                  : COMPARE(a->is_inlined, b->is_inlined);
+}
+
+static bool fold_counter(void *kept, const void *next)
+{
+    struct counter_row *sum = kept;
+    const struct counter_row *more = next;
+    if (sum->node != more->node)
+        return false;
+    sum->cycles = add_counts(sum->cycles, more->cycles);
+    sum->instructions = add_counts(sum->instructions, more->instructions);
+    return true;
+}
+
+void counters_fold(struct table *counters)
+{
+    table_fold(counters, compare_integers, fold_counter);
+}
+
+static int compare_samples(const void *first, const void *second)
+{
+    const struct sample_row *a = first, *b = second;
+    return a->rank != b->rank       ? COMPARE(a->rank, b->rank)
+           : a->path != b->path     ? COMPARE(a->path, b->path)
+           : a->region != b->region ? COMPARE(a->region, b->region)
+           : a->file != b->file     ? COMPARE(a->file, b->file)
+                                    : COMPARE(a->line, b->line);
+}
+
+static bool fold_sample(void *kept, const void *next)
+{
+    struct sample_row *sum = kept;
+    const struct sample_row *more = next;
+    if (compare_samples(sum, more) != 0)
+        return false;
+    sum->count = add_counts(sum->count, more->count);
+    sum->time_s += more->time_s;
+    return true;
+}
+
+void samples_fold(struct table *samples)
+{
+    table_fold(samples, compare_samples, fold_sample);
+}

@@ -1,0 +1,133 @@
+/* The tables of call-path sampling. docs/file-format.md says what each column means. */
+#ifndef SOURCES_SAMPLES_TABLES_H
+#define SOURCES_SAMPLES_TABLES_H
+
+#include "model/tree.h"
+
+enum symbol_kind {
+    SYMBOL_MODULE, /* the parent of the functions in it */
+    SYMBOL_FILE,
+    SYMBOL_REGION,
+    /* These are the functions. */
+    SYMBOL_NATIVE,
+    SYMBOL_PYTHON,
+    SYMBOL_MPI,
+    SYMBOL_GPU_CALL,
+    SYMBOL_COMPILER,
+    SYMBOL_NOTE,
+    /* These are leaves, below the path that launched them, and their time is the device's. */
+    SYMBOL_KERNEL,
+    SYMBOL_COPY,
+    SYMBOL_MEMSET,
+};
+
+extern const char *const symbol_labels[];
+
+static inline bool symbol_is_function(int64_t kind)
+{
+    return kind >= SYMBOL_NATIVE && kind <= SYMBOL_NOTE;
+}
+
+static inline bool symbol_runs_on_device(int64_t kind)
+{
+    return kind >= SYMBOL_KERNEL;
+}
+
+/* The names of two notes, by which stored profiles are read. */
+#define PARTIAL_PATH "(partial call path)"
+#define COMPILING "(compiling)"
+
+enum {
+    MOST_CALLER_DEPTH = 12,
+    MOST_PATH_DEPTH = 2048,
+};
+
+/* A step's alone. Times are CPU time, summed over a rank's threads. */
+struct sample_totals {
+    int64_t ranks;
+    int64_t samples; /* in it and below it; of a GPU operation, how many there were */
+    struct spread self, total;
+    struct spread gpu; /* the device time of all that it launched */
+};
+
+struct symbol_row {
+    struct tree_key key;
+    struct sample_totals totals;
+};
+
+/* A parent always comes before its children. `file` is a symbol, or NOT_KNOWN like `line`. */
+struct path_key {
+    int64_t parent, symbol, file, line, is_inlined;
+};
+
+struct path_row {
+    struct path_key key;
+    struct sample_totals totals;
+};
+
+struct call_paths {
+    struct table symbols;
+    struct table paths; /* top down; the line is that of the call, in the parent */
+    /* A step's alone. */
+    struct table callers; /* bottom up; the line is that of the call, in the row's own function */
+    struct table lines;   /* those of functions where samples fell; none has a parent */
+};
+
+/* What one rank sampled on one line of one path, in one of the tree's regions. */
+struct sample_row {
+    int64_t rank, region, path, file, line;
+    int64_t count; /* samples, or GPU operations */
+    double time_s;
+};
+
+/* What the hardware counted in one of the tree's rows, outside those below it. */
+struct counter_row {
+    int64_t node, cycles, instructions;
+};
+
+extern const struct schema sample_schema, counter_schema;
+
+void call_paths_init(struct call_paths *tables, bool is_step);
+void call_paths_destroy(struct call_paths *tables);
+
+/* Returns NULL if the tables are safe to use, and otherwise what is wrong with them. */
+const char *call_paths_fault(const struct call_paths *tables);
+bool sample_is_sound(const struct call_paths *tables, const struct sample_row *row);
+
+static inline const struct symbol_row *symbol_at(const struct call_paths *tables, int64_t row)
+{
+    return table_row(&tables->symbols, (size_t)row);
+}
+
+static inline const struct path_row *path_at(const struct table *paths, int64_t row)
+{
+    return table_row(paths, (size_t)row);
+}
+
+/* Returns "" for NOT_KNOWN. */
+static inline const char *symbol_name(const struct call_paths *tables, int64_t row)
+{
+    return row == NOT_KNOWN ? "" : symbol_at(tables, row)->key.name;
+}
+
+/* Finds rows that begin with a path_key. Start it as {.rows = &table}. */
+struct path_index {
+    struct table *rows;
+    uint32_t *slots;
+    size_t slot_count, indexed;
+};
+
+/* Returns the row with that key, adding one of zeros on first sight. */
+int64_t path_index_row(struct path_index *index, struct path_key key);
+void path_index_destroy(struct path_index *index);
+
+/* All but the parent. */
+int path_compare_keys(const void *first, const void *second);
+
+/* Sorts by node, and adds up the rows of each. */
+void counters_fold(struct table *counters);
+
+/* Sorts, and adds up the rows that are alike but for their figures. */
+void samples_fold(struct table *samples);
+
+#endif

@@ -1,0 +1,19 @@
+/* What `jobprof top` prints. */
+#ifndef TOP_PRINT_H
+#define TOP_PRINT_H
+
+#include "top/steps.h"
+
+#include <stdio.h>
+
+struct top_view {
+    const char *subject;
+    const struct live_steps *steps;
+    size_t silent_nodes;
+    size_t lines, columns; /* that the text must fit */
+};
+
+void top_print_text(FILE *out, const struct top_view *view);
+void top_print_json(FILE *out, const struct top_view *view);
+
+#endif
