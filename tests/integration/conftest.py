@@ -7,7 +7,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from call_paths import stress  # noqa: F401
 from cudas import WHEELS, Cupti, Stage
+from gpus import player, three_ranks  # noqa: F401
 from harness import (
     PREFIX,
     WITH_JOBPROF,
@@ -19,6 +21,7 @@ from harness import (
     local_environment,
     wait_until,
 )
+from pythons import jit_python  # noqa: F401
 from sites import Site
 
 ABOUT_THE_CLUSTER = ("test_cluster.py", "test_jobscripts.py")

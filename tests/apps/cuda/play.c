@@ -1,5 +1,5 @@
 /* Plays a CUDA program from a script of words, with the callbacks and records that CUDA would
- * cause. test_gpu_cuda.py writes the scripts. */
+ * cause. gpu/cuda/test_records.py writes the scripts. */
 #include "stand_in.h"
 
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-/* The calls that the program makes in every language; see test_mpi_languages.py. The argument, if
+/* The calls that the program makes in every language; see mpi/test_languages.py. The argument, if
  * any, names another way to end. */
 #include <mpi.h>
 #include <stdio.h>
