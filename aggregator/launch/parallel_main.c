@@ -19,27 +19,27 @@ static int piece(size_t left)
 }
 
 /* MPI ends every process on any failure. */
-static bool send_by_mpi(const struct team *team, int to, const void *data, size_t size)
+static bool send_by_mpi(const struct crew *crew, int to, const void *data, size_t size)
 {
-    (void)team;
+    (void)crew;
     for (size_t at = 0; at < size; at += LARGEST_MESSAGE)
         MPI_Send((const char *)data + at, piece(size - at), MPI_BYTE, to, 0, MPI_COMM_WORLD);
     return true;
 }
 
-static bool receive_by_mpi(const struct team *team, int from, void *data, size_t size)
+static bool receive_by_mpi(const struct crew *crew, int from, void *data, size_t size)
 {
-    (void)team;
+    (void)crew;
     for (size_t at = 0; at < size; at += LARGEST_MESSAGE)
         MPI_Recv((char *)data + at, piece(size - at), MPI_BYTE, from, 0, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
     return true;
 }
 
-static int lead(const struct team *team, const char *profile, bool shows_progress)
+static int lead(const struct crew *crew, const char *profile, bool shows_progress)
 {
-    int status = rebuild_profile(profile, merge_means_of_team(team, shows_progress));
-    step_merge_release(team);
+    int status = rebuild_profile(profile, merge_means_of_crew(crew, shows_progress));
+    step_merge_release(crew);
     return status;
 }
 
@@ -73,20 +73,20 @@ int main(int argc, char **argv)
     /* We use no shared file pointer, and only this way of keeping one needs no messages. Left to
      * choose, Open MPI's processes may disagree, and then read each other's as the file's data. */
     setenv("OMPI_MCA_sharedfp", "individual", false);
-    struct team team = {.fan = 2,
+    struct crew crew = {.fan = 2,
                         .send = send_by_mpi,
                         .receive = receive_by_mpi,
                         .parallel = store_parallel_access()};
     MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &team.member);
-    MPI_Comm_size(MPI_COMM_WORLD, &team.size);
+    MPI_Comm_rank(MPI_COMM_WORLD, &crew.member);
+    MPI_Comm_size(MPI_COMM_WORLD, &crew.size);
     int status = 0;
-    if (team.size != launcher.size)
+    if (crew.size != launcher.size)
         status = refuse(&launcher, library, remedy);
-    else if (team.member == 0)
-        status = lead(&team, argv[1], strcmp(argv[2], "progress") == 0);
+    else if (crew.member == 0)
+        status = lead(&crew, argv[1], strcmp(argv[2], "progress") == 0);
     else
-        step_merge_serve(&team);
+        step_merge_serve(&crew);
     MPI_Finalize();
     return status;
 }

@@ -35,26 +35,26 @@ static void pack_lists(struct bytes *bytes, void *context)
 }
 
 /* Packing leaves a member with nothing, so that it then absorbs just the leader's whole. */
-static bool share(const struct team *team, const struct reduction *reduction)
+static bool share(const struct crew *crew, const struct reduction *reduction)
 {
     struct bytes bytes = {0};
-    if (!team_reduce(team, reduction))
+    if (!crew_reduce(crew, reduction))
         return false;
-    if (!team->member)
+    if (!crew->member)
         reduction->pack(&bytes, reduction->context);
-    bool is_shared = team_broadcast(team, &bytes);
+    bool is_shared = crew_broadcast(crew, &bytes);
     if (is_shared)
         reduction->absorb(bytes.data, reduction->context);
     bytes_clear(&bytes);
     return is_shared;
 }
 
-bool choice_share_sums(const struct team *team, struct heaviest *heaviest)
+bool choice_share_sums(const struct crew *crew, struct heaviest *heaviest)
 {
-    return share(team, &(struct reduction){absorb_sums, pack_sums, heaviest});
+    return share(crew, &(struct reduction){absorb_sums, pack_sums, heaviest});
 }
 
-bool choice_share_lists(const struct team *team, struct heaviest *heaviest)
+bool choice_share_lists(const struct crew *crew, struct heaviest *heaviest)
 {
-    return share(team, &(struct reduction){absorb_lists, pack_lists, heaviest});
+    return share(crew, &(struct reduction){absorb_lists, pack_lists, heaviest});
 }

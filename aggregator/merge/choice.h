@@ -4,13 +4,13 @@
 #ifndef MERGE_CHOICE_H
 #define MERGE_CHOICE_H
 
-#include "merge/team.h"
+#include "merge/crew.h"
 #include "model/heaviest.h"
 
 /* Leaves every member with the sums of all. */
-bool choice_share_sums(const struct team *team, struct heaviest *heaviest);
+bool choice_share_sums(const struct crew *crew, struct heaviest *heaviest);
 
 /* Leaves every member with the finished lists. */
-bool choice_share_lists(const struct team *team, struct heaviest *heaviest);
+bool choice_share_lists(const struct crew *crew, struct heaviest *heaviest);
 
 #endif

@@ -191,7 +191,7 @@ static bool write_large(const struct gather *gather, struct step_merge *merge, c
     *result = gather->must_not_write ? fail(error, "%s is another user's", path)
                                      : step_merge_write(merge, path, keep, error);
     bool is_written = *result == 0;
-    if (!is_written && !gather->means.team) {
+    if (!is_written && !gather->means.crew) {
         char *elsewhere = xformat("%s/jobprof-" STEP_FILE, scratch_path());
         umask(077);
         is_written = step_merge_write(merge, elsewhere, false,
@@ -233,8 +233,8 @@ static int merge_sources(struct gather *gather, const struct sources *sources, c
     if (result == 0 && !was_overtaken && is_better(gather, sources, step, accept_equal))
         result = adopt(gather, sources, &merge, path, error);
     progress_erase();
-    if (merge.share.team->size > gather->most_processes)
-        gather->most_processes = merge.share.team->size;
+    if (merge.share.crew->size > gather->most_processes)
+        gather->most_processes = merge.share.crew->size;
     gather->put_off += merge.gave_up;
     step_merge_end(&merge);
     return merge.gave_up ? 0 : result;

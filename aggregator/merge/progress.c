@@ -92,10 +92,10 @@ struct merge_means merge_means_of_user(bool always_shown)
                                                                : NULL};
 }
 
-struct merge_means merge_means_of_team(const struct team *team, bool always_shown)
+struct merge_means merge_means_of_crew(const struct crew *crew, bool always_shown)
 {
     struct merge_means means = merge_means_of_user(always_shown);
-    means.team = team;
+    means.crew = crew;
     means.watch = means.watch ? means.watch : tell_if_long;
     return means;
 }

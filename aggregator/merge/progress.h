@@ -9,7 +9,7 @@
 struct merge_means merge_means_of_user(bool always_shown);
 
 /* Likewise under a launcher. That hides the terminal, so a long merge gets those lines unasked. */
-struct merge_means merge_means_of_team(const struct team *team, bool always_shown);
+struct merge_means merge_means_of_crew(const struct crew *crew, bool always_shown);
 
 /* Takes the line of progress off the terminal, if there is one. */
 void progress_erase(void);

@@ -16,9 +16,9 @@ struct extent {
 
 static const struct schema extent_schema = {.row_size = sizeof(struct extent)};
 
-void share_init(struct share *share, const struct team *team, const char *scratch_folder)
+void share_init(struct share *share, const struct crew *crew, const char *scratch_folder)
 {
-    *share = (struct share){.team = team,
+    *share = (struct share){.crew = crew,
                             .extents.schema = &extent_schema,
                             .own_tree.schema = &merged_schema,
                             .open_threads.schema = &thread_schema};
@@ -40,7 +40,7 @@ void share_destroy(struct share *share)
 void share_files(const struct share *share, const struct sources *sources, size_t *first,
                  size_t *end)
 {
-    size_t member = (size_t)share->team->member, size = (size_t)share->team->size;
+    size_t member = (size_t)share->crew->member, size = (size_t)share->crew->size;
     *first = sources->files.count * member / size;
     *end = sources->files.count * (member + 1) / size;
 }
@@ -111,7 +111,7 @@ static bool agree_on_crowding(struct share *share)
 {
     struct bytes verdict = {0};
     bytes_add(&verdict, &(char){(char)share->is_crowded}, 1);
-    bool agreed = team_broadcast(share->team, &verdict);
+    bool agreed = crew_broadcast(share->crew, &verdict);
     share->is_crowded = agreed && *verdict.data;
     bytes_clear(&verdict);
     return agreed;
@@ -129,10 +129,10 @@ bool share_reduce(struct share *share)
     table_copy(&share->own_paths.symbols, &step->call_paths.symbols);
     table_copy(&share->own_paths.paths, &step->call_paths.paths);
     table_take(&share->partial.step.threads, &share->open_threads);
-    if (!team_reduce(share->team, &(struct reduction){absorb_share, pack_share, share}) ||
+    if (!crew_reduce(share->crew, &(struct reduction){absorb_share, pack_share, share}) ||
         !agree_on_crowding(share))
         return false;
-    if (!share->team->member && !share->is_crowded) {
+    if (!share->crew->member && !share->is_crowded) {
         partial_finish(&share->partial);
         table_sort(&share->extents, compare_ranks);
     }
@@ -229,12 +229,12 @@ static void pack_cause(struct bytes *bytes, void *cause)
 }
 
 /* Returns the same to every member: 0, or one of their errnos. */
-static int agree_on_cause(const struct team *team, int cause)
+static int agree_on_cause(const struct crew *crew, int cause)
 {
     struct bytes bytes = {0};
-    bool agreed = team_reduce(team, &(struct reduction){absorb_cause, pack_cause, &cause});
+    bool agreed = crew_reduce(crew, &(struct reduction){absorb_cause, pack_cause, &cause});
     pack_cause(&bytes, &cause);
-    if ((agreed = agreed && team_broadcast(team, &bytes)))
+    if ((agreed = agreed && crew_broadcast(crew, &bytes)))
         memcpy(&cause, bytes.data, sizeof cause);
     bytes_clear(&bytes);
     return agreed ? cause : ECHILD;
@@ -246,7 +246,7 @@ static int carry_out(struct share *share, const struct bytes *order)
     struct shared_file file;
     memcpy(&file, order->data, sizeof file);
     /* Parallel HDF5 would hang if only some could open it. */
-    int cause = agree_on_cause(share->team, access(file.path, W_OK) < 0 ? errno : 0);
+    int cause = agree_on_cause(share->crew, access(file.path, W_OK) < 0 ? errno : 0);
     if (cause)
         return cause;
     struct table tree = {.schema = &merged_schema};
@@ -255,13 +255,13 @@ static int carry_out(struct share *share, const struct bytes *order)
     call_paths_init(&paths, true);
     const char *data = table_unpack(order->data + sizeof file, &tree);
     table_unpack(table_unpack(table_unpack(data, &paths.symbols), &paths.paths), &replay.places);
-    replay.writer = share_open(&file, share->team->parallel);
+    replay.writer = share_open(&file, share->crew->parallel);
     int unread = replay_spill(share, &replay, &tree, &paths);
     int unwritten = share_close(replay.writer);
     call_paths_destroy(&paths);
     table_clear(&replay.places);
     table_clear(&tree);
-    return agree_on_cause(share->team, unread ? unread : unwritten);
+    return agree_on_cause(share->crew, unread ? unread : unwritten);
 }
 
 int share_lead_writing(struct share *share, const struct shared_file *file)
@@ -281,20 +281,20 @@ int share_lead_writing(struct share *share, const struct shared_file *file)
     table_pack(&share->partial.step.call_paths.paths, &order);
     table_pack(&places, &order);
     table_clear(&places);
-    int cause = team_broadcast(share->team, &order) ? carry_out(share, &order) : ECHILD;
+    int cause = crew_broadcast(share->crew, &order) ? carry_out(share, &order) : ECHILD;
     bytes_clear(&order);
     return cause;
 }
 
 void share_dismiss(const struct share *share)
 {
-    team_broadcast(share->team, &(struct bytes){0});
+    crew_broadcast(share->crew, &(struct bytes){0});
 }
 
 void share_follow(struct share *share)
 {
     struct bytes order = {0};
-    while (team_broadcast(share->team, &order) && order.size)
+    while (crew_broadcast(share->crew, &order) && order.size)
         carry_out(share, &order);
     bytes_clear(&order);
 }

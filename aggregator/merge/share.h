@@ -3,15 +3,15 @@
 #ifndef MERGE_SHARE_H
 #define MERGE_SHARE_H
 
+#include "merge/crew.h"
 #include "merge/partial.h"
 #include "merge/rank_files.h"
 #include "merge/spill.h"
-#include "merge/team.h"
 #include "model/heaviest.h"
 
 /* It points into itself, so it must not be moved. */
 struct share {
-    const struct team *team;
+    const struct crew *crew;
     struct partial partial; /* after the reduction, the leader's is the whole step */
     struct spill spill;
     struct table extents;        /* how many rows each rank has in each shared table */
@@ -23,7 +23,7 @@ struct share {
     const struct heaviest *kept; /* or NULL: the names that stay, in a merge of such a step */
 };
 
-void share_init(struct share *share, const struct team *team, const char *scratch_folder);
+void share_init(struct share *share, const struct crew *crew, const char *scratch_folder);
 void share_destroy(struct share *share);
 
 /* The files of this member are those from `*first` to before `*end`. */

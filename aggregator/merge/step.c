@@ -82,7 +82,7 @@ static bool read_files(struct reading *reading, rank_visitor *visit)
         read_file(reading, file, visit);
         struct merge_progress progress = {reading->sources, file + 1 - first, end - first,
                                           (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9};
-        reading->gave_up = means->watch && !means->watch(&progress, means->context) && !means->team;
+        reading->gave_up = means->watch && !means->watch(&progress, means->context) && !means->crew;
     }
     return !reading->gave_up;
 }
@@ -91,15 +91,15 @@ static bool read_files(struct reading *reading, rank_visitor *visit)
 static bool merge_heaviest(struct reading *reading)
 {
     struct share *share = reading->share;
-    const struct team *team = share->team;
+    const struct crew *crew = share->crew;
     const char *scratch_folder = share->spill.folder;
     share_destroy(share);
-    share_init(share, team, scratch_folder);
+    share_init(share, crew, scratch_folder);
     heaviest_init(&reading->heaviest);
     share->kept = &reading->heaviest;
     bool is_merged =
-        read_files(reading, weigh_rank) && choice_share_sums(team, &reading->heaviest) &&
-        read_files(reading, list_rank) && choice_share_lists(team, &reading->heaviest) &&
+        read_files(reading, weigh_rank) && choice_share_sums(crew, &reading->heaviest) &&
+        read_files(reading, list_rank) && choice_share_lists(crew, &reading->heaviest) &&
         read_files(reading, add_rank) && share_reduce(share);
     share->kept = NULL;
     heaviest_destroy(&reading->heaviest);
@@ -113,17 +113,17 @@ static bool merge_share(struct reading *reading)
            (!reading->share->is_crowded || merge_heaviest(reading));
 }
 
-static void help(const struct team *team, const struct sources *sources, const char *scratch_folder)
+static void help(const struct crew *crew, const struct sources *sources, const char *scratch_folder)
 {
     struct share share;
-    share_init(&share, team, scratch_folder);
+    share_init(&share, crew, scratch_folder);
     if (merge_share(&(struct reading){&share, sources, &(struct merge_means){0}}))
         share_follow(&share);
     share_destroy(&share);
 }
 
 /* Only the leader lists the folder, so all agree on the files even while more are arriving. */
-static void announce(const struct team *team, const struct sources *sources)
+static void announce(const struct crew *crew, const struct sources *sources)
 {
     struct bytes order = {0};
     char *folder = path_absolute(sources->step_folder);
@@ -131,28 +131,28 @@ static void announce(const struct team *team, const struct sources *sources)
     bytes_add(&order, sources->launch_id, strlen(sources->launch_id) + 1);
     for (size_t i = 0; i < sources->files.count; i++)
         bytes_add(&order, sources->files.items[i], strlen(sources->files.items[i]) + 1);
-    team_broadcast(team, &order);
+    crew_broadcast(crew, &order);
     bytes_clear(&order);
     free(folder);
 }
 
-void step_merge_serve(const struct team *team)
+void step_merge_serve(const struct crew *crew)
 {
     struct bytes order = {0};
-    while (team_broadcast(team, &order) && order.size) {
+    while (crew_broadcast(crew, &order) && order.size) {
         const char *at = order.data + strlen(order.data) + 1;
         struct sources sources = {.step_folder = xstrdup(order.data), .launch_id = xstrdup(at)};
         while ((at += strlen(at) + 1) < order.data + order.size)
             names_add(&sources.files, xstrdup(at));
-        help(team, &sources, sources.step_folder);
+        help(crew, &sources, sources.step_folder);
         sources_destroy(&sources);
     }
     bytes_clear(&order);
 }
 
-void step_merge_release(const struct team *team)
+void step_merge_release(const struct crew *crew)
 {
-    team_broadcast(team, &(struct bytes){0});
+    crew_broadcast(crew, &(struct bytes){0});
 }
 
 int step_merge_begin(struct step_merge *merge, const struct sources *sources,
@@ -160,16 +160,16 @@ int step_merge_begin(struct step_merge *merge, const struct sources *sources,
 {
     const char *scratch_folder = may_write ? sources->step_folder : NULL;
     *merge = (struct step_merge){0};
-    if (means->team) {
-        announce(means->team, sources);
+    if (means->crew) {
+        announce(means->crew, sources);
     } else {
-        team_fork(&merge->forked, processes_for(sources, means));
+        crew_fork(&merge->forked, processes_for(sources, means));
         if (merge->forked.member) {
             help(&merge->forked, sources, scratch_folder);
-            team_disband(&merge->forked);
+            crew_disband(&merge->forked);
         }
     }
-    share_init(&merge->share, means->team ? means->team : &merge->forked, scratch_folder);
+    share_init(&merge->share, means->crew ? means->crew : &merge->forked, scratch_folder);
     struct reading reading = {&merge->share, sources, means};
     bool is_merged = merge_share(&reading);
     if ((merge->gave_up = reading.gave_up))
@@ -183,7 +183,7 @@ int step_merge_begin(struct step_merge *merge, const struct sources *sources,
 
 bool step_merge_hold(struct step_merge *merge)
 {
-    return merge->share.team->size == 1 && spill_size(&merge->share.spill) <= SMALL_STEP_BYTES &&
+    return merge->share.crew->size == 1 && spill_size(&merge->share.spill) <= SMALL_STEP_BYTES &&
            share_keep_in_memory(&merge->share) == 0;
 }
 
@@ -218,7 +218,7 @@ int step_merge_write(struct step_merge *merge, const char *path, bool keep, stru
 void step_merge_end(struct step_merge *merge)
 {
     if (merge->forked.forked)
-        team_disband(&merge->forked);
+        crew_disband(&merge->forked);
     else
         share_dismiss(&merge->share);
     share_destroy(&merge->share);

@@ -13,11 +13,11 @@ struct merge_progress {
 
 struct merge_means {
     /* The processes of a launcher, where all but the leader are in step_merge_serve. */
-    const struct team *team;
+    const struct crew *crew;
     /* Without that: how many to use, or with `as_needed`, the most. 0 means 1. */
     int processes;
     bool as_needed;
-    /* Is called after each file. Where there is no `team`, it may return false to give up. */
+    /* Is called after each file. Where there is no `crew`, it may return false to give up. */
     bool (*watch)(const struct merge_progress *progress, void *context);
     /* Is asked between a job's steps, and may end the work on it with an error. */
     int (*check_time)(void *context, struct error *error);
@@ -26,7 +26,7 @@ struct merge_means {
 
 /* It points into itself, so it must not be moved. */
 struct step_merge {
-    struct team forked;
+    struct crew forked;
     struct share share;
     bool gave_up;
 };
@@ -51,8 +51,8 @@ int step_merge_write(struct step_merge *merge, const char *path, bool keep, stru
 
 void step_merge_end(struct step_merge *merge);
 
-/* Takes part in each merge of a launcher's team, until its leader calls step_merge_release. */
-void step_merge_serve(const struct team *team);
-void step_merge_release(const struct team *team);
+/* Takes part in each merge of a launcher's crew, until its leader calls step_merge_release. */
+void step_merge_serve(const struct crew *crew);
+void step_merge_release(const struct crew *crew);
 
 #endif
