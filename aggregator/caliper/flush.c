@@ -100,7 +100,7 @@ static bool is_last(const char *step_folder, int64_t rank, int64_t ranks)
 {
     bool is_there = true;
     for (int64_t other = 1; is_there && other < ranks; other++) {
-        char *name = source_file_name((rank + other) % ranks, NULL);
+        char *name = rank_file_name((rank + other) % ranks, NULL);
         is_there = file_exists(step_folder, name);
         free(name);
     }

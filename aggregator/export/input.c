@@ -134,7 +134,7 @@ static struct names node_files(const struct profile *step, const char *ranks)
     const char *previous = NULL;
     FOR_EACH_ROW (const struct rank_row, row, &step->ranks) {
         if (ranges_contain(ranks, row->rank) && (!previous || strcmp(previous, row->node) != 0))
-            names_add(&names, source_file_name(row->rank, previous = row->node));
+            names_add(&names, rank_file_name(row->rank, previous = row->node));
     }
     names_sort(&names);
     return names;
@@ -159,8 +159,8 @@ size_t export_input_files(const struct export_input *input, const struct profile
     const struct launch_row *launch = profile_launch(step);
     char *folder = find_step_folder(&input->folders, launch);
     struct names files, nodes = node_files(step, ranks);
-    step_folder_sources(folder, &files);
-    step_folder_add_twins_sources(folder, launch->launch_id, &files);
+    step_folder_rank_files(folder, &files);
+    step_folder_add_twins_files(folder, launch->launch_id, &files);
     for (size_t i = 0; i < files.count; i++)
         if (may_hold(basename(files.items[i]), ranks, &nodes))
             names_add(paths, xformat("%s/%s", folder, files.items[i]));

@@ -54,7 +54,7 @@ static bool ends_in_time(const struct merge_progress *progress, void *folder)
         return true;
     tell_user("%s is saved but not merged: its %s files need about %s on one core, and the job "
               "waits at most %.0f s",
-              basename(progress->sources->step_folder), figure_count((int64_t)progress->total).text,
+              basename(progress->files->step_folder), figure_count((int64_t)progress->total).text,
               figure_seconds(reading_s).text, deadline_s);
     if (!has_put_off)
         tell_who_merges(folder);

@@ -70,7 +70,7 @@ void finish_step(const char *folder, const char *job_id, const char *step_folder
     if (result < 0)
         tell_user("%s", error.text);
     else if (step && is_disposable(step) && file_sync(step_folder, STEP_FILE) == 0)
-        step_folder_remove_sources(step_folder);
+        step_folder_remove_rank_files(step_folder);
     gather_destroy(&gather);
 }
 

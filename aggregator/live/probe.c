@@ -6,7 +6,7 @@
 #include "model/tree.h"
 #include "seal/checkpoint.h"
 #include "seal/journal/running.h"
-#include "seal/sealing.h"
+#include "seal/open_spool.h"
 #include "spool/liveness.h"
 #include "spool/spool.h"
 
@@ -105,13 +105,13 @@ static void add_communicators(const char *launch, const struct profile *profile,
             table_append(&glance->communicators, &(struct glanced_communicator){launch, *row});
 }
 
-static void add_rank(const struct sealing *s, int64_t first_pid, const struct profile *profile,
-                     struct glance *glance)
+static void add_rank(const struct open_launch *part, int64_t first_pid,
+                     const struct profile *profile, struct glance *glance)
 {
     const struct rank_row *row = profile->ranks.rows;
     int64_t inside;
     struct glanced_rank rank = {
-        s->launch.launch_id,
+        part->launch.launch_id,
         waiter_of(row, profile->threads.rows, profile->threads.count, &profile->tree, &inside),
         .elapsed_ms = milliseconds(row->elapsed_s),
         NOT_KNOWN,
@@ -127,7 +127,7 @@ static void add_rank(const struct sealing *s, int64_t first_pid, const struct pr
     rank.waiter.place = texts[2];
     if (row->was_running) {
         rank.waiter.ended = "";
-        add_recent(s->spool->path, first_pid, row, &rank);
+        add_recent(part->spool->path, first_pid, row, &rank);
     } else {
         rank.waiter.presence = RANK_ENDED;
     }
@@ -137,27 +137,27 @@ static void add_rank(const struct sealing *s, int64_t first_pid, const struct pr
         free(texts[i]);
 }
 
-static bool has_ended(const struct sealing *s)
+static bool has_ended(const struct open_launch *part)
 {
-    const struct roster_entry *entry = s->entries;
-    while (entry < s->end && entry->end_ns)
+    const struct roster_entry *entry = part->entries;
+    while (entry < part->end && entry->end_ns)
         entry++;
-    return entry == s->end;
+    return entry == part->end;
 }
 
-static void add_launch(const struct sealing *s, struct glance *glance)
+static void add_launch(const struct open_launch *part, struct glance *glance)
 {
-    for (const struct roster_entry *next = s->entries; next < s->end;) {
+    for (const struct roster_entry *next = part->entries; next < part->end;) {
         const struct roster_entry *first = next;
         struct profile profile;
-        sealing_build_rank(s, &next, NULL, &profile);
-        add_rank(s, sealing_first_pid(s, first), &profile, glance);
-        if (first == s->entries) {
-            char *step = sealing_wanted_id(s),
+        open_launch_build_rank(part, &next, NULL, &profile);
+        add_rank(part, open_launch_first_pid(part, first), &profile, glance);
+        if (first == part->entries) {
+            char *step = open_launch_wanted_id(part),
                  *command = clipped(profile_launch(&profile)->command, MOST_COMMAND_BYTES, false);
             table_append(&glance->steps,
                          &(struct glanced_step){
-                             s->launch.launch_id, step, command, s->launch.ranks,
+                             part->launch.launch_id, step, command, part->launch.ranks,
                              (int64_t)((const struct rank_row *)profile.ranks.rows)->start_unix_s});
             free(command);
             free(step);
@@ -170,9 +170,9 @@ static void look_at(const char *path, struct glance *glance)
 {
     struct open_spool spool;
     if (open_spool_read(&spool, path, FOR_GLANCE, &(struct error){{0}}) == 0)
-        for (struct sealing s = {&spool}; sealing_next_launch(&s);)
-            if (s.is_own || !has_ended(&s)) /* a script's earlier mpiruns stay in its spool */
-                add_launch(&s, glance);
+        for (struct open_launch part = {&spool}; open_launch_next(&part);)
+            if (part.is_own || !has_ended(&part)) /* a script's earlier mpiruns stay in its spool */
+                add_launch(&part, glance);
     open_spool_close(&spool);
 }
 

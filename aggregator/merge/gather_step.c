@@ -140,25 +140,25 @@ static char *misfit_of(const struct profile *step)
 
 /* Returns whether the files gave a step more complete than the one in `gather->job`, or with
  * `accept_equal`, one as complete. If so, it has its digest. */
-static bool is_better(struct gather *gather, const struct sources *sources, struct profile *step,
+static bool is_better(struct gather *gather, const struct rank_files *files, struct profile *step,
                       bool accept_equal)
 {
     FOR_EACH_ROW (const struct warning_row, warning, &step->warnings)
         if (warning->rank == NOT_KNOWN)
-            gather_tell_once(gather, xformat("%s/%s", sources->step_folder, warning->text));
-    const struct profile *before = job_find_launch(&gather->job, sources->launch_id);
+            gather_tell_once(gather, xformat("%s/%s", files->step_folder, warning->text));
+    const struct profile *before = job_find_launch(&gather->job, files->launch_id);
     size_t found = step->ranks.count, known = rank_count(before);
     char *fault = misfit_of(step);
     bool is_sound = !fault;
     if (fault)
         gather_tell_once(
-            gather, xformat("%s: its files do not fit together: %s", sources->step_folder, fault));
+            gather, xformat("%s: its files do not fit together: %s", files->step_folder, fault));
     else if (found < known)
         gather_tell_once(
             gather,
             xformat(
                 "%s: its files hold only %zu of the %zu ranks merged before, so that merge stays",
-                sources->step_folder, found, known));
+                files->step_folder, found, known));
     free(fault);
     if (!found || !is_sound || found < known)
         return false;
@@ -203,11 +203,11 @@ static bool write_large(const struct gather *gather, struct step_merge *merge, c
 }
 
 /* Puts the step into the job, and into the file at `path`. */
-static int adopt(struct gather *gather, const struct sources *sources, struct step_merge *merge,
+static int adopt(struct gather *gather, const struct rank_files *files, struct step_merge *merge,
                  const char *path, struct error *error)
 {
     struct profile *step = step_merge_result(merge);
-    const char *step_id = step_id_of(sources->step_folder);
+    const char *step_id = step_id_of(files->step_folder);
     job_name_step(&gather->job, step, step_id);
     int result = 0;
     if (!step_merge_hold(merge)) {
@@ -217,21 +217,21 @@ static int adopt(struct gather *gather, const struct sources *sources, struct st
         result = gather_write(gather, path, step, 1, NULL, error);
     }
     put_step(gather, step, step_id, result == 0 && writes_step_file(gather, step) ? path : NULL);
-    names_add(&gather->merged, xstrdup(sources->launch_id));
+    names_add(&gather->merged, xstrdup(files->launch_id));
     return gather->may_not_write ? 0 : result;
 }
 
-static int merge_sources(struct gather *gather, const struct sources *sources, const char *path,
-                         bool accept_equal, struct error *error)
+static int merge_files(struct gather *gather, const struct rank_files *files, const char *path,
+                       bool accept_equal, struct error *error)
 {
     struct step_merge merge;
-    int result = step_merge_begin(&merge, sources, &gather->means, !gather->must_not_write, error);
+    int result = step_merge_begin(&merge, files, &gather->means, !gather->must_not_write, error);
     struct profile *step = step_merge_result(&merge);
     if (step->warnings.count)
         progress_erase();
-    bool was_overtaken = step->warnings.count && sources_are_gone(sources);
-    if (result == 0 && !was_overtaken && is_better(gather, sources, step, accept_equal))
-        result = adopt(gather, sources, &merge, path, error);
+    bool was_overtaken = step->warnings.count && rank_files_are_gone(files);
+    if (result == 0 && !was_overtaken && is_better(gather, files, step, accept_equal))
+        result = adopt(gather, files, &merge, path, error);
     progress_erase();
     if (merge.share.crew->size > gather->most_processes)
         gather->most_processes = merge.share.crew->size;
@@ -240,23 +240,23 @@ static int merge_sources(struct gather *gather, const struct sources *sources, c
     return merge.gave_up ? 0 : result;
 }
 
-static int update_from_sources(struct gather *gather, const char *step_folder, const char *path,
-                               bool is_known, struct error *error)
+static int update_from_files(struct gather *gather, const char *step_folder, const char *path,
+                             bool is_known, struct error *error)
 {
-    struct sources sources;
-    int result = sources_find(&sources, step_folder, error);
-    const struct profile *best = job_find_launch(&gather->job, sources.launch_id);
-    bool is_stale = gather->rebuild || (int64_t)sources.files.count != files_merged(best) ||
+    struct rank_files files;
+    int result = rank_files_find(&files, step_folder, error);
+    const struct profile *best = job_find_launch(&gather->job, files.launch_id);
+    bool is_stale = gather->rebuild || (int64_t)files.names.count != files_merged(best) ||
                     checkpoint_ranks(best);
-    if (result == 0 && sources.files.count &&
+    if (result == 0 && files.names.count &&
         (is_stale || left_a_file_out(best) || unsaved_traces(best)))
-        result = merge_sources(gather, &sources, path, is_stale, error);
-    if (result == 0 && !job_find_launch(&gather->job, sources.launch_id) && !is_known &&
+        result = merge_files(gather, &files, path, is_stale, error);
+    if (result == 0 && !job_find_launch(&gather->job, files.launch_id) && !is_known &&
         !gather->others_may_seal && !gather->put_off)
         result = fail(error, "%s: holds no rank file that can be read", step_folder);
-    if (result < 0 && gather->job.step_count && sources_are_gone(&sources))
+    if (result < 0 && gather->job.step_count && rank_files_are_gone(&files))
         result = 0;
-    sources_destroy(&sources);
+    rank_files_destroy(&files);
     return result;
 }
 
@@ -274,8 +274,8 @@ int gather_step(struct gather *gather, const char *step_folder, struct error *er
         result = gather_judge_merged(
             gather, gather_absorb(gather, path, step_id_of(step_folder), &launch_id, error), error);
     if (result == 0 && !is_done(gather, launch_id))
-        result = update_from_sources(gather, step_folder, path,
-                                     job_find_launch(&gather->job, launch_id) != NULL, error);
+        result = update_from_files(gather, step_folder, path,
+                                   job_find_launch(&gather->job, launch_id) != NULL, error);
     free(launch_id);
     free(path);
     return result;

@@ -29,8 +29,8 @@ void progress_erase(void)
 
 static char *progress_text(const struct merge_progress *progress)
 {
-    char *name = text_printable(basename(progress->sources->step_folder));
-    size_t width, files = progress->sources->files.count;
+    char *name = text_printable(basename(progress->files->step_folder));
+    size_t width, files = progress->files->names.count;
     int length = (int)text_fit(name, NAME_COLUMNS, &width);
     double share = (double)progress->done / (double)progress->total;
     char *text =

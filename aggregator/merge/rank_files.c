@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 /* Errors name the file alone, since they are stored in a profile that may be moved. */
-static int read_file(const struct sources *sources, const char *name, struct job *ranks,
+static int read_file(const struct rank_files *files, const char *name, struct job *ranks,
                      struct error *error)
 {
-    char *path = xformat("%s/%s", sources->step_folder, name);
+    char *path = xformat("%s/%s", files->step_folder, name);
     struct error cause;
     enum store_status status =
         store_read(path, LEVEL_RANK, &ranks->steps, &ranks->step_count, &cause);
@@ -28,16 +28,16 @@ static int read_file(const struct sources *sources, const char *name, struct job
 
 /* For rank files that were copied without the record of their folder's owner: of the first few,
  * the launch that most belong to. */
-static char *commonest_launch(const struct sources *sources)
+static char *commonest_launch(const struct rank_files *files)
 {
     enum {
         POLLED = 5
     };
     struct names seen = {0};
-    for (size_t i = 0; i < sources->files.count && seen.count < POLLED; i++) {
+    for (size_t i = 0; i < files->names.count && seen.count < POLLED; i++) {
         struct job ranks;
         struct error ignored;
-        if (read_file(sources, sources->files.items[i], &ranks, &ignored) == 0)
+        if (read_file(files, files->names.items[i], &ranks, &ignored) == 0)
             names_add(&seen, xstrdup(profile_launch(&ranks.steps[0])->launch_id));
         job_destroy(&ranks);
     }
@@ -56,88 +56,88 @@ static char *commonest_launch(const struct sources *sources)
     return launch_id;
 }
 
-int sources_find(struct sources *sources, const char *step_folder, struct error *error)
+int rank_files_find(struct rank_files *files, const char *step_folder, struct error *error)
 {
-    *sources = (struct sources){.step_folder = xstrdup(step_folder)};
-    if (step_folder_sources(step_folder, &sources->files) < 0)
+    *files = (struct rank_files){.step_folder = xstrdup(step_folder)};
+    if (step_folder_rank_files(step_folder, &files->names) < 0)
         return fail(error, "%s: %s", step_folder, strerror(errno));
-    sources->launch_id = step_folder_owner(step_folder);
-    sources->has_owner = sources->launch_id != NULL;
-    if (sources->has_owner)
-        step_folder_add_twins_sources(step_folder, sources->launch_id, &sources->files);
+    files->launch_id = step_folder_owner(step_folder);
+    files->has_owner = files->launch_id != NULL;
+    if (files->has_owner)
+        step_folder_add_twins_files(step_folder, files->launch_id, &files->names);
     else
-        sources->launch_id = commonest_launch(sources);
+        files->launch_id = commonest_launch(files);
     return 0;
 }
 
-bool sources_are_gone(const struct sources *sources)
+bool rank_files_are_gone(const struct rank_files *files)
 {
-    return !is_folder(sources->step_folder) ||
-           (sources->has_owner &&
-            !step_folder_is_owned_by(sources->step_folder, sources->launch_id));
+    return !is_folder(files->step_folder) ||
+           (files->has_owner && !step_folder_is_owned_by(files->step_folder, files->launch_id));
 }
 
-void sources_destroy(struct sources *sources)
+void rank_files_destroy(struct rank_files *files)
 {
-    free(sources->step_folder);
-    free(sources->launch_id);
-    names_destroy(&sources->files);
-    *sources = (struct sources){0};
+    free(files->step_folder);
+    free(files->launch_id);
+    names_destroy(&files->names);
+    *files = (struct rank_files){0};
 }
 
 /* A file's name must be the one that sealing gave it, or a copy would count its ranks twice. */
-static int check_belonging(const struct sources *sources, const char *name,
+static int check_belonging(const struct rank_files *files, const char *name,
                            const struct profile *profile, struct error *error)
 {
     const struct launch_row *launch = profile_launch(profile);
     const struct rank_row *rank = profile->ranks.rows;
-    if (strcmp(launch->launch_id, sources->launch_id) != 0)
+    if (strcmp(launch->launch_id, files->launch_id) != 0)
         return fail(error, "%s: belongs to another run (job %s, step %s)", name, launch->job_id,
                     launch->step_id);
     char *proper =
         text_starts_with(name, CHECKPOINT_PREFIX)
             ? checkpoint_file_name(rank->node)
-            : source_file_name(rank->rank, text_starts_with(name, "node-") ? rank->node : NULL);
+            : rank_file_name(rank->rank, text_starts_with(name, "node-") ? rank->node : NULL);
     int result = strcmp(name, proper) == 0 ? 0 : fail(error, "%s: is a copy of %s", name, proper);
     free(proper);
     return result;
 }
 
-static bool is_listed(const struct sources *sources, char *name)
+static bool is_listed(const struct rank_files *files, char *name)
 {
     size_t at = 0;
-    while (at < sources->files.count && strcmp(basename(sources->files.items[at]), name) != 0)
+    while (at < files->names.count && strcmp(basename(files->names.items[at]), name) != 0)
         at++;
     free(name);
-    return at < sources->files.count;
+    return at < files->names.count;
 }
 
 /* Sealing removes a checkpoint only after it has written the ranks' own files. */
-static void drop_sealed_ranks(const struct sources *sources, struct job *ranks)
+static void drop_sealed_ranks(const struct rank_files *files, struct job *ranks)
 {
     size_t count = ranks->step_count;
     ranks->step_count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct rank_row *rank = ranks->steps[i].ranks.rows;
-        if (is_listed(sources, source_file_name(rank->rank, NULL)) ||
-            is_listed(sources, source_file_name(rank->rank, rank->node)))
+        if (is_listed(files, rank_file_name(rank->rank, NULL)) ||
+            is_listed(files, rank_file_name(rank->rank, rank->node)))
             profile_destroy(&ranks->steps[i]);
         else
             ranks->steps[ranks->step_count++] = ranks->steps[i];
     }
 }
 
-int sources_read(const struct sources *sources, size_t file, struct job *ranks, struct error *error)
+int rank_files_read(const struct rank_files *files, size_t file, struct job *ranks,
+                    struct error *error)
 {
-    const char *name = sources->files.items[file];
-    int result = read_file(sources, name, ranks, error);
+    const char *name = files->names.items[file];
+    int result = read_file(files, name, ranks, error);
     for (size_t i = 0; result == 0 && i < ranks->step_count; i++)
-        result = check_belonging(sources, basename(name), &ranks->steps[i], error);
+        result = check_belonging(files, basename(name), &ranks->steps[i], error);
     if (result < 0)
         job_destroy(ranks);
     if (result < 0 && text_starts_with(basename(name), CHECKPOINT_PREFIX) && access(name, F_OK) < 0)
         return fail(error, "%s: its node has just ended; the next report has those ranks", name);
     if (result == 0 && text_starts_with(basename(name), CHECKPOINT_PREFIX))
-        drop_sealed_ranks(sources, ranks);
+        drop_sealed_ranks(files, ranks);
     return result;
 }

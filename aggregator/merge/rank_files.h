@@ -5,23 +5,23 @@
 #include "model/profile.h"
 #include "util/files.h"
 
-struct sources {
+struct rank_files {
     char *step_folder;
     char *launch_id; /* files of any other launch are foreign */
-    struct names files;
+    struct names names;
     bool has_owner; /* the folder names that launch */
 };
 
-/* Lists a step's files. Destroy `sources` even on failure. */
-int sources_find(struct sources *sources, const char *step_folder, struct error *error);
-void sources_destroy(struct sources *sources);
+/* Lists a step's files. Destroy `files` even on failure. */
+int rank_files_find(struct rank_files *files, const char *step_folder, struct error *error);
+void rank_files_destroy(struct rank_files *files);
 
 /* Their job has ended since, and put the step into profile.h5. A later one may have the folder. */
-bool sources_are_gone(const struct sources *sources);
+bool rank_files_are_gone(const struct rank_files *files);
 
 /* Reads the ranks of the file at that index. It gives none for a file that is damaged or foreign,
  * and the error then names the file without its folder. Destroy `ranks` either way. */
-int sources_read(const struct sources *sources, size_t file, struct job *ranks,
-                 struct error *error);
+int rank_files_read(const struct rank_files *files, size_t file, struct job *ranks,
+                    struct error *error);
 
 #endif

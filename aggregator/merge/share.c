@@ -37,12 +37,12 @@ void share_destroy(struct share *share)
     table_clear(&share->open_threads);
 }
 
-void share_files(const struct share *share, const struct sources *sources, size_t *first,
+void share_files(const struct share *share, const struct rank_files *files, size_t *first,
                  size_t *end)
 {
     size_t member = (size_t)share->crew->member, size = (size_t)share->crew->size;
-    *first = sources->files.count * member / size;
-    *end = sources->files.count * (member + 1) / size;
+    *first = files->names.count * member / size;
+    *end = files->names.count * (member + 1) / size;
 }
 
 /* A part of a step has no more names than the whole, so the leader's verdict is the same however

@@ -27,7 +27,7 @@ void share_init(struct share *share, const struct crew *crew, const char *scratc
 void share_destroy(struct share *share);
 
 /* The files of this member are those from `*first` to before `*end`. */
-void share_files(const struct share *share, const struct sources *sources, size_t *first,
+void share_files(const struct share *share, const struct rank_files *files, size_t *first,
                  size_t *end);
 
 /* Takes rows out of `rank`. */

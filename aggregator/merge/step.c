@@ -19,11 +19,11 @@ enum {
 
 #define LOST_PROCESS "one of the merging processes was killed or crashed"
 
-static int processes_for(const struct sources *sources, const struct merge_means *means)
+static int processes_for(const struct rank_files *files, const struct merge_means *means)
 {
-    size_t worthwhile = sources->files.count, ranks = 0;
-    for (size_t i = 0; i < sources->files.count; i++)
-        ranks += text_starts_with(sources->files.items[i], "rank-") ? 1 : GUESSED_RANKS_OF_A_NODE;
+    size_t worthwhile = files->names.count, ranks = 0;
+    for (size_t i = 0; i < files->names.count; i++)
+        ranks += text_starts_with(files->names.items[i], "rank-") ? 1 : GUESSED_RANKS_OF_A_NODE;
     if (means->as_needed && ranks / LEAST_RANKS_OF_A_PROCESS < worthwhile)
         worthwhile = ranks / LEAST_RANKS_OF_A_PROCESS;
     int processes = (size_t)means->processes < worthwhile ? means->processes : (int)worthwhile;
@@ -33,7 +33,7 @@ static int processes_for(const struct sources *sources, const struct merge_means
 /* One process's reading of its files. */
 struct reading {
     struct share *share;
-    const struct sources *sources;
+    const struct rank_files *files;
     const struct merge_means *means;
     struct heaviest heaviest;
     bool gave_up;
@@ -61,7 +61,7 @@ static void read_file(struct reading *reading, size_t file, rank_visitor *visit)
 {
     struct job ranks;
     struct error error;
-    if (sources_read(reading->sources, file, &ranks, &error) < 0 && visit == add_rank)
+    if (rank_files_read(reading->files, file, &ranks, &error) < 0 && visit == add_rank)
         profile_warn(&reading->share->partial.step, NOT_KNOWN, error.text, 1);
     for (size_t i = 0; i < ranks.step_count && !reading->share->is_crowded; i++) {
         rank_fold_if_large(&ranks.steps[i]); /* one with a trace has all its names */
@@ -76,11 +76,11 @@ static bool read_files(struct reading *reading, rank_visitor *visit)
     const struct merge_means *means = reading->means;
     size_t first, end;
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-    share_files(reading->share, reading->sources, &first, &end);
+    share_files(reading->share, reading->files, &first, &end);
     for (size_t file = first; file < end && !reading->share->is_crowded && !reading->gave_up;
          file++) {
         read_file(reading, file, visit);
-        struct merge_progress progress = {reading->sources, file + 1 - first, end - first,
+        struct merge_progress progress = {reading->files, file + 1 - first, end - first,
                                           (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9};
         reading->gave_up = means->watch && !means->watch(&progress, means->context) && !means->crew;
     }
@@ -113,24 +113,25 @@ static bool merge_share(struct reading *reading)
            (!reading->share->is_crowded || merge_heaviest(reading));
 }
 
-static void help(const struct crew *crew, const struct sources *sources, const char *scratch_folder)
+static void help(const struct crew *crew, const struct rank_files *files,
+                 const char *scratch_folder)
 {
     struct share share;
     share_init(&share, crew, scratch_folder);
-    if (merge_share(&(struct reading){&share, sources, &(struct merge_means){0}}))
+    if (merge_share(&(struct reading){&share, files, &(struct merge_means){0}}))
         share_follow(&share);
     share_destroy(&share);
 }
 
 /* Only the leader lists the folder, so all agree on the files even while more are arriving. */
-static void announce(const struct crew *crew, const struct sources *sources)
+static void announce(const struct crew *crew, const struct rank_files *files)
 {
     struct bytes order = {0};
-    char *folder = path_absolute(sources->step_folder);
+    char *folder = path_absolute(files->step_folder);
     bytes_add(&order, folder, strlen(folder) + 1);
-    bytes_add(&order, sources->launch_id, strlen(sources->launch_id) + 1);
-    for (size_t i = 0; i < sources->files.count; i++)
-        bytes_add(&order, sources->files.items[i], strlen(sources->files.items[i]) + 1);
+    bytes_add(&order, files->launch_id, strlen(files->launch_id) + 1);
+    for (size_t i = 0; i < files->names.count; i++)
+        bytes_add(&order, files->names.items[i], strlen(files->names.items[i]) + 1);
     crew_broadcast(crew, &order);
     bytes_clear(&order);
     free(folder);
@@ -141,11 +142,11 @@ void step_merge_serve(const struct crew *crew)
     struct bytes order = {0};
     while (crew_broadcast(crew, &order) && order.size) {
         const char *at = order.data + strlen(order.data) + 1;
-        struct sources sources = {.step_folder = xstrdup(order.data), .launch_id = xstrdup(at)};
+        struct rank_files files = {.step_folder = xstrdup(order.data), .launch_id = xstrdup(at)};
         while ((at += strlen(at) + 1) < order.data + order.size)
-            names_add(&sources.files, xstrdup(at));
-        help(crew, &sources, sources.step_folder);
-        sources_destroy(&sources);
+            names_add(&files.names, xstrdup(at));
+        help(crew, &files, files.step_folder);
+        rank_files_destroy(&files);
     }
     bytes_clear(&order);
 }
@@ -155,29 +156,29 @@ void step_merge_release(const struct crew *crew)
     crew_broadcast(crew, &(struct bytes){0});
 }
 
-int step_merge_begin(struct step_merge *merge, const struct sources *sources,
+int step_merge_begin(struct step_merge *merge, const struct rank_files *files,
                      const struct merge_means *means, bool may_write, struct error *error)
 {
-    const char *scratch_folder = may_write ? sources->step_folder : NULL;
+    const char *scratch_folder = may_write ? files->step_folder : NULL;
     *merge = (struct step_merge){0};
     if (means->crew) {
-        announce(means->crew, sources);
+        announce(means->crew, files);
     } else {
-        crew_fork(&merge->forked, processes_for(sources, means));
+        crew_fork(&merge->forked, processes_for(files, means));
         if (merge->forked.member) {
-            help(&merge->forked, sources, scratch_folder);
+            help(&merge->forked, files, scratch_folder);
             crew_disband(&merge->forked);
         }
     }
     share_init(&merge->share, means->crew ? means->crew : &merge->forked, scratch_folder);
-    struct reading reading = {&merge->share, sources, means};
+    struct reading reading = {&merge->share, files, means};
     bool is_merged = merge_share(&reading);
     if ((merge->gave_up = reading.gave_up))
-        return fail(error, "%s: was not merged in time", sources->step_folder);
+        return fail(error, "%s: was not merged in time", files->step_folder);
     if (!is_merged)
-        return fail(error, "%s: " LOST_PROCESS, sources->step_folder);
+        return fail(error, "%s: " LOST_PROCESS, files->step_folder);
     table_append(&step_merge_result(merge)->merge,
-                 &(struct merge_row){(int64_t)sources->files.count});
+                 &(struct merge_row){(int64_t)files->names.count});
     return 0;
 }
 

@@ -6,7 +6,7 @@
 
 /* Of the leader's own files. The other processes have as many. */
 struct merge_progress {
-    const struct sources *sources;
+    const struct rank_files *files;
     size_t done, total;
     double elapsed_s;
 };
@@ -33,7 +33,7 @@ struct step_merge {
 
 /* Reads the files. Then step_merge_result has the step, but for the shared tables and the digest.
  * Call step_merge_end whatever it returns. */
-int step_merge_begin(struct step_merge *merge, const struct sources *sources,
+int step_merge_begin(struct step_merge *merge, const struct rank_files *files,
                      const struct merge_means *means, bool may_write, struct error *error);
 
 static inline struct profile *step_merge_result(struct step_merge *merge)

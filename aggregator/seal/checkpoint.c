@@ -3,8 +3,8 @@
 #include "seal/checkpoint.h"
 
 #include "config/policy.h"
+#include "seal/open_spool.h"
 #include "seal/seal.h"
-#include "seal/sealing.h"
 #include "spool/held.h"
 #include "spool/spool.h"
 #include "store/folder.h"
@@ -35,7 +35,7 @@ static void remove_from(const char *step_folder, const char *node, bool is_step)
     char *launch_id = is_step ? NULL : step_folder_owner(step_folder);
     struct names rest = {0};
     unlink(path);
-    if (launch_id && step_folder_sources(step_folder, &rest) == 0 && !rest.count &&
+    if (launch_id && step_folder_rank_files(step_folder, &rest) == 0 && !rest.count &&
         !file_exists(step_folder, STEP_FILE))
         step_folder_remove(step_folder, launch_id);
     names_destroy(&rest);
@@ -68,14 +68,15 @@ void checkpoints_remove(const char *spool, const char *node, const struct names 
     remove_linked(spool, node, sealed, true);
 }
 
-static int write_launch(const struct sealing *s, const char *step_folder, struct error *error)
+static int write_launch(const struct open_launch *part, const char *step_folder,
+                        struct error *error)
 {
-    const char *spool = s->spool->path;
+    const char *spool = part->spool->path;
     char *link = xformat("%s/" LINK_PREFIX "%016" PRIx64, spool, text_hash(step_folder));
-    char *name = checkpoint_file_name(s->spool->manifest.node),
+    char *name = checkpoint_file_name(part->spool->manifest.node),
          *path = xformat("%s/%s", step_folder, name);
     (void)!symlink(step_folder, link);
-    int result = sealing_write_file(s, s->entries, s->end, path, FILE_NODE, error);
+    int result = open_launch_write_file(part, part->entries, part->end, path, FILE_NODE, error);
     if (!manifest_exists(spool)) /* the step has been sealed meanwhile */
         unlink(path);
     else if (result == 0)
@@ -108,8 +109,8 @@ int checkpoint_write(const char *spool_path, struct names *written, struct error
     int result = open_spool_read(&spool, spool_path, FOR_CHECKPOINT, error);
     if (result == 0) {
         seal_held_steps(&spool);
-        for (struct sealing s = {&spool}; result == 0 && sealing_next_launch(&s);)
-            result = sealing_write(&s, write_launch, written, error);
+        for (struct open_launch part = {&spool}; result == 0 && open_launch_next(&part);)
+            result = open_launch_write(&part, write_launch, written, error);
         if (result == 0 && spool.roster.count)
             remove_linked(spool_path, spool.manifest.node, written, false);
     }

@@ -3,7 +3,7 @@
 #include "config/settings.h"
 #include "journal/ticks.h"
 #include "seal/checkpoint.h"
-#include "seal/sealing.h"
+#include "seal/open_spool.h"
 #include "spool/liveness.h"
 #include "store/folder.h"
 
@@ -40,33 +40,34 @@ static bool has_trace(const struct roster_entry *entry, const struct roster_entr
     return entry < end;
 }
 
-static int write_ranks(const struct sealing *s, const char *step_folder, struct error *error)
+static int write_ranks(const struct open_launch *part, const char *step_folder, struct error *error)
 {
-    const struct open_spool *spool = s->spool;
-    bool by_node = (double)s->launch.ranks > settings_number(&spool->settings, KEY_RANK_FILE_LIMIT);
+    const struct open_spool *spool = part->spool;
+    bool by_node =
+        (double)part->launch.ranks > settings_number(&spool->settings, KEY_RANK_FILE_LIMIT);
     int result = 0;
-    for (const struct roster_entry *first = s->entries, *end = first;
-         result == 0 && first < s->end && manifest_exists(spool->path); first = end) {
-        while (end < s->end && (by_node || end->rank == first->rank))
+    for (const struct roster_entry *first = part->entries, *end = first;
+         result == 0 && first < part->end && manifest_exists(spool->path); first = end) {
+        while (end < part->end && (by_node || end->rank == first->rank))
             end++;
-        char *name = source_file_name(first->rank, by_node ? spool->manifest.node : NULL);
+        char *name = rank_file_name(first->rank, by_node ? spool->manifest.node : NULL);
         char *path = xformat("%s/%s", step_folder, name);
         /* A file from an earlier sealing may have its trace already. */
-        if (s->clock ? has_trace(first, end) && has_time_for_traces()
-                     : !has_trace(first, end) || !file_exists(step_folder, name))
-            result =
-                sealing_write_file(s, first, end, path, by_node ? FILE_NODE : FILE_RANK, error);
+        if (part->clock ? has_trace(first, end) && has_time_for_traces()
+                        : !has_trace(first, end) || !file_exists(step_folder, name))
+            result = open_launch_write_file(part, first, end, path, by_node ? FILE_NODE : FILE_RANK,
+                                            error);
         free(path);
         free(name);
     }
     return result;
 }
 
-static void read_clock(const struct sealing *s, struct trace_clock *clock)
+static void read_clock(const struct open_launch *part, struct trace_clock *clock)
 {
-    const char *spool = s->spool->path;
+    const char *spool = part->spool->path;
     trace_clock_init(clock);
-    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++) {
+    for (const struct roster_entry *entry = part->entries; entry < part->end; entry++) {
         struct journal_header header;
         struct spooled_trace trace;
         if (!entry->is_traced || !journal_read_header(spool, entry->journal, &header))
@@ -78,17 +79,17 @@ static void read_clock(const struct sealing *s, struct trace_clock *clock)
     struct manifest here;
     liveness_describe_place(&here);
     trace_clock_settle(clock, journal_rough_ticks_per_s(),
-                       strcmp(s->spool->manifest.boot_id, here.boot_id) == 0);
+                       strcmp(part->spool->manifest.boot_id, here.boot_id) == 0);
 }
 
-static int write_with_traces(struct sealing s, struct names *sealed, struct error *error)
+static int write_with_traces(struct open_launch part, struct names *sealed, struct error *error)
 {
     struct trace_clock clock;
     struct event_array held = {0};
-    read_clock(&s, &clock);
-    s.clock = &clock;
-    s.held = &held;
-    int result = sealing_write(&s, write_ranks, sealed, error);
+    read_clock(&part, &clock);
+    part.clock = &clock;
+    part.held = &held;
+    int result = open_launch_write(&part, write_ranks, sealed, error);
     trace_clock_destroy(&clock);
     free(held.events);
     return result;
@@ -98,9 +99,9 @@ static void add_traces(const struct open_spool *spool)
 {
     struct names sealed = {0};
     struct error error;
-    for (struct sealing s = {spool}; sealing_next_launch(&s);)
-        if (has_trace(s.entries, s.end) && has_time_for_traces() &&
-            write_with_traces(s, &sealed, &error) < 0)
+    for (struct open_launch part = {spool}; open_launch_next(&part);)
+        if (has_trace(part.entries, part.end) && has_time_for_traces() &&
+            write_with_traces(part, &sealed, &error) < 0)
             tell_user("%s; the profile is saved, but lacks traces", error.text);
     names_destroy(&sealed);
 }
@@ -110,8 +111,8 @@ int seal_spool(const char *path, bool has_cores, struct names *sealed, struct er
     struct open_spool spool;
     int result = open_spool_read(&spool, path, has_cores ? FOR_STEPS_END : FOR_RECOVERY, error);
     if (result == 0) {
-        for (struct sealing s = {&spool}; result == 0 && sealing_next_launch(&s);)
-            result = sealing_write(&s, write_ranks, sealed, error);
+        for (struct open_launch part = {&spool}; result == 0 && open_launch_next(&part);)
+            result = open_launch_write(&part, write_ranks, sealed, error);
         if (result == 0) {
             checkpoints_remove(path, spool.manifest.node, sealed);
             add_traces(&spool);
@@ -153,8 +154,8 @@ char *seal_excerpt(const struct excerpt *excerpt, struct error *error)
                                                        .is_traced = true,
                                                        .is_sampled = true});
         open_spool_name_samples(&spool);
-        struct sealing s = {&spool};
-        if (sealing_next_launch(&s) && write_with_traces(s, &sealed, error) < 0)
+        struct open_launch part = {&spool};
+        if (open_launch_next(&part) && write_with_traces(part, &sealed, error) < 0)
             names_destroy(&sealed);
         spool.manifest = original;
     }

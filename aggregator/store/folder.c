@@ -114,7 +114,7 @@ char *step_folder_find(const char *folder, const char *wanted, const char *launc
     return search(folder, wanted, launch_id, NULL);
 }
 
-int step_folder_sources(const char *step_folder, struct names *names)
+int step_folder_rank_files(const char *step_folder, struct names *names)
 {
     struct names all;
     *names = (struct names){0};
@@ -128,8 +128,8 @@ int step_folder_sources(const char *step_folder, struct names *names)
     return 0;
 }
 
-void step_folder_add_twins_sources(const char *step_folder, const char *launch_id,
-                                   struct names *names)
+void step_folder_add_twins_files(const char *step_folder, const char *launch_id,
+                                 struct names *names)
 {
     const char *name = basename(step_folder);
     char *suffix = xformat(LAUNCH_SUFFIX, launch_id);
@@ -139,7 +139,7 @@ void step_folder_add_twins_sources(const char *step_folder, const char *launch_i
     char *path = xformat("%s/%s", step_folder, twin);
     struct names more = {0};
     if (step_folder_is_owned_by(path, launch_id))
-        step_folder_sources(path, &more);
+        step_folder_rank_files(path, &more);
     for (size_t i = 0; i < more.count; i++)
         if (!file_exists(step_folder, more.items[i]))
             names_add(names, xformat("%s/%s", twin, more.items[i]));
@@ -157,10 +157,10 @@ void step_folder_remove(const char *step_folder, const char *launch_id)
     free(temporary);
 }
 
-void step_folder_remove_sources(const char *step_folder)
+void step_folder_remove_rank_files(const char *step_folder)
 {
     struct names names;
-    step_folder_sources(step_folder, &names);
+    step_folder_rank_files(step_folder, &names);
     for (size_t i = 0; i < names.count; i++) {
         char *path = xformat("%s/%s", step_folder, names.items[i]);
         unlink(path);
@@ -186,7 +186,7 @@ static char *file_name_of_node(const char *prefix, const char *node)
     return name;
 }
 
-char *source_file_name(long long rank, const char *node)
+char *rank_file_name(long long rank, const char *node)
 {
     return node ? file_name_of_node("node-", node) : xformat("rank-%lld.h5", rank);
 }

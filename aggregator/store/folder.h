@@ -40,20 +40,20 @@ bool step_folder_is_owned_by(const char *step_folder, const char *launch_id);
 void step_folder_remove(const char *step_folder, const char *launch_id);
 
 /* Removes a step's rank and node files. */
-void step_folder_remove_sources(const char *step_folder);
+void step_folder_remove_rank_files(const char *step_folder);
 
 /* Returns a new name for the job's file at `path`. */
 char *displaced_file_path(const char *path);
 
 /* Lists a step's rank, node and checkpoint files. Returns -1, with errno, if it cannot. */
-int step_folder_sources(const char *step_folder, struct names *names);
+int step_folder_rank_files(const char *step_folder, struct names *names);
 
 /* Adds the files that only the folder's twin has, if there is one, as paths from the folder. */
-void step_folder_add_twins_sources(const char *step_folder, const char *launch_id,
-                                   struct names *names);
+void step_folder_add_twins_files(const char *step_folder, const char *launch_id,
+                                 struct names *names);
 
 /* Returns the name of the file that holds a rank, or with `node` set, that node's ranks. */
-char *source_file_name(long long rank, const char *node);
+char *rank_file_name(long long rank, const char *node);
 char *checkpoint_file_name(const char *node);
 
 #endif

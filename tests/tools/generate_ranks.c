@@ -170,7 +170,7 @@ static int write_file(const char *step_folder, const struct launch_row *launch, 
                       bool by_node, struct error *error)
 {
     char *node = xformat("n%04d", (int)(by_node ? file : node_of(file)));
-    char *name = source_file_name(file, by_node ? node : NULL);
+    char *name = rank_file_name(file, by_node ? node : NULL);
     char *path = xformat("%s/%s", step_folder, name);
     struct store_writer *writer = store_create(path, by_node ? FILE_NODE : FILE_RANK);
     int64_t rank = by_node && !is_cyclic ? file * per_node : file;

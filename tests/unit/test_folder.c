@@ -94,10 +94,10 @@ UNIT_TEST(twin_folders_are_merged_as_one)
 static bool be_overtaken(const struct merge_progress *progress, void *context)
 {
     (void)context;
-    const struct sources *sources = progress->sources;
+    const struct rank_files *files = progress->files;
     free(seal_rank("own", 1));
-    finish_step(folder, "own", sources->step_folder);
-    assert_false(file_exists(sources->step_folder, "rank-0.h5"));
+    finish_step(folder, "own", files->step_folder);
+    assert_false(file_exists(files->step_folder, "rank-0.h5"));
     return true;
 }
 

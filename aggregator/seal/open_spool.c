@@ -1,4 +1,4 @@
-#include "seal/sealing.h"
+#include "seal/open_spool.h"
 
 #include "config/features.h"
 #include "config/policy.h"
@@ -62,7 +62,7 @@ void open_spool_name_samples(struct open_spool *spool)
         seal_deadlines.names_ns < latest_ns ? seal_deadlines.names_ns : latest_ns);
 }
 
-int open_spool_read(struct open_spool *spool, const char *path, enum sealing_purpose purpose,
+int open_spool_read(struct open_spool *spool, const char *path, enum spool_purpose purpose,
                     struct error *error)
 {
     *spool = (struct open_spool){path, purpose};
@@ -92,26 +92,29 @@ void open_spool_close(struct open_spool *spool)
     manifest_destroy(&spool->manifest);
 }
 
-bool sealing_next_launch(struct sealing *s)
+bool open_launch_next(struct open_launch *part)
 {
-    const struct table *roster = &s->spool->roster;
+    const struct table *roster = &part->spool->roster;
     if (!roster->count)
         return false;
     const struct roster_entry *last = table_row(roster, roster->count - 1);
-    const struct manifest *manifest = &s->spool->manifest;
-    s->entries = s->end = s->end ? s->end : roster->rows;
-    if (s->entries > last)
+    const struct manifest *manifest = &part->spool->manifest;
+    part->entries = part->end = part->end ? part->end : roster->rows;
+    if (part->entries > last)
         return false;
-    s->launch = (struct launch_row){.launch_id = s->entries->launch_id,
-                                    .job_id = manifest->job_id,
-                                    .job_name = manifest->job_name,
-                                    .user = manifest->user,
-                                    .command = manifest->command,
-                                    .account = manifest->account};
-    for (; s->end <= last && strcmp(s->end->launch_id, s->launch.launch_id) == 0; s->end++)
-        s->launch.ranks = s->end->size > s->launch.ranks ? s->end->size : s->launch.ranks;
-    s->is_own = strcmp(s->launch.launch_id, manifest->launch_id) == 0;
-    s->allocation = overlap_share(&s->spool->spans, s->launch.launch_id, manifest->allocation);
+    part->launch = (struct launch_row){.launch_id = part->entries->launch_id,
+                                       .job_id = manifest->job_id,
+                                       .job_name = manifest->job_name,
+                                       .user = manifest->user,
+                                       .command = manifest->command,
+                                       .account = manifest->account};
+    for (; part->end <= last && strcmp(part->end->launch_id, part->launch.launch_id) == 0;
+         part->end++)
+        part->launch.ranks =
+            part->end->size > part->launch.ranks ? part->end->size : part->launch.ranks;
+    part->is_own = strcmp(part->launch.launch_id, manifest->launch_id) == 0;
+    part->allocation =
+        overlap_share(&part->spool->spans, part->launch.launch_id, manifest->allocation);
     return true;
 }
 
@@ -123,54 +126,55 @@ static const struct task_exit *find_exit(const struct table *exits, int64_t task
     return NULL;
 }
 
-static const struct counted_process *counted_of(const struct sealing *s,
+static const struct counted_process *counted_of(const struct open_launch *part,
                                                 const struct roster_entry *entry)
 {
-    return &s->spool->counted[entry - (const struct roster_entry *)s->spool->roster.rows];
+    return &part->spool->counted[entry - (const struct roster_entry *)part->spool->roster.rows];
 }
 
 /* The site's rules on what a script or an mpirun starts can be applied only now. */
-static bool is_wanted(const struct sealing *s)
+static bool is_wanted(const struct open_launch *part)
 {
-    const struct open_spool *spool = s->spool;
+    const struct open_spool *spool = part->spool;
     if (!settings_flag(&spool->settings, KEY_AUTOMATIC))
         return true;
     bool recorded = false;
-    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++)
+    for (const struct roster_entry *entry = part->entries; entry < part->end; entry++)
         recorded |= *entry->journal != '\0';
     return (recorded || spool->manifest.is_srun) &&
-           policy_admits_tasks(&spool->settings, s->launch.ranks) &&
+           policy_admits_tasks(&spool->settings, part->launch.ranks) &&
            !(is_live(spool) &&
              policy_is_too_short(&spool->settings, spool->manifest.run, now_unix_ms()));
 }
 
-char *sealing_wanted_id(const struct sealing *s)
+char *open_launch_wanted_id(const struct open_launch *part)
 {
-    const char *step_id = s->spool->manifest.step_id;
-    return !*step_id   ? NULL
-           : s->is_own ? xstrdup(step_id)
-                       : xformat("mpirun-%.8s", s->launch.launch_id);
+    const char *step_id = part->spool->manifest.step_id;
+    return !*step_id      ? NULL
+           : part->is_own ? xstrdup(step_id)
+                          : xformat("mpirun-%.8s", part->launch.launch_id);
 }
 
-static void find_roofs(struct sealing *s)
+static void find_roofs(struct open_launch *part)
 {
     const char *excuse =
-        is_live(s->spool)                   ? "the job is still running"
-        : s->spool->purpose == FOR_RECOVERY ? "its journals were recovered after the job had ended"
+        is_live(part->spool) ? "the job is still running"
+        : part->spool->purpose == FOR_RECOVERY
+            ? "its journals were recovered after the job had ended"
         : !has_time(seal_deadlines.roofs_ns)
             ? "sealing ran out of time; `srun jobprof roofs` measures them for later jobs"
             : NULL;
-    struct roof_means means = {settings_text(&s->spool->settings, KEY_ROOFLINE_CACHE), excuse,
-                               s->spool->manifest.allocation.memory_bytes};
-    launch_roofs_find(&s->roofs, s->entries, counted_of(s, s->entries),
-                      (size_t)(s->end - s->entries), &means);
+    struct roof_means means = {settings_text(&part->spool->settings, KEY_ROOFLINE_CACHE), excuse,
+                               part->spool->manifest.allocation.memory_bytes};
+    launch_roofs_find(&part->roofs, part->entries, counted_of(part, part->entries),
+                      (size_t)(part->end - part->entries), &means);
 }
 
 /* Returns the step's id, or NULL. */
-static char *claim_folder(const struct sealing *s, struct error *error)
+static char *claim_folder(const struct open_launch *part, struct error *error)
 {
-    const struct manifest *manifest = &s->spool->manifest;
-    const struct table *settings = &s->spool->settings;
+    const struct manifest *manifest = &part->spool->manifest;
+    const struct table *settings = &part->spool->settings;
     const char *folder = manifest->folder;
     if ((policy_output_is_private(settings) ? private_claim : central_claim)(folder, error) < 0)
         return NULL;
@@ -178,10 +182,10 @@ static char *claim_folder(const struct sealing *s, struct error *error)
     bool is_provisional =
         settings_number(settings, KEY_MIN_SECONDS) > 0 && job_run_parse(manifest->run, &run);
     int new_levels = is_provisional ? provisional_new_levels(folder) : 0;
-    char *wanted = sealing_wanted_id(s);
-    char *step_id = step_folder_claim(folder, wanted, s->launch.launch_id, error);
+    char *wanted = open_launch_wanted_id(part);
+    char *step_id = step_folder_claim(folder, wanted, part->launch.launch_id, error);
     if (!step_id) /* a short job may just have removed a folder above */
-        step_id = step_folder_claim(folder, wanted, s->launch.launch_id, error);
+        step_id = step_folder_claim(folder, wanted, part->launch.launch_id, error);
     if (step_id && is_provisional) {
         char *step_folder = step_folder_path(folder, step_id);
         provisional_mark(step_folder, run.id, new_levels);
@@ -191,65 +195,66 @@ static char *claim_folder(const struct sealing *s, struct error *error)
     return step_id;
 }
 
-static int claim_and_write(struct sealing *s, step_writer write, struct names *step_folders,
+static int claim_and_write(struct open_launch *part, step_writer write, struct names *step_folders,
                            struct error *error)
 {
-    const char *folder = s->spool->manifest.folder;
-    char *step_id = claim_folder(s, error);
+    const char *folder = part->spool->manifest.folder;
+    char *step_id = claim_folder(part, error);
     if (!step_id)
         return -1;
-    char *features = features_text(settings_features(&s->spool->settings));
-    s->launch.step_id = step_id;
-    s->launch.features = features;
-    find_roofs(s);
+    char *features = features_text(settings_features(&part->spool->settings));
+    part->launch.step_id = step_id;
+    part->launch.features = features;
+    find_roofs(part);
     char *step_folder = step_folder_path(folder, step_id);
-    int result = write(s, step_folder, error);
+    int result = write(part, step_folder, error);
     names_add(step_folders, step_folder);
-    s->launch.step_id = s->launch.features = NULL;
+    part->launch.step_id = part->launch.features = NULL;
     free(features);
     free(step_id);
     return result;
 }
 
 /* A script may have made it stricter since its step began. */
-static mode_t umask_of(const struct sealing *s)
+static mode_t umask_of(const struct open_launch *part)
 {
-    int64_t mask = s->spool->manifest.umask;
-    for (const struct roster_entry *entry = s->entries; entry < s->end; entry++) {
+    int64_t mask = part->spool->manifest.umask;
+    for (const struct roster_entry *entry = part->entries; entry < part->end; entry++) {
         struct journal_header header;
-        if (entry->first_pid && journal_read_header(s->spool->path, entry->journal, &header) &&
+        if (entry->first_pid && journal_read_header(part->spool->path, entry->journal, &header) &&
             header.has_umask)
             mask |= header.umask;
     }
     return (mode_t)mask & 077;
 }
 
-int sealing_write(struct sealing *s, step_writer write, struct names *step_folders,
-                  struct error *error)
+int open_launch_write(struct open_launch *part, step_writer write, struct names *step_folders,
+                      struct error *error)
 {
-    if (!is_wanted(s))
+    if (!is_wanted(part))
         return 0;
-    mode_t own_umask = umask(umask_of(s));
-    central_set_umask(s->spool->manifest.folder);
-    int result = claim_and_write(s, write, step_folders, error);
+    mode_t own_umask = umask(umask_of(part));
+    central_set_umask(part->spool->manifest.folder);
+    int result = claim_and_write(part, write, step_folders, error);
     umask(own_umask);
     return result;
 }
 
 /* They are booked to the steps that it launched. */
-static void withhold_cores_of_script(const struct sealing *s, struct rank_row *rank)
+static void withhold_cores_of_script(const struct open_launch *part, struct rank_row *rank)
 {
-    if (s->is_own && !rank->uses_mpi &&
-        (s->spool->spans.count || file_exists(s->spool->path, SPOOL_RAN_LAUNCHER)))
+    if (part->is_own && !rank->uses_mpi &&
+        (part->spool->spans.count || file_exists(part->spool->path, SPOOL_RAN_LAUNCHER)))
         rank->allocation.cpus = rank->allocation.cores = NOT_KNOWN;
 }
 
-int64_t sealing_first_pid(const struct sealing *s, const struct roster_entry *first)
+int64_t open_launch_first_pid(const struct open_launch *part, const struct roster_entry *first)
 {
-    const struct task_exit *task = s->is_own ? find_exit(&s->spool->exits, first->task) : NULL;
+    const struct task_exit *task =
+        part->is_own ? find_exit(&part->spool->exits, first->task) : NULL;
     if (task)
         return task->pid;
-    for (const struct roster_entry *entry = first; entry < s->end && entry->rank == first->rank;
+    for (const struct roster_entry *entry = first; entry < part->end && entry->rank == first->rank;
          entry++)
         if (entry->first_pid)
             return entry->first_pid;
@@ -266,38 +271,38 @@ static void mask_metadata(struct profile *profile)
             secrets_mask_value(row->key, (char **)&row->value);
 }
 
-void sealing_build_rank(const struct sealing *s, const struct roster_entry **next,
-                        struct store_writer *writer, struct profile *profile)
+void open_launch_build_rank(const struct open_launch *part, const struct roster_entry **next,
+                            struct store_writer *writer, struct profile *profile)
 {
-    const struct open_spool *spool = s->spool;
+    const struct open_spool *spool = part->spool;
     const struct roster_entry *entry = *next;
-    struct rank_trace trace = {spool->path, s->clock,    seal_deadlines.traces_ns,
-                               writer,      entry->rank, s->held};
-    const char **journals = xcalloc((size_t)(s->end - entry), sizeof *journals);
-    struct counted_process *counted = xcalloc((size_t)(s->end - entry), sizeof *counted);
+    struct rank_trace trace = {spool->path, part->clock, seal_deadlines.traces_ns,
+                               writer,      entry->rank, part->held};
+    const char **journals = xcalloc((size_t)(part->end - entry), sizeof *journals);
+    struct counted_process *counted = xcalloc((size_t)(part->end - entry), sizeof *counted);
     bool wants_samples =
-        spool->purpose != FOR_GLANCE && (s->clock || has_time(seal_deadlines.samples_ns));
+        spool->purpose != FOR_GLANCE && (part->clock || has_time(seal_deadlines.samples_ns));
     struct rank_sources sources = {
         .spool = spool->path,
         .manifest = &spool->manifest,
         .settings = &spool->settings,
-        .allocation = s->allocation,
+        .allocation = part->allocation,
         .rank = entry->rank,
         .journals = journals,
         .exit = find_exit(&spool->exits, entry->task),
-        .is_task = s->is_own,
+        .is_task = part->is_own,
         .is_live = is_live(spool),
-        .is_first_of_node = entry == s->entries,
-        .first_pid = sealing_first_pid(s, entry),
-        .ranks = s->launch.ranks,
+        .is_first_of_node = entry == part->entries,
+        .first_pid = open_launch_first_pid(part, entry),
+        .ranks = part->launch.ranks,
         .resolver = wants_samples ? spool->resolver : NULL,
-        .trace = s->clock && has_time(seal_deadlines.traces_ns) ? &trace : NULL,
+        .trace = part->clock && has_time(seal_deadlines.traces_ns) ? &trace : NULL,
         .counted = counted,
-        .roofs = &s->roofs,
+        .roofs = &part->roofs,
     };
-    for (; entry < s->end && entry->rank == sources.rank; entry++) {
+    for (; entry < part->end && entry->rank == sources.rank; entry++) {
         if (*entry->journal) {
-            counted[sources.journal_count] = *counted_of(s, entry);
+            counted[sources.journal_count] = *counted_of(part, entry);
             journals[sources.journal_count++] = entry->journal;
         }
     }
@@ -306,11 +311,11 @@ void sealing_build_rank(const struct sealing *s, const struct roster_entry **nex
     profile_init(profile, LEVEL_RANK);
     char *program = rank_build(&sources, profile);
     struct rank_row *rank = profile->ranks.rows;
-    withhold_cores_of_script(s, rank);
+    withhold_cores_of_script(part, rank);
     mask_metadata(profile);
-    struct launch_row launch = s->launch;
+    struct launch_row launch = part->launch;
     launch.executable = program;
-    if (!s->is_own)
+    if (!part->is_own)
         launch.command = rank->command;
     table_append(&profile->launch, &launch);
     free(program);
@@ -318,18 +323,18 @@ void sealing_build_rank(const struct sealing *s, const struct roster_entry **nex
     free(journals);
 }
 
-int sealing_write_file(const struct sealing *s, const struct roster_entry *next,
-                       const struct roster_entry *end, const char *path, enum file_kind kind,
-                       struct error *error)
+int open_launch_write_file(const struct open_launch *part, const struct roster_entry *next,
+                           const struct roster_entry *end, const char *path, enum file_kind kind,
+                           struct error *error)
 {
     struct store_writer *writer = store_create(path, kind);
     while (next < end) {
         struct profile profile;
-        sealing_build_rank(s, &next, writer, &profile);
+        open_launch_build_rank(part, &next, writer, &profile);
         store_add(writer, &profile);
         profile_destroy(&profile);
     }
-    if (manifest_exists(s->spool->path))
+    if (manifest_exists(part->spool->path))
         return store_commit(writer, error);
     store_abandon(writer);
     return 0;

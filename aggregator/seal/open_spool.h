@@ -1,6 +1,6 @@
-/* What sealing, checkpoints and `jobprof top` share: going through a spool's launches and ranks. */
-#ifndef SEAL_SEALING_H
-#define SEAL_SEALING_H
+/* A spool that is open for sealing, a checkpoint or `jobprof top`: its launches and their ranks. */
+#ifndef SEAL_OPEN_SPOOL_H
+#define SEAL_OPEN_SPOOL_H
 
 #include "seal/rank/rank.h"
 #include "store/file.h"
@@ -10,7 +10,7 @@ extern struct seal_deadlines {
     int64_t names_ns, roofs_ns, traces_ns, samples_ns;
 } seal_deadlines;
 
-enum sealing_purpose {
+enum spool_purpose {
     FOR_STEPS_END, /* the job still holds its cores, and runs nothing on them */
     FOR_RECOVERY,
     /* The step may be running. */
@@ -20,7 +20,7 @@ enum sealing_purpose {
 
 struct open_spool {
     const char *path;
-    enum sealing_purpose purpose;
+    enum spool_purpose purpose;
     struct manifest manifest;
     struct table settings, exits, roster, spans;
     struct resolver *resolver;
@@ -28,7 +28,7 @@ struct open_spool {
 };
 
 /* Close it even on failure. */
-int open_spool_read(struct open_spool *spool, const char *path, enum sealing_purpose purpose,
+int open_spool_read(struct open_spool *spool, const char *path, enum spool_purpose purpose,
                     struct error *error);
 void open_spool_close(struct open_spool *spool);
 
@@ -36,7 +36,7 @@ void open_spool_close(struct open_spool *spool);
 void open_spool_name_samples(struct open_spool *spool);
 
 /* One launch's part of a spool. Start it as {&spool}. */
-struct sealing {
+struct open_launch {
     const struct open_spool *spool;
     const struct roster_entry *entries, *end;
     bool is_own; /* the spool's own step, not an mpirun inside it */
@@ -48,29 +48,30 @@ struct sealing {
 };
 
 /* Moves on to the roster's next launch, if there is one. */
-bool sealing_next_launch(struct sealing *s);
+bool open_launch_next(struct open_launch *part);
 
 /* Returns the id that its step should have, or NULL if steps are numbered as they come. */
-char *sealing_wanted_id(const struct sealing *s);
+char *open_launch_wanted_id(const struct open_launch *part);
 
-typedef int (*step_writer)(const struct sealing *s, const char *step_folder, struct error *error);
+typedef int (*step_writer)(const struct open_launch *part, const char *step_folder,
+                           struct error *error);
 
 /* Claims the launch's folder, and calls `write` with it under the job's umask; unless the site's
  * rules leave the launch out. */
-int sealing_write(struct sealing *s, step_writer write, struct names *step_folders,
-                  struct error *error);
+int open_launch_write(struct open_launch *part, step_writer write, struct names *step_folders,
+                      struct error *error);
 
 /* Of the rank whose entries begin there: the process that all its others descend from. */
-int64_t sealing_first_pid(const struct sealing *s, const struct roster_entry *first);
+int64_t open_launch_first_pid(const struct open_launch *part, const struct roster_entry *first);
 
 /* Builds the rank that `*next` belongs to, and moves `*next` past its entries. `writer` takes its
  * trace, if there is a clock. */
-void sealing_build_rank(const struct sealing *s, const struct roster_entry **next,
-                        struct store_writer *writer, struct profile *profile);
+void open_launch_build_rank(const struct open_launch *part, const struct roster_entry **next,
+                            struct store_writer *writer, struct profile *profile);
 
 /* Writes the ranks of those entries, unless the spool is sealed by another process meanwhile. */
-int sealing_write_file(const struct sealing *s, const struct roster_entry *next,
-                       const struct roster_entry *end, const char *path, enum file_kind kind,
-                       struct error *error);
+int open_launch_write_file(const struct open_launch *part, const struct roster_entry *next,
+                           const struct roster_entry *end, const char *path, enum file_kind kind,
+                           struct error *error);
 
 #endif
