@@ -3,12 +3,12 @@
 add_subdirectory(libc)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  journal/*.c core/*.c gpu/*.c mpi/*.c pmix/*.c)
+  journal/*.c core/*.c core/*/*.c gpu/*.c mpi/*.c pmix/*.c)
 # These come after the rest of core/, whose variables then share the one page that every start-up
 # touches. List a file here if it has large variables that a start-up does not use.
 set(rarely_used ${sources})
 list(FILTER rarely_used INCLUDE REGEX
-  "^(core/(facts|backlog|late|symbols|trace|trace_file)\\.c$|gpu/|mpi/|pmix/)")
+  "^(core/(facts|backlog|loader/(late|symbols)|trace/.*)\\.c$|gpu/|mpi/|pmix/)")
 list(REMOVE_ITEM sources ${rarely_used})
 list(REMOVE_ITEM rarely_used gpu/drain.c mpi/call_names.c) # of the modules, and of the aggregator
 add_library(jobprof_core OBJECT ${sources} ${rarely_used})

@@ -2,7 +2,7 @@
 #ifndef SYMBOLS_BINARY_H
 #define SYMBOLS_BINARY_H
 
-#include "journal/sample_layout.h"
+#include "sampling/records.h"
 
 #include <gelf.h>
 

@@ -3,7 +3,7 @@
 #ifndef ANNOTATIONS_CALIPER_H
 #define ANNOTATIONS_CALIPER_H
 
-#include "core/binding.h"
+#include "core/loader/binding.h"
 
 extern struct binding caliper_binding;
 

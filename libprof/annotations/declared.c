@@ -1,7 +1,7 @@
 #include "annotations/declared.h"
 
-#include "core/tree.h"
-#include "journal/tally_layout.h"
+#include "annotations/records.h"
+#include "core/tree/tree.h"
 
 static bool is_amount(double amount)
 {

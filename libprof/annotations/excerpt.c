@@ -1,11 +1,15 @@
 #include "annotations/excerpt.h"
 
 #include "annotations/prune.h"
+#include "annotations/records.h"
 #include "core/backlog.h"
 #include "core/facts.h"
 #include "core/memory.h"
 #include "core/process.h"
-#include "journal/sample_layout.h"
+#include "gpu/records.h"
+#include "mpi/records.h"
+#include "openmp/records.h"
+#include "sampling/records.h"
 
 #include <fcntl.h>
 #include <stdio.h>

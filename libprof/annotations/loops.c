@@ -1,7 +1,8 @@
 #include "annotations/loops.h"
 
+#include "annotations/records.h"
 #include "annotations/regions.h"
-#include "core/overlap.h"
+#include "core/tree/overlap.h"
 
 /* Returns the innermost open region or range of that name, or 0. */
 static uint32_t find_loop(const struct thread *thread, const char *name)

@@ -1,5 +1,6 @@
 #include "annotations/metadata.h"
 
+#include "annotations/records.h"
 #include "core/process.h"
 
 #include <string.h>

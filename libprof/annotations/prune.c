@@ -1,7 +1,11 @@
 #include "annotations/prune.h"
 
-#include "core/tree.h"
-#include "journal/sample_layout.h"
+#include "annotations/records.h"
+#include "core/tree/tree.h"
+#include "gpu/records.h"
+#include "openmp/records.h"
+#include "sampling/flops/records.h"
+#include "sampling/records.h"
 
 /* In the copy, a node's `handle` holds these. */
 enum {
@@ -95,7 +99,7 @@ static bool mend(struct journal_header *copy, struct journal_record *record, boo
         counters->node = survivor(copy, counters->node);
     } else if (record->type == RECORD_GPU_DEVICE) {
         return keeps_gpu;
-    } else if (record->type == RECORD_COUNTING || record->type == RECORD_TALLIES ||
+    } else if (record->type == RECORD_FLOP_WINDOWS || record->type == RECORD_TALLIES ||
                record->type == RECORD_DECLARED_WORK) {
         return false; /* no config of Caliper's has rooflines */
     } else if (record->type == RECORD_REUSE) {

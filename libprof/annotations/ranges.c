@@ -3,7 +3,7 @@
 #include "annotations/range_host.h"
 #include "annotations/regions.h"
 #include "core/options.h"
-#include "core/overlap.h"
+#include "core/tree/overlap.h"
 
 #include <string.h>
 

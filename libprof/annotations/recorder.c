@@ -6,7 +6,7 @@
 #include "annotations/metadata.h"
 #include "annotations/regions.h"
 #include "annotations/strands.h"
-#include "core/elf_object.h"
+#include "core/loader/elf_object.h"
 #include "core/options.h"
 #include "core/process.h"
 

@@ -2,7 +2,7 @@
 
 #include "annotations/loops.h"
 #include "core/memory.h"
-#include "core/overlap.h"
+#include "core/tree/overlap.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef ANNOTATIONS_REGIONS_H
 #define ANNOTATIONS_REGIONS_H
 
-#include "core/tree.h"
+#include "core/tree/tree.h"
 #include "jobprof.h"
 
 #include <string.h>

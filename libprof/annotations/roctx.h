@@ -2,7 +2,7 @@
 #ifndef ANNOTATIONS_ROCTX_H
 #define ANNOTATIONS_ROCTX_H
 
-#include "core/binding.h"
+#include "core/loader/binding.h"
 
 extern struct binding roctx_binding;
 

@@ -2,10 +2,10 @@
 
 #include "annotations/loops.h"
 #include "annotations/regions.h"
-#include "core/late_names.h"
 #include "core/memory.h"
-#include "core/overlap.h"
-#include "core/reuse.h"
+#include "core/tree/late_names.h"
+#include "core/tree/overlap.h"
+#include "core/tree/reuse.h"
 
 enum {
     COPIED_BYTES = 4 << 20,

@@ -1,6 +1,6 @@
 #include "annotations/tools.h"
 
-#include "core/elf_object.h"
+#include "core/loader/elf_object.h"
 #include "core/process.h"
 
 #include <dlfcn.h>

@@ -2,10 +2,10 @@
 
 #include "containers/carried.h"
 #include "containers/obstacles.h"
+#include "core/lifecycle/role.h"
+#include "core/lifecycle/unseen.h"
+#include "core/lifecycle/variables.h"
 #include "core/memory.h"
-#include "core/role.h"
-#include "core/unseen.h"
-#include "core/variables.h"
 #include "journal/filters.h"
 #include "journal/loadable.h"
 #include "libc/version.h"

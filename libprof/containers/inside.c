@@ -2,9 +2,9 @@
 #include "containers/inside.h"
 
 #include "containers/carried.h"
+#include "core/lifecycle/unseen.h"
+#include "core/lifecycle/variables.h"
 #include "core/memory.h"
-#include "core/unseen.h"
-#include "core/variables.h"
 #include "journal/loadable.h"
 #include "libc/version.h"
 

@@ -1,7 +1,7 @@
 #include "containers/obstacles.h"
 
+#include "core/lifecycle/variables.h"
 #include "core/memory.h"
-#include "core/variables.h"
 
 #include <stdint.h>
 #include <stdio.h>

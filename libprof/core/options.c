@@ -3,8 +3,8 @@
 #include "core/memory.h"
 #include "journal/environment.h"
 #include "journal/filters.h"
-#include "journal/sample_layout.h"
 #include "journal/trace_layout.h"
+#include "sampling/records.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,15 +1,15 @@
 #include "core/process.h"
 
-#include "core/children.h"
-#include "core/ending.h"
 #include "core/facts.h"
+#include "core/lifecycle/ending.h"
+#include "core/lifecycle/role.h"
+#include "core/lifecycle/unseen.h"
 #include "core/memory.h"
 #include "core/options.h"
-#include "core/role.h"
 #include "core/sampler.h"
+#include "core/sums/children.h"
 #include "core/thread.h"
-#include "core/trace.h"
-#include "core/unseen.h"
+#include "core/trace/trace.h"
 #include "libc/version.h"
 
 #include <errno.h>
@@ -272,7 +272,7 @@ void process_set_paused(bool paused)
 {
     struct journal_header *header = process_journal();
     if (header && paused != process_is_paused())
-        sampler_collect_counts();
+        flops_collect();
     if (!header || !process_lock())
         return;
     if (paused != process_is_paused()) {

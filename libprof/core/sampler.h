@@ -43,9 +43,9 @@ void sampler_follow(struct thread *thread);
 
 /* The rest do nothing without FEATURE_ROOFLINE. This one goes on with counting FLOPs, after code
  * that cannot be counted. */
-void sampler_resume_counting(void);
+void flops_resume(void);
 
 /* Books what all threads have counted so far. */
-void sampler_collect_counts(void);
+void flops_collect(void);
 
 #endif

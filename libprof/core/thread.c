@@ -1,9 +1,11 @@
 #include "core/thread.h"
 
+#include "annotations/records.h"
 #include "core/memory.h"
-#include "core/overlap.h"
-#include "core/timeline.h"
-#include "core/tree.h"
+#include "core/tree/overlap.h"
+#include "core/tree/timeline.h"
+#include "core/tree/tree.h"
+#include "mpi/records.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>

@@ -4,7 +4,7 @@
 
 #include "core/map.h"
 #include "core/process.h"
-#include "core/trace_file.h"
+#include "core/trace/file.h"
 
 enum {
     THREAD_SHORTCUTS = 4096

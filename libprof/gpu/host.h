@@ -6,7 +6,7 @@
 #ifndef GPU_HOST_H
 #define GPU_HOST_H
 
-#include "journal/layout.h"
+#include "gpu/records.h"
 
 #include <stdbool.h>
 #include <stdint.h>

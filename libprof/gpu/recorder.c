@@ -1,9 +1,9 @@
 /* The library's side of gpu/host.h: times calls, and books operations to their regions. */
 #include "core/backlog.h"
-#include "core/overlap.h"
-#include "core/trace.h"
+#include "core/trace/trace.h"
+#include "core/tree/overlap.h"
 #include "gpu/cuda/clients.h"
-#include "gpu/records.h"
+#include "gpu/ledger.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -47,7 +47,7 @@ static gpu_device add_device(const struct gpu_device_facts *facts)
     int saved_errno;
     if (!lock_records(&saved_errno))
         return 0;
-    gpu_device device = records_add_device(facts);
+    gpu_device device = ledger_add_device(facts);
     unlock_records(saved_errno);
     return device;
 }
@@ -57,7 +57,7 @@ static gpu_name add_name(enum journal_gpu_kind kind, const char *text)
     int saved_errno;
     if (!lock_records(&saved_errno))
         return 0;
-    gpu_name name = records_add_name(kind, text && *text ? text : "(unnamed)");
+    gpu_name name = ledger_add_name(kind, text && *text ? text : "(unnamed)");
     unlock_records(saved_errno);
     return name;
 }
@@ -153,9 +153,9 @@ static void book(const struct gpu_operation *operation)
     uint32_t place = (operation->origin & ((1U << REGION_BITS) - 1)) * JOURNAL_ALIGN;
     unsigned phase = operation->origin >> REGION_BITS & ((1U << PHASE_BITS) - 1);
     phase = phase ? phase - 1 : journal_phase(process.journal.header);
-    struct device *device = records_device(operation->device);
+    struct device *device = ledger_device(operation->device);
     struct journal_gpu_totals *totals =
-        device && operation->name ? records_totals(operation, place) : NULL;
+        device && operation->name ? ledger_totals(operation, place) : NULL;
     if (!totals) {
         process_note_gap(GAP_GPU_DROPPED, NULL);
         return;
@@ -200,7 +200,7 @@ static void settle(void)
     if (!lock_records(&saved_errno))
         return;
     struct device *device;
-    for (gpu_device handle = 1; (device = records_device(handle)); handle++) {
+    for (gpu_device handle = 1; (device = ledger_device(handle)); handle++) {
         note_if_inexact(busy_settle(&device->all, process.spool));
         note_if_inexact(busy_settle(&device->kernels, process.spool));
     }

@@ -38,7 +38,7 @@
 #define ENV_NVTX_INJECTION "NVTX_INJECTION64_PATH"
 #define OPENCL_MODULE "lib/jobprof/opencl.so"
 #define ENV_OPENCL_LAYERS "OPENCL_LAYERS"
-#define COUNTER_MODULE "lib/jobprof/counter.so" /* the library loads this one itself */
+#define TRANSLATOR_MODULE "lib/jobprof/counter.so" /* the library loads this one itself */
 
 /* "<task id>:<pid>": the task's own process always keeps a journal, its children on demand. */
 #define ENV_TASK "JOBPROF_TASK"

@@ -6,6 +6,7 @@
 #ifndef JOURNAL_LAYOUT_H
 #define JOURNAL_LAYOUT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,12 +22,10 @@ enum {
     JOURNAL_MAX_DEPTH = 200,
     JOURNAL_SIZE_BUCKETS = 42,
     JOURNAL_TIMELINE_BINS = 128,
-    JOURNAL_DURATION_BUCKETS = 256,
-    JOURNAL_LOOP_BINS = 64,
     JOURNAL_UNKNOWN = -1, /* a rank, size or figure that nobody stated */
 };
 
-/* What a profile lacks, and why. Each has a counter, and a sentence in the sealer. */
+/* What a profile lacks, and why. Each has a count, and a sentence in the sealer. */
 enum journal_gap {
     GAP_STRAY_END,
     GAP_UNCLOSED_REGION,
@@ -148,44 +147,30 @@ struct journal_header {
     char mpi_library[128];
     char command[1024]; /* a NUL after each word, and then only NULs */
 
-    /* sample_layout.h has the rest. In a journal of a release with no sampler, these are zeros. */
+    /* The sampler's. A new source puts such figures in a record, as this header cannot grow. */
     uint64_t sample_periods;
     uint32_t sample_period_ns;
-    uint32_t sample_bytes; /* of its records, and those of tally_layout.h */
+    uint32_t sample_bytes; /* of its records */
     uint32_t unsampled_threads;
     uint8_t sampler, counters;
 
-    uint8_t counting; /* tally_layout.h has the rest */
+    uint8_t flops; /* sampling/flops/records.h has the rest */
 };
 
 _Static_assert(sizeof(struct journal_header) == 3584 &&
                    offsetof(struct journal_header, command) == 2536,
                "journals outlive an upgrade");
 
-enum journal_type {
-    RECORD_UNFINISHED,
-    RECORD_THREAD,
-    RECORD_NODE,
-    RECORD_PEER,
-    RECORD_COMMUNICATOR,
-    RECORD_METADATA,
-    RECORD_GPU_DEVICE,
-    RECORD_GPU_NAME,
-    RECORD_GPU_TOTALS,
-    RECORD_GAP,
-    RECORD_LOOP,
-    RECORD_TEAM_MEMBER,
-    RECORD_MODULE,
-    RECORD_CODE,
-    RECORD_FRAMES,
-    RECORD_LAUNCH_SITE,
-    RECORD_COUNTERS,
-    RECORD_COUNTING,
-    RECORD_TALLIES,
-    RECORD_DECLARED_WORK,
-    RECORD_REUSE,
-    RECORD_SUM,
-    RECORD_LOOP_SUM,
+/* Each source has further types in its records.h. A number is never given another meaning, since
+ * journals outlive an upgrade. */
+enum {
+    RECORD_UNFINISHED = 0,
+    RECORD_THREAD = 1,
+    RECORD_NODE = 2,
+    RECORD_GAP = 9,
+    RECORD_LAUNCH_SITE = 15,
+    RECORD_REUSE = 20,
+    JOURNAL_TYPES = 256
 };
 
 struct journal_record {
@@ -257,9 +242,9 @@ static inline uint32_t node_above(const struct journal_node *node)
 /* The region that stands for those of one parent that were too many to keep. */
 #define FOLDED_REGIONS "(other regions)"
 
-/* Of a node that serves one region after another, or lies inside such a node; see core/reuse.h.
- * The node's own figures are always true of its present path. Other records that point at it may be
- * of earlier regions. */
+/* Of a node that serves one region after another, or lies inside such a node; see
+ * core/tree/reuse.h. The node's own figures are always true of its present path. Other records that
+ * point at it may be of earlier regions. */
 struct journal_reuse {
     struct journal_record record;
     uint32_t node;
@@ -271,33 +256,6 @@ struct journal_reuse {
     /* Hints of the writer's own. */
     uint64_t key;
     uint32_t first_child, next_sibling, next_reusable, was_renamed;
-};
-
-/* The iterations of a region that have ended, over all its visits. */
-struct journal_loop {
-    struct journal_record record;
-    uint32_t region;
-    uint32_t shift;      /* bins hold 2^shift iterations, and widen as the timeline's do */
-    uint64_t iterations; /* changed last */
-    int64_t ticks, shortest, longest;
-    uint64_t longest_at; /* how many came before it */
-    double squares;      /* the sum of squared differences from the mean */
-    /* The program numbers them first_index + n * index_step; the step is 0 once it does not. */
-    int64_t first_index, index_step;
-    int64_t began, index, visit; /* of the open iteration: 0 if none; its region's `entered` */
-    int64_t bins[2][JOURNAL_LOOP_BINS];
-};
-
-/* One thread's part in an outermost OpenMP parallel region, during one phase. Both times are kept
- * as a node's is, so each is negative just while it runs. */
-struct journal_team_member {
-    struct journal_record record;
-    uint32_t region;
-    uint32_t number, threads; /* in its team, and of it; each size has records of its own */
-    uint32_t phase;
-    uint64_t calls;
-    int64_t busy_ticks;   /* outside barriers and waits for tasks */
-    int64_t region_ticks; /* kept by thread 0 alone */
 };
 
 struct journal_traffic {
@@ -340,79 +298,17 @@ struct journal_thread {
     int64_t gpu_call_ticks[PHASE_COUNT], gpu_wait_ticks[PHASE_COUNT];
 };
 
-/* What one thread sent to one world rank. */
-struct journal_peer {
+/* Where work was handed to a device: a region, and a call path in it. */
+struct journal_launch_site {
     struct journal_record record;
-    int32_t rank;
-    uint64_t messages, bytes;
+    uint32_t region, frame;
 };
 
-struct journal_communicator {
-    struct journal_record record;
-    uint64_t id;          /* the same on all its members */
-    uint64_t collectives; /* entered so far */
-    int32_t size, rank;
-    uint32_t freed;
-    char name[44];
-};
-
-struct journal_metadata {
-    struct journal_record record;
-    uint32_t current; /* a new value goes into the other buffer */
-    char key[128];
-    char values[2][1024];
-};
-
-/* Operations add their time at once. What overlaps other operations, of any process of the step on
- * this node, is taken off again within about a second. */
-struct journal_gpu_device {
-    struct journal_record record;
-    int32_t index;
-    int32_t allotted; /* how many GPUs Slurm gave the step on this node */
-    int64_t busy_ns[PHASE_COUNT], kernel_ns[PHASE_COUNT];
-    char backend[16], id[96], model[96];
-};
-
-enum journal_gpu_kind {
-    GPU_KERNEL,
-    GPU_COPY,
-    GPU_MEMSET,
-    GPU_KIND_COUNT
-};
-
-/* A kernel, or a direction of copies. Its name follows. */
-struct journal_gpu_name {
-    struct journal_record record;
-    uint32_t kind;
-    uint64_t durations[JOURNAL_DURATION_BUCKETS];
-};
-
-/* Durations fall into eight buckets for each power of two, from 32 ns to 137 s. */
-static inline unsigned journal_duration_bucket(int64_t ns)
+/* A script that only starts programs takes a sample now and then, and is no more for that. */
+static inline bool journal_has_recorded(const struct journal_header *header)
 {
-    if (ns < 32)
-        return 0;
-    unsigned power = 63 - (unsigned)__builtin_clzll((uint64_t)ns);
-    unsigned bucket = (power - 5) * 8 + (unsigned)(ns >> (power - 3) & 7);
-    return bucket < JOURNAL_DURATION_BUCKETS ? bucket : JOURNAL_DURATION_BUCKETS - 1;
+    return header->used > sizeof *header + header->sample_bytes ||
+           (double)header->sample_periods * header->sample_period_ns >= 0.25e9;
 }
-
-static inline int64_t journal_duration_from_ns(unsigned bucket)
-{
-    return bucket ? (int64_t)(8 + bucket % 8) << (bucket / 8 + 2) : 0;
-}
-
-/* The operations of one name that one region launched on one stream. */
-struct journal_gpu_totals {
-    struct journal_record record;
-    uint32_t name, device;
-    uint32_t region; /* a node, or 0 */
-    uint32_t frame;  /* of the call path that launched them, or 0 */
-    int64_t stream;  /* JOURNAL_UNKNOWN for all those that came after the first few hundred */
-    uint64_t count;  /* changed last */
-    int64_t ns, shortest_ns, longest_ns;
-    double squares; /* the sum of squared differences from the mean, in ns */
-    uint64_t bytes, least_bytes, most_bytes;
-};
 
 #endif

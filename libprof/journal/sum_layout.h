@@ -13,7 +13,7 @@
 #define SUM_PREFIX "children-"
 
 enum {
-    MOST_LOOP_SHIFT = 47
+    RECORD_SUM = 21
 };
 
 /* Tokens of one kind of children rise with time. */
@@ -46,40 +46,5 @@ struct journal_sum {
     int64_t crowded_ticks, waiting_ticks;
     uint64_t lineage; /* its first token, which tells a later sum of the same name from another */
 };
-
-/* In place of a journal_loop: each thread of each child is a run of its own. */
-struct journal_loop_sum {
-    struct journal_record record;
-    uint32_t region, shift;
-    uint64_t threads, iterations, positions; /* the last is the most iterations of any thread */
-    int64_t ticks, shortest, longest;
-    uint64_t longest_at;
-    double squares;
-    int64_t first_index, index_step;
-    uint64_t bin_iterations[JOURNAL_LOOP_BINS];
-    int64_t bin_ticks[JOURNAL_LOOP_BINS];
-};
-
-static inline void loop_sum_of(const struct journal_loop *loop, struct journal_loop_sum *sum)
-{
-    sum->record = (struct journal_record){loop->record.size, RECORD_LOOP_SUM};
-    sum->region = loop->region;
-    sum->shift = loop->shift < MOST_LOOP_SHIFT ? loop->shift : MOST_LOOP_SHIFT;
-    sum->threads = loop->iterations > 0;
-    sum->iterations = sum->positions = loop->iterations;
-    sum->ticks = loop->ticks;
-    sum->shortest = loop->shortest;
-    sum->longest = loop->longest;
-    sum->longest_at = loop->longest_at;
-    sum->squares = loop->squares;
-    sum->first_index = loop->index_step ? loop->first_index : 0;
-    sum->index_step = loop->index_step;
-    uint64_t left = loop->iterations, width = UINT64_C(1) << sum->shift;
-    for (size_t i = 0; i < JOURNAL_LOOP_BINS; i++) {
-        sum->bin_iterations[i] = left < width ? left : width;
-        sum->bin_ticks[i] = left ? loop->bins[loop->shift & 1][i] : 0;
-        left -= sum->bin_iterations[i];
-    }
-}
 
 #endif

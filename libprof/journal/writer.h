@@ -36,7 +36,7 @@ void journal_open_to_readers(struct journal *journal);
 void *journal_append(struct journal *journal, size_t size);
 
 /* Shows a filled record to readers. */
-static inline void journal_publish(struct journal_record *record, enum journal_type type)
+static inline void journal_publish(struct journal_record *record, unsigned type)
 {
     __atomic_store_n(&record->type, type, __ATOMIC_RELEASE);
 }

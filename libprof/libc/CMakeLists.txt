@@ -31,7 +31,7 @@ target_compile_options(any_libc_headers INTERFACE -Wp,-U_FORTIFY_SOURCE
   "SHELL:-include ${CMAKE_CURRENT_BINARY_DIR}/weak.h")
 
 # An archive, so that each library takes only what it calls.
-add_library(libc_parts STATIC dl.c fork.c search.c stat.c threads.c ../core/elf_object.c)
+add_library(libc_parts STATIC dl.c fork.c search.c stat.c threads.c ../core/loader/elf_object.c)
 target_include_directories(libc_parts PRIVATE ..)
 target_link_libraries(libc_parts PRIVATE any_libc_headers)
 set_target_properties(libc_parts PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

@@ -1,6 +1,6 @@
 #include "libc/parts.h"
 
-#include "core/elf_object.h"
+#include "core/loader/elf_object.h"
 
 #include <stddef.h>
 

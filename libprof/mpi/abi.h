@@ -3,7 +3,7 @@
 #ifndef MPI_ABI_H
 #define MPI_ABI_H
 
-#include "core/elf_object.h"
+#include "core/loader/elf_object.h"
 #include "mpi/call.h"
 
 enum abi_family {

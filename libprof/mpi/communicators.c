@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "core/process.h"
 #include "mpi/abi.h"
+#include "mpi/records.h"
 
 /* Past this many records, freed ones are reused: some programs make a communicator every step. */
 enum {

@@ -4,6 +4,7 @@
 
 #include "journal/layout.h"
 #include "mpi/call.h"
+#include "mpi/records.h"
 
 /* Changes whenever a handle comes or goes, so that threads know their caches to be stale. */
 extern uint32_t communicators_generation __attribute__((visibility("hidden")));

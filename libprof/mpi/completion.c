@@ -1,5 +1,6 @@
 /* Starting, completing and freeing requests: where the bytes of requests.h get booked. */
 #include "core/memory.h"
+#include "mpi/records.h"
 #include "mpi/requests.h"
 #include "mpi/routes.h"
 #include "mpi/sends.h"

@@ -6,6 +6,7 @@
 #include "core/map.h"
 #include "journal/layout.h"
 #include "mpi/call.h"
+#include "mpi/records.h"
 
 #include <stddef.h>
 

@@ -5,6 +5,7 @@
 #include "core/thread.h"
 #include "mpi/abi.h"
 #include "mpi/communicators.h"
+#include "mpi/records.h"
 
 enum {
     ROUTE_CACHE_SIZE = 512

@@ -5,6 +5,7 @@
 
 #include "journal/layout.h"
 #include "mpi/call.h"
+#include "mpi/records.h"
 
 enum {
     SEND_NOTES = 2048

@@ -2,8 +2,8 @@
 #ifndef MPI_VISIT_H
 #define MPI_VISIT_H
 
-#include "core/timeline.h"
-#include "core/tree.h"
+#include "core/tree/timeline.h"
+#include "core/tree/tree.h"
 #include "mpi/datatypes.h"
 #include "mpi/wrappers.h"
 

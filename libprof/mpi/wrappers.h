@@ -2,7 +2,7 @@
 #ifndef MPI_WRAPPERS_H
 #define MPI_WRAPPERS_H
 
-#include "core/binding.h"
+#include "core/loader/binding.h"
 #include "mpi/call.h"
 
 enum mpi_call_index {

@@ -3,7 +3,7 @@
 #ifndef OPENMP_GOMP_H
 #define OPENMP_GOMP_H
 
-#include "core/binding.h"
+#include "core/loader/binding.h"
 
 extern struct binding gomp_binding;
 

@@ -1,7 +1,7 @@
 #include "openmp/names.h"
 
+#include "core/loader/symbols.h"
 #include "core/process.h"
-#include "core/symbols.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* The tool for OMPT, the standard interface that LLVM's, Intel's and AMD's runtimes offer. The
  * declarations are those of OpenMP 5.0, so the build needs no omp-tools.h. */
-#include "core/elf_object.h"
+#include "core/loader/elf_object.h"
 #include "openmp/team.h"
 
 #include <dlfcn.h>

@@ -1,10 +1,11 @@
 #include "openmp/team.h"
 
-#include "core/binding.h"
+#include "core/loader/binding.h"
 #include "core/memory.h"
 #include "core/options.h"
-#include "core/overlap.h"
+#include "core/tree/overlap.h"
 #include "openmp/names.h"
+#include "openmp/records.h"
 
 #include <string.h>
 

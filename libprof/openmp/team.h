@@ -7,6 +7,7 @@
 #define OPENMP_TEAM_H
 
 #include "core/thread.h"
+#include "openmp/records.h"
 
 /* One for each region and place in a thread's tree. Every worker reads it at every visit, so it is
  * written only where it changes, and then stays in their caches. */

@@ -1,6 +1,6 @@
 #include "pmix/pmix.h"
 
-#include "core/tree.h"
+#include "core/tree/tree.h"
 
 typedef uintptr_t word;
 typedef int pmix_function(word, word, word, word, word, word);

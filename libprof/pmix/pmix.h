@@ -2,7 +2,7 @@
 #ifndef PMIX_PMIX_H
 #define PMIX_PMIX_H
 
-#include "core/binding.h"
+#include "core/loader/binding.h"
 
 extern struct binding pmix_binding;
 

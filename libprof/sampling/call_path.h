@@ -4,8 +4,8 @@
 #ifndef SAMPLING_CALL_PATH_H
 #define SAMPLING_CALL_PATH_H
 
-#include "sampling/python.h"
-#include "sampling/unwind.h"
+#include "sampling/python/python.h"
+#include "sampling/unwind/unwind.h"
 
 enum {
     MOST_FRAMES = 512

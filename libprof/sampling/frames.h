@@ -3,7 +3,7 @@
 #ifndef SAMPLING_FRAMES_H
 #define SAMPLING_FRAMES_H
 
-#include "journal/sample_layout.h"
+#include "sampling/records.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -3,7 +3,7 @@
 #ifndef SAMPLING_KEEP_H
 #define SAMPLING_KEEP_H
 
-#include "journal/sample_layout.h"
+#include "sampling/records.h"
 
 /* `name` opens the file now, and `path` is where it lies. May change errno. */
 void keep_if_fleeting(const char *name, const char *path, const struct file_identity *file);

@@ -1,9 +1,9 @@
 #include "sampling/libc_calls.h"
 
-#include "sampling/counting.h"
-#include "sampling/handlers.h"
-#include "sampling/signal_stack.h"
-#include "sampling/signals.h"
+#include "sampling/flops/flops.h"
+#include "sampling/flops/handlers.h"
+#include "sampling/signals/signals.h"
+#include "sampling/signals/stack.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -51,13 +51,13 @@ static long wrap_syscall(long number, long a, long b, long c, long d, long e, lo
     return 0;
 }
 
-/* It fails if all that is mapped exceeds `ulimit -l`, and the counter maps much. */
+/* It fails if all that is mapped exceeds `ulimit -l`, and the translator maps much. */
 static int wrap_mlockall(int flags)
 {
     int saved_errno = errno;
     if (syscall(SYS_mlockall, (long)flags) == 0)
         return 0;
-    if (errno != ENOMEM || !counting_give_up_memory())
+    if (errno != ENOMEM || !flops_give_up_memory())
         return -1;
     errno = saved_errno;
     return (int)syscall(SYS_mlockall, (long)flags);
@@ -93,7 +93,7 @@ THREAD_STARTERS(DEFINE_WRAPPER)
 #define WRAP(function, wrapper) strcmp(name, #function) == 0 ? (void *)(wrapper):
 #define WRAP_STARTER(function) WRAP(function, libc_##function ? wrap_##function : NULL)
 
-/* Only the counter of FLOPs needs to come before the program's handlers. */
+/* Only the translator needs to come before the program's handlers. */
 static void *wrapper_for_handlers(const char *name)
 {
     /* clang-format off */
@@ -106,13 +106,13 @@ static void *wrapper_for_handlers(const char *name)
 
 static void *wrapper_for(const char *name)
 {
-    void *wrapper = counting_is_on() && strstr(name, "sig") ? wrapper_for_handlers(name) : NULL;
+    void *wrapper = flops_is_on() && strstr(name, "sig") ? wrapper_for_handlers(name) : NULL;
     if (wrapper || !strchr("aglmpst", *name))
         return wrapper;
     /* A library with a scope of its own finds libc's pthread_create before ours. */
     /* clang-format off */
     return WRAP(sigaltstack, signal_stack_set_theirs) WRAP(syscall, wrap_syscall)
-           WRAP(mlockall, counting_is_on() ? wrap_mlockall : NULL)
+           WRAP(mlockall, flops_is_on() ? wrap_mlockall : NULL)
            WRAP(pthread_create, is_first_to_create_threads ? pthread_create : NULL)
            WRAP(thrd_create, wrap_thrd_create) THREAD_STARTERS(WRAP_STARTER) NULL;
     /* clang-format on */

@@ -4,7 +4,7 @@
 #ifndef SAMPLING_LIBC_CALLS_H
 #define SAMPLING_LIBC_CALLS_H
 
-#include "core/elf_object.h"
+#include "core/loader/elf_object.h"
 
 /* Whether an object other than libc stands in front of the functions that set handlers. */
 bool libc_calls_are_wrapped_by(const struct elf_object *object);

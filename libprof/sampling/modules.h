@@ -3,10 +3,10 @@
 #ifndef SAMPLING_MODULES_H
 #define SAMPLING_MODULES_H
 
-#include "core/elf_object.h"
-#include "journal/sample_layout.h"
-#include "sampling/counter_host.h"
-#include "sampling/peek.h"
+#include "core/loader/elf_object.h"
+#include "sampling/records.h"
+#include "sampling/translator/host.h"
+#include "sampling/unwind/peek.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Books the calling thread's call path: that of a sample, or that of a GPU launch. */
 #include "core/sampler.h"
-#include "core/trace.h"
+#include "core/trace/trace.h"
 #include "sampling/frames.h"
 #include "sampling/sampled_thread.h"
 
@@ -63,9 +63,9 @@ void sample_take(struct sampled_thread *self, ucontext_t *context, uint32_t peri
                  bool is_compiler)
 {
     mcontext_t own = context->uc_mcontext;
-    if (counting_is_on()) {
+    if (flops_is_on()) {
         uint32_t call, region = sample_find_region(&call);
-        counting_tick(context, &own, region, call);
+        flops_tick(context, &own, region, call);
     }
     if (process_is_paused() || !sample_has_journal())
         return;

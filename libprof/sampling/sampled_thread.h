@@ -4,8 +4,8 @@
 
 #include "core/thread.h"
 #include "sampling/call_path.h"
-#include "sampling/counting.h"
-#include "sampling/ticker.h"
+#include "sampling/flops/flops.h"
+#include "sampling/signals/ticker.h"
 
 enum {
     MOST_FORK_POINTS = 8

@@ -4,12 +4,12 @@
 #include "core/memory.h"
 #include "core/options.h"
 #include "journal/filters.h"
+#include "sampling/flops/rewrites.h"
 #include "sampling/frames.h"
 #include "sampling/libc_calls.h"
-#include "sampling/rewrites.h"
 #include "sampling/sampled_thread.h"
-#include "sampling/signal_stack.h"
-#include "sampling/signals.h"
+#include "sampling/signals/signals.h"
+#include "sampling/signals/stack.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -65,8 +65,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
         sample_take(self, context, periods, is_compiler);
         if (!ticker_go_on(&self->ticker, info))
             count_unsampled_thread();
-    } else if (counting_is_request(info)) {
-        counting_serve(context);
+    } else if (flops_is_request(info)) {
+        flops_serve(context);
     } else if (!periods) {
         signals_pass_on(info, context);
     }
@@ -101,7 +101,7 @@ static struct sampled_thread *take_thread(void)
 static void at_thread_exit(void *data)
 {
     struct sampled_thread *self = data;
-    counting_thread_ends();
+    flops_thread_ends();
     ticker_stop(&self->ticker);
     sampler_leave_region(self->fork_points);
     sampled_thread = NULL;
@@ -124,7 +124,7 @@ static struct sampled_thread *prepare_thread(void)
         sampled_thread = self;
         signals_reclaim();
         signals_let_through(true);
-        counting_thread_begins(&self->counted);
+        flops_thread_begins(&self->counted);
     }
     return self;
 }
@@ -141,7 +141,7 @@ void sampler_adopt_thread(void)
     if (thread_starter && process.journal.header && process.journal.header->counters)
         thread_self();
     errno = saved_errno;
-    sampler_resume_counting();
+    flops_resume();
 }
 
 void sampler_after_creating_thread(void)
@@ -150,7 +150,7 @@ void sampler_after_creating_thread(void)
     if (is_on())
         signals_reclaim();
     errno = saved_errno;
-    sampler_resume_counting();
+    flops_resume();
 }
 
 static bool imports_nothing(const struct elf_object *object)
@@ -180,13 +180,12 @@ static void take_in(const struct elf_object *object, struct module *module)
 {
     if (!elf_holds(object, &state)) {
         libc_calls_redirect(object);
-        if (counting_is_on())
+        if (flops_is_on())
             rewrites_redirect(object);
     }
     if (module)
         python_examine(object, module);
-    if (module && counting_is_on() && module->role != MODULE_SYSTEM &&
-        module->role != MODULE_LOADER)
+    if (module && flops_is_on() && module->role != MODULE_SYSTEM && module->role != MODULE_LOADER)
         module->must_run_in_place |= rewrites_forbid_copies(object);
 }
 
@@ -203,7 +202,7 @@ static enum sampler_state start(void)
     is_compiler =
         !process.journal.header && patterns_match(COMPILERS, program_invocation_short_name, false);
     if ((process.features & FEATURE_ROOFLINE) && !is_compiler)
-        counting_start();
+        flops_start();
     modules_scan(take_in);
     struct sampled_thread *self = prepare_thread();
     return self ? ticker_choose(&self->ticker, period_ns()) : SAMPLER_REFUSED;
@@ -221,11 +220,11 @@ void sampler_catch_up(void)
     if (is_on())
         signals_reclaim();
     if (is_on() && modules_scan(take_in))
-        counting_invalidate();
+        flops_invalidate();
     errno = saved_errno;
     /* A script's many short commands are left alone until they have run for a tick. */
     if (is_on() && process.journal.header)
-        sampler_resume_counting();
+        flops_resume();
 }
 
 void sampler_describe(struct journal_header *header)
@@ -233,7 +232,7 @@ void sampler_describe(struct journal_header *header)
     header->sample_period_ns = period_ns();
     header->sampler = state;
     header->is_compiler = is_compiler;
-    header->counting = counting_state();
+    header->flops = flops_state();
     if (is_on() && !is_compiler)
         counters_probe(header);
 }
@@ -242,7 +241,7 @@ void sampler_follow(struct thread *thread)
 {
     if (thread->counters)
         counters_move(thread);
-    counting_move();
+    flops_move();
 }
 
 void sampler_after_fork_in_child(void)
@@ -254,7 +253,7 @@ void sampler_after_fork_in_child(void)
     idle_threads = NULL;
     frames_forget();
     modules_forget_records();
-    counting_after_fork_in_child();
+    flops_after_fork_in_child();
     python_forget_records(self ? &self->walker.python : NULL);
     if (!self)
         return;

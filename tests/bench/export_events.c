@@ -1,6 +1,7 @@
 /* Makes a trace to export. Usage: export_events regions|kernels EVENTS. The kernels are made up,
  * and recorded as a GPU back end would. */
 #include "gpu/host.h"
+#include "gpu/records.h"
 
 #include <jobprof.h>
 #include <stdlib.h>

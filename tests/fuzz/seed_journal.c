@@ -5,12 +5,15 @@
 #include "annotations/loops.h"
 #include "annotations/metadata.h"
 #include "annotations/regions.h"
-#include "core/timeline.h"
-#include "core/tree.h"
+#include "core/tree/timeline.h"
+#include "core/tree/tree.h"
+#include "mpi/records.h"
 #include "gpu/host.h"
 #include "openmp/team.h"
 #include "sampling/frames.h"
-#include "sampling/tallies.h"
+#include "sampling/flops/tallies.h"
+#include "mpi/records.h"
+#include "gpu/records.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -116,8 +119,8 @@ static void take_samples(struct journal_header *header)
 
 static void count_work(struct journal_header *header)
 {
-    header->counting = COUNTING_IN_WINDOWS;
-    *tallies_totals() = (struct journal_counting){tallies_totals()->record, 2, false, 5000, 1000};
+    header->flops = FLOPS_IN_WINDOWS;
+    *tallies_totals() = (struct journal_flop_windows){tallies_totals()->record, 2, false, 5000, 1000};
     struct module module = {.path = "gone.so"};
     struct tallier tallier = {.region = thread_node(thread_self(), thread_self()->current)->parent};
     const struct tally_shape shapes[] = {{64, 72, 24, 6, 1, TALLY_BRANCHES, {0, 8, 8, 72}},

@@ -5,6 +5,7 @@
 #include "sources/gpu/summary.h"
 #include "unit.h"
 #include "util/alloc.h"
+#include "gpu/records.h"
 
 static struct profile step;
 

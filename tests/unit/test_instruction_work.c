@@ -1,5 +1,5 @@
 /* The FLOPs and bytes of instructions, which are decoded and not run. So any CPU tests AVX-512. */
-#include "sampling/counter/decode.h"
+#include "sampling/translator/decode.h"
 
 #include "unit.h"
 

@@ -1,8 +1,9 @@
 /* The journal, written by the library's own code in this process and read by the sealer's. */
 #include "annotations/metadata.h"
 #include "annotations/regions.h"
-#include "core/timeline.h"
-#include "core/tree.h"
+#include "core/tree/timeline.h"
+#include "core/tree/tree.h"
+#include "mpi/records.h"
 #include "journal/others.h"
 #include "seal/journal/tables.h"
 #include "unit.h"

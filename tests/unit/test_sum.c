@@ -1,11 +1,13 @@
 /* A sum of children's journals must give the rank that the journals themselves give. */
 #include "annotations/loops.h"
 #include "annotations/regions.h"
-#include "core/sum.h"
-#include "core/tree.h"
+#include "core/sums/sum.h"
+#include "core/tree/tree.h"
 #include "journal/others.h"
 #include "seal/journal/tables.h"
 #include "unit.h"
+#include "mpi/records.h"
+#include "gpu/records.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,7 +20,7 @@ enum {
 static const char *spool;
 static struct journal_header *children[CHILDREN];
 
-static void *add_record(size_t size, enum journal_type type)
+static void *add_record(size_t size, unsigned type)
 {
     struct journal_record *record = process_append(size);
     journal_publish(record, type);

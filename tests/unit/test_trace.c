@@ -1,6 +1,6 @@
 /* Traces: the clock under NTP, the order of events, the file, and sealing against a deadline. */
 #include "annotations/regions.h"
-#include "core/tree.h"
+#include "core/tree/tree.h"
 #include "journal/others.h"
 #include "seal/journal/tables.h"
 #include "seal/trace/order.h"

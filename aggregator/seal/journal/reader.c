@@ -5,6 +5,10 @@
 #include "spool/liveness.h"
 #include "util/alloc.h"
 #include "util/files.h"
+#include "mpi/records.h"
+#include "openmp/records.h"
+#include "gpu/records.h"
+#include "annotations/records.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -47,7 +51,7 @@ bool journal_read_header(const char *spool, const char *name, struct journal_hea
 }
 
 const void *journal_record_at(const struct journal_copy *journal, uint32_t offset,
-                              enum journal_type type)
+                              unsigned type)
 {
     bool valid = offset % JOURNAL_ALIGN == 0 && offset < journal->size &&
                  journal->valid_types[offset / JOURNAL_ALIGN] == type;
@@ -55,7 +59,7 @@ const void *journal_record_at(const struct journal_copy *journal, uint32_t offse
 }
 
 const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
-                         enum journal_type type)
+                         unsigned type)
 {
     const void *record = NULL;
     while (!record && (*offset += JOURNAL_ALIGN) < journal->size)
@@ -169,7 +173,7 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
         [RECORD_FRAMES] = sizeof(struct journal_frames),
         [RECORD_LAUNCH_SITE] = sizeof(struct journal_launch_site),
         [RECORD_COUNTERS] = sizeof(struct journal_counters),
-        [RECORD_COUNTING] = sizeof(struct journal_counting),
+        [RECORD_FLOP_WINDOWS] = sizeof(struct journal_flop_windows),
         [RECORD_TALLIES] = sizeof(struct journal_tallies),
         [RECORD_DECLARED_WORK] = sizeof(struct journal_declared_work),
         [RECORD_REUSE] = sizeof(struct journal_reuse),

@@ -2,9 +2,9 @@
 #ifndef SEAL_JOURNAL_READER_H
 #define SEAL_JOURNAL_READER_H
 
-#include "journal/sample_layout.h"
+#include "sampling/records.h"
 #include "journal/sum_layout.h"
-#include "journal/tally_layout.h"
+#include "sampling/flops/records.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -36,11 +36,11 @@ void journal_copy_destroy(struct journal_copy *journal);
 
 /* Returns the record at `offset` if there is one of that type, else NULL. */
 const void *journal_record_at(const struct journal_copy *journal, uint32_t offset,
-                              enum journal_type type);
+                              unsigned type);
 
 /* Returns the next record of that type after `*offset`, which starts at 0; NULL at the end. */
 const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
-                         enum journal_type type);
+                         unsigned type);
 
 /* Offsets. Start it as zeros. */
 struct frame_cursor {

@@ -9,6 +9,10 @@
 #include "sources/loops/seal.h"
 #include "symbols/region_names.h"
 #include "util/alloc.h"
+#include "mpi/records.h"
+#include "openmp/records.h"
+#include "gpu/records.h"
+#include "annotations/records.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 #include "seal/trace/decoder.h"
 #include "seal/trace/order.h"
 #include "seal/trace/tracks.h"
+#include "gpu/records.h"
 
 #include <stdlib.h>
 

@@ -36,7 +36,7 @@ struct making {
 void track_begin(struct making *m, enum track_kind kind, int64_t tid);
 
 /* Returns whether the journal has such a record. If not, the trace counts as damaged. */
-static inline bool tracks_have_record(struct making *m, uint32_t offset, enum journal_type type)
+static inline bool tracks_have_record(struct making *m, uint32_t offset, unsigned type)
 {
     if (offset < m->journal->size && m->journal->valid_types[offset / JOURNAL_ALIGN] == type)
         return true;

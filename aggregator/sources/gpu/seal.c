@@ -1,6 +1,7 @@
 #include "sources/gpu/seal.h"
 
 #include "util/alloc.h"
+#include "gpu/records.h"
 
 #include <math.h>
 #include <stdlib.h>

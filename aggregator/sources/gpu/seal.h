@@ -5,6 +5,7 @@
 #include "model/profile.h"
 #include "model/tree.h"
 #include "seal/journal/reader.h"
+#include "gpu/records.h"
 
 /* Books the totals below the tree's row `region`, and returns the row that they went to. */
 int64_t gpu_add_totals(const struct journal_copy *journal, const struct journal_gpu_totals *totals,

@@ -5,6 +5,7 @@
 #include "sources/gpu/tables.h"
 #include "util/alloc.h"
 #include "util/demangle.h"
+#include "gpu/records.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 #include "sources/loops/seal.h"
+#include "annotations/records.h"
 
 #include <math.h>
 

@@ -1,6 +1,7 @@
 #include "sources/openmp/seal.h"
 
 #include "util/alloc.h"
+#include "openmp/records.h"
 
 #include <math.h>
 #include <stdlib.h>

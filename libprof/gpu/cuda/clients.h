@@ -3,7 +3,7 @@
 #ifndef CUDA_CLIENTS_H
 #define CUDA_CLIENTS_H
 
-#include "core/binding.h"
+#include "core/loader/binding.h"
 
 extern struct binding cupti_binding;
 

@@ -23,7 +23,7 @@ optional_part(ROCM ROCPROFILER_SDK_COMPILES "the AMD back end"
   "the headers of rocprofiler-sdk, HIP and HSA, under ROCM_PATH or /opt/rocm")
 if(HAS_ROCM)
   add_module(rocm exit.c join.c names.c opencl.c sdk.c tool.c
-    ../drain.c ../../core/elf_object.c ../../core/map.c)
+    ../drain.c ../../core/loader/elf_object.c ../../core/map.c)
   target_include_directories(rocm_module SYSTEM PRIVATE ${ROCPROFILER_SDK_INCLUDE_DIR})
   target_compile_definitions(rocm_module PRIVATE __HIP_PLATFORM_AMD__)
 endif()

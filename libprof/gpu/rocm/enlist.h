@@ -2,7 +2,7 @@
 #ifndef GPU_ROCM_ENLIST_H
 #define GPU_ROCM_ENLIST_H
 
-#include "core/binding.h"
+#include "core/loader/binding.h"
 
 extern struct binding rocm_binding;
 

@@ -1,6 +1,6 @@
 #include "gpu/rocm/exit.h"
 
-#include "core/elf_object.h"
+#include "core/loader/elf_object.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
  * The SDK takes its tools once, as it starts. Alone, jobprof starts it when HIP or HSA does, so a
  * program that only links them never loads it. Another tool has it started by the first library
  * that registers, so jobprof must be visible by then. */
-#include "core/elf_object.h"
+#include "core/loader/elf_object.h"
 #include "gpu/drain.h"
 #include "gpu/rocm/exit.h"
 #include "gpu/rocm/registration.h"

@@ -54,7 +54,7 @@ EXPERIMENTAL = re.compile(r"MPIX_(Stream_|Threadcomm_|Async_|\w+_enqueue|\w+_pro
 
 def describe(shell, programs, mpi):
     """Returns the lines that describe.c prints, as lists of words, by their first word."""
-    sources = (ROOT / "libprof/mpi/abi.c", ROOT / "libprof/core/elf_object.c")
+    sources = (ROOT / "libprof/mpi/abi.c", ROOT / "libprof/core/loader/elf_object.c")
     program = mpi.build(programs, "describe.c", f"-I{ROOT}/libprof", *sources)
     lines = {"wrong": [], "call": [], "library": []}
     for line in shell.run(*mpi.launch(1, program), env=ENVIRONMENT).stdout.splitlines():

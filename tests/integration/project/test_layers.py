@@ -15,16 +15,16 @@ IN_RANKS = {
     "": ("core/", "libc/", "containers/", *(f"{source}/" for source in SOURCES)),
     "journal": (),
     "core": ("libc/version.h",),
-    "libc": ("core/elf_object.h",),
+    "libc": ("core/loader/elf_object.h",),
     "containers": ("core/", "libc/version.h"),
     "include": (),
     **dict.fromkeys(SOURCES, ("core/",)),
     **dict.fromkeys(("api", "caliper", "python"), ("annotations/recorder.h", "libc/version.h")),
     # Modules are loaded apart, so of core/ they can use only what they compile themselves.
-    "sampling/counter": ("sampling/counter_host.h",),
+    "sampling/translator": ("sampling/counter_host.h",),
     **dict.fromkeys(
         ("gpu/cuda", "gpu/rocm", "gpu/opencl"),
-        ("gpu/host.h", "gpu/drain.h", "core/map.h", "core/memory.h", "core/elf_object.h"),
+        ("gpu/host.h", "gpu/drain.h", "core/map.h", "core/memory.h", "core/loader/elf_object.h"),
     ),
 }
 # These are in the library, not the module.
@@ -43,7 +43,7 @@ LIBRARIES = {
     ),
     r"elfutils/.*|gelf\.h|libelf\.h|dwarf\.h": ("aggregator/symbols/",),
     r"cairo.*": ("aggregator/plot/cairo/",),
-    r"Zydis/.*": ("libprof/sampling/counter/",),
+    r"Zydis/.*": ("libprof/sampling/translator/",),
     r"slurm/.*": ("spank/",),
     r"jansson\.h|zlib\.h": ("aggregator/",),
 }

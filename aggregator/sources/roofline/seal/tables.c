@@ -4,6 +4,7 @@
 #include "sources/roofline/seal/code_work.h"
 #include "symbols/function_name.h"
 #include "util/alloc.h"
+#include "annotations/records.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,10 +16,10 @@
 /* Of a core: so much CPU time beyond a whole number makes no further thread. */
 #define STRAY_SHARE 0.1
 
-static const struct journal_counting *totals_of(const struct journal_copy *journal)
+static const struct journal_flop_windows *totals_of(const struct journal_copy *journal)
 {
-    static const struct journal_counting none;
-    const struct journal_counting *totals = journal_next(journal, &(uint32_t){0}, RECORD_COUNTING);
+    static const struct journal_flop_windows none;
+    const struct journal_flop_windows *totals = journal_next(journal, &(uint32_t){0}, RECORD_FLOP_WINDOWS);
     return totals ? totals : &none;
 }
 
@@ -110,8 +111,8 @@ static struct work_figures figures_of(const struct code_work *work, double scale
 
 static double scale_of(const struct journal_copy *journal)
 {
-    const struct journal_counting *totals = totals_of(journal);
-    return journal->header->counting == COUNTING_EXACTLY ? 1
+    const struct journal_flop_windows *totals = totals_of(journal);
+    return journal->header->flops == FLOPS_EXACTLY ? 1
            : totals->window_ns && totals->window_ns <= totals->ns
                ? (double)totals->ns / (double)totals->window_ns
                : WINDOW_SHARE;
@@ -122,7 +123,7 @@ void work_add_process(const struct counted_process *process, const struct journa
                       struct profile *profile)
 {
     double scale = scale_of(journal);
-    bool was_refused = journal->header->counting > COUNTING_EXACTLY;
+    bool was_refused = journal->header->flops > FLOPS_EXACTLY;
     FOR_EACH_ROW (const struct code_work, work, &process->work) {
         const struct binary *binary = binary_of(work, journal, resolver);
         struct work_row row = {journal_tree_row(journal, tree_rows, work->region),
@@ -141,19 +142,19 @@ void work_add_process(const struct counted_process *process, const struct journa
 
 void work_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile)
 {
-    static const char *const refusals[COUNTING_STATE_COUNT] = {
-        [COUNTING_NO_MODULE] =
+    static const char *const refusals[FLOPS_STATE_COUNT] = {
+        [FLOPS_NO_MODULE] =
             "FLOPs were not counted: that needs x86-64, and a jobprof built with "
             "Zydis; regions can declare their work",
-        [COUNTING_NOT_LOADED] =
+        [FLOPS_NOT_LOADED] =
             "FLOPs were not counted, as counter.so did not load: is libZydis on this node?",
-        [COUNTING_NO_CODE_MEMORY] = "a thread's FLOPs were not counted, as the system refused it "
+        [FLOPS_NO_CODE_MEMORY] = "a thread's FLOPs were not counted, as the system refused it "
                                     "memory that can be written and executed, or `ulimit -v` or "
                                     "`ulimit -l` left no room for it",
-        [COUNTING_SHADOW_STACK] = "FLOPs were not counted, as the program has a shadow stack",
+        [FLOPS_SHADOW_STACK] = "FLOPs were not counted, as the program has a shadow stack",
     };
-    uint8_t state = journal->header->counting;
-    if (state < COUNTING_STATE_COUNT && refusals[state])
+    uint8_t state = journal->header->flops;
+    if (state < FLOPS_STATE_COUNT && refusals[state])
         gap_warn_once(profile, rank, refusals[state]);
     if (totals_of(journal)->is_full)
         gap_warn_once(profile, rank,

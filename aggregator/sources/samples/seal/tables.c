@@ -5,6 +5,7 @@
 #include "symbols/function_name.h"
 #include "util/alloc.h"
 #include "util/text.h"
+#include "gpu/records.h"
 
 #include <stdlib.h>
 #include <string.h>

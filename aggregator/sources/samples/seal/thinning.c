@@ -2,6 +2,7 @@
 
 #include "model/table.h"
 #include "util/alloc.h"
+#include "gpu/records.h"
 
 #include <math.h>
 #include <stdlib.h>

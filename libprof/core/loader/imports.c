@@ -1,0 +1,89 @@
+#include "core/loader/imports.h"
+
+#include "core/loader/elf_object.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+/* The linker's name for our own ELF header. */
+extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
+
+static int open_first_object(struct dl_phdr_info *info, size_t size, void *program)
+{
+    (void)size;
+    return elf_open(program, info) ? 1 : -1;
+}
+
+static void rebind(const struct elf_object *object, uintptr_t slot, void *address)
+{
+    if (elf_set_writable(object, slot, slot + sizeof address, true)) {
+        *(void **)slot = address;
+        elf_set_writable(object, slot, slot + sizeof address, false);
+    }
+}
+
+static void bypass(const struct elf_object *self, const Elf64_Rela *relocation,
+                   const struct elf_object *program)
+{
+    const Elf64_Sym *symbol = &self->symbols[ELF64_R_SYM(relocation->r_info)];
+    uintptr_t slot = self->base + relocation->r_offset;
+    /* Variables such as `environ` are meant to lie in the program. */
+    if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || !elf_holds(program, *(void **)slot))
+        return;
+    /* A sanitizer that is linked into the program means to stand in for libc. */
+    if (elf_find(program, "__sanitizer_print_stack_trace"))
+        return;
+    void *original = dlsym(RTLD_NEXT, self->strings + symbol->st_name);
+    if (original)
+        rebind(self, slot, original);
+}
+
+void imports_bypass_program(void)
+{
+    static bool done;
+    if (done)
+        return;
+    done = true;
+
+    struct dl_phdr_info own = {
+        .dlpi_addr = (uintptr_t)&__ehdr_start,
+        .dlpi_phdr = (const Elf64_Phdr *)((uintptr_t)&__ehdr_start + __ehdr_start.e_phoff),
+        .dlpi_phnum = __ehdr_start.e_phnum,
+    };
+    struct elf_object self, program;
+    int saved_errno = errno;
+    if (elf_open(&self, &own) && dl_iterate_phdr(open_first_object, &program) > 0)
+        for (size_t table = 0; table < 2; table++)
+            for (size_t i = 0; i < self.relocations[table].count; i++)
+                bypass(&self, &self.relocations[table].entries[i], &program);
+    errno = saved_errno;
+}
+
+static int hide_threads_from(struct dl_phdr_info *info, size_t size, void *has_begun)
+{
+    (void)size;
+    static unsigned long long loads_done;
+    if (!*(bool *)has_begun && info->dlpi_adds == loads_done)
+        return 1;
+    *(bool *)has_begun = true;
+    loads_done = info->dlpi_adds;
+
+    struct elf_object object;
+    bool is_open = elf_open(&object, info);
+    for (size_t i = 0; is_open && i < object.relocations[0].count; i++) {
+        const Elf64_Rela *relocation = &object.relocations[0].entries[i];
+        const Elf64_Sym *symbol = &object.symbols[ELF64_R_SYM(relocation->r_info)];
+        if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF &&
+            strcmp(object.strings + symbol->st_name, "pthread_create") == 0)
+            rebind(&object, object.base + relocation->r_offset, NULL);
+    }
+    return 0;
+}
+
+void imports_hide_threads(void)
+{
+    int saved_errno = errno;
+    dl_iterate_phdr(hide_threads_from, &(bool){false});
+    errno = saved_errno;
+}

@@ -1,0 +1,39 @@
+/* The `trace` feature: every visit and GPU operation, in bounded buffers. A full buffer keeps its
+ * beginning and counts the rest. Every function does nothing unless the process is being traced,
+ * and none changes errno. */
+#ifndef CORE_TRACE_TRACE_H
+#define CORE_TRACE_TRACE_H
+
+#include "core/thread.h"
+
+static inline bool trace_is_on(void)
+{
+    return __builtin_expect(trace_header != NULL, 0);
+}
+
+/* Starts the trace of a new journal. The process is locked. */
+void trace_start(void);
+
+/* Says that a new thread has this state, which may have been another's. */
+void trace_thread_begins(struct thread *thread);
+
+/* Records the calling thread's visit to `node`, which ends at `end`. Ask trace_is_on first. */
+void trace_visit(const struct journal_node *node, int64_t end);
+
+/* Records a visit that belongs to no thread. The process is locked. */
+void trace_detached(const struct journal_node *node, int64_t begin, int64_t end);
+
+/* Links the calling thread's innermost open visit to the operations with this launch's number. */
+void trace_launch(uint64_t number);
+
+/* Records an operation of a record of totals; `number` may be 0. Callers take turns. */
+void trace_gpu(uint32_t totals, uint64_t number, int64_t begin_ns, int64_t end_ns);
+
+/* Records a sample that has just been taken, in its signal handler. Ask trace_is_on first. */
+void trace_sample(struct trace_writer *writer, int32_t tid, uint32_t frame, uint32_t periods);
+
+/* Call it before a pause ends: recorded time stood at `stood_at`, and all pauses add up to `total`.
+ * The process is locked. */
+void trace_resume(int64_t stood_at, int64_t total);
+
+#endif
