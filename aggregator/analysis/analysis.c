@@ -1,11 +1,11 @@
 #include "analysis/analysis.h"
 
+#include "journal/call_classes.h"
 #include "model/tree.h"
 #include "sources/gpu/sharing.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static int compare_by_time(const void *first, const void *second)
 {
@@ -20,16 +20,6 @@ static int compare_calls(const void *a, const void *b)
                            ((const struct call_summary *)b)->row);
 }
 
-static bool starts_or_ends_mpi(const char *name)
-{
-    static const char *const names[] = {"MPI_Init", "MPI_Init_thread", "MPI_Finalize",
-                                        "MPI_Session_init", "MPI_Session_finalize"};
-    for (size_t i = 0; i < LENGTH_OF(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return false;
-}
-
 static void summarise_calls(struct analysis *a)
 {
     const struct table *calls = &a->step->calls;
@@ -38,7 +28,7 @@ static void summarise_calls(struct analysis *a)
         const struct merged_row *row = table_row(calls, i);
         a->calls[i] = (struct call_summary){
             .row = row,
-            .starts_or_ends_mpi = starts_or_ends_mpi(row->key.name),
+            .starts_or_ends_mpi = call_meaning(row->key.name).family == FAMILY_LIFETIME,
             .mean_s = row->time.sum / (double)row->totals.calls,
             .gpu_share = row->time.sum / a->gpu.all_calls_s,
         };

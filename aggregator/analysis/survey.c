@@ -2,13 +2,13 @@
 
 #include "analysis/losses.h"
 #include "config/settings.h"
+#include "journal/call_classes.h"
 #include "model/tree.h"
 #include "util/cpu_list.h"
 #include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     NAME_COLUMNS = 32,
@@ -23,59 +23,42 @@ enum {
 /* Of their run time. Most MPIs keep a waiting rank on its CPU. */
 #define USUAL_CPU_SHARE 0.75
 
-static bool has_word(const char *name, const char *const *words)
+static struct call_totals *totals_of(struct survey *s, const struct tree_key *call)
 {
-    while (*words && !strcasestr(name, *words))
-        words++;
-    return *words != NULL;
-}
-
-bool call_makes_handle(const char *name)
-{
-    static const char *const makers[] = {"Comm_split",   "Comm_dup",   "Comm_create",
-                                         "Cart_create",  "Cart_sub",   "Graph_create",
-                                         "Win_allocate", "Win_create", NULL};
-    return has_word(name, makers);
-}
-
-/* Requests are most often those of messages, so waiting for any counts with these. */
-static struct call_class *class_of(struct survey *s, const struct tree_key *call)
-{
-    static const char *const collective[] = {"barrier", "bcast",    "reduce",    "scan", "gather",
-                                             "scatter", "alltoall", "Win_fence", NULL};
-    static const char *const paired[] = {"send",  "recv", "probe", "wait",  "test",
-                                         "start", "put",  "get",   "flush", "accumulate",
-                                         "fetch", "swap", "lock",  NULL};
-    if (call->kind != KIND_MPI || text_starts_with(call->name, "MPI_Reduce_local"))
-        return NULL;
-    if (text_starts_with(call->name, "MPI_File_"))
-        return &s->file_io;
-    if (has_word(call->name, collective) || call_makes_handle(call->name))
+    switch (call->kind == KIND_MPI ? call_meaning(call->name).family : FAMILY_OTHER) {
+    case FAMILY_MESSAGES:
+    case FAMILY_ONE_SIDED:
+        return &s->point_to_point;
+    case FAMILY_COLLECTIVE:
         return &s->collectives;
-    return has_word(call->name, paired) ? &s->point_to_point : NULL;
+    case FAMILY_FILE:
+        return &s->file_io;
+    default:
+        return NULL;
+    }
 }
 
 static void total_calls(struct survey *s)
 {
     FOR_EACH_ROW (const struct merged_row, call, &s->step->calls) {
-        struct call_class *class = class_of(s, &call->key);
-        if (!class)
+        struct call_totals *family = totals_of(s, &call->key);
+        if (!family)
             continue;
-        class->min_s += call->time.min;
-        class->mean_s += call->time.mean;
-        class->max_s += call->time.max;
-        class->calls = add_counts(class->calls, call->totals.calls);
-        class->bytes = add_counts(class->bytes,
-                                  add_counts(call->totals.bytes_sent, call->totals.bytes_received));
-        if (!class->top || call->time.mean > class->top->time.mean)
-            class->top = call;
+        family->min_s += call->time.min;
+        family->mean_s += call->time.mean;
+        family->max_s += call->time.max;
+        family->calls = add_counts(family->calls, call->totals.calls);
+        family->bytes = add_counts(
+            family->bytes, add_counts(call->totals.bytes_sent, call->totals.bytes_received));
+        if (!family->top || call->time.mean > family->top->time.mean)
+            family->top = call;
     }
     FOR_EACH_ROW (const struct size_row, size, &s->step->sizes) {
-        struct call_class *class = class_of(s, table_row(&s->step->tree, (size_t)size->node));
-        if (class)
-            class->messages = add_counts(class->messages, size->messages);
-        if (class && size->from_bytes < TINY_BYTES)
-            class->tiny_messages = add_counts(class->tiny_messages, size->messages);
+        struct call_totals *family = totals_of(s, table_row(&s->step->tree, (size_t)size->node));
+        if (family)
+            family->messages = add_counts(family->messages, size->messages);
+        if (family && size->from_bytes < TINY_BYTES)
+            family->tiny_messages = add_counts(family->tiny_messages, size->messages);
     }
 }
 

@@ -20,8 +20,8 @@ enum {
 #define COUNT(count) (figure_count((int64_t)(count)).text)
 #define PERCENT(share) (figure_percent(share).text)
 
-/* A class of MPI calls. Each time is the sum of the calls' own, over ranks. */
-struct call_class {
+/* A family of MPI calls. Each time is the sum of the calls' own, over ranks. */
+struct call_totals {
     double min_s, mean_s, max_s;
     int64_t calls, bytes, messages, tiny_messages;
     const struct merged_row *top; /* the row of `calls` with most time, or NULL */
@@ -53,7 +53,7 @@ struct survey {
     bool lacks_gpu_work;
     const struct rank_row *master; /* a first rank that only waits, or NULL */
     double crowding;               /* the most ranks to a CPU on any node, if above 1; else 1 */
-    struct call_class collectives, point_to_point, file_io;
+    struct call_totals collectives, point_to_point, file_io;
 
     /* What no earlier rule has put down to a cause. Rules that hold take from these. */
     double unbooked_s; /* of the elapsed time */
@@ -83,9 +83,6 @@ const char *say_region(struct survey *survey, int64_t row); /* as "main > solve"
 
 /* A sentence to end the evidence with, after a space, if the ranks lack CPUs; else "". */
 const char *say_crowding(struct survey *survey);
-
-/* Whether the call makes a communicator or a window, which all ranks do together. */
-bool call_makes_handle(const char *name);
 
 enum trouble {
     TROUBLE_IMBALANCE,

@@ -1,6 +1,7 @@
 /* The rules on time in MPI: start-up, files, tiny messages, collectives and other messages. */
 #include "analysis/survey.h"
 
+#include "journal/call_classes.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -85,7 +86,7 @@ static int64_t larger_way(const struct merged_row *call)
                                                        : totals->bytes_received;
 }
 
-/* A sentence without its full stop, to follow one that gives a rank's mean time in the class. */
+/* A sentence without its full stop, to follow one that gives a rank's mean time in the family. */
 static const char *say_top_call(struct survey *s, const struct merged_row *call)
 {
     const struct merged_row *place = NULL;
@@ -115,22 +116,23 @@ static double file_stake_s(const struct survey *s)
     return fmax(s->file_io.min_s, s->file_io.max_s - longest_wait_s);
 }
 
-static const char *file_advice(const struct call_class *io)
+static const char *file_advice(const struct call_totals *io)
 {
-    const char *name = io->top->key.name;
-    if (!strstr(name, "read") && !strstr(name, "write"))
+    enum call_class class = call_meaning(io->top->key.name).class;
+    if (class == CALL_FILE_UPKEEP)
         return "Open, flush and close files less often: keep one open, and write to it in turn.";
     if (io->messages > 0 && io->bytes >= 0 && io->bytes / io->messages < SMALL_ACCESS_BYTES)
-        return strstr(name, "_all") ? "Gather the data into fewer accesses, of 1 MiB or more each."
-                                    : "Gather the data into accesses of 1 MiB or more, or use the "
-                                      "collective calls, such as MPI_File_write_at_all.";
+        return class == CALL_FILE_JOINT_ACCESS
+                   ? "Gather the data into fewer accesses, of 1 MiB or more each."
+                   : "Gather the data into accesses of 1 MiB or more, or use the "
+                     "collective calls, such as MPI_File_write_at_all.";
     return "Read and write less often, or stripe the file over more servers (on Lustre, with "
            "lfs setstripe).";
 }
 
 void find_file_io(struct survey *s, struct finding_row *finding)
 {
-    const struct call_class *io = &s->file_io;
+    const struct call_totals *io = &s->file_io;
     if (!io->top || s->is_stuck || s->is_pinned)
         return;
     finding->stake_s = file_stake_s(s);
@@ -140,36 +142,36 @@ void find_file_io(struct survey *s, struct finding_row *finding)
     finding->next_step = file_advice(io);
 }
 
-/* A class's time that is its own, and no wait for a rank that is busy computing or with files. */
-static double own_time_s(const struct survey *s, const struct call_class *class)
+/* A family's time that is its own, and no wait for a rank that is busy computing or with files. */
+static double own_time_s(const struct survey *s, const struct call_totals *family)
 {
     double for_files_s = fmax(file_stake_s(s) - s->file_io.mean_s, 0);
-    return fmax(class->min_s, class->mean_s - s->waiting_s - for_files_s);
+    return fmax(family->min_s, family->mean_s - s->waiting_s - for_files_s);
 }
 
 /* The rank that the others wait for may be among those that were not seen. */
-static bool can_judge_waits(const struct survey *s, const struct call_class *class)
+static bool can_judge_waits(const struct survey *s, const struct call_totals *family)
 {
-    return class->top && survey_knows_compute(s) && !s->lacks_ranks;
+    return family->top && survey_knows_compute(s) && !s->lacks_ranks;
 }
 
 void find_tiny_messages(struct survey *s, struct finding_row *finding)
 {
-    const struct call_class *class = &s->point_to_point;
-    double of_rank = (double)class->tiny_messages / (double)s->digest->ranks;
-    double share = (double)class->tiny_messages / (double)class->messages;
+    const struct call_totals *family = &s->point_to_point;
+    double of_rank = (double)family->tiny_messages / (double)s->digest->ranks;
+    double share = (double)family->tiny_messages / (double)family->messages;
     double per_s = of_rank / s->digest->efficiency.window_s;
-    if (!class->top || s->is_stuck || s->is_pinned || !(per_s >= FLOOD_MESSAGES_PER_S) ||
+    if (!family->top || s->is_stuck || s->is_pinned || !(per_s >= FLOOD_MESSAGES_PER_S) ||
         share < FLOOD_TINY_SHARE)
         return;
-    finding->stake_s = fmin(share * own_time_s(s, class), of_rank * MOST_MESSAGE_COST_S);
+    finding->stake_s = fmin(share * own_time_s(s, family), of_rank * MOST_MESSAGE_COST_S);
     finding->title = "The ranks exchange a flood of tiny messages";
     finding->evidence =
         say(s,
             "Each second, a rank sends or receives %s messages of under %d bytes, %s of its "
             "messages. It spends %s on messages, on average. %s.",
-            COUNT(fmin(per_s, 1e18)), TINY_BYTES, PERCENT(share), TIME(class->mean_s),
-            say_top_call(s, class->top));
+            COUNT(fmin(per_s, 1e18)), TINY_BYTES, PERCENT(share), TIME(family->mean_s),
+            say_top_call(s, family->top));
     finding->next_step = "Each message has a fixed cost. Run on fewer ranks or, in the source, "
                          "pack what goes to one rank into one message.";
 }
@@ -184,14 +186,14 @@ static bool moves_much_data(const struct merged_row *call)
 
 static const char *collective_advice(struct survey *s, const struct merged_row *call)
 {
+    enum call_class class = call_meaning(call->key.name).class;
     if (s->crowding > 1)
         return "Run with no more ranks than CPUs, since a collective waits until each has had its "
                "turn. If this finding stays, synchronise less often.";
-    if (call_makes_handle(call->key.name))
+    if (class == CALL_HANDLE || class == CALL_CONNECT)
         return "Run on fewer ranks or, in the source, make communicators and windows once and "
                "keep them.";
-    const char *own =
-        strcasestr(call->key.name, "alltoall") ? program_advice(s, TROUBLE_ALL_TO_ALL) : NULL;
+    const char *own = class == CALL_ALL_TO_ALL ? program_advice(s, TROUBLE_ALL_TO_ALL) : NULL;
     const char *fewer = s->digest->nodes > 1 ? "nodes" : "ranks";
     if (own)
         return say(s, "%s Or run on fewer %s.", own, fewer);
@@ -201,7 +203,7 @@ static const char *collective_advice(struct survey *s, const struct merged_row *
     if (call->time.sum > QUICK_COLLECTIVE_S * (double)call->totals.calls)
         return "The calls move little data, so the ranks probably reach them at different times. "
                "Run on fewer ranks, or even out the work between calls. " SEE_TIMELINE;
-    if (strcasestr(call->key.name, "barrier"))
+    if (class == CALL_BARRIER)
         return "Run on fewer ranks or, in the source, take out barriers that the result does not "
                "depend on.";
     return "Run on fewer ranks, or have the program make these calls less often. Combine small "
@@ -210,27 +212,25 @@ static const char *collective_advice(struct survey *s, const struct merged_row *
 
 void find_collective_waits(struct survey *s, struct finding_row *finding)
 {
-    const struct call_class *class = &s->collectives;
+    const struct call_totals *family = &s->collectives;
     double least_s =
         s->crowding > 1 ? CROWDED_COLLECTIVE_SHARE * s->digest->efficiency.window_s : 0;
-    if (!can_judge_waits(s, class) || own_time_s(s, class) < least_s)
+    if (!can_judge_waits(s, family) || own_time_s(s, family) < least_s)
         return;
-    finding->stake_s = own_time_s(s, class);
+    finding->stake_s = own_time_s(s, family);
     finding->title = say(s, "The ranks wait in collectives, most of all in %s",
-                         say_name(s, class->top->key.name));
+                         say_name(s, family->top->key.name));
     finding->evidence =
         say(s, "A rank spends %s, on average, in calls that all ranks make together. %s.%s",
-            TIME(class->mean_s), say_top_call(s, class->top), say_crowding(s));
-    finding->next_step = collective_advice(s, class->top);
+            TIME(family->mean_s), say_top_call(s, family->top), say_crowding(s));
+    finding->next_step = collective_advice(s, family->top);
 }
 
 static const char *message_advice(const struct survey *s, const struct merged_row *call)
 {
-    const char *name = call->key.name;
     double calls_per_s =
         (double)call->totals.calls / (double)s->digest->ranks / s->digest->efficiency.window_s;
-    bool polls = strcasestr(name, "test") || strstr(name, "Iprobe") || strstr(name, "Improbe");
-    if (polls && calls_per_s >= FLOOD_MESSAGES_PER_S)
+    if (call_meaning(call->key.name).class == CALL_POLL && calls_per_s >= FLOOD_MESSAGES_PER_S)
         return "The ranks keep asking whether a message has come, and each question takes time. "
                "Run on fewer ranks or, in the source, do more work between these calls.";
     return "Run on fewer ranks or a larger problem, so that each rank computes more between "
@@ -239,13 +239,13 @@ static const char *message_advice(const struct survey *s, const struct merged_ro
 
 void find_point_to_point_waits(struct survey *s, struct finding_row *finding)
 {
-    const struct call_class *class = &s->point_to_point;
-    if (!can_judge_waits(s, class) || s->booked_s[OF_FLOOD] > 0 || s->crowding > 1)
+    const struct call_totals *family = &s->point_to_point;
+    if (!can_judge_waits(s, family) || s->booked_s[OF_FLOOD] > 0 || s->crowding > 1)
         return;
-    finding->stake_s = own_time_s(s, class);
-    finding->title =
-        say(s, "The ranks wait for messages, most of all in %s", say_name(s, class->top->key.name));
+    finding->stake_s = own_time_s(s, family);
+    finding->title = say(s, "The ranks wait for messages, most of all in %s",
+                         say_name(s, family->top->key.name));
     finding->evidence = say(s, "A rank spends %s on messages, on average. %s.%s",
-                            TIME(class->mean_s), say_top_call(s, class->top), say_crowding(s));
-    finding->next_step = message_advice(s, class->top);
+                            TIME(family->mean_s), say_top_call(s, family->top), say_crowding(s));
+    finding->next_step = message_advice(s, family->top);
 }

@@ -9,7 +9,7 @@
 enum {
     /* Raise it with any change to these rows, or to the analysis that fills them. A file's digest
      * of another revision is passed over, and computed again. */
-    DIGEST_REVISION = 8,
+    DIGEST_REVISION = 9,
     MOST_DIGEST_GAPS = 20, /* endings, and likewise warnings */
     MOST_DIGEST_DEVICES = 16,
     MOST_FINDINGS = 5,

@@ -5,7 +5,9 @@
 
 #include <stdbool.h>
 
-/* Classes that are alike. A class's number has its family in the upper four bits. */
+#define FAMILY_BITS 0xf0
+
+/* Classes that are alike. A class's number has its family in FAMILY_BITS. */
 enum call_family {
     FAMILY_OTHER = 0x00,
     FAMILY_LIFETIME = 0x10,   /* starts or ends MPI */

@@ -5,6 +5,8 @@
 #ifndef MPI_CALL_H
 #define MPI_CALL_H
 
+#include "journal/call_classes.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -46,6 +48,7 @@ struct mpi_call {
     bool large;         /* counts are MPI_Count */
     bool persistent;    /* it moves nothing until MPI_Start */
     bool joins_parents; /* each side of the new intercommunicator names its own `comm` */
+    uint8_t class;      /* enum call_class */
     uint8_t pattern;
     struct side send, receive;
 

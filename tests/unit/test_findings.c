@@ -141,6 +141,31 @@ UNIT_TEST(polling_has_advice_of_its_own)
     assert_has(finding_at(0)->next_step, "--profile=trace");
 }
 
+UNIT_TEST(a_call_is_judged_by_its_class)
+{
+    static const struct {
+        const char *call, *rule, *advice;
+    } cases[] = {{"MPI_Win_complete", "point_to_point", "larger problem"},
+                 {"MPI_Win_post", "point_to_point", "larger problem"},
+                 {"MPI_Pready", "point_to_point", "larger problem"},
+                 {"MPI_Buffer_detach", "point_to_point", "larger problem"},
+                 {"MPI_Parrived", "point_to_point", "keep asking"},
+                 {"MPI_Request_get_status", "point_to_point", "keep asking"},
+                 {"MPI_Comm_idup", "collectives", "once and keep"},
+                 {"MPI_Intercomm_merge", "collectives", "once and keep"},
+                 {"MPI_Comm_spawn", "collectives", "once and keep"},
+                 {"MPI_Win_free", "collectives", "once and keep"},
+                 {"MPIX_Comm_agree", "collectives", "less often"},
+                 {"MPI_File_write_at", "mpi_io", "use the collective calls"},
+                 {"MPI_File_write_ordered", "mpi_io", "fewer accesses"},
+                 {"MPI_File_close", "mpi_io", "keep one open"}};
+    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+        make_waits(cases[i].call, 40, 9000000, 1024);
+        assert_rules(cases[i].rule);
+        assert_has(finding_at(0)->next_step, cases[i].advice);
+    }
+}
+
 UNIT_TEST(ranks_that_were_kept_off_their_cpus_are_said_to_be)
 {
     make_waits("MPI_Allreduce", 50, 1000, 8);
@@ -172,6 +197,8 @@ UNIT_TEST(a_known_program_is_told_its_own_options)
     make_waits("MPI_Alltoall", 40, 1000, 1 << 24);
     assert_has(next_step_for("pw.x"), "-nk");
     assert_has(next_step_for("gmx_mpi"), "-npme");
+    make_waits("MPI_Neighbor_alltoall", 40, 1000, 1 << 24);
+    assert_has(next_step_for("pw.x"), "fewer ranks, or send less");
     make_waits("MPI_Bcast", 40, 1000, 1 << 24);
     assert_has(next_step_for("pw.x"), "fewer ranks, or send less");
 }
@@ -447,6 +474,7 @@ int main(void)
         cmocka_unit_test(the_advice_on_collectives_follows_their_size_and_length),
         cmocka_unit_test(waits_count_alike_in_collectives_and_for_messages),
         cmocka_unit_test(polling_has_advice_of_its_own),
+        cmocka_unit_test(a_call_is_judged_by_its_class),
         cmocka_unit_test(ranks_that_were_kept_off_their_cpus_are_said_to_be),
         cmocka_unit_test(a_known_program_is_told_its_own_options),
         cmocka_unit_test(a_flood_needs_many_messages_and_tiny_ones),

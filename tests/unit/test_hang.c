@@ -173,8 +173,61 @@ UNIT_TEST(a_wait_for_any_rank_is_stuck_only_if_all_are)
     assert_int_equal(find(), HANG_NONE);
     receive(2, 0);
     assert_int_equal(find(), HANG_DEADLOCK);
-    table_append(&communicators, &(struct communicator_row){0, WORLD + 1, "MPI_Comm_spawn", 3});
-    assert_int_equal(find(), HANG_NONE);
+    table_append(&communicators, &(struct communicator_row){0, WORLD + 1, "MPI_Comm_dup", 3});
+    assert_int_equal(find(), HANG_DEADLOCK);
+    /* A spawned process knows its parents by the second. */
+    static const char *const to_other_worlds[] = {"MPI_Comm_spawn", "unknown origin"};
+    for (size_t i = 0; i < LENGTH_OF(to_other_worlds); i++) {
+        begin(2);
+        receive(0, JOURNAL_ANY);
+        receive(1, 0);
+        table_append(&communicators,
+                     &(struct communicator_row){0, WORLD + 1, to_other_worlds[i], 3});
+        assert_int_equal(find(), HANG_NONE);
+    }
+}
+
+UNIT_TEST(only_another_collective_is_a_mismatch)
+{
+    static const char *const calls[] = {"MPI_Gather", "MPI_Gather_c", "MPI_Wait",
+                                        "MPI_Test",   "MPI_Startall", "MPI_Gatherv"};
+    for (size_t i = 0; i < LENGTH_OF(calls); i++) {
+        begin(3);
+        for (size_t rank = 0; rank < count; rank++)
+            enter_collective(rank);
+        waiters[0].call = calls[0];
+        waiters[1].call = calls[1];
+        waiters[2].call = calls[i];
+        assert_int_equal(find(), i + 1 < LENGTH_OF(calls) ? HANG_NONE : HANG_MISMATCHED_COLLECTIVE);
+    }
+    assert_non_null(strstr(hang.text, "is MPI_Gatherv on rank 2, but MPI_Gather on ranks 0-1."));
+}
+
+UNIT_TEST(a_one_sided_call_waits_for_nobody_who_can_be_named)
+{
+    static const char *const calls[] = {"MPI_Win_lock", "MPI_Rget_c", "MPI_Fetch_and_op"};
+    for (size_t i = 0; i < LENGTH_OF(calls); i++) {
+        begin(2);
+        enter_collective(0);
+        waiters[0] = in_call(0, calls[i], 1, JOURNAL_NONE);
+        assert_int_equal(find(), HANG_NONE);
+    }
+    waiters[0].call = "MPI_Reduce_scatter_block";
+    assert_int_equal(find(), HANG_SLOW_RANK);
+}
+
+UNIT_TEST(only_some_calls_leave_a_message_on_its_way)
+{
+    static const struct {
+        const char *call;
+        bool does;
+    } cases[] = {{"MPI_Isend_c", true}, {"MPI_Imrecv", true},     {"MPI_Bsend", true},
+                 {"MPI_Start", true},   {"MPI_Sendrecv", true},   {"MPI_Ssend", false},
+                 {"MPI_Iprobe", false}, {"MPI_Send_init", false}, {"MPI_Ibcast", false}};
+    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+        struct tree_row row = {{NOT_KNOWN, KIND_MPI, cases[i].call}};
+        assert_int_equal(tree_has_requests(&(struct table){&tree_schema, &row, 1}), cases[i].does);
+    }
 }
 
 UNIT_TEST(a_wait_for_a_rank_that_has_ended)
@@ -233,6 +286,9 @@ int main(void)
         cmocka_unit_test(what_could_still_end_by_itself_is_not_stuck),
         cmocka_unit_test(an_exchange_may_be_a_long_message_for_a_minute),
         cmocka_unit_test(a_wait_for_any_rank_is_stuck_only_if_all_are),
+        cmocka_unit_test(only_another_collective_is_a_mismatch),
+        cmocka_unit_test(a_one_sided_call_waits_for_nobody_who_can_be_named),
+        cmocka_unit_test(only_some_calls_leave_a_message_on_its_way),
         cmocka_unit_test(a_wait_for_a_rank_that_has_ended),
         cmocka_unit_test(ten_thousand_ranks_fit_a_screen_with_the_odd_ones_first),
     };

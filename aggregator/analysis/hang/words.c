@@ -1,14 +1,12 @@
-/* The sentences that tell of a hang. */
-#include "analysis/hang/survey.h"
+#include "analysis/hang/words.h"
 
+#include "journal/call_classes.h"
 #include "journal/layout.h"
 #include "util/alloc.h"
-#include "util/text.h"
 #include "util/units.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     MOST_WAITS_TOLD = 4
@@ -35,7 +33,7 @@ static void put_collective(FILE *out, const struct wait *wait)
                          : last == 2                                   ? "nd"
                                                                        : "rd";
     fprintf(out, "the %" PRId64 "%s collective on ", number, ending);
-    if (text_starts_with(wait->own->name, "MPI_COMM_"))
+    if (communicator_is_predefined(wait->own))
         fputs(wait->own->name, out);
     else
         fprintf(out, "a communicator of %" PRId64 " from %s", wait->own->size, wait->own->name);
@@ -48,7 +46,7 @@ static void put_call(FILE *out, const struct waiter *waiter)
         fprintf(out, " (tag %" PRId64 ")", waiter->tag);
 }
 
-static void put_whereabouts(FILE *out, const struct hang_survey *s, const struct waiter *cause,
+static void put_whereabouts(FILE *out, const struct waits *s, const struct waiter *cause,
                             bool is_alone)
 {
     if (is_alone)
@@ -73,31 +71,31 @@ static void put_whereabouts(FILE *out, const struct hang_survey *s, const struct
     }
 }
 
-static bool is_like(const struct hang_survey *s, const struct waiter *a, const struct waiter *b)
+static bool is_like(const struct waits *s, const struct waiter *a, const struct waiter *b)
 {
     return a && a->presence == b->presence &&
            (wait_of(s, a)->kind == WAITS_NOT) == (wait_of(s, b)->kind == WAITS_NOT);
 }
 
-static void find_awaited(const struct hang_survey *s, const struct wait *wait,
-                         struct rank_set *awaited)
+static void find_awaited(const struct waits *s, const struct wait *wait, struct rank_set *awaited)
 {
     bool *is_awaited = xcalloc(s->count, sizeof *is_awaited);
     is_awaited[wait->awaited - s->waiters] = true;
     for (size_t i = 0; i < wait->laggards; i++) {
-        const struct waiter *laggard = survey_waiter(s, wait->members[i].rank);
+        const struct waiter *laggard = waiter_of_rank(s, wait->members[i].rank);
         if (is_like(s, laggard, wait->awaited))
             is_awaited[laggard - s->waiters] = true;
     }
     for (size_t i = 0; i < s->count; i++)
-        if (is_awaited[i] ||
-            (wait->kind == WAITS_TO_FINALIZE && strcmp(s->waiters[i].call, "MPI_Finalize") != 0 &&
-             is_like(s, &s->waiters[i], wait->awaited)))
+        if (is_awaited[i] || (wait->kind == WAITS_TO_FINALIZE &&
+                              call_meaning(s->waiters[i].call).class != CALL_FINALIZE &&
+                              is_like(s, &s->waiters[i], wait->awaited)))
             rank_set_add(awaited, s->waiters[i].rank);
     free(is_awaited);
 }
 
-void hang_tell_of_cause(const struct hang_survey *s, const struct waiter *waiter, struct hang *hang)
+char *tell_of_cause(const struct waits *s, const struct waiter *waiter, size_t held,
+                    struct rank_set *awaited)
 {
     const struct wait *wait = wait_of(s, waiter);
     struct rank_set direct = {0};
@@ -105,12 +103,12 @@ void hang_tell_of_cause(const struct hang_survey *s, const struct waiter *waiter
         if (waits_are_joint(&s->waits[i], wait) ||
             (s->waits[i].kind == wait->kind && !wait->own && s->waits[i].awaited == wait->awaited))
             rank_set_add(&direct, s->waiters[i].rank);
-    find_awaited(s, wait, &hang->awaited);
+    find_awaited(s, wait, awaited);
 
     struct buffer text;
     FILE *out = buffer_open(&text);
     if (wait->own) {
-        put_ranks(out, &hang->awaited, " has not entered ", " have not entered ");
+        put_ranks(out, awaited, " has not entered ", " have not entered ");
         put_collective(out, wait);
         fputs(", where ", out);
     }
@@ -119,26 +117,26 @@ void hang_tell_of_cause(const struct hang_survey *s, const struct waiter *waiter
     fprintf(out, " for %s", time_of(waiter).text);
     if (!wait->own) {
         fputs(wait->kind == WAITS_FOR_ANY ? ", probably for " : ", for ", out);
-        put_ranks(out, &hang->awaited, "", "");
+        put_ranks(out, awaited, "", "");
     }
     fputc('.', out);
-    put_whereabouts(out, s, wait->awaited, hang->awaited.count == 1);
-    size_t told = direct.count + (hang->kind == HANG_SKIPPED_COLLECTIVE ? hang->awaited.count : 0);
-    if (hang->waiting.count > told)
-        fprintf(out, " %s more wait%s too.",
-                figure_count((int64_t)(hang->waiting.count - told)).text,
-                hang->waiting.count - told == 1 ? "s" : "");
-    hang->text = buffer_close(&text);
+    put_whereabouts(out, s, wait->awaited, awaited->count == 1);
+    size_t told = direct.count + (waiter_is_blocked(wait->awaited) ? awaited->count : 0);
+    if (held > told)
+        fprintf(out, " %s more wait%s too.", figure_count((int64_t)(held - told)).text,
+                held - told == 1 ? "s" : "");
     free(direct.ranks);
+    return buffer_close(&text);
 }
 
-void hang_tell_of_cycle(const struct hang_survey *s, const struct waiter *first, struct hang *hang)
+char *tell_of_cycle(const struct waits *s, const struct waiter *first, bool is_certain, size_t held,
+                    struct rank_set *awaited)
 {
     struct buffer text;
     FILE *out = buffer_open(&text);
     bool *is_in_cycle = xcalloc(s->count, sizeof *is_in_cycle);
     size_t length = 0;
-    fputs(hang_is_stuck(hang) ? "deadlock: " : "perhaps a deadlock: ", out);
+    fputs(is_certain ? "deadlock: " : "perhaps a deadlock: ", out);
     for (const struct waiter *at = first; !is_in_cycle[at - s->waiters];
          at = wait_of(s, at)->awaited) {
         const struct wait *wait = wait_of(s, at);
@@ -156,27 +154,26 @@ void hang_tell_of_cycle(const struct hang_survey *s, const struct waiter *first,
     if (length > MOST_WAITS_TOLD)
         fprintf(out, "; and so on round %s ranks", figure_count((int64_t)length).text);
     fprintf(out, ". That has lasted %s.", time_of(first).text);
-    if (!hang_is_stuck(hang))
+    if (!is_certain)
         fprintf(out, " Until %d s, it may be only a long message.", LONGEST_TRANSFER_S);
-    else if (hang->waiting.count > length)
-        fprintf(out, " %s more cannot go on.",
-                figure_count((int64_t)(hang->waiting.count - length)).text);
+    else if (held > length)
+        fprintf(out, " %s more cannot go on.", figure_count((int64_t)(held - length)).text);
     for (size_t i = 0; i < s->count; i++)
         if (is_in_cycle[i])
-            rank_set_add(&hang->awaited, s->waiters[i].rank);
-    hang->text = buffer_close(&text);
+            rank_set_add(awaited, s->waiters[i].rank);
     free(is_in_cycle);
+    return buffer_close(&text);
 }
 
-void hang_tell_of_mismatch(const struct hang_survey *s, const struct waiter *waiter,
-                           const struct waiter *other, struct hang *hang)
+char *tell_of_mismatch(const struct waits *s, const struct waiter *waiter,
+                       const struct waiter *other, struct rank_set *awaited)
 {
     const struct waiter *sides[] = {waiter, other};
     struct rank_set ranks[2] = {{0}};
     for (size_t i = 0; i < s->count; i++)
         for (int side = 0; side < 2; side++)
             if (waits_are_joint(&s->waits[i], wait_of(s, waiter)) &&
-                strcmp(s->waiters[i].call, sides[side]->call) == 0)
+                calls_are_same(s->waiters[i].call, sides[side]->call))
                 rank_set_add(&ranks[side], s->waiters[i].rank);
     int fewer = ranks[1].count <= ranks[0].count;
     struct buffer text;
@@ -187,7 +184,7 @@ void hang_tell_of_mismatch(const struct hang_survey *s, const struct waiter *wai
         put_ranks(out, &ranks[fewer ^ turn], "", "");
     }
     fprintf(out, ". They have waited for %s.", time_of(waiter).text);
-    hang->text = buffer_close(&text);
-    hang->awaited = ranks[fewer];
+    *awaited = ranks[fewer];
     free(ranks[!fewer].ranks);
+    return buffer_close(&text);
 }

@@ -23,7 +23,9 @@ static void print_call(const struct mpi_call *c)
     ROLE(send.buffer), ROLE(send.count), ROLE(send.type), ROLE(send.counts), ROLE(send.types);
     ROLE(send.peer), ROLE(send.tag), ROLE(receive.buffer), ROLE(receive.count), ROLE(receive.type);
     ROLE(receive.counts), ROLE(receive.types), ROLE(receive.peer), ROLE(receive.tag);
-    puts("");
+    struct call_meaning meaning = call_meaning(c->name);
+    printf("\nmeaning %s %d %d %d\n", c->name, meaning.class, meaning.form,
+           meaning.takes_many_requests);
 }
 
 static int detect(struct dl_phdr_info *info, size_t size, void *program)

@@ -55,8 +55,9 @@ EXPERIMENTAL = re.compile(r"MPIX_(Stream_|Threadcomm_|Async_|\w+_enqueue|\w+_pro
 def describe(shell, programs, mpi):
     """Returns the lines that describe.c prints, as lists of words, by their first word."""
     sources = (ROOT / "libprof/mpi/abi.c", ROOT / "libprof/core/loader/elf_object.c")
+    sources += (ROOT / "libprof/mpi/call_names.c",)
     program = mpi.build(programs, "describe.c", f"-I{ROOT}/libprof", *sources)
-    lines = {"wrong": [], "call": [], "library": []}
+    lines = {"wrong": [], "call": [], "meaning": [], "library": []}
     for line in shell.run(*mpi.launch(1, program), env=ENVIRONMENT).stdout.splitlines():
         kind, *words = line.split()
         lines[kind].append(words)
@@ -94,6 +95,68 @@ def test_each_position_has_the_right_type(shell, programs, mpi):
             if position and not re.fullmatch(pattern, declared[name][position - 1]):
                 wrong.append((name, role, declared[name][position - 1]))
     assert wrong == []
+
+
+# The classes that a call can have, by the first of these that its parameters match.
+SIGNATURES = [
+    (r"MPI_File .*void \*", "FILE_ACCESS FILE_JOINT_ACCESS"),
+    (r"MPI_File |filename", "FILE_UPKEEP"),
+    (r"int target_rank", "REMOTE_ACCESS"),
+    (r"int partitions", "SEND RECEIVE"),
+    (r"int dest.*int source", "EXCHANGE"),
+    (r"int dest,", "SEND BUFFERED_SEND"),
+    (r"MPI_Datatype .*(int source|MPI_Message)", "RECEIVE"),
+    (r"^MPI_Comm \w+, int \*flag", "COMBINE"),
+    (r"int \*flag", "POLL"),
+    (r"int source,", "PROBE"),
+    (r"MPI_Op .*int root", "TO_ROOT"),
+    (r"MPI_Datatype .*int root", "FROM_ROOT TO_ROOT"),
+    (r"MPI_Op ", "COMBINE PREFIX"),
+    (r"sendcounts.*recvcounts", "ALL_TO_ALL NEIGHBORS"),
+    (r"sendbuf", "COMBINE ALL_TO_ALL NEIGHBORS"),
+    (r"(int root|int fd).*MPI_Comm \*", "CONNECT"),
+    (r"MPI_(Comm|Win) \*|^MPI_(Comm|Win) \w+, MPI_Info \w+$", "HANDLE"),
+    (r"^MPI_Win \w+, void", "LOCAL"),
+    (r"MPI_Win ", "EPOCH FENCE"),
+    (r"int \*outcount", "WAIT POLL"),
+    (r"MPI_Status ", "WAIT"),
+    (r"partition|array_of_requests", "START"),
+    (r"argv", "INIT"),
+    (r"MPI_Session \*", "SESSION"),
+]
+
+
+def class_names():
+    """The names of journal/call_classes.h's classes, by number."""
+    header = (ROOT / "libprof/journal/call_classes.h").read_text()
+    families = dict(re.findall(r"(FAMILY_\w+) = (0x\w+)", header))
+    names, number = {}, 0
+    for name, family in re.findall(r"^    CALL_(\w+)(?: = (\w+))?,", header, re.MULTILINE):
+        number = int(families[family], 16) if family else number + 1
+        names[number] = name
+    return names
+
+
+@on()
+def test_each_class_and_form_fits_the_signature(shell, programs, mpi):
+    declared, names = prototypes(shell, mpi), class_names()
+    lines = [line for line in describe(shell, programs, mpi)["meaning"] if line[0] in declared]
+    wrong, judged = [], 0
+    for call, number, form, takes_many in lines:
+        parameters, its_class = ", ".join(declared[call]), names[int(number)]
+        fitting = next((fit for sign, fit in SIGNATURES if re.search(sign, parameters)), None)
+        judged += fitting is not None
+        is_given_request = call in ("MPI_Start", "MPI_Cancel", "MPI_Request_free")
+        makes_request = parameters.endswith("MPI_Request *request") and not is_given_request
+        expected_form = 0 if not makes_request else 2 if re.search("_init(_c)?$", call) else 1
+        if (
+            its_class not in (fitting or "BARRIER START WAIT FINALIZE LOCAL").split()
+            or int(form) != expected_form
+            or int(takes_many) != ("array_of_requests" in parameters)
+        ):
+            wrong.append((call, its_class, form, takes_many, parameters))
+    assert wrong == []
+    assert judged > 0.85 * len(lines) > 150
 
 
 @on()

@@ -1,14 +1,10 @@
-/* Where each rank is, from a profile's tables. */
-#include "analysis/hang/hang.h"
+#include "analysis/hang/waiter.h"
 
+#include "journal/call_classes.h"
 #include "journal/layout.h"
-#include "model/rank_tables.h"
 #include "util/alloc.h"
-#include "util/text.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 static const struct tree_key *key_at(const struct table *tree, int64_t row)
 {
@@ -34,11 +30,10 @@ bool tree_has_requests(const struct table *tree)
 {
     for (size_t i = 0; i < tree->count; i++) {
         const struct tree_key *key = table_row(tree, i);
-        const char *name = key->name;
-        if (key->kind == KIND_MPI &&
-            (text_starts_with(name, "MPI_Start") || text_starts_with(name, "MPI_Sendrecv") ||
-             text_starts_with(name, "MPI_Bsend") ||
-             (text_starts_with(name, "MPI_I") && (strstr(name, "send") || strstr(name, "recv")))))
+        struct call_meaning call = call_meaning(key->kind == KIND_MPI ? key->name : "");
+        if (call.class == CALL_START || call.class == CALL_EXCHANGE ||
+            call.class == CALL_BUFFERED_SEND ||
+            (call.family == FAMILY_MESSAGES && call.form == FORM_NONBLOCKING))
             return true;
     }
     return false;
@@ -71,22 +66,10 @@ struct waiter waiter_of(const struct rank_row *rank, const struct thread_row *th
     return waiter;
 }
 
-static void copy_rows(const struct table *rows, void *table)
-{
-    table_copy(table, rows);
-}
-
-static void copy_open_communicators(const struct table *rows, void *table)
-{
-    FOR_EACH_ROW (const struct communicator_row, row, rows)
-        if (!row->freed)
-            table_append(table, row);
-}
-
 /* Ranks are killed within moments of each other. One that stopped well before the last had ended,
  * as the others saw it, unless it was only waiting then too. */
-static struct waiter *waiters_of(const struct table *ranks, const struct table *threads,
-                                 const struct table *tree)
+struct waiter *waiters_of(const struct table *ranks, const struct table *threads,
+                          const struct table *tree)
 {
     struct waiter *waiters = xcalloc(ranks->count, sizeof *waiters);
     bool has_requests = tree_has_requests(tree);
@@ -105,34 +88,11 @@ static struct waiter *waiters_of(const struct table *ranks, const struct table *
             waiter_of(rank, past > first ? all + first : NULL, past - first, tree, &(int64_t){0});
         waiter->may_have_requests = has_requests;
         bool is_early = rank->end_unix_s < last_s - LEAST_WAIT_S;
-        bool was_waiting = *waiter->call && (double)waiter->inside_ms >= LEAST_WAIT_S * 1e3;
+        bool was_waiting = waiter_is_blocked(waiter);
         if (rank->was_running > 0 ? is_early : !rank->instrumented)
             waiter->presence = RANK_UNSEEN;
         else if (rank->was_running <= 0 && (rank->complete || (is_early && !was_waiting)))
             waiter->presence = RANK_ENDED;
     }
     return waiters;
-}
-
-void hang_of_step(const struct profile *step, struct hang *hang)
-{
-    *hang = (struct hang){0};
-    const struct digest_row *digest = step_digest(step);
-    if (!digest || digest->complete || !digest->uses_mpi || step->selection.ranks ||
-        step->selection.regions)
-        return;
-    struct table ranks = {&rank_schema}, threads = {&thread_schema},
-                 communicators = {&communicator_schema};
-    struct error error; /* the tables that show the damage are others */
-    if (step_scan(step, &step->ranks, 0, INT64_MAX, copy_rows, &ranks, &error) == 0 &&
-        step_scan(step, &step->threads, 0, INT64_MAX, copy_rows, &threads, &error) == 0 &&
-        step_scan(step, &step->communicators, 0, INT64_MAX, copy_open_communicators, &communicators,
-                  &error) == 0) {
-        struct waiter *waiters = waiters_of(&ranks, &threads, &step->tree);
-        hang_find(waiters, ranks.count, profile_launch(step)->ranks, &communicators, hang);
-        free(waiters);
-    }
-    table_clear(&communicators);
-    table_clear(&threads);
-    table_clear(&ranks);
 }
