@@ -102,7 +102,7 @@ SIGNATURES = [
     (r"MPI_File .*void \*", "FILE_ACCESS FILE_JOINT_ACCESS"),
     (r"MPI_File |filename", "FILE_UPKEEP"),
     (r"int target_rank", "REMOTE_ACCESS"),
-    (r"int partitions", "SEND RECEIVE"),
+    (r"int partitions, MPI_Count", "SEND RECEIVE"),
     (r"int dest.*int source", "EXCHANGE"),
     (r"int dest,", "SEND BUFFERED_SEND"),
     (r"MPI_Datatype .*(int source|MPI_Message)", "RECEIVE"),
