@@ -7,6 +7,7 @@
 #include "sources/gpu/devices.h"
 #include "sources/gpu/summary.h"
 #include "sources/loops/summary.h"
+#include "sources/loops/tables.h"
 #include "sources/openmp/summary.h"
 #include "sources/roofline/summary.h"
 #include "sources/samples/summary.h"
@@ -34,7 +35,7 @@ struct analysis {
     const struct merged_row *top_regions[TOP_REGIONS]; /* by falling self time */
     size_t top_region_count;
     struct gpu_work gpu;
-    struct loop_summary *loops; /* one for each row of `step->loops`, by falling time */
+    struct loop_summary *loops; /* one for each row of `loops`, by falling time */
     struct team_summary *teams; /* one for each parallel region, likewise */
     size_t team_count;
     struct sampling sampling;

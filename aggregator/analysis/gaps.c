@@ -1,5 +1,6 @@
 #include "analysis/gaps.h"
 
+#include "sources/gpu/tables.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -8,28 +9,8 @@
 #include <string.h>
 
 enum {
-    MOST_RUNS_SHOWN = 8,
     MOST_EXAMPLES = 8, /* of one warning, which each get a line */
 };
-
-void rank_set_add(struct rank_set *set, int64_t rank)
-{
-    if (set->count && set->ranks[set->count - 1] == rank)
-        return;
-    if (!(set->count & (set->count - 1))) /* at each power of two */
-        set->ranks = xreallocarray(set->ranks, 2 * set->count + 1, sizeof *set->ranks);
-    set->ranks[set->count++] = rank;
-}
-
-char *rank_set_text(const struct rank_set *set)
-{
-    char *ranges = text_ranges(set->ranks, set->count, MOST_RUNS_SHOWN);
-    char *text = text_ends_with(ranges, "...")
-                     ? xformat("%zu ranks (%s)", set->count, ranges)
-                     : xformat("rank%s %s", plural((int64_t)set->count), ranges);
-    free(ranges);
-    return text;
-}
 
 static void add_warning(struct gaps *gaps, const struct rank_set *ranks, const char *text,
                         int64_t count)
@@ -190,7 +171,7 @@ static void note_selection(const struct profile *step, struct gaps *gaps)
                     plural(selection->rank_count), selection->ranks, selection->rank_count,
                     profile_launch(step)->ranks,
                     !selection->lacks_sums ? ""
-                    : step->gpu_devices.count
+                    : devices_table(step)->count
                         ? "; message sizes, and the streams, bytes, medians and deviations of "
                           "GPU operations, are known only for all ranks"
                         : "; message sizes are known only for all ranks"));

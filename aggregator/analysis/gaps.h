@@ -3,12 +3,8 @@
 #define ANALYSIS_GAPS_H
 
 #include "model/profile.h"
+#include "model/rank_set.h"
 #include "util/files.h"
-
-struct rank_set {
-    int64_t *ranks; /* ascending */
-    size_t count;
-};
 
 /* Ranks that ended the same way in the same place. */
 struct ending {
@@ -29,11 +25,5 @@ struct gaps {
 
 void gaps_find(const struct profile *step, struct gaps *gaps);
 void gaps_destroy(struct gaps *gaps);
-
-/* Ranks must come in ascending order; one that comes again is ignored. */
-void rank_set_add(struct rank_set *set, int64_t rank);
-
-/* Returns "rank 2" or "ranks 0-1,3", cut short if there are many runs. */
-char *rank_set_text(const struct rank_set *set);
 
 #endif

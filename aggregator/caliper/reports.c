@@ -4,6 +4,7 @@
 #include "report/text/overview.h"
 #include "report/text/text.h"
 #include "sources/gpu/views/text.h"
+#include "sources/loops/tables.h"
 #include "sources/loops/views/text.h"
 #include "sources/openmp/views/text.h"
 #include "sources/samples/views/text.h"
@@ -89,11 +90,12 @@ static size_t series_rows(const struct flush *flush, const struct loop_summary *
 static void print_loops(FILE *out, const struct flush *flush, const struct analysis *a)
 {
     const char *targets = flush_text(flush, "target_loops", NULL);
-    if (!a->step->loops.count)
+    if (!loops_table(a->step)->count)
         print_line(out, "Loops", "no iteration was recorded");
     if (flush_flag(flush, "summary", true))
-        print_loop_summaries(out, a, a->loops, a->step->loops.count);
-    for (size_t i = 0; flush_flag(flush, "timeseries", true) && i < a->step->loops.count; i++) {
+        print_loop_summaries(out, a, a->loops, loops_table(a->step)->count);
+    for (size_t i = 0; flush_flag(flush, "timeseries", true) && i < loops_table(a->step)->count;
+         i++) {
         const struct tree_key *key = table_row(&a->step->tree, (size_t)a->loops[i].row->node);
         if (!targets || list_holds(targets, key->name))
             print_loop_series(out, a, &a->loops[i], series_rows(flush, &a->loops[i]));
@@ -108,7 +110,7 @@ static void print_tree(FILE *out, const struct flush *flush, const struct analys
     if (flush_flag(flush, "region.stats", false))
         print_visits(out, a);
     if (flush_flag(flush, "loop.stats", false))
-        print_loop_summaries(out, a, a->loops, a->step->loops.count);
+        print_loop_summaries(out, a, a->loops, loops_table(a->step)->count);
 }
 
 void reports_print(FILE *out, const struct flush *flush, const struct profile *step)

@@ -4,8 +4,10 @@
 #include "export/output.h"
 #include "launch/reading.h"
 #include "merge/filter.h"
+#include "sources/roofline/tables.h"
 #include "sources/roofline/views/json.h"
 #include "sources/roofline/views/text.h"
+#include "sources/samples/tables.h"
 #include "util/alloc.h"
 #include "util/text.h"
 #include "util/user.h"
@@ -78,9 +80,9 @@ static void read_options(int argc, char **argv, struct call *call)
 static double counted_weight(const struct profile *step)
 {
     double flops = step_has_roofline(step) ? 1 : 0;
-    FOR_EACH_ROW (const struct work_row, row, &step->work)
+    FOR_EACH_ROW (const struct work_row, row, work_table(step))
         flops += work_flops(&row->figures);
-    FOR_EACH_ROW (const struct declared_row, row, &step->declared)
+    FOR_EACH_ROW (const struct declared_row, row, declared_table(step))
         flops += row->flops.value;
     return flops;
 }
@@ -89,9 +91,9 @@ static double counted_weight(const struct profile *step)
 static double sampled_weight(const struct profile *step)
 {
     double time_s = 0;
-    FOR_EACH_ROW (const struct path_row, row, &step->call_paths.paths)
+    FOR_EACH_ROW (const struct path_row, row, &call_paths_in(step)->paths)
         time_s += row->totals.self.sum;
-    return step->work.count ? time_s * 1e-9 : time_s;
+    return work_table(step)->count ? time_s * 1e-9 : time_s;
 }
 
 static const struct profile *heaviest_step(const struct job *job,

@@ -1,6 +1,7 @@
 #include "diff/compare.h"
 
 #include "model/tree.h"
+#include "sources/samples/tables.h"
 #include "util/alloc.h"
 #include "util/demangle.h"
 
@@ -242,7 +243,7 @@ void step_diff_create(const struct step_pair *pair, enum scaling scaling, struct
     add_rows(diff, &a->tree, &b->tree, true);
     add_rows(diff, &a->calls, &b->calls, false);
     for (enum side side = 0; side < SIDES; side++)
-        diff->functions[side] = functions_of(&pair->steps[side]->call_paths);
+        diff->functions[side] = functions_of(call_paths_in(pair->steps[side]));
     add_rows(diff, &diff->functions[SIDE_A], &diff->functions[SIDE_B], false);
     qsort(diff->rows, diff->row_count, sizeof *diff->rows, compare_rows);
 }

@@ -1,5 +1,6 @@
 #include "export/counters.h"
 
+#include "sources/series/tables.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -15,7 +16,7 @@ static void export_metric(struct canvas *canvas, const struct process *process,
     char *name = xformat("%s (%s)", metric_labels[metric].title, metric_labels[metric].unit);
     struct lane lane = {process, 0, false, name};
     double last = NAN, end_ns = 0;
-    FOR_EACH_ROW (const struct series_row, row, &rank->series) {
+    FOR_EACH_ROW (const struct series_row, row, series_table(rank)) {
         double value = series_shown_value(row, metric);
         double from_ns = fmax(start_ns + row->from_s * 1e9, fmax((double)range->from_ns, end_ns));
         double to_ns = fmin(start_ns + row->to_s * 1e9, fmin((double)range->to_ns, 0x1p62));

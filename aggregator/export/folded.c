@@ -30,7 +30,7 @@ static void write_stack(struct output *output, const struct table *stacks, int64
 /* Paths that differ only in their lines become one. */
 static void write_step(const struct step_stacks *step, void *output)
 {
-    const struct call_paths *tables = &step->step->call_paths;
+    const struct call_paths *tables = call_paths_in(step->step);
     struct table stacks = {.schema = &tree_schema};
     struct tree_index index = {.tree = &stacks};
     int64_t *rows = xcalloc(tables->paths.count + 1, sizeof *rows); /* by a path's row plus one */

@@ -140,7 +140,7 @@ static void write_sample(struct pprof *p, const struct step_stacks *step,
                          const struct sample_row *row)
 {
     static char fields[SAMPLE_BYTES];
-    const struct call_paths *tables = &step->step->call_paths;
+    const struct call_paths *tables = call_paths_in(step->step);
     char *at = fields;
     for (struct path_key call = {row->path, .file = row->file, .line = row->line};
          call.parent != NOT_KNOWN; call = path_at(&tables->paths, call.parent)->key) {
@@ -207,7 +207,7 @@ static int write_pprof(const struct export_request *request, struct output *outp
         *all[i] = (struct written){{&key_schema}, {&all[i]->rows}};
     const struct job *job = &request->input->gather.job;
     for (size_t i = 0; i < job->step_count; i++)
-        FOR_EACH_ROW (const struct symbol_row, symbol, &job->steps[i].call_paths.symbols)
+        FOR_EACH_ROW (const struct symbol_row, symbol, &call_paths_in(&job->steps[i])->symbols)
             p.has_gpu |= export_wants_step(request, &job->steps[i]) &&
                          symbol_runs_on_device(symbol->key.kind);
     string_id(&p, ""); /* it must be the first */

@@ -1,5 +1,7 @@
 #include "export/rank.h"
 
+#include "sources/samples/tables.h"
+
 #include "export/arrows.h"
 #include "export/counters.h"
 #include "export/lanes.h"
@@ -257,7 +259,7 @@ int rank_export(struct canvas *canvas, const struct process *process, const char
     writing->canvas = canvas;
     writing->process = process;
     writing->tree = &rank->tree;
-    writing->call_paths = &rank->call_paths;
+    writing->call_paths = call_paths_in(rank);
     writing->tracks.schema = &track_schema;
     writing->outcome = outcome;
     writing->cursor.error = error;

@@ -2,6 +2,7 @@
 
 #include "journal/filters.h"
 #include "model/rank_tables.h"
+#include "sources/samples/tables.h"
 #include "util/alloc.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -80,9 +81,9 @@ int stacks_visit(const struct export_request *request,
         launched = profile_launch(step)->ranks > launched ? profile_launch(step)->ranks : launched;
         char *root = steps > 1 ? xformat("step %s", profile_launch(step)->step_id) : NULL;
         struct step_stacks stacks = {step, root, {&sample_schema}};
-        g = (struct gathering){g.ranks,   &stacks.samples,  0, NOT_KNOWN, g.rank_count,
-                               g.samples, &step->call_paths};
-        result = step_scan(step, &step->samples, 0, INT64_MAX, gather_rows, &g, error);
+        g = (struct gathering){g.ranks,   &stacks.samples,    0, NOT_KNOWN, g.rank_count,
+                               g.samples, call_paths_in(step)};
+        result = step_scan(step, samples_table(step), 0, INT64_MAX, gather_rows, &g, error);
         samples_fold(&stacks.samples);
         if (result == 0)
             visit(&stacks, context);

@@ -3,6 +3,7 @@
 #define EXPORT_STACKS_H
 
 #include "export/format.h"
+#include "sources/samples/tables.h"
 
 struct step_stacks {
     const struct profile *step;

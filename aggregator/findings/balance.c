@@ -1,6 +1,8 @@
 /* The rules on ranks that compute for longer than others: a slow node, and load imbalance. */
 #include "analysis/survey.h"
 
+#include "sources/samples/tables.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -178,7 +180,7 @@ static const struct symbol_row *most_uneven_function(const struct survey *s,
     const struct symbol_row *by_self = NULL, *by_total = NULL;
     double most_s = 0;
     for (int pass = 0; pass < 2; pass++) {
-        FOR_EACH_ROW (const struct symbol_row, row, &s->step->call_paths.symbols) {
+        FOR_EACH_ROW (const struct symbol_row, row, &call_paths_in(s->step)->symbols) {
             if (row->key.kind != SYMBOL_NATIVE && row->key.kind != SYMBOL_PYTHON &&
                 row->key.kind != SYMBOL_COMPILER)
                 continue;

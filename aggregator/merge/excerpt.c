@@ -1,68 +1,45 @@
 #include "merge/excerpt.h"
 
+#include "util/alloc.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    /* Reading past this much costs about as much as finding a rank's place in a file. */
-    CHEAP_GAP_BYTES = 2 << 20,
-    VIEWED_TABLES = SHARED_TABLES - 2,
-};
-
-struct scan {
-    const struct rank_set *ranks;
-    size_t at; /* the first of them that may yet have a row */
-    row_visitor *visit;
-    void *context;
-};
-
-static void visit_batch(const struct table *rows, void *context)
-{
-    struct scan *scan = context;
-    const struct rank_set *set = scan->ranks;
-    for (size_t i = 0; i < rows->count; i++) {
-        const void *row = table_row(rows, i);
-        while (scan->at < set->count && set->ranks[scan->at] < row_rank(row))
-            scan->at++;
-        if (scan->at < set->count && set->ranks[scan->at] == row_rank(row))
-            scan->visit(row, scan->context);
-    }
-}
-
-int step_scan_ranks(const struct profile *step, const struct table *table,
-                    const struct rank_set *ranks, row_visitor *visit, void *context,
-                    struct error *error)
-{
-    struct scan scan = {ranks, 0, visit, context};
-    double rank_bytes = (double)(table->rows_in_file * table->schema->row_size) /
-                        (double)profile_launch(step)->ranks;
-    const int64_t *numbers = ranks->ranks;
-    for (size_t first = 0, last = 0; first < ranks->count; first = ++last) {
-        while (last + 1 < ranks->count &&
-               (double)(numbers[last + 1] - numbers[last] - 1) * rank_bytes <= CHEAP_GAP_BYTES)
-            last++;
-        if (step_scan(step, table, numbers[first], numbers[last], visit_batch, &scan, error) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-struct viewed_table {
+struct part {
     const char *name;
     const struct table *source;
+    struct narrowing narrowing;
     size_t *ends; /* for each rank, how many rows it and those before it have; NULL if in memory */
 };
 
-struct view {
+struct excerpt {
     struct backing backing;
     struct profile whole;
     struct rank_set ranks;
-    int64_t *new_rows;
-    struct viewed_table tables[VIEWED_TABLES];
+    int64_t *new_rows, *tree_places;
+    struct part parts[MOST_SHARED_TABLES];
+    size_t part_count;
 };
 
+static bool is_selected(const struct narrowing *narrowing, const struct column *node_column,
+                        const void *row)
+{
+    return !node_column ||
+           narrowing_keeps(narrowing, &(int64_t){*(const int64_t *)row_field(row, node_column)});
+}
+
+void excerpt_copy_row(const struct narrowing *narrowing, const void *row, struct table *rows)
+{
+    const struct column *column = node_column(rows->schema);
+    if (!is_selected(narrowing, column, row))
+        return;
+    void *copy = table_append(rows, row);
+    if (column)
+        narrowing_keeps(narrowing, row_field(copy, column));
+}
+
 struct copy {
-    const int64_t *new_rows;
+    const struct narrowing *narrowing;
     size_t to_skip, to_take;
     struct table *rows;
 };
@@ -70,23 +47,17 @@ struct copy {
 static void copy_row(const void *row, void *context)
 {
     struct copy *copy = context;
-    struct rank_tree_row moved;
-    if (copy->rows->schema == &rank_tree_schema) {
-        moved = *(const struct rank_tree_row *)row;
-        moved.node = copy->new_rows[moved.node];
-        if (moved.node == NOT_KNOWN)
-            return;
-        row = &moved;
-    }
+    if (!is_selected(copy->narrowing, node_column(copy->rows->schema), row))
+        return;
     if (copy->to_skip) {
         copy->to_skip--;
     } else if (copy->to_take) {
         copy->to_take--;
-        table_append(copy->rows, row);
+        excerpt_copy_row(copy->narrowing, row, copy->rows);
     }
 }
 
-/* Returns the index of the rank that has the view's row `row`. */
+/* Returns the index of the rank that has the excerpt's row `row`. */
 static size_t owner_of(const size_t *ends, size_t count, size_t row)
 {
     size_t low = 0;
@@ -100,38 +71,41 @@ static size_t owner_of(const size_t *ends, size_t count, size_t row)
     return low;
 }
 
-static int read_view(struct backing *backing, const char *name, size_t first, size_t count,
-                     struct table *rows)
+static int read_excerpt(struct backing *backing, const char *name, size_t first, size_t count,
+                        struct table *rows)
 {
-    const struct view *view = (const struct view *)backing;
-    for (const struct viewed_table *table = view->tables; table < view->tables + VIEWED_TABLES;
+    const struct excerpt *excerpt = (const struct excerpt *)backing;
+    for (const struct part *table = excerpt->parts; table < excerpt->parts + excerpt->part_count;
          table++) {
         if (!table->ends || strcmp(table->name, name) != 0)
             continue;
-        size_t low = owner_of(table->ends, view->ranks.count, first);
-        size_t high = owner_of(table->ends, view->ranks.count, first + count - 1);
-        struct copy copy = {view->new_rows, first - (low ? table->ends[low - 1] : 0), count, rows};
-        struct rank_set owners = {view->ranks.ranks + low, high + 1 - low};
-        int result = step_scan_ranks(&view->whole, table->source, &owners, copy_row, &copy,
+        size_t low = owner_of(table->ends, excerpt->ranks.count, first);
+        size_t high = owner_of(table->ends, excerpt->ranks.count, first + count - 1);
+        struct copy copy = {&table->narrowing, first - (low ? table->ends[low - 1] : 0), count,
+                            rows};
+        struct rank_set owners = {excerpt->ranks.ranks + low, high + 1 - low};
+        int result = step_scan_ranks(&excerpt->whole, table->source, &owners, copy_row, &copy,
                                      &(struct error){{0}});
-        backing->state = view->whole.backing->state;
+        backing->state = excerpt->whole.backing->state;
         return copy.to_take ? -1 : result;
     }
     return -1;
 }
 
-static void release_view(struct backing *backing)
+static void release_excerpt(struct backing *backing)
 {
-    struct view *view = (struct view *)backing;
-    for (size_t i = 0; i < VIEWED_TABLES; i++)
-        free(view->tables[i].ends);
-    profile_destroy(&view->whole);
-    free(view->ranks.ranks);
-    free(view->new_rows);
-    free(view);
+    struct excerpt *excerpt = (struct excerpt *)backing;
+    for (size_t i = 0; i < excerpt->part_count; i++)
+        free(excerpt->parts[i].ends);
+    profile_destroy(&excerpt->whole);
+    free(excerpt->ranks.ranks);
+    free(excerpt->new_rows);
+    free(excerpt->tree_places);
+    free(excerpt);
 }
 
 struct tally {
+    const struct part *part;
     const int64_t *rank;
     size_t *rows;
 };
@@ -141,22 +115,23 @@ static void count_row(const void *row, void *context)
     struct tally *tally = context;
     for (; *tally->rank < row_rank(row); tally->rank++)
         tally->rows++;
-    ++*tally->rows;
+    *tally->rows +=
+        is_selected(&tally->part->narrowing, node_column(tally->part->source->schema), row);
 }
 
 /* `counts` has each rank's rows, or is NULL if they are still to be counted. */
-static int view_table(struct view *view, struct viewed_table *viewed, struct table *table,
-                      const size_t *counts, struct error *error)
+static int take_part(struct excerpt *excerpt, struct part *part, struct table *table,
+                     const size_t *counts, struct error *error)
 {
-    const struct rank_set *ranks = &view->ranks;
-    if (!viewed->source->rows_in_file)
-        return step_scan_ranks(&view->whole, viewed->source, ranks, copy_row,
-                               &(struct copy){view->new_rows, 0, SIZE_MAX, table}, error);
-    size_t *ends = viewed->ends = xcalloc(ranks->count, sizeof *ends);
+    const struct rank_set *ranks = &excerpt->ranks;
+    if (!part->source->rows_in_file)
+        return step_scan_ranks(&excerpt->whole, part->source, ranks, copy_row,
+                               &(struct copy){&part->narrowing, 0, SIZE_MAX, table}, error);
+    size_t *ends = part->ends = xcalloc(ranks->count, sizeof *ends);
     if (counts)
         memcpy(ends, counts, ranks->count * sizeof *ends);
-    else if (step_scan_ranks(&view->whole, viewed->source, ranks, count_row,
-                             &(struct tally){ranks->ranks, ends}, error) < 0)
+    else if (step_scan_ranks(&excerpt->whole, part->source, ranks, count_row,
+                             &(struct tally){part, ranks->ranks, ends}, error) < 0)
         return -1;
     for (size_t i = 1; i < ranks->count; i++)
         ends[i] += ends[i - 1];
@@ -169,33 +144,35 @@ static void *copy_of(const void *items, size_t count, size_t size)
     return memcpy(xcalloc(count, size), items, count * size);
 }
 
-int view_attach(struct profile *step, struct profile *whole, const struct rank_set *ranks,
-                const int64_t *new_rows, const size_t *tree_rows, struct error *error)
+int excerpt_attach(const struct narrowing *narrowing, const int64_t *tree_places,
+                   const size_t *tree_rows, struct error *error)
 {
-    struct view *view = xcalloc(1, sizeof *view);
-    *view = (struct view){
-        .backing = {whole->backing ? whole->backing->path : "", read_view, release_view},
+    struct profile *step = narrowing->step, *whole = narrowing->whole;
+    const struct rank_set *ranks = narrowing->ranks;
+    struct excerpt *excerpt = xcalloc(1, sizeof *excerpt);
+    *excerpt = (struct excerpt){
+        .backing = {whole->backing ? whole->backing->path : "", read_excerpt, release_excerpt},
         .whole = *whole,
         .ranks = {copy_of(ranks->ranks, ranks->count, sizeof *ranks->ranks), ranks->count},
-        .new_rows = copy_of(new_rows, whole->tree.count, sizeof *new_rows),
+        .new_rows = copy_of(narrowing->new_rows, whole->tree.count, sizeof(int64_t)),
+        .tree_places = copy_of(tree_places, whole->tree.count, sizeof(int64_t)),
     };
-    struct profile_table sources[SHARED_TABLES], tables[SHARED_TABLES];
-    step_shared_tables(&view->whole, sources);
-    step_shared_tables(step, tables);
     int result = 0;
-    for (size_t i = 0, viewed = 0; result == 0 && i < SHARED_TABLES; i++) {
-        struct table *table = tables[i].table;
-        /* The digest needs the first in memory, and no report reads the second. */
-        if (table == &step->threads || table == &step->samples)
+    FOR_EACH_TABLE (at, step) {
+        if (result < 0 || at.declared->class != TABLE_IN_SHARES || at.declared->is_filtered_apart)
             continue;
-        view->tables[viewed] = (struct viewed_table){sources[i].name, sources[i].table};
-        result = view_table(view, &view->tables[viewed++], table,
-                            table == &step->rank_trees ? tree_rows : NULL, error);
+        bool is_tree = at.table == &step->rank_trees;
+        struct part *part = &excerpt->parts[excerpt->part_count++];
+        *part = (struct part){at.declared->name,
+                              same_table_in(&excerpt->whole, at),
+                              {.new_rows = is_tree ? excerpt->tree_places : excerpt->new_rows,
+                               .has_all_regions = narrowing->has_all_regions}};
+        result = take_part(excerpt, part, at.table, is_tree ? tree_rows : NULL, error);
     }
-    profile_init(result == 0 ? whole : &view->whole, LEVEL_STEP);
-    if (result == 0 && view->whole.backing)
-        step->backing = &view->backing;
+    profile_init(result == 0 ? whole : &excerpt->whole, LEVEL_STEP);
+    if (result == 0 && excerpt->whole.backing)
+        step->backing = &excerpt->backing;
     else
-        release_view(&view->backing);
+        release_excerpt(&excerpt->backing);
     return result;
 }

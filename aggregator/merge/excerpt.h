@@ -3,19 +3,15 @@
 #ifndef MERGE_EXCERPT_H
 #define MERGE_EXCERPT_H
 
-#include "analysis/gaps.h"
-#include "model/rank_tables.h"
+#include "model/merging.h"
 
-/* Visits the rows that a table has for some ranks, each rank's in order. */
-typedef void row_visitor(const void *row, void *context);
-int step_scan_ranks(const struct profile *step, const struct table *table,
-                    const struct rank_set *ranks, row_visitor *visit, void *context,
-                    struct error *error);
+/* Appends `row` to `rows`, pointing into the new tree, if its region is selected. */
+void excerpt_copy_row(const struct narrowing *narrowing, const void *row, struct table *rows);
 
-/* Gives `step` the peers, timeline and communicators that `whole` has for `ranks`, and their
- * `rank_trees` for the rows that have a place in `new_rows`. `tree_rows` is how many of those each
- * rank has. On success, `step` has taken over `whole`, which is left empty. */
-int view_attach(struct profile *step, struct profile *whole, const struct rank_set *ranks,
-                const int64_t *new_rows, const size_t *tree_rows, struct error *error);
+/* Gives the narrowed step its rows of each TABLE_IN_SHARES. Its `rank_trees` also have those on the
+ * way to the regions: the ones with a place in `tree_places`, `tree_rows` of them for each rank. On
+ * success, the step has taken over the whole one, which is left empty. */
+int excerpt_attach(const struct narrowing *narrowing, const int64_t *tree_places,
+                   const size_t *tree_rows, struct error *error);
 
 #endif

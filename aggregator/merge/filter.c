@@ -175,7 +175,7 @@ static int filter_within_steps(struct job *job, const char *ranks, const struct 
     char *regions = patterns->count ? names_join(patterns, ", ") : NULL;
     const struct profile *unentered = NULL;
     size_t count = 0;
-    enum narrowing outcome = NARROWED;
+    enum narrowed outcome = NARROWED;
     for (size_t i = 0; outcome != NARROWING_FAILED && i < job->step_count; i++) {
         bool *inside = rows_inside(&job->steps[i], patterns->items, patterns->count);
         if (regions && !inside)

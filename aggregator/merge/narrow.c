@@ -5,8 +5,7 @@
 #include "merge/digest.h"
 #include "merge/excerpt.h"
 #include "merge/partial.h"
-#include "sources/gpu/filter.h"
-#include "sources/roofline/summary.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,17 +24,18 @@ struct narrower {
     struct profile *whole;
     const bool *inside;   /* or NULL */
     bool *is_wanted;      /* inside, or on the way there */
-    struct place *places; /* these two are for each row of the whole tree */
+    struct place *places; /* these three are for each row of the whole tree */
     int64_t *new_rows;
+    int64_t *inner_rows;    /* as `new_rows`, without those that are only on the way */
     struct table rank_rows; /* of the selected ranks that are not missing */
     struct rank_set ranks;  /* their numbers */
     size_t *tree_rows;      /* these two are for each of them */
     struct region_time *region_times;
     size_t merged_ranks;
-    struct profile rank;  /* the next to be merged */
-    struct table samples; /* likewise */
+    struct profile rank; /* the next to be merged */
     bool is_disordered;
     struct partial partial;
+    struct narrowing narrowing;
 };
 
 static const struct tree_key *key_of(const struct narrower *n, int64_t row)
@@ -66,7 +66,7 @@ static int find_ranks(struct narrower *n, const char *list, int64_t *count, stru
 static void mark_wanted(struct narrower *n)
 {
     for (size_t i = n->whole->tree.count; i--;) { /* children before their parents */
-        n->places[i].rank = n->new_rows[i] = NOT_KNOWN;
+        n->places[i].rank = n->new_rows[i] = n->inner_rows[i] = NOT_KNOWN;
         n->is_wanted[i] |= !n->inside || n->inside[i];
         if (n->is_wanted[i] && key_of(n, (int64_t)i)->parent != NOT_KNOWN)
             n->is_wanted[key_of(n, (int64_t)i)->parent] = true;
@@ -81,7 +81,7 @@ static void merge_until(struct narrower *n, int64_t next_rank)
         n->tree_rows[n->merged_ranks] = n->rank.tree.count;
         table_append(&n->rank.ranks, table_row(&n->rank_rows, n->merged_ranks));
         partial_add_rank(&n->partial, &n->rank);
-        table_clear(&n->partial.step.rank_trees); /* the view has them */
+        table_clear(&n->partial.step.rank_trees); /* the excerpt has them */
         table_clear(&n->rank.tree);
     }
 }
@@ -124,6 +124,7 @@ static bool find_new_rows(struct narrower *n)
         int64_t at = n->new_rows[i] = tree_index_row(&index, key);
         if (!n->inside || n->inside[i]) {
             was_inside = true;
+            n->inner_rows[i] = at;
             continue;
         }
         step->selection.is_above[at] = true;
@@ -135,31 +136,10 @@ static bool find_new_rows(struct narrower *n)
     return was_inside;
 }
 
-static void merge_samples_of_rank(struct narrower *n)
-{
-    sample_merge_rank(&n->partial.samples, &n->whole->call_paths, &n->samples);
-    table_clear(&n->samples);
-}
-
-static void read_sample(const void *data, void *context)
-{
-    const struct sample_row *row = data;
-    struct narrower *n = context;
-    if (n->samples.count && row_rank(n->samples.rows) != row->rank)
-        merge_samples_of_rank(n);
-    if (!n->inside || (row->region != NOT_KNOWN && n->inside[row->region]))
-        table_append(&n->samples, row);
-}
-
 static int merge_trees(struct narrower *n, struct error *error)
 {
     const struct profile *whole = n->whole;
     const char *step_id = profile_launch(whole)->step_id;
-    if (whole->tree.count && !whole->rank_trees.count && !whole->rank_trees.rows_in_file)
-        return fail(error,
-                    "step %s was merged by an older jobprof, which kept no figures of single ranks "
-                    "to filter; `jobprof merge FOLDER` adds them from the rank files",
-                    step_id);
     n->tree_rows = xcalloc(n->ranks.count, sizeof *n->tree_rows);
     n->region_times = xcalloc(n->ranks.count, sizeof *n->region_times);
     if (step_scan_ranks(whole, &whole->rank_trees, &n->ranks, read_tree_row, n, error) < 0)
@@ -171,24 +151,33 @@ static int merge_trees(struct narrower *n, struct error *error)
             "from the rank files",
             step_id);
     merge_until(n, INT64_MAX);
-    if (step_scan_ranks(whole, &whole->samples, &n->ranks, read_sample, n, error) < 0)
-        return -1;
-    merge_samples_of_rank(n);
     partial_finish(&n->partial);
     return 0;
 }
 
-/* For a table whose rows begin with a region. */
-static void copy_rows_of_regions(struct narrower *n, struct table *table, const struct table *from)
+struct destination {
+    const struct narrowing *narrowing;
+    struct table *rows;
+};
+
+static void copy_selected(const void *row, void *context)
 {
-    for (size_t i = 0; i < from->count; i++) {
-        const int64_t *node = table_row(from, i);
-        if (*node == NOT_KNOWN && !n->inside)
-            table_append(table, node);
-        else if (*node != NOT_KNOWN && n->new_rows[*node] != NOT_KNOWN &&
-                 (!n->inside || n->inside[*node]))
-            *(int64_t *)table_append(table, node) = n->new_rows[*node];
-    }
+    const struct destination *to = context;
+    excerpt_copy_row(to->narrowing, row, to->rows);
+}
+
+/* For the tables that stay in memory. */
+static int filter_table(const struct narrowing *n, struct profile_table from, struct error *error)
+{
+    struct table *rows = same_table_in(n->step, from);
+    if (from.declared->class == TABLE_OF_RANKS)
+        return step_scan_ranks(n->whole, from.table, n->ranks, copy_selected,
+                               &(struct destination){n, rows}, error);
+    rows->is_withheld = n->step->selection.lacks_sums && from.table->count;
+    for (size_t i = 0; !rows->is_withheld && i < from.table->count; i++)
+        excerpt_copy_row(n, table_row(from.table, i), rows);
+    from.declared->fold(rows);
+    return 0;
 }
 
 static int copy_other_tables(struct narrower *n, struct error *error)
@@ -206,26 +195,15 @@ static int copy_other_tables(struct narrower *n, struct error *error)
         step_scan_ranks(whole, &whole->threads, &n->ranks, append_row, &step->threads, error) < 0)
         return -1;
     profile_renumber(step, n->new_rows);
-    if (!step->selection.lacks_sums) {
-        FOR_EACH_ROW (const struct size_row, row, &whole->sizes)
-            if (n->new_rows[row->node] != NOT_KNOWN)
-                table_append(&step->sizes, &(struct size_row){n->new_rows[row->node],
-                                                              row->from_bytes, row->messages});
-        sizes_fold(&step->sizes);
-        copy_rows_of_regions(n, &step->loops, &whole->loops);
-        loops_fold(&step->loops);
-        copy_rows_of_regions(n, &step->teams, &whole->teams);
-        teams_fold(&step->teams);
-        copy_rows_of_regions(n, &step->counters, &whole->counters);
-        counters_fold(&step->counters);
-        copy_rows_of_regions(n, &step->work, &whole->work);
-        work_fold(&step->work);
-        copy_rows_of_regions(n, &step->declared, &whole->declared);
-        declared_fold(&step->declared);
-        table_copy(&step->roofs, &whole->roofs);
-        narrow_operations(step, whole, n->new_rows);
-    }
-    return narrow_devices(step, whole, error);
+    FOR_EACH_TABLE (at, whole)
+        if (at.declared->class != TABLE_IN_SHARES && !at.declared->is_filtered_apart &&
+            filter_table(&n->narrowing, at, error) < 0)
+            return -1;
+    for (size_t i = 0; i < source_count; i++)
+        if (all_sources[i]->merging && all_sources[i]->merging->filter &&
+            all_sources[i]->merging->filter(&n->narrowing, error) < 0)
+            return -1;
+    return 0;
 }
 
 /* The time in the regions takes the place of each rank's window. */
@@ -256,16 +234,14 @@ static void compute_digest(struct narrower *n)
     digest->verdict = xstrdup(step_digest(n->whole)->verdict);
     digest->healthy = step_digest(n->whole)->healthy;
 
-    struct gpu_efficiency *gpu = &digest->gpu_efficiency;
-    if (!step->selection.lacks_sums)
-        *gpu = step_digest(n->whole)->gpu_efficiency;
-    if (step->selection.shares_devices)
-        *gpu = (struct gpu_efficiency){NAN, NAN, NAN, NAN, NAN, gpu->offload, gpu->wait_share};
+    for (size_t i = 0; i < source_count; i++)
+        if (all_sources[i]->merging && all_sources[i]->merging->correct_digest)
+            all_sources[i]->merging->correct_digest(&n->narrowing);
     if (n->inside)
         step->selection.efficiency = efficiency_inside(n);
 }
 
-static enum narrowing narrow(struct narrower *n, struct error *error)
+static enum narrowed narrow(struct narrower *n, struct error *error)
 {
     struct profile *step = &n->partial.step;
     struct selection *selection = &step->selection;
@@ -274,9 +250,6 @@ static enum narrowing narrow(struct narrower *n, struct error *error)
     if (!n->ranks.count)
         return NARROWED_TO_NO_RANK;
     selection->lacks_sums = (int64_t)n->ranks.count < step_digest(n->whole)->ranks;
-    selection->lacks_loops = selection->lacks_sums && n->whole->loops.count;
-    selection->lacks_teams = selection->lacks_sums && n->whole->teams.count;
-    selection->lacks_work = selection->lacks_sums && step_has_roofline(n->whole);
     mark_wanted(n);
     if (merge_trees(n, error) < 0)
         return NARROWING_FAILED;
@@ -285,7 +258,7 @@ static enum narrowing narrow(struct narrower *n, struct error *error)
     if (copy_other_tables(n, error) < 0)
         return NARROWING_FAILED;
     compute_digest(n);
-    if (view_attach(step, n->whole, &n->ranks, n->new_rows, n->tree_rows, error) < 0)
+    if (excerpt_attach(&n->narrowing, n->new_rows, n->tree_rows, error) < 0)
         return NARROWING_FAILED;
     *n->whole = *step;
     profile_init(step, LEVEL_STEP);
@@ -297,25 +270,26 @@ static char *copy_or_null(const char *text)
     return text ? xstrdup(text) : NULL;
 }
 
-enum narrowing step_narrow(struct profile *step, const char *ranks, const char *regions,
-                           const bool *inside, struct error *error)
+enum narrowed step_narrow(struct profile *step, const char *ranks, const char *regions,
+                          const bool *inside, struct error *error)
 {
     struct narrower n = {.whole = step,
                          .inside = inside,
                          .is_wanted = xcalloc(step->tree.count, sizeof *n.is_wanted),
                          .places = xcalloc(step->tree.count, sizeof *n.places),
                          .new_rows = xcalloc(step->tree.count, sizeof *n.new_rows),
-                         .rank_rows.schema = &rank_schema,
-                         .samples.schema = &sample_schema};
+                         .inner_rows = xcalloc(step->tree.count, sizeof *n.inner_rows),
+                         .rank_rows.schema = &rank_schema};
     profile_init(&n.rank, LEVEL_RANK);
     partial_init(&n.partial);
+    n.narrowing = (struct narrowing){step, &n.partial.step, &n.ranks, n.inner_rows, !inside};
     n.partial.step.selection = (struct selection){copy_or_null(step->selection.steps),
                                                   copy_or_null(ranks), copy_or_null(regions)};
-    enum narrowing result = narrow(&n, error);
+    enum narrowed result = narrow(&n, error);
     partial_destroy(&n.partial);
     profile_destroy(&n.rank);
     table_clear(&n.rank_rows);
-    table_clear(&n.samples);
+    free(n.inner_rows);
     free(n.ranks.ranks);
     free(n.region_times);
     free(n.tree_rows);

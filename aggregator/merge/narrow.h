@@ -5,7 +5,7 @@
 #include "model/profile.h"
 #include "util/error.h"
 
-enum narrowing {
+enum narrowed {
     NARROWED,
     NARROWED_TO_NO_RANK,
     NARROWED_TO_NO_REGION,
@@ -14,7 +14,7 @@ enum narrowing {
 
 /* `ranks` is a list of journal/filters.h. `inside` marks whole subtrees of the tree, and `regions`
  * names them. NULL stands for all. The step is replaced only if the result is NARROWED. */
-enum narrowing step_narrow(struct profile *step, const char *ranks, const char *regions,
-                           const bool *inside, struct error *error);
+enum narrowed step_narrow(struct profile *step, const char *ranks, const char *regions,
+                          const bool *inside, struct error *error);
 
 #endif

@@ -58,15 +58,13 @@ const char *table_unpack(const char *data, struct table *table)
 
 void step_pack(const struct profile *step, struct bytes *bytes)
 {
-    struct profile_table tables[MOST_PROFILE_TABLES];
-    for (size_t t = 0, count = profile_tables(step, tables); t < count; t++)
-        table_pack(tables[t].table, bytes);
+    FOR_EACH_TABLE (at, step)
+        table_pack(at.table, bytes);
 }
 
 const char *step_unpack(const char *data, struct profile *step)
 {
-    struct profile_table tables[MOST_PROFILE_TABLES];
-    for (size_t t = 0, count = profile_tables(step, tables); t < count; t++)
-        data = table_unpack(data, tables[t].table);
+    FOR_EACH_TABLE (at, step)
+        data = table_unpack(data, at.table);
     return data;
 }

@@ -1,7 +1,6 @@
 #include "merge/partial.h"
 
 #include "model/spread.h"
-#include "sources/gpu/tables.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -18,14 +17,14 @@ void partial_init(struct partial *partial)
     profile_init(&partial->step, LEVEL_STEP);
     partial->tree.tree = &partial->step.tree;
     partial->calls.tree = &partial->step.calls;
-    sample_merge_init(&partial->samples, &partial->step.call_paths);
+    mergers_create(&partial->mergers, &partial->step);
 }
 
 void partial_destroy(struct partial *partial)
 {
     tree_index_destroy(&partial->tree);
     tree_index_destroy(&partial->calls);
-    sample_merge_destroy(&partial->samples);
+    mergers_destroy(&partial->mergers);
     profile_destroy(&partial->step);
 }
 
@@ -69,12 +68,18 @@ static int64_t renumbered(const int64_t *new_rows, int64_t row)
     return row == NOT_KNOWN ? NOT_KNOWN : new_rows[row];
 }
 
-/* Those of the tables in which many ranks' rows become one. */
+/* Whether many ranks' rows become one in it. */
+static bool is_summed(const struct table_declaration *declared)
+{
+    return declared->class == TABLE_OF_STEP && declared->fold;
+}
+
 static size_t foldable_rows(const struct profile *step)
 {
-    return step->sizes.count + step->gpu_streams.count + step->gpu_durations.count +
-           step->loops.count + step->teams.count + step->counters.count + step->metadata.count +
-           step->work.count + step->declared.count + step->roofs.count;
+    size_t count = 0;
+    FOR_EACH_TABLE (at, step)
+        count += is_summed(at.declared) ? at.table->count : 0;
+    return count;
 }
 
 static int compare_by_rank_and_key(const void *first, const void *second)
@@ -98,16 +103,9 @@ static int64_t cut_metadata(struct table *metadata, size_t most)
 
 static void fold_rows(struct profile *step)
 {
-    sizes_fold(&step->sizes);
-    streams_fold(&step->gpu_streams);
-    durations_fold(&step->gpu_durations);
-    loops_fold(&step->loops);
-    teams_fold(&step->teams);
-    counters_fold(&step->counters);
-    work_fold(&step->work);
-    declared_fold(&step->declared);
-    roofs_fold(&step->roofs);
-    metadata_fold(&step->metadata);
+    FOR_EACH_TABLE (at, step)
+        if (is_summed(at.declared))
+            at.declared->fold(at.table);
     cut_metadata(&step->metadata, MOST_METADATA_KEYS + 1); /* the last tells that there were more */
 }
 
@@ -125,27 +123,11 @@ static void take_tables(struct partial *partial, struct profile *from, const int
         table_clear(&step->settings);
         table_take(&step->settings, &from->settings);
     }
+    mergers_add(&partial->mergers, from);
     profile_renumber(from, new_rows);
-    table_take(&step->ranks, &from->ranks);
-    table_take(&step->sizes, &from->sizes);
-    table_take(&step->peers, &from->peers);
-    table_take(&step->timeline, &from->timeline);
-    table_take(&step->threads, &from->threads);
-    table_take(&step->communicators, &from->communicators);
-    table_take(&step->metadata, &from->metadata);
-    table_take(&step->warnings, &from->warnings);
-    table_take(&step->gpu_streams, &from->gpu_streams);
-    table_take(&step->gpu_durations, &from->gpu_durations);
-    table_take(&step->loops, &from->loops);
-    table_take(&step->teams, &from->teams);
-    table_take(&step->counters, &from->counters);
-    table_take(&step->work, &from->work);
-    table_take(&step->declared, &from->declared);
-    table_take(&step->roofs, &from->roofs);
-    table_take(&step->samples, &from->samples);
-    table_take(&step->series, &from->series);
-    table_take(&step->gpu_devices, &from->gpu_devices);
-    table_take(&step->rank_trees, &from->rank_trees);
+    FOR_EACH_TABLE (at, from)
+        if (!at.declared->is_merged_apart)
+            table_take(same_table_in(step, at), at.table);
     if (foldable_rows(step) > 2 * partial->folded_rows + 4096) {
         fold_rows(step);
         partial->folded_rows = foldable_rows(step);
@@ -200,7 +182,6 @@ void partial_add_rank(struct partial *partial, struct profile *rank)
                                          own->self_s, own->mpi_s,  own->gpu_s};
     }
     add_calls_of_rank(partial, &rank->tree, number);
-    sample_merge_rank(&partial->samples, &rank->call_paths, &rank->samples);
     take_tables(partial, rank, new_rows);
     free(own_mpi_s);
     free(new_rows);
@@ -215,7 +196,6 @@ void partial_add_step(struct partial *partial, struct profile *unfinished)
     }
     FOR_EACH_ROW (const struct merged_row, call, &unfinished->calls)
         add_row(&partial->calls, NOT_KNOWN, call);
-    sample_merge_step(&partial->samples, &unfinished->call_paths, &unfinished->samples);
     take_tables(partial, unfinished, new_rows);
     free(new_rows);
 }
@@ -283,10 +263,9 @@ static void sort_by_rank(struct table *table)
 
 void step_sort_by_rank(struct profile *step)
 {
-    struct profile_table tables[MOST_PROFILE_TABLES];
-    for (size_t i = 0, count = profile_tables(step, tables); i < count; i++)
-        if (tables[i].class >= TABLE_OF_RANKS)
-            sort_by_rank(tables[i].table);
+    FOR_EACH_TABLE (at, step)
+        if (at.declared->class >= TABLE_OF_RANKS)
+            sort_by_rank(at.table);
 }
 
 static int compare_warnings(const void *first, const void *second)
@@ -299,13 +278,11 @@ static int compare_warnings(const void *first, const void *second)
 void partial_finish(struct partial *partial)
 {
     struct profile *step = &partial->step;
-    int64_t measured_ranks = 0, sampled_ranks = 0;
-    FOR_EACH_ROW (const struct rank_row, row, &step->ranks) {
+    int64_t measured_ranks = 0;
+    FOR_EACH_ROW (const struct rank_row, row, &step->ranks)
         measured_ranks += row->instrumented != 0;
-        sampled_ranks += row->sample_hz > 0;
-    }
 
-    sample_merge_finish(&partial->samples, &step->samples, sampled_ranks);
+    mergers_finish(&partial->mergers);
     sort_tree(step);
     table_sort(&step->calls, tree_compare_keys);
     finish_spreads(&step->tree, measured_ranks);

@@ -3,15 +3,15 @@
 #ifndef MERGE_PARTIAL_H
 #define MERGE_PARTIAL_H
 
+#include "merge/mergers.h"
 #include "model/profile.h"
 #include "model/tree.h"
-#include "sources/samples/merge.h"
 
 /* It points into itself, so it must not be moved. */
 struct partial {
     struct profile step;
     struct tree_index tree, calls;
-    struct sample_merge samples;
+    struct mergers mergers;
     int64_t
         launch_rank; /* the rank that the launch and its settings came from: the lowest so far */
     size_t folded_rows;

@@ -10,19 +10,17 @@
 struct extent {
     int64_t rank;
     /* How many; in an order to write, the place of the first. */
-    uint64_t rows[SHARED_TABLES];
-    uint32_t text_widths[SHARED_TABLES];
+    uint64_t rows[MOST_SHARED_TABLES];
+    uint32_t text_widths[MOST_SHARED_TABLES];
 };
 
 static const struct schema extent_schema = {.row_size = sizeof(struct extent)};
 
 void share_init(struct share *share, const struct crew *crew, const char *scratch_folder)
 {
-    *share = (struct share){.crew = crew,
-                            .extents.schema = &extent_schema,
-                            .own_tree.schema = &merged_schema,
-                            .open_threads.schema = &thread_schema};
-    call_paths_init(&share->own_paths, true);
+    *share = (struct share){
+        .crew = crew, .extents.schema = &extent_schema, .open_threads.schema = &thread_schema};
+    profile_init(&share->own, LEVEL_STEP);
     partial_init(&share->partial);
     spill_init(&share->spill, scratch_folder);
 }
@@ -32,8 +30,7 @@ void share_destroy(struct share *share)
     partial_destroy(&share->partial);
     spill_destroy(&share->spill);
     table_clear(&share->extents);
-    table_clear(&share->own_tree);
-    call_paths_destroy(&share->own_paths);
+    profile_destroy(&share->own);
     table_clear(&share->open_threads);
 }
 
@@ -67,9 +64,9 @@ void share_add_rank(struct share *share, struct profile *rank)
     rank_warn_of_folding(rank);
     partial_add_rank(&share->partial, rank);
     judge_crowding(share);
-    struct profile_table tables[SHARED_TABLES];
-    step_shared_tables(step, tables);
-    for (size_t i = 0; i < SHARED_TABLES; i++) {
+    struct profile_table tables[MOST_SHARED_TABLES];
+    size_t count = step_shared_tables(step, tables);
+    for (size_t i = 0; i < count; i++) {
         extent.rows[i] = tables[i].table->count;
         extent.text_widths[i] = (uint32_t)share_text_width(tables[i].table);
     }
@@ -125,9 +122,9 @@ static int compare_ranks(const void *a, const void *b)
 bool share_reduce(struct share *share)
 {
     const struct profile *step = &share->partial.step;
-    table_copy(&share->own_tree, &step->tree);
-    table_copy(&share->own_paths.symbols, &step->call_paths.symbols);
-    table_copy(&share->own_paths.paths, &step->call_paths.paths);
+    FOR_EACH_TABLE (at, step)
+        if (at.declared->is_pointed_to)
+            table_copy(same_table_in(&share->own, at), at.table);
     table_take(&share->partial.step.threads, &share->open_threads);
     if (!crew_reduce(share->crew, &(struct reduction){absorb_share, pack_share, share}) ||
         !agree_on_crowding(share))
@@ -143,9 +140,9 @@ bool share_reduce(struct share *share)
 static int64_t *find_new_rows(const struct share *share, struct table *step_tree)
 {
     struct tree_index index = {.tree = step_tree};
-    int64_t *new_rows = xcalloc(share->own_tree.count, sizeof *new_rows);
-    for (size_t i = 0; i < share->own_tree.count; i++) {
-        struct tree_key key = *(const struct tree_key *)table_row(&share->own_tree, i);
+    int64_t *new_rows = xcalloc(share->own.tree.count, sizeof *new_rows);
+    for (size_t i = 0; i < share->own.tree.count; i++) {
+        struct tree_key key = *(const struct tree_key *)table_row(&share->own.tree, i);
         key.parent = key.parent == NOT_KNOWN ? NOT_KNOWN : new_rows[key.parent];
         new_rows[i] = tree_index_row(&index, key);
     }
@@ -159,39 +156,36 @@ struct replay {
     struct profile *step;
     struct share_writer *writer;
     struct table places;
-    struct sample_merge step_paths;
-    struct path_map new_paths;
+    const struct profile *own;
+    struct mergers mergers;
 };
 
 static void replay_rank(int64_t rank, struct profile *rows, void *context)
 {
     struct replay *replay = context;
-    struct profile_table from[SHARED_TABLES], to[SHARED_TABLES];
+    struct profile_table from[MOST_SHARED_TABLES];
     profile_renumber(rows, replay->new_rows);
-    path_map_apply(&replay->new_paths, &rows->samples);
-    step_shared_tables(rows, from);
+    mergers_repoint(&replay->mergers, replay->own, rows);
+    size_t count = step_shared_tables(rows, from);
     if (replay->step) {
-        step_shared_tables(replay->step, to);
-        for (size_t i = 0; i < SHARED_TABLES; i++)
-            table_take(to[i].table, from[i].table);
+        for (size_t i = 0; i < count; i++)
+            table_take(same_table_in(replay->step, from[i]), from[i].table);
         return;
     }
     const struct extent *place =
         bsearch(&rank, replay->places.rows, replay->places.count, sizeof *place, compare_ranks);
-    for (size_t i = 0; place && i < SHARED_TABLES; i++)
+    for (size_t i = 0; place && i < count; i++)
         share_write(replay->writer, i, place->rows[i], from[i].table);
 }
 
 /* Gives the spill's rows the numbers that they have in the step's tables. */
-static int replay_spill(struct share *share, struct replay *replay, struct table *tree,
-                        struct call_paths *paths)
+static int replay_spill(struct share *share, struct replay *replay, struct profile *step)
 {
-    replay->new_rows = find_new_rows(share, tree);
-    sample_merge_init(&replay->step_paths, paths);
-    path_map_init(&replay->new_paths, &share->own_paths, &replay->step_paths);
+    replay->new_rows = find_new_rows(share, &step->tree);
+    replay->own = &share->own;
+    mergers_create(&replay->mergers, step);
     int cause = spill_replay(&share->spill, replay_rank, replay);
-    path_map_destroy(&replay->new_paths);
-    sample_merge_destroy(&replay->step_paths);
+    mergers_destroy(&replay->mergers);
     free(replay->new_rows);
     return cause;
 }
@@ -200,7 +194,7 @@ int share_keep_in_memory(struct share *share)
 {
     struct profile *step = &share->partial.step;
     table_clear(&step->threads);
-    int cause = replay_spill(share, &(struct replay){.step = step}, &step->tree, &step->call_paths);
+    int cause = replay_spill(share, &(struct replay){.step = step}, step);
     step_sort_by_rank(step);
     return cause;
 }
@@ -209,7 +203,7 @@ void share_measure(const struct share *share, struct shared_file *file)
 {
     *file = (struct shared_file){0};
     FOR_EACH_ROW (const struct extent, extent, &share->extents) {
-        for (size_t i = 0; i < SHARED_TABLES; i++) {
+        for (size_t i = 0; i < MOST_SHARED_TABLES; i++) {
             file->rows[i] += extent->rows[i];
             if (extent->text_widths[i] > file->text_widths[i])
                 file->text_widths[i] = extent->text_widths[i];
@@ -240,7 +234,8 @@ static int agree_on_cause(const struct crew *crew, int cause)
     return agreed ? cause : ECHILD;
 }
 
-/* An order is the file, the step's tree and call paths, and the places of each rank's rows. */
+/* An order is the file, the step's tables that rows point to, and the places of each rank's rows.
+ */
 static int carry_out(struct share *share, const struct bytes *order)
 {
     struct shared_file file;
@@ -249,18 +244,19 @@ static int carry_out(struct share *share, const struct bytes *order)
     int cause = agree_on_cause(share->crew, access(file.path, W_OK) < 0 ? errno : 0);
     if (cause)
         return cause;
-    struct table tree = {.schema = &merged_schema};
     struct replay replay = {.places.schema = &extent_schema};
-    struct call_paths paths;
-    call_paths_init(&paths, true);
-    const char *data = table_unpack(order->data + sizeof file, &tree);
-    table_unpack(table_unpack(table_unpack(data, &paths.symbols), &paths.paths), &replay.places);
+    struct profile step;
+    profile_init(&step, LEVEL_STEP);
+    const char *data = order->data + sizeof file;
+    FOR_EACH_TABLE (at, &step)
+        if (at.declared->is_pointed_to)
+            data = table_unpack(data, at.table);
+    table_unpack(data, &replay.places);
     replay.writer = share_open(&file, share->crew->parallel);
-    int unread = replay_spill(share, &replay, &tree, &paths);
+    int unread = replay_spill(share, &replay, &step);
     int unwritten = share_close(replay.writer);
-    call_paths_destroy(&paths);
     table_clear(&replay.places);
-    table_clear(&tree);
+    profile_destroy(&step);
     return agree_on_cause(share->crew, unread ? unread : unwritten);
 }
 
@@ -271,14 +267,14 @@ int share_lead_writing(struct share *share, const struct shared_file *file)
     FOR_EACH_ROW (const struct extent, extent, &share->extents) {
         next.rank = extent->rank;
         table_append(&places, &next);
-        for (size_t i = 0; i < SHARED_TABLES; i++)
+        for (size_t i = 0; i < MOST_SHARED_TABLES; i++)
             next.rows[i] += extent->rows[i];
     }
     struct bytes order = {0};
     bytes_add(&order, file, sizeof *file);
-    table_pack(&share->partial.step.tree, &order);
-    table_pack(&share->partial.step.call_paths.symbols, &order);
-    table_pack(&share->partial.step.call_paths.paths, &order);
+    FOR_EACH_TABLE (at, &share->partial.step)
+        if (at.declared->is_pointed_to)
+            table_pack(at.table, &order);
     table_pack(&places, &order);
     table_clear(&places);
     int cause = crew_broadcast(share->crew, &order) ? carry_out(share, &order) : ECHILD;

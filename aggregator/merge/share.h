@@ -14,12 +14,11 @@ struct share {
     const struct crew *crew;
     struct partial partial; /* after the reduction, the leader's is the whole step */
     struct spill spill;
-    struct table extents;        /* how many rows each rank has in each shared table */
-    struct table own_tree;       /* as the spill's rows number it */
-    struct call_paths own_paths; /* likewise */
-    struct table open_threads;   /* those that were inside something, which the digest needs */
-    bool is_crowded;             /* the step has too many names, so its merge has been cut short */
-    size_t counted_rows;         /* of the tree, when that was last judged */
+    struct table extents;      /* how many rows each rank has in each shared table */
+    struct profile own;        /* the tables that the spill's rows point to, as they number them */
+    struct table open_threads; /* those that were inside something, which the digest needs */
+    bool is_crowded;           /* the step has too many names, so its merge has been cut short */
+    size_t counted_rows;       /* of the tree, when that was last judged */
     const struct heaviest *kept; /* or NULL: the names that stay, in a merge of such a step */
 };
 

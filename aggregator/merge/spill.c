@@ -56,10 +56,10 @@ static void write_block(struct spill *spill)
 
 void spill_add(struct spill *spill, int64_t rank, struct profile *step)
 {
-    struct profile_table tables[SHARED_TABLES];
-    step_shared_tables(step, tables);
+    struct profile_table tables[MOST_SHARED_TABLES];
+    size_t count = step_shared_tables(step, tables);
     bytes_add(&spill->latest, &rank, sizeof rank);
-    for (size_t i = 0; i < SHARED_TABLES; i++) {
+    for (size_t i = 0; i < count; i++) {
         table_pack(tables[i].table, &spill->latest);
         table_clear(tables[i].table);
     }
@@ -70,14 +70,14 @@ void spill_add(struct spill *spill, int64_t rank, struct profile *step)
 static void replay_block(const char *data, size_t size, spill_visitor *visit, void *context)
 {
     struct profile rows;
-    struct profile_table tables[SHARED_TABLES];
+    struct profile_table tables[MOST_SHARED_TABLES];
     profile_init(&rows, LEVEL_STEP);
-    step_shared_tables(&rows, tables);
+    size_t count = step_shared_tables(&rows, tables);
     for (size_t at = 0; at < size;) {
         int64_t rank;
         memcpy(&rank, data + at, sizeof rank);
         const char *next = data + at + sizeof rank;
-        for (size_t i = 0; i < SHARED_TABLES; i++)
+        for (size_t i = 0; i < count; i++)
             next = table_unpack(next, tables[i].table);
         at = (size_t)(next - data);
         visit(rank, &rows, context);

@@ -46,11 +46,10 @@ static void pass_over(const struct table *rows, void *context)
 /* Returns the name of a table that is damaged, or NULL. */
 static const char *find_damage(const struct profile *step)
 {
-    struct profile_table tables[MOST_PROFILE_TABLES];
-    for (size_t i = 0, count = profile_tables(step, tables); i < count; i++)
-        if (tables[i].table->rows_in_file && step_scan(step, tables[i].table, NOT_KNOWN, INT64_MAX,
-                                                       pass_over, NULL, &(struct error){{0}}) < 0)
-            return tables[i].name;
+    FOR_EACH_TABLE (at, step)
+        if (at.table->rows_in_file && step_scan(step, at.table, NOT_KNOWN, INT64_MAX, pass_over,
+                                                NULL, &(struct error){{0}}) < 0)
+            return at.declared->name;
     return NULL;
 }
 

@@ -14,26 +14,20 @@
         name, type, offsetof(ROW, field), unit, 0, NULL \
     }
 
-/* Columns that a later format version added to a table. */
-#define SINCE(version, name, type, field, unit)                  \
-    {                                                            \
-        name, type, offsetof(ROW, field), unit, 0, NULL, version \
-    }
-#define SINCE_2(name, type, field, unit) SINCE(2, name, type, field, unit)
-#define SINCE_3(name, type, field, unit) SINCE(3, name, type, field, unit)
-#define SINCE_4(name, type, field, unit) SINCE(4, name, type, field, unit)
-#define SINCE_5(name, type, field, unit) SINCE(5, name, type, field, unit)
-#define SECONDS_SINCE_2(field) SINCE_2(#field, COLUMN_REAL, field, "s")
-#define TEXT_SINCE_3(field) SINCE_3(#field, COLUMN_TEXT, field, NULL)
-
 /* clang-format off */
+#define LABEL(field, labels) {#field, COLUMN_LABEL, offsetof(ROW, field), NULL, 0, labels}
+#define IN_ROLE(field, unit, of) {#field, COLUMN_INTEGER, offsetof(ROW, field), unit, .role = (of)}
+#define KEY(field, unit) IN_ROLE(field, unit, ROLE_KEY)
+#define NODE(field) IN_ROLE(field, NULL, ROLE_NODE)
+#define NODE_OR_NONE(field) IN_ROLE(field, NULL, ROLE_NODE_OR_NONE)
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): `field` names a member */
-#define SPREAD_COLUMNS_OF(COLUMN, name, field) \
-    COLUMN(name "_sum_s", COLUMN_REAL, field.sum, "s"), \
-    COLUMN(name "_min_s", COLUMN_REAL, field.min, "s"), \
-    COLUMN(name "_mean_s", COLUMN_REAL, field.mean, "s"), \
-    COLUMN(name "_max_s", COLUMN_REAL, field.max, "s"), \
-    COLUMN(name "_max_rank", COLUMN_INTEGER, field.max_rank, NULL)
+#define SPREAD_COLUMNS_OF(name, field) \
+    NESTED(name "_sum_s", COLUMN_REAL, field.sum, "s"), \
+    NESTED(name "_min_s", COLUMN_REAL, field.min, "s"), \
+    NESTED(name "_mean_s", COLUMN_REAL, field.mean, "s"), \
+    NESTED(name "_max_s", COLUMN_REAL, field.max, "s"), \
+    NESTED(name "_max_rank", COLUMN_INTEGER, field.max_rank, NULL)
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 

@@ -1,6 +1,5 @@
 /* Checks that what a file holds is safe to use: that counts are right, and references in range. */
 #include "model/profile.h"
-
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -20,68 +19,61 @@ static bool is_tree(const struct table *tree)
     return valid;
 }
 
-static bool is_operation(const struct table *tree, int64_t row)
+static bool is_in_range(const struct table *rows, const struct column *column, int64_t least,
+                        int64_t end)
 {
-    return row >= 0 && row < (int64_t)tree->count &&
-           kind_runs_on_device(((const struct tree_key *)table_row(tree, (size_t)row))->kind);
+    for (size_t i = 0; i < rows->count; i++) {
+        int64_t value = *(const int64_t *)row_field(table_row(rows, i), column);
+        if (value < least || value >= end)
+            return false;
+    }
+    return true;
 }
 
-static bool is_node_or_none(const struct table *tree, int64_t row)
+static bool has_known_labels(const struct table *rows)
 {
-    return row >= NOT_KNOWN && row < (int64_t)tree->count;
+    for (size_t i = 0; rows->count && i < rows->schema->column_count; i++) {
+        const struct column *column = &rows->schema->columns[i];
+        int64_t count = 0;
+        while (column->labels && column->labels[count])
+            count++;
+        if (count && !is_in_range(rows, column, 0, count))
+            return false;
+    }
+    return true;
 }
 
-static const char *row_fault(const struct profile *profile, const struct schema *schema,
-                             const void *row)
-{
-    if (schema == &thread_schema &&
-        !is_node_or_none(&profile->tree, ((const struct thread_row *)row)->inside))
-        return "a thread is inside no call";
-    if (schema == &rank_tree_schema &&
-        (uint64_t)((const struct rank_tree_row *)row)->node >= profile->tree.count)
-        return "a rank's figures belong to no region or call";
-    if (schema == &sample_schema &&
-        (!sample_is_sound(&profile->call_paths, row) ||
-         !is_node_or_none(&profile->tree, ((const struct sample_row *)row)->region)))
-        return "a sample belongs to no call path or region";
-    return NULL;
-}
-
-const char *profile_rows_fault(const struct profile *profile, const struct table *rows)
+static const char *ranks_fault(const struct profile *profile, const struct table *rows)
 {
     int64_t size = profile_launch(profile)->ranks;
     int64_t least = rows->schema == &warning_schema ? NOT_KNOWN : 0;
-    const char *fault = NULL;
-    for (size_t i = 0; !fault && i < rows->count; i++) {
+    for (size_t i = 0; i < rows->count; i++) {
         int64_t rank = row_rank(table_row(rows, i));
         if (rank < least || rank >= size)
             return "a rank is out of range";
+        /* Merging places a rank's rows by the number in its `ranks`. */
+        if (!profile_is_step(profile) && rank != row_rank(profile->ranks.rows))
+            return "a row is another rank's";
         least = rank + (rows->schema == &rank_schema);
-        fault = row_fault(profile, rows->schema, table_row(rows, i));
     }
-    return fault;
+    return NULL;
 }
 
-/* Merging places a rank's rows by the number in its `ranks`. */
-static bool is_all_of_rank(const struct table *table, int64_t rank)
+const char *profile_rows_fault(const struct profile *profile,
+                               const struct table_declaration *declared, const struct table *rows)
 {
-    return !table->count ||
-           (row_rank(table->rows) == rank && row_rank(table_row(table, table->count - 1)) == rank);
-}
-
-static const char *rank_tables_fault(const struct profile *profile)
-{
-    struct profile_table tables[MOST_PROFILE_TABLES];
-    const char *fault = NULL;
-    for (size_t i = 0, count = profile_tables(profile, tables); !fault && i < count; i++) {
-        if (tables[i].class < TABLE_OF_RANKS)
-            continue;
-        fault = profile_rows_fault(profile, tables[i].table);
-        if (!fault && !profile_is_step(profile) &&
-            !is_all_of_rank(tables[i].table, row_rank(profile->ranks.rows)))
-            fault = "a row is another rank's";
-    }
-    return fault;
+    const char *fault = declared->class >= TABLE_OF_RANKS ? ranks_fault(profile, rows) : NULL;
+    if (fault || !rows->count)
+        return fault;
+    const struct column *node = node_column(rows->schema);
+    if (node && !is_in_range(rows, node, node->role == ROLE_NODE ? 0 : NOT_KNOWN,
+                             (int64_t)profile->tree.count))
+        return "a row belongs to no region or call";
+    if (!has_known_labels(rows))
+        return "a row is of no known kind";
+    if (declared->are_sound && !declared->are_sound(profile, rows))
+        return "a row has figures or references that cannot be";
+    return NULL;
 }
 
 static bool has_right_counts(const struct profile *profile)
@@ -96,42 +88,19 @@ static bool has_right_counts(const struct profile *profile)
 
 const char *profile_fault(const struct profile *profile)
 {
+    static char sentence[200];
     if (!has_right_counts(profile))
         return "a table has the wrong number of rows";
     if (profile_launch(profile)->ranks > MOST_RANKS)
         return "a rank is out of range";
     if (!is_tree(&profile->tree))
         return "the call tree is no tree";
-    FOR_EACH_ROW (const struct size_row, row, &profile->sizes)
-        if ((uint64_t)row->node >= profile->tree.count)
-            return "a message size belongs to no call";
-    FOR_EACH_ROW (const struct ending_row, row, &profile->digest.endings)
-        if (!is_node_or_none(&profile->tree, row->inside))
-            return "a rank ended inside no call";
-    FOR_EACH_ROW (const struct stream_row, row, &profile->gpu_streams)
-        if (!is_operation(&profile->tree, row->node))
-            return "a stream's figures belong to no GPU operation";
-    FOR_EACH_ROW (const struct duration_row, row, &profile->gpu_durations)
-        if (!is_operation(&profile->tree, row->node))
-            return "a duration belongs to no GPU operation";
-    FOR_EACH_ROW (const struct loop_row, row, &profile->loops)
-        if ((uint64_t)row->node >= profile->tree.count || !loop_is_sound(row))
-            return "a loop belongs to no region, or has iterations outside its series";
-    FOR_EACH_ROW (const struct team_row, row, &profile->teams)
-        if ((uint64_t)row->node >= profile->tree.count || row->thread < 0 || row->ranks < 1)
-            return "an OpenMP thread belongs to no region or rank";
-    FOR_EACH_ROW (const struct counter_row, row, &profile->counters)
-        if ((uint64_t)row->node >= profile->tree.count)
-            return "a count of cycles belongs to no region or call";
-    FOR_EACH_ROW (const struct work_row, row, &profile->work)
-        if (!is_node_or_none(&profile->tree, row->node) || (uint64_t)row->kind > CODE_OTHER)
-            return "counted work belongs to no region";
-    FOR_EACH_ROW (const struct declared_row, row, &profile->declared)
-        if ((uint64_t)row->node >= profile->tree.count)
-            return "declared work belongs to no region";
-    FOR_EACH_ROW (const struct roof_row, row, &profile->roofs)
-        if ((uint64_t)row->roof >= ROOF_COUNT)
-            return "a roof is of no known kind";
-    const char *fault = call_paths_fault(&profile->call_paths);
-    return fault ? fault : rank_tables_fault(profile);
+    FOR_EACH_TABLE (at, profile) {
+        const char *fault = profile_rows_fault(profile, at.declared, at.table);
+        if (fault) {
+            snprintf(sentence, sizeof sentence, "in the table %s, %s", at.declared->name, fault);
+            return sentence;
+        }
+    }
+    return NULL;
 }

@@ -1,10 +1,8 @@
 #include "model/lighter_names.h"
 
 #include "journal/layout.h"
-#include "sources/gpu/tables.h"
-#include "sources/openmp/seal.h"
+#include "model/merging.h"
 #include "util/alloc.h"
-#include "util/text.h"
 
 #include <stdlib.h>
 
@@ -21,93 +19,6 @@ static void add_figures(struct table *folded, const struct table *tree, const in
     }
 }
 
-void rank_drop_folded_loops(struct profile *rank)
-{
-    size_t kept = 0;
-    FOR_EACH_ROW (const struct loop_row, loop, &rank->loops)
-        if (!tree_key_is_folded(table_row(&rank->tree, (size_t)loop->node)))
-            ((struct loop_row *)rank->loops.rows)[kept++] = *loop;
-    rank->loops.count = kept;
-}
-
-static void fold_rows(struct profile *rank)
-{
-    sizes_fold(&rank->sizes);
-    streams_fold(&rank->gpu_streams);
-    durations_fold(&rank->gpu_durations);
-    rank_drop_folded_loops(rank);
-    loops_fold(&rank->loops);
-    teams_finish_rank(&rank->teams);
-    counters_fold(&rank->counters);
-    samples_fold(&rank->samples);
-    work_fold_in_rank(&rank->work);
-    declared_fold(&rank->declared);
-    FOR_EACH_ROW (struct declared_row, row, &rank->declared)
-        row->ranks = 1;
-}
-
-/* Call paths begin with the names of regions, and so are made again from the folded tree. */
-struct repathing {
-    const struct table *tree;
-    struct call_paths old;
-    struct tree_index symbols;
-    struct path_index paths;
-};
-
-static int64_t copy_symbol(struct repathing *r, int64_t symbol)
-{
-    if (symbol == NOT_KNOWN)
-        return NOT_KNOWN;
-    struct tree_key key = symbol_at(&r->old, symbol)->key;
-    key.parent = copy_symbol(r, key.parent);
-    return tree_index_row(&r->symbols, key);
-}
-
-/* A path shows its parallel regions itself. */
-static int64_t path_of_region(struct repathing *r, int64_t region)
-{
-    const char *names[MOST_TREE_DEPTH];
-    int64_t path = NOT_KNOWN;
-    for (size_t i = 0, depth = tree_path(r->tree, region, names); i < depth; i++) {
-        if (text_starts_with(names[i], "omp:"))
-            continue;
-        int64_t symbol =
-            tree_index_row(&r->symbols, (struct tree_key){NOT_KNOWN, SYMBOL_REGION, names[i]});
-        path = path_index_row(&r->paths, (struct path_key){path, symbol, NOT_KNOWN, NOT_KNOWN});
-    }
-    return path;
-}
-
-static int64_t copy_path(struct repathing *r, int64_t path, int64_t region)
-{
-    if (path == NOT_KNOWN)
-        return NOT_KNOWN;
-    struct path_key key = path_at(&r->old.paths, path)->key;
-    if (symbol_at(&r->old, key.symbol)->key.kind == SYMBOL_REGION) {
-        int64_t of_region = path_of_region(r, region);
-        if (of_region != NOT_KNOWN)
-            return of_region;
-    }
-    key.parent = copy_path(r, key.parent, region);
-    key.symbol = copy_symbol(r, key.symbol);
-    key.file = copy_symbol(r, key.file);
-    return path_index_row(&r->paths, key);
-}
-
-static void fold_call_paths(struct profile *rank)
-{
-    struct call_paths *fresh = &rank->call_paths;
-    struct repathing r = {&rank->tree, *fresh, {&fresh->symbols}, {&fresh->paths}};
-    call_paths_init(fresh, false);
-    FOR_EACH_ROW (struct sample_row, row, &rank->samples) {
-        row->path = copy_path(&r, row->path, row->region);
-        row->file = copy_symbol(&r, row->file);
-    }
-    tree_index_destroy(&r.symbols);
-    path_index_destroy(&r.paths);
-    call_paths_destroy(&r.old);
-}
-
 void rank_fold(struct profile *rank, const struct heaviest *heaviest)
 {
     struct table folded = {.schema = &tree_schema};
@@ -117,8 +28,10 @@ void rank_fold(struct profile *rank, const struct heaviest *heaviest)
     rank->tree = folded;
     profile_renumber(rank, new_rows);
     free(new_rows);
-    fold_call_paths(rank);
-    fold_rows(rank);
+    for (size_t i = 0; i < source_count; i++)
+        if (all_sources[i]->merging && all_sources[i]->merging->follow_folded_names)
+            all_sources[i]->merging->follow_folded_names(rank);
+    rank_fold_tables(rank);
 }
 
 void rank_fold_if_large(struct profile *rank)

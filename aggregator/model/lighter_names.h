@@ -12,9 +12,6 @@ void rank_fold(struct profile *rank, const struct heaviest *heaviest);
 /* By the rank's own times, if it has more regions than a profile keeps. */
 void rank_fold_if_large(struct profile *rank);
 
-/* The iterations of different loops make no series. */
-void rank_drop_folded_loops(struct profile *rank);
-
 /* Adds a warning for each kind of row that has been folded, here or in the journal. */
 void rank_warn_of_folding(struct profile *rank);
 

@@ -6,104 +6,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-void profile_init(struct profile *profile, enum profile_level level)
+size_t step_shared_tables(const struct profile *step,
+                          struct profile_table tables[MOST_SHARED_TABLES])
 {
-    *profile = (struct profile){
-        .launch.schema = &launch_schema,
-        .settings.schema = &setting_schema,
-        .ranks.schema = &rank_schema,
-        .tree.schema = level == LEVEL_STEP ? &merged_schema : &tree_schema,
-        .sizes.schema = &size_schema,
-        .peers.schema = &peer_schema,
-        .timeline.schema = &timeline_schema,
-        .threads.schema = &thread_schema,
-        .communicators.schema = &communicator_schema,
-        .metadata.schema = &metadata_schema,
-        .warnings.schema = &warning_schema,
-        .gpu_streams.schema = &stream_schema,
-        .gpu_durations.schema = &duration_schema,
-        .loops.schema = &loop_schema,
-        .teams.schema = &team_schema,
-        .gpu_devices.schema = &device_schema,
-        .counters.schema = &counter_schema,
-        .samples.schema = &sample_schema,
-        .series.schema = &series_schema,
-        .work.schema = &work_schema,
-        .declared.schema = &declared_schema,
-        .roofs.schema = &roof_schema,
-    };
-    call_paths_init(&profile->call_paths, level == LEVEL_STEP);
-    if (level == LEVEL_RANK)
-        return;
-    profile->rank_trees.schema = &rank_tree_schema;
-    profile->calls.schema = &merged_schema;
-    profile->merge.schema = &merge_schema;
-    profile->digest = (struct digest){{&digest_schema},
-                                      {&ending_schema},
-                                      {&sentence_schema},
-                                      {&busy_device_schema},
-                                      {&finding_schema}};
-}
-
-size_t profile_tables(const struct profile *profile, struct profile_table *tables)
-{
-    struct profile *p = (struct profile *)profile;
-    const struct profile_table all[] = {
-        {"launch", &p->launch, TABLE_OF_STEP},
-        {"settings", &p->settings, TABLE_OF_STEP},
-        {"tree", &p->tree, TABLE_OF_STEP},
-        {"calls", &p->calls, TABLE_OF_STEP},
-        {"sizes", &p->sizes, TABLE_OF_STEP},
-        {"metadata", &p->metadata, TABLE_OF_STEP},
-        {"merge", &p->merge, TABLE_OF_STEP},
-        {"gpu_streams", &p->gpu_streams, TABLE_OF_STEP, .is_optional = true},
-        {"gpu_durations", &p->gpu_durations, TABLE_OF_STEP, .is_optional = true},
-        {"loops", &p->loops, TABLE_OF_STEP, .is_optional = true},
-        {"openmp_threads", &p->teams, TABLE_OF_STEP, .is_optional = true},
-        {"counters", &p->counters, TABLE_OF_STEP, .is_optional = true},
-        {"symbols", &p->call_paths.symbols, TABLE_OF_STEP, .is_optional = true},
-        {"call_paths", &p->call_paths.paths, TABLE_OF_STEP, .is_optional = true},
-        {"callers", &p->call_paths.callers, TABLE_OF_STEP, .is_optional = true},
-        {"source_lines", &p->call_paths.lines, TABLE_OF_STEP, .is_optional = true},
-        {"work", &p->work, TABLE_OF_STEP, .is_optional = true},
-        {"declared_work", &p->declared, TABLE_OF_STEP, .is_optional = true},
-        {"roofs", &p->roofs, TABLE_OF_STEP, .is_optional = true},
-        {"digest", &p->digest.overview, TABLE_OF_DIGEST},
-        {"digest_endings", &p->digest.endings, TABLE_OF_DIGEST, .is_optional = true},
-        {"digest_warnings", &p->digest.warnings, TABLE_OF_DIGEST, .is_optional = true},
-        {"digest_devices", &p->digest.devices, TABLE_OF_DIGEST, .is_optional = true},
-        {"digest_findings", &p->digest.findings, TABLE_OF_DIGEST, .is_optional = true},
-        {"ranks", &p->ranks, TABLE_OF_RANKS},
-        {"warnings", &p->warnings, TABLE_OF_RANKS},
-        {"gpu_devices", &p->gpu_devices, TABLE_OF_RANKS, .is_optional = true},
-        {"peers", &p->peers, TABLE_IN_SHARES},
-        {"timeline", &p->timeline, TABLE_IN_SHARES},
-        {"threads", &p->threads, TABLE_IN_SHARES},
-        {"communicators", &p->communicators, TABLE_IN_SHARES},
-        {"samples", &p->samples, TABLE_IN_SHARES, .is_optional = true},
-        {"series", &p->series, TABLE_IN_SHARES, .is_optional = true},
-        {"rank_trees", &p->rank_trees, TABLE_IN_SHARES, .is_optional = true},
-    };
-    _Static_assert(LENGTH_OF(all) <= MOST_PROFILE_TABLES, "callers' arrays hold every table");
     size_t count = 0;
-    for (size_t i = 0; i < LENGTH_OF(all); i++)
-        if (all[i].table->schema)
-            tables[count++] = all[i];
+    FOR_EACH_TABLE (at, step) {
+        if (at.declared->class != TABLE_IN_SHARES)
+            continue;
+        if (count == MOST_SHARED_TABLES)
+            abort(); /* raise it */
+        tables[count++] = at;
+    }
     return count;
 }
 
-void step_shared_tables(const struct profile *step, struct profile_table tables[SHARED_TABLES])
+struct table *profile_table_named(const struct profile *profile, const char *name)
 {
-    struct profile_table all[MOST_PROFILE_TABLES];
-    size_t count = profile_tables(step, all);
-    memcpy(tables, all + count - SHARED_TABLES, SHARED_TABLES * sizeof *all); /* they come last */
+    FOR_EACH_TABLE (at, profile)
+        if (strcmp(at.declared->name, name) == 0)
+            return at.table;
+    return NULL;
 }
 
 void profile_destroy(struct profile *profile)
 {
-    struct profile_table tables[MOST_PROFILE_TABLES];
-    for (size_t count = profile_tables(profile, tables); count--;)
-        table_clear(tables[count].table);
+    FOR_EACH_TABLE (at, profile)
+        table_clear(at.table);
     if (profile->backing)
         profile->backing->release(profile->backing);
     profile->backing = NULL;
@@ -124,41 +52,26 @@ int64_t step_selected_ranks(const struct profile *step)
     return step->selection.ranks ? step->selection.rank_count : profile_launch(step)->ranks;
 }
 
-static void renumber(int64_t *row, const int64_t *new_rows)
-{
-    if (*row != NOT_KNOWN)
-        *row = new_rows[*row];
-}
-
 void profile_renumber(struct profile *profile, const int64_t *new_rows)
 {
-    FOR_EACH_ROW (struct size_row, row, &profile->sizes)
-        renumber(&row->node, new_rows);
-    FOR_EACH_ROW (struct thread_row, row, &profile->threads)
-        renumber(&row->inside, new_rows);
-    FOR_EACH_ROW (struct stream_row, row, &profile->gpu_streams)
-        renumber(&row->node, new_rows);
-    FOR_EACH_ROW (struct duration_row, row, &profile->gpu_durations)
-        renumber(&row->node, new_rows);
-    FOR_EACH_ROW (struct loop_row, row, &profile->loops)
-        renumber(&row->node, new_rows);
-    FOR_EACH_ROW (struct team_row, row, &profile->teams)
-        renumber(&row->node, new_rows);
-    FOR_EACH_ROW (struct counter_row, row, &profile->counters)
-        renumber(&row->node, new_rows);
-    FOR_EACH_ROW (struct work_row, row, &profile->work)
-        renumber(&row->node, new_rows);
-    FOR_EACH_ROW (struct declared_row, row, &profile->declared)
-        renumber(&row->node, new_rows);
-    FOR_EACH_ROW (struct sample_row, row, &profile->samples)
-        renumber(&row->region, new_rows);
-    FOR_EACH_ROW (struct rank_tree_row, row, &profile->rank_trees)
-        renumber(&row->node, new_rows);
+    FOR_EACH_TABLE (at, profile) {
+        const struct column *column = at.table->count ? node_column(at.table->schema) : NULL;
+        for (size_t i = 0; column && i < at.table->count; i++) {
+            int64_t *node = row_field(table_row(at.table, i), column);
+            if (*node != NOT_KNOWN)
+                *node = new_rows[*node];
+        }
+    }
 }
 
-void profile_warn(struct profile *profile, int64_t rank, const char *text, int64_t count)
+void rank_fold_tables(struct profile *rank)
 {
-    table_append(&profile->warnings, &(struct warning_row){rank, text, count});
+    FOR_EACH_TABLE (at, rank) {
+        if (at.declared->fold_in_rank)
+            at.declared->fold_in_rank(rank);
+        else if (at.declared->fold)
+            at.declared->fold(at.table);
+    }
 }
 
 struct profile *job_find_launch(const struct job *job, const char *launch_id)

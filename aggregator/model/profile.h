@@ -3,12 +3,9 @@
 #define MODEL_PROFILE_H
 
 #include "model/digest.h"
+#include "model/gaps.h"
 #include "model/rows.h"
-#include "sources/loops/tables.h"
-#include "sources/openmp/tables.h"
-#include "sources/roofline/tables.h"
-#include "sources/samples/tables.h"
-#include "sources/series/tables.h"
+#include "model/source.h"
 
 enum backing_state {
     BACKING_SOUND,   /* as far as is known */
@@ -32,29 +29,33 @@ struct selection {
     char *ranks;        /* a list of journal/filters.h, or NULL */
     char *regions;      /* the patterns, with ", " between, or NULL */
     int64_t rank_count; /* of those launched, how many are in `ranks` */
-    /* Some rank was left out, so what is kept only as a sum over ranks is not known: message sizes,
-     * loops, threads' busy times, hardware counts, rooflines, and the streams, bytes and durations
-     * of GPU operations. */
+    /* Some rank was left out, so what is kept only as a sum over ranks is not known. */
     bool lacks_sums;
-    bool lacks_loops, lacks_teams, lacks_work; /* for that reason, although the step has some */
-    bool shares_devices;                       /* with ranks that were left out */
+    bool shares_devices; /* with ranks that were left out */
     /* With `regions`: which of the tree's rows only lead to them, and the efficiencies of the time
      * inside them. */
     bool *is_above;
     struct efficiency efficiency;
 };
 
-/* A rank and a step have the same tables, but for the shape of the tree's rows. */
+enum {
+    MOST_SOURCE_TABLES = 40,
+    MOST_PROFILE_TABLES = 64,
+    MOST_SHARED_TABLES = 12,
+    /* A step whose ranks' rows take no more than this is held in memory whole. An open file would
+     * take as much. */
+    SMALL_STEP_BYTES = 512 << 10,
+};
+
+/* A rank's tables, or a step's. model/declarations.c declares those that have names here. */
 struct profile {
     struct table launch; /* one row */
     struct table settings;
     struct table tree; /* a rank's tree_row, or a step's merged_row */
-    struct table sizes, metadata, gpu_streams, gpu_durations, loops, teams, counters;
-    struct call_paths call_paths;
-    struct table work, declared, roofs;
+    struct table sizes, metadata;
     /* In a step, these are sorted by rank, and reached through model/rank_tables.h. */
-    struct table ranks, warnings, gpu_devices, peers, timeline, threads, communicators, samples,
-        series;
+    struct table ranks, warnings, peers, timeline, threads, communicators;
+    struct table of_sources[MOST_SOURCE_TABLES]; /* see source_tables */
     /* A step's alone. */
     struct table rank_trees; /* sorted and reached likewise */
     struct table calls;      /* merged_row: each call's totals over all regions */
@@ -69,37 +70,30 @@ enum profile_level {
     LEVEL_STEP,
 };
 
-/* How a step's table grows with its ranks. */
-enum table_class {
-    TABLE_OF_STEP,   /* not at all */
-    TABLE_OF_DIGEST, /* likewise; it is a cache */
-    TABLE_OF_RANKS,  /* by so little that one process merges it */
-    TABLE_IN_SHARES, /* by so much that each process of a merge writes its own ranks' rows */
-};
-
-struct profile_table {
-    const char *name;
-    struct table *table;
-    enum table_class class;
-    bool is_optional; /* a file has it only if it has rows */
-};
-
-enum {
-    MOST_PROFILE_TABLES = 40,
-    SHARED_TABLES = 7,
-    /* A step whose ranks' rows take no more than this is held in memory whole. An open file would
-     * take as much. */
-    SMALL_STEP_BYTES = 512 << 10,
-};
-
 void profile_init(struct profile *profile, enum profile_level level);
 void profile_destroy(struct profile *profile);
 
-/* Lists the tables that the profile's level has, class by class, and returns how many. */
-size_t profile_tables(const struct profile *profile, struct profile_table *tables);
+struct profile_table {
+    const struct table_declaration *declared;
+    struct table *table;
+    size_t index; /* the same in every profile, and below MOST_PROFILE_TABLES */
+};
 
-/* Lists those of a step that are written in shares. */
-void step_shared_tables(const struct profile *step, struct profile_table tables[SHARED_TABLES]);
+/* Goes through the tables that the profile's level has, class by class. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `at` declares a variable */
+#define FOR_EACH_TABLE(at, profile) \
+    for (struct profile_table at = {0}; profile_next_table(profile, &at);)
+bool profile_next_table(const struct profile *profile, struct profile_table *at);
+
+/* Returns NULL if the profile has none of that name. */
+struct table *profile_table_named(const struct profile *profile, const char *name);
+
+/* Returns this profile's counterpart of another's table. */
+struct table *same_table_in(const struct profile *profile, struct profile_table table);
+
+/* Lists those of a step that are written in shares, and returns how many. */
+size_t step_shared_tables(const struct profile *step,
+                          struct profile_table tables[MOST_SHARED_TABLES]);
 
 static inline bool profile_is_step(const struct profile *profile)
 {
@@ -128,16 +122,19 @@ static inline bool step_row_is_above(const struct profile *step, int64_t row)
     return step->selection.is_above && step->selection.is_above[row];
 }
 
-/* Returns NULL if what was read from a file is safe to use, and otherwise what is wrong with it. */
+/* Returns NULL if what was read from a file is safe to use, and otherwise what is wrong with it,
+ * until the next call. */
 const char *profile_fault(const struct profile *profile);
 
-/* Likewise, for some rows of a table that grows with the ranks. */
-const char *profile_rows_fault(const struct profile *profile, const struct table *rows);
+/* Likewise, for some rows of one of its tables. */
+const char *profile_rows_fault(const struct profile *profile,
+                               const struct table_declaration *declared, const struct table *rows);
 
 /* Makes the rows that refer to the tree's row `n` refer to `new_rows[n]`. */
 void profile_renumber(struct profile *profile, const int64_t *new_rows);
 
-void profile_warn(struct profile *profile, int64_t rank, const char *text, int64_t count);
+/* Joins the rows that a rank's threads, processes or folded regions have kept apart. */
+void rank_fold_tables(struct profile *rank);
 
 struct job {
     struct profile *steps;

@@ -1,25 +1,28 @@
 #include "model/rank_tables.h"
 
 enum {
-    BATCH_BYTES = 1 << 20
+    BATCH_BYTES = 1 << 20,
+    /* Reading past this much costs about as much as finding a rank's place in a file. */
+    CHEAP_GAP_BYTES = 2 << 20,
 };
 
-static const char *name_of(const struct profile *step, const struct table *table)
+static const struct table_declaration *declaration_of(const struct profile *step,
+                                                      const struct table *table)
 {
-    struct profile_table tables[MOST_PROFILE_TABLES];
-    size_t at = profile_tables(step, tables) - 1;
-    while (at && tables[at].table != table)
-        at--;
-    return tables[at].name;
+    struct profile_table at = {0};
+    while (profile_next_table(step, &at) && at.table != table)
+        continue;
+    return at.declared;
 }
 
 static int read_rows(const struct profile *step, const struct table *table, size_t first,
                      size_t count, struct table *rows, struct error *error)
 {
-    const char *name = name_of(step, table);
+    const struct table_declaration *declared = declaration_of(step, table);
+    const char *name = declared->name;
     const char *fault = step->backing->read(step->backing, name, first, count, rows) < 0
                             ? "it cannot be read"
-                            : profile_rows_fault(step, rows);
+                            : profile_rows_fault(step, declared, rows);
     if (!fault)
         return 0;
     table_clear(rows);
@@ -42,9 +45,9 @@ int step_load(struct profile *step, struct table *table, struct error *error)
 
 int step_load_ranks(struct profile *step, struct error *error)
 {
-    struct table *tables[] = {&step->ranks, &step->threads, &step->warnings, &step->gpu_devices};
-    for (size_t i = 0; i < LENGTH_OF(tables); i++)
-        if (step_load(step, tables[i], error) < 0)
+    FOR_EACH_TABLE (at, step)
+        if ((at.declared->class == TABLE_OF_RANKS || at.table == &step->threads) &&
+            step_load(step, at.table, error) < 0)
             return -1;
     return 0;
 }
@@ -88,6 +91,44 @@ int step_scan(const struct profile *step, const struct table *table, int64_t fir
             return -1;
         visit(&rows, context);
         table_clear(&rows);
+    }
+    return 0;
+}
+
+struct scan {
+    const struct rank_set *ranks;
+    size_t at; /* the first of them that may yet have a row */
+    row_visitor *visit;
+    void *context;
+};
+
+static void visit_batch(const struct table *rows, void *context)
+{
+    struct scan *scan = context;
+    const struct rank_set *set = scan->ranks;
+    for (size_t i = 0; i < rows->count; i++) {
+        const void *row = table_row(rows, i);
+        while (scan->at < set->count && set->ranks[scan->at] < row_rank(row))
+            scan->at++;
+        if (scan->at < set->count && set->ranks[scan->at] == row_rank(row))
+            scan->visit(row, scan->context);
+    }
+}
+
+int step_scan_ranks(const struct profile *step, const struct table *table,
+                    const struct rank_set *ranks, row_visitor *visit, void *context,
+                    struct error *error)
+{
+    struct scan scan = {ranks, 0, visit, context};
+    double rank_bytes = (double)(table->rows_in_file * table->schema->row_size) /
+                        (double)profile_launch(step)->ranks;
+    const int64_t *numbers = ranks->ranks;
+    for (size_t first = 0, last = 0; first < ranks->count; first = ++last) {
+        while (last + 1 < ranks->count &&
+               (double)(numbers[last + 1] - numbers[last] - 1) * rank_bytes <= CHEAP_GAP_BYTES)
+            last++;
+        if (step_scan(step, table, numbers[first], numbers[last], visit_batch, &scan, error) < 0)
+            return -1;
     }
     return 0;
 }

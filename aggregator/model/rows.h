@@ -2,11 +2,7 @@
 #ifndef MODEL_ROWS_H
 #define MODEL_ROWS_H
 
-#include "model/moments.h"
 #include "model/table.h"
-
-/* An integer that was not measured, or no row. A real that was not measured is NaN. */
-#define NOT_KNOWN INT64_C(-1)
 
 enum {
     TIMELINE_BINS = 128,
@@ -14,15 +10,6 @@ enum {
     MOST_RANKS = 1 << 24,
     MOST_TREE_DEPTH = 255,
 };
-
-/* Adds counts, of which either may be NOT_KNOWN. */
-static inline int64_t add_counts(int64_t a, int64_t b)
-{
-    int64_t sum;
-    if (a < 0 || b < 0)
-        return NOT_KNOWN;
-    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
-}
 
 /* Times are summed as these, so that the order makes no difference. 0 for one that is no time. */
 int64_t whole_ns(double seconds);
@@ -142,23 +129,7 @@ struct size_row {
     int64_t node, from_bytes, messages;
 };
 
-/* The operations of a kernel or a direction, in all regions, that took from `from_ns` to less than
- * an eighth of a power of two more. `node` is any one of the tree's rows with its kind and name. */
-struct duration_row {
-    int64_t node, from_ns, operations;
-};
-
-/* The operations of one of the tree's rows on one stream. In a step, over all ranks. */
-struct stream_row {
-    int64_t node;
-    const char *backend;
-    int64_t device, stream; /* as each rank numbers them; NOT_KNOWN: the streams past the limit */
-    int64_t calls, bytes, least_bytes, most_bytes;
-    double time_s, shortest_s, longest_s, stddev_s;
-    struct moments moments; /* not stored */
-};
-
-/* A rank_row, and every row from here to warning_row, begins with its rank. */
+/* A rank_row, and every row from here to metadata_row, begins with its rank. */
 static inline int64_t row_rank(const void *row)
 {
     return *(const int64_t *)row;
@@ -169,19 +140,6 @@ struct rank_tree_row {
     int64_t rank, node;
     struct tree_totals totals;
     double time_s, self_s, mpi_s, gpu_s;
-};
-
-/* A GPU that a rank could see. Time during which several operations ran is booked once, to one of
- * their ranks, so a device's busy time is the sum over the rows with its node and `id`. */
-struct device_row {
-    int64_t rank;
-    const char *backend;
-    int64_t device;
-    const char *id, *model;
-    int64_t allotted; /* how many GPUs Slurm gave the step on this node */
-    int64_t operations;
-    double busy_s, kernel_s;               /* over the whole run */
-    double window_busy_s, window_kernel_s; /* of what was launched within the rank's window */
 };
 
 struct peer_row {
@@ -209,26 +167,15 @@ struct metadata_row {
     const char *key, *value;
 };
 
-struct warning_row {
-    int64_t rank; /* NOT_KNOWN for the step as a whole */
-    const char *text;
-    int64_t count;
-};
-
 struct merge_row {
     int64_t files;
 };
 
 extern const struct schema launch_schema, rank_schema, tree_schema, merged_schema, size_schema,
-    peer_schema, timeline_schema, thread_schema, communicator_schema, metadata_schema,
-    warning_schema, merge_schema, setting_schema, duration_schema, stream_schema, device_schema,
-    rank_tree_schema;
+    peer_schema, timeline_schema, thread_schema, communicator_schema, metadata_schema, merge_schema,
+    setting_schema, rank_tree_schema;
 
 void tree_totals_add(struct tree_totals *totals, const struct tree_totals *more);
-
-/* Sort by node and size, and add up rows that are alike in both. */
-void sizes_fold(struct table *sizes);
-void durations_fold(struct table *durations);
 
 /* Sort by key, and keep the lowest rank's value of each. */
 void metadata_fold(struct table *metadata);

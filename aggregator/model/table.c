@@ -25,6 +25,14 @@ void row_free_text(const struct schema *schema, void *row)
     }
 }
 
+const struct column *node_column(const struct schema *schema)
+{
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (schema->columns[i].role >= ROLE_NODE)
+            return &schema->columns[i];
+    return NULL;
+}
+
 static void *make_room(struct table *table, size_t count)
 {
     if (table->count + count > table->capacity) {
@@ -84,6 +92,40 @@ void table_fold(struct table *table, int (*compare)(const void *, const void *),
             memmove(table_row(table, kept++), row, table->schema->row_size);
     }
     table->count = kept;
+}
+
+static int compare_keys(const void *a, const void *b, void *context)
+{
+    const struct schema *schema = context;
+    int order = 0;
+    for (size_t i = 0; !order && i < schema->column_count; i++) {
+        const struct column *column = &schema->columns[i];
+        if (column->role != ROLE_FIGURE)
+            order = compare_integers(row_field(a, column), row_field(b, column));
+    }
+    return order;
+}
+
+void table_add_counts(struct table *table)
+{
+    const struct schema *schema = table->schema;
+    if (!table->count)
+        return;
+    qsort_r(table->rows, table->count, schema->row_size, compare_keys, (void *)schema);
+    size_t last = 0;
+    for (size_t r = 1; r < table->count; r++) {
+        void *sum = table_row(table, last), *row = table_row(table, r);
+        if (compare_keys(sum, row, (void *)schema) != 0) {
+            memmove(table_row(table, ++last), row, schema->row_size);
+            continue;
+        }
+        for (size_t c = 0; c < schema->column_count; c++) {
+            int64_t *count = row_field(sum, &schema->columns[c]);
+            if (schema->columns[c].role == ROLE_FIGURE)
+                *count = add_counts(*count, *(int64_t *)row_field(row, &schema->columns[c]));
+        }
+    }
+    table->count = last + 1;
 }
 
 void table_clear(struct table *table)

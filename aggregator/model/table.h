@@ -7,11 +7,30 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* An integer that was not measured, or no row. A real that was not measured is NaN. */
+#define NOT_KNOWN INT64_C(-1)
+
+/* Adds counts, of which either may be NOT_KNOWN. */
+static inline int64_t add_counts(int64_t a, int64_t b)
+{
+    int64_t sum;
+    if (a < 0 || b < 0)
+        return NOT_KNOWN;
+    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
 enum column_type {
     COLUMN_INTEGER, /* int64_t */
     COLUMN_REAL,    /* double */
     COLUMN_TEXT,    /* const char *, never NULL in a table */
     COLUMN_LABEL,   /* int64_t in memory; stored as the text `labels[value]` */
+};
+
+enum column_role {
+    ROLE_FIGURE,
+    ROLE_KEY,          /* for table_add_counts: rows that differ in it stay apart */
+    ROLE_NODE,         /* a key that is a row of the profile's tree; a table has at most one */
+    ROLE_NODE_OR_NONE, /* or else NOT_KNOWN */
 };
 
 struct column {
@@ -23,6 +42,7 @@ struct column {
     const char *const *labels; /* ends with NULL */
     /* The format version that added it, or 0. In earlier files it reads as not measured. */
     int64_t since;
+    enum column_role role;
 };
 
 struct schema {
@@ -54,6 +74,7 @@ struct table {
     void *rows;
     size_t count, capacity;
     size_t rows_in_file; /* that a step has left there; see model/rank_tables.h */
+    bool is_withheld;    /* it has rows, but only for all ranks, and some ranks were left out */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` and `row` declare a variable */
@@ -70,6 +91,9 @@ static inline void *row_field(const void *row, const struct column *column)
 {
     return (char *)row + column->offset;
 }
+
+/* Returns the column that points into the tree, or NULL. */
+const struct column *node_column(const struct schema *schema);
 
 /* Appends a copy of `row` and of its text, with "" for NULL. Returns the copy, which stays where it
  * is until the next append. */
@@ -89,6 +113,9 @@ void table_sort(struct table *table, int (*compare)(const void *, const void *))
 /* Sorts, and then keeps only the first of each run of rows for which `fold` returns true. */
 void table_fold(struct table *table, int (*compare)(const void *, const void *),
                 bool (*fold)(void *kept, const void *next));
+
+/* For a table of integers: sorts by the keys, and adds up the counts of rows that are alike. */
+void table_add_counts(struct table *table);
 
 /* Leaves the table empty and usable. */
 void table_clear(struct table *table);

@@ -2,6 +2,7 @@
 #ifndef MODEL_TRACE_H
 #define MODEL_TRACE_H
 
+#include "model/gaps.h"
 #include "model/table.h"
 
 enum track_kind {

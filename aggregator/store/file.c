@@ -78,12 +78,13 @@ hid_t store_rank_group(struct store_writer *writer, int64_t rank)
 static int add_table(hid_t group, const struct profile *profile, const struct profile_table *table)
 {
     if (table->table->rows_in_file)
-        return backing_copy(profile->backing, table->name, group);
-    if (!table->table->count && (table->is_optional || table->class == TABLE_OF_DIGEST))
+        return backing_copy(profile->backing, table->declared->name, group);
+    if (!table->table->count &&
+        (!table->declared->is_required || table->declared->class == TABLE_OF_DIGEST))
         return 0;
-    if (table->class == TABLE_IN_SHARES && profile_is_step(profile))
-        return dataset_write_as_shares(group, table->name, table->table);
-    return dataset_write(group, table->name, table->table);
+    if (table->declared->class == TABLE_IN_SHARES && profile_is_step(profile))
+        return dataset_write_as_shares(group, table->declared->name, table->table);
+    return dataset_write(group, table->declared->name, table->table);
 }
 
 hid_t store_add_up_to(struct store_writer *writer, const struct profile *profile,
@@ -98,10 +99,9 @@ hid_t store_add_up_to(struct store_writer *writer, const struct profile *profile
     if (step_digest(profile))
         store_note_outcome(writer,
                            attribute_write_integer(group, DIGEST_ATTRIBUTE, DIGEST_REVISION) == 0);
-    struct profile_table tables[MOST_PROFILE_TABLES];
-    for (size_t i = 0, count = profile_tables(profile, tables); i < count && !writer->cause; i++)
-        if (tables[i].class <= last)
-            store_note_outcome(writer, add_table(group, profile, &tables[i]) >= 0);
+    FOR_EACH_TABLE (at, profile)
+        if (at.declared->class <= last && !writer->cause)
+            store_note_outcome(writer, add_table(group, profile, &at) >= 0);
     return group;
 }
 

@@ -123,7 +123,8 @@ static bool has_current_digest(hid_t group)
 
 static bool is_absent(hid_t group, const struct profile_table *table)
 {
-    return table->is_optional && H5Lexists(group, table->name, H5P_DEFAULT) == 0;
+    return !table->declared->is_required &&
+           H5Lexists(group, table->declared->name, H5P_DEFAULT) == 0;
 }
 
 /* Takes the tables that grow with the ranks. Returns the name of one that is damaged, or NULL. */
@@ -137,8 +138,8 @@ static const char *read_or_leave(const struct reading *reading, hid_t group, str
         const struct schema *schema = tables[i].table->schema;
         if (is_absent(group, &tables[i]))
             readers[i].dataset = readers[i].type = H5I_INVALID_HID;
-        else if (dataset_open(&readers[i], group, tables[i].name, schema) < 0)
-            damaged = tables[i].name;
+        else if (dataset_open(&readers[i], group, tables[i].declared->name, schema) < 0)
+            damaged = tables[i].declared->name;
         bytes += (double)readers[i].rows * (double)schema->row_size;
     }
     bool is_one_of_many = reading->steps_before + reading->count > FEW_STEPS;
@@ -149,18 +150,11 @@ static const char *read_or_leave(const struct reading *reading, hid_t group, str
             tables[i].table->rows_in_file = readers[i].rows;
         else if (!damaged &&
                  dataset_read_rows(&readers[i], 0, readers[i].rows, tables[i].table) < 0)
-            damaged = tables[i].name;
+            damaged = tables[i].declared->name;
         dataset_close(&readers[i]);
     }
     free(readers);
     return damaged;
-}
-
-/* The earliest files of version 1 have none, which gives each key its default. */
-static bool lacks_settings(hid_t group, const struct profile_table *table)
-{
-    return table->table->schema == &setting_schema &&
-           H5Lexists(group, table->name, H5P_DEFAULT) == 0;
 }
 
 /* Returns the name of a table that is damaged, or NULL. */
@@ -169,18 +163,18 @@ static const char *read_tables(const struct reading *reading, hid_t group, struc
     struct profile_table tables[MOST_PROFILE_TABLES];
     bool is_step = reading->level == LEVEL_STEP, has_digest = is_step && has_current_digest(group);
     bool stops_at_digest = has_digest && reading->only_digests;
-    for (size_t i = 0, count = profile_tables(profile, tables); i < count; i++) {
-        const struct profile_table *table = &tables[i];
-        bool is_wanted = table->class == TABLE_OF_DIGEST
+    size_t count = 0;
+    FOR_EACH_TABLE (at, profile) {
+        bool is_wanted = at.declared->class == TABLE_OF_DIGEST
                              ? has_digest
-                             : !stops_at_digest || table->table == &profile->launch;
-        if (is_wanted && is_step && table->class >= TABLE_OF_RANKS)
-            return read_or_leave(reading, group, profile, table, count - i);
-        if (is_wanted && !is_absent(group, table) &&
-            dataset_read(group, table->name, table->table) < 0 && !lacks_settings(group, table))
-            return table->name;
+                             : !stops_at_digest || at.table == &profile->launch;
+        if (is_wanted && is_step && at.declared->class >= TABLE_OF_RANKS)
+            tables[count++] = at;
+        else if (is_wanted && !is_absent(group, &at) &&
+                 dataset_read(group, at.declared->name, at.table) < 0)
+            return at.declared->name;
     }
-    return NULL;
+    return count ? read_or_leave(reading, group, profile, tables, count) : NULL;
 }
 
 static const char *fault_of(const struct reading *reading, const struct profile *profile)

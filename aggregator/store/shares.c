@@ -26,7 +26,8 @@ struct share_writer {
     hid_t file; /* one of these two is open */
     int fd;
     int cause;
-    struct batch batches[SHARED_TABLES];
+    size_t batch_count;
+    struct batch batches[MOST_SHARED_TABLES];
 };
 
 size_t share_text_width(const struct table *rows)
@@ -39,13 +40,13 @@ int shares_create(struct shared_file *file, const char *path, const struct profi
 {
     struct store_writer *writer = store_create(path, FILE_STEP);
     hid_t group = store_add_up_to(writer, step, TABLE_OF_RANKS);
-    struct profile_table tables[SHARED_TABLES];
-    step_shared_tables(step, tables);
-    for (size_t i = 0; i < SHARED_TABLES && group >= 0; i++) {
+    struct profile_table tables[MOST_SHARED_TABLES];
+    size_t count = step_shared_tables(step, tables);
+    for (size_t i = 0; i < count && group >= 0; i++) {
         struct packing packing;
         packing_for_shares(&packing, tables[i].table->schema, file->text_widths[i]);
-        if (file->rows[i] || !tables[i].is_optional)
-            store_note_outcome(writer, dataset_reserve(group, tables[i].name, &packing,
+        if (file->rows[i] || tables[i].declared->is_required)
+            store_note_outcome(writer, dataset_reserve(group, tables[i].declared->name, &packing,
                                                        file->rows[i], &file->offsets[i]) == 0);
     }
     H5Iget_name(group, file->group, sizeof file->group);
@@ -76,10 +77,10 @@ struct share_writer *share_open(const struct shared_file *file, parallel_access 
     note_outcome(writer, writer->file >= 0 || writer->fd >= 0);
 
     struct profile step;
-    struct profile_table tables[SHARED_TABLES];
+    struct profile_table tables[MOST_SHARED_TABLES];
     profile_init(&step, LEVEL_STEP);
-    step_shared_tables(&step, tables);
-    for (size_t i = 0; i < SHARED_TABLES; i++) {
+    writer->batch_count = step_shared_tables(&step, tables);
+    for (size_t i = 0; i < writer->batch_count; i++) {
         struct batch *batch = &writer->batches[i];
         packing_for_shares(&batch->packing, tables[i].table->schema, file->text_widths[i]);
         batch->capacity = BATCH_BYTES / batch->packing.row_size + 1;
@@ -87,7 +88,7 @@ struct share_writer *share_open(const struct shared_file *file, parallel_access 
         batch->dataset = batch->type = H5I_INVALID_HID;
         if (writer->file < 0 || !file->rows[i])
             continue;
-        char *name = xformat("%s/%s", file->group, tables[i].name);
+        char *name = xformat("%s/%s", file->group, tables[i].declared->name);
         batch->dataset = H5Dopen2(writer->file, name, H5P_DEFAULT);
         batch->type = packing_type(&batch->packing);
         note_outcome(writer, batch->dataset >= 0);
@@ -129,7 +130,7 @@ void share_write(struct share_writer *writer, size_t table, size_t place, const 
 
 int share_close(struct share_writer *writer)
 {
-    for (size_t i = 0; i < SHARED_TABLES; i++) {
+    for (size_t i = 0; i < writer->batch_count; i++) {
         struct batch *batch = &writer->batches[i];
         flush(writer, i);
         hid_release(batch->type);

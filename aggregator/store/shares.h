@@ -12,7 +12,7 @@
 struct shared_file {
     char path[PATH_MAX], group[NAME_MAX + 1];
     /* In the order of step_shared_tables. */
-    uint64_t rows[SHARED_TABLES], text_widths[SHARED_TABLES], offsets[SHARED_TABLES];
+    uint64_t rows[MOST_SHARED_TABLES], text_widths[MOST_SHARED_TABLES], offsets[MOST_SHARED_TABLES];
 };
 
 /* Creates a file with a hidden name beside `path`, which messages name. The caller has set `rows`

@@ -28,15 +28,15 @@ struct csv_table {
     const char *columns; /* those after "step"; later releases keep them, in this order */
     /* Either this writes all of a step's rows, */
     void (*write)(struct sheet *sheet);
-    /* or this gets each row of the step's table at that offset, which grows with the ranks.
+    /* or this gets each row of the step's table of that name, which grows with the ranks.
      * Where there are both, the first is for --top, and gets `ranks` loaded. */
     void (*write_row)(struct sheet *sheet, const void *row);
-    size_t source;
+    const char *source;
     enum sheet_needs needs;
     const char *json_name; /* accepted too, where the JSON report has another name for it */
 };
 
-#define ROWS_OF(table, function) .write_row = (function), .source = offsetof(struct profile, table)
+#define ROWS_OF(table, function) .write_row = (function), .source = #table
 
 extern const struct csv_table csv_steps, csv_findings, csv_endings, csv_warnings, csv_metadata,
     csv_settings;

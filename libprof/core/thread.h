@@ -16,7 +16,7 @@ struct shortcut {
     uint32_t parent, node;
 };
 
-enum source {
+enum thread_slot {
     SOURCE_MPI,
     SOURCE_OPENMP,
     SOURCE_COUNTERS,

@@ -9,6 +9,7 @@
 #include "report/report.h"
 #include "report/text/overview.h"
 #include "seal/seal.h"
+#include "sources/samples/tables.h"
 #include "spool/manifest.h"
 #include "store/trace/writer.h"
 
@@ -102,7 +103,7 @@ void store_add(struct store_writer *writer, const struct profile *profile)
     (void)writer;
     require(!profile_fault(profile));
     require(tree_rows_needed <= profile->tree.count);
-    require(paths_needed <= profile->call_paths.paths.count);
+    require(paths_needed <= call_paths_in(profile)->paths.count);
     tree_rows_needed = paths_needed = 0;
     table_clear(&taken);
     if (is_sealed_twice(profile))

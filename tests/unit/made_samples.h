@@ -3,6 +3,7 @@
 #define MADE_SAMPLES_H
 
 #include "model/profile.h"
+#include "sources/samples/tables.h"
 #include "unit.h"
 
 /* Each sample stands for a millisecond. The rank's row is there already. */
@@ -10,8 +11,8 @@ static inline void add_random_samples(struct profile *rank)
 {
     static const char *const names[] = {"f", "g", "h", "i"};
     struct rank_row *own = rank->ranks.rows;
-    struct tree_index symbols = {.tree = &rank->call_paths.symbols};
-    struct path_index paths = {.rows = &rank->call_paths.paths};
+    struct tree_index symbols = {.tree = &call_paths_in(rank)->symbols};
+    struct path_index paths = {.rows = &call_paths_in(rank)->paths};
     own->sample_hz = 1000;
     for (uint64_t n = random_below(40); n--;) {
         int64_t module = tree_index_row(
@@ -25,11 +26,11 @@ static inline void add_random_samples(struct profile *rank)
         int64_t path = path_index_row(
             &paths, (struct path_key){parent, function, file, (int64_t)random_below(2)});
         table_append(
-            &rank->samples,
+            samples_table(rank),
             &(struct sample_row){own->rank, (int64_t)random_below(rank->tree.count + 1) - 1, path,
                                  file, (int64_t)random_below(3), count, (double)count / 1e3});
     }
-    samples_fold(&rank->samples);
+    samples_fold(samples_table(rank));
     tree_index_destroy(&symbols);
     path_index_destroy(&paths);
 }

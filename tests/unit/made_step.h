@@ -6,6 +6,7 @@
 #include "merge/digest.h"
 #include "util/alloc.h"
 
+#include "sources/gpu/tables.h"
 #include "unit.h"
 
 #define GIB (INT64_C(1) << 30)
@@ -93,8 +94,8 @@ static inline void add_gpu(int64_t rank, double busy_s, double kernel_s)
 {
     char id[24];
     snprintf(id, sizeof id, "GPU-%d", (int)rank);
-    table_append(&step.gpu_devices, &(struct device_row){rank, "cuda", rank, id, "G", NOT_KNOWN, 1,
-                                                         busy_s, kernel_s, busy_s, kernel_s});
+    table_append(devices_table(&step), &(struct device_row){rank, "cuda", rank, id, "G", NOT_KNOWN,
+                                                            1, busy_s, kernel_s, busy_s, kernel_s});
     table_append(&step.calls, &(struct merged_row){{NOT_KNOWN, KIND_COPY, "host to device"}, {1}});
 }
 

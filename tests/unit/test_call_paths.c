@@ -1,6 +1,7 @@
 /* Functions' names, and the merged figures of call paths against plain sums. */
 #include "made_samples.h"
 #include "merge/partial.h"
+#include "sources/samples/tables.h"
 #include "symbols/function_name.h"
 
 enum {
@@ -77,8 +78,9 @@ static void assert_total(const struct profile *step, const struct spread *time, 
                          bool (*counts)(const struct call_paths *tables, int64_t path, int64_t row))
 {
     double of_rank[RANKS] = {0}, sum = 0, least = INFINITY, most = 0;
-    FOR_EACH_ROW (const struct sample_row, sample, &step->samples)
-        of_rank[sample->rank] += counts(&step->call_paths, sample->path, row) ? sample->time_s : 0;
+    FOR_EACH_ROW (const struct sample_row, sample, samples_table(step))
+        of_rank[sample->rank] +=
+            counts(call_paths_in(step), sample->path, row) ? sample->time_s : 0;
     for (int rank = 0; rank < RANKS; rank++) {
         sum += of_rank[rank];
         least = fmin(least, of_rank[rank]);
@@ -105,8 +107,11 @@ UNIT_TEST(every_view_has_the_spread_of_plain_sums)
             profile_destroy(&rank);
         }
         partial_finish(&partial);
-        const struct call_paths *tables = &partial.step.call_paths;
-        assert_null(call_paths_fault(tables));
+        const struct call_paths *tables = call_paths_in(&partial.step);
+        assert_true(symbols_are_sound(&partial.step, &tables->symbols));
+        assert_true(paths_are_sound(&partial.step, &tables->paths));
+        assert_true(paths_are_sound(&partial.step, &tables->callers));
+        assert_true(paths_are_sound(&partial.step, &tables->lines));
         for (int64_t i = 0; i < (int64_t)tables->symbols.count; i++)
             assert_total(&partial.step, &symbol_at(tables, i)->totals.total, i, path_holds);
         for (int64_t i = 0; i < (int64_t)tables->paths.count; i++)

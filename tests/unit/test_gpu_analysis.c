@@ -3,6 +3,7 @@
 #include "sources/gpu/efficiency.h"
 #include "sources/gpu/sharing.h"
 #include "sources/gpu/summary.h"
+#include "sources/gpu/tables.h"
 #include "unit.h"
 #include "util/alloc.h"
 #include "gpu/records.h"
@@ -30,7 +31,7 @@ static struct device_row *see(int64_t number, double kernel_s, double busy_s)
 {
     char id[32];
     snprintf(id, sizeof id, "GPU-%d", (int)number);
-    return table_append(&step.gpu_devices,
+    return table_append(devices_table(&step),
                         &(struct device_row){(int64_t)step.ranks.count - 1, "cuda", number, id, "G",
                                              NOT_KNOWN, busy_s > 0, busy_s, kernel_s, busy_s,
                                              kernel_s});
@@ -148,8 +149,8 @@ UNIT_TEST(sharing_is_a_fault_only_beside_an_idle_device_of_the_same_kind)
 {
     add_two_ranks_on_one_device("n1");
     assert_text(warning(), "");
-    table_append(&step.gpu_devices, &(struct device_row){0, "opencl", 0, "a", "G", NOT_KNOWN});
-    table_append(&step.gpu_devices, &(struct device_row){0, "cuda", 5, "b", "small", NOT_KNOWN});
+    table_append(devices_table(&step), &(struct device_row){0, "opencl", 0, "a", "G", NOT_KNOWN});
+    table_append(devices_table(&step), &(struct device_row){0, "cuda", 5, "b", "small", NOT_KNOWN});
     add_rank("n2", 1);
     see(1, 0, 0);
     assert_text(warning(), "");
@@ -194,7 +195,7 @@ static double estimate_ns(int64_t *times, size_t count)
         table_append(&buckets,
                      &(struct duration_row){
                          0, journal_duration_from_ns(journal_duration_bucket(times[i])), 1});
-    durations_fold(&buckets);
+    table_add_counts(&buckets);
     double median_s = gpu_median_s(buckets.rows, buckets.count, (double)times[0] / 1e9,
                                    (double)times[count - 1] / 1e9);
     table_clear(&buckets);

@@ -51,6 +51,7 @@ static bool seal_bytes(char *bytes, size_t size, struct profile *profile)
     journal_add_tables(&journal, clock_ns(CLOCK_MONOTONIC), 0, profile, &index, rows);
     free(rows);
     journal_finish_tables(profile);
+    rank_fold_tables(profile);
     tree_index_destroy(&index);
     journal_copy_destroy(&journal);
     return true;

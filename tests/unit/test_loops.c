@@ -2,6 +2,7 @@
 #include "sources/loops/summary.h"
 
 #include "made_step.h"
+#include "sources/loops/tables.h"
 
 enum {
     MOST_THREADS = 6,
@@ -91,7 +92,7 @@ UNIT_TEST(sums_are_right_and_the_same_in_any_order)
         }
         struct loop_row sum = folded(rows, threads), again = folded(rows, threads);
         assert_memory_equal(&sum, &again, offsetof(struct loop_row, moments));
-        assert_true(loop_is_sound(&sum));
+        assert_true(loops_are_sound(NULL, &(struct table){&loop_schema, &sum, 1}));
         struct loop_row expected = made_loop(all, total, 0);
         assert_int_equal(sum.iterations, total);
         assert_near(sum.stddev_s, expected.stddev_s, 1e-8);
@@ -124,9 +125,9 @@ static void run_loop(int count)
     add_region("steps", made_spread(0, 0, 0, 0));
     for (int64_t rank = 0; rank < 4; rank++) {
         struct loop_row row = made_loop(times, count, rank);
-        table_append(&step.loops, &row);
+        table_append(loops_table(&step), &row);
     }
-    loops_fold(&step.loops);
+    loops_fold(loops_table(&step));
 }
 
 UNIT_TEST(a_slowing_loop_costs_what_it_takes_beyond_its_early_pace)

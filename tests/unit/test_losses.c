@@ -1,5 +1,6 @@
 /* Analysis knows what a profile lacks by the very words of the sealer's warnings. */
 #include "analysis/losses.h"
+#include "model/gaps.h"
 #include "seal/journal/gaps.h"
 #include "unit.h"
 

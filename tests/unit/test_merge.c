@@ -3,6 +3,7 @@
 #include "merge/pack.h"
 #include "merge/partial.h"
 #include "sources/gpu/tables.h"
+#include "sources/samples/tables.h"
 #include "store/file.h"
 #include "stored.h"
 
@@ -49,9 +50,9 @@ static void add_kernel(struct profile *rank, int64_t number, const char *name)
     struct stream_row row = stream_of(durations, 2);
     row.node = add_node(rank, (struct tree_key){NOT_KNOWN, KIND_KERNEL, name}, row.time_s);
     row.stream = (int64_t)random_below(2);
-    table_append(&rank->gpu_streams, &row);
-    table_append(&rank->gpu_durations, &(struct duration_row){row.node, 32 << random_below(3), 2});
-    table_append(&rank->gpu_devices, &(struct device_row){number, .id = name});
+    table_append(streams_table(rank), &row);
+    table_append(durations_table(rank), &(struct duration_row){row.node, 32 << random_below(3), 2});
+    table_append(devices_table(rank), &(struct device_row){number, .id = name});
 }
 
 static void random_rank(struct profile *rank, int64_t number)
@@ -71,18 +72,15 @@ static void random_rank(struct profile *rank, int64_t number)
         add_kernel(rank, number, names[random_below(4)]);
     add_random_samples(rank);
     if (rank->tree.count)
-        table_append(&rank->counters, &(struct counter_row){0, 3, 5});
+        table_append(counters_table(rank), &(struct counter_row){0, 3, 5});
     table_append(&rank->timeline, &(struct timeline_row){number, .mpi_s[127] = 0.5});
 }
 
 static void copy_rank(const struct profile *from, struct profile *to)
 {
-    struct profile_table source[MOST_PROFILE_TABLES], target[MOST_PROFILE_TABLES];
     profile_init(to, LEVEL_RANK);
-    profile_tables(to, target);
-    for (size_t t = profile_tables(from, source); t--;)
-        for (size_t r = 0; r < source[t].table->count; r++)
-            table_append(target[t].table, table_row(source[t].table, r));
+    FOR_EACH_TABLE (at, from)
+        table_copy(same_table_in(to, at), at.table);
 }
 
 static void assert_same_table(const struct table *a, const struct table *b)
@@ -103,10 +101,8 @@ static void assert_same_table(const struct table *a, const struct table *b)
 
 static void assert_same_profile(const struct profile *a, const struct profile *b)
 {
-    struct profile_table first[MOST_PROFILE_TABLES], second[MOST_PROFILE_TABLES];
-    profile_tables(b, second);
-    for (size_t t = profile_tables(a, first); t--;)
-        assert_same_table(first[t].table, second[t].table);
+    FOR_EACH_TABLE (at, a)
+        assert_same_table(at.table, same_table_in(b, at));
 }
 
 static void send_to(struct partial *to, const struct partial *from)

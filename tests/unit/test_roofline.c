@@ -3,6 +3,7 @@
 
 #include "config/settings.h"
 #include "plot/labels.h"
+#include "sources/roofline/tables.h"
 #include "unit.h"
 #include "util/alloc.h"
 
@@ -18,26 +19,27 @@ static void init_step(struct profile *step)
     profile_init(step, LEVEL_STEP);
     table_append(&step->digest.overview, &(struct digest_row){.elapsed_s = 10});
     for (int roof = 0; roof < ROOF_COUNT; roof++)
-        table_append(&step->roofs, &(struct roof_row){roof, "CPU", "AVX2", {4}, {rates[roof]}});
+        table_append(roofs_table(step),
+                     &(struct roof_row){roof, "CPU", "AVX2", {4}, {rates[roof]}});
 }
 
 static void add_loop(struct profile *step, double threads, double time_s, double gflops,
                      double intensity, double vector_share)
 {
     double flops = gflops * 1e9 * time_s;
-    table_append(&step->work, &(struct work_row){NOT_KNOWN,
-                                                 CODE_LOOP,
-                                                 "a.out",
-                                                 "f",
-                                                 "f",
-                                                 "f.c",
-                                                 (int64_t)step->work.count + 1,
-                                                 NOT_KNOWN,
-                                                 {threads},
-                                                 {.cpu_s = {time_s * threads},
-                                                  .double_flops = {flops},
-                                                  .vector_flops = {flops * vector_share},
-                                                  .bytes = {flops / intensity}}});
+    table_append(work_table(step), &(struct work_row){NOT_KNOWN,
+                                                      CODE_LOOP,
+                                                      "a.out",
+                                                      "f",
+                                                      "f",
+                                                      "f.c",
+                                                      (int64_t)work_table(step)->count + 1,
+                                                      NOT_KNOWN,
+                                                      {threads},
+                                                      {.cpu_s = {time_s * threads},
+                                                       .double_flops = {flops},
+                                                       .vector_flops = {flops * vector_share},
+                                                       .bytes = {flops / intensity}}});
 }
 
 UNIT_TEST(the_bound_is_the_lowest_roof_above_for_the_loops_own_cores)
@@ -74,7 +76,7 @@ UNIT_TEST(a_node_without_roofs_counts_as_the_others)
     init_step(&step);
     add_loop(&step, 6, 1, 1, 1, 1);
     for (int roof = 0; roof < ROOF_COUNT; roof++)
-        table_append(&step.roofs, &(struct roof_row){roof, "CPU", "", {2}});
+        table_append(roofs_table(&step), &(struct roof_row){roof, "CPU", "", {2}});
     roofline_create(&step, NULL, &r);
     assert_float_equal(r.roofs[ROOF_DRAM] / 1e9, 30, 1e-6);
     roofline_destroy(&r);

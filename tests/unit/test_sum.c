@@ -5,6 +5,8 @@
 #include "core/tree/tree.h"
 #include "journal/others.h"
 #include "seal/journal/tables.h"
+#include "sources/gpu/tables.h"
+#include "sources/loops/tables.h"
 #include "unit.h"
 #include "mpi/records.h"
 #include "gpu/records.h"
@@ -156,6 +158,7 @@ static void seal(struct journal_header *const *journals, size_t count, const str
         journal_copy_destroy(&journal);
     }
     journal_finish_tables(profile);
+    rank_fold_tables(profile);
     tree_index_destroy(&index);
 }
 
@@ -218,9 +221,9 @@ UNIT_TEST(a_sum_seals_as_its_children_do)
     assert_same_rows(&apart.tree, &together.tree);
     assert_same_rows(&apart.sizes, &together.sizes);
     assert_same_rows(&apart.peers, &together.peers);
-    assert_same_rows(&apart.loops, &together.loops);
-    assert_same_rows(&apart.gpu_streams, &together.gpu_streams);
-    assert_same_rows(&apart.gpu_devices, &together.gpu_devices);
+    assert_same_rows(loops_table(&apart), loops_table(&together));
+    assert_same_rows(streams_table(&apart), streams_table(&together));
+    assert_same_rows(devices_table(&apart), devices_table(&together));
     assert_int_equal(together.warnings.count, 0);
 
     uint32_t used = sum->used;

@@ -4,6 +4,7 @@
 #include "analysis/peer_matrix.h"
 #include "analysis/rank_figures.h"
 #include "model/tree.h"
+#include "sources/loops/tables.h"
 #include "sources/loops/views/json.h"
 #include "sources/openmp/views/json.h"
 #include "util/alloc.h"
@@ -254,18 +255,19 @@ static json_t *with_names(const struct tables *t, json_t *object, int64_t node)
 static json_t *loops_json(const struct tables *t)
 {
     const struct profile *step = t->a->step;
-    if (step->selection.lacks_loops)
+    if (loops_table(step)->is_withheld)
         return json_null();
     json_t *rows = json_array();
-    for (size_t i = 0; i < step->loops.count && i < t->limits->rows && i < t->limits->series; i++)
+    for (size_t i = 0; i < loops_table(step)->count && i < t->limits->rows && i < t->limits->series;
+         i++)
         json_array_append_new(
             rows, with_names(t, json_of_loop(&t->a->loops[i]), t->a->loops[i].row->node));
-    return html_table(rows, step->loops.count);
+    return html_table(rows, loops_table(step)->count);
 }
 
 static json_t *teams_json(const struct tables *t)
 {
-    if (t->a->step->selection.lacks_teams)
+    if (teams_table(t->a->step)->is_withheld)
         return json_null();
     json_t *rows = json_array();
     for (size_t i = 0; i < t->a->team_count && i < t->limits->rows && i < t->limits->series; i++) {

@@ -270,11 +270,9 @@ static void stream_step(struct json_stream *stream, const struct profile *step, 
 /* Frees the rows that `loaded`, a copy of `step`, has read from the file. */
 static void unload(struct profile *loaded, const struct profile *step)
 {
-    struct profile_table own[MOST_PROFILE_TABLES], original[MOST_PROFILE_TABLES];
-    profile_tables(step, original);
-    for (size_t i = profile_tables(loaded, own); i--;)
-        if (own[i].table->rows != original[i].table->rows)
-            table_clear(own[i].table);
+    FOR_EACH_TABLE (own, loaded)
+        if (own.table->rows != same_table_in(step, own)->rows)
+            table_clear(own.table);
 }
 
 /* Holds the step's ranks only meanwhile. With no stream, it only checks that they can be read. */

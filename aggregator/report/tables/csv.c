@@ -90,8 +90,8 @@ static int write_step(FILE *out, const struct csv_table *table, const struct pro
     if (!is_streamed(table, top))
         table->write(&sheet);
     else
-        result = step_scan(step, (const struct table *)((const char *)step + table->source), 0,
-                           INT64_MAX, write_batch, &(struct scan){table, &sheet}, error);
+        result = step_scan(step, profile_table_named(step, table->source), 0, INT64_MAX,
+                           write_batch, &(struct scan){table, &sheet}, error);
     if (sheet.ranks)
         rank_analysis_destroy(&ranks);
     for (size_t i = 0; i < step->tree.count; i++)

@@ -387,22 +387,6 @@ struct process_times journal_add_tables(const struct journal_copy *journal,
     return c.times;
 }
 
-static int compare_peers(const void *a, const void *b)
-{
-    return COMPARE(((const struct peer_row *)a)->peer, ((const struct peer_row *)b)->peer);
-}
-
-static bool fold_peer(void *kept, const void *next)
-{
-    struct peer_row *row = kept;
-    const struct peer_row *more = next;
-    if (row->peer != more->peer)
-        return false;
-    row->messages = add_counts(row->messages, more->messages);
-    row->bytes = add_counts(row->bytes, more->bytes);
-    return true;
-}
-
 void journal_finish_tables(struct profile *profile)
 {
     struct tree_row *rows = profile->tree.rows;
@@ -422,14 +406,4 @@ void journal_finish_tables(struct profile *profile)
             (parent->key.kind != KIND_REGION && !kind_runs_on_device(row->key.kind)))
             parent->self_s -= row->time_s;
     }
-    sizes_fold(&profile->sizes);
-    streams_fold(&profile->gpu_streams);
-    durations_fold(&profile->gpu_durations);
-    rank_drop_folded_loops(profile);
-    loops_fold(&profile->loops);
-    teams_finish_rank(&profile->teams);
-    counters_fold(&profile->counters);
-    samples_fold(&profile->samples);
-    metadata_fold(&profile->metadata);
-    table_fold(&profile->peers, compare_peers, fold_peer);
 }

@@ -27,7 +27,7 @@ struct process_times journal_add_tables(const struct journal_copy *journal,
                                         struct profile *profile, struct tree_index *tree,
                                         int64_t *tree_rows);
 
-/* After the last journal: derives self and MPI times, and joins rows that threads kept apart. */
+/* After the last journal: derives self and MPI times. */
 void journal_finish_tables(struct profile *profile);
 
 #endif

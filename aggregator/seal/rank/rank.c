@@ -9,6 +9,8 @@
 #include "seal/journal/running.h"
 #include "seal/rank/builder.h"
 #include "sources/roofline/seal/concurrency.h"
+#include "sources/samples/tables.h"
+#include "sources/series/tables.h"
 #include "spool/liveness.h"
 #include "util/command_line.h"
 #include "util/program_name.h"
@@ -105,7 +107,7 @@ static void add_process(struct builder *b, const char *name, const struct journa
     if (b->sources->trace && (header->features & FEATURE_TRACE))
         rank_trace_add_process(
             b->sources->trace, journal,
-            &(struct trace_rows){tree_rows, frames, &b->profile->call_paths.paths}, end_ns);
+            &(struct trace_rows){tree_rows, frames, &call_paths_in(b->profile)->paths}, end_ns);
     free(frames);
     free(tree_rows);
 
@@ -221,8 +223,8 @@ static void add_series(struct builder *b)
     if (sources->first_pid > 0 && series_file_read(sources->spool, sources->first_pid, series) &&
         series->start_ns <= b->end_ns) /* or its pid has been used again */
         series_add_rows(series, b->row.rank, b->start_ns, sources->is_first_of_node,
-                        &b->profile->series);
-    b->row.memory_growth = series_memory_growth(&b->profile->series);
+                        series_table(b->profile));
+    b->row.memory_growth = series_memory_growth(series_table(b->profile));
     free(series);
 }
 
@@ -318,8 +320,8 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
         .samples = {profile,
                     sources->resolver,
                     sources->ranks,
-                    {&profile->call_paths.symbols},
-                    {&profile->call_paths.paths}},
+                    {&call_paths_in(profile)->symbols},
+                    {&call_paths_in(profile)->paths}},
         .row = {.rank = sources->rank,
                 .node = sources->manifest->node,
                 .host = sources->manifest->host,
@@ -335,6 +337,7 @@ char *rank_build(const struct rank_sources *sources, struct profile *profile)
     add_metadata_of_settings(&b);
     journal_finish_tables(profile);
     work_finish_rank(profile);
+    rank_fold_tables(profile);
     launch_roofs_add_rank(sources->roofs,
                           processes_threads(sources->counted, sources->journal_count),
                           sources->rank, profile);

@@ -1,6 +1,8 @@
 /* A rank's CPU time, memory and I/O: what its processes read themselves, or else their parents. */
 #include "seal/rank/builder.h"
 
+#include "sources/series/tables.h"
+
 #include <math.h>
 #include <sys/wait.h>
 
@@ -46,7 +48,7 @@ static bool add_figures_of_task(struct builder *b)
 static void add_memory_of_series(struct builder *b)
 {
     double most = 0;
-    FOR_EACH_ROW (const struct series_row, bin, &b->profile->series)
+    FOR_EACH_ROW (const struct series_row, bin, series_table(b->profile))
         most = fmax(most, bin->values[METRIC_RESIDENT]);
     if (b->row.peak_memory_bytes <= 0 && most > 0 && most <= MOST_LAUNCHER_KIB * 1024.0)
         b->row.peak_memory_bytes = (int64_t)most;

@@ -119,7 +119,7 @@ static double run_time_s(const struct table *ranks)
 
 void gpu_devices_create(const struct profile *step, struct gpu_devices *devices)
 {
-    size_t most = step->gpu_devices.count, count = 0;
+    size_t most = devices_table(step)->count, count = 0;
     *devices = (struct gpu_devices){.all = xcalloc(most, sizeof *devices->all),
                                     .nodes = xcalloc(most, sizeof *devices->nodes),
                                     .window_s = NAN};
@@ -129,7 +129,7 @@ void gpu_devices_create(const struct profile *step, struct gpu_devices *devices)
             devices->window_s = fmax(devices->window_s, rank->window_s);
 
     struct sighting *sightings = xcalloc(most, sizeof *sightings);
-    FOR_EACH_ROW (const struct device_row, row, &step->gpu_devices) {
+    FOR_EACH_ROW (const struct device_row, row, devices_table(step)) {
         sightings[count] = (struct sighting){rank_of_device(step, row), row};
         count += sightings[count].rank != NULL;
     }

@@ -3,6 +3,7 @@
 #define SOURCES_GPU_DEVICES_H
 
 #include "analysis/gaps.h"
+#include "sources/gpu/tables.h"
 
 /* Kernel time is never more than busy time, nor that more than the time that there was. */
 struct gpu_device {

@@ -1,10 +1,10 @@
 #include "sources/gpu/filter.h"
 
-#include "model/rank_tables.h"
 #include "model/tree.h"
 #include "sources/gpu/devices.h"
 #include "sources/gpu/tables.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,11 +12,11 @@
 static void list_others(const struct profile *step, const struct profile *whole,
                         struct names *others)
 {
-    FOR_EACH_ROW (const struct device_row, row, &whole->gpu_devices) {
+    FOR_EACH_ROW (const struct device_row, row, devices_table(whole)) {
         const struct rank_row *rank = rank_of_device(whole, row);
         if (!rank || step_selects_rank(step, row->rank))
             continue;
-        if (row == whole->gpu_devices.rows || row[-1].rank != row->rank)
+        if (row == devices_table(whole)->rows || row[-1].rank != row->rank)
             names_add(others, xstrdup(rank->node));
         if (row->operations > 0)
             names_add(others, xformat("%s/%s", rank->node, row->id));
@@ -24,19 +24,21 @@ static void list_others(const struct profile *step, const struct profile *whole,
     names_sort(others);
 }
 
-int narrow_devices(struct profile *step, struct profile *whole, struct error *error)
+/* On a node with other ranks, a device that only those used must not look idle, so none is called
+ * so. */
+static int narrow_devices(struct profile *step, struct profile *whole, struct error *error)
 {
-    if (step_load(whole, &whole->gpu_devices, error) < 0 ||
-        (whole->gpu_devices.count && step_load(whole, &whole->ranks, error) < 0))
+    if (step_load(whole, devices_table(whole), error) < 0 ||
+        (devices_table(whole)->count && step_load(whole, &whole->ranks, error) < 0))
         return -1;
     struct names others = {0};
     list_others(step, whole, &others);
-    FOR_EACH_ROW (const struct device_row, row, &whole->gpu_devices) {
+    FOR_EACH_ROW (const struct device_row, row, devices_table(whole)) {
         const struct rank_row *rank = rank_of_device(step, row);
         bool shares_node = rank && sorted_names_contain(&others, rank->node);
         if (!rank || (shares_node && row->operations <= 0))
             continue;
-        struct device_row *kept = table_append(&step->gpu_devices, row);
+        struct device_row *kept = table_append(devices_table(step), row);
         if (!shares_node)
             continue;
         kept->allotted = NOT_KNOWN;
@@ -48,15 +50,11 @@ int narrow_devices(struct profile *step, struct profile *whole, struct error *er
     return 0;
 }
 
-void narrow_operations(struct profile *step, const struct profile *whole, const int64_t *new_rows)
+/* A histogram is that of a name in all regions, whichever of them it is booked to. So it is known
+ * only of operations that ran nowhere else. */
+static void narrow_durations(struct profile *step, const struct profile *whole,
+                             const int64_t *new_rows)
 {
-    FOR_EACH_ROW (const struct stream_row, row, &whole->gpu_streams)
-        if (new_rows[row->node] != NOT_KNOWN)
-            ((struct stream_row *)table_append(&step->gpu_streams, row))->node =
-                new_rows[row->node];
-    streams_fold(&step->gpu_streams);
-
-    /* A histogram is that of a name in all regions, whichever of them it is booked to. */
     struct table left_out = {.schema = &tree_schema};
     for (size_t i = 0; i < whole->tree.count; i++) {
         const struct tree_key *key = table_row(&whole->tree, i);
@@ -64,12 +62,33 @@ void narrow_operations(struct profile *step, const struct profile *whole, const 
             table_append(&left_out, &(struct tree_row){*key});
     }
     table_sort(&left_out, tree_compare_keys);
-    FOR_EACH_ROW (const struct duration_row, row, &whole->gpu_durations)
+    FOR_EACH_ROW (const struct duration_row, row, durations_table(whole))
         if (!left_out.count || !bsearch(table_row(&whole->tree, (size_t)row->node), left_out.rows,
                                         left_out.count, sizeof(struct tree_row), tree_compare_keys))
             table_append(
-                &step->gpu_durations,
+                durations_table(step),
                 &(struct duration_row){new_rows[row->node], row->from_ns, row->operations});
-    durations_fold(&step->gpu_durations);
+    table_add_counts(durations_table(step));
     table_clear(&left_out);
 }
+
+static int filter(const struct narrowing *n, struct error *error)
+{
+    if (n->step->selection.lacks_sums)
+        durations_table(n->step)->is_withheld = durations_table(n->whole)->count > 0;
+    else
+        narrow_durations(n->step, n->whole, n->new_rows);
+    return narrow_devices(n->step, n->whole, error);
+}
+
+static void correct_digest(const struct narrowing *n)
+{
+    struct gpu_efficiency *gpu =
+        &((struct digest_row *)n->step->digest.overview.rows)->gpu_efficiency;
+    if (!n->step->selection.lacks_sums)
+        *gpu = step_digest(n->whole)->gpu_efficiency;
+    if (n->step->selection.shares_devices)
+        *gpu = (struct gpu_efficiency){NAN, NAN, NAN, NAN, NAN, gpu->offload, gpu->wait_share};
+}
+
+const struct source_merging gpu_merging = {.filter = filter, .correct_digest = correct_digest};

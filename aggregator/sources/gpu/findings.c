@@ -2,6 +2,7 @@
 #include "analysis/survey.h"
 
 #include "model/tree.h"
+#include "sources/gpu/tables.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -58,7 +59,7 @@ void find_gpu_transfers(struct survey *s, struct finding_row *finding)
         return;
 
     int64_t bytes = 0;
-    FOR_EACH_ROW (const struct stream_row, stream, &s->step->gpu_streams)
+    FOR_EACH_ROW (const struct stream_row, stream, streams_table(s->step))
         if (tree_compare_keys(table_row(&s->step->tree, (size_t)stream->node), top) == 0)
             bytes = add_counts(bytes, stream->bytes);
     finding->stake_s = moving_s;

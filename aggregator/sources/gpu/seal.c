@@ -1,5 +1,6 @@
 #include "sources/gpu/seal.h"
 
+#include "sources/gpu/tables.h"
 #include "util/alloc.h"
 #include "gpu/records.h"
 
@@ -36,7 +37,7 @@ int64_t gpu_add_totals(const struct journal_copy *journal, const struct journal_
         .longest_s = seconds(totals->longest_ns),
         .stddev_s = variance > 0 && isfinite(variance) ? sqrt(variance) / 1e9 : 0,
     };
-    table_append(&profile->gpu_streams, &stream);
+    table_append(streams_table(profile), &stream);
 
     struct tree_row *row = table_row(&profile->tree, (size_t)stream.node);
     tree_totals_add(&row->totals, &(struct tree_totals){.calls = stream.calls,
@@ -87,13 +88,13 @@ void gpu_add_devices_and_durations(const struct journal_copy *journal, const int
         int64_t *of_device = &operations[totals->device / JOURNAL_ALIGN];
         if (totals->count && !*of_name)
             add_durations(journal_record_at(journal, totals->name, RECORD_GPU_NAME),
-                          tree_rows[at / JOURNAL_ALIGN] - 1, &profile->gpu_durations);
+                          tree_rows[at / JOURNAL_ALIGN] - 1, durations_table(profile));
         *of_name = add_counts(*of_name, count_of(totals->count));
         *of_device = add_counts(*of_device, count_of(totals->count));
     }
     const struct journal_gpu_device *device;
     for (uint32_t at = 0; (device = journal_next(journal, &at, RECORD_GPU_DEVICE));) {
-        struct device_row *row = row_of_device(device, rank, &profile->gpu_devices);
+        struct device_row *row = row_of_device(device, rank, devices_table(profile));
         row->operations = add_counts(row->operations, operations[at / JOURNAL_ALIGN]);
         add_device(device, journal_window_phase(journal->header), row);
     }

@@ -99,7 +99,7 @@ static int64_t *match_totals(const struct profile *step, const struct gpu_work *
 static void list_parts(const struct profile *step, const int64_t *total_of, struct gpu_work *work)
 {
     /* Sorted again, since a file's order is not checked. */
-    FOR_EACH_ROW (const struct stream_row, stream, &step->gpu_streams)
+    FOR_EACH_ROW (const struct stream_row, stream, streams_table(step))
         table_append(&work->streams, stream);
     streams_fold(&work->streams);
 
@@ -126,11 +126,11 @@ static void list_parts(const struct profile *step, const int64_t *total_of, stru
 static void find_medians(const struct profile *step, const int64_t *total_of, struct gpu_work *work)
 {
     struct table by_total = {.schema = &duration_schema};
-    FOR_EACH_ROW (const struct duration_row, row, &step->gpu_durations)
+    FOR_EACH_ROW (const struct duration_row, row, durations_table(step))
         if (total_of[row->node] != NOT_KNOWN)
             table_append(&by_total, &(struct duration_row){total_of[row->node], row->from_ns,
                                                            row->operations});
-    durations_fold(&by_total);
+    table_add_counts(&by_total);
     const struct duration_row *rows = by_total.rows;
     for (size_t first = 0, next = 0; first < by_total.count; first = next) {
         while (next < by_total.count && rows[next].node == rows[first].node)

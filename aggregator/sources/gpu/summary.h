@@ -3,6 +3,7 @@
 #define SOURCES_GPU_SUMMARY_H
 
 #include "model/profile.h"
+#include "sources/gpu/tables.h"
 
 /* A kernel, a direction of copies or the memsets, over all regions and ranks. */
 struct gpu_total {

@@ -1,7 +1,47 @@
 #include "sources/gpu/tables.h"
 
+#include "model/columns.h"
+
 #include <math.h>
 #include <string.h>
+
+/* clang-format off */
+#define ROW struct duration_row
+static const struct column duration_columns[] = {
+    NODE(node), KEY(from_ns, "ns"), INTEGER(operations),
+};
+const struct schema duration_schema = SCHEMA_OF(ROW, duration_columns);
+#undef ROW
+
+#define ROW struct stream_row
+static const struct column stream_columns[] = {
+    NODE(node), TEXT(backend), INTEGER(device), INTEGER(stream), INTEGER(calls),
+    BYTES(bytes), BYTES(least_bytes), BYTES(most_bytes),
+    SECONDS(time_s), SECONDS(shortest_s), SECONDS(longest_s), SECONDS(stddev_s),
+};
+const struct schema stream_schema = SCHEMA_OF(ROW, stream_columns);
+#undef ROW
+
+#define ROW struct device_row
+static const struct column device_columns[] = {
+    INTEGER(rank), TEXT(backend), INTEGER(device), TEXT(id), TEXT(model), INTEGER(allotted),
+    INTEGER(operations), SECONDS(busy_s), SECONDS(kernel_s), SECONDS(window_busy_s),
+    SECONDS(window_kernel_s),
+};
+const struct schema device_schema = SCHEMA_OF(ROW, device_columns);
+#undef ROW
+/* clang-format on */
+
+bool rows_are_of_operations(const struct profile *profile, const struct table *rows)
+{
+    for (size_t i = 0; i < rows->count; i++) {
+        const int64_t *node = table_row(rows, i);
+        const struct tree_key *key = table_row(&profile->tree, (size_t)*node);
+        if (!kind_runs_on_device(key->kind))
+            return false;
+    }
+    return true;
+}
 
 /* A row from a file has only its stored figures. */
 static struct moments moments_of_row(const struct stream_row *row)

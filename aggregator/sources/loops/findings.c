@@ -1,6 +1,7 @@
 /* The rule on a loop whose iterations get slower as it goes on. */
 #include "analysis/survey.h"
 
+#include "sources/loops/tables.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -14,7 +15,8 @@ enum {
 void find_slowing_loop(struct survey *s, struct finding_row *finding)
 {
     struct loop_summary *loops = loops_summarise(s->step), *worst = NULL;
-    for (struct loop_summary *loop = loops; loop < END_OF(loops, s->step->loops.count); loop++)
+    for (struct loop_summary *loop = loops; loop < END_OF(loops, loops_table(s->step)->count);
+         loop++)
         if (loop->row->positions >= LEAST_POSITIONS && loop->trend >= SLOWING_TREND &&
             (!worst || loop->slowdown_s > worst->slowdown_s))
             worst = loop;

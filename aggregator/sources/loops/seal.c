@@ -1,6 +1,8 @@
 #include "sources/loops/seal.h"
 #include "annotations/records.h"
 
+#include "sources/loops/tables.h"
+
 #include <math.h>
 
 _Static_assert((int)LOOP_BINS == JOURNAL_LOOP_BINS, "the series is copied bin by bin");
@@ -35,7 +37,7 @@ static void add_row(const struct journal_copy *journal, const struct journal_loo
         row.bin_iterations[i] = (double)loop->bin_iterations[i];
         row.bin_s[i] = seconds(journal, (double)loop->bin_ticks[i]);
     }
-    table_append(&profile->loops, &row);
+    table_append(loops_table(profile), &row);
 }
 
 void loops_add_rows(const struct journal_copy *journal, const int64_t *tree_rows, int64_t rank,

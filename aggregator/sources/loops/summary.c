@@ -76,8 +76,8 @@ static int compare_by_time(const void *first, const void *second)
 
 struct loop_summary *loops_summarise(const struct profile *step)
 {
-    struct loop_summary *loops = xcalloc(step->loops.count, sizeof *loops), *loop = loops;
-    FOR_EACH_ROW (const struct loop_row, row, &step->loops) {
+    struct loop_summary *loops = xcalloc(loops_table(step)->count, sizeof *loops), *loop = loops;
+    FOR_EACH_ROW (const struct loop_row, row, loops_table(step)) {
         *loop = (struct loop_summary){
             .row = row,
             .first_index = index_at(row, 0),
@@ -91,6 +91,6 @@ struct loop_summary *loops_summarise(const struct profile *step)
         };
         find_trend(loop++);
     }
-    qsort(loops, step->loops.count, sizeof *loops, compare_by_time);
+    qsort(loops, loops_table(step)->count, sizeof *loops, compare_by_time);
     return loops;
 }

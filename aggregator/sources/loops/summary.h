@@ -3,6 +3,7 @@
 #define SOURCES_LOOPS_SUMMARY_H
 
 #include "model/profile.h"
+#include "sources/loops/tables.h"
 
 enum {
     LEAST_POSITIONS_FOR_TREND = 8
@@ -27,7 +28,7 @@ struct loop_part {
     double mean_s;
 };
 
-/* Returns one for each row of `step->loops`, by falling time. Free it. */
+/* Returns one for each row of `loops`, by falling time. Free it. */
 struct loop_summary *loops_summarise(const struct profile *step);
 
 /* Divides the series into parts of equal length, but for the last, and returns how many: at least

@@ -1,13 +1,14 @@
 #include "sources/loops/tables.h"
 
 #include "model/columns.h"
+#include "model/heaviest.h"
 
 #include <math.h>
 
 /* clang-format off */
 #define ROW struct loop_row
 static const struct column loop_columns[] = {
-    INTEGER(node), INTEGER(threads), INTEGER(iterations), INTEGER(positions),
+    NODE(node), INTEGER(threads), INTEGER(iterations), INTEGER(positions),
     INTEGER(first_index), INTEGER(index_step),
     SECONDS(time_s), SECONDS(shortest_s), SECONDS(longest_s), SECONDS(stddev_s),
     INTEGER(longest_rank), INTEGER(longest_position), INTEGER(bin_width),
@@ -18,11 +19,20 @@ const struct schema loop_schema = SCHEMA_OF(ROW, loop_columns);
 #undef ROW
 /* clang-format on */
 
-bool loop_is_sound(const struct loop_row *loop)
+static bool is_sound(const struct loop_row *loop)
 {
     int64_t width = loop->bin_width;
     return width > 0 && width <= MOST_BIN_WIDTH && !(width & (width - 1)) && loop->threads > 0 &&
            loop->iterations > 0 && loop->positions > 0 && loop->positions <= width * LOOP_BINS;
+}
+
+bool loops_are_sound(const struct profile *profile, const struct table *rows)
+{
+    (void)profile;
+    FOR_EACH_ROW (const struct loop_row, loop, rows)
+        if (!is_sound(loop))
+            return false;
+    return true;
 }
 
 /* A row from a file has only its stored figures. */
@@ -100,4 +110,15 @@ static bool fold_loop(void *kept, const void *next)
 void loops_fold(struct table *loops)
 {
     table_fold(loops, compare_loops, fold_loop);
+}
+
+void loops_fold_in_rank(struct profile *rank)
+{
+    struct table *loops = loops_table(rank);
+    size_t kept = 0;
+    FOR_EACH_ROW (const struct loop_row, loop, loops)
+        if (!tree_key_is_folded(table_row(&rank->tree, (size_t)loop->node)))
+            ((struct loop_row *)loops->rows)[kept++] = *loop;
+    loops->count = kept;
+    loops_fold(loops);
 }

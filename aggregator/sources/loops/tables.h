@@ -2,7 +2,8 @@
 #ifndef SOURCES_LOOPS_TABLES_H
 #define SOURCES_LOOPS_TABLES_H
 
-#include "model/rows.h"
+#include "model/moments.h"
+#include "model/profile.h"
 
 enum {
     LOOP_BINS = 64
@@ -29,10 +30,20 @@ struct loop_row {
 
 extern const struct schema loop_schema;
 
-/* Whether its bins cover its positions, as all other code assumes. */
-bool loop_is_sound(const struct loop_row *loop);
+/* Whether their bins cover their positions, as all other code assumes. */
+bool loops_are_sound(const struct profile *profile, const struct table *rows);
 
 /* Sorts by node, and adds up the rows of each. */
 void loops_fold(struct table *loops);
+
+/* Also drops those of regions whose names were folded: different loops make no series. */
+void loops_fold_in_rank(struct profile *rank);
+
+extern const struct source loops_source;
+
+static inline struct table *loops_table(const struct profile *profile)
+{
+    return source_tables(profile, &loops_source);
+}
 
 #endif

@@ -1,5 +1,6 @@
 #include "sources/openmp/seal.h"
 
+#include "sources/openmp/tables.h"
 #include "util/alloc.h"
 #include "openmp/records.h"
 
@@ -75,7 +76,7 @@ struct team_times teams_add_rows(const struct journal_copy *journal, double end,
         double busy_s = (double)whole_ns(seconds(journal, end, record->busy_ticks)) / 1e9;
         if (node == NOT_KNOWN || (!record->calls && busy_s == 0))
             continue;
-        table_append(&profile->teams,
+        table_append(teams_table(profile),
                      &(struct team_row){node, record->number, 1, count_of(record->calls), busy_s});
         if (record->phase != journal_window_phase(journal->header))
             continue;
@@ -100,15 +101,6 @@ void team_times_add(struct team_times *sum, const struct team_times *more)
     sum->busy_s += more->busy_s;
     sum->overhead_s += more->overhead_s;
     sum->mpi_s += more->mpi_s;
-}
-
-void teams_finish_rank(struct table *teams)
-{
-    teams_fold(teams);
-    FOR_EACH_ROW (struct team_row, row, teams) {
-        row->ranks = 1;
-        row->least_busy_s = row->most_busy_s = row->busy_s;
-    }
 }
 
 struct thread_times thread_times_of(const struct rank_row *rank, const struct team_times *teams)

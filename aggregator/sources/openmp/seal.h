@@ -21,9 +21,6 @@ struct team_times teams_add_rows(const struct journal_copy *journal, double end,
 
 void team_times_add(struct team_times *sum, const struct team_times *more);
 
-/* After the last journal. */
-void teams_finish_rank(struct table *teams);
-
 /* `rank` has its window and its MPI time. */
 struct thread_times thread_times_of(const struct rank_row *rank, const struct team_times *teams);
 

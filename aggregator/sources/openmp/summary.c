@@ -38,9 +38,9 @@ static int compare_by_time(const void *first, const void *second)
 
 struct team_summary *teams_summarise(const struct profile *step, size_t *count)
 {
-    struct team_summary *teams = xcalloc(step->teams.count, sizeof *teams);
+    struct team_summary *teams = xcalloc(teams_table(step)->count, sizeof *teams);
     *count = 0;
-    FOR_EACH_ROW (const struct team_row, row, &step->teams) {
+    FOR_EACH_ROW (const struct team_row, row, teams_table(step)) {
         if (!*count || teams[*count - 1].threads->node != row->node)
             teams[(*count)++] =
                 (struct team_summary){table_row(&step->tree, (size_t)row->node), row};

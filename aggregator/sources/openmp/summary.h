@@ -3,6 +3,7 @@
 #define SOURCES_OPENMP_SUMMARY_H
 
 #include "model/profile.h"
+#include "sources/openmp/tables.h"
 
 /* Each time is one thread's busy time, as a mean over the ranks that had that thread. */
 struct team_summary {

@@ -7,7 +7,7 @@
 /* clang-format off */
 #define ROW struct team_row
 static const struct column team_columns[] = {
-    INTEGER(node), INTEGER(thread), INTEGER(ranks), INTEGER(calls),
+    NODE(node), INTEGER(thread), INTEGER(ranks), INTEGER(calls),
     SECONDS(busy_s), SECONDS(least_busy_s), SECONDS(most_busy_s),
 };
 const struct schema team_schema = SCHEMA_OF(ROW, team_columns);
@@ -43,4 +43,23 @@ static bool fold_thread(void *kept, const void *next)
 void teams_fold(struct table *teams)
 {
     table_fold(teams, compare_threads, fold_thread);
+}
+
+void teams_fold_in_rank(struct profile *rank)
+{
+    struct table *teams = teams_table(rank);
+    teams_fold(teams);
+    FOR_EACH_ROW (struct team_row, row, teams) {
+        row->ranks = 1;
+        row->least_busy_s = row->most_busy_s = row->busy_s;
+    }
+}
+
+bool teams_are_sound(const struct profile *profile, const struct table *rows)
+{
+    (void)profile;
+    FOR_EACH_ROW (const struct team_row, row, rows)
+        if (row->thread < 0 || row->ranks < 1)
+            return false;
+    return true;
 }

@@ -2,7 +2,7 @@
 #ifndef SOURCES_OPENMP_TABLES_H
 #define SOURCES_OPENMP_TABLES_H
 
-#include "model/rows.h"
+#include "model/profile.h"
 
 /* The thread of one number in one of the tree's regions; in a step, over the ranks that had it. */
 struct team_row {
@@ -15,5 +15,15 @@ extern const struct schema team_schema;
 
 /* Sorts by node and thread, and adds up the rows of each. */
 void teams_fold(struct table *teams);
+void teams_fold_in_rank(struct profile *rank);
+
+bool teams_are_sound(const struct profile *profile, const struct table *rows);
+
+extern const struct source openmp_source;
+
+static inline struct table *teams_table(const struct profile *profile)
+{
+    return source_tables(profile, &openmp_source);
+}
 
 #endif

@@ -1,6 +1,7 @@
 #include "sources/roofline/summary.h"
 
 #include "config/settings.h"
+#include "sources/samples/tables.h"
 #include "util/alloc.h"
 
 #include <inttypes.h>
@@ -168,7 +169,7 @@ static void gather_loops(struct roofline *r, const struct table *work)
 static double sampled_self_s(const struct profile *timed, const int64_t *symbols, const char *name)
 {
     double self_s = 0;
-    const struct call_paths *tables = &timed->call_paths;
+    const struct call_paths *tables = call_paths_in(timed);
     for (size_t i = 0; i < tables->paths.count; i++) {
         double own_s = path_at(&tables->paths, (int64_t)i)->totals.self.sum;
         if (own_s > 0 && symbol_at(tables, symbols[i])->key.kind == SYMBOL_NATIVE &&
@@ -181,7 +182,7 @@ static double sampled_self_s(const struct profile *timed, const int64_t *symbols
 /* A function gets its time from the other run, and its loops share that as they did in this one. */
 static void join_times(struct roofline *r, const struct profile *timed)
 {
-    const struct table *paths = &timed->call_paths.paths;
+    const struct table *paths = &call_paths_in(timed)->paths;
     int64_t *symbols = xcalloc(paths->count, sizeof *symbols);
     for (size_t i = 0; i < paths->count; i++) {
         const struct path_key *key = &path_at(paths, (int64_t)i)->key;
@@ -214,7 +215,7 @@ static int compare_points(const void *first, const void *second)
 
 static void find_loops(struct roofline *r, const struct profile *step, const struct profile *timed)
 {
-    gather_loops(r, &step->work);
+    gather_loops(r, work_table(step));
     if (timed)
         join_times(r, timed);
     struct roofline_point *all = &r->overview;
@@ -239,8 +240,8 @@ static bool lies_in_declaring_region(const struct profile *step, int64_t node)
 {
     while ((node = ((const struct tree_key *)table_row(&step->tree, (size_t)node))->parent) !=
            NOT_KNOWN)
-        if (bsearch(&node, step->declared.rows, step->declared.count, sizeof(struct declared_row),
-                    compare_integers))
+        if (bsearch(&node, declared_table(step)->rows, declared_table(step)->count,
+                    sizeof(struct declared_row), compare_integers))
             return true;
     return false;
 }
@@ -249,8 +250,8 @@ static void find_declared(struct roofline *r, const struct profile *step)
 {
     struct roofline_point all = {.threads = NAN, .vector_share = NAN, .precision = PRECISION_BOTH};
     double elapsed_s = step_digest(step)->elapsed_s;
-    r->declared = xcalloc(step->declared.count, sizeof *r->declared);
-    FOR_EACH_ROW (const struct declared_row, row, &step->declared) {
+    r->declared = xcalloc(declared_table(step)->count, sizeof *r->declared);
+    FOR_EACH_ROW (const struct declared_row, row, declared_table(step)) {
         const struct tree_key *region = table_row(&step->tree, (size_t)row->node);
         struct roofline_point *point = &r->declared[r->declared_count++];
         *point =
@@ -281,7 +282,7 @@ void roofline_create(const struct profile *step, const struct profile *timed, st
     if (!step_has_roofline(step))
         return;
     r->is_exact = settings_flag(&step->settings, KEY_ROOFLINE_EXACT);
-    find_roofs(r, &step->roofs);
+    find_roofs(r, roofs_table(step));
     find_loops(r, step, timed);
     find_declared(r, step);
     r->overview.name = xstrdup(r->is_overview_declared ? "All declared work" : "All counted code");

@@ -4,6 +4,7 @@
 #define SOURCES_ROOFLINE_SUMMARY_H
 
 #include "model/profile.h"
+#include "sources/roofline/tables.h"
 
 enum precision {
     PRECISION_SINGLE,
@@ -55,7 +56,13 @@ void roofline_destroy(struct roofline *roofline);
 
 static inline bool step_has_roofline(const struct profile *step)
 {
-    return step->work.count || step->declared.count;
+    return work_table(step)->count || declared_table(step)->count;
+}
+
+/* It has one, but only for all ranks together. */
+static inline bool roofline_is_withheld(const struct profile *step)
+{
+    return work_table(step)->is_withheld || declared_table(step)->is_withheld;
 }
 
 /* Whether it has a place on the plot. */

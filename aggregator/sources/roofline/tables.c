@@ -19,13 +19,12 @@ const char *const roof_labels[] = {"L1",
                                    NULL};
 
 /* clang-format off */
-#define LABEL(field, labels) {#field, COLUMN_LABEL, offsetof(ROW, field), NULL, 0, labels}
 #define AMOUNT(field, unit) NESTED(#field, COLUMN_REAL, field.value, unit) /* NOLINT(bugprone-macro-parentheses): a member */
 #define FIGURE(field, unit) NESTED(#field, COLUMN_REAL, figures.field.value, unit)
 
 #define ROW struct work_row
 static const struct column work_columns[] = {
-    INTEGER(node), LABEL(kind, code_labels), TEXT(module), TEXT(symbol), TEXT(function), TEXT(file),
+    NODE_OR_NONE(node), LABEL(kind, code_labels), TEXT(module), TEXT(symbol), TEXT(function), TEXT(file),
     INTEGER(line), INTEGER(offset), AMOUNT(threads, NULL),
     FIGURE(cpu_s, "s"), FIGURE(uncounted_s, "s"), FIGURE(added_s, "s"),
     FIGURE(single_flops, NULL), FIGURE(double_flops, NULL), FIGURE(vector_flops, NULL),
@@ -37,7 +36,7 @@ const struct schema work_schema =
 
 #define ROW struct declared_row
 static const struct column declared_columns[] = {
-    INTEGER(node), INTEGER(ranks), AMOUNT(time_s, "s"), AMOUNT(flops, NULL), AMOUNT(bytes, "B"),
+    NODE(node), INTEGER(ranks), AMOUNT(time_s, "s"), AMOUNT(flops, NULL), AMOUNT(bytes, "B"),
 };
 const struct schema declared_schema = SCHEMA_OF(ROW, declared_columns);
 #undef ROW
@@ -121,9 +120,9 @@ static bool fold_work(void *kept, const void *next)
     return true;
 }
 
-void work_fold_in_rank(struct table *work)
+void work_fold_in_rank(struct profile *rank)
 {
-    table_fold(work, compare_work, fold_work_in_rank);
+    table_fold(work_table(rank), compare_work, fold_work_in_rank);
 }
 
 void work_fold(struct table *work)
@@ -147,6 +146,14 @@ static bool fold_declared(void *kept, const void *next)
 void declared_fold(struct table *declared)
 {
     table_fold(declared, compare_integers, fold_declared);
+}
+
+void declared_fold_in_rank(struct profile *rank)
+{
+    struct table *declared = declared_table(rank);
+    declared_fold(declared);
+    FOR_EACH_ROW (struct declared_row, row, declared)
+        row->ranks = 1;
 }
 
 static int compare_roofs(const void *first, const void *second)

@@ -2,7 +2,7 @@
 #ifndef SOURCES_ROOFLINE_TABLES_H
 #define SOURCES_ROOFLINE_TABLES_H
 
-#include "model/rows.h"
+#include "model/profile.h"
 
 /* A sum that is the same in whatever order its parts come. */
 struct amount {
@@ -74,11 +74,36 @@ static inline double work_flops(const struct work_figures *figures)
 /* Orders rows by their code, whatever their regions are. */
 int work_compare_code(const void *first, const void *second);
 
-/* Each sorts, and adds up the rows that are alike but for their figures. The first is for rows of
- * one rank, whose threads are the same. */
-void work_fold_in_rank(struct table *work);
+/* Each sorts, and adds up the rows that are alike but for their figures. */
 void work_fold(struct table *work);
 void declared_fold(struct table *declared);
 void roofs_fold(struct table *roofs);
+
+/* For the rows of one rank, whose threads are the same. */
+void work_fold_in_rank(struct profile *rank);
+void declared_fold_in_rank(struct profile *rank);
+
+extern const struct source roofline_source;
+
+enum {
+    WORK_TABLE,
+    DECLARED_TABLE,
+    ROOFS_TABLE
+};
+
+static inline struct table *work_table(const struct profile *profile)
+{
+    return source_tables(profile, &roofline_source) + WORK_TABLE;
+}
+
+static inline struct table *declared_table(const struct profile *profile)
+{
+    return source_tables(profile, &roofline_source) + DECLARED_TABLE;
+}
+
+static inline struct table *roofs_table(const struct profile *profile)
+{
+    return source_tables(profile, &roofline_source) + ROOFS_TABLE;
+}
 
 #endif

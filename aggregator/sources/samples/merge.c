@@ -1,6 +1,8 @@
 #include "sources/samples/merge.h"
 
 #include "model/spread.h"
+#include "sources/samples/folded_names.h"
+#include "sources/samples/tables.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -11,17 +13,48 @@ struct rank_share {
     size_t last_leaf; /* plus one: recursion must not count a sample twice */
 };
 
+/* One rank's figures for the rows of one table, until they are added. */
+struct pending {
+    struct rank_share *shares; /* for each row */
+    size_t capacity;
+    struct table touched;
+};
+
+/* Where the rows of some call paths are in others. Each is found on first use. */
+struct path_map {
+    const struct call_paths *from;
+    struct sample_merge *to;
+    int64_t *symbols, *paths; /* each plus one, or 0 */
+};
+
+struct sample_merge {
+    struct profile *profile;
+    struct call_paths *step;
+    struct tree_index symbols;
+    struct path_index paths, callers, lines;
+    struct pending of_symbols, of_paths, of_callers, of_lines;
+    struct path_map repointing;
+};
+
 static const struct schema row_number_schema = {.row_size = sizeof(int64_t)};
 
-void sample_merge_init(struct sample_merge *merge, struct call_paths *step)
+static void start(struct sample_merge *merge, struct profile *profile)
 {
+    struct call_paths *step = call_paths_in(profile);
     const struct pending none = {.touched.schema = &row_number_schema};
-    *merge = (struct sample_merge){
-        step, {&step->symbols}, {&step->paths}, {&step->callers}, {&step->lines}, none, none, none,
-        none};
+    *merge = (struct sample_merge){profile,
+                                   step,
+                                   {&step->symbols},
+                                   {&step->paths},
+                                   {&step->callers},
+                                   {&step->lines},
+                                   none,
+                                   none,
+                                   none,
+                                   none};
 }
 
-void sample_merge_destroy(struct sample_merge *merge)
+static void forget(struct sample_merge *merge)
 {
     struct pending *all[] = {&merge->of_symbols, &merge->of_paths, &merge->of_callers,
                              &merge->of_lines};
@@ -33,16 +66,17 @@ void sample_merge_destroy(struct sample_merge *merge)
     path_index_destroy(&merge->paths);
     path_index_destroy(&merge->callers);
     path_index_destroy(&merge->lines);
-    sample_merge_init(merge, merge->step);
+    start(merge, merge->profile);
 }
 
-void path_map_init(struct path_map *map, const struct call_paths *from, struct sample_merge *to)
+static void path_map_init(struct path_map *map, const struct call_paths *from,
+                          struct sample_merge *to)
 {
     *map = (struct path_map){from, to, xcalloc(from->symbols.count, sizeof(int64_t)),
                              xcalloc(from->paths.count, sizeof(int64_t))};
 }
 
-void path_map_destroy(struct path_map *map)
+static void path_map_destroy(struct path_map *map)
 {
     free(map->symbols);
     free(map->paths);
@@ -78,7 +112,7 @@ static int64_t map_path(struct path_map *map, int64_t row)
     return map->paths[row] - 1;
 }
 
-void path_map_apply(struct path_map *map, struct table *samples)
+static void path_map_apply(struct path_map *map, struct table *samples)
 {
     FOR_EACH_ROW (struct sample_row, row, samples) {
         row->path = map_path(map, row->path);
@@ -172,8 +206,9 @@ static void add_to_line(struct sample_merge *merge, const struct sample_row *row
                   true);
 }
 
-void sample_merge_rank(struct sample_merge *merge, const struct call_paths *own,
-                       struct table *samples)
+/* Adds all of one rank's `samples`, which refer to `own`, and makes them refer to the step. */
+static void add_rank(struct sample_merge *merge, const struct call_paths *own,
+                     struct table *samples)
 {
     if (!samples->count)
         return;
@@ -264,18 +299,25 @@ static void add_tables(struct sample_merge *merge, const struct call_paths *othe
     path_map_destroy(&map);
 }
 
-void sample_merge_step(struct sample_merge *merge, const struct call_paths *other,
-                       struct table *samples)
+static void add(void *merge, struct profile *more)
 {
-    add_tables(merge, other, samples, false);
+    if (profile_is_step(more))
+        add_tables(merge, call_paths_in(more), samples_table(more), false);
+    else
+        add_rank(merge, call_paths_in(more), samples_table(more));
 }
 
-void sample_merge_finish(struct sample_merge *merge, struct table *samples, int64_t sampled_ranks)
+/* Puts rows in their fixed order, which the samples follow, and computes the statistics. */
+static void finish(void *context)
 {
+    struct sample_merge *merge = context;
+    int64_t sampled_ranks = 0;
+    FOR_EACH_ROW (const struct rank_row, row, &merge->profile->ranks)
+        sampled_ranks += row->sample_hz > 0;
     struct call_paths *step = merge->step, unsorted = *step;
-    sample_merge_destroy(merge);
+    forget(merge);
     call_paths_init(step, true);
-    add_tables(merge, &unsorted, samples, true);
+    add_tables(merge, &unsorted, samples_table(merge->profile), true);
     call_paths_destroy(&unsorted);
     struct table *all[] = {&step->symbols, &step->paths, &step->callers, &step->lines};
     for (size_t i = 0; i < LENGTH_OF(all); i++) {
@@ -287,3 +329,63 @@ void sample_merge_finish(struct sample_merge *merge, struct table *samples, int6
         }
     }
 }
+
+static void repoint(void *context, const struct profile *from, struct profile *rows)
+{
+    struct sample_merge *merge = context;
+    if (!merge->repointing.from)
+        path_map_init(&merge->repointing, call_paths_in(from), merge);
+    path_map_apply(&merge->repointing, samples_table(rows));
+}
+
+static void *create(struct profile *step)
+{
+    struct sample_merge *merge = xcalloc(1, sizeof *merge);
+    start(merge, step);
+    return merge;
+}
+
+static void destroy(void *context)
+{
+    struct sample_merge *merge = context;
+    path_map_destroy(&merge->repointing);
+    forget(merge);
+    free(merge);
+}
+
+struct refilter {
+    const struct narrowing *narrowing;
+    struct sample_merge *merge;
+    struct table of_rank;
+};
+
+static void add_filtered_rank(struct refilter *r)
+{
+    add_rank(r->merge, call_paths_in(r->narrowing->whole), &r->of_rank);
+    table_clear(&r->of_rank);
+}
+
+static void filter_sample(const void *data, void *context)
+{
+    struct sample_row row = *(const struct sample_row *)data;
+    struct refilter *r = context;
+    if (r->of_rank.count && row_rank(r->of_rank.rows) != row.rank)
+        add_filtered_rank(r);
+    if (narrowing_keeps(r->narrowing, &row.region))
+        table_append(&r->of_rank, &row);
+}
+
+/* The selected samples are merged again. They are not kept, since no report reads them. */
+static int filter(const struct narrowing *n, struct error *error)
+{
+    struct refilter r = {n, create(n->step), {&sample_schema}};
+    int result =
+        step_scan_ranks(n->whole, samples_table(n->whole), n->ranks, filter_sample, &r, error);
+    add_filtered_rank(&r);
+    finish(r.merge);
+    destroy(r.merge);
+    return result;
+}
+
+static const struct merger merger = {create, destroy, add, finish, repoint};
+const struct source_merging samples_merging = {&merger, call_paths_follow_regions, filter};

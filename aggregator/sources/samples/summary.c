@@ -88,7 +88,7 @@ static void summarise_symbols(struct sampling *s)
 
 void sampling_create(const struct profile *step, struct sampling *sampling)
 {
-    const struct call_paths *tables = &step->call_paths;
+    const struct call_paths *tables = call_paths_in(step);
     *sampling = (struct sampling){0};
     if (step_digest(step)->sampled_ranks <= 0)
         return;
@@ -141,7 +141,8 @@ bool *sampling_heaviest(const struct table *rows, size_t most, double least_s)
 
 const struct counter_row *step_counters(const struct profile *step, int64_t node)
 {
-    return step->counters.count ? bsearch(&node, step->counters.rows, step->counters.count,
-                                          sizeof(struct counter_row), compare_integers)
-                                : NULL;
+    return counters_table(step)->count
+               ? bsearch(&node, counters_table(step)->rows, counters_table(step)->count,
+                         sizeof(struct counter_row), compare_integers)
+               : NULL;
 }

@@ -3,6 +3,7 @@
 #define SOURCES_SAMPLES_SUMMARY_H
 
 #include "model/profile.h"
+#include "sources/samples/tables.h"
 
 enum counters_status {
     COUNTERS_COUNTED,

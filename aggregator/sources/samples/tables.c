@@ -14,43 +14,43 @@ const char *const symbol_labels[] = {
     [SYMBOL_KERNEL] = "kernel", [SYMBOL_COPY] = "copy", [SYMBOL_MEMSET] = "memset", NULL,
 };
 
-#define KEY(field) NESTED(#field, COLUMN_INTEGER, key.field, NULL)
+#define OF_KEY(field) NESTED(#field, COLUMN_INTEGER, key.field, NULL)
 #define COUNTS \
     NESTED("ranks", COLUMN_INTEGER, totals.ranks, NULL), \
     NESTED("samples", COLUMN_INTEGER, totals.samples, NULL)
-#define TIMES(field) SPREAD_COLUMNS_OF(NESTED, #field, totals.field)
+#define TIMES(field) SPREAD_COLUMNS_OF(#field, totals.field)
 
 #define ROW struct symbol_row
 static const struct column symbol_columns[] = {
-    KEY(parent), {"kind", COLUMN_LABEL, offsetof(ROW, key.kind), NULL, 0, symbol_labels},
+    OF_KEY(parent), {"kind", COLUMN_LABEL, offsetof(ROW, key.kind), NULL, 0, symbol_labels},
     NESTED("name", COLUMN_TEXT, key.name, NULL), COUNTS, TIMES(self), TIMES(total), TIMES(gpu),
 };
-static const struct schema
+const struct schema
     symbol_schema = {symbol_columns, LENGTH_OF(symbol_columns), sizeof(ROW), .is_compressed = true},
     rank_symbol_schema = {symbol_columns, 3, sizeof(ROW), .is_compressed = true};
 #undef ROW
 
 #define ROW struct path_row
-#define PATH_KEY KEY(parent), KEY(symbol), KEY(file), KEY(line), KEY(is_inlined)
+#define PATH_KEY OF_KEY(parent), OF_KEY(symbol), OF_KEY(file), OF_KEY(line), OF_KEY(is_inlined)
 static const struct column path_columns[] = {PATH_KEY, COUNTS, TIMES(self), TIMES(total), TIMES(gpu)};
 static const struct column caller_columns[] = {PATH_KEY, COUNTS, TIMES(total)};
 static const struct column line_columns[] = {PATH_KEY, COUNTS, TIMES(self)};
-static const struct schema path_schema = SCHEMA_OF(ROW, path_columns),
-                           rank_path_schema = {path_columns, 5, sizeof(ROW)},
-                           caller_schema = SCHEMA_OF(ROW, caller_columns),
-                           line_schema = SCHEMA_OF(ROW, line_columns);
+const struct schema path_schema = SCHEMA_OF(ROW, path_columns),
+                    rank_path_schema = {path_columns, 5, sizeof(ROW)},
+                    caller_schema = SCHEMA_OF(ROW, caller_columns),
+                    line_schema = SCHEMA_OF(ROW, line_columns);
 #undef ROW
 
 #define ROW struct sample_row
 static const struct column sample_columns[] = {
-    INTEGER(rank), INTEGER(region), INTEGER(path), INTEGER(file), INTEGER(line), INTEGER(count),
-    SECONDS(time_s),
+    INTEGER(rank), NODE_OR_NONE(region), INTEGER(path), INTEGER(file), INTEGER(line),
+    INTEGER(count), SECONDS(time_s),
 };
 const struct schema sample_schema = SCHEMA_OF(ROW, sample_columns);
 #undef ROW
 
 #define ROW struct counter_row
-static const struct column counter_columns[] = {INTEGER(node), INTEGER(cycles), INTEGER(instructions)};
+static const struct column counter_columns[] = {NODE(node), INTEGER(cycles), INTEGER(instructions)};
 const struct schema counter_schema = SCHEMA_OF(ROW, counter_columns);
 #undef ROW
 /* clang-format on */
@@ -95,26 +95,35 @@ static bool are_paths(const struct call_paths *tables, const struct table *rows,
     return valid;
 }
 
-const char *call_paths_fault(const struct call_paths *tables)
+bool symbols_are_sound(const struct profile *profile, const struct table *rows)
 {
-    for (int64_t i = 0; i < (int64_t)tables->symbols.count; i++) {
+    const struct call_paths *tables = call_paths_in(profile);
+    for (int64_t i = 0; i < (int64_t)rows->count; i++) {
         const struct tree_key *key = &symbol_at(tables, i)->key;
         if (key->parent != NOT_KNOWN &&
             ((uint64_t)key->parent >= (uint64_t)i || key->kind == SYMBOL_MODULE ||
              symbol_at(tables, key->parent)->key.kind != SYMBOL_MODULE))
-            return "a function is in no module";
+            return false;
     }
-    return are_paths(tables, &tables->paths, MOST_PATH_DEPTH) &&
-                   are_paths(tables, &tables->callers, MOST_CALLER_DEPTH) &&
-                   are_paths(tables, &tables->lines, 1)
-               ? NULL
-               : "the call paths are no tree of functions";
+    return true;
 }
 
-bool sample_is_sound(const struct call_paths *tables, const struct sample_row *row)
+bool paths_are_sound(const struct profile *profile, const struct table *rows)
 {
-    return (uint64_t)row->path < tables->paths.count && is_file_or_none(tables, row->file) &&
-           row->count >= 0;
+    int most_depth = rows->schema == &line_schema     ? 1
+                     : rows->schema == &caller_schema ? MOST_CALLER_DEPTH
+                                                      : MOST_PATH_DEPTH;
+    return are_paths(call_paths_in(profile), rows, most_depth);
+}
+
+bool samples_are_sound(const struct profile *profile, const struct table *rows)
+{
+    const struct call_paths *tables = call_paths_in(profile);
+    FOR_EACH_ROW (const struct sample_row, row, rows)
+        if ((uint64_t)row->path >= tables->paths.count || !is_file_or_none(tables, row->file) ||
+            row->count < 0)
+            return false;
+    return true;
 }
 
 static uint32_t *probe(const struct path_index *index, const struct path_key *key)
@@ -163,22 +172,6 @@ int path_compare_keys(const void *first, const void *second)
            : a->file != b->file   ? COMPARE(a->file, b->file)
            : a->line != b->line   ? COMPARE(a->line, b->line)
                                   : COMPARE(a->is_inlined, b->is_inlined);
-}
-
-static bool fold_counter(void *kept, const void *next)
-{
-    struct counter_row *sum = kept;
-    const struct counter_row *more = next;
-    if (sum->node != more->node)
-        return false;
-    sum->cycles = add_counts(sum->cycles, more->cycles);
-    sum->instructions = add_counts(sum->instructions, more->instructions);
-    return true;
-}
-
-void counters_fold(struct table *counters)
-{
-    table_fold(counters, compare_integers, fold_counter);
 }
 
 static int compare_samples(const void *first, const void *second)

@@ -2,6 +2,7 @@
 #ifndef SOURCES_SAMPLES_TABLES_H
 #define SOURCES_SAMPLES_TABLES_H
 
+#include "model/profile.h"
 #include "model/tree.h"
 
 enum symbol_kind {
@@ -65,6 +66,7 @@ struct path_row {
     struct sample_totals totals;
 };
 
+/* As a profile has them, side by side. */
 struct call_paths {
     struct table symbols;
     struct table paths; /* top down; the line is that of the call, in the parent */
@@ -85,14 +87,15 @@ struct counter_row {
     int64_t node, cycles, instructions;
 };
 
-extern const struct schema sample_schema, counter_schema;
+extern const struct schema symbol_schema, rank_symbol_schema, path_schema, rank_path_schema,
+    caller_schema, line_schema, sample_schema, counter_schema;
 
 void call_paths_init(struct call_paths *tables, bool is_step);
 void call_paths_destroy(struct call_paths *tables);
 
-/* Returns NULL if the tables are safe to use, and otherwise what is wrong with them. */
-const char *call_paths_fault(const struct call_paths *tables);
-bool sample_is_sound(const struct call_paths *tables, const struct sample_row *row);
+bool symbols_are_sound(const struct profile *profile, const struct table *rows);
+bool paths_are_sound(const struct profile *profile, const struct table *rows);
+bool samples_are_sound(const struct profile *profile, const struct table *rows);
 
 static inline const struct symbol_row *symbol_at(const struct call_paths *tables, int64_t row)
 {
@@ -124,10 +127,33 @@ void path_index_destroy(struct path_index *index);
 /* All but the parent. */
 int path_compare_keys(const void *first, const void *second);
 
-/* Sorts by node, and adds up the rows of each. */
-void counters_fold(struct table *counters);
-
 /* Sorts, and adds up the rows that are alike but for their figures. */
 void samples_fold(struct table *samples);
+
+extern const struct source samples_source;
+
+enum {
+    SYMBOLS_TABLE,
+    PATHS_TABLE,
+    CALLERS_TABLE,
+    LINES_TABLE,
+    SAMPLES_TABLE,
+    COUNTERS_TABLE
+};
+
+static inline struct table *samples_table(const struct profile *profile)
+{
+    return source_tables(profile, &samples_source) + SAMPLES_TABLE;
+}
+
+static inline struct table *counters_table(const struct profile *profile)
+{
+    return source_tables(profile, &samples_source) + COUNTERS_TABLE;
+}
+
+static inline struct call_paths *call_paths_in(const struct profile *profile)
+{
+    return (struct call_paths *)(source_tables(profile, &samples_source) + SYMBOLS_TABLE);
+}
 
 #endif

@@ -65,7 +65,8 @@ int series_spread_create(const struct profile *step, struct series_spread *sprea
 {
     double elapsed_s = step_digest(step)->elapsed_s;
     *spread = (struct series_spread){0};
-    if ((!step->series.count && !step->series.rows_in_file) || !(elapsed_s > 0 && elapsed_s < 1e12))
+    if ((!series_table(step)->count && !series_table(step)->rows_in_file) ||
+        !(elapsed_s > 0 && elapsed_s < 1e12))
         return 0;
     spread->bin_count = (size_t)fmin(ceil(elapsed_s / LEAST_BIN_S), MOST_SERIES_BINS);
     spread->bin_s = elapsed_s / (double)spread->bin_count;
@@ -74,7 +75,7 @@ int series_spread_create(const struct profile *step, struct series_spread *sprea
             spread->bins[metric][bin] = (struct level_spread){NAN, NAN, NAN, NOT_KNOWN};
     struct gathering *g = xcalloc(1, sizeof *g);
     g->spread = spread;
-    int result = step_scan(step, &step->series, 0, INT64_MAX, add_rows, g, error);
+    int result = step_scan(step, series_table(step), 0, INT64_MAX, add_rows, g, error);
     finish_rank(g);
     free(g);
     return result;

@@ -3,6 +3,7 @@
 #define SOURCES_SERIES_SUMMARY_H
 
 #include "model/profile.h"
+#include "sources/series/tables.h"
 #include "util/error.h"
 
 /* Of the ranks that had a value then, as series_shown_value gives it. NaN if none did. */

@@ -2,7 +2,7 @@
 #ifndef SOURCES_SERIES_TABLES_H
 #define SOURCES_SERIES_TABLES_H
 
-#include "model/rows.h"
+#include "model/profile.h"
 
 enum {
     MOST_SERIES_BINS = 64
@@ -55,5 +55,12 @@ void series_join(struct series_row *bin, const struct series_row *next);
 
 /* Returns the bytes a second by which one rank's resident memory grows steadily, or 0. */
 double series_memory_growth(const struct table *series);
+
+extern const struct source series_source;
+
+static inline struct table *series_table(const struct profile *profile)
+{
+    return source_tables(profile, &series_source);
+}
 
 #endif

@@ -153,7 +153,7 @@ def test_a_damaged_table_is_refused(shell, profile, column, value):
         file["step-0/loops"][...] = rows
     shutil.copy(shell.folder / "p/step-0/step.h5", shell.folder / "alone.h5")
     result = shell.run("jobprof", "report", "alone.h5", check=False)
-    assert result.returncode == 1 and "a loop belongs to no region" in result.stderr
+    assert result.returncode == 1 and "in the table loops, a row" in result.stderr
 
 
 def columns(line):

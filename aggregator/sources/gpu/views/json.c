@@ -170,10 +170,10 @@ static json_t *use_of(const struct device_row *row)
 void json_put_gpu_of_rank(json_t *rank, const struct analysis *a, const struct rank_row *row,
                           size_t *next_device)
 {
-    const struct device_row *devices = a->step->gpu_devices.rows;
+    const struct device_row *devices = devices_table(a->step)->rows;
     json_t *uses = json_array();
     size_t at = *next_device;
-    for (; at < a->step->gpu_devices.count && devices[at].rank <= row->rank; at++)
+    for (; at < devices_table(a->step)->count && devices[at].rank <= row->rank; at++)
         if (devices[at].rank == row->rank)
             json_array_append_new(uses, use_of(&devices[at]));
     *next_device = at;

@@ -1,9 +1,11 @@
 /* The CSV tables of loops. */
 #include "view/sheet.h"
 
+#include "sources/loops/tables.h"
+
 static void write_loops(struct sheet *sheet)
 {
-    for (size_t i = 0; i < sheet->a->step->loops.count && i < sheet->top; i++) {
+    for (size_t i = 0; i < loops_table(sheet->a->step)->count && i < sheet->top; i++) {
         const struct loop_summary *loop = &sheet->a->loops[i];
         const struct loop_row *row = loop->row;
         struct csv *csv = sheet_start_row(sheet);
@@ -32,7 +34,7 @@ const struct csv_table csv_loops = {
 
 static void write_series(struct sheet *sheet)
 {
-    for (size_t i = 0; i < sheet->a->step->loops.count && i < sheet->top; i++) {
+    for (size_t i = 0; i < loops_table(sheet->a->step)->count && i < sheet->top; i++) {
         const struct loop_row *row = sheet->a->loops[i].row;
         struct loop_part parts[LOOP_BINS];
         for (size_t at = 0, count = loop_parts(row, LOOP_BINS, parts); at < count; at++) {

@@ -35,10 +35,10 @@ json_t *json_of_loop(const struct loop_summary *loop)
 
 json_t *json_of_loops(const struct analysis *a, size_t most)
 {
-    if (a->step->selection.lacks_loops)
+    if (loops_table(a->step)->is_withheld)
         return json_null();
     json_t *loops = json_array();
-    for (size_t i = 0; i < a->step->loops.count && i < most; i++) {
+    for (size_t i = 0; i < loops_table(a->step)->count && i < most; i++) {
         json_t *loop = json_pack("{s:o}", "path", json_of_path(a, a->loops[i].row->node));
         json_object_update_new(loop, json_of_loop(&a->loops[i]));
         json_array_append_new(loops, loop);

@@ -28,7 +28,7 @@ static char *loop_name(const struct analysis *a, const struct loop_row *loop)
 {
     const char *names[MOST_TREE_DEPTH], *others[MOST_TREE_DEPTH];
     size_t depth = tree_path(&a->step->tree, loop->node, names), shown = 1;
-    FOR_EACH_ROW (const struct loop_row, other, &a->step->loops) {
+    FOR_EACH_ROW (const struct loop_row, other, loops_table(a->step)) {
         size_t other_depth = other == loop ? 0 : tree_path(&a->step->tree, other->node, others);
         size_t alike = 0;
         while (alike + 1 < depth && alike < other_depth &&
@@ -115,10 +115,10 @@ void print_loop_series(FILE *out, const struct analysis *a, const struct loop_su
 
 void print_loop_tables(FILE *out, const struct analysis *a, const struct report_options *options)
 {
-    size_t count = a->step->loops.count, most = rows_to_show(options, MOST_LOOPS);
+    size_t count = loops_table(a->step)->count, most = rows_to_show(options, MOST_LOOPS);
     size_t shown = count < most ? count : most;
     bool wants_all = options->top == ALL_ROWS;
-    if (a->step->selection.lacks_loops)
+    if (loops_table(a->step)->is_withheld)
         fputs("\nLoops are known only for all ranks together.\n", out);
     print_loop_summaries(out, a, a->loops, shown);
     print_left_out(out, count, most);

@@ -55,7 +55,7 @@ static json_t *regions_of(const struct analysis *a, size_t most)
 
 json_t *json_of_openmp(const struct analysis *a, size_t most)
 {
-    bool lacks_teams = a->step->selection.lacks_teams;
+    bool lacks_teams = teams_table(a->step)->is_withheld;
     if (a->digest->openmp.threads < 1 && !a->team_count && !lacks_teams)
         return json_null();
     int64_t threads = a->digest->openmp.threads;

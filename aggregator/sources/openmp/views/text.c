@@ -29,7 +29,7 @@ void print_openmp_answer(FILE *out, const struct analysis *a)
 
 void print_teams(FILE *out, const struct analysis *a, size_t most)
 {
-    if (a->step->selection.lacks_teams)
+    if (teams_table(a->step)->is_withheld)
         fputs("\nThe busy times of OpenMP's threads are known only for all ranks together.\n", out);
     if (a->team_count)
         print_headings(out, "OpenMP regions (busy time per thread)", of_teams);

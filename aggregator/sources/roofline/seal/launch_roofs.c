@@ -109,12 +109,12 @@ void launch_roofs_add_rank(const struct launch_roofs *launch, double threads, in
     if (!roofs->cores || !(cores > 0))
         return;
     for (int roof = 0; roof < ROOF_COUNT; roof++)
-        table_append(&profile->roofs, &(struct roof_row){roof,
-                                                         roofs->cpu,
-                                                         roofs->instructions,
-                                                         {cores},
-                                                         {round(roofs->rates[roof] * cores /
-                                                                (double)roofs->cores)}});
+        table_append(roofs_table(profile), &(struct roof_row){roof,
+                                                              roofs->cpu,
+                                                              roofs->instructions,
+                                                              {cores},
+                                                              {round(roofs->rates[roof] * cores /
+                                                                     (double)roofs->cores)}});
     if (*launch->absence.text) {
         char *text = xformat("the node's roofs were not measured: %s", launch->absence.text);
         profile_warn(profile, rank, text, 1);

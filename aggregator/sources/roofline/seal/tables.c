@@ -135,7 +135,7 @@ void work_add_process(const struct counted_process *process, const struct journa
         if (was_refused)
             row.figures.uncounted_s = row.figures.cpu_s;
         char *text = binary ? name_code(&row, work, binary) : NULL;
-        table_append(&profile->work, &row);
+        table_append(work_table(profile), &row);
         free(text);
     }
 }
@@ -179,7 +179,7 @@ void declared_add_process(const struct journal_copy *journal, const int64_t *tre
             table_append(&own, &row);
     }
     declared_fold(&own);
-    table_take(&profile->declared, &own);
+    table_take(declared_table(profile), &own);
     table_clear(&own);
     free(is_seen);
 }
@@ -198,9 +198,8 @@ static bool fold_processes(void *kept, const void *next)
 
 void work_finish_rank(struct profile *profile)
 {
-    work_fold_in_rank(&profile->work);
-    table_fold(&profile->declared, compare_integers, fold_processes);
-    FOR_EACH_ROW (struct declared_row, row, &profile->declared) {
+    table_fold(declared_table(profile), compare_integers, fold_processes);
+    FOR_EACH_ROW (struct declared_row, row, declared_table(profile)) {
         const struct tree_row *region = table_row(&profile->tree, (size_t)row->node);
         /* A launch returns before its kernel has run. */
         row->time_s.value = fmax(region->time_s / fmax(1, (double)row->ranks), region->gpu_s);

@@ -43,7 +43,7 @@ json_t *html_roofline(const struct analysis *a, const struct html_limits *limits
 {
     const struct roofline *r = &a->roofline;
     if (!step_has_roofline(a->step))
-        return a->step->selection.lacks_work ? json_null() : json_false();
+        return roofline_is_withheld(a->step) ? json_null() : json_false();
     struct chart chart;
     struct drawing drawing;
     chart_create(r, (struct chart_options){CHART_ALL, 0, 1, r->overview.precision, MOST_DRAWN},

@@ -89,7 +89,7 @@ static void print_roofs(FILE *out, const struct roofline *r)
 void print_roofline_tables(FILE *out, const struct analysis *a, size_t most)
 {
     const struct roofline *r = &a->roofline;
-    if (a->step->selection.lacks_work)
+    if (roofline_is_withheld(a->step))
         fputs("\nThe roofline is known only for all ranks together.\n", out);
     size_t timed = 0;
     while (timed < r->loop_count && r->loops[timed].time_s > 0)

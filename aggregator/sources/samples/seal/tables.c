@@ -79,7 +79,7 @@ static void descend(struct conversion *c, struct frame_place *place, int64_t cal
                     bool is_inlined)
 {
     if (c->depth < MOST_PATH_DEPTH - ROOM_FOR_LEAVES ||
-        symbol_at(&c->tables->profile->call_paths, callee)->key.kind >= SYMBOL_NOTE) {
+        symbol_at(call_paths_in(c->tables->profile), callee)->key.kind >= SYMBOL_NOTE) {
         if (c->depth++ < MOST_PATH_DEPTH)
             place->path = path_index_row(
                 &c->tables->paths,
@@ -96,7 +96,7 @@ static void descend_to(struct conversion *c, struct frame_place *place, enum sym
 
 static const char *name_at(const struct conversion *c, const struct frame_place *place)
 {
-    const struct call_paths *tables = &c->tables->profile->call_paths;
+    const struct call_paths *tables = call_paths_in(c->tables->profile);
     return place->path == NOT_KNOWN
                ? ""
                : symbol_name(tables, path_at(&tables->paths, place->path)->key.symbol);
@@ -201,11 +201,11 @@ static void add_note(struct conversion *c, struct frame_place *place, const stru
 
 static void add_row(struct conversion *c, struct frame_place place, uint64_t count, double time_s)
 {
-    if (place.path == NOT_KNOWN || symbol_at(&c->tables->profile->call_paths,
+    if (place.path == NOT_KNOWN || symbol_at(call_paths_in(c->tables->profile),
                                              path_at(c->tables->paths.rows, place.path)->key.symbol)
                                            ->key.kind == SYMBOL_REGION)
         descend_to(c, &place, SYMBOL_NOTE, notes[NOTE_OWN]);
-    table_append(&c->tables->profile->samples,
+    table_append(samples_table(c->tables->profile),
                  &(struct sample_row){c->rank, place.region, place.path, place.file, place.line,
                                       count_of(count), time_s});
 }
@@ -280,7 +280,7 @@ static void add_counters(struct conversion *c, const struct journal_counters *co
 {
     int64_t node = journal_tree_row(c->journal, c->tree_rows, counters->node);
     if (node != NOT_KNOWN && counters->cycles)
-        table_append(&c->tables->profile->counters,
+        table_append(counters_table(c->tables->profile),
                      &(struct counter_row){node, count_of(counters->cycles),
                                            count_of(counters->instructions)});
 }

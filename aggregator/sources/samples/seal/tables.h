@@ -4,6 +4,7 @@
 
 #include "model/profile.h"
 #include "seal/journal/reader.h"
+#include "sources/samples/tables.h"
 #include "symbols/resolver.h"
 
 /* Tells the resolver of the addresses in a journal. */

@@ -1,6 +1,8 @@
 /* The CSV tables of sampled call paths. */
 #include "view/sheet.h"
 
+#include "sources/samples/tables.h"
+
 #include <stdlib.h>
 
 #define FUNCTION_COLUMNS "name,kind,module,file,line,samples"
@@ -72,7 +74,7 @@ static void write_tree(struct sheet *sheet, const struct table *rows, const int6
 
 static void write_paths(struct sheet *sheet)
 {
-    write_tree(sheet, &sheet->a->step->call_paths.paths, sheet->a->sampling.path_order, false);
+    write_tree(sheet, &call_paths_in(sheet->a->step)->paths, sheet->a->sampling.path_order, false);
 }
 
 const struct csv_table csv_call_paths = {
@@ -80,7 +82,8 @@ const struct csv_table csv_call_paths = {
 
 static void write_callers(struct sheet *sheet)
 {
-    write_tree(sheet, &sheet->a->step->call_paths.callers, sheet->a->sampling.caller_order, true);
+    write_tree(sheet, &call_paths_in(sheet->a->step)->callers, sheet->a->sampling.caller_order,
+               true);
 }
 
 const struct csv_table csv_callers = {
@@ -102,7 +105,7 @@ const struct csv_table csv_source_lines = {
 
 static void write_counters(struct sheet *sheet)
 {
-    FOR_EACH_ROW (const struct counter_row, row, &sheet->a->step->counters) {
+    FOR_EACH_ROW (const struct counter_row, row, counters_table(sheet->a->step)) {
         struct csv *csv = sheet_start_row(sheet);
         sheet_path(sheet, row->node);
         csv_text(csv, kind_labels[((const struct tree_key *)table_row(&sheet->a->step->tree,

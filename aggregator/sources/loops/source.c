@@ -1,0 +1,13 @@
+/* The iterations of the loops that a program marks. */
+#include "sources/loops/tables.h"
+
+/* clang-format off */
+static const struct table_declaration tables[] = {
+    {"loops", &loop_schema, &loop_schema, TABLE_OF_STEP,
+     .fold = loops_fold, .fold_in_rank = loops_fold_in_rank, .are_sound = loops_are_sound},
+};
+/* clang-format on */
+
+const struct source loops_source = {
+    SOURCE_TABLES(tables),
+};

@@ -1,0 +1,16 @@
+/* The FLOPs and bytes of a program's code, and the peaks of the cores that it ran on. */
+#include "sources/roofline/tables.h"
+
+/* clang-format off */
+static const struct table_declaration tables[] = {
+    [WORK_TABLE] = {"work", &work_schema, &work_schema, TABLE_OF_STEP,
+                    .fold = work_fold, .fold_in_rank = work_fold_in_rank},
+    [DECLARED_TABLE] = {"declared_work", &declared_schema, &declared_schema, TABLE_OF_STEP,
+                        .fold = declared_fold, .fold_in_rank = declared_fold_in_rank},
+    [ROOFS_TABLE] = {"roofs", &roof_schema, &roof_schema, TABLE_OF_STEP, .fold = roofs_fold},
+};
+/* clang-format on */
+
+const struct source roofline_source = {
+    SOURCE_TABLES(tables),
+};

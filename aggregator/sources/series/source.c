@@ -1,0 +1,12 @@
+/* What each rank used over time, as the watcher saw it from outside. */
+#include "sources/series/tables.h"
+
+/* clang-format off */
+static const struct table_declaration tables[] = {
+    {"series", &series_schema, &series_schema, TABLE_IN_SHARES},
+};
+/* clang-format on */
+
+const struct source series_source = {
+    SOURCE_TABLES(tables),
+};
