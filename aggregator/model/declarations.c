@@ -1,6 +1,7 @@
 /* The declarations of the tables that are no source's, and where every table lies in a profile. */
 #include "model/profile.h"
 #include "util/alloc.h"
+#include "util/error.h"
 
 #include <stdlib.h>
 
@@ -55,8 +56,10 @@ static void place_class(enum table_class class)
     size_t slot = 0;
     for (size_t s = 0; s < source_count; s++) {
         for (size_t i = 0; i < all_sources[s]->table_count; i++, slot++) {
-            if (slot == MOST_SOURCE_TABLES)
-                abort(); /* raise it */
+            if (slot == MOST_SOURCE_TABLES) {
+                tell_user("the sources declare more tables than MOST_SOURCE_TABLES");
+                abort();
+            }
             if (all_sources[s]->tables[i].class == class)
                 places[place_count++] = (struct place){AT(of_sources) + slot * sizeof(struct table),
                                                        all_sources[s]->tables[i]};

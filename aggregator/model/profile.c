@@ -2,6 +2,7 @@
 
 #include "journal/filters.h"
 #include "util/alloc.h"
+#include "util/error.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,8 +14,10 @@ size_t step_shared_tables(const struct profile *step,
     FOR_EACH_TABLE (at, step) {
         if (at.declared->class != TABLE_IN_SHARES)
             continue;
-        if (count == MOST_SHARED_TABLES)
-            abort(); /* raise it */
+        if (count == MOST_SHARED_TABLES) {
+            tell_user("more tables are written in shares than MOST_SHARED_TABLES");
+            abort();
+        }
         tables[count++] = at;
     }
     return count;
