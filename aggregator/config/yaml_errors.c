@@ -3,85 +3,86 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
+#include <iconv.h>
 #include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define NO_BREAK_COMPLAINT "a no-break space (U+00A0) is no space to YAML; type a plain one"
 
-/* Walks the characters as libyaml counts them. Only those of ASCII are told apart. */
-struct cursor {
-    const unsigned char *bytes;
-    size_t size, at, line, column; /* from 0 */
-    yaml_encoding_t encoding;
-};
-
-static unsigned unit_at(const struct cursor *c, size_t at)
+/* Returns the characters of these bytes as libyaml's marks count them, and a NUL. `is_whole` tells
+ * whether the bytes end where a character does. */
+static wchar_t *decode(yaml_encoding_t encoding, const char *bytes, size_t size, bool *is_whole)
 {
-    if (c->encoding == YAML_UTF8_ENCODING)
-        return at < c->size ? c->bytes[at] : 0;
-    bool is_little = c->encoding == YAML_UTF16LE_ENCODING;
-    return at + 1 < c->size ? c->bytes[at + !is_little] | c->bytes[at + is_little] << 8U : 0;
-}
-
-static void advance(struct cursor *c)
-{
-    bool is_utf8 = c->encoding == YAML_UTF8_ENCODING;
-    size_t width = is_utf8 ? 1 : 2;
-    unsigned unit = unit_at(c, c->at);
-    c->at += width;
-    bool continues = is_utf8 ? (unit & 0xc0) == 0x80 : (unit & 0xfc00) == 0xdc00;
-    c->column += !continues;
-    if (unit == '\n' || (unit == '\r' && unit_at(c, c->at) != '\n')) {
-        c->line++;
-        c->column = 0;
+    wchar_t *text = xcalloc(size + 1, sizeof *text);
+    char *out = (char *)text;
+    size_t room = size * sizeof *text;
+    iconv_t decoder = iconv_open("WCHAR_T", encoding == YAML_UTF8_ENCODING ? "UTF-8" : "UTF-16");
+    if ((intptr_t)decoder != -1) {
+        iconv(decoder, (char **)&bytes, &size, &out, &room);
+        iconv_close(decoder);
     }
+    *is_whole = !size;
+    return *text == 0xfeff ? wmemmove(text, text + 1, wcslen(text)) : text;
 }
 
-static struct cursor first_character(const yaml_parser_t *parser, const char *bytes, size_t size)
+static void advance(const wchar_t *text, yaml_mark_t *mark)
 {
-    struct cursor c = {(const unsigned char *)bytes, size, .encoding = parser->encoding};
-    if (c.encoding == YAML_UTF16LE_ENCODING || c.encoding == YAML_UTF16BE_ENCODING) {
-        c.at = 2;
-    } else {
-        c.encoding = YAML_UTF8_ENCODING;
-        c.at = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    }
-    return c;
+    const wchar_t *at = &text[mark->index++];
+    bool ends_line = *at == '\r' ? at[1] != '\n' : wcschr(L"\n\x85\u2028\u2029", *at) != NULL;
+    mark->line += ends_line;
+    mark->column = ends_line ? 0 : mark->column + 1;
 }
 
-static unsigned character_at(struct cursor c, yaml_mark_t mark)
+static wchar_t character_at(const wchar_t *text, yaml_mark_t mark)
 {
-    while (c.at < c.size && (c.line < mark.line || (c.line == mark.line && c.column < mark.column)))
-        advance(&c);
-    return unit_at(&c, c.at);
+    return text[wcsnlen(text, mark.index)];
 }
 
 /* Looks in the lines that an error is about, and in the one before. Moves the place there. */
-static bool find_no_break_space(const yaml_parser_t *parser, struct cursor c, size_t *line,
-                                size_t *column)
+static bool find_no_break_space(const yaml_parser_t *parser, const wchar_t *text,
+                                yaml_mark_t *place)
 {
     size_t first = (parser->context ? parser->context_mark : parser->problem_mark).line;
-    for (; c.at < c.size && c.line <= parser->problem_mark.line; advance(&c)) {
-        bool found = c.encoding == YAML_UTF8_ENCODING
-                         ? unit_at(&c, c.at) == 0xc2 && unit_at(&c, c.at + 1) == 0xa0
-                         : unit_at(&c, c.at) == 0xa0;
-        if (found && c.line + 1 >= first) {
-            *line = c.line + 1;
-            *column = c.column + 1;
+    for (yaml_mark_t at = {0}; text[at.index] && at.line <= place->line; advance(text, &at)) {
+        if (text[at.index] == 0xa0 && at.line + 1 >= first) {
+            *place = at;
             return true;
         }
     }
     return false;
 }
 
-static char *explain_bytes(const yaml_parser_t *parser, struct cursor c, size_t *line,
-                           size_t *column)
+static char *explain_syntax(const yaml_parser_t *parser, const wchar_t *text, yaml_mark_t *place)
 {
-    while (c.at < c.size && c.at < parser->problem_offset)
-        advance(&c);
-    *line = c.line + 1;
-    *column = c.column + 1;
+    wchar_t found = character_at(text, *place);
+    if (found == '\t')
+        return xstrdup("a tab is not allowed here; indent YAML with spaces");
+    if (find_no_break_space(parser, text, place))
+        return xstrdup(NO_BREAK_COMPLAINT);
+    if (found == '`' && place->column == 0)
+        return xstrdup("this is a Markdown fence, not YAML; remove the lines with ```");
+    if (found == '%' || found == '@' || found == '`')
+        return xformat("a value that begins with %c must be in quotes", found);
+    if (!parser->context)
+        return xformat("%s; check the indentation, and put a value that holds \": \" in quotes",
+                       parser->problem);
+    if (character_at(text, parser->context_mark) == '*')
+        return xstrdup("a pattern that begins with * must be in quotes");
+    return xformat("%s %s that begins on line %zu", parser->problem, parser->context,
+                   parser->context_mark.line + 1);
+}
+
+/* Of bytes that are no text, libyaml gives only the offset. `text` is all that comes before it. */
+static char *explain_bytes(const yaml_parser_t *parser, const wchar_t *text, bool is_whole,
+                           yaml_mark_t *place)
+{
+    for (*place = (yaml_mark_t){0}; text[place->index];)
+        advance(text, place);
+    place->column += !is_whole;
     return xformat("%s; save the file as UTF-8 text, or as UTF-16 with a byte-order mark",
                    parser->problem);
 }
@@ -89,30 +90,17 @@ static char *explain_bytes(const yaml_parser_t *parser, struct cursor c, size_t 
 char *yaml_explain(const yaml_parser_t *parser, const char *bytes, size_t size, size_t *line,
                    size_t *column)
 {
-    struct cursor start = first_character(parser, bytes, size);
-    *line = parser->problem_mark.line + 1;
-    *column = parser->problem_mark.column + 1;
-    if (!parser->problem)
-        return xstrdup("out of memory");
-    if (parser->error == YAML_READER_ERROR)
-        return explain_bytes(parser, start, line, column);
-
-    unsigned found = character_at(start, parser->problem_mark);
-    if (found == '\t')
-        return xstrdup("a tab is not allowed here; indent YAML with spaces");
-    if (find_no_break_space(parser, start, line, column))
-        return xstrdup(NO_BREAK_COMPLAINT);
-    if (found == '`' && *column == 1)
-        return xstrdup("this is a Markdown fence, not YAML; remove the lines with ```");
-    if (found == '%' || found == '@' || found == '`')
-        return xformat("a value that begins with %c must be in quotes", found);
-    if (!parser->context)
-        return xformat("%s; check the indentation, and put a value that holds \": \" in quotes",
-                       parser->problem);
-    if (character_at(start, parser->context_mark) == '*')
-        return xstrdup("a pattern that begins with * must be in quotes");
-    return xformat("%s %s that begins on line %zu", parser->problem, parser->context,
-                   parser->context_mark.line + 1);
+    bool is_text = parser->error != YAML_READER_ERROR, is_whole;
+    wchar_t *text =
+        decode(parser->encoding, bytes, is_text ? size : parser->problem_offset, &is_whole);
+    yaml_mark_t place = parser->problem_mark;
+    char *complaint = !parser->problem ? xstrdup("out of memory")
+                      : is_text        ? explain_syntax(parser, text, &place)
+                                       : explain_bytes(parser, text, is_whole, &place);
+    *line = place.line + 1;
+    *column = place.column + 1;
+    free(text);
+    return complaint;
 }
 
 const char *yaml_plain_text_fault(const char *text)

@@ -99,6 +99,16 @@ REFUSED = [
     ("limits:\n\tjournal: 1MiB".encode("utf-16"), "2:1: a tab is not allowed here"),
     ("output:\u00a0a\nsummary: no", "1:1: a no-break space (U+00A0) is no space to YAML"),
     ("output:\u00a0a\nsummary: no".encode("utf-16"), "1:1: a no-break space"),
+    *(
+        (f"\ufeff{text}".encode(encoding), complaint)
+        for encoding in ("utf-8", "utf-16-le", "utf-16-be")
+        for text, complaint in (
+            ("# \U0001f680\r\nmetadata: {\U0001f680: @a}", "2:15: a value that begins with @"),
+            ("# \U0001f680\u2028limits:\r\tjournal: 1MiB", "3:1: a tab is not allowed here"),
+            ("summary: no\noutput:\u00a0a\nhtml: no", "2:8: a no-break space"),
+            ("\r\noutput: \U0001f680\x01", "2:10: control characters are not allowed"),
+        )
+    ),
     ("limits:\n\u00a0\u00a0journal: 1MiB", "2:1: a no-break space"),
     ("output: \u201cmy runs\u201d", "1:9: curly quotes are no quotes to YAML"),
     ("```yaml\nsummary: no\n```", "1:1: this is a Markdown fence"),
