@@ -16,11 +16,17 @@ enum {
     FIRST_WORD_FOR_ON = FEATURE_COUNT + 4,
 };
 
+const char *features_suggestion(const char *item)
+{
+    int nearest = text_nearest(item + (*item == '-' || *item == '+'), words, LENGTH_OF(words));
+    return nearest >= 0 ? words[nearest] : NULL;
+}
+
 static int refuse_word(const char *word, struct error *error)
 {
-    int nearest = text_nearest(word, words, LENGTH_OF(words));
-    if (nearest >= 0)
-        return fail(error, "unknown feature \"%s\"; did you mean \"%s\"?", word, words[nearest]);
+    const char *meant = features_suggestion(word);
+    if (meant)
+        return fail(error, "unknown feature \"%s\"; did you mean \"%s\"?", word, meant);
     char *known = features_text(~0U);
     error_set(error, "unknown feature \"%s\"; the features are %s", word, known);
     free(known);

@@ -20,4 +20,7 @@ char *feature_change_text(struct feature_change change);
 /* Returns the features' names, with commas between. */
 char *features_text(unsigned features);
 
+/* Returns the word that a misspelt item of a list was probably meant to be, or NULL. */
+const char *features_suggestion(const char *item);
+
 #endif

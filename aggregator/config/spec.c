@@ -39,7 +39,7 @@ static int refuse_word(char *rest, struct error *error)
     presets_list(&presets);
     features_parse(word, &(struct feature_change){0}, error);
     int nearest = text_nearest(word, (const char *const *)presets.items, presets.count);
-    if (nearest >= 0 && !strstr(error->text, "did you mean"))
+    if (nearest >= 0 && !features_suggestion(word))
         preset_check(word, error);
     names_destroy(&presets);
     return -1;

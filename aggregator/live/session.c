@@ -63,7 +63,7 @@ static int open_job(struct session *session, const char *name, struct error *err
         names_add(&session->request.job_ids, xstrdup(part->id));
     signal(SIGPIPE, SIG_IGN);
     FOR_EACH_ROW (const struct job_part, part, &parts)
-        result = result < 0 ? -1 : start_probes(session, part, error);
+        result = result < 0 ? result : start_probes(session, part, error);
     table_clear(&parts);
     return result;
 }
@@ -201,12 +201,13 @@ char *session_checkpoint(const char *argument, struct names *folders)
     struct glance glance;
     struct error error;
     glance_init(&glance);
-    if (session_open(&session, argument, true, &error) == 0) {
+    int result = session_open(&session, argument, true, &error);
+    if (result == 0) {
         if (session_glance(&session, MOST_CHECKPOINT_S, &glance, &error) < 0)
             tell_user("%s", error.text);
         else if (glance.silent_nodes)
             tell_user("%zu of the job's nodes did not answer", glance.silent_nodes);
-    } else if (strstr(error.text, "is an array")) {
+    } else if (result == SLURM_JOB_IS_ARRAY) {
         tell_user("%s, for its profile so far", error.text);
     }
     char *job_id = take_folders(&glance, folders);

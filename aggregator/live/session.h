@@ -20,8 +20,8 @@ struct session {
     char *complaint; /* srun's first */
 };
 
-/* `argument` is a job's id, or the folder of a `jobprof run` or of a job. Close it even on failure.
- */
+/* `argument` is a job's id, or the folder of a `jobprof run` or of a job. Returns as slurm_job_find
+ * does. Close it even on failure. */
 int session_open(struct session *session, const char *argument, bool writes_checkpoints,
                  struct error *error);
 void session_close(struct session *session);

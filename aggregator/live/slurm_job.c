@@ -63,9 +63,11 @@ static int judge(const char *name, char *const fields[FIELD_COUNT], struct error
         return fail(error, "job %s belongs to %s, and only its owner can look into it", name,
                     fields[FIELD_USER]);
     if (strchr(fields[FIELD_NAME], '_') && strcmp(fields[FIELD_NAME], name) != 0 &&
-        strcmp(fields[FIELD_ID], name) != 0)
-        return fail(error, "job %s is an array; name one of its tasks, such as %s", name,
-                    fields[FIELD_NAME]);
+        strcmp(fields[FIELD_ID], name) != 0) {
+        error_set(error, "job %s is an array; name one of its tasks, such as %s", name,
+                  fields[FIELD_NAME]);
+        return SLURM_JOB_IS_ARRAY;
+    }
     if (strcmp(state, "RUNNING") == 0)
         return 0;
     if (strcmp(state, "PENDING") == 0 || strcmp(state, "CONFIGURING") == 0)
@@ -85,11 +87,11 @@ static int add_part(const char *name, char *line, struct table *parts, struct er
     for (int i = 0; i < FIELD_COUNT; i++)
         if (!(fields[i] = strsep(&line, "|")))
             return 0; /* a warning */
-    if (judge(name, fields, error) < 0)
-        return -1;
-    table_append(parts,
-                 &(struct job_part){fields[FIELD_ID], strtoll(fields[FIELD_NODES], NULL, 10)});
-    return 0;
+    int result = judge(name, fields, error);
+    if (result == 0)
+        table_append(parts,
+                     &(struct job_part){fields[FIELD_ID], strtoll(fields[FIELD_NODES], NULL, 10)});
+    return result;
 }
 
 int slurm_job_find(const char *name, struct table *parts, struct error *error)
