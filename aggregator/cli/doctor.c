@@ -22,21 +22,21 @@ static int run(int argc, char **argv)
         facts.home = option == 'u' ? NULL : facts.home;
     }
 
-    struct findings findings = {0};
+    struct checkup checkup = {0};
     struct slurm_files slurm;
     struct site site;
     slurm_files_read(&slurm);
     site_load(&site, site_path ? site_path : slurm.options.site);
-    check_installation(&findings, &slurm);
-    check_site(&findings, &site, &slurm);
+    check_installation(&checkup, &slurm);
+    check_site(&checkup, &site, &slurm);
     if (optind < argc && slurm.slurm_conf && !slurm.plugin)
-        finding(&findings, VERDICT_NOTE, "no command is profiled until then; with the plugin:");
+        checkup_say(&checkup, GRADE_NOTE, "no command is profiled until then; with the plugin:");
     if (optind < argc)
-        explain_command(&findings, &site, facts, !slurm.options.keeps_arguments, argc - optind,
+        explain_command(&checkup, &site, facts, !slurm.options.keeps_arguments, argc - optind,
                         argv + optind);
     site_destroy(&site);
     slurm_files_destroy(&slurm);
-    return findings.counts[VERDICT_PROBLEM] ? EXIT_FAILURE : EXIT_SUCCESS;
+    return checkup.counts[GRADE_PROBLEM] ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 const struct command doctor_command = {

@@ -71,49 +71,49 @@ static void read_facts(const struct call *call, struct step_facts *facts)
     facts->tasks = count_tasks(call);
 }
 
-static void note_open_rules(struct findings *findings, const struct table *site,
+static void note_open_rules(struct checkup *checkup, const struct table *site,
                             const struct step_facts *facts)
 {
     if (!facts->account &&
         (*settings_text(site, KEY_INCLUDE_ACCOUNTS) || *settings_text(site, KEY_EXCLUDE_ACCOUNTS)))
-        finding(findings, VERDICT_NOTE, "that also depends on its account; name one with -A");
+        checkup_say(checkup, GRADE_NOTE, "that also depends on its account; name one with -A");
     if (!facts->partition && (*settings_text(site, KEY_INCLUDE_PARTITIONS) ||
                               *settings_text(site, KEY_EXCLUDE_PARTITIONS)))
-        finding(findings, VERDICT_NOTE, "that also depends on its partition; name one with -p");
+        checkup_say(checkup, GRADE_NOTE, "that also depends on its partition; name one with -p");
     if (!facts->program)
-        finding(findings, VERDICT_NOTE,
-                "rules on programs and task counts apply to each launch that it makes");
+        checkup_say(checkup, GRADE_NOTE,
+                    "rules on programs and task counts apply to each launch that it makes");
     double fraction = settings_number(site, KEY_FRACTION);
     if (!facts->job_id && fraction < 1)
-        finding(findings, VERDICT_NOTE, "only %g%% of such jobs are; try one with --job-id",
-                100 * fraction);
+        checkup_say(checkup, GRADE_NOTE, "only %g%% of such jobs are; try one with --job-id",
+                    100 * fraction);
     if (settings_number(site, KEY_MIN_SECONDS) > 0)
-        finding(findings, VERDICT_NOTE, "a job shorter than %s leaves no file",
-                settings_text(site, KEY_MIN_SECONDS));
+        checkup_say(checkup, GRADE_NOTE, "a job shorter than %s leaves no file",
+                    settings_text(site, KEY_MIN_SECONDS));
 }
 
-static void describe(struct findings *findings, const struct site *site,
+static void describe(struct checkup *checkup, const struct site *site,
                      const struct step_facts *facts, const struct decision *decision)
 {
-    finding(findings, VERDICT_NOTE, "the command would %sbe profiled: %s",
-            decision->profiled ? "" : "not ", decision->reason);
+    checkup_say(checkup, GRADE_NOTE, "the command would %sbe profiled: %s",
+                decision->profiled ? "" : "not ", decision->reason);
     for (size_t i = 0; i < decision->notes.count; i++)
-        finding(findings, VERDICT_NOTE, "%s", decision->notes.items[i]);
+        checkup_say(checkup, GRADE_NOTE, "%s", decision->notes.items[i]);
     if (!decision->profiled)
         return;
     if (decision->automatic)
-        note_open_rules(findings, &site->settings, facts);
+        note_open_rules(checkup, &site->settings, facts);
     char *features = features_text(settings_features(&decision->settings));
-    finding(findings, VERDICT_NOTE, "it would record %s into %s",
-            *features ? features : "resources", decision->folder);
+    checkup_say(checkup, GRADE_NOTE, "it would record %s into %s",
+                *features ? features : "resources", decision->folder);
     free(features);
 
     struct error error;
     if (strcmp(user_name(), facts->user) == 0 && check_output(decision->folder, &error) < 0)
-        finding(findings, VERDICT_PROBLEM, "%s", error.text);
+        checkup_say(checkup, GRADE_PROBLEM, "%s", error.text);
 }
 
-static void explain(struct findings *findings, const struct site *site, struct step_facts facts,
+static void explain(struct checkup *checkup, const struct site *site, struct step_facts facts,
                     bool rewrite, const struct call *call)
 {
     const char *spec = arguments_scan(call->argc, call->argv, call->is_srun, rewrite);
@@ -132,15 +132,15 @@ static void explain(struct findings *findings, const struct site *site, struct s
     if ((spec || folder || inherited) &&
         request_freeze(&request, spec, folder, inherited, call->is_srun && getenv("SLURM_JOB_ID"),
                        &error) < 0) {
-        finding(findings, VERDICT_PROBLEM, "the command would be refused: %s", error.text);
+        checkup_say(checkup, GRADE_PROBLEM, "the command would be refused: %s", error.text);
     } else {
         struct decision decision;
         policy_decide(site, &request, &facts, &decision);
-        describe(findings, site, &facts, &decision);
+        describe(checkup, site, &facts, &decision);
         if (decision.profiled && facts.program &&
             loadable_program(program_of(call), getenv("PATH")) >= LOADABLE_IGNORED)
-            finding(
-                findings, VERDICT_WARNING,
+            checkup_say(
+                checkup, GRADE_WARNING,
                 "%s is static, setuid, 32-bit or linked to musl, so only its run time is recorded",
                 facts.program);
         decision_destroy(&decision);
@@ -149,13 +149,14 @@ static void explain(struct findings *findings, const struct site *site, struct s
     free(cluster);
 }
 
-void explain_command(struct findings *findings, const struct site *site, struct step_facts facts,
+void explain_command(struct checkup *checkup, const struct site *site, struct step_facts facts,
                      bool rewrite, int argc, char **argv)
 {
     const char *name = basename(argv[0]);
     if (argc > 1 && strcmp(name, "jobprof") == 0 && strcmp(argv[1], "run") == 0) {
-        finding(findings, VERDICT_NOTE,
-                "`jobprof run` asks for a profile; `jobprof config show SPEC` has its settings");
+        checkup_say(
+            checkup, GRADE_NOTE,
+            "`jobprof run` asks for a profile; `jobprof config show SPEC` has its settings");
         return;
     }
     bool allocates = strcmp(name, "sbatch") == 0 || strcmp(name, "salloc") == 0;
@@ -163,9 +164,9 @@ void explain_command(struct findings *findings, const struct site *site, struct 
     struct call call = {argc + is_bare, xcalloc((size_t)argc + 2, sizeof *argv), !allocates};
     call.argv[0] = "srun";
     memcpy(call.argv + is_bare, argv, (size_t)argc * sizeof *argv);
-    explain(findings, site, facts, rewrite, &call);
+    explain(checkup, site, facts, rewrite, &call);
     if (strcmp(name, "sbatch") == 0)
-        finding(findings, VERDICT_NOTE,
-                "#SBATCH lines are not read; put their options on the command");
+        checkup_say(checkup, GRADE_NOTE,
+                    "#SBATCH lines are not read; put their options on the command");
     free(call.argv);
 }

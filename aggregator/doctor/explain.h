@@ -4,11 +4,11 @@
 
 #include "config/facts.h"
 #include "config/site.h"
-#include "doctor/findings.h"
+#include "doctor/checkup.h"
 
 /* `argv` is a call of srun, sbatch or salloc, or a program as srun would be given it. `facts` has
  * the user, and may have a job id. Nothing is run. */
-void explain_command(struct findings *findings, const struct site *site, struct step_facts facts,
+void explain_command(struct checkup *checkup, const struct site *site, struct step_facts facts,
                      bool rewrite, int argc, char **argv);
 
 #endif

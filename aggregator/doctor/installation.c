@@ -27,37 +27,37 @@ enum {
 };
 
 /* Every user's jobs read these files, and root or every user runs what they say. */
-static void check_access(struct findings *findings, const char *path, mode_t needed)
+static void check_access(struct checkup *checkup, const char *path, mode_t needed)
 {
     char *at = realpath(path, NULL);
     if (!at) {
-        finding(findings, VERDICT_PROBLEM, "%s: %s", path, strerror(errno));
+        checkup_say(checkup, GRADE_PROBLEM, "%s: %s", path, strerror(errno));
         return;
     }
     struct stat status;
-    size_t before = findings->counts[VERDICT_WARNING] + findings->counts[VERDICT_PROBLEM];
+    size_t before = checkup->counts[GRADE_WARNING] + checkup->counts[GRADE_PROBLEM];
     for (; *at && stat(at, &status) == 0; *strrchr(at, '/') = '\0', needed = S_IXOTH) {
         bool is_sticky = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX);
         if ((status.st_mode & S_IWOTH) && !is_sticky)
-            finding(findings, VERDICT_PROBLEM, "any user can replace %s: %s is writable by all",
-                    path, at);
+            checkup_say(checkup, GRADE_PROBLEM, "any user can replace %s: %s is writable by all",
+                        path, at);
         else if ((status.st_mode & needed) != needed)
-            finding(findings, VERDICT_WARNING, "other users cannot use %s: %s has mode %o", path,
-                    at, status.st_mode & 07777);
+            checkup_say(checkup, GRADE_WARNING, "other users cannot use %s: %s has mode %o", path,
+                        at, status.st_mode & 07777);
         else if (status.st_uid != 0)
-            finding(findings, VERDICT_WARNING,
-                    "a user other than root can replace %s: %s is uid %u's", path, at,
-                    status.st_uid);
+            checkup_say(checkup, GRADE_WARNING,
+                        "a user other than root can replace %s: %s is uid %u's", path, at,
+                        status.st_uid);
         else
             continue;
         break;
     }
-    if (findings->counts[VERDICT_WARNING] + findings->counts[VERDICT_PROBLEM] == before)
-        finding(findings, VERDICT_OK, "%s", path);
+    if (checkup->counts[GRADE_WARNING] + checkup->counts[GRADE_PROBLEM] == before)
+        checkup_say(checkup, GRADE_OK, "%s", path);
     free(at);
 }
 
-static void check_optional_parts(struct findings *findings)
+static void check_optional_parts(struct checkup *checkup)
 {
     static const struct {
         const char *file, *lack;
@@ -73,26 +73,26 @@ static void check_optional_parts(struct findings *findings)
     for (size_t i = 0; i < LENGTH_OF(parts); i++) {
         char *path = path_installed(parts[i].file);
         if (access(path, F_OK) == 0)
-            check_access(findings, path, S_IROTH);
+            check_access(checkup, path, S_IROTH);
         else
-            finding(findings, VERDICT_NOTE, "%s, as %s is not installed", parts[i].lack,
-                    parts[i].file);
+            checkup_say(checkup, GRADE_NOTE, "%s, as %s is not installed", parts[i].lack,
+                        parts[i].file);
         free(path);
     }
 }
 
-static void check_own_files(struct findings *findings)
+static void check_own_files(struct checkup *checkup)
 {
     char *command = path_installed("bin/jobprof"), *library = path_installed(PRELOAD_LIBRARY);
     struct error error;
-    check_access(findings, command, S_IXOTH);
+    check_access(checkup, command, S_IXOTH);
     if (check_library(library, &error) < 0)
-        finding(findings, VERDICT_PROBLEM, "%s", error.text);
+        checkup_say(checkup, GRADE_PROBLEM, "%s", error.text);
     else
-        check_access(findings, library, S_IROTH);
+        check_access(checkup, library, S_IROTH);
     free(library);
     free(command);
-    check_optional_parts(findings);
+    check_optional_parts(checkup);
 
     struct names presets;
     presets_list(&presets);
@@ -100,7 +100,7 @@ static void check_own_files(struct findings *findings)
         char *path = preset_path(presets.items[i]);
         struct table settings = NO_SETTINGS;
         if (path && settings_load(path, PRESET_SETTINGS, &settings, &error) < 0)
-            finding(findings, VERDICT_PROBLEM, "%s", error.text);
+            checkup_say(checkup, GRADE_PROBLEM, "%s", error.text);
         table_clear(&settings);
         free(path);
     }
@@ -135,21 +135,24 @@ static long release_of_slurm(const struct slurm_files *slurm)
     return *end == '.' ? major * 100 + strtol(end + 1, NULL, 10) : 0;
 }
 
-static void check_versions(struct findings *findings, const char *plugin,
+static void check_versions(struct checkup *checkup, const char *plugin,
                            const struct slurm_files *slurm)
 {
     long built = release_of_plugin(plugin), running = release_of_slurm(slurm);
     if (!built)
-        finding(findings, VERDICT_PROBLEM, "%s is not jobprof's plugin, or cannot be read", plugin);
+        checkup_say(checkup, GRADE_PROBLEM, "%s is not jobprof's plugin, or cannot be read",
+                    plugin);
     else if (!running)
-        finding(findings, VERDICT_WARNING, "cannot tell Slurm's version: `sinfo --version` failed");
+        checkup_say(checkup, GRADE_WARNING,
+                    "cannot tell Slurm's version: `sinfo --version` failed");
     else if (built != running)
-        finding(findings, VERDICT_PROBLEM,
-                "the plugin was built for Slurm %ld.%02ld, and this is %ld.%02ld; build it again",
-                built / 100, built % 100, running / 100, running % 100);
+        checkup_say(
+            checkup, GRADE_PROBLEM,
+            "the plugin was built for Slurm %ld.%02ld, and this is %ld.%02ld; build it again",
+            built / 100, built % 100, running / 100, running % 100);
     else
-        finding(findings, VERDICT_OK, "the plugin was built for this Slurm, %ld.%02ld", built / 100,
-                built % 100);
+        checkup_say(checkup, GRADE_OK, "the plugin was built for this Slurm, %ld.%02ld",
+                    built / 100, built % 100);
 }
 
 static bool is_same_file(const char *first, const char *second)
@@ -159,133 +162,136 @@ static bool is_same_file(const char *first, const char *second)
            a.st_ino == b.st_ino;
 }
 
-static void check_plugin(struct findings *findings, const struct slurm_files *slurm,
-                         const char *own)
+static void check_plugin(struct checkup *checkup, const struct slurm_files *slurm, const char *own)
 {
     /* Slurm looks for a bare name in its PluginDir. */
     const char *plugin = *slurm->plugin == '/' ? slurm->plugin : own;
     if (slurm->is_required)
-        finding(findings, VERDICT_PROBLEM,
-                "%s must list the plugin as optional: a required one that fails drains the node",
-                slurm->plugstack_conf);
+        checkup_say(
+            checkup, GRADE_PROBLEM,
+            "%s must list the plugin as optional: a required one that fails drains the node",
+            slurm->plugstack_conf);
     else
-        finding(findings, VERDICT_OK, "%s lists the plugin", slurm->plugstack_conf);
+        checkup_say(checkup, GRADE_OK, "%s lists the plugin", slurm->plugstack_conf);
     for (size_t i = 0; i < slurm->ignored_arguments.count; i++)
-        finding(findings, VERDICT_PROBLEM,
-                "the plugin ignores \"%s\"; it takes site=/FILE, rewrite=no and deadline=1 to %d",
-                slurm->ignored_arguments.items[i], DEADLINE_SECONDS);
-    check_access(findings, plugin, S_IROTH);
+        checkup_say(
+            checkup, GRADE_PROBLEM,
+            "the plugin ignores \"%s\"; it takes site=/FILE, rewrite=no and deadline=1 to %d",
+            slurm->ignored_arguments.items[i], DEADLINE_SECONDS);
+    check_access(checkup, plugin, S_IROTH);
     if (access(plugin, F_OK) < 0)
         return;
     if (!is_same_file(plugin, own))
-        finding(findings, VERDICT_WARNING,
-                "that plugin is another installation's; run the `jobprof doctor` beside it");
-    check_versions(findings, plugin, slurm);
+        checkup_say(checkup, GRADE_WARNING,
+                    "that plugin is another installation's; run the `jobprof doctor` beside it");
+    check_versions(checkup, plugin, slurm);
 }
 
-void check_installation(struct findings *findings, const struct slurm_files *slurm)
+void check_installation(struct checkup *checkup, const struct slurm_files *slurm)
 {
     char *own = path_installed(PLUGIN);
-    check_own_files(findings);
+    check_own_files(checkup);
     if (!slurm->plugin && access(own, F_OK) < 0)
-        finding(findings, slurm->slurm_conf ? VERDICT_PROBLEM : VERDICT_NOTE,
-                "there is no `srun --profile`, as " PLUGIN " is not installed");
+        checkup_say(checkup, slurm->slurm_conf ? GRADE_PROBLEM : GRADE_NOTE,
+                    "there is no `srun --profile`, as " PLUGIN " is not installed");
     else if (!slurm->slurm_conf)
-        finding(
-            findings, VERDICT_NOTE,
+        checkup_say(
+            checkup, GRADE_NOTE,
             "no slurm.conf was found, so only `jobprof run` is checked; SLURM_CONF can name it");
     else if (!slurm->plugin)
-        finding(findings, VERDICT_PROBLEM, "%s lacks the line: optional %s", slurm->plugstack_conf,
-                own);
+        checkup_say(checkup, GRADE_PROBLEM, "%s lacks the line: optional %s", slurm->plugstack_conf,
+                    own);
     else
-        check_plugin(findings, slurm, own);
+        check_plugin(checkup, slurm, own);
     free(own);
 }
 
-static void check_logind(struct findings *findings, const char *parent)
+static void check_logind(struct checkup *checkup, const char *parent)
 {
     char *path = strcmp(parent, "/dev/shm") == 0 || text_starts_with(parent, "/dev/shm/")
                      ? logind_removes_ipc()
                      : NULL;
     if (path)
-        finding(findings, VERDICT_WARNING,
-                "systemd-logind empties a user's /dev/shm when their last login here ends, as "
-                "RemoveIPC is on %s%s. A running step's journals are put back, but those that wait "
-                "are lost; on compute nodes, set RemoveIPC=no or name another tmpfs as the spool",
-                *path ? "in " : "by default", path);
+        checkup_say(
+            checkup, GRADE_WARNING,
+            "systemd-logind empties a user's /dev/shm when their last login here ends, as "
+            "RemoveIPC is on %s%s. A running step's journals are put back, but those that wait "
+            "are lost; on compute nodes, set RemoveIPC=no or name another tmpfs as the spool",
+            *path ? "in " : "by default", path);
     free(path);
 }
 
-static void check_spool(struct findings *findings, const struct site *site,
+static void check_spool(struct checkup *checkup, const struct site *site,
                         const struct slurm_files *slurm)
 {
     const char *parent = settings_text(&site->settings, KEY_SPOOL);
     struct stat status;
     struct statfs system;
     if (stat(parent, &status) < 0 || statfs(parent, &system) < 0)
-        finding(findings, VERDICT_WARNING, "the spool %s, which compute nodes need: %s", parent,
-                strerror(errno));
+        checkup_say(checkup, GRADE_WARNING, "the spool %s, which compute nodes need: %s", parent,
+                    strerror(errno));
     else if (!S_ISDIR(status.st_mode) || (status.st_mode & 01003) != 01003)
-        finding(findings, VERDICT_PROBLEM, "the spool %s must be a folder of mode 1777", parent);
+        checkup_say(checkup, GRADE_PROBLEM, "the spool %s must be a folder of mode 1777", parent);
     else if (slurm->has_private_tmp && (!strcmp(parent, "/dev/shm") || !strcmp(parent, "/tmp")))
-        finding(findings, VERDICT_PROBLEM,
-                "Slurm gives each job a private %s; name another tmpfs as the site's spool",
-                parent);
+        checkup_say(checkup, GRADE_PROBLEM,
+                    "Slurm gives each job a private %s; name another tmpfs as the site's spool",
+                    parent);
     else if (system.f_type != TMPFS_MAGIC)
-        finding(findings, VERDICT_WARNING, "the spool %s is no tmpfs; write-back can stall a rank",
-                parent);
+        checkup_say(checkup, GRADE_WARNING, "the spool %s is no tmpfs; write-back can stall a rank",
+                    parent);
     else
-        finding(findings, VERDICT_OK, "the spool %s", parent);
-    check_logind(findings, parent);
+        checkup_say(checkup, GRADE_OK, "the spool %s", parent);
+    check_logind(checkup, parent);
 
     if (spool_stalled_lately(parent))
-        finding(findings, VERDICT_WARNING,
-                "saving a profile of yours has just timed out on this node, so for some minutes "
-                "none is made automatically");
+        checkup_say(
+            checkup, GRADE_WARNING,
+            "saving a profile of yours has just timed out on this node, so for some minutes "
+            "none is made automatically");
     struct names spools;
     size_t left = 0;
     spool_list(parent, SPOOL_PREFIX, &spools);
     for (size_t i = 0; i < spools.count; i++)
         left += spool_state_of(spools.items[i]) == SPOOL_LEFT;
     if (left)
-        finding(findings, VERDICT_WARNING,
-                "the journals of %zu step%s of yours wait on this node; run `jobprof recover`",
-                left, plural((int64_t)left));
+        checkup_say(checkup, GRADE_WARNING,
+                    "the journals of %zu step%s of yours wait on this node; run `jobprof recover`",
+                    left, plural((int64_t)left));
     names_destroy(&spools);
 }
 
 /* The part of the site's `output` that is the same for every job. */
-static void check_central_folder(struct findings *findings, const char *output)
+static void check_central_folder(struct checkup *checkup, const char *output)
 {
     char *folder = xstrndup(output, strcspn(output, "%"));
     if (strchr(output, '%'))
         *strrchr(folder, '/') = '\0';
     struct stat status;
     if (stat(*folder ? folder : "/", &status) < 0)
-        finding(findings, VERDICT_PROBLEM, "the folder for profiles, %s: %s", folder,
-                strerror(errno));
+        checkup_say(checkup, GRADE_PROBLEM, "the folder for profiles, %s: %s", folder,
+                    strerror(errno));
     else if ((status.st_mode & 03003) == 03003)
-        finding(findings, VERDICT_OK, "%s is a central folder; gid %u can read its profiles",
-                folder, status.st_gid);
+        checkup_say(checkup, GRADE_OK, "%s is a central folder; gid %u can read its profiles",
+                    folder, status.st_gid);
     else if (status.st_mode & S_IWOTH)
-        finding(findings, VERDICT_PROBLEM,
-                "profiles in %s are not kept private; give it mode 3773, sticky and setgid",
-                folder);
+        checkup_say(checkup, GRADE_PROBLEM,
+                    "profiles in %s are not kept private; give it mode 3773, sticky and setgid",
+                    folder);
     else
-        finding(findings, VERDICT_NOTE,
-                "users cannot make folders in %s, so theirs must be there already", folder);
+        checkup_say(checkup, GRADE_NOTE,
+                    "users cannot make folders in %s, so theirs must be there already", folder);
     free(folder);
 }
 
-static void check_outputs(struct findings *findings, const struct site *site)
+static void check_outputs(struct checkup *checkup, const struct site *site)
 {
     FOR_EACH_ROW (const struct setting_row, row, &site->settings)
         if (text_ends_with(row->key, ".output") && !strstr(row->key, METADATA_PREFIX) &&
             *row->value == '/')
-            check_central_folder(findings, row->value);
+            check_central_folder(checkup, row->value);
 }
 
-static void check_private_folder(struct findings *findings, const struct site *site)
+static void check_private_folder(struct checkup *checkup, const struct site *site)
 {
     struct step_facts facts = {0};
     struct request request = {NO_SETTINGS};
@@ -294,32 +300,33 @@ static void check_private_folder(struct findings *findings, const struct site *s
     facts_add_user(&facts);
     policy_decide(site, &request, &facts, &decision);
     if (policy_output_is_private(&decision.settings) && private_check(decision.folder, &error) < 0)
-        finding(findings, VERDICT_WARNING,
-                "your private folder for automatic profiles cannot be made on this host: %s. On a "
-                "compute node, their journals would wait in its memory; set an `output` in the "
-                "site's file, or SLURM_JOBPROF_INDEX",
-                error.text);
+        checkup_say(
+            checkup, GRADE_WARNING,
+            "your private folder for automatic profiles cannot be made on this host: %s. On a "
+            "compute node, their journals would wait in its memory; set an `output` in the "
+            "site's file, or SLURM_JOBPROF_INDEX",
+            error.text);
     decision_destroy(&decision);
     request_destroy(&request);
 }
 
-void check_site(struct findings *findings, const struct site *site, const struct slurm_files *slurm)
+void check_site(struct checkup *checkup, const struct site *site, const struct slurm_files *slurm)
 {
     if (site->is_off)
-        finding(findings, VERDICT_WARNING,
-                "nothing is profiled while %s" KILL_SWITCH_SUFFIX " exists", site->path);
+        checkup_say(checkup, GRADE_WARNING,
+                    "nothing is profiled while %s" KILL_SWITCH_SUFFIX " exists", site->path);
     if (!site->path) {
-        finding(findings, VERDICT_NOTE,
-                "there is no site file, so only jobs that ask are profiled");
+        checkup_say(checkup, GRADE_NOTE,
+                    "there is no site file, so only jobs that ask are profiled");
     } else if (site->is_broken) {
-        finding(findings, VERDICT_PROBLEM, "%s", site->fault.text);
+        checkup_say(checkup, GRADE_PROBLEM, "%s", site->fault.text);
     } else {
-        check_access(findings, site->path, S_IROTH);
-        finding(findings, VERDICT_OK, "the site file is valid, and automatic profiling is %s",
-                settings_flag(&site->settings, KEY_AUTOMATIC) ? "on" : "off");
+        check_access(checkup, site->path, S_IROTH);
+        checkup_say(checkup, GRADE_OK, "the site file is valid, and automatic profiling is %s",
+                    settings_flag(&site->settings, KEY_AUTOMATIC) ? "on" : "off");
     }
-    check_spool(findings, site, slurm);
-    check_outputs(findings, site);
+    check_spool(checkup, site, slurm);
+    check_outputs(checkup, site);
     if (settings_flag(&site->settings, KEY_AUTOMATIC))
-        check_private_folder(findings, site);
+        check_private_folder(checkup, site);
 }

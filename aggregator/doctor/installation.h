@@ -4,13 +4,12 @@
 
 #include "config/site.h"
 #include "config/slurm_files.h"
-#include "doctor/findings.h"
+#include "doctor/checkup.h"
 
 /* jobprof's own files, and the plugin against Slurm's configuration and version. */
-void check_installation(struct findings *findings, const struct slurm_files *slurm);
+void check_installation(struct checkup *checkup, const struct slurm_files *slurm);
 
 /* The site's file, its spool and its folder for profiles. */
-void check_site(struct findings *findings, const struct site *site,
-                const struct slurm_files *slurm);
+void check_site(struct checkup *checkup, const struct site *site, const struct slurm_files *slurm);
 
 #endif
