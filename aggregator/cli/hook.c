@@ -190,6 +190,7 @@ static void seal(struct hook *hook)
     for (char **argument = hook->arguments; *argument; argument++)
         if (text_starts_with(*argument, "exit="))
             fprintf(exits.stream, "%s\n", *argument + strlen("exit="));
+    hook->ending.is_unwatched = number(hook, "unwatched");
     end_tasks(&hook->ending, text(hook, "spool"), buffer_close(&exits), number(hook, "unasked"));
     free(exits.text);
 }

@@ -4,12 +4,13 @@
 #include "spool/spool.h"
 #include "util/text.h"
 
+#include "util/child.h"
 #include <grp.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -19,16 +20,16 @@ enum {
 /* Root reads nothing of theirs: a child becomes the user for good first. */
 static bool recover_for(const struct site *site, const struct passwd *user)
 {
+    signal(SIGCHLD, SIG_DFL); /* or its wait status would be lost */
     pid_t child = fork();
     if (child == 0) {
-        alarm(SECONDS_FOR_EACH_USER);
+        child_die_after(SECONDS_FOR_EACH_USER);
         if (setsid() < 0 || initgroups(user->pw_name, user->pw_gid) < 0 ||
             setgid(user->pw_gid) < 0 || setuid(user->pw_uid) < 0 || chdir("/") < 0)
             _exit(EXIT_FAILURE);
         _exit(recover_spools(site).failed ? EXIT_FAILURE : EXIT_SUCCESS);
     }
-    int status;
-    bool recovered = child > 0 && waitpid(child, &status, 0) == child && status == 0;
+    bool recovered = child > 0 && child_wait(child) == 0;
     if (!recovered)
         tell_user("not all the journals of %s could be written out", user->pw_name);
     return recovered;

@@ -4,17 +4,17 @@
 #include "job_run.h"
 #include "journal/environment.h"
 #include "launch/allocation.h"
-#include "launch/child.h"
 #include "launch/deadline.h"
 #include "launch/finish.h"
 #include "launch/prepare.h"
 #include "launch/stragglers.h"
+#include "launch/task.h"
 #include "live/watcher.h"
 #include "merge/launcher.h"
 #include "protocol.h"
 #include "spool/spool.h"
 #include "store/folder.h"
-#include "util/aside.h"
+#include "util/child.h"
 #include "util/command_line.h"
 #include "util/limits.h"
 #include "variables.h"
@@ -53,7 +53,7 @@ struct run {
     bool in_slurm;
     struct decision decision;
     char *spool; /* NULL if the command runs unprofiled */
-    struct child child;
+    struct task task;
 };
 
 /* Then an srun in the command that makes a job of its own has that job's folder. */
@@ -139,15 +139,23 @@ static void merge(const struct run *run, const struct names *sealed)
         finish_step(folder, job_id, sealed->items[i]);
 }
 
+static void stop_watcher(const struct run *run)
+{
+    if (watcher_is_wanted(&run->decision.settings))
+        watcher_stop(run->spool);
+}
+
 static void finish(void *context)
 {
     const struct run *run = context;
     char exit[EXIT_LINE_BYTES];
-    exit_line_write(exit, 0, run->child.pid, run->child.wait_status, &(struct rusage){0},
-                    &run->child.usage);
+    exit_line_write(exit, 0, run->task.pid, run->task.wait_status, &(struct rusage){0},
+                    &run->task.usage);
     struct names sealed = {0};
     deadline_set(DEADLINE_SECONDS);
-    if (finish_node(run->spool, exit, now_unix_ms(), &sealed))
+    int64_t ended_unix_ms = now_unix_ms();
+    stop_watcher(run);
+    if (finish_node(run->spool, exit, ended_unix_ms, &sealed))
         merge(run, &sealed);
     names_destroy(&sealed);
 }
@@ -155,9 +163,9 @@ static void finish(void *context)
 /* Where `ulimit -u` or `-n` leaves no room for a child. Returns the errno of a failure. */
 static int become_unprofiled(struct run *run)
 {
-    tell_user("not profiling: cannot start a process: %s", strerror(run->child.exec_errno));
+    tell_user("not profiling: cannot start a process: %s", strerror(run->task.exec_errno));
     if (run->spool) {
-        watcher_stop(run->spool);
+        stop_watcher(run);
         spool_discard(run->spool);
     }
     limits_restore();
@@ -180,10 +188,10 @@ static int profile_command(struct run *run)
     prepare(run, &environment);
     if (run->spool && watcher_is_wanted(&run->decision.settings))
         watcher_start(run->spool);
-    run->child = child_run(run->argv, &environment);
-    if (!run->child.pid)
-        run->child.exec_errno = become_unprofiled(run);
-    int wait_status = run->child.wait_status, cause = run->child.exec_errno;
+    run->task = task_run(run->argv, &environment);
+    if (!run->task.pid)
+        run->task.exec_errno = become_unprofiled(run);
+    int wait_status = run->task.wait_status, cause = run->task.exec_errno;
     int status = WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status)
                                           : WEXITSTATUS(wait_status);
     ignore_write_signals();
@@ -191,7 +199,7 @@ static int profile_command(struct run *run)
         tell_user("cannot run %s: %s", run->argv[0], strerror(cause));
         status = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
         if (run->spool) {
-            watcher_stop(run->spool);
+            stop_watcher(run);
             spool_discard(run->spool);
         }
     } else if (run->spool && !run_aside(finish, run, DEADLINE_SECONDS, DEADLINE_SECONDS + 1)) {

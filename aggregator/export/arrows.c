@@ -2,6 +2,7 @@
 
 #include "util/alloc.h"
 
+#include "util/files.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -46,12 +47,7 @@ struct arrows *arrows_create(uint64_t last_id)
 static int open_spill(void)
 {
     const char *folder = getenv("TMPDIR");
-    char *path = xformat("%s/jobprof-export.XXXXXX", folder && *folder ? folder : "/tmp");
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0)
-        unlink(path);
-    free(path);
-    return fd;
+    return file_open_nameless(folder && *folder ? folder : "/tmp");
 }
 
 /* Puts a page aside, and takes up that of `slot`. A failure loses only the latter. */

@@ -120,8 +120,8 @@ static void write_slice(struct output *output, const struct lane *lane, const st
                     slice->arriving_arrow);
 }
 
-static void write_counter(struct output *output, const struct lane *lane, bool is_first,
-                          int64_t time_ns, double value)
+static void write_value(struct output *output, const struct lane *lane, bool is_first,
+                        int64_t time_ns, double value)
 {
     (void)is_first;
     char *at = output_room(output, 2 * (size_t)FIELDS_BYTES);
@@ -139,7 +139,7 @@ static int write_trace(const struct export_request *request, struct output *outp
                        struct error *error)
 {
     static const struct timeline_writer writer = {
-        write_start, write_process, write_lane, write_slice, NULL, write_finish, write_counter};
+        write_start, write_process, write_lane, write_slice, NULL, write_finish, write_value};
     return timeline_export(request, &writer, output, contents, error);
 }
 

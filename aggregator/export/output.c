@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -97,15 +96,9 @@ int output_open(struct output *output, const char *path, bool is_binary, struct 
 
 void output_flush(struct output *output)
 {
-    for (const char *next = output->buffer; !output->cause && next < output->at;) {
-        ssize_t written = write(output->fd, next, (size_t)(output->at - next));
-        if (written > 0)
-            next += written;
-        else if (written < 0 && errno == EAGAIN) /* a pipe that its owner made non-blocking */
-            poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, -1);
-        else if (written == 0 || errno != EINTR)
-            output->cause = written ? errno : ENOSPC;
-    }
+    if (!output->cause &&
+        file_write_all(output->fd, output->buffer, (size_t)(output->at - output->buffer)) < 0)
+        output->cause = errno;
     output->flushed = output_size(output);
     output->at = output->buffer;
 }

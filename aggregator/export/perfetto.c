@@ -168,8 +168,8 @@ static void write_end(struct output *output, const struct lane *lane, int64_t en
     write_event(output, lane, end_ns, TYPE_END, "", 0, 0);
 }
 
-static void write_counter(struct output *output, const struct lane *lane, bool is_first,
-                          int64_t time_ns, double value)
+static void write_value(struct output *output, const struct lane *lane, bool is_first,
+                        int64_t time_ns, double value)
 {
     if (is_first) {
         char *start = xcalloc(FIELDS_BYTES + strlen(lane->name), 1);
@@ -189,7 +189,7 @@ static int write_trace(const struct export_request *request, struct output *outp
                        struct error *error)
 {
     static const struct timeline_writer writer = {
-        write_start, write_process, write_lane, write_begin, write_end, NULL, write_counter};
+        write_start, write_process, write_lane, write_begin, write_end, NULL, write_value};
     return timeline_export(request, &writer, output, contents, error);
 }
 

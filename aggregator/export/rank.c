@@ -3,8 +3,8 @@
 #include "sources/samples/tables.h"
 
 #include "export/arrows.h"
-#include "export/counters.h"
 #include "export/lanes.h"
+#include "export/series.h"
 #include "util/demangle.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -271,7 +271,7 @@ int rank_export(struct canvas *canvas, const struct process *process, const char
         outcome->clock_is_adrift = !trace_clock_of(writing->cursor.reader).synchronized;
         result = write_tracks(writing);
         if (writing->is_declared)
-            counters_export(canvas, process, rank);
+            series_export(canvas, process, rank);
     }
     trace_close(writing->cursor.reader);
     table_clear(&writing->tracks);

@@ -44,9 +44,9 @@ struct timeline_writer {
     void (*begin)(struct output *output, const struct lane *lane, const struct slice *slice);
     void (*end)(struct output *output, const struct lane *lane, int64_t end_ns); /* or NULL */
     void (*finish)(struct output *output);                                       /* or NULL */
-    /* A counter is a lane that has values in place of slices, and is not announced. */
-    void (*counter)(struct output *output, const struct lane *lane, bool is_first, int64_t time_ns,
-                    double value);
+    /* For the lane of a series, which has values in place of slices, and is not announced. */
+    void (*value)(struct output *output, const struct lane *lane, bool is_first, int64_t time_ns,
+                  double value);
 };
 
 #endif

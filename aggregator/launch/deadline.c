@@ -1,10 +1,10 @@
 #include "launch/deadline.h"
 
-#include "journal/ticks.h"
 #include "seal/seal.h"
 #include "util/text.h"
 #include "view/layout.h"
 
+#include "util/clock.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,20 +17,19 @@
 /* Once a step is put off, the first report has to merge anyway, and trials must not add up. */
 #define LATER_TRIAL_SHARE 0.005
 
-static double deadline_s;
-static int64_t start_ns;
+static double deadline_s, start_s;
 static bool has_put_off;
 
 void deadline_set(double seconds)
 {
     deadline_s = seconds;
-    start_ns = clock_ns(CLOCK_MONOTONIC);
+    start_s = seconds_on(CLOCK_MONOTONIC);
     seal_set_deadline(seconds);
 }
 
 static double used_s(void)
 {
-    return (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9;
+    return seconds_on(CLOCK_MONOTONIC) - start_s;
 }
 
 /* Its lines are never wrapped, so that they can be pasted. */

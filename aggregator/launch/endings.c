@@ -8,8 +8,9 @@
 #include "store/folder.h"
 #include "store/private.h"
 #include "store/provisional.h"
-#include "util/aside.h"
+#include "util/child.h"
 
+#include "live/watcher.h"
 #include <stdlib.h>
 
 /* Usually it finds nothing, and a short job is not to be lengthened. */
@@ -62,6 +63,8 @@ static void seal_node(void *context)
 {
     const struct errand *errand = context;
     struct names sealed = {0};
+    if (!errand->ending->is_unwatched)
+        watcher_stop(errand->spool);
     finish_node(errand->spool, errand->exits, errand->ending->unix_ms, &sealed);
     names_destroy(&sealed);
 }

@@ -11,6 +11,7 @@ struct ending {
     const char *run; /* as job_run.h has it, or NULL */
     int64_t unix_ms; /* when it came */
     unsigned deadline_s;
+    bool is_unwatched; /* the step started no watcher, so none can put its spool back */
     bool may_be_early; /* nodes may still be sealing, and nobody can wait for them */
     bool job_goes_on;  /* the step was started from outside, in a job that somebody else made */
 };

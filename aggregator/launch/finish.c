@@ -6,7 +6,6 @@
 #include "launch/job_index.h"
 #include "launch/saved_page.h"
 #include "launch/short_jobs.h"
-#include "live/watcher.h"
 #include "merge/gather.h"
 #include "report/text/overview.h"
 #include "seal/seal.h"
@@ -26,7 +25,6 @@ enum {
 bool finish_node(const char *spool, const char *exits, int64_t ended_unix_ms, struct names *sealed)
 {
     struct error error;
-    watcher_stop(spool); /* first, as it puts back a spool that was removed */
     if (!manifest_exists(spool)) {
         tell_user("no profile from this node: its spool %s was removed during the run, perhaps by "
                   "systemd's RemoveIPC or by another job's epilog",

@@ -7,7 +7,8 @@
 #include "util/files.h"
 
 /* Records how the tasks ended, and seals the spool unless its job is too short at that time. Adds
- * the folders of its steps to `sealed`. Returns false if it could not. */
+ * the folders of its steps to `sealed`. Returns false if it could not. Stop the step's watcher
+ * first, as that puts back a spool that was removed. */
 bool finish_node(const char *spool, const char *exits, int64_t ended_unix_ms, struct names *sealed);
 
 /* Merges one step of the profile in `folder`. It touches no other, so it costs the same however

@@ -2,7 +2,7 @@
 
 #include "config/facts.h"
 #include "model/encoding.h"
-#include "util/aside.h"
+#include "util/child.h"
 #include "util/files.h"
 #include "util/text.h"
 #include "variables.h"

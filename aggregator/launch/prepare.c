@@ -7,7 +7,7 @@
 #include "spool/liveness.h"
 #include "spool/spool.h"
 #include "store/central.h"
-#include "util/aside.h"
+#include "util/child.h"
 #include "util/secrets.h"
 #include "util/text.h"
 #include "util/user.h"

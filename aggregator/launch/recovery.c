@@ -6,7 +6,7 @@
 #include "spool/held.h"
 #include "spool/liveness.h"
 #include "spool/spool.h"
-#include "util/aside.h"
+#include "util/child.h"
 
 #include <stdlib.h>
 #include <unistd.h>

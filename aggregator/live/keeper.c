@@ -3,20 +3,19 @@
 #include "journal/environment.h"
 #include "journal/room.h"
 #include "journal/sum_layout.h"
-#include "journal/ticks.h"
 #include "spool/liveness.h"
 #include "spool/spool.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
+#include "live/kept_file.h"
+#include "util/clock.h"
 #include <dirent.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 
 #define FINISH_MARK "finish-copies"
@@ -26,23 +25,7 @@
 #define LEAST_COPY_INTERVAL_S 0.5
 #define GRACE_S 2.0 /* a file may be removed some time before the manifest is */
 
-struct held {
-    int64_t inode; /* first, for sorting */
-    char *name;
-    int fd;                        /* of the file that is, or last was, in the spool */
-    int original;                  /* that was removed but is still being written, or -1 */
-    struct journal_header *copied; /* the original's first bytes, at the last copy */
-    bool is_listed, is_spent;
-    double missed_s;
-    uint64_t token, lineage; /* of a sum */
-};
-
-static const struct schema held_schema = {.row_size = sizeof(struct held)};
-
-static double seconds_on(clockid_t clock)
-{
-    return (double)clock_ns(clock) / 1e9;
-}
+static const struct schema file_schema = {.row_size = sizeof(struct kept_file)};
 
 static void open_folder(struct keeper *k)
 {
@@ -53,26 +36,10 @@ static void open_folder(struct keeper *k)
     k->next_listing_s = 0;
 }
 
-static void release_original(struct held *file)
-{
-    if (file->original >= 0)
-        close(file->original);
-    file->original = -1;
-    free(file->copied);
-    file->copied = NULL;
-}
-
-static void release(struct held *file)
-{
-    release_original(file);
-    close(file->fd);
-    free(file->name);
-}
-
 void keeper_destroy(struct keeper *k)
 {
-    FOR_EACH_ROW (struct held, file, &k->files)
-        release(file);
+    FOR_EACH_ROW (struct kept_file, file, &k->files)
+        kept_file_release(file);
     table_clear(&k->files);
     if (k->folder >= 0)
         close(k->folder);
@@ -90,13 +57,13 @@ static bool is_optional(const char *name)
 }
 
 /* Takes over the descriptor, which may be -1. Some must be left for the watcher's other work. */
-static void hold(struct keeper *k, const char *name, int fd)
+static void keep(struct keeper *k, const char *name, int fd)
 {
     struct stat status;
     if (fd >= 0 && (uint64_t)fd + 64 < k->most_files >> is_optional(name) &&
         fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-        table_append(&k->files,
-                     &(struct held){(int64_t)status.st_ino, xstrdup(name), fd, -1, NULL, true});
+        table_append(&k->files, &(struct kept_file){(int64_t)status.st_ino, xstrdup(name), fd, -1,
+                                                    NULL, true});
     else if (fd >= 0)
         close(fd);
 }
@@ -107,8 +74,8 @@ void keeper_init(struct keeper *k, const char *spool, int manifest_fd, const cha
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     *k = (struct keeper){spool,          own_file,       -1,
-                         {&held_schema}, files.rlim_max, .next_copy_s = INFINITY};
-    hold(k, MANIFEST_FILE, manifest_fd);
+                         {&file_schema}, files.rlim_max, .next_copy_s = INFINITY};
+    keep(k, MANIFEST_FILE, manifest_fd);
     open_folder(k);
 }
 
@@ -116,13 +83,13 @@ static void list_files(struct keeper *k)
 {
     size_t known = k->files.count;
     table_sort(&k->files, compare_integers);
-    FOR_EACH_ROW (struct held, file, &k->files)
+    FOR_EACH_ROW (struct kept_file, file, &k->files)
         file->is_listed = false;
     int fd = openat(k->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *listing = fd < 0 ? NULL : fdopendir(fd);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         int64_t inode = (int64_t)entry->d_ino;
-        struct held *file =
+        struct kept_file *file =
             known ? bsearch(&inode, k->files.rows, known, sizeof *file, compare_integers) : NULL;
         if (file && strcmp(file->name, entry->d_name) != 0) {
             free(file->name);
@@ -131,26 +98,26 @@ static void list_files(struct keeper *k)
         if (file)
             file->is_listed = true;
         else if (!is_passing(k, entry->d_name))
-            hold(k, entry->d_name,
+            keep(k, entry->d_name,
                  openat(k->folder, entry->d_name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
     }
     if (listing)
         closedir(listing);
 }
 
-static bool is_removed(const struct held *file)
+static bool is_removed(const struct kept_file *file)
 {
     struct stat status;
     return !file->is_listed && fstat(file->fd, &status) == 0 && status.st_nlink == 0;
 }
 
-static bool is_sum(const struct held *file)
+static bool is_sum(const struct kept_file *file)
 {
     return text_starts_with(file->name, SUM_PREFIX);
 }
 
 /* Neither changes once the sum has its name. */
-static void identify_sum(struct held *sum)
+static void identify_sum(struct kept_file *sum)
 {
     file_read_at(sum->fd, &sum->token, sizeof sum->token,
                  offsetof(struct journal_header, sum_token));
@@ -159,25 +126,25 @@ static void identify_sum(struct held *sum)
 }
 
 /* A sum that a child began after the removal has the same name, but is no successor. */
-static bool has_successor(const struct keeper *k, const struct held *file)
+static bool has_successor(const struct keeper *k, const struct kept_file *file)
 {
-    FOR_EACH_ROW (const struct held, other, &k->files)
+    FOR_EACH_ROW (const struct kept_file, other, &k->files)
         if (file->token ? other->lineage == file->lineage && other->token > file->token
                         : other->is_listed && strcmp(other->name, file->name) == 0)
             return true;
     return false;
 }
 
-static bool is_in_a_held_sum(const struct keeper *k, uint64_t token)
+static bool is_in_a_kept_sum(const struct keeper *k, uint64_t token)
 {
-    FOR_EACH_ROW (const struct held, sum, &k->files)
+    FOR_EACH_ROW (const struct kept_file, sum, &k->files)
         if (token && sum_token_is_reached(token, sum->token))
             return true;
     return false;
 }
 
-/* By the library. A child is still needed if the sum that it went into never came to be held. */
-static bool was_removed_on_purpose(const struct keeper *k, const struct held *file)
+/* By the library. A child is still needed if the sum that it went into never came to be kept. */
+static bool was_removed_on_purpose(const struct keeper *k, const struct kept_file *file)
 {
     struct stat status;
     struct journal_header header;
@@ -186,53 +153,16 @@ static bool was_removed_on_purpose(const struct keeper *k, const struct held *fi
     if (!text_ends_with(file->name, JOURNAL_SUFFIX) || is_sum(file))
         return has_successor(k, file);
     return file_read_at(file->fd, &header, sizeof header, 0) < 0 || header.magic != JOURNAL_MAGIC ||
-           is_in_a_held_sum(k, header.sum_token);
-}
-
-static bool is_being_written(int fd)
-{
-    bool is_locked = flock(fd, LOCK_EX | LOCK_NB) < 0;
-    flock(fd, LOCK_UN);
-    return is_locked;
-}
-
-/* Journals and traces end in a hole. */
-static void copy_from(int from, int to, off_t at)
-{
-    char bytes[16 << 10];
-    off_t end = lseek(from, 0, SEEK_HOLE);
-    for (ssize_t length; at < end && (length = pread(from, bytes, sizeof bytes, at)) > 0;
-         at += length)
-        if (file_write_at(to, bytes, (size_t)length, (uint64_t)at) < 0)
-            return;
-}
-
-/* The header is read first and written last, so it speaks of no record that the copy lacks. Only
- * its changes are written, since a parent writes a child's ending into the copy. */
-static void update_copy(struct held *file)
-{
-    bool goes_on = is_being_written(file->original);
-    struct journal_header now;
-    if (file_read_at(file->original, &now, sizeof now, 0) == 0) {
-        copy_from(file->original, file->fd, sizeof now);
-        for (size_t at = 0; at < sizeof now; at += sizeof(uint64_t))
-            if (memcmp((char *)&now + at, (char *)file->copied + at, sizeof(uint64_t)) != 0)
-                file_write_at(file->fd, (char *)&now + at, sizeof(uint64_t), at);
-        memcpy(file->copied, &now, sizeof now);
-    }
-    if (!goes_on) {
-        release_original(file);
-        flock(file->fd, LOCK_UN);
-    }
+           is_in_a_kept_sum(k, header.sum_token);
 }
 
 static void update_copies(struct keeper *k)
 {
     double began_s = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
     bool goes_on = false;
-    FOR_EACH_ROW (struct held, file, &k->files) {
+    FOR_EACH_ROW (struct kept_file, file, &k->files) {
         if (file->original >= 0)
-            update_copy(file);
+            kept_file_update_copy(file);
         goes_on |= file->original >= 0;
     }
     double rest_s = (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - began_s) / COPYING_SHARE;
@@ -240,7 +170,7 @@ static void update_copies(struct keeper *k)
         goes_on ? seconds_on(CLOCK_MONOTONIC) + fmax(rest_s, LEAST_COPY_INTERVAL_S) : INFINITY;
 }
 
-static bool has_room_for(const struct keeper *k, const struct held *file)
+static bool has_room_for(const struct keeper *k, const struct kept_file *file)
 {
     struct stat status;
     return fstat(file->fd, &status) == 0 &&
@@ -248,53 +178,22 @@ static bool has_room_for(const struct keeper *k, const struct held *file)
                                     : spool_has_room)(k->spool, (uint64_t)status.st_blocks * 512);
 }
 
-/* Under another name at first, so that nobody finds half of it. */
-static void put_back(struct keeper *k, struct held *file)
+static void put_back(struct keeper *k, struct kept_file *file)
 {
-    const char *draft = ".copy";
-    struct stat status;
-    unlinkat(k->folder, draft, 0);
-    int fd = openat(k->folder, draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return;
-    bool is_live = file->original < 0 && is_being_written(file->fd);
-    if (is_live)
-        file->copied = xcalloc(1, sizeof *file->copied);
-    if (is_live || file->original >= 0)
-        flock(fd, LOCK_SH);
-    if (!is_live)
-        copy_from(file->fd, fd, 0);
-    if (is_live)
-        file->original = file->fd;
-    else
-        close(file->fd);
-    file->fd = fd;
-    if (is_live && ftruncate(fd, sizeof *file->copied) == 0)
-        update_copy(file);
-    fstat(fd, &status);
-    file->inode = (int64_t)status.st_ino;
-    file->is_listed = linkat(k->folder, draft, k->folder, file->name, 0) == 0;
-    if (!file->is_listed && text_ends_with(file->name, JOURNAL_SUFFIX)) { /* the name is taken */
-        char *name = xformat("%.*s-%" PRId64 JOURNAL_SUFFIX, (int)strcspn(file->name, "."),
-                             file->name, file->inode);
-        free(file->name);
-        file->name = name;
-        file->is_listed = linkat(k->folder, draft, k->folder, name, 0) == 0;
-    }
-    unlinkat(k->folder, draft, 0);
+    kept_file_put_back(file, k->folder);
     k->next_copy_s = 0;
 }
 
-static struct held *find_name(const struct keeper *k, const char *name)
+static struct kept_file *find_name(const struct keeper *k, const char *name)
 {
-    FOR_EACH_ROW (struct held, file, &k->files)
+    FOR_EACH_ROW (struct kept_file, file, &k->files)
         if (strcmp(file->name, name) == 0)
             return file;
     return NULL;
 }
 
 /* A spool that has been sealed is renamed, and then removed. */
-static bool is_still_wanted(const struct keeper *k, const struct held *manifest)
+static bool is_still_wanted(const struct keeper *k, const struct kept_file *manifest)
 {
     char *link = xformat("/proc/self/fd/%d", manifest->fd), path[PATH_MAX] = "";
     (void)!readlink(link, path, sizeof path - 1);
@@ -321,24 +220,24 @@ static void await_end_of_removal(const struct keeper *k)
 static void deal_with_removed_files(struct keeper *k, bool puts_back)
 {
     double now_s = seconds_on(CLOCK_MONOTONIC);
-    FOR_EACH_ROW (struct held, file, &k->files)
+    FOR_EACH_ROW (struct kept_file, file, &k->files)
         if (is_sum(file) && !file->token)
             identify_sum(file);
-    FOR_EACH_ROW (struct held, file, &k->files) {
+    FOR_EACH_ROW (struct kept_file, file, &k->files) {
         bool is_lost = is_removed(file) && strcmp(file->name, MANIFEST_FILE) != 0;
         file->missed_s = !is_lost ? 0 : file->missed_s ? file->missed_s : now_s;
         file->is_spent = is_lost && was_removed_on_purpose(k, file);
     }
-    struct held *files = k->files.rows;
+    struct kept_file *files = k->files.rows;
     size_t count = k->files.count;
     k->files.count = 0;
-    for (struct held *file = files; file < END_OF(files, count); file++) {
+    for (struct kept_file *file = files; file < END_OF(files, count); file++) {
         bool is_overdue = file->missed_s && now_s - file->missed_s > GRACE_S;
         if (file->missed_s && !file->is_spent && (puts_back || (is_overdue && k->was_removed)) &&
             has_room_for(k, file))
             put_back(k, file);
         if (file->is_spent || (is_overdue && !file->is_listed))
-            release(file);
+            kept_file_release(file);
         else
             files[k->files.count++] = *file;
     }
@@ -349,20 +248,13 @@ static bool has(const struct keeper *k, const char *name)
     return faccessat(k->folder, name, F_OK, 0) == 0;
 }
 
-static void leave_mark(int folder, const char *name)
-{
-    int fd = openat(folder, name, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd >= 0)
-        close(fd);
-}
-
 /* Returns whether the spool has just been made again. */
 static bool take_in_news(struct keeper *k)
 {
     double began_s = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
     k->has_news = false;
     list_files(k);
-    const struct held *manifest = find_name(k, MANIFEST_FILE);
+    const struct kept_file *manifest = find_name(k, MANIFEST_FILE);
     bool is_lost = manifest && is_removed(manifest);
     k->is_over = manifest ? is_lost && !is_still_wanted(k, manifest) : !has(k, MANIFEST_FILE);
     if (is_lost && !k->is_over) {
@@ -373,7 +265,7 @@ static bool take_in_news(struct keeper *k)
         return false;
     if (is_lost) {
         open_folder(k);
-        leave_mark(k->folder, SPOOL_WAS_PUT_BACK);
+        file_leave_mark(k->folder, SPOOL_WAS_PUT_BACK);
         k->was_removed = true;
         list_files(k);
     }
@@ -425,7 +317,7 @@ enum keeper_event keeper_work_until(struct keeper *k, double time_s)
         if (now_s >= k->next_copy_s || must_finish)
             update_copies(k);
         if (must_finish) {
-            leave_mark(k->folder, SPOOL_COPIES_ARE_FINAL);
+            file_leave_mark(k->folder, SPOOL_COPIES_ARE_FINAL);
             return KEEPER_DONE;
         }
         if (now_s >= time_s)

@@ -5,6 +5,7 @@
 #include "util/files.h"
 #include "util/text.h"
 
+#include "util/child.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -12,7 +13,6 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -117,9 +117,6 @@ bool piped_finish(struct piped *piped)
     }
     if (piped->output >= 0)
         close(piped->output);
-    int status = 0;
-    while (waitpid(piped->pid, &status, 0) < 0 && errno == EINTR)
-        continue;
     free(piped->held);
-    return status == 0;
+    return child_wait(piped->pid) == 0;
 }

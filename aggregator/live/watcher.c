@@ -2,7 +2,6 @@
 
 #include "config/settings.h"
 #include "journal/environment.h"
-#include "journal/ticks.h"
 #include "live/keeper.h"
 #include "live/watched.h"
 #include "protocol.h"
@@ -12,6 +11,8 @@
 #include "util/cpu_list.h"
 #include "util/text.h"
 
+#include "util/child.h"
+#include "util/clock.h"
 #include <fcntl.h>
 #include <math.h>
 #include <sched.h>
@@ -45,11 +46,6 @@ struct watcher {
     double checkpoint_s, next_checkpoint_s, started_s;
     pid_t writer;
 };
-
-static double seconds_on(clockid_t clock)
-{
-    return (double)clock_ns(clock) / 1e9;
-}
 
 bool watcher_is_wanted(const struct table *settings)
 {
@@ -145,16 +141,11 @@ static void checkpoint_if_due(struct watcher *w)
         w->checkpoint_s * (floor((now_s - w->next_checkpoint_s) / w->checkpoint_s) + 1);
     if (w->writer || !checkpoint_has_room(&w->manifest, w->watched.resident_bytes))
         return;
-    pid_t child = fork();
+    pid_t parent = getpid(), child = fork();
     if (child == 0) {
         double most_s = fmax(w->checkpoint_s, LEAST_CHECKPOINT_LIMIT_S);
-        sigset_t alarms;
-        sigemptyset(&alarms);
-        sigaddset(&alarms, SIGALRM);
-        signal(SIGALRM, SIG_DFL);
-        sigprocmask(SIG_UNBLOCK, &alarms, NULL);
-        alarm((unsigned)most_s);
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        child_die_after((unsigned)most_s);
+        child_die_with(parent);
         seal_set_deadline(most_s / 2);
         _exit(checkpoint_write(w->spool, &(struct names){0}, &(struct error){{0}}) < 0);
     }
@@ -279,5 +270,5 @@ void watcher_start(const char *spool)
         _exit(0);
     }
     if (child > 0)
-        waitpid(child, NULL, 0);
+        child_wait(child);
 }

@@ -1,11 +1,10 @@
 #include "merge/crew.h"
 
+#include "util/child.h"
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* The leader has one for each member, and a child one for the leader. */
@@ -39,12 +38,12 @@ static bool receive_from_socket(const struct crew *crew, int from, void *data, s
 
 static void become_child(struct crew *crew, pid_t leader, int socket)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    child_die_with(leader);
     for (int i = 1; i < crew->size; i++)
         close(crew->forked[i].socket);
     crew->member = crew->size;
     crew->forked[0].socket = socket;
-    if (getppid() != leader || !crew->receive(crew, 0, &crew->size, sizeof crew->size))
+    if (!crew->receive(crew, 0, &crew->size, sizeof crew->size))
         _exit(EXIT_FAILURE);
 }
 
@@ -55,20 +54,13 @@ void crew_fork(struct crew *crew, int size)
                           .send = send_to_socket,
                           .receive = receive_from_socket,
                           .forked = xcalloc((size_t)size, sizeof *crew->forked)};
-    pid_t leader = getpid();
-    for (int ends[2];
-         crew->size < size && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;) {
-        pid_t child = fork();
-        close(ends[child ? 1 : 0]);
+    pid_t leader = getpid(), child;
+    for (int socket; crew->size < size && (child = child_fork(LINK_STREAM, &socket)) >= 0;) {
         if (child == 0) {
-            become_child(crew, leader, ends[1]);
+            become_child(crew, leader, socket);
             return;
         }
-        if (child < 0) {
-            close(ends[0]);
-            break;
-        }
-        crew->forked[crew->size++] = (struct forked){ends[0], child};
+        crew->forked[crew->size++] = (struct forked){socket, child};
     }
     for (int i = 1; i < crew->size; i++)
         crew->send(crew, i, &crew->size, sizeof crew->size);
@@ -83,8 +75,7 @@ void crew_disband(struct crew *crew)
         close(crew->forked[i].socket);
     }
     for (int i = 1; i < crew->size; i++)
-        while (waitpid(crew->forked[i].pid, NULL, 0) < 0 && errno == EINTR)
-            continue;
+        child_wait(crew->forked[i].pid);
     free(crew->forked);
     crew->forked = NULL;
 }

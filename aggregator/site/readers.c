@@ -7,12 +7,12 @@
 #include "store/folder.h"
 #include "util/text.h"
 
+#include "util/child.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -105,7 +105,7 @@ static bool read_open_file(const struct site_source *source, const char *path, i
     return status == STORE_OK;
 }
 
-/* Likewise. */
+/* Returns as read_open_file does. */
 static bool read_file(const struct site_source *source, const char *path, struct site_steps *found)
 {
     int fd = census_open(TOP_FD, path);
@@ -131,12 +131,8 @@ static void send_answer(const struct site_steps *found, bool is_last)
     table_pack(&found->skipped, &bytes);
     struct answer answer = {bytes.size - sizeof answer, is_last};
     memcpy(bytes.data, &answer, sizeof answer);
-    for (size_t done = 0; done < bytes.size;) {
-        ssize_t length = write(STDOUT_FILENO, bytes.data + done, bytes.size - done);
-        if (length < 0 && errno != EINTR)
-            _exit(EXIT_FAILURE);
-        done += length > 0 ? (size_t)length : 0;
-    }
+    if (file_write_all(STDOUT_FILENO, bytes.data, bytes.size) < 0)
+        _exit(EXIT_FAILURE);
     bytes_clear(&bytes);
 }
 
@@ -163,7 +159,6 @@ static void confine(int top, int answers)
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGALRM, SIG_DFL);
 }
 
 /* After a bad file, HDF5's state is not to be trusted, so a fresh reader takes over. */
@@ -173,7 +168,7 @@ static void serve(const struct pool *pool, size_t first)
     for (size_t i = first; is_sound && i < pool->paths->count; i += pool->stride) {
         struct site_steps found;
         site_steps_init(&found);
-        alarm(LONGEST_READ_S);
+        child_die_after(LONGEST_READ_S);
         is_sound = read_file(pool->source, pool->paths->items[i], &found);
         alarm(0);
         send_answer(&found, !is_sound);
@@ -185,37 +180,27 @@ static void serve(const struct pool *pool, size_t first)
 static int start(const struct pool *pool, size_t first, struct error *error)
 {
     struct reader *reader = &pool->readers[first % pool->stride];
-    int ends[2];
     if (first >= pool->paths->count)
         return 0;
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return fail(error, "cannot start a process to read profiles: %s", strerror(errno));
+    int fd;
     pid_t parent = getpid();
-    if ((reader->pid = fork()) == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        confine(pool->source->top, ends[1]);
-        if (getppid() == parent)
-            serve(pool, first);
+    if ((reader->pid = child_fork(LINK_PIPE, &fd)) == 0) {
+        child_die_with(parent);
+        confine(pool->source->top, fd);
+        serve(pool, first);
         _exit(EXIT_SUCCESS);
     }
-    reader->answers = reader->pid < 0 ? NULL : fdopen(ends[0], "r");
-    int cause = errno;
-    close(ends[1]);
-    if (reader->answers)
-        return 0;
-    close(ends[0]);
-    return fail(error, "cannot start a process to read profiles: %s", strerror(cause));
+    if (reader->pid < 0 || !(reader->answers = fdopen(fd, "r")))
+        return fail(error, "cannot start a process to read profiles: %s", strerror(errno));
+    return 0;
 }
 
 /* Returns its wait status. */
 static int stop(struct reader *reader)
 {
-    int status = 0;
     if (!reader->answers)
-        return status;
-    kill(reader->pid, SIGKILL);
-    while (waitpid(reader->pid, &status, 0) < 0 && errno == EINTR)
-        continue;
+        return 0;
+    int status = child_kill(reader->pid);
     fclose(reader->answers);
     reader->answers = NULL;
     return status;
@@ -265,7 +250,7 @@ int site_read_files(const struct site_source *source, const struct names *paths,
            pool.stride * LEAST_FILES_A_READER < paths->count)
         pool.stride++;
     pool.readers = xcalloc(pool.stride, sizeof *pool.readers);
-    signal(SIGCHLD, SIG_DFL); /* or a reader that has ended would no longer own its id */
+    signal(SIGCHLD, SIG_DFL); /* or a reader's wait status would be lost */
     int result = 0;
     for (size_t i = 0; result == 0 && i < pool.stride; i++)
         result = start(&pool, i, error);

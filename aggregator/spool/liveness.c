@@ -39,11 +39,8 @@ void liveness_describe_place(struct manifest *manifest)
 
 void spool_mark_left(const char *spool)
 {
-    /* Empty, so that a full file system has room for it. */
     char *path = xformat("%s/" LEFT_MARK, spool);
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd >= 0)
-        close(fd);
+    file_leave_mark(AT_FDCWD, path);
     free(path);
 }
 

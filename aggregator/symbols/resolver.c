@@ -3,7 +3,7 @@
 #include "journal/ticks.h"
 #include "symbols/function_name.h"
 #include "util/alloc.h"
-#include "util/answer.h"
+#include "util/child.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 
 #include "util/alloc.h"
 
+#include "util/child.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <poll.h>
@@ -12,7 +13,6 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/time.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -75,38 +75,25 @@ static void stop(void)
     if (!demangler.child)
         return;
     close(demangler.socket);
-    /* Where SIGCHLD is ignored, a child that has ended no longer owns its id. */
-    if (demangler.parent == getpid() && waitpid(demangler.child, NULL, WNOHANG) == 0) {
-        kill(demangler.child, SIGKILL);
-        while (waitpid(demangler.child, NULL, 0) < 0 && errno == EINTR)
-            continue;
-    }
+    if (demangler.parent == getpid())
+        child_kill(demangler.child);
     demangler.child = 0;
 }
 
 static bool start(void)
 {
-    int ends[2];
-    if (demangler.starts == MOST_STARTS ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+    if (demangler.starts == MOST_STARTS)
         return false;
     if (!demangler.starts++)
         atexit(stop);
-    pid_t child = fork();
+    pid_t child = child_fork(LINK_PACKETS, &demangler.socket);
     if (child == 0) {
-        close(ends[0]);
-        serve(ends[1]);
+        serve(demangler.socket);
         _exit(0);
     }
-    close(ends[1]);
-    if (child < 0) {
-        close(ends[0]);
-        return false;
-    }
-    demangler.child = child;
+    demangler.child = child > 0 ? child : 0;
     demangler.parent = getpid();
-    demangler.socket = ends[0];
-    return true;
+    return child > 0;
 }
 
 static bool await_answer(void)

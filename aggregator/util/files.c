@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -195,6 +196,40 @@ int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 int file_read_at(int fd, void *bytes, size_t size, uint64_t offset)
 {
     return transfer_at(fd, bytes, size, offset, false);
+}
+
+int file_write_all(int fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t length = write(fd, (const char *)bytes + done, size - done);
+        if (length == 0)
+            errno = ENOSPC;
+        if (length > 0)
+            done += (size_t)length;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return -1;
+    }
+    return 0;
+}
+
+/* Network file systems have no O_TMPFILE. */
+int file_open_nameless(const char *folder)
+{
+    char *path = xformat("%s/.jobprof-spill.XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    free(path);
+    return fd;
+}
+
+void file_leave_mark(int folder, const char *path)
+{
+    int fd = openat(folder, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        close(fd);
 }
 
 int file_sync(const char *folder, const char *name)

@@ -52,6 +52,17 @@ char *file_read(const char *folder, const char *name, size_t most, size_t *size)
 int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 int file_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 
+/* Writes all `size` bytes at the descriptor's own position, even if it is non-blocking; or returns
+ * -1. */
+int file_write_all(int fd, const void *bytes, size_t size);
+
+/* Returns the descriptor of a new file in `folder` that has no name, or -1. */
+int file_open_nameless(const char *folder);
+
+/* Makes an empty file that only the user can read, unless the name is taken. A full file system
+ * still has room for one. `folder` and `path` are as for openat. */
+void file_leave_mark(int folder, const char *path);
+
 /* Waits until a file is on its disk. Do so before removing what it was made from. */
 int file_sync(const char *folder, const char *name);
 

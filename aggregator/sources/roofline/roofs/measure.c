@@ -6,7 +6,7 @@
 #include "sources/roofline/roofs/kernels.h"
 #include "sources/roofline/roofs/topology.h"
 #include "util/alloc.h"
-#include "util/answer.h"
+#include "util/child.h"
 #include "util/files.h"
 
 #include <math.h>

@@ -1,13 +1,13 @@
 /* Runs the user's command as `jobprof run`'s one task. */
-#ifndef LAUNCH_CHILD_H
-#define LAUNCH_CHILD_H
+#ifndef LAUNCH_TASK_H
+#define LAUNCH_TASK_H
 
 #include "util/files.h"
 
 #include <sys/resource.h>
 #include <sys/types.h>
 
-struct child {
+struct task {
     pid_t pid;
     int wait_status;
     struct rusage usage;
@@ -17,6 +17,6 @@ struct child {
 /* Runs `argv` with the entries of `environment` applied, passes on the signals that are sent to
  * this process, and waits. Those signals stay blocked afterwards, so that sealing gets to finish.
  */
-struct child child_run(char **argv, const struct names *environment);
+struct task task_run(char **argv, const struct names *environment);
 
 #endif

@@ -1,4 +1,4 @@
-#include "export/counters.h"
+#include "export/series.h"
 
 #include "sources/series/tables.h"
 #include "util/alloc.h"
@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A counter keeps its value until the next, so the last bin's end gets one too. */
+/* A lane keeps its value until the next, so the last bin's end gets one too. */
 static void export_metric(struct canvas *canvas, const struct process *process,
                           const struct profile *rank, enum metric metric)
 {
@@ -24,16 +24,15 @@ static void export_metric(struct canvas *canvas, const struct process *process,
             continue;
         bool is_first = !lane.id;
         lane.id = is_first ? ++canvas->last_lane_id : lane.id;
-        canvas->writer->counter(canvas->output, &lane, is_first, (int64_t)from_ns, last = value);
+        canvas->writer->value(canvas->output, &lane, is_first, (int64_t)from_ns, last = value);
         end_ns = to_ns;
     }
     if (lane.id)
-        canvas->writer->counter(canvas->output, &lane, false, (int64_t)end_ns, last);
+        canvas->writer->value(canvas->output, &lane, false, (int64_t)end_ns, last);
     free(name);
 }
 
-void counters_export(struct canvas *canvas, const struct process *process,
-                     const struct profile *rank)
+void series_export(struct canvas *canvas, const struct process *process, const struct profile *rank)
 {
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         export_metric(canvas, process, rank, metric);

@@ -1,4 +1,4 @@
-#include "launch/child.h"
+#include "launch/task.h"
 
 #include "journal/environment.h"
 #include "loadable_task.h"
@@ -6,8 +6,8 @@
 #include "util/limits.h"
 #include "variables.h"
 
+#include "util/child.h"
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,19 +32,19 @@ static _Noreturn void become_command(char **argv, const struct names *environmen
     _exit(127);
 }
 
-static void wait_passing_signals_on(struct child *child, const sigset_t *signals)
+static void wait_passing_signals_on(struct task *task, const sigset_t *signals)
 {
-    while (wait4(child->pid, &child->wait_status, WNOHANG, &child->usage) == 0) {
+    while (wait4(task->pid, &task->wait_status, WNOHANG, &task->usage) == 0) {
         siginfo_t info;
         int number = sigwaitinfo(signals, &info);
         /* One from the terminal has reached the command already. */
         if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL &&
-            info.si_pid != child->pid)
-            kill(child->pid, number);
+            info.si_pid != task->pid)
+            kill(task->pid, number);
     }
 }
 
-struct child child_run(char **argv, const struct names *environment)
+struct task task_run(char **argv, const struct names *environment)
 {
     static const int passed[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     sigset_t signals, original_mask;
@@ -54,21 +54,18 @@ struct child child_run(char **argv, const struct names *environment)
     sigprocmask(SIG_BLOCK, &signals, &original_mask);
     sighandler_t original_handler = signal(SIGCHLD, SIG_DFL);
 
-    struct child child = {0};
-    int ends[2];
-    bool has_failed = pipe2(ends, O_CLOEXEC) < 0 || (child.pid = fork()) < 0;
-    if (has_failed)
-        child = (struct child){.exec_errno = errno};
-    if (child.pid == 0) {
+    int fd;
+    struct task task = {.pid = child_fork(LINK_PIPE, &fd)};
+    if (task.pid <= 0) {
+        int cause = errno;
         signal(SIGCHLD, original_handler);
         sigprocmask(SIG_SETMASK, &original_mask, NULL);
-        if (has_failed)
-            return child;
-        become_command(argv, environment, ends[1]);
+        if (task.pid < 0)
+            return (struct task){.exec_errno = cause};
+        become_command(argv, environment, fd);
     }
-    close(ends[1]);
-    (void)!read(ends[0], &child.exec_errno, sizeof child.exec_errno);
-    close(ends[0]);
-    wait_passing_signals_on(&child, &signals);
-    return child;
+    (void)!read(fd, &task.exec_errno, sizeof task.exec_errno);
+    close(fd);
+    wait_passing_signals_on(&task, &signals);
+    return task;
 }

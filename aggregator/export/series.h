@@ -1,0 +1,11 @@
+/* A rank's resource series, as lanes of its process in a timeline. */
+#ifndef EXPORT_SERIES_H
+#define EXPORT_SERIES_H
+
+#include "export/rank.h"
+
+/* The process has been written. */
+void series_export(struct canvas *canvas, const struct process *process,
+                   const struct profile *rank);
+
+#endif
