@@ -1,7 +1,6 @@
 #include "caliper/flush.h"
 
 #include "caliper/outputs.h"
-#include "caliper/reports.h"
 #include "config/settings.h"
 #include "journal/environment.h"
 #include "launch/world.h"
@@ -10,6 +9,7 @@
 #include "store/folder.h"
 #include "util/text.h"
 
+#include "caliper/options.h"
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,25 +18,6 @@
 
 #define CLAIM ".claimed"
 #define FIRST_FOLDER ".rank-0-folder"
-
-const char *flush_text(const struct flush *flush, const char *key, const char *otherwise)
-{
-    for (char *const *word = flush->words; *word; word++)
-        if (text_starts_with(*word, key) && (*word)[strlen(key)] == '=')
-            otherwise = *word + strlen(key) + 1;
-    return otherwise;
-}
-
-bool flush_flag(const struct flush *flush, const char *key, bool otherwise)
-{
-    return strcmp(flush_text(flush, key, otherwise ? "true" : "false"), "true") == 0;
-}
-
-double flush_number(const struct flush *flush, const char *key, double otherwise)
-{
-    const char *text = flush_text(flush, key, NULL);
-    return text ? strtod(text, NULL) : otherwise;
-}
 
 static void put(struct table *settings, const char *prefix, const char *key, const char *value)
 {

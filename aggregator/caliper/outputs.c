@@ -69,14 +69,11 @@ static int write_report(const struct flush *flush, const struct profile *step, c
     int mode = flush_flag(flush, "output.append", true) ? O_APPEND : O_TRUNC;
     int fd = stream_named(path) >= 0 ? dup(stream_named(path))
                                      : open(path, O_WRONLY | O_CREAT | O_CLOEXEC | mode, 0666);
-    size_t done = 0;
-    for (ssize_t some; fd >= 0 && done < report.size; done += (size_t)some)
-        if ((some = write(fd, report.text + done, report.size - done)) < 0)
-            break;
-    int cause = errno;
-    bool is_written = fd >= 0 && close(fd) == 0 && done == report.size;
+    int cause = fd < 0 || file_write_all(fd, report.text, report.size) < 0 ? errno : 0;
+    if (fd >= 0 && close(fd) < 0 && !cause)
+        cause = errno;
     free(report.text);
-    return is_written ? 0 : fail(error, "%s: %s", path, strerror(cause));
+    return cause ? fail(error, "%s: %s", path, strerror(cause)) : 0;
 }
 
 static int write_export(const struct export_format *format, const struct export_input *input,

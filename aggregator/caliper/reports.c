@@ -20,15 +20,6 @@ enum {
     USUAL_SERIES_ROWS = 20,
 };
 
-bool list_holds(const char *list, const char *name)
-{
-    char *all = xformat(",%s,", list), *one = xformat(",%s,", name);
-    bool found = strstr(all, one) != NULL;
-    free(all);
-    free(one);
-    return found;
-}
-
 static void print_title(FILE *out, const struct flush *flush, const struct analysis *a)
 {
     int64_t ranks = a->launch->ranks;

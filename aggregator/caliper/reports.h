@@ -2,14 +2,11 @@
 #ifndef CALIPER_REPORTS_H
 #define CALIPER_REPORTS_H
 
-#include "caliper/flush.h"
+#include "caliper/options.h"
 #include "model/profile.h"
 
 #include <stdio.h>
 
 void reports_print(FILE *out, const struct flush *flush, const struct profile *step);
-
-/* Whether a list with commas between its names holds this one. */
-bool list_holds(const char *list, const char *name);
 
 #endif

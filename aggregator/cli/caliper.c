@@ -4,6 +4,7 @@
  *                                   with a NUL
  *   flush KEY=VALUE...              see caliper/flush.h */
 #include "caliper/flush.h"
+#include "caliper/options.h"
 #include "cli/commands.h"
 #include "config/features.h"
 #include "journal/environment.h"
