@@ -1,5 +1,6 @@
 #include "caliper/flush.h"
 
+#include "caliper/options.h"
 #include "caliper/outputs.h"
 #include "config/settings.h"
 #include "journal/environment.h"
@@ -9,7 +10,6 @@
 #include "store/folder.h"
 #include "util/text.h"
 
-#include "caliper/options.h"
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>

@@ -2,9 +2,9 @@
 #include "cli/commands.h"
 #include "launch/recovery.h"
 #include "spool/spool.h"
+#include "util/child.h"
 #include "util/text.h"
 
-#include "util/child.h"
 #include <grp.h>
 #include <pwd.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 #include "export/arrows.h"
 
 #include "util/alloc.h"
-
 #include "util/files.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>

@@ -1,10 +1,10 @@
 #include "launch/deadline.h"
 
 #include "seal/seal.h"
+#include "util/clock.h"
 #include "util/text.h"
 #include "view/layout.h"
 
-#include "util/clock.h"
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,6 +1,7 @@
 #include "launch/endings.h"
 
 #include "launch/finish.h"
+#include "live/watcher.h"
 #include "protocol.h"
 #include "seal/seal.h"
 #include "spool/held.h"
@@ -10,7 +11,6 @@
 #include "store/provisional.h"
 #include "util/child.h"
 
-#include "live/watcher.h"
 #include <stdlib.h>
 
 /* Usually it finds nothing, and a short job is not to be lengthened. */

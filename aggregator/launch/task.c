@@ -3,10 +3,10 @@
 #include "journal/environment.h"
 #include "loadable_task.h"
 #include "task_note.h"
+#include "util/child.h"
 #include "util/limits.h"
 #include "variables.h"
 
-#include "util/child.h"
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>

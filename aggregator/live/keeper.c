@@ -3,13 +3,13 @@
 #include "journal/environment.h"
 #include "journal/room.h"
 #include "journal/sum_layout.h"
+#include "live/kept_file.h"
 #include "spool/liveness.h"
 #include "spool/spool.h"
 #include "util/alloc.h"
+#include "util/clock.h"
 #include "util/text.h"
 
-#include "live/kept_file.h"
-#include "util/clock.h"
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>

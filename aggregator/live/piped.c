@@ -2,10 +2,10 @@
 
 #include "journal/ticks.h"
 #include "util/alloc.h"
+#include "util/child.h"
 #include "util/files.h"
 #include "util/text.h"
 
-#include "util/child.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>

@@ -8,11 +8,11 @@
 #include "seal/checkpoint.h"
 #include "seal/seal.h"
 #include "spool/liveness.h"
+#include "util/child.h"
+#include "util/clock.h"
 #include "util/cpu_list.h"
 #include "util/text.h"
 
-#include "util/child.h"
-#include "util/clock.h"
 #include <fcntl.h>
 #include <math.h>
 #include <sched.h>

@@ -1,6 +1,7 @@
 #include "merge/crew.h"
 
 #include "util/child.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>

@@ -5,9 +5,9 @@
 #include "store/census.h"
 #include "store/file.h"
 #include "store/folder.h"
+#include "util/child.h"
 #include "util/text.h"
 
-#include "util/child.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 #include "util/demangler.h"
 
 #include "util/alloc.h"
-
 #include "util/child.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <poll.h>
