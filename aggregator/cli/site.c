@@ -68,7 +68,7 @@ static double read_moment(const char *option, const char *text)
     return unix_s;
 }
 
-static int show(struct site_view *site, site_printer *print, const struct site_options *options)
+static int show(struct site_sums *site, site_printer *print, const struct site_options *options)
 {
     struct site_steps found;
     struct error error;
@@ -76,11 +76,11 @@ static int show(struct site_view *site, site_printer *print, const struct site_o
     int result = site_scan(site->folder, &found, &error);
     if (result == 0) {
         site->found = &found;
-        site_view_add_up(site);
+        site_sums_add_up(site);
         print(stdout, site, options);
         if (print == site_csv)
             site_print_skipped(stderr, site, 0);
-        site_view_destroy(site);
+        site_sums_destroy(site);
         site->found = NULL;
     } else {
         tell_user("%s", error.text);
@@ -98,7 +98,7 @@ static int run(int argc, char **argv)
                                           {"until", required_argument, NULL, 'u'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
-    struct site_view site = {.since_unix_s = -INFINITY, .until_unix_s = INFINITY};
+    struct site_sums site = {.since_unix_s = -INFINITY, .until_unix_s = INFINITY};
     struct site_options options = {0};
     site_printer *print = site_text;
     for (int option; (option = next_option(&site_command, argc, argv, ":h", known)) != -1;) {

@@ -63,13 +63,13 @@ static void show(const struct call *call, const struct session *session, struct 
     struct live_steps steps;
     live_steps_create(glance, &steps);
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    struct top_view view = {session->subject, &steps, glance->silent_nodes,
-                            size.ws_row && !call->is_once ? size.ws_row : LINES_OFF_SCREEN,
-                            size.ws_col ? size.ws_col : REPORT_COLUMNS};
+    struct top_screen screen = {session->subject, &steps, glance->silent_nodes,
+                                size.ws_row && !call->is_once ? size.ws_row : LINES_OFF_SCREEN,
+                                size.ws_col ? size.ws_col : REPORT_COLUMNS};
     struct buffer screen; /* in one write, or it would flicker */
     FILE *out = buffer_open(&screen);
     fputs(call->is_once ? "" : CLEAR_SCREEN, out);
-    (call->wants_json ? top_print_json : top_print_text)(out, &view);
+    (call->wants_json ? top_print_json : top_print_text)(out, &screen);
     fputs(call->is_once ? "" : "q quits", out);
     fputs(buffer_close(&screen), stdout);
     fflush(stdout);

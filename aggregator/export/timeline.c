@@ -1,6 +1,6 @@
 #include "export/timeline.h"
 
-#include "export/tally.h"
+#include "export/coverage.h"
 #include "journal/filters.h"
 #include "store/file.h"
 #include "util/alloc.h"
@@ -102,7 +102,7 @@ static int compare_ranks(const void *first, const void *second)
 }
 
 static void export_file(struct timeline *timeline, const struct launch_row *step, int64_t first_id,
-                        const char *path, struct tally *tally)
+                        const char *path, struct coverage *coverage)
 {
     struct job ranks;
     struct error error;
@@ -114,13 +114,13 @@ static void export_file(struct timeline *timeline, const struct launch_row *step
     for (size_t i = 0; i < ranks.step_count && !timeline->canvas.output->cause; i++) {
         const struct launch_row *launch = profile_launch(&ranks.steps[i]);
         const struct rank_row *row = ranks.steps[i].ranks.rows;
-        if (strcmp(launch->launch_id, step->launch_id) != 0 || row->rank >= tally->ranks) {
+        if (strcmp(launch->launch_id, step->launch_id) != 0 || row->rank >= coverage->ranks) {
             error_set(&error, "%s: belongs to another run (job %s, step %s)", path, launch->job_id,
                       launch->step_id);
             tell_damage(timeline, &error);
             break;
         }
-        if (tally->fates[row->rank] != FATE_WANTED) /* or it is in a copy of its file */
+        if (coverage->fates[row->rank] != FATE_WANTED) /* or it is in a copy of its file */
             continue;
         char *name = process_name(timeline, step->step_id, row);
         struct process process = {(uint32_t)(first_id + row->rank), name};
@@ -129,21 +129,21 @@ static void export_file(struct timeline *timeline, const struct launch_row *step
             rank_export(&timeline->canvas, &process, path, &ranks.steps[i], &outcome, &error);
         if (result < 0)
             tell_damage(timeline, &error);
-        tally_add(tally, row->rank, &outcome, result < 0);
+        coverage_add(coverage, row->rank, &outcome, result < 0);
         free(name);
     }
     job_destroy(&ranks);
 }
 
 /* The ranks that a lone file lacks are not missing. */
-static void want_only_own_ranks(struct tally *tally, const struct profile *step)
+static void want_only_own_ranks(struct coverage *coverage, const struct profile *step)
 {
     const struct rank_row *own = step->ranks.rows, *end = END_OF(own, step->ranks.count);
-    for (int64_t rank = 0; rank < tally->ranks; rank++) {
+    for (int64_t rank = 0; rank < coverage->ranks; rank++) {
         if (own < end && own->rank == rank)
             own++;
         else
-            tally->fates[rank] = 0;
+            coverage->fates[rank] = 0;
     }
 }
 
@@ -151,34 +151,34 @@ static void export_step(struct timeline *timeline, const struct profile *step, i
 {
     const struct export_request *request = timeline->request;
     const struct launch_row *launch = profile_launch(step);
-    struct tally tally;
-    tally_init(&tally, launch->ranks, request->ranks);
+    struct coverage coverage;
+    coverage_init(&coverage, launch->ranks, request->ranks);
     if (request->input->is_rank_file)
-        want_only_own_ranks(&tally, step);
-    int64_t wanted = tally_count(&tally, FATE_WANTED);
+        want_only_own_ranks(&coverage, step);
+    int64_t wanted = coverage_count(&coverage, FATE_WANTED);
     struct names paths = {0};
     if (wanted)
         timeline->files +=
             (int64_t)export_input_files(request->input, step, request->ranks, &paths);
     for (size_t i = 0; i < paths.count && !timeline->canvas.output->cause; i++)
-        export_file(timeline, launch, first_id, paths.items[i], &tally);
+        export_file(timeline, launch, first_id, paths.items[i], &coverage);
     if (!timeline->canvas.output->cause)
-        tally_tell(&tally, step);
+        coverage_tell(&coverage, step);
 
     timeline->steps++;
     timeline->most_ranks =
         launch->ranks > timeline->most_ranks ? launch->ranks : timeline->most_ranks;
-    timeline->written_steps += tally.total.events > 0;
+    timeline->written_steps += coverage.total.events > 0;
     timeline->wanted += wanted;
-    timeline->found += tally_count(&tally, FATE_FOUND);
-    timeline->traced += tally_count(&tally, FATE_TRACED);
-    timeline->lost += tally_count(&tally, FATE_LOST);
-    timeline->damaged += tally_count(&tally, FATE_DAMAGED) + (tally.total.invalid > 0);
-    timeline->written += tally_count(&tally, FATE_WRITTEN);
-    timeline->events += tally.total.events;
-    timeline->full += tally_count(&tally, FATE_FULL);
+    timeline->found += coverage_count(&coverage, FATE_FOUND);
+    timeline->traced += coverage_count(&coverage, FATE_TRACED);
+    timeline->lost += coverage_count(&coverage, FATE_LOST);
+    timeline->damaged += coverage_count(&coverage, FATE_DAMAGED) + (coverage.total.invalid > 0);
+    timeline->written += coverage_count(&coverage, FATE_WRITTEN);
+    timeline->events += coverage.total.events;
+    timeline->full += coverage_count(&coverage, FATE_FULL);
     names_destroy(&paths);
-    tally_destroy(&tally);
+    coverage_destroy(&coverage);
 }
 
 static int explain_nothing(const struct timeline *timeline, struct error *error)

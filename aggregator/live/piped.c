@@ -81,20 +81,20 @@ bool piped_read(struct piped *piped, int64_t deadline_ns, void (*take)(char *lin
     if (piped->output < 0 ||
         poll(&(struct pollfd){piped->output, POLLIN}, 1, left_ms > 0 ? (int)left_ms : 0) <= 0)
         return false;
-    piped->held = xreallocarray(piped->held, piped->held_size + READ_BYTES, 1);
-    ssize_t got = read(piped->output, piped->held + piped->held_size, READ_BYTES);
+    piped->partial = xreallocarray(piped->partial, piped->partial_size + READ_BYTES, 1);
+    ssize_t got = read(piped->output, piped->partial + piped->partial_size, READ_BYTES);
     if (got <= 0) {
         close(piped->output);
         piped->output = -1;
         return false;
     }
-    char *line = piped->held, *end = line + piped->held_size + got;
+    char *line = piped->partial, *end = line + piped->partial_size + got;
     for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line))); line = newline + 1) {
         *newline = '\0';
         take(line, context);
     }
-    piped->held_size = end - line < MOST_LINE_BYTES ? (size_t)(end - line) : 0;
-    memmove(piped->held, line, piped->held_size);
+    piped->partial_size = end - line < MOST_LINE_BYTES ? (size_t)(end - line) : 0;
+    memmove(piped->partial, line, piped->partial_size);
     return true;
 }
 
@@ -117,6 +117,6 @@ bool piped_finish(struct piped *piped)
     }
     if (piped->output >= 0)
         close(piped->output);
-    free(piped->held);
+    free(piped->partial);
     return child_wait(piped->pid) == 0;
 }

@@ -11,8 +11,8 @@
 struct piped {
     pid_t pid;
     int input, output; /* the second is -1 once it has ended */
-    char *held;        /* the start of a line */
-    size_t held_size;
+    char *partial;     /* the start of a line */
+    size_t partial_size;
 };
 
 /* It gets none of the variables by which a job, or the user's habits, steer Slurm's commands. */

@@ -1,4 +1,4 @@
-/* A site's view, for programs. JSON's fields and CSV's columns are the same. */
+/* A site's sums, for programs. JSON's fields and CSV's columns are the same. */
 #include "site/print.h"
 
 #include "util/alloc.h"
@@ -112,7 +112,7 @@ static json_t *record_json(const struct record *record)
     return object;
 }
 
-static json_t *skipped_json(const struct site_view *site)
+static json_t *skipped_json(const struct site_sums *site)
 {
     json_t *object = json_object(), *paths = json_array();
     for (enum skip_reason reason = 0; reason < SKIP_REASONS; reason++)
@@ -125,7 +125,7 @@ static json_t *skipped_json(const struct site_view *site)
     return object;
 }
 
-void site_json(FILE *out, const struct site_view *site, const struct site_options *options)
+void site_json(FILE *out, const struct site_sums *site, const struct site_options *options)
 {
     struct record record = {0};
     add_figures(&record, &site->total);
@@ -165,7 +165,7 @@ static void write_record(struct csv *csv, const struct record *record)
     csv_end_row(csv);
 }
 
-void site_csv(FILE *out, const struct site_view *site, const struct site_options *options)
+void site_csv(FILE *out, const struct site_sums *site, const struct site_options *options)
 {
     enum grouping by = options->tables[0];
     struct csv csv = {out};

@@ -1,8 +1,8 @@
-/* A site's view, one function for each format. */
+/* A site's sums, one function for each format. */
 #ifndef SITE_PRINT_H
 #define SITE_PRINT_H
 
-#include "site/view.h"
+#include "site/sums.h"
 
 #include <stdio.h>
 
@@ -12,12 +12,12 @@ struct site_options {
     size_t top; /* the most rows of each; 0 for the format's own choice */
 };
 
-typedef void site_printer(FILE *out, const struct site_view *site,
+typedef void site_printer(FILE *out, const struct site_sums *site,
                           const struct site_options *options);
 
 site_printer site_text, site_json, site_csv;
 
 /* The end of the text: what is in no figure. Prints nothing if all could be read. */
-void site_print_skipped(FILE *out, const struct site_view *site, size_t top);
+void site_print_skipped(FILE *out, const struct site_sums *site, size_t top);
 
 #endif

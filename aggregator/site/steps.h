@@ -1,4 +1,4 @@
-/* The little that a site's view keeps of each step, and how those steps make up jobs. */
+/* The little that a site's sums keep of each step, and how those steps make up jobs. */
 #ifndef SITE_STEPS_H
 #define SITE_STEPS_H
 

@@ -1,4 +1,4 @@
-/* A site's view, for a terminal. */
+/* A site's sums, for a terminal. */
 #include "site/print.h"
 
 #include "util/text.h"
@@ -86,7 +86,7 @@ static void print_losses(FILE *out, const struct core_hours *hours)
     free(list.text);
 }
 
-static void print_overview(FILE *out, const struct site_view *site)
+static void print_overview(FILE *out, const struct site_sums *site)
 {
     const struct site_group *total = &site->total;
     char *title = xformat("%s job%s under %s", figure_count(total->jobs).text, plural(total->jobs),
@@ -156,7 +156,7 @@ static void print_finding(FILE *out, const struct site_group *finding, int64_t a
     free(name);
 }
 
-static void print_table(FILE *out, const struct site_view *site, enum grouping by, size_t most)
+static void print_table(FILE *out, const struct site_sums *site, enum grouping by, size_t most)
 {
     const struct site_groups *groups = &site->by[by];
     if (!groups->count) {
@@ -181,7 +181,7 @@ static void print_table(FILE *out, const struct site_view *site, enum grouping b
                 figure_count((int64_t)(groups->count - most)).text);
 }
 
-void site_print_skipped(FILE *out, const struct site_view *site, size_t top)
+void site_print_skipped(FILE *out, const struct site_sums *site, size_t top)
 {
     size_t most = top ? top : USUAL_ROWS, seen[SKIP_REASONS] = {0};
     const char *before = "Left out: ";
@@ -206,7 +206,7 @@ void site_print_skipped(FILE *out, const struct site_view *site, size_t top)
     }
 }
 
-void site_text(FILE *out, const struct site_view *site, const struct site_options *options)
+void site_text(FILE *out, const struct site_sums *site, const struct site_options *options)
 {
     print_overview(out, site);
     for (size_t i = 0; site->total.jobs && i < options->table_count; i++)

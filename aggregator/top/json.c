@@ -76,15 +76,15 @@ static void stream_step(struct json_stream *stream, const struct live_step *step
     json_stream_close(stream, '}');
 }
 
-void top_print_json(FILE *out, const struct top_view *view)
+void top_print_json(FILE *out, const struct top_screen *screen)
 {
     struct json_stream stream = {.out = out};
     json_stream_open(&stream, NULL, '{');
     json_stream_put(&stream, "schema", json_integer(1));
-    json_stream_put(&stream, "silent_nodes", json_of_count((int64_t)view->silent_nodes));
+    json_stream_put(&stream, "silent_nodes", json_of_count((int64_t)screen->silent_nodes));
     json_stream_open(&stream, "steps", '[');
-    for (size_t i = 0; i < view->steps->count; i++)
-        stream_step(&stream, &view->steps->all[i]);
+    for (size_t i = 0; i < screen->steps->count; i++)
+        stream_step(&stream, &screen->steps->all[i]);
     json_stream_close(&stream, ']');
     json_stream_close(&stream, '}');
     fputc('\n', out);

@@ -6,14 +6,14 @@
 
 #include <stdio.h>
 
-struct top_view {
+struct top_screen {
     const char *subject;
     const struct live_steps *steps;
     size_t silent_nodes;
     size_t lines, columns; /* that the text must fit */
 };
 
-void top_print_text(FILE *out, const struct top_view *view);
-void top_print_json(FILE *out, const struct top_view *view);
+void top_print_text(FILE *out, const struct top_screen *screen);
+void top_print_json(FILE *out, const struct top_screen *screen);
 
 #endif

@@ -93,16 +93,18 @@ static size_t count_lines(const char *text)
     return count;
 }
 
-static char *heading_of(const struct top_view *view, const struct live_step *step, size_t columns)
+static char *heading_of(const struct top_screen *screen, const struct live_step *step,
+                        size_t columns)
 {
     struct buffer text;
     FILE *out = buffer_open(&text);
     int64_t ranks = step->step->ranks, absent = ranks - (int64_t)step->rank_count;
-    char *title = xformat(
-        "%s%s%s: %s rank%s on %s node%s, %s: %s", view->subject, *step->step->step ? ", step " : "",
-        step->step->step, figure_count(ranks).text, plural(ranks),
-        figure_count((int64_t)step->node_count).text, plural((int64_t)step->node_count),
-        figure_seconds(step->elapsed_s).text, step->step->command);
+    char *title =
+        xformat("%s%s%s: %s rank%s on %s node%s, %s: %s", screen->subject,
+                *step->step->step ? ", step " : "", step->step->step, figure_count(ranks).text,
+                plural(ranks), figure_count((int64_t)step->node_count).text,
+                plural((int64_t)step->node_count), figure_seconds(step->elapsed_s).text,
+                step->step->command);
     char *line = text_shortened(title, columns);
     fprintf(out, "%s\n", line);
     overview_print_hang(out, &step->hang);
@@ -115,25 +117,25 @@ static char *heading_of(const struct top_view *view, const struct live_step *ste
     return buffer_close(&text);
 }
 
-void top_print_text(FILE *out, const struct top_view *view)
+void top_print_text(FILE *out, const struct top_screen *screen)
 {
-    const struct live_steps *steps = view->steps;
-    size_t columns = view->columns > FIGURES_COLUMNS + LEAST_PLACE_COLUMNS
-                         ? view->columns
+    const struct live_steps *steps = screen->steps;
+    size_t columns = screen->columns > FIGURES_COLUMNS + LEAST_PLACE_COLUMNS
+                         ? screen->columns
                          : FIGURES_COLUMNS + LEAST_PLACE_COLUMNS;
-    size_t left = view->lines > 2 ? view->lines - 2 : 0;
+    size_t left = screen->lines > 2 ? screen->lines - 2 : 0;
     layout_narrow_lines(columns);
-    if (view->silent_nodes)
-        fprintf(out, "%zu node%s did not answer\n", view->silent_nodes,
-                plural((int64_t)view->silent_nodes));
+    if (screen->silent_nodes)
+        fprintf(out, "%zu node%s did not answer\n", screen->silent_nodes,
+                plural((int64_t)screen->silent_nodes));
     if (!steps->count) {
-        char *subject = text_printable(view->subject);
+        char *subject = text_printable(screen->subject);
         fprintf(out, "%s has no profiled ranks running now\n", subject);
         free(subject);
     }
     for (size_t i = 0; i < steps->count; i++) {
         const struct live_step *step = &steps->all[i];
-        char *heading = heading_of(view, step, columns);
+        char *heading = heading_of(screen, step, columns);
         size_t fixed = count_lines(heading) + 2, share = left / (steps->count - i);
         size_t lines = share > fixed + LEAST_GROUP_LINES ? share - fixed : LEAST_GROUP_LINES;
         size_t used = fixed + (step->group_count < lines ? step->group_count : lines);

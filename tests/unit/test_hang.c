@@ -263,7 +263,7 @@ UNIT_TEST(ten_thousand_ranks_fit_a_screen_with_the_odd_ones_first)
     struct live_steps steps;
     live_steps_create(&glance, &steps);
     struct buffer screen;
-    top_print_text(buffer_open(&screen), &(struct top_view){"job 7", &steps, 0, 24, 80});
+    top_print_text(buffer_open(&screen), &(struct top_screen){"job 7", &steps, 0, 24, 80});
     char *text = buffer_close(&screen), *rest = text;
     size_t lines = 0;
     for (char *line; (line = strsep(&rest, "\n")) && rest; lines++) {

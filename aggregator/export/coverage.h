@@ -1,6 +1,6 @@
 /* What became of each rank of a step that was exported, and the sentences that name the gaps. */
-#ifndef EXPORT_TALLY_H
-#define EXPORT_TALLY_H
+#ifndef EXPORT_COVERAGE_H
+#define EXPORT_COVERAGE_H
 
 #include "export/rank.h"
 
@@ -18,22 +18,22 @@ enum rank_fate {
     FATE_LOST = FATE_GAP << TRACE_NO_BUFFER | FATE_GAP << TRACE_DAMAGED | FATE_GAP << TRACE_UNSAVED,
 };
 
-struct tally {
+struct coverage {
     int64_t ranks;
     uint16_t *fates; /* of each rank */
     struct rank_outcome total;
 };
 
 /* `wanted` is a list of journal/filters.h. */
-void tally_init(struct tally *tally, int64_t ranks, const char *wanted);
-void tally_destroy(struct tally *tally);
+void coverage_init(struct coverage *coverage, int64_t ranks, const char *wanted);
+void coverage_destroy(struct coverage *coverage);
 
-void tally_add(struct tally *tally, int64_t rank, const struct rank_outcome *outcome,
-               bool is_damaged);
+void coverage_add(struct coverage *coverage, int64_t rank, const struct rank_outcome *outcome,
+                  bool is_damaged);
 
-int64_t tally_count(const struct tally *tally, enum rank_fate fate);
+int64_t coverage_count(const struct coverage *coverage, enum rank_fate fate);
 
 /* Says on stderr what the step's part of the timeline lacks. */
-void tally_tell(const struct tally *tally, const struct profile *step);
+void coverage_tell(const struct coverage *coverage, const struct profile *step);
 
 #endif

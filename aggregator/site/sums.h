@@ -1,6 +1,6 @@
-/* A site's view: many jobs' core-hours, added up in several ways and ranked by what was lost. */
-#ifndef SITE_VIEW_H
-#define SITE_VIEW_H
+/* A site's sums: many jobs' core-hours, added up in several ways and ranked by what was lost. */
+#ifndef SITE_SUMS_H
+#define SITE_SUMS_H
 
 #include "site/steps.h"
 
@@ -35,7 +35,7 @@ struct site_groups {
     size_t count;
 };
 
-struct site_view {
+struct site_sums {
     const char *folder;
     const struct site_steps *found;
     double since_unix_s, until_unix_s; /* infinite if there is no such limit */
@@ -46,8 +46,8 @@ struct site_view {
 
 /* Completes a site that has its first four fields, from the settled steps that started at or after
  * the first limit and before the second. The result points into them. */
-void site_view_add_up(struct site_view *site);
-void site_view_destroy(struct site_view *site);
+void site_sums_add_up(struct site_sums *site);
+void site_sums_destroy(struct site_sums *site);
 
 /* The largest of the losses, or LOSSES if nothing was lost. */
 enum loss main_loss(const struct core_hours *hours);

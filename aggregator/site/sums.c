@@ -1,4 +1,4 @@
-#include "site/view.h"
+#include "site/sums.h"
 
 #include "util/alloc.h"
 
@@ -28,7 +28,7 @@ static int compare_members(const void *first, const void *second)
 }
 
 /* Returns the members' steps again, under the rules of their findings, and sorted. */
-static struct member *list_findings(const struct site_view *site, const struct member *members,
+static struct member *list_findings(const struct site_sums *site, const struct member *members,
                                     size_t count, size_t *found)
 {
     size_t room = 0;
@@ -67,7 +67,7 @@ static double stakes_of(const struct member *findings, size_t count)
     return hours;
 }
 
-static void find_top_finding(const struct site_view *site, struct site_group *group,
+static void find_top_finding(const struct site_sums *site, struct site_group *group,
                              const struct member *members, size_t count)
 {
     size_t found;
@@ -134,7 +134,7 @@ static int compare_by_jobs(const void *first, const void *second)
 }
 
 /* The members are sorted. */
-static void add_groups(struct site_view *site, enum grouping by, const struct member *members,
+static void add_groups(struct site_sums *site, enum grouping by, const struct member *members,
                        size_t count)
 {
     struct site_groups *groups = &site->by[by];
@@ -163,7 +163,7 @@ static const char *name_by(const struct site_step *step, enum grouping by)
                                  : step->job_id;
 }
 
-void site_view_add_up(struct site_view *site)
+void site_sums_add_up(struct site_sums *site)
 {
     struct member *members = xcalloc(site->found->steps.count, sizeof *members);
     size_t count = 0, finding_count;
@@ -187,7 +187,7 @@ void site_view_add_up(struct site_view *site)
         site->skipped[row->reason]++;
 }
 
-void site_view_destroy(struct site_view *site)
+void site_sums_destroy(struct site_sums *site)
 {
     for (enum grouping by = 0; by < GROUPINGS; by++)
         free(site->by[by].all);
