@@ -54,7 +54,7 @@ static int read_path(struct export_input *input, struct error *error)
               slash ? xstrndup(file, (size_t)(slash - file) + (slash == file)) : xstrdup("."));
     free(target);
     enum store_status found = read_rank_file(input, error);
-    if (found == STORE_REFUSED)
+    if (store_refuses(found))
         return profile_gather(&input->gather, path, error);
     return found == STORE_OK ? 0 : -1;
 }
@@ -177,6 +177,7 @@ static bool is_profile_name(const char *name)
            strcmp(name, OWNER_FILE) == 0 ||
            (text_ends_with(name, ".h5") &&
             (text_starts_with(name, "rank-") || text_starts_with(name, "node-") ||
+             text_starts_with(name, BUNDLE_PREFIX) || text_starts_with(name, CHECKPOINT_PREFIX) ||
              text_starts_with(name, DISPLACED_PREFIX)));
 }
 

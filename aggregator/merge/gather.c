@@ -79,8 +79,8 @@ static int update_steps(struct gather *gather, const char *folder, struct error 
 static void absorb_displaced(struct gather *gather, struct names *paths, struct names *absorbed)
 {
     for (size_t i = 0; i < paths->count; i++)
-        if (gather_absorb(gather, paths->items[i], NULL, NULL, &(struct error){{0}}) !=
-            STORE_REFUSED)
+        if (!store_refuses(
+                gather_absorb(gather, paths->items[i], NULL, NULL, &(struct error){{0}})))
             names_add(absorbed, xstrdup(paths->items[i]));
     names_destroy(paths);
 }

@@ -2,6 +2,7 @@
 #include "merge/gather_step.h"
 
 #include "config/settings.h"
+#include "merge/copy.h"
 #include "merge/digest.h"
 #include "merge/progress.h"
 #include "merge/stored.h"
@@ -98,7 +99,7 @@ int gather_judge_merged(struct gather *gather, enum store_status status, const s
 {
     if (status == STORE_DAMAGED)
         gather_tell_once(gather, xformat("%s; rebuilding it", error->text));
-    return status == STORE_REFUSED ? -1 : 0;
+    return store_refuses(status) ? -1 : 0;
 }
 
 int gather_check_time(const struct gather *gather, struct error *error)
@@ -113,6 +114,7 @@ int gather_write(struct gather *gather, const char *path, const struct profile *
         return fail(error, "%s is another user's", path);
     mode_t own_umask = profile_set_umask(path);
     struct store_writer *writer = store_create(path, displaced ? FILE_JOB : FILE_STEP);
+    store_copy_with(writer, copy_in_shares, &gather->means);
     int result = 0;
     for (size_t i = 0; i < count && (!i || (result = gather_check_time(gather, error)) == 0); i++)
         store_add(writer, &steps[i]);

@@ -61,7 +61,7 @@ static bool redraw(const struct merge_progress *progress, void *context)
 static bool tell_each_tenth(const struct merge_progress *progress, void *context)
 {
     (void)context;
-    if (10 * progress->done / progress->total != 10 * (progress->done - 1) / progress->total) {
+    if (10 * progress->done / progress->total != 10 * progress->done_before / progress->total) {
         char *text = progress_text(progress);
         tell_user("%s", text);
         free(text);

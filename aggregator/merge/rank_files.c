@@ -1,6 +1,6 @@
 #include "merge/rank_files.h"
 
-#include "store/file.h"
+#include "store/bundle.h"
 #include "store/folder.h"
 #include "util/text.h"
 
@@ -126,10 +126,9 @@ static void drop_sealed_ranks(const struct rank_files *files, struct job *ranks)
     }
 }
 
-int rank_files_read(const struct rank_files *files, size_t file, struct job *ranks,
-                    struct error *error)
+static int read_own_ranks(const struct rank_files *files, const char *name, struct job *ranks,
+                          struct error *error)
 {
-    const char *name = files->names.items[file];
     int result = read_file(files, name, ranks, error);
     for (size_t i = 0; result == 0 && i < ranks->step_count; i++)
         result = check_belonging(files, basename(name), &ranks->steps[i], error);
@@ -139,5 +138,81 @@ int rank_files_read(const struct rank_files *files, size_t file, struct job *ran
         return fail(error, "%s: its node has just ended; the next report has those ranks", name);
     if (result == 0 && text_starts_with(basename(name), CHECKPOINT_PREFIX))
         drop_sealed_ranks(files, ranks);
+    return result;
+}
+
+void rank_reader_init(struct rank_reader *reader, const struct rank_files *files, size_t first,
+                      size_t end)
+{
+    *reader = (struct rank_reader){files, first, first, end,
+                                   .is_done = xcalloc(end - first, sizeof(bool))};
+}
+
+void rank_reader_destroy(struct rank_reader *reader)
+{
+    free(reader->is_done);
+    names_destroy(&reader->nodes);
+}
+
+static bool mark_done(struct rank_reader *reader, size_t file)
+{
+    bool was_done = reader->is_done[file - reader->first];
+    reader->is_done[file - reader->first] = true;
+    reader->done += !was_done;
+    return !was_done;
+}
+
+static int compare_names(const void *name, const void *item)
+{
+    return strverscmp(name, *(char *const *)item);
+}
+
+/* Returns whether the rank's file is one that is still to be read, and if so, counts it as read. A
+ * twin folder's names are out of order, and may hide a file from this search: that is then read. */
+static bool take_from_bundle(struct rank_reader *reader, const struct profile *rank)
+{
+    char *name = rank_file_name(row_rank(rank->ranks.rows), NULL),
+         **names = reader->files->names.items;
+    char **found = bsearch(name, names + reader->first, reader->end - reader->first, sizeof *names,
+                           compare_names);
+    bool is_taken = found &&
+                    check_belonging(reader->files, name, rank, &(struct error){{0}}) == 0 &&
+                    mark_done(reader, (size_t)(found - names));
+    free(name);
+    return is_taken;
+}
+
+/* Adds to the one rank of a rank file. */
+static void add_bundle(struct rank_reader *reader, struct job *ranks)
+{
+    const char *folder = reader->files->step_folder;
+    const char *node = ((const struct rank_row *)ranks->steps[0].ranks.rows)->node;
+    char *name = bundle_file_name(node);
+    struct job more = {0};
+    if (file_exists(folder, name) && !names_contain(&reader->nodes, node)) {
+        names_add(&reader->nodes, xstrdup(node));
+        bundle_read(folder, node, &more);
+    }
+    ranks->steps =
+        xreallocarray(ranks->steps, ranks->step_count + more.step_count, sizeof *ranks->steps);
+    for (size_t i = 0; i < more.step_count; i++) {
+        if (take_from_bundle(reader, &more.steps[i]))
+            ranks->steps[ranks->step_count++] = more.steps[i];
+        else
+            profile_destroy(&more.steps[i]);
+    }
+    free(more.steps);
+    free(name);
+}
+
+int rank_reader_next(struct rank_reader *reader, struct job *ranks, struct error *error)
+{
+    while (!mark_done(reader, reader->next))
+        reader->next++;
+    const char *name = reader->files->names.items[reader->next];
+    int result = read_own_ranks(reader->files, name, ranks, error);
+    if (result == 0 && text_starts_with(name, "rank-") &&
+        reader->done < reader->end - reader->first)
+        add_bundle(reader, ranks);
     return result;
 }

@@ -19,9 +19,22 @@ void rank_files_destroy(struct rank_files *files);
 /* Their job has ended since, and put the step into profile.h5. A later one may have the folder. */
 bool rank_files_are_gone(const struct rank_files *files);
 
-/* Reads the ranks of the file at that index. It gives none for a file that is damaged or foreign,
- * and the error then names the file without its folder. Destroy `ranks` either way. */
-int rank_files_read(const struct rank_files *files, size_t file, struct job *ranks,
-                    struct error *error);
+/* Goes through some of the files. A rank file's node may have a bundle (store/bundle.h), which then
+ * takes the place of the node's other files among them. */
+struct rank_reader {
+    const struct rank_files *files;
+    size_t next, first, end;
+    size_t done;        /* how many files it has been through */
+    bool *is_done;      /* for each, from `first` on */
+    struct names nodes; /* whose bundles it has tried */
+};
+
+void rank_reader_init(struct rank_reader *reader, const struct rank_files *files, size_t first,
+                      size_t end);
+void rank_reader_destroy(struct rank_reader *reader);
+
+/* Reads the ranks of one more file, or of several. It gives none for a file that is damaged or
+ * foreign, and the error then names the file without its folder. Destroy `ranks` either way. */
+int rank_reader_next(struct rank_reader *reader, struct job *ranks, struct error *error);
 
 #endif

@@ -9,18 +9,19 @@
 
 struct extent {
     int64_t rank;
-    /* How many; in an order to write, the place of the first. */
-    uint64_t rows[MOST_SHARED_TABLES];
-    uint32_t text_widths[MOST_SHARED_TABLES];
+    /* For each shared table: how many; in an order to write, the place of the first. */
+    uint64_t rows[];
 };
-
-static const struct schema extent_schema = {.row_size = sizeof(struct extent)};
 
 void share_init(struct share *share, const struct crew *crew, const char *scratch_folder)
 {
-    *share = (struct share){
-        .crew = crew, .extents.schema = &extent_schema, .open_threads.schema = &thread_schema};
+    *share = (struct share){.crew = crew,
+                            .extents.schema = &share->extent_schema,
+                            .open_threads.schema = &thread_schema};
     profile_init(&share->own, LEVEL_STEP);
+    struct profile_table tables[MOST_SHARED_TABLES];
+    share->table_count = step_shared_tables(&share->own, tables);
+    share->extent_schema.row_size = sizeof(struct extent) + share->table_count * sizeof(uint64_t);
     partial_init(&share->partial);
     spill_init(&share->spill, scratch_folder);
 }
@@ -55,10 +56,17 @@ static void judge_crowding(struct share *share)
                          tree_count_named(&step->calls, KIND_KERNEL) > MOST_NAMED_KERNELS;
 }
 
+static void widen_text(struct share *share, size_t table, uint64_t width)
+{
+    if (width > share->text_widths[table])
+        share->text_widths[table] = width;
+}
+
 void share_add_rank(struct share *share, struct profile *rank)
 {
     struct profile *step = &share->partial.step;
-    struct extent extent = {row_rank(rank->ranks.rows)};
+    struct extent *extent = table_grow(&share->extents, 1);
+    extent->rank = row_rank(rank->ranks.rows);
     if (share->kept)
         rank_fold(rank, share->kept);
     rank_warn_of_folding(rank);
@@ -67,14 +75,13 @@ void share_add_rank(struct share *share, struct profile *rank)
     struct profile_table tables[MOST_SHARED_TABLES];
     size_t count = step_shared_tables(step, tables);
     for (size_t i = 0; i < count; i++) {
-        extent.rows[i] = tables[i].table->count;
-        extent.text_widths[i] = (uint32_t)share_text_width(tables[i].table);
+        extent->rows[i] = tables[i].table->count;
+        widen_text(share, i, share_text_width(tables[i].table));
     }
-    table_append(&share->extents, &extent);
     FOR_EACH_ROW (const struct thread_row, thread, &step->threads)
         if (thread->inside != NOT_KNOWN)
             table_append(&share->open_threads, thread);
-    spill_add(&share->spill, extent.rank, step);
+    spill_add(&share->spill, extent->rank, step);
 }
 
 /* A share travels as whether it is crowded, and if not, its tables. */
@@ -86,7 +93,10 @@ static void absorb_share(const char *data, void *context)
         return;
     struct profile step;
     profile_init(&step, LEVEL_STEP);
-    table_unpack(step_unpack(data, &step), &share->extents);
+    uint64_t widths[MOST_SHARED_TABLES];
+    memcpy(widths, table_unpack(step_unpack(data, &step), &share->extents), sizeof widths);
+    for (size_t i = 0; i < share->table_count; i++)
+        widen_text(share, i, widths[i]);
     partial_add_step(&share->partial, &step);
     profile_destroy(&step);
     judge_crowding(share);
@@ -99,6 +109,7 @@ static void pack_share(struct bytes *bytes, void *context)
     if (!share->is_crowded) {
         step_pack(&share->partial.step, bytes);
         table_pack(&share->extents, bytes);
+        bytes_add(bytes, share->text_widths, sizeof share->text_widths);
     }
     partial_destroy(&share->partial);
     table_clear(&share->extents);
@@ -172,8 +183,8 @@ static void replay_rank(int64_t rank, struct profile *rows, void *context)
             table_take(same_table_in(replay->step, from[i]), from[i].table);
         return;
     }
-    const struct extent *place =
-        bsearch(&rank, replay->places.rows, replay->places.count, sizeof *place, compare_ranks);
+    const struct extent *place = bsearch(&rank, replay->places.rows, replay->places.count,
+                                         replay->places.schema->row_size, compare_ranks);
     for (size_t i = 0; place && i < count; i++)
         share_write(replay->writer, i, place->rows[i], from[i].table);
 }
@@ -202,12 +213,11 @@ int share_keep_in_memory(struct share *share)
 void share_measure(const struct share *share, struct shared_file *file)
 {
     *file = (struct shared_file){0};
-    FOR_EACH_ROW (const struct extent, extent, &share->extents) {
-        for (size_t i = 0; i < MOST_SHARED_TABLES; i++) {
+    memcpy(file->text_widths, share->text_widths, sizeof file->text_widths);
+    for (size_t at = 0; at < share->extents.count; at++) {
+        const struct extent *extent = table_row(&share->extents, at);
+        for (size_t i = 0; i < share->table_count; i++)
             file->rows[i] += extent->rows[i];
-            if (extent->text_widths[i] > file->text_widths[i])
-                file->text_widths[i] = extent->text_widths[i];
-        }
     }
 }
 
@@ -222,8 +232,7 @@ static void pack_cause(struct bytes *bytes, void *cause)
     bytes_add(bytes, cause, sizeof(int));
 }
 
-/* Returns the same to every member: 0, or one of their errnos. */
-static int agree_on_cause(const struct crew *crew, int cause)
+int agree_on_cause(const struct crew *crew, int cause)
 {
     struct bytes bytes = {0};
     bool agreed = crew_reduce(crew, &(struct reduction){absorb_cause, pack_cause, &cause});
@@ -244,7 +253,7 @@ static int carry_out(struct share *share, const struct bytes *order)
     int cause = agree_on_cause(share->crew, access(file.path, W_OK) < 0 ? errno : 0);
     if (cause)
         return cause;
-    struct replay replay = {.places.schema = &extent_schema};
+    struct replay replay = {.places.schema = &share->extent_schema};
     struct profile step;
     profile_init(&step, LEVEL_STEP);
     const char *data = order->data + sizeof file;
@@ -262,13 +271,15 @@ static int carry_out(struct share *share, const struct bytes *order)
 
 int share_lead_writing(struct share *share, const struct shared_file *file)
 {
-    struct table places = {.schema = &extent_schema};
-    struct extent next = {0};
-    FOR_EACH_ROW (const struct extent, extent, &share->extents) {
-        next.rank = extent->rank;
-        table_append(&places, &next);
-        for (size_t i = 0; i < MOST_SHARED_TABLES; i++)
-            next.rows[i] += extent->rows[i];
+    struct table places = {.schema = &share->extent_schema};
+    uint64_t next[MOST_SHARED_TABLES] = {0};
+    for (size_t at = 0; at < share->extents.count; at++) {
+        struct extent *place = table_append(&places, table_row(&share->extents, at));
+        for (size_t i = 0; i < share->table_count; i++) {
+            uint64_t rows = place->rows[i];
+            place->rows[i] = next[i];
+            next[i] += rows;
+        }
     }
     struct bytes order = {0};
     bytes_add(&order, file, sizeof *file);

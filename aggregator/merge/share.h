@@ -14,7 +14,10 @@ struct share {
     const struct crew *crew;
     struct partial partial; /* after the reduction, the leader's is the whole step */
     struct spill spill;
-    struct table extents;      /* how many rows each rank has in each shared table */
+    struct table extents; /* how many rows each rank has in each shared table */
+    struct schema extent_schema;
+    size_t table_count;                       /* of shared tables */
+    uint64_t text_widths[MOST_SHARED_TABLES]; /* that they need in a file */
     struct profile own;        /* the tables that the spill's rows point to, as they number them */
     struct table open_threads; /* those that were inside something, which the digest needs */
     bool is_crowded;           /* the step has too many names, so its merge has been cut short */
@@ -38,6 +41,9 @@ bool share_reduce(struct share *share);
 
 /* For a leader that is alone: puts the shared tables into the step. Returns 0 or an errno. */
 int share_keep_in_memory(struct share *share);
+
+/* Returns the same to every member: 0, or one of their errnos. */
+int agree_on_cause(const struct crew *crew, int cause);
 
 /* For the leader: sets the `rows` and `text_widths` that the step needs. */
 void share_measure(const struct share *share, struct shared_file *file);

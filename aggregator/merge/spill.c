@@ -26,23 +26,12 @@ void spill_destroy(struct spill *spill)
     bytes_clear(&spill->latest);
 }
 
-/* Network file systems have no O_TMPFILE. */
-static int open_nameless(const char *folder)
-{
-    char *path = xformat("%s/.jobprof-spill.XXXXXX", folder);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0)
-        unlink(path);
-    free(path);
-    return fd;
-}
-
 static void write_block(struct spill *spill)
 {
     if (spill->fd < 0 && spill->folder)
-        spill->fd = open_nameless(spill->folder);
+        spill->fd = file_open_nameless(spill->folder);
     if (spill->fd < 0)
-        spill->fd = open_nameless(scratch_path());
+        spill->fd = file_open_nameless(scratch_path());
     uint64_t size = spill->latest.size, at = spill->bytes_in_file;
     spill->is_stuck = spill->fd < 0 || file_write_at(spill->fd, &size, sizeof size, at) < 0 ||
                       file_write_at(spill->fd, spill->latest.data, size, at + sizeof size) < 0;

@@ -2,6 +2,7 @@
 
 #include "journal/ticks.h"
 #include "merge/choice.h"
+#include "merge/copy.h"
 #include "model/lighter_names.h"
 #include "store/file.h"
 #include "util/text.h"
@@ -19,15 +20,19 @@ enum {
 
 #define LOST_PROCESS "one of the merging processes was killed or crashed"
 
+int merge_processes(const struct merge_means *means, size_t parts, size_t worthwhile)
+{
+    size_t most = means->as_needed && worthwhile < parts ? worthwhile : parts;
+    int processes = (size_t)means->processes < most ? means->processes : (int)most;
+    return processes > 1 ? processes : 1;
+}
+
 static int processes_for(const struct rank_files *files, const struct merge_means *means)
 {
-    size_t worthwhile = files->names.count, ranks = 0;
+    size_t ranks = 0;
     for (size_t i = 0; i < files->names.count; i++)
         ranks += text_starts_with(files->names.items[i], "rank-") ? 1 : GUESSED_RANKS_OF_A_NODE;
-    if (means->as_needed && ranks / LEAST_RANKS_OF_A_PROCESS < worthwhile)
-        worthwhile = ranks / LEAST_RANKS_OF_A_PROCESS;
-    int processes = (size_t)means->processes < worthwhile ? means->processes : (int)worthwhile;
-    return processes > 1 ? processes : 1;
+    return merge_processes(means, files->names.count, ranks / LEAST_RANKS_OF_A_PROCESS);
 }
 
 /* One process's reading of its files. */
@@ -57,11 +62,11 @@ static void list_rank(struct reading *reading, struct profile *rank)
 typedef void rank_visitor(struct reading *reading, struct profile *rank);
 
 /* A file that is damaged or foreign becomes a warning of the step. */
-static void read_file(struct reading *reading, size_t file, rank_visitor *visit)
+static void read_file(struct reading *reading, struct rank_reader *reader, rank_visitor *visit)
 {
     struct job ranks;
     struct error error;
-    if (rank_files_read(reading->files, file, &ranks, &error) < 0 && visit == add_rank)
+    if (rank_reader_next(reader, &ranks, &error) < 0 && visit == add_rank)
         profile_warn(&reading->share->partial.step, NOT_KNOWN, error.text, 1);
     for (size_t i = 0; i < ranks.step_count && !reading->share->is_crowded; i++) {
         rank_fold_if_large(&ranks.steps[i]); /* one with a trace has all its names */
@@ -77,13 +82,17 @@ static bool read_files(struct reading *reading, rank_visitor *visit)
     size_t first, end;
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     share_files(reading->share, reading->files, &first, &end);
-    for (size_t file = first; file < end && !reading->share->is_crowded && !reading->gave_up;
-         file++) {
-        read_file(reading, file, visit);
-        struct merge_progress progress = {reading->files, file + 1 - first, end - first,
-                                          (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9};
+    struct rank_reader reader;
+    rank_reader_init(&reader, reading->files, first, end);
+    while (reader.done < end - first && !reading->share->is_crowded && !reading->gave_up) {
+        size_t before = reader.done;
+        read_file(reading, &reader, visit);
+        struct merge_progress progress = {reading->files, reader.done, end - first,
+                                          (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9,
+                                          before};
         reading->gave_up = means->watch && !means->watch(&progress, means->context) && !means->crew;
     }
+    rank_reader_destroy(&reader);
     return !reading->gave_up;
 }
 
@@ -128,6 +137,7 @@ static void announce(const struct crew *crew, const struct rank_files *files)
 {
     struct bytes order = {0};
     char *folder = path_absolute(files->step_folder);
+    bytes_add(&order, &(char){ORDER_MERGE}, 1);
     bytes_add(&order, folder, strlen(folder) + 1);
     bytes_add(&order, files->launch_id, strlen(files->launch_id) + 1);
     for (size_t i = 0; i < files->names.count; i++)
@@ -137,16 +147,24 @@ static void announce(const struct crew *crew, const struct rank_files *files)
     free(folder);
 }
 
+static void serve_merge(const struct crew *crew, const char *folder, const char *end)
+{
+    const char *at = folder + strlen(folder) + 1;
+    struct rank_files files = {.step_folder = xstrdup(folder), .launch_id = xstrdup(at)};
+    while ((at += strlen(at) + 1) < end)
+        names_add(&files.names, xstrdup(at));
+    help(crew, &files, files.step_folder);
+    rank_files_destroy(&files);
+}
+
 void step_merge_serve(const struct crew *crew)
 {
     struct bytes order = {0};
     while (crew_broadcast(crew, &order) && order.size) {
-        const char *at = order.data + strlen(order.data) + 1;
-        struct rank_files files = {.step_folder = xstrdup(order.data), .launch_id = xstrdup(at)};
-        while ((at += strlen(at) + 1) < order.data + order.size)
-            names_add(&files.names, xstrdup(at));
-        help(crew, &files, files.step_folder);
-        rank_files_destroy(&files);
+        if (*order.data == ORDER_COPY)
+            copy_serve(crew, order.data + 1);
+        else
+            serve_merge(crew, order.data + 1, order.data + order.size);
     }
     bytes_clear(&order);
 }
@@ -206,11 +224,14 @@ int step_merge_write(struct step_merge *merge, const char *path, bool keep, stru
     if (cause)
         result = fail(error, "cannot write %s: %s", path,
                       cause == ECHILD ? LOST_PROCESS : strerror(cause));
-    if (result < 0 || !keep)
+    /* A launcher's other processes find a file only by its name, and will copy from this one. */
+    bool stays_hidden = !keep && !merge->forked.forked;
+    if (result < 0 || (!keep && !stays_hidden))
         unlink(file.path);
     if (result == 0 && written.step_count) {
         profile_destroy(step);
         *step = written.steps[--written.step_count];
+        store_name_file(step, keep ? path : file.path, stays_hidden);
     }
     job_destroy(&written);
     return result;

@@ -45,11 +45,15 @@ struct column {
     enum column_role role;
 };
 
+struct table;
+
 struct schema {
     const struct column *columns;
     size_t column_count;
     size_t row_size;
     bool is_compressed; /* in a file, as its text is mostly padding */
+    /* Or NULL. Completes rows that were read from a file that lacks a column with a `since`. */
+    void (*upgrade)(struct table *rows);
 };
 
 #define INTEGER_COLUMN(row, field, unit)                            \

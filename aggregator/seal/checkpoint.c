@@ -76,7 +76,8 @@ static int write_launch(const struct open_launch *part, const char *step_folder,
     char *name = checkpoint_file_name(part->spool->manifest.node),
          *path = xformat("%s/%s", step_folder, name);
     (void)!symlink(step_folder, link);
-    int result = open_launch_write_file(part, part->entries, part->end, path, FILE_NODE, error);
+    int result =
+        open_launch_write_file(part, part->entries, part->end, path, FILE_NODE, NULL, error);
     if (!manifest_exists(spool)) /* the step has been sealed meanwhile */
         unlink(path);
     else if (result == 0)

@@ -325,17 +325,21 @@ void open_launch_build_rank(const struct open_launch *part, const struct roster_
 
 int open_launch_write_file(const struct open_launch *part, const struct roster_entry *next,
                            const struct roster_entry *end, const char *path, enum file_kind kind,
-                           struct error *error)
+                           struct bundle *bundle, struct error *error)
 {
     struct store_writer *writer = store_create(path, kind);
+    struct profile profile = {0};
     while (next < end) {
-        struct profile profile;
+        profile_destroy(&profile);
         open_launch_build_rank(part, &next, writer, &profile);
         store_add(writer, &profile);
-        profile_destroy(&profile);
     }
-    if (manifest_exists(part->spool->path))
-        return store_commit(writer, error);
-    store_abandon(writer);
-    return 0;
+    struct stat written = {0};
+    int result = 0;
+    if (!manifest_exists(part->spool->path))
+        store_abandon(writer);
+    else if ((result = store_commit_displacing(writer, NULL, &written, error)) == 0 && bundle)
+        bundle_add(bundle, &profile, &written);
+    profile_destroy(&profile);
+    return result;
 }

@@ -3,7 +3,7 @@
 #define SEAL_OPEN_SPOOL_H
 
 #include "seal/rank/rank.h"
-#include "store/file.h"
+#include "store/bundle.h"
 
 /* Times on the monotonic clock, after which each is done without. */
 extern struct seal_deadlines {
@@ -69,9 +69,10 @@ int64_t open_launch_first_pid(const struct open_launch *part, const struct roste
 void open_launch_build_rank(const struct open_launch *part, const struct roster_entry **next,
                             struct store_writer *writer, struct profile *profile);
 
-/* Writes the ranks of those entries, unless the spool is sealed by another process meanwhile. */
+/* Writes the ranks of those entries, unless the spool is sealed by another process meanwhile.
+ * `bundle` may be NULL; it gets the rank of a rank file. */
 int open_launch_write_file(const struct open_launch *part, const struct roster_entry *next,
                            const struct roster_entry *end, const char *path, enum file_kind kind,
-                           struct error *error);
+                           struct bundle *bundle, struct error *error);
 
 #endif

@@ -45,6 +45,7 @@ static int write_ranks(const struct open_launch *part, const char *step_folder, 
     const struct open_spool *spool = part->spool;
     bool by_node =
         (double)part->launch.ranks > settings_number(&spool->settings, KEY_RANK_FILE_LIMIT);
+    struct bundle *bundle = bundle_create(step_folder, spool->manifest.node);
     int result = 0;
     for (const struct roster_entry *first = part->entries, *end = first;
          result == 0 && first < part->end && manifest_exists(spool->path); first = end) {
@@ -52,14 +53,17 @@ static int write_ranks(const struct open_launch *part, const char *step_folder, 
             end++;
         char *name = rank_file_name(first->rank, by_node ? spool->manifest.node : NULL);
         char *path = xformat("%s/%s", step_folder, name);
-        /* A file from an earlier sealing may have its trace already. */
-        if (part->clock ? has_trace(first, end) && has_time_for_traces()
-                        : !has_trace(first, end) || !file_exists(step_folder, name))
+        bool is_traced = has_trace(first, end);
+        /* A file from an earlier sealing may have its trace already. One that is still to get its
+         * trace would not match a bundle for long. */
+        if (part->clock ? is_traced && has_time_for_traces()
+                        : !is_traced || !file_exists(step_folder, name))
             result = open_launch_write_file(part, first, end, path, by_node ? FILE_NODE : FILE_RANK,
-                                            error);
+                                            by_node || is_traced ? NULL : bundle, error);
         free(path);
         free(name);
     }
+    bundle_finish(bundle);
     return result;
 }
 

@@ -92,9 +92,9 @@ static bool read_open_file(const struct site_source *source, const char *path, i
         const char *cause = error.text;
         cause += text_starts_with(cause, own_path) ? strlen(own_path) + strlen(": ") : 0;
         site_skip(source, found, path,
-                  status == STORE_DAMAGED                         ? SKIP_DAMAGED
-                  : text_starts_with(cause, "has format version") ? SKIP_NEWER
-                                                                  : SKIP_UNREADABLE,
+                  status == STORE_DAMAGED ? SKIP_DAMAGED
+                  : status == STORE_NEWER ? SKIP_NEWER
+                                          : SKIP_UNREADABLE,
                   cause);
     } else if (site_steps_add(found, &job, folder) < 0) {
         site_skip(source, found, path, SKIP_DAMAGED, "a step has figures that no run can have");

@@ -40,10 +40,11 @@ int attribute_write_integer(hid_t object, const char *name, int64_t value)
     return attribute_write(object, name, H5T_NATIVE_INT64, H5Screate(H5S_SCALAR), &value);
 }
 
-static int read_attribute(hid_t object, const char *name, hid_t type, void *value)
+static int read_attribute(hid_t object, const char *name, hid_t type, void *values, size_t count)
 {
     hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), space = H5Aget_space(attribute);
-    bool read = H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;
+    bool read = H5Sget_simple_extent_npoints(space) == (hssize_t)count &&
+                H5Aread(attribute, type, values) >= 0;
     hid_release(space);
     hid_release(attribute);
     return read ? 0 : -1;
@@ -53,12 +54,12 @@ int attribute_read_text(hid_t object, const char *name, char *text, size_t size)
 {
     hid_t type = text_type(size - 1);
     text[size - 1] = '\0';
-    int result = read_attribute(object, name, type, text);
+    int result = read_attribute(object, name, type, text, 1);
     hid_release(type);
     return result;
 }
 
-int attribute_read_integer(hid_t object, const char *name, int64_t *value)
+int attribute_read_integers(hid_t object, const char *name, int64_t *values, size_t count)
 {
-    return read_attribute(object, name, H5T_NATIVE_INT64, value);
+    return read_attribute(object, name, H5T_NATIVE_INT64, values, count);
 }

@@ -18,6 +18,6 @@ int attribute_write_integer(hid_t object, const char *name, int64_t value);
 
 /* Each returns -1 if the attribute is absent or of another type or shape. */
 int attribute_read_text(hid_t object, const char *name, char *text, size_t size);
-int attribute_read_integer(hid_t object, const char *name, int64_t *value);
+int attribute_read_integers(hid_t object, const char *name, int64_t *values, size_t count);
 
 #endif

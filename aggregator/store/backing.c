@@ -1,13 +1,13 @@
 #include "store/backing.h"
 
 #include "store/dataset.h"
-#include "store/file_ids.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct stored_step {
     struct backing backing;
@@ -15,6 +15,7 @@ struct stored_step {
     /* Once it has let go of its file: what to open again, and which file that must be. */
     char *group_name;
     struct stat file;
+    bool is_temporary;
 };
 
 /* The step and the table that were read last stay open, as a search reads row by row. No others do,
@@ -42,14 +43,15 @@ static void close_latest(void)
     latest.step = NULL;
 }
 
-static bool identify_file(hid_t object, struct stat *status)
+/* Returns the descriptor that HDF5 has for the object's file, or -1. */
+static int identify_file(hid_t object, struct stat *status)
 {
     hid_t file = H5Iget_file_id(object);
     void *fd = NULL;
     bool is_known =
         H5Fget_vfd_handle(file, H5P_DEFAULT, &fd) >= 0 && fstat(*(int *)fd, status) == 0;
     hid_release(file);
-    return is_known;
+    return is_known ? *(int *)fd : -1;
 }
 
 /* The number of a removed file is soon used again. */
@@ -58,7 +60,7 @@ static void open_again(struct stored_step *step)
     hid_t file = H5I_INVALID_HID;
     struct stat now;
     if (store_open(step->backing.path, &file, &(struct error){{0}}) == STORE_OK &&
-        identify_file(file, &now) && file_is_same(&now, &step->file))
+        identify_file(file, &now) >= 0 && file_is_same(&now, &step->file))
         step->group = H5Gopen2(file, step->group_name, H5P_DEFAULT);
     hid_release(file);
     if (step->group < 0)
@@ -93,7 +95,47 @@ static int read_rows(struct backing *backing, const char *name, size_t first, si
     return dataset_read_rows(&latest.reader, first, count, rows);
 }
 
-int backing_copy(struct backing *backing, const char *name, hid_t to_group)
+struct copying {
+    const char *from;
+    const struct store_writer *writer;
+};
+
+static bool set_path(char to[PATH_MAX], const char *path)
+{
+    char *absolute = path_absolute(path);
+    bool fits = snprintf(to, PATH_MAX, "%s", absolute) < PATH_MAX;
+    free(absolute);
+    return fits;
+}
+
+/* Only rows that lie in one piece have an offset. Their checksums do not depend on it. */
+static bool copy_bytes(hid_t from, hid_t to, void *context)
+{
+    const struct copying *copying = context;
+    const struct store_writer *writer = copying->writer;
+    struct byte_copy copy = {.from_offset = H5Dget_offset(from),
+                             .to_offset = H5Dget_offset(to),
+                             .size = H5Dget_storage_size(to)};
+    return writer->copier && copy.size >= COPY_BLOCK_BYTES && copy.from_offset != HADDR_UNDEF &&
+           copy.to_offset != HADDR_UNDEF && copy.size == H5Dget_storage_size(from) &&
+           (copy.from_fd = identify_file(from, &copy.from_file)) >= 0 &&
+           set_path(copy.from, copying->from) && set_path(copy.to, writer->temporary) &&
+           writer->copier(&copy, writer->copier_context);
+}
+
+/* So that it gains the columns of this format. */
+static int write_anew(const struct stored_step *step, const struct profile_table *table,
+                      hid_t to_group, bool *is_damaged)
+{
+    struct table rows = {.schema = table->table->schema};
+    *is_damaged = dataset_read(step->group, table->declared->name, &rows) < 0;
+    int result = *is_damaged ? -1 : dataset_write(to_group, table->declared->name, &rows);
+    table_clear(&rows);
+    return result;
+}
+
+int backing_copy(struct backing *backing, const struct profile_table *table,
+                 const struct store_writer *writer, hid_t to_group)
 {
     struct stored_step *step = (struct stored_step *)backing;
     if (!make_latest(step)) {
@@ -101,7 +143,10 @@ int backing_copy(struct backing *backing, const char *name, hid_t to_group)
         return -1;
     }
     bool is_damaged = false;
-    int result = dataset_copy(step->group, to_group, name, &is_damaged);
+    int result = table->table->schema->upgrade && table->declared->class != TABLE_IN_SHARES
+                     ? write_anew(step, table, to_group, &is_damaged)
+                     : dataset_copy(step->group, to_group, table->declared->name, copy_bytes,
+                                    &(struct copying){backing->path, writer}, &is_damaged);
     if (is_damaged)
         backing->state = BACKING_DAMAGED;
     return result;
@@ -113,6 +158,8 @@ static void release(struct backing *backing)
     if (latest.step == step)
         close_latest();
     hid_release(step->group);
+    if (step->is_temporary)
+        unlink(backing->path);
     free((char *)backing->path);
     free(step->group_name);
     free(step);
@@ -130,17 +177,28 @@ struct backing *backing_create(const char *path, hid_t group)
     return &step->backing;
 }
 
+void store_name_file(struct profile *profile, const char *path, bool is_temporary)
+{
+    struct stored_step *step = (struct stored_step *)profile->backing;
+    if (step) {
+        free((char *)step->backing.path);
+        step->backing.path = xstrdup(path);
+        step->is_temporary = is_temporary;
+    } else if (is_temporary) {
+        unlink(path);
+    }
+}
+
 void store_let_go(struct profile *profile, const char *path)
 {
     struct stored_step *step = (struct stored_step *)profile->backing;
     char name[PATH_MAX];
-    if (!step || step->group_name || !identify_file(step->group, &step->file) ||
+    if (!step || step->group_name || identify_file(step->group, &step->file) < 0 ||
         H5Iget_name(step->group, name, sizeof name) <= 0)
         return;
     close_latest();
     step->group_name = xstrdup(name);
-    free((char *)step->backing.path);
-    step->backing.path = xstrdup(path);
+    store_name_file(profile, path, false);
     hid_release(step->group);
     step->group = H5I_INVALID_HID;
 }

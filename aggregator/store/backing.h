@@ -3,14 +3,13 @@
 #ifndef STORE_BACKING_H
 #define STORE_BACKING_H
 
-#include "model/profile.h"
-
-#include <hdf5.h>
+#include "store/file_ids.h"
 
 /* Takes a reference of its own to `group`. */
 struct backing *backing_create(const char *path, hid_t group);
 
-/* Copies one of its tables as it is stored. Returns 0 or -1. */
-int backing_copy(struct backing *backing, const char *name, hid_t to_group);
+/* Copies one of its tables into a group of the writer's file. Returns 0 or -1. */
+int backing_copy(struct backing *backing, const struct profile_table *table,
+                 const struct store_writer *writer, hid_t to_group);
 
 #endif

@@ -71,8 +71,8 @@ static hid_t create(hid_t group, const char *name, const struct packing *packing
     return H5I_INVALID_HID;
 }
 
-static int write_packed(hid_t group, const char *name, const struct table *table,
-                        const struct packing *packing)
+int dataset_write_packed(hid_t group, const char *name, const struct table *table,
+                         const struct packing *packing)
 {
     hid_t type = packing_type(packing), dataset = create(group, name, packing, type, table->count);
     size_t batch = rows_in_chunk(packing->row_size, table->count);
@@ -93,15 +93,15 @@ static int write_packed(hid_t group, const char *name, const struct table *table
 int dataset_write(hid_t group, const char *name, const struct table *table)
 {
     struct packing packing;
-    packing_for_table(&packing, table);
-    return write_packed(group, name, table, &packing);
+    packing_for_table(&packing, table, false);
+    return dataset_write_packed(group, name, table, &packing);
 }
 
 int dataset_write_as_shares(hid_t group, const char *name, const struct table *table)
 {
     struct packing packing;
     packing_for_shares(&packing, table->schema, longest_text(table));
-    return write_packed(group, name, table, &packing);
+    return dataset_write_packed(group, name, table, &packing);
 }
 
 int dataset_reserve(hid_t group, const char *name, const struct packing *packing, size_t rows,
@@ -129,14 +129,16 @@ static int copy_units(hid_t from, hid_t to)
 }
 
 /* HDF5 1.10's own H5Ocopy crashes when the disk fills up. */
-int dataset_copy(hid_t from_group, hid_t to_group, const char *name, bool *is_damaged)
+int dataset_copy(hid_t from_group, hid_t to_group, const char *name, dataset_shortcut *shortcut,
+                 void *context, bool *is_damaged)
 {
     hid_t from = H5Dopen2(from_group, name, H5P_DEFAULT), properties = H5Dget_create_plist(from);
     hid_t type = H5Dget_type(from), space = H5Dget_space(from);
     H5Pset_obj_track_times(properties, false);
     hid_t to = H5Dcreate2(to_group, name, type, space, H5P_DEFAULT, properties, H5P_DEFAULT);
     bool copied = to >= 0 && copy_units(from, to) == 0;
-    size_t rows = copied ? (size_t)H5Sget_simple_extent_npoints(space) : 0;
+    size_t rows =
+        copied && !shortcut(from, to, context) ? (size_t)H5Sget_simple_extent_npoints(space) : 0;
     size_t batch = rows_in_chunk(H5Tget_size(type), rows);
     char *packed = xcalloc(batch, H5Tget_size(type));
     for (size_t at = 0; copied && at < rows; at += batch) {
@@ -151,6 +153,11 @@ int dataset_copy(hid_t from_group, hid_t to_group, const char *name, bool *is_da
     hid_release(properties);
     hid_release(from);
     return copied ? 0 : -1;
+}
+
+bool dataset_is_absent(hid_t group, const struct table_declaration *declared)
+{
+    return !declared->is_required && H5Lexists(group, declared->name, H5P_DEFAULT) == 0;
 }
 
 int dataset_open(struct dataset_reader *reader, hid_t group, const char *name,

@@ -1,6 +1,7 @@
 #include "store/file.h"
 
 #include "store/backing.h"
+#include "store/batch.h"
 #include "store/dataset.h"
 #include "store/file_ids.h"
 #include "store/folder.h"
@@ -13,12 +14,6 @@
 static const char *const kind_names[] = {
     [FILE_RANK] = "rank", [FILE_NODE] = "node", [FILE_STEP] = "step", [FILE_JOB] = "job"};
 
-struct store_writer {
-    char *path, *temporary;
-    hid_t file;
-    int cause; /* the errno of the first failure, or 0 */
-};
-
 hid_t store_file_access(void)
 {
     static hid_t access = H5I_INVALID_HID;
@@ -28,6 +23,8 @@ hid_t store_file_access(void)
         access = H5Pcreate(H5P_FILE_ACCESS);
         /* 1.10's format has checksums on all metadata, and every later HDF5 can write it. */
         H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
+        /* A file system can share the blocks of two files only where they line up. */
+        H5Pset_alignment(access, COPY_BLOCK_BYTES, 4096);
         /* Files never change once they have their names, and network file systems may not lock. */
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
         H5Pset_file_locking(access, false, true);
@@ -49,6 +46,7 @@ struct store_writer *store_create(const char *path, enum file_kind kind)
 {
     struct store_writer *writer = xcalloc(1, sizeof *writer);
     hid_t access = store_file_access();
+    writer->kind = kind;
     writer->path = xstrdup(path);
     writer->temporary = path_temporary(path);
     errno = 0;
@@ -58,6 +56,12 @@ struct store_writer *store_create(const char *path, enum file_kind kind)
                     attribute_write_integer(writer->file, "version", FORMAT_VERSION) == 0 &&
                     attribute_write_text(writer->file, "kind", kind_names[kind]) == 0);
     return writer;
+}
+
+void store_copy_with(struct store_writer *writer, byte_copier *copier, const void *context)
+{
+    writer->copier = copier;
+    writer->copier_context = context;
 }
 
 static hid_t open_or_create_group(hid_t file, const char *name)
@@ -75,10 +79,11 @@ hid_t store_rank_group(struct store_writer *writer, int64_t rank)
     return group;
 }
 
-static int add_table(hid_t group, const struct profile *profile, const struct profile_table *table)
+static int add_table(const struct store_writer *writer, hid_t group, const struct profile *profile,
+                     const struct profile_table *table)
 {
     if (table->table->rows_in_file)
-        return backing_copy(profile->backing, table->declared->name, group);
+        return backing_copy(profile->backing, table, writer, group);
     if (!table->table->count &&
         (!table->declared->is_required || table->declared->class == TABLE_OF_DIGEST))
         return 0;
@@ -101,13 +106,39 @@ hid_t store_add_up_to(struct store_writer *writer, const struct profile *profile
                            attribute_write_integer(group, DIGEST_ATTRIBUTE, DIGEST_REVISION) == 0);
     FOR_EACH_TABLE (at, profile)
         if (at.declared->class <= last && !writer->cause)
-            store_note_outcome(writer, add_table(group, profile, &at) >= 0);
+            store_note_outcome(writer, add_table(writer, group, profile, &at) >= 0);
     return group;
+}
+
+static void write_batch(struct store_writer *writer)
+{
+    if (writer->batch && !writer->cause) {
+        char *name = xformat(BATCH_PREFIX "%zu", writer->batches++);
+        hid_t group = open_or_create_group(writer->file, name);
+        store_note_outcome(writer, batch_write(writer->batch, group) == 0);
+        hid_release(group);
+        free(name);
+    }
+    batch_destroy(writer->batch);
+    writer->batch = NULL;
 }
 
 void store_add(struct store_writer *writer, const struct profile *profile)
 {
-    hid_release(store_add_up_to(writer, profile, TABLE_IN_SHARES));
+    if (writer->kind != FILE_NODE) {
+        hid_release(store_add_up_to(writer, profile, TABLE_IN_SHARES));
+        return;
+    }
+    if (!writer->batch)
+        writer->batch = batch_create();
+    if (!batch_add(writer->batch, profile))
+        write_batch(writer);
+}
+
+void store_add_table(struct store_writer *writer, const char *name, const struct table *table)
+{
+    if (!writer->cause)
+        store_note_outcome(writer, dataset_write(writer->file, name, table) == 0);
 }
 
 /* A link fails where a rename would overwrite, on network file systems too. */
@@ -133,6 +164,7 @@ static int put_in_place(const struct store_writer *writer, struct names *displac
 
 static void close_file(struct store_writer *writer)
 {
+    write_batch(writer);
     if (writer->file >= 0)
         store_note_outcome(writer, H5Fclose(writer->file) >= 0);
 }

@@ -11,15 +11,33 @@
 /* Of a step's group: the revision of its digest. */
 #define DIGEST_ATTRIBUTE "digest_revision"
 
+struct store_writer {
+    char *path, *temporary;
+    enum file_kind kind;
+    hid_t file;
+    int cause;           /* the errno of the first failure, or 0 */
+    struct batch *batch; /* a node's ranks that are not written yet, or NULL */
+    size_t batches;
+    byte_copier *copier; /* or NULL */
+    const void *copier_context;
+};
+
 /* How every file is opened. Do not release it. */
 hid_t store_file_access(void);
 
-/* Returns the group that store_add fills for this rank, or a negative id. Release it. */
+/* Returns the group for this rank's trace, or a negative id. Release it. */
 hid_t store_rank_group(struct store_writer *writer, int64_t rank);
 
 /* As store_add, without the tables of later classes. Returns the group, or a negative id. */
 hid_t store_add_up_to(struct store_writer *writer, const struct profile *profile,
                       enum table_class last);
+
+/* Adds a table of the file's own, beside its groups. */
+void store_add_table(struct store_writer *writer, const char *name, const struct table *table);
+
+/* Reads a node file's ranks and that table. It gives no rank on any failure. */
+void store_read_with_table(const char *path, struct job *ranks, const char *name,
+                           struct table *table);
 
 /* Keeps the cause of the first failure for store_commit. */
 void store_note_outcome(struct store_writer *writer, bool succeeded);

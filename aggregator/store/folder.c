@@ -157,16 +157,23 @@ void step_folder_remove(const char *step_folder, const char *launch_id)
     free(temporary);
 }
 
-void step_folder_remove_rank_files(const char *step_folder)
+static void remove_files(const char *folder, struct names *names)
 {
-    struct names names;
-    step_folder_rank_files(step_folder, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        char *path = xformat("%s/%s", step_folder, names.items[i]);
+    for (size_t i = 0; i < names->count; i++) {
+        char *path = xformat("%s/%s", folder, names->items[i]);
         unlink(path);
         free(path);
     }
-    names_destroy(&names);
+    names_destroy(names);
+}
+
+void step_folder_remove_rank_files(const char *step_folder)
+{
+    struct names names;
+    folder_list(step_folder, BUNDLE_PREFIX, ".h5", &names);
+    remove_files(step_folder, &names);
+    step_folder_rank_files(step_folder, &names);
+    remove_files(step_folder, &names);
 }
 
 char *displaced_file_path(const char *path)
@@ -189,6 +196,11 @@ static char *file_name_of_node(const char *prefix, const char *node)
 char *rank_file_name(long long rank, const char *node)
 {
     return node ? file_name_of_node("node-", node) : xformat("rank-%lld.h5", rank);
+}
+
+char *bundle_file_name(const char *node)
+{
+    return file_name_of_node(BUNDLE_PREFIX, node);
 }
 
 char *checkpoint_file_name(const char *node)

@@ -8,6 +8,7 @@
 #define STEP_FILE "step.h5"
 #define STEP_PREFIX "step-"
 #define CHECKPOINT_PREFIX "checkpoint-"
+#define BUNDLE_PREFIX "bundle-"
 #define OWNER_FILE ".launch"
 /* Empty files. A profile in the private folder has one of them; see store/private.h. */
 #define MARK_PREFIX ".jobprof-"
@@ -39,7 +40,7 @@ bool step_folder_is_owned_by(const char *step_folder, const char *launch_id);
 /* Removes a step's folder, all at once, unless another launch has it by now. */
 void step_folder_remove(const char *step_folder, const char *launch_id);
 
-/* Removes a step's rank and node files. */
+/* Removes a step's rank and node files, and its bundles. */
 void step_folder_remove_rank_files(const char *step_folder);
 
 /* Returns a new name for the job's file at `path`. */
@@ -55,5 +56,6 @@ void step_folder_add_twins_files(const char *step_folder, const char *launch_id,
 /* Returns the name of the file that holds a rank, or with `node` set, that node's ranks. */
 char *rank_file_name(long long rank, const char *node);
 char *checkpoint_file_name(const char *node);
+char *bundle_file_name(const char *node);
 
 #endif

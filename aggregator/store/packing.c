@@ -64,9 +64,9 @@ static void lay_out(struct packing *packing)
     packing->row_size += packing->has_checksums ? WORD : 0;
 }
 
-void packing_for_table(struct packing *packing, const struct table *table)
+void packing_for_table(struct packing *packing, const struct table *table, bool has_checksums)
 {
-    *packing = (struct packing){table->schema};
+    *packing = (struct packing){table->schema, .has_checksums = has_checksums};
     for (size_t i = 0; i < table->schema->column_count; i++)
         packing->sizes[i] = longest_in(table, &table->schema->columns[i]);
     lay_out(packing);
@@ -264,5 +264,7 @@ bool unpack_rows(const struct packing *packing, const char *packed, size_t count
             valid &= memcmp(packed + packing->row_size - WORD, &sum, WORD) == 0;
         }
     }
+    if (count && valid && schema->upgrade && memchr(packing->is_absent, true, schema->column_count))
+        schema->upgrade(&(struct table){schema, table_row(table, table->count - count), count});
     return valid;
 }

@@ -21,13 +21,13 @@ struct packing {
     bool has_checksums;
 };
 
-void packing_for_table(struct packing *packing, const struct table *table);
+void packing_for_table(struct packing *packing, const struct table *table, bool has_checksums);
 
 /* For a table that is written in shares, with no text longer than `text_width`. */
 void packing_for_shares(struct packing *packing, const struct schema *schema, size_t text_width);
 
 /* Finds the schema's columns in a dataset's type, and returns the type to read its rows as. That
- * is negative if it lacks a column that every release has written. Release it. */
+ * is negative if it lacks a column that has no `since`. Release it. */
 hid_t packing_for_stored(struct packing *packing, const struct schema *schema, hid_t stored);
 
 /* Release it. */
@@ -39,7 +39,8 @@ size_t longest_text(const struct table *table);
 void pack_rows(const struct packing *packing, const void *rows, size_t count, size_t place,
                char *packed);
 
-/* Appends to `table`. Returns false, and may have added rows, if one is damaged. */
+/* Appends to `table`. Returns false, and may have added rows, if one is damaged. Every row that is
+ * read comes through here, so this is where those of an earlier format are upgraded. */
 bool unpack_rows(const struct packing *packing, const char *packed, size_t count, size_t place,
                  struct table *table);
 

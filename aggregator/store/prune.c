@@ -29,9 +29,9 @@ static const struct schema schema = SCHEMA_OF(struct stored_profile, columns);
 
 static const char *const job_files[] = {JOB_FILE,  DISPLACED_PREFIX "*.h5", "." JOB_FILE ".*.tmp",
                                         PAGE_FILE, "." PAGE_FILE ".*.tmp",  NULL};
-static const char *const step_files[] = {"rank-*.h5", "node-*.h5", CHECKPOINT_PREFIX "*.h5",
-                                         STEP_FILE,   ".*.tmp",    PROVISIONAL_PREFIX "*",
-                                         NULL};
+static const char *const step_files[] = {
+    "rank-*.h5", "node-*.h5", CHECKPOINT_PREFIX "*.h5", BUNDLE_PREFIX "*.h5",
+    STEP_FILE,   ".*.tmp",    PROVISIONAL_PREFIX "*",   NULL};
 static const char *const step_folders[] = {STEP_PREFIX "*", "." STEP_PREFIX "*.tmp", NULL};
 
 /* Measuring and removing are one walk, so that they cannot disagree on what a profile is. */

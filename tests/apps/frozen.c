@@ -21,17 +21,13 @@ int main(int argc, char **argv)
     jobprof_set("mesh", "fine");
     jobprof_begin("solve");
     for (int step = 0; step < 6; step++) {
-#if FORMAT >= 4
         jobprof_iteration_begin("solve", step);
-#endif
 #pragma omp parallel num_threads(1)
         compute();
         MPI_Sendrecv_replace(numbers, 100, MPI_DOUBLE, !rank, 0, !rank, 0, MPI_COMM_WORLD,
                              MPI_STATUS_IGNORE);
     }
-#if FORMAT >= 5
     jobprof_work(1e9, 4e9);
-#endif
     jobprof_end("solve");
     MPI_Finalize();
     return 0;

@@ -11,6 +11,7 @@
 #include "seal/seal.h"
 #include "sources/samples/tables.h"
 #include "spool/manifest.h"
+#include "store/bundle.h"
 #include "store/trace/writer.h"
 
 #include <jansson.h>
@@ -80,7 +81,7 @@ void trace_store_finish(struct trace_store *store, const struct table *tracks,
     require(first == taken.count);
 }
 
-/* These four take the place of store/file.c, so that ranks go straight into a merge. */
+/* These take the place of store/file.c and bundle.c, so that ranks go straight into a merge. */
 
 struct store_writer *store_create(const char *path, enum file_kind kind)
 {
@@ -118,10 +119,27 @@ void store_add(struct store_writer *writer, const struct profile *profile)
     partial_add_rank(&launches[at], (struct profile *)profile);
 }
 
-int store_commit(struct store_writer *writer, struct error *error)
+int store_commit_displacing(struct store_writer *writer, struct names *displaced,
+                            struct stat *written, struct error *error)
 {
-    (void)writer, (void)error;
+    (void)writer, (void)displaced, (void)written, (void)error;
     return 0;
+}
+
+struct bundle *bundle_create(const char *step_folder, const char *node)
+{
+    (void)step_folder, (void)node;
+    return NULL;
+}
+
+void bundle_add(struct bundle *bundle, const struct profile *rank, const struct stat *file)
+{
+    (void)bundle, (void)rank, (void)file;
+}
+
+void bundle_finish(struct bundle *bundle)
+{
+    (void)bundle;
 }
 
 void store_abandon(struct store_writer *writer)

@@ -1,15 +1,17 @@
 /* Writes the files of a made-up step through the real store code, for tests and benchmarks of many
  * ranks. The same arguments give the same figures.
  *
- * usage: generate_ranks DIR RANKS [rows=200] [per_node=64] [files=rank|node|cyclic] [part=I/N]
- *                       [job=1] [step=0] [user=ada] [account=physics] [command=./model] [slower=1]
+ * usage: generate_ranks DIR RANKS [rows=200] [per_node=64] [files=rank|bundled|node|cyclic]
+ * [part=I/N] [job=1] [step=0] [user=ada] [account=physics] [command=./model] [slower=1]
  *
  * The program is a stencil on a grid of ranks, in which every tenth node has more work. One rank in
  * seven has a region of its own kind. `cyclic` gives node files whose ranks are dealt out in turn.
- * `part` writes one of N shares of the files. */
+ * `bundled` gives rank files with their nodes' bundles, as sealing does. `part` writes one of N
+ * shares of the nodes. */
 #include "config/settings.h"
-#include "store/file.h"
+#include "store/bundle.h"
 #include "store/folder.h"
+#include "util/program_name.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -121,8 +123,7 @@ static void add_traffic(struct profile *profile, int64_t rank, double window_s, 
                                             ranks, rank});
 }
 
-static void add_rank(struct store_writer *writer, const struct launch_row *launch, int64_t rank,
-                     const char *node)
+static struct profile make_rank(const struct launch_row *launch, int64_t rank, const char *node)
 {
     double work = (node_of(rank) % 10 == 3 ? MOST_WORK : 1) - 0.04 * noise(rank, 0);
     double compute_s = BASE_COMPUTE_S * slower * work;
@@ -161,27 +162,42 @@ static void add_rank(struct store_writer *writer, const struct launch_row *launc
                                     .peak_memory_bytes = (int64_t)(work * (1 << 30))});
     add_tree(&profile, rank, compute_s, window_s - compute_s);
     add_traffic(&profile, rank, window_s, window_s - compute_s);
-    store_add(writer, &profile);
-    profile_destroy(&profile);
     free(cpus);
+    return profile;
 }
 
-static int write_file(const char *step_folder, const struct launch_row *launch, int64_t file,
-                      bool by_node, struct error *error)
+static struct store_writer *create(const char *step_folder, int64_t rank, const char *node)
 {
-    char *node = xformat("n%04d", (int)(by_node ? file : node_of(file)));
-    char *name = rank_file_name(file, by_node ? node : NULL);
-    char *path = xformat("%s/%s", step_folder, name);
-    struct store_writer *writer = store_create(path, by_node ? FILE_NODE : FILE_RANK);
-    int64_t rank = by_node && !is_cyclic ? file * per_node : file;
-    do {
-        add_rank(writer, launch, rank, node);
-        rank += is_cyclic ? nodes : 1;
-    } while (by_node && rank < ranks && node_of(rank) == file);
+    char *name = rank_file_name(rank, node), *path = xformat("%s/%s", step_folder, name);
+    struct store_writer *writer = store_create(path, node ? FILE_NODE : FILE_RANK);
     free(path);
     free(name);
+    return writer;
+}
+
+static int write_node(const char *step_folder, const struct launch_row *launch, int64_t number,
+                      const char *files, struct error *error)
+{
+    char *node = xformat("n%04d", (int)number);
+    bool is_bundled = strcmp(files, "bundled") == 0,
+         by_rank = is_bundled || strcmp(files, "rank") == 0;
+    struct store_writer *shared = by_rank ? NULL : create(step_folder, 0, node);
+    struct bundle *bundle = bundle_create(step_folder, node);
+    int result = 0;
+    for (int64_t rank = is_cyclic ? number : number * per_node;
+         result == 0 && rank < ranks && node_of(rank) == number; rank += is_cyclic ? nodes : 1) {
+        struct profile profile = make_rank(launch, rank, node);
+        struct store_writer *writer = by_rank ? create(step_folder, rank, NULL) : shared;
+        struct stat written;
+        store_add(writer, &profile);
+        if (by_rank && (result = store_commit_displacing(writer, NULL, &written, error)) == 0 &&
+            is_bundled)
+            bundle_add(bundle, &profile, &written);
+        profile_destroy(&profile);
+    }
+    bundle_finish(bundle);
     free(node);
-    return store_commit(writer, error);
+    return by_rank ? result : store_commit(shared, error);
 }
 
 int main(int argc, char **argv)
@@ -193,7 +209,6 @@ int main(int argc, char **argv)
         tell_user("usage: generate_ranks DIR RANKS [NAME=VALUE...]; its source lists the names");
         return 2;
     }
-    bool by_node = strcmp(option("files", "rank"), "rank") != 0;
     is_cyclic = strcmp(option("files", "rank"), "cyclic") == 0;
     nodes = (ranks + per_node - 1) / per_node;
     slower = strtod(option("slower", "1"), NULL);
@@ -202,6 +217,7 @@ int main(int argc, char **argv)
 
     const char *job = option("job", "1"), *step = option("step", "0");
     char *launch_id = xformat("%s.%s-generated", job, step);
+    char *executable = program_of_line(option("command", "./model"), NULL);
     struct launch_row launch = {launch_id,
                                 job,
                                 "model",
@@ -210,17 +226,19 @@ int main(int argc, char **argv)
                                 option("command", "./model"),
                                 "mpi,regions",
                                 ranks,
-                                option("account", "physics")};
+                                option("account", "physics"),
+                                executable};
     struct error error;
     char *step_id = step_folder_claim(argv[1], step, launch_id, &error);
     char *step_folder = step_id ? step_folder_path(argv[1], step_id) : NULL;
     int result = step_id ? 0 : -1;
-    for (int64_t file = part; result == 0 && file < (by_node ? nodes : ranks); file += parts)
-        result = write_file(step_folder, &launch, file, by_node, &error);
+    for (int64_t node = part; result == 0 && node < nodes; node += parts)
+        result = write_node(step_folder, &launch, node, option("files", "rank"), &error);
     if (result < 0)
         tell_user("%s", error.text);
     free(step_folder);
     free(step_id);
+    free(executable);
     free(launch_id);
     return result < 0;
 }

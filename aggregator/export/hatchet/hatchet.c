@@ -57,16 +57,13 @@ static int choose_ranks(struct hatchet *h, struct error *error)
 {
     const struct export_request *request = h->request;
     const struct export_input *input = request->input;
-    const char *old_step = NULL;
+
     int64_t launched = 0;
     for (size_t i = 0; i < h->step_count; i++) {
         const struct launch_row *launch = h->steps[i].analysis.launch;
         launched = launch->ranks > launched ? launch->ranks : launched;
-        old_step = step_has_rank_figures(step_at(h, i)) ? old_step : launch->step_id;
     }
-    if (old_step && export_chooses_ranks(request))
-        return fail(error, "--ranks cannot be used: step %s " NO_RANK_FIGURES, old_step);
-    for (int64_t rank = 0; !old_step && !request->wants_mean && rank < launched; rank++)
+    for (int64_t rank = 0; !request->wants_mean && rank < launched; rank++)
         if (ranges_contain(request->ranks, rank) &&
             (!input->is_rank_file || step_find_rank(step_at(h, 0), rank)))
             rank_set_add(&h->rows.ranks, rank);
@@ -74,8 +71,6 @@ static int choose_ranks(struct hatchet *h, struct error *error)
         return export_explain_no_rank(request, launched, error);
     if (!has_any_rank(h))
         return fail(error, "%s: these ranks are missing or were not instrumented", input->path);
-    if (old_step && !request->wants_mean)
-        tell_user("writing means over ranks: step %s " NO_RANK_FIGURES, old_step);
     return 0;
 }
 

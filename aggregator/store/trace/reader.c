@@ -1,5 +1,6 @@
 #include "store/trace/reader.h"
 
+#include "store/batch.h"
 #include "store/dataset.h"
 #include "store/file_ids.h"
 #include "store/trace/format.h"
@@ -80,10 +81,14 @@ struct trace_reader *trace_open(const char *path, int64_t rank, struct table *tr
     char *name = xformat(RANK_GROUP, rank);
     reader->group = H5Gopen2(reader->file, name, H5P_DEFAULT);
     reader->type = stored_event_type();
+    /* Beside batches, a rank has a group only for its trace. */
+    bool is_untraced = H5Lexists(reader->file, name, H5P_DEFAULT) == 0 &&
+                       H5Lexists(reader->file, BATCH_PREFIX "0", H5P_DEFAULT) > 0;
     free(name);
 
     struct table own = {.schema = &track_schema};
-    if (reader->group >= 0 && (!has(reader, TRACKS_DATASET) || open_datasets(reader, &own))) {
+    if (is_untraced ||
+        (reader->group >= 0 && (!has(reader, TRACKS_DATASET) || open_datasets(reader, &own)))) {
         table_take(tracks, &own);
     } else {
         refuse(reader, error);

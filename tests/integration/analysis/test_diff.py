@@ -11,7 +11,6 @@ from gpus import device, kernel, play, table_in
 from harness import WITH_JOBPROF, Shell, by_name, generate, local_environment
 from hostile import HOSTILE_NAMES, assert_fit_for_a_terminal
 from made_profiles import edit, lone_copy, merged
-from old_files import turn_into_version_1
 
 # A generated step of up to three nodes lasts 3.4 s, and 60 s times `slower`.
 BASE_S = 63.4
@@ -383,13 +382,6 @@ def test_names_stay_text(shell, programs):
     assert len(diff(shell, a, b)["steps"][0]["regions"]) == len(HOSTILE_NAMES) + 1
     output = shell.run("jobprof", "diff", "--format=csv", a, b).stdout
     assert ",'=1+1,vanished," in output and "\x1b" not in output
-
-
-def test_an_older_file_is_a_baseline(shell, five_ranks, five_ranks_copy):
-    turn_into_version_1(five_ranks_copy / "profile.h5")
-    guards = ("--guard=elapsed", "--guard=region", "--guard=mpi", "--noise=0")
-    found = check(shell, five_ranks_copy / "profile.h5", five_ranks, *guards, above="0%")
-    assert found["verdict"] == "passed" and found["tested"] > 5
 
 
 def test_a_profile_that_cannot_be_read_has_no_verdict(shell, runs):

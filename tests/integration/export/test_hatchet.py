@@ -12,7 +12,6 @@ from samples import (
     AWKWARD_NAMES,
     awkward_names,
     gpu_work,
-    old_copy,
     sample,
     stored,
     stored_tree,
@@ -204,16 +203,6 @@ def test_means(shell, programs):
         row = rows[("step", *region["path"]), None]
         assert row["time (inc)"] == pytest.approx(region["time_s"]["mean"], abs=1e-7)
         assert row["calls"] == pytest.approx(region["calls"] / 57)
-
-
-def test_an_old_file_gives_means_until_it_is_merged_again(shell, five_ranks):
-    old = old_copy(five_ranks, shell)
-    assert "--ranks cannot be used" in failure(shell, old, "--ranks", 1)
-    rows, _, said = export(shell, old)
-    assert "writing means over ranks" in said and "`jobprof merge` adds them" in said
-    assert rows == export(shell, five_ranks, "--mean")[0]
-    shell.run("jobprof", "merge", old)
-    assert export(shell, old)[0] == export(shell, five_ranks)[0]
 
 
 def test_awkward_names_and_keys(shell, programs):

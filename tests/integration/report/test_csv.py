@@ -14,7 +14,6 @@ from samples import (
     awkward_names,
     gpu_work,
     loop_shapes,
-    old_copy,
     sample,
     stored,
     stored_tree,
@@ -398,16 +397,6 @@ def test_without_the_feature_there_is_no_mpi_time(shell, programs):
         (row,) = table(shell.folder / "p", name)
         unknown = [v for k, v in row.items() if k.startswith(("mpi_", "compute_", "gpu_"))]
         assert set(unknown) == {""}
-
-
-def test_an_old_file_says_that_it_has_no_regions_of_ranks(shell, five_ranks):
-    old = old_copy(five_ranks, shell)
-    result = shell.run(*CSV, "--table", "rank_regions", old)
-    assert not parse(result.stdout)[1] and "`jobprof merge` adds them" in result.stderr
-    regions = table(old, "regions")
-    assert {v for row in regions for k, v in row.items() if k.startswith("compute_")} == {""}
-    shell.run("jobprof", "merge", old)
-    assert table(old, "rank_regions") == table(five_ranks, "rank_regions")
 
 
 def test_damage_in_the_rows_of_ranks_is_a_failure(shell, folders):

@@ -7,7 +7,6 @@ import pytest
 from gpus import AXPY, exactly, table_in
 from harness import WITH_JOBPROF, Shell, by_name, by_path, generate, local_environment
 from hostile import HOSTILE_NAMES, assert_fit_for_a_terminal
-from old_files import turn_into_version_1
 
 LARGE = 60  # ranks, whose rows then stay in the file
 
@@ -179,17 +178,6 @@ def test_a_region_that_is_not_there(shell, five_ranks):
     shell.run("jobprof", "run", "-o", "plain", "true")
     assert "none was recorded" in refusal(shell, "--region=*", "plain")
     assert shell.step("plain", "--rank=0")["regions"] == []
-
-
-def test_an_old_file_says_how_to_get_what_it_lacks(shell, five_ranks_copy):
-    expected = shell.report(five_ranks_copy, "--ranks=1")["steps"][0]["regions"]
-    for path in five_ranks_copy.rglob("*.h5"):
-        turn_into_version_1(path)
-    for option in ("--ranks=1", "--region=odd"):
-        assert "`jobprof merge" in refusal(shell, option, five_ranks_copy)
-    assert shell.step(five_ranks_copy, "--step=0", "--top=1")["regions"]
-    shell.run("jobprof", "merge", five_ranks_copy)
-    assert shell.step(five_ranks_copy, "--ranks=1")["regions"] == expected
 
 
 @pytest.mark.parametrize("top", [1, 2, 7, 70])

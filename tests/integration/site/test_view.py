@@ -14,7 +14,6 @@ import pytest
 from harness import Shell, batch, generate, local_environment
 from hostile import HOSTILE_NAMES, assert_fit_for_a_terminal, corrupt
 from made_profiles import edit, lone_copy, merged, write_table
-from old_files import turn_into_version_1
 
 HOUR, DAY = 3600, 86400
 START = 1_800_000_000  # 2027-01-15 08:00 UTC, as in generated steps
@@ -137,7 +136,7 @@ def test_no_hour_is_counted_twice_whatever_the_figures(shell, add):
 
 
 @pytest.mark.parametrize("ranks", [3, 100])
-def test_it_agrees_with_the_report_for_new_and_old_files(shell, ranks):
+def test_it_agrees_with_the_report(shell, ranks):
     folder = merged(shell, "top/new", ranks, rows=100, user="bob", account="bio", command="a/b c")
     step = shell.step(folder)
     (job,) = view(shell)["jobs"]
@@ -147,9 +146,9 @@ def test_it_agrees_with_the_report_for_new_and_old_files(shell, ranks):
     in_window = job["cores"] * 63 / HOUR
     waiting = sum(hours(job, "imbalance", "communication"))
     assert waiting == pytest.approx(in_window * (1 - step["efficiency"]["parallel"]))
-    turn_into_version_1(lone_copy(folder, shell.folder / "old/job"))
-    (old,) = view(shell, top="old")["jobs"]
-    assert old["account"] is None and hours(old, *PARTS) == pytest.approx(hours(job, *PARTS))
+    lone_copy(folder, shell.folder / "lone/job")
+    (lone,) = view(shell, top="lone")["jobs"]
+    assert hours(lone, *PARTS) == pytest.approx(hours(job, *PARTS))
 
 
 def test_a_script_does_not_count_its_steps_again(shell, add):

@@ -1,12 +1,10 @@
 """The HDF5 files, as a script reads them with h5py."""
 
 import fcntl
-import shutil
 
 import h5py
 import pytest
-from harness import Shell, by_name, generate, local_environment
-from old_files import turn_into_version_1
+from harness import Shell, by_name, local_environment
 
 RANK_TABLES = {
     *("launch", "ranks", "tree", "sizes", "peers", "timeline"),
@@ -39,14 +37,14 @@ def unit_of(column):
     ("kind", "name", "groups", "tables"),
     [
         ("rank", "step-0/rank-3.h5", {"rank-3"}, RANK_TABLES),
-        ("node", None, {"rank-0", "rank-1024"}, RANK_TABLES),
+        ("node", None, {"batch-0"}, RANK_TABLES),
         ("step", "step-0/step.h5", {"step-0"}, STEP_TABLES),
         ("job", "profile.h5", {"step-0"}, STEP_TABLES),
     ],
 )
 def test_label_tables_and_units(five_ranks, node_file, kind, name, groups, tables):
     with h5py.File(five_ranks / name if name else node_file) as file:
-        assert dict(file.attrs) == {"format": b"jobprof", "version": 5, "kind": kind.encode()}
+        assert dict(file.attrs) == {"format": b"jobprof", "version": 6, "kind": kind.encode()}
         assert set(file) == groups
         for group in file.values():
             # Only a run that lasts until the watcher's first sample has series.
@@ -128,43 +126,3 @@ def test_columns_and_tables_that_a_later_release_adds_are_skipped(shell, five_ra
         del step["merge"]
         step.create_dataset("merge", data=[(0.5, 5)], dtype=[("later", "f8"), ("files", "i8")])
     assert shell.report(path) == expected
-
-
-def test_files_of_version_1_are_read_and_merged(shell, five_ranks_copy):
-    expected = shell.report(five_ranks_copy)
-    for path in five_ranks_copy.rglob("*.h5"):
-        turn_into_version_1(path)
-    assert shell.report(five_ranks_copy / "profile.h5") == expected
-    for merged in ("profile.h5", "step-0/step.h5"):
-        (five_ranks_copy / merged).unlink()
-    assert shell.report(five_ranks_copy) == expected
-
-
-def test_a_step_of_version_1_outlives_a_new_one_in_its_folder(shell, five_ranks_copy):
-    expected = shell.step(five_ranks_copy)
-    shutil.rmtree(five_ranks_copy / "step-0")
-    turn_into_version_1(five_ranks_copy / "profile.h5")
-    shell.run("jobprof", "run", "-o", five_ranks_copy, "--", "true")
-    steps = shell.report(five_ranks_copy)["steps"]
-    assert len(steps) == 2 and expected in steps
-
-
-def test_the_earliest_files_of_version_1_have_no_settings(shell, five_ranks_copy):
-    expected = shell.step(five_ranks_copy)
-    for path in five_ranks_copy.rglob("*.h5"):
-        turn_into_version_1(path, without=["settings"])
-    assert shell.step(five_ranks_copy / "profile.h5")["mpi"] == expected["mpi"]
-    assert "5 ranks, with 0 missing" in shell.run("jobprof", "merge", five_ranks_copy).stderr
-    assert shell.step(five_ranks_copy)["mpi"] == expected["mpi"]
-
-
-def test_a_large_step_of_version_1_outlives_a_new_one(shell):
-    folder = generate(shell, "old", 400, rows=10, files="node")
-    shell.run("jobprof", "merge", folder)
-    shutil.rmtree(folder / "step-0")
-    turn_into_version_1(folder / "profile.h5")
-    expected = shell.step(folder), shell.run("jobprof", "report", folder, "--table=peers").stdout
-    shell.run("jobprof", "run", "-o", folder, "true")
-    steps = shell.report(folder / "profile.h5")["steps"]
-    peers = shell.run("jobprof", "report", folder, "--table=peers").stdout
-    assert len(steps) == 2 and expected[0] in steps and peers == expected[1]

@@ -1,6 +1,7 @@
 """Undoing and comparing merges."""
 
 import h5py
+import numpy
 
 
 def remove_merges(folder):
@@ -17,3 +18,18 @@ def tables(folder, but=()):
             for name, table in step.items()
             if name not in but
         }
+
+
+def tables_of_ranks(file):
+    """The tables of each rank in an open rank or node file, but for those of traces."""
+    ranks = {}
+    for group in file.values():
+        if group.name.startswith("/batch-"):
+            for name, table in group.items():
+                parts = numpy.split(table[()], table.attrs["rank_rows"].cumsum()[:-1])
+                for rank, rows in zip(group["ranks"]["rank"].tolist(), parts, strict=True):
+                    ranks.setdefault(rank, {})[name] = rows
+        elif file.attrs["kind"] == b"rank":
+            tables = {name: group[name][()] for name in group if not name.startswith("trace_")}
+            ranks[int(tables["ranks"]["rank"][0])] = tables
+    return ranks

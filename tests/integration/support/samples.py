@@ -3,13 +3,11 @@
 import functools
 import os
 import re
-import shutil
 
 import h5py
 from gpus import MIB, device, kernel, operation, play, region
 from harness import ROOT, WITH_JOBPROF, Shell, generate, local_environment
 from hostile import HOSTILE_NAMES
-from old_files import turn_into_version_1
 
 AWKWARD_NAMES = ["=1+1", "a/b", "a\\", "\\xff", "'=2", "-3", "@x", "", 'x,"y";=4', *HOSTILE_NAMES]
 
@@ -70,14 +68,6 @@ def sample(make, programs):
     shell.folder.mkdir()
     make(shell, programs)
     return shell.folder / "out"
-
-
-def old_copy(folder, shell):
-    """Returns a copy whose merged files have no rows of single ranks' trees."""
-    copy = shutil.copytree(folder, shell.folder / "old")
-    for path in (copy / "profile.h5", *copy.glob("*/step.h5")):
-        turn_into_version_1(path)
-    return copy
 
 
 def unescaped(text, also=""):

@@ -5,12 +5,13 @@ from types import SimpleNamespace
 
 import h5py
 import numpy
+from merges import tables_of_ranks
 
 Event = namedtuple("Event", "name begin end flow is_cut")
 
 
-def read_tracks(group):
-    names = [name.decode() for name in group["tree"]["name"]]
+def read_tracks(group, tree):
+    names = [name.decode() for name in tree["name"]]
     events = group["trace_events"][:]
     flows = group["trace_flows"][:] if "trace_flows" in group else numpy.zeros(len(events), int)
     long = {event: (ns, bool(is_cut)) for event, ns, is_cut in group["trace_long"][:].tolist()}
@@ -45,12 +46,13 @@ def read_ranks(folder):
     ranks = {}
     for path in [*folder.glob("step-*/rank-*.h5"), *folder.glob("step-*/node-*.h5")]:
         with h5py.File(path) as file:
-            for name, group in file.items():
-                tracks = read_tracks(group) if "trace_tracks" in group else []
+            for rank, tables in tables_of_ranks(file).items():
+                group = file.get(f"rank-{rank}", {})
+                tracks = read_tracks(group, tables["tree"]) if "trace_tracks" in group else []
                 calls = Counter()
-                for row in group["tree"][:]:
+                for row in tables["tree"]:
                     calls[row["name"].decode()] += int(row["calls"])
-                ranks[int(name.removeprefix("rank-"))] = SimpleNamespace(
+                ranks[rank] = SimpleNamespace(
                     tracks=tracks,
                     events=[event for track in tracks for event in track.events],
                     dropped=sum(track.dropped for track in tracks),
