@@ -7,6 +7,7 @@
 #include "seal/checkpoint.h"
 #include "seal/journal/running.h"
 #include "seal/open_spool.h"
+#include "sources/series/seal.h"
 #include "spool/liveness.h"
 #include "spool/spool.h"
 

@@ -3,6 +3,7 @@
 #include "journal/environment.h"
 #include "journal/ticks.h"
 #include "seal/journal/running.h"
+#include "sources/series/seal.h"
 #include "spool/manifest.h"
 #include "util/alloc.h"
 

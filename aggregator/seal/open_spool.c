@@ -6,11 +6,12 @@
 #include "journal/ticks.h"
 #include "seal/journal/running.h"
 #include "seal/overlap.h"
-#include "sources/roofline/seal/concurrency.h"
+#include "seal/source.h"
 #include "store/central.h"
 #include "store/folder.h"
 #include "store/private.h"
 #include "store/provisional.h"
+#include "symbols/resolver.h"
 #include "util/secrets.h"
 #include "util/text.h"
 
@@ -26,35 +27,26 @@ static bool is_live(const struct open_spool *spool)
     return spool->purpose >= FOR_CHECKPOINT;
 }
 
-static bool has_time(int64_t deadline_ns)
+bool seal_has_time(int64_t deadline_ns)
 {
     return clock_ns(CLOCK_MONOTONIC) < deadline_ns;
 }
 
-void open_spool_name_samples(struct open_spool *spool)
+bool open_spool_preview_journal(const struct open_spool *spool, const struct roster_entry *entry,
+                                unsigned feature, struct journal_copy *journal)
 {
-    const struct roster_entry *entries = spool->roster.rows;
-    unsigned features = spool->purpose == FOR_GLANCE ? 0 : settings_features(&spool->settings);
-    spool->counted = xcalloc(spool->roster.count, sizeof *spool->counted);
+    return *entry->journal && spool->purpose != FOR_GLANCE &&
+           (settings_features(&spool->settings) & feature) &&
+           (is_live(spool) ? journal_read_live : journal_read)(spool->path, entry->journal,
+                                                               journal) &&
+           (journal->header->features & feature);
+}
+
+void open_spool_preview(struct open_spool *spool)
+{
+    spool->states = xcalloc(1, sizeof *spool->states);
     spool->resolver = resolver_create();
-    for (size_t i = 0; i < spool->roster.count && (features & FEATURE_SAMPLE); i++) {
-        struct journal_copy journal = {0};
-        if ((entries[i].is_sampled || (*entries[i].journal && (features & FEATURE_ROOFLINE))) &&
-            (is_live(spool) ? journal_read_live : journal_read)(spool->path, entries[i].journal,
-                                                                &journal)) {
-            samples_want_names(&journal, spool->resolver);
-            if ((features & journal.header->features & FEATURE_ROOFLINE) &&
-                has_time(seal_deadlines.names_ns))
-                counted_process_read(&spool->counted[i], &journal, spool->resolver);
-        }
-        journal_copy_destroy(&journal);
-    }
-    for (size_t first = 0, past = 0; first < spool->roster.count; first = past) {
-        while (past < spool->roster.count && entries[past].rank == entries[first].rank &&
-               strcmp(entries[past].launch_id, entries[first].launch_id) == 0)
-            past++;
-        processes_share_code(spool->counted + first, past - first);
-    }
+    SOURCES_CALL(preview_spool, spool);
     int64_t latest_ns = clock_ns(CLOCK_MONOTONIC) + MOST_NAMING_NS;
     resolver_run(
         spool->resolver,
@@ -76,15 +68,17 @@ int open_spool_read(struct open_spool *spool, const char *path, enum spool_purpo
     if (!manifest_exists(path))
         table_clear(&spool->roster);
     spool->spans = overlap_find_spans(&spool->roster, &spool->manifest);
-    open_spool_name_samples(spool);
+    open_spool_preview(spool);
     return 0;
 }
 
 void open_spool_close(struct open_spool *spool)
 {
-    for (size_t i = 0; spool->counted && i < spool->roster.count; i++)
-        counted_process_destroy(&spool->counted[i]);
-    free(spool->counted);
+    if (spool->states) {
+        SOURCES_CALL(close_spool, spool);
+        source_states_destroy(spool->states);
+        free(spool->states);
+    }
     resolver_destroy(spool->resolver);
     struct table *tables[] = {&spool->spans, &spool->roster, &spool->exits, &spool->settings};
     for (size_t i = 0; i < LENGTH_OF(tables); i++)
@@ -126,12 +120,6 @@ static const struct task_exit *find_exit(const struct table *exits, int64_t task
     return NULL;
 }
 
-static const struct counted_process *counted_of(const struct open_launch *part,
-                                                const struct roster_entry *entry)
-{
-    return &part->spool->counted[entry - (const struct roster_entry *)part->spool->roster.rows];
-}
-
 /* The site's rules on what a script or an mpirun starts can be applied only now. */
 static bool is_wanted(const struct open_launch *part)
 {
@@ -153,21 +141,6 @@ char *open_launch_wanted_id(const struct open_launch *part)
     return !*step_id      ? NULL
            : part->is_own ? xstrdup(step_id)
                           : xformat("mpirun-%.8s", part->launch.launch_id);
-}
-
-static void find_roofs(struct open_launch *part)
-{
-    const char *excuse =
-        is_live(part->spool) ? "the job is still running"
-        : part->spool->purpose == FOR_RECOVERY
-            ? "its journals were recovered after the job had ended"
-        : !has_time(seal_deadlines.roofs_ns)
-            ? "sealing ran out of time; `srun jobprof roofs` measures them for later jobs"
-            : NULL;
-    struct roof_means means = {settings_text(&part->spool->settings, KEY_ROOFLINE_CACHE), excuse,
-                               part->spool->manifest.allocation.memory_bytes};
-    launch_roofs_find(&part->roofs, part->entries, counted_of(part, part->entries),
-                      (size_t)(part->end - part->entries), &means);
 }
 
 /* Returns the step's id, or NULL. */
@@ -205,7 +178,7 @@ static int claim_and_write(struct open_launch *part, step_writer write, struct n
     char *features = features_text(settings_features(&part->spool->settings));
     part->launch.step_id = step_id;
     part->launch.features = features;
-    find_roofs(part);
+    SOURCES_CALL(begin_launch, part);
     char *step_folder = step_folder_path(folder, step_id);
     int result = write(part, step_folder, error);
     names_add(step_folders, step_folder);
@@ -278,38 +251,32 @@ void open_launch_build_rank(const struct open_launch *part, const struct roster_
     const struct roster_entry *entry = *next;
     struct rank_trace trace = {spool->path, part->clock, seal_deadlines.traces_ns,
                                writer,      entry->rank, part->held};
-    const char **journals = xcalloc((size_t)(part->end - entry), sizeof *journals);
-    struct counted_process *counted = xcalloc((size_t)(part->end - entry), sizeof *counted);
-    bool wants_samples =
-        spool->purpose != FOR_GLANCE && (part->clock || has_time(seal_deadlines.samples_ns));
-    struct rank_sources sources = {
+    while (*next < part->end && (*next)->rank == entry->rank)
+        ++*next;
+    bool wants_names =
+        spool->purpose != FOR_GLANCE && (part->clock || seal_has_time(seal_deadlines.samples_ns));
+    struct rank_input input = {
         .spool = spool->path,
         .manifest = &spool->manifest,
         .settings = &spool->settings,
+        .features = settings_features(&spool->settings),
         .allocation = part->allocation,
         .rank = entry->rank,
-        .journals = journals,
+        .entries = entry,
+        .end = *next,
         .exit = find_exit(&spool->exits, entry->task),
         .is_task = part->is_own,
         .is_live = is_live(spool),
         .is_first_of_node = entry == part->entries,
         .first_pid = open_launch_first_pid(part, entry),
         .ranks = part->launch.ranks,
-        .resolver = wants_samples ? spool->resolver : NULL,
-        .trace = part->clock && has_time(seal_deadlines.traces_ns) ? &trace : NULL,
-        .counted = counted,
-        .roofs = &part->roofs,
+        .resolver = wants_names ? spool->resolver : NULL,
+        .trace = part->clock && seal_has_time(seal_deadlines.traces_ns) ? &trace : NULL,
+        .spool_states = spool->states,
     };
-    for (; entry < part->end && entry->rank == sources.rank; entry++) {
-        if (*entry->journal) {
-            counted[sources.journal_count] = *counted_of(part, entry);
-            journals[sources.journal_count++] = entry->journal;
-        }
-    }
-    *next = entry;
 
     profile_init(profile, LEVEL_RANK);
-    char *program = rank_build(&sources, profile);
+    char *program = rank_build(&input, profile);
     struct rank_row *rank = profile->ranks.rows;
     withhold_cores_of_script(part, rank);
     mask_metadata(profile);
@@ -319,8 +286,6 @@ void open_launch_build_rank(const struct open_launch *part, const struct roster_
         launch.command = rank->command;
     table_append(&profile->launch, &launch);
     free(program);
-    free(counted);
-    free(journals);
 }
 
 int open_launch_write_file(const struct open_launch *part, const struct roster_entry *next,

@@ -2,13 +2,15 @@
 #ifndef SEAL_OPEN_SPOOL_H
 #define SEAL_OPEN_SPOOL_H
 
-#include "seal/rank/rank.h"
+#include "seal/trace/trace.h"
 #include "store/bundle.h"
 
 /* Times on the monotonic clock, after which each is done without. */
 extern struct seal_deadlines {
-    int64_t names_ns, roofs_ns, traces_ns, samples_ns;
+    int64_t names_ns, measuring_ns, traces_ns, samples_ns;
 } seal_deadlines;
+
+bool seal_has_time(int64_t deadline_ns);
 
 enum spool_purpose {
     FOR_STEPS_END, /* the job still holds its cores, and runs nothing on them */
@@ -24,7 +26,7 @@ struct open_spool {
     struct manifest manifest;
     struct table settings, exits, roster, spans;
     struct resolver *resolver;
-    struct counted_process *counted; /* one for each of the roster's entries */
+    struct source_states *states; /* NULL until it has been previewed */
 };
 
 /* Close it even on failure. */
@@ -32,8 +34,13 @@ int open_spool_read(struct open_spool *spool, const char *path, enum spool_purpo
                     struct error *error);
 void open_spool_close(struct open_spool *spool);
 
-/* Once it has its roster. */
-void open_spool_name_samples(struct open_spool *spool);
+/* Once it has its roster: has the sources look it over, and finds the names that they want. */
+void open_spool_preview(struct open_spool *spool);
+
+/* For a source's preview. Returns false unless the entry has a journal in which that feature is on,
+ * and names are wanted. Destroy the copy, which starts as zeros, either way. */
+bool open_spool_preview_journal(const struct open_spool *spool, const struct roster_entry *entry,
+                                unsigned feature, struct journal_copy *journal);
 
 /* One launch's part of a spool. Start it as {&spool}. */
 struct open_launch {
@@ -42,7 +49,6 @@ struct open_launch {
     bool is_own; /* the spool's own step, not an mpirun inside it */
     struct launch_row launch;
     struct allocation allocation;
-    struct launch_roofs roofs;
     const struct trace_clock *clock; /* NULL while traces are left out */
     struct event_array *held;
 };

@@ -157,7 +157,7 @@ char *seal_excerpt(const struct excerpt *excerpt, struct error *error)
                                                        .size = excerpt->ranks,
                                                        .is_traced = true,
                                                        .is_sampled = true});
-        open_spool_name_samples(&spool);
+        open_spool_preview(&spool);
         struct open_launch part = {&spool};
         if (open_launch_next(&part) && write_with_traces(part, &sealed, error) < 0)
             names_destroy(&sealed);

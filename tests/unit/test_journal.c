@@ -3,9 +3,9 @@
 #include "annotations/regions.h"
 #include "core/tree/timeline.h"
 #include "core/tree/tree.h"
-#include "mpi/records.h"
 #include "journal/others.h"
-#include "seal/journal/tables.h"
+#include "mpi/records.h"
+#include "sealed.h"
 #include "unit.h"
 
 #include <unistd.h>
@@ -41,19 +41,11 @@ static char *journal_bytes(size_t *size)
 static bool seal_bytes(char *bytes, size_t size, struct profile *profile)
 {
     struct journal_copy journal;
-    struct tree_index index = {.tree = &profile->tree};
-    profile_init(profile, LEVEL_RANK);
-    table_append(&profile->launch, &(struct launch_row){.ranks = 1});
-    table_append(&profile->ranks, &(struct rank_row){0});
+    struct sealed_rank rank = begin_rank(profile, 1);
     if (!journal_parse(bytes, size, &journal))
         return false;
-    int64_t *rows = xcalloc(journal.size / JOURNAL_ALIGN, sizeof *rows);
-    journal_add_tables(&journal, clock_ns(CLOCK_MONOTONIC), 0, profile, &index, rows);
-    free(rows);
-    journal_finish_tables(profile);
-    rank_fold_tables(profile);
-    tree_index_destroy(&index);
-    journal_copy_destroy(&journal);
+    add_journal(&rank, &journal, clock_ns(CLOCK_MONOTONIC));
+    rank_finish_tables(&rank);
     return true;
 }
 

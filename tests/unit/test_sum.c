@@ -3,13 +3,13 @@
 #include "annotations/regions.h"
 #include "core/sums/sum.h"
 #include "core/tree/tree.h"
+#include "gpu/records.h"
 #include "journal/others.h"
-#include "seal/journal/tables.h"
+#include "mpi/records.h"
+#include "sealed.h"
 #include "sources/gpu/tables.h"
 #include "sources/loops/tables.h"
 #include "unit.h"
-#include "mpi/records.h"
-#include "gpu/records.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -141,25 +141,17 @@ static struct journal_header *copy_of(const struct journal_header *header, size_
 static void seal(struct journal_header *const *journals, size_t count, const struct table *order,
                  struct profile *profile)
 {
-    struct tree_index index = {.tree = &profile->tree};
-    profile_init(profile, LEVEL_RANK);
-    table_append(&profile->launch, &(struct launch_row){.ranks = 3});
-    table_append(&profile->ranks, &(struct rank_row){0});
+    struct sealed_rank rank = begin_rank(profile, 3);
     FOR_EACH_ROW (const struct tree_row, row, order)
-        tree_index_row(&index, row->key);
+        tree_index_row(&rank.tree, row->key);
     for (size_t i = 0; i < count; i++) {
         struct journal_copy journal;
         if (!journal_parse((char *)copy_of(journals[i], journals[i]->used), journals[i]->used,
                            &journal))
             continue;
-        int64_t *rows = xcalloc(journal.size / JOURNAL_ALIGN, sizeof *rows);
-        journal_add_tables(&journal, journal.header->end.monotonic_ns, 0, profile, &index, rows);
-        free(rows);
-        journal_copy_destroy(&journal);
+        add_journal(&rank, &journal, journal.header->end.monotonic_ns);
     }
-    journal_finish_tables(profile);
-    rank_fold_tables(profile);
-    tree_index_destroy(&index);
+    rank_finish_tables(&rank);
 }
 
 /* Opens the sum anew, as each round does. `scribbles` bytes of the child are changed first. */

@@ -2,9 +2,9 @@
 #include "annotations/regions.h"
 #include "core/tree/tree.h"
 #include "journal/others.h"
-#include "seal/journal/tables.h"
 #include "seal/trace/order.h"
 #include "seal/trace/trace.h"
+#include "sealed.h"
 #include "store/trace/reader.h"
 #include "unit.h"
 
@@ -150,19 +150,18 @@ UNIT_TEST(reads_back_any_part_of_what_was_written)
 static struct track_row seal_own(int64_t deadline_ns, struct profile *profile)
 {
     struct journal_copy journal;
-    struct tree_index tree = {.tree = &profile->tree};
     struct trace_clock clock;
     struct event_array held = {0};
     trace_clock_init(&clock);
-    profile_init(profile, LEVEL_RANK);
+    struct sealed_rank rank = begin_rank(profile, 1);
     char own[JOURNAL_PATH_MAX];
     journal_path(own, folder, "", (uint64_t)getpid(), 0);
     assert_true(journal_read(folder, basename(own), &journal));
-    int64_t *rows = xcalloc(journal.size / JOURNAL_ALIGN, sizeof *rows);
-    journal_add_tables(&journal, clock_ns(CLOCK_MONOTONIC), 0, profile, &tree, rows);
+    struct sealed_process sealed = {&rank, &journal, .end_ns = clock_ns(CLOCK_MONOTONIC)};
+    sealed_process_add_tables(&sealed);
     struct rank_trace trace = {folder, &clock, deadline_ns, store_create(path, FILE_RANK),
                                0,      &held};
-    rank_trace_add_process(&trace, &journal, &(struct trace_rows){rows}, 0);
+    rank_trace_add_process(&trace, &sealed);
     rank_trace_finish(&trace, profile);
 
     struct table tracks;
@@ -174,8 +173,8 @@ static struct track_row seal_own(int64_t deadline_ns, struct profile *profile)
     trace_close(reader);
     table_clear(&tracks);
     free(held.events);
-    free(rows);
-    tree_index_destroy(&tree);
+    sealed_process_destroy(&sealed);
+    rank_finish_tables(&rank);
     journal_copy_destroy(&journal);
     return track;
 }

@@ -1,14 +1,15 @@
 #include "seal/journal/reader.h"
 
+#include "annotations/records.h"
+#include "gpu/records.h"
 #include "journal/ticks.h"
 #include "model/rows.h"
+#include "mpi/records.h"
+#include "openmp/records.h"
+#include "seal/source.h"
 #include "spool/liveness.h"
 #include "util/alloc.h"
 #include "util/files.h"
-#include "mpi/records.h"
-#include "openmp/records.h"
-#include "gpu/records.h"
-#include "annotations/records.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -21,8 +22,6 @@ enum {
     ROUGH_CALIBRATION_NS = 200000,
     READ_AHEAD_BYTES = 8192,
 };
-
-#define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
 
 static bool check_header(struct journal_header *header, size_t size)
 {
@@ -50,16 +49,14 @@ bool journal_read_header(const char *spool, const char *name, struct journal_hea
     return check_header(header, size);
 }
 
-const void *journal_record_at(const struct journal_copy *journal, uint32_t offset,
-                              unsigned type)
+const void *journal_record_at(const struct journal_copy *journal, uint32_t offset, unsigned type)
 {
     bool valid = offset % JOURNAL_ALIGN == 0 && offset < journal->size &&
                  journal->valid_types[offset / JOURNAL_ALIGN] == type;
     return valid ? (const char *)journal->header + offset : NULL;
 }
 
-const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
-                         unsigned type)
+const void *journal_next(const struct journal_copy *journal, uint32_t *offset, unsigned type)
 {
     const void *record = NULL;
     while (!record && (*offset += JOURNAL_ALIGN) < journal->size)
@@ -67,27 +64,7 @@ const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
     return record;
 }
 
-const struct journal_frame *journal_next_frame(const struct journal_copy *journal,
-                                               struct frame_cursor *at)
-{
-    const uint32_t first = offsetof(struct journal_frames, frames),
-                   size = sizeof(struct journal_frame);
-    for (;;) {
-        at->frame += size;
-        if (!at->chunk || at->frame >= at->chunk + first + FRAMES_IN_CHUNK * size) {
-            if (!journal_next(journal, &at->chunk, RECORD_FRAMES))
-                return NULL;
-            at->frame = at->chunk + first;
-        }
-        const struct journal_frame *frame =
-            (const void *)((const char *)journal->header + at->frame);
-        if (frame->key.kind != FRAME_UNFINISHED && frame->key.kind < FRAME_KIND_COUNT)
-            return frame;
-    }
-}
-
-/* Returns false if the record has no room for a name at `offset`. */
-static bool terminate_name(void *record, size_t offset)
+bool journal_terminate_name(void *record, size_t offset)
 {
     size_t size = ((struct journal_record *)record)->size;
     if (size <= offset)
@@ -97,52 +74,17 @@ static bool terminate_name(void *record, size_t offset)
     return true;
 }
 
-static bool check_gpu_totals(const struct journal_copy *journal,
-                             const struct journal_gpu_totals *totals)
-{
-    const struct journal_node *region = journal_record_at(journal, totals->region, RECORD_NODE);
-    return journal_record_at(journal, totals->name, RECORD_GPU_NAME) &&
-           journal_record_at(journal, totals->device, RECORD_GPU_DEVICE) &&
-           (!totals->region || (region && region->depth < MOST_TREE_DEPTH));
-}
-
 static const struct journal_node *region_at(const struct journal_copy *journal, uint32_t offset)
 {
     const struct journal_node *node = journal_record_at(journal, offset, RECORD_NODE);
     return node && node->kind == NODE_REGION ? node : NULL;
 }
 
-static bool check_loop(const struct journal_copy *journal, const struct journal_loop *loop)
+static bool check_node(const struct journal_copy *journal, void *record)
 {
-    return region_at(journal, loop->region) && loop->shift <= MOST_LOOP_SHIFT &&
-           loop->iterations <= (uint64_t)JOURNAL_LOOP_BINS << loop->shift;
-}
-
-static bool check_loop_sum(const struct journal_copy *journal, const struct journal_loop_sum *loop)
-{
-    return region_at(journal, loop->region) && loop->shift <= MOST_LOOP_SHIFT &&
-           loop->positions <= (uint64_t)JOURNAL_LOOP_BINS << loop->shift &&
-           (!loop->iterations || (loop->positions && loop->threads));
-}
-
-static bool check_code(struct journal_code *code)
-{
-    if (!code->file_at || code->file_at > JOURNAL_NAME_MAX + 1 ||
-        !terminate_name(code, sizeof *code + code->file_at))
-        return false;
-    ((char *)(code + 1))[code->file_at - 1] = '\0';
-    return true;
-}
-
-static bool check_module(struct journal_module *module)
-{
-    ((char *)module)[module->record.size - 1] = '\0';
-    return module->file.build_id_size <= BUILD_ID_BYTES;
-}
-
-static bool check_node(const struct journal_copy *journal, struct journal_node *node)
-{
-    if (node->kind >= NODE_KIND_COUNT || !terminate_name(node, journal_name_offset(node->kind)))
+    struct journal_node *node = record;
+    if (node->kind >= NODE_KIND_COUNT ||
+        !journal_terminate_name(node, journal_name_offset(node->kind)))
         return false;
     if (node->kind == NODE_ROOT) {
         const struct journal_node *anchor = region_at(journal, node->anchor);
@@ -154,78 +96,86 @@ static bool check_node(const struct journal_copy *journal, struct journal_node *
     return parent && node->depth == parent->depth + 1;
 }
 
+static bool check_thread(const struct journal_copy *journal, void *record)
+{
+    (void)journal;
+    return ((struct journal_thread *)record)->shift < 56;
+}
+
+static bool check_communicator(const struct journal_copy *journal, void *record)
+{
+    (void)journal;
+    TERMINATE(((struct journal_communicator *)record)->name);
+    return true;
+}
+
+static bool check_metadata(const struct journal_copy *journal, void *record)
+{
+    (void)journal;
+    struct journal_metadata *metadata = record;
+    TERMINATE(metadata->key);
+    TERMINATE(metadata->values[0]);
+    TERMINATE(metadata->values[1]);
+    return metadata->current <= 1;
+}
+
+static bool check_gap(const struct journal_copy *journal, void *record)
+{
+    (void)journal;
+    struct journal_gap_count *count = record;
+    TERMINATE(count->example);
+    return count->gap < GAP_COUNT;
+}
+
+static const struct record_type own_types[] = {
+    {RECORD_THREAD, sizeof(struct journal_thread), check_thread},
+    {RECORD_NODE, sizeof(struct journal_node), check_node},
+    {RECORD_PEER, sizeof(struct journal_peer)},
+    {RECORD_COMMUNICATOR, sizeof(struct journal_communicator), check_communicator},
+    {RECORD_METADATA, sizeof(struct journal_metadata), check_metadata},
+    {RECORD_GAP, sizeof(struct journal_gap_count), check_gap},
+    {RECORD_LAUNCH_SITE, sizeof(struct journal_launch_site)},
+    {RECORD_REUSE, sizeof(struct journal_reuse)},
+    {RECORD_SUM, sizeof(struct journal_sum)},
+    {0},
+};
+
+static const struct record_type *types[JOURNAL_TYPES];
+
+static void declare(const struct record_type *type)
+{
+    for (; type && type->number; type++)
+        types[type->number] = type;
+}
+
+__attribute__((constructor)) static void declare_types(void)
+{
+    declare(own_types);
+    for (size_t i = 0; i < source_count; i++)
+        declare(all_sources[i]->sealing ? all_sources[i]->sealing->records : NULL);
+}
+
+static uint32_t region_of(const struct journal_record *record, const struct record_type *type)
+{
+    return *(const uint32_t *)((const char *)record + type->region_at);
+}
+
 static bool check_record(const struct journal_copy *journal, struct journal_record *record)
 {
-    static const size_t least_sizes[] = {
-        [RECORD_THREAD] = sizeof(struct journal_thread),
-        [RECORD_NODE] = sizeof(struct journal_node),
-        [RECORD_PEER] = sizeof(struct journal_peer),
-        [RECORD_COMMUNICATOR] = sizeof(struct journal_communicator),
-        [RECORD_METADATA] = sizeof(struct journal_metadata),
-        [RECORD_GPU_DEVICE] = sizeof(struct journal_gpu_device),
-        [RECORD_GPU_NAME] = sizeof(struct journal_gpu_name),
-        [RECORD_GPU_TOTALS] = sizeof(struct journal_gpu_totals),
-        [RECORD_GAP] = sizeof(struct journal_gap_count),
-        [RECORD_LOOP] = sizeof(struct journal_loop),
-        [RECORD_TEAM_MEMBER] = sizeof(struct journal_team_member),
-        [RECORD_MODULE] = sizeof(struct journal_module) + 1,
-        [RECORD_CODE] = sizeof(struct journal_code),
-        [RECORD_FRAMES] = sizeof(struct journal_frames),
-        [RECORD_LAUNCH_SITE] = sizeof(struct journal_launch_site),
-        [RECORD_COUNTERS] = sizeof(struct journal_counters),
-        [RECORD_FLOP_WINDOWS] = sizeof(struct journal_flop_windows),
-        [RECORD_TALLIES] = sizeof(struct journal_tallies),
-        [RECORD_DECLARED_WORK] = sizeof(struct journal_declared_work),
-        [RECORD_REUSE] = sizeof(struct journal_reuse),
-        [RECORD_SUM] = sizeof(struct journal_sum),
-        [RECORD_LOOP_SUM] = sizeof(struct journal_loop_sum),
-    };
-    if (record->type >= LENGTH_OF(least_sizes) || record->size < least_sizes[record->type])
-        return false;
+    const struct record_type *type = record->type < JOURNAL_TYPES ? types[record->type] : NULL;
+    if (!type)
+        return record->type == RECORD_UNFINISHED;
+    return record->size >= type->least_size &&
+           (!type->region_at || region_at(journal, region_of(record, type))) &&
+           (!type->check || type->check(journal, record));
+}
 
-    struct journal_metadata *metadata = (void *)record;
-    struct journal_gpu_device *device = (void *)record;
-    switch (record->type) {
-    case RECORD_THREAD:
-        return ((struct journal_thread *)record)->shift < 56;
-    case RECORD_NODE:
-        return check_node(journal, (void *)record);
-    case RECORD_COMMUNICATOR:
-        TERMINATE(((struct journal_communicator *)record)->name);
-        return true;
-    case RECORD_METADATA:
-        TERMINATE(metadata->key);
-        TERMINATE(metadata->values[0]);
-        TERMINATE(metadata->values[1]);
-        return metadata->current <= 1;
-    case RECORD_GPU_DEVICE:
-        TERMINATE(device->backend);
-        TERMINATE(device->id);
-        TERMINATE(device->model);
-        return true;
-    case RECORD_GPU_NAME:
-        return ((struct journal_gpu_name *)record)->kind < GPU_KIND_COUNT &&
-               terminate_name(record, sizeof(struct journal_gpu_name));
-    case RECORD_GPU_TOTALS:
-        return check_gpu_totals(journal, (void *)record);
-    case RECORD_GAP:
-        TERMINATE(((struct journal_gap_count *)record)->example);
-        return ((struct journal_gap_count *)record)->gap < GAP_COUNT;
-    case RECORD_LOOP:
-        return check_loop(journal, (void *)record);
-    case RECORD_LOOP_SUM:
-        return check_loop_sum(journal, (void *)record);
-    case RECORD_TEAM_MEMBER:
-        return region_at(journal, ((struct journal_team_member *)record)->region) != NULL;
-    case RECORD_DECLARED_WORK:
-        return region_at(journal, ((struct journal_declared_work *)record)->region) != NULL;
-    case RECORD_MODULE:
-        return check_module((void *)record);
-    case RECORD_CODE:
-        return check_code((void *)record);
-    default:
-        return true;
-    }
+uint32_t journal_region_of(const struct journal_copy *journal, uint32_t offset)
+{
+    const struct record_type *type = types[journal->valid_types[offset / JOURNAL_ALIGN]];
+    return type && type->region_at
+               ? region_of((const void *)((const char *)journal->header + offset), type)
+               : 0;
 }
 
 static double rate_since(int64_t start_ticks, int64_t start_ns)
@@ -322,14 +272,4 @@ void journal_copy_destroy(struct journal_copy *journal)
     free(journal->header);
     free(journal->valid_types);
     *journal = (struct journal_copy){0};
-}
-
-int64_t journal_tree_row(const struct journal_copy *journal, const int64_t *tree_rows,
-                         uint32_t node)
-{
-    const struct journal_node *record;
-    while ((record = journal_record_at(journal, node, RECORD_NODE)) &&
-           !tree_rows[node / JOURNAL_ALIGN])
-        node = node_above(record);
-    return record ? tree_rows[node / JOURNAL_ALIGN] - 1 : NOT_KNOWN;
 }

@@ -2,9 +2,7 @@
 #ifndef SEAL_JOURNAL_READER_H
 #define SEAL_JOURNAL_READER_H
 
-#include "sampling/records.h"
 #include "journal/sum_layout.h"
-#include "sampling/flops/records.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,6 +17,23 @@ struct journal_copy {
     double ticks_per_s;
     int64_t copied_ns; /* of one that is still being written, on the monotonic clock; else 0 */
 };
+
+/* What makes a record of one type safe to use. One that fails is left out, as damage. */
+struct record_type {
+    unsigned number;
+    size_t least_size;
+    /* May be NULL. It ends the record's text, and checks each index, and each offset that readers
+     * will not look up themselves. The records before it have been checked. */
+    bool (*check)(const struct journal_copy *journal, void *record);
+    /* Where the record has the offset of the region whose figures it gathers, or 0. The reader
+     * checks that offset, and the figures follow the region if that is folded. */
+    size_t region_at;
+};
+
+#define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
+
+/* Ends the name that lies at `offset` in a record. Returns false if there is no room for one. */
+bool journal_terminate_name(void *record, size_t offset);
 
 /* Reads just the header. Returns false if the file is no journal, or not yet one. */
 bool journal_read_header(const char *spool, const char *name, struct journal_header *header);
@@ -35,37 +50,13 @@ bool journal_parse(char *bytes, size_t size, struct journal_copy *journal);
 void journal_copy_destroy(struct journal_copy *journal);
 
 /* Returns the record at `offset` if there is one of that type, else NULL. */
-const void *journal_record_at(const struct journal_copy *journal, uint32_t offset,
-                              unsigned type);
+const void *journal_record_at(const struct journal_copy *journal, uint32_t offset, unsigned type);
 
 /* Returns the next record of that type after `*offset`, which starts at 0; NULL at the end. */
-const void *journal_next(const struct journal_copy *journal, uint32_t *offset,
-                         unsigned type);
+const void *journal_next(const struct journal_copy *journal, uint32_t *offset, unsigned type);
 
-/* Offsets. Start it as zeros. */
-struct frame_cursor {
-    uint32_t chunk, frame;
-};
-
-/* Likewise for the frames of the calling-context tree. Their kinds are known, and nothing else. */
-const struct journal_frame *journal_next_frame(const struct journal_copy *journal,
-                                               struct frame_cursor *at);
-
-/* Each frame has a number of its own, below the second's. Any offset gives one; 0 is no frame's. */
-static inline size_t journal_frame_number(const struct journal_copy *journal, uint32_t offset)
-{
-    return offset < journal->size ? offset / sizeof(struct journal_frame) : 0;
-}
-
-static inline size_t journal_frame_numbers(const struct journal_copy *journal)
-{
-    return journal->size / sizeof(struct journal_frame) + 1;
-}
-
-/* Returns the row that journal_add_tables gave a node, or else the nearest above it; or -1. A
- * region that was only ever entered during a pause has none. */
-int64_t journal_tree_row(const struct journal_copy *journal, const int64_t *tree_rows,
-                         uint32_t node);
+/* Returns the node that the record at an offset within the journal has at its `region_at`, or 0. */
+uint32_t journal_region_of(const struct journal_copy *journal, uint32_t offset);
 
 /* The rate of this node's cycle counter, good to a part in a thousand. */
 double journal_rough_ticks_per_s(void);

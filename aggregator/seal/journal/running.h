@@ -3,7 +3,13 @@
 #define SEAL_JOURNAL_RUNNING_H
 
 #include "seal/journal/reader.h"
-#include "sources/series/seal.h"
+
+/* A process's running totals at one moment, from which `jobprof top` takes what is recent. */
+struct pulse {
+    int64_t pid, monotonic_ns;
+    double mpi_s, gpu_wait_s;
+    double cpu_s; /* of the whole tree */
+};
 
 struct journal_view {
     const struct journal_header *header; /* NULL if it is not open */

@@ -1,10 +1,24 @@
-/* Adds the records of one process's journal to the tables of its rank. */
+/* Adds the records of a rank's processes to its tables: the tree and the others that are no
+ * source's here, and the rest through the hooks of seal/source.h. */
 #ifndef SEAL_JOURNAL_TABLES_H
 #define SEAL_JOURNAL_TABLES_H
 
 #include "model/profile.h"
 #include "model/tree.h"
-#include "sources/openmp/seal.h"
+#include "seal/journal/reuse.h"
+#include "seal/rank/rank.h"
+
+/* A rank while it is being built. Start it with the first three set, and the rank in `row`. */
+struct sealed_rank {
+    const struct rank_input *input;
+    struct profile *profile;
+    struct tree_index tree;
+    struct rank_row row;      /* of `ranks`; a source fills in its own columns */
+    int64_t start_ns, end_ns; /* monotonic */
+    /* If its peak of memory is hidden by that of its launcher: the most that it can be. Else 0. */
+    int64_t hidden_peak_bytes;
+    struct source_states states;
+};
 
 /* What the rank's own row needs from a process. Times are in seconds. */
 struct process_times {
@@ -12,22 +26,48 @@ struct process_times {
     bool left_open;     /* some thread was inside a region or a call at the end */
     bool is_unbalanced; /* and not just in a GPU call, as libraries' own threads may be */
     double paused_s, window_s, mpi_s, init_s, init_pmix_s, finalize_s;
-    double gpu_call_s, gpu_wait_s; /* within the window, of the thread with the most */
     /* This and `mpi_s` are sums over threads that take turns in MPI, or else the busiest one's. */
     struct timeline_row timeline;
-    struct team_times teams;
 };
 
-/* What is still open counts until `end_monotonic_ns`. `tree` indexes the rank's tree. `tree_rows`
- * has a zeroed entry for each JOURNAL_ALIGN bytes of the journal; those of nodes and of GPU totals
- * become their row of the tree plus one, if they have one. A node that has served several
- * regions may get the row of the folded ones; the entry of its journal_reuse has its own. */
-struct process_times journal_add_tables(const struct journal_copy *journal,
-                                        int64_t end_monotonic_ns, int64_t rank,
-                                        struct profile *profile, struct tree_index *tree,
-                                        int64_t *tree_rows);
+/* One of its processes. Start it with the first four set. */
+struct sealed_process {
+    struct sealed_rank *rank;
+    const struct journal_copy *journal;
+    const struct roster_entry *entry;
+    int64_t end_ns; /* monotonic; what is still open counts until then */
 
-/* After the last journal: derives self and MPI times. */
-void journal_finish_tables(struct profile *profile);
+    double end; /* the same, in ticks of recorded time */
+    struct process_times times;
+    struct reuses reuses;
+    /* For each JOURNAL_ALIGN bytes of the journal: the row of the tree plus one, or 0, of the node
+     * there, or of a record that a source added to the tree. After add_to_tree, a node that has
+     * served several regions may have the row of the folded ones; its journal_reuse has its own. */
+    int64_t *tree_rows;
+};
+
+void sealed_process_add_tables(struct sealed_process *process);
+void sealed_process_destroy(struct sealed_process *process);
+
+/* After the last process: completes the tree, has the sources finish, and folds the tables. It
+ * frees the index of the tree and the sources' states. */
+void rank_finish_tables(struct sealed_rank *rank);
+
+/* Ticks are handled as doubles, so that no scribbled value can overflow. Never negative. */
+double sealed_seconds(const struct sealed_process *process, double ticks);
+
+/* Returns the tree's row of the node at any offset, or else of the nearest above it; or NOT_KNOWN.
+ * A region that was only ever entered during a pause has none. */
+int64_t sealed_row(const struct sealed_process *process, uint32_t node);
+
+/* The same for add_to_tree: a node that has no row is given one. */
+int64_t sealed_make_row(struct sealed_process *process, uint32_t node);
+
+/* Returns the offset of the node that a thread was in at the end. It may be of no node. */
+uint32_t sealed_open_node(const struct sealed_process *process,
+                          const struct journal_thread *thread);
+
+/* How long the node's visit had lasted at the end, or 0 if it was not open. */
+double sealed_open_s(const struct sealed_process *process, const struct journal_node *node);
 
 #endif

@@ -1,25 +1,18 @@
-/* A rank while it is being built from its processes' journals. */
+/* What the files of this folder share while they build a rank. */
 #ifndef SEAL_RANK_BUILDER_H
 #define SEAL_RANK_BUILDER_H
 
 #include "seal/journal/tables.h"
-#include "seal/rank/rank.h"
 
 struct builder {
+    struct sealed_rank rank;
     /* The process that stands for the rank: see standing_of. */
     struct journal_header main;
     struct process_times main_times;
-    const struct rank_sources *sources;
-    struct profile *profile;
-    struct tree_index tree;
-    struct sample_tables samples;
-    struct rank_row row;
-    struct team_times teams[2]; /* of the processes without MPI, and of those with it */
-    int64_t start_ns, end_ns;   /* monotonic */
     char *program, *command;
     double program_claim; /* see note_program */
     int mpi_processes, main_standing;
-    bool has_main, main_runs, started_unseen_program, is_traced;
+    bool has_journal, has_main, main_runs, started_unseen_program, is_traced;
     /* Of the last program that the process which Slurm or mpirun started has been. */
     bool first_left_no_ending;
     int64_t first_peak_kib;
@@ -33,7 +26,7 @@ static inline bool saw_own_exit(const struct journal_header *header)
 
 static inline const struct task_exit *own_exit(const struct builder *b)
 {
-    return b->sources->is_task && !b->sources->is_live ? b->sources->exit : NULL;
+    return b->rank.input->is_task && !b->rank.input->is_live ? b->rank.input->exit : NULL;
 }
 
 static inline void raise_to(int64_t *most, int64_t value)
@@ -44,7 +37,7 @@ static inline void raise_to(int64_t *most, int64_t value)
 
 void resources_add_process(struct builder *b, const struct journal_header *header);
 
-/* Once it has its series: fills in what its processes could not tell themselves. */
+/* Fills in what its processes could not tell themselves. */
 void resources_finish(struct builder *b);
 
 /* Decides whether the rank ran to its end, and returns how it ended in words. */

@@ -24,18 +24,18 @@ static void find_status(struct builder *b)
     int status = exit ? (int)exit->wait_status : 0;
     /* The program's own failure comes first, since a script around it would hide that. */
     if (end->how == ENDING_SIGNAL)
-        b->row.signal = end->status;
+        b->rank.row.signal = end->status;
     else if ((saw_own_exit(&b->main) || end->how == ENDING_RAW_EXIT) && (end->status != 0 || !exit))
-        b->row.exit_code = end->status;
+        b->rank.row.exit_code = end->status;
     else if (exit && WIFSIGNALED(status))
-        b->row.signal = WTERMSIG(status);
+        b->rank.row.signal = WTERMSIG(status);
     else if (exit)
-        b->row.exit_code = WEXITSTATUS(status);
+        b->rank.row.exit_code = WEXITSTATUS(status);
 }
 
 char *rank_judge_ending(struct builder *b)
 {
-    struct rank_row *row = &b->row;
+    struct rank_row *row = &b->rank.row;
     if (b->main.end.how == ENDING_EXCERPT) {
         row->complete = true;
         return xstrdup("flushed while running");
@@ -55,7 +55,7 @@ char *rank_judge_ending(struct builder *b)
     if (b->main_times.left_open && b->main.end.how != ENDING_EXIT)
         return xformat("exit %d, abruptly", (int)row->exit_code);
     if (b->main_times.is_unbalanced)
-        profile_warn(b->profile, row->rank,
+        profile_warn(b->rank.profile, row->rank,
                      "an unbalanced region was still open at exit, and was closed then", 1);
     row->complete = true;
     return xformat("exit %d", (int)row->exit_code);

@@ -8,9 +8,7 @@
 #include "seal/journal/gaps.h"
 #include "seal/journal/running.h"
 #include "seal/rank/builder.h"
-#include "sources/roofline/seal/concurrency.h"
-#include "sources/samples/tables.h"
-#include "sources/series/tables.h"
+#include "seal/trace/trace.h"
 #include "spool/liveness.h"
 #include "util/command_line.h"
 #include "util/program_name.h"
@@ -24,14 +22,14 @@ static int64_t end_of(struct builder *b, const char *name, const struct journal_
 {
     if (journal->header->end.how != ENDING_UNKNOWN || journal->header->processes)
         return journal->header->end.monotonic_ns;
-    if (b->sources->is_live)
-        return journal_is_in_use(b->sources->spool, name, journal->header)
+    if (b->rank.input->is_live)
+        return journal_is_in_use(b->rank.input->spool, name, journal->header)
                    ? journal->copied_ns
                    : journal_last_entry_ns(journal);
-    if (b->sources->exit)
-        return b->sources->exit->monotonic_ns;
+    if (b->rank.input->exit)
+        return b->rank.input->exit->monotonic_ns;
     /* It may have been recovered days later. */
-    profile_warn(b->profile, b->row.rank,
+    profile_warn(b->rank.profile, b->rank.row.rank,
                  "nobody saw a process end, so its times stop at the last call that it began", 1);
     return journal_last_entry_ns(journal);
 }
@@ -62,69 +60,31 @@ static void note_program(struct builder *b, const struct journal_copy *journal,
     b->program_claim = claim;
 }
 
-static struct frame_place *add_samples(struct builder *b, const struct journal_copy *journal,
-                                       const int64_t *tree_rows)
-{
-    if (!(journal->header->features & settings_features(b->sources->settings) & FEATURE_SAMPLE))
-        return NULL;
-    if (b->sources->resolver)
-        return samples_add_process(&b->samples, journal, tree_rows, &b->row);
-    profile_warn(b->profile, b->row.rank,
-                 "samples were dropped, as sealing ran out of time; sample fewer costly_ranks", 1);
-    return NULL;
-}
-
-static void add_work(struct builder *b, const struct journal_copy *journal,
-                     const struct counted_process *counted, const int64_t *tree_rows)
-{
-    const struct rank_sources *sources = b->sources;
-    declared_add_process(journal, tree_rows, b->profile);
-    if (!(journal->header->features & settings_features(sources->settings) & FEATURE_ROOFLINE))
-        return;
-    work_add_warnings(journal, b->row.rank, b->profile);
-    if (counted->is_read && sources->resolver)
-        work_add_process(counted, journal, tree_rows, sources->resolver,
-                         sources->roofs->cores_per_thread, b->profile);
-    else
-        profile_warn(
-            b->profile, b->row.rank,
-            "counts of FLOPs were dropped, as sealing ran out of time; count fewer costly_ranks",
-            1);
-}
-
-static void add_process(struct builder *b, const char *name, const struct journal_copy *journal,
-                        const struct counted_process *counted)
+static void add_process(struct builder *b, const struct roster_entry *entry,
+                        const struct journal_copy *journal)
 {
     const struct journal_header *header = journal->header;
-    struct rank_row *row = &b->row;
-    int64_t end_ns = end_of(b, name, journal);
-    int64_t *tree_rows = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *tree_rows);
-    struct process_times times =
-        journal_add_tables(journal, end_ns, row->rank, b->profile, &b->tree, tree_rows);
-    struct frame_place *frames = add_samples(b, journal, tree_rows);
-    add_work(b, journal, counted, tree_rows);
+    struct rank_row *row = &b->rank.row;
+    int64_t end_ns = end_of(b, entry->journal, journal);
+    struct sealed_process process = {&b->rank, journal, entry, end_ns};
+    sealed_process_add_tables(&process);
     b->is_traced |= (header->features & FEATURE_TRACE) != 0;
-    if (b->sources->trace && (header->features & FEATURE_TRACE))
-        rank_trace_add_process(
-            b->sources->trace, journal,
-            &(struct trace_rows){tree_rows, frames, &call_paths_in(b->profile)->paths}, end_ns);
-    free(frames);
-    free(tree_rows);
+    if (b->rank.input->trace && (header->features & FEATURE_TRACE))
+        rank_trace_add_process(b->rank.input->trace, &process);
+    struct process_times times = process.times;
+    sealed_process_destroy(&process);
 
-    if (!b->has_main || header->start_monotonic_ns < b->start_ns) {
-        b->start_ns = header->start_monotonic_ns;
+    if (!b->has_main || header->start_monotonic_ns < b->rank.start_ns) {
+        b->rank.start_ns = header->start_monotonic_ns;
         row->start_unix_s = (double)header->start_unix_ns / 1e9;
     }
-    raise_to(&b->end_ns, end_ns > b->start_ns ? end_ns : b->start_ns);
+    raise_to(&b->rank.end_ns, end_ns > b->rank.start_ns ? end_ns : b->rank.start_ns);
     resources_add_process(b, header);
     row->window_s += times.window_s;
     row->mpi_s += times.mpi_s;
     row->init_s += times.init_s;
     row->init_pmix_s += times.init_pmix_s;
     row->finalize_s += times.finalize_s;
-    row->gpu_call_s += times.gpu_call_s;
-    row->gpu_wait_s += times.gpu_wait_s;
-    team_times_add(&b->teams[times.uses_mpi], &times.teams);
     b->mpi_processes += times.uses_mpi ? 1 + (header->processes > 1) : 0;
     b->started_unseen_program |= journal_missed_a_process(header);
     note_program(b, journal, &times, end_ns);
@@ -134,7 +94,8 @@ static void add_process(struct builder *b, const char *name, const struct journa
         b->has_main = true;
         b->main = *header;
         b->main_times = times;
-        b->main_runs = b->sources->is_live && journal_is_in_use(b->sources->spool, name, header);
+        b->main_runs = b->rank.input->is_live &&
+                       journal_is_in_use(b->rank.input->spool, entry->journal, header);
     }
 }
 
@@ -150,16 +111,15 @@ static char *cpu_list(const struct journal_header *header)
 
 static void describe_uninstrumented(struct builder *b)
 {
-    const struct rank_sources *sources = b->sources;
-    struct rank_row *row = &b->row;
-    b->start_ns = b->end_ns = sources->manifest->start_monotonic_ns;
-    row->start_unix_s = (double)sources->manifest->start_unix_ns / 1e9;
-    row->command = sources->manifest->command;
-    row->pid = sources->exit ? sources->exit->pid : NOT_KNOWN;
-    profile_warn(b->profile, row->rank,
-                 sources->journal_count
-                     ? "the journal could not be read, so only the run time is known"
-                 : gaps_warn_of_marked_absences(sources->spool, row->rank, b->profile)
+    const struct rank_input *input = b->rank.input;
+    struct rank_row *row = &b->rank.row;
+    b->rank.start_ns = b->rank.end_ns = input->manifest->start_monotonic_ns;
+    row->start_unix_s = (double)input->manifest->start_unix_ns / 1e9;
+    row->command = input->manifest->command;
+    row->pid = input->exit ? input->exit->pid : NOT_KNOWN;
+    profile_warn(b->rank.profile, row->rank,
+                 b->has_journal ? "the journal could not be read, so only the run time is known"
+                 : gaps_warn_of_marked_absences(input->spool, row->rank, b->rank.profile)
                      ? "not instrumented, so only the run time is known"
                      : "not instrumented, so only the run time is known: the program is static, "
                        "32-bit or setuid, did not start, or could not write to the spool",
@@ -168,38 +128,39 @@ static void describe_uninstrumented(struct builder *b)
 
 static void describe_main_process(struct builder *b)
 {
-    struct rank_row *row = &b->row;
+    struct rank_row *row = &b->rank.row;
     row->instrumented = true;
     row->uses_mpi = b->mpi_processes > 0;
     row->pid = b->main.pid;
-    row->command = b->command = command_line_of_words(b->main.command, sizeof b->main.command,
-                                                      policy_keeps_arguments(b->sources->settings));
+    row->command = b->command = command_line_of_words(
+        b->main.command, sizeof b->main.command, policy_keeps_arguments(b->rank.input->settings));
     row->mpi_library = b->main.mpi_library;
     row->pmix_namespace = b->main.identity.pmix_namespace;
     row->paused_s = b->main_times.paused_s;
     if (row->uses_mpi) {
         struct timeline_row *timeline =
-            table_append(&b->profile->timeline, &b->main_times.timeline);
+            table_append(&b->rank.profile->timeline, &b->main_times.timeline);
         timeline->rank = row->rank;
-        timeline->offset_s = (double)(b->main.start_monotonic_ns - b->start_ns) / 1e9;
+        timeline->offset_s = (double)(b->main.start_monotonic_ns - b->rank.start_ns) / 1e9;
     }
     if (b->mpi_processes > 1)
-        profile_warn(b->profile, row->rank,
+        profile_warn(b->rank.profile, row->rank,
                      "several MPI processes had this rank, and their figures are added together",
                      1);
 }
 
 static void settle_times(struct builder *b)
 {
-    struct rank_row *row = &b->row;
-    row->is_checkpoint = b->sources->is_live;
-    row->was_running = row->is_checkpoint &&
-                       (row->uses_mpi ? b->main_runs : process_is_running(b->sources->first_pid));
+    struct rank_row *row = &b->rank.row;
+    row->is_checkpoint = b->rank.input->is_live;
+    row->was_running =
+        row->is_checkpoint &&
+        (row->uses_mpi ? b->main_runs : process_is_running(b->rank.input->first_pid));
     if (row->was_running)
-        raise_to(&b->end_ns, clock_ns(CLOCK_MONOTONIC));
+        raise_to(&b->rank.end_ns, clock_ns(CLOCK_MONOTONIC));
     if (own_exit(b) && (b->main.end.how == ENDING_UNKNOWN || b->first_left_no_ending))
-        raise_to(&b->end_ns, b->sources->exit->monotonic_ns);
-    row->elapsed_s = ((double)b->end_ns - (double)b->start_ns) / 1e9;
+        raise_to(&b->rank.end_ns, b->rank.input->exit->monotonic_ns);
+    row->elapsed_s = ((double)b->rank.end_ns - (double)b->rank.start_ns) / 1e9;
     row->end_unix_s = row->start_unix_s + row->elapsed_s;
     if (!row->uses_mpi)
         row->window_s = fmax(row->elapsed_s - row->paused_s, 0);
@@ -209,31 +170,16 @@ static void settle_times(struct builder *b)
     if (row->finalize_s == 0)
         row->finalize_s = NAN;
     if ((b->started_unseen_program && !row->uses_mpi) || !row->instrumented ||
-        !(settings_features(b->sources->settings) & FEATURE_MPI))
+        !(b->rank.input->features & FEATURE_MPI))
         row->mpi_s = NAN;
-    if (!row->instrumented || !(settings_features(b->sources->settings) & FEATURE_GPU))
-        row->gpu_call_s = row->gpu_wait_s = NAN;
-    row->openmp = thread_times_of(row, &b->teams[row->uses_mpi]);
-}
-
-static void add_series(struct builder *b)
-{
-    const struct rank_sources *sources = b->sources;
-    struct series *series = xcalloc(1, sizeof *series);
-    if (sources->first_pid > 0 && series_file_read(sources->spool, sources->first_pid, series) &&
-        series->start_ns <= b->end_ns) /* or its pid has been used again */
-        series_add_rows(series, b->row.rank, b->start_ns, sources->is_first_of_node,
-                        series_table(b->profile));
-    b->row.memory_growth = series_memory_growth(series_table(b->profile));
-    free(series);
 }
 
 static void warn_of_settings(const struct builder *b)
 {
-    const struct table *settings = b->sources->settings;
-    if (b->row.uses_mpi &&
+    const struct table *settings = b->rank.input->settings;
+    if (b->rank.row.uses_mpi &&
         (*settings_text(settings, KEY_MPI_INCLUDE) || *settings_text(settings, KEY_MPI_EXCLUDE)))
-        profile_warn(b->profile, b->row.rank,
+        profile_warn(b->rank.profile, b->rank.row.rank,
                      "the MPI calls that the settings leave out were not recorded, and their time "
                      "counts as compute",
                      1);
@@ -242,9 +188,9 @@ static void warn_of_settings(const struct builder *b)
 /* After the program's own, which so take precedence. */
 static void add_metadata_of_settings(const struct builder *b)
 {
-    struct table *metadata = &b->profile->metadata;
+    struct table *metadata = &b->rank.profile->metadata;
     size_t own = metadata->count;
-    FOR_EACH_ROW (const struct setting_row, row, b->sources->settings) {
+    FOR_EACH_ROW (const struct setting_row, row, b->rank.input->settings) {
         if (!text_starts_with(row->key, METADATA_PREFIX))
             continue;
         const char *key = row->key + strlen(METADATA_PREFIX);
@@ -252,13 +198,13 @@ static void add_metadata_of_settings(const struct builder *b)
         while (at < own && strcmp(((struct metadata_row *)table_row(metadata, at))->key, key) != 0)
             at++;
         if (at == own)
-            table_append(metadata, &(struct metadata_row){b->row.rank, key, row->value});
+            table_append(metadata, &(struct metadata_row){b->rank.row.rank, key, row->value});
     }
 }
 
 static char *take_program(struct builder *b)
 {
-    const struct manifest *manifest = b->sources->manifest;
+    const struct manifest *manifest = b->rank.input->manifest;
     /* Slurm runs a copy of a batch script, under this name. */
     if (b->program && *b->program && strcmp(b->program, "slurm_script") != 0)
         return b->program;
@@ -267,11 +213,12 @@ static char *take_program(struct builder *b)
 }
 
 /* A program that was started without the library was counted as unseen, but may have loaded it. */
-static void discount_late_programs(const struct rank_sources *sources, struct journal_header *own)
+static void discount_late_programs(const struct rank_input *input, struct journal_header *own)
 {
-    for (size_t i = 0; own->gaps[GAP_PROGRAM_UNSEEN] && i < sources->journal_count; i++) {
+    for (const struct roster_entry *entry = input->entries;
+         own->gaps[GAP_PROGRAM_UNSEEN] && entry < input->end; entry++) {
         struct journal_header other;
-        if (journal_read_header(sources->spool, sources->journals[i], &other) &&
+        if (*entry->journal && journal_read_header(input->spool, entry->journal, &other) &&
             (other.features & FEATURE_LOADED_LATE) &&
             strcmp(basename(other.command), own->gap_examples[GAP_PROGRAM_UNSEEN]) == 0)
             own->gaps[GAP_PROGRAM_UNSEEN]--;
@@ -290,20 +237,20 @@ static bool is_in_a_sum(const struct table *tokens, const struct journal_header 
 static void add_processes(struct builder *b)
 {
     static const struct schema token_schema = {.row_size = sizeof(uint64_t)};
-    const struct rank_sources *sources = b->sources;
+    const struct rank_input *input = b->rank.input;
     struct table tokens = {&token_schema};
     for (int wants_sums = true; wants_sums >= 0; wants_sums--) {
-        for (size_t i = 0; i < sources->journal_count; i++) {
-            const char *name = sources->journals[i];
+        for (const struct roster_entry *entry = input->entries; entry < input->end; entry++) {
+            const char *name = entry->journal;
+            b->has_journal |= *name != '\0';
             struct journal_copy journal = {0};
-            if (text_starts_with(name, SUM_PREFIX) == wants_sums &&
-                (sources->is_live ? journal_read_live : journal_read)(sources->spool, name,
-                                                                      &journal) &&
+            if (*name && text_starts_with(name, SUM_PREFIX) == wants_sums &&
+                (input->is_live ? journal_read_live : journal_read)(input->spool, name, &journal) &&
                 !is_in_a_sum(&tokens, journal.header)) {
                 if (wants_sums && journal.header->sum_token)
                     table_append(&tokens, &journal.header->sum_token);
-                discount_late_programs(sources, journal.header);
-                add_process(b, name, &journal, &sources->counted[i]);
+                discount_late_programs(input, journal.header);
+                add_process(b, entry, &journal);
             }
             journal_copy_destroy(&journal);
         }
@@ -311,61 +258,43 @@ static void add_processes(struct builder *b)
     table_clear(&tokens);
 }
 
-char *rank_build(const struct rank_sources *sources, struct profile *profile)
+char *rank_build(const struct rank_input *input, struct profile *profile)
 {
-    struct builder b = {
-        .sources = sources,
-        .profile = profile,
-        .tree = {.tree = &profile->tree},
-        .samples = {profile,
-                    sources->resolver,
-                    sources->ranks,
-                    {&call_paths_in(profile)->symbols},
-                    {&call_paths_in(profile)->paths}},
-        .row = {.rank = sources->rank,
-                .node = sources->manifest->node,
-                .host = sources->manifest->host,
-                .exit_code = NOT_KNOWN,
-                .user_cpu_s = NAN,
-                .system_cpu_s = NAN,
-                .peak_memory_bytes = NOT_KNOWN,
-                .read_bytes = NOT_KNOWN,
-                .written_bytes = NOT_KNOWN,
-                .allocation = sources->allocation},
-    };
+    struct builder b = {{input, profile, {&profile->tree}}};
+    b.rank.row = (struct rank_row){.rank = input->rank,
+                                   .node = input->manifest->node,
+                                   .host = input->manifest->host,
+                                   .exit_code = NOT_KNOWN,
+                                   .user_cpu_s = NAN,
+                                   .system_cpu_s = NAN,
+                                   .peak_memory_bytes = NOT_KNOWN,
+                                   .read_bytes = NOT_KNOWN,
+                                   .written_bytes = NOT_KNOWN,
+                                   .allocation = input->allocation};
     add_processes(&b);
     add_metadata_of_settings(&b);
-    journal_finish_tables(profile);
-    work_finish_rank(profile);
-    rank_fold_tables(profile);
-    launch_roofs_add_rank(sources->roofs,
-                          processes_threads(sources->counted, sources->journal_count),
-                          sources->rank, profile);
-    tree_index_destroy(&b.tree);
-    tree_index_destroy(&b.samples.symbols);
-    path_index_destroy(&b.samples.paths);
-    if (!sources->trace) /* whose events have the numbers of their rows already */
-        rank_fold_if_large(profile);
-
     if (b.has_main)
         describe_main_process(&b);
     else
         describe_uninstrumented(&b);
     settle_times(&b);
-    add_series(&b);
     resources_finish(&b);
+    rank_finish_tables(&b.rank);
+    if (!input->trace) /* whose events have the numbers of their rows already */
+        rank_fold_if_large(profile);
+
     warn_of_settings(&b);
-    gaps_warn_of_removal(sources->spool, sources->is_live, sources->rank, profile);
-    if (sources->trace)
-        rank_trace_finish(sources->trace, profile);
+    gaps_warn_of_removal(input->spool, input->is_live, input->rank, profile);
+    if (input->trace)
+        rank_trace_finish(input->trace, profile);
     else if (b.is_traced)
-        profile_warn(profile, b.row.rank, trace_gap_sentences[TRACE_UNSAVED], 1);
-    FOR_EACH_ROW (const struct setting_row, row, sources->settings)
+        profile_warn(profile, b.rank.row.rank, trace_gap_sentences[TRACE_UNSAVED], 1);
+    FOR_EACH_ROW (const struct setting_row, row, input->settings)
         table_append(&profile->settings, row);
     char *ended = rank_judge_ending(&b), *cpus = cpu_list(&b.main);
-    b.row.ended = ended;
-    b.row.cpus = cpus;
-    table_append(&profile->ranks, &b.row);
+    b.rank.row.ended = ended;
+    b.rank.row.cpus = cpus;
+    table_append(&profile->ranks, &b.rank.row);
     free(ended);
     free(cpus);
     free(b.command);

@@ -1,8 +1,6 @@
 /* A rank's CPU time, memory and I/O: what its processes read themselves, or else their parents. */
 #include "seal/rank/builder.h"
 
-#include "sources/series/tables.h"
-
 #include <math.h>
 #include <sys/wait.h>
 
@@ -21,10 +19,10 @@ static void add_cpu_time(struct rank_row *row, int64_t user_us, int64_t system_u
 void resources_add_process(struct builder *b, const struct journal_header *header)
 {
     const struct journal_resources *resources = &header->resources;
-    add_cpu_time(&b->row, resources->user_us, resources->system_us);
-    raise_to(&b->row.peak_memory_bytes, resources->peak_memory_bytes);
-    raise_to(&b->row.read_bytes, resources->read_bytes);
-    raise_to(&b->row.written_bytes, resources->written_bytes);
+    add_cpu_time(&b->rank.row, resources->user_us, resources->system_us);
+    raise_to(&b->rank.row.peak_memory_bytes, resources->peak_memory_bytes);
+    raise_to(&b->rank.row.read_bytes, resources->read_bytes);
+    raise_to(&b->rank.row.written_bytes, resources->written_bytes);
     if (header->identity.is_first) {
         b->first_left_no_ending = header->end.how == ENDING_UNKNOWN;
         b->first_peak_kib = header->first_peak_kib;
@@ -37,38 +35,29 @@ static bool add_figures_of_task(struct builder *b)
     const struct task_exit *exit = own_exit(b);
     if (!exit || exit->user_us < 0 || (b->has_main && !b->first_left_no_ending))
         return false;
-    add_cpu_time(&b->row, exit->user_us, exit->system_us);
+    add_cpu_time(&b->rank.row, exit->user_us, exit->system_us);
     if (exit->peak_kib > (b->first_peak_kib ? b->first_peak_kib : MOST_LAUNCHER_KIB) &&
         exit->peak_kib < INT64_MAX / 1024)
-        raise_to(&b->row.peak_memory_bytes, exit->peak_kib * 1024);
+        raise_to(&b->rank.row.peak_memory_bytes, exit->peak_kib * 1024);
     return true;
-}
-
-/* For a rank so small that the kernel's peak is its launcher's. */
-static void add_memory_of_series(struct builder *b)
-{
-    double most = 0;
-    FOR_EACH_ROW (const struct series_row, bin, series_table(b->profile))
-        most = fmax(most, bin->values[METRIC_RESIDENT]);
-    if (b->row.peak_memory_bytes <= 0 && most > 0 && most <= MOST_LAUNCHER_KIB * 1024.0)
-        b->row.peak_memory_bytes = (int64_t)most;
 }
 
 void resources_finish(struct builder *b)
 {
     const struct journal_header *main = &b->main;
     bool has_final_usage = add_figures_of_task(b) || main->usage_is_parents;
-    if (has_final_usage)
-        add_memory_of_series(b);
-    if (!b->has_main || saw_own_exit(main) || b->sources->is_live || main->resources.read_bytes < 0)
+    if (has_final_usage && b->rank.row.peak_memory_bytes <= 0)
+        b->rank.hidden_peak_bytes = MOST_LAUNCHER_KIB * INT64_C(1024);
+    if (!b->has_main || saw_own_exit(main) || b->rank.input->is_live ||
+        main->resources.read_bytes < 0)
         return;
     bool exited =
         main->end.how == ENDING_RAW_EXIT || (main->end.how == ENDING_UNKNOWN && own_exit(b) &&
                                              WIFEXITED((int)own_exit(b)->wait_status));
     if (has_final_usage && exited) /* nothing went wrong that a warning should be about */
-        b->row.read_bytes = b->row.written_bytes = NOT_KNOWN;
+        b->rank.row.read_bytes = b->rank.row.written_bytes = NOT_KNOWN;
     else
-        profile_warn(b->profile, b->row.rank,
+        profile_warn(b->rank.profile, b->rank.row.rank,
                      has_final_usage
                          ? "memory and I/O may be as they were at an MPI call before the end"
                          : "CPU time, memory and I/O were last read at an MPI call before the end",

@@ -1,48 +1,45 @@
 #include "seal/trace/trace.h"
 
+#include "seal/source.h"
 #include "seal/trace/tracks.h"
 
 #include <stdlib.h>
 
 static void add_tracks(struct rank_trace *rank, struct spooled_trace *trace,
-                       const struct journal_copy *journal, const struct trace_rows *rows,
-                       int64_t end_monotonic_ns)
+                       const struct sealed_process *process)
 {
+    const struct journal_copy *journal = process->journal;
+
     struct making m = {
         .rank = rank,
         .trace = trace,
         .journal = journal,
-        .tree_rows = rows->tree_rows,
-        .frames = rows->frames,
-        .paths = rows->paths,
+        .process = process,
         .notes = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *m.notes),
         .depths = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *m.depths),
-        .end_unix_ns = trace_clock_unix_ns(rank->clock, end_monotonic_ns),
+        .end_unix_ns = trace_clock_unix_ns(rank->clock, process->end_ns),
         .launches.schema = &pair_schema,
     };
     time_map_init(&m.times, rank->clock, journal->header, trace);
     tracks_add_visits(&m);
-    tracks_add_streams(&m);
-    if (m.frames)
-        tracks_add_samples(&m);
+    SOURCES_CALL(add_tracks, &m);
     time_map_destroy(&m.times);
     table_clear(&m.launches);
     free(m.depths);
     free(m.notes);
 }
 
-void rank_trace_add_process(struct rank_trace *trace, const struct journal_copy *journal,
-                            const struct trace_rows *rows, int64_t end_monotonic_ns)
+void rank_trace_add_process(struct rank_trace *trace, const struct sealed_process *process)
 {
     struct spooled_trace spooled;
-    if (!spooled_open(&spooled, trace->spool, journal->header)) {
+    if (!spooled_open(&spooled, trace->spool, process->journal->header)) {
         trace->traceless_processes++;
     } else {
         if (!trace->store) {
             trace->store = trace_store_create(trace->writer, trace->rank);
             trace->tracks.schema = &track_schema;
         }
-        add_tracks(trace, &spooled, journal, rows, end_monotonic_ns);
+        add_tracks(trace, &spooled, process);
         trace->damaged |= spooled.damaged;
     }
     spooled_close(&spooled);

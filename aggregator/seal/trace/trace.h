@@ -2,8 +2,8 @@
 #ifndef SEAL_TRACE_TRACE_H
 #define SEAL_TRACE_TRACE_H
 
+#include "seal/journal/tables.h"
 #include "seal/trace/clock.h"
-#include "sources/samples/seal/tables.h"
 #include "store/trace/writer.h"
 
 /* The events of the track in hand. Ranks pass it on, as fresh pages cost more than the sealing. */
@@ -29,16 +29,8 @@ struct rank_trace {
     bool damaged;
 };
 
-/* Where a journal's records went in the rank's tables. */
-struct trace_rows {
-    const int64_t *tree_rows;
-    const struct frame_place *frames; /* NULL if it was not sampled */
-    const struct table *paths;
-};
-
-/* The end is that of journal_add_tables. */
-void rank_trace_add_process(struct rank_trace *trace, const struct journal_copy *journal,
-                            const struct trace_rows *rows, int64_t end_monotonic_ns);
+/* After sealed_process_add_tables. */
+void rank_trace_add_process(struct rank_trace *trace, const struct sealed_process *process);
 
 /* Writes the rest, adds warnings to the rank's profile, and frees all but `held`. */
 void rank_trace_finish(struct rank_trace *trace, struct profile *profile);

@@ -32,7 +32,7 @@ void track_write(struct making *m, struct trace_event *events, size_t count)
         size_t some = count - written;
         some = some < EVENTS_BETWEEN_DEADLINES ? some : EVENTS_BETWEEN_DEADLINES;
         for (size_t i = written; m->track.kind != TRACK_SAMPLES && i < written + some; i++)
-            events[i].node = (uint32_t)(m->tree_rows[events[i].node] - 1);
+            events[i].node = (uint32_t)(m->process->tree_rows[events[i].node] - 1);
         trace_store_add(rank->store, events + written, some);
         written += some;
     }
@@ -86,7 +86,7 @@ void track_add_event(struct making *m, uint32_t record, int64_t begin_ns, int64_
 {
     uint32_t place = record / JOURNAL_ALIGN, flow = m->notes[place].flow;
     m->notes[place].flow = 0;
-    if (m->tree_rows[place])
+    if (m->process->tree_rows[place])
         track_hold_event(m,
                          (struct trace_event){begin_ns, end_ns > begin_ns ? end_ns - begin_ns : 0,
                                               flow, place, is_cut});

@@ -1,17 +1,15 @@
-/* The making of one process's tracks: what those of threads and of GPU streams share. One track is
+/* The making of one process's tracks: what those of threads and of sources share. One track is
  * in hand at a time, and its events gather in the rank's array. */
 #ifndef SEAL_TRACE_TRACKS_H
 #define SEAL_TRACE_TRACKS_H
 
-#include "seal/journal/reuse.h"
 #include "seal/trace/trace.h"
 
 /* About one record of the journal. */
 struct note {
-    uint32_t flow;   /* of a node's open visit, or of the next operation of some totals */
-    uint32_t open;   /* of a thread, its innermost open node; of that, the next */
-    uint32_t stream; /* of totals: which of the process's */
-    bool is_done;    /* of a thread */
+    uint32_t flow; /* of a node's open visit, or of the next event of a source's record */
+    uint32_t open; /* of a thread, its innermost open node; of that, the next */
+    bool is_done;  /* of a thread */
 };
 
 /* Until it is written, an event's `node` is its record's place in these arrays. */
@@ -19,10 +17,7 @@ struct making {
     struct rank_trace *rank;
     struct spooled_trace *trace;
     const struct journal_copy *journal;
-    const int64_t *tree_rows;
-    const struct frame_place *frames;
-    const struct table *paths;
-    struct reuses reuses;
+    const struct sealed_process *process;
     struct note *notes;
     uint8_t *depths;
     uint32_t open_detached; /* as a thread's `open` */
@@ -58,9 +53,7 @@ void track_end(struct making *m);
 /* The same for events that are in order. */
 void track_write(struct making *m, struct trace_event *events, size_t count);
 
-/* In this order, since the first finds the launches. */
+/* The tracks of threads. It finds the launches. */
 void tracks_add_visits(struct making *m);
-void tracks_add_streams(struct making *m);
-void tracks_add_samples(struct making *m);
 
 #endif

@@ -5,10 +5,10 @@
 /* Returns the record whose row the visit is of, where its node has served several regions. */
 static uint32_t record_of_visit(struct making *m, uint32_t node, int64_t end)
 {
-    if (!reuses_find(&m->reuses, node))
+    if (!reuses_find(&m->process->reuses, node))
         return node;
-    uint32_t record = end == NOT_KNOWN ? node : reuses_node_at_time(&m->reuses, node, end);
-    const struct journal_reuse *reuse = reuses_find(&m->reuses, record);
+    uint32_t record = end == NOT_KNOWN ? node : reuses_node_at_time(&m->process->reuses, node, end);
+    const struct journal_reuse *reuse = reuses_find(&m->process->reuses, record);
     if (reuse)
         record = (uint32_t)((const char *)reuse - (const char *)m->journal->header);
     m->depths[record / JOURNAL_ALIGN] = m->depths[node / JOURNAL_ALIGN];
@@ -153,9 +153,7 @@ static void add_detached(struct making *m)
 
 void tracks_add_visits(struct making *m)
 {
-    m->reuses = reuses_read(m->journal);
     note_nodes(m);
     add_threads(m);
     add_detached(m);
-    reuses_destroy(&m->reuses);
 }

@@ -14,7 +14,10 @@ static const struct table_declaration tables[] = {
 };
 /* clang-format on */
 
+extern const struct source_sealing gpu_sealing;
+
 const struct source gpu_source = {
     SOURCE_TABLES(tables),
     .merging = &gpu_merging,
+    .sealing = &gpu_sealing,
 };

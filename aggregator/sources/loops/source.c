@@ -8,6 +8,9 @@ static const struct table_declaration tables[] = {
 };
 /* clang-format on */
 
+extern const struct source_sealing loops_sealing;
+
 const struct source loops_source = {
     SOURCE_TABLES(tables),
+    .sealing = &loops_sealing,
 };

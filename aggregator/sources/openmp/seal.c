@@ -1,17 +1,49 @@
-#include "sources/openmp/seal.h"
-
+/* A journal's OpenMP threads: their rows, and what the rank's own row says of them. */
+#include "openmp/records.h"
+#include "seal/source.h"
 #include "sources/openmp/tables.h"
 #include "util/alloc.h"
-#include "openmp/records.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* Sums over the outermost regions within the window. */
+struct team_times {
+    int64_t threads; /* the most in one */
+    double region_s;
+    /* And over their threads. */
+    double member_s, busy_s, overhead_s;
+    double mpi_s; /* a part of the busy time */
+};
 
 /* A member's figures, within the window. */
 struct member {
     uint32_t region, threads, number;
     double region_s, busy_s;
 };
+
+static const struct record_type records[] = {
+    {RECORD_TEAM_MEMBER, sizeof(struct journal_team_member),
+     .region_at = offsetof(struct journal_team_member, region)},
+    {0},
+};
+
+/* A rank keeps its processes with MPI apart from those without. */
+static struct team_times *times_of(struct sealed_rank *rank, bool uses_mpi)
+{
+    struct team_times *both = source_state(&rank->states, &openmp_source, 2 * sizeof *both);
+    return &both[uses_mpi];
+}
+
+static void team_times_add(struct team_times *sum, const struct team_times *more)
+{
+    sum->threads = more->threads > sum->threads ? more->threads : sum->threads;
+    sum->region_s += more->region_s;
+    sum->member_s += more->member_s;
+    sum->busy_s += more->busy_s;
+    sum->overhead_s += more->overhead_s;
+    sum->mpi_s += more->mpi_s;
+}
 
 static double seconds(const struct journal_copy *journal, double end, int64_t ticks)
 {
@@ -64,19 +96,20 @@ static double mpi_inside_s(const struct journal_copy *journal, double end,
     return sum_s;
 }
 
-struct team_times teams_add_rows(const struct journal_copy *journal, double end,
-                                 const int64_t *tree_rows, struct profile *profile)
+static void add_process(struct sealed_process *p)
 {
+    const struct journal_copy *journal = p->journal;
+    double end = p->end;
     struct team_times times = {0};
     struct member *members = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *members);
     size_t count = 0;
     const struct journal_team_member *record;
     for (uint32_t at = 0; (record = journal_next(journal, &at, RECORD_TEAM_MEMBER));) {
-        int64_t node = tree_rows[record->region / JOURNAL_ALIGN] - 1;
+        int64_t node = p->tree_rows[record->region / JOURNAL_ALIGN] - 1;
         double busy_s = (double)whole_ns(seconds(journal, end, record->busy_ticks)) / 1e9;
         if (node == NOT_KNOWN || (!record->calls && busy_s == 0))
             continue;
-        table_append(teams_table(profile),
+        table_append(teams_table(p->rank->profile),
                      &(struct team_row){node, record->number, 1, count_of(record->calls), busy_s});
         if (record->phase != journal_window_phase(journal->header))
             continue;
@@ -90,20 +123,11 @@ struct team_times teams_add_rows(const struct journal_copy *journal, double end,
         at = add_team(&times, at, members + count);
     times.mpi_s = count ? mpi_inside_s(journal, end, members, count) : 0;
     free(members);
-    return times;
+    team_times_add(times_of(p->rank, p->times.uses_mpi), &times);
 }
 
-void team_times_add(struct team_times *sum, const struct team_times *more)
-{
-    sum->threads = more->threads > sum->threads ? more->threads : sum->threads;
-    sum->region_s += more->region_s;
-    sum->member_s += more->member_s;
-    sum->busy_s += more->busy_s;
-    sum->overhead_s += more->overhead_s;
-    sum->mpi_s += more->mpi_s;
-}
-
-struct thread_times thread_times_of(const struct rank_row *rank, const struct team_times *teams)
+static struct thread_times thread_times_of(const struct rank_row *rank,
+                                           const struct team_times *teams)
 {
     if (!teams->threads)
         return (struct thread_times){0, NAN, NAN, NAN, NAN};
@@ -117,3 +141,14 @@ struct thread_times thread_times_of(const struct rank_row *rank, const struct te
         .overhead_s = teams->overhead_s,
     };
 }
+
+static void finish_rank(struct sealed_rank *rank)
+{
+    rank->row.openmp = thread_times_of(&rank->row, times_of(rank, rank->row.uses_mpi));
+}
+
+const struct source_sealing openmp_sealing = {
+    .records = records,
+    .add_process = add_process,
+    .finish_rank = finish_rank,
+};

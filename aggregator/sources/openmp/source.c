@@ -8,6 +8,9 @@ static const struct table_declaration tables[] = {
 };
 /* clang-format on */
 
+extern const struct source_sealing openmp_sealing;
+
 const struct source openmp_source = {
     SOURCE_TABLES(tables),
+    .sealing = &openmp_sealing,
 };

@@ -11,6 +11,9 @@ static const struct table_declaration tables[] = {
 };
 /* clang-format on */
 
+extern const struct source_sealing roofline_sealing;
+
 const struct source roofline_source = {
     SOURCE_TABLES(tables),
+    .sealing = &roofline_sealing,
 };

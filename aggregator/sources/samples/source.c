@@ -19,7 +19,10 @@ static const struct table_declaration tables[] = {
 };
 /* clang-format on */
 
+extern const struct source_sealing samples_sealing;
+
 const struct source samples_source = {
     SOURCE_TABLES(tables),
     .merging = &samples_merging,
+    .sealing = &samples_sealing,
 };

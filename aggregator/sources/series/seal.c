@@ -1,5 +1,6 @@
 #include "sources/series/seal.h"
 
+#include "seal/source.h"
 #include "util/alloc.h"
 #include "util/files.h"
 
@@ -100,18 +101,36 @@ bool series_file_read(const char *spool, int64_t pid, struct series *series)
     return is_whole && is_sound(series);
 }
 
-void series_add_rows(const struct series *series, int64_t rank, int64_t start_ns, bool has_energy,
-                     struct table *rows)
+static void add_rows(const struct series *series, const struct sealed_rank *rank)
 {
-    double offset_s = ((double)series->start_ns - (double)start_ns) / 1e9;
+    double offset_s = ((double)series->start_ns - (double)rank->start_ns) / 1e9;
     for (int64_t i = 0; i < series->bin_count; i++) {
         struct series_row row = series->bins[i];
-        row.rank = rank;
+        row.rank = rank->row.rank;
         row.from_s = fmax(row.from_s + offset_s, 0);
         row.to_s += offset_s;
-        if (!has_energy)
+        if (!rank->input->is_first_of_node)
             row.values[METRIC_ENERGY] = NAN;
         if (row.to_s > row.from_s)
-            table_append(rows, &row);
+            table_append(series_table(rank->profile), &row);
     }
 }
+
+static void finish_rank(struct sealed_rank *rank)
+{
+    const struct rank_input *input = rank->input;
+    struct series *series = xcalloc(1, sizeof *series);
+    if (input->first_pid > 0 && series_file_read(input->spool, input->first_pid, series) &&
+        series->start_ns <= rank->end_ns) /* or its pid has been used again */
+        add_rows(series, rank);
+    free(series);
+    rank->row.memory_growth = series_memory_growth(series_table(rank->profile));
+
+    double most = 0;
+    FOR_EACH_ROW (const struct series_row, bin, series_table(rank->profile))
+        most = fmax(most, bin->values[METRIC_RESIDENT]);
+    if (most > 0 && most <= (double)rank->hidden_peak_bytes)
+        rank->row.peak_memory_bytes = (int64_t)most;
+}
+
+const struct source_sealing series_sealing = {.finish_rank = finish_rank};

@@ -3,17 +3,11 @@
 #ifndef SOURCES_SERIES_SEAL_H
 #define SOURCES_SERIES_SEAL_H
 
+#include "seal/journal/running.h"
 #include "sources/series/tables.h"
 
 enum {
     RECENT_PULSES = 6
-};
-
-/* A process's running totals at one moment, from which `jobprof top` takes what is recent. */
-struct pulse {
-    int64_t pid, monotonic_ns;
-    double mpi_s, gpu_wait_s;
-    double cpu_s; /* of the whole tree */
 };
 
 struct series {
@@ -38,9 +32,5 @@ void series_file_close(struct series_file *file);
 
 /* Returns false if there is none, or it is damaged. */
 bool series_file_read(const char *spool, int64_t pid, struct series *series);
-
-/* Appends the bins of a rank that began at `start_ns` on the monotonic clock. */
-void series_add_rows(const struct series *series, int64_t rank, int64_t start_ns, bool has_energy,
-                     struct table *rows);
 
 #endif

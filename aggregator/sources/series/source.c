@@ -7,6 +7,9 @@ static const struct table_declaration tables[] = {
 };
 /* clang-format on */
 
+extern const struct source_sealing series_sealing;
+
 const struct source series_source = {
     SOURCE_TABLES(tables),
+    .sealing = &series_sealing,
 };

@@ -2,6 +2,8 @@
 #ifndef SOURCES_ROOFLINE_SEAL_CODE_WORK_H
 #define SOURCES_ROOFLINE_SEAL_CODE_WORK_H
 
+#include "sampling/flops/records.h"
+#include "sampling/records.h"
 #include "seal/journal/reader.h"
 #include "sources/roofline/tables.h"
 

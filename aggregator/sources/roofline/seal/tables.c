@@ -1,10 +1,10 @@
 #include "sources/roofline/seal/tables.h"
 
+#include "annotations/records.h"
 #include "seal/journal/gaps.h"
 #include "sources/roofline/seal/code_work.h"
 #include "symbols/function_name.h"
 #include "util/alloc.h"
-#include "annotations/records.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -19,7 +19,8 @@
 static const struct journal_flop_windows *totals_of(const struct journal_copy *journal)
 {
     static const struct journal_flop_windows none;
-    const struct journal_flop_windows *totals = journal_next(journal, &(uint32_t){0}, RECORD_FLOP_WINDOWS);
+    const struct journal_flop_windows *totals =
+        journal_next(journal, &(uint32_t){0}, RECORD_FLOP_WINDOWS);
     return totals ? totals : &none;
 }
 
@@ -118,15 +119,15 @@ static double scale_of(const struct journal_copy *journal)
                : WINDOW_SHARE;
 }
 
-void work_add_process(const struct counted_process *process, const struct journal_copy *journal,
-                      const int64_t *tree_rows, struct resolver *resolver, double cores_per_thread,
-                      struct profile *profile)
+void work_add_process(const struct counted_process *counted, const struct sealed_process *process,
+                      double cores_per_thread)
 {
+    const struct journal_copy *journal = process->journal;
     double scale = scale_of(journal);
     bool was_refused = journal->header->flops > FLOPS_EXACTLY;
-    FOR_EACH_ROW (const struct code_work, work, &process->work) {
-        const struct binary *binary = binary_of(work, journal, resolver);
-        struct work_row row = {journal_tree_row(journal, tree_rows, work->region),
+    FOR_EACH_ROW (const struct code_work, work, &counted->work) {
+        const struct binary *binary = binary_of(work, journal, process->rank->input->resolver);
+        struct work_row row = {sealed_row(process, work->region),
                                binary ? work->kind : CODE_OTHER,
                                .line = NOT_KNOWN,
                                .offset = NOT_KNOWN,
@@ -135,7 +136,7 @@ void work_add_process(const struct counted_process *process, const struct journa
         if (was_refused)
             row.figures.uncounted_s = row.figures.cpu_s;
         char *text = binary ? name_code(&row, work, binary) : NULL;
-        table_append(work_table(profile), &row);
+        table_append(work_table(process->rank->profile), &row);
         free(text);
     }
 }
@@ -143,14 +144,13 @@ void work_add_process(const struct counted_process *process, const struct journa
 void work_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile)
 {
     static const char *const refusals[FLOPS_STATE_COUNT] = {
-        [FLOPS_NO_MODULE] =
-            "FLOPs were not counted: that needs x86-64, and a jobprof built with "
-            "Zydis; regions can declare their work",
+        [FLOPS_NO_MODULE] = "FLOPs were not counted: that needs x86-64, and a jobprof built with "
+                            "Zydis; regions can declare their work",
         [FLOPS_NOT_LOADED] =
             "FLOPs were not counted, as counter.so did not load: is libZydis on this node?",
         [FLOPS_NO_CODE_MEMORY] = "a thread's FLOPs were not counted, as the system refused it "
-                                    "memory that can be written and executed, or `ulimit -v` or "
-                                    "`ulimit -l` left no room for it",
+                                 "memory that can be written and executed, or `ulimit -v` or "
+                                 "`ulimit -l` left no room for it",
         [FLOPS_SHADOW_STACK] = "FLOPs were not counted, as the program has a shadow stack",
     };
     uint8_t state = journal->header->flops;
@@ -163,14 +163,14 @@ void work_add_warnings(const struct journal_copy *journal, int64_t rank, struct 
 }
 
 /* For now, `ranks` is how many threads were in the region, each for its own part of the time. */
-void declared_add_process(const struct journal_copy *journal, const int64_t *tree_rows,
-                          struct profile *profile)
+void declared_add_process(const struct sealed_process *process)
 {
+    const struct journal_copy *journal = process->journal;
     struct table own = {&declared_schema};
     bool *is_seen = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *is_seen);
     const struct journal_declared_work *work;
     for (uint32_t at = 0; (work = journal_next(journal, &at, RECORD_DECLARED_WORK));) {
-        struct declared_row row = {journal_tree_row(journal, tree_rows, work->region),
+        struct declared_row row = {sealed_row(process, work->region),
                                    !is_seen[work->region / JOURNAL_ALIGN]};
         is_seen[work->region / JOURNAL_ALIGN] = true;
         amount_add(&row.flops, &(struct amount){work->flops});
@@ -179,7 +179,7 @@ void declared_add_process(const struct journal_copy *journal, const int64_t *tre
             table_append(&own, &row);
     }
     declared_fold(&own);
-    table_take(declared_table(profile), &own);
+    table_take(declared_table(process->rank->profile), &own);
     table_clear(&own);
     free(is_seen);
 }
@@ -196,7 +196,7 @@ static bool fold_processes(void *kept, const void *next)
     return true;
 }
 
-void work_finish_rank(struct profile *profile)
+void declared_finish_rank(struct profile *profile)
 {
     table_fold(declared_table(profile), compare_integers, fold_processes);
     FOR_EACH_ROW (struct declared_row, row, declared_table(profile)) {

@@ -2,8 +2,7 @@
 #ifndef SOURCES_ROOFLINE_SEAL_TABLES_H
 #define SOURCES_ROOFLINE_SEAL_TABLES_H
 
-#include "model/profile.h"
-#include "seal/journal/reader.h"
+#include "seal/journal/tables.h"
 #include "symbols/resolver.h"
 #include "util/cpu_list.h"
 
@@ -22,17 +21,15 @@ void counted_process_read(struct counted_process *process, const struct journal_
                           struct resolver *resolver);
 void counted_process_destroy(struct counted_process *process);
 
-/* `tree_rows` are those of journal_add_tables. A loop's threads count `cores_per_thread` each. */
-void work_add_process(const struct counted_process *process, const struct journal_copy *journal,
-                      const int64_t *tree_rows, struct resolver *resolver, double cores_per_thread,
-                      struct profile *profile);
+/* A loop's threads count `cores_per_thread` each. */
+void work_add_process(const struct counted_process *counted, const struct sealed_process *process,
+                      double cores_per_thread);
 
 void work_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile);
 
-void declared_add_process(const struct journal_copy *journal, const int64_t *tree_rows,
-                          struct profile *profile);
+void declared_add_process(const struct sealed_process *process);
 
 /* Once the rank's tree is finished. */
-void work_finish_rank(struct profile *profile);
+void declared_finish_rank(struct profile *profile);
 
 #endif

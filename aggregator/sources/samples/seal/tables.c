@@ -1,11 +1,11 @@
 #include "sources/samples/seal/tables.h"
 
+#include "gpu/records.h"
 #include "sources/samples/seal/gaps.h"
 #include "sources/samples/seal/thinning.h"
 #include "symbols/function_name.h"
 #include "util/alloc.h"
 #include "util/text.h"
-#include "gpu/records.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,10 +52,10 @@ void samples_want_names(const struct journal_copy *journal, struct resolver *res
 }
 
 struct conversion {
-    struct sample_tables *tables;
+    const struct sealed_process *process;
     const struct journal_copy *journal;
-    const int64_t *tree_rows;
-    int64_t rank;
+    struct profile *profile;
+    struct sample_indexes *indexes;
     struct binary **binaries;
     struct frame_place *places;
     int *depths; /* for each of those */
@@ -64,7 +64,7 @@ struct conversion {
 
 static int64_t symbol(struct conversion *c, int64_t module, enum symbol_kind kind, const char *name)
 {
-    return tree_index_row(&c->tables->symbols, (struct tree_key){module, kind, name});
+    return tree_index_row(&c->indexes->symbols, (struct tree_key){module, kind, name});
 }
 
 static void set_line(struct conversion *c, struct frame_place *place, const char *file,
@@ -79,10 +79,10 @@ static void descend(struct conversion *c, struct frame_place *place, int64_t cal
                     bool is_inlined)
 {
     if (c->depth < MOST_PATH_DEPTH - ROOM_FOR_LEAVES ||
-        symbol_at(call_paths_in(c->tables->profile), callee)->key.kind >= SYMBOL_NOTE) {
+        symbol_at(call_paths_in(c->profile), callee)->key.kind >= SYMBOL_NOTE) {
         if (c->depth++ < MOST_PATH_DEPTH)
             place->path = path_index_row(
-                &c->tables->paths,
+                &c->indexes->paths,
                 (struct path_key){place->path, callee, place->file, place->line, is_inlined});
     }
     place->file = place->line = NOT_KNOWN;
@@ -96,7 +96,7 @@ static void descend_to(struct conversion *c, struct frame_place *place, enum sym
 
 static const char *name_at(const struct conversion *c, const struct frame_place *place)
 {
-    const struct call_paths *tables = call_paths_in(c->tables->profile);
+    const struct call_paths *tables = call_paths_in(c->profile);
     return place->path == NOT_KNOWN
                ? ""
                : symbol_name(tables, path_at(&tables->paths, place->path)->key.symbol);
@@ -112,12 +112,11 @@ static void descend_once(struct conversion *c, struct frame_place *place, const 
 /* A path shows its parallel regions itself. */
 static struct frame_place place_of_region(struct conversion *c, uint32_t region)
 {
-    struct frame_place place = {journal_tree_row(c->journal, c->tree_rows, region), NOT_KNOWN,
-                                NOT_KNOWN, NOT_KNOWN, true};
+    struct frame_place place = {sealed_row(c->process, region), NOT_KNOWN, NOT_KNOWN, NOT_KNOWN,
+                                true};
     const char *names[MOST_TREE_DEPTH];
     c->depth = 0;
-    for (size_t i = 0, depth = tree_path(&c->tables->profile->tree, place.region, names); i < depth;
-         i++)
+    for (size_t i = 0, depth = tree_path(&c->profile->tree, place.region, names); i < depth; i++)
         if (!text_starts_with(names[i], "omp:"))
             descend_to(c, &place, SYMBOL_REGION, names[i]);
     return place;
@@ -146,7 +145,8 @@ static bool is_of_static_cuda_runtime(const char *name)
 
 static void add_native(struct conversion *c, struct frame_place *place, const struct frame_key *key)
 {
-    const struct binary *binary = binary_of(c->journal, c->tables->resolver, c->binaries, key);
+    const struct binary *binary =
+        binary_of(c->journal, c->process->rank->input->resolver, c->binaries, key);
     if (!binary) {
         descend_once(c, place, module_of(c->journal, key) ? "(vdso)" : notes[NOTE_UNKNOWN_CODE]);
         return;
@@ -201,13 +201,14 @@ static void add_note(struct conversion *c, struct frame_place *place, const stru
 
 static void add_row(struct conversion *c, struct frame_place place, uint64_t count, double time_s)
 {
-    if (place.path == NOT_KNOWN || symbol_at(call_paths_in(c->tables->profile),
-                                             path_at(c->tables->paths.rows, place.path)->key.symbol)
-                                           ->key.kind == SYMBOL_REGION)
+    if (place.path == NOT_KNOWN ||
+        symbol_at(call_paths_in(c->profile),
+                  path_at(c->indexes->paths.rows, place.path)->key.symbol)
+                ->key.kind == SYMBOL_REGION)
         descend_to(c, &place, SYMBOL_NOTE, notes[NOTE_OWN]);
-    table_append(samples_table(c->tables->profile),
-                 &(struct sample_row){c->rank, place.region, place.path, place.file, place.line,
-                                      count_of(count), time_s});
+    table_append(samples_table(c->profile),
+                 &(struct sample_row){c->process->rank->row.rank, place.region, place.path,
+                                      place.file, place.line, count_of(count), time_s});
 }
 
 static void add_periods(struct conversion *c, struct frame_place place, uint64_t periods)
@@ -278,23 +279,24 @@ static void add_gpu_work(struct conversion *c, const struct journal_gpu_totals *
 
 static void add_counters(struct conversion *c, const struct journal_counters *counters)
 {
-    int64_t node = journal_tree_row(c->journal, c->tree_rows, counters->node);
+    int64_t node = sealed_row(c->process, counters->node);
     if (node != NOT_KNOWN && counters->cycles)
-        table_append(counters_table(c->tables->profile),
+        table_append(counters_table(c->profile),
                      &(struct counter_row){node, count_of(counters->cycles),
                                            count_of(counters->instructions)});
 }
 
-struct frame_place *samples_add_process(struct sample_tables *tables,
-                                        const struct journal_copy *journal,
-                                        const int64_t *tree_rows, struct rank_row *rank)
+struct frame_place *samples_add_process(const struct sealed_process *process,
+                                        struct sample_indexes *indexes)
 {
+    const struct journal_copy *journal = process->journal;
+    struct rank_row *rank = &process->rank->row;
     const struct journal_header *header = journal->header;
     size_t frames = journal_frame_numbers(journal);
-    struct conversion c = {tables,
+    struct conversion c = {process,
                            journal,
-                           tree_rows,
-                           rank->rank,
+                           process->rank->profile,
+                           indexes,
                            xcalloc(journal->size / JOURNAL_ALIGN, sizeof(struct binary *)),
                            xcalloc(frames, sizeof *c.places),
                            xcalloc(frames, sizeof *c.depths)};
@@ -302,7 +304,7 @@ struct frame_place *samples_add_process(struct sample_tables *tables,
     if (journal_is_sampled(header) && header->sample_period_ns) {
         rank->sample_hz = (int64_t)(1e9 / header->sample_period_ns + 0.5);
         rank->has_counters |= header->counters != COUNTERS_OFF;
-        bool *is_rare = samples_find_rare_callers(journal, tables->ranks);
+        bool *is_rare = samples_find_rare_callers(journal, process->rank->input->ranks);
         for (struct frame_cursor at = {0}; (record = journal_next_frame(journal, &at));)
             add_frame(&c, record, at.frame, is_rare[journal_frame_number(journal, at.frame)]);
         free(is_rare);
@@ -312,7 +314,7 @@ struct frame_place *samples_add_process(struct sample_tables *tables,
         for (uint32_t at = 0; (record = journal_next(journal, &at, RECORD_COUNTERS));)
             add_counters(&c, record);
     }
-    sample_gaps_add_warnings(journal, c.binaries, rank->rank, tables->profile);
+    sample_gaps_add_warnings(journal, c.binaries, rank->rank, c.profile);
     free(c.binaries);
     free(c.depths);
     return c.places;

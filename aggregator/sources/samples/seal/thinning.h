@@ -4,7 +4,7 @@
 #ifndef SOURCES_SAMPLES_SEAL_THINNING_H
 #define SOURCES_SAMPLES_SEAL_THINNING_H
 
-#include "seal/journal/reader.h"
+#include "sources/samples/seal/frames.h"
 
 /* Returns, for each journal_frame_number, whether that is a caller to leave out. Free it. */
 bool *samples_find_rare_callers(const struct journal_copy *journal, int64_t ranks);

@@ -1,12 +1,14 @@
 /* The tracks of a process's samples. Each frame that stays on a thread's path from one sample to
  * the next is one event. */
-#include "seal/trace/tracks.h"
+#include "sources/samples/seal/tables.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
 
 struct stack {
     struct making *making;
+    const struct frame_place *places;
+    const struct table *path_rows;
     int64_t end_ns; /* of the last sample */
     size_t depth;
     int64_t paths[MOST_PATH_DEPTH], wanted[MOST_PATH_DEPTH];
@@ -28,7 +30,7 @@ static void add_sample(struct stack *stack, int64_t path, int64_t end_ns, int64_
 {
     struct making *m = stack->making;
     size_t depth = 0, kept = 0;
-    for (; path != NOT_KNOWN; path = path_at(m->paths, path)->key.parent)
+    for (; path != NOT_KNOWN; path = path_at(stack->path_rows, path)->key.parent)
         stack->wanted[depth++] = path;
     bool follows = stack->depth && end_ns - span_ns <= stack->end_ns + slack_ns;
     while (follows && kept < depth && kept < stack->depth &&
@@ -69,7 +71,7 @@ static void add_slot(struct stack *stack, struct trace_slot slot)
     } else if (slot_kind(slot.bits) == SLOT_PAIR) {
         uint64_t both = (uint64_t)slot_second(slot.bits);
         const struct frame_place *place =
-            &m->frames[journal_frame_number(m->journal, (uint32_t)both)];
+            &stack->places[journal_frame_number(m->journal, (uint32_t)both)];
         m->trace->damaged |= !place->is_known;
         if (place->is_known)
             add_sample(stack, place->path, trace_clock_unix_ns(clock, slot.time),
@@ -79,12 +81,14 @@ static void add_slot(struct stack *stack, struct trace_slot slot)
     }
 }
 
-void tracks_add_samples(struct making *m)
+void samples_add_tracks(struct making *m, const struct frame_place *places)
 {
     struct stack *stack = xcalloc(1, sizeof *stack);
     struct spooled_buffer buffer;
     const struct trace_slot *slots;
     stack->making = m;
+    stack->places = places;
+    stack->path_rows = &call_paths_in(m->process->rank->profile)->paths;
     for (uint32_t block = m->trace->header.sample_buffer;
          spooled_buffer_open(&buffer, m->trace, block); block = buffer.head.older_thread) {
         track_begin(m, TRACK_SAMPLES, NOT_KNOWN);

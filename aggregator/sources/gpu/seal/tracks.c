@@ -1,8 +1,8 @@
-/* The tracks of a process's GPU streams. */
+#include "sources/gpu/seal/tracks.h"
+
+#include "gpu/records.h"
 #include "seal/trace/decoder.h"
 #include "seal/trace/order.h"
-#include "seal/trace/tracks.h"
-#include "gpu/records.h"
 
 #include <stdlib.h>
 
@@ -18,7 +18,8 @@ static int compare_streams(const void *first, const void *second)
     return a->device != b->device ? COMPARE(a->device, b->device) : COMPARE(a->stream, b->stream);
 }
 
-static struct table list_streams(struct making *m)
+/* `of_totals` gets the stream of each record of totals, at its place in the journal. */
+static struct table list_streams(const struct making *m, uint32_t *of_totals)
 {
     static const struct schema schema = {.row_size = sizeof(struct stream)};
     struct table all = {.schema = &schema}, streams = all;
@@ -33,7 +34,7 @@ static struct table list_streams(struct making *m)
             last->operations = add_counts(last->operations, one->operations);
         else
             last = table_append(&streams, one);
-        m->notes[one->totals / JOURNAL_ALIGN].stream = (uint32_t)streams.count - 1;
+        of_totals[one->totals / JOURNAL_ALIGN] = (uint32_t)streams.count - 1;
     }
     table_clear(&all);
     return streams;
@@ -76,26 +77,27 @@ static int64_t add_operations(struct making *m)
     return head->is_full ? trace_clock_unix_ns(clock, head->full_at) : NOT_KNOWN;
 }
 
-static int compare_by_stream(const void *first, const void *second, void *notes)
+static int compare_by_stream(const void *first, const void *second, void *of_totals)
 {
     const struct trace_event *a = first, *b = second;
-    const struct note *all = notes;
-    return COMPARE(all[a->node].stream, all[b->node].stream);
+    const uint32_t *all = of_totals;
+    return COMPARE(all[a->node], all[b->node]);
 }
 
 /* All streams share a buffer. What each has lost is what its totals have beyond its events. */
-void tracks_add_streams(struct making *m)
+void gpu_add_tracks(struct making *m)
 {
     struct event_array *held = m->rank->held;
-    struct table streams = list_streams(m);
+    uint32_t *of_totals = xcalloc(m->journal->size / JOURNAL_ALIGN, sizeof *of_totals);
+    struct table streams = list_streams(m, of_totals);
     int64_t full_unix_ns = add_operations(m);
     if (streams.count > 1 && held->count)
-        qsort_r(held->events, held->count, sizeof *held->events, compare_by_stream, m->notes);
+        qsort_r(held->events, held->count, sizeof *held->events, compare_by_stream, of_totals);
     for (size_t i = 0, first = 0, end = 0; i < streams.count; i++, first = end) {
         const struct stream *stream = table_row(&streams, i);
         const struct journal_gpu_device *device =
             journal_record_at(m->journal, stream->device, RECORD_GPU_DEVICE);
-        while (end < held->count && m->notes[held->events[end].node].stream == i)
+        while (end < held->count && of_totals[held->events[end].node] == i)
             end++;
         track_begin(m, TRACK_STREAM, NOT_KNOWN);
         m->track.backend = device->backend;
@@ -109,4 +111,5 @@ void tracks_add_streams(struct making *m)
     }
     held->count = 0;
     table_clear(&streams);
+    free(of_totals);
 }

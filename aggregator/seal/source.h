@@ -1,0 +1,47 @@
+/* A source's part in sealing. Every member may be left out: a source with one type of record and
+ * one table needs only `records` and `add_process`. Sources are called in the order of their list.
+ */
+#ifndef SEAL_SOURCE_H
+#define SEAL_SOURCE_H
+
+#include "model/source.h"
+#include "seal/journal/tables.h"
+
+struct open_spool;  /* seal/open_spool.h */
+struct open_launch; /* likewise */
+struct making;      /* seal/trace/tracks.h */
+
+/* In the order in which they are called. */
+struct source_sealing {
+    /* Ends with {0}. A record of a type that nobody declares counts as damage. */
+    const struct record_type *records;
+
+    /* Before any rank is built. This is the time to ask the spool's resolver for names. */
+    void (*preview_spool)(const struct open_spool *spool);
+    /* Before a launch's ranks are built for a file. `jobprof top` builds them without. */
+    void (*begin_launch)(const struct open_launch *launch);
+
+    /* For each process of a rank. Only the first of these may add rows to the tree. */
+    void (*add_to_tree)(struct sealed_process *process);
+    void (*add_process)(struct sealed_process *process);
+    void (*add_tracks)(struct making *making); /* after those of threads, if it was traced */
+
+    /* The rank's tree and the rest of its row are complete; its tables are yet to be folded. It is
+     * called for every rank, even one with no journal. */
+    void (*finish_rank)(struct sealed_rank *rank);
+
+    void (*close_spool)(const struct open_spool *spool);
+};
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `hook` names a member */
+#define SOURCES_CALL(hook, subject)                                                 \
+    do {                                                                            \
+        for (size_t source_at = 0; source_at < source_count; source_at++) {         \
+            const struct source_sealing *sealing = all_sources[source_at]->sealing; \
+            if (sealing && sealing->hook)                                           \
+                sealing->hook(subject);                                             \
+        }                                                                           \
+    } while (0)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif
