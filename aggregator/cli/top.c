@@ -66,14 +66,14 @@ static void show(const struct call *call, const struct session *session, struct 
     struct top_screen screen = {session->subject, &steps, glance->silent_nodes,
                                 size.ws_row && !call->is_once ? size.ws_row : LINES_OFF_SCREEN,
                                 size.ws_col ? size.ws_col : REPORT_COLUMNS};
-    struct buffer screen; /* in one write, or it would flicker */
-    FILE *out = buffer_open(&screen);
+    struct buffer text; /* in one write, or it would flicker */
+    FILE *out = buffer_open(&text);
     fputs(call->is_once ? "" : CLEAR_SCREEN, out);
     (call->wants_json ? top_print_json : top_print_text)(out, &screen);
     fputs(call->is_once ? "" : "q quits", out);
-    fputs(buffer_close(&screen), stdout);
+    fputs(buffer_close(&text), stdout);
     fflush(stdout);
-    free(screen.text);
+    free(text.text);
     live_steps_destroy(&steps);
 }
 
