@@ -1,8 +1,9 @@
 #include "analysis/analysis.h"
 
+#include "analysis/source.h"
 #include "journal/call_classes.h"
 #include "model/tree.h"
-#include "sources/gpu/sharing.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -30,7 +31,6 @@ static void summarise_calls(struct analysis *a)
             .row = row,
             .starts_or_ends_mpi = call_meaning(row->key.name).family == FAMILY_LIFETIME,
             .mean_s = row->time.sum / (double)row->totals.calls,
-            .gpu_share = row->time.sum / a->gpu.all_calls_s,
         };
     }
     FOR_EACH_ROW (const struct size_row, size, &a->step->sizes) {
@@ -64,6 +64,14 @@ static void find_top_regions(struct analysis *a)
     }
 }
 
+bool step_has_device_work(const struct profile *step)
+{
+    FOR_EACH_ROW (const struct merged_row, call, &step->calls)
+        if (kind_runs_on_device(call->key.kind))
+            return true;
+    return false;
+}
+
 void analysis_create(const struct profile *step, struct analysis *analysis)
 {
     *analysis = (struct analysis){
@@ -71,12 +79,11 @@ void analysis_create(const struct profile *step, struct analysis *analysis)
         .launch = profile_launch(step),
         .digest = step_digest(step),
         .tree_order = tree_depth_first(&step->tree, compare_by_time),
-        .loops = loops_summarise(step),
+        .has_device_work = step_has_device_work(step),
     };
-    analysis->teams = teams_summarise(step, &analysis->team_count);
-    gpu_work_create(step, &analysis->gpu);
-    sampling_create(step, &analysis->sampling);
-    roofline_create(step, NULL, &analysis->roofline);
+    for (size_t i = 0; i < source_count; i++)
+        if (source_analysis_at(i)->summarise)
+            analysis->summaries[i] = source_analysis_at(i)->summarise(step);
     hang_of_step(step, &analysis->hang);
     summarise_calls(analysis);
     find_top_regions(analysis);
@@ -131,29 +138,34 @@ bool *analysis_longest_regions(const struct analysis *analysis, size_t most, siz
     return chosen;
 }
 
+static void free_summary(void *summary, void (*release)(void *summary))
+{
+    if (summary && release)
+        release(summary);
+    free(summary);
+}
+
 void analysis_destroy(struct analysis *analysis)
 {
-    gpu_work_destroy(&analysis->gpu);
-    sampling_destroy(&analysis->sampling);
-    roofline_destroy(&analysis->roofline);
+    for (size_t i = 0; i < source_count; i++)
+        free_summary(analysis->summaries[i], source_analysis_at(i)->release);
     hang_destroy(&analysis->hang);
-    free(analysis->loops);
-    free(analysis->teams);
     free(analysis->calls);
     free(analysis->tree_order);
 }
 
 void rank_analysis_create(const struct profile *step, struct rank_analysis *analysis)
 {
+    *analysis = (struct rank_analysis){0};
     gaps_find(step, &analysis->gaps);
-    gpu_devices_create(step, &analysis->devices);
-    char *sharing = gpu_sharing_warning(&analysis->devices);
-    if (sharing)
-        names_add(&analysis->gaps.warnings, sharing);
+    for (size_t i = 0; i < source_count; i++)
+        if (source_analysis_at(i)->summarise_ranks)
+            analysis->summaries[i] = source_analysis_at(i)->summarise_ranks(step, &analysis->gaps);
 }
 
 void rank_analysis_destroy(struct rank_analysis *analysis)
 {
-    gpu_devices_destroy(&analysis->devices);
+    for (size_t i = 0; i < source_count; i++)
+        free_summary(analysis->summaries[i], source_analysis_at(i)->release_ranks);
     gaps_destroy(&analysis->gaps);
 }

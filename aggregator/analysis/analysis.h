@@ -4,13 +4,6 @@
 
 #include "analysis/gaps.h"
 #include "analysis/hang/hang.h"
-#include "sources/gpu/devices.h"
-#include "sources/gpu/summary.h"
-#include "sources/loops/summary.h"
-#include "sources/loops/tables.h"
-#include "sources/openmp/summary.h"
-#include "sources/roofline/summary.h"
-#include "sources/samples/summary.h"
 
 enum {
     TOP_REGIONS = 3
@@ -21,8 +14,7 @@ struct call_summary {
     const struct merged_row *row;
     int64_t sizes[SIZE_BUCKETS]; /* [0]: empty messages; [k]: from 2^(k-1) bytes */
     bool starts_or_ends_mpi;
-    double mean_s;    /* of one call */
-    double gpu_share; /* for a GPU call, of the time in all of them */
+    double mean_s; /* of one call */
 };
 
 /* What needs no row of any rank. Reals that were not measured are NaN, and integers NOT_KNOWN. */
@@ -34,24 +26,35 @@ struct analysis {
     int64_t *tree_order;        /* depth first, with siblings by falling time */
     const struct merged_row *top_regions[TOP_REGIONS]; /* by falling self time */
     size_t top_region_count;
-    struct gpu_work gpu;
-    struct loop_summary *loops; /* one for each row of `loops`, by falling time */
-    struct team_summary *teams; /* one for each parallel region, likewise */
-    size_t team_count;
-    struct sampling sampling;
-    struct roofline roofline;
+    bool has_device_work;
+    void *summaries[MOST_SOURCES];
     struct hang hang; /* the one part that reads every rank's rows, for a step that was cut off */
 };
 
 /* What needs the tables of step_load_ranks. The digest has the gist of it. */
 struct rank_analysis {
     struct gaps gaps;
-    struct gpu_devices devices;
+    void *summaries[MOST_SOURCES];
 };
 
 /* Each points into `step`. */
 void analysis_create(const struct profile *step, struct analysis *analysis);
 void rank_analysis_create(const struct profile *step, struct rank_analysis *analysis);
+
+/* What a source's part in analysis/source.h has returned. Its own header has a typed accessor. */
+static inline const void *analysis_summary(const struct analysis *a, const struct source *source)
+{
+    return a->summaries[source_index(source)];
+}
+
+static inline const void *rank_analysis_summary(const struct rank_analysis *ranks,
+                                                const struct source *source)
+{
+    return ranks->summaries[source_index(source)];
+}
+
+/* Whether the tree has a kernel, a copy or a memset. */
+bool step_has_device_work(const struct profile *step);
 
 /* Returns which of the tree's rows are the `most` selected regions with most time, where none comes
  * before its parent. Sets `*count` to how many there are to choose from. Free it. */

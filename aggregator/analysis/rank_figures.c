@@ -1,5 +1,8 @@
 #include "analysis/rank_figures.h"
 
+#include "analysis/source.h"
+#include "util/alloc.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -27,7 +30,7 @@ bool rank_measured_mpi(const struct rank_row *rank)
 /* With no operation in the whole step, the program may have used a runtime that has no back end. */
 bool rank_measured_gpu(const struct analysis *a, const struct rank_row *rank)
 {
-    return rank && a->gpu.total_count && !isnan(rank->gpu_call_s);
+    return rank && a->has_device_work && !isnan(rank->gpu_call_s);
 }
 
 const char **tree_shown_names(const struct analysis *a)
@@ -36,8 +39,9 @@ const char **tree_shown_names(const struct analysis *a)
     const char **names = xcalloc(a->step->tree.count, sizeof *names);
     for (size_t i = 0; i < a->step->tree.count; i++)
         names[i] = rows[i].key.name;
-    for (size_t i = 0; i < a->gpu.part_count; i++)
-        names[a->gpu.parts[i].row - rows] = a->gpu.parts[i].total->name;
+    for (size_t i = 0; i < source_count; i++)
+        if (source_analysis_at(i)->name_rows)
+            source_analysis_at(i)->name_rows(a, names);
     return names;
 }
 
@@ -125,5 +129,5 @@ void nested_means(const struct analysis *a, struct nested_figures *figures)
         figures[i] = measured(row->key.kind, &row->totals, ranks, row->time.mean);
     }
     nest(&a->step->tree, all_s / ranks,
-         (struct sources_seen){ranks > 0, a->digest->measured_mpi, a->gpu.total_count}, figures);
+         (struct sources_seen){ranks > 0, a->digest->measured_mpi, a->has_device_work}, figures);
 }

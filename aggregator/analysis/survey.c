@@ -1,6 +1,5 @@
 #include "analysis/survey.h"
 
-#include "analysis/losses.h"
 #include "config/settings.h"
 #include "journal/call_classes.h"
 #include "model/tree.h"
@@ -69,14 +68,11 @@ static void find_gaps(struct survey *s)
     s->lacks_ranks = s->ranks->gaps.missing.count > 0;
     FOR_EACH_ROW (const struct rank_row, rank, &step->ranks) {
         s->lacks_ranks |= !rank->instrumented;
-        s->lacks_gpu_work |= isnan(rank->gpu_call_s);
         least_paused_s = fmin(least_paused_s, rank->paused_s);
     }
     s->pauses_differ = s->digest->paused_s - least_paused_s > PAUSE_DIFFERENCE_SHARE * window_s;
     s->is_filtered = s->digest->uses_mpi && (*settings_text(&step->settings, KEY_MPI_INCLUDE) ||
                                              *settings_text(&step->settings, KEY_MPI_EXCLUDE));
-    FOR_EACH_ROW (const struct warning_row, warning, &step->warnings)
-        s->lacks_gpu_work |= (warning_losses(warning->text) & FEATURE_GPU) != 0;
     for (size_t i = 0; i < s->ranks->gaps.ending_count && !s->digest->complete; i++) {
         const struct ending *ending = &s->ranks->gaps.endings[i];
         if (ending->inside == NOT_KNOWN || ending->inside_s < STUCK_SHARE * window_s)
@@ -139,6 +135,7 @@ void survey_create(struct survey *survey, const struct profile *step,
                               ranks,
                               nodes,
                               .recorded_s = digest->elapsed_s - digest->paused_s,
+                              .uses_devices = step_has_device_work(step),
                               .unbooked_s = digest->elapsed_s};
     total_calls(survey);
     find_gaps(survey);
@@ -215,7 +212,7 @@ const char *say_crowding(struct survey *s)
     if (s->crowding > 1)
         return say(s, " A node has %.3g ranks to a CPU, which adds to this.", s->crowding);
     /* Ranks may sleep while their GPUs work, and tasks with no MPI have nobody to spin for. */
-    if (!s->digest->uses_mpi || s->digest->used_devices || !(cpu_share(s) < USUAL_CPU_SHARE))
+    if (!s->digest->uses_mpi || s->uses_devices || !(cpu_share(s) < USUAL_CPU_SHARE))
         return "";
     return say(s,
                " The ranks were on a CPU for only %s of the run: they sleep, wait for files, or "

@@ -1,8 +1,10 @@
-/* What the rules of the findings go by, and the rules themselves. */
+/* What the rules of the findings go by, and the words that they are written with. */
 #ifndef ANALYSIS_SURVEY_H
 #define ANALYSIS_SURVEY_H
 
-#include "findings/findings.h"
+#include "analysis/analysis.h"
+#include "analysis/rule.h"
+#include "analysis/usage.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
@@ -27,17 +29,6 @@ struct call_totals {
     const struct merged_row *top; /* the row of `calls` with most time, or NULL */
 };
 
-/* What a rule's stake is booked to, for later rules to go by. */
-enum account {
-    OF_RUN,
-    OF_BINDING,
-    OF_SKEW, /* the difference between ranks */
-    OF_MPI,
-    OF_FLOOD, /* in MPI too */
-    OF_TRANSFERS,
-    AT_RISK, /* nothing is lost yet, so nothing is booked */
-};
-
 struct survey {
     const struct profile *step;
     const struct digest_row *digest;
@@ -50,7 +41,7 @@ struct survey {
     bool is_filtered; /* some MPI calls count as compute */
     bool is_stuck;    /* it ended after long in one MPI call */
     bool pauses_differ;
-    bool lacks_gpu_work;
+    bool uses_devices;             /* so its CPUs may be meant to wait */
     const struct rank_row *master; /* a first rank that only waits, or NULL */
     double crowding;               /* the most ranks to a CPU on any node, if above 1; else 1 */
     struct call_totals collectives, point_to_point, file_io;
@@ -83,27 +74,5 @@ const char *say_region(struct survey *survey, int64_t row); /* as "main > solve"
 
 /* A sentence to end the evidence with, after a space, if the ranks lack CPUs; else "". */
 const char *say_crowding(struct survey *survey);
-
-enum trouble {
-    TROUBLE_IMBALANCE,
-    TROUBLE_ALL_TO_ALL,
-};
-
-/* A sentence on what the step's program offers against the trouble, or NULL. */
-const char *program_advice(const struct survey *survey, enum trouble trouble);
-
-/* A rule leaves `finding->stake_s` at 0 unless it sees its trouble. The finding is kept only if its
- * stake is large enough. */
-typedef void finding_rule(struct survey *survey, struct finding_row *finding);
-
-finding_rule find_slow_node, find_imbalance;
-finding_rule find_slow_startup, find_file_io, find_tiny_messages, find_collective_waits,
-    find_point_to_point_waits;
-finding_rule find_pinned_ranks, find_idle_cores, find_memory_near_limit, find_memory_growth;
-finding_rule find_gpu_transfers, find_idle_gpus;
-finding_rule find_slowing_loop, find_idle_threads, find_loops_below_roofs;
-
-/* For a step with no finding. Sets `*is_healthy`. */
-const char *survey_verdict(const struct survey *survey, bool *is_healthy);
 
 #endif

@@ -4,6 +4,7 @@
 #include "report/text/overview.h"
 #include "report/text/text.h"
 #include "sources/gpu/views/text.h"
+#include "sources/loops/summary.h"
 #include "sources/loops/tables.h"
 #include "sources/loops/views/text.h"
 #include "sources/openmp/views/text.h"
@@ -84,12 +85,14 @@ static void print_loops(FILE *out, const struct flush *flush, const struct analy
     if (!loops_table(a->step)->count)
         print_line(out, "Loops", "no iteration was recorded");
     if (flush_flag(flush, "summary", true))
-        print_loop_summaries(out, a, a->loops, loops_table(a->step)->count);
+        print_loop_summaries(out, a, loops_summary(a), loops_table(a->step)->count);
     for (size_t i = 0; flush_flag(flush, "timeseries", true) && i < loops_table(a->step)->count;
          i++) {
-        const struct tree_key *key = table_row(&a->step->tree, (size_t)a->loops[i].row->node);
+        const struct tree_key *key =
+            table_row(&a->step->tree, (size_t)loops_summary(a)[i].row->node);
         if (!targets || list_holds(targets, key->name))
-            print_loop_series(out, a, &a->loops[i], series_rows(flush, &a->loops[i]));
+            print_loop_series(out, a, &loops_summary(a)[i],
+                              series_rows(flush, &loops_summary(a)[i]));
     }
 }
 
@@ -101,7 +104,7 @@ static void print_tree(FILE *out, const struct flush *flush, const struct analys
     if (flush_flag(flush, "region.stats", false))
         print_visits(out, a);
     if (flush_flag(flush, "loop.stats", false))
-        print_loop_summaries(out, a, a->loops, loops_table(a->step)->count);
+        print_loop_summaries(out, a, loops_summary(a), loops_table(a->step)->count);
 }
 
 void reports_print(FILE *out, const struct flush *flush, const struct profile *step)
@@ -119,7 +122,7 @@ void reports_print(FILE *out, const struct flush *flush, const struct profile *s
     if (is_of_openmp)
         print_openmp_answer(out, &a);
     print_sampling_answer(out, &a);
-    if ((features & FEATURE_GPU) && !a.gpu.total_count)
+    if ((features & FEATURE_GPU) && !a.has_device_work)
         print_line(out, "GPU", "no work was recorded");
     if (flush_flag(flush, "print.metadata", false))
         overview_print_metadata(out, &a);

@@ -4,6 +4,7 @@
 #include "export/output.h"
 #include "launch/reading.h"
 #include "merge/filter.h"
+#include "sources/roofline/summary.h"
 #include "sources/roofline/tables.h"
 #include "sources/roofline/views/json.h"
 #include "sources/roofline/views/text.h"
@@ -245,7 +246,7 @@ static int plot(struct call *call, const struct profile *step, const struct prof
                 struct error *error)
 {
     struct analysis a = {step, profile_launch(step)};
-    struct roofline *r = &a.roofline;
+    struct roofline roofline, *r = &roofline;
     struct chart chart;
     struct names written = {0};
     roofline_create(step, timed, r);

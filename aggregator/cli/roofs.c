@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "config/keys.h"
 #include "sources/roofline/roofs/topology.h"
+#include "sources/roofline/summary.h"
 #include "util/text.h"
 #include "util/units.h"
 #include "view/json_values.h"

@@ -2,6 +2,8 @@
 
 #include "analysis/losses.h"
 #include "config/settings.h"
+#include "sources/gpu/digest.h"
+#include "sources/samples/summary.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -69,7 +71,7 @@ struct table step_differences(const struct profile *const steps[SIDES])
     if (digest_a->cores != launch_a->ranks || digest_b->cores != launch_b->ranks)
         compare_counts(&found, "cores", digest_a->cores, digest_b->cores);
     if (step_measured(a, KIND_KERNEL) && step_measured(b, KIND_KERNEL))
-        compare_counts(&found, "gpus", digest_a->used_devices, digest_b->used_devices);
+        compare_counts(&found, "gpus", gpu_digest(a)->used, gpu_digest(b)->used);
     compare_texts(&found, "", "features", launch_a->features, launch_b->features);
     if (*digest_a->mpi_library && *digest_b->mpi_library)
         compare_texts(&found, "", "mpi_library", digest_a->mpi_library, digest_b->mpi_library);
@@ -110,7 +112,7 @@ static unsigned feature_of(enum tree_kind kind)
 bool step_measured(const struct profile *step, enum tree_kind kind)
 {
     if (kind == KIND_FUNCTION)
-        return step_digest(step)->sampled_ranks > 0;
+        return samples_digest(step)->ranks > 0;
     struct feature_change recorded = {0};
     /* A later release may name a feature that this one lacks, but only after those that it has. */
     features_parse(profile_launch(step)->features, &recorded, &(struct error){{0}});

@@ -1,6 +1,7 @@
 /* The comparison of two profiles, for a terminal. */
 #include "diff/print.h"
 
+#include "sources/gpu/digest.h"
 #include "util/text.h"
 #include "view/kernel_names.h"
 #include "view/layout.h"
@@ -173,8 +174,9 @@ static void print_totals(FILE *out, const struct step_diff *step)
         print_shares(out, step, "  load balance", a->efficiency.load_balance,
                      b->efficiency.load_balance);
     }
-    print_shares(out, step, "  GPUs busy", a->gpu_efficiency.busy_share,
-                 b->gpu_efficiency.busy_share);
+    print_shares(out, step, "  GPUs busy",
+                 gpu_digest(step->pair.steps[SIDE_A])->efficiency.busy_share,
+                 gpu_digest(step->pair.steps[SIDE_B])->efficiency.busy_share);
     print_total(
         out, "  peak memory of a rank",
         (struct figure[4]){figure_bytes(a->peak_memory_bytes), figure_bytes(b->peak_memory_bytes)},

@@ -94,7 +94,7 @@ static void write_tree(struct stream *s)
     s->metrics[INCLUSIVE_TIME] =
         add_metric(s, "inclusive#sum#time.duration", "time (inc)", TYPE_DOUBLE);
     s->metrics[CALLS] = add_metric(s, "sum#rc.count", "Calls", TYPE_UINT);
-    if (s->a->gpu.total_count)
+    if (s->a->has_device_work)
         s->metrics[GPU_TIME] = add_metric(s, "sum#gpu.duration", "time (gpu)", TYPE_DOUBLE);
     int64_t region = add_attribute(s, "region", TYPE_STRING, OF_PATHS);
     int64_t call = add_attribute(s, "mpi.function", TYPE_STRING, OF_PATHS);

@@ -2,6 +2,7 @@
  * string, function and location is written when it is first needed. */
 #include "export/protobuf.h"
 #include "export/stacks.h"
+#include "sources/samples/summary.h"
 #include "util/text.h"
 
 #include <stdlib.h>
@@ -187,7 +188,8 @@ static void write_end(struct pprof *p)
     const struct digest_row *digest = step_digest(p->first);
     char fields[FIELDS_BYTES],
         *at = put_number(fields, PROFILE_DEFAULT_TYPE, (uint64_t)string_id(p, "cpu"));
-    at = put_number(at, PROFILE_PERIOD, (uint64_t)whole_ns(1 / (double)digest->sample_hz));
+    at = put_number(at, PROFILE_PERIOD,
+                    (uint64_t)whole_ns(1 / (double)samples_digest(p->first)->hz));
     at = put_number(at, PROFILE_TIME_NS, (uint64_t)whole_ns(digest->start_unix_s));
     at = put_number(at, PROFILE_DURATION_NS, (uint64_t)whole_ns(p->duration_s));
     write_bytes(p, fields, (size_t)(at - fields), Z_FINISH);

@@ -2,6 +2,7 @@
 
 #include "journal/filters.h"
 #include "model/rank_tables.h"
+#include "sources/samples/summary.h"
 #include "sources/samples/tables.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -73,10 +74,10 @@ int stacks_visit(const struct export_request *request,
     int result = 0;
     for (const struct profile *step = job->steps; step < END_OF(job->steps, job->step_count);
          step++)
-        steps += export_wants_step(request, step) && step_digest(step)->sampled_ranks > 0;
+        steps += export_wants_step(request, step) && samples_digest(step)->ranks > 0;
     for (const struct profile *step = job->steps;
          result == 0 && step < END_OF(job->steps, job->step_count); step++) {
-        if (!export_wants_step(request, step) || step_digest(step)->sampled_ranks <= 0)
+        if (!export_wants_step(request, step) || samples_digest(step)->ranks <= 0)
             continue;
         launched = profile_launch(step)->ranks > launched ? profile_launch(step)->ranks : launched;
         char *root = steps > 1 ? xformat("step %s", profile_launch(step)->step_id) : NULL;

@@ -1,6 +1,7 @@
 /* The rules on ranks that compute for longer than others: a slow node, and load imbalance. */
-#include "analysis/survey.h"
+#include "findings/rules.h"
 
+#include "findings/programs.h"
 #include "sources/samples/tables.h"
 
 #include <math.h>
@@ -129,7 +130,7 @@ static void describe_slow_nodes(struct survey *s, const struct timed_node *nodes
                 names, more);
 }
 
-void find_slow_node(struct survey *s, struct finding_row *finding)
+static void find_slow_node(struct survey *s, struct finding_row *finding)
 {
     if (!survey_knows_compute(s))
         return;
@@ -249,7 +250,7 @@ static void describe_imbalance(struct survey *s, const struct compute_times *tim
     finding->next_step = imbalance_advice(s, busy, *place);
 }
 
-void find_imbalance(struct survey *s, struct finding_row *finding)
+static void find_imbalance(struct survey *s, struct finding_row *finding)
 {
     if (!survey_knows_compute(s) || s->booked_s[OF_SKEW] > 0)
         return;
@@ -270,3 +271,9 @@ void find_imbalance(struct survey *s, struct finding_row *finding)
     }
     free(busy.ranks);
 }
+
+const struct rule balance_rules[] = {
+    {"slow_node", find_slow_node, STAGE_BALANCE, OF_SKEW, 0.1},
+    {"load_imbalance", find_imbalance, STAGE_BALANCE, OF_SKEW, 0.1},
+    {0},
+};

@@ -1,6 +1,7 @@
 /* The rules on time in MPI: start-up, files, tiny messages, collectives and other messages. */
-#include "analysis/survey.h"
+#include "findings/rules.h"
 
+#include "findings/programs.h"
 #include "journal/call_classes.h"
 #include "util/text.h"
 
@@ -51,7 +52,7 @@ static void find_slow_init(struct survey *s, struct finding_row *finding)
                          "trivial MPI program starts as slowly, tell your site.";
 }
 
-void find_slow_startup(struct survey *s, struct finding_row *finding)
+static void find_slow_startup(struct survey *s, struct finding_row *finding)
 {
     const struct digest_row *digest = s->digest;
     const struct rank_row *last = NULL;
@@ -130,7 +131,7 @@ static const char *file_advice(const struct call_totals *io)
            "lfs setstripe).";
 }
 
-void find_file_io(struct survey *s, struct finding_row *finding)
+static void find_file_io(struct survey *s, struct finding_row *finding)
 {
     const struct call_totals *io = &s->file_io;
     if (!io->top || s->is_stuck || s->is_pinned)
@@ -155,7 +156,7 @@ static bool can_judge_waits(const struct survey *s, const struct call_totals *fa
     return family->top && survey_knows_compute(s) && !s->lacks_ranks;
 }
 
-void find_tiny_messages(struct survey *s, struct finding_row *finding)
+static void find_tiny_messages(struct survey *s, struct finding_row *finding)
 {
     const struct call_totals *family = &s->point_to_point;
     double of_rank = (double)family->tiny_messages / (double)s->digest->ranks;
@@ -210,7 +211,7 @@ static const char *collective_advice(struct survey *s, const struct merged_row *
            "ones if you can change its source.";
 }
 
-void find_collective_waits(struct survey *s, struct finding_row *finding)
+static void find_collective_waits(struct survey *s, struct finding_row *finding)
 {
     const struct call_totals *family = &s->collectives;
     double least_s =
@@ -237,7 +238,7 @@ static const char *message_advice(const struct survey *s, const struct merged_ro
            "messages. " SEE_TIMELINE;
 }
 
-void find_point_to_point_waits(struct survey *s, struct finding_row *finding)
+static void find_point_to_point_waits(struct survey *s, struct finding_row *finding)
 {
     const struct call_totals *family = &s->point_to_point;
     if (!can_judge_waits(s, family) || s->booked_s[OF_FLOOD] > 0 || s->crowding > 1)
@@ -249,3 +250,12 @@ void find_point_to_point_waits(struct survey *s, struct finding_row *finding)
                             TIME(family->mean_s), say_top_call(s, family->top), say_crowding(s));
     finding->next_step = message_advice(s, family->top);
 }
+
+const struct rule mpi_rules[] = {
+    {"slow_startup", find_slow_startup, STAGE_LAUNCH, OF_RUN, 0.1},
+    {"mpi_io", find_file_io, STAGE_COMMUNICATION, OF_MPI, 0.1},
+    {"tiny_messages", find_tiny_messages, STAGE_COMMUNICATION, OF_FLOOD, 0.1},
+    {"collectives", find_collective_waits, STAGE_COMMUNICATION, OF_MPI, 0.15},
+    {"point_to_point", find_point_to_point_waits, STAGE_COMMUNICATION, OF_MPI, 0.15},
+    {0},
+};

@@ -1,5 +1,4 @@
-/* Next steps for users of well-known programs, who change an input and not the source. */
-#include "analysis/survey.h"
+#include "findings/programs.h"
 
 #include <fnmatch.h>
 

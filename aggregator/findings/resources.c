@@ -1,5 +1,5 @@
 /* The rules on what was allocated: ranks pinned together, idle cores, and memory. */
-#include "analysis/survey.h"
+#include "findings/rules.h"
 
 #include "util/cpu_list.h"
 #include "util/text.h"
@@ -64,7 +64,7 @@ static struct crowd worst_crowd(const struct node_usage *node)
     return worst;
 }
 
-void find_pinned_ranks(struct survey *s, struct finding_row *finding)
+static void find_pinned_ranks(struct survey *s, struct finding_row *finding)
 {
     struct crowd worst = {0};
     int64_t nodes = 0;
@@ -123,10 +123,10 @@ static const char *idle_cores_advice(struct survey *s, const struct node_usage *
                each > 1 ? say(s, ", or more threads (OMP_NUM_THREADS=%lld)", (long long)each) : "");
 }
 
-void find_idle_cores(struct survey *s, struct finding_row *finding)
+static void find_idle_cores(struct survey *s, struct finding_row *finding)
 {
     /* Cores come with GPUs, wanted or not. */
-    if (s->lacks_ranks || s->is_pinned || s->digest->used_devices)
+    if (s->lacks_ranks || s->is_pinned || s->uses_devices)
         return;
     const struct node_usage *worst = NULL;
     double allocated = 0, idle = 0, most_idle = 0;
@@ -210,7 +210,7 @@ static void describe_memory(struct survey *s, const struct memory_use *use,
             : "Spread the ranks over more nodes, or run where there is more memory.";
 }
 
-void find_memory_near_limit(struct survey *s, struct finding_row *finding)
+static void find_memory_near_limit(struct survey *s, struct finding_row *finding)
 {
     struct memory_use worst = {0};
     for (size_t i = 0; i < s->nodes->count; i++) {
@@ -226,3 +226,10 @@ void find_memory_near_limit(struct survey *s, struct finding_row *finding)
     finding->stake_s = risk * s->digest->elapsed_s;
     describe_memory(s, &worst, finding);
 }
+
+const struct rule resource_rules[] = {
+    {"memory", find_memory_near_limit, .account = AT_RISK},
+    {"pinned_ranks", find_pinned_ranks, STAGE_LAUNCH, OF_BINDING, 0.1},
+    {"idle_cores", find_idle_cores, STAGE_IDLE_CPUS, OF_RUN, 0.1},
+    {0},
+};

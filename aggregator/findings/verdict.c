@@ -1,5 +1,6 @@
 /* What to say of a step that has no finding. Each sentence fits a line of the summary. */
-#include "analysis/survey.h"
+#include "findings/rules.h"
+#include "sources/gpu/digest.h"
 
 #include <math.h>
 
@@ -37,9 +38,9 @@ static const char *why_not_judged(const struct survey *s)
         return "Not judged: the time in MPI was not measured.";
     if (s->is_filtered)
         return "Not judged: the settings leave some of MPI out, which then counts as compute.";
-    if (!has_parallel_mpi && !digest->used_devices)
+    if (!has_parallel_mpi && !gpu_digest(s->step)->used)
         return "Nothing found, but there is little to check without several MPI ranks or a GPU.";
-    if (digest->used_devices && s->lacks_gpu_work)
+    if (gpu_digest(s->step)->used && step_lacks_gpu_work(s->step))
         return "Not judged: some GPU work was not recorded.";
     if (digest->efficiency.window_s < LEAST_COVERED_SHARE * s->recorded_s)
         return "Not judged: most of the run was before MPI was up, or after it had ended.";
@@ -67,10 +68,10 @@ const char *survey_verdict(const struct survey *s, bool *is_healthy)
         return s->crowding > 1 ? "Not judged: ranks outnumber CPUs and take turns. Run fewer ranks "
                                  "on each node."
                                : "No one cause stands out, but parallel efficiency is below 80%.";
-    if (s->digest->gpu_efficiency.busy_share < BUSY_GPU_SHARE)
+    if (gpu_digest(s->step)->efficiency.busy_share < BUSY_GPU_SHARE)
         return "No one cause stands out, but the GPUs are busy for less than half the time.";
     *is_healthy = true;
-    return s->digest->used_devices
+    return gpu_digest(s->step)->used
                ? "Healthy: the GPUs are busy most of the time, and no single loss is large."
                : "Healthy: the ranks compute most of the time, and no single loss is large.";
 }

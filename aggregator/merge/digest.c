@@ -1,21 +1,15 @@
 #include "merge/digest.h"
 
 #include "analysis/efficiency.h"
+#include "analysis/source.h"
 #include "analysis/usage.h"
-#include "findings/findings.h"
+#include "findings/judge.h"
 #include "model/rank_tables.h"
 #include "model/trace.h"
-#include "sources/gpu/efficiency.h"
-#include "sources/openmp/summary.h"
-#include "util/text.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum {
-    LONGEST_RANGES = 13
-};
 
 static void total_ranks(const struct table *ranks, struct digest_row *all)
 {
@@ -26,9 +20,6 @@ static void total_ranks(const struct table *ranks, struct digest_row *all)
         all->start_unix_s = fmin(all->start_unix_s, rank->start_unix_s);
         all->elapsed_s = fmax(all->elapsed_s, rank->elapsed_s);
         all->paused_s = fmax(all->paused_s, rank->paused_s);
-        all->sampled_ranks += rank->sample_hz > 0;
-        all->sample_hz = rank->sample_hz > all->sample_hz ? rank->sample_hz : all->sample_hz;
-        all->counted_ranks += rank->has_counters > 0;
         all->checkpoint_ranks += rank->is_checkpoint > 0;
         all->measured_mpi |= !isnan(rank->mpi_s);
         all->cpu_s += rank->user_cpu_s + rank->system_cpu_s;
@@ -55,14 +46,6 @@ static void total_ranks(const struct table *ranks, struct digest_row *all)
     all->init_rest_s = all->init_s - all->init_pmix_s;
 }
 
-static bool has_gpu_calls(const struct profile *step)
-{
-    FOR_EACH_ROW (const struct merged_row, call, &step->calls)
-        if (kind_is_gpu_call(call->key.kind))
-            return true;
-    return false;
-}
-
 static void add_overview(struct profile *step, const struct rank_analysis *ranks,
                          const struct node_usages *nodes)
 {
@@ -73,16 +56,11 @@ static void add_overview(struct profile *step, const struct rank_analysis *ranks
         .complete = ranks->gaps.complete,
         .unsaved_traces = (int64_t)trace_gap_count(&step->warnings, TRACE_UNSAVED),
         .efficiency = efficiency_of(&step->ranks),
-        .gpu_efficiency = gpu_efficiency_of(&step->ranks, &ranks->devices, has_gpu_calls(step)),
-        .used_devices = ranks->devices.used,
-        .idle_allotted_devices = ranks->devices.idle_allotted,
-        .idle_other_devices = ranks->devices.idle_others,
         .endings = (int64_t)ranks->gaps.ending_count,
         .warnings = (int64_t)ranks->gaps.warnings.count,
         .executable = executable,
         .cores = usage_cores(step, nodes),
     };
-    all.openmp = openmp_efficiency_of(&step->ranks, &all.efficiency);
     total_ranks(&step->ranks, &all);
     FOR_EACH_ROW (const struct warning_row, warning, &step->warnings)
         all.files_left_out += warning->rank == NOT_KNOWN;
@@ -105,58 +83,21 @@ static void add_gaps(struct profile *step, const struct gaps *gaps)
         table_append(&step->digest.warnings, &(struct sentence_row){gaps->warnings.items[i]});
 }
 
-static void add_device(struct table *table, const struct gpu_device *device)
-{
-    char *ranks = text_ranges(device->users.ranks, device->users.count, LONGEST_RANGES);
-    if (strlen(ranks) > LONGEST_RANGES) {
-        free(ranks);
-        ranks = xformat("%zu ranks", device->users.count);
-    }
-    table_append(table,
-                 &(struct busy_device_row){device->node, device->row->backend, device->row->model,
-                                           device->row->device, ranks, device->operations,
-                                           device->kernel_s, device->busy_s, device->busy_share});
-    free(ranks);
-}
-
-static int compare_by_busy_time(const void *first, const void *second)
-{
-    const struct gpu_device *a = *(const struct gpu_device *const *)first;
-    const struct gpu_device *b = *(const struct gpu_device *const *)second;
-    int order = COMPARE(b->busy_s, a->busy_s);
-    return order ? order : COMPARE(a, b);
-}
-
-static void add_devices(struct table *table, const struct gpu_devices *devices)
-{
-    const struct gpu_device **used = xcalloc(devices->count, sizeof(struct gpu_device *));
-    size_t count = 0, half = MOST_DIGEST_DEVICES / 2;
-    for (size_t i = 0; i < devices->count; i++)
-        if (devices->all[i].users.count)
-            used[count++] = &devices->all[i];
-    if (count > MOST_DIGEST_DEVICES)
-        qsort(used, count, sizeof(struct gpu_device *), compare_by_busy_time);
-    for (size_t i = 0; i < count; i++)
-        if (i < half || i + half >= count)
-            add_device(table, used[i]);
-    free(used);
-}
-
 void digest_compute(struct profile *step)
 {
-    struct digest *digest = &step->digest;
-    struct table *tables[] = {&digest->overview, &digest->endings, &digest->warnings,
-                              &digest->devices, &digest->findings};
-    for (size_t i = 0; i < LENGTH_OF(tables); i++)
-        table_clear(tables[i]);
+    FOR_EACH_TABLE (at, step)
+        if (at.declared->class == TABLE_OF_DIGEST)
+            table_clear(at.table);
     struct rank_analysis ranks;
     rank_analysis_create(step, &ranks);
     struct node_usages nodes;
     node_usages_create(&step->ranks, &nodes);
     add_overview(step, &ranks, &nodes);
     add_gaps(step, &ranks.gaps);
-    add_devices(&digest->devices, &ranks.devices);
-    findings_find(step, &ranks, &nodes);
+    for (size_t i = 0; i < source_count; i++)
+        if (source_analysis_at(i)->fill_digest)
+            source_analysis_at(i)->fill_digest(step, &ranks);
+    judge_step(step, &ranks, &nodes);
     node_usages_destroy(&nodes);
     rank_analysis_destroy(&ranks);
 }

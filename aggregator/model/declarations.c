@@ -27,7 +27,6 @@ static const struct place own_tables[] = {
     {AT(digest.overview), {"digest", NULL, &digest_schema, TABLE_OF_DIGEST, true, APART}},
     {AT(digest.endings), OF_DIGEST("digest_endings", ending_schema)},
     {AT(digest.warnings), OF_DIGEST("digest_warnings", sentence_schema)},
-    {AT(digest.devices), OF_DIGEST("digest_devices", busy_device_schema)},
     {AT(digest.findings), OF_DIGEST("digest_findings", finding_schema)},
     {AT(ranks), {"ranks", &rank_schema, &rank_schema, TABLE_OF_RANKS, true,
                  .is_filtered_apart = true}},

@@ -15,14 +15,7 @@ static const struct column digest_columns[] = {
     INTEGER(efficiency.slowest_rank), TEXT(efficiency.slowest_node),
     SECONDS(init_s), SECONDS(init_pmix_s), SECONDS(init_rest_s), SECONDS(cpu_s),
     BYTES(read_bytes), BYTES(written_bytes), BYTES(peak_memory_bytes), INTEGER(peak_memory_rank),
-    REAL(gpu_efficiency.load_balance), REAL(gpu_efficiency.communication),
-    REAL(gpu_efficiency.orchestration), REAL(gpu_efficiency.parallel),
-    REAL(gpu_efficiency.busy_share), REAL(gpu_efficiency.offload), REAL(gpu_efficiency.wait_share),
-    INTEGER(openmp.threads), REAL(openmp.serial), REAL(openmp.load_balance), REAL(openmp.scheduling),
-    REAL(openmp.parallel), REAL(openmp.hybrid), REAL(openmp.region_share),
-    INTEGER(used_devices), INTEGER(idle_allotted_devices), INTEGER(idle_other_devices),
     INTEGER(endings), INTEGER(warnings),
-    INTEGER(sampled_ranks), INTEGER_COLUMN(ROW, sample_hz, "Hz"), INTEGER(counted_ranks),
     TEXT(executable), INTEGER(cores),
     INTEGER(healthy), TEXT(verdict),
 };
@@ -41,17 +34,10 @@ static const struct column sentence_columns[] = {TEXT(text)};
 const struct schema sentence_schema = SCHEMA_OF(ROW, sentence_columns);
 #undef ROW
 
-#define ROW struct busy_device_row
-static const struct column busy_device_columns[] = {
-    TEXT(node), TEXT(backend), TEXT(model), INTEGER(device), TEXT(ranks), INTEGER(operations),
-    SECONDS(kernel_s), SECONDS(busy_s), REAL(busy_share),
-};
-const struct schema busy_device_schema = SCHEMA_OF(ROW, busy_device_columns);
-#undef ROW
-
 #define ROW struct finding_row
 static const struct column finding_columns[] = {
     TEXT(rule), TEXT(title), TEXT(evidence), TEXT(next_step), SECONDS(stake_s), REAL(share),
+    INTEGER(is_risk),
 };
 const struct schema finding_schema = SCHEMA_OF(ROW, finding_columns);
 #undef ROW

@@ -1,17 +1,17 @@
 /* A step's digest: all that a text report says about its ranks, in tables whose size does not grow
  * with them. It is a cache. merge/digest.h computes it, and files keep it so that a report on
- * many ranks need not read their rows. */
+ * many ranks need not read their rows. Sources add tables of their own, of class TABLE_OF_DIGEST.
+ */
 #ifndef MODEL_DIGEST_H
 #define MODEL_DIGEST_H
 
 #include "model/table.h"
 
 enum {
-    /* Raise it with any change to these rows, or to the analysis that fills them. A file's digest
-     * of another revision is passed over, and computed again. */
-    DIGEST_REVISION = 9,
+    /* Raise it with any change to the rows of any of them, or to the analysis that fills them. A
+     * file's digest of another revision is passed over, and computed again. */
+    DIGEST_REVISION = 10,
     MOST_DIGEST_GAPS = 20, /* endings, and likewise warnings */
-    MOST_DIGEST_DEVICES = 16,
     MOST_FINDINGS = 5,
 };
 
@@ -28,30 +28,6 @@ struct efficiency {
     const char *slowest_node;
 };
 
-/* The POP model's second level: what becomes of the threads' time while their ranks are outside
- * MPI. Every real is NaN, and the count 0, if no rank had a parallel region. */
-struct openmp_efficiency {
-    int64_t threads;     /* the most of any rank */
-    double serial;       /* the share that is not idle outside parallel regions */
-    double load_balance; /* of that, what is not spent waiting for a busier thread */
-    double scheduling;   /* of that, what is useful */
-    double parallel;     /* their product */
-    double hybrid;       /* that times MPI's parallel efficiency, if there is MPI */
-    double region_share; /* of the ranks' windows */
-};
-
-/* Each is from 0 to 1, or NaN: where no device ran anything, or it would be 0 / 0. Means are over
- * the devices that ran anything and those that Slurm allotted. */
-struct gpu_efficiency {
-    double load_balance;  /* mean kernel time / max kernel time */
-    double communication; /* max kernel time / max busy time */
-    double orchestration; /* max busy time / window */
-    double parallel;      /* their product */
-    double busy_share;    /* mean busy time / window */
-    /* Of the ranks' time outside MPI: the share outside GPU calls, and that in blocking ones. */
-    double offload, wait_share;
-};
-
 struct digest_row {
     int64_t ranks; /* those that are not missing */
     int64_t nodes, complete, uses_mpi, measured_mpi;
@@ -66,12 +42,7 @@ struct digest_row {
     double cpu_s;
     int64_t read_bytes, written_bytes;
     int64_t peak_memory_bytes, peak_memory_rank; /* of the rank with most */
-    struct gpu_efficiency gpu_efficiency;
-    struct openmp_efficiency openmp;
-    /* As in sources/gpu/devices.h. */
-    int64_t used_devices, idle_allotted_devices, idle_other_devices;
-    int64_t endings, warnings;                       /* how many there are in all */
-    int64_t sampled_ranks, sample_hz, counted_ranks; /* the last have hardware counters */
+    int64_t endings, warnings;                   /* how many there are in all */
     /* For a site's accounts. */
     const char *executable; /* without its folder */
     int64_t cores;          /* those allocated; where that is not known, one for each rank */
@@ -92,29 +63,22 @@ struct sentence_row {
     const char *text;
 };
 
-/* A device that ran anything. Of too many, the most busy half and then the least busy half. */
-struct busy_device_row {
-    const char *node, *backend, *model;
-    int64_t device;
-    const char *ranks; /* as "0-3", or as "12 ranks" if that would be long */
-    int64_t operations;
-    double kernel_s, busy_s, busy_share;
-};
-
 /* Something to fix. They are in the order of falling stakes. */
 struct finding_row {
     const char *rule; /* its name, for scripts */
     const char *title, *evidence, *next_step;
     double stake_s; /* how much of the step's elapsed time it costs, or puts at risk */
     double share;   /* of that time */
+    /* Whether the stake is only at risk. The others were lost, and add up to no more than that
+     * time. */
+    int64_t is_risk;
 };
 
 struct digest {
     struct table overview; /* one digest_row, or none until it is computed */
-    struct table endings, warnings, devices, findings;
+    struct table endings, warnings, findings;
 };
 
-extern const struct schema digest_schema, ending_schema, sentence_schema, busy_device_schema,
-    finding_schema;
+extern const struct schema digest_schema, ending_schema, sentence_schema, finding_schema;
 
 #endif

@@ -1,6 +1,5 @@
 #include "site/steps.h"
 
-#include "findings/findings.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -76,10 +75,9 @@ static void add_finding(struct table *findings, struct site_step *step,
             return;
         }
     }
-    cut_long_text(findings,
-                  table_append(findings, &(struct site_finding){finding->rule, share,
-                                                                finding_is_risk(finding)}),
-                  "");
+    cut_long_text(
+        findings,
+        table_append(findings, &(struct site_finding){finding->rule, share, finding->is_risk}), "");
     step->finding_count++;
 }
 

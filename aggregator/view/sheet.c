@@ -1,6 +1,7 @@
 #include "view/sheet.h"
 
 #include "model/tree.h"
+#include "sources/gpu/summary.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -69,5 +70,5 @@ void sheet_bytes(struct sheet *sheet, int64_t kind, const struct tree_totals *to
 
 void sheet_gpu_call_time(struct sheet *sheet, double seconds)
 {
-    csv_real(&sheet->csv, sheet->a->gpu.has_calls ? seconds : NAN);
+    csv_real(&sheet->csv, gpu_summary(sheet->a)->has_calls ? seconds : NAN);
 }

@@ -2,7 +2,6 @@
 #ifndef MADE_STEP_H
 #define MADE_STEP_H
 
-#include "findings/findings.h"
 #include "merge/digest.h"
 #include "util/alloc.h"
 

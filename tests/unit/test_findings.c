@@ -318,7 +318,7 @@ UNIT_TEST(memory_counts_from_nine_tenths_of_a_node)
     assert_rules("memory");
     assert_string_equal(finding_at(0)->title, "Memory is near the limit on n1");
     assert_near(finding_at(0)->stake_s, 50, 1e-6);
-    assert_true(finding_is_risk(finding_at(0)));
+    assert_true(finding_at(0)->is_risk);
     rank_at(2)->peak_memory_bytes = 6 * GIB; /* they must have shared most of it */
     assert_rules("");
     rank_at(3)->signal = SIGKILL;
@@ -452,7 +452,7 @@ UNIT_TEST(no_second_is_lost_twice_and_the_order_holds)
             const struct finding_row *finding = finding_at(i);
             assert_true(finding->stake_s > 0 &&
                         finding->stake_s <= (i ? finding[-1].stake_s : RUN_S));
-            lost_s += finding_is_risk(finding) ? 0 : finding->stake_s;
+            lost_s += finding->is_risk ? 0 : finding->stake_s;
             assert_plain(finding->title);
             assert_plain(finding->evidence);
             assert_plain(finding->next_step);

@@ -1,12 +1,12 @@
 /* The GPU efficiencies, the warning of shared devices, and medians. */
+#include "gpu/records.h"
 #include "journal/layout.h"
-#include "sources/gpu/efficiency.h"
+#include "sources/gpu/digest.h"
 #include "sources/gpu/sharing.h"
 #include "sources/gpu/summary.h"
 #include "sources/gpu/tables.h"
 #include "unit.h"
 #include "util/alloc.h"
-#include "gpu/records.h"
 
 static struct profile step;
 

@@ -26,7 +26,7 @@ static int64_t add(int64_t parent, enum tree_kind kind, double time_s)
 static void finish(double elapsed_s, double paused_s)
 {
     nested_finish_rank(
-        &(struct analysis){&step, .gpu.total_count = 1},
+        &(struct analysis){&step, .has_device_work = true},
         &(struct rank_row){.instrumented = 1, .elapsed_s = elapsed_s, .paused_s = paused_s},
         figures);
 }

@@ -3,6 +3,7 @@
 
 #include "config/settings.h"
 #include "plot/labels.h"
+#include "sources/roofline/summary.h"
 #include "sources/roofline/tables.h"
 #include "unit.h"
 #include "util/alloc.h"

@@ -39,7 +39,7 @@ static void choose_steps(struct hatchet *h)
             continue;
         struct analysis *a = &h->steps[h->step_count++].analysis;
         analysis_create(&job->steps[i], a);
-        h->rows.has_gpu |= a->gpu.total_count > 0;
+        h->rows.has_gpu |= a->has_device_work;
     }
 }
 

@@ -2,8 +2,9 @@
 #include "report/html/data.h"
 
 #include "analysis/time_split.h"
-#include "findings/findings.h"
 #include "model/tree.h"
+#include "sources/gpu/digest.h"
+#include "sources/openmp/summary.h"
 #include "sources/openmp/views/json.h"
 
 #include <math.h>
@@ -54,7 +55,7 @@ static json_t *finding_json(const struct finding_row *row, size_t bytes)
     json_put(finding, "evidence", html_text(row->evidence, bytes));
     json_put(finding, "next", html_text(row->next_step, bytes));
     json_put(finding, "stake", json_of_real(row->stake_s));
-    json_put(finding, "isRisk", json_boolean(finding_is_risk(row)));
+    json_put(finding, "isRisk", json_boolean(row->is_risk));
     return finding;
 }
 
@@ -129,9 +130,9 @@ static json_t *facts_of(const struct analysis *a, size_t bytes)
     return facts;
 }
 
-static json_t *gpu_efficiency_json(const struct digest_row *digest)
+static json_t *gpu_efficiency_json(const struct gpu_digest *digest)
 {
-    const struct gpu_efficiency *e = &digest->gpu_efficiency;
+    const struct gpu_efficiency *e = &digest->efficiency;
     json_t *gpu = json_object();
     json_put(gpu, "parallel", json_of_real(e->parallel));
     json_put(gpu, "balance", json_of_real(e->load_balance));
@@ -139,9 +140,9 @@ static json_t *gpu_efficiency_json(const struct digest_row *digest)
     json_put(gpu, "orchestration", json_of_real(e->orchestration));
     json_put(gpu, "busy", json_of_real(e->busy_share));
     json_put(gpu, "offload", json_of_real(e->offload));
-    json_put(gpu, "used", json_of_count(digest->used_devices));
-    json_put(gpu, "idleAllotted", json_of_count(digest->idle_allotted_devices));
-    json_put(gpu, "idleOthers", json_of_count(digest->idle_other_devices));
+    json_put(gpu, "used", json_of_count(digest->used));
+    json_put(gpu, "idleAllotted", json_of_count(digest->idle_allotted));
+    json_put(gpu, "idleOthers", json_of_count(digest->idle_others));
     return gpu;
 }
 
@@ -182,12 +183,12 @@ void html_put_facts(json_t *details, const struct analysis *a, const struct html
     size_t sentence_bytes = 4 * limits->name_bytes;
     json_put(details, "findings", findings_of(a, sentence_bytes));
     if (!a->step->digest.findings.count)
-        json_put(details, "verdict", html_text(findings_verdict(a), sentence_bytes));
+        json_put(details, "verdict", html_text(a->digest->verdict, sentence_bytes));
     put_gaps(details, a, limits->name_bytes);
     json_put(details, "facts", facts_of(a, limits->name_bytes));
-    json_put(details, "gpu", gpu_efficiency_json(a->digest));
-    if (a->digest->openmp.threads > 1)
-        json_put(details, "openmp", json_of_openmp_efficiency(a->digest));
+    json_put(details, "gpu", gpu_efficiency_json(gpu_digest(a->step)));
+    if (openmp_digest(a->step)->threads > 1)
+        json_put(details, "openmp", json_of_openmp_efficiency(a));
     json_put(details, "lacksSums", json_boolean(a->step->selection.lacks_sums));
     if (a->step->selection.regions)
         json_put(details, "inside", inside_json(&a->step->selection, limits->name_bytes));

@@ -4,9 +4,14 @@
 #include "analysis/peer_matrix.h"
 #include "analysis/rank_figures.h"
 #include "model/tree.h"
+#include "sources/gpu/digest.h"
+#include "sources/gpu/summary.h"
+#include "sources/loops/summary.h"
 #include "sources/loops/tables.h"
 #include "sources/loops/views/json.h"
+#include "sources/openmp/summary.h"
 #include "sources/openmp/views/json.h"
+#include "sources/samples/summary.h"
 #include "util/alloc.h"
 #include "view/kernel_names.h"
 
@@ -57,7 +62,7 @@ static json_t *spread_json(const struct tree_spread *spread, size_t place)
 /* Returns what to call each of the tree's rows. Free the array. */
 static const char **tree_names(const struct tables *t)
 {
-    const struct gpu_work *gpu = &t->a->gpu;
+    const struct gpu_work *gpu = gpu_summary(t->a);
     const struct merged_row *rows = t->a->step->tree.rows;
     const char **names = tree_shown_names(t->a);
     for (const struct gpu_part *part = gpu->parts; part < END_OF(gpu->parts, gpu->part_count);
@@ -80,7 +85,7 @@ static json_t *tree_row_json(const struct tables *t, size_t index, const char *n
         return object;
     json_put(object, "self", json_of_real(row->self.mean));
     json_put(object, "mpi", json_of_real(t->a->digest->measured_mpi ? row->mpi.mean : NAN));
-    if (t->a->gpu.total_count)
+    if (gpu_summary(t->a)->total_count)
         json_put(object, "gpu", json_of_real(row->gpu.mean));
     const struct counter_row *counts = step_counters(t->a->step, (int64_t)index);
     if (counts)
@@ -194,7 +199,7 @@ static json_t *calls_json(const struct tables *t, enum tree_kind first, enum tre
 
 static json_t *operation_json(const struct tables *t, size_t index)
 {
-    const struct gpu_total *total = &t->a->gpu.totals[index];
+    const struct gpu_total *total = &gpu_summary(t->a)->totals[index];
     size_t bytes = t->limits->name_bytes;
     json_t *object =
         timed_row(total->row, index < t->short_count ? t->short_names[index] : total->name, bytes);
@@ -214,8 +219,8 @@ static json_t *operations_json(const struct tables *t, bool kernels)
 {
     json_t *rows = json_array();
     size_t all = 0;
-    for (size_t i = 0; i < t->a->gpu.total_count; i++)
-        if ((t->a->gpu.totals[i].row->key.kind == KIND_KERNEL) == kernels &&
+    for (size_t i = 0; i < gpu_summary(t->a)->total_count; i++)
+        if ((gpu_summary(t->a)->totals[i].row->key.kind == KIND_KERNEL) == kernels &&
             all++ < t->limits->rows)
             json_array_append_new(rows, operation_json(t, i));
     return html_table(rows, all);
@@ -225,7 +230,7 @@ static json_t *devices_json(const struct tables *t)
 {
     size_t bytes = t->limits->name_bytes;
     json_t *rows = json_array();
-    FOR_EACH_ROW (const struct busy_device_row, row, &t->a->step->digest.devices) {
+    FOR_EACH_ROW (const struct busy_device_row, row, busy_devices_table(t->a->step)) {
         json_t *device = json_object();
         json_put(device, "node", html_text(row->node, bytes));
         json_put(device, "backend", html_text(row->backend, bytes));
@@ -238,7 +243,7 @@ static json_t *devices_json(const struct tables *t)
         json_put(device, "share", json_of_real(row->busy_share));
         json_array_append_new(rows, device);
     }
-    return html_table(rows, (size_t)t->a->digest->used_devices);
+    return html_table(rows, (size_t)gpu_digest(t->a->step)->used);
 }
 
 /* Puts the names of a row of the tree and of its parent. Returns `object`. */
@@ -260,8 +265,8 @@ static json_t *loops_json(const struct tables *t)
     json_t *rows = json_array();
     for (size_t i = 0; i < loops_table(step)->count && i < t->limits->rows && i < t->limits->series;
          i++)
-        json_array_append_new(
-            rows, with_names(t, json_of_loop(&t->a->loops[i]), t->a->loops[i].row->node));
+        json_array_append_new(rows, with_names(t, json_of_loop(&loops_summary(t->a)[i]),
+                                               loops_summary(t->a)[i].row->node));
     return html_table(rows, loops_table(step)->count);
 }
 
@@ -270,8 +275,9 @@ static json_t *teams_json(const struct tables *t)
     if (teams_table(t->a->step)->is_withheld)
         return json_null();
     json_t *rows = json_array();
-    for (size_t i = 0; i < t->a->team_count && i < t->limits->rows && i < t->limits->series; i++) {
-        const struct team_summary *team = &t->a->teams[i];
+    for (size_t i = 0;
+         i < teams_summary(t->a)->count && i < t->limits->rows && i < t->limits->series; i++) {
+        const struct team_summary *team = &teams_summary(t->a)->all[i];
         json_t *row = with_names(t, json_of_team(team), team->threads->node), *busy = json_array();
         for (size_t at = 0; at < team->thread_count && at < MOST_DRAWN_THREADS; at++)
             json_array_append_new(busy, json_of_real(team_mean_busy_s(&team->threads[at])));
@@ -279,12 +285,12 @@ static json_t *teams_json(const struct tables *t)
         json_put(row, "busy", busy);
         json_array_append_new(rows, row);
     }
-    return html_table(rows, t->a->team_count);
+    return html_table(rows, teams_summary(t->a)->count);
 }
 
 static void shorten_kernel_names(struct tables *t)
 {
-    const struct gpu_work *gpu = &t->a->gpu;
+    const struct gpu_work *gpu = gpu_summary(t->a);
     t->short_count = gpu->total_count < t->limits->rows ? gpu->total_count : t->limits->rows;
     t->short_names = xcalloc(t->short_count, sizeof *t->short_names);
     const char **names = xcalloc(t->short_count, sizeof *names);

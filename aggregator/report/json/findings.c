@@ -1,6 +1,5 @@
 #include "report/json/findings.h"
 
-#include "findings/findings.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
@@ -20,11 +19,11 @@ void json_put_findings(json_t *step, const struct analysis *a)
         json_put(finding, "next_step", json_of_text(row->next_step));
         json_put(finding, "stake_s", json_of_real(row->stake_s));
         json_put(finding, "share", json_of_real(row->share));
-        json_put(finding, "is_risk", json_boolean(finding_is_risk(row)));
+        json_put(finding, "is_risk", json_boolean(row->is_risk));
         json_array_append_new(findings, finding);
     }
     json_put(step, "healthy", json_boolean(a->digest->healthy));
-    json_put(step, "verdict", json_of_text(findings_verdict(a)));
+    json_put(step, "verdict", json_of_text(a->digest->verdict));
     json_put(step, "advice", advice);
     json_put(step, "findings", findings);
 }

@@ -3,6 +3,7 @@
 
 #include "model/rank_tables.h"
 #include "report/json/findings.h"
+#include "sources/gpu/devices.h"
 #include "sources/gpu/views/json.h"
 #include "sources/loops/views/json.h"
 #include "sources/openmp/views/json.h"
@@ -255,7 +256,7 @@ static void stream_step(struct json_stream *stream, const struct profile *step, 
     json_stream_put(stream, "regions", regions_of(&a, most));
     json_stream_put(stream, "loops", json_of_loops(&a, most));
     json_stream_put(stream, "openmp", json_of_openmp(&a, most));
-    json_stream_gpu_of_step(stream, &a, &ranks.devices, most);
+    json_stream_gpu_of_step(stream, &a, gpu_devices_of(&ranks), most);
     json_stream_samples(stream, &a, most);
     json_stream_put(stream, "roofline", json_of_roofline(&a, most));
     json_stream_put(stream, "ended", endings_of(&a, &ranks.gaps));

@@ -1,6 +1,7 @@
 /* The CSV tables that have rows for each rank. Each function gets one row of the step's file. */
 #include "analysis/rank_figures.h"
 #include "journal/layout.h"
+#include "sources/gpu/tables.h"
 #include "sources/series/tables.h"
 #include "view/sheet.h"
 

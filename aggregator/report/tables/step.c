@@ -1,4 +1,5 @@
 /* The CSV tables about a step as a whole. */
+#include "sources/gpu/digest.h"
 #include "view/sheet.h"
 
 #include <math.h>
@@ -51,15 +52,15 @@ static void write_resources(struct csv *csv, const struct digest_row *all)
     "gpu_efficiency_orchestration,gpu_efficiency_offload,gpu_busy_share,gpu_wait_share," \
     "gpu_used_devices,gpu_idle_devices"
 
-static void write_gpu_efficiency(struct csv *csv, const struct digest_row *all)
+static void write_gpu_efficiency(struct csv *csv, const struct gpu_digest *all)
 {
-    const struct gpu_efficiency *e = &all->gpu_efficiency;
+    const struct gpu_efficiency *e = &all->efficiency;
     const double shares[] = {e->parallel, e->load_balance, e->communication, e->orchestration,
                              e->offload,  e->busy_share,   e->wait_share};
     for (size_t i = 0; i < LENGTH_OF(shares); i++)
         csv_real(csv, shares[i]);
-    csv_count(csv, all->used_devices > 0 ? all->used_devices : NOT_KNOWN);
-    csv_count(csv, all->used_devices > 0 ? all->idle_allotted_devices : NOT_KNOWN);
+    csv_count(csv, all->used > 0 ? all->used : NOT_KNOWN);
+    csv_count(csv, all->used > 0 ? all->idle_allotted : NOT_KNOWN);
 }
 
 #define SELECTION_COLUMNS                                                       \
@@ -87,7 +88,7 @@ static void write_steps(struct sheet *sheet)
         csv_real(csv, times[i]);
     write_efficiency(csv, &all->efficiency);
     write_resources(csv, all);
-    write_gpu_efficiency(csv, all);
+    write_gpu_efficiency(csv, gpu_digest(sheet->a->step));
     write_selection(csv, &sheet->a->step->selection);
     csv_count(csv, all->healthy != 0);
     csv_text(csv, all->verdict);

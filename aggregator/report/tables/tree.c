@@ -1,5 +1,6 @@
 /* The CSV tables of regions and calls, over all ranks. */
 #include "model/tree.h"
+#include "sources/gpu/summary.h"
 #include "view/sheet.h"
 
 #include <stdlib.h>
@@ -17,9 +18,9 @@ static void write_region(struct sheet *sheet, int64_t index)
     sheet_spread(sheet, &row->self, true);
     sheet_spread(sheet, &row->mpi, a->digest->measured_mpi);
     sheet_spread(sheet, &row->compute, a->digest->measured_mpi);
-    sheet_spread(sheet, &row->gpu, a->gpu.total_count);
-    sheet_gpu_call_time(sheet, a->gpu.host_times[index].call_s);
-    sheet_gpu_call_time(sheet, a->gpu.host_times[index].wait_s);
+    sheet_spread(sheet, &row->gpu, gpu_summary(a)->total_count);
+    sheet_gpu_call_time(sheet, gpu_summary(a)->host_times[index].call_s);
+    sheet_gpu_call_time(sheet, gpu_summary(a)->host_times[index].wait_s);
     csv_end_row(csv);
 }
 

@@ -1,9 +1,9 @@
 #include "report/text/overview.h"
 
-#include "findings/findings.h"
 #include "model/tree.h"
 #include "sources/gpu/views/text.h"
 #include "sources/openmp/views/text.h"
+#include "sources/roofline/summary.h"
 #include "sources/roofline/views/text.h"
 #include "sources/samples/views/text.h"
 #include "util/text.h"
@@ -84,7 +84,7 @@ static void print_warnings(FILE *out, const struct analysis *a, size_t most)
 
 static const char *stake_words(const struct finding_row *finding)
 {
-    return finding_is_risk(finding) ? "at risk" : "at stake";
+    return finding->is_risk ? "at risk" : "at stake";
 }
 
 static void print_findings(FILE *out, const struct analysis *a)
@@ -102,7 +102,7 @@ static void print_findings(FILE *out, const struct analysis *a)
         fputc('\n', out);
     }
     if (!number)
-        print_line(out, "Findings", "%s", findings_verdict(a));
+        print_line(out, "Findings", "%s", a->digest->verdict);
 }
 
 static void print_top_finding(FILE *out, const struct analysis *a)
@@ -166,7 +166,7 @@ static void print_answer(FILE *out, const struct analysis *a)
     overview_print_efficiency(out, a);
     print_openmp_answer(out, a);
     print_gpu_answer(out, a);
-    print_roofline_answer(out, &a->roofline, TOP_REGIONS);
+    print_roofline_answer(out, roofline_summary(a), TOP_REGIONS);
     if (a->digest->paused_s > 0)
         print_line(out, "Paused", "%s, left out of the times below",
                    figure_seconds(a->digest->paused_s).text);

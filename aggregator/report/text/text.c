@@ -67,7 +67,7 @@ void print_regions(FILE *out, const struct analysis *a, size_t most)
         if (shown[i] && parent != NOT_KNOWN && step_row_is_above(a->step, parent))
             shown[parent] = true;
     }
-    const struct heading *headings = a->gpu.total_count ? of_gpu_regions : of_regions;
+    const struct heading *headings = a->has_device_work ? of_gpu_regions : of_regions;
     if (count)
         print_headings(out, "Regions (time per rank)", headings);
     for (size_t i = 0; i < tree->count; i++) {

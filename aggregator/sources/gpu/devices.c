@@ -146,8 +146,9 @@ void gpu_devices_create(const struct profile *step, struct gpu_devices *devices)
         clamp_times(&devices->all[i], run_s, devices->window_s);
 }
 
-void gpu_devices_destroy(struct gpu_devices *devices)
+void gpu_devices_destroy(void *summary)
 {
+    struct gpu_devices *devices = summary;
     for (size_t i = 0; i < devices->count; i++)
         free(devices->all[i].users.ranks);
     free(devices->all);

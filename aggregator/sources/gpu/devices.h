@@ -2,7 +2,7 @@
 #ifndef SOURCES_GPU_DEVICES_H
 #define SOURCES_GPU_DEVICES_H
 
-#include "analysis/gaps.h"
+#include "analysis/analysis.h"
 #include "sources/gpu/tables.h"
 
 /* Kernel time is never more than busy time, nor that more than the time that there was. */
@@ -36,7 +36,12 @@ struct gpu_devices {
 
 /* The result points into `step`. */
 void gpu_devices_create(const struct profile *step, struct gpu_devices *devices);
-void gpu_devices_destroy(struct gpu_devices *devices);
+void gpu_devices_destroy(void *summary);
+
+static inline const struct gpu_devices *gpu_devices_of(const struct rank_analysis *ranks)
+{
+    return rank_analysis_summary(ranks, &gpu_source);
+}
 
 /* NULL only in a damaged file. */
 const struct rank_row *rank_of_device(const struct profile *step, const struct device_row *row);

@@ -2,6 +2,7 @@
 
 #include "model/tree.h"
 #include "sources/gpu/devices.h"
+#include "sources/gpu/digest.h"
 #include "sources/gpu/tables.h"
 
 #include <math.h>
@@ -83,12 +84,13 @@ static int filter(const struct narrowing *n, struct error *error)
 
 static void correct_digest(const struct narrowing *n)
 {
-    struct gpu_efficiency *gpu =
-        &((struct digest_row *)n->step->digest.overview.rows)->gpu_efficiency;
+    struct gpu_digest digest = *gpu_digest(n->step);
+    struct gpu_efficiency *gpu = &digest.efficiency;
     if (!n->step->selection.lacks_sums)
-        *gpu = step_digest(n->whole)->gpu_efficiency;
+        *gpu = gpu_digest(n->whole)->efficiency;
     if (n->step->selection.shares_devices)
         *gpu = (struct gpu_efficiency){NAN, NAN, NAN, NAN, NAN, gpu->offload, gpu->wait_share};
+    gpu_digest_set(n->step, &digest);
 }
 
 const struct source_merging gpu_merging = {.filter = filter, .correct_digest = correct_digest};

@@ -2,6 +2,9 @@
 #include "analysis/survey.h"
 
 #include "model/tree.h"
+#include "sources/gpu/devices.h"
+#include "sources/gpu/digest.h"
+#include "sources/gpu/summary.h"
 #include "sources/gpu/tables.h"
 #include "util/text.h"
 
@@ -33,8 +36,8 @@ static struct device_times device_times_of(const struct gpu_devices *devices)
 
 static bool can_judge_gpus(const struct survey *s)
 {
-    return !s->lacks_gpu_work && !s->lacks_ranks && !s->is_stuck && !s->is_pinned &&
-           s->ranks->devices.window_s > 0;
+    return !step_lacks_gpu_work(s->step) && !s->lacks_ranks && !s->is_stuck && !s->is_pinned &&
+           gpu_devices_of(s->ranks)->window_s > 0;
 }
 
 static const char *transfer_advice(int64_t mean_bytes)
@@ -46,9 +49,9 @@ static const char *transfer_advice(int64_t mean_bytes)
            "on a stream of its own, so that it overlaps with them.";
 }
 
-void find_gpu_transfers(struct survey *s, struct finding_row *finding)
+static void find_gpu_transfers(struct survey *s, struct finding_row *finding)
 {
-    struct device_times times = device_times_of(&s->ranks->devices);
+    struct device_times times = device_times_of(gpu_devices_of(s->ranks));
     double moving_s = times.busy_s - times.kernel_s;
     const struct merged_row *top = NULL;
     FOR_EACH_ROW (const struct merged_row, row, &s->step->calls)
@@ -84,7 +87,8 @@ static const char *idle_advice(struct survey *s)
             kernels_s += row->time.sum;
         }
     }
-    if (kernels_s < SHORT_KERNEL_S * kernels && s->digest->gpu_efficiency.offload < MOST_BUSY_SHARE)
+    if (kernels_s < SHORT_KERNEL_S * kernels &&
+        gpu_digest(s->step)->efficiency.offload < MOST_BUSY_SHARE)
         return say(s,
                    "A kernel takes only %s, and the ranks do little but launch and wait. Fuse "
                    "kernels, launch them as a graph, or give each GPU a larger problem.",
@@ -93,9 +97,9 @@ static const char *idle_advice(struct survey *s)
            "the two, or let several ranks share each device.";
 }
 
-void find_idle_gpus(struct survey *s, struct finding_row *finding)
+static void find_idle_gpus(struct survey *s, struct finding_row *finding)
 {
-    const struct gpu_devices *devices = &s->ranks->devices;
+    const struct gpu_devices *devices = gpu_devices_of(s->ranks);
     int64_t unused = devices->idle_allotted, all = devices->used + unused;
     if (!all || !can_judge_gpus(s))
         return;
@@ -126,3 +130,9 @@ void find_idle_gpus(struct survey *s, struct finding_row *finding)
         finding->next_step = idle_advice(s);
     }
 }
+
+const struct rule gpu_rules[] = {
+    {"gpu_transfers", find_gpu_transfers, STAGE_TRANSFERS, OF_TRANSFERS, 0.1},
+    {"gpu_idle", find_idle_gpus, STAGE_IDLE_DEVICES, OF_RUN, 0.2},
+    {0},
+};

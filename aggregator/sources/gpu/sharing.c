@@ -118,3 +118,13 @@ char *gpu_sharing_warning(const struct gpu_devices *devices)
     free(found.ranks.ranks);
     return buffer_close(&text);
 }
+
+void *gpu_summarise_ranks(const struct profile *step, struct gaps *gaps)
+{
+    struct gpu_devices *devices = xcalloc(1, sizeof *devices);
+    gpu_devices_create(step, devices);
+    char *sharing = gpu_sharing_warning(devices);
+    if (sharing)
+        names_add(&gaps->warnings, sharing);
+    return devices;
+}

@@ -1,5 +1,8 @@
 /* What ran on GPUs, and how busy each was. */
+#include "sources/gpu/digest.h"
 #include "sources/gpu/filter.h"
+#include "sources/gpu/sharing.h"
+#include "sources/gpu/summary.h"
 #include "sources/gpu/tables.h"
 
 /* clang-format off */
@@ -11,13 +14,26 @@ static const struct table_declaration tables[] = {
                          .is_filtered_apart = true},
     [DEVICES_TABLE] = {"gpu_devices", &device_schema, &device_schema, TABLE_OF_RANKS,
                        .is_filtered_apart = true},
+    [GPU_DIGEST_TABLE] = {"digest_gpu", NULL, &gpu_digest_schema, TABLE_OF_DIGEST, APART},
+    [BUSY_DEVICES_TABLE] = {"digest_devices", NULL, &busy_device_schema, TABLE_OF_DIGEST, APART},
 };
 /* clang-format on */
 
 extern const struct source_sealing gpu_sealing;
 
+static const struct source_analysis analysis = {
+    .summarise = gpu_summarise,
+    .release = gpu_release,
+    .name_rows = gpu_name_rows,
+    .summarise_ranks = gpu_summarise_ranks,
+    .release_ranks = gpu_devices_destroy,
+    .fill_digest = gpu_fill_digest,
+    .rules = gpu_rules,
+};
+
 const struct source gpu_source = {
     SOURCE_TABLES(tables),
+    .analysis = &analysis,
     .merging = &gpu_merging,
     .sealing = &gpu_sealing,
 };

@@ -1,11 +1,11 @@
 #include "sources/gpu/summary.h"
 
+#include "gpu/records.h"
 #include "journal/layout.h"
 #include "model/tree.h"
 #include "sources/gpu/tables.h"
 #include "util/alloc.h"
 #include "util/demangle.h"
-#include "gpu/records.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -188,8 +188,9 @@ static void find_host_times(const struct table *tree, struct gpu_work *work)
     }
 }
 
-void gpu_work_create(const struct profile *step, struct gpu_work *work)
+void *gpu_summarise(const struct profile *step)
 {
+    struct gpu_work *work = xcalloc(1, sizeof *work);
     *work = (struct gpu_work){.streams.schema = &stream_schema};
     list_totals(step, work);
     int64_t *total_of = match_totals(step, work);
@@ -200,10 +201,19 @@ void gpu_work_create(const struct profile *step, struct gpu_work *work)
         forget_bytes(work);
     find_ratios(work);
     find_host_times(&step->tree, work);
+    return work;
 }
 
-void gpu_work_destroy(struct gpu_work *work)
+void gpu_name_rows(const struct analysis *a, const char **names)
 {
+    const struct gpu_work *work = gpu_summary(a);
+    for (const struct gpu_part *at = work->parts; at < END_OF(work->parts, work->part_count); at++)
+        names[at->row - (const struct merged_row *)a->step->tree.rows] = at->total->name;
+}
+
+void gpu_release(void *summary)
+{
+    struct gpu_work *work = summary;
     for (size_t i = 0; i < work->total_count; i++)
         free(work->totals[i].name);
     free(work->totals);

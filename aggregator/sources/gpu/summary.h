@@ -2,7 +2,7 @@
 #ifndef SOURCES_GPU_SUMMARY_H
 #define SOURCES_GPU_SUMMARY_H
 
-#include "model/profile.h"
+#include "analysis/source.h"
 #include "sources/gpu/tables.h"
 
 /* A kernel, a direction of copies or the memsets, over all regions and ranks. */
@@ -41,13 +41,21 @@ struct gpu_work {
     struct table streams;             /* what the parts point into */
 };
 
-/* The result points into `step`. */
-void gpu_work_create(const struct profile *step, struct gpu_work *work);
-void gpu_work_destroy(struct gpu_work *work);
+/* For struct source_analysis. Kernels are shown by their demangled names. */
+void *gpu_summarise(const struct profile *step);
+void gpu_release(void *summary);
+void gpu_name_rows(const struct analysis *a, const char **names);
 
 /* Estimates the median from the ascending buckets of one histogram, to within an eighth. It is NaN
  * if they are empty. */
 double gpu_median_s(const struct duration_row *buckets, size_t count, double shortest_s,
                     double longest_s);
+
+static inline const struct gpu_work *gpu_summary(const struct analysis *a)
+{
+    return analysis_summary(a, &gpu_source);
+}
+
+extern const struct rule gpu_rules[]; /* in findings.c */
 
 #endif

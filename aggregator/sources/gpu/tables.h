@@ -51,7 +51,9 @@ extern const struct source gpu_source;
 enum {
     STREAMS_TABLE,
     DURATIONS_TABLE,
-    DEVICES_TABLE
+    DEVICES_TABLE,
+    GPU_DIGEST_TABLE,
+    BUSY_DEVICES_TABLE
 };
 
 static inline struct table *streams_table(const struct profile *profile)

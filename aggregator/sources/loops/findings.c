@@ -1,6 +1,7 @@
 /* The rule on a loop whose iterations get slower as it goes on. */
 #include "analysis/survey.h"
 
+#include "sources/loops/summary.h"
 #include "sources/loops/tables.h"
 #include "util/alloc.h"
 
@@ -12,7 +13,7 @@ enum {
 
 #define SLOWING_TREND 0.3
 
-void find_slowing_loop(struct survey *s, struct finding_row *finding)
+static void find_slowing_loop(struct survey *s, struct finding_row *finding)
 {
     struct loop_summary *loops = loops_summarise(s->step), *worst = NULL;
     for (struct loop_summary *loop = loops; loop < END_OF(loops, loops_table(s->step)->count);
@@ -37,3 +38,8 @@ void find_slowing_loop(struct survey *s, struct finding_row *finding)
     }
     free(loops);
 }
+
+const struct rule loops_rules[] = {
+    {"slowing_loop", find_slowing_loop, STAGE_TREND, OF_RUN, 0.1},
+    {0},
+};

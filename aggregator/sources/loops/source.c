@@ -1,4 +1,5 @@
 /* The iterations of the loops that a program marks. */
+#include "sources/loops/summary.h"
 #include "sources/loops/tables.h"
 
 /* clang-format off */
@@ -10,7 +11,13 @@ static const struct table_declaration tables[] = {
 
 extern const struct source_sealing loops_sealing;
 
+static const struct source_analysis analysis = {
+    .summarise = loops_summarise,
+    .rules = loops_rules,
+};
+
 const struct source loops_source = {
     SOURCE_TABLES(tables),
     .sealing = &loops_sealing,
+    .analysis = &analysis,
 };

@@ -74,7 +74,7 @@ static int compare_by_time(const void *first, const void *second)
     return order ? order : COMPARE(a->node, b->node);
 }
 
-struct loop_summary *loops_summarise(const struct profile *step)
+void *loops_summarise(const struct profile *step)
 {
     struct loop_summary *loops = xcalloc(loops_table(step)->count, sizeof *loops), *loop = loops;
     FOR_EACH_ROW (const struct loop_row, row, loops_table(step)) {

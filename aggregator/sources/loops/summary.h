@@ -2,7 +2,7 @@
 #ifndef SOURCES_LOOPS_SUMMARY_H
 #define SOURCES_LOOPS_SUMMARY_H
 
-#include "model/profile.h"
+#include "analysis/source.h"
 #include "sources/loops/tables.h"
 
 enum {
@@ -28,11 +28,18 @@ struct loop_part {
     double mean_s;
 };
 
-/* Returns one for each row of `loops`, by falling time. Free it. */
-struct loop_summary *loops_summarise(const struct profile *step);
+/* Returns a loop_summary for each row of the step's loops, by falling time. Free it. */
+void *loops_summarise(const struct profile *step);
 
 /* Divides the series into parts of equal length, but for the last, and returns how many: at least
  * one, and no more than `most`. */
 size_t loop_parts(const struct loop_row *loop, size_t most, struct loop_part parts[LOOP_BINS]);
+
+static inline const struct loop_summary *loops_summary(const struct analysis *a)
+{
+    return analysis_summary(a, &loops_source);
+}
+
+extern const struct rule loops_rules[]; /* in findings.c */
 
 #endif

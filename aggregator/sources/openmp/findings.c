@@ -1,7 +1,7 @@
 /* The rule on OpenMP threads that wait. */
 #include "analysis/survey.h"
 
-#include "util/alloc.h"
+#include "sources/openmp/summary.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,9 +12,9 @@
 /* Returns a sentence on the region with most idle time, after a space. */
 static const char *say_worst_region(struct survey *s)
 {
-    size_t count;
-    struct team_summary *teams = teams_summarise(s->step, &count), *worst = NULL;
-    for (struct team_summary *team = teams; team < END_OF(teams, count); team++)
+    struct teams *teams = teams_summarise(s->step);
+    const struct team_summary *worst = NULL;
+    for (const struct team_summary *team = teams->all; team < teams->all + teams->count; team++)
         worst = !worst || team->idle_s > worst->idle_s ? team : worst;
     const char *sentence = !worst
                                ? ""
@@ -25,12 +25,12 @@ static const char *say_worst_region(struct survey *s)
     return sentence;
 }
 
-void find_idle_threads(struct survey *s, struct finding_row *finding)
+static void find_idle_threads(struct survey *s, struct finding_row *finding)
 {
-    const struct openmp_efficiency *e = &s->digest->openmp;
+    const struct openmp_efficiency *e = openmp_digest(s->step);
     /* Threads that feed a GPU are meant to wait. */
     if (e->threads < 2 || !(e->region_share >= LEAST_REGION_SHARE) || !(e->parallel < 1) ||
-        !s->digest->measured_mpi || s->is_pinned || s->digest->used_devices)
+        !s->digest->measured_mpi || s->is_pinned || s->uses_devices)
         return;
     double compute_s = fmin(s->digest->efficiency.mean_compute_s, s->unbooked_s);
     finding->stake_s = compute_s * (1 - e->parallel);
@@ -56,3 +56,8 @@ void find_idle_threads(struct survey *s, struct finding_row *finding)
             "each thread has a core: OMP_PROC_BIND=true, and srun's -c.";
     }
 }
+
+const struct rule openmp_rules[] = {
+    {"idle_threads", find_idle_threads, STAGE_IDLE_CPUS, OF_RUN, 0.2},
+    {0},
+};

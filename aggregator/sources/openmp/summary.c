@@ -1,6 +1,6 @@
 #include "sources/openmp/summary.h"
 
-#include "analysis/efficiency.h"
+#include "model/columns.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -36,32 +36,45 @@ static int compare_by_time(const void *first, const void *second)
     return order ? order : COMPARE(a->threads, b->threads);
 }
 
-struct team_summary *teams_summarise(const struct profile *step, size_t *count)
+void *teams_summarise(const struct profile *step)
 {
-    struct team_summary *teams = xcalloc(teams_table(step)->count, sizeof *teams);
-    *count = 0;
+    struct teams *teams = xcalloc(1, sizeof *teams + teams_table(step)->count * sizeof *teams->all);
     FOR_EACH_ROW (const struct team_row, row, teams_table(step)) {
-        if (!*count || teams[*count - 1].threads->node != row->node)
-            teams[(*count)++] =
+        if (!teams->count || teams->all[teams->count - 1].threads->node != row->node)
+            teams->all[teams->count++] =
                 (struct team_summary){table_row(&step->tree, (size_t)row->node), row};
-        teams[*count - 1].thread_count++;
+        teams->all[teams->count - 1].thread_count++;
     }
-    for (size_t i = 0; i < *count; i++)
-        summarise(&teams[i]);
-    qsort(teams, *count, sizeof *teams, compare_by_time);
+    for (size_t i = 0; i < teams->count; i++)
+        summarise(&teams->all[i]);
+    qsort(teams->all, teams->count, sizeof *teams->all, compare_by_time);
     return teams;
 }
 
-struct openmp_efficiency openmp_efficiency_of(const struct table *ranks,
-                                              const struct efficiency *mpi)
+#define ROW struct openmp_efficiency
+static const struct column digest_columns[] = {
+    INTEGER(threads), REAL(serial), REAL(load_balance), REAL(scheduling),
+    REAL(parallel),   REAL(hybrid), REAL(region_share)};
+const struct schema openmp_digest_schema = SCHEMA_OF(ROW, digest_columns);
+
+const struct openmp_efficiency *openmp_digest(const struct profile *step)
 {
-    bool any_uses_mpi = any_rank_uses_mpi(ranks);
+    static const struct openmp_efficiency no_threads = {0, NAN, NAN, NAN, NAN, NAN, NAN};
+    const struct table *table = source_tables(step, &openmp_source) + OPENMP_DIGEST_TABLE;
+    return table->count ? table->rows : &no_threads;
+}
+
+void openmp_fill_digest(struct profile *step, const struct rank_analysis *ranks)
+{
+    (void)ranks;
+    const struct efficiency *mpi = &step_digest(step)->efficiency;
+    bool any_uses_mpi = step_digest(step)->uses_mpi;
     bool may_hide_mpi = mpi->slowest_rank == NOT_KNOWN;
     int64_t most = 0;
     /* Each is a part of the one before. */
     double offered_s = 0, in_teams_s = 0, balanced_s = 0, useful_s = 0;
     double region_s = 0, window_s = 0;
-    FOR_EACH_ROW (const struct rank_row, rank, ranks) {
+    FOR_EACH_ROW (const struct rank_row, rank, &step->ranks) {
         double outside_s = fmax(rank->window_s - fmax(rank->mpi_s, 0), 0);
         if (!rank->instrumented || (any_uses_mpi && !rank->uses_mpi))
             continue;
@@ -77,16 +90,12 @@ struct openmp_efficiency openmp_efficiency_of(const struct table *ranks,
         region_s += own.region_s;
         window_s += rank->window_s;
     }
-    if (!most)
-        return (struct openmp_efficiency){0, NAN, NAN, NAN, NAN, NAN, NAN};
     double parallel = share_of(useful_s, offered_s);
-    return (struct openmp_efficiency){most,
-                                      share_of(in_teams_s, offered_s),
-                                      share_of(balanced_s, in_teams_s),
-                                      share_of(useful_s, balanced_s),
-                                      parallel,
-                                      any_uses_mpi   ? parallel * mpi->parallel
-                                      : may_hide_mpi ? NAN
-                                                     : parallel,
-                                      share_of(region_s, window_s)};
+    double hybrid = any_uses_mpi ? parallel * mpi->parallel : may_hide_mpi ? NAN : parallel;
+    if (most)
+        table_append(source_tables(step, &openmp_source) + OPENMP_DIGEST_TABLE,
+                     &(struct openmp_efficiency){most, share_of(in_teams_s, offered_s),
+                                                 share_of(balanced_s, in_teams_s),
+                                                 share_of(useful_s, balanced_s), parallel, hybrid,
+                                                 share_of(region_s, window_s)});
 }

@@ -21,9 +21,14 @@ bool teams_are_sound(const struct profile *profile, const struct table *rows);
 
 extern const struct source openmp_source;
 
+enum {
+    TEAMS_TABLE,
+    OPENMP_DIGEST_TABLE
+};
+
 static inline struct table *teams_table(const struct profile *profile)
 {
-    return source_tables(profile, &openmp_source);
+    return source_tables(profile, &openmp_source) + TEAMS_TABLE;
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* The rule on hot loops that run well below the roofs that bound them. */
 #include "analysis/survey.h"
 
+#include "sources/roofline/summary.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -31,7 +32,7 @@ static const char *advice_for(const struct roofline_point *loop)
            "this CPU so that the compiler uses FMA and its widest vectors.";
 }
 
-void find_loops_below_roofs(struct survey *s, struct finding_row *finding)
+static void find_loops_below_roofs(struct survey *s, struct finding_row *finding)
 {
     struct roofline r;
     roofline_create(s->step, NULL, &r);
@@ -64,3 +65,8 @@ void find_loops_below_roofs(struct survey *s, struct finding_row *finding)
     }
     roofline_destroy(&r);
 }
+
+const struct rule roofline_rules[] = {
+    {"below_roof", find_loops_below_roofs, STAGE_CODE, OF_RUN, 0.1},
+    {0},
+};

@@ -1,4 +1,5 @@
 /* The FLOPs and bytes of a program's code, and the peaks of the cores that it ran on. */
+#include "sources/roofline/summary.h"
 #include "sources/roofline/tables.h"
 
 /* clang-format off */
@@ -13,7 +14,14 @@ static const struct table_declaration tables[] = {
 
 extern const struct source_sealing roofline_sealing;
 
+static const struct source_analysis analysis = {
+    .summarise = roofline_summarise,
+    .release = roofline_destroy,
+    .rules = roofline_rules,
+};
+
 const struct source roofline_source = {
     SOURCE_TABLES(tables),
     .sealing = &roofline_sealing,
+    .analysis = &analysis,
 };

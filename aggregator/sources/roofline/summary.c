@@ -288,8 +288,16 @@ void roofline_create(const struct profile *step, const struct profile *timed, st
     r->overview.name = xstrdup(r->is_overview_declared ? "All declared work" : "All counted code");
 }
 
-void roofline_destroy(struct roofline *r)
+void *roofline_summarise(const struct profile *step)
 {
+    struct roofline *r = xcalloc(1, sizeof *r);
+    roofline_create(step, NULL, r);
+    return r;
+}
+
+void roofline_destroy(void *summary)
+{
+    struct roofline *r = summary;
     for (size_t i = 0; i < r->loop_count; i++)
         free(r->loops[i].name);
     for (size_t i = 0; i < r->declared_count; i++)

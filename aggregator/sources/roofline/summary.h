@@ -3,7 +3,7 @@
 #ifndef SOURCES_ROOFLINE_SUMMARY_H
 #define SOURCES_ROOFLINE_SUMMARY_H
 
-#include "model/profile.h"
+#include "analysis/source.h"
 #include "sources/roofline/tables.h"
 
 enum precision {
@@ -52,7 +52,10 @@ struct roofline {
  */
 void roofline_create(const struct profile *step, const struct profile *timed,
                      struct roofline *roofline);
-void roofline_destroy(struct roofline *roofline);
+void roofline_destroy(void *summary);
+
+/* For struct source_analysis: returns the roofline of the step alone. */
+void *roofline_summarise(const struct profile *step);
 
 static inline bool step_has_roofline(const struct profile *step)
 {
@@ -86,5 +89,12 @@ const char *roof_title(enum roof roof);
 
 /* One word for each. */
 const char *doubt_label(enum doubt doubt);
+
+static inline const struct roofline *roofline_summary(const struct analysis *a)
+{
+    return analysis_summary(a, &roofline_source);
+}
+
+extern const struct rule roofline_rules[]; /* in findings.c */
 
 #endif

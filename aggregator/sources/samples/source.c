@@ -1,5 +1,6 @@
 /* Where the CPU time went: sampled call paths, and hardware counts. */
 #include "sources/samples/merge.h"
+#include "sources/samples/summary.h"
 #include "sources/samples/tables.h"
 
 /* clang-format off */
@@ -16,13 +17,21 @@ static const struct table_declaration tables[] = {
                        .fold = samples_fold, .are_sound = samples_are_sound, .is_filtered_apart = true},
     [COUNTERS_TABLE] = {"counters", &counter_schema, &counter_schema, TABLE_OF_STEP,
                         .fold = table_add_counts},
+    [SAMPLES_DIGEST_TABLE] = {"digest_samples", NULL, &samples_digest_schema, TABLE_OF_DIGEST, APART},
 };
 /* clang-format on */
 
 extern const struct source_sealing samples_sealing;
 
+static const struct source_analysis analysis = {
+    .summarise = samples_summarise,
+    .release = samples_release,
+    .fill_digest = samples_fill_digest,
+};
+
 const struct source samples_source = {
     SOURCE_TABLES(tables),
+    .analysis = &analysis,
     .merging = &samples_merging,
     .sealing = &samples_sealing,
 };

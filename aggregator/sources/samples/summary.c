@@ -1,7 +1,8 @@
 #include "sources/samples/summary.h"
 
-#include "analysis/analysis.h"
 #include "config/settings.h"
+#include "model/columns.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -86,15 +87,39 @@ static void summarise_symbols(struct sampling *s)
     free(hottest);
 }
 
-void sampling_create(const struct profile *step, struct sampling *sampling)
+#define ROW struct samples_digest
+static const struct column digest_columns[] = {INTEGER(ranks), INTEGER(hz), INTEGER(counted_ranks)};
+const struct schema samples_digest_schema = SCHEMA_OF(ROW, digest_columns);
+
+const struct samples_digest *samples_digest(const struct profile *step)
+{
+    static const struct samples_digest unsampled;
+    const struct table *table = source_tables(step, &samples_source) + SAMPLES_DIGEST_TABLE;
+    return table->count ? table->rows : &unsampled;
+}
+
+void samples_fill_digest(struct profile *step, const struct rank_analysis *ranks)
+{
+    (void)ranks;
+    struct samples_digest all = {0};
+    FOR_EACH_ROW (const struct rank_row, rank, &step->ranks) {
+        all.ranks += rank->sample_hz > 0;
+        all.hz = rank->sample_hz > all.hz ? rank->sample_hz : all.hz;
+        all.counted_ranks += rank->has_counters > 0;
+    }
+    if (all.ranks)
+        table_append(source_tables(step, &samples_source) + SAMPLES_DIGEST_TABLE, &all);
+}
+
+void *samples_summarise(const struct profile *step)
 {
     const struct call_paths *tables = call_paths_in(step);
-    *sampling = (struct sampling){0};
-    if (step_digest(step)->sampled_ranks <= 0)
-        return;
+    struct sampling *sampling = xcalloc(1, sizeof *sampling);
+    if (samples_digest(step)->ranks <= 0)
+        return sampling;
     *sampling = (struct sampling){
         .tables = tables,
-        .counters = step_digest(step)->counted_ranks > 0                  ? COUNTERS_COUNTED
+        .counters = samples_digest(step)->counted_ranks > 0               ? COUNTERS_COUNTED
                     : settings_flag(&step->settings, KEY_SAMPLE_COUNTERS) ? COUNTERS_UNAVAILABLE
                                                                           : COUNTERS_TURNED_OFF,
         .lines = xcalloc(tables->lines.count, sizeof(struct path_row *)),
@@ -108,15 +133,17 @@ void sampling_create(const struct profile *step, struct sampling *sampling)
             sampling->sum_s += path->totals.total.sum;
         }
     }
-    sampling->mean_s = sampling->sum_s / (double)step_digest(step)->sampled_ranks;
+    sampling->mean_s = sampling->sum_s / (double)samples_digest(step)->ranks;
     for (size_t i = 0; i < tables->lines.count; i++)
         sampling->lines[i] = path_at(&tables->lines, (int64_t)i);
     qsort(sampling->lines, tables->lines.count, sizeof(struct path_row *), compare_lines);
     summarise_symbols(sampling);
+    return sampling;
 }
 
-void sampling_destroy(struct sampling *sampling)
+void samples_release(void *summary)
 {
+    struct sampling *sampling = summary;
     free(sampling->functions);
     free(sampling->modules);
     free(sampling->lines);

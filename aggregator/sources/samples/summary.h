@@ -2,7 +2,7 @@
 #ifndef SOURCES_SAMPLES_SUMMARY_H
 #define SOURCES_SAMPLES_SUMMARY_H
 
-#include "model/profile.h"
+#include "analysis/source.h"
 #include "sources/samples/tables.h"
 
 enum counters_status {
@@ -37,8 +37,25 @@ struct sampling {
     int64_t *path_order, *caller_order;
 };
 
-void sampling_create(const struct profile *step, struct sampling *sampling);
-void sampling_destroy(struct sampling *sampling);
+struct samples_digest {
+    int64_t ranks, hz;     /* how many were sampled, and the highest rate */
+    int64_t counted_ranks; /* with hardware counters */
+};
+
+extern const struct schema samples_digest_schema;
+
+/* Never NULL, although a step that was not sampled has no row. */
+const struct samples_digest *samples_digest(const struct profile *step);
+
+/* For struct source_analysis. */
+void samples_fill_digest(struct profile *step, const struct rank_analysis *ranks);
+void *samples_summarise(const struct profile *step);
+void samples_release(void *summary);
+
+static inline const struct sampling *samples_summary(const struct analysis *a)
+{
+    return analysis_summary(a, &samples_source);
+}
 
 /* Returns which of the paths or the callers are the `most` with most time, among those with at
  * least `least_s` on all ranks together. None comes before its parent. Free it. */

@@ -138,7 +138,8 @@ enum {
     CALLERS_TABLE,
     LINES_TABLE,
     SAMPLES_TABLE,
-    COUNTERS_TABLE
+    COUNTERS_TABLE,
+    SAMPLES_DIGEST_TABLE
 };
 
 static inline struct table *samples_table(const struct profile *profile)

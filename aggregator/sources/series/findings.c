@@ -1,6 +1,7 @@
 /* The rule on memory that grows for as long as a rank runs. */
 #include "analysis/survey.h"
 
+#include "sources/series/summary.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -9,7 +10,7 @@
 
 #define LEAST_RISK 0.1
 
-void find_memory_growth(struct survey *s, struct finding_row *finding)
+static void find_memory_growth(struct survey *s, struct finding_row *finding)
 {
     const struct rank_row *fastest = NULL;
     struct rank_set growing = {0};
@@ -50,3 +51,8 @@ void find_memory_growth(struct survey *s, struct finding_row *finding)
         "never frees: buffers, MPI requests, datatypes and communicators, or cached results.";
     free(growing.ranks);
 }
+
+const struct rule series_rules[] = {
+    {"memory_growth", find_memory_growth, .account = AT_RISK},
+    {0},
+};

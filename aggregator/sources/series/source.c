@@ -1,4 +1,5 @@
 /* What each rank used over time, as the watcher saw it from outside. */
+#include "sources/series/summary.h"
 #include "sources/series/tables.h"
 
 /* clang-format off */
@@ -9,7 +10,12 @@ static const struct table_declaration tables[] = {
 
 extern const struct source_sealing series_sealing;
 
+static const struct source_analysis analysis = {
+    .rules = series_rules,
+};
+
 const struct source series_source = {
     SOURCE_TABLES(tables),
     .sealing = &series_sealing,
+    .analysis = &analysis,
 };

@@ -2,7 +2,7 @@
 #ifndef SOURCES_SERIES_SUMMARY_H
 #define SOURCES_SERIES_SUMMARY_H
 
-#include "model/profile.h"
+#include "analysis/source.h"
 #include "sources/series/tables.h"
 #include "util/error.h"
 
@@ -22,5 +22,7 @@ struct series_spread {
 /* Fails if the step's file is damaged. */
 int series_spread_create(const struct profile *step, struct series_spread *spread,
                          struct error *error);
+
+extern const struct rule series_rules[]; /* in findings.c */
 
 #endif

@@ -1,4 +1,6 @@
 /* The CSV tables of GPU work, over all ranks. */
+#include "sources/gpu/devices.h"
+#include "sources/gpu/summary.h"
 #include "view/sheet.h"
 
 #include <stdlib.h>
@@ -28,8 +30,8 @@ static struct csv *start_part(struct sheet *sheet, const struct gpu_part *part)
 
 static void write_parts(struct sheet *sheet)
 {
-    for (size_t i = 0; i < sheet->a->gpu.part_count && i < sheet->top; i++) {
-        const struct gpu_part *part = &sheet->a->gpu.parts[i];
+    for (size_t i = 0; i < gpu_summary(sheet->a)->part_count && i < sheet->top; i++) {
+        const struct gpu_part *part = &gpu_summary(sheet->a)->parts[i];
         struct csv *csv = start_part(sheet, part);
         sheet_times(sheet, part->row);
         csv_real(csv, part->sum.stddev_s);
@@ -59,8 +61,8 @@ static void write_stream(struct sheet *sheet, const struct gpu_part *part,
 
 static void write_streams(struct sheet *sheet)
 {
-    for (size_t i = 0; i < sheet->a->gpu.part_count && i < sheet->top; i++) {
-        const struct gpu_part *part = &sheet->a->gpu.parts[i];
+    for (size_t i = 0; i < gpu_summary(sheet->a)->part_count && i < sheet->top; i++) {
+        const struct gpu_part *part = &gpu_summary(sheet->a)->parts[i];
         for (size_t at = 0; at < part->stream_count; at++)
             write_stream(sheet, part, &part->streams[at]);
     }
@@ -75,8 +77,8 @@ const struct csv_table csv_gpu_streams = {
 
 static void write_totals(struct sheet *sheet)
 {
-    for (size_t i = 0; i < sheet->a->gpu.total_count && i < sheet->top; i++) {
-        const struct gpu_total *total = &sheet->a->gpu.totals[i];
+    for (size_t i = 0; i < gpu_summary(sheet->a)->total_count && i < sheet->top; i++) {
+        const struct gpu_total *total = &gpu_summary(sheet->a)->totals[i];
         struct csv *csv = sheet_start_row(sheet);
         write_names(csv, total);
         sheet_times(sheet, total->row);
@@ -110,7 +112,7 @@ static void write_calls(struct sheet *sheet)
         csv_text(csv, call->row->key.name);
         csv_count(csv, call->row->key.kind == KIND_GPU_WAIT);
         sheet_times(sheet, call->row);
-        csv_real(csv, call->gpu_share);
+        csv_real(csv, call->row->time.sum / gpu_summary(sheet->a)->all_calls_s);
         csv_real(csv, call->mean_s);
         csv_end_row(csv);
     }
@@ -121,7 +123,7 @@ const struct csv_table csv_gpu_calls = {"gpu_calls", "name,blocking," TIMES_COLU
 
 static void write_devices(struct sheet *sheet)
 {
-    const struct gpu_devices *devices = &sheet->ranks->devices;
+    const struct gpu_devices *devices = gpu_devices_of(sheet->ranks);
     double *times = xcalloc(devices->count, sizeof *times);
     for (size_t i = 0; i < devices->count; i++)
         times[i] = devices->all[i].busy_s;

@@ -1,5 +1,8 @@
 #include "sources/gpu/views/json.h"
 
+#include "sources/gpu/digest.h"
+#include "sources/gpu/summary.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -96,17 +99,17 @@ static json_t *device_of(const struct gpu_device *device)
 
 static json_t *efficiency_in(const struct analysis *a)
 {
-    const struct gpu_efficiency *e = &a->digest->gpu_efficiency;
-    bool any = a->digest->used_devices > 0;
+    const struct gpu_efficiency *e = &gpu_digest(a->step)->efficiency;
+    bool any = gpu_digest(a->step)->used > 0;
     json_t *object = json_object();
     json_put(object, "parallel", json_of_real(e->parallel));
     json_put(object, "load_balance", json_of_real(e->load_balance));
     json_put(object, "communication", json_of_real(e->communication));
     json_put(object, "orchestration", json_of_real(e->orchestration));
     json_put(object, "offload", json_of_real(e->offload));
-    json_put(object, "used_devices", json_of_count(any ? a->digest->used_devices : NOT_KNOWN));
+    json_put(object, "used_devices", json_of_count(any ? gpu_digest(a->step)->used : NOT_KNOWN));
     json_put(object, "idle_devices",
-             json_of_count(any ? a->digest->idle_allotted_devices : NOT_KNOWN));
+             json_of_count(any ? gpu_digest(a->step)->idle_allotted : NOT_KNOWN));
     return object;
 }
 
@@ -129,12 +132,12 @@ void json_stream_gpu_of_step(struct json_stream *stream, const struct analysis *
                              const struct gpu_devices *seen, size_t most)
 {
     json_stream_open(stream, "gpu", '[');
-    for (size_t i = 0; i < a->gpu.part_count && i < most; i++)
-        json_stream_put(stream, NULL, part_of(a, &a->gpu.parts[i]));
+    for (size_t i = 0; i < gpu_summary(a)->part_count && i < most; i++)
+        json_stream_put(stream, NULL, part_of(a, &gpu_summary(a)->parts[i]));
     json_stream_close(stream, ']');
     json_stream_open(stream, "gpu_totals", '[');
-    for (size_t i = 0; i < a->gpu.total_count && i < most; i++)
-        json_stream_put(stream, NULL, total_of(&a->gpu.totals[i]));
+    for (size_t i = 0; i < gpu_summary(a)->total_count && i < most; i++)
+        json_stream_put(stream, NULL, total_of(&gpu_summary(a)->totals[i]));
     json_stream_close(stream, ']');
     json_stream_put(stream, "gpu_calls", calls_of(a, most));
     stream_devices(stream, seen, most);
@@ -144,15 +147,16 @@ void json_stream_gpu_of_step(struct json_stream *stream, const struct analysis *
 /* With no call seen, the program may have used a runtime that has no back end. */
 static json_t *host_time(const struct analysis *a, double seconds)
 {
-    return json_of_real(a->gpu.has_calls ? seconds : NAN);
+    return json_of_real(gpu_summary(a)->has_calls ? seconds : NAN);
 }
 
 void json_put_gpu_of_region(json_t *region, const struct analysis *a, int64_t row)
 {
     const struct merged_row *merged = table_row(&a->step->tree, (size_t)row);
-    json_put(region, "gpu_s", a->gpu.total_count ? json_of_stat(&merged->gpu) : json_null());
-    json_put(region, "mean_gpu_call_s", host_time(a, a->gpu.host_times[row].call_s));
-    json_put(region, "mean_gpu_wait_s", host_time(a, a->gpu.host_times[row].wait_s));
+    json_put(region, "gpu_s",
+             gpu_summary(a)->total_count ? json_of_stat(&merged->gpu) : json_null());
+    json_put(region, "mean_gpu_call_s", host_time(a, gpu_summary(a)->host_times[row].call_s));
+    json_put(region, "mean_gpu_wait_s", host_time(a, gpu_summary(a)->host_times[row].wait_s));
 }
 
 static json_t *use_of(const struct device_row *row)

@@ -2,6 +2,7 @@
 #ifndef SOURCES_GPU_VIEWS_JSON_H
 #define SOURCES_GPU_VIEWS_JSON_H
 
+#include "sources/gpu/devices.h"
 #include "view/json_stream.h"
 #include "view/json_values.h"
 

@@ -1,5 +1,7 @@
 #include "sources/gpu/views/text.h"
 
+#include "sources/gpu/digest.h"
+#include "sources/gpu/summary.h"
 #include "util/text.h"
 #include "view/kernel_names.h"
 #include "view/layout.h"
@@ -37,11 +39,11 @@ struct shortlist {
 static struct shortlist select_totals(const struct analysis *a, bool kernels, size_t most,
                                       size_t columns)
 {
-    size_t room = most < a->gpu.total_count ? most : a->gpu.total_count;
+    size_t room = most < gpu_summary(a)->total_count ? most : gpu_summary(a)->total_count;
     struct shortlist s = {xcalloc(room, sizeof(struct gpu_total *)), xcalloc(room, sizeof(char *))};
     const char **names = xcalloc(room, sizeof *names);
-    for (size_t i = 0; i < a->gpu.total_count; i++) {
-        const struct gpu_total *total = &a->gpu.totals[i];
+    for (size_t i = 0; i < gpu_summary(a)->total_count; i++) {
+        const struct gpu_total *total = &gpu_summary(a)->totals[i];
         if ((total->row->key.kind == KIND_KERNEL) != kernels || s.count++ >= most)
             continue;
         names[s.shown] = total->name;
@@ -62,10 +64,10 @@ static void shortlist_destroy(struct shortlist *s)
 
 void print_gpu_answer(FILE *out, const struct analysis *a)
 {
-    const struct gpu_efficiency *e = &a->digest->gpu_efficiency;
-    int64_t idle = a->digest->idle_allotted_devices,
-            counted = add_counts(a->digest->used_devices, idle);
-    if (!a->digest->used_devices)
+    const struct gpu_efficiency *e = &gpu_digest(a->step)->efficiency;
+    int64_t idle = gpu_digest(a->step)->idle_allotted,
+            counted = add_counts(gpu_digest(a->step)->used, idle);
+    if (!gpu_digest(a->step)->used)
         return;
     struct buffer line;
     fprintf(buffer_open(&line), "%s device%s", figure_count(counted).text, plural(counted));
@@ -147,9 +149,10 @@ static void print_calls(FILE *out, const struct analysis *a, enum tree_kind kind
             print_headings(out, title, of_calls);
         print_long_row(
             out, of_calls, call->row->key.name,
-            (struct figure[]){figure_percent(call->gpu_share), figure_seconds(call->row->time.sum),
-                              figure_count(each->calls), figure_seconds(call->mean_s),
-                              figure_seconds(each->shortest_s), figure_seconds(each->longest_s)});
+            (struct figure[]){figure_percent(call->row->time.sum / gpu_summary(a)->all_calls_s),
+                              figure_seconds(call->row->time.sum), figure_count(each->calls),
+                              figure_seconds(call->mean_s), figure_seconds(each->shortest_s),
+                              figure_seconds(each->longest_s)});
     }
     print_left_out(out, count, most);
 }
@@ -177,7 +180,7 @@ static void print_device(FILE *out, const struct busy_device_row *device)
 
 static void print_busiest_devices(FILE *out, const struct analysis *a, size_t most)
 {
-    const struct table *devices = &a->step->digest.devices;
+    const struct table *devices = busy_devices_table(a->step);
     double *times = xcalloc(devices->count, sizeof *times);
     for (size_t i = 0; i < devices->count; i++)
         times[i] = ((const struct busy_device_row *)table_row(devices, i))->busy_s;
@@ -185,16 +188,16 @@ static void print_busiest_devices(FILE *out, const struct analysis *a, size_t mo
     for (size_t i = 0; i < devices->count; i++)
         if (shown[i])
             print_device(out, table_row(devices, i));
-    print_left_out(out, (size_t)a->digest->used_devices, most);
+    print_left_out(out, (size_t)gpu_digest(a->step)->used, most);
     free(shown);
     free(times);
 }
 
 static void print_devices(FILE *out, const struct analysis *a, size_t most)
 {
-    const struct table *devices = &a->step->digest.devices;
-    const struct digest_row *all = a->digest;
-    bool has_gap = all->used_devices > MOST_DIGEST_DEVICES;
+    const struct table *devices = busy_devices_table(a->step);
+    const struct gpu_digest *all = gpu_digest(a->step);
+    bool has_gap = all->used > MOST_DIGEST_DEVICES;
     size_t half = MOST_DIGEST_DEVICES / 2;
     print_headings(out, "GPU devices (overlap counted once)", of_devices);
     if (most < devices->count)
@@ -202,15 +205,15 @@ static void print_devices(FILE *out, const struct analysis *a, size_t most)
     for (size_t i = 0; most >= devices->count && i < devices->count; i++) {
         if (has_gap && i == half)
             fprintf(out, "  and %lld more in between; --format json has them all\n",
-                    (long long)all->used_devices - MOST_DIGEST_DEVICES);
+                    (long long)all->used - MOST_DIGEST_DEVICES);
         print_device(out, table_row(devices, i));
     }
-    if (all->idle_allotted_devices)
+    if (all->idle_allotted)
         fprintf(out, "  and %s that Slurm allotted and no rank used, counted in the efficiencies\n",
-                figure_count(all->idle_allotted_devices).text);
-    if (all->idle_other_devices)
+                figure_count(all->idle_allotted).text);
+    if (all->idle_others)
         fprintf(out, "  and %s that the ranks saw and did not use, left out of the efficiencies\n",
-                figure_count(all->idle_other_devices).text);
+                figure_count(all->idle_others).text);
 }
 
 void print_gpu_tables(FILE *out, const struct analysis *a, const struct report_options *options)
@@ -226,6 +229,6 @@ void print_gpu_tables(FILE *out, const struct analysis *a, const struct report_o
     most = rows_to_show(options, MOST_CALLS);
     print_calls(out, a, KIND_GPU_WAIT, "Blocking GPU calls (all ranks)", most);
     print_calls(out, a, KIND_GPU_CALL, "Other GPU calls (all ranks)", most);
-    if (a->digest->used_devices)
+    if (gpu_digest(a->step)->used)
         print_devices(out, a, rows_to_show(options, MOST_DIGEST_DEVICES));
 }

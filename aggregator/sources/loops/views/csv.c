@@ -1,12 +1,13 @@
 /* The CSV tables of loops. */
 #include "view/sheet.h"
 
+#include "sources/loops/summary.h"
 #include "sources/loops/tables.h"
 
 static void write_loops(struct sheet *sheet)
 {
     for (size_t i = 0; i < loops_table(sheet->a->step)->count && i < sheet->top; i++) {
-        const struct loop_summary *loop = &sheet->a->loops[i];
+        const struct loop_summary *loop = &loops_summary(sheet->a)[i];
         const struct loop_row *row = loop->row;
         struct csv *csv = sheet_start_row(sheet);
         sheet_path(sheet, row->node);
@@ -35,7 +36,7 @@ const struct csv_table csv_loops = {
 static void write_series(struct sheet *sheet)
 {
     for (size_t i = 0; i < loops_table(sheet->a->step)->count && i < sheet->top; i++) {
-        const struct loop_row *row = sheet->a->loops[i].row;
+        const struct loop_row *row = loops_summary(sheet->a)[i].row;
         struct loop_part parts[LOOP_BINS];
         for (size_t at = 0, count = loop_parts(row, LOOP_BINS, parts); at < count; at++) {
             struct csv *csv = sheet_start_row(sheet);

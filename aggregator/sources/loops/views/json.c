@@ -1,5 +1,7 @@
 #include "sources/loops/views/json.h"
 
+#include "sources/loops/summary.h"
+
 static json_t *series_of(const struct loop_row *row)
 {
     struct loop_part parts[LOOP_BINS];
@@ -39,8 +41,8 @@ json_t *json_of_loops(const struct analysis *a, size_t most)
         return json_null();
     json_t *loops = json_array();
     for (size_t i = 0; i < loops_table(a->step)->count && i < most; i++) {
-        json_t *loop = json_pack("{s:o}", "path", json_of_path(a, a->loops[i].row->node));
-        json_object_update_new(loop, json_of_loop(&a->loops[i]));
+        json_t *loop = json_pack("{s:o}", "path", json_of_path(a, loops_summary(a)[i].row->node));
+        json_object_update_new(loop, json_of_loop(&loops_summary(a)[i]));
         json_array_append_new(loops, loop);
     }
     return loops;

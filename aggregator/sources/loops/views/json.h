@@ -2,6 +2,7 @@
 #ifndef SOURCES_LOOPS_VIEWS_JSON_H
 #define SOURCES_LOOPS_VIEWS_JSON_H
 
+#include "sources/loops/summary.h"
 #include "view/json_values.h"
 
 /* All its fields but the path. */

@@ -1,6 +1,7 @@
 #include "sources/loops/views/text.h"
 
 #include "model/tree.h"
+#include "sources/loops/summary.h"
 #include "util/alloc.h"
 #include "util/text.h"
 #include "view/layout.h"
@@ -120,9 +121,9 @@ void print_loop_tables(FILE *out, const struct analysis *a, const struct report_
     bool wants_all = options->top == ALL_ROWS;
     if (loops_table(a->step)->is_withheld)
         fputs("\nLoops are known only for all ranks together.\n", out);
-    print_loop_summaries(out, a, a->loops, shown);
+    print_loop_summaries(out, a, loops_summary(a), shown);
     print_left_out(out, count, most);
     for (size_t i = 0; i < shown && (wants_all || i < MOST_SERIES); i++)
-        if (a->loops[i].row->positions > 1)
-            print_loop_series(out, a, &a->loops[i], wants_all ? LOOP_BINS : SERIES_ROWS);
+        if (loops_summary(a)[i].row->positions > 1)
+            print_loop_series(out, a, &loops_summary(a)[i], wants_all ? LOOP_BINS : SERIES_ROWS);
 }

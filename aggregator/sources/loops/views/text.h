@@ -4,6 +4,7 @@
 
 #include "analysis/analysis.h"
 #include "report/report.h"
+#include "sources/loops/summary.h"
 
 #include <stdio.h>
 

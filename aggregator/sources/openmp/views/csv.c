@@ -1,10 +1,11 @@
 /* The CSV table of OpenMP's threads. */
+#include "sources/openmp/summary.h"
 #include "view/sheet.h"
 
 static void write_threads(struct sheet *sheet)
 {
-    for (size_t i = 0; i < sheet->a->team_count && i < sheet->top; i++) {
-        const struct team_summary *team = &sheet->a->teams[i];
+    for (size_t i = 0; i < teams_summary(sheet->a)->count && i < sheet->top; i++) {
+        const struct team_summary *team = &teams_summary(sheet->a)->all[i];
         for (size_t at = 0; at < team->thread_count; at++) {
             const struct team_row *row = &team->threads[at];
             struct csv *csv = sheet_start_row(sheet);

@@ -1,11 +1,13 @@
 #include "sources/openmp/views/json.h"
 
-json_t *json_of_openmp_efficiency(const struct digest_row *digest)
+#include "sources/openmp/summary.h"
+
+json_t *json_of_openmp_efficiency(const struct analysis *a)
 {
-    const struct openmp_efficiency *e = &digest->openmp;
+    const struct openmp_efficiency *e = openmp_digest(a->step);
     json_t *object = json_object();
     json_put(object, "hybrid", json_of_real(e->hybrid));
-    json_put(object, "mpi", json_of_real(digest->efficiency.parallel));
+    json_put(object, "mpi", json_of_real(a->digest->efficiency.parallel));
     json_put(object, "parallel", json_of_real(e->parallel));
     json_put(object, "serial", json_of_real(e->serial));
     json_put(object, "load_balance", json_of_real(e->load_balance));
@@ -40,8 +42,8 @@ static json_t *thread_of(const struct team_row *row)
 static json_t *regions_of(const struct analysis *a, size_t most)
 {
     json_t *regions = json_array();
-    for (size_t i = 0; i < a->team_count && i < most; i++) {
-        const struct team_summary *team = &a->teams[i];
+    for (size_t i = 0; i < teams_summary(a)->count && i < most; i++) {
+        const struct team_summary *team = &teams_summary(a)->all[i];
         json_t *region = json_pack("{s:o}", "path", json_of_path(a, team->threads->node));
         json_t *threads = json_array();
         for (size_t at = 0; at < team->thread_count; at++)
@@ -56,12 +58,12 @@ static json_t *regions_of(const struct analysis *a, size_t most)
 json_t *json_of_openmp(const struct analysis *a, size_t most)
 {
     bool lacks_teams = teams_table(a->step)->is_withheld;
-    if (a->digest->openmp.threads < 1 && !a->team_count && !lacks_teams)
+    if (openmp_digest(a->step)->threads < 1 && !teams_summary(a)->count && !lacks_teams)
         return json_null();
-    int64_t threads = a->digest->openmp.threads;
+    int64_t threads = openmp_digest(a->step)->threads;
     json_t *object = json_object();
     json_put(object, "threads", json_of_count(threads > 0 ? threads : NOT_KNOWN));
-    json_put(object, "efficiency", json_of_openmp_efficiency(a->digest));
+    json_put(object, "efficiency", json_of_openmp_efficiency(a));
     json_put(object, "regions", lacks_teams ? json_null() : regions_of(a, most));
     return object;
 }

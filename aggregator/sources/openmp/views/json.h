@@ -2,9 +2,10 @@
 #ifndef SOURCES_OPENMP_VIEWS_JSON_H
 #define SOURCES_OPENMP_VIEWS_JSON_H
 
+#include "sources/openmp/summary.h"
 #include "view/json_values.h"
 
-json_t *json_of_openmp_efficiency(const struct digest_row *digest);
+json_t *json_of_openmp_efficiency(const struct analysis *a);
 
 /* All its fields but the path and the threads. */
 json_t *json_of_team(const struct team_summary *team);

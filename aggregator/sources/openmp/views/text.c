@@ -1,6 +1,7 @@
 #include "sources/openmp/views/text.h"
 
 #include "model/tree.h"
+#include "sources/openmp/summary.h"
 #include "util/alloc.h"
 #include "util/text.h"
 #include "view/layout.h"
@@ -14,7 +15,7 @@ static const struct heading of_teams[] = {
 
 void print_openmp_answer(FILE *out, const struct analysis *a)
 {
-    const struct openmp_efficiency *e = &a->digest->openmp;
+    const struct openmp_efficiency *e = openmp_digest(a->step);
     if (e->threads < 2)
         return;
     print_line(out, "OpenMP", "%s threads: %s = serial part %s x load balance %s x scheduling %s",
@@ -31,10 +32,12 @@ void print_teams(FILE *out, const struct analysis *a, size_t most)
 {
     if (teams_table(a->step)->is_withheld)
         fputs("\nThe busy times of OpenMP's threads are known only for all ranks together.\n", out);
-    if (a->team_count)
+    if (teams_summary(a)->count)
         print_headings(out, "OpenMP regions (busy time per thread)", of_teams);
-    for (const struct team_summary *team = a->teams;
-         team < END_OF(a->teams, a->team_count) && (size_t)(team - a->teams) < most; team++) {
+    for (const struct team_summary *team = teams_summary(a)->all;
+         team < END_OF(teams_summary(a)->all, teams_summary(a)->count) &&
+         (size_t)(team - teams_summary(a)->all) < most;
+         team++) {
         const char *names[MOST_TREE_DEPTH];
         size_t depth = tree_path(&a->step->tree, team->threads->node, names);
         char *name = xformat("%s%s%s", depth > 1 ? names[depth - 2] : "", depth > 1 ? " > " : "",
@@ -46,5 +49,5 @@ void print_teams(FILE *out, const struct analysis *a, size_t most)
                            figure_count(team->max_thread), figure_percent(team->load_balance)});
         free(name);
     }
-    print_left_out(out, a->team_count, most);
+    print_left_out(out, teams_summary(a)->count, most);
 }

@@ -1,4 +1,5 @@
 /* The CSV table of a roofline's points. */
+#include "sources/roofline/summary.h"
 #include "view/sheet.h"
 
 #include <math.h>
@@ -37,7 +38,7 @@ static void write_point(struct sheet *sheet, const struct roofline_point *point)
 
 static void write_points(struct sheet *sheet)
 {
-    const struct roofline *r = &sheet->a->roofline;
+    const struct roofline *r = roofline_summary(sheet->a);
     for (size_t i = 0; i < r->loop_count && i < sheet->top; i++)
         write_point(sheet, &r->loops[i]);
     for (size_t i = 0; i < r->declared_count && i < sheet->top; i++)

@@ -1,5 +1,6 @@
 /* The page's roofline: the shapes of its plot, and the rows of its table. */
 #include "report/html/data.h"
+#include "sources/roofline/summary.h"
 #include "sources/roofline/views/json.h"
 #include "util/alloc.h"
 
@@ -41,7 +42,7 @@ static void add_rows(json_t *rows, const struct analysis *a, const struct roofli
 
 json_t *html_roofline(const struct analysis *a, const struct html_limits *limits)
 {
-    const struct roofline *r = &a->roofline;
+    const struct roofline *r = roofline_summary(a);
     if (!step_has_roofline(a->step))
         return roofline_is_withheld(a->step) ? json_null() : json_false();
     struct chart chart;

@@ -1,5 +1,6 @@
 #include "sources/roofline/views/json.h"
 
+#include "sources/roofline/summary.h"
 #include "util/alloc.h"
 
 static json_t *text_or_null(const char *text)
@@ -78,7 +79,7 @@ static json_t *facts_of(const struct roofline *r)
 
 json_t *json_of_roofline(const struct analysis *a, size_t most)
 {
-    const struct roofline *r = &a->roofline;
+    const struct roofline *r = roofline_summary(a);
     if (!step_has_roofline(a->step))
         return json_null();
     json_t *object = facts_of(r), *roofs = json_object();

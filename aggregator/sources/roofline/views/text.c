@@ -1,5 +1,6 @@
 #include "sources/roofline/views/text.h"
 
+#include "sources/roofline/summary.h"
 #include "util/alloc.h"
 #include "util/text.h"
 #include "view/layout.h"
@@ -88,7 +89,7 @@ static void print_roofs(FILE *out, const struct roofline *r)
 
 void print_roofline_tables(FILE *out, const struct analysis *a, size_t most)
 {
-    const struct roofline *r = &a->roofline;
+    const struct roofline *r = roofline_summary(a);
     if (roofline_is_withheld(a->step))
         fputs("\nThe roofline is known only for all ranks together.\n", out);
     size_t timed = 0;

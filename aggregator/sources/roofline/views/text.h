@@ -3,6 +3,7 @@
 #define SOURCES_ROOFLINE_VIEWS_TEXT_H
 
 #include "analysis/analysis.h"
+#include "sources/roofline/summary.h"
 
 #include <stdio.h>
 

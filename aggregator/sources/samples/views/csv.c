@@ -1,6 +1,7 @@
 /* The CSV tables of sampled call paths. */
 #include "view/sheet.h"
 
+#include "sources/samples/summary.h"
 #include "sources/samples/tables.h"
 
 #include <stdlib.h>
@@ -12,7 +13,7 @@
 static void write_function(struct sheet *sheet, int64_t symbol, const char *file, int64_t line,
                            int64_t samples)
 {
-    const struct call_paths *tables = sheet->a->sampling.tables;
+    const struct call_paths *tables = samples_summary(sheet->a)->tables;
     csv_text(&sheet->csv, symbol_name(tables, symbol));
     csv_text(&sheet->csv, symbol_labels[symbol_at(tables, symbol)->key.kind]);
     csv_text(&sheet->csv, symbol_module(tables, symbol));
@@ -23,20 +24,21 @@ static void write_function(struct sheet *sheet, int64_t symbol, const char *file
 
 static void write_place(struct sheet *sheet, const struct path_row *row)
 {
-    write_function(sheet, row->key.symbol, symbol_name(sheet->a->sampling.tables, row->key.file),
-                   row->key.line, row->totals.samples);
+    write_function(sheet, row->key.symbol,
+                   symbol_name(samples_summary(sheet->a)->tables, row->key.file), row->key.line,
+                   row->totals.samples);
 }
 
 static void write_times(struct sheet *sheet, const struct sample_totals *totals)
 {
     sheet_spread(sheet, &totals->self, true);
     sheet_spread(sheet, &totals->total, true);
-    sheet_spread(sheet, &totals->gpu, sheet->a->sampling.has_gpu);
+    sheet_spread(sheet, &totals->gpu, samples_summary(sheet->a)->has_gpu);
 }
 
 static void write_functions(struct sheet *sheet)
 {
-    const struct sampling *s = &sheet->a->sampling;
+    const struct sampling *s = samples_summary(sheet->a);
     for (size_t i = 0; i < s->function_count && i < sheet->top; i++) {
         const struct symbol_summary *f = &s->functions[i];
         struct csv *csv = sheet_start_row(sheet);
@@ -74,7 +76,8 @@ static void write_tree(struct sheet *sheet, const struct table *rows, const int6
 
 static void write_paths(struct sheet *sheet)
 {
-    write_tree(sheet, &call_paths_in(sheet->a->step)->paths, sheet->a->sampling.path_order, false);
+    write_tree(sheet, &call_paths_in(sheet->a->step)->paths, samples_summary(sheet->a)->path_order,
+               false);
 }
 
 const struct csv_table csv_call_paths = {
@@ -82,8 +85,8 @@ const struct csv_table csv_call_paths = {
 
 static void write_callers(struct sheet *sheet)
 {
-    write_tree(sheet, &call_paths_in(sheet->a->step)->callers, sheet->a->sampling.caller_order,
-               true);
+    write_tree(sheet, &call_paths_in(sheet->a->step)->callers,
+               samples_summary(sheet->a)->caller_order, true);
 }
 
 const struct csv_table csv_callers = {
@@ -91,7 +94,7 @@ const struct csv_table csv_callers = {
 
 static void write_lines(struct sheet *sheet)
 {
-    const struct sampling *s = &sheet->a->sampling;
+    const struct sampling *s = samples_summary(sheet->a);
     for (size_t i = 0; s->tables && i < s->tables->lines.count && i < sheet->top; i++) {
         struct csv *csv = sheet_start_row(sheet);
         write_place(sheet, s->lines[i]);

@@ -1,5 +1,6 @@
 /* The page's data on sampled call paths. */
 #include "report/html/data.h"
+#include "sources/samples/summary.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,15 +86,15 @@ static json_t *lines_json(struct page_samples *p)
 
 json_t *html_samples(const struct analysis *a, const struct html_limits *limits)
 {
-    const struct sampling *s = &a->sampling;
+    const struct sampling *s = samples_summary(a);
     if (!s->tables)
         return json_null();
     struct page_samples p = {s, limits, json_array(),
                              xcalloc(s->tables->symbols.count, sizeof *p.listed_at)};
     size_t most = limits->regions < limits->tree_rows ? limits->regions : limits->tree_rows;
     json_t *object = json_object();
-    json_put(object, "rate", json_of_count(a->digest->sample_hz));
-    json_put(object, "ranks", json_of_count(a->digest->sampled_ranks));
+    json_put(object, "rate", json_of_count(samples_digest(a->step)->hz));
+    json_put(object, "ranks", json_of_count(samples_digest(a->step)->ranks));
     json_put(object, "samples", json_of_count(s->samples));
     json_put(object, "partial", json_of_count(s->partial_samples));
     json_put(object, "mean", json_of_real(s->mean_s));

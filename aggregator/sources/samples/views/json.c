@@ -1,5 +1,7 @@
 #include "sources/samples/views/json.h"
 
+#include "sources/samples/summary.h"
+
 #include <stdlib.h>
 
 static json_t *known_text(const char *text)
@@ -69,10 +71,10 @@ static void stream_tree(struct json_stream *stream, const struct sampling *s, bo
 
 static void stream_sampling(struct json_stream *stream, const struct analysis *a, size_t most)
 {
-    const struct sampling *s = &a->sampling;
+    const struct sampling *s = samples_summary(a);
     json_stream_open(stream, "sampling", '{');
-    json_stream_put(stream, "rate_hz", json_of_count(a->digest->sample_hz));
-    json_stream_put(stream, "ranks", json_of_count(a->digest->sampled_ranks));
+    json_stream_put(stream, "rate_hz", json_of_count(samples_digest(a->step)->hz));
+    json_stream_put(stream, "ranks", json_of_count(samples_digest(a->step)->ranks));
     json_stream_put(stream, "samples", json_of_count(s->samples));
     json_stream_put(stream, "partial_samples", json_of_count(s->partial_samples));
     json_stream_put(stream, "cpu_s", json_of_real(s->sum_s));
@@ -99,7 +101,7 @@ static void stream_sampling(struct json_stream *stream, const struct analysis *a
 
 void json_stream_samples(struct json_stream *stream, const struct analysis *a, size_t most)
 {
-    const struct sampling *s = &a->sampling;
+    const struct sampling *s = samples_summary(a);
     json_stream_open(stream, "functions", '[');
     for (size_t i = 0; i < s->function_count && i < most; i++) {
         const struct symbol_summary *f = &s->functions[i];

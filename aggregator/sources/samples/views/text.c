@@ -1,6 +1,7 @@
 #include "sources/samples/views/text.h"
 
 #include "report/text/text.h"
+#include "sources/samples/summary.h"
 #include "util/alloc.h"
 #include "util/text.h"
 #include "view/layout.h"
@@ -55,25 +56,25 @@ static void print_top_symbols(FILE *out, const char *label, const struct samplin
 
 void print_top_functions(FILE *out, const struct analysis *a)
 {
-    print_top_symbols(out, "Top code", &a->sampling, a->sampling.functions,
-                      a->sampling.function_count);
+    print_top_symbols(out, "Top code", samples_summary(a), samples_summary(a)->functions,
+                      samples_summary(a)->function_count);
 }
 
 void print_sampling_answer(FILE *out, const struct analysis *a)
 {
-    const struct sampling *s = &a->sampling;
-    int64_t ranks = a->digest->sampled_ranks;
+    const struct sampling *s = samples_summary(a);
+    int64_t ranks = samples_digest(a->step)->ranks;
     if (!s->tables)
         return;
     if (s->samples)
         print_line(out, "Samples",
                    "%s at %s Hz on %s rank%s, for %s of CPU time; %s with a partial call path",
-                   figure_count(s->samples).text, figure_count(a->digest->sample_hz).text,
+                   figure_count(s->samples).text, figure_count(samples_digest(a->step)->hz).text,
                    figure_count(ranks).text, plural(ranks), figure_seconds(s->sum_s).text,
                    figure_count(s->partial_samples).text);
     else
         print_line(out, "Samples", "none: a thread takes one in each %s of CPU time",
-                   figure_seconds(1 / (double)a->digest->sample_hz).text);
+                   figure_seconds(1 / (double)samples_digest(a->step)->hz).text);
     print_top_symbols(out, "Modules", s, s->modules, s->module_count);
     if (s->compiling)
         print_line(out, "Compiling",
@@ -260,7 +261,7 @@ static void print_counters(FILE *out, const struct analysis *a, size_t most)
 
 void print_sample_tables(FILE *out, const struct analysis *a, const struct report_options *options)
 {
-    const struct sampling *s = &a->sampling;
+    const struct sampling *s = samples_summary(a);
     if (s->function_count) {
         print_functions(out, s, rows_to_show(options, USUAL_FUNCTIONS));
         print_paths(out, s, options);

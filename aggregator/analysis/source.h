@@ -1,0 +1,35 @@
+/* What a source adds to the analysis of a step. Each part is NULL if it has no need of it. */
+#ifndef ANALYSIS_SOURCE_H
+#define ANALYSIS_SOURCE_H
+
+#include "analysis/analysis.h"
+#include "analysis/rule.h"
+
+struct source_analysis {
+    /* Returns what views show of the step beyond its tables, which analysis_summary then gives. It
+     * reads no row of any rank. `release` frees what the summary holds, but not the summary. */
+    void *(*summarise)(const struct profile *step);
+    void (*release)(void *summary);
+    /* Replaces, in the names of the tree's rows, those that it knows how to show better. */
+    void (*name_rows)(const struct analysis *analysis, const char **names);
+
+    /* The same pair for rank_analysis_summary. It has the tables of step_load_ranks, and may add
+     * warnings. */
+    void *(*summarise_ranks)(const struct profile *step, struct gaps *gaps);
+    void (*release_ranks)(void *summary);
+
+    /* Fills its tables of class TABLE_OF_DIGEST, which are empty. The step has its digest_row, and
+     * no rule has run yet. */
+    void (*fill_digest)(struct profile *step, const struct rank_analysis *ranks);
+
+    const struct rule *rules; /* ends with one that has no name */
+};
+
+/* That of the source at a place in the list. Never NULL. */
+static inline const struct source_analysis *source_analysis_at(size_t index)
+{
+    static const struct source_analysis none;
+    return all_sources[index]->analysis ? all_sources[index]->analysis : &none;
+}
+
+#endif
