@@ -2,33 +2,39 @@
 
 add_subdirectory(libc)
 
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  journal/*.c core/*.c core/*/*.c gpu/*.c mpi/*.c pmix/*.c)
-# These come after the rest of core/, whose variables then share the one page that every start-up
-# touches. List a file here if it has large variables that a start-up does not use.
-set(rarely_used ${sources})
-list(FILTER rarely_used INCLUDE REGEX
-  "^(core/(facts|backlog|loader/(late|symbols)|trace/.*)\\.c$|gpu/|mpi/|pmix/)")
-list(REMOVE_ITEM sources ${rarely_used})
-list(REMOVE_ITEM rarely_used gpu/drain.c mpi/call_names.c) # of the modules, and of the aggregator
-add_library(jobprof_core OBJECT ${sources} ${rarely_used})
+function(compile_for_ranks target)
+  target_compile_options(${target} PRIVATE -ftls-model=initial-exec -fno-stack-protector)
+  target_link_libraries(${target} PRIVATE any_libc_headers)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+endfunction()
+
+function(add_preloaded_library name)
+  add_library(${name} MODULE $<TARGET_OBJECTS:preload_entry> ${ARGN})
+  use_any_libc(${name})
+  # Fewer segments load faster, and every `cp` in a job loads this. Lazy binding would need
+  # kilobytes of a signal handler's stack. A program's own `wait4` must not catch our calls of ours.
+  target_link_options(${name} PRIVATE -Wl,-z,now -Wl,-Bsymbolic -Wl,-z,noseparate-code)
+  target_link_options(${name} PRIVATE -nostartfiles) # see __dso_handle in preload.c
+  set_target_properties(${name} PROPERTIES PREFIX "")
+endfunction()
+
+file(GLOB files CONFIGURE_DEPENDS journal/*.c core/*.c core/*/*.c */source.c)
+# These come after the rest, whose variables then share the one page that every start-up touches.
+# List a file here if it has large variables that a start-up does not use.
+set(rarely_used ${files})
+list(FILTER rarely_used INCLUDE REGEX "/core/(facts|backlog|loader/(late|symbols)|trace/[a-z_]*)\\.c$")
+list(REMOVE_ITEM files ${rarely_used})
+add_library(jobprof_core OBJECT ${files} ${rarely_used})
 target_include_directories(jobprof_core PUBLIC . include)
-target_compile_options(jobprof_core PRIVATE -ftls-model=initial-exec -fno-stack-protector)
-target_link_libraries(jobprof_core PRIVATE any_libc_headers)
+compile_for_ranks(jobprof_core)
 # For the tests that link it with the real libc.
 target_link_libraries(jobprof_core INTERFACE ${CMAKE_DL_LIBS} pthread)
 
-add_library(preload MODULE preload.c $<TARGET_OBJECTS:jobprof_core>)
-target_include_directories(preload PRIVATE . include)
-use_any_libc(preload)
-# Fewer segments load faster, and every `cp` in a job loads this. Lazy binding would need
-# kilobytes of a signal handler's stack. A program's own `wait4` must not catch our calls of ours.
-target_link_options(preload PRIVATE -Wl,-z,now -Wl,-Bsymbolic -Wl,-z,noseparate-code)
-target_link_options(preload PRIVATE -nostartfiles) # see __dso_handle in preload.c
-set_target_properties(preload PROPERTIES PREFIX "")
-set_target_properties(jobprof_core preload PROPERTIES
-  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+add_library(preload_entry OBJECT preload.c)
+target_include_directories(preload_entry PRIVATE . include)
+compile_for_ranks(preload_entry)
 
+add_preloaded_library(preload $<TARGET_OBJECTS:jobprof_core>)
 install(TARGETS preload DESTINATION ${JOBPROF_PRIVATE_DIR})
 install(DIRECTORY include/ DESTINATION include)
 
@@ -44,15 +50,22 @@ function(add_module name)
   install(TARGETS ${name}_module DESTINATION ${JOBPROF_PRIVATE_DIR})
 endfunction()
 
-add_subdirectory(annotations)
+# All C files in a source's folder go into the library, unless it has a CMakeLists.txt to say which.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sources.def)
+file(STRINGS sources.def sources REGEX "^SOURCE")
+list(TRANSFORM sources REPLACE "^SOURCE.([a-z0-9_]+).*" "\\1")
+foreach(source ${sources})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${source}/CMakeLists.txt)
+    add_subdirectory(${source})
+  else()
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${source}/*.c)
+    target_sources(jobprof_core PRIVATE ${files})
+  endif()
+endforeach()
+
 add_subdirectory(api)
 add_subdirectory(caliper)
 add_subdirectory(cmake)
 add_subdirectory(containers)
 add_subdirectory(fortran)
-add_subdirectory(openmp)
 add_subdirectory(python)
-add_subdirectory(sampling)
-add_subdirectory(gpu/cuda)
-add_subdirectory(gpu/opencl)
-add_subdirectory(gpu/rocm)

@@ -1,8 +1,6 @@
 /* The preloaded library's entry points: starts the process's recording, and binds each source to
  * its library as that is loaded. */
-#include "annotations/caliper.h"
 #include "annotations/recorder.h"
-#include "annotations/roctx.h"
 #include "annotations/tools.h"
 #include "containers/apptainer.h"
 #include "containers/inside.h"
@@ -10,17 +8,13 @@
 #include "core/lifecycle/exec.h"
 #include "core/lifecycle/unseen.h"
 #include "core/lifecycle/workers.h"
+#include "core/loader/binding.h"
 #include "core/loader/imports.h"
 #include "core/loader/late.h"
 #include "core/process.h"
-#include "core/sampler.h"
-#include "gpu/cuda/clients.h"
-#include "gpu/rocm/enlist.h"
+#include "core/source.h"
 #include "libc/parts.h"
 #include "libc/version.h"
-#include "mpi/wrappers.h"
-#include "openmp/gomp.h"
-#include "pmix/pmix.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -31,21 +25,6 @@
 /* All that we need of the compiler's start-up files, which would cost each process more symbol
  * look-ups and a page fault at exit. pthread_atfork refers to it. */
 void *__dso_handle = &__dso_handle;
-
-/* Each library is wrapped if one of its features is on. */
-static const struct {
-    struct binding *binding;
-    uint32_t features;
-} wrapped[] = {
-    {&mpi_binding, FEATURE_MPI},
-    {&pmix_binding, FEATURE_MPI},
-    {&roctx_binding, FEATURE_REGIONS},
-    {&caliper_binding, FEATURE_REGIONS},
-    {&gomp_binding, FEATURE_REGIONS | FEATURE_SAMPLE},
-    {&rocm_binding, FEATURE_GPU},
-    {&cupti_binding, FEATURE_GPU},
-};
-#define WRAPPED_COUNT (sizeof wrapped / sizeof *wrapped)
 
 static void catch_up_with_loader(void)
 {
@@ -58,13 +37,14 @@ static void catch_up_with_loader(void)
     if (!libc_is_supported())
         return;
     process_start();
-    if (process.features & FEATURE_SAMPLE)
-        sampler_catch_up();
-    struct binding *bindings[WRAPPED_COUNT];
+    struct binding *bindings[MOST_RANK_SOURCES * SOURCE_BINDINGS];
     size_t count = 0;
-    for (size_t i = 0; i < WRAPPED_COUNT; i++)
-        if (process.features & wrapped[i].features)
-            bindings[count++] = wrapped[i].binding;
+    FOR_EACH_SOURCE (source) {
+        if (source->objects_loaded)
+            source->objects_loaded();
+        for (size_t i = 0; i < SOURCE_BINDINGS && source->bindings[i]; i++)
+            bindings[count++] = source->bindings[i];
+    }
     if (count) {
         int saved_errno = errno;
         binding_scan(bindings, count);
@@ -120,7 +100,7 @@ EXPORTED void jobprof_connect_late(struct jobprof_recorder *recorder)
     if (process_journal())
         process.journal.header->features |= FEATURE_LOADED_LATE;
     catch_up_with_loader();
-    mpi_join_late();
+    CALL_SOURCES(joined_late);
     jobprof_connect_recorder(recorder);
 }
 

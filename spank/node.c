@@ -101,6 +101,7 @@ static void start_seal(void)
     helper_init(&state.seal, "seal");
     helper_add(&state.seal, "spool", state.spool);
     helper_add_number(&state.seal, "unasked", state.is_unasked);
+    helper_add_number(&state.seal, "unwatched", !state.is_watched);
     state.seal.is_unasked = state.is_unasked;
     void *shared = mmap(NULL, sizeof *state.task_offset, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -1,6 +1,7 @@
 #include "annotations/declared.h"
 
 #include "annotations/records.h"
+#include "annotations/state.h"
 #include "core/tree/tree.h"
 
 static bool is_amount(double amount)
@@ -10,12 +11,12 @@ static bool is_amount(double amount)
 
 static struct journal_declared_work *record_of(struct thread *thread, uint32_t region)
 {
-    struct journal_declared_work **known = map_find(&thread->declared, region);
+    struct journal_declared_work **known = map_find(&annotations_state(thread)->declared, region);
     if (known)
         return *known;
     struct journal_declared_work *work =
         tree_has_room_for_regions() ? process_append(sizeof *work) : NULL;
-    if (!work || !(known = map_put(&thread->declared, region)))
+    if (!work || !(known = map_put(&annotations_state(thread)->declared, region)))
         return NULL;
     work->region = region;
     journal_publish(&work->record, RECORD_DECLARED_WORK);

@@ -6,10 +6,7 @@
 #include "core/facts.h"
 #include "core/memory.h"
 #include "core/process.h"
-#include "gpu/records.h"
-#include "mpi/records.h"
-#include "openmp/records.h"
-#include "sampling/records.h"
+#include "core/rules.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -24,31 +21,6 @@ struct jobprof_excerpt {
     const struct journal_header *journal; /* another one after a fork */
     bool is_open;
     uint64_t partial_loops; /* of the latest copy: those that also ran outside the spans */
-};
-
-#define WORDS(type, first, last)                                                                  \
-    offsetof(struct type, first), (offsetof(struct type, last) + sizeof((struct type *)0)->last - \
-                                   offsetof(struct type, first)) /                                \
-                                      8
-
-/* The figures that add up over time. A clock is negative while it runs. */
-static const struct figures {
-    uint8_t record;
-    bool is_clock;
-    uint16_t offset, count;
-} additive[] = {
-    {RECORD_NODE, false, WORDS(journal_node, calls, calls)},
-    {RECORD_NODE, true, WORDS(journal_node, ticks, ticks)},
-    {RECORD_NODE, false, sizeof(struct journal_node), sizeof(struct journal_traffic) / 8},
-    {RECORD_THREAD, false, WORDS(journal_thread, gpu_call_ticks, gpu_wait_ticks)},
-    {RECORD_PEER, false, WORDS(journal_peer, messages, bytes)},
-    {RECORD_LOOP, false, WORDS(journal_loop, iterations, iterations)},
-    {RECORD_TEAM_MEMBER, false, WORDS(journal_team_member, calls, calls)},
-    {RECORD_TEAM_MEMBER, true, WORDS(journal_team_member, busy_ticks, region_ticks)},
-    {RECORD_GPU_DEVICE, false, WORDS(journal_gpu_device, busy_ns, kernel_ns)},
-    {RECORD_GPU_TOTALS, false, WORDS(journal_gpu_totals, count, ns)},
-    {RECORD_GPU_TOTALS, false, WORDS(journal_gpu_totals, bytes, bytes)},
-    {RECORD_COUNTERS, false, WORDS(journal_counters, cycles, instructions)},
 };
 
 /* Among the sums, the time in MPI's window is in place of its end. */
@@ -85,43 +57,45 @@ static void count_open_visit(const struct jobprof_excerpt *excerpt, enum action 
     *last_seen = node->entered;
 }
 
-/* `sums` are those of `start`, which the count lies after. */
-static void combine_count(const struct jobprof_excerpt *excerpt, enum action action,
-                          const void *start, int64_t *sums, uint64_t *count)
+/* A clock is negative while it runs. */
+static void combine_word(const struct jobprof_excerpt *excerpt, enum action action, int64_t *sum,
+                         int64_t *word, int64_t clock_now)
 {
-    int64_t own = combine(excerpt, action, &sums[count - (const uint64_t *)start],
-                          (int64_t)__atomic_load_n(count, __ATOMIC_RELAXED));
+    int64_t value = __atomic_load_n(word, __ATOMIC_RELAXED), running = value < 0 ? clock_now : 0;
+    int64_t own = combine(excerpt, action, sum, value + running);
     if (action == REPLACE)
-        *count = (uint64_t)own;
+        *word = own - running;
+}
+
+/* Its bins cannot be taken apart, so a loop is kept whole if it ran during the spans at all. */
+static void combine_loop(struct jobprof_excerpt *excerpt, enum action action,
+                         struct journal_loop *loop, int64_t *sums)
+{
+    int64_t all = (int64_t)__atomic_load_n(&loop->iterations, __ATOMIC_RELAXED);
+    int64_t own = combine(excerpt, action, sums, all);
+    if (action == REPLACE) {
+        excerpt->partial_loops += own && own != all;
+        loop->iterations = own ? (uint64_t)all : 0;
+    }
 }
 
 static void combine_record(struct jobprof_excerpt *excerpt, enum action action, int64_t now,
                            struct journal_record *record, int64_t *sums)
 {
     uint32_t type = __atomic_load_n(&record->type, __ATOMIC_ACQUIRE);
-    struct journal_node *node = type == RECORD_NODE ? (void *)record : NULL;
-    bool has_traffic = node && node->kind == NODE_MPI;
-    if (node && node->ticks < 0)
-        count_open_visit(excerpt, action, node, sums);
-    for (size_t i = 0; type == RECORD_FRAMES && i < FRAMES_IN_CHUNK; i++) {
-        struct journal_frame *frame = &((struct journal_frames *)record)->frames[i];
-        combine_count(excerpt, action, record, sums, &frame->periods);
-        combine_count(excerpt, action, record, sums, &frame->cut_periods);
-    }
-    for (const struct figures *f = additive; f < additive + sizeof additive / sizeof *f; f++) {
-        if (f->record != type ||
-            (type == RECORD_NODE && f->offset == sizeof(struct journal_node) && !has_traffic))
-            continue;
-        for (size_t at = f->offset / 8; at < f->offset / 8U + f->count; at++) {
-            int64_t *word = (int64_t *)record + at, value = __atomic_load_n(word, __ATOMIC_RELAXED);
-            int64_t running = f->is_clock && value < 0 ? now : 0;
-            int64_t own = combine(excerpt, action, &sums[at], value + running);
-            if (action == REPLACE && type == RECORD_LOOP) {
-                excerpt->partial_loops += own && own != value;
-                *word = own ? value : 0;
-            } else if (action == REPLACE) {
-                *word = own - running;
-            }
+    const struct record_rules *rules = type ? rules_for(record) : NULL;
+    if (type == RECORD_NODE && ((struct journal_node *)record)->ticks < 0)
+        count_open_visit(excerpt, action, (void *)record, sums);
+    if (type == RECORD_LOOP)
+        combine_loop(excerpt, action, (void *)record, sums);
+    for (size_t i = 0; rules && i < rules_item_count(rules); i++) {
+        FOR_EACH_FIELD (field, rules) {
+            if (field->rule != RULE_ADD && field->rule != RULE_CLOCK)
+                continue;
+            size_t first = (rules_item_offset(rules, i) + field->offset) / 8;
+            for (size_t at = first; at < first + field->bytes / 8; at++)
+                combine_word(excerpt, action, &sums[at], (int64_t *)record + at,
+                             field->rule == RULE_CLOCK ? now : 0);
         }
     }
 }
@@ -150,7 +124,9 @@ static void combine_all(struct jobprof_excerpt *excerpt, enum action action,
         if (cover(excerpt, offset + record->size)) /* other threads may be adding records */
             combine_record(excerpt, action, now, record, excerpt->sums + offset / 8);
     }
-    combine_count(excerpt, action, header, excerpt->sums, &header->sample_periods);
+    combine_word(excerpt, action,
+                 &excerpt->sums[offsetof(struct journal_header, sample_periods) / 8],
+                 (int64_t *)&header->sample_periods, 0);
     int64_t end = header->mpi_end ? header->mpi_end : now;
     int64_t window = combine(excerpt, action, &excerpt->sums[WINDOW_SUM],
                              header->mpi_begin ? end - header->mpi_begin : 0);

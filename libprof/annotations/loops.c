@@ -2,6 +2,7 @@
 
 #include "annotations/records.h"
 #include "annotations/regions.h"
+#include "annotations/state.h"
 #include "core/tree/overlap.h"
 
 /* Returns the innermost open region or range of that name, or 0. */
@@ -19,12 +20,12 @@ static uint32_t find_loop(const struct thread *thread, const char *name)
 /* Returns the record of an open region, or NULL if it has none and `may_add` is false. */
 static struct journal_loop *record_of(struct thread *thread, uint32_t region, bool may_add)
 {
-    struct journal_loop **known = map_find(&thread->loops, region);
+    struct journal_loop **known = map_find(&annotations_state(thread)->loops, region);
     if (known || !may_add)
         return known ? *known : NULL;
 
     struct journal_loop *loop = tree_has_room_for_regions() ? process_append(sizeof *loop) : NULL;
-    if (!loop || !(known = map_put(&thread->loops, region))) {
+    if (!loop || !(known = map_put(&annotations_state(thread)->loops, region))) {
         process_note_gap(GAP_ITERATION_DROPPED, tree_name(thread_node(thread, region)));
         return NULL;
     }

@@ -43,7 +43,7 @@ uint32_t regions_find_slowly(struct thread *thread, const char *name)
 {
     struct shortcut *shortcut = tree_shortcut(thread, name);
     if (shortcut->name != name || shortcut->parent != thread->current)
-        return tree_find_and_remember(thread, name, NODE_REGION);
+        return tree_find_and_remember(thread, name, NODE_REGION, NULL);
     uint32_t *successor = &thread_node(thread, shortcut->node)->successor;
     if (!*successor || strcmp(region_name(thread_node(thread, *successor)), name) != 0) {
         struct found_region found = tree_find_region(thread, name);
@@ -218,7 +218,7 @@ void regions_begin_handle(jobprof_handle handle)
     struct thread *thread = thread_self();
     if (!thread)
         return;
-    uint32_t node = thread->dropped_depth ? 0 : tree_find_constant(thread, name, NODE_REGION);
+    uint32_t node = thread->dropped_depth ? 0 : tree_find_constant(thread, name, NODE_REGION, NULL);
     if (node)
         thread_node(thread, node)->handle = tag_of(handle);
     enter_or_drop(thread, node, name);

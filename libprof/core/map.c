@@ -47,6 +47,8 @@ static uint64_t *probe(const struct map *map, uint64_t key)
 
 static int grow(struct map *map)
 {
+    if (!map->slot_words)
+        *map = (struct map)MAP_OF(uint64_t);
     uint32_t old_slots = map->slots ? map->mask + 1 : 0;
     uint32_t slots = old_slots ? 2 * old_slots : FIRST_SLOTS;
     struct map grown = *map;

@@ -1,4 +1,5 @@
-/* A hash map from non-zero words to values of one size, held inline. Not thread-safe. */
+/* A hash map from non-zero words to values of one size, held inline. Not thread-safe.
+ * A map of all zeros is an empty one whose values are words or pointers. */
 #ifndef CORE_MAP_H
 #define CORE_MAP_H
 

@@ -4,7 +4,6 @@
 #include "journal/environment.h"
 #include "journal/filters.h"
 #include "journal/trace_layout.h"
-#include "sampling/records.h"
 
 #include <errno.h>
 #include <string.h>
@@ -19,7 +18,12 @@ static const char *copy_of_list(const char *variable)
     return copy ? memcpy(copy, list, size) : NULL;
 }
 
-static void read_limit(const char *variable, uint32_t least, uint32_t most, uint32_t *limit)
+struct filter options_read_filter(const char *include, const char *exclude, bool any_case)
+{
+    return (struct filter){copy_of_list(include), copy_of_list(exclude), any_case};
+}
+
+void options_read_limit(const char *variable, uint32_t least, uint32_t most, uint32_t *limit)
 {
     const char *text = getenv(variable);
     unsigned long value = text ? strtoul(text, NULL, 10) : 0;
@@ -38,28 +42,17 @@ bool options_read(void)
     const struct filter programs = {getenv(ENV_PROGRAMS_INCLUDE), getenv(ENV_PROGRAMS_EXCLUDE)};
     if (!filter_admits(&programs, program_invocation_short_name))
         return false;
-    read_limit(ENV_JOURNAL_LIMIT, JOURNAL_LEAST_BYTES, JOURNAL_MAX_BYTES, &options.journal_bytes);
-    read_limit(ENV_DEPTH_LIMIT, 1, JOURNAL_MAX_DEPTH, &options.region_depth);
-    options.regions =
-        (struct filter){copy_of_list(ENV_REGIONS_INCLUDE), copy_of_list(ENV_REGIONS_EXCLUDE)};
-    options.mpi_calls =
-        (struct filter){copy_of_list(ENV_MPI_INCLUDE), copy_of_list(ENV_MPI_EXCLUDE), true};
+    options_read_limit(ENV_JOURNAL_LIMIT, JOURNAL_LEAST_BYTES, JOURNAL_MAX_BYTES,
+                       &options.journal_bytes);
+    options_read_limit(ENV_DEPTH_LIMIT, 1, JOURNAL_MAX_DEPTH, &options.region_depth);
+    options.regions = options_read_filter(ENV_REGIONS_INCLUDE, ENV_REGIONS_EXCLUDE, false);
     return true;
 }
 
 void options_read_trace(void)
 {
     options.trace_bytes = TRACE_USUAL_BYTES;
-    read_limit(ENV_TRACE_LIMIT, TRACE_LEAST_BYTES, TRACE_MAX_BYTES, &options.trace_bytes);
-}
-
-void options_read_sample(void)
-{
-    const char *counters = getenv(ENV_SAMPLE_COUNTERS), *exact = getenv(ENV_ROOFLINE_EXACT);
-    options.sample_hz = SAMPLE_USUAL_HZ;
-    read_limit(ENV_SAMPLE_RATE, SAMPLE_LEAST_HZ, SAMPLE_MOST_HZ, &options.sample_hz);
-    options.reads_counters = !counters || *counters != '0';
-    options.counts_exactly = exact && *exact == '1';
+    options_read_limit(ENV_TRACE_LIMIT, TRACE_LEAST_BYTES, TRACE_MAX_BYTES, &options.trace_bytes);
 }
 
 bool options_choose_rank(int64_t rank)

@@ -12,9 +12,8 @@ struct filter {
 };
 
 struct options {
-    uint32_t journal_bytes, trace_bytes, region_depth, sample_hz;
-    bool reads_counters, counts_exactly;
-    struct filter regions, mpi_calls;
+    uint32_t journal_bytes, trace_bytes, region_depth;
+    struct filter regions;
 };
 
 extern struct options options __attribute__((visibility("hidden")));
@@ -23,9 +22,13 @@ extern struct options options __attribute__((visibility("hidden")));
  * leaves this program out. */
 bool options_read(void);
 
-/* The same for what only a traced or a sampled process needs. */
+/* The same for what only a traced process needs. */
 void options_read_trace(void);
-void options_read_sample(void);
+
+/* For a source's own settings, from the variables of those names. `limit` stays as it is unless the
+ * variable holds a number in that range. */
+struct filter options_read_filter(const char *include, const char *exclude, bool any_case);
+void options_read_limit(const char *variable, uint32_t least, uint32_t most, uint32_t *limit);
 
 /* Returns whether a rank records the costly features. Call it at start-up. */
 bool options_choose_rank(int64_t rank);

@@ -1,12 +1,12 @@
 #include "core/process.h"
 
+#include "core/call_paths.h"
 #include "core/facts.h"
 #include "core/lifecycle/ending.h"
 #include "core/lifecycle/role.h"
 #include "core/lifecycle/unseen.h"
 #include "core/memory.h"
 #include "core/options.h"
-#include "core/sampler.h"
 #include "core/sums/children.h"
 #include "core/thread.h"
 #include "core/trace/trace.h"
@@ -24,6 +24,7 @@ enum {
 };
 
 struct process process;
+struct call_paths call_paths;
 
 static struct journal_identity identity;
 static bool journal_failed, was_refused;
@@ -94,22 +95,14 @@ static void after_fork_in_child(void)
 {
     int saved_errno = errno;
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    struct thread *thread = thread_of_caller;
     thread_forget_all();
     journal_disown(&process.journal);
     trace_file_disown();
     process.pause = process_is_paused() ? -ticks_read(process.clock) : 0;
     identity.is_first = journal_failed = was_refused = false;
-    if (process.features & FEATURE_SAMPLE)
-        sampler_after_fork_in_child();
+    CALL_SOURCES(forked, thread);
     errno = saved_errno;
-}
-
-/* nsys and its like set these for the program that they start, over ours. */
-static void note_if_taken(const char *variable, const char *module)
-{
-    const char *path = getenv(variable);
-    if (path && *path && strcmp(path, "none") != 0 && !strstr(path, module))
-        process_note_gap(GAP_VARIABLE_TAKEN, variable);
 }
 
 static void add_to_gap(uint64_t *count, char kept[64], int64_t change, const char *example)
@@ -158,17 +151,9 @@ static void create_journal(void)
             count_in_record(gap, 1, NULL);
     }
     facts_describe(header);
-    if (process.features & FEATURE_GPU)
-        note_if_taken(ENV_CUDA_INJECTION, CUDA_MODULE);
-    /* Only at the start: ocl-icd cuts the list short as it reads it. */
-    if ((process.features & FEATURE_GPU) && identity.is_first)
-        note_if_taken(ENV_OPENCL_LAYERS, OPENCL_MODULE);
-    if (process.features & FEATURE_REGIONS)
-        note_if_taken(ENV_NVTX_INJECTION, NVTX_MODULE);
     if (process.features & FEATURE_TRACE)
         trace_start();
-    if (process.features & FEATURE_SAMPLE)
-        sampler_describe(header);
+    CALL_SOURCES(journal_created, header);
     journal_open_to_readers(&process.journal);
 }
 
@@ -221,8 +206,7 @@ void process_start_again(void)
             process.features &= ~(unsigned)COSTLY_FEATURES;
         if (process.features & FEATURE_TRACE)
             options_read_trace();
-        if (process.features & FEATURE_SAMPLE)
-            options_read_sample();
+        CALL_SOURCES(process_starts);
         pthread_atfork(NULL, NULL, after_fork_in_child);
         ending_watch();
         if (identity.is_first)
@@ -261,6 +245,13 @@ void process_count_gap(enum journal_gap gap, int64_t change, const char *example
     }
 }
 
+void process_note_if_taken(const char *variable, const char *module)
+{
+    const char *path = getenv(variable);
+    if (path && *path && strcmp(path, "none") != 0 && !strstr(path, module))
+        process_note_gap(GAP_VARIABLE_TAKEN, variable);
+}
+
 void process_note_refusal(void)
 {
     was_refused = true;
@@ -272,7 +263,7 @@ void process_set_paused(bool paused)
 {
     struct journal_header *header = process_journal();
     if (header && paused != process_is_paused())
-        flops_collect();
+        CALL_SOURCES(flush);
     if (!header || !process_lock())
         return;
     if (paused != process_is_paused()) {

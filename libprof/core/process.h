@@ -59,6 +59,10 @@ void process_note_gap(enum journal_gap gap, const char *example);
 /* The same by any amount, which may be negative. */
 void process_count_gap(enum journal_gap gap, int64_t change, const char *example);
 
+/* Notes a gap if the variable that should name our module names another. nsys and its like set
+ * these for the program that they start. */
+void process_note_if_taken(const char *variable, const char *module);
+
 /* The time, in ticks, on the clock that stands still during a pause. */
 static inline int64_t process_now(void)
 {

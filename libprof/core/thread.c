@@ -1,11 +1,9 @@
 #include "core/thread.h"
 
-#include "annotations/records.h"
 #include "core/memory.h"
 #include "core/tree/overlap.h"
 #include "core/tree/timeline.h"
 #include "core/tree/tree.h"
-#include "mpi/records.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -13,7 +11,7 @@
 
 __thread struct thread *thread_of_caller;
 __thread uint32_t thread_starter;
-__thread uintptr_t mpi_outer_frame;
+__thread uintptr_t thread_call_frame;
 static __thread bool cannot_record;
 static __thread unsigned inherited_regions;
 
@@ -70,8 +68,7 @@ static void at_thread_exit(void *state)
         return;
     close_all(thread);
     thread_of_caller = NULL;
-    if (thread->counters)
-        counters_detach(thread);
+    CALL_SOURCES(thread_ends, thread);
     if (process_lock()) {
         thread->next_idle = idle_threads;
         idle_threads = thread;
@@ -104,14 +101,29 @@ static struct thread *create_thread(void)
     thread->shared = shared;
     thread->current = thread->root = thread->own_root = shared->current = process_offset_of(root);
     thread->children = (struct map)MAP_OF(uint32_t);
-    thread->peers = (struct map)MAP_OF(struct journal_peer *);
     thread->roots = (struct map)MAP_OF(uint32_t);
-    thread->loops = (struct map)MAP_OF(struct journal_loop *);
-    thread->declared = (struct map)MAP_OF(struct journal_declared_work *);
     timeline_start(thread);
     journal_publish(&shared->record, RECORD_THREAD);
     publish_root(thread, root, 0);
     return thread;
+}
+
+static void tell_all_of_move(struct thread *thread)
+{
+    CALL_SOURCES(thread_moved, thread);
+}
+
+/* A lone follower is called directly, as that happens at every region and call. */
+static void introduce_to_sources(struct thread *thread)
+{
+    bool is_followed = false;
+    FOR_EACH_SOURCE (source) {
+        if (source->thread_attached && source->thread_attached(thread)) {
+            thread->follow = is_followed ? tell_all_of_move : source->thread_moved;
+            is_followed = true;
+        }
+    }
+    thread->is_followed = is_followed;
 }
 
 struct thread *thread_attach(void)
@@ -135,40 +147,16 @@ struct thread *thread_attach(void)
     thread_of_caller = thread;
     if (have_exit_key)
         pthread_setspecific(exit_key, thread);
-    if (process.features & FEATURE_SAMPLE) {
-        sampler_adopt_thread(); /* it may be older than the sampler */
-        counters_attach(thread);
-        thread->is_followed = thread->counters || (process.features & FEATURE_ROOFLINE);
-    }
+    introduce_to_sources(thread);
     return thread;
-}
-
-struct journal_peer *thread_peer(struct thread *thread, int32_t rank)
-{
-    uint64_t key = (uint32_t)rank + UINT64_C(1);
-    struct journal_peer **known = map_find(&thread->peers, key);
-    if (known)
-        return *known;
-
-    struct journal_peer *peer = process_append(sizeof *peer);
-    if (!peer)
-        return NULL;
-    peer->rank = rank;
-    journal_publish(&peer->record, RECORD_PEER);
-    known = map_put(&thread->peers, key);
-    if (known)
-        *known = peer;
-    return peer;
 }
 
 void thread_forget_all(void)
 {
     struct thread *thread = thread_of_caller;
-    if (thread) {
-        thread->counters = NULL; /* their pages are not inherited */
+    if (thread)
         inherited_regions += thread_node(thread, thread->current)->depth -
                              thread_node(thread, thread->root)->depth + thread->dropped_depth;
-    }
     thread_of_caller = NULL;
     thread_starter = 0;
     idle_threads = NULL;

@@ -3,7 +3,7 @@
 #define CORE_THREAD_H
 
 #include "core/map.h"
-#include "core/process.h"
+#include "core/source.h"
 #include "core/trace/file.h"
 
 enum {
@@ -16,34 +16,23 @@ struct shortcut {
     uint32_t parent, node;
 };
 
-enum thread_slot {
-    SOURCE_MPI,
-    SOURCE_OPENMP,
-    SOURCE_COUNTERS,
-    SOURCE_COUNT
-};
-
 struct thread {
     char *journal; /* where offsets count from */
     struct journal_thread *shared;
     uint32_t current, root;
-    uint32_t own_root;         /* the one with no anchor */
-    uint32_t dropped_depth;    /* regions open inside `current` that found no room */
-    bool is_stale;             /* a node on its path has been closed; see overlap.h */
-    bool is_followed;          /* by the sampler, from node to node */
-    uint32_t gpu_caller;       /* where the GPU call in progress was made */
-    struct counters *counters; /* NULL unless the hardware counts for it */
-    int64_t *bin, bin_end;     /* the timeline's current bin */
+    uint32_t own_root;      /* the one with no anchor */
+    uint32_t dropped_depth; /* regions open inside `current` that found no room */
+    bool is_stale;          /* a node on its path has been closed; see overlap.h */
+    bool is_followed;       /* by a source, from node to node */
+    void (*follow)(struct thread *thread);
+    int64_t *bin, bin_end; /* the timeline's current bin */
     struct trace_writer trace;
-    void *source_state[SOURCE_COUNT];
     struct map children; /* hash of parent, kind and name -> offset of the node */
-    struct map peers;    /* world rank -> record */
     struct map roots;    /* anchor -> root */
-    struct map loops;    /* region -> record */
-    struct map declared; /* likewise */
     struct overlaps *overlaps;
     struct late_names *late_names; /* NULL until the tree is full */
     struct thread *next_idle;
+    _Alignas(16) char states[MOST_RANK_SOURCES][SOURCE_STATE_BYTES];
     struct shortcut shortcuts[THREAD_SHORTCUTS];
 };
 
@@ -52,9 +41,10 @@ extern __thread struct thread *thread_of_caller __attribute__((visibility("hidde
 /* The region that started the calling thread, or 0. */
 extern __thread uint32_t thread_starter __attribute__((visibility("hidden")));
 
-/* The stack frame of the thread's MPI call in progress, or 0. What MPI calls from deeper frames is
- * its own business. Unlike a flag, this recovers when an error handler throws past the wrapper. */
-extern __thread uintptr_t mpi_outer_frame __attribute__((visibility("hidden")));
+/* The stack frame of the thread's call into a wrapped library, or 0. What the library calls from
+ * deeper frames is its own business. Unlike a flag, this recovers when an error handler throws past
+ * the wrapper. */
+extern __thread uintptr_t thread_call_frame __attribute__((visibility("hidden")));
 
 struct thread *thread_attach(void);
 
@@ -92,9 +82,6 @@ static inline void thread_work_for(struct thread *thread, uint32_t anchor)
     if (thread->current != thread->root || thread_node(thread, thread->root)->anchor != anchor)
         thread_move_root(thread, anchor);
 }
-
-/* Returns the record of what this thread sent to a world rank, or NULL if there is no room. */
-struct journal_peer *thread_peer(struct thread *thread, int32_t rank);
 
 /* For the child of a fork, whose threads all belong to the parent's journal. */
 void thread_forget_all(void);

@@ -1,5 +1,6 @@
 /* The library's side of gpu/host.h: times calls, and books operations to their regions. */
 #include "core/backlog.h"
+#include "core/call_paths.h"
 #include "core/trace/trace.h"
 #include "core/tree/overlap.h"
 #include "gpu/cuda/clients.h"
@@ -16,6 +17,11 @@ enum {
 };
 _Static_assert(JOURNAL_MAX_BYTES / JOURNAL_ALIGN <= 1 << REGION_BITS, "a region fits an origin");
 #define LAUNCHED_IN_PAUSE ((gpu_origin)1)
+
+struct gpu_thread {
+    uint32_t caller; /* where the call in progress was made */
+};
+SOURCE_THREAD_STATE(gpu, struct gpu_thread)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_connected, was_forked;
@@ -69,12 +75,12 @@ static uint32_t call_begin(const char *name, bool blocks)
         return 0;
     uint32_t caller = thread->current;
     enum journal_node_kind kind = blocks ? NODE_GPU_WAIT : NODE_GPU_CALL;
-    uint32_t call = tree_find_constant(thread, name, kind);
+    uint32_t call = tree_find_constant(thread, name, kind, NULL);
     if (call && thread_node(thread, call)->kind != kind) /* it blocks only at times */
         call = tree_find(thread, name, kind);
     if (!call)
         return 0;
-    thread->gpu_caller = caller; /* in a full journal, not the call's parent */
+    gpu_state(thread)->caller = caller; /* in a full journal, not the call's parent */
     tree_enter(thread, call);
     return call;
 }
@@ -87,7 +93,7 @@ static void call_end(uint32_t call)
         return;
     struct journal_node *node = thread_node(thread, call);
     int64_t took = tree_close(node) - node->entered;
-    tree_move_to(thread, thread->gpu_caller);
+    tree_move_to(thread, gpu_state(thread)->caller);
     enum journal_phase phase = journal_phase(process.journal.header);
     thread->shared->gpu_call_ticks[phase] += took;
     if (node->kind == NODE_GPU_WAIT)
@@ -121,7 +127,7 @@ static gpu_origin launch(void)
     }
     uint64_t phase = journal_phase(process.journal.header);
     uint32_t region = current_region();
-    uint32_t site = process.features & FEATURE_SAMPLE ? sampler_launch_site(region) : 0;
+    uint32_t site = call_paths.launch_site ? call_paths.launch_site(region) : 0;
     return (number << PHASE_BITS | (phase + 1)) << REGION_BITS |
            (site ? site : region) / JOURNAL_ALIGN;
 }

@@ -11,18 +11,24 @@
 
 #define ABSENCE_PREFIX "absent-" /* and the digit of an `enum journal_absence` */
 
-/* Safe after vfork and in a signal handler. */
-static inline void absence_mark(const char *spool, enum journal_absence why)
+/* Leaves an empty file of that name. Both functions are safe after vfork and in a signal handler.
+ */
+static inline void spool_leave_mark(const char *spool, const char *name)
 {
-    char path[SPOOL_PATH_MAX + sizeof ABSENCE_PREFIX + 2];
-    if (strlen(spool) >= SPOOL_PATH_MAX)
+    char path[SPOOL_PATH_MAX + 32];
+    if (strlen(spool) + 1 + strlen(name) >= sizeof path)
         return;
-    char *end = stpcpy(stpcpy(path, spool), "/" ABSENCE_PREFIX);
-    end[0] = (char)('0' + why);
-    end[1] = '\0';
+    stpcpy(stpcpy(stpcpy(path, spool), "/"), name);
     int fd = system_open(path, O_WRONLY | O_CREAT | O_NOFOLLOW);
     if (fd >= 0)
         system_close(fd);
+}
+
+static inline void absence_mark(const char *spool, enum journal_absence why)
+{
+    char name[] = ABSENCE_PREFIX "0";
+    name[sizeof name - 2] = (char)('0' + why);
+    spool_leave_mark(spool, name);
 }
 
 #endif

@@ -2,23 +2,10 @@
 
 #include "journal/system.h"
 #include "journal/ticks.h"
+#include "journal/trace_layout.h"
 
 #include <string.h>
 #include <sys/stat.h>
-
-/* By hand, because snprintf is not safe in a signal handler. */
-static char *append_number(char *end, uint64_t number)
-{
-    char digits[20];
-    int count = 0;
-    do {
-        digits[count++] = (char)('0' + number % 10);
-        number /= 10;
-    } while (number);
-    while (count)
-        *end++ = digits[--count];
-    return end;
-}
 
 void journal_path(char path[JOURNAL_PATH_MAX], const char *spool, const char *prefix,
                   uint64_t number, uint64_t variant)
@@ -33,8 +20,7 @@ void journal_path(char path[JOURNAL_PATH_MAX], const char *spool, const char *pr
 
 void trace_path(char path[JOURNAL_PATH_MAX], const char *spool, int32_t pid, int64_t start_ns)
 {
-    char *end = append_number(stpcpy(stpcpy(path, spool), "/"), (uint32_t)pid);
-    memcpy(append_number(stpcpy(end, "-"), (uint64_t)start_ns), ".trace", sizeof ".trace");
+    trace_name(stpcpy(stpcpy(path, spool), "/"), pid, start_ns);
 }
 
 uint32_t own_pid_namespace(void)

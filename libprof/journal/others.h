@@ -10,7 +10,6 @@
 void journal_path(char path[JOURNAL_PATH_MAX], const char *spool, const char *prefix,
                   uint64_t number, uint64_t variant);
 
-/* As TRACE_FILE_FORMAT has it. */
 void trace_path(char path[JOURNAL_PATH_MAX], const char *spool, int32_t pid, int64_t start_ns);
 
 /* Tells containers apart, whose processes have the same pids. 0 if it cannot be told. */

@@ -4,6 +4,7 @@
 #define JOURNAL_SYSTEM_H
 
 #include <fcntl.h>
+#include <stdint.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -38,6 +39,20 @@ static inline void *system_map(size_t size, int flags, int fd)
 static inline void system_unmap(void *memory, size_t size)
 {
     syscall(SYS_munmap, memory, size);
+}
+
+/* Returns the end of the digits. By hand, because snprintf is not safe in a signal handler. */
+static inline char *append_number(char *end, uint64_t number)
+{
+    char digits[20];
+    int count = 0;
+    do {
+        digits[count++] = (char)('0' + number % 10);
+        number /= 10;
+    } while (number);
+    while (count)
+        *end++ = digits[--count];
+    return end;
 }
 
 #endif

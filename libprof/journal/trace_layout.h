@@ -7,15 +7,14 @@
 #define JOURNAL_TRACE_LAYOUT_H
 
 #include "journal/layout.h"
+#include "journal/system.h"
 
-#include <inttypes.h>
+#include <string.h>
 
 #define TRACE_MAGIC UINT64_C(0x54464f5250424f4a) /* "JOBPROFT" */
 
-/* From the journal's `pid` and `start_monotonic_ns`, since an exec keeps the first. */
-#define TRACE_FILE_FORMAT "%" PRId32 "-%" PRId64 ".trace"
-
 enum {
+    TRACE_NAME_BYTES = 40,
     TRACE_BLOCK_BYTES = 4096,
     TRACE_LEAST_BYTES = 256 << 10,
     TRACE_USUAL_BYTES = 8 << 20,
@@ -29,6 +28,15 @@ enum {
     SHORT_SINCE_BITS = SLOT_VALUE_BITS - SHORT_DURATION_BITS,
 };
 _Static_assert(JOURNAL_MAX_BYTES / JOURNAL_ALIGN <= 1 << SLOT_RECORD_BITS, "a record fits a slot");
+
+/* The file's name, from the journal's `pid` and `start_monotonic_ns`, since an exec keeps the
+ * first. Returns `name`. Safe in a signal handler. */
+static inline char *trace_name(char name[TRACE_NAME_BYTES], int32_t pid, int64_t start_ns)
+{
+    char *end = stpcpy(append_number(name, (uint32_t)pid), "-");
+    memcpy(append_number(end, (uint64_t)start_ns), ".trace", sizeof ".trace");
+    return name;
+}
 
 /* An event is written when it ends. Its record is a node of the journal, and its times are recorded
  * ticks; or else it is a GPU's totals, and they are on CLOCK_MONOTONIC. */

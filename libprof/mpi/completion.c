@@ -29,15 +29,13 @@ static size_t request_count(const struct mpi_call *call, const word *arg, word a
 
 static void *scratch(struct thread *thread, size_t size)
 {
-    struct mpi_thread *state = thread->source_state[SOURCE_MPI];
-    if (!state)
-        state = mpi_thread_state(thread);
-    if (state && state->scratch_size < size) {
+    struct mpi_thread *state = mpi_state(thread);
+    if (state->scratch_size < size) {
         memory_release(state->scratch, state->scratch_size);
         state->scratch = memory_get(2 * size);
         state->scratch_size = state->scratch ? 2 * size : 0;
     }
-    return state ? state->scratch : NULL;
+    return state->scratch;
 }
 
 /* Copies the call's requests, and shows the first known one as what the thread is waiting for.
@@ -93,7 +91,7 @@ static void start_one(struct thread *thread, word handle, struct journal_traffic
     if (request.kind != REQUEST_PERSISTENT_SEND)
         return;
     struct journal_peer *peer = traffic && request.envelope.peer != JOURNAL_NONE
-                                    ? thread_peer(thread, request.envelope.peer)
+                                    ? route_peer(thread, request.envelope.peer)
                                     : NULL;
     peer_add_message(peer, request.sent);
     if (send_notes)

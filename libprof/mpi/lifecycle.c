@@ -76,9 +76,9 @@ void mpi_join_late(void)
         has_ended)
         return;
     users = 1;
-    mpi_outer_frame = (uintptr_t)__builtin_frame_address(0);
+    thread_call_frame = (uintptr_t)__builtin_frame_address(0);
     start_world_model(header);
-    mpi_outer_frame = 0;
+    thread_call_frame = 0;
     open_window(header);
 }
 
@@ -99,14 +99,14 @@ int mpi_init(const struct mpi_call *call, word *arg)
     }
 
     int saved_errno = errno;
-    mpi_outer_frame = (uintptr_t)arg;
+    thread_call_frame = (uintptr_t)arg;
     if (!abi.family)
         process_note_gap(GAP_MPI_UNKNOWN, NULL);
     else if (call->created)
         start_session(header, abi_handle_at(arg[call->created], 0), is_first);
     else
         start_world_model(header);
-    mpi_outer_frame = 0;
+    thread_call_frame = 0;
     open_window(header);
     errno = saved_errno;
     return result;

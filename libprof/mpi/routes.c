@@ -2,18 +2,32 @@
 
 #include "core/memory.h"
 
-struct mpi_thread *mpi_thread_state(struct thread *thread)
+struct journal_peer *route_peer(struct thread *thread, int32_t rank)
 {
-    if (!thread->source_state[SOURCE_MPI])
-        thread->source_state[SOURCE_MPI] = memory_get(sizeof(struct mpi_thread));
-    return thread->source_state[SOURCE_MPI];
+    struct map *peers = &mpi_state(thread)->peers;
+    uint64_t key = (uint32_t)rank + UINT64_C(1);
+    struct journal_peer **known = map_find(peers, key);
+    if (known)
+        return *known;
+
+    struct journal_peer *peer = process_append(sizeof *peer);
+    if (!peer)
+        return NULL;
+    peer->rank = rank;
+    journal_publish(&peer->record, RECORD_PEER);
+    known = map_put(peers, key);
+    if (known)
+        *known = peer;
+    return peer;
 }
 
 struct route *route_look_up(struct thread *thread, word handle, int rank)
 {
     static __thread struct route uncached;
-    struct mpi_thread *state = mpi_thread_state(thread);
-    struct route *route = state ? &state->routes[route_slot(handle, rank)] : &uncached;
+    struct mpi_thread *state = mpi_state(thread);
+    if (!state->routes)
+        state->routes = memory_get(ROUTE_CACHE_SIZE * sizeof *state->routes);
+    struct route *route = state->routes ? &state->routes[route_slot(handle, rank)] : &uncached;
 
     uint32_t generation = __atomic_load_n(&communicators_generation, __ATOMIC_RELAXED);
     struct member member = communicators_member(handle, rank);

@@ -23,13 +23,15 @@ struct route {
 
 /* What the MPI source keeps for each thread. */
 struct mpi_thread {
+    struct route *routes; /* NULL until the first lookup */
     void *scratch;
     size_t scratch_size;
-    struct route routes[ROUTE_CACHE_SIZE];
+    struct map peers; /* world rank -> record */
 };
+SOURCE_THREAD_STATE(mpi, struct mpi_thread)
 
-/* Returns NULL when out of memory. */
-struct mpi_thread *mpi_thread_state(struct thread *thread);
+/* Returns the record of what this thread sent to a world rank, or NULL if there is no room. */
+struct journal_peer *route_peer(struct thread *thread, int32_t rank);
 
 struct route *route_look_up(struct thread *thread, word handle, int rank);
 
@@ -42,9 +44,9 @@ static inline size_t route_slot(word handle, int rank)
 static inline struct route *route_find(struct thread *thread, word handle, int rank)
 {
     handle = abi_handle(handle);
-    struct mpi_thread *state = thread->source_state[SOURCE_MPI];
-    if (__builtin_expect(state != NULL, 1)) {
-        struct route *route = &state->routes[route_slot(handle, rank)];
+    struct route *routes = mpi_state(thread)->routes;
+    if (__builtin_expect(routes != NULL, 1)) {
+        struct route *route = &routes[route_slot(handle, rank)];
         uint32_t generation = __atomic_load_n(&communicators_generation, __ATOMIC_RELAXED);
         if (__builtin_expect(route->handle == handle && route->rank == rank &&
                                  route->generation == generation,
@@ -97,7 +99,7 @@ static inline void peer_add_message(struct journal_peer *peer, uint64_t bytes)
 static inline void route_add_message(struct thread *thread, struct route *route, uint64_t bytes)
 {
     if (__builtin_expect(!route->peer, 0) && route->world_rank != JOURNAL_NONE)
-        route->peer = thread_peer(thread, route->world_rank);
+        route->peer = route_peer(thread, route->world_rank);
     peer_add_message(route->peer, bytes);
 }
 

@@ -12,7 +12,7 @@ enum {
 /* Closes the call that an exception or a longjmp left open. */
 static void close_abandoned_call(struct thread *thread)
 {
-    mpi_outer_frame = 0;
+    thread_call_frame = 0;
     const struct journal_node *node = thread_node(thread, thread->current);
     if (node->kind != NODE_ROOT && node->kind != NODE_REGION)
         tree_leave(thread);
@@ -24,17 +24,17 @@ _Unwind_Reason_Code visit_unwound(int version, _Unwind_Action actions);
 __attribute__((used)) _Unwind_Reason_Code visit_unwound(int version, _Unwind_Action actions)
 {
     (void)version;
-    if ((actions & _UA_CLEANUP_PHASE) && mpi_outer_frame && thread_of_caller)
+    if ((actions & _UA_CLEANUP_PHASE) && thread_call_frame && thread_of_caller)
         close_abandoned_call(thread_of_caller);
     return _URC_CONTINUE_UNWIND;
 }
 
 struct thread *visit_thread(const word *arg)
 {
-    if (mpi_outer_frame && (uintptr_t)arg + LEAST_NESTING_BYTES < mpi_outer_frame)
+    if (thread_call_frame && (uintptr_t)arg + LEAST_NESTING_BYTES < thread_call_frame)
         return NULL;
     struct thread *thread = thread_self();
-    if (thread && mpi_outer_frame)
+    if (thread && thread_call_frame)
         close_abandoned_call(thread);
     return thread;
 }
@@ -58,9 +58,9 @@ int mpi_query(const struct mpi_call *call, word *arg)
     if (!visit_thread(arg))
         return visit_invoke(call, arg);
     __asm__(".cfi_personality 0x1b, visit_unwound");
-    mpi_outer_frame = (uintptr_t)arg;
+    thread_call_frame = (uintptr_t)arg;
     int result = visit_invoke(call, arg);
-    mpi_outer_frame = 0;
+    thread_call_frame = 0;
     return result;
 }
 

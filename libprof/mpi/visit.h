@@ -12,6 +12,9 @@
 
 #define HOT static inline __attribute__((always_inline))
 
+/* The calls that the settings ask for. */
+extern struct filter mpi_filter __attribute__((visibility("hidden")));
+
 struct visit {
     int result;
     /* Where the call's bytes go; NULL if it failed or is not counted. */
@@ -38,7 +41,7 @@ HOT struct thread *visit_decoding_thread(const word *arg)
     struct thread *thread = thread_of_caller;
     if (__builtin_expect(!abi.family, 0))
         return NULL;
-    return __builtin_expect(thread && !mpi_outer_frame && !thread_is_stale(thread), 1)
+    return __builtin_expect(thread && !thread_call_frame && !thread_is_stale(thread), 1)
                ? thread
                : visit_thread(arg);
 }
@@ -48,15 +51,17 @@ HOT struct visit visit_run_as(struct thread *thread, const struct mpi_call *call
                               enum journal_node_kind kind)
 {
     struct visit visit = {0};
-    uint32_t caller = thread->current, offset = tree_find_constant(thread, call->name, kind);
+    uint32_t caller = thread->current;
+    uint32_t offset =
+        tree_find_constant(thread, call->name, kind, kind == NODE_MPI ? &mpi_filter : NULL);
     /* Has an exception that passes this frame call visit_unwound, at no cost until one does. */
     __asm__(".cfi_personality 0x1b, visit_unwound");
-    mpi_outer_frame = (uintptr_t)arg;
+    thread_call_frame = (uintptr_t)arg;
     datatypes_begin_call();
     if (__builtin_expect(offset != 0, 1))
         tree_enter(thread, offset);
     visit.result = visit_invoke(call, arg);
-    mpi_outer_frame = 0;
+    thread_call_frame = 0;
     if (__builtin_expect(thread->current != offset, 0) &&
         (!offset || !tree_unwind_to(thread, offset)))
         return visit;

@@ -1,5 +1,6 @@
 #include "openmp/team.h"
 
+#include "core/call_paths.h"
 #include "core/loader/binding.h"
 #include "core/memory.h"
 #include "core/options.h"
@@ -25,6 +26,11 @@ struct teams {
     struct team first[];
 };
 
+struct openmp_thread {
+    struct teams *teams; /* NULL until its first region */
+};
+SOURCE_THREAD_STATE(openmp, struct openmp_thread)
+
 __thread struct team_work team_work;
 
 static __attribute__((noinline)) struct teams *add_teams(struct thread *thread)
@@ -33,12 +39,12 @@ static __attribute__((noinline)) struct teams *add_teams(struct thread *thread)
     if (teams)
         *teams = (struct teams){MAP_OF(struct team *), MAP_OF(struct journal_team_member *),
                                 teams->first, teams->first + TEAMS_AT_ONCE, teams->first};
-    return thread->source_state[SOURCE_OPENMP] = teams;
+    return openmp_state(thread)->teams = teams;
 }
 
 static inline struct teams *teams_of(struct thread *thread)
 {
-    struct teams *teams = thread->source_state[SOURCE_OPENMP];
+    struct teams *teams = openmp_state(thread)->teams;
     return teams ? teams : add_teams(thread);
 }
 
@@ -86,7 +92,7 @@ static void find_node(struct thread *thread, struct team *team, const void *body
 static __attribute__((noinline)) struct team *add_team(struct thread *thread, uint64_t key,
                                                        const void *body, const void *caller)
 {
-    struct teams *teams = thread->source_state[SOURCE_OPENMP];
+    struct teams *teams = openmp_state(thread)->teams;
     struct team **known = map_find(&teams->by_place, key);
     struct team *team = known ? *known : take_spare(teams);
     if (!team || !(known = map_put(&teams->by_place, key)))
@@ -148,8 +154,8 @@ struct team *team_begin(const void *body, const void *caller)
     if (!thread || thread->dropped_depth || thread_is_in_call(thread))
         return NULL;
     struct team *team = find_team(thread, body, caller);
-    if (team && (process.features & FEATURE_SAMPLE)) {
-        struct fork_point *point = sampler_enter_region(caller);
+    if (team && call_paths.enter_parallel) {
+        struct fork_point *point = call_paths.enter_parallel(caller);
         if (team->fork_point != point)
             team->fork_point = point;
     }
@@ -188,7 +194,7 @@ static int64_t close_node(struct thread *thread)
 void team_end(const struct team *team)
 {
     if (team->fork_point)
-        sampler_leave_region(team->fork_point);
+        call_paths.leave_parallel(team->fork_point);
     struct thread *thread = thread_of_caller && team->has_node ? thread_self() : NULL;
     int64_t began = thread ? thread_node(thread, team->anchor)->entered : 0;
     int64_t now = thread ? close_node(thread) : 0;
@@ -222,8 +228,8 @@ static __attribute__((noinline)) struct journal_team_member *
 start_worker(const struct team *team, bool is_timed, unsigned number, uint16_t threads)
 {
     thread_starter = team->anchor;
-    if (process.features & FEATURE_SAMPLE)
-        sampler_work_for(team->fork_point);
+    if (call_paths.work_for)
+        call_paths.work_for(team->fork_point);
     struct thread *thread = is_timed || thread_of_caller ? thread_self() : NULL;
     /* A region that it left open, to end in a later parallel one, stays where it is. */
     if (thread && thread->current == thread->root)

@@ -1,5 +1,5 @@
-#include "pmix/pmix.h"
-
+/* Times the PMIx client calls that wire a job up, and takes the rank's identity from them. */
+#include "core/loader/binding.h"
 #include "core/tree/tree.h"
 
 typedef uintptr_t word;
@@ -141,7 +141,7 @@ static int intercept(enum call_id id, word *arg)
     is_client |= id == CALL_Init;
     struct thread *thread =
         is_client && !inside_pmix && !process_is_paused() ? thread_self() : NULL;
-    uint32_t node = thread ? tree_find_constant(thread, calls[id].name, NODE_PMIX) : 0;
+    uint32_t node = thread ? tree_find_constant(thread, calls[id].name, NODE_PMIX, NULL) : 0;
     if (!node)
         return invoke(id, arg);
 
@@ -174,5 +174,7 @@ static void attach(const struct elf_object *library, const struct elf_object *pr
     PMIX_CALLS(REDIRECT)
 }
 
-struct binding pmix_binding = {
+static struct binding binding = {
     .markers = {"PMIx_Init", "PMIx_Get_version"}, .prefixes = {"PMIx", "PMIx"}, .attach = attach};
+
+const struct source_hooks pmix_hooks = {.features = FEATURE_MPI, .bindings = {&binding}};

@@ -69,7 +69,7 @@ static void leave_out_call(struct stretch *s, enum path_end end)
     const struct walker *walker = s->walker;
     s->first = end == ENDS_IN_GPU ? past_outermost(s, MODULE_GPU) : 0;
     while (end == ENDS_IN_MPI && s->first < s->count &&
-           walker->natives[s->first].sp <= mpi_outer_frame)
+           walker->natives[s->first].sp <= thread_call_frame)
         s->first++;
     uintptr_t caller_sp = s->first < s->count ? walker->natives[s->first].sp : 0;
     while (s->next_python < s->python_count && walker->pythons[s->next_python].on_stack < caller_sp)

@@ -1,10 +1,9 @@
-/* Cycles and instructions for each node of a thread's tree. They are read in user space at each
- * move, so they need no descriptor, no system call and no signal. */
+#include "sampling/counters.h"
+
 #include "core/memory.h"
-#include "core/options.h"
-#include "core/sampler.h"
 #include "sampling/frames.h"
 #include "sampling/sampled_thread.h"
+#include "sampling/sampler.h"
 
 enum {
     CYCLES,
@@ -75,7 +74,7 @@ static struct journal_counters *record_of(struct counters *counters, uint32_t no
 
 void counters_move(struct thread *thread)
 {
-    struct counters *counters = thread->counters;
+    struct counters *counters = sampling_state(thread)->open;
     if (counters->is_moving)
         return;
     counters->is_moving = true;
@@ -88,7 +87,7 @@ void counters_move(struct thread *thread)
 
 void counters_catch_up(void)
 {
-    struct counters *counters = thread_of_caller ? thread_of_caller->counters : NULL;
+    struct counters *counters = thread_of_caller ? sampling_state(thread_of_caller)->open : NULL;
     if (counters && !counters->is_moving)
         book(counters);
 }
@@ -125,7 +124,7 @@ static bool open_counters(struct counters *counters)
 void counters_probe(struct journal_header *header)
 {
     struct counters trial = {0};
-    if (options.reads_counters && open_counters(&trial))
+    if (sampler_settings.reads_counters && open_counters(&trial))
         header->counters = COUNTERS_ON;
     close_counters(&trial);
 }
@@ -136,13 +135,12 @@ void counters_attach(struct thread *thread)
     if (!header->counters)
         return;
     int saved_errno = errno;
-    struct counters *counters = thread->source_state[SOURCE_COUNTERS];
-    if (!counters &&
-        (counters = thread->source_state[SOURCE_COUNTERS] = memory_get(sizeof *counters)))
+    struct counters *counters = sampling_state(thread)->kept;
+    if (!counters && (counters = sampling_state(thread)->kept = memory_get(sizeof *counters)))
         counters->records = (struct map)MAP_OF(struct journal_counters *);
     if (counters && open_counters(counters)) {
         counters->record = NULL;
-        thread->counters = counters;
+        sampling_state(thread)->open = counters;
         counters_move(thread);
     } else {
         header->counters = COUNTERS_SHARED;
@@ -152,9 +150,11 @@ void counters_attach(struct thread *thread)
 
 void counters_detach(struct thread *thread)
 {
+    if (!sampling_state(thread)->open)
+        return;
     int saved_errno = errno;
-    book(thread->counters);
-    close_counters(thread->counters);
-    thread->counters = NULL;
+    book(sampling_state(thread)->open);
+    close_counters(sampling_state(thread)->open);
+    sampling_state(thread)->open = NULL;
     errno = saved_errno;
 }

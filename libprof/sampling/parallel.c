@@ -1,7 +1,7 @@
 /* Fork points. Entering a region unwinds only as far as its caller; a worker that takes a sample
  * unwinds the rest. */
-#include "core/sampler.h"
 #include "sampling/sampled_thread.h"
+#include "sampling/sampler.h"
 
 #include <errno.h>
 

@@ -1,8 +1,9 @@
 /* Books the calling thread's call path: that of a sample, or that of a GPU launch. */
-#include "core/sampler.h"
 #include "core/trace/trace.h"
+#include "sampling/counters.h"
 #include "sampling/frames.h"
 #include "sampling/sampled_thread.h"
+#include "sampling/sampler.h"
 
 #include <errno.h>
 

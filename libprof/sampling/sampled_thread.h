@@ -61,13 +61,4 @@ uint32_t sample_find_region(uint32_t *call);
 /* Creates the journal, if there is none and there is room to spare. */
 bool sample_has_journal(void);
 
-/* Notes in the header whether the kernel lets this process read hardware counters. */
-void counters_probe(struct journal_header *header);
-
-/* Books what they have counted to the node that the thread has just left. */
-void counters_move(struct thread *thread);
-
-/* Books what the hardware has counted so far, from the signal's handler. */
-void counters_catch_up(void);
-
 #endif

@@ -1,9 +1,8 @@
-/* The sampler's life: starting it in a process and in each thread, and its signal's handler. */
-#include "core/sampler.h"
+#include "sampling/sampler.h"
 
 #include "core/memory.h"
-#include "core/options.h"
 #include "journal/filters.h"
+#include "sampling/counters.h"
 #include "sampling/flops/rewrites.h"
 #include "sampling/frames.h"
 #include "sampling/libc_calls.h"
@@ -34,6 +33,7 @@ struct thread_memory {
 __thread struct sampled_thread *sampled_thread;
 static __thread bool was_adopted;
 
+struct sampler_settings sampler_settings;
 static enum sampler_state state;
 static bool is_compiler;
 static pthread_key_t exit_key;
@@ -46,7 +46,7 @@ static bool is_on(void)
 
 static uint32_t period_ns(void)
 {
-    return 1000000000 / options.sample_hz;
+    return 1000000000 / sampler_settings.hz;
 }
 
 static void count_unsampled_thread(void)
@@ -235,13 +235,6 @@ void sampler_describe(struct journal_header *header)
     header->flops = flops_state();
     if (is_on() && !is_compiler)
         counters_probe(header);
-}
-
-void sampler_follow(struct thread *thread)
-{
-    if (thread->counters)
-        counters_move(thread);
-    flops_move();
 }
 
 void sampler_after_fork_in_child(void)

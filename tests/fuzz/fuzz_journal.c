@@ -174,8 +174,9 @@ static void write_process(int number, const uint8_t *data, size_t size)
     if (!trace)
         return;
     memcpy(&header, data, sizeof header);
-    write_bytes(xformat(SPOOL "/" TRACE_FILE_FORMAT, header.pid, header.start_monotonic_ns), trace,
-                size - length);
+    char name[TRACE_NAME_BYTES];
+    write_bytes(xformat(SPOOL "/%s", trace_name(name, header.pid, header.start_monotonic_ns)),
+                trace, size - length);
 }
 
 static void write_journals(const uint8_t *data, size_t size)

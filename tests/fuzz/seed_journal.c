@@ -7,13 +7,12 @@
 #include "annotations/regions.h"
 #include "core/tree/timeline.h"
 #include "core/tree/tree.h"
-#include "mpi/records.h"
 #include "gpu/host.h"
-#include "openmp/team.h"
-#include "sampling/frames.h"
-#include "sampling/flops/tallies.h"
-#include "mpi/records.h"
 #include "gpu/records.h"
+#include "mpi/routes.h"
+#include "openmp/team.h"
+#include "sampling/flops/tallies.h"
+#include "sampling/frames.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -40,7 +39,7 @@ static void *send_in_region(void *peer_rank)
     team_end(team);
     struct journal_node *node = enter("MPI_Send", NODE_MPI);
     *(struct journal_traffic *)(node + 1) = (struct journal_traffic){.sent = 8, .sizes[4] = 1};
-    struct journal_peer *peer = thread_peer(thread, *(int *)peer_rank);
+    struct journal_peer *peer = route_peer(thread, *(int *)peer_rank);
     peer->messages++;
     peer->bytes += 8;
     timeline_add(thread, node->entered, process_now());
@@ -120,7 +119,8 @@ static void take_samples(struct journal_header *header)
 static void count_work(struct journal_header *header)
 {
     header->flops = FLOPS_IN_WINDOWS;
-    *tallies_totals() = (struct journal_flop_windows){tallies_totals()->record, 2, false, 5000, 1000};
+    *tallies_totals() =
+        (struct journal_flop_windows){tallies_totals()->record, 2, false, 5000, 1000};
     struct module module = {.path = "gone.so"};
     struct tallier tallier = {.region = thread_node(thread_self(), thread_self()->current)->parent};
     const struct tally_shape shapes[] = {{64, 72, 24, 6, 1, TALLY_BRANCHES, {0, 8, 8, 72}},

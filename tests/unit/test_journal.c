@@ -4,7 +4,7 @@
 #include "core/tree/timeline.h"
 #include "core/tree/tree.h"
 #include "journal/others.h"
-#include "mpi/records.h"
+#include "mpi/routes.h"
 #include "sealed.h"
 #include "unit.h"
 
@@ -133,7 +133,7 @@ UNIT_TEST(scribbles_never_give_an_unsafe_profile)
 {
     struct thread *thread = thread_self();
     metadata_set("mesh", "fine");
-    thread_peer(thread, 3)->messages = 1;
+    route_peer(thread, 3)->messages = 1;
     tree_enter(thread, tree_find(thread, "MPI_Send", NODE_MPI));
     int readable = 0;
     for (int round = 0; round < 1000; round++) {

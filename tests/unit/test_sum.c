@@ -5,7 +5,7 @@
 #include "core/tree/tree.h"
 #include "gpu/records.h"
 #include "journal/others.h"
-#include "mpi/records.h"
+#include "mpi/routes.h"
 #include "sealed.h"
 #include "sources/gpu/tables.h"
 #include "sources/loops/tables.h"
@@ -53,7 +53,7 @@ static void send_message(struct thread *thread)
 {
     uint32_t call = tree_find(thread, "MPI_Send", NODE_MPI);
     struct journal_traffic *traffic = (void *)(thread_node(thread, call) + 1);
-    struct journal_peer *peer = thread_peer(thread, (int32_t)random_below(3));
+    struct journal_peer *peer = route_peer(thread, (int32_t)random_below(3));
     uint64_t bytes = random_below(1000);
     tree_enter(thread, call);
     traffic->sent += bytes;

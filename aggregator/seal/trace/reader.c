@@ -12,7 +12,9 @@ const struct schema pair_schema = {.row_size = sizeof(struct pair)};
 bool spooled_open(struct spooled_trace *trace, const char *spool,
                   const struct journal_header *journal)
 {
-    char *path = xformat("%s/" TRACE_FILE_FORMAT, spool, journal->pid, journal->start_monotonic_ns);
+    char name[TRACE_NAME_BYTES];
+    trace_name(name, journal->pid, journal->start_monotonic_ns);
+    char *path = xformat("%s/%s", spool, name);
     *trace =
         (struct spooled_trace){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)};
     free(path);

@@ -2,7 +2,7 @@
 
 #include "core/facts.h"
 #include "core/process.h"
-#include "core/sampler.h"
+#include "core/source.h"
 #include "journal/others.h"
 #include "libc/version.h"
 
@@ -45,7 +45,7 @@ static void note_own_ending(enum journal_ending how, int status)
     /* The child of a vfork shares the journal without being its owner. */
     if (!header || header->pid != getpid())
         return;
-    flops_collect();
+    CALL_SOURCES(flush);
     facts_read_resources(&header->resources);
     if (header->identity.is_first)
         facts_read_umask(header);

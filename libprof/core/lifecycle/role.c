@@ -1,11 +1,11 @@
 #include "core/lifecycle/role.h"
 
 #include "core/process.h"
+#include "journal/absence.h"
 #include "journal/launchers.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,15 +26,6 @@ static int number_in(const char *variable)
 {
     const char *text = getenv(variable);
     return text && *text >= '0' && *text <= '9' ? (int)strtol(text, NULL, 10) : JOURNAL_UNKNOWN;
-}
-
-static void leave_mark(const char *spool, const char *name)
-{
-    char path[JOURNAL_PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", spool, name);
-    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd >= 0)
-        close(fd);
 }
 
 /* MPICH's launcher gives its ranks no id of the launch, and Open MPI 4's has 16 bits. */
@@ -97,7 +88,7 @@ bool role_may_record(const char *spool, struct journal_identity *identity)
     if (role == ROLE_RELAY && is_task && step && strcmp(program_invocation_short_name, "srun") != 0)
         libc_setenv(ENV_LAUNCH, step, 0);
     if (role == ROLE_MPIRUN || role == ROLE_RELAY)
-        leave_mark(spool, is_task ? SPOOL_TASK_IS_LAUNCHER : SPOOL_RAN_LAUNCHER);
+        spool_leave_mark(spool, is_task ? SPOOL_TASK_IS_LAUNCHER : SPOOL_RAN_LAUNCHER);
     if (role != ROLE_PROGRAM)
         return false;
 

@@ -83,14 +83,21 @@ static uint32_t starter_in(const struct thread *thread)
     return region;
 }
 
+static bool are_starts_watched(void)
+{
+    FOR_EACH_SOURCE (source)
+        if (source->thread_starts)
+            return true;
+    return false;
+}
+
 /* A tail call, so that the thread's backtraces stay as they were. */
 static void *start(void *data)
 {
     struct order order = *(struct order *)data;
     order_release(data);
     thread_starter = order.starter;
-    if (process.features & FEATURE_SAMPLE)
-        sampler_adopt_thread();
+    CALL_SOURCES(thread_starts);
     return order.routine(order.argument);
 }
 
@@ -103,16 +110,14 @@ __attribute__((visibility("default"))) int pthread_create(pthread_t *id,
         workers_find_original();
     struct thread *self = thread_of_caller ? thread_self() : NULL;
     uint32_t starter = self ? starter_in(self) : thread_starter;
-    bool is_sampled = process.features & FEATURE_SAMPLE;
-    struct order *order = starter || is_sampled ? order_take() : NULL;
+    struct order *order = starter || are_starts_watched() ? order_take() : NULL;
     if (order)
         *order = (struct order){routine, argument, starter};
     int error = order ? next_create(id, attributes, start, order)
                       : next_create(id, attributes, routine, argument);
     if (error && order)
         order_release(order);
-    if (is_sampled)
-        sampler_after_creating_thread();
+    CALL_SOURCES(started_a_thread);
     return error;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -8,7 +8,6 @@ struct walk {
     struct binding *const *bindings;
     size_t binding_count;
     bool some_were_unloaded;
-    unsigned still_loaded; /* a bit for each copy of each binding */
     struct elf_object program, library;
     const struct binding *binding; /* of that library */
 };
@@ -67,11 +66,6 @@ static const void **find_copy(struct binding *binding, const void *segments)
         if (binding->bound[copy] == segments)
             return &binding->bound[copy];
     return NULL;
-}
-
-static unsigned bit_of_copy(size_t binding, size_t copy)
-{
-    return 1U << (binding * BINDING_MOST_COPIES + copy);
 }
 
 static int rebind_new_object(struct dl_phdr_info *info, size_t size, void *data)
@@ -144,7 +138,7 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *data)
     for (size_t i = 0; walk->some_were_unloaded && i < walk->binding_count; i++) {
         const void **bound = find_copy(walk->bindings[i], info->dlpi_phdr);
         if (bound)
-            walk->still_loaded |= bit_of_copy(i, (size_t)(bound - walk->bindings[i]->bound));
+            walk->bindings[i]->still_loaded[bound - walk->bindings[i]->bound] = true;
     }
     return 0;
 }
@@ -175,10 +169,13 @@ void binding_scan(struct binding *const *bindings, size_t count)
     dl_iterate_phdr(count_object, &walk);
     if (walk.some_were_unloaded)
         __atomic_add_fetch(&binding_generation, 1, __ATOMIC_RELAXED);
-    for (size_t i = 0; walk.some_were_unloaded && i < count; i++)
-        for (size_t copy = 0; copy <= bindings[i]->further_copies; copy++)
-            if (bindings[i]->bound[copy] && !(walk.still_loaded & bit_of_copy(i, copy)))
+    for (size_t i = 0; walk.some_were_unloaded && i < count; i++) {
+        for (size_t copy = 0; copy <= bindings[i]->further_copies; copy++) {
+            if (!bindings[i]->still_loaded[copy])
                 bindings[i]->bound[copy] = NULL;
+            bindings[i]->still_loaded[copy] = false;
+        }
+    }
 
     walk.first_new = walk.position > new_loads ? walk.position - new_loads : 0;
     walk.position = 0;

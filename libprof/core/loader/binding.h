@@ -22,6 +22,7 @@ struct binding {
     unsigned gap;            /* counted when one cannot be bound; if 0, GAP_LIBRARY_UNBOUND */
     bool records_nothing;    /* so none is counted */
 
+    bool still_loaded[BINDING_MOST_COPIES]; /* during a scan */
     const void *bound[BINDING_MOST_COPIES]; /* each copy's program headers, while it is loaded */
 };
 

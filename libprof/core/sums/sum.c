@@ -1,16 +1,13 @@
 #include "core/sums/sum.h"
 
 #include "core/memory.h"
-#include "core/sums/rules.h"
-#include "gpu/records.h"
+#include "core/sums/figures.h"
 #include "journal/environment.h"
-#include "sampling/flops/records.h"
-#include "sampling/records.h"
 
 #include <string.h>
 
 enum {
-    PLACE_BYTES = 32, /* no two records, frames or tallies begin within so many */
+    PLACE_BYTES = LEAST_ITEM_BYTES, /* no two records or items begin within so many */
     LATE_NAME_SHARE = 128,
 };
 
@@ -20,24 +17,6 @@ struct addition {
     struct journal_header *child;
     uint32_t *places; /* for each PLACE_BYTES of the child: where that went in the sum */
 };
-
-struct chunk_kind {
-    unsigned record_type, item_type;
-    uint32_t bytes, first_item, item_bytes, items;
-};
-
-static const struct chunk_kind frame_chunks = {RECORD_FRAMES,
-                                               ITEM_FRAME,
-                                               sizeof(struct journal_frames),
-                                               offsetof(struct journal_frames, frames),
-                                               sizeof(struct journal_frame),
-                                               FRAMES_IN_CHUNK},
-                               tally_chunks = {RECORD_TALLIES,
-                                               ITEM_TALLY,
-                                               sizeof(struct journal_tallies),
-                                               offsetof(struct journal_tallies, tallies),
-                                               sizeof(struct journal_tally),
-                                               TALLIES_IN_CHUNK};
 
 static void *at_offset(const struct journal_header *header, uint32_t offset)
 {
@@ -65,21 +44,19 @@ static struct journal_record *record_from(const struct journal_header *header, u
          record = record_from(header, offset_of(header, record) + record->size))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static const struct chunk_kind *chunk_kind_of(const struct journal_record *record)
+/* Returns NULL for one that was never finished. */
+static void *item_in(struct journal_record *record, const struct record_rules *rules, size_t index)
 {
-    const struct chunk_kind *kind = record->type == RECORD_FRAMES    ? &frame_chunks
-                                    : record->type == RECORD_TALLIES ? &tally_chunks
-                                                                     : NULL;
-    return kind && record->size >= kind->bytes ? kind : NULL;
+    char *item = (char *)record + rules_item_offset(rules, index);
+    bool is_there = !rules->items.count;
+    for (size_t i = 0; i < rules->items.mark_bytes; i++)
+        is_there |= item[rules->items.mark + i] != 0;
+    return is_there ? item : NULL;
 }
 
-/* Returns NULL for one that was never finished. */
-static void *item_in(struct journal_record *chunk, const struct chunk_kind *kind, uint32_t index)
+static uint32_t item_bytes(const struct journal_record *record, const struct record_rules *rules)
 {
-    void *item = (char *)chunk + kind->first_item + (size_t)index * kind->item_bytes;
-    bool is_there = kind == &frame_chunks ? ((struct journal_frame *)item)->key.kind != 0
-                                          : ((struct journal_tally *)item)->shape.kind != 0;
-    return is_there ? item : NULL;
+    return rules->items.count ? rules->items.bytes : record->size;
 }
 
 static size_t bytes_of(const struct field_rule *field, size_t size)
@@ -87,18 +64,18 @@ static size_t bytes_of(const struct field_rule *field, size_t size)
     return field->bytes ? field->bytes : size - field->offset;
 }
 
-static uint64_t key_of(struct rules rules, const char *item, size_t size)
+static uint64_t key_of(const struct record_rules *rules, const char *item, size_t size)
 {
-    uint64_t key = (uint64_t)rules.type << 32 | size;
-    for (const struct field_rule *field = rules.first; field < rules.end; field++)
+    uint64_t key = (uint64_t)rules->type << 32 | size;
+    FOR_EACH_FIELD (field, rules)
         if (field->rule <= RULE_SAME)
             key = hash_text(item + field->offset, bytes_of(field, size), key);
     return key;
 }
 
-static bool are_equal(struct rules rules, const char *a, const char *b, size_t size)
+static bool are_equal(const struct record_rules *rules, const char *a, const char *b, size_t size)
 {
-    for (const struct field_rule *field = rules.first; field < rules.end; field++)
+    FOR_EACH_FIELD (field, rules)
         if (field->rule <= RULE_SAME &&
             memcmp(a + field->offset, b + field->offset, bytes_of(field, size)) != 0)
             return false;
@@ -106,7 +83,8 @@ static bool are_equal(struct rules rules, const char *a, const char *b, size_t s
 }
 
 /* Returns 0 if there is none. Missing one only costs a second record, which the sealer adds. */
-static uint32_t find_equal(const struct sum *sum, struct rules rules, const void *item, size_t size)
+static uint32_t find_equal(const struct sum *sum, const struct record_rules *rules,
+                           const void *item, size_t size)
 {
     const uint32_t *known = map_find(&sum->index, key_of(rules, item, size));
     return known && *known + size <= sum->header->used &&
@@ -115,7 +93,8 @@ static uint32_t find_equal(const struct sum *sum, struct rules rules, const void
                : 0;
 }
 
-static bool remember(struct sum *sum, struct rules rules, const void *item, size_t size)
+static bool remember(struct sum *sum, const struct record_rules *rules, const void *item,
+                     size_t size)
 {
     uint32_t *known = map_put(&sum->index, key_of(rules, item, size));
     if (known)
@@ -137,9 +116,10 @@ void sum_start(struct journal_header *header, const struct journal_header *child
     sum_record(header)->record = (struct journal_record){JOURNAL_ALIGN, RECORD_SUM};
 }
 
-static uint32_t *latest_chunk(struct sum *sum, const struct chunk_kind *kind)
+/* Types may share one. That costs at most a new chunk for each of a child's. */
+static uint32_t *latest_chunk(struct sum *sum, unsigned type)
 {
-    return kind == &frame_chunks ? &sum->frames : &sum->tallies;
+    return &sum->chunks[type % (sizeof sum->chunks / sizeof *sum->chunks)];
 }
 
 bool sum_open(struct sum *sum, struct journal_header *header, uint32_t capacity)
@@ -149,15 +129,13 @@ bool sum_open(struct sum *sum, struct journal_header *header, uint32_t capacity)
     bool has_memory = true;
     FOR_EACH_SOUND_RECORD(record, header)
     {
-        const struct chunk_kind *kind = chunk_kind_of(record);
-        struct rules rules = kind ? sum_rules_of(kind->item_type) : sum_rules_for(record);
-        for (uint32_t i = 0; kind && i < kind->items; i++)
-            if (item_in(record, kind, i))
-                has_memory &= remember(sum, rules, item_in(record, kind, i), kind->item_bytes);
-        if (kind)
-            *latest_chunk(sum, kind) = offset_of(header, record);
-        else if (rules.first < rules.end)
-            has_memory &= remember(sum, rules, record, record->size);
+        const struct record_rules *rules = rules_for(record);
+        for (size_t i = 0; rules && i < rules_item_count(rules); i++) {
+            const void *item = item_in(record, rules, i);
+            has_memory &= !item || remember(sum, rules, item, item_bytes(record, rules));
+        }
+        if (rules && rules->items.count)
+            *latest_chunk(sum, rules->type) = offset_of(header, record);
         end = offset_of(header, record) + record->size;
     }
     return has_memory && end == header->used && sum_record(header)->record.type == RECORD_SUM;
@@ -176,25 +154,24 @@ static void *append(struct sum *sum, uint32_t size)
     return record;
 }
 
-static void *append_item(struct sum *sum, const struct chunk_kind *kind)
+static void *append_item(struct sum *sum, const struct record_rules *rules)
 {
-    _Static_assert(offsetof(struct journal_frames, taken) ==
-                       offsetof(struct journal_tallies, taken),
-                   "chunks begin alike");
-    uint32_t *latest = latest_chunk(sum, kind);
-    struct journal_frames *chunk = at_offset(sum->header, *latest);
-    if (!*latest || chunk->taken >= kind->items) {
-        uint32_t size = (kind->bytes + JOURNAL_ALIGN - 1) / JOURNAL_ALIGN * JOURNAL_ALIGN;
+    uint32_t *latest = latest_chunk(sum, rules->type);
+    struct journal_chunk *chunk = at_offset(sum->header, *latest);
+    if (!*latest || chunk->record.type != rules->type || chunk->taken >= rules->items.count) {
+        size_t bytes = rules_item_offset(rules, rules->items.count);
+        uint32_t size = (uint32_t)((bytes + JOURNAL_ALIGN - 1) / JOURNAL_ALIGN * JOURNAL_ALIGN);
         chunk = append(sum, size);
-        chunk->record = (struct journal_record){size, kind->record_type};
+        chunk->record = (struct journal_record){size, rules->type};
         *latest = offset_of(sum->header, chunk);
     }
-    return (char *)chunk + kind->first_item + (size_t)chunk->taken++ * kind->item_bytes;
+    return (char *)chunk + rules_item_offset(rules, chunk->taken++);
 }
 
-static void translate_references(const struct addition *a, struct rules rules, char *item)
+static void translate_references(const struct addition *a, const struct record_rules *rules,
+                                 char *item)
 {
-    for (const struct field_rule *field = rules.first; field < rules.end; field++) {
+    FOR_EACH_FIELD (field, rules) {
         uint32_t *references = (uint32_t *)(item + field->offset);
         for (size_t i = 0; field->rule == RULE_REFERS && i < field->bytes / sizeof *references; i++)
             references[i] =
@@ -222,8 +199,8 @@ static bool is_one_name_too_many(const struct sum *sum, const struct journal_nod
     return false;
 }
 
-static void add_item(const struct addition *a, struct rules rules, void *item, uint32_t size,
-                     const struct chunk_kind *kind)
+static void add_item(const struct addition *a, const struct record_rules *rules, void *item,
+                     uint32_t size)
 {
     struct sum *sum = a->sum;
     uint32_t *place = &a->places[offset_of(a->child, item) / PLACE_BYTES];
@@ -233,7 +210,7 @@ static void add_item(const struct addition *a, struct rules rules, void *item, u
     } folded = {.name = FOLDED_REGIONS};
     translate_references(a, rules, item);
     *place = find_equal(sum, rules, item, size);
-    if (!*place && rules.type == RECORD_NODE && is_one_name_too_many(sum, item)) {
+    if (!*place && rules->type == RECORD_NODE && is_one_name_too_many(sum, item)) {
         folded.node = *(struct journal_node *)item;
         folded.node.has_symbol = false;
         folded.node.record.size = size = sizeof folded;
@@ -241,10 +218,11 @@ static void add_item(const struct addition *a, struct rules rules, void *item, u
         *place = find_equal(sum, rules, item, size);
     }
     if (*place) {
-        sum_add_figures(rules, at_offset(sum->header, *place), item);
+        figures_add(rules, at_offset(sum->header, *place), item);
         return;
     }
-    void *copy = memcpy(kind ? append_item(sum, kind) : append(sum, size), item, size);
+    void *copy =
+        memcpy(rules->items.count ? append_item(sum, rules) : append(sum, size), item, size);
     *place = offset_of(sum->header, copy);
     remember(sum, rules, copy, size);
 }
@@ -259,9 +237,7 @@ static bool settle_records(struct journal_header *child, int64_t end_ticks)
     uint32_t end = sizeof *child, threads = 0;
     FOR_EACH_SOUND_RECORD(record, child)
     {
-        sum_settle(record, end_ticks);
-        struct rules rules = sum_rules_for(record);
-        if (rules.first == rules.end && !chunk_kind_of(record) && !is_only_for_its_writer(record))
+        if (!figures_settle(record, end_ticks) && !is_only_for_its_writer(record))
             return false;
         if (record->type == RECORD_THREAD) /* odd, so that it is no node's offset */
             ((struct journal_thread *)record)->current = 2 * threads++ + 1;
@@ -270,22 +246,18 @@ static bool settle_records(struct journal_header *child, int64_t end_ticks)
     return end == child->used;
 }
 
-/* Frames refer to records that are newer than their chunks, and GPU totals refer to frames. */
+/* Items refer to records that are newer than their chunks, and some records refer to items. */
 static void add_records(const struct addition *a)
 {
     for (int pass = 0; pass < 3; pass++) {
         FOR_EACH_SOUND_RECORD(record, a->child)
         {
-            const struct chunk_kind *kind = chunk_kind_of(record);
-            if (is_only_for_its_writer(record) ||
-                pass != (record->type == RECORD_GPU_TOTALS ? 2 : kind != NULL))
+            const struct record_rules *rules = rules_for(record);
+            if (!rules || pass != (rules->refers_to_items ? 2 : rules->items.count != 0))
                 continue;
-            struct rules rules = kind ? sum_rules_of(kind->item_type) : sum_rules_for(record);
-            for (uint32_t i = 0; kind && i < kind->items; i++)
-                if (item_in(record, kind, i))
-                    add_item(a, rules, item_in(record, kind, i), kind->item_bytes, kind);
-            if (!kind)
-                add_item(a, rules, record, record->size, NULL);
+            for (size_t i = 0; i < rules_item_count(rules); i++)
+                if (item_in(record, rules, i))
+                    add_item(a, rules, item_in(record, rules, i), item_bytes(record, rules));
         }
     }
 }

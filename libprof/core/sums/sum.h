@@ -12,9 +12,9 @@
 struct sum {
     struct journal_header *header;
     uint32_t capacity;
-    uint32_t crowded_from;    /* bytes, past which few new regions get a record */
-    struct map index;         /* hash of what identifies a record -> its offset */
-    uint32_t frames, tallies; /* the latest chunk of each, or 0 */
+    uint32_t crowded_from; /* bytes, past which few new regions get a record */
+    struct map index;      /* hash of what identifies a record -> its offset */
+    uint32_t chunks[8];    /* the latest of each type, or 0 */
 };
 
 enum {

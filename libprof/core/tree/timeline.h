@@ -1,4 +1,5 @@
-/* A thread's MPI time over the run, in a fixed number of bins whose width doubles as needed. */
+/* A thread's time in communication over the run, in a fixed number of bins whose width doubles as
+ * needed. */
 #ifndef CORE_TREE_TIMELINE_H
 #define CORE_TREE_TIMELINE_H
 
@@ -8,7 +9,7 @@ void timeline_start(struct thread *thread);
 
 void timeline_add_across_bins(struct thread *thread, int64_t begin, int64_t end);
 
-/* Adds a span of MPI time. Spans come in order. */
+/* Adds a span of that time. Spans come in order. */
 static inline void timeline_add(struct thread *thread, int64_t begin, int64_t end)
 {
     if (__builtin_expect(end < thread->bin_end, 1))

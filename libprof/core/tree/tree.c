@@ -1,6 +1,5 @@
 #include "core/tree/tree.h"
 
-#include "core/options.h"
 #include "core/tree/late_names.h"
 #include "core/tree/reuse.h"
 
@@ -121,7 +120,7 @@ struct found_region tree_find_region(struct thread *thread, const char *name)
 }
 
 uint32_t tree_find_and_remember(struct thread *thread, const char *name,
-                                enum journal_node_kind kind)
+                                enum journal_node_kind kind, const struct filter *filter)
 {
     if (kind == NODE_REGION) {
         struct found_region found = tree_find_region(thread, name);
@@ -129,7 +128,7 @@ uint32_t tree_find_and_remember(struct thread *thread, const char *name,
             *tree_shortcut(thread, name) = (struct shortcut){name, thread->current, found.node};
         return found.node;
     }
-    bool left_out = kind == NODE_MPI && !filter_admits(&options.mpi_calls, name);
+    bool left_out = filter && !filter_admits(filter, name);
     uint32_t child = left_out ? 0 : tree_find(thread, name, kind);
     if (child || left_out)
         *tree_shortcut(thread, name) = (struct shortcut){name, thread->current, child};

@@ -2,7 +2,7 @@
 #ifndef CORE_TREE_TREE_H
 #define CORE_TREE_TREE_H
 
-#include "core/sampler.h"
+#include "core/options.h"
 #include "core/thread.h"
 #include "core/trace/trace.h"
 
@@ -46,19 +46,19 @@ static inline struct shortcut *tree_shortcut(struct thread *thread, const char *
                               THREAD_SHORTCUTS];
 }
 
-/* As tree_find, and remembers the answer under the name's address. An MPI call that the settings
- * leave out gets 0. */
+/* As tree_find, and remembers the answer under the name's address. A call that `filter` leaves out
+ * gets 0; it may be NULL. */
 uint32_t tree_find_and_remember(struct thread *thread, const char *name,
-                                enum journal_node_kind kind);
+                                enum journal_node_kind kind, const struct filter *filter);
 
-/* As tree_find, for a name whose text never changes. */
+/* The same, for a name whose text never changes. */
 static inline uint32_t tree_find_constant(struct thread *thread, const char *name,
-                                          enum journal_node_kind kind)
+                                          enum journal_node_kind kind, const struct filter *filter)
 {
     const struct shortcut *shortcut = tree_shortcut(thread, name);
     if (__builtin_expect(shortcut->name == name && shortcut->parent == thread->current, 1))
         return shortcut->node;
-    return tree_find_and_remember(thread, name, kind);
+    return tree_find_and_remember(thread, name, kind, filter);
 }
 
 static inline const char *tree_name(const struct journal_node *node)
@@ -70,7 +70,7 @@ static inline void tree_move_to(struct thread *thread, uint32_t offset)
 {
     thread->current = thread->shared->current = offset;
     if (__builtin_expect(thread->is_followed, 0))
-        sampler_follow(thread);
+        thread->follow(thread);
 }
 
 static inline void tree_enter(struct thread *thread, uint32_t offset)

@@ -2,10 +2,9 @@
 
 #include "core/map.h"
 #include "core/memory.h"
-#include "core/options.h"
-#include "core/sampler.h"
 #include "sampling/flops/rewrites.h"
 #include "sampling/sampled_thread.h"
+#include "sampling/sampler.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -106,7 +105,7 @@ static enum flops_state load(void)
     if (refusal)
         return refusal;
     module = found;
-    return options.counts_exactly ? FLOPS_EXACTLY : FLOPS_IN_WINDOWS;
+    return sampler_settings.counts_exactly ? FLOPS_EXACTLY : FLOPS_IN_WINDOWS;
 }
 
 void flops_start(void)
@@ -210,8 +209,8 @@ static int64_t end_interval(struct counted_thread *self, struct journal_flop_win
  */
 static bool is_window_due(const struct counted_thread *self)
 {
-    uint64_t period_ns = 1000000000 / options.sample_hz;
-    return options.counts_exactly ||
+    uint64_t period_ns = 1000000000 / sampler_settings.hz;
+    return sampler_settings.counts_exactly ||
            self->credit_ns > (int64_t)(hash_word((uint64_t)ticks_counter()) % period_ns);
 }
 
@@ -222,7 +221,7 @@ void flops_thread_begins(struct counted_thread *self)
     if (!self->is_listed) {
         self->is_listed = true;
         self->tallier.number = __atomic_fetch_add(&thread_count, 1, __ATOMIC_RELAXED);
-        self->credit_ns = 1000000000 / options.sample_hz / WINDOW_SHARE;
+        self->credit_ns = 1000000000 / sampler_settings.hz / WINDOW_SHARE;
         self->next = __atomic_load_n(&threads, __ATOMIC_RELAXED);
         while (!__atomic_compare_exchange_n(&threads, &self->next, self, true, __ATOMIC_RELEASE,
                                             __ATOMIC_RELAXED))
@@ -257,7 +256,7 @@ void flops_thread_ends(void)
     lock(self);
     if (sums && !self->has_ticked && self->most_instructions)
         add_time(self, self->busiest.module, self->busiest.shape.start, TALLY_TIME,
-                 options.counts_exactly ? ns : ns * WINDOW_SHARE);
+                 sampler_settings.counts_exactly ? ns : ns * WINDOW_SHARE);
     unlock(self);
     set_open(self, false);
     if (self->translator)
@@ -342,7 +341,7 @@ static void tick(void *data)
         book_time(self, e->own, ns, is_open(self) && where == IN_ORIGINAL);
     if (is_open(self))
         module->collect(self->translator, &e->context->uc_mcontext);
-    set_open(self, (sums || options.counts_exactly) && is_window_due(self));
+    set_open(self, (sums || sampler_settings.counts_exactly) && is_window_due(self));
     advance(self, e->context, e->is_in_call);
     unlock(self);
     self->own_ns += clock_ns(CLOCK_MONOTONIC) - began;

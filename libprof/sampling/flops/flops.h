@@ -1,6 +1,6 @@
 /* Runs the module that counts FLOPs and bytes: loads it, opens each thread's windows at the
  * sampler's ticks, and books what it counts. Each function does nothing unless it has started, and
- * may change errno. core/sampler.h has the rest. */
+ * may change errno. */
 #ifndef SAMPLING_FLOPS_FLOPS_H
 #define SAMPLING_FLOPS_FLOPS_H
 
@@ -49,6 +49,12 @@ void flops_ask(void);
 
 /* After the calling thread has entered or left a node. It does not change errno. */
 void flops_move(void);
+
+/* Goes on with counting, after code that cannot be counted. It does not change errno. */
+void flops_resume(void);
+
+/* Books what all threads have counted so far. It does not change errno. */
+void flops_collect(void);
 
 /* For any change to the code of a module. */
 void flops_invalidate(void);

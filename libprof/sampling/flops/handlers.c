@@ -1,6 +1,5 @@
 #include "sampling/flops/handlers.h"
 
-#include "core/sampler.h"
 #include "sampling/flops/flops.h"
 #include "sampling/signals/signals.h"
 #include "sampling/unwind/registers.h"

@@ -1,7 +1,6 @@
 #include "sampling/flops/rewrites.h"
 
 #include "core/process.h"
-#include "core/sampler.h"
 #include "sampling/flops/flops.h"
 
 #include <dlfcn.h>
