@@ -11,4 +11,5 @@ const struct source_hooks *const source_list[] = {
 #undef SOURCE
     NULL};
 
-_Static_assert(sizeof source_list / sizeof *source_list <= MOST_RANK_SOURCES + 1, "threads have room");
+_Static_assert(sizeof source_list / sizeof *source_list <= MOST_RANK_SOURCES + 1,
+               "threads have room");

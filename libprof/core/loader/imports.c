@@ -23,13 +23,26 @@ static void rebind(const struct elf_object *object, uintptr_t slot, void *addres
     }
 }
 
+static uintptr_t end_of(const struct elf_object *object)
+{
+    uintptr_t end = 0;
+    for (const Elf64_Phdr *at = object->segments; at < object->segments + object->segment_count;
+         at++)
+        if (at->p_type == PT_LOAD && at->p_vaddr + at->p_memsz > end)
+            end = at->p_vaddr + at->p_memsz;
+    return object->base + end;
+}
+
 static void bypass(const struct elf_object *self, const Elf64_Rela *relocation,
-                   const struct elf_object *program)
+                   const struct elf_object *program, uintptr_t program_end)
 {
     const Elf64_Sym *symbol = &self->symbols[ELF64_R_SYM(relocation->r_info)];
     uintptr_t slot = self->base + relocation->r_offset;
     /* Variables such as `environ` are meant to lie in the program. */
-    if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || !elf_holds(program, *(void **)slot))
+    if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+        return;
+    /* Libraries mostly lie above it, so the quick test settles nearly every import. */
+    if (*(uintptr_t *)slot >= program_end || !elf_holds(program, *(void **)slot))
         return;
     /* A sanitizer that is linked into the program means to stand in for libc. */
     if (elf_find(program, "__sanitizer_print_stack_trace"))
@@ -53,10 +66,12 @@ void imports_bypass_program(void)
     };
     struct elf_object self, program;
     int saved_errno = errno;
-    if (elf_open(&self, &own) && dl_iterate_phdr(open_first_object, &program) > 0)
+    if (elf_open(&self, &own) && dl_iterate_phdr(open_first_object, &program) > 0) {
+        uintptr_t end = end_of(&program);
         for (size_t table = 0; table < 2; table++)
             for (size_t i = 0; i < self.relocations[table].count; i++)
-                bypass(&self, &self.relocations[table].entries[i], &program);
+                bypass(&self, &self.relocations[table].entries[i], &program, end);
+    }
     errno = saved_errno;
 }
 

@@ -379,7 +379,8 @@ def test_runtime_profile(shell, marks):
 def test_event_trace(shell, marks, start):
     shell.run(*start, marks, "event-trace(output=t.json,outdir=traces,exclude_regions=exchange)")
     events = json.loads((shell.folder / "traces/t.json").read_text())["traceEvents"]
-    names = [event["name"] for event in events if event["ph"] in "XB"]
+    # A visit within one step of a coarse clock is an instant.
+    names = [event["name"] for event in events if event["ph"] in "XBi"]
     assert (names.count("halo"), names.count("main"), names.count("exchange")) == (6, 1, 0)
 
 
