@@ -1,14 +1,13 @@
 #include "caliper/reports.h"
 
 #include "journal/environment.h"
+#include "report/tables/tables.h"
 #include "report/text/overview.h"
-#include "report/text/text.h"
-#include "sources/gpu/views/text.h"
-#include "sources/loops/summary.h"
+#include "sources/gpu/views/views.h"
 #include "sources/loops/tables.h"
-#include "sources/loops/views/text.h"
-#include "sources/openmp/views/text.h"
-#include "sources/samples/views/text.h"
+#include "sources/loops/views.h"
+#include "sources/openmp/views.h"
+#include "sources/samples/views/views.h"
 #include "util/text.h"
 #include "view/layout.h"
 
@@ -79,13 +78,14 @@ static size_t series_rows(const struct flush *flush, const struct loop_summary *
     return (size_t)fmax(fmin(rows > 0 ? fmin(rows, most) : most, LOOP_BINS), 1);
 }
 
-static void print_loops(FILE *out, const struct flush *flush, const struct analysis *a)
+static void print_loops(FILE *out, const struct flush *flush, struct sheet *sheet)
 {
+    const struct analysis *a = sheet->a;
     const char *targets = flush_text(flush, "target_loops", NULL);
     if (!loops_table(a->step)->count)
         print_line(out, "Loops", "no iteration was recorded");
     if (flush_flag(flush, "summary", true))
-        print_loop_summaries(out, a, loops_summary(a), loops_table(a->step)->count);
+        view_print(out, &loops_view, sheet);
     for (size_t i = 0; flush_flag(flush, "timeseries", true) && i < loops_table(a->step)->count;
          i++) {
         const struct tree_key *key =
@@ -96,15 +96,16 @@ static void print_loops(FILE *out, const struct flush *flush, const struct analy
     }
 }
 
-static void print_tree(FILE *out, const struct flush *flush, const struct analysis *a)
+static void print_tree(FILE *out, const struct flush *flush, struct sheet *sheet)
 {
+    const struct analysis *a = sheet->a;
     if (!a->top_region_count)
         print_line(out, "Regions", "none was recorded");
-    print_regions(out, a, ALL_ROWS);
+    print_regions(out, sheet);
     if (flush_flag(flush, "region.stats", false))
         print_visits(out, a);
     if (flush_flag(flush, "loop.stats", false))
-        print_loop_summaries(out, a, loops_summary(a), loops_table(a->step)->count);
+        view_print(out, &loops_view, sheet);
 }
 
 void reports_print(FILE *out, const struct flush *flush, const struct profile *step)
@@ -114,14 +115,16 @@ void reports_print(FILE *out, const struct flush *flush, const struct profile *s
     bool is_of_openmp = strcmp(config, "openmp-report") == 0;
     bool is_of_mpi = strcmp(config, "mpi-report") == 0;
     struct analysis a;
+    struct sheet sheet;
     analysis_create(step, &a);
+    sheet_create(&a, ALL_ROWS, &sheet);
     layout_widen_names(name_columns(flush, &step->tree));
     print_title(out, flush, &a);
     if ((features & FEATURE_MPI) && (a.digest->uses_mpi || is_of_mpi))
         overview_print_efficiency(out, &a);
     if (is_of_openmp)
-        print_openmp_answer(out, &a);
-    print_sampling_answer(out, &a);
+        source_print(out, &openmp_views, LINES_AFTER_EFFICIENCY, &sheet);
+    source_print(out, &samples_views, LINES_BEFORE_RESOURCES, &sheet);
     if ((features & FEATURE_GPU) && !a.has_device_work)
         print_line(out, "GPU", "no work was recorded");
     if (flush_flag(flush, "print.metadata", false))
@@ -129,14 +132,17 @@ void reports_print(FILE *out, const struct flush *flush, const struct profile *s
     overview_print_warnings(out, &a);
 
     if (strcmp(config, "loop-report") == 0)
-        print_loops(out, flush, &a);
+        print_loops(out, flush, &sheet);
     else if (!is_of_mpi)
-        print_tree(out, flush, &a);
+        print_tree(out, flush, &sheet);
     if (is_of_openmp)
-        print_teams(out, &a, ALL_ROWS);
-    print_sample_tables(out, &a, &(struct report_options){0});
-    print_calls(out, &a, KIND_MPI, ALL_ROWS);
+        source_print(out, &openmp_views, TABLES_BEFORE_CALLS, &sheet);
+    sheet.top = 0; /* call paths are too many to show them all */
+    source_print(out, &samples_views, TABLES_AFTER_REGIONS, &sheet);
+    sheet.top = ALL_ROWS;
+    view_print(out, &mpi_view, &sheet);
     if (flush_flag(flush, "show_kernels", true))
-        print_gpu_tables(out, &a, &(struct report_options){.top = ALL_ROWS});
+        source_print(out, &gpu_views, TABLES_AFTER_CALLS, &sheet);
+    sheet_destroy(&sheet);
     analysis_destroy(&a);
 }

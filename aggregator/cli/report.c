@@ -7,8 +7,6 @@
 #include "export/output.h"
 #include "launch/reading.h"
 #include "merge/filter.h"
-#include "report/html/html.h"
-#include "report/tables/csv.h"
 #include "util/text.h"
 #include "util/user.h"
 
@@ -22,14 +20,17 @@
 
 static const struct format {
     const char *name;
-    report_printer *print;
-} formats[] = {
-    {"text", report_text}, {"json", report_json}, {"csv", report_csv}, {"html", report_html}};
+    report_printer *print, *print_table;
+} formats[] = {{"text", report_text},
+               {"json", report_json, report_json_table},
+               {"csv", NULL, report_csv},
+               {"html", report_html}};
 
 struct call {
     const char *format_name, *ranks;
     char *output; /* NULL for the standard output */
-    const struct format *format;
+    report_printer *print;
+    bool lists_tables;
     struct filter filter;
     struct report_options options;
 };
@@ -44,17 +45,24 @@ static void add_to_list(const char **list, const char *more)
 
 static void read_options(int argc, char **argv, struct call *call)
 {
-    static const struct option options[] = {
-        {"format", required_argument, NULL, 'f'}, {"table", required_argument, NULL, 't'},
-        {"output", required_argument, NULL, 'o'}, {"step", required_argument, NULL, 's'},
-        {"ranks", required_argument, NULL, 'r'},  {"rank", required_argument, NULL, 'r'},
-        {"region", required_argument, NULL, 'g'}, {"top", required_argument, NULL, 'n'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option options[] = {{"format", required_argument, NULL, 'f'},
+                                            {"table", required_argument, NULL, 't'},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"step", required_argument, NULL, 's'},
+                                            {"ranks", required_argument, NULL, 'r'},
+                                            {"rank", required_argument, NULL, 'r'},
+                                            {"region", required_argument, NULL, 'g'},
+                                            {"top", required_argument, NULL, 'n'},
+                                            {"list-tables", no_argument, NULL, 'l'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     for (int option; (option = next_option(&report_command, argc, argv, ":ho:", options)) != -1;) {
         if (option == 'f') {
             call->format_name = optarg;
         } else if (option == 't') {
             call->options.table = optarg;
+        } else if (option == 'l') {
+            call->lists_tables = true;
         } else if (option == 'n') {
             call->options.top = option_top(&report_command, optarg);
         } else if (option == 'g') {
@@ -96,14 +104,16 @@ static const struct format *implied_format(const struct call *call)
 
 static int check_format(struct call *call, struct error *error)
 {
-    call->format = call->format_name ? find_format(call->format_name) : implied_format(call);
-    if (!call->format)
+    const struct format *format =
+        call->format_name ? find_format(call->format_name) : implied_format(call);
+    if (!format)
         return fail(error, "unknown format \"%s\": use text, json, csv or html", call->format_name);
-    if (call->format->print == report_csv)
-        return csv_check_table(call->options.table, error);
-    if (call->options.table)
-        return fail(error, "--table goes with --format csv");
-    if (call->format->print == report_html && !call->output && isatty(STDOUT_FILENO))
+    call->print = call->options.table || !format->print ? format->print_table : format->print;
+    if (!call->print)
+        return fail(error, "--table goes with --format csv or json");
+    if (call->print == format->print_table)
+        return report_check_table(call->options.table, error);
+    if (call->print == report_html && !call->output && isatty(STDOUT_FILENO))
         return fail(error, NOT_FOR_A_TERMINAL);
     return 0;
 }
@@ -138,9 +148,9 @@ static int print_to_file(const struct call *call, struct job *job, struct error 
         return -1;
     FILE *out = fopencookie(&output, "w", (cookie_io_functions_t){.write = write_to_output});
     int result = !out ? fail(error, "out of memory")
-                 : call->format->print == report_html && isatty(output.fd)
+                 : call->print == report_html && isatty(output.fd)
                      ? fail(error, NOT_FOR_A_TERMINAL)
-                     : call->format->print(out, job, &call->options, error);
+                     : call->print(out, job, &call->options, error);
     if (out)
         fclose(out);
     if (result == 0)
@@ -162,7 +172,7 @@ static int report(const struct call *call, const char *argument, struct error *e
         result = job_filter(&job, &call->filter, error);
     if (result == 0)
         result = call->output ? print_to_file(call, &job, error)
-                              : call->format->print(stdout, &job, &call->options, error);
+                              : call->print(stdout, &job, &call->options, error);
     job_destroy(&job);
     return result;
 }
@@ -173,7 +183,11 @@ static int run(int argc, char **argv)
     struct error error;
     read_options(argc, argv, &call);
     int status = EXIT_SUCCESS;
-    if (check_format(&call, &error) < 0 || check_values(&call, &error) < 0) {
+    if (call.lists_tables && argc > 2) {
+        status = wrong_call(&report_command, "--list-tables takes no profile and no other option");
+    } else if (call.lists_tables) {
+        report_list_tables(stdout);
+    } else if (check_format(&call, &error) < 0 || check_values(&call, &error) < 0) {
         status = wrong_call(&report_command, "%s", error.text);
     } else if (argc - optind != 1) {
         status = wrong_call(&report_command,
@@ -195,7 +209,8 @@ const struct command report_command = {
         "job's\n"
         "id, as in 123, 123_4 or 123.0. It first merges whatever has not been merged yet.\n\n"
         "  --format FORMAT    text, json, csv or html (default: as FILE ends, or else text)\n"
-        "  --table NAME       the table to give as CSV; --format csv alone lists them\n"
+        "  --table NAME       only this table, as CSV or with --format json\n"
+        "  --list-tables      the tables with their columns and types, as JSON\n"
         "  -o, --output FILE  the file to write (default: the standard output)\n"
         "  --step ID          only this step, or these: 0,2\n"
         "  --ranks LIST       only these ranks of each step: 0-3,7 or 0-1023:64\n"

@@ -1,7 +1,7 @@
 #include "launch/saved_page.h"
 
 #include "config/settings.h"
-#include "report/html/html.h"
+#include "report/report.h"
 #include "store/folder.h"
 #include "store/modes.h"
 #include "store/page.h"

@@ -2,29 +2,25 @@
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
-#include "model/profile.h"
-#include "util/error.h"
+#include "view/sheet.h"
 
 #include <stdio.h>
 
-enum {
-    ALL_ROWS = INT32_MAX
-};
-
 struct report_options {
     size_t top;        /* the most rows of each table; 0 for the format's own choice */
-    const char *table; /* the one to give as CSV */
+    const char *table; /* the one that report_csv and report_json_table give */
 };
-
-static inline size_t rows_to_show(const struct report_options *options, size_t usual)
-{
-    return options->top ? options->top : usual;
-}
 
 /* It may bring tables into memory, and fails if those are damaged. */
 typedef int report_printer(FILE *out, struct job *job, const struct report_options *options,
                            struct error *error);
 
-report_printer report_text, report_json;
+report_printer report_text, report_json, report_html, report_csv, report_json_table;
+
+/* Fails, naming the tables, if there is none of that name. `name` may be NULL. */
+int report_check_table(const char *name, struct error *error);
+
+/* Prints JSON: each table's name and columns. */
+void report_list_tables(FILE *out);
 
 #endif

@@ -58,14 +58,6 @@ json_t *json_of_stat(const struct spread *spread)
                      json_of_real(spread->max), "max_rank", json_of_count(spread->max_rank));
 }
 
-void json_put_times(json_t *object, const struct merged_row *row)
-{
-    json_put(object, "calls", json_of_count(row->totals.calls));
-    json_put(object, "time_s", json_of_stat(&row->time));
-    json_put(object, "shortest_s", json_of_real(row->totals.shortest_s));
-    json_put(object, "longest_s", json_of_real(row->totals.longest_s));
-}
-
 json_t *json_of_hang(const struct hang *hang)
 {
     if (!hang->kind)

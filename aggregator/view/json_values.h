@@ -26,7 +26,4 @@ json_t *json_of_path(const struct analysis *a, int64_t row);
 /* Takes over `value`. */
 void json_put(json_t *object, const char *key, json_t *value);
 
-/* Puts "calls", "time_s", "shortest_s" and "longest_s". */
-void json_put_times(json_t *object, const struct merged_row *row);
-
 #endif

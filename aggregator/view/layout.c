@@ -1,5 +1,6 @@
 #include "view/layout.h"
 
+#include "model/tree.h"
 #include "util/text.h"
 
 #include <stdarg.h>
@@ -101,6 +102,13 @@ void print_long_row(FILE *out, const struct heading *headings, const char *name,
                     const struct figure *figures)
 {
     print_indented_long_row(out, headings, ROW_INDENT, name, figures);
+}
+
+size_t region_indent(const struct table *tree, int64_t row)
+{
+    const char *path[MOST_TREE_DEPTH];
+    size_t indent = ROW_INDENT * tree_path(tree, row, path);
+    return indent < MOST_REGION_INDENT ? indent : MOST_REGION_INDENT;
 }
 
 void print_left_out(FILE *out, size_t count, size_t shown)

@@ -3,6 +3,7 @@
 #ifndef VIEW_LAYOUT_H
 #define VIEW_LAYOUT_H
 
+#include "model/table.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
@@ -12,6 +13,7 @@ enum {
     REPORT_COLUMNS = 100,
     LABEL_COLUMNS = 14,
     ROW_INDENT = 2,
+    MOST_REGION_INDENT = 16,
 };
 
 /* Wraps at spaces. */
@@ -44,6 +46,9 @@ void print_long_row(FILE *out, const struct heading *headings, const char *name,
                     const struct figure *figures);
 void print_indented_long_row(FILE *out, const struct heading *headings, size_t indent,
                              const char *name, const struct figure *figures);
+
+/* The columns before the name of one of the rows of a step's tree. */
+size_t region_indent(const struct table *tree, int64_t row);
 
 void print_left_out(FILE *out, size_t count, size_t shown);
 

@@ -1,6 +1,6 @@
 /* CSV rows that short runs do not give. */
 #include "journal/layout.h"
-#include "report/tables/csv.h"
+#include "report/report.h"
 #include "unit.h"
 
 static struct profile step_with_nothing(void)

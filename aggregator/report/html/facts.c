@@ -1,11 +1,9 @@
-/* The page's data that comes from a step's digest, launch and settings. */
+/* The page's data that comes from a step's digest and launch. */
 #include "report/html/data.h"
 
+#include "analysis/peer_matrix.h"
 #include "analysis/time_split.h"
 #include "model/tree.h"
-#include "sources/gpu/digest.h"
-#include "sources/openmp/summary.h"
-#include "sources/openmp/views/json.h"
 
 #include <math.h>
 
@@ -28,9 +26,9 @@ json_t *html_summary(const struct profile *step)
     const struct digest_row *digest = step_digest(step);
     struct step_split split = step_split_of(digest);
     json_t *summary = json_object();
-    json_put(summary, "id", html_text(launch->step_id, ID_BYTES));
-    json_put(summary, "job", html_text(launch->job_id, ID_BYTES));
-    json_put(summary, "command", html_text(launch->command, COMMAND_BYTES));
+    json_put(summary, "id", page_text(launch->step_id, ID_BYTES));
+    json_put(summary, "job", page_text(launch->job_id, ID_BYTES));
+    json_put(summary, "command", page_text(launch->command, COMMAND_BYTES));
     json_put(summary, "ranks", json_of_count(launch->ranks));
     json_put(summary, "selected", json_of_count(step_selected_ranks(step)));
     json_put(summary, "present", json_of_count(digest->ranks));
@@ -48,26 +46,6 @@ json_t *html_summary(const struct profile *step)
     return summary;
 }
 
-static json_t *finding_json(const struct finding_row *row, size_t bytes)
-{
-    json_t *finding = json_object();
-    json_put(finding, "title", html_text(row->title, bytes));
-    json_put(finding, "evidence", html_text(row->evidence, bytes));
-    json_put(finding, "next", html_text(row->next_step, bytes));
-    json_put(finding, "stake", json_of_real(row->stake_s));
-    json_put(finding, "isRisk", json_boolean(row->is_risk));
-    return finding;
-}
-
-static json_t *findings_of(const struct analysis *a, size_t bytes)
-{
-    json_t *findings = json_array();
-    FOR_EACH_ROW (const struct finding_row, row, &a->step->digest.findings)
-        if (json_array_size(findings) < MOST_FINDINGS)
-            json_array_append_new(findings, finding_json(row, bytes));
-    return findings;
-}
-
 static json_t *ending_of(const struct analysis *a, const struct ending_row *row, size_t bytes)
 {
     const char *names[MOST_TREE_DEPTH];
@@ -77,9 +55,9 @@ static json_t *ending_of(const struct analysis *a, const struct ending_row *row,
     if (first)
         json_array_append_new(path, json_string("\u2026"));
     for (size_t i = first; i < depth; i++)
-        json_array_append_new(path, html_text(names[i], bytes));
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "how", html_text(row->how, 4 * bytes), "ranks",
-                     html_text(row->ranks, 4 * bytes), "node", html_text(row->node, bytes),
+        json_array_append_new(path, page_text(names[i], bytes));
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "how", page_text(row->how, 4 * bytes), "ranks",
+                     page_text(row->ranks, 4 * bytes), "node", page_text(row->node, bytes),
                      "inside", path, "since", json_of_real(row->inside_s));
 }
 
@@ -89,12 +67,12 @@ static void put_gaps(json_t *details, const struct analysis *a, size_t bytes)
     FOR_EACH_ROW (const struct ending_row, row, &a->step->digest.endings)
         json_array_append_new(endings, ending_of(a, row, bytes));
     FOR_EACH_ROW (const struct sentence_row, row, &a->step->digest.warnings)
-        json_array_append_new(warnings, html_text(row->text, 4 * bytes));
-    json_put(details, "endings", html_table(endings, (size_t)a->digest->endings));
-    json_put(details, "warnings", html_table(warnings, (size_t)a->digest->warnings));
+        json_array_append_new(warnings, page_text(row->text, 4 * bytes));
+    json_put(details, "endings", page_table(endings, (size_t)a->digest->endings));
+    json_put(details, "warnings", page_table(warnings, (size_t)a->digest->warnings));
     json_put(details, "hang",
              a->hang.kind
-                 ? json_pack("[b,o]", hang_is_stuck(&a->hang), html_text(a->hang.text, 4 * bytes))
+                 ? json_pack("[b,o]", hang_is_stuck(&a->hang), page_text(a->hang.text, 4 * bytes))
                  : json_null());
 }
 
@@ -103,12 +81,12 @@ static json_t *facts_of(const struct analysis *a, size_t bytes)
     const struct digest_row *digest = a->digest;
     bool has_resources = digest->peak_memory_rank != NOT_KNOWN;
     json_t *facts = json_object();
-    json_put(facts, "command", html_text(a->launch->command, 4 * bytes));
-    json_put(facts, "name", html_text(a->launch->job_name, bytes));
-    json_put(facts, "user", html_text(a->launch->user, bytes));
-    json_put(facts, "account", html_text(a->launch->account, bytes));
-    json_put(facts, "features", html_text(a->launch->features, bytes));
-    json_put(facts, "library", html_text(digest->mpi_library, bytes));
+    json_put(facts, "command", page_text(a->launch->command, 4 * bytes));
+    json_put(facts, "name", page_text(a->launch->job_name, bytes));
+    json_put(facts, "user", page_text(a->launch->user, bytes));
+    json_put(facts, "account", page_text(a->launch->account, bytes));
+    json_put(facts, "features", page_text(a->launch->features, bytes));
+    json_put(facts, "library", page_text(digest->mpi_library, bytes));
     json_put(facts, "measuredMpi", json_boolean(digest->measured_mpi));
     /* As an integer, since reals keep only six digits. */
     json_put(facts, "start",
@@ -120,7 +98,7 @@ static json_t *facts_of(const struct analysis *a, size_t bytes)
     json_put(facts, "initPmix", json_of_real(digest->init_pmix_s));
     json_put(facts, "window", json_of_real(digest->efficiency.window_s));
     json_put(facts, "slowestRank", json_of_count(digest->efficiency.slowest_rank));
-    json_put(facts, "slowestNode", html_text(digest->efficiency.slowest_node, bytes));
+    json_put(facts, "slowestNode", page_text(digest->efficiency.slowest_node, bytes));
     json_put(facts, "slowestCompute", json_of_real(digest->efficiency.max_compute_s));
     json_put(facts, "cpu", json_of_real(has_resources ? digest->cpu_s : NAN));
     json_put(facts, "memory", json_of_count(digest->peak_memory_bytes));
@@ -130,67 +108,45 @@ static json_t *facts_of(const struct analysis *a, size_t bytes)
     return facts;
 }
 
-static json_t *gpu_efficiency_json(const struct gpu_digest *digest)
-{
-    const struct gpu_efficiency *e = &digest->efficiency;
-    json_t *gpu = json_object();
-    json_put(gpu, "parallel", json_of_real(e->parallel));
-    json_put(gpu, "balance", json_of_real(e->load_balance));
-    json_put(gpu, "communication", json_of_real(e->communication));
-    json_put(gpu, "orchestration", json_of_real(e->orchestration));
-    json_put(gpu, "busy", json_of_real(e->busy_share));
-    json_put(gpu, "offload", json_of_real(e->offload));
-    json_put(gpu, "used", json_of_count(digest->used));
-    json_put(gpu, "idleAllotted", json_of_count(digest->idle_allotted));
-    json_put(gpu, "idleOthers", json_of_count(digest->idle_others));
-    return gpu;
-}
-
 /* The time inside the selected regions. */
 static json_t *inside_json(const struct selection *selection, size_t bytes)
 {
     const struct efficiency *e = &selection->efficiency;
     json_t *inside = efficiency_json(e);
-    json_put(inside, "regions", html_text(selection->regions, bytes));
+    json_put(inside, "regions", page_text(selection->regions, bytes));
     json_put(inside, "longest", json_of_real(e->window_s));
     json_put(inside, "meanCompute", json_of_real(e->mean_compute_s));
     json_put(inside, "slowestCompute", json_of_real(e->max_compute_s));
     json_put(inside, "slowestRank", json_of_count(e->slowest_rank));
-    json_put(inside, "slowestNode", html_text(e->slowest_node, bytes));
+    json_put(inside, "slowestNode", page_text(e->slowest_node, bytes));
     return inside;
 }
 
-static void put_names_and_values(json_t *details, const struct profile *step,
-                                 const struct html_limits *limits)
+static json_t *top_regions_json(const struct analysis *a, size_t bytes)
 {
-    size_t bytes = limits->name_bytes;
-    json_t *metadata = json_array(), *settings = json_array();
-    FOR_EACH_ROW (const struct metadata_row, row, &step->metadata)
-        if (json_array_size(metadata) < limits->rows)
-            json_array_append_new(metadata, json_pack("[o, o]", html_text(row->key, bytes),
-                                                      html_text(row->value, 4 * bytes)));
-    FOR_EACH_ROW (const struct setting_row, row, &step->settings)
-        if (json_array_size(settings) < limits->rows)
-            json_array_append_new(settings, json_pack("[o, o, o]", html_text(row->key, bytes),
-                                                      html_text(row->value, 4 * bytes),
-                                                      html_text(row->source, bytes)));
-    json_put(details, "metadata", html_table(metadata, step->metadata.count));
-    json_put(details, "settings", html_table(settings, step->settings.count));
+    json_t *regions = json_array();
+    for (size_t i = 0; i < a->top_region_count; i++) {
+        const struct merged_row *row = a->top_regions[i];
+        json_array_append_new(regions,
+                              json_pack("{s:o, s:o, s:o}", "name", page_text(row->key.name, bytes),
+                                        "mean", json_of_real(row->self.mean), "compute",
+                                        json_of_real(row->compute.mean)));
+    }
+    return regions;
 }
 
-void html_put_facts(json_t *details, const struct analysis *a, const struct html_limits *limits)
+void html_put_facts(json_t *details, const struct sheet *sheet)
 {
-    size_t sentence_bytes = 4 * limits->name_bytes;
-    json_put(details, "findings", findings_of(a, sentence_bytes));
-    if (!a->step->digest.findings.count)
-        json_put(details, "verdict", html_text(a->digest->verdict, sentence_bytes));
-    put_gaps(details, a, limits->name_bytes);
-    json_put(details, "facts", facts_of(a, limits->name_bytes));
-    json_put(details, "gpu", gpu_efficiency_json(gpu_digest(a->step)));
-    if (openmp_digest(a->step)->threads > 1)
-        json_put(details, "openmp", json_of_openmp_efficiency(a));
-    json_put(details, "lacksSums", json_boolean(a->step->selection.lacks_sums));
+    const struct analysis *a = sheet->a;
+    size_t bytes = sheet->limits->name_bytes;
+    int64_t sizes[SIZE_BUCKETS];
+    sizes_of_all_calls(a, sizes);
+    json_put(details, "verdict", page_text(a->digest->verdict, 4 * bytes));
+    put_gaps(details, a, bytes);
+    json_put(details, "facts", facts_of(a, bytes));
+    json_put(details, "topRegions", top_regions_json(a, bytes));
+    json_put(details, "sizes",
+             a->step->selection.lacks_sums ? json_null() : json_of_buckets(sizes));
     if (a->step->selection.regions)
-        json_put(details, "inside", inside_json(&a->step->selection, limits->name_bytes));
-    put_names_and_values(details, a->step, limits);
+        json_put(details, "inside", inside_json(&a->step->selection, bytes));
 }

@@ -1,5 +1,5 @@
 /* Puts a job's data into the page that web/ holds, and shares out the page's size among steps. */
-#include "report/html/html.h"
+#include "report/report.h"
 
 #include "report/html/data.h"
 
@@ -25,8 +25,8 @@ enum {
     FEWEST_NAME_BYTES = 80,
 };
 
-static const struct html_limits most = {
-    .rows = 200, .tree_rows = 3200, .spreads = SPREAD_ROWS, .series = 24, .name_bytes = 320};
+static const struct page_limits most = {
+    .rows = 200, .tree_rows = 3200, .spreads = SPREAD_ROWS, .charts = 24, .name_bytes = 320};
 
 /* JSON text; NULL for what the page leaves out. */
 struct page_step {
@@ -40,6 +40,22 @@ struct page {
     size_t step_count, listed;
     size_t bytes;
 };
+
+/* Returns text that can stand in a <script>: with no "<" in it, nothing can end the element or open
+ * a comment. Free it. */
+static char *dump(const json_t *value)
+{
+    struct buffer plain, safe;
+    json_dumpf(value, buffer_open(&plain), JSON_COMPACT | JSON_REAL_PRECISION(6));
+    FILE *out = buffer_open(&safe);
+    for (char *rest = buffer_close(&plain); rest;) {
+        fputs(strsep(&rest, "<"), out);
+        if (rest)
+            fputs("\\u003c", out);
+    }
+    free(plain.text);
+    return buffer_close(&safe);
+}
 
 static double weight_of(const struct profile *step)
 {
@@ -67,7 +83,7 @@ static void add_summaries(struct page *page)
     while (page->listed < page->step_count && page->bytes < SUMMARY_BYTES) {
         struct page_step *entry = &page->steps[page->listed++];
         json_t *summary = html_summary(entry->step);
-        entry->summary = html_dump(summary);
+        entry->summary = dump(summary);
         page->bytes += strlen(entry->summary) + strlen("[,null],");
         json_decref(summary);
     }
@@ -78,26 +94,39 @@ static size_t at_most(size_t value, size_t top)
     return top && top < value ? top : value;
 }
 
-/* Halves the tables until they fit. Returns NULL if they never do. */
-static char *fit_details(json_t *details, const struct analysis *a,
-                         const struct tree_spread *spread, size_t top, size_t most_bytes)
+static void put_tables(json_t *details, struct sheet *sheet, const struct tree_spread *spread)
 {
-    for (struct html_limits limits = most; limits.rows >= FEWEST_ROWS;) {
-        struct html_limits asked = limits;
-        asked.rows = at_most(limits.rows, top);
-        asked.regions = at_most(ALL_ROWS, top);
-        html_put_facts(details, a, &limits);
-        html_put_tables(details, a, spread, &asked);
-        char *text = html_dump(details);
-        if (strlen(text) <= most_bytes)
+    json_t *tree = view_page_table(&html_tree_view, sheet, spread);
+    html_put_bins(tree, sheet->a->step, &spread->bins);
+    json_put(tree, "sampled", json_of_count(spread->sampled));
+    json_t *tables = json_pack("{s:o}", html_tree_view.name, tree);
+    const struct view *view;
+    for (size_t i = 0; (view = view_at(i)); i++)
+        if (view_appears(view, IN_PAGE | IN_CARD))
+            json_put(tables, view->name, view_page_table(view, sheet, NULL));
+    json_put(details, "tables", tables);
+    for (size_t i = 0; i < source_count; i++)
+        if (source_views_at(i)->page)
+            source_views_at(i)->page(details, sheet);
+}
+
+/* Halves the tables until they fit. Returns NULL if they never do. */
+static char *fit_details(json_t *details, struct sheet *sheet, const struct tree_spread *spread,
+                         struct page_limits *limits)
+{
+    for (sheet->limits = limits; limits->rows >= FEWEST_ROWS;) {
+        html_put_facts(details, sheet);
+        put_tables(details, sheet, spread);
+        char *text = dump(details);
+        if (strlen(text) <= limits->bytes)
             return text;
         free(text);
-        limits.rows /= 2;
-        limits.tree_rows /= 2;
-        limits.spreads /= 2;
-        limits.series /= 2;
-        if (limits.name_bytes > FEWEST_NAME_BYTES)
-            limits.name_bytes /= 2;
+        limits->rows /= 2;
+        limits->tree_rows /= 2;
+        limits->spreads /= 2;
+        limits->charts /= 2;
+        if (limits->name_bytes > FEWEST_NAME_BYTES)
+            limits->name_bytes /= 2;
     }
     return NULL;
 }
@@ -113,9 +142,14 @@ static int add_details(struct page *page, struct page_step *entry, size_t most_b
         result = html_put_ranks(details, entry->step, most_bytes / 2, error);
     if (result == 0) {
         struct analysis analysis;
+        struct sheet sheet;
+        struct page_limits room = most;
+        room.bytes = most_bytes;
         analysis_create(entry->step, &analysis);
-        entry->details = fit_details(details, &analysis, &spread, page->options->top, most_bytes);
+        sheet_create(&analysis, page->options->top, &sheet);
+        entry->details = fit_details(details, &sheet, &spread, &room);
         page->bytes += entry->details ? strlen(entry->details) : 0;
+        result = sheet_finish(&sheet, error);
         analysis_destroy(&analysis);
     }
     tree_spread_destroy(&spread);
@@ -136,13 +170,28 @@ static int add_all_details(struct page *page, struct error *error)
     return 0;
 }
 
+static void print_views(FILE *out)
+{
+    json_t *views = json_pack("{s:o}", html_tree_view.name, view_page_description(&html_tree_view));
+    const struct view *view;
+    for (size_t i = 0; (view = view_at(i)); i++)
+        if (view_appears(view, IN_PAGE | IN_CARD))
+            json_put(views, view->name, view_page_description(view));
+    char *text = dump(views);
+    fputs(text, out);
+    free(text);
+    json_decref(views);
+}
+
 static void print_page(FILE *out, struct page *page)
 {
     const struct profile *foremost = page->steps[0].step;
     qsort(page->steps, page->listed, sizeof *page->steps, compare_by_start);
     const char *mark = strstr(html_page, DATA_MARK);
     fwrite(html_page, 1, (size_t)(mark - html_page), out);
-    fputs("{\"steps\":[", out);
+    fputs("{\"views\":", out);
+    print_views(out);
+    fputs(",\"steps\":[", out);
     size_t opens_at = 0;
     for (size_t i = 0; i < page->listed; i++) {
         const struct page_step *entry = &page->steps[i];

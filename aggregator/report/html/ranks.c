@@ -4,7 +4,6 @@
 #include "analysis/heat_map.h"
 #include "analysis/peer_matrix.h"
 #include "analysis/time_split.h"
-#include "sources/series/views/json.h"
 
 #include <math.h>
 
@@ -16,8 +15,20 @@ enum {
     /* What a bin's split and heat take in the page, and a cell of the matrix. */
     BYTES_OF_BIN = 200 + 4 * HEAT_COLUMNS,
     BYTES_OF_CELL = 32,
-    BYTES_OF_SERIES = 64 << 10,
 };
+
+void html_put_bins(json_t *chart, const struct profile *step, const struct rank_bins *bins)
+{
+    json_put(chart, "first", json_of_count(bins->first));
+    json_put(chart, "last", json_of_count(bins->last));
+    json_put(chart, "width", json_of_count(bins->width));
+    if (!step->selection.ranks)
+        return;
+    json_t *selected = json_array();
+    for (size_t i = 0; i < bins->count; i++)
+        json_array_append_new(selected, json_of_count(rank_bin_selected(step, bins, i)));
+    json_put(chart, "selected", selected);
+}
 
 static json_t *split_bin_json(const struct split_bin *bin)
 {
@@ -35,8 +46,8 @@ static json_t *split_bin_json(const struct split_bin *bin)
     json_put(object, "slowestRank", json_of_count(bin->slowest_rank));
     json_put(object, "slowest", json_of_real(bin->slowest_s));
     json_put(object, "nodes",
-             json_pack("[o, o]", html_text(bin->first_node, NODE_BYTES),
-                       html_text(bin->last_node, NODE_BYTES)));
+             json_pack("[o, o]", page_text(bin->first_node, NODE_BYTES),
+                       page_text(bin->last_node, NODE_BYTES)));
     return object;
 }
 
@@ -120,9 +131,5 @@ int html_put_ranks(json_t *details, const struct profile *step, size_t most_byte
         side /= 2;
     if (put_split(details, step, bins, error) < 0 || put_heat(details, step, bins, error) < 0)
         return -1;
-    json_t *series = most_bytes < BYTES_OF_SERIES ? json_null() : json_of_series(step, error);
-    if (!series)
-        return -1;
-    json_put(details, "series", series);
     return put_matrix(details, step, side, error);
 }

@@ -1,91 +1,86 @@
-/* The CSV tables that have rows for each rank. Each function gets one row of the step's file. */
+/* The views that have rows for each rank. They are read from the step's file as they are written.
+ */
 #include "analysis/rank_figures.h"
 #include "journal/layout.h"
-#include "sources/gpu/tables.h"
-#include "sources/series/tables.h"
-#include "view/sheet.h"
+#include "report/tables/tables.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-static struct csv *start_rank(struct sheet *sheet, const void *row)
+static void rank_columns(struct listing *out, const void *item)
 {
-    struct csv *csv = sheet_start_row(sheet);
-    csv_count(csv, row_rank(row));
-    return csv;
+    const struct rank_row *rank = item;
+    SHOW_NUMBER(out, "rank", rank->rank);
+    SHOW_TEXT(out, "node", rank->node);
+    SHOW_TEXT(out, "host", rank->host);
+    SHOW_NUMBER(out, "pid", rank->pid);
+    SHOW_TEXT(out, "cpus", rank->cpus);
+    SHOW_TEXT(out, "command", rank->command);
+    SHOW_TEXT(out, "mpi_library", rank->mpi_library);
+    SHOW_FLAG(out, "instrumented", rank->instrumented);
+    SHOW_FLAG(out, "uses_mpi", rank->uses_mpi);
+    SHOW_FLAG(out, "complete", rank->complete);
+    SHOW_TEXT(out, "ended", rank->ended);
+    SHOW_NUMBER(out, "exit_code", rank->exit_code);
+    SHOW_NUMBER(out, "signal", rank->signal ? rank->signal : NOT_KNOWN);
+    SHOW_SECONDS(out, "start_unix_s", rank->start_unix_s);
+    SHOW_SECONDS(out, "end_unix_s", rank->end_unix_s);
+    SHOW_SECONDS(out, "elapsed_s", rank->elapsed_s);
+    SHOW_SECONDS(out, "paused_s", rank->paused_s);
+    SHOW_SECONDS(out, "window_s", rank->window_s);
+    SHOW_SECONDS(out, "mpi_s", rank->mpi_s);
+    SHOW_SECONDS(out, "init_s", rank->init_s);
+    SHOW_SECONDS(out, "init_pmix_s", rank->init_pmix_s);
+    SHOW_SECONDS(out, "finalize_s", rank->finalize_s);
+    SHOW_SECONDS(out, "gpu_call_s", sheet_gpu_call_s(out->sheet, rank->gpu_call_s));
+    SHOW_SECONDS(out, "gpu_wait_s", sheet_gpu_call_s(out->sheet, rank->gpu_wait_s));
+    SHOW_SECONDS(out, "user_cpu_s", rank->user_cpu_s);
+    SHOW_SECONDS(out, "system_cpu_s", rank->system_cpu_s);
+    SHOW_BYTES(out, "peak_memory_bytes", rank->peak_memory_bytes);
+    SHOW_BYTES(out, "read_bytes", rank->read_bytes);
+    SHOW_BYTES(out, "written_bytes", rank->written_bytes);
+    for (size_t i = 0; i < source_count; i++)
+        if (source_views_at(i)->rank_columns)
+            source_views_at(i)->rank_columns(out, rank);
 }
 
-static void write_rank(struct sheet *sheet, const void *row)
+/* The top ranks are those that compute longest. */
+static void add_ranks(struct listing *out)
 {
-    const struct rank_row *rank = row;
-    struct csv *csv = start_rank(sheet, row);
-    csv_text(csv, rank->node);
-    csv_text(csv, rank->host);
-    csv_count(csv, rank->pid);
-    csv_text(csv, rank->cpus);
-    csv_text(csv, rank->command);
-    csv_text(csv, rank->mpi_library);
-    csv_count(csv, rank->instrumented != 0);
-    csv_count(csv, rank->uses_mpi != 0);
-    csv_count(csv, rank->complete != 0);
-    csv_text(csv, rank->ended);
-    csv_count(csv, rank->exit_code);
-    csv_count(csv, rank->signal ? rank->signal : NOT_KNOWN);
-    const double times[] = {rank->start_unix_s, rank->end_unix_s,  rank->elapsed_s,
-                            rank->paused_s,     rank->window_s,    rank->mpi_s,
-                            rank->init_s,       rank->init_pmix_s, rank->finalize_s};
-    for (size_t i = 0; i < LENGTH_OF(times); i++)
-        csv_real(csv, times[i]);
-    sheet_gpu_call_time(sheet, rank->gpu_call_s);
-    sheet_gpu_call_time(sheet, rank->gpu_wait_s);
-    csv_real(csv, rank->user_cpu_s);
-    csv_real(csv, rank->system_cpu_s);
-    csv_count(csv, rank->peak_memory_bytes);
-    csv_count(csv, rank->read_bytes);
-    csv_count(csv, rank->written_bytes);
-    csv_end_row(csv);
-}
-
-/* Those that compute longest. */
-static void write_top_ranks(struct sheet *sheet)
-{
-    const struct rank_row *ranks = sheet->a->step->ranks.rows;
-    size_t count = sheet->a->step->ranks.count;
-    double *compute_s = xcalloc(count, sizeof *compute_s);
-    for (size_t i = 0; i < count; i++)
+    const struct table *table = &out->a->step->ranks;
+    if (out->top == ALL_ROWS) {
+        view_scan(out, table, 0, INT64_MAX, view_add);
+        return;
+    }
+    const struct rank_row *ranks = table->rows;
+    double *compute_s = xcalloc(table->count, sizeof *compute_s);
+    for (size_t i = 0; i < table->count; i++)
         compute_s[i] = ranks[i].window_s - fmax(ranks[i].mpi_s, 0);
-    bool *is_shown = largest_values(compute_s, count, sheet->top);
-    for (size_t i = 0; i < count; i++)
+    bool *is_shown = largest_values(compute_s, table->count, out->top);
+    for (size_t i = 0; i < table->count; i++)
         if (is_shown[i])
-            write_rank(sheet, &ranks[i]);
+            view_add(out, &ranks[i]);
     free(is_shown);
     free(compute_s);
 }
 
-const struct csv_table csv_ranks = {
-    "ranks",
-    "rank,node,host,pid,cpus,command,mpi_library,instrumented,uses_mpi,complete,ended,exit_code,"
-    "signal,start_unix_s,end_unix_s,elapsed_s,paused_s,window_s,mpi_s,init_s,init_pmix_s,"
-    "finalize_s,gpu_call_s,gpu_wait_s,user_cpu_s,system_cpu_s,peak_memory_bytes,read_bytes,"
-    "written_bytes",
-    write_top_ranks,
-    ROWS_OF(ranks, write_rank),
-    .json_name = "per_rank",
-};
+const struct view ranks_view = {"ranks",
+                                rank_columns,
+                                .rows = add_ranks,
+                                .only = IN_TABLE,
+                                .needs = NEEDS_RANK_ROWS_FOR_TOP,
+                                .alias = "per_rank"};
 
-static const struct tree_key *key_of(const struct sheet *sheet, const struct rank_tree_row *row)
+static const struct tree_key *key_of(const struct listing *out, const struct rank_tree_row *own)
 {
-    return table_row(&sheet->a->step->tree, (size_t)row->node);
+    return table_row(&out->a->step->tree, (size_t)own->node);
 }
 
-#define OWN_TIMES_COLUMNS "calls,time_s,shortest_s,longest_s"
-
-static void write_own_times(struct csv *csv, const struct rank_tree_row *own)
+static void own_times_columns(struct listing *out, const struct rank_tree_row *own)
 {
-    csv_count(csv, own->totals.calls);
-    csv_real(csv, own->time_s);
-    csv_real(csv, own->totals.shortest_s);
-    csv_real(csv, own->totals.longest_s);
+    SHOW_COUNT(out, "calls", own->totals.calls);
+    SHOW_SECONDS(out, "time_s", own->time_s);
+    SHOW_SECONDS(out, "shortest_s", own->totals.shortest_s);
+    SHOW_SECONDS(out, "longest_s", own->totals.longest_s);
 }
 
 /* A sum of nothing is zero only where its source was at work. */
@@ -94,147 +89,131 @@ static double if_measured(double sum_s, bool was_measured)
     return was_measured || sum_s > 0 ? sum_s : NAN;
 }
 
-static void write_rank_region(struct sheet *sheet, const void *row)
+static void rank_region_columns(struct listing *out, const void *item)
 {
-    const struct rank_tree_row *own = row;
-    if (key_of(sheet, own)->kind != KIND_REGION || step_row_is_above(sheet->a->step, own->node))
-        return;
-    const struct rank_row *rank = step_find_rank(sheet->a->step, own->rank);
-    struct csv *csv = start_rank(sheet, row);
-    sheet_path(sheet, own->node);
-    write_own_times(csv, own);
-    csv_real(csv, own->self_s);
-    csv_real(csv, if_measured(own->mpi_s, rank_measured_mpi(rank)));
-    csv_real(csv, if_measured(own->gpu_s, rank_measured_gpu(sheet->a, rank)));
-    csv_end_row(csv);
+    const struct rank_tree_row *own = item;
+    const struct rank_row *rank = own ? step_find_rank(out->a->step, own->rank) : NULL;
+    SHOW_NUMBER(out, "rank", own->rank);
+    SHOW_PATH(out, "path", own->node);
+    own_times_columns(out, own);
+    SHOW_SECONDS(out, "self_s", own->self_s);
+    SHOW_SECONDS(out, "mpi_s", if_measured(own->mpi_s, rank_measured_mpi(rank)));
+    SHOW_SECONDS(out, "gpu_s", if_measured(own->gpu_s, rank_measured_gpu(out->a, rank)));
 }
 
-const struct csv_table csv_rank_regions = {
-    "rank_regions", "rank,path," OWN_TIMES_COLUMNS ",self_s,mpi_s,gpu_s",
-    ROWS_OF(rank_trees, write_rank_region), .needs = NEEDS_RANK_FIGURES};
-
-static void write_rank_call(struct sheet *sheet, const void *row)
+static void add_if_region(struct listing *out, const void *parent)
 {
-    const struct rank_tree_row *own = row;
-    const struct tree_key *key = key_of(sheet, own);
-    if (key->kind == KIND_REGION || step_row_is_above(sheet->a->step, own->node))
-        return;
-    struct csv *csv = start_rank(sheet, row);
-    sheet_path(sheet, key->parent);
-    csv_text(csv, kind_labels[key->kind]);
-    csv_text(csv, sheet->names[own->node]);
-    write_own_times(csv, own);
-    sheet_bytes(sheet, key->kind, &own->totals);
-    csv_end_row(csv);
+    const struct rank_tree_row *own = parent;
+    if (key_of(out, own)->kind == KIND_REGION && !step_row_is_above(out->a->step, own->node))
+        view_add(out, own);
 }
 
-const struct csv_table csv_rank_calls = {
-    "rank_calls", "rank,region,kind,name," OWN_TIMES_COLUMNS "," BYTES_COLUMNS,
-    ROWS_OF(rank_trees, write_rank_call), .needs = NEEDS_RANK_FIGURES};
+CORE_TABLE(rank_trees)
 
-static void write_rank_device(struct sheet *sheet, const void *row)
+const struct view rank_regions_view = {"rank_regions",   rank_region_columns,
+                                       rank_trees_of,    .rows_of = add_if_region,
+                                       .only = IN_TABLE, .needs = NEEDS_RANK_ROWS};
+
+static void rank_call_columns(struct listing *out, const void *item)
 {
-    const struct device_row *device = row;
-    struct csv *csv = start_rank(sheet, row);
-    csv_text(csv, device->backend);
-    csv_count(csv, device->device);
-    csv_text(csv, device->id);
-    csv_count(csv, device->operations);
-    csv_real(csv, device->busy_s);
-    csv_real(csv, device->kernel_s);
-    csv_end_row(csv);
+    const struct rank_tree_row *own = item;
+    SHOW_NUMBER(out, "rank", own->rank);
+    SHOW_PATH(out, "region", key_of(out, own)->parent);
+    SHOW_TEXT(out, "kind", kind_labels[key_of(out, own)->kind]);
+    SHOW_TEXT(out, "name", out->sheet->names[own->node]);
+    own_times_columns(out, own);
+    SHOW_ALL(out, bytes_columns, key_of(out, own)->kind == KIND_MPI ? &own->totals : NULL);
 }
 
-const struct csv_table csv_rank_gpu_devices = {"rank_gpu_devices",
-                                               "rank,backend,device,id,operations,busy_s,kernel_s",
-                                               ROWS_OF(gpu_devices, write_rank_device)};
+static void add_if_call(struct listing *out, const void *parent)
+{
+    const struct rank_tree_row *own = parent;
+    if (key_of(out, own)->kind != KIND_REGION && !step_row_is_above(out->a->step, own->node))
+        view_add(out, own);
+}
+
+const struct view rank_calls_view = {"rank_calls", rank_call_columns, rank_trees_of,
+                                     .rows_of = add_if_call, .only = IN_TABLE};
+
+static void peer_columns(struct listing *out, const void *item)
+{
+    const struct peer_row *peer = item;
+    SHOW_NUMBER(out, "rank", peer->rank);
+    SHOW_NUMBER(out, "peer", peer->peer, .if_unknown = "outside");
+    SHOW_COUNT(out, "messages", peer->messages);
+    SHOW_BYTES(out, "bytes", peer->bytes);
+}
+
+CORE_TABLE(peers)
+
+const struct view peers_view = {"peers", peer_columns, peers_of, .only = IN_TABLE};
+
+struct span {
+    const struct timeline_row *row;
+    int bin;
+};
+
+static void span_columns(struct listing *out, const void *item)
+{
+    const struct span *span = item;
+    const struct timeline_row *row = span ? span->row : NULL;
+    SHOW_NUMBER(out, "rank", row->rank);
+    SHOW_SECONDS(out, "from_s", row->offset_s + span->bin * row->bin_s);
+    SHOW_SECONDS(out, "to_s", row->offset_s + fmin((span->bin + 1) * row->bin_s, row->span_s));
+    SHOW_SECONDS(out, "mpi_s", row->mpi_s[span->bin]);
+}
+
+static void add_spans(struct listing *out, const void *parent)
+{
+    const struct timeline_row *row = parent;
+    for (int bin = 0; bin < TIMELINE_BINS && bin * row->bin_s < row->span_s; bin++)
+        view_add(out, &(struct span){row, bin});
+}
+
+CORE_TABLE(timeline)
+
+const struct view timeline_view = {"timeline", span_columns, timeline_of, .rows_of = add_spans,
+                                   .only = IN_TABLE};
 
 /* As words, since a script would take a negative number for an index from the end. */
-static void write_peer_or_tag(struct csv *csv, int64_t number)
+static const char *peer_or_tag(struct listing *out, int64_t number)
 {
     if (number == JOURNAL_ANY || number == JOURNAL_OUTSIDE)
-        csv_text(csv, number == JOURNAL_ANY ? "any" : "outside");
-    else
-        csv_count(csv, number);
+        return number == JOURNAL_ANY ? "any" : "outside";
+    return number < 0 ? NULL : view_keep(out, xformat("%lld", (long long)number));
 }
 
-static void write_peer(struct sheet *sheet, const void *row)
+static void thread_columns(struct listing *out, const void *item)
 {
-    const struct peer_row *peer = row;
-    struct csv *csv = start_rank(sheet, row);
-    write_peer_or_tag(csv, peer->peer);
-    csv_count(csv, peer->messages);
-    csv_count(csv, peer->bytes);
-    csv_end_row(csv);
+    const struct thread_row *thread = item;
+    SHOW_NUMBER(out, "rank", thread->rank);
+    SHOW_NUMBER(out, "pid", thread->pid);
+    SHOW_NUMBER(out, "tid", thread->tid);
+    SHOW_SECONDS(out, "mpi_s", if_measured(thread->mpi_s, out->a->digest->measured_mpi));
+    SHOW_PATH(out, "inside", thread->inside);
+    SHOW_SECONDS(out, "inside_s", thread->inside == NOT_KNOWN ? NAN : thread->inside_s);
+    SHOW_TEXT(out, "peer", peer_or_tag(out, thread->peer));
+    SHOW_TEXT(out, "tag", peer_or_tag(out, thread->tag));
+    SHOW_NUMBER(out, "communicator", thread->communicator);
 }
 
-const struct csv_table csv_peers = {"peers", "rank,peer,messages,bytes",
-                                    ROWS_OF(peers, write_peer)};
+CORE_TABLE(threads)
 
-static void write_bins(struct sheet *sheet, const void *row)
+const struct view threads_view = {"threads", thread_columns, threads_of, .only = IN_TABLE};
+
+static void communicator_columns(struct listing *out, const void *item)
 {
-    const struct timeline_row *timeline = row;
-    for (int bin = 0; bin < TIMELINE_BINS && bin * timeline->bin_s < timeline->span_s; bin++) {
-        struct csv *csv = start_rank(sheet, row);
-        csv_real(csv, timeline->offset_s + bin * timeline->bin_s);
-        csv_real(csv, timeline->offset_s + fmin((bin + 1) * timeline->bin_s, timeline->span_s));
-        csv_real(csv, timeline->mpi_s[bin]);
-        csv_end_row(csv);
-    }
+    const struct communicator_row *communicator = item;
+    SHOW_NUMBER(out, "rank", communicator->rank);
+    SHOW_NUMBER(out, "id", communicator->id);
+    SHOW_TEXT(out, "name", communicator->name);
+    SHOW_COUNT(out, "size", communicator->size);
+    SHOW_NUMBER(out, "own_rank", communicator->own_rank);
+    SHOW_COUNT(out, "collectives", communicator->collectives);
+    SHOW_FLAG(out, "freed", communicator->freed);
 }
 
-const struct csv_table csv_timeline = {"timeline", "rank,from_s,to_s,mpi_s",
-                                       ROWS_OF(timeline, write_bins)};
+CORE_TABLE(communicators)
 
-static void write_series_bin(struct sheet *sheet, const void *row)
-{
-    const struct series_row *bin = row;
-    struct csv *csv = start_rank(sheet, row);
-    csv_real(csv, bin->from_s);
-    csv_real(csv, bin->to_s);
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
-        csv_real(csv, bin->values[metric]);
-    csv_end_row(csv);
-}
-
-const struct csv_table csv_series = {
-    "series",
-    "rank,from_s,to_s,cpu_s,read_bytes,written_bytes,voluntary_switches,involuntary_switches,"
-    "major_faults,node_energy_j,resident_bytes,virtual_bytes,gpu_memory_bytes,gpu_use,cpu_hz",
-    ROWS_OF(series, write_series_bin)};
-
-static void write_thread(struct sheet *sheet, const void *row)
-{
-    const struct thread_row *thread = row;
-    struct csv *csv = start_rank(sheet, row);
-    csv_count(csv, thread->pid);
-    csv_count(csv, thread->tid);
-    csv_real(csv, if_measured(thread->mpi_s, sheet->a->digest->measured_mpi));
-    sheet_path(sheet, thread->inside);
-    csv_real(csv, thread->inside == NOT_KNOWN ? NAN : thread->inside_s);
-    write_peer_or_tag(csv, thread->peer);
-    write_peer_or_tag(csv, thread->tag);
-    csv_count(csv, thread->communicator);
-    csv_end_row(csv);
-}
-
-const struct csv_table csv_threads = {"threads",
-                                      "rank,pid,tid,mpi_s,inside,inside_s,peer,tag,communicator",
-                                      ROWS_OF(threads, write_thread)};
-
-static void write_communicator(struct sheet *sheet, const void *row)
-{
-    const struct communicator_row *communicator = row;
-    struct csv *csv = start_rank(sheet, row);
-    csv_count(csv, communicator->id);
-    csv_text(csv, communicator->name);
-    csv_count(csv, communicator->size);
-    csv_count(csv, communicator->own_rank);
-    csv_count(csv, communicator->collectives);
-    csv_count(csv, communicator->freed != 0);
-    csv_end_row(csv);
-}
-
-const struct csv_table csv_communicators = {"communicators",
-                                            "rank,id,name,size,own_rank,collectives,freed",
-                                            ROWS_OF(communicators, write_communicator)};
+const struct view communicators_view = {"communicators", communicator_columns, communicators_of,
+                                        .only = IN_TABLE};

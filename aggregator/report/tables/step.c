@@ -1,178 +1,172 @@
-/* The CSV tables about a step as a whole. */
-#include "sources/gpu/digest.h"
-#include "view/sheet.h"
+/* The views of a step as a whole. */
+#include "report/tables/tables.h"
 
-#include <math.h>
-
-#define LAUNCH_COLUMNS \
-    "job_id,job_name,user,account,command,features,mpi_library,ranks,nodes,complete,missing_ranks"
-
-static void write_launch(struct sheet *sheet)
+static void launch_columns(struct listing *out, const void *item)
 {
-    const struct launch_row *launch = sheet->a->launch;
-    const struct digest_row *all = sheet->a->digest;
-    const char *const texts[] = {launch->job_id,  launch->job_name, launch->user,
-                                 launch->account, launch->command,  launch->features,
-                                 all->mpi_library};
-    for (size_t i = 0; i < LENGTH_OF(texts); i++)
-        csv_text(&sheet->csv, texts[i]);
-    csv_count(&sheet->csv, launch->ranks);
-    csv_count(&sheet->csv, all->nodes);
-    csv_count(&sheet->csv, all->complete != 0);
-    sheet_ranks(sheet, &sheet->ranks->gaps.missing);
+    const struct analysis *a = item;
+    SHOW_TEXT(out, "id", a->launch->step_id, .only = IN_JSON);
+    SHOW_TEXT(out, "job_id", a->launch->job_id);
+    SHOW_TEXT(out, "job_name", a->launch->job_name);
+    SHOW_TEXT(out, "user", a->launch->user);
+    SHOW_TEXT(out, "account", a->launch->account);
+    SHOW_TEXT(out, "command", a->launch->command);
+    SHOW_TEXT(out, "features", a->launch->features, .only = IN_TABLE);
+    SHOW_TEXT(out, "mpi_library", a->digest->mpi_library);
+    SHOW_COUNT(out, "ranks", a->launch->ranks);
+    SHOW_COUNT(out, "nodes", a->digest->nodes);
+    SHOW_FLAG(out, "complete", a->digest->complete);
+    SHOW_RANKS(out, "missing_ranks", &out->sheet->ranks->gaps.missing);
 }
 
-#define EFFICIENCY_COLUMNS                                                            \
-    "efficiency_parallel,efficiency_load_balance,efficiency_communication,mpi_share," \
-    "window_s,mean_compute_s,max_compute_s,slowest_rank,slowest_node"
-
-static void write_efficiency(struct csv *csv, const struct efficiency *e)
+static void efficiency_columns(struct listing *out, const void *item)
 {
-    const double reals[] = {e->parallel, e->load_balance,   e->communication, e->mpi_share,
-                            e->window_s, e->mean_compute_s, e->max_compute_s};
-    for (size_t i = 0; i < LENGTH_OF(reals); i++)
-        csv_real(csv, reals[i]);
-    csv_count(csv, e->slowest_rank);
-    csv_text(csv, e->slowest_node);
+    const struct efficiency *e = item;
+    SHOW_WITHIN(SHOW_SHARE, out, "efficiency", "parallel", e->parallel);
+    SHOW_WITHIN(SHOW_SHARE, out, "efficiency", "load_balance", e->load_balance);
+    SHOW_WITHIN(SHOW_SHARE, out, "efficiency", "communication", e->communication);
+    SHOW_SHARE(out, "mpi_share", e->mpi_share);
+    SHOW_SECONDS(out, "window_s", e->window_s);
+    SHOW_SECONDS(out, "mean_compute_s", e->mean_compute_s);
+    SHOW_SECONDS(out, "max_compute_s", e->max_compute_s);
+    SHOW_NUMBER(out, "slowest_rank", e->slowest_rank);
+    SHOW_TEXT(out, "slowest_node", e->slowest_node);
 }
 
-#define RESOURCE_COLUMNS "cpu_s,peak_memory_bytes,peak_memory_rank,read_bytes,written_bytes"
-
-static void write_resources(struct csv *csv, const struct digest_row *all)
+static const struct efficiency *inside(const struct selection *selection)
 {
-    csv_real(csv, all->cpu_s);
-    csv_count(csv, all->peak_memory_bytes);
-    csv_count(csv, all->peak_memory_rank);
-    csv_count(csv, all->read_bytes);
-    csv_count(csv, all->written_bytes);
+    static const struct efficiency unknown = {.load_balance = NAN,
+                                              .communication = NAN,
+                                              .parallel = NAN,
+                                              .mpi_share = NAN,
+                                              .slowest_rank = NOT_KNOWN};
+    return selection->regions ? &selection->efficiency : &unknown;
 }
 
-#define GPU_COLUMNS                                                                      \
-    "gpu_efficiency_parallel,gpu_efficiency_load_balance,gpu_efficiency_communication,"  \
-    "gpu_efficiency_orchestration,gpu_efficiency_offload,gpu_busy_share,gpu_wait_share," \
-    "gpu_used_devices,gpu_idle_devices"
-
-static void write_gpu_efficiency(struct csv *csv, const struct gpu_digest *all)
+static void selection_columns(struct listing *out, const void *item)
 {
-    const struct gpu_efficiency *e = &all->efficiency;
-    const double shares[] = {e->parallel, e->load_balance, e->communication, e->orchestration,
-                             e->offload,  e->busy_share,   e->wait_share};
-    for (size_t i = 0; i < LENGTH_OF(shares); i++)
-        csv_real(csv, shares[i]);
-    csv_count(csv, all->used > 0 ? all->used : NOT_KNOWN);
-    csv_count(csv, all->used > 0 ? all->idle_allotted : NOT_KNOWN);
+    const struct selection *s = item;
+    SHOW_COUNT(out, "selected_ranks", s->ranks ? s->rank_count : NOT_KNOWN);
+    SHOW_WITHIN(SHOW_SHARE, out, "region_efficiency", "parallel", inside(s)->parallel);
+    SHOW_WITHIN(SHOW_SHARE, out, "region_efficiency", "load_balance", inside(s)->load_balance);
+    SHOW_WITHIN(SHOW_SHARE, out, "region_efficiency", "communication", inside(s)->communication);
+    SHOW_WITHIN(SHOW_SHARE, out, "region_efficiency", "mpi_share", inside(s)->mpi_share);
+    SHOW_WITHIN(SHOW_NUMBER, out, "region_efficiency", "slowest_rank", inside(s)->slowest_rank);
 }
 
-#define SELECTION_COLUMNS                                                       \
-    "selected_ranks,region_efficiency_parallel,region_efficiency_load_balance," \
-    "region_efficiency_communication,region_efficiency_mpi_share,region_efficiency_slowest_rank"
-
-static void write_selection(struct csv *csv, const struct selection *selection)
+static void step_columns(struct listing *out, const void *item)
 {
-    const struct efficiency *e = &selection->efficiency;
-    const double shares[] = {e->parallel, e->load_balance, e->communication, e->mpi_share};
-    csv_count(csv, selection->ranks ? selection->rank_count : NOT_KNOWN);
-    for (size_t i = 0; i < LENGTH_OF(shares); i++)
-        csv_real(csv, selection->regions ? shares[i] : NAN);
-    csv_count(csv, selection->regions ? e->slowest_rank : NOT_KNOWN);
+    const struct digest_row *all = item;
+    launch_columns(out, out->a);
+    SHOW_SECONDS(out, "start_unix_s", all->start_unix_s);
+    SHOW_SECONDS(out, "elapsed_s", all->elapsed_s);
+    SHOW_SECONDS(out, "paused_s", all->paused_s);
+    SHOW_WITHIN(SHOW_SECONDS, out, "startup", "init_s", all->init_s);
+    SHOW_WITHIN(SHOW_SECONDS, out, "startup", "pmix_s", all->init_pmix_s);
+    SHOW_ALL(out, efficiency_columns, &all->efficiency);
+    SHOW_SECONDS(out, "cpu_s", all->cpu_s);
+    SHOW_BYTES(out, "peak_memory_bytes", all->peak_memory_bytes);
+    SHOW_NUMBER(out, "peak_memory_rank", all->peak_memory_rank);
+    SHOW_BYTES(out, "read_bytes", all->read_bytes);
+    SHOW_BYTES(out, "written_bytes", all->written_bytes);
+    for (size_t i = 0; i < source_count; i++)
+        if (source_views_at(i)->inner_step_columns)
+            source_views_at(i)->inner_step_columns(out, all);
+    SHOW_ALL(out, selection_columns, &out->a->step->selection);
+    SHOW_FLAG(out, "healthy", all->healthy);
+    SHOW_TEXT(out, "verdict", all->verdict);
 }
 
-static void write_steps(struct sheet *sheet)
+static void add_step(struct listing *out)
 {
-    const struct digest_row *all = sheet->a->digest;
-    struct csv *csv = sheet_start_row(sheet);
-    write_launch(sheet);
-    const double times[] = {all->start_unix_s, all->elapsed_s, all->paused_s, all->init_s,
-                            all->init_pmix_s};
-    for (size_t i = 0; i < LENGTH_OF(times); i++)
-        csv_real(csv, times[i]);
-    write_efficiency(csv, &all->efficiency);
-    write_resources(csv, all);
-    write_gpu_efficiency(csv, gpu_digest(sheet->a->step));
-    write_selection(csv, &sheet->a->step->selection);
-    csv_count(csv, all->healthy != 0);
-    csv_text(csv, all->verdict);
-    csv_end_row(csv);
+    view_add(out, out->a->digest);
 }
 
-const struct csv_table csv_steps = {
-    "steps",
-    LAUNCH_COLUMNS
-    ",start_unix_s,elapsed_s,paused_s,startup_init_s,startup_pmix_s," EFFICIENCY_COLUMNS
-    "," RESOURCE_COLUMNS "," GPU_COLUMNS "," SELECTION_COLUMNS ",healthy,verdict",
-    write_steps,
-    .needs = NEEDS_RANK_ANALYSIS,
-};
+const struct view steps_view = {"steps", step_columns, .rows = add_step, .only = IN_TABLE,
+                                .needs = NEEDS_RANK_ANALYSIS};
 
-static void write_findings(struct sheet *sheet)
+static void finding_columns(struct listing *out, const void *item)
 {
-    const struct table *findings = &sheet->a->step->digest.findings;
-    for (size_t i = 0; i < findings->count && i < sheet->top; i++) {
-        const struct finding_row *finding = table_row(findings, i);
-        struct csv *csv = sheet_start_row(sheet);
-        csv_text(csv, finding->rule);
-        csv_real(csv, finding->stake_s);
-        csv_real(csv, finding->share);
-        csv_text(csv, finding->title);
-        csv_text(csv, finding->evidence);
-        csv_text(csv, finding->next_step);
-        csv_end_row(csv);
-    }
+    const struct finding_row *finding = item;
+    SHOW_TEXT(out, "rule", finding->rule);
+    SHOW_SECONDS(out, "stake_s", finding->stake_s);
+    SHOW_SHARE(out, "share", finding->share);
+    SHOW_TEXT(out, "title", finding->title, .is_long = true);
+    SHOW_TEXT(out, "evidence", finding->evidence, .is_long = true);
+    SHOW_TEXT(out, "next_step", finding->next_step, .is_long = true);
+    SHOW_FLAG(out, "is_risk", finding->is_risk);
 }
 
-const struct csv_table csv_findings = {"findings", "rule,stake_s,share,title,evidence,next_step",
-                                       write_findings};
-
-static void write_endings(struct sheet *sheet)
+/* A whole report has them all, as they are its answer. */
+static void add_findings(struct listing *out)
 {
-    const struct gaps *gaps = &sheet->ranks->gaps;
-    for (size_t i = 0; i < gaps->ending_count; i++) {
-        const struct ending *ending = &gaps->endings[i];
-        struct csv *csv = sheet_start_row(sheet);
-        sheet_ranks(sheet, &ending->ranks);
-        csv_text(csv, ending->how);
-        sheet_path(sheet, ending->inside);
-        csv_real(csv, ending->inside == NOT_KNOWN ? NAN : ending->inside_s);
-        csv_end_row(csv);
-    }
+    if (out->format != IN_TABLE)
+        out->top = MOST_FINDINGS;
+    FOR_EACH_ROW (const struct finding_row, finding, &out->a->step->digest.findings)
+        view_add_top(out, finding);
 }
 
-const struct csv_table csv_endings = {"endings", "ranks,how,inside,inside_s", write_endings,
-                                      .needs = NEEDS_RANK_ANALYSIS, .json_name = "ended"};
+const struct view findings_view = {"findings", finding_columns, .rows = add_findings,
+                                   .only = IN_TABLE | IN_PAGE};
 
-static void write_warnings(struct sheet *sheet)
+static void ending_columns(struct listing *out, const void *item)
 {
-    const struct names *warnings = &sheet->ranks->gaps.warnings;
-    for (size_t i = 0; i < warnings->count; i++) {
-        csv_text(sheet_start_row(sheet), warnings->items[i]);
-        csv_end_row(&sheet->csv);
-    }
+    const struct ending *ending = item;
+    SHOW_RANKS(out, "ranks", &ending->ranks);
+    SHOW_TEXT(out, "how", ending->how);
+    SHOW_PATH(out, "inside", ending->inside);
+    SHOW_SECONDS(out, "inside_s", ending->inside == NOT_KNOWN ? NAN : ending->inside_s);
 }
 
-const struct csv_table csv_warnings = {"warnings", "text", write_warnings,
-                                       .needs = NEEDS_RANK_ANALYSIS};
-
-static void write_metadata(struct sheet *sheet)
+static void add_endings(struct listing *out)
 {
-    FOR_EACH_ROW (const struct metadata_row, entry, &sheet->a->step->metadata) {
-        struct csv *csv = sheet_start_row(sheet);
-        csv_text(csv, entry->key);
-        csv_text(csv, entry->value);
-        csv_end_row(csv);
-    }
+    const struct gaps *gaps = &out->sheet->ranks->gaps;
+    for (size_t i = 0; i < gaps->ending_count; i++)
+        view_add(out, &gaps->endings[i]);
 }
 
-const struct csv_table csv_metadata = {"metadata", "key,value", write_metadata};
+const struct view endings_view = {"endings",
+                                  ending_columns,
+                                  .rows = add_endings,
+                                  .only = IN_TABLE,
+                                  .needs = NEEDS_RANK_ANALYSIS,
+                                  .alias = "ended"};
 
-static void write_settings(struct sheet *sheet)
+static void warning_columns(struct listing *out, const void *item)
 {
-    FOR_EACH_ROW (const struct setting_row, setting, &sheet->a->step->settings) {
-        struct csv *csv = sheet_start_row(sheet);
-        csv_text(csv, setting->key);
-        csv_text(csv, setting->value);
-        csv_text(csv, setting->source);
-        csv_end_row(csv);
-    }
+    SHOW_TEXT(out, "text", item);
 }
 
-const struct csv_table csv_settings = {"settings", "key,value,source", write_settings};
+static void add_warnings(struct listing *out)
+{
+    const struct names *warnings = &out->sheet->ranks->gaps.warnings;
+    for (size_t i = 0; i < warnings->count; i++)
+        view_add(out, warnings->items[i]);
+}
+
+const struct view warnings_view = {"warnings", warning_columns, .rows = add_warnings,
+                                   .only = IN_TABLE, .needs = NEEDS_RANK_ANALYSIS};
+
+static void metadata_columns(struct listing *out, const void *item)
+{
+    const struct metadata_row *entry = item;
+    SHOW_TEXT(out, "key", entry->key);
+    SHOW_TEXT(out, "value", entry->value, .is_long = true);
+}
+
+CORE_TABLE(metadata)
+
+const struct view metadata_view = {"metadata", metadata_columns, metadata_of,
+                                   .only = IN_TABLE | IN_PAGE};
+
+static void setting_columns(struct listing *out, const void *item)
+{
+    const struct setting_row *setting = item;
+    SHOW_TEXT(out, "key", setting->key);
+    SHOW_TEXT(out, "value", setting->value, .is_long = true);
+    SHOW_TEXT(out, "source", setting->source, .title = "from");
+}
+
+CORE_TABLE(settings)
+
+const struct view settings_view = {"settings", setting_columns, settings_of,
+                                   .only = IN_TABLE | IN_PAGE};

@@ -1,47 +1,116 @@
-/* The CSV tables of regions and calls, over all ranks. */
+/* The views of regions and calls, over all ranks. */
 #include "model/tree.h"
-#include "sources/gpu/summary.h"
-#include "view/sheet.h"
+#include "report/tables/tables.h"
 
 #include <stdlib.h>
 
-static void write_region(struct sheet *sheet, int64_t index)
+#define TIMES_IN_TEXT(width)                                                     \
+    "name calls:10 time_min_s:" width " time_mean_s:" width " time_max_s:" width \
+    " time_max_rank:" width
+#define CALLS_IN_PAGE "name calls time_min_s time_mean_s time_max_s time_max_rank mean_s"
+
+void bytes_columns(struct listing *out, const void *item)
 {
-    const struct analysis *a = sheet->a;
-    const struct merged_row *row = table_row(&a->step->tree, (size_t)index);
-    const char *path[MOST_TREE_DEPTH];
-    struct csv *csv = sheet_start_row(sheet);
-    sheet_path(sheet, index);
-    csv_text(csv, row->key.name);
-    csv_count(csv, (int64_t)tree_path(&a->step->tree, index, path));
-    sheet_times(sheet, row);
-    sheet_spread(sheet, &row->self, true);
-    sheet_spread(sheet, &row->mpi, a->digest->measured_mpi);
-    sheet_spread(sheet, &row->compute, a->digest->measured_mpi);
-    sheet_spread(sheet, &row->gpu, gpu_summary(a)->total_count);
-    sheet_gpu_call_time(sheet, gpu_summary(a)->host_times[index].call_s);
-    sheet_gpu_call_time(sheet, gpu_summary(a)->host_times[index].wait_s);
-    csv_end_row(csv);
+    const struct tree_totals *totals = item;
+    SHOW_BYTES(out, "bytes_sent", totals ? totals->bytes_sent : NOT_KNOWN, .title = "sent");
+    SHOW_BYTES(out, "bytes_received", totals ? totals->bytes_received : NOT_KNOWN,
+               .title = "received");
 }
 
-static void write_regions(struct sheet *sheet)
+static void call_columns(struct listing *out, const void *item)
 {
-    const struct analysis *a = sheet->a;
-    bool *is_shown = analysis_longest_regions(a, sheet->top, &(size_t){0});
-    for (size_t i = 0; i < a->step->tree.count; i++)
-        if (is_shown[a->tree_order[i]])
-            write_region(sheet, a->tree_order[i]);
+    const struct merged_row *row = item;
+    SHOW_TEXT(out, "name", row->key.name, .title = "call");
+    view_times_columns(out, row);
+    SHOW_ALL(out, bytes_columns, row->key.kind == KIND_MPI ? &row->totals : NULL);
+}
+
+static void add_mpi_of_region(struct listing *out, const void *region)
+{
+    view_add_calls_in(out, region, KIND_MPI, KIND_MPI);
+}
+
+void sources_region_columns(struct listing *out, const void *item)
+{
+    for (size_t i = 0; i < source_count; i++)
+        if (source_views_at(i)->region_columns)
+            source_views_at(i)->region_columns(out, item);
+}
+
+static int64_t index_of(const struct listing *out, const struct merged_row *row)
+{
+    return row - (const struct merged_row *)out->a->step->tree.rows;
+}
+
+static void region_columns(struct listing *out, const void *item)
+{
+    static const struct view mpi_of_region = {"mpi", call_columns, .rows_of = add_mpi_of_region};
+    const struct merged_row *row = item;
+    const char *names[MOST_TREE_DEPTH];
+    SHOW_PATH(out, "path", index_of(out, row));
+    SHOW_TEXT(out, "name", row->key.name);
+    SHOW_COUNT(out, "depth", (int64_t)tree_path(&out->a->step->tree, index_of(out, row), names));
+    view_times_columns(out, row);
+    SHOW_STAT(out, "self_s", &row->self);
+    SHOW_STAT(out, "mpi_s", out->a->digest->measured_mpi ? &row->mpi : NULL, .title = "MPI");
+    SHOW_STAT(out, "compute_s", out->a->digest->measured_mpi ? &row->compute : NULL);
+    SHOW_STAT(out, "gpu_s", out->a->has_device_work ? &row->gpu : NULL, .title = "GPU");
+    SHOW_JSON(out, "mpi", view_list(&mpi_of_region, out->sheet, row));
+    sources_region_columns(out, row);
+}
+
+/* Text also names the rows that lead to the selected regions. */
+static void add_regions(struct listing *out)
+{
+    const struct profile *step = out->a->step;
+    const struct merged_row *rows = step->tree.rows;
+    size_t count;
+    bool *is_shown = analysis_longest_regions(out->a, out->top, &count);
+    for (size_t i = step->tree.count; i--;) {
+        int64_t parent = rows[i].key.parent;
+        if (is_shown[i] && parent != NOT_KNOWN && step_row_is_above(step, parent))
+            is_shown[parent] = true;
+    }
+    for (size_t i = 0; i < step->tree.count; i++) {
+        int64_t at = out->a->tree_order[i];
+        if (!is_shown[at])
+            continue;
+        out->indent = region_indent(&step->tree, at);
+        if (step_row_is_above(step, at))
+            view_note(out, "%s", rows[at].key.name);
+        else
+            view_add(out, &rows[at]);
+    }
+    out->left_out = count > out->top ? count - out->top : 0;
     free(is_shown);
 }
 
-/* clang-format off */
-const struct csv_table csv_regions = {
+const struct view regions_view = {
     "regions",
-    "path,name,depth," TIMES_COLUMNS "," SPREAD_COLUMNS("self") "," SPREAD_COLUMNS("mpi") ","
-    SPREAD_COLUMNS("compute") "," SPREAD_COLUMNS("gpu") ",mean_gpu_call_s,mean_gpu_wait_s",
-    write_regions,
+    region_columns,
+    .rows = add_regions,
+    .only = IN_TABLE,
+    .title = "Regions (time per rank)",
+    .text = TIMES_IN_TEXT("10") " self_mean_s:10 mpi_mean_s:10",
+    .usual_rows = 60,
+    .cuts_names = true,
 };
-/* clang-format on */
+
+void print_regions(FILE *out, struct sheet *sheet)
+{
+    struct view view = regions_view;
+    if (sheet->a->has_device_work)
+        view.text = TIMES_IN_TEXT("9") " self_mean_s:10 mpi_mean_s:9 gpu_mean_s:9";
+    view_print(out, &view, sheet);
+}
+
+static void region_call_columns(struct listing *out, const void *item)
+{
+    const struct merged_row *row = item;
+    SHOW_PATH(out, "region", row->key.parent);
+    SHOW_TEXT(out, "kind", kind_labels[row->key.kind]);
+    call_columns(out, row);
+}
 
 static int compare_by_time(const void *first, const void *second)
 {
@@ -51,82 +120,116 @@ static int compare_by_time(const void *first, const void *second)
     return order ? order : COMPARE(a, b);
 }
 
-static void write_region_calls(struct sheet *sheet)
+static void add_region_calls(struct listing *out)
 {
-    const struct profile *step = sheet->a->step;
-    const struct merged_row **top = xcalloc(step->tree.count, sizeof(struct merged_row *));
+    const struct profile *step = out->a->step;
+    const struct merged_row **calls = xcalloc(step->tree.count, sizeof(struct merged_row *));
     size_t count = 0;
-    for (size_t i = 0; i < step->tree.count; i++) {
-        const struct merged_row *row = table_row(&step->tree, i);
+    FOR_EACH_ROW (const struct merged_row, row, &step->tree)
         if (row->key.kind != KIND_REGION && !kind_runs_on_device(row->key.kind) &&
-            !step_row_is_above(step, (int64_t)i))
-            top[count++] = row;
-    }
-    qsort(top, count, sizeof(struct merged_row *), compare_by_time);
-    for (size_t i = 0; i < count && i < sheet->top; i++) {
-        struct csv *csv = sheet_start_row(sheet);
-        sheet_path(sheet, top[i]->key.parent);
-        csv_text(csv, kind_labels[top[i]->key.kind]);
-        csv_text(csv, top[i]->key.name);
-        sheet_times(sheet, top[i]);
-        sheet_bytes(sheet, top[i]->key.kind, &top[i]->totals);
-        csv_end_row(csv);
-    }
-    free(top);
+            !step_row_is_above(step, index_of(out, row)))
+            calls[count++] = row;
+    qsort(calls, count, sizeof(struct merged_row *), compare_by_time);
+    for (size_t i = 0; i < count; i++)
+        view_add_top(out, calls[i]);
+    free(calls);
 }
 
-const struct csv_table csv_region_calls = {
-    "region_calls", "region,kind,name," TIMES_COLUMNS "," BYTES_COLUMNS, write_region_calls};
+const struct view region_calls_view = {"region_calls", region_call_columns,
+                                       .rows = add_region_calls, .only = IN_TABLE};
 
-static void write_top_calls(struct sheet *sheet, enum tree_kind kind,
-                            void (*write)(struct sheet *, const struct call_summary *))
+struct size_of_call {
+    const struct call_summary *call;
+    int bucket;
+};
+
+static void size_columns(struct listing *out, const void *item)
 {
-    const struct analysis *a = sheet->a;
-    for (size_t i = 0, count = 0; i < a->step->calls.count; i++)
-        if (a->calls[i].row->key.kind == kind && count++ < sheet->top)
-            write(sheet, &a->calls[i]);
+    const struct size_of_call *size = item;
+    SHOW_TEXT(out, "name", size->call->row->key.name, .only = IN_TABLE);
+    SHOW_BYTES(out, "from_bytes", size->bucket ? INT64_C(1) << (size->bucket - 1) : 0);
+    SHOW_COUNT(out, "messages", size->call->sizes[size->bucket]);
 }
 
-static void write_call(struct sheet *sheet, const struct call_summary *call)
+static void add_sizes_of_call(struct listing *out, const void *parent)
 {
-    csv_text(sheet_start_row(sheet), call->row->key.name);
-    sheet_times(sheet, call->row);
-    if (call->row->key.kind == KIND_MPI)
-        sheet_bytes(sheet, KIND_MPI, &call->row->totals);
-    csv_end_row(&sheet->csv);
+    for (struct size_of_call size = {parent}; size.bucket < SIZE_BUCKETS; size.bucket++)
+        if (size.call->sizes[size.bucket])
+            view_add(out, &size);
 }
 
-static void write_mpi(struct sheet *sheet)
+static void add_sizes(struct listing *out)
 {
-    write_top_calls(sheet, KIND_MPI, write_call);
+    for (size_t i = 0, count = 0; i < out->a->step->calls.count; i++)
+        if (out->a->calls[i].row->key.kind == KIND_MPI && count++ < out->top)
+            add_sizes_of_call(out, &out->a->calls[i]);
 }
 
-const struct csv_table csv_mpi = {"mpi", "name," TIMES_COLUMNS "," BYTES_COLUMNS, write_mpi};
+CORE_TABLE(sizes)
 
-static void write_pmix(struct sheet *sheet)
+const struct view message_sizes_view = {"message_sizes", size_columns,      sizes_of,
+                                        add_sizes,       add_sizes_of_call, .only = IN_TABLE};
+
+json_t *json_of_buckets(const int64_t *sizes)
 {
-    write_top_calls(sheet, KIND_PMIX, write_call);
+    int count = SIZE_BUCKETS;
+    while (count && !sizes[count - 1])
+        count--;
+    json_t *buckets = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(buckets, json_of_count(sizes[i]));
+    return buckets;
 }
 
-const struct csv_table csv_pmix = {"pmix", "name," TIMES_COLUMNS, write_pmix};
-
-static void write_sizes_of_call(struct sheet *sheet, const struct call_summary *call)
+static void mpi_columns(struct listing *out, const void *item)
 {
-    for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++) {
-        if (!call->sizes[bucket])
-            continue;
-        struct csv *csv = sheet_start_row(sheet);
-        csv_text(csv, call->row->key.name);
-        csv_count(csv, bucket ? INT64_C(1) << (bucket - 1) : 0);
-        csv_count(csv, call->sizes[bucket]);
-        csv_end_row(csv);
-    }
+    const struct call_summary *call = item;
+    SHOW_ALL(out, call_columns, call->row);
+    SHOW_SECONDS(out, "mean_s", call->mean_s, .title = "each", .hint = "The mean time of one call");
+    SHOW_JSON(out, "sizes",
+              out->a->step->selection.lacks_sums
+                  ? json_null()
+                  : view_list(&message_sizes_view, out->sheet, call));
+    SHOW_JSON(out, "buckets", json_of_buckets(call->sizes), .only = IN_PAGE);
+    SHOW_FLAG(out, "starts_or_ends", call->starts_or_ends_mpi, .only = IN_PAGE);
 }
 
-static void write_message_sizes(struct sheet *sheet)
+static void add_mpi(struct listing *out)
 {
-    write_top_calls(sheet, KIND_MPI, write_sizes_of_call);
+    view_add_calls(out, KIND_MPI, KIND_MPI);
 }
 
-const struct csv_table csv_message_sizes = {"message_sizes", "name,from_bytes,messages",
-                                            write_message_sizes, .needs = NEEDS_ALL_RANKS};
+const struct view mpi_view = {
+    "mpi",
+    mpi_columns,
+    .rows = add_mpi,
+    .only = IN_TABLE | IN_PAGE,
+    .title = "MPI calls (time per rank)",
+    .text = TIMES_IN_TEXT("10") " bytes_sent:10 bytes_received:10",
+    .cuts_names = true,
+    .page = CALLS_IN_PAGE " bytes_sent bytes_received buckets starts_or_ends",
+};
+
+static void pmix_columns(struct listing *out, const void *item)
+{
+    const struct call_summary *call = item;
+    SHOW_TEXT(out, "name", call->row->key.name, .title = "call");
+    SHOW_ALL(out, view_times_columns, call->row);
+    SHOW_SECONDS(out, "mean_s", call->mean_s, .title = "each", .hint = "The mean time of one call");
+}
+
+static void add_pmix(struct listing *out)
+{
+    view_add_calls(out, KIND_PMIX, KIND_PMIX);
+}
+
+const struct view pmix_view = {
+    "pmix",
+    pmix_columns,
+    .rows = add_pmix,
+    .only = IN_TABLE | IN_PAGE,
+    .title = "PMIx calls (time per rank)",
+    .text = TIMES_IN_TEXT("10") " shortest_s:10 longest_s:10",
+    .cuts_names = true,
+    .page = CALLS_IN_PAGE,
+};

@@ -1,13 +1,8 @@
 #include "report/text/overview.h"
 
 #include "model/tree.h"
-#include "sources/gpu/views/text.h"
-#include "sources/openmp/views/text.h"
-#include "sources/roofline/summary.h"
-#include "sources/roofline/views/text.h"
-#include "sources/samples/views/text.h"
 #include "util/text.h"
-#include "view/layout.h"
+#include "view/source.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -156,17 +151,16 @@ void overview_print_efficiency(FILE *out, const struct analysis *a)
         overview_print_balance(out, e, a->digest->uses_mpi);
 }
 
-static void print_answer(FILE *out, const struct analysis *a)
+static void print_answer(FILE *out, struct sheet *sheet)
 {
+    const struct analysis *a = sheet->a;
     int64_t ranks = a->launch->ranks;
     print_line(out, "Elapsed", "%s, %s rank%s on %s node%s%s",
                figure_seconds(a->digest->elapsed_s).text, figure_count(ranks).text, plural(ranks),
                figure_count(a->digest->nodes).text, plural(a->digest->nodes),
                a->digest->complete ? "" : "; INCOMPLETE");
     overview_print_efficiency(out, a);
-    print_openmp_answer(out, a);
-    print_gpu_answer(out, a);
-    print_roofline_answer(out, roofline_summary(a), TOP_REGIONS);
+    sources_print(out, LINES_AFTER_EFFICIENCY, sheet);
     if (a->digest->paused_s > 0)
         print_line(out, "Paused", "%s, left out of the times below",
                    figure_seconds(a->digest->paused_s).text);
@@ -217,14 +211,15 @@ void overview_print_warnings(FILE *out, const struct analysis *a)
     print_warnings(out, a, MOST_DIGEST_GAPS);
 }
 
-void overview_print(FILE *out, const struct analysis *analysis)
+void overview_print(FILE *out, struct sheet *sheet)
 {
+    const struct analysis *analysis = sheet->a;
     print_title(out, analysis, "Job");
     print_endings(out, analysis, MOST_DIGEST_GAPS);
     overview_print_hang(out, &analysis->hang);
     print_findings(out, analysis);
-    print_answer(out, analysis);
-    print_sampling_answer(out, analysis);
+    print_answer(out, sheet);
+    sources_print(out, LINES_BEFORE_RESOURCES, sheet);
     print_resources(out, analysis, "");
     print_io(out, analysis);
     print_line(out, "Features", "%s",
@@ -264,16 +259,18 @@ static void print_top_calls(FILE *out, const struct analysis *a)
 void overview_print_summary(FILE *out, const struct profile *step, const char *folder)
 {
     struct analysis a;
+    struct sheet sheet;
     analysis_create(step, &a);
+    sheet_create(&a, 0, &sheet);
     print_title(out, &a, "jobprof: job");
     print_endings(out, &a, MOST_GAPS_IN_SUMMARY);
     overview_print_hang(out, &a.hang);
     print_top_finding(out, &a);
-    print_answer(out, &a);
+    print_answer(out, &sheet);
     print_top(out, "Top regions", a.top_regions, a.top_region_count, true);
-    print_top_functions(out, &a);
+    sources_print(out, TOPS_AFTER_REGIONS, &sheet);
     print_top_calls(out, &a);
-    print_top_kernels(out, &a);
+    sources_print(out, TOPS_AFTER_CALLS, &sheet);
     int64_t io_bytes = add_counts(a.digest->read_bytes, a.digest->written_bytes);
     char *io = io_bytes == NOT_KNOWN
                    ? xstrdup("")
@@ -287,5 +284,6 @@ void overview_print_summary(FILE *out, const struct profile *step, const char *f
     fprintf(out, "  %-*sjobprof report %s\n", LABEL_COLUMNS - 2, "More", printable);
     free(printable);
     free(word);
+    sheet_destroy(&sheet);
     analysis_destroy(&a);
 }

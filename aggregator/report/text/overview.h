@@ -2,11 +2,11 @@
 #ifndef REPORT_TEXT_OVERVIEW_H
 #define REPORT_TEXT_OVERVIEW_H
 
-#include "analysis/analysis.h"
+#include "view/sheet.h"
 
 #include <stdio.h>
 
-void overview_print(FILE *out, const struct analysis *analysis);
+void overview_print(FILE *out, struct sheet *sheet);
 
 /* Parts of it. */
 void overview_print_efficiency(FILE *out, const struct analysis *a);

@@ -42,32 +42,8 @@ function insideCard(step, {inside}) {
                 el('div.trees', el('ul', factors)));
 }
 
-function openmpFactors(openmp) {
-    const of = (name, key, ...rest) => factor(name, [['compute', openmp[key]]], ...rest);
-    return [
-        of('OpenMP parallel efficiency', 'parallel', 'The threads’ useful time, outside MPI',
-           of('Serial part', 'serial', 'Time that is not idle outside parallel regions'),
-           of('Load balance', 'load_balance', 'Time that is not a wait for a busier thread'),
-           of('Scheduling', 'scheduling', 'Time that is not forks and barriers')),
-        openmp.mpi != null && of('Hybrid parallel efficiency', 'hybrid', 'MPI’s times OpenMP’s'),
-    ];
-}
-
-function gpuFactors(gpu) {
-    const of = (name, key, ...rest) => factor(name, [['gpu', gpu[key]]], ...rest);
-    const devices = counted(gpu.used + gpu.idleAllotted, 'device');
-    return [
-        of('GPU parallel efficiency', 'parallel', `Time in kernels, on ${devices}`,
-           of('Load balance', 'balance', 'Mean over longest kernel time'),
-           of('Communication', 'communication', 'Busy time that is kernels, not copies'),
-           of('Orchestration', 'orchestration', 'Time that the busiest device has work')),
-        of('Offload', 'offload', 'The host’s compute time that is outside GPU calls'),
-    ];
-}
-
 function efficiencyCard(step, details) {
     return card('efficiency', 'Efficiency', null,
                 el('div.trees', el('ul', hostFactors(step, details?.facts)),
-                   details?.openmp && el('ul', openmpFactors(details.openmp)),
-                   details?.gpu.used > 0 && el('ul', gpuFactors(details.gpu))));
+                   drawParts('efficiencies', details, step).map(tree => el('ul', tree))));
 }

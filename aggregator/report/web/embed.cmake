@@ -29,10 +29,12 @@ function(policy_hash result text)
   set(${result} "sha256-${encoded}=" PARENT_SCOPE)
 endfunction()
 
-# main.js runs the others' functions, and print.css overrides the others' rules.
-file(GLOB scripts ${here}/*.js ${here}/../../sources/*/*.js)
+# The cards add themselves to views.js's lists, main.js runs the others' functions, and print.css
+# overrides the others' rules.
+file(GLOB scripts ${here}/*.js)
+file(GLOB cards ${here}/../../sources/*/*.js)
 list(REMOVE_ITEM scripts ${here}/main.js)
-join_files(SCRIPT ${scripts} ${here}/main.js)
+join_files(SCRIPT ${scripts} ${cards} ${here}/main.js)
 file(GLOB styles ${here}/*.css ${here}/../../sources/*/*.css)
 list(REMOVE_ITEM styles ${here}/print.css)
 join_files(STYLE ${styles} ${here}/print.css)

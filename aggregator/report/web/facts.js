@@ -79,14 +79,13 @@ function costFacts(step, facts, hasGaps) {
     ]);
 }
 
-function factsCard(step, {facts, metadata, settings, endings, warnings}) {
+function factsCard({facts, tables: {metadata, settings}, endings, warnings}, step) {
     const hasGaps = !step.complete || endings.all + warnings.all > 0;
-    const columns = ['Key', 'Value', 'From'].map((title, i) => textColumn(title, String(i)));
-    const pairs = metadata.rows.map(([name, value]) => [name, el('span', value)]);
-    return card(
-        'facts', 'The job', null,
-        el('div.lists', runFacts(step, facts), costFacts(step, facts, hasGaps)),
-        metadata.all > 0 && [el('h3', 'Metadata'), pairList(pairs), leftOut(metadata, 'keys')],
-        el('details', el('summary', 'Settings'),
-           dataTable(columns, settings.rows, settings.rows.length), leftOut(settings, 'settings')));
+    const pairs = metadata.rows.map(({key, value}) => [key, el('span', value)]);
+    return card('facts', 'The job', null,
+                el('div.lists', runFacts(step, facts), costFacts(step, facts, hasGaps)),
+                metadata.all > 0 &&
+                    [el('h3', 'Metadata'), pairList(pairs), leftOut(metadata, 'keys')],
+                el('details', el('summary', 'Settings'),
+                   viewTable(settings, 'settings', settings.columns, settings.rows.length)));
 }

@@ -43,6 +43,10 @@ function percent(share, decimals = 1) {
     return Number.isFinite(share) ? `${(100 * share).toFixed(decimals)}%` : NOT_MEASURED;
 }
 
+function threeDigits(value) {
+    return value == null ? NOT_MEASURED : String(Number(value.toPrecision(3)));
+}
+
 function counted(value, noun) {
     return `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
 }

@@ -1,45 +1,35 @@
 // Reads the page's data, lays out a step, and follows the reader's choices.
 
-const SECTIONS = {
-    time: 'Overview',
-    ranks: 'Ranks',
-    regions: 'Regions',
-    flames: 'Functions',
-    roofline: 'Roofline',
-    loops: 'Loops',
-    threads: 'Threads',
-    calls: 'MPI',
-    messages: 'Messages',
-    gpu: 'GPU',
-    resources: 'Resources',
-    facts: 'Job',
-    steps: 'Steps',
-};
+const CORE_CARDS = [
+    {id: 'time', name: 'Overview', order: 0, draw: (details, step) => timeCard(step, details)},
+    {id: 'ranks', name: 'Ranks', order: 10, draw: (details, step) => ranksSection(step, details)},
+    {order: 20, draw: (details, step) => insideCard(step, details)},
+    {id: 'regions', name: 'Regions', order: 30, draw: regionsCard},
+    {id: 'calls', name: 'MPI', order: 80, draw: callsCard},
+    {id: 'messages', name: 'Messages', order: 90, draw: messagesSection},
+    {id: 'facts', name: 'Job', order: 200, draw: factsCard},
+];
+const PLAIN_CARDS_ORDER = 75;
+
+function addCards(views) {
+    CORE_CARDS.forEach(part => addPart('cards', part));
+    for (const [key, {title, isCard}] of Object.entries(views)) {
+        const id = `table-${key}`, draw = ({tables}) => viewCard(id, title, tables[key], 'rows');
+        if (isCard)
+            addPart('cards', {id, name: title, order: PLAIN_CARDS_ORDER, draw});
+    }
+}
 
 function stepSections(step) {
     const {details} = step;
     const top = [titleBlock(step, details), gapsCard(step, details)];
     if (!details)
         return [top, timeCard(step, details), efficiencyCard(step, null), outlineNotice(step)];
-    // With a GPU there are two trees, which take the whole width.
-    const layout = details.gpu.used > 0 ? 'div.single' : 'div.pair.wide-first';
+    const isWide = PARTS.efficiencies.some(part => part.isWide && part.draw(details, step));
+    const layout = isWide ? 'div.single' : 'div.pair.wide-first';
     return [
-        top,
-        el(layout, findingsCard(details), efficiencyCard(step, details)),
-        timeCard(step, details),
-        ranksSection(step, details),
-        insideCard(step, details),
-        regionsCard(step, details),
-        flameCard(details),
-        functionsCard(details),
-        rooflineCard(details),
-        loopsCard(details),
-        threadsCard(details),
-        callsCard(details),
-        messagesSection(step, details),
-        gpuCard(details),
-        seriesCard(details),
-        factsCard(step, details),
+        top, el(layout, findingsCard(details), efficiencyCard(step, details)),
+        drawParts('cards', details, step)
     ];
 }
 
@@ -49,9 +39,10 @@ function showStep(report, index, go) {
     document.title = `Job ${step.job}, step ${step.id} · jobprof`;
     fill(document.getElementById('report'), stepSections(step),
          report.allSteps > 1 && stepsCard(report, index, go));
-    const link = ([id, name]) =>
+    const link = ({id, name}) =>
         document.getElementById(id) && withAttributes(el('a', name), {href: `#${id}`});
-    fill(document.getElementById('sections'), Object.entries(SECTIONS).map(link));
+    fill(document.getElementById('sections'),
+         [...PARTS.cards, {id: 'steps', name: 'Steps'}].map(link));
 }
 
 // The address names the step, as in report.html#step-3, so that it can be passed on.
@@ -121,6 +112,8 @@ function followSearchKey() {
 function main() {
     const report = JSON.parse(document.getElementById('data').textContent);
     report.steps = report.steps.map(([summary, details]) => ({...summary, details}));
+    report.steps.forEach(({details}) => details && readTables(report.views, details.tables));
+    addCards(report.views);
     followTheme();
     followSteps(report);
     followPrinting();

@@ -95,21 +95,23 @@ function sizesPlot(sizes, buckets) {
     ];
 }
 
-function sizesCard({sizes, mpi, lacksSums}) {
+function sizesCard({sizes, tables: {mpi}}) {
     const title = 'Message sizes', chart = el('div');
-    if (lacksSums)
-        return card('sizes', title, null, nothing('They are known only for all ranks together.'));
+    if (!sizes)
+        return card('sizes', title, null,
+                    nothing('Message sizes are known only for all ranks together.'));
     if (!sizes.length)
         return card('sizes', title, null, nothing('No size of a message is known.'));
-    const calls = [{name: 'All calls', sizes}, ...mpi.rows.filter(call => call.sizes.length)];
+    const calls =
+        [{name: 'All calls', buckets: sizes}, ...mpi.rows.filter(call => call.buckets.length)];
     const draw = index =>
-        fill(chart, sizesPlot(calls[index].sizes, Math.max(sizes.length + 1, 12)));
+        fill(chart, sizesPlot(calls[index].buckets, Math.max(sizes.length + 1, 12)));
     draw(0);
     return card('sizes', title, choice('Which call', calls.map(call => call.name), draw), chart,
                 note('A collective counts once on each rank, with the bytes that it sends there.'));
 }
 
-function messagesSection(step, details) {
+function messagesSection(details, step) {
     return step.usesMpi &&
            withAttributes(el('div.pair', matrixCard(step, details), sizesCard(details)),
                           {id: 'messages'});

@@ -43,15 +43,9 @@ function hostSentence(step, parts) {
            (lost ? `, and ${share(loss)} to ${name.toLowerCase()}.` : '.');
 }
 
-function headline(step, parts, gpu) {
-    const subject = gpu?.used + gpu?.idleAllotted === 1 ? 'The GPU was' : 'The GPUs were';
-    const busy = gpu?.busy == null ? '' : ` ${subject} ${percent(gpu.busy, 0)} busy.`;
-    return hostSentence(step, parts) + busy;
-}
-
 // The three with most time, against the elapsed time.
 function topList(step, title, part, rows) {
-    // A region's self time includes its own MPI calls. Old files do not say how much those took.
+    // A region's self time includes its own MPI calls.
     const parts = ({mean, compute}) =>
         compute == null ? [[part, mean]] : [['compute', compute], ['mpi', mean - compute]];
     const line = row => el('li', withAttributes(el('span', row.name), {title: row.name}),
@@ -66,17 +60,19 @@ function timeCard(step, details) {
            el('p', el('b', percent(value / step.elapsed)), ` ${seconds(value)}`), note(meaning));
     const tops = details && [
         topList(step, 'Top regions, by self time', 'unmeasured', details.topRegions),
-        topList(step, 'Top MPI calls', 'mpi', details.mpi.rows.filter(row => !row.startsOrEnds)),
-        topList(step, 'Top GPU kernels', 'gpu', details.kernels.rows),
+        topList(step, 'Top MPI calls', 'mpi',
+                details.tables.mpi.rows.filter(row => !row.starts_or_ends)
+                    .map(row => ({name: row.name, mean: row.time_mean_s}))),
+        ...drawParts('tops', details, step),
     ].filter(Boolean);
     return card(
-        'time', headline(step, parts, details?.gpu), null,
-        stackedBar(parts.length ? parts : [['missing', 1]], parts.length ? step.elapsed : 1),
+        'time', [hostSentence(step, parts), ...drawParts('headlines', details, step)].join(' '),
+        null, stackedBar(parts.length ? parts : [['missing', 1]], parts.length ? step.elapsed : 1),
         el('div.parts', parts.map(explained)), tops?.length > 0 && el('div.tops', tops));
 }
 
-function findingsCard({findings, verdict}) {
-    const item = ({title, evidence, next, stake, isRisk}) =>
+function findingsCard({tables: {findings: {rows: findings}}, verdict}) {
+    const item = ({title, evidence, next_step: next, stake_s: stake, is_risk: isRisk}) =>
         el('li',
            el('div.head', el('h3', title),
               stake > 0 && el('span.stake', `${seconds(stake)} at ${isRisk ? 'risk' : 'stake'}`)),

@@ -44,28 +44,23 @@ function spreadStrip(tree, node) {
 }
 
 function treeColumns(step, tree, nameCell) {
-    const whole = largest(tree.rows.map(row => row.mean));
-    const ofRegion = (title, key, hint) =>
-        ({title, hint, cell: row => row.kind === 'region' ? seconds(row[key]) : ''});
+    const whole = largest(tree.rows.map(row => row.time_mean_s));
     const bar = row =>
-        stackedBar([[partOfKind(row.kind), row.mean - (row.mpi || 0)], ['mpi', row.mpi]], whole);
+        stackedBar([[partOfKind(row.kind), row.mean - row.mpi_s], ['mpi', row.mpi_s]], whole);
     // What only leads to the selected regions has a name alone.
     const ofSelected = column => ({...column, cell: row => row.isAbove ? '' : column.cell(row)});
+    const ofRegions =
+        tree.columns.slice(tree.columns.findIndex(({key}) => key === 'self_s'))
+            .filter(({key}) =>
+                        key === 'mpi_s' ? step.usesMpi : tree.rows.some(row => row[key] != null))
+            .map(column => ({...column, cell: row => row.kind === 'region' && column.cell(row)}));
     const figures = [
         barColumn(step.usesMpi && legend([['compute', 'Compute'], ['mpi', 'MPI']]), bar),
-        ...rankColumns().slice(0, step.selected > 1 ? undefined : 1),
+        ...OVER_RANKS.slice(0, step.selected > 1 ? undefined : 1).map(key => viewColumn(tree, key)),
         tree.rows.some(row => row.spread) &&
             barColumn('Over the ranks', row => row.spread && spreadStrip(tree, row)),
-        ofRegion('Self', 'self', 'Mean time outside the regions in it'),
-        step.usesMpi && ofRegion('MPI', 'mpi', 'Mean time in MPI, in it and below it'),
-        tree.rows.some(row => 'gpu' in row) &&
-            ofRegion('GPU', 'gpu', 'Mean device time of what it launched'),
-        tree.rows.some(row => 'perCycle' in row) && {
-            title: 'IPC',
-            hint: 'Instructions per cycle, outside inner regions and calls',
-            cell: row => row.perCycle?.toFixed(2)
-        },
-        figureColumn('Calls', 'calls', count, 'On all ranks together'),
+        ...ofRegions,
+        viewColumn(tree, 'calls'),
     ];
     return [
         {title: 'Region', kind: 'name', cell: nameCell}, ...figures.filter(Boolean).map(ofSelected)
@@ -80,18 +75,19 @@ function treeNotes(tree) {
                        : ranksOfBin(tree);
     return [
         spreads > 0 && tree.width > 1 && note(`Over the ranks, a column is the mean of ${column}.`),
-        spreads > 0 && spreads < tree.rows.filter(row => !row.isAbove).length &&
+        spreads > 0 && spreads < tree.rows.filter(row => !row.is_above).length &&
             note(`Only the ${count(spreads)} rows with most time are drawn over the ranks.`),
         leftOut(tree, 'regions and calls, those with least time, which the search does not find'),
     ];
 }
 
-function regionsCard(step, {tree}) {
+function regionsCard({tables: {tree}}, step) {
     if (!tree.rows.some(row => row.kind === 'region') && tree.rows.length === tree.all) {
         const advice = 'A program marks them with jobprof_begin and jobprof_end, NVTX or ROCTx.';
         return card('regions', 'Regions', null, nothing(`No region was recorded. ${advice}`));
     }
-    const rows = tree.rows.map(row => ({...row, tag: KIND_TAGS[row.kind]}));
+    const rows = tree.rows.map(
+        row => ({...row, mean: row.time_mean_s, isAbove: row.is_above, tag: KIND_TAGS[row.kind]}));
     const [controls, table] =
         treeTable(rows, cell => treeColumns(step, tree, cell), 'search', 'Search the regions');
     return card('regions', 'Regions', controls, table, treeNotes(tree));

@@ -1,45 +1,31 @@
 // What ran on the GPUs, the devices themselves, and the host's calls into their runtime.
 
 function kernelName(row) {
-    if (row.name === row.fullName)
+    if (row.short_name === row.name)
         return row.name;
-    return el('details.name', el('summary', row.name), el('code', row.fullName));
+    return el('details.name', el('summary', row.short_name), el('code', row.name));
 }
 
 function operationsTable(table, title, what, ...moreColumns) {
-    const columns = [
-        textColumn(title, 'name', kernelName),
+    return viewTable(table, what, [
+        viewColumn(table, 'short_name', {title, cell: kernelName}),
         barColumn('', row => stackedBar([[partOfKind(row.kind), row.share]], 1)),
-        figureColumn('Share', 'share', percent, `Of the time of all ${what}`),
-        figureColumn('Total', 'total', seconds, 'On all devices together'),
-        figureColumn('Calls', 'calls', count),
-        figureColumn('Mean', 'each', seconds, 'Of one'),
-        figureColumn('Median', 'median', seconds, 'Of one, to within an eighth'),
-        ...moreColumns,
-    ];
-    return table.all > 0 && [dataTable(columns, table.rows), leftOut(table, what)];
+        viewColumn(table, 'share', {hint: `Of the time of all ${what}`}), 'time_sum_s', 'calls',
+        'mean_s', 'median_s', ...moreColumns
+    ]);
 }
 
 function devicesTable(devices, gpu) {
-    const busy = row => stackedBar(
-        [
-            ['gpu', row.share * row.kernel / row.busy],
-            ['copy', row.share * (1 - row.kernel / row.busy)]
-        ],
-        1);
+    const busy = ({busy_share: share, kernel_s: kernels, busy_s: all}) =>
+        stackedBar([['gpu', share * kernels / all], ['copy', share * (1 - kernels / all)]], 1);
+    const name = row => `${row.node}: ${row.backend} ${row.device}, ${row.model}`;
     const columns = [
-        textColumn('Device', 'node',
-                   row => `${row.node}: ${row.backend} ${row.number}, ${row.model}`),
-        barColumn(legend([['gpu', 'Kernels'], ['copy', 'Copies alone']]), busy),
-        figureColumn('Busy', 'share', percent, 'Of the time from MPI_Init to MPI_Finalize'),
-        figureColumn('Busy time', 'busy', seconds),
-        figureColumn('Kernel time', 'kernel', seconds),
-        figureColumn('Operations', 'operations', count),
-        {title: 'Ranks', cell: row => row.ranks},
+        viewColumn(devices, 'node', {cell: name}),
+        barColumn(legend([['gpu', 'Kernels'], ['copy', 'Copies alone']]), busy), 'busy_share',
+        'busy_s', 'kernel_s', 'operations', {title: 'Ranks', cell: row => row.ranks}
     ];
     return [
-        devices.all > 0 && dataTable(columns, devices.rows, devices.rows.length),
-        leftOut(devices, 'devices, between the most and the least busy'),
+        viewTable(devices, 'devices, between the most and the least busy', columns, devices.all),
         gpu.idleAllotted > 0 &&
             note(`${counted(gpu.idleAllotted, 'device')} that Slurm allotted ran nothing.`),
         gpu.idleOthers > 0 && note(`The ranks could see ${
@@ -47,15 +33,40 @@ function devicesTable(devices, gpu) {
     ];
 }
 
-function gpuCard({kernels, copies, gpuCalls, devices, gpu}) {
-    return kernels.all + copies.all + gpuCalls.all + gpu.idleAllotted > 0 &&
+function gpuCard({tables, gpu}) {
+    const {gpu_kernels: kernels, gpu_copies: copies, gpu_calls: calls} = tables;
+    return kernels.all + copies.all + calls.all + gpu.idleAllotted > 0 &&
            card('gpu', 'GPU', null,
-                operationsTable(kernels, 'Kernel', 'kernels',
-                                figureColumn('Min', 'shortest', seconds),
-                                figureColumn('Max', 'longest', seconds)),
-                operationsTable(copies, 'Copies', 'copies and memsets',
-                                figureColumn('Bytes', 'bytes', bytes),
-                                figureColumn('Bandwidth', 'rate', bandwidth)),
-                devicesTable(devices, gpu),
-                gpuCalls.all > 0 && callsTable(gpuCalls, 'copy', 'calls'));
+                operationsTable(kernels, 'Kernel', 'kernels', 'shortest_s', 'longest_s'),
+                operationsTable(copies, 'Copies', 'copies and memsets', 'bytes', 'bytes_per_s'),
+                devicesTable(tables.gpu_busy_devices, gpu), callsTable(calls, 'copy'));
 }
+
+function gpuFactors(gpu) {
+    const of = (name, key, ...rest) => factor(name, [['gpu', gpu[key]]], ...rest);
+    const devices = counted(gpu.used + gpu.idleAllotted, 'device');
+    return [
+        of('GPU parallel efficiency', 'parallel', `Time in kernels, on ${devices}`,
+           of('Load balance', 'balance', 'Mean over longest kernel time'),
+           of('Communication', 'communication', 'Busy time that is kernels, not copies'),
+           of('Orchestration', 'orchestration', 'Time that the busiest device has work')),
+        of('Offload', 'offload', 'The host’s compute time that is outside GPU calls'),
+    ];
+}
+
+function busySentence({gpu}) {
+    const subject = gpu.used + gpu.idleAllotted === 1 ? 'The GPU was' : 'The GPUs were';
+    return gpu.busy != null && `${subject} ${percent(gpu.busy, 0)} busy.`;
+}
+
+function topKernels({tables}, step) {
+    const rows =
+        tables.gpu_kernels.rows.map(row => ({name: row.short_name, mean: row.time_mean_s}));
+    return topList(step, 'Top GPU kernels', 'gpu', rows);
+}
+
+addPart('cards', {id: 'gpu', name: 'GPU', order: 100, draw: gpuCard});
+addPart('efficiencies',
+        {order: 20, isWide: true, draw: ({gpu}) => gpu.used > 0 && gpuFactors(gpu)});
+addPart('tops', {order: 10, draw: topKernels});
+addPart('headlines', {order: 10, draw: busySentence});

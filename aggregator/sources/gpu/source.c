@@ -4,6 +4,7 @@
 #include "sources/gpu/sharing.h"
 #include "sources/gpu/summary.h"
 #include "sources/gpu/tables.h"
+#include "sources/gpu/views/views.h"
 
 /* clang-format off */
 static const struct table_declaration tables[] = {
@@ -32,8 +33,6 @@ static const struct source_analysis analysis = {
 };
 
 const struct source gpu_source = {
-    SOURCE_TABLES(tables),
-    .analysis = &analysis,
-    .merging = &gpu_merging,
-    .sealing = &gpu_sealing,
+    SOURCE_TABLES(tables),   .analysis = &analysis, .merging = &gpu_merging,
+    .sealing = &gpu_sealing, .views = &gpu_views,
 };

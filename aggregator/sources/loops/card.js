@@ -1,9 +1,5 @@
 // The loops, and the time of one's iterations from its first to its last.
 
-function nameUnderParent({name, parent}) {
-    return parent == null ? name : `${parent} › ${name}`;
-}
-
 function trendText(trend) {
     return trend > 0 ? `+${percent(trend, 0)}` : percent(trend, 0).replace(/^-0%/, '0%');
 }
@@ -29,26 +25,11 @@ function seriesPlot({series}) {
     return plot(area, ticks, times, 'Iteration', 'Mean time');
 }
 
-function loopsCard({loops}) {
-    if (!loops)
-        return card('loops', 'Loops', null, nothing('They are known only for all ranks together.'));
-    if (!loops.rows.length)
-        return loops.all > 0 && card('loops', 'Loops', null, leftOut(loops, 'loops'));
-    const columns = [
-        textColumn('Loop', 'name', nameUnderParent),
-        figureColumn('Iterations', 'iterations', count, 'On all ranks together'),
-        figureColumn('Mean', 'mean_s', seconds, 'Of one iteration'),
-        figureColumn('Std dev', 'stddev_s', seconds),
-        figureColumn('Min', 'shortest_s', seconds),
-        figureColumn('Max', 'longest_s', seconds),
-        figureColumn('Max at', 'longest_index', String, 'The iteration that took longest'),
-        figureColumn('On rank', 'longest_rank', rankNumber),
-        figureColumn('Trend', 'trend', trendText, 'From the first quarter to the last'),
-    ];
-    const chart = el('div'), draw = index => fill(chart, seriesPlot(loops.rows[index]));
-    draw(0);
-    const picker =
-        loops.rows.length > 1 && choice('Which loop', loops.rows.map(nameUnderParent), draw);
-    return card('loops', 'Loops', picker, chart, dataTable(columns, loops.rows),
-                leftOut(loops, 'loops'));
+function loopsCard({tables: {loops}}) {
+    const columns = loops.columns.map(
+        column => column.key === 'trend' ? {...column, cell: row => trendText(row.trend)} : column);
+    return viewCard('loops', 'Loops', loops, 'loops',
+                    {columns, plot: seriesPlot, pick: 'Which loop'});
 }
+
+addPart('cards', {id: 'loops', name: 'Loops', order: 60, draw: loopsCard});

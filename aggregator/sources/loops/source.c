@@ -1,6 +1,7 @@
 /* The iterations of the loops that a program marks. */
 #include "sources/loops/summary.h"
 #include "sources/loops/tables.h"
+#include "sources/loops/views.h"
 
 /* clang-format off */
 static const struct table_declaration tables[] = {
@@ -20,4 +21,5 @@ const struct source loops_source = {
     SOURCE_TABLES(tables),
     .sealing = &loops_sealing,
     .analysis = &analysis,
+    .views = &loops_views,
 };

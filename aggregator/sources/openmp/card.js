@@ -11,25 +11,21 @@ function busyPlot({busy}) {
     return plot(area, ticks, times, 'Thread', 'Busy time');
 }
 
-function threadsCard({teams}) {
-    const title = 'OpenMP threads';
-    if (!teams)
-        return card('threads', title, null, nothing('They are known only for all ranks together.'));
-    if (!teams.rows.length)
-        return teams.all > 0 && card('threads', title, null, leftOut(teams, 'parallel regions'));
-    const columns = [
-        textColumn('Parallel region', 'name', nameUnderParent),
-        figureColumn('Threads', 'threads', count),
-        figureColumn('Min', 'min_busy_s', seconds, 'A thread’s busy time, as a mean over ranks'),
-        figureColumn('Mean', 'mean_busy_s', seconds),
-        figureColumn('Max', 'max_busy_s', seconds),
-        figureColumn('Max thread', 'max_thread', String),
-        figureColumn('Balance', 'load_balance', share => percent(share), 'Mean over max'),
-    ];
-    const chart = el('div'), draw = index => fill(chart, busyPlot(teams.rows[index]));
-    draw(0);
-    const picker =
-        teams.rows.length > 1 && choice('Which region', teams.rows.map(nameUnderParent), draw);
-    return card('threads', title, picker, chart, dataTable(columns, teams.rows),
-                leftOut(teams, 'parallel regions'));
+function threadsCard({tables}) {
+    return viewCard('threads', 'OpenMP threads', tables.openmp_regions, 'parallel regions',
+                    {plot: busyPlot, pick: 'Which region'});
 }
+
+function openmpFactors(openmp) {
+    const of = (name, key, ...rest) => factor(name, [['compute', openmp[key]]], ...rest);
+    return [
+        of('OpenMP parallel efficiency', 'parallel', 'The threads’ useful time, outside MPI',
+           of('Serial part', 'serial', 'Time that is not idle outside parallel regions'),
+           of('Load balance', 'load_balance', 'Time that is not a wait for a busier thread'),
+           of('Scheduling', 'scheduling', 'Time that is not forks and barriers')),
+        openmp.mpi != null && of('Hybrid parallel efficiency', 'hybrid', 'MPI’s times OpenMP’s'),
+    ];
+}
+
+addPart('cards', {id: 'threads', name: 'Threads', order: 70, draw: threadsCard});
+addPart('efficiencies', {order: 10, draw: ({openmp}) => openmp && openmpFactors(openmp)});

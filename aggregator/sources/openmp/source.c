@@ -1,6 +1,7 @@
 /* The threads of OpenMP's parallel regions. */
 #include "sources/openmp/summary.h"
 #include "sources/openmp/tables.h"
+#include "sources/openmp/views.h"
 
 /* clang-format off */
 static const struct table_declaration tables[] = {
@@ -22,4 +23,5 @@ const struct source openmp_source = {
     SOURCE_TABLES(tables),
     .sealing = &openmp_sealing,
     .analysis = &analysis,
+    .views = &openmp_views,
 };

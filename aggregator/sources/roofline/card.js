@@ -16,10 +16,6 @@ function rooflineShape([kind, ink, isOpen, isBold, x, y, toX, toY, size, angle, 
     return makers[kind]();
 }
 
-function threeDigits(value) {
-    return value == null ? 'n/a' : String(Number(value.toPrecision(3)));
-}
-
 function rooflineCard({roofline}) {
     const title = 'Roofline';
     if (!roofline)
@@ -48,3 +44,5 @@ function rooflineCard({roofline}) {
     return card('roofline', title, null, svg('svg', frame, ...roofline.shapes.map(rooflineShape)),
                 dataTable(columns, roofline.points.rows), leftOut(roofline.points, 'loops'));
 }
+
+addPart('cards', {id: 'roofline', name: 'Roofline', order: 50, draw: rooflineCard});

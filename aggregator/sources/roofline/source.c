@@ -1,6 +1,7 @@
 /* The FLOPs and bytes of a program's code, and the peaks of the cores that it ran on. */
 #include "sources/roofline/summary.h"
 #include "sources/roofline/tables.h"
+#include "sources/roofline/views/views.h"
 
 /* clang-format off */
 static const struct table_declaration tables[] = {
@@ -24,4 +25,5 @@ const struct source roofline_source = {
     SOURCE_TABLES(tables),
     .sealing = &roofline_sealing,
     .analysis = &analysis,
+    .views = &roofline_views,
 };

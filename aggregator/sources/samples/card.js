@@ -132,3 +132,6 @@ function functionsCard({sampling}) {
     return card('functions', 'Functions', [controls, el('span.tabs', tabs)], content,
                 samplingNote(sampling));
 }
+
+addPart('cards', {id: 'flames', name: 'Functions', order: 40, draw: flameCard});
+addPart('cards', {order: 41, draw: functionsCard});

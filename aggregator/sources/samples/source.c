@@ -2,6 +2,7 @@
 #include "sources/samples/merge.h"
 #include "sources/samples/summary.h"
 #include "sources/samples/tables.h"
+#include "sources/samples/views/views.h"
 
 /* clang-format off */
 static const struct table_declaration tables[] = {
@@ -30,8 +31,6 @@ static const struct source_analysis analysis = {
 };
 
 const struct source samples_source = {
-    SOURCE_TABLES(tables),
-    .analysis = &analysis,
-    .merging = &samples_merging,
-    .sealing = &samples_sealing,
+    SOURCE_TABLES(tables),       .analysis = &analysis,   .merging = &samples_merging,
+    .sealing = &samples_sealing, .views = &samples_views,
 };

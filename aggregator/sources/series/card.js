@@ -43,3 +43,5 @@ function seriesCard({series}) {
                 legend([['compute', 'Mean'], ['outside', 'Range over ranks']]),
                 el('div.resources', metrics.map(metric => resourcePlot(metric, series.bin_s))));
 }
+
+addPart('cards', {id: 'resources', name: 'Resources', order: 110, draw: seriesCard});

@@ -1,6 +1,7 @@
 /* What each rank used over time, as the watcher saw it from outside. */
 #include "sources/series/summary.h"
 #include "sources/series/tables.h"
+#include "sources/series/views.h"
 
 /* clang-format off */
 static const struct table_declaration tables[] = {
@@ -18,4 +19,5 @@ const struct source series_source = {
     SOURCE_TABLES(tables),
     .sealing = &series_sealing,
     .analysis = &analysis,
+    .views = &series_views,
 };

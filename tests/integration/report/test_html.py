@@ -277,7 +277,7 @@ def test_five_findings_at_most(browser, shell):
     page = page_of(shell, generate(shell, "p", 2, rows=10))
     texts = {"evidence": MARKUP[2].encode(), "next_step": b"do this", "share": 0.1}
     rows = [
-        texts | {"rule": b"memory" if i else b"x", "title": b"title %d" % i, "stake_s": 7.0 - i}
+        texts | {"rule": b"x", "title": b"title %d" % i, "stake_s": 7.0 - i, "is_risk": min(i, 1)}
         for i in range(7)
     ]
     with h5py.File(page.with_name("profile.h5"), "r+") as file:

@@ -29,15 +29,7 @@ static const struct heading
                     {"of window", 10}, {0}};
 /* clang-format on */
 
-/* The first few kernels, or the first few of the other operations. */
-struct shortlist {
-    const struct gpu_total **totals;
-    char **names;
-    size_t shown, count;
-};
-
-static struct shortlist select_totals(const struct analysis *a, bool kernels, size_t most,
-                                      size_t columns)
+struct shortlist select_totals(const struct analysis *a, bool kernels, size_t most, size_t columns)
 {
     size_t room = most < gpu_summary(a)->total_count ? most : gpu_summary(a)->total_count;
     struct shortlist s = {xcalloc(room, sizeof(struct gpu_total *)), xcalloc(room, sizeof(char *))};
@@ -54,7 +46,7 @@ static struct shortlist select_totals(const struct analysis *a, bool kernels, si
     return s;
 }
 
-static void shortlist_destroy(struct shortlist *s)
+void shortlist_destroy(struct shortlist *s)
 {
     for (size_t i = 0; i < s->shown; i++)
         free(s->names[i]);
@@ -62,8 +54,9 @@ static void shortlist_destroy(struct shortlist *s)
     free(s->totals);
 }
 
-void print_gpu_answer(FILE *out, const struct analysis *a)
+void print_gpu_answer(FILE *out, struct sheet *sheet)
 {
+    const struct analysis *a = sheet->a;
     const struct gpu_efficiency *e = &gpu_digest(a->step)->efficiency;
     int64_t idle = gpu_digest(a->step)->idle_allotted,
             counted = add_counts(gpu_digest(a->step)->used, idle);
@@ -84,8 +77,9 @@ void print_gpu_answer(FILE *out, const struct analysis *a)
                figure_percent(e->communication).text, figure_percent(e->orchestration).text);
 }
 
-void print_top_kernels(FILE *out, const struct analysis *a)
+void print_top_kernels(FILE *out, struct sheet *sheet)
 {
+    const struct analysis *a = sheet->a;
     static const char ending[] = " (per rank)";
     struct shortlist s = select_totals(a, true, TOP_IN_SUMMARY, NAME_COLUMNS_IN_SUMMARY);
     char *line = xstrdup("");
@@ -216,9 +210,10 @@ static void print_devices(FILE *out, const struct analysis *a, size_t most)
                 figure_count(all->idle_others).text);
 }
 
-void print_gpu_tables(FILE *out, const struct analysis *a, const struct report_options *options)
+void print_gpu_tables(FILE *out, struct sheet *sheet)
 {
-    size_t columns = REPORT_COLUMNS - ROW_INDENT, most = rows_to_show(options, MOST_OPERATIONS);
+    const struct analysis *a = sheet->a;
+    size_t columns = REPORT_COLUMNS - ROW_INDENT, most = sheet_top(sheet, MOST_OPERATIONS);
     struct shortlist kernels = select_totals(a, true, most, columns);
     struct shortlist copies = select_totals(a, false, most, columns);
     print_times(out, "GPU kernels (all ranks)", &kernels);
@@ -226,9 +221,9 @@ void print_gpu_tables(FILE *out, const struct analysis *a, const struct report_o
     print_sizes(out, &copies);
     shortlist_destroy(&kernels);
     shortlist_destroy(&copies);
-    most = rows_to_show(options, MOST_CALLS);
+    most = sheet_top(sheet, MOST_CALLS);
     print_calls(out, a, KIND_GPU_WAIT, "Blocking GPU calls (all ranks)", most);
     print_calls(out, a, KIND_GPU_CALL, "Other GPU calls (all ranks)", most);
     if (gpu_digest(a->step)->used)
-        print_devices(out, a, rows_to_show(options, MOST_DIGEST_DEVICES));
+        print_devices(out, a, sheet_top(sheet, MOST_DIGEST_DEVICES));
 }

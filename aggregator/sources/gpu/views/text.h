@@ -2,18 +2,27 @@
 #ifndef SOURCES_GPU_VIEWS_TEXT_H
 #define SOURCES_GPU_VIEWS_TEXT_H
 
-#include "analysis/analysis.h"
-#include "report/report.h"
+#include "view/sheet.h"
 
 #include <stdio.h>
 
+/* The first few kernels, or the first few of the other operations. */
+struct shortlist {
+    const struct gpu_total **totals;
+    char **names;
+    size_t shown, count;
+};
+
+struct shortlist select_totals(const struct analysis *a, bool kernels, size_t most, size_t columns);
+void shortlist_destroy(struct shortlist *s);
+
 /* Two labelled lines: how busy the devices were, and the efficiencies. */
-void print_gpu_answer(FILE *out, const struct analysis *a);
+void print_gpu_answer(FILE *out, struct sheet *sheet);
 
 /* One labelled line. */
-void print_top_kernels(FILE *out, const struct analysis *a);
+void print_top_kernels(FILE *out, struct sheet *sheet);
 
 /* Kernels, copies, calls into the runtime, and devices. */
-void print_gpu_tables(FILE *out, const struct analysis *a, const struct report_options *options);
+void print_gpu_tables(FILE *out, struct sheet *sheet);
 
 #endif

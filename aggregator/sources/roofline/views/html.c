@@ -1,7 +1,6 @@
 /* The page's roofline: the shapes of its plot, and the rows of its table. */
-#include "report/html/data.h"
-#include "sources/roofline/summary.h"
 #include "sources/roofline/views/json.h"
+#include "sources/roofline/views/views.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -28,11 +27,11 @@ static json_t *shapes_of(const struct drawing *drawing)
 }
 
 static void add_rows(json_t *rows, const struct analysis *a, const struct roofline_point *points,
-                     size_t count, const struct html_limits *limits)
+                     size_t count, const struct page_limits *limits)
 {
     for (size_t i = 0; i < count && i < limits->rows && i < MOST_LISTED; i++) {
         json_t *row = json_of_point(a, &points[i]);
-        json_put(row, "name", html_text(points[i].name, limits->name_bytes));
+        json_put(row, "name", page_text(points[i].name, limits->name_bytes));
         static const char *const unshown[] = {"function", "file", "module", "path"};
         for (size_t key = 0; key < LENGTH_OF(unshown); key++)
             json_object_del(row, unshown[key]);
@@ -40,8 +39,9 @@ static void add_rows(json_t *rows, const struct analysis *a, const struct roofli
     }
 }
 
-json_t *html_roofline(const struct analysis *a, const struct html_limits *limits)
+static json_t *roofline_json(const struct sheet *sheet, const struct page_limits *limits)
 {
+    const struct analysis *a = sheet->a;
     const struct roofline *r = roofline_summary(a);
     if (!step_has_roofline(a->step))
         return roofline_is_withheld(a->step) ? json_null() : json_false();
@@ -55,8 +55,15 @@ json_t *html_roofline(const struct analysis *a, const struct html_limits *limits
     add_rows(rows, a, r->declared, r->declared_count, limits);
     json_t *object = json_pack("{s:f,s:f,s:o,s:o}", "width", drawing.width, "height",
                                drawing.height, "shapes", shapes_of(&drawing), "points",
-                               html_table(rows, r->loop_count + r->declared_count));
+                               page_table(rows, r->loop_count + r->declared_count));
     drawing_destroy(&drawing);
     chart_destroy(&chart);
     return object;
+}
+
+void put_roofline_in_page(json_t *details, struct sheet *sheet)
+{
+    struct page_limits limits = *sheet->limits;
+    limits.rows = page_rows(sheet, limits.rows);
+    json_put(details, "roofline", roofline_json(sheet, &limits));
 }

@@ -1,13 +1,13 @@
 /* The page's data on sampled call paths. */
-#include "report/html/data.h"
 #include "sources/samples/summary.h"
+#include "sources/samples/views/views.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 struct page_samples {
     const struct sampling *s;
-    const struct html_limits *limits;
+    const struct page_limits *limits;
     json_t *symbols;    /* each once, as rows are many and names long */
     int64_t *listed_at; /* for each of the step's: its index there, plus one */
 };
@@ -22,9 +22,9 @@ static json_t *symbol_json(struct page_samples *p, int64_t symbol)
         json_array_append_new(
             p->symbols,
             json_pack("[o, s, o]",
-                      html_text(key->kind == SYMBOL_FILE ? basename(key->name) : key->name, bytes),
+                      page_text(key->kind == SYMBOL_FILE ? basename(key->name) : key->name, bytes),
                       symbol_labels[key->kind],
-                      html_text(basename(symbol_module(p->s->tables, symbol)), bytes)));
+                      page_text(basename(symbol_module(p->s->tables, symbol)), bytes)));
         p->listed_at[symbol] = (int64_t)json_array_size(p->symbols);
     }
     return json_integer(p->listed_at[symbol] - 1);
@@ -59,7 +59,7 @@ static json_t *tree_json(struct page_samples *p, const struct table *table, cons
     }
     free(listed_at);
     free(shown);
-    return html_table(rows, table->count);
+    return page_table(rows, table->count);
 }
 
 static json_t *flat_json(struct page_samples *p, const struct symbol_summary *symbols, size_t count)
@@ -72,7 +72,7 @@ static json_t *flat_json(struct page_samples *p, const struct symbol_summary *sy
         json_array_append_new(
             rows, row_json(p, key, &totals->self, totals->total.mean, totals->gpu.mean));
     }
-    return html_table(rows, count);
+    return page_table(rows, count);
 }
 
 static json_t *lines_json(struct page_samples *p)
@@ -81,17 +81,18 @@ static json_t *lines_json(struct page_samples *p)
     for (size_t i = 0; i < p->s->tables->lines.count && i < p->limits->rows; i++)
         json_array_append_new(rows,
                               row_json(p, p->s->lines[i]->key, &p->s->lines[i]->totals.self, 0, 0));
-    return html_table(rows, p->s->tables->lines.count);
+    return page_table(rows, p->s->tables->lines.count);
 }
 
-json_t *html_samples(const struct analysis *a, const struct html_limits *limits)
+static json_t *samples_json(const struct sheet *sheet, const struct page_limits *limits)
 {
+    const struct analysis *a = sheet->a;
     const struct sampling *s = samples_summary(a);
     if (!s->tables)
         return json_null();
     struct page_samples p = {s, limits, json_array(),
                              xcalloc(s->tables->symbols.count, sizeof *p.listed_at)};
-    size_t most = limits->regions < limits->tree_rows ? limits->regions : limits->tree_rows;
+    size_t most = page_rows(sheet, limits->tree_rows);
     json_t *object = json_object();
     json_put(object, "rate", json_of_count(samples_digest(a->step)->hz));
     json_put(object, "ranks", json_of_count(samples_digest(a->step)->ranks));
@@ -109,4 +110,11 @@ json_t *html_samples(const struct analysis *a, const struct html_limits *limits)
     json_put(object, "symbols", p.symbols);
     free(p.listed_at);
     return object;
+}
+
+void put_samples_in_page(json_t *details, struct sheet *sheet)
+{
+    struct page_limits limits = *sheet->limits;
+    limits.rows = page_rows(sheet, limits.rows);
+    json_put(details, "sampling", samples_json(sheet, &limits));
 }

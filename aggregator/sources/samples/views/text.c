@@ -1,6 +1,5 @@
 #include "sources/samples/views/text.h"
 
-#include "report/text/text.h"
 #include "sources/samples/summary.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -54,14 +53,16 @@ static void print_top_symbols(FILE *out, const char *label, const struct samplin
     free(line.text);
 }
 
-void print_top_functions(FILE *out, const struct analysis *a)
+void print_top_functions(FILE *out, struct sheet *sheet)
 {
+    const struct analysis *a = sheet->a;
     print_top_symbols(out, "Top code", samples_summary(a), samples_summary(a)->functions,
                       samples_summary(a)->function_count);
 }
 
-void print_sampling_answer(FILE *out, const struct analysis *a)
+void print_sampling_answer(FILE *out, struct sheet *sheet)
 {
+    const struct analysis *a = sheet->a;
     const struct sampling *s = samples_summary(a);
     int64_t ranks = samples_digest(a->step)->ranks;
     if (!s->tables)
@@ -186,24 +187,24 @@ static void print_tree(FILE *out, const struct sampling *s, const struct tree_vi
     free(indents);
 }
 
-static void print_paths(FILE *out, const struct sampling *s, const struct report_options *options)
+static void print_paths(FILE *out, const struct sampling *s, const struct sheet *sheet)
 {
     struct tree_view view = {&s->tables->paths, s->path_order,
                              s->has_gpu ? of_gpu_paths : of_paths};
-    bool *shown = sampling_heaviest(view.rows, rows_to_show(options, USUAL_PATHS),
-                                    options->top ? 0 : LEAST_SHARE * s->sum_s);
+    bool *shown = sampling_heaviest(view.rows, sheet_top(sheet, USUAL_PATHS),
+                                    sheet->top ? 0 : LEAST_SHARE * s->sum_s);
     print_headings(out, "Top down (with the call's line)", view.headings);
     print_tree(out, s, &view, shown);
     free(shown);
 }
 
-static void print_callers(FILE *out, const struct sampling *s, const struct report_options *options)
+static void print_callers(FILE *out, const struct sampling *s, const struct sheet *sheet)
 {
     struct tree_view view = {&s->tables->callers, s->caller_order, of_self, true};
-    bool *shown = sampling_heaviest(view.rows, rows_to_show(options, ALL_ROWS),
-                                    options->top ? 0 : LEAST_SHARE * s->sum_s);
+    bool *shown = sampling_heaviest(view.rows, sheet_top(sheet, ALL_ROWS),
+                                    sheet->top ? 0 : LEAST_SHARE * s->sum_s);
     int *depths = xcalloc(view.rows->count + 1, sizeof *depths);
-    for (size_t i = 0, kept = 0; !options->top && i < view.rows->count; i++) {
+    for (size_t i = 0, kept = 0; !sheet->top && i < view.rows->count; i++) {
         int64_t at = view.order[i];
         depths[at + 1] = depths[path_at(view.rows, at)->key.parent + 1] + 1;
         shown[at] &= depths[at + 1] <= USUAL_CALLER_DEPTH && kept < USUAL_CALLERS;
@@ -259,15 +260,16 @@ static void print_counters(FILE *out, const struct analysis *a, size_t most)
     free(shown);
 }
 
-void print_sample_tables(FILE *out, const struct analysis *a, const struct report_options *options)
+void print_sample_tables(FILE *out, struct sheet *sheet)
 {
+    const struct analysis *a = sheet->a;
     const struct sampling *s = samples_summary(a);
     if (s->function_count) {
-        print_functions(out, s, rows_to_show(options, USUAL_FUNCTIONS));
-        print_paths(out, s, options);
-        print_callers(out, s, options);
-        print_lines(out, s, rows_to_show(options, USUAL_LINES));
+        print_functions(out, s, sheet_top(sheet, USUAL_FUNCTIONS));
+        print_paths(out, s, sheet);
+        print_callers(out, s, sheet);
+        print_lines(out, s, sheet_top(sheet, USUAL_LINES));
     }
     if (s->tables && s->counters == COUNTERS_COUNTED)
-        print_counters(out, a, rows_to_show(options, USUAL_PATHS));
+        print_counters(out, a, sheet_top(sheet, USUAL_PATHS));
 }
