@@ -10,11 +10,6 @@ enum {
     CURSOR_BLOCK_EVENTS = 8192
 };
 
-struct time_range {
-    int64_t origin_unix_ns; /* not negative */
-    int64_t from_ns, to_ns; /* from the origin; the range leaves `to_ns` out */
-};
-
 /* Set the first group of fields, and call cursor_start for each track. */
 struct cursor {
     struct trace_reader *reader;

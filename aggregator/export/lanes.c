@@ -1,7 +1,6 @@
 #include "export/lanes.h"
 
 #include "sources/samples/tables.h"
-
 #include <stdlib.h>
 
 enum {

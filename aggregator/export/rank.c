@@ -1,10 +1,9 @@
 #include "export/rank.h"
 
-#include "sources/samples/tables.h"
-
 #include "export/arrows.h"
 #include "export/lanes.h"
 #include "export/series.h"
+#include "sources/samples/tables.h"
 #include "util/demangle.h"
 #include "util/text.h"
 #include "util/units.h"

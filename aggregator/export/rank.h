@@ -5,16 +5,6 @@
 #include "export/cursor.h"
 #include "model/profile.h"
 
-/* What the ranks of one export share. */
-struct canvas {
-    const struct timeline_writer *writer;
-    struct output *output;
-    struct time_range range;
-    uint32_t last_lane_id;
-    uint64_t last_arrow_id;
-    bool has_begun;
-};
-
 struct rank_outcome {
     bool was_traced, clock_is_adrift;
     int64_t events, cut; /* written */

@@ -2,7 +2,8 @@
 #ifndef EXPORT_SERIES_H
 #define EXPORT_SERIES_H
 
-#include "export/rank.h"
+#include "export/writer.h"
+#include "model/profile.h"
 
 /* The process has been written. */
 void series_export(struct canvas *canvas, const struct process *process,

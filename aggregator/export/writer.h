@@ -49,4 +49,19 @@ struct timeline_writer {
                   double value);
 };
 
+struct time_range {
+    int64_t origin_unix_ns; /* not negative */
+    int64_t from_ns, to_ns; /* from the origin; the range leaves `to_ns` out */
+};
+
+/* What the ranks of one export share. */
+struct canvas {
+    const struct timeline_writer *writer;
+    struct output *output;
+    struct time_range range;
+    uint32_t last_lane_id;
+    uint64_t last_arrow_id;
+    bool has_begun;
+};
+
 #endif
