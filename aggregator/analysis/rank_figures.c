@@ -6,8 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Which sources were at work. Where one was not, its zeros mean that nothing was measured. */
-struct sources_seen {
+/* Which kinds of time were measured. The zeros of any other mean nothing. */
+struct measured_kinds {
     bool host, mpi, device;
 };
 
@@ -77,7 +77,7 @@ static void settle(struct nested_time *time, struct nested_time *parent)
     parent->inclusive_ns = add_counts(parent->inclusive_ns, time->inclusive_ns);
 }
 
-static void nest(const struct table *tree, double run_s, struct sources_seen seen,
+static void nest(const struct table *tree, double run_s, struct measured_kinds seen,
                  struct nested_figures *figures)
 {
     struct nested_figures *run = &figures[tree->count], above = {0};
@@ -112,8 +112,8 @@ static double recorded_s(const struct rank_row *rank)
 void nested_finish_rank(const struct analysis *a, const struct rank_row *rank,
                         struct nested_figures *figures)
 {
-    struct sources_seen seen = {rank && rank->instrumented, rank_measured_mpi(rank),
-                                rank_measured_gpu(a, rank)};
+    struct measured_kinds seen = {rank && rank->instrumented, rank_measured_mpi(rank),
+                                  rank_measured_gpu(a, rank)};
     nest(&a->step->tree, rank ? recorded_s(rank) : 0, seen, figures);
 }
 
@@ -129,5 +129,5 @@ void nested_means(const struct analysis *a, struct nested_figures *figures)
         figures[i] = measured(row->key.kind, &row->totals, ranks, row->time.mean);
     }
     nest(&a->step->tree, all_s / ranks,
-         (struct sources_seen){ranks > 0, a->digest->measured_mpi, a->has_device_work}, figures);
+         (struct measured_kinds){ranks > 0, a->digest->measured_mpi, a->has_device_work}, figures);
 }

@@ -2,8 +2,12 @@
 #ifndef ANALYSIS_SOURCE_H
 #define ANALYSIS_SOURCE_H
 
-#include "analysis/analysis.h"
 #include "analysis/rule.h"
+#include "model/profile.h"
+
+struct analysis;
+struct gaps;
+struct rank_analysis;
 
 struct source_analysis {
     /* Returns what views show of the step beyond its tables, which analysis_summary then gives. It

@@ -1,5 +1,6 @@
 #include "analysis/survey.h"
 
+#include "analysis/time_split.h"
 #include "config/settings.h"
 #include "journal/call_classes.h"
 #include "model/tree.h"
@@ -117,13 +118,13 @@ static void find_crowding(struct survey *s)
 /* The busiest rank waits for no slower one, unless that one is waiting for a CPU. */
 static void split_mpi_time(struct survey *s)
 {
-    const struct efficiency *e = &s->digest->efficiency;
-    if (!s->digest->uses_mpi || e->slowest_rank == NOT_KNOWN)
+    struct step_split split = step_split_of(s->digest);
+    if (isnan(split.communication_s))
         return;
-    double mpi_s = fmax(e->window_s - e->max_compute_s, 0);
-    double for_cpu_s = fmin((s->crowding - 1) * e->max_compute_s, mpi_s);
+    double mpi_s = fmax(split.communication_s, 0);
+    double for_cpu_s = fmin((s->crowding - 1) * s->digest->efficiency.max_compute_s, mpi_s);
     s->mpi_left_s = mpi_s - for_cpu_s;
-    s->waiting_s = e->max_compute_s - e->mean_compute_s + for_cpu_s;
+    s->waiting_s = split.imbalance_s + for_cpu_s;
 }
 
 void survey_create(struct survey *survey, const struct profile *step,

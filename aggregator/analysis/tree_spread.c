@@ -10,7 +10,7 @@ struct weighed_row {
     size_t row;
 };
 
-struct census {
+struct bin_counts {
     const struct tree_spread *spread;
     int64_t *ranks; /* for each bin */
 };
@@ -56,11 +56,11 @@ static struct rank_range sample_of(const struct tree_spread *spread, size_t bin)
 
 static void count_ranks(const struct table *rows, void *context)
 {
-    struct census *census = context;
+    struct bin_counts *counts = context;
     FOR_EACH_ROW (const struct rank_row, rank, rows) {
-        size_t bin = rank_bin(&census->spread->bins, rank->rank);
-        struct rank_range sample = sample_of(census->spread, bin);
-        census->ranks[bin] +=
+        size_t bin = rank_bin(&counts->spread->bins, rank->rank);
+        struct rank_range sample = sample_of(counts->spread, bin);
+        counts->ranks[bin] +=
             rank->instrumented && rank->rank >= sample.first && rank->rank <= sample.last;
     }
 }
@@ -96,16 +96,16 @@ static int add_samples(const struct profile *step, struct tree_spread *spread, s
 static int divide_by_ranks(const struct profile *step, struct tree_spread *spread,
                            struct error *error)
 {
-    struct census census = {spread, xcalloc(spread->bins.count, sizeof(int64_t))};
+    struct bin_counts counts = {spread, xcalloc(spread->bins.count, sizeof(int64_t))};
     int result = step_scan(step, &step->ranks, spread->bins.first, spread->bins.last, count_ranks,
-                           &census, error);
+                           &counts, error);
     for (size_t i = 0; i < spread->row_count * spread->bins.count; i++) {
-        int64_t ranks = census.ranks[i % spread->bins.count];
+        int64_t ranks = counts.ranks[i % spread->bins.count];
         double per_rank = ranks ? 1 / (double)ranks : NAN;
         spread->cells[i].time_s *= per_rank;
         spread->cells[i].mpi_s *= per_rank;
     }
-    free(census.ranks);
+    free(counts.ranks);
     return result;
 }
 

@@ -77,7 +77,7 @@ char *usage_executable(const struct profile *step)
     const struct launch_row *launch = profile_launch(step);
     if (*launch->executable)
         return xstrdup(launch->executable);
-    /* Earlier formats have only the commands, of which a rank's is past any wrapper. */
+    /* A file of format 5 may have only the commands, of which a rank's is past any wrapper. */
     const struct rank_row *first = step->ranks.rows;
     return program_of_line(first && *first->command ? first->command : launch->command, NULL);
 }

@@ -203,19 +203,19 @@ static void note_side(struct step_diff *diff, enum side side)
     static const struct {
         enum tree_kind kind;
         const char *name;
-    } sources[] = {{KIND_REGION, "regions"},
-                   {KIND_MPI, "MPI calls"},
-                   {KIND_KERNEL, "GPU work"},
-                   {KIND_FUNCTION, "functions"}};
+    } kinds[] = {{KIND_REGION, "regions"},
+                 {KIND_MPI, "MPI calls"},
+                 {KIND_KERNEL, "GPU work"},
+                 {KIND_FUNCTION, "functions"}};
     const struct profile *step = diff->pair.steps[side], *other = diff->pair.steps[!side];
     const char *name = side_name(side);
     if (diff->failures[side])
         names_add(&diff->notes, xformat("%s did not finish, so its times are not those of a whole "
                                         "run (%s)",
                                         name, diff->failures[side]));
-    for (size_t i = 0; i < LENGTH_OF(sources); i++)
-        if (!step_measured(step, sources[i].kind) && step_measured(other, sources[i].kind))
-            names_add(&diff->notes, xformat("%s did not measure %s", name, sources[i].name));
+    for (size_t i = 0; i < LENGTH_OF(kinds); i++)
+        if (!step_measured(step, kinds[i].kind) && step_measured(other, kinds[i].kind))
+            names_add(&diff->notes, xformat("%s did not measure %s", name, kinds[i].name));
     if (step_digest(step)->paused_s > 0)
         names_add(&diff->notes,
                   xformat("%s was paused for a time, which counts only as elapsed", name));
@@ -223,7 +223,8 @@ static void note_side(struct step_diff *diff, enum side side)
         names_add(&diff->notes, xformat("%s warns: %s", name, warning->text));
 }
 
-void step_diff_create(const struct step_pair *pair, enum scaling scaling, struct step_diff *diff)
+static void step_diff_create(const struct step_pair *pair, enum scaling scaling,
+                             struct step_diff *diff)
 {
     const struct profile *a = pair->steps[SIDE_A], *b = pair->steps[SIDE_B];
     const struct launch_row *launch_a = profile_launch(a), *launch_b = profile_launch(b);
@@ -248,7 +249,7 @@ void step_diff_create(const struct step_pair *pair, enum scaling scaling, struct
     qsort(diff->rows, diff->row_count, sizeof *diff->rows, compare_rows);
 }
 
-void step_diff_destroy(struct step_diff *diff)
+static void step_diff_destroy(struct step_diff *diff)
 {
     for (size_t i = 0; i < diff->row_count; i++)
         free(diff->rows[i].name);

@@ -65,10 +65,6 @@ struct step_diff {
     struct table functions[SIDES]; /* merged_row: the sampled ones, by their names */
 };
 
-/* The pair must be whole. The result points into its steps. */
-void step_diff_create(const struct step_pair *pair, enum scaling scaling, struct step_diff *diff);
-void step_diff_destroy(struct step_diff *diff);
-
 struct job_diff {
     const char *paths[SIDES];
     enum scaling scaling;
@@ -78,7 +74,8 @@ struct job_diff {
     bool lacks_steps[SIDES]; /* one in its folder could not be read */
 };
 
-/* Compares those of the pairs that are whole, under `diff->scaling`, and lists the rest. */
+/* Compares those of the pairs that are whole, under `diff->scaling`, and lists the rest. The
+ * result points into their steps. */
 void job_diff_add(struct job_diff *diff, const struct step_pair *pairs, size_t count);
 void job_diff_destroy(struct job_diff *diff);
 

@@ -89,7 +89,7 @@ char *step_failure(const struct profile *step)
     int64_t launched = profile_launch(step)->ranks;
     /* A program that gives up in good order is complete, and quick. */
     FOR_EACH_ROW (const struct ending_row, ending, &step->digest.endings)
-        if (strcmp(ending->how, "exit 0") != 0)
+        if (ending->is_failure)
             return xformat("%s: %s", ending->ranks, ending->how);
     if (digest->ranks < launched)
         return xformat("it lacks %" PRId64 " of its %" PRId64 " ranks", launched - digest->ranks,

@@ -1,6 +1,7 @@
 #include "merge/digest.h"
 
 #include "analysis/efficiency.h"
+#include "analysis/rank_figures.h"
 #include "analysis/source.h"
 #include "analysis/usage.h"
 #include "findings/judge.h"
@@ -73,10 +74,12 @@ static void add_gaps(struct profile *step, const struct gaps *gaps)
     for (size_t i = 0; i < gaps->ending_count && i < MOST_DIGEST_GAPS; i++) {
         const struct ending *ending = &gaps->endings[i];
         bool names_node = step_digest(step)->nodes > 1 || ending->ranks.count == 1;
+        const struct rank_row *first = step_find_rank(step, ending->ranks.ranks[0]);
         char *ranks = rank_set_text(&ending->ranks);
         table_append(&step->digest.endings,
                      &(struct ending_row){ending->how, ranks, names_node ? ending->node : NULL,
-                                          ending->inside, ending->inside_s});
+                                          ending->inside, ending->inside_s,
+                                          !first->complete || first->exit_code != 0});
         free(ranks);
     }
     for (size_t i = 0; i < gaps->warnings.count && i < MOST_DIGEST_GAPS; i++)

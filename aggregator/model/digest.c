@@ -24,7 +24,7 @@ const struct schema digest_schema = SCHEMA_OF(ROW, digest_columns);
 
 #define ROW struct ending_row
 static const struct column ending_columns[] = {
-    TEXT(how), TEXT(ranks), TEXT(node), NODE_OR_NONE(inside), SECONDS(inside_s),
+    TEXT(how), TEXT(ranks), TEXT(node), NODE_OR_NONE(inside), SECONDS(inside_s), INTEGER(is_failure),
 };
 const struct schema ending_schema = SCHEMA_OF(ROW, ending_columns);
 #undef ROW

@@ -10,7 +10,7 @@
 enum {
     /* Raise it with any change to the rows of any of them, or to the analysis that fills them. A
      * file's digest of another revision is passed over, and computed again. */
-    DIGEST_REVISION = 10,
+    DIGEST_REVISION = 11,
     MOST_DIGEST_GAPS = 20, /* endings, and likewise warnings */
     MOST_FINDINGS = 5,
 };
@@ -53,10 +53,11 @@ struct digest_row {
 /* Ranks that ended the same way in the same place. Those alike in `how` lie together. */
 struct ending_row {
     const char *how;
-    const char *ranks; /* as "ranks 0-1,3" */
-    const char *node;  /* that all of them ran on, where that is worth saying; else "" */
-    int64_t inside;    /* a row of the tree, or NOT_KNOWN */
-    double inside_s;   /* the longest that any of them had been there */
+    const char *ranks;  /* as "ranks 0-1,3" */
+    const char *node;   /* that all of them ran on, where that is worth saying; else "" */
+    int64_t inside;     /* a row of the tree, or NOT_KNOWN */
+    double inside_s;    /* the longest that any of them had been there */
+    int64_t is_failure; /* anything but an orderly exit with 0 */
 };
 
 struct sentence_row {

@@ -2,6 +2,7 @@
 #ifndef MADE_STEP_H
 #define MADE_STEP_H
 
+#include "analysis/rule.h"
 #include "merge/digest.h"
 #include "util/alloc.h"
 
@@ -12,6 +13,7 @@
 #define RUN_S 100.0
 
 static struct profile step;
+static struct names rules_seen;
 
 static inline struct rank_row *rank_at(size_t index)
 {
@@ -63,6 +65,14 @@ static inline void make_step(int64_t nodes, int64_t per_node)
     }
 }
 
+static inline void allocate_cores(int64_t cores, int64_t cpus)
+{
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
+        rank->allocation.cores = cores;
+        rank->allocation.cpus = cpus;
+    }
+}
+
 static inline struct spread made_spread(double min_s, double mean_s, double max_s, int64_t max_rank)
 {
     return (struct spread){mean_s * (double)step.ranks.count, min_s, mean_s, max_s, max_rank};
@@ -81,6 +91,13 @@ static inline void add_call(const char *name, struct spread time, int64_t calls,
 static inline void add_even_call(const char *name, double seconds, int64_t calls, int64_t bytes)
 {
     add_call(name, made_spread(seconds, seconds, seconds, 0), calls, bytes);
+}
+
+static inline void make_waits(const char *call, double seconds, int64_t calls, int64_t bytes)
+{
+    make_step(1, 4);
+    set_all_compute(RUN_S - seconds);
+    add_even_call(call, seconds, calls, bytes);
 }
 
 static inline void add_region(const char *name, struct spread compute)
@@ -104,15 +121,34 @@ static inline const struct finding_row *finding_at(size_t index)
     return table_row(&step.digest.findings, index);
 }
 
+static inline bool was_seen(const char *rule)
+{
+    for (size_t i = 0; i < rules_seen.count; i++)
+        if (strcmp(rules_seen.items[i], rule) == 0)
+            return true;
+    return false;
+}
+
 /* Returns the rules that hold, in order, with spaces between. */
 static inline char *found_rules(void)
 {
     digest_compute(&step);
     struct buffer rules;
     FILE *out = buffer_open(&rules);
-    for (size_t i = 0; i < step.digest.findings.count; i++)
+    for (size_t i = 0; i < step.digest.findings.count; i++) {
         fprintf(out, "%s%s", i ? " " : "", finding_at(i)->rule);
+        if (!was_seen(finding_at(i)->rule))
+            names_add(&rules_seen, xstrdup(finding_at(i)->rule));
+    }
     return buffer_close(&rules);
+}
+
+/* For a file's last test, so that no rule comes without one. */
+static inline void assert_all_were_seen(const struct rule *rules)
+{
+    for (; rules && rules->name; rules++)
+        if (!was_seen(rules->name))
+            fail_msg("no test has a step with the finding %s", rules->name);
 }
 
 #define assert_rules(expected) assert_text(found_rules(), expected)

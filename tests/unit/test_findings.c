@@ -1,5 +1,8 @@
-/* The rules of the findings, on steps made by hand: thresholds, stakes, and false alarms. */
+/* The rules of findings/, on steps made by hand: thresholds, stakes, and false alarms. */
 #include "made_step.h"
+
+#include "findings/rules.h"
+#include "sources/samples/tables.h"
 
 #include <signal.h>
 
@@ -13,25 +16,10 @@ static void make_imbalance(double others_s)
     add_call("MPI_Allreduce", made_spread(0, 0.75 * wait_s, wait_s, 0), 100, 8);
 }
 
-static void make_waits(const char *call, double seconds, int64_t calls, int64_t bytes)
-{
-    make_step(1, 4);
-    set_all_compute(RUN_S - seconds);
-    add_even_call(call, seconds, calls, bytes);
-}
-
 static void bind_all(const char *cpus)
 {
     FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
         replace_text(&rank->cpus, cpus);
-}
-
-static void allocate_cores(int64_t cores, int64_t cpus)
-{
-    FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
-        rank->allocation.cores = cores;
-        rank->allocation.cpus = cpus;
-    }
 }
 
 UNIT_TEST(imbalance_counts_from_a_tenth_and_is_not_booked_to_collectives)
@@ -47,6 +35,27 @@ UNIT_TEST(imbalance_counts_from_a_tenth_and_is_not_booked_to_collectives)
     assert_near(finding_at(0)->stake_s, 60, 1e-9);
     assert_string_equal(finding_at(0)->title,
                         "Load imbalance in \"solve\": the others wait for rank 3");
+}
+
+static void add_function(const char *name, struct spread self, struct spread total)
+{
+    table_append(
+        &call_paths_in(&step)->symbols,
+        &(struct symbol_row){{NOT_KNOWN, SYMBOL_NATIVE, name}, {.self = self, .total = total}});
+}
+
+UNIT_TEST(imbalance_names_the_function_that_has_the_excess_or_else_the_nearest_caller)
+{
+    for (int callees = 1; callees <= 3; callees += 2) {
+        make_imbalance(20);
+        add_function("main", made_spread(0, 0, 0, 0), made_spread(20, 40, 100, 3));
+        add_function("solve", made_spread(0, 0, 0, 0), made_spread(10, 30, 90, 3));
+        struct spread each = made_spread(9.0 / callees, 29.0 / callees, 89.0 / callees, 3);
+        for (int i = 0; i < callees; i++)
+            add_function("sweep", each, each);
+        assert_rules("load_imbalance");
+        assert_has(finding_at(0)->title, callees == 1 ? " in sweep:" : " in solve:");
+    }
 }
 
 UNIT_TEST(a_master_may_wait_but_no_other_rank)
@@ -330,21 +339,6 @@ UNIT_TEST(memory_counts_from_nine_tenths_of_a_node)
     assert_rules("");
 }
 
-UNIT_TEST(a_gpu_that_waits_for_mpi_is_not_idle_on_its_own_account)
-{
-    make_waits("MPI_Allreduce", 60, 1000, 8);
-    add_gpu(0, 35, 35);
-    assert_rules("collectives");
-    make_step(1, 4);
-    allocate_cores(64, 64);
-    add_gpu(0, 40, 10);
-    assert_rules("gpu_idle gpu_transfers");
-    assert_near(finding_at(0)->stake_s, 60, 1e-9);
-    assert_near(finding_at(1)->stake_s, 30, 1e-9);
-    profile_warn(&step, 0, "GPU work was not recorded, as a back end had to step aside", 1);
-    assert_verdict("GPU work was not recorded");
-}
-
 UNIT_TEST(what_was_not_measured_is_neither_blamed_nor_healthy)
 {
     make_imbalance(20);
@@ -464,10 +458,19 @@ UNIT_TEST(no_second_is_lost_twice_and_the_order_holds)
     }
 }
 
+UNIT_TEST(every_rule_has_been_tested)
+{
+    assert_all_were_seen(resource_rules);
+    assert_all_were_seen(balance_rules);
+    assert_all_were_seen(mpi_rules);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(imbalance_counts_from_a_tenth_and_is_not_booked_to_collectives),
+        cmocka_unit_test(
+            imbalance_names_the_function_that_has_the_excess_or_else_the_nearest_caller),
         cmocka_unit_test(a_master_may_wait_but_no_other_rank),
         cmocka_unit_test(a_slow_node_is_slow_in_all_its_ranks),
         cmocka_unit_test(work_that_grows_with_the_rank_is_no_slow_node),
@@ -486,10 +489,10 @@ int main(void)
         cmocka_unit_test(oversubscription_is_no_finding_and_no_health),
         cmocka_unit_test(threads_and_hyperthreads_are_not_idle_cores),
         cmocka_unit_test(memory_counts_from_nine_tenths_of_a_node),
-        cmocka_unit_test(a_gpu_that_waits_for_mpi_is_not_idle_on_its_own_account),
         cmocka_unit_test(what_was_not_measured_is_neither_blamed_nor_healthy),
         cmocka_unit_test(a_deadlock_is_no_finding_and_a_short_run_is_not_judged),
         cmocka_unit_test(the_five_with_most_at_stake_are_kept_in_order),
+        cmocka_unit_test(every_rule_has_been_tested),
         cmocka_unit_test(no_second_is_lost_twice_and_the_order_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

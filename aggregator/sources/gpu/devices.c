@@ -1,6 +1,7 @@
 #include "sources/gpu/devices.h"
 
 #include "analysis/efficiency.h"
+#include "analysis/rank_figures.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -16,17 +17,6 @@ struct sighting {
     const struct rank_row *rank;
     const struct device_row *row;
 };
-
-static int compare_with_rank(const void *number, const void *row)
-{
-    return COMPARE(*(const int64_t *)number, ((const struct rank_row *)row)->rank);
-}
-
-const struct rank_row *rank_of_device(const struct profile *step, const struct device_row *row)
-{
-    return bsearch(&row->rank, step->ranks.rows, step->ranks.count, sizeof(struct rank_row),
-                   compare_with_rank);
-}
 
 bool counts_for_gpu(const struct rank_row *rank, bool any_uses_mpi)
 {
@@ -130,7 +120,7 @@ void gpu_devices_create(const struct profile *step, struct gpu_devices *devices)
 
     struct sighting *sightings = xcalloc(most, sizeof *sightings);
     FOR_EACH_ROW (const struct device_row, row, devices_table(step)) {
-        sightings[count] = (struct sighting){rank_of_device(step, row), row};
+        sightings[count] = (struct sighting){step_find_rank(step, row->rank), row};
         count += sightings[count].rank != NULL;
     }
     qsort(sightings, count, sizeof *sightings, compare_sightings);

@@ -43,9 +43,6 @@ static inline const struct gpu_devices *gpu_devices_of(const struct rank_analysi
     return rank_analysis_summary(ranks, &gpu_source);
 }
 
-/* NULL only in a damaged file. */
-const struct rank_row *rank_of_device(const struct profile *step, const struct device_row *row);
-
 /* Whether a rank's window is part of the GPU efficiencies. */
 bool counts_for_gpu(const struct rank_row *rank, bool any_uses_mpi);
 

@@ -1,5 +1,6 @@
 #include "sources/gpu/filter.h"
 
+#include "analysis/rank_figures.h"
 #include "model/tree.h"
 #include "sources/gpu/devices.h"
 #include "sources/gpu/digest.h"
@@ -14,7 +15,7 @@ static void list_others(const struct profile *step, const struct profile *whole,
                         struct names *others)
 {
     FOR_EACH_ROW (const struct device_row, row, devices_table(whole)) {
-        const struct rank_row *rank = rank_of_device(whole, row);
+        const struct rank_row *rank = step_find_rank(whole, row->rank);
         if (!rank || step_selects_rank(step, row->rank))
             continue;
         if (row == devices_table(whole)->rows || row[-1].rank != row->rank)
@@ -35,7 +36,7 @@ static int narrow_devices(struct profile *step, struct profile *whole, struct er
     struct names others = {0};
     list_others(step, whole, &others);
     FOR_EACH_ROW (const struct device_row, row, devices_table(whole)) {
-        const struct rank_row *rank = rank_of_device(step, row);
+        const struct rank_row *rank = step_find_rank(step, row->rank);
         bool shares_node = rank && sorted_names_contain(&others, rank->node);
         if (!rank || (shares_node && row->operations <= 0))
             continue;

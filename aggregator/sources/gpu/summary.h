@@ -2,6 +2,7 @@
 #ifndef SOURCES_GPU_SUMMARY_H
 #define SOURCES_GPU_SUMMARY_H
 
+#include "analysis/analysis.h"
 #include "analysis/source.h"
 #include "sources/gpu/tables.h"
 

@@ -2,6 +2,7 @@
 #ifndef SOURCES_LOOPS_SUMMARY_H
 #define SOURCES_LOOPS_SUMMARY_H
 
+#include "analysis/analysis.h"
 #include "analysis/source.h"
 #include "sources/loops/tables.h"
 

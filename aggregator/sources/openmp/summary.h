@@ -2,6 +2,7 @@
 #ifndef SOURCES_OPENMP_SUMMARY_H
 #define SOURCES_OPENMP_SUMMARY_H
 
+#include "analysis/analysis.h"
 #include "analysis/source.h"
 #include "sources/openmp/tables.h"
 

@@ -3,6 +3,7 @@
 #ifndef SOURCES_ROOFLINE_SUMMARY_H
 #define SOURCES_ROOFLINE_SUMMARY_H
 
+#include "analysis/analysis.h"
 #include "analysis/source.h"
 #include "sources/roofline/tables.h"
 

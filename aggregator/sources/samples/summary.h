@@ -2,6 +2,7 @@
 #ifndef SOURCES_SAMPLES_SUMMARY_H
 #define SOURCES_SAMPLES_SUMMARY_H
 
+#include "analysis/analysis.h"
 #include "analysis/source.h"
 #include "sources/samples/tables.h"
 
