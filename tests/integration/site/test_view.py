@@ -51,6 +51,7 @@ def add(pattern, tmp_path):
         rows = [
             dict.fromkeys(("title", "evidence", "next_step"), b"")
             | {"rule": rule, "stake_s": float(stake), "share": stake / (10 * HOUR)}
+            | {"is_risk": int(rule == b"memory")}
             for rule, stake in findings or []
         ]
         with h5py.File(path, "r+") as file:
