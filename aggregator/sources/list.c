@@ -2,12 +2,12 @@
 #include "util/alloc.h"
 
 #define SOURCE(name) extern const struct source name##_source;
-#include "list.def"
+#include "sources/list.def"
 #undef SOURCE
 
 const struct source *const all_sources[] = {
 #define SOURCE(name) &name##_source,
-#include "list.def"
+#include "sources/list.def"
 };
 
 const size_t source_count = LENGTH_OF(all_sources);
