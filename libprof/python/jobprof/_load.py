@@ -1,25 +1,22 @@
-"""A profile's tables as pandas DataFrames, by way of `jobprof report --format csv`."""
+"""A profile's tables as pandas DataFrames, by way of `jobprof report --format json --table NAME`."""
 
 from __future__ import annotations
 
-import io
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 # Every annotated program imports this module, so all else is imported when it is needed.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import subprocess
+    from typing import IO, TypeVar
 
     import pandas
 
-# Cells of these stay text, although a region may be called "1" or "NA".
-_TEXT_COLUMNS = """
-    account backend command cpus ended evidence features host how id inside job_id job_name key kind
-    mangled_name missing_ranks model mpi_library name next_step node path region rule
-    selected_ranks slowest_node source step text title user value verdict
-"""
-_TEXT_IN_SOME = {"endings": "ranks", "gpu_devices": "ranks", "threads": "peer tag communicator"}
+    _T = TypeVar("_T")
+
+# For each type of column that the command names. All but text can hold "not measured".
+_DTYPES = {"text": "str", "boolean": "boolean", "integer": "Int64", "real": "float64"}
+_CHUNK_BYTES = 4 << 20
 
 
 def _command() -> str:
@@ -29,60 +26,72 @@ def _command() -> str:
     return own if is_installed and os.access(own, os.X_OK) else "jobprof"
 
 
-def _report(*arguments: str) -> subprocess.CompletedProcess[str]:
+def _report(arguments: Sequence[str], parse: Callable[[IO[bytes]], _T]) -> _T:
+    """Parses the command's output as it comes. What it says on stderr becomes a warning."""
     import subprocess
+    import tempfile
+    import warnings
 
-    try:
-        return subprocess.run(
-            [_command(), "report", "--format=csv", *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
-    except FileNotFoundError:
-        raise FileNotFoundError("jobprof.load needs the jobprof command on PATH") from None
+    with tempfile.TemporaryFile() as said:
+        try:
+            process = subprocess.Popen(
+                [_command(), "report", *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=said,
+            )
+        except FileNotFoundError:
+            raise FileNotFoundError("jobprof.load needs the jobprof command on PATH") from None
+        fault = None
+        with process:
+            assert process.stdout
+            try:
+                result = parse(process.stdout)
+            except ValueError as error:  # a command that fails leaves its output unfinished
+                fault = error
+        said.seek(0)
+        message = said.read().decode(errors="replace").strip().removeprefix("jobprof: ")
+    if process.returncode or fault:
+        kind = ValueError if process.returncode == 2 else OSError
+        raise kind(message or f"cannot read what jobprof report wrote: {fault}")
+    if message:
+        warnings.warn(message, stacklevel=4)
+    return result
 
 
-def _parse(table: str, text: str) -> pandas.DataFrame:
+def _parse_table(output: IO[bytes]) -> pandas.DataFrame:
+    """The first line has the columns and each further one a row, so few rows are held as lists."""
+    import json
+
     import pandas
 
-    textual = {*_TEXT_COLUMNS.split(), *_TEXT_IN_SOME.get(table, "").split()}
-    columns = text.partition("\n")[0].split(",")
-    frame = pandas.read_csv(
-        io.StringIO(text),
-        dtype={
-            column: str if column in textual else float
-            for column in columns
-            if column in textual or column.endswith("_s")
-        },
-        keep_default_na=False,
-        na_values={column: [""] for column in columns if column not in textual},
-    )
-    for column in textual.intersection(columns):
-        frame[column] = frame[column].str.removeprefix("'")  # it guards spreadsheets
-    return frame
+    columns = json.loads(output.readline() + b"]}")["columns"]
+
+    def frame(rows: list[list[object]]) -> pandas.DataFrame:
+        # By way of objects, since floats would round a large integer beside a null.
+        cells = pandas.DataFrame(rows, columns=[c["name"] for c in columns], dtype=object)
+        return cells.astype({c["name"]: _DTYPES[c["type"]] for c in columns})
+
+    frames = []
+    while lines := output.readlines(_CHUNK_BYTES):
+        text = b"".join(lines).removesuffix(b"]}\n").removesuffix(b",\n")
+        if rows := json.loads(b"[" + text + b"]"):
+            frames.append(frame(rows))
+    return pandas.concat(frames, ignore_index=True) if frames else frame([])
 
 
 class Profile(Mapping[str, "pandas.DataFrame"]):
     """The tables by name: `profile["regions"]` or `profile.regions`. Each is read on first use."""
 
     def __init__(self, path: str, options: Sequence[str] = ()) -> None:
+        import json
+
         self._arguments = [*options, "--", path]
+        self._names = [table["name"] for table in _report(["--list-tables"], json.load)]
         self._tables = {"steps": self._read("steps")}
-        listing = _report(*self._arguments).stderr.partition("--table: ")[2].partition(";")[0]
-        self._names = listing.split(", ")
 
     def _read(self, table: str) -> pandas.DataFrame:
-        import warnings
-
-        result = _report(f"--table={table}", *self._arguments)
-        message = result.stderr.strip().removeprefix("jobprof: ")
-        if result.returncode:
-            raise (ValueError if result.returncode == 2 else OSError)(message)
-        if message:
-            warnings.warn(message, stacklevel=3)
-        return _parse(table, result.stdout)
+        return _report(["--format=json", f"--table={table}", *self._arguments], _parse_table)
 
     def __getitem__(self, table: str) -> pandas.DataFrame:
         if table not in self._names:

@@ -5,6 +5,7 @@ import shutil
 import sys
 import textwrap
 
+import h5py
 import pytest
 from harness import ROOT, WITH_JOBPROF, by_path, calls_by_path, profile_unharmed
 from mpis import OPEN_MPI, from_conda
@@ -298,17 +299,48 @@ def test_load(shell, five_ranks):
     assert all(frame.columns[0] == "step" for frame in profile.values())
     assert profile["mpi"] is profile.mpi and "loops" in profile and "nothing" not in profile
     assert list(jobprof.load("{five_ranks}/profile.h5", ranks="1,3").ranks["rank"]) == [1, 3]
-    print(json.dumps(dict(zip(profile.regions.path, profile.regions.calls.tolist()))))
+    print(json.dumps(dict(zip(profile.regions.path, map(int, profile.regions.calls)))))
     """
     output = shell.run(sys.executable, "-W", "error", write(shell, script)).stdout
     assert json.loads(output) == calls_by_path(shell.step(five_ranks))
 
 
-def test_load_keeps_names_as_text(shell):
-    names = ["NA", "007", "=1+1", "'quoted", "null", "a,b", " x"]
+def test_load_gives_exactly_the_names(shell):
+    names = ["NA", "007", "=1+1", "'quoted", "'@x", "null", "a,b", " x", "", "a;=b", r"a\x3b=b"]
+    names += ["two\nlines", "]}", "größe\u202e"]
     profile(shell, f"for name in {names}:\n jobprof.begin(name)\n jobprof.end(name)")
     script = "import jobprof; print(sorted(jobprof.load('p').regions['name']))"
     assert shell.run(sys.executable, "-c", script).stdout == f"{sorted(names)}\n"
+
+
+def test_load_takes_types_from_the_command(shell):
+    shell.run("tar", "-xJf", ROOT / "tests/data/format-5.tar.xz", "profile/profile.h5")
+    with h5py.File(shell.folder / "profile/profile.h5", "r+") as file:
+        symbols = file["step-0/symbols"][()]
+        symbols["name"][symbols["kind"] == b"module"] = b"007"
+        symbols["name"][symbols["kind"] == b"file"] = b"@gen.c"
+        file["step-0/symbols"][...] = symbols
+    script = """
+    import io, json, subprocess
+    profile = jobprof.load("profile/profile.h5")
+    assert set(profile.source_lines.module) == {"007"}, profile.source_lines.module
+    assert set(profile.source_lines.file) == {"@gen.c"}
+    columns = [{"name": "id", "type": "integer"}]
+    output = f'{json.dumps({"columns": columns})[:-1]},"rows":[\\n[{2**62 + 1}],\\n[null]\\n]}}\\n'
+    ids = jobprof._load._parse_table(io.BytesIO(output.encode()))["id"]
+    assert int(ids[0]) == 2**62 + 1 and list(ids.isna()) == [False, True]
+    kinds = {"text": ("object", "str"), "boolean": ("boolean",), "integer": ("Int64",)}
+    tables = json.loads(subprocess.check_output(["jobprof", "report", "--list-tables"]))
+    assert list(profile) == [table["name"] for table in tables]
+    for table in tables:  # those with no rows too
+        frame = profile[table["name"]]
+        assert list(frame.columns) == [column["name"] for column in table["columns"]]
+        for dtype, column in zip(frame.dtypes, table["columns"]):
+            assert str(dtype) in kinds.get(column["type"], ("float64",)), column
+    jobprof._load._CHUNK_BYTES = 1
+    assert jobprof.load("profile/profile.h5").rank_calls.equals(profile.rank_calls)
+    """
+    shell.run(sys.executable, "-W", "error", write(shell, script))
 
 
 @pytest.mark.parametrize(

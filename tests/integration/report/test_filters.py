@@ -148,7 +148,8 @@ def test_calls_are_those_inside_the_region(shell, five_ranks):
     (expected,) = by_path(whole["regions"])["main/odd/exchange"]["mpi"]
     # Ranks 1 and 3 send 16 and 32 bytes, and receive 8 and 24.
     sizes = [{"from_bytes": size, "messages": n} for size, n in ((8, 1), (16, 2), (32, 1))]
-    assert (call, step["pmix"]) == (expected | {"sizes": sizes}, [])
+    mean_s = pytest.approx(expected["time_s"]["sum"] / expected["calls"])
+    assert (call, step["pmix"]) == (expected | {"sizes": sizes, "mean_s": mean_s}, [])
     assert all(step[key] == whole[key] for key in ("efficiency", "per_rank", "advice"))
     text = text_of(shell, "--region=odd", five_ranks)
     assert [line.split()[0] for line in table_in(text, "Regions")] == ["main", "odd", "exchange"]

@@ -289,6 +289,20 @@ def test_five_findings_at_most(browser, shell):
     assert browser.texts(".stake")[1] == "6.00 s at risk"
 
 
+def test_a_table_with_no_script_gets_a_card_that_sorts(browser, shell):
+    page = page_of(shell, generate(shell, "p", 2, rows=10))
+    text, count = re.subn(r'("mpi":\{"title".*?"isCard":)false', r"\1true", page.read_text())
+    assert count == 1
+    page.write_text(text)
+    browser.open(page)
+    assert "MPI calls (time per rank)" in browser.texts("#sections a")
+    assert browser.texts("#table-mpi th")[:4] == ["Call", "Calls", "Min", "Mean"]
+    browser.press("#table-mpi", "Call")
+    names = browser.texts("#table-mpi td:first-child")
+    assert len(names) > 1 and names == sorted(names, key=str.lower)
+    assert not browser.console()
+
+
 def test_gpu_work(browser, shell, player):
     work = region("solve", kernel("_ZN4blas4axpyIfEEvPT_i", 0, 300), kernel(MARKUP[2], 300, 400))
     copy = operation("copy", "host to device", 400, 500, size=MIB)

@@ -1,0 +1,208 @@
+"""What holds for every declared view: the formats agree, the filters apply, the manual is right."""
+
+import csv
+import functools
+import io
+import json
+import re
+
+import pytest
+from harness import ROOT, Shell, local_environment
+from samples import gpu_work, sample, unescaped
+
+SHELL = Shell("/", local_environment())
+TYPES = {"text": str, "boolean": bool, "integer": int, "real": float}
+# Each rank has its own part of these.
+COUNTS = ("calls", "messages", "iterations", "samples", "operations", "bytes_sent", "cycles")
+# Where the JSON report has the rows of a table, if not under its name. [] passes through a list.
+IN_JSON = {
+    "endings": "ended",
+    "ranks": "per_rank",
+    "message_sizes": "mpi[]sizes",
+    "loop_series": "loops[]series",
+    "openmp_regions": "openmp.regions",
+    "openmp_threads": "openmp.regions[]threads",
+    "gpu_streams": "gpu[]streams",
+    "rank_gpu_devices": "per_rank[]gpu_devices",
+    "modules": "sampling.modules",
+    "source_lines": "sampling.lines",
+    "call_paths": "sampling.call_paths",
+    "callers": "sampling.callers",
+}
+# The columns that it leaves to the object around the list.
+OF_PARENT = {"path", "region", "kind", "name", "mangled_name", "rank", "id"}
+
+
+@pytest.fixture(scope="module")
+def declared():
+    tables = json.loads(SHELL.run("jobprof", "report", "--list-tables").stdout)
+    return {table["name"]: table["columns"] for table in tables}
+
+
+@pytest.fixture(scope="module")
+def profiles(tmp_path_factory, programs):
+    """Each has a step 0 of two ranks with a region `solve`. The first has all features but GPUs."""
+    folder = tmp_path_factory.mktemp("views")
+    SHELL.run("tar", "-xJf", ROOT / "tests/data/format-5.tar.xz", "-C", folder)
+    SHELL.run("jobprof", "merge", folder / "profile")
+    return [path / "profile.h5" for path in (folder / "profile", sample(gpu_work, programs))]
+
+
+@pytest.fixture(params=[0, 1], ids=["host", "gpu"])
+def profile(request, profiles):
+    return profiles[request.param]
+
+
+@functools.cache
+def flat(path, name, *options):
+    """The rows of step 0, and what the command said."""
+    result = SHELL.run(
+        "jobprof", "report", "--format=json", "--step=0", "--table", name, *options, path
+    )
+    table = json.loads(result.stdout)
+    keys = [column["name"] for column in table["columns"]]
+    return [dict(zip(keys, row, strict=True)) for row in table["rows"]], result.stderr
+
+
+def test_the_profiles_have_rows_in_nearly_every_table(declared, profiles):
+    empty = {name for name in declared if not any(flat(path, name)[0] for path in profiles)}
+    assert empty <= {"findings", "counters"}
+
+
+def test_the_manual_has_every_table_with_its_columns(declared):
+    rows = re.findall(r"^\| `(\w+)` \|[^|]*\| `([^|]*)` \|$", tables_of_manual(), re.MULTILINE)
+    spread = r"\1_sum_s \1_min_s \1_mean_s \1_max_s \1_max_rank"
+    documented = {name: ["step", *re.sub(r"(\w+)_\*", spread, keys).split()] for name, keys in rows}
+    assert documented == {name: [c["name"] for c in columns] for name, columns in declared.items()}
+
+
+def tables_of_manual():
+    return (ROOT / "docs/tables.md").read_text().partition("## Hatchet")[0]
+
+
+def test_names_tell_units(declared):
+    for name, columns in declared.items():
+        assert len({column["name"] for column in columns}) == len(columns), name
+        for column in columns:
+            key, unit = column["name"], column["unit"]
+            if key.endswith("_per_s"):
+                assert unit == "B/s", (name, key)
+            else:
+                assert (unit == "s") == key.endswith("_s"), (name, key)
+                assert (unit == "B") == ("bytes" in key), (name, key)
+
+
+def value_of(cell, kind):
+    if kind == "text":
+        return unescaped(cell.removeprefix("'"))
+    return TYPES[kind](cell if kind == "real" else int(cell)) if cell else None
+
+
+def test_csv_has_the_declared_columns_and_the_cells_of_json(declared, profile):
+    for name, columns in declared.items():
+        text = SHELL.run("jobprof", "report", "--step=0", "--table", name, profile).stdout
+        header, *lines = csv.reader(io.StringIO(text), strict=True)
+        assert header == [column["name"] for column in columns]
+        for line, row in zip(lines, flat(profile, name)[0], strict=True):
+            for cell, column in zip(line, columns, strict=True):
+                value = row[column["name"]]
+                assert value == value_of(cell, column["type"]), (name, column)
+                assert value is None or type(value) is TYPES[column["type"]], (name, column)
+
+
+def objects_at(value, place):
+    for key in re.findall(r"\w+|\[\]", place):
+        if key != "[]":
+            is_list = type(value) is list
+            value = [x for item in value for x in item[key]] if is_list else (value[key] or [])
+    return value
+
+
+def cell_in(item, key):
+    """What an object of the JSON report has for a column, as a table spells it."""
+    if key not in item:
+        stem, part = re.fullmatch(r"(\w+?)_(sum|min|mean|max|max_rank)(?:_s)?", key).groups()
+        return item[f"{stem}_s"] and item[f"{stem}_s"][part]
+    value = item[key]
+    if type(value) is list:
+        return "/".join(value) if key != "ranks" else "-".join(map(str, value))  # of two at most
+    return value
+
+
+def test_the_lists_of_the_json_report_have_every_column(declared, profile):
+    step = SHELL.report(profile)["steps"][0]
+    places = {name: name for name in declared if type(step.get(name)) is list} | IN_JSON
+    del places["warnings"]  # sentences alone
+    assert len(places) > 20
+    for name, place in places.items():
+        rows = flat(profile, name)[0]
+        for row, item in zip(rows, objects_at(step, place), strict=True):
+            for key in row.keys() - {"step", "parent"} - (OF_PARENT - item.keys()):
+                cell = cell_in(item, key)
+                assert cell == row[key] or (cell, row[key]) == (None, ""), (name, key)
+
+
+def test_the_page_has_the_cells_of_the_tables(declared, profile):
+    page = SHELL.run("jobprof", "report", "--format=html", "--step=0", profile).stdout
+    data = json.loads(re.search(r'id="data"[^>]*>(.*?)</script>', page, re.DOTALL)[1])
+    ((_, details),) = data["steps"]
+    compared = 0
+    for name in details["tables"].keys() & declared.keys():
+        keys = [key for key, *_ in data["views"][name]["columns"]]
+        rows = flat(profile, name)[0]
+        assert details["tables"][name]["all"] == len(rows), name
+        for cells, row in zip(details["tables"][name]["rows"], rows, strict=False):
+            figures = {k: v for k, v in zip(keys, cells, strict=True) if k in row}
+            figures = {k: v for k, v in figures.items() if type(row[k]) is not str}
+            assert figures == pytest.approx({k: row[k] for k in figures}, rel=1e-5), name
+            compared += len(figures)
+    assert compared > 20
+
+
+def test_ranks_divides_every_table_or_says_that_it_cannot(declared, profile):
+    withheld = set()
+    for name in declared:
+        whole = flat(profile, name)[0]
+        parts = [flat(profile, name, f"--ranks={rank}") for rank in (0, 1)]
+        if any(said for _, said in parts):
+            reason = f"{name} is known only for all ranks, so leave out --ranks"
+            assert parts == [([], f"jobprof: step 0 has no rows: {reason}\n")] * 2 and whole
+            withheld.add(name)
+            continue
+        for rank, (rows, _) in enumerate(parts):
+            named = {row[k] for row in rows for k in row if re.search("^rank$|(?<!own)_rank$", k)}
+            assert named <= {rank, None}, name
+        rows = parts[0][0] + parts[1][0]
+        assert rows or not whole, name
+        if name == "rank_gpu_devices":  # none counts as idle beside ranks that are left out
+            whole = [row for row in whole if row["operations"]]
+        if whole and "rank" in whole[0]:
+            assert rows == whole, name
+        for key in COUNTS:
+            assert sum(r.get(key) or 0 for r in rows) == sum(r.get(key) or 0 for r in whole), name
+    sentence = re.search(r"^\| `--ranks LIST` \|(.*)are known only", tables_of_manual(), re.M)[1]
+    named = set(re.findall(r"`(\w+)`", sentence)) & declared.keys()
+    assert withheld == {name for name in named if flat(profile, name)[0]}
+
+
+@pytest.mark.parametrize(("which", "region"), [(0, "solve/omp:main"), (1, "solve")])
+def test_region_keeps_what_is_inside_in_every_table(declared, profiles, which, region):
+    profile, narrowed = profiles[which], 0
+    for name, columns in declared.items():
+        keys = [column["name"] for column in columns if column["name"] in ("path", "region")]
+        if not keys or name == "roofline":  # a counted loop names no region
+            continue
+        whole = flat(profile, name)[0]
+        inside = [row for row in whole if f"{row[keys[0]]}/".startswith(f"{region}/")]
+        assert flat(profile, name, f"--region={region}") == (inside, ""), name
+        narrowed += inside != whole
+    assert narrowed > 1
+
+
+def test_region_narrows_the_tables_that_name_no_region(profiles):
+    for name, key in (("mpi", "calls"), ("functions", "samples"), ("roofline", "flops")):
+        whole, inside = (
+            sum(row[key] or 0 for row in flat(profiles[0], name, *options)[0])
+            for options in ((), ("--region=omp:main",))
+        )
+        assert inside < whole, name
