@@ -12,13 +12,26 @@ enum {
     MOST_EXAMPLES = 8, /* of one warning, which each get a line */
 };
 
+static void add_sentence(struct gaps *gaps, char *text, const char *code)
+{
+    table_append(&gaps->warnings, &(struct sentence_row){text, code});
+    free(text);
+}
+
+void gaps_add(struct gaps *gaps, const struct gap *gap, const char *detail)
+{
+    add_sentence(gaps, gap_text(gap, detail), gap->code);
+}
+
 static void add_warning(struct gaps *gaps, const struct rank_set *ranks, const char *text,
-                        int64_t count)
+                        const char *code, int64_t count)
 {
     char *who = rank_set_text(ranks);
-    names_add(&gaps->warnings, count > (int64_t)ranks->count
-                                   ? xformat("%s: %s; %" PRId64 " times", who, text, count)
-                                   : xformat("%s: %s", who, text));
+    add_sentence(gaps,
+                 count > (int64_t)ranks->count
+                     ? xformat("%s: %s; %" PRId64 " times", who, text, count)
+                     : xformat("%s: %s", who, text),
+                 code);
     free(who);
 }
 
@@ -33,20 +46,18 @@ static void find_missing(const struct profile *step, struct gaps *gaps)
             rank_set_add(&gaps->missing, rank);
     }
     if (gaps->missing.count)
-        add_warning(gaps, &gaps->missing, "missing from this profile, and left out of every figure",
-                    1);
+        add_warning(gaps, &gaps->missing, gap_ranks_missing.sentence, gap_ranks_missing.code, 1);
 }
 
-/* Without the example that may follow it. */
-static size_t sentence_length(const char *text)
+/* Whether they differ at most in their examples. */
+static bool are_alike(const struct warning_row *a, const struct warning_row *b)
 {
-    const char *example = strstr(text, " (first: \"");
-    return example ? (size_t)(example - text) : strlen(text);
-}
-
-static bool have_same_sentence(const char *a, const char *b)
-{
-    return sentence_length(a) == sentence_length(b) && strncmp(a, b, sentence_length(a)) == 0;
+    if (strcmp(a->code, b->code) != 0)
+        return false;
+    if (strcmp(a->text, b->text) == 0)
+        return true;
+    const struct gap *gap = gap_with_code(a->code);
+    return gap && gap_takes_example(gap);
 }
 
 static int compare_warnings(const void *first, const void *second)
@@ -66,7 +77,7 @@ static int compare_ranks_of_warnings(const void *first, const void *second)
 static size_t take_line(struct warning_row *rows, size_t count)
 {
     size_t alike = 1, same = 1, examples = 1;
-    for (; alike < count && have_same_sentence(rows[alike].text, rows->text); alike++) {
+    for (; alike < count && are_alike(&rows[alike - 1], &rows[alike]); alike++) {
         examples += strcmp(rows[alike].text, rows[alike - 1].text) != 0;
         same += examples == 1;
     }
@@ -81,7 +92,7 @@ static void group_warnings(const struct profile *step, struct gaps *gaps)
     struct table sorted = {.schema = &warning_schema};
     FOR_EACH_ROW (const struct warning_row, warning, &step->warnings) {
         if (warning->rank == NOT_KNOWN)
-            names_add(&gaps->warnings, xstrdup(warning->text));
+            add_sentence(gaps, xstrdup(warning->text), warning->code);
         else
             table_append(&sorted, warning);
     }
@@ -94,7 +105,7 @@ static void group_warnings(const struct profile *step, struct gaps *gaps)
             rank_set_add(&ranks, rows[at].rank);
             count = add_counts(count, rows[at].count);
         }
-        add_warning(gaps, &ranks, rows[first].text, count);
+        add_warning(gaps, &ranks, rows[first].text, rows[first].code, count);
         free(ranks.ranks);
     }
     table_clear(&sorted);
@@ -163,10 +174,9 @@ static void group_endings(const struct profile *step, struct gaps *gaps)
 static void note_selection(const struct profile *step, struct gaps *gaps)
 {
     const struct selection *selection = &step->selection;
-    if (selection->ranks)
-        names_add(
-            &gaps->warnings,
-            xformat("filtered to rank%s %s, %" PRId64 " of %" PRId64
+    if (selection->ranks) {
+        char *detail =
+            xformat("rank%s %s, %" PRId64 " of %" PRId64
                     ": the figures are theirs alone, but findings are the whole step's%s",
                     plural(selection->rank_count), selection->ranks, selection->rank_count,
                     profile_launch(step)->ranks,
@@ -174,21 +184,19 @@ static void note_selection(const struct profile *step, struct gaps *gaps)
                     : devices_table(step)->count
                         ? "; message sizes, and the streams, bytes, medians and deviations of "
                           "GPU operations, are known only for all ranks"
-                        : "; message sizes are known only for all ranks"));
+                        : "; message sizes are known only for all ranks");
+        gaps_add(gaps, &gap_filtered_ranks, detail);
+        free(detail);
+    }
     if (selection->shares_devices)
-        names_add(&gaps->warnings,
-                  xstrdup("these ranks share a GPU with others, and overlap is booked to one rank, "
-                          "so its busy time may be too low and its efficiencies are not known"));
+        gaps_add(gaps, &gap_filtered_shared_gpu, NULL);
     if (selection->regions)
-        names_add(&gaps->warnings,
-                  xformat("filtered to the region %s: the tables of regions, calls and GPU "
-                          "operations hold only what is inside, and all else is of the whole run",
-                          selection->regions));
+        gaps_add(gaps, &gap_filtered_region, selection->regions);
 }
 
 void gaps_find(const struct profile *step, struct gaps *gaps)
 {
-    *gaps = (struct gaps){0};
+    *gaps = (struct gaps){.warnings = {&sentence_schema}};
     note_selection(step, gaps);
     find_missing(step, gaps);
     gaps->complete = !gaps->missing.count;
@@ -202,5 +210,5 @@ void gaps_destroy(struct gaps *gaps)
         free(gaps->endings[i].ranks.ranks);
     free(gaps->endings);
     free(gaps->missing.ranks);
-    names_destroy(&gaps->warnings);
+    table_clear(&gaps->warnings);
 }

@@ -18,12 +18,15 @@ struct ending {
 struct gaps {
     bool complete;
     struct rank_set missing;
-    struct names warnings;
+    struct table warnings;  /* sentence_row */
     struct ending *endings; /* all but exit 0 with nothing open; those alike in `how` together */
     size_t ending_count;
 };
 
 void gaps_find(const struct profile *step, struct gaps *gaps);
 void gaps_destroy(struct gaps *gaps);
+
+/* Adds a warning that is found in a step, and not stored. */
+void gaps_add(struct gaps *gaps, const struct gap *gap, const char *detail);
 
 #endif

@@ -1,6 +1,6 @@
 #include "diff/context.h"
 
-#include "analysis/losses.h"
+#include "config/features.h"
 #include "config/settings.h"
 #include "sources/gpu/digest.h"
 #include "sources/samples/summary.h"
@@ -123,7 +123,7 @@ bool step_measured(const struct profile *step, enum tree_kind kind)
 const char *step_loss(const struct profile *step, enum tree_kind kind)
 {
     FOR_EACH_ROW (const struct sentence_row, warning, &step->digest.warnings)
-        if (warning_losses(warning->text) & feature_of(kind))
+        if (gap_spoils(warning->code) & feature_of(kind))
             return warning->text;
     return step_digest(step)->warnings > (int64_t)step->digest.warnings.count
                ? "it has too many warnings to tell"

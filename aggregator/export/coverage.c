@@ -94,7 +94,7 @@ static void tell_losses(const struct coverage *coverage, const char *step_id)
                              figure_count(dropped).text, plural(dropped)));
     for (enum trace_gap gap = 0; gap < TRACE_GAP_COUNT; gap++)
         if (gap != TRACE_OVER_LIMIT || has_other_cause)
-            tell_ranks(coverage, step_id, FATE_GAP << gap, 0, xstrdup(trace_gap_sentences[gap]));
+            tell_ranks(coverage, step_id, FATE_GAP << gap, 0, gap_text(trace_gaps[gap], NULL));
 }
 
 void coverage_tell(const struct coverage *coverage, const struct profile *step)

@@ -253,7 +253,7 @@ int rank_export(struct canvas *canvas, const struct process *process, const char
 {
     *outcome = (struct rank_outcome){0};
     for (enum trace_gap gap = 0; gap < TRACE_GAP_COUNT; gap++)
-        outcome->gaps |= trace_gap_count(&rank->warnings, gap) ? 1U << gap : 0;
+        outcome->gaps |= warnings_count(&rank->warnings, trace_gaps[gap]) ? 1U << gap : 0;
     struct rank_writing *writing = xcalloc(1, sizeof *writing);
     writing->canvas = canvas;
     writing->process = process;

@@ -6,7 +6,6 @@
 #include "analysis/usage.h"
 #include "findings/judge.h"
 #include "model/rank_tables.h"
-#include "model/trace.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -55,7 +54,8 @@ static void add_overview(struct profile *step, const struct rank_analysis *ranks
         .ranks = (int64_t)step->ranks.count,
         .nodes = (int64_t)nodes->count,
         .complete = ranks->gaps.complete,
-        .unsaved_traces = (int64_t)trace_gap_count(&step->warnings, TRACE_UNSAVED),
+        .unsaved_traces = (int64_t)warnings_count(&step->warnings, &gap_trace_unsaved),
+        .files_left_out = (int64_t)warnings_count(&step->warnings, &gap_file_left_out),
         .efficiency = efficiency_of(&step->ranks),
         .endings = (int64_t)ranks->gaps.ending_count,
         .warnings = (int64_t)ranks->gaps.warnings.count,
@@ -63,8 +63,6 @@ static void add_overview(struct profile *step, const struct rank_analysis *ranks
         .cores = usage_cores(step, nodes),
     };
     total_ranks(&step->ranks, &all);
-    FOR_EACH_ROW (const struct warning_row, warning, &step->warnings)
-        all.files_left_out += warning->rank == NOT_KNOWN;
     table_append(&step->digest.overview, &all);
     free(executable);
 }
@@ -83,7 +81,7 @@ static void add_gaps(struct profile *step, const struct gaps *gaps)
         free(ranks);
     }
     for (size_t i = 0; i < gaps->warnings.count && i < MOST_DIGEST_GAPS; i++)
-        table_append(&step->digest.warnings, &(struct sentence_row){gaps->warnings.items[i]});
+        table_append(&step->digest.warnings, table_row(&gaps->warnings, i));
 }
 
 void digest_compute(struct profile *step)

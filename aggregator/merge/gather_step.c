@@ -146,7 +146,7 @@ static bool is_better(struct gather *gather, const struct rank_files *files, str
                       bool accept_equal)
 {
     FOR_EACH_ROW (const struct warning_row, warning, &step->warnings)
-        if (warning->rank == NOT_KNOWN)
+        if (gap_with_code(warning->code) == &gap_file_left_out)
             gather_tell_once(gather, xformat("%s/%s", files->step_folder, warning->text));
     const struct profile *before = job_find_launch(&gather->job, files->launch_id);
     size_t found = step->ranks.count, known = rank_count(before);

@@ -290,11 +290,7 @@ void partial_finish(struct partial *partial)
     fold_rows(step);
     int64_t first_cut = cut_metadata(&step->metadata, MOST_METADATA_KEYS);
     if (first_cut != NOT_KNOWN)
-        profile_warn(
-            step, first_cut,
-            "a step keeps 4,096 metadata keys, so new keys of this rank and of higher ones "
-            "are only in their rank files",
-            1);
+        profile_warn(step, first_cut, &gap_metadata_keys_cut, NULL, 1);
     table_sort(&step->warnings, compare_warnings);
     step_sort_by_rank(step);
 }

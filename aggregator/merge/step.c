@@ -67,7 +67,7 @@ static void read_file(struct reading *reading, struct rank_reader *reader, rank_
     struct job ranks;
     struct error error;
     if (rank_reader_next(reader, &ranks, &error) < 0 && visit == add_rank)
-        profile_warn(&reading->share->partial.step, NOT_KNOWN, error.text, 1);
+        profile_warn(&reading->share->partial.step, NOT_KNOWN, &gap_file_left_out, error.text, 1);
     for (size_t i = 0; i < ranks.step_count && !reading->share->is_crowded; i++) {
         rank_fold_if_large(&ranks.steps[i]); /* one with a trace has all its names */
         visit(reading, &ranks.steps[i]);

@@ -30,7 +30,7 @@ const struct schema ending_schema = SCHEMA_OF(ROW, ending_columns);
 #undef ROW
 
 #define ROW struct sentence_row
-static const struct column sentence_columns[] = {TEXT(text)};
+static const struct column sentence_columns[] = {TEXT(text), TEXT(code)};
 const struct schema sentence_schema = SCHEMA_OF(ROW, sentence_columns);
 #undef ROW
 

@@ -60,8 +60,9 @@ struct ending_row {
     int64_t is_failure; /* anything but an orderly exit with 0 */
 };
 
+/* A warning as it is shown, for all the ranks that have it. */
 struct sentence_row {
-    const char *text;
+    const char *text, *code;
 };
 
 /* Something to fix. They are in the order of falling stakes. */

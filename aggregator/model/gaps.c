@@ -1,14 +1,109 @@
 #include "model/gaps.h"
 
 #include "model/columns.h"
+#include "model/heaviest.h"
 #include "model/profile.h"
+#include "util/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define GAP(code, ...) const struct gap gap_##code = {#code, __VA_ARGS__};
+#include "model/gaps.def"
+#undef GAP
+
+static const struct gap *const own_gaps[] = {
+#define GAP(code, ...) &gap_##code,
+#include "model/gaps.def"
+};
+
+const struct gap *gap_at(size_t index)
+{
+    if (index < LENGTH_OF(own_gaps))
+        return own_gaps[index];
+    index -= LENGTH_OF(own_gaps);
+    for (size_t i = 0; i < source_count; i++)
+        for (const struct gap *gap = all_sources[i]->gaps; gap && gap->code; gap++)
+            if (index-- == 0)
+                return gap;
+    return NULL;
+}
+
+const struct gap *gap_with_code(const char *code)
+{
+    const struct gap *gap;
+    for (size_t i = 0; (gap = gap_at(i)); i++)
+        if (strcmp(gap->code, code) == 0)
+            break;
+    return gap;
+}
+
+const struct gap *gap_counted_as(uint32_t journal_gap)
+{
+    const struct gap *gap;
+    for (size_t i = 0; (gap = gap_at(i)); i++)
+        if (gap->counter == COUNTED_AS((uint64_t)journal_gap))
+            break;
+    return gap;
+}
+
+unsigned gap_spoils(const char *code)
+{
+    const struct gap *gap = gap_with_code(code);
+    return gap ? gap->spoils : 0;
+}
+
+bool gap_takes_example(const struct gap *gap)
+{
+    return !strstr(gap->sentence, "%s");
+}
+
+char *gap_text(const struct gap *gap, const char *detail)
+{
+    const char *sentence = gap->sentence, *slot = strstr(sentence, "%s");
+    if (slot)
+        return xformat("%.*s%s%s", (int)(slot - sentence), sentence, detail ? detail : "",
+                       slot + 2);
+    return detail && *detail ? xformat("%s" BEFORE_EXAMPLE "%s" AFTER_EXAMPLE, sentence, detail)
+                             : xstrdup(sentence);
+}
 
 #define ROW struct warning_row
-static const struct column warning_columns[] = {INTEGER(rank), TEXT(text), INTEGER(count)};
-const struct schema warning_schema = SCHEMA_OF(ROW, warning_columns);
+static const struct column warning_columns[] = {
+    INTEGER(rank),
+    TEXT(text),
+    INTEGER(count),
+    {"code", COLUMN_TEXT, offsetof(ROW, code), .since = 6},
+};
+const struct schema warning_schema = {warning_columns, LENGTH_OF(warning_columns), sizeof(ROW),
+                                      .upgrade = warnings_upgrade};
 #undef ROW
 
-void profile_warn(struct profile *profile, int64_t rank, const char *text, int64_t count)
+void profile_warn(struct profile *profile, int64_t rank, const struct gap *gap, const char *detail,
+                  int64_t count)
 {
-    table_append(&profile->warnings, &(struct warning_row){rank, text, count});
+    if (count <= 0)
+        return;
+    char *text = gap_text(gap, detail);
+    table_append(&profile->warnings, &(struct warning_row){rank, text, count, gap->code});
+    free(text);
+}
+
+void profile_warn_once(struct profile *profile, int64_t rank, const struct gap *gap,
+                       const char *detail)
+{
+    char *text = gap_text(gap, detail);
+    bool was_said = false;
+    FOR_EACH_ROW (const struct warning_row, row, &profile->warnings)
+        was_said |= strcmp(row->code, gap->code) == 0 && strcmp(row->text, text) == 0;
+    free(text);
+    profile_warn(profile, rank, gap, detail, !was_said);
+}
+
+size_t warnings_count(const struct table *warnings, const struct gap *gap)
+{
+    size_t count = 0;
+    FOR_EACH_ROW (const struct warning_row, warning, warnings)
+        count += strcmp(warning->code, gap->code) == 0;
+    return count;
 }

@@ -57,18 +57,12 @@ void rank_fold_if_large(struct profile *rank)
 
 void rank_warn_of_folding(struct profile *rank)
 {
-    static const char *const sentences[] = {
-        [KIND_REGION] =
-            "there were too many region names to keep (do they hold numbers or ids?), so "
-            "a visit to one with little time was added to \"" FOLDED_REGIONS "\"",
-        [KIND_KERNEL] = "there were too many kernel names to keep, so a launch was added to "
-                        "\"" FOLDED_KERNELS "\"",
-    };
-    int64_t calls[LENGTH_OF(sentences)] = {0};
+    static const struct gap *const gaps[] = {
+        [KIND_REGION] = &gap_regions_folded, [KIND_KERNEL] = &gap_kernels_folded};
+    int64_t calls[LENGTH_OF(gaps)] = {0};
     FOR_EACH_ROW (const struct tree_row, row, &rank->tree)
         if (tree_key_is_folded(&row->key))
             calls[row->key.kind] = add_counts(calls[row->key.kind], row->totals.calls);
-    for (size_t kind = 0; kind < LENGTH_OF(sentences); kind++)
-        if (calls[kind])
-            profile_warn(rank, row_rank(rank->ranks.rows), sentences[kind], calls[kind]);
+    for (size_t kind = 0; kind < LENGTH_OF(gaps); kind++)
+        profile_warn(rank, row_rank(rank->ranks.rows), gaps[kind], NULL, calls[kind]);
 }

@@ -9,6 +9,7 @@
 struct source {
     const struct table_declaration *tables;
     size_t table_count;
+    const struct gap *gaps;                 /* model/gaps.h; it ends with {0} */
     const struct source_merging *merging;   /* model/merging.h */
     const struct source_sealing *sealing;   /* seal/source.h */
     const struct source_analysis *analysis; /* analysis/source.h */

@@ -2,29 +2,11 @@
 
 #include "model/rows.h"
 
-#include <string.h>
-
-const char *const trace_gap_sentences[TRACE_GAP_COUNT] = {
-    [TRACE_OVER_LIMIT] = "the trace was full, so it lacks a later event, which the totals do have; "
-                         "raise limits.trace, or leave calls or regions out",
-    [TRACE_WITHOUT_ROOM] = "the trace lacks a later event, as the spool's file system or the "
-                           "process's limit on file size or address space left less room than "
-                           "limits.trace",
-    [TRACE_UNSEALED] = "the trace lacks an event, as sealing ran out of time or memory; lower "
-                       "limits.trace, or trace fewer costly_ranks",
-    [TRACE_NO_BUFFER] = "a process has no trace, as the spool had no room for it",
-    [TRACE_DAMAGED] = "the trace was damaged, and some events were left out",
-    [TRACE_UNSAVED] = "the trace had not been saved: sealing was still at work, or had run out of "
-                      "time or of space",
+const struct gap *const trace_gaps[TRACE_GAP_COUNT] = {
+    [TRACE_OVER_LIMIT] = &gap_trace_over_limit, [TRACE_WITHOUT_ROOM] = &gap_trace_without_room,
+    [TRACE_UNSEALED] = &gap_trace_unsealed,     [TRACE_NO_BUFFER] = &gap_trace_no_buffer,
+    [TRACE_DAMAGED] = &gap_trace_damaged,       [TRACE_UNSAVED] = &gap_trace_unsaved,
 };
-
-size_t trace_gap_count(const struct table *warnings, enum trace_gap gap)
-{
-    size_t count = 0;
-    FOR_EACH_ROW (const struct warning_row, warning, warnings)
-        count += strcmp(warning->text, trace_gap_sentences[gap]) == 0;
-    return count;
-}
 
 static const char *const track_labels[] = {[TRACK_THREAD] = "thread",
                                            [TRACK_DETACHED] = "detached",

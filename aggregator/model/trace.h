@@ -40,8 +40,7 @@ struct trace_clock_row {
     int64_t estimated_error_ns, most_error_ns;
 };
 
-/* Why a rank's trace lacks something. The warnings of a stored profile are known by these very
- * sentences. */
+/* Why a rank's trace lacks something. */
 enum trace_gap {
     TRACE_OVER_LIMIT,
     TRACE_WITHOUT_ROOM,
@@ -51,10 +50,7 @@ enum trace_gap {
     TRACE_UNSAVED,
     TRACE_GAP_COUNT,
 };
-extern const char *const trace_gap_sentences[TRACE_GAP_COUNT];
-
-/* Counts the rows of a profile's `warnings` that tell of that gap. */
-size_t trace_gap_count(const struct table *warnings, enum trace_gap gap);
+extern const struct gap *const trace_gaps[TRACE_GAP_COUNT];
 
 extern const struct schema track_schema, trace_clock_schema;
 

@@ -53,10 +53,14 @@ static json_t *head_of(struct sheet *sheet)
         json_array_append_new(advice, json_of_text(text));
         free(text);
     }
-    const struct names *warnings = &sheet->ranks->gaps.warnings;
+    json_t *warnings = json_array(), *codes = json_array();
+    FOR_EACH_ROW (const struct sentence_row, warning, &sheet->ranks->gaps.warnings) {
+        json_array_append_new(warnings, json_of_text(warning->text));
+        json_array_append_new(codes, json_of_text(warning->code));
+    }
     json_put(head, "features", features);
-    json_put(head, "warnings",
-             json_of_texts((const char *const *)warnings->items, warnings->count));
+    json_put(head, "warnings", warnings);
+    json_put(head, "warning_codes", codes);
     json_put(head, "advice", advice);
     return head;
 }

@@ -16,7 +16,7 @@ UNIT_TEST(a_gpu_that_waits_for_mpi_is_not_idle_on_its_own_account)
     assert_rules("gpu_idle gpu_transfers");
     assert_near(finding_at(0)->stake_s, 60, 1e-9);
     assert_near(finding_at(1)->stake_s, 30, 1e-9);
-    profile_warn(&step, 0, "GPU work was not recorded, as a back end had to step aside", 1);
+    profile_warn(&step, 0, gap_with_code("gpu_off"), NULL, 1);
     assert_verdict("GPU work was not recorded");
 }
 

@@ -209,7 +209,8 @@ UNIT_TEST(slots_hold_any_time_exactly_and_a_deadline_costs_only_events)
     assert_int_equal(late.events, 0);
     assert_int_equal(late.dropped, MOST_EVENTS);
     assert_int_equal(late.full_unix_ns, expected[0].begin_unix_ns);
-    assert_non_null(strstr(((struct warning_row *)profile.warnings.rows)->text, "out of time"));
+    assert_ptr_equal(gap_with_code(((struct warning_row *)profile.warnings.rows)->code),
+                     &gap_trace_unsealed);
     profile_destroy(&profile);
 }
 

@@ -133,14 +133,15 @@ const struct view endings_view = {"endings",
 
 static void warning_columns(struct listing *out, const void *item)
 {
-    SHOW_TEXT(out, "text", item);
+    const struct sentence_row *warning = item;
+    SHOW_TEXT(out, "text", warning->text);
+    SHOW_TEXT(out, "code", warning->code);
 }
 
 static void add_warnings(struct listing *out)
 {
-    const struct names *warnings = &out->sheet->ranks->gaps.warnings;
-    for (size_t i = 0; i < warnings->count; i++)
-        view_add(out, warnings->items[i]);
+    FOR_EACH_ROW (const struct sentence_row, warning, &out->sheet->ranks->gaps.warnings)
+        view_add(out, warning);
 }
 
 const struct view warnings_view = {"warnings", warning_columns, .rows = add_warnings,

@@ -1,18 +1,11 @@
-/* Puts what a journal says it lacks into words. */
+/* Turns what a journal and its spool say they lack into warnings. */
 #ifndef SEAL_JOURNAL_GAPS_H
 #define SEAL_JOURNAL_GAPS_H
 
 #include "model/profile.h"
 #include "seal/journal/reader.h"
 
-/* Adds nothing for a count of 0. */
-void gap_add_warning(enum journal_gap gap, uint64_t count, const char *example, int64_t rank,
-                     struct profile *profile);
-
 void gaps_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile);
-
-/* For what each process of a rank may have to say. */
-void gap_warn_once(struct profile *profile, int64_t rank, const char *text);
 
 /* For a rank with no journal: gives the causes that the spool has, and returns whether it has any.
  */

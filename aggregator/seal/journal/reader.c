@@ -124,7 +124,7 @@ static bool check_gap(const struct journal_copy *journal, void *record)
     (void)journal;
     struct journal_gap_count *count = record;
     TERMINATE(count->example);
-    return count->gap < GAP_COUNT;
+    return gap_counted_as(count->gap) != NULL;
 }
 
 static const struct record_type own_types[] = {

@@ -55,8 +55,7 @@ char *rank_judge_ending(struct builder *b)
     if (b->main_times.left_open && b->main.end.how != ENDING_EXIT)
         return xformat("exit %d, abruptly", (int)row->exit_code);
     if (b->main_times.is_unbalanced)
-        profile_warn(b->rank.profile, row->rank,
-                     "an unbalanced region was still open at exit, and was closed then", 1);
+        profile_warn(b->rank.profile, row->rank, &gap_region_open_at_exit, NULL, 1);
     row->complete = true;
     return xformat("exit %d", (int)row->exit_code);
 }

@@ -29,8 +29,7 @@ static int64_t end_of(struct builder *b, const char *name, const struct journal_
     if (b->rank.input->exit)
         return b->rank.input->exit->monotonic_ns;
     /* It may have been recovered days later. */
-    profile_warn(b->rank.profile, b->rank.row.rank,
-                 "nobody saw a process end, so its times stop at the last call that it began", 1);
+    profile_warn(b->rank.profile, b->rank.row.rank, &gap_end_unseen, NULL, 1);
     return journal_last_entry_ns(journal);
 }
 
@@ -118,12 +117,11 @@ static void describe_uninstrumented(struct builder *b)
     row->command = input->manifest->command;
     row->pid = input->exit ? input->exit->pid : NOT_KNOWN;
     profile_warn(b->rank.profile, row->rank,
-                 b->has_journal ? "the journal could not be read, so only the run time is known"
+                 b->has_journal ? &gap_journal_unread
                  : gaps_warn_of_marked_absences(input->spool, row->rank, b->rank.profile)
-                     ? "not instrumented, so only the run time is known"
-                     : "not instrumented, so only the run time is known: the program is static, "
-                       "32-bit or setuid, did not start, or could not write to the spool",
-                 1);
+                     ? &gap_only_run_time
+                     : &gap_not_instrumented,
+                 NULL, 1);
 }
 
 static void describe_main_process(struct builder *b)
@@ -144,9 +142,7 @@ static void describe_main_process(struct builder *b)
         timeline->offset_s = (double)(b->main.start_monotonic_ns - b->rank.start_ns) / 1e9;
     }
     if (b->mpi_processes > 1)
-        profile_warn(b->rank.profile, row->rank,
-                     "several MPI processes had this rank, and their figures are added together",
-                     1);
+        profile_warn(b->rank.profile, row->rank, &gap_several_mpi_processes, NULL, 1);
 }
 
 static void settle_times(struct builder *b)
@@ -179,10 +175,7 @@ static void warn_of_settings(const struct builder *b)
     const struct table *settings = b->rank.input->settings;
     if (b->rank.row.uses_mpi &&
         (*settings_text(settings, KEY_MPI_INCLUDE) || *settings_text(settings, KEY_MPI_EXCLUDE)))
-        profile_warn(b->rank.profile, b->rank.row.rank,
-                     "the MPI calls that the settings leave out were not recorded, and their time "
-                     "counts as compute",
-                     1);
+        profile_warn(b->rank.profile, b->rank.row.rank, &gap_mpi_calls_left_out, NULL, 1);
 }
 
 /* After the program's own, which so take precedence. */
@@ -288,7 +281,7 @@ char *rank_build(const struct rank_input *input, struct profile *profile)
     if (input->trace)
         rank_trace_finish(input->trace, profile);
     else if (b.is_traced)
-        profile_warn(profile, b.rank.row.rank, trace_gap_sentences[TRACE_UNSAVED], 1);
+        profile_warn(profile, b.rank.row.rank, &gap_trace_unsaved, NULL, 1);
     FOR_EACH_ROW (const struct setting_row, row, input->settings)
         table_append(&profile->settings, row);
     char *ended = rank_judge_ending(&b), *cpus = cpu_list(&b.main);

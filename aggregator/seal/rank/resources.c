@@ -58,8 +58,5 @@ void resources_finish(struct builder *b)
         b->rank.row.read_bytes = b->rank.row.written_bytes = NOT_KNOWN;
     else
         profile_warn(b->rank.profile, b->rank.row.rank,
-                     has_final_usage
-                         ? "memory and I/O may be as they were at an MPI call before the end"
-                         : "CPU time, memory and I/O were last read at an MPI call before the end",
-                     1);
+                     has_final_usage ? &gap_memory_stale : &gap_usage_stale, NULL, 1);
 }

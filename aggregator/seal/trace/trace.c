@@ -53,8 +53,7 @@ void rank_trace_finish(struct rank_trace *trace, struct profile *profile)
         [TRACE_DAMAGED] = trace->damaged,
     };
     for (int gap = 0; gap < TRACE_GAP_COUNT; gap++)
-        if (counts[gap])
-            profile_warn(profile, trace->rank, trace_gap_sentences[gap], counts[gap]);
+        profile_warn(profile, trace->rank, trace_gaps[gap], NULL, counts[gap]);
     if (trace->store)
         trace_store_finish(trace->store, &trace->tracks, trace->clock->quality);
     table_clear(&trace->tracks);

@@ -1,7 +1,6 @@
 #include "sources/gpu/digest.h"
 
 #include "analysis/efficiency.h"
-#include "analysis/losses.h"
 #include "model/columns.h"
 #include "sources/gpu/devices.h"
 #include "util/alloc.h"
@@ -159,6 +158,6 @@ bool step_lacks_gpu_work(const struct profile *step)
     FOR_EACH_ROW (const struct rank_row, rank, &step->ranks)
         lacks |= isnan(rank->gpu_call_s);
     FOR_EACH_ROW (const struct warning_row, warning, &step->warnings)
-        lacks |= (warning_losses(warning->text) & FEATURE_GPU) != 0;
+        lacks |= (gap_spoils(warning->code) & FEATURE_GPU) != 0;
     return lacks;
 }

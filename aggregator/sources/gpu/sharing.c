@@ -1,5 +1,6 @@
 #include "sources/gpu/sharing.h"
 
+#include "sources/gpu/gaps.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -125,6 +126,7 @@ void *gpu_summarise_ranks(const struct profile *step, struct gaps *gaps)
     gpu_devices_create(step, devices);
     char *sharing = gpu_sharing_warning(devices);
     if (sharing)
-        names_add(&gaps->warnings, sharing);
+        gaps_add(gaps, &gpu_gaps[GAP_GPU_SHARED], sharing);
+    free(sharing);
     return devices;
 }

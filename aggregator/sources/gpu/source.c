@@ -1,6 +1,7 @@
 /* What ran on GPUs, and how busy each was. */
 #include "sources/gpu/digest.h"
 #include "sources/gpu/filter.h"
+#include "sources/gpu/gaps.h"
 #include "sources/gpu/sharing.h"
 #include "sources/gpu/summary.h"
 #include "sources/gpu/tables.h"
@@ -33,6 +34,6 @@ static const struct source_analysis analysis = {
 };
 
 const struct source gpu_source = {
-    SOURCE_TABLES(tables),   .analysis = &analysis, .merging = &gpu_merging,
-    .sealing = &gpu_sealing, .views = &gpu_views,
+    SOURCE_TABLES(tables),   .gaps = gpu_gaps,        .analysis = &analysis,
+    .merging = &gpu_merging, .sealing = &gpu_sealing, .views = &gpu_views,
 };

@@ -25,6 +25,20 @@ static bool check_sum(const struct journal_copy *journal, void *record)
            (!loop->iterations || (loop->positions && loop->threads));
 }
 
+/* clang-format off */
+const struct gap loops_gaps[] = {
+    {"stray_iteration", 0,
+        "an iteration began outside its loop, or on another thread, and was ignored",
+        COUNTED_AS(GAP_STRAY_ITERATION)},
+    {"iteration_dropped", 0,
+        "an iteration was not timed, as the call tree was full", COUNTED_AS(GAP_ITERATION_DROPPED)},
+    {"loop_whole", 0,
+        "a loop also ran while this config was stopped, and its iterations include those",
+        COUNTED_AS(GAP_LOOP_WHOLE)},
+    {0},
+};
+/* clang-format on */
+
 static const struct record_type records[] = {
     {RECORD_LOOP, sizeof(struct journal_loop), check_loop, offsetof(struct journal_loop, region)},
     {RECORD_LOOP_SUM, sizeof(struct journal_loop_sum), check_sum,

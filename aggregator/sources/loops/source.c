@@ -10,6 +10,7 @@ static const struct table_declaration tables[] = {
 };
 /* clang-format on */
 
+extern const struct gap loops_gaps[];
 extern const struct source_sealing loops_sealing;
 
 static const struct source_analysis analysis = {
@@ -18,8 +19,6 @@ static const struct source_analysis analysis = {
 };
 
 const struct source loops_source = {
-    SOURCE_TABLES(tables),
-    .sealing = &loops_sealing,
-    .analysis = &analysis,
-    .views = &loops_views,
+    SOURCE_TABLES(tables), .gaps = loops_gaps,    .sealing = &loops_sealing,
+    .analysis = &analysis, .views = &loops_views,
 };

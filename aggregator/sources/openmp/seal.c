@@ -22,6 +22,15 @@ struct member {
     double region_s, busy_s;
 };
 
+/* clang-format off */
+const struct gap openmp_gaps[] = {
+    {"task_untimed", 0,
+        "an OpenMP task counts as waiting, as the program has too many kinds",
+        COUNTED_AS(GAP_TASK_UNTIMED)},
+    {0},
+};
+/* clang-format on */
+
 static const struct record_type records[] = {
     {RECORD_TEAM_MEMBER, sizeof(struct journal_team_member),
      .region_at = offsetof(struct journal_team_member, region)},

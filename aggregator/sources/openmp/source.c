@@ -11,6 +11,7 @@ static const struct table_declaration tables[] = {
 };
 /* clang-format on */
 
+extern const struct gap openmp_gaps[];
 extern const struct source_sealing openmp_sealing;
 
 static const struct source_analysis analysis = {
@@ -20,8 +21,6 @@ static const struct source_analysis analysis = {
 };
 
 const struct source openmp_source = {
-    SOURCE_TABLES(tables),
-    .sealing = &openmp_sealing,
-    .analysis = &analysis,
-    .views = &openmp_views,
+    SOURCE_TABLES(tables), .gaps = openmp_gaps,    .sealing = &openmp_sealing,
+    .analysis = &analysis, .views = &openmp_views,
 };

@@ -1,4 +1,5 @@
 /* The FLOPs and bytes of a program's code, and the peaks of the cores that it ran on. */
+#include "sources/roofline/gaps.h"
 #include "sources/roofline/summary.h"
 #include "sources/roofline/tables.h"
 #include "sources/roofline/views/views.h"
@@ -22,8 +23,6 @@ static const struct source_analysis analysis = {
 };
 
 const struct source roofline_source = {
-    SOURCE_TABLES(tables),
-    .sealing = &roofline_sealing,
-    .analysis = &analysis,
-    .views = &roofline_views,
+    SOURCE_TABLES(tables), .gaps = roofline_gaps,    .sealing = &roofline_sealing,
+    .analysis = &analysis, .views = &roofline_views,
 };

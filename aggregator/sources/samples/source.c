@@ -1,4 +1,5 @@
 /* Where the CPU time went: sampled call paths, and hardware counts. */
+#include "sources/samples/gaps.h"
 #include "sources/samples/merge.h"
 #include "sources/samples/summary.h"
 #include "sources/samples/tables.h"
@@ -31,6 +32,6 @@ static const struct source_analysis analysis = {
 };
 
 const struct source samples_source = {
-    SOURCE_TABLES(tables),       .analysis = &analysis,   .merging = &samples_merging,
-    .sealing = &samples_sealing, .views = &samples_views,
+    SOURCE_TABLES(tables),       .gaps = samples_gaps,        .analysis = &analysis,
+    .merging = &samples_merging, .sealing = &samples_sealing, .views = &samples_views,
 };

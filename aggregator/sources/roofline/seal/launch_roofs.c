@@ -1,5 +1,6 @@
 #include "sources/roofline/seal/launch_roofs.h"
 
+#include "sources/roofline/gaps.h"
 #include "sources/roofline/roofs/topology.h"
 #include "sources/roofline/seal/concurrency.h"
 #include "util/alloc.h"
@@ -115,9 +116,6 @@ void launch_roofs_add_rank(const struct launch_roofs *launch, double threads, in
                                                               {cores},
                                                               {round(roofs->rates[roof] * cores /
                                                                      (double)roofs->cores)}});
-    if (*launch->absence.text) {
-        char *text = xformat("the node's roofs were not measured: %s", launch->absence.text);
-        profile_warn(profile, rank, text, 1);
-        free(text);
-    }
+    if (*launch->absence.text)
+        profile_warn(profile, rank, &roofline_gaps[GAP_ROOFS_UNMEASURED], launch->absence.text, 1);
 }

@@ -5,6 +5,7 @@
 #include "sampling/flops/records.h"
 #include "seal/open_spool.h"
 #include "seal/source.h"
+#include "sources/roofline/gaps.h"
 #include "sources/roofline/seal/concurrency.h"
 #include "sources/roofline/seal/launch_roofs.h"
 #include "sources/roofline/tables.h"
@@ -83,10 +84,7 @@ static void add_process(struct sealed_process *process)
     if (counted->is_read && rank->input->resolver)
         work_add_process(counted, process, state->roofs.cores_per_thread);
     else
-        profile_warn(
-            rank->profile, rank->row.rank,
-            "counts of FLOPs were dropped, as sealing ran out of time; count fewer costly_ranks",
-            1);
+        profile_warn(rank->profile, rank->row.rank, &roofline_gaps[GAP_FLOPS_UNSEALED], NULL, 1);
 }
 
 static void finish_rank(struct sealed_rank *rank)

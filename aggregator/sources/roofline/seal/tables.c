@@ -1,7 +1,7 @@
 #include "sources/roofline/seal/tables.h"
 
 #include "annotations/records.h"
-#include "seal/journal/gaps.h"
+#include "sources/roofline/gaps.h"
 #include "sources/roofline/seal/code_work.h"
 #include "symbols/function_name.h"
 #include "util/alloc.h"
@@ -143,23 +143,17 @@ void work_add_process(const struct counted_process *counted, const struct sealed
 
 void work_add_warnings(const struct journal_copy *journal, int64_t rank, struct profile *profile)
 {
-    static const char *const refusals[FLOPS_STATE_COUNT] = {
-        [FLOPS_NO_MODULE] = "FLOPs were not counted: that needs x86-64, and a jobprof built with "
-                            "Zydis; regions can declare their work",
-        [FLOPS_NOT_LOADED] =
-            "FLOPs were not counted, as counter.so did not load: is libZydis on this node?",
-        [FLOPS_NO_CODE_MEMORY] = "a thread's FLOPs were not counted, as the system refused it "
-                                 "memory that can be written and executed, or `ulimit -v` or "
-                                 "`ulimit -l` left no room for it",
-        [FLOPS_SHADOW_STACK] = "FLOPs were not counted, as the program has a shadow stack",
+    static const struct gap *const refusals[FLOPS_STATE_COUNT] = {
+        [FLOPS_NO_MODULE] = &roofline_gaps[GAP_FLOPS_NO_MODULE],
+        [FLOPS_NOT_LOADED] = &roofline_gaps[GAP_FLOPS_NOT_LOADED],
+        [FLOPS_NO_CODE_MEMORY] = &roofline_gaps[GAP_FLOPS_NO_CODE_MEMORY],
+        [FLOPS_SHADOW_STACK] = &roofline_gaps[GAP_FLOPS_SHADOW_STACK],
     };
     uint8_t state = journal->header->flops;
     if (state < FLOPS_STATE_COUNT && refusals[state])
-        gap_warn_once(profile, rank, refusals[state]);
+        profile_warn_once(profile, rank, refusals[state], NULL);
     if (totals_of(journal)->is_full)
-        gap_warn_once(profile, rank,
-                      "the table of counted code was full, so later loops are in \"other code\"; "
-                      "raise limits.journal");
+        profile_warn_once(profile, rank, &roofline_gaps[GAP_FLOPS_TABLE_FULL], NULL);
 }
 
 /* For now, `ranks` is how many threads were in the region, each for its own part of the time. */

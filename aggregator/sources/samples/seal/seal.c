@@ -1,8 +1,8 @@
 /* The records of samples, and when in sealing each job is done. */
 #include "journal/environment.h"
-#include "seal/journal/gaps.h"
 #include "seal/open_spool.h"
 #include "seal/source.h"
+#include "sources/samples/gaps.h"
 #include "sources/samples/seal/tables.h"
 
 struct rank_state {
@@ -65,9 +65,7 @@ static void add_process(struct sealed_process *process)
     if (rank->input->resolver)
         state->places = samples_add_process(process, &state->indexes);
     else
-        profile_warn(rank->profile, rank->row.rank,
-                     "samples were dropped, as sealing ran out of time; sample fewer costly_ranks",
-                     1);
+        profile_warn(rank->profile, rank->row.rank, &samples_gaps[GAP_SAMPLES_UNSEALED], NULL, 1);
 }
 
 static void add_tracks(struct making *m)

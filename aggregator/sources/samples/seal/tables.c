@@ -1,8 +1,8 @@
 #include "sources/samples/seal/tables.h"
 
 #include "gpu/records.h"
-#include "sources/samples/seal/gaps.h"
 #include "sources/samples/seal/thinning.h"
+#include "sources/samples/seal/warnings.h"
 #include "symbols/function_name.h"
 #include "util/alloc.h"
 #include "util/text.h"

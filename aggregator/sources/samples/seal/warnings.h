@@ -1,6 +1,6 @@
 /* The warnings about what a process's samples lack. */
-#ifndef SOURCES_SAMPLES_SEAL_GAPS_H
-#define SOURCES_SAMPLES_SEAL_GAPS_H
+#ifndef SOURCES_SAMPLES_SEAL_WARNINGS_H
+#define SOURCES_SAMPLES_SEAL_WARNINGS_H
 
 #include "sources/samples/seal/tables.h"
 

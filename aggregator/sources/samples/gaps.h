@@ -1,0 +1,28 @@
+/* What a profile can lack of samples. */
+#ifndef SOURCES_SAMPLES_GAPS_H
+#define SOURCES_SAMPLES_GAPS_H
+
+#include "model/gaps.h"
+
+/* Places in samples_gaps. */
+enum {
+    GAP_SAMPLER_WOULD_INTERRUPT,
+    GAP_SAMPLER_SIGNALS_WRAPPED,
+    GAP_SAMPLER_REFUSED,
+    GAP_THREAD_UNSAMPLED,
+    GAP_SAMPLES_DROPPED,
+    GAP_SAMPLES_UNSEALED,
+    GAP_CALL_PATHS_FULL,
+    GAP_SAMPLES_AT_TICKS,
+    GAP_COUNTERS_SHARED,
+    GAP_PYTHON_UNKNOWN,
+    GAP_BINARY_UNREAD,
+    GAP_BINARY_GONE,
+    GAP_BINARY_CHANGED,
+    GAP_BINARY_LINES_UNREAD,
+    GAP_MORE_BINARIES_UNREAD,
+};
+
+extern const struct gap samples_gaps[];
+
+#endif
