@@ -20,17 +20,14 @@ if(TEST_PYTHON)
   add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
   set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 
-  function(add_integration_tests group markers)
+  function(add_integration_tests group)
     add_test(NAME integration.${group}
-      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-own-spool
-        ${TEST_PYTHON} -m pytest tests/integration -m ${markers}
+      COMMAND ${TEST_PYTHON} -m pytest tests/integration --numprocesses auto ${ARGN}
       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(integration.${group} PROPERTIES
-      FIXTURES_REQUIRED installed TIMEOUT 3000 ${ARGN}
+    set_tests_properties(integration.${group} PROPERTIES FIXTURES_REQUIRED installed TIMEOUT 3000
       ENVIRONMENT "JOBPROF_PREFIX=${prefix};JOBPROF_TEST_TOOLS=${CMAKE_CURRENT_BINARY_DIR}/tools")
   endfunction()
-  # While one group waits, mostly for Slurm, another can use the cores.
-  add_integration_tests(waiting "waiting and not alone")
-  add_integration_tests(working "not waiting and not alone")
-  add_integration_tests(alone alone RUN_SERIAL ON)
+  add_integration_tests(sharded -m "not alone")
+  add_integration_tests(alone -m alone --maxprocesses 1)
+  set_tests_properties(integration.alone PROPERTIES RUN_SERIAL ON)
 endif()

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -24,11 +25,14 @@ from harness import (
 from pythons import jit_python  # noqa: F401
 from sites import Site
 
+pytest_plugins = ["shards", "skips"]
+
 ABOUT_THE_CLUSTER = ("test_cluster.py", "test_jobscripts.py")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="also run the tests marked full")
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--full", action="store_true", help="run all tests")
 
 
 def pytest_configure():
@@ -46,8 +50,26 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.waiting)
         if shares_one or hasattr(item.module, "Cluster") or item.path.name in ABOUT_THE_CLUSTER:
             item.add_marker(pytest.mark.cluster)
-        if item.get_closest_marker("full") and not config.getoption("--full"):
-            item.add_marker(pytest.mark.skip(reason="slow or downloads: tests/run --full"))
+    if config.getoption("--full"):
+        return
+    left_out = {item for item in items if item.get_closest_marker("full")}
+    if not config.getoption("--slow"):
+        left_out |= slow_cases([item for item in items if item not in left_out])
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
+
+
+def slow_cases(items):
+    """`slow(but=N)` spares N of a test's cases, evenly spread from the first to the last."""
+    tests = defaultdict(list)
+    for item in items:
+        if mark := item.get_closest_marker("slow"):
+            tests[item.function, mark.kwargs.get("but", 0)].append(item)
+    slow = set()
+    for (_, but), cases in tests.items():
+        spared = {cases[n * (len(cases) - 1) // max(1, but - 1)] for n in range(but)}
+        slow |= set(cases) - spared
+    return slow
 
 
 @pytest.hookimpl(tryfirst=True)  # before its fixtures build anything
@@ -56,8 +78,11 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(scope="session")
-def programs(tmp_path_factory):
-    return Programs(tmp_path_factory.mktemp("programs"))
+def programs(request, tmp_path_factory):
+    """Shards share these. So do the two groups of tests/run, which names a folder for them."""
+    top = tmp_path_factory.getbasetemp()
+    top = top.parent if hasattr(request.config, "workerinput") else top
+    return Programs(Path(os.environ.get("JOBPROF_TEST_PROGRAMS", top / "programs")))
 
 
 @pytest.fixture
@@ -205,7 +230,7 @@ def each_cuda(request, programs):
     return Stage(programs, Cupti.of_release(request.param))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def chromium():
     from browser import Browser  # so that other tests need no Selenium
 

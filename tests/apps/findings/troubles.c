@@ -1,6 +1,9 @@
 /* An MPI program with the trouble that its argument names, or with none. It sleeps where a real
  * one would compute, so that a busy machine changes little. STRETCH in the environment multiplies
- * all its times. */
+ * all its times.
+ *
+ * Each rank prints what its own clock saw: its rank, when MPI_Init and MPI_Finalize began and
+ * ended, how long it was busy with its work or its batches of calls, and the number of batches. */
 #include <jobprof.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -19,12 +22,22 @@ enum {
 
 static int rank, size;
 static const char *argument;
-static double stretch = 1;
+static double stretch = 1, busy_s;
+static long batches;
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
 
 static void work(const char *region, double seconds)
 {
     jobprof_begin(region);
+    double begin = now();
     usleep((useconds_t)(seconds * stretch * 1e6));
+    busy_s += now() - begin;
     jobprof_end(region);
 }
 
@@ -44,7 +57,7 @@ static void swap(void)
 /* All ranks get the first one's answer. */
 static int has_time_left(double start)
 {
-    int goes_on = MPI_Wtime() - start < RUN_S * stretch;
+    int goes_on = now() - start < RUN_S * stretch;
     MPI_Bcast(&goes_on, 1, MPI_INT, 0, MPI_COMM_WORLD);
     return goes_on;
 }
@@ -97,13 +110,15 @@ static void send_batches(int each)
 {
     static double out[BATCH], in[BATCH];
     static MPI_Request requests[2 * BATCH];
-    for (double start = MPI_Wtime(); has_time_left(start);) {
+    for (double start = now(); has_time_left(start); batches++) {
+        double begin = now();
         int count = 0;
         for (int i = 0; i < BATCH; i += each) {
             MPI_Irecv(in + i, each, MPI_DOUBLE, rank ^ 1, 0, MPI_COMM_WORLD, &requests[count++]);
             MPI_Isend(out + i, each, MPI_DOUBLE, rank ^ 1, 0, MPI_COMM_WORLD, &requests[count++]);
         }
         MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+        busy_s += now() - begin;
     }
 }
 
@@ -120,12 +135,14 @@ static void packed_messages(void)
 static void write_file(int again_and_again)
 {
     MPI_File file;
-    double value = 1, start = MPI_Wtime();
+    double value = 1, start = now();
     MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
     do {
+        double begin = now();
         for (int i = 0; i < (again_and_again ? 20 * BATCH : 1); i++)
             MPI_File_write_at(file, (MPI_Offset)rank << 20, &value, 1, MPI_DOUBLE,
                               MPI_STATUS_IGNORE);
+        busy_s += again_and_again ? now() - begin : 0;
     } while (again_and_again && has_time_left(start));
     MPI_File_close(&file);
 }
@@ -202,10 +219,16 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "late_start") == 0 && pmix_rank && strcmp(pmix_rank, "1") == 0)
         sleep((unsigned)(3 * stretch));
 
+    double init_begin = now();
     MPI_Init(&argc, &argv);
+    double init_end = now();
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     modes[mode].run();
     sum();
-    return MPI_Finalize();
+    double finalize_begin = now();
+    int status = MPI_Finalize();
+    printf("%d %f %f %f %f %f %ld\n", rank, init_begin, init_end, finalize_begin, now(), busy_s,
+           batches);
+    return status;
 }

@@ -7,10 +7,10 @@ import unicodedata
 
 import h5py
 import pytest
-from browser import Browser
 from harness import Shell, by_path, local_environment
 from hostile import HOSTILE_NAMES, MARKUP
 from samples import loop_shapes, loops_program, sample
+from troubles import skip_as_too_busy
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_times_lie_within_the_programs_own(slowing):
 def test_the_report_shows_a_step_getting_slower(slowing):
     shell, inner, _ = slowing
     if statistics.median(inner[75:]) < 2 * statistics.median(inner[:25]):
-        pytest.skip("the machine was too busy for the program to sleep as it planned")
+        skip_as_too_busy(inner)
     step = shell.step("p")
     assert step["loops"][0]["trend"] > 0.3
     (finding,) = step["findings"]
@@ -168,20 +168,18 @@ def test_names_stay_text_and_lines_fit(shell, profile, shapes):
         assert max(columns(line) for line in text.splitlines()) <= 100
 
 
-def test_the_page_draws_each_series(shell, profile, slowing):
+def test_the_page_draws_each_series(shell, profile, slowing, browser):
     profile("-", *MARKUP)
-    with Browser() as browser:
-        browser.open(slowing[0].folder / "p/report.html")
-        heights = browser.run(
-            "return [...document.querySelectorAll('#loops .columns i')]"
-            ".map(bar => parseFloat(bar.style.height))"
-        )
-        means = [part["mean_s"] for part in slowing[0].step("p")["loops"][0]["series"]]
-        assert heights == pytest.approx([100 * mean / max(means) for mean in means], abs=0.01)
-        browser.run("document.querySelector('#loops .columns').focus()")
-        assert browser.text("#tooltip").startswith("Iterations 1000 to 1010")
+    browser.open(slowing[0].folder / "p/report.html")
+    heights = browser.run(
+        "return [...document.querySelectorAll('#loops .columns i')]"
+        ".map(bar => parseFloat(bar.style.height))"
+    )
+    means = [part["mean_s"] for part in slowing[0].step("p")["loops"][0]["series"]]
+    assert heights == pytest.approx([100 * mean / max(means) for mean in means], abs=0.01)
+    browser.run("document.querySelector('#loops .columns').focus()")
+    assert browser.text("#tooltip").startswith("Iterations 1000 to 1010")
 
-        browser.open(shell.folder / "p/report.html")
-        assert sorted(browser.texts("#loops td.name")) == sorted(MARKUP)
-        assert browser.run("return window.harmed") is None
-        assert browser.console() == []
+    browser.open(shell.folder / "p/report.html")
+    assert sorted(browser.texts("#loops td.name")) == sorted(MARKUP)
+    assert browser.run("return window.harmed") is None

@@ -114,6 +114,7 @@ def test_a_late_region_keeps_its_name_after_early_ones_have_used_up_the_room_ins
     assert any("a region was dropped" in warning for warning in step["warnings"])
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize(
     "setup",
     [
@@ -261,6 +262,7 @@ def test_any_program_keeps_its_heaviest_region_in_a_journal_that_is_too_small(pr
     assert_mpi_and_the_heaviest_are_whole(profile(*made.lines, mib=0.5)[0], made)
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("seed", range(2, 6))
 def test_any_program_keeps_exact_totals(profile, seed):
     made, filling = RandomProgram(seed), 65_000
@@ -326,6 +328,7 @@ def test_a_mistake_with_another_name_on_each_rank_is_one_warning(shell, program)
     assert warning.startswith("ranks 0-9: an unbalanced") and warning.endswith('(first: "item 0")')
 
 
+@pytest.mark.slow
 def test_srun_reports_on_ranks_of_100000_names(slurm, program):
     write_script(slurm, [("flood", 100_000, "item %"), *region("solve", ("spin", 200))])
     run = ("srun", "--profile", "--overcommit", "-N1", "-n4")

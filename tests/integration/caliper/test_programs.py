@@ -32,6 +32,7 @@ def test_c(shell, programs):
     assert_has_marks(profile_unharmed(shell, program))
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize(("compiler", "standard"), [("g++", "c++11"), ("clang++", "c++20")])
 def test_cxx(shell, programs, compiler, standard):
     flags = (f"-std={standard}", *STRICT, *WITH_CALIPER)

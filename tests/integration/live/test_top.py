@@ -42,6 +42,7 @@ def settled_hang(shell, job):
     return wait_until(step_if_settled, "the ranks to settle")["hang"]
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize(
     "way",
     [

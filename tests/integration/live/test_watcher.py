@@ -65,6 +65,8 @@ def leaky(programs, cluster, tmp_path_factory):
     return shell, folder
 
 
+@pytest.mark.slow
+@pytest.mark.alone
 def test_series_of_a_static_program(leaky):
     shell, folder = leaky
     step = shell.step(folder)
@@ -84,6 +86,8 @@ def test_series_of_gpus_and_energy(leaky):
     assert later_mean(step, "node_watts") == pytest.approx(200, rel=0.15)
 
 
+@pytest.mark.slow
+@pytest.mark.alone
 def test_steady_growth_is_a_finding_for_the_rank_that_leaks(leaky):
     shell, folder = leaky
     found = finding(shell.step(folder), "memory_growth")
@@ -91,6 +95,8 @@ def test_steady_growth_is_a_finding_for_the_rank_that_leaks(leaky):
     assert 1.0 <= float(re.search(r"gains ([\d.]+) GiB", found["evidence"])[1]) <= 1.3
 
 
+@pytest.mark.slow
+@pytest.mark.alone
 def test_the_table_has_each_ranks_bins(leaky):
     shell, folder = leaky
     table = shell.run("jobprof", "report", "--table", "series", folder).stdout

@@ -18,7 +18,7 @@ FAMILIES = (
     "neighbourhoods",
     "one_sided",
     "file_io",
-    "huge",
+    pytest.param("huge", marks=pytest.mark.slow),
 )
 
 
@@ -91,6 +91,7 @@ def test_family(shell, programs, mpi, family):
     check_against_ledgers(shell, programs, mpi, family)
 
 
+@pytest.mark.slow(but=1)
 @on(having="large counts")
 @pytest.mark.parametrize("family", FAMILIES)
 def test_large_count_forms(shell, programs, mpi, family):

@@ -27,12 +27,14 @@ LINKS = {
 }
 
 
+@pytest.mark.slow(but=4)
 @on()
 @pytest.mark.parametrize("link", LINKS)
 def test_c(shell, programs, mpi, link):
     check_ring(shell, mpi.profile(shell, 2, mpi.build(programs, "ring.c", *LINKS[link])))
 
 
+@pytest.mark.slow(but=2)
 @on(having="Fortran")
 @pytest.mark.parametrize("binding", ["HEADER", "MODULE", "F08"])
 def test_fortran(shell, programs, mpi, binding):
@@ -72,6 +74,7 @@ def test_library_loaded_late_with_local_scope(shell, programs, mpi):
     check_ring(shell, mpi.profile(shell, 2, sys.executable, "-c", script))
 
 
+@pytest.mark.slow(but=2)
 @on(OPEN_MPI, MPICH)
 @pytest.mark.parametrize("place", ["before", "after", "linked"])
 def test_another_pmpi_tool_sees_the_same_calls(shell, programs, mpi, place):
@@ -86,6 +89,7 @@ def test_another_pmpi_tool_sees_the_same_calls(shell, programs, mpi, place):
     assert result.stderr.count("the tool saw a send") == 2
 
 
+@pytest.mark.slow(but=2)
 @on(OPEN_MPI, MPICH)
 @pytest.mark.parametrize("arguments", [(), ("deep",)], ids=["shallow", "deep"])
 def test_recording_survives_an_error_handler_that_throws(shell, programs, mpi, arguments):

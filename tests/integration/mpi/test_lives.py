@@ -75,6 +75,7 @@ def test_sessions(shell, programs, mpi):
     assert [(row["rank"], row["peer"]) for row in step_table(shell, "peers")] == [(0, 1), (1, 0)]
 
 
+@pytest.mark.slow(but=2)
 @on(OPEN_MPI, MPICH)
 @pytest.mark.parametrize("call", ["MPI_Recv", "MPI_Wait"])
 def test_a_killed_rank_shows_what_it_waited_for(shell, programs, mpi, call):

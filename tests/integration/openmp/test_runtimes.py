@@ -6,11 +6,8 @@ import signal
 import sys
 
 import pytest
-from browser import Browser
 from harness import WITH_JOBPROF, Shell, by_path, calls_by_path, local_environment, profile_unharmed
 from mpis import OPEN_MPI
-
-pytestmark = pytest.mark.alone
 
 PASSIVE = {"OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0"}
 SHARED = ("-fopenmp", "-shared", "-fPIC")
@@ -53,6 +50,7 @@ def test_every_kind_of_region_counts_once(shell, teams):
     assert step["warnings"] == []
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("habit", ["uneven", "tasks"])
 def test_a_thread_is_busy_while_it_works_and_not_while_it_waits(shell, teams, habit):
     step, output = profile(shell, teams, habit)
@@ -64,6 +62,7 @@ def test_a_thread_is_busy_while_it_works_and_not_while_it_waits(shell, teams, ha
     assert_multiplies(step["openmp"]["efficiency"])
 
 
+@pytest.mark.alone
 def test_a_serial_part(shell, teams):
     step, output = profile(shell, teams, "half_serial")
     inside = by_path(step["regions"])["omp:half_serial"]["time_s"]["sum"]
@@ -76,6 +75,7 @@ def test_a_serial_part(shell, teams):
     assert step["findings"][0]["title"] == "OpenMP threads idle while one runs serial code"
 
 
+@pytest.mark.alone
 def test_a_region_inside_a_task_is_nested(shell, teams):
     step, _ = profile(shell, teams, "region_in_task")
     assert calls_by_path(step)["omp:region_in_task/omp:threaded_library"] == 8
@@ -83,6 +83,8 @@ def test_a_region_inside_a_task_is_nested(shell, teams):
     assert len(step["openmp"]["regions"]) == 1
 
 
+@pytest.mark.slow
+@pytest.mark.alone
 def test_a_smaller_team_is_no_imbalance(shell, teams):
     step, _ = profile(shell, teams, "sizes")
     assert calls_by_path(step) == {"omp:sizes": 4, "omp:sizes/omp:sizes": 1}
@@ -121,6 +123,7 @@ def test_a_region_may_begin_in_one_parallel_region_and_end_in_the_next(shell, te
     assert (spans, step["warnings"]) == (4, [])
 
 
+@pytest.mark.alone
 def test_a_kill_keeps_the_busy_times(shell, teams):
     step, _ = profile(shell, teams, "killed", status=128 + signal.SIGKILL)
     busy = busy_times(step, "omp:killed")
@@ -234,6 +237,7 @@ def hybrid(programs, tmp_path_factory):
     return shell
 
 
+@pytest.mark.alone
 def test_hybrid_efficiencies(hybrid):
     step = hybrid.step("out")
     efficiency = step["openmp"]["efficiency"]
@@ -272,14 +276,12 @@ def test_filters_and_merges(hybrid, tmp_path):
     assert hybrid.step(copy)["openmp"] == whole
 
 
-def test_the_page_draws_each_thread(hybrid):
-    with Browser() as browser:
-        browser.open(hybrid.folder / "out/report.html")
-        heights = browser.run(
-            "return [...document.querySelectorAll('#threads .columns i')]"
-            ".map(bar => parseFloat(bar.style.height))"
-        )
-        busy = busy_times(hybrid.step("out"), "omp:hybrid")
-        assert heights == pytest.approx([100 * time / max(busy) for time in busy], abs=0.01)
-        assert "Hybrid parallel efficiency" in browser.text("#efficiency")
-        assert browser.console() == []
+def test_the_page_draws_each_thread(hybrid, browser):
+    browser.open(hybrid.folder / "out/report.html")
+    heights = browser.run(
+        "return [...document.querySelectorAll('#threads .columns i')]"
+        ".map(bar => parseFloat(bar.style.height))"
+    )
+    busy = busy_times(hybrid.step("out"), "omp:hybrid")
+    assert heights == pytest.approx([100 * time / max(busy) for time in busy], abs=0.01)
+    assert "Hybrid parallel efficiency" in browser.text("#efficiency")

@@ -92,6 +92,7 @@ def test_a_vanished_spool_harms_no_program(shell, habits):
     assert (result.stdout, result.stderr) == (shell.run(habits, "tidies").stdout, "")
 
 
+@pytest.mark.slow
 def test_a_program_built_for_gprof_is_still_recorded(shell, programs):
     program = programs.build("process/habits.c", "-pg", *WITH_JOBPROF)
     assert calls(profile(shell, program, "forks"))["main/before"] == 5
@@ -106,6 +107,7 @@ def test_exit_needs_little_of_a_signal_handlers_stack(shell, programs):
 WAIT_IN_PYTHON = "import os, sys, time; os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]); {}; {}"
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize(
     "parent",
     [("sh", "-c", '"$0" "$1"; sleep 1'), ("bash", "-c", '"$0" "$1"; "$0" nested; sleep 1')]

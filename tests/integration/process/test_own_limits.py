@@ -23,6 +23,7 @@ def assert_is_sampled(report):
     assert "keep_busy" in report and "busy.c" in report
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("limit", ["-s 64", "-S -s 64", "-n 16", "-t 1", "-v 1000000", "-d 500000"])
 def test_a_sampled_run_is_saved_and_shown(ordinary, busy, limit):
     assert "jobprof: job " in ordinary.run(*under(limit, *run(busy, spec="sample"))).stderr
@@ -66,6 +67,7 @@ def test_a_helper_that_is_killed_is_not_silent(shell, programs):
     assert shell.step("p")["complete"]
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("limit", ["-s 256", "-S -f 0", "-f 1000"])
 def test_srun_saves_a_sampled_run(user, busy, limit):
     said = user.run(*under(limit, "srun", "--profile=sample", "-n2", busy)).stderr

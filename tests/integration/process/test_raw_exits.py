@@ -33,6 +33,7 @@ def check_ended_well(step):
         assert rank["user_cpu_s"] + rank["system_cpu_s"] > 0.02
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_a_go_program_that_ends_normally(shell, gopher, launcher):
     check_ended_well(profile(shell, *LAUNCHERS[launcher], gopher))

@@ -29,6 +29,7 @@ def test_the_demo_prints_a_report(shell):
     assert_is_heat(shell.step("jobprof-1"))
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize(("script", "steps"), [("steps.sbatch", 2), ("mpirun.sbatch", 1)])
 def test_the_batch_scripts(slurm, heat, script, steps):
     job = slurm.run("sbatch", "--parsable", ROOT / "jobscripts" / script, heat).stdout

@@ -29,6 +29,7 @@ def run_unit_tests(shell):
     assert int(re.search(r"0 tests failed out of (\d+)", output)[1]) > 30
 
 
+@pytest.mark.alone
 def test_clang_with_the_newest_hdf5(shell, five_ranks_copy):
     hdf5 = from_conda("newest-hdf5", "hdf5>=1.14=nompi*")
     build(
@@ -53,7 +54,7 @@ def test_clang_with_the_newest_hdf5(shell, five_ranks_copy):
     files += ["annotations/test_regions.py", "sampling/test_call_paths.py", "mpi/test_counts.py"]
     env = {"JOBPROF_PREFIX": str(prefix), "JOBPROF_TEST_TOOLS": f"{shell.folder}/build/tests/tools"}
     tests = (f"tests/integration/{name}" for name in files)
-    options = ("-q", "--tb=short", f"--basetemp={shell.folder}/tests")
+    options = ("-q", "--slow", "--tb=short", f"--basetemp={shell.folder}/tests")
     env["PYTEST_ADDOPTS"] = ""
     shell.run(sys.executable, "-m", "pytest", *options, *tests, env=env, cwd=ROOT, timeout=900)
 

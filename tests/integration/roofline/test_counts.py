@@ -21,10 +21,12 @@ from rooflines import (
     roofline,
 )
 
-pytestmark = [needs_counter, pytest.mark.alone]
+pytestmark = needs_counter
 AVX512 = ("-O3", "-march=native", "-mprefer-vector-width=512")
 
 
+@pytest.mark.slow(but=3)
+@pytest.mark.alone
 @pytest.mark.parametrize("real", ["double", "float"])
 @pytest.mark.parametrize(
     "flags",
@@ -72,6 +74,8 @@ def test_each_loop_of_a_nest_and_each_callee_has_its_own_work(shell, programs):
     assert (callee["flops"], loop_at(found, "calls")["flops"]) == (kernels["calls"].flops, 0)
 
 
+@pytest.mark.slow
+@pytest.mark.alone
 @pytest.mark.parametrize(
     "core",
     [
@@ -107,6 +111,8 @@ def test_the_reference_blas_is_scalar(shell, programs):
     assert found["vector_share"] < 0.01
 
 
+@pytest.mark.slow(but=1)
+@pytest.mark.alone
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_openmp_threads_are_counted_in_their_region(shell, programs, compiler):
     program = build_kernels(programs, *VECTOR, "-fopenmp", "-w", compiler=compiler)
@@ -117,6 +123,8 @@ def test_openmp_threads_are_counted_in_their_region(shell, programs, compiler):
     assert (found["loops"][0]["threads"], found["cores"]) == pytest.approx((cores, cores), rel=0.25)
 
 
+@pytest.mark.slow
+@pytest.mark.alone
 @pytest.mark.parametrize("way", ["brief thread", "brief child", "child first", "together"])
 def test_only_those_that_work_side_by_side_shorten_a_loops_time(shell, programs, way):
     count(shell, programs.build("roofline/shared.c", *SCALAR, "-pthread"), way, exact=False)
@@ -125,6 +133,8 @@ def test_only_those_that_work_side_by_side_shorten_a_loops_time(shell, programs,
     assert found["loops"][0]["threads"] == found["cores"] in ((1, 2) if way == "together" else (1,))
 
 
+@pytest.mark.slow
+@pytest.mark.alone
 def test_windows_give_the_counts_and_mark_what_they_distort(shell, programs):
     """The rate's own accuracy is for the benchmark: here it is against the slowed run."""
     names = ("small_triad", "stencil", "calls")

@@ -30,6 +30,7 @@ def work_of(step):
     return sum(loop["flops"] for loop in loops if (loop["function"] or "").endswith("work"))
 
 
+@pytest.mark.slow(but=8)
 @both_ways
 @pytest.mark.parametrize(
     ("habit", "flops"),
@@ -54,6 +55,7 @@ def test_habits(shell, habits, answers, habit, flops, exact):
         assert work_of(step) == pytest.approx(flops, rel=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("exact", [True, pytest.param(False, marks=pytest.mark.full)])
 @pytest.mark.parametrize("case", STRESSES)
 def test_the_samplers_stresses(shell, programs, stress, case, exact):
@@ -61,6 +63,7 @@ def test_the_samplers_stresses(shell, programs, stress, case, exact):
     assert count(shell, *command, exact=exact, text="sample: {rate: 2000}").stdout == "0 faults\n"
 
 
+@pytest.mark.slow(but=1)
 @both_ways
 def test_code_in_no_file_runs_in_place_and_its_time_is_told(shell, habits, exact):
     step = profile_unharmed(shell, habits, "generated", spec=job_file(shell, exact))
@@ -104,6 +107,7 @@ def test_without_the_module_there_are_roofs_and_a_warning(shell, programs, tmp_p
     assert (result.returncode, "built without cairo" in result.stderr) == (1, True)
 
 
+@pytest.mark.slow(but=1)
 @both_ways
 def test_python_with_numpy_and_children(shell, exact):
     script = (
@@ -117,6 +121,7 @@ def test_python_with_numpy_and_children(shell, exact):
     ]
 
 
+@pytest.mark.slow
 @both_ways
 def test_lammps_on_two_ranks_gives_the_same_bits(shell, exact):
     melt = Path("/usr/share/lammps/examples/melt/in.melt").read_text()

@@ -223,6 +223,7 @@ def test_a_regions_name_stays_text(shell):
     ElementTree.parse(shell.folder / "roofline.svg")
 
 
+@pytest.mark.slow
 def test_roofs_are_measured_once_on_the_jobs_cores_and_kept_in_the_profile(slurm, programs):
     cache = slurm.folder / "cache"
     program = build_kernels(programs, *VECTOR)
@@ -246,6 +247,7 @@ def test_roofs_are_measured_once_on_the_jobs_cores_and_kept_in_the_profile(slurm
     assert roofline(slurm, folder="first") == first
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("kernels", [None, "SSE", "portable"])
 def test_each_set_of_kernels_gives_roofs_in_order(shell, kernels):
     chosen = ("--kernels", kernels) if kernels else ()

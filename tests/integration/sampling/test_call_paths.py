@@ -39,6 +39,7 @@ def perf_is_allowed():
         return int(file.read()) <= 2 or os.getuid() == 0
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_known_split_with_its_lines(shell, programs, compiler):
     step = sample(shell, build_paths(programs, compiler=compiler), "split")
@@ -100,6 +101,7 @@ def test_partial_paths_are_labelled_and_counted(shell, paths):
     assert functions(step)["recurse"]["total_s"]["sum"] == about(0.2)
 
 
+@pytest.mark.slow
 def test_a_full_tree_keeps_the_time_and_says_so(shell, paths):
     spec = settings(shell, "limits: {journal: 256KiB}")
     step = sample(shell, paths, "countless", "regions", spec=spec)
@@ -112,6 +114,7 @@ def test_a_full_tree_keeps_the_time_and_says_so(shell, paths):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not perf_is_allowed(), reason="kernel.perf_event_paranoid forbids perf events")
 def test_of_countless_paths_the_rare_callers_are_left_out(shell, paths):
     spec = settings(shell, "limits: {journal: 256MiB}", rate=4000)
@@ -122,6 +125,7 @@ def test_of_countless_paths_the_rare_callers_are_left_out(shell, paths):
     assert (seconds_by_path(step)["main;light;inlined"], step["warnings"]) == (about(0.1), [])
 
 
+@pytest.mark.slow
 @on(OPEN_MPI, MPICH)
 def test_waiting_goes_to_the_call_and_the_finding_names_the_cause(shell, programs, mpi):
     program = programs.build("sampling/ranks.c", *OPTIMISED, compiler=mpi.tool("mpicc"))

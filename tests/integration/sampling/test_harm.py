@@ -9,6 +9,7 @@ from harness import APPS, profile_unharmed
 RATES = [pytest.param(200, marks=pytest.mark.full), 10000]
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("rate", RATES)
 @pytest.mark.parametrize("case", STRESSES)
 def test_stress(shell, programs, stress, case, rate):
@@ -27,6 +28,7 @@ def test_no_descriptor_stays_open(shell, stress, rate):
     profile_unharmed(shell, stress, "descriptors", spec=settings(shell, rate=rate))
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("spec", ["sample", "roofline"])
 def test_the_programs_signal_stacks_are_left_alone(shell, programs, spec):
     env = {"HOME": str(shell.folder)}
@@ -34,6 +36,7 @@ def test_the_programs_signal_stacks_are_left_alone(shell, programs, spec):
     assert step["complete"] and step["sampling"]["samples"] > 10
 
 
+@pytest.mark.slow
 def test_a_library_with_its_own_scope_may_catch_all_signals(shell, programs):
     flags = ("-shared", "-fPIC", "-Dmain=run")
     library = programs.build("sampling/stress.cpp", *OPTIMISED, *flags, compiler="c++")
@@ -50,6 +53,7 @@ def test_a_shell_keeps_its_trap(shell):
     profile_unharmed(shell, "bash", "-c", script, spec=settings(shell, rate=10000))
 
 
+@pytest.mark.slow
 def test_mpi_init_at_the_highest_rate(shell, programs):
     for family in ("openmpi", "mpich"):
         program = programs.build("sampling/ranks.c", *OPTIMISED, compiler=f"mpicc.{family}")

@@ -50,6 +50,7 @@ def test_fortran_and_its_mpi_bindings(shell, programs):
     assert rows["main;waves;outside;MPI_Barrier"][0]["line"] == line_of("names.f90", "waits here")
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize(
     "flags", ["-gdwarf-4", "-gsplit-dwarf", "-gz", "-flto", "-no-pie", "-Wl,--build-id=none"]
 )
@@ -69,6 +70,7 @@ def test_symbols_alone_and_stripped_code(shell, programs):
     assert step["warnings"] == []
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("place", ["beside", ".debug", "by build id", "by checksum", "stale"])
 def test_separate_debug_files(shell, programs, place):
     program = build_paths(programs, *(["-Wl,--build-id=none"] if place == "by checksum" else []))
@@ -89,6 +91,7 @@ def test_separate_debug_files(shell, programs, place):
     assert hottest(step) == (by_offset if place == "stale" else IN_HEAVY)
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)])
 @pytest.mark.parametrize(
     ("afterwards", "cause"), [("cp $1 app", "it has changed since"), ("rm app", "it was deleted")]

@@ -222,6 +222,7 @@ def test_diff_compares_functions(shell, programs):
     assert "B did not measure functions" in shell.run("jobprof", "diff", "a", "plain").stdout
 
 
+@pytest.mark.slow
 def test_every_merge_of_many_paths_is_the_same(shell, programs):
     program = build_paths(programs)
     launch = ("mpirun.openmpi", "-n", 4, program, "light", "countless")
@@ -314,6 +315,7 @@ def test_names_stay_text(shell, browser):
     assert browser.run("return window.harmed") is None
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.alone
 @pytest.mark.parametrize("is_profiled", [False, True])
 def test_calipers_sample_report_has_only_its_own_span(shell, is_profiled):

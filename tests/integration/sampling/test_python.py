@@ -76,6 +76,7 @@ def test_mpi4py_is_left_out_of_a_calls_path(shell):
     assert rows_by_path(step)["<module>;agree;MPI_Barrier"][0]["line"] == 5
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.alone
 @pytest.mark.parametrize(
     ("compiler", "spec"),

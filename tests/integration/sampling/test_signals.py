@@ -30,11 +30,13 @@ def assert_work_was_sampled(step):
     assert functions(step)["work"]["total_s"]["sum"] > 0.05
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize(("seed", "spec"), list(enumerate(SPECS)))
 def test_each_signal_comes_when_it_would_whatever_changes_the_mask(shell, masks, seed, spec):
     assert unharmed(shell, spec, masks, "walk", seed)["sampling"]["samples"] > 5
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("spec", SPECS)
 def test_no_sample_swallows_a_signal(shell, masks, spec):
     step = unharmed(shell, spec, masks, "volley")
@@ -76,6 +78,7 @@ def build_go(shell, *flags, cgo):
     return "./preempted"
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("spec", SPECS)
 def test_go_with_cgo(shell, spec):
     step = unharmed(shell, spec, build_go(shell, cgo=True))

@@ -135,6 +135,7 @@ def test_slurm_refuses_a_bad_file_before_anything_starts(slurm, command):
     assert not slurm.run("squeue", "-h", "--states=all", "--name=bad-file").stdout
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("change", ["rm job.yaml", "echo 'output: other' > job.yaml"])
 def test_the_file_is_frozen_at_submission(slurm, cluster, change):
     (slurm.folder / "job.yaml").write_text("output: é t/%u/%x-%j\nmetadata: {a: 'b, c=d'}")

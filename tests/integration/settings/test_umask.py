@@ -12,6 +12,7 @@ def modes_of(umask):
     return {0o777 & ~umask, 0o666 & ~umask}
 
 
+@pytest.mark.slow(but=4)
 @pytest.mark.parametrize("umask", [0o077, 0o002], ids=oct)
 @pytest.mark.parametrize(
     "command",

@@ -91,6 +91,7 @@ def test_private_temporary_folders_need_a_spool_outside_them(site, member):
     ]
 
 
+@pytest.mark.slow(but=4)
 @pytest.mark.parametrize(
     ("command", "reason"),
     [

@@ -33,6 +33,7 @@ def test_an_automatic_profile_is_silent_and_one_file(site, member, mpi_sum):
     assert not list(site.spool.glob("*/*"))
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("export", ["ALL", "NONE"])
 def test_every_step_of_a_batch_job(site, member, mpi_sum, export):
     site.automatic()
@@ -76,6 +77,7 @@ def test_the_site_can_say_more(site, member):
     assert member.step(folder)["settings"]["profile"]["value"] == "mpi,regions,gpu"
 
 
+@pytest.mark.slow(but=4)
 @pytest.mark.parametrize(
     ("rule", "chosen", "left_out"),
     [
@@ -107,6 +109,7 @@ def test_rules_on_users_and_partitions_and_those_who_ask(site, member, key, name
     assert is_profiled(member, "--profile", "true")[0]
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize(
     ("rule", "commands"),
     [

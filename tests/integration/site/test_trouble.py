@@ -26,6 +26,7 @@ def jobprofs_lines(text):
     return [line for line in text.splitlines() if "jobprof" in line]
 
 
+@pytest.mark.slow(but=2)
 @needs_root
 @pytest.mark.parametrize(
     ("trouble", "cause", "asked"),
@@ -116,6 +117,7 @@ def replaced(path, script):
         original.rename(path)
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("phase", ["submit", "prepare", "seal", "step-end", "job-end"])
 def test_a_stalled_helper_is_given_up_on(site, member, public_prefix, phase):
     site.plug("deadline=1")
@@ -206,6 +208,7 @@ def test_a_report_adds_a_node_that_srun_did_not_wait_for(site, member, public_pr
     assert member.step("out/profile.h5") == step
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("script", ["kill -SEGV $$", "echo noise; exit 127", "yes $(seq 200)"])
 def test_a_broken_helper_is_not_noticed_by_plain_jobs(site, member, public_prefix, script):
     site.automatic()
@@ -217,6 +220,7 @@ def test_a_broken_helper_is_not_noticed_by_plain_jobs(site, member, public_prefi
     assert output == "ran\n"
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("how", ["invalid", "absent", "unreadable", "pipe"])
 def test_a_broken_site_file_stops_no_job(site, member, how):
     site.path.write_text("automatic: {enabld: true}")
@@ -257,6 +261,7 @@ def test_whoever_asked_is_told_why_a_node_does_not_profile(site, member, public_
     assert re.search(rf"jobprof: not profiling on \S+: {library}: No such file", result.stderr)
 
 
+@pytest.mark.slow(but=1)
 @needs_root
 @pytest.mark.parametrize("spool", ["named", "usual"])
 def test_job_container_tmpfs(ordinary, public_prefix, spool):
@@ -283,6 +288,7 @@ def test_a_garbled_request_stops_no_job(site, member):
     assert "ran\n" in member.run("salloc", "sh", "-c", script).stdout
 
 
+@pytest.mark.slow
 def test_a_file_system_without_locks_or_links(site, member):
     faults = ("-y", "-e", "trace=flock,link", "-e", "inject=flock:error=ENOLCK")
     with site.traced(*faults, "-e", "inject=link:error=EPERM") as logs:
@@ -308,6 +314,7 @@ def test_tiny_steps_create_no_file(site, member, steps):
     assert not list(site.spool.glob("*/*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launcher", ["srun", pytest.param("jobprof run", marks=pytest.mark.full)])
 def test_a_step_ends_with_the_same_calls_after_a_thousand_others(site, member, launcher):
     script = f"""
@@ -349,6 +356,7 @@ def test_root_opens_no_path_of_the_users(site, member):
     assert "secret.yaml" not in as_root
 
 
+@pytest.mark.slow(but=4)
 @needs_root
 @pytest.mark.parametrize("target", ["folder", "file"])
 @pytest.mark.parametrize("link", ["out", "out/profile.h5", "out/step-0", "home", "journal"])

@@ -15,7 +15,7 @@ VERSION = os.environ.get("JOBPROF_TEST_CGROUPS")
 pytestmark = pytest.mark.skipif(
     not VERSION, reason="needs a kernel of its own: jobscripts/debian-root guest SUITE"
 )
-needs_v2 = pytest.mark.skipif(VERSION != "v2", reason="only cgroup v2 has a cgroup for each task")
+needs_v2 = pytest.mark.skipif(VERSION == "v1", reason="only cgroup v2 has a cgroup for each task")
 
 # Stands in front of the command, to note where each helper runs and to let a test hold the sealer.
 SPY = """#!/bin/sh

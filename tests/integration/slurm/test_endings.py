@@ -60,6 +60,7 @@ def check_opening(member, folder):
     )
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("asked", [True, False])
 @pytest.mark.parametrize(
     "cancel", ["{}", "{}.0", pytest.param("--full --signal=KILL {}", marks=pytest.mark.full)]
@@ -87,6 +88,7 @@ def test_the_time_limit(site, member, stuck):
     assert all(ending["inside_s"] > 50 for ending in step["ended"])
 
 
+@pytest.mark.slow(but=3)
 @pytest.mark.parametrize("launcher", ["srun -K", "mpirun.openmpi -n 4"])
 @pytest.mark.parametrize(
     ("ending", "how"),
@@ -186,6 +188,7 @@ def test_steps_at_the_same_time(member, fixed_output):
     assert commands(member, "out/profile.h5") == [f"{r}{n}" for r in ("", "r") for n in range(1, 9)]
 
 
+@pytest.mark.slow
 def test_many_runs_into_one_folder(member, fixed_output):
     script = "for n in $(seq 10 39); do jobprof run --profile job.yaml echo $n & done; wait"
     result = member.run("sh", "-c", script)

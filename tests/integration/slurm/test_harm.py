@@ -168,6 +168,7 @@ def test_the_users_library_path_does_not_reach_jobprofs_own_commands(user, publi
 # Children
 
 
+@pytest.mark.slow
 def test_forks_and_a_thousand_commands_count_nothing_twice_and_leave_no_files(user, habits):
     task = ("sh", "-c", '"$0" forks; ls "${JOBPROF_SPOOL:-.}" >"spool-$SLURM_PROCID"', habits)
     step, _ = profile(user, "-N2", *task)
@@ -176,6 +177,7 @@ def test_forks_and_a_thousand_commands_count_nothing_twice_and_leave_no_files(us
     assert len((user.folder / "spool-0").read_text().split()) < 10
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_python_multiprocessing(user, public_prefix, method):
     text = f"""
@@ -313,6 +315,7 @@ def test_a_plugin_that_hides_the_library_from_the_task(ordinary, public_prefix, 
 KINDS = ["static", "static-pie", "setuid", "32-bit", "musl"]
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_task_that_cannot_load_the_library(user, unusual, kind):
     step, run = profile(user, unusual(kind))
@@ -321,6 +324,7 @@ def test_a_task_that_cannot_load_the_library(user, unusual, kind):
     assert set(step["efficiency"].values()) == {None}
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_script_starts_a_program_that_cannot_load_the_library(user, unusual, habits, kind):
     program = unusual(kind)
@@ -400,6 +404,7 @@ def test_a_loader_that_is_run_as_a_program_keeps_the_library(user, habits):
 # Sanitizers and allocators
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize(
     "wrapper",
     [(), IN_A_SCRIPT, (*IN_A_SCRIPT, "env", "ASAN_OPTIONS=detect_leaks=0")],
@@ -421,6 +426,7 @@ def test_address_sanitizer_still_finds_errors(user, build, flags):
     assert (calls(step), step["per_rank"][0]["exit_code"]) == ({"before": 1}, 1)
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc_minimal"])
 def test_another_allocator(user, build, habits, allocator):
     library = ctypes.util.find_library(allocator)
@@ -440,6 +446,7 @@ def test_another_allocator(user, build, habits, allocator):
 SIGNALS = [signal.SIGTERM, signal.SIGUSR1, signal.SIGSEGV, signal.SIGABRT]
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("number", SIGNALS, ids=lambda number: number.name)
 def test_a_program_handles_a_signal_and_goes_on(user, build, number):
     step, run = profile(user, build("signals.c", annotated=True), number.value)
@@ -447,6 +454,7 @@ def test_a_program_handles_a_signal_and_goes_on(user, build, number):
     assert_whole(step, {"main": 1, "main/handler": 1})
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("number", SIGNALS, ids=lambda number: number.name)
 def test_a_handler_resets_its_signal_and_raises_it_again(user, build, number):
     # With or without jobprof, srun often drops the output of a task that a signal kills.

@@ -13,6 +13,7 @@ def features(shell, folder=None):
     return {step["id"]: step["features"] for step in steps}
 
 
+@pytest.mark.slow(but=7)
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
@@ -123,6 +124,7 @@ def test_a_bad_request_is_refused_before_anything_starts(slurm, command, option,
     assert not slurm.run("squeue", "-h", "--states=all", "--name=refused").stdout
 
 
+@pytest.mark.slow(but=3)
 @pytest.mark.parametrize(
     ("directive", "options", "expected"),
     [
@@ -162,6 +164,7 @@ srun --jobprof-dir=apart true
 """
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("command", ["sbatch", "salloc"])
 def test_a_steps_request_comes_before_its_jobs(slurm, command):
     if command == "sbatch":
@@ -178,6 +181,7 @@ def test_a_steps_request_comes_before_its_jobs(slurm, command):
     assert features(slurm, "apart") == {"5": ["mpi", "gpu"]}
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("command", ["sbatch", "salloc"])
 @pytest.mark.parametrize("options", [[], ["--profile=none"]])
 def test_one_profiled_step_gives_its_job_a_profile(slurm, command, options):

@@ -46,6 +46,7 @@ def test_newer_mpis_under_srun_and_their_own_launchers(slurm, programs, mpi):
     assert_four_ranks_on_two_nodes(by_mpiexec)
 
 
+@pytest.mark.slow(but=1)
 def test_two_mpiruns_are_two_steps_in_order(slurm, mpirun):
     script = f"{mpirun} first\nsrun echo second\n{mpirun} third"
     folder, _ = batch(slurm, script, *FOUR_TASKS, "--profile")
@@ -55,6 +56,7 @@ def test_two_mpiruns_are_two_steps_in_order(slurm, mpirun):
     assert_four_ranks_on_two_nodes(steps[2])
 
 
+@pytest.mark.slow(but=1)
 def test_mpirun_on_a_login_node_is_one_step(slurm, mpirun):
     """Under salloc, mpirun itself is outside every step, and only its daemons are preloaded."""
     other_node = slurm.run("sinfo", "-hNo", "%N").stdout.split()[-1]
@@ -64,6 +66,7 @@ def test_mpirun_on_a_login_node_is_one_step(slurm, mpirun):
     assert [by_name(step["mpi"])["MPI_Allreduce"]["calls"] for step in steps] == [12, 12]
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("prefix", ["", "jobprof run --"])
 def test_the_summary_waits_for_a_node_that_seals_slowly(slurm, programs, prefix):
     # Not `true`: on a busy machine, Open MPI 4's daemon hangs when many ranks exit at once.

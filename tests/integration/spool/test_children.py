@@ -43,6 +43,7 @@ def test_a_script_that_runs_an_openmp_tool_again_and_again(shell, programs, runs
         assert file["rank-0/launch"]["executable"][0] == b"tool"
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("at_once", [1, 8])
 def test_regions_and_loops_of_many_children_add_up_exactly(shell, family, at_once):
     most, step = run(shell, family, "plain", 3000, at_once)
@@ -76,6 +77,7 @@ def test_children_that_are_killed_add_up_too(shell, family):
     assert (ended["how"], ended["inside"]) == ("killed by SIGKILL", ["child"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", ["fallocate:when=1", "renameat:when=1", "unlinkat:when=8"])
 def test_a_child_that_is_killed_while_it_adds_others_up(shell, family, call):
     name = call.partition(":")[0]
@@ -95,6 +97,7 @@ def test_children_that_each_invent_a_name(shell, family):
     assert calls["child/late and often"] > 350
 
 
+@pytest.mark.slow
 def test_the_samples_of_many_children_are_kept(shell, family):
     _, step = run(shell, family, "computes", 150, spec="sample")
     (own,) = (row for row in step["functions"] if row["name"] == "compute_for")

@@ -14,6 +14,7 @@ def under(limit, *command):
     return ("bash", "-c", f'ulimit {limit}; exec "$@"', "bash", *command)
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize(
     ("stack", "layout"),
     [(8192, ()), ("unlimited", ()), (1 << 20, ("setarch", "-R")), (8192, ("setarch", "-L"))],

@@ -349,6 +349,7 @@ class Soak:
         return {"kills": 1, "files not kept": not keep, "shared": shared} if landed else None
 
 
+@pytest.mark.slow
 def test_no_kill_loses_or_damages_a_profile(ordinary, rig, capsys):
     kills = int(os.environ.get("JOBPROF_SOAK_KILLS", len(PHASES)))
     seed = os.environ.get("JOBPROF_SOAK_SEED", "1")

@@ -30,6 +30,7 @@ def steps(merged, tmp_path):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_merged", [pytest.param(True, marks=pytest.mark.full), False])
 def test_steps_do_not_keep_their_files_open(shell, merged, steps, is_merged):
     if not is_merged:

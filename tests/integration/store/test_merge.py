@@ -44,6 +44,7 @@ def test_rank_files_alone_rebuild_everything(shell, five_ranks):
     assert shell.report(step / "step.h5") == shell.report(five_ranks)
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("processes", [2, 3, 7])
 @pytest.mark.parametrize("launcher", ["mpirun.openmpi", "srun"])
 def test_a_parallel_merge_equals_the_serial_one(request, five_ranks, ranks, launcher, processes):

@@ -1,6 +1,8 @@
 """What the integration tests share: running commands, the cluster, and reading reports."""
 
+import fcntl
 import functools
+import hashlib
 import json
 import os
 import pwd
@@ -51,6 +53,7 @@ def local_environment():
         # Looking for fabrics, displays and GPUs would be most of each launch's time.
         "OMPI_MCA_pml": "ob1",
         "HWLOC_PLUGINS_PATH": "/nonexistent",
+        "HWLOC_COMPONENTS": "-linuxio",  # each slurmstepd's PMIx would read all PCI devices
     }
 
 
@@ -179,24 +182,32 @@ class Cluster:
         Shell("/", self.environment).run(ROOT / "jobscripts/cluster", "stop")
 
 
+def made_once(folder, make):
+    """Returns a folder that `make` has filled. One shard makes it, and the others wait."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if os.fstat(lock.fileno()).st_size == 0:
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            make(Shell(folder, local_environment()))
+            lock.write("made")
+    return folder
+
+
 class Programs:
-    """Builds the programs in tests/apps, each way at most once."""
+    """Builds the programs in tests/apps, each way at most once. Tests change only copies."""
 
     def __init__(self, folder):
         self.folder = folder
-        self.built = {}
 
     def build(self, source, *flags, compiler="cc", env=None, name=None):
-        compiler = WithoutPmix.compiler(compiler)
-        key = (source, flags, str(compiler), name)
-        if key not in self.built:
-            folder = self.folder / str(len(self.built))
-            folder.mkdir(exist_ok=True)
-            program = folder / (name or Path(source).stem)
-            command = (compiler, "-O1", "-g", APPS / source, "-o", program, *flags)
-            Shell(folder, local_environment()).run(*command, env=env)
-            self.built[key] = program
-        return self.built[key]
+        name = name or Path(source).stem
+        command = (WithoutPmix.compiler(compiler), "-O1", "-g", APPS / source, *flags)
+        key = hashlib.sha1(repr((name, *map(str, command))).encode()).hexdigest()[:8]
+        program = self.folder / key / name
+        made_once(program.parent, lambda shell: shell.run(*command, "-o", program, env=env))
+        return program
 
 
 def generate(shell, folder, ranks, **options):
@@ -234,11 +245,11 @@ def profile_unharmed(shell, *command, spec="default", **options):
     return shell.step("p")
 
 
-def wait_until(condition, what, seconds=60):
+def wait_until(condition, what, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
@@ -257,7 +268,7 @@ def wait_for_job(shell, job):
         return "".join(path.read_text() for path in sorted(shell.folder.glob(f"slurm-{job}[._]*")))
 
     try:
-        wait_until(lambda: not shell.run("squeue", "-h", "-j", job).stdout, f"job {job}", 120)
+        wait_until(lambda: not shell.run("squeue", "-h", "-j", job).stdout, f"job {job}", 120, 0.15)
     except AssertionError as error:
         state = shell.run("sh", "-c", "squeue; squeue --steps; sinfo -N", check=False).stdout
         raise AssertionError(f"{error}\n{state}{output()}") from None

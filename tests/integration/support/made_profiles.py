@@ -1,4 +1,4 @@
-"""Merged profiles with figures of a test's choosing."""
+"""Profiles with figures of a test's choosing."""
 
 import shutil
 
@@ -12,6 +12,11 @@ def merged(shell, folder, ranks=2, **options):
     path = generate(shell, folder, ranks, **({"rows": 10} | options))
     shell.run("jobprof", "merge", path)
     return path
+
+
+def read_table(group, name):
+    stored = group[name][()]
+    return [dict(zip(stored.dtype.names, row, strict=True)) for row in stored.tolist()]
 
 
 def write_table(group, name, rows):
@@ -33,8 +38,7 @@ def edit(path, table, where=None, step="0", **values):
     """Sets columns of a table's rows, or of those whose name is `where`."""
     with h5py.File(path, "r+") as file:
         group = file[f"step-{step}"]
-        stored = group[table][()]
-        rows = [dict(zip(stored.dtype.names, row, strict=True)) for row in stored.tolist()]
+        rows = read_table(group, table)
         chosen = [row for row in rows if where is None or row["name"] == where]
         assert chosen
         for row in chosen:
@@ -42,6 +46,65 @@ def edit(path, table, where=None, step="0", **values):
                 column = key if key in row else f"efficiency.{key}"
                 row[column] = type(row[column])(value)
         write_table(group, table, rows)
+
+
+def fill_table(group, name, rows):
+    """Replaces a table's rows. A column that they leave out is 0, and a text has up to 64 bytes."""
+    types = group.pop(name).dtype
+    text = h5py.string_dtype("utf-8", 64)
+    columns = [(key, text if types[key].kind == "S" else types[key]) for key in types.names]
+    table = numpy.zeros(len(rows), columns)
+    for at, row in enumerate(rows):
+        for column, value in row.items():
+            table[column][at] = value
+    group[name] = table
+
+
+def tree_of(seconds_by_path, calls, size):
+    """A rank's tree. A region that holds an MPI call does nothing else."""
+    tree = []
+    for path, seconds in seconds_by_path.items():
+        mpi_s = seconds if "MPI_" in path else 0.0
+        for depth, name in enumerate(path.split("/")):
+            is_call = name.startswith("MPI_")
+            moved = calls * size if is_call and "Wait" not in name else 0
+            row = {"parent": len(tree) - 1 if depth else -1, "name": name}
+            row |= {"kind": "mpi" if is_call else "region", "calls": calls if is_call else 1}
+            row |= {"bytes_sent": moved * ("Irecv" not in name)}
+            row |= {"bytes_received": moved * (name not in ("MPI_Isend", "MPI_File_write_at"))}
+            row |= dict.fromkeys(("shortest_s", "longest_s"), seconds / row["calls"])
+            tree.append(row | {"time_s": seconds, "self_s": seconds, "mpi_s": mpi_s})
+    return tree
+
+
+def timed(shell, folder, *ranks, **options):
+    """Generates an unmerged step whose ranks spend the given times, and returns its folder.
+
+    A rank is a dict of seconds by path, such as {"solve": 1.0, "meet/MPI_Barrier": 0.5}. Its key
+    ".calls" says how often it makes each MPI call, and ".bytes" with how many bytes. Any other key
+    that begins with a dot sets that column of `ranks`.
+    """
+    path = generate(shell, folder, len(ranks), **options)
+    for number, given in enumerate(ranks):
+        seconds = {key: value for key, value in given.items() if key[0] != "."}
+        own = {key[1:]: value for key, value in given.items() if key[0] == "."}
+        calls, size = own.pop("calls", 8), own.pop("bytes", 8)
+        tree = tree_of(seconds, calls, size)
+        moving = [at for at, row in enumerate(tree) if row["bytes_sent"] or row["bytes_received"]]
+        size_class = 2 ** (size.bit_length() - 1)
+        sizes = [{"node": at, "from_bytes": size_class, "messages": calls} for at in moving]
+        with h5py.File(path / f"step-0/rank-{number}.h5", "r+") as file:
+            group = file[f"rank-{number}"]
+            (row,) = read_table(group, "ranks")
+            row["window_s"] = row["user_cpu_s"] = sum(seconds.values())
+            row["mpi_s"] = sum(time for key, time in seconds.items() if "MPI_" in key)
+            row |= {"node_usable_cpus": 64, "init_s": 0.125, "init_pmix_s": 0.0} | own
+            row["elapsed_s"] = row["init_s"] + row["window_s"]
+            row["end_unix_s"] = row["start_unix_s"] + row["elapsed_s"]
+            tables = {"ranks": [row], "tree": tree, "sizes": sizes}
+            for name, rows in (tables | {"peers": [], "threads": [], "timeline": []}).items():
+                fill_table(group, name, rows)
+    return path
 
 
 def lone_copy(folder, to):

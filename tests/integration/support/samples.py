@@ -1,12 +1,11 @@
 """Profiles that the tests of tables and call trees share. Tests change only copies of them."""
 
-import functools
 import os
 import re
 
 import h5py
 from gpus import MIB, device, kernel, operation, play, region
-from harness import ROOT, WITH_JOBPROF, Shell, generate, local_environment
+from harness import ROOT, WITH_JOBPROF, generate, made_once
 from hostile import HOSTILE_NAMES
 
 AWKWARD_NAMES = ["=1+1", "a/b", "a\\", "\\xff", "'=2", "-3", "@x", "", 'x,"y";=4', *HOSTILE_NAMES]
@@ -61,13 +60,9 @@ def loop_shapes(shell, programs):
     shell.run("jobprof", "run", "-o", "out", "--", *launch)
 
 
-@functools.cache
 def sample(make, programs):
     """Returns the folder of the profile that one of the functions above makes."""
-    shell = Shell(programs.folder / make.__name__, local_environment())
-    shell.folder.mkdir()
-    make(shell, programs)
-    return shell.folder / "out"
+    return made_once(programs.folder / make.__name__, lambda shell: make(shell, programs)) / "out"
 
 
 def unescaped(text, also=""):

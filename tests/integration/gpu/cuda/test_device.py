@@ -33,7 +33,8 @@ needs_gpu = pytest.mark.skipif(not has_gpu(), reason="nvidia-smi lists no GPU")
 
 
 def needs(package):
-    absent = not importlib.util.find_spec(package)
+    """Without a GPU, that is the reason to give."""
+    absent = has_gpu() and not importlib.util.find_spec(package)
     return pytest.mark.skipif(absent, reason=f"{package} is not installed")
 
 
