@@ -28,7 +28,8 @@ void partial_destroy(struct partial *partial)
     profile_destroy(&partial->step);
 }
 
-static void spread_add_rank(struct spread *spread, double seconds, int64_t rank, bool is_first)
+static inline void spread_add_rank(struct spread *spread, double seconds, int64_t rank,
+                                   bool is_first)
 {
     spread_add_ns(spread, whole_ns(seconds), rank, is_first);
 }

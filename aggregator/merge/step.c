@@ -71,6 +71,7 @@ static void read_file(struct reading *reading, struct rank_reader *reader, rank_
     for (size_t i = 0; i < ranks.step_count && !reading->share->is_crowded; i++) {
         rank_fold_if_large(&ranks.steps[i]); /* one with a trace has all its names */
         visit(reading, &ranks.steps[i]);
+        profile_destroy(&ranks.steps[i]); /* while it is in the cache */
     }
     job_destroy(&ranks);
 }

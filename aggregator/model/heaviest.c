@@ -35,7 +35,8 @@ static const char *folded_name(int64_t kind)
 
 bool tree_key_is_folded(const struct tree_key *key)
 {
-    return folded_name(key->kind) && strcmp(key->name, folded_name(key->kind)) == 0;
+    const char *name = folded_name(key->kind);
+    return name && *key->name == *name && strcmp(key->name, name) == 0;
 }
 
 size_t tree_count_named(const struct table *tree, enum tree_kind kind)

@@ -142,11 +142,6 @@ const struct schema merge_schema = SCHEMA_OF(ROW, merge_columns);
 
 /* clang-format on */
 
-int64_t whole_ns(double seconds)
-{
-    return seconds > 0 && seconds < 9e9 ? llround(seconds * 1e9) : 0;
-}
-
 void tree_totals_add(struct tree_totals *totals, const struct tree_totals *more)
 {
     if (more->calls) {

@@ -12,7 +12,12 @@ enum {
 };
 
 /* Times are summed as these, so that the order makes no difference. 0 for one that is no time. */
-int64_t whole_ns(double seconds);
+static inline int64_t whole_ns(double seconds)
+{
+    double ns = seconds > 0 && seconds < 9e9 ? seconds * 1e9 : 0;
+    int64_t whole = (int64_t)ns;
+    return whole + (ns - (double)whole >= 0.5); /* as llround, which is a call */
+}
 
 struct launch_row {
     const char *launch_id, *job_id, *job_name, *user, *step_id, *command, *features;

@@ -68,7 +68,9 @@ void table_copy(struct table *table, const struct table *from)
 
 void table_take(struct table *table, struct table *from)
 {
-    if (from->count)
+    if (from->text)
+        table_copy(table, from);
+    else if (from->count)
         add_rows(table, from->rows, from->count);
     from->count = 0;
 }
@@ -106,35 +108,58 @@ static int compare_keys(const void *a, const void *b, void *context)
     return order;
 }
 
+static void add_figures(const struct schema *schema, void *sum, const void *row)
+{
+    for (size_t c = 0; c < schema->column_count; c++) {
+        int64_t *count = row_field(sum, &schema->columns[c]);
+        if (schema->columns[c].role == ROLE_FIGURE)
+            *count = add_counts(*count, *(int64_t *)row_field(row, &schema->columns[c]));
+    }
+}
+
+static size_t hash_keys(const struct schema *schema, const void *row)
+{
+    uint64_t hash = 0;
+    for (size_t c = 0; c < schema->column_count; c++)
+        if (schema->columns[c].role != ROLE_FIGURE)
+            hash = (hash ^ hash >> 32 ^ *(uint64_t *)row_field(row, &schema->columns[c])) *
+                   UINT64_C(0x9e3779b97f4a7c15);
+    return (size_t)(hash >> 32);
+}
+
+/* In a merge nearly all rows are like an earlier one, so only those that remain are sorted. */
 void table_add_counts(struct table *table)
 {
     const struct schema *schema = table->schema;
-    if (!table->count)
+    if (table->count < 2)
         return;
-    qsort_r(table->rows, table->count, schema->row_size, compare_keys, (void *)schema);
-    size_t last = 0;
-    for (size_t r = 1; r < table->count; r++) {
-        void *sum = table_row(table, last), *row = table_row(table, r);
-        if (compare_keys(sum, row, (void *)schema) != 0) {
-            memmove(table_row(table, ++last), row, schema->row_size);
-            continue;
-        }
-        for (size_t c = 0; c < schema->column_count; c++) {
-            int64_t *count = row_field(sum, &schema->columns[c]);
-            if (schema->columns[c].role == ROLE_FIGURE)
-                *count = add_counts(*count, *(int64_t *)row_field(row, &schema->columns[c]));
-        }
+    size_t slot_count = 4, kept = 0;
+    while (slot_count < 2 * table->count)
+        slot_count *= 2;
+    void **slots = xcalloc(slot_count, sizeof *slots);
+    for (size_t r = 0; r < table->count; r++) {
+        void *row = table_row(table, r);
+        size_t at = hash_keys(schema, row) & (slot_count - 1);
+        while (slots[at] && compare_keys(slots[at], row, (void *)schema) != 0)
+            at = (at + 1) & (slot_count - 1);
+        if (slots[at])
+            add_figures(schema, slots[at], row);
+        else
+            slots[at] = memmove(table_row(table, kept++), row, schema->row_size);
     }
-    table->count = last + 1;
+    free(slots);
+    table->count = kept;
+    qsort_r(table->rows, kept, schema->row_size, compare_keys, (void *)schema);
 }
 
 void table_clear(struct table *table)
 {
-    for (size_t c = 0; table->count && c < table->schema->column_count; c++) {
+    for (size_t c = 0; table->count && !table->text && c < table->schema->column_count; c++) {
         const struct column *column = &table->schema->columns[c];
         for (size_t r = 0; column->type == COLUMN_TEXT && r < table->count; r++)
             free(*(char **)row_field(table_row(table, r), column));
     }
+    free(table->text);
     free(table->rows);
     *table = (struct table){.schema = table->schema};
 }

@@ -79,6 +79,9 @@ struct table {
     size_t count, capacity;
     size_t rows_in_file; /* that a step has left there; see model/rank_tables.h */
     bool is_withheld;    /* it has rows, but only for all ranks, and some ranks were left out */
+    /* Or NULL: one block with all the rows' text. Such a table is only read, taken from or cleared.
+     */
+    char *text;
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` and `row` declare a variable */

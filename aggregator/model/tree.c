@@ -11,26 +11,32 @@ static const struct tree_key *key_at(const struct table *tree, int64_t row)
     return table_row(tree, (size_t)row);
 }
 
+static bool has_key(const struct tree_index *index, int64_t row, const struct tree_key *key)
+{
+    const struct tree_key *found = key_at(index->tree, row);
+    return found->parent == key->parent && tree_compare_keys(found, key) == 0;
+}
+
 /* A slot holds its row plus one, so that 0 is free. */
 static int64_t *probe(const struct tree_index *index, const struct tree_key *key)
 {
     uint64_t hash = (text_hash(key->name) + (uint64_t)key->parent) * UINT64_C(0x9e3779b97f4a7c15);
     for (size_t at = hash >> 32;; at++) {
         int64_t *slot = &index->slots[at & (index->slot_count - 1)];
-        const struct tree_key *found = *slot ? key_at(index->tree, *slot - 1) : NULL;
-        if (!found || (found->parent == key->parent && tree_compare_keys(found, key) == 0))
+        if (!*slot || has_key(index, *slot - 1, key))
             return slot;
     }
 }
 
-int64_t tree_index_row(struct tree_index *index, struct tree_key key)
+static int64_t find_or_add(struct tree_index *index, struct tree_key key)
 {
     struct table *tree = index->tree;
     if (2 * tree->count >= index->slot_count) {
         for (index->slot_count = 64; index->slot_count < 4 * tree->count;)
             index->slot_count *= 2;
         free(index->slots);
-        index->slots = xcalloc(index->slot_count, sizeof *index->slots);
+        index->slots = xcalloc(index->slot_count + index->slot_count / 2, sizeof *index->slots);
+        index->followers = index->slots + index->slot_count;
         index->indexed = 0;
     }
     for (; index->indexed < tree->count; index->indexed++)
@@ -42,6 +48,16 @@ int64_t tree_index_row(struct tree_index *index, struct tree_key key)
     struct merged_row widest = {.key = key};
     table_append(tree, &widest);
     return (int64_t)tree->count - 1;
+}
+
+int64_t tree_index_row(struct tree_index *index, struct tree_key key)
+{
+    int64_t row = index->followers ? index->followers[index->latest] : 0;
+    if (!index->followers || !has_key(index, row, &key)) {
+        row = find_or_add(index, key);
+        index->followers[index->latest] = row;
+    }
+    return index->latest = row;
 }
 
 void tree_index_destroy(struct tree_index *index)

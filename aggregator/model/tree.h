@@ -9,6 +9,8 @@ struct tree_index {
     struct table *tree;
     int64_t *slots;
     size_t slot_count, indexed;
+    /* Ranks' trees are alike, so the key that came after a row last time is tried first. */
+    int64_t *followers, latest;
 };
 
 /* Returns the row with that key, adding one of zeros on first sight. */

@@ -73,10 +73,16 @@ static bool deal_rows(const struct dataset_reader *reader, struct profile_table 
     char *packed = xreallocarray(NULL, reader->rows, reader->packing.row_size);
     bool valid = H5Dread(reader->dataset, reader->type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed) >= 0;
     size_t first = 0;
-    for (size_t i = 0; valid && i < rank_count; first += (size_t)counts[i++])
-        valid = (uint64_t)counts[i] <= reader->rows - first &&
-                unpack_rows(&reader->packing, packed + first * reader->packing.row_size,
-                            (size_t)counts[i], first, same_table_in(&ranks[i], table));
+    /* Most of a rank's text is in these two, which no reader changes. */
+    bool stays_as_read = table.table == &ranks->tree || table.table == &ranks->settings;
+    for (size_t i = 0; valid && i < rank_count; first += (size_t)counts[i++]) {
+        struct table *rows = same_table_in(&ranks[i], table);
+        valid = (uint64_t)counts[i] <= reader->rows - first;
+        if (valid && stays_as_read)
+            reserve_text(&reader->packing, (size_t)counts[i], rows);
+        valid = valid && unpack_rows(&reader->packing, packed + first * reader->packing.row_size,
+                                     (size_t)counts[i], first, rows);
+    }
     free(packed);
     return valid && first == reader->rows;
 }
@@ -84,10 +90,10 @@ static bool deal_rows(const struct dataset_reader *reader, struct profile_table 
 const char *batch_read(hid_t group, struct job *job)
 {
     struct dataset_reader reader;
-    size_t count = dataset_open(&reader, group, "ranks", &rank_schema) < 0 ? 0 : reader.rows;
+    size_t count = dataset_open(&reader, group, "launch", &launch_schema) < 0 ? 0 : reader.rows;
     dataset_close(&reader);
     if (!count || count > MOST_RANKS_OF_A_BATCH)
-        return "ranks";
+        return "launch";
     job->steps = xreallocarray(job->steps, job->step_count + count, sizeof *job->steps);
     struct profile *ranks = job->steps + job->step_count;
     job->step_count += count;

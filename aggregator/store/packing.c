@@ -14,6 +14,8 @@ enum {
     LONGEST_ROW = MOST_COLUMNS * LONGEST_TEXT,
     MOST_ENCODED_BYTES = 4096,
     REMEMBERED_TYPES = 32,
+    BLOCK_ROWS = 64, /* are worked on column by column, while they are in the nearest cache */
+    MOST_PADDED_TEXT = 256,
 };
 
 static bool is_text(const struct column *column)
@@ -174,58 +176,108 @@ hid_t packing_for_stored(struct packing *packing, const struct schema *schema, h
     return type->read_as;
 }
 
-/* docs/file-format.md defines it, so it must not change. */
-static uint64_t checksum_of(const char *bytes, size_t size, size_t place)
+static uint64_t word_at(const char *bytes)
 {
-    uint64_t sum = place + 1;
-    for (size_t at = 0; at < size; at += WORD) {
-        uint64_t word = 0;
-        if (size - at >= WORD)
-            memcpy(&word, bytes + at, WORD);
-        else
-            memcpy(&word, bytes + at, size - at);
-        sum = (sum ^ le64toh(word)) * UINT64_C(0x9e3779b97f4a7c15);
-        sum = sum << 32 | sum >> 32;
-    }
-    return sum;
+    uint64_t word;
+    memcpy(&word, bytes, WORD);
+    return le64toh(word);
 }
 
-/* A copy of a known size is one instruction, and most columns are numbers. */
-static void copy_column(void *to, const void *from, size_t size)
+/* docs/file-format.md defines it, so it must not change. */
+static uint64_t mix(uint64_t sum, uint64_t word)
 {
-    if (size == WORD)
-        memcpy(to, from, WORD);
-    else
-        memcpy(to, from, size);
+    sum = (sum ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return sum << 32 | sum >> 32;
+}
+
+/* Of up to BLOCK_ROWS rows. Each step of a row's sum waits for the last, so the rows take turns. */
+static void find_checksums(const char *packed, size_t row_size, size_t count, size_t place,
+                           uint64_t *sums)
+{
+    size_t size = row_size - WORD, at = 0;
+    for (size_t r = 0; r < count; r++)
+        sums[r] = place + r + 1;
+    for (; at + 2 * (size_t)WORD <= size; at += 2 * (size_t)WORD)
+        for (size_t r = 0; r < count; r++)
+            sums[r] = mix(mix(sums[r], word_at(packed + r * row_size + at)),
+                          word_at(packed + r * row_size + at + WORD));
+    for (; at < size; at += WORD) {
+        uint64_t mask = size - at >= WORD ? UINT64_MAX : (UINT64_C(1) << 8 * (size - at)) - 1;
+        for (size_t r = 0; r < count; r++)
+            sums[r] = mix(sums[r], word_at(packed + r * row_size + at) & mask);
+    }
+}
+
+/* Returns the bytes of the numbers from column `*index` on that follow each other in a struct as in
+ * the file, and leaves `*index` at the last of them. */
+static size_t run_of_numbers(const struct packing *packing, size_t *index)
+{
+    const struct column *columns = packing->schema->columns;
+    size_t first = *index, size = packing->sizes[first], next = first + 1;
+    for (; next < packing->schema->column_count && !is_text(&columns[next]) &&
+           !packing->is_absent[next] && columns[next].offset == columns[first].offset + size &&
+           packing->offsets[next] == packing->offsets[first] + size;
+         next++)
+        size += packing->sizes[next];
+    *index = next - 1;
+    return size;
+}
+
+static void copy_numbers(char *to, size_t to_step, const char *from, size_t from_step, size_t size,
+                         size_t count)
+{
+    for (; count--; to += to_step, from += from_step) {
+        if (size == WORD) /* a copy of a known size is one instruction */
+            memcpy(to, from, WORD);
+        else
+            memcpy(to, from, size);
+    }
+}
+
+static void pack_block(const struct packing *packing, const char *rows, size_t count, size_t place,
+                       char *packed)
+{
+    const struct schema *schema = packing->schema;
+    size_t size = packing->row_size;
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct column *column = &schema->columns[i];
+        char *to = packed + packing->offsets[i];
+        if (!is_text(column))
+            copy_numbers(to, size, rows + column->offset, schema->row_size,
+                         run_of_numbers(packing, &i), count);
+        for (size_t r = 0; is_text(column) && r < count; r++)
+            strncpy(to + r * size, text_of(rows + r * schema->row_size, column), packing->sizes[i]);
+    }
+    if (packing->has_checksums) {
+        uint64_t sums[BLOCK_ROWS];
+        find_checksums(packed, size, count, place, sums);
+        copy_numbers(packed + size - WORD, size, (const char *)sums, WORD, WORD, count);
+    }
+}
+
+static size_t block_from(size_t at, size_t count)
+{
+    return count - at < BLOCK_ROWS ? count - at : BLOCK_ROWS;
 }
 
 void pack_rows(const struct packing *packing, const void *rows, size_t count, size_t place,
                char *packed)
 {
-    const struct schema *schema = packing->schema;
-    for (size_t r = 0; r < count; r++, packed += packing->row_size) {
-        const char *row = (const char *)rows + r * schema->row_size;
-        for (size_t i = 0; i < schema->column_count; i++) {
-            const struct column *column = &schema->columns[i];
-            if (is_text(column))
-                strncpy(packed + packing->offsets[i], text_of(row, column), packing->sizes[i]);
-            else
-                copy_column(packed + packing->offsets[i], row_field(row, column),
-                            packing->sizes[i]);
-        }
-        if (packing->has_checksums) {
-            uint64_t sum = checksum_of(packed, packing->row_size - WORD, place + r);
-            memcpy(packed + packing->row_size - WORD, &sum, WORD);
-        }
-    }
+    for (size_t at = 0; at < count; at += BLOCK_ROWS)
+        pack_block(packing, (const char *)rows + at * packing->schema->row_size,
+                   block_from(at, count), place + at, packed + at * packing->row_size);
 }
 
 static bool find_label(const struct column *column, const char *text, size_t size, int64_t *value)
 {
-    size_t length = strnlen(text, size);
-    for (*value = 0; column->labels[*value]; ++*value)
-        if (strncmp(column->labels[*value], text, length) == 0 && !column->labels[*value][length])
+    for (*value = 0; column->labels[*value]; ++*value) {
+        const char *label = column->labels[*value];
+        size_t same = 0;
+        while (same < size && label[same] && label[same] == text[same])
+            same++;
+        if (!label[same] && (same == size || !text[same]))
             return true;
+    }
     return false;
 }
 
@@ -239,32 +291,73 @@ static void set_not_measured(const struct column *column, void *field)
         *(int64_t *)field = -1;
 }
 
+/* Takes room from `*text`, unless that is NULL. */
+static char *copy_text(const char *from, size_t size, char **text)
+{
+    if (!*text)
+        return xstrndup(from, size);
+    char *copy = memcpy(*text, from, size);
+    copy[size] = '\0';
+    *text += size + 1;
+    return copy;
+}
+
+static bool unpack_block(const struct packing *packing, const char *packed, size_t count,
+                         size_t place, char *rows, char **text)
+{
+    const struct schema *schema = packing->schema;
+    size_t size = packing->row_size;
+    bool valid = true;
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct column *column = &schema->columns[i];
+        const char *from = packed + packing->offsets[i];
+        char *field = rows + column->offset;
+        if (!is_text(column) && !packing->is_absent[i]) {
+            copy_numbers(field, schema->row_size, from, size, run_of_numbers(packing, &i), count);
+            continue;
+        }
+        for (size_t r = 0; r < count; r++, from += size, field += schema->row_size) {
+            if (packing->is_absent[i])
+                set_not_measured(column, field);
+            else if (column->type == COLUMN_TEXT)
+                *(char **)field = copy_text(from, packing->sizes[i], text);
+            else
+                valid &= find_label(column, from, packing->sizes[i], (int64_t *)field);
+        }
+    }
+    if (packing->has_checksums) {
+        uint64_t sums[BLOCK_ROWS];
+        find_checksums(packed, size, count, place, sums);
+        for (size_t r = 0; r < count; r++)
+            valid &= memcmp(packed + (r + 1) * size - WORD, &sums[r], WORD) == 0;
+    }
+    return valid;
+}
+
+static bool lacks_columns(const struct packing *packing)
+{
+    return memchr(packing->is_absent, true, packing->schema->column_count) != NULL;
+}
+
 bool unpack_rows(const struct packing *packing, const char *packed, size_t count, size_t place,
                  struct table *table)
 {
     const struct schema *schema = table->schema;
-    char *row = table_grow(table, count);
+    char *rows = table_grow(table, count), *text = table->text;
     bool valid = true;
-    for (size_t r = 0; r < count; r++, row += schema->row_size, packed += packing->row_size) {
-        for (size_t i = 0; i < schema->column_count; i++) {
-            const struct column *column = &schema->columns[i];
-            const char *from = packed + packing->offsets[i];
-            void *field = row_field(row, column);
-            if (packing->is_absent[i])
-                set_not_measured(column, field);
-            else if (column->type == COLUMN_TEXT)
-                *(char **)field = xstrndup(from, packing->sizes[i]);
-            else if (column->type == COLUMN_LABEL)
-                valid &= find_label(column, from, packing->sizes[i], field);
-            else
-                copy_column(field, from, packing->sizes[i]);
-        }
-        if (packing->has_checksums) {
-            uint64_t sum = checksum_of(packed, packing->row_size - WORD, place + r);
-            valid &= memcmp(packed + packing->row_size - WORD, &sum, WORD) == 0;
-        }
-    }
-    if (count && valid && schema->upgrade && memchr(packing->is_absent, true, schema->column_count))
-        schema->upgrade(&(struct table){schema, table_row(table, table->count - count), count});
+    for (size_t at = 0; at < count; at += BLOCK_ROWS)
+        valid &= unpack_block(packing, packed + at * packing->row_size, block_from(at, count),
+                              place + at, rows + at * schema->row_size, &text);
+    if (count && valid && schema->upgrade && lacks_columns(packing))
+        schema->upgrade(&(struct table){schema, rows, count});
     return valid;
+}
+
+void reserve_text(const struct packing *packing, size_t count, struct table *table)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < packing->schema->column_count; i++)
+        size += packing->schema->columns[i].type == COLUMN_TEXT ? packing->sizes[i] + 1 : 0;
+    if (size <= MOST_PADDED_TEXT && !lacks_columns(packing))
+        table->text = xreallocarray(NULL, count, size);
 }

@@ -44,4 +44,8 @@ void pack_rows(const struct packing *packing, const void *rows, size_t count, si
 bool unpack_rows(const struct packing *packing, const char *packed, size_t count, size_t place,
                  struct table *table);
 
+/* Before the one unpack_rows that fills a table which will only be read: lets its text lie in one
+ * block, unless that would be mostly padding. */
+void reserve_text(const struct packing *packing, size_t count, struct table *table);
+
 #endif

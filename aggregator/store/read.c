@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 enum {
-    MOST_BYTES_READ_WHOLE = 8 << 20, /* a larger rank or node file is likely to be mostly trace */
+    /* A larger file has traces, or tables that are worth a read each. */
+    MOST_BYTES_READ_WHOLE = 512 << 10,
     MOST_OPENINGS = 32,
 };
 
