@@ -3,6 +3,7 @@
  *
  * usage: generate_ranks DIR RANKS [rows=200] [per_node=64] [files=rank|bundled|node|cyclic]
  * [part=I/N] [job=1] [step=0] [user=ada] [account=physics] [command=./model] [slower=1]
+ *                       [keep=true]
  *
  * The program is a stencil on a grid of ranks, in which every tenth node has more work. One rank in
  * seven has a region of its own kind. `cyclic` gives node files whose ranks are dealt out in turn.
@@ -133,8 +134,11 @@ static struct profile make_rank(const struct launch_row *launch, int64_t rank, c
     profile_init(&profile, LEVEL_RANK);
     table_append(&profile.launch, launch);
     for (const struct key *key = keys; key < keys + KEY_METADATA; key++)
-        table_append(&profile.settings,
-                     &(struct setting_row){key->name, key->built_in, "built in"});
+        table_append(&profile.settings, &(struct setting_row){key->name,
+                                                              key == &keys[KEY_KEEP_RANK_FILES]
+                                                                  ? option("keep", "true")
+                                                                  : key->built_in,
+                                                              "built in"});
     table_append(&profile.metadata, &(struct metadata_row){rank, "mesh", "fine"});
     table_append(&profile.ranks,
                  &(struct rank_row){.rank = rank,

@@ -6,6 +6,7 @@ import re
 import shutil
 import struct
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import h5py
@@ -95,6 +96,31 @@ def test_any_number_of_processes_gives_the_same_file(request, merged, ranks, lau
     assert f"merged by {launch[-1]} processes" in result.stderr
     assert tables(ranks) == tables(merged)
     assert {path.name for path in ranks.rglob(".*")} == {".launch"}
+
+
+@pytest.fixture(scope="module")
+def copy_counter(public_build):
+    """A library under which each process says how many bytes it copied between files."""
+    return public_build("slurm/count_copies.c", "-shared", "-fPIC")
+
+
+@pytest.mark.parametrize("keeps", ["true", "false"])
+@pytest.mark.parametrize("launch", ["-j3", "mpirun.openmpi -n 3"])
+def test_the_processes_share_the_copy_into_the_job_file(shell, copy_counter, launch, keeps):
+    """Without keep_rank_files, the step's file has no lasting name."""
+    folder = generate(shell, "many", 40, rows=3000, per_node=10, files="node", keep=keeps)
+    alone = shutil.copytree(folder, shell.folder / "alone")
+    shell.run("jobprof", "merge", "-j1", alone, env={"LD_PRELOAD": str(copy_counter), "FAIL": "1"})
+    merge = ("env", f"LD_PRELOAD={copy_counter}", "jobprof", "merge", folder)
+    told = shell.run(*((*merge, launch) if launch[0] == "-" else (*launch.split(), *merge))).stderr
+    copied = Counter()
+    for pid, size in re.findall(r"process (\d+) copied (\d+)", told):
+        copied[pid] += int(size)
+    assert sum(copied.values()) == 40 * 3000 * 96
+    assert len(copied) == 3 and max(copied.values()) < 40 * 3000 * 96 / 2
+    assert tables(folder) == tables(alone)
+    assert (folder / "step-0/step.h5").exists() == (keeps == "true")
+    assert {path.name for path in folder.rglob(".*")} == {".launch"}
 
 
 def test_processes_under_mpi_write_through_parallel_hdf5(shell, ranks):
