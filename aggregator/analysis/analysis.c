@@ -64,10 +64,10 @@ static void find_top_regions(struct analysis *a)
     }
 }
 
-bool step_has_device_work(const struct profile *step)
+bool step_has_kinds(const struct profile *step, enum tree_kind first, enum tree_kind last)
 {
     FOR_EACH_ROW (const struct merged_row, call, &step->calls)
-        if (kind_runs_on_device(call->key.kind))
+        if (call->key.kind >= first && call->key.kind <= last)
             return true;
     return false;
 }
@@ -79,7 +79,7 @@ void analysis_create(const struct profile *step, struct analysis *analysis)
         .launch = profile_launch(step),
         .digest = step_digest(step),
         .tree_order = tree_depth_first(&step->tree, compare_by_time),
-        .has_device_work = step_has_device_work(step),
+        .has_device_work = step_has_kinds(step, KIND_KERNEL, KIND_MEMSET),
     };
     for (size_t i = 0; i < source_count; i++)
         if (source_analysis_at(i)->summarise)

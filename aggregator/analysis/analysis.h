@@ -1,4 +1,5 @@
-/* Everything that a report says about a step beyond its tables. Reports only lay this out. */
+/* Everything that a report says about a step beyond its tables. Reports only lay this out. Sources
+ * add to it through analysis/source.h. */
 #ifndef ANALYSIS_ANALYSIS_H
 #define ANALYSIS_ANALYSIS_H
 
@@ -26,7 +27,7 @@ struct analysis {
     int64_t *tree_order;        /* depth first, with siblings by falling time */
     const struct merged_row *top_regions[TOP_REGIONS]; /* by falling self time */
     size_t top_region_count;
-    bool has_device_work;
+    bool has_device_work; /* a kernel, a copy or a memset */
     void *summaries[MOST_SOURCES];
     struct hang hang; /* the one part that reads every rank's rows, for a step that was cut off */
 };
@@ -53,8 +54,8 @@ static inline const void *rank_analysis_summary(const struct rank_analysis *rank
     return ranks->summaries[source_index(source)];
 }
 
-/* Whether the tree has a kernel, a copy or a memset. */
-bool step_has_device_work(const struct profile *step);
+/* Whether it has a call or a GPU operation of a kind from `first` to `last`. */
+bool step_has_kinds(const struct profile *step, enum tree_kind first, enum tree_kind last);
 
 /* Returns which of the tree's rows are the `most` selected regions with most time, where none comes
  * before its parent. Sets `*count` to how many there are to choose from. Free it. */

@@ -4,17 +4,6 @@
 
 #include "analysis/analysis.h"
 
-/* False for a step that was merged in format 1 or 2. */
-static inline bool step_has_rank_figures(const struct profile *step)
-{
-    return !step->tree.count || step->rank_trees.count || step->rank_trees.rows_in_file;
-}
-
-/* How to tell a user of that. */
-#define NO_RANK_FIGURES                                                                  \
-    "was merged by an earlier release, which kept no regions or calls of single ranks; " \
-    "`jobprof merge` adds them from the rank files"
-
 /* Needs `step->ranks` in memory. Returns NULL for a rank that is missing. */
 const struct rank_row *step_find_rank(const struct profile *step, int64_t rank);
 

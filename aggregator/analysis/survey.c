@@ -136,7 +136,7 @@ void survey_create(struct survey *survey, const struct profile *step,
                               ranks,
                               nodes,
                               .recorded_s = digest->elapsed_s - digest->paused_s,
-                              .uses_devices = step_has_device_work(step),
+                              .uses_devices = step_has_kinds(step, KIND_KERNEL, KIND_MEMSET),
                               .unbooked_s = digest->elapsed_s};
     total_calls(survey);
     find_gaps(survey);

@@ -97,14 +97,6 @@ struct gpu_efficiency gpu_efficiency_of(const struct table *ranks,
     return result;
 }
 
-static bool has_gpu_calls(const struct profile *step)
-{
-    FOR_EACH_ROW (const struct merged_row, call, &step->calls)
-        if (kind_is_gpu_call(call->key.kind))
-            return true;
-    return false;
-}
-
 static void add_device(struct table *table, const struct gpu_device *device)
 {
     char *ranks = text_ranges(device->users.ranks, device->users.count, LONGEST_RANGES);
@@ -145,8 +137,9 @@ static void add_devices(struct table *table, const struct gpu_devices *devices)
 void gpu_fill_digest(struct profile *step, const struct rank_analysis *ranks)
 {
     const struct gpu_devices *devices = gpu_devices_of(ranks);
-    struct gpu_digest digest = {gpu_efficiency_of(&step->ranks, devices, has_gpu_calls(step)),
-                                devices->used, devices->idle_allotted, devices->idle_others};
+    bool has_calls = step_has_kinds(step, KIND_GPU_CALL, KIND_GPU_WAIT);
+    struct gpu_digest digest = {gpu_efficiency_of(&step->ranks, devices, has_calls), devices->used,
+                                devices->idle_allotted, devices->idle_others};
     if (devices->count)
         gpu_digest_set(step, &digest);
     add_devices(busy_devices_table(step), devices);
