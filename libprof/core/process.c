@@ -111,7 +111,7 @@ static void add_to_gap(uint64_t *count, char kept[64], int64_t change, const cha
         copy_text(kept, 64, example);
 }
 
-/* For a gap that the header has no counter for. The process is locked. */
+/* For a gap that the header has no count of. The process is locked. */
 static void count_in_record(enum journal_gap gap, int64_t change, const char *example)
 {
     /* After a fork these point at zeroed memory. */

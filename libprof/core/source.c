@@ -10,6 +10,3 @@ const struct source_hooks *const source_list[] = {
 #include "sources.def"
 #undef SOURCE
     NULL};
-
-_Static_assert(sizeof source_list / sizeof *source_list <= MOST_RANK_SOURCES + 1,
-               "threads have room");

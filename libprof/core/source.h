@@ -20,7 +20,9 @@ enum {
 #define SOURCE(name) SOURCE_##name,
 #include "sources.def"
 #undef SOURCE
+    RANK_SOURCE_COUNT
 };
+_Static_assert((int)RANK_SOURCE_COUNT <= MOST_RANK_SOURCES, "a thread has room for each");
 
 /* Any member may be left out. Every process pays to relocate each pointer that is set. Unless it
  * says otherwise, a hook must leave errno alone. */
