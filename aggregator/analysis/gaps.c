@@ -1,5 +1,6 @@
 #include "analysis/gaps.h"
 
+#include "model/warnings.h"
 #include "sources/gpu/tables.h"
 #include "util/text.h"
 

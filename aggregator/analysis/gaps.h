@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_GAPS_H
 #define ANALYSIS_GAPS_H
 
+#include "model/gaps.h"
 #include "model/profile.h"
 #include "model/rank_set.h"
 #include "util/files.h"

@@ -2,6 +2,7 @@
 
 #include "config/features.h"
 #include "config/settings.h"
+#include "model/gaps.h"
 #include "sources/gpu/digest.h"
 #include "sources/samples/summary.h"
 #include "util/text.h"

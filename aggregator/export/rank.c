@@ -3,6 +3,7 @@
 #include "export/arrows.h"
 #include "export/lanes.h"
 #include "export/series.h"
+#include "model/warnings.h"
 #include "sources/samples/tables.h"
 #include "util/demangle.h"
 #include "util/text.h"

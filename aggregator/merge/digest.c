@@ -6,6 +6,7 @@
 #include "analysis/usage.h"
 #include "findings/judge.h"
 #include "model/rank_tables.h"
+#include "model/warnings.h"
 #include "util/alloc.h"
 
 #include <math.h>

@@ -6,6 +6,7 @@
 #include "merge/digest.h"
 #include "merge/progress.h"
 #include "merge/stored.h"
+#include "model/warnings.h"
 #include "store/folder.h"
 #include "store/modes.h"
 #include "util/text.h"

@@ -1,6 +1,7 @@
 #include "merge/partial.h"
 
 #include "model/spread.h"
+#include "model/warnings.h"
 #include "util/alloc.h"
 
 #include <math.h>

@@ -4,6 +4,7 @@
 #include "merge/choice.h"
 #include "merge/copy.h"
 #include "model/lighter_names.h"
+#include "model/warnings.h"
 #include "store/file.h"
 #include "util/text.h"
 

@@ -1,5 +1,6 @@
 /* The declarations of the tables that are no source's, and where every table lies in a profile. */
 #include "model/profile.h"
+#include "model/warnings.h"
 #include "util/alloc.h"
 #include "util/error.h"
 

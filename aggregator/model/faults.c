@@ -1,5 +1,6 @@
 /* Checks that what a file holds is safe to use: that counts are right, and references in range. */
 #include "model/profile.h"
+#include "model/warnings.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>

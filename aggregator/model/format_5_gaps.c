@@ -1,11 +1,9 @@
-/* Format 5 stored only the text of a warning. This is the one place that knows a gap by its words.
- */
+#include "model/format_5_gaps.h"
+
 #include "model/gaps.h"
-#include "model/rows.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* What format 5 said, where the declaration now says otherwise. A test has all its sentences, and
@@ -45,7 +43,7 @@ static const struct gap *wording_at(size_t index)
     return index < LENGTH_OF(reworded) ? &reworded[index] : gap_at(index - LENGTH_OF(reworded));
 }
 
-static const char *code_of(const char *text)
+const char *format_5_code(const char *text)
 {
     const char *code = "";
     const struct gap *gap;
@@ -56,12 +54,4 @@ static const char *code_of(const char *text)
         best = fit > best ? fit : best;
     }
     return code;
-}
-
-void warnings_upgrade(struct table *warnings)
-{
-    FOR_EACH_ROW (struct warning_row, row, warnings) {
-        free((char *)row->code);
-        row->code = xstrdup(row->rank == NOT_KNOWN ? gap_file_left_out.code : code_of(row->text));
-    }
 }

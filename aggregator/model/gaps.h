@@ -1,14 +1,12 @@
-/* A gap is something that a profile lacks. Each is declared once: in gaps.def, or in its source's
- * folder. A warning says that a rank has a gap. Its text is for people and may hold users' names,
- * so its meaning lies in its code alone. */
+/* A gap is something that a profile can lack. Each is declared once: in gaps.def, or in its
+ * source's folder. */
 #ifndef MODEL_GAPS_H
 #define MODEL_GAPS_H
 
 #include "journal/environment.h"
 #include "journal/layout.h"
-#include "model/table.h"
 
-struct profile;
+#include <stdbool.h>
 
 #define EVERY_FEATURE (~0U)
 
@@ -45,28 +43,5 @@ bool gap_takes_example(const struct gap *gap);
 
 /* Returns the sentence with a detail, which may be NULL. Free it. */
 char *gap_text(const struct gap *gap, const char *detail);
-
-struct warning_row {
-    int64_t rank; /* NOT_KNOWN for the step as a whole */
-    const char *text;
-    int64_t count;
-    const char *code;
-};
-
-extern const struct schema warning_schema;
-
-/* Adds nothing unless `count` is above 0. */
-void profile_warn(struct profile *profile, int64_t rank, const struct gap *gap, const char *detail,
-                  int64_t count);
-
-/* For what each process of a rank may have to say: adds nothing if the rank has said it. */
-void profile_warn_once(struct profile *profile, int64_t rank, const struct gap *gap,
-                       const char *detail);
-
-/* Counts the rows of `warnings` that tell of a gap. */
-size_t warnings_count(const struct table *warnings, const struct gap *gap);
-
-/* In format_5_gaps.c. Gives its code to each warning from a file of format 5, which had none. */
-void warnings_upgrade(struct table *warnings);
 
 #endif

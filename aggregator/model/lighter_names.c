@@ -2,6 +2,7 @@
 
 #include "journal/layout.h"
 #include "model/merging.h"
+#include "model/warnings.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>

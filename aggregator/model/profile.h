@@ -3,7 +3,6 @@
 #define MODEL_PROFILE_H
 
 #include "model/digest.h"
-#include "model/gaps.h"
 #include "model/rows.h"
 #include "model/source.h"
 

@@ -1,4 +1,5 @@
 #include "model/rank_tables.h"
+#include "model/warnings.h"
 
 enum {
     BATCH_BYTES = 1 << 20,

@@ -6,6 +6,7 @@
 #include "journal/ticks.h"
 #include "seal/journal/running.h"
 #include "seal/overlap.h"
+#include "seal/rank/rank.h"
 #include "seal/source.h"
 #include "store/central.h"
 #include "store/folder.h"

@@ -5,11 +5,13 @@
 #define SEAL_SOURCE_H
 
 #include "model/source.h"
-#include "seal/journal/tables.h"
 
-struct open_spool;  /* seal/open_spool.h */
-struct open_launch; /* likewise */
-struct making;      /* seal/trace/tracks.h */
+struct record_type;    /* seal/journal/reader.h */
+struct sealed_process; /* seal/journal/tables.h, which is all that most sources need */
+struct sealed_rank;    /* likewise */
+struct open_spool;     /* seal/open_spool.h */
+struct open_launch;    /* likewise */
+struct making;         /* seal/trace/tracks.h */
 
 /* In the order in which they are called. */
 struct source_sealing {

@@ -1,6 +1,7 @@
 /* A warning's meaning lies in its code, whatever names users have put in its text. */
 #include "analysis/gaps.h"
 #include "diff/context.h"
+#include "model/warnings.h"
 #include "unit.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -36,7 +37,7 @@ static void assert_upgraded(int64_t rank, char *text, const char *code)
 {
     struct table warnings = {&warning_schema};
     struct warning_row *row = table_append(&warnings, &(struct warning_row){rank, text, 1});
-    warnings_upgrade(&warnings);
+    warning_schema.upgrade(&warnings);
     if (strcmp(row->code, code) != 0)
         fail_msg("%s, not %s: %s", row->code, code, text);
     table_clear(&warnings);

@@ -2,6 +2,7 @@
 #include "made_step.h"
 
 #include "analysis/source.h"
+#include "model/warnings.h"
 #include "sources/loops/tables.h"
 #include "sources/roofline/tables.h"
 

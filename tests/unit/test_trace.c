@@ -2,6 +2,7 @@
 #include "annotations/regions.h"
 #include "core/tree/tree.h"
 #include "journal/others.h"
+#include "model/warnings.h"
 #include "seal/trace/order.h"
 #include "seal/trace/trace.h"
 #include "sealed.h"

@@ -1,6 +1,7 @@
 #include "seal/journal/gaps.h"
 
 #include "journal/absence.h"
+#include "model/warnings.h"
 #include "util/alloc.h"
 #include "util/files.h"
 

@@ -1,11 +1,10 @@
 #include "seal/journal/reader.h"
 
 #include "annotations/records.h"
-#include "gpu/records.h"
 #include "journal/ticks.h"
+#include "model/gaps.h"
 #include "model/rows.h"
 #include "mpi/records.h"
-#include "openmp/records.h"
 #include "seal/source.h"
 #include "spool/liveness.h"
 #include "util/alloc.h"
@@ -160,13 +159,21 @@ static uint32_t region_of(const struct journal_record *record, const struct reco
     return *(const uint32_t *)((const char *)record + type->region_at);
 }
 
+static bool has_its_region(const struct journal_copy *journal, const struct journal_record *record,
+                           const struct record_type *type)
+{
+    if (!type->region_at)
+        return true;
+    uint32_t region = region_of(record, type);
+    return region ? region_at(journal, region) != NULL : type->may_be_outside;
+}
+
 static bool check_record(const struct journal_copy *journal, struct journal_record *record)
 {
     const struct record_type *type = record->type < JOURNAL_TYPES ? types[record->type] : NULL;
     if (!type)
         return record->type == RECORD_UNFINISHED;
-    return record->size >= type->least_size &&
-           (!type->region_at || region_at(journal, region_of(record, type))) &&
+    return record->size >= type->least_size && has_its_region(journal, record, type) &&
            (!type->check || type->check(journal, record));
 }
 

@@ -28,6 +28,7 @@ struct record_type {
     /* Where the record has the offset of the region whose figures it gathers, or 0. The reader
      * checks that offset, and the figures follow the region if that is folded. */
     size_t region_at;
+    bool may_be_outside; /* all regions, so that the offset may be 0 */
 };
 
 #define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')

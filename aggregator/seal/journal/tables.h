@@ -6,7 +6,7 @@
 #include "model/profile.h"
 #include "model/tree.h"
 #include "seal/journal/reuse.h"
-#include "seal/rank/rank.h"
+#include "seal/rank/input.h"
 
 /* A rank while it is being built. Start it with the first three set, and the rank in `row`. */
 struct sealed_rank {

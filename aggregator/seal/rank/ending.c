@@ -1,6 +1,7 @@
 /* How a rank ended. */
 #include "seal/rank/builder.h"
 
+#include "model/warnings.h"
 #include "util/text.h"
 
 #include <signal.h>

@@ -5,6 +5,7 @@
 #include "journal/environment.h"
 #include "journal/ticks.h"
 #include "model/lighter_names.h"
+#include "model/warnings.h"
 #include "seal/journal/gaps.h"
 #include "seal/journal/running.h"
 #include "seal/rank/builder.h"

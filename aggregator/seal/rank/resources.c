@@ -1,4 +1,5 @@
 /* A rank's CPU time, memory and I/O: what its processes read themselves, or else their parents. */
+#include "model/warnings.h"
 #include "seal/rank/builder.h"
 
 #include <math.h>

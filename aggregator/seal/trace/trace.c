@@ -1,7 +1,7 @@
 #include "seal/trace/trace.h"
 
+#include "model/warnings.h"
 #include "seal/source.h"
-#include "seal/trace/tracks.h"
 
 #include <stdlib.h>
 

@@ -2,6 +2,7 @@
 
 #include "analysis/efficiency.h"
 #include "model/columns.h"
+#include "model/warnings.h"
 #include "sources/gpu/devices.h"
 #include "util/alloc.h"
 #include "util/text.h"

@@ -1,6 +1,8 @@
 /* Adds a journal's loops to the table of its rank. */
 #include "annotations/records.h"
 
+#include "model/gaps.h"
+#include "seal/journal/tables.h"
 #include "seal/source.h"
 #include "sources/loops/tables.h"
 

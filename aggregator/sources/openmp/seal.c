@@ -1,5 +1,7 @@
 /* A journal's OpenMP threads: their rows, and what the rank's own row says of them. */
+#include "model/gaps.h"
 #include "openmp/records.h"
+#include "seal/journal/tables.h"
 #include "seal/source.h"
 #include "sources/openmp/tables.h"
 #include "util/alloc.h"

@@ -1,5 +1,6 @@
 #include "sources/series/seal.h"
 
+#include "seal/journal/tables.h"
 #include "seal/source.h"
 #include "util/alloc.h"
 #include "util/files.h"

@@ -1,6 +1,7 @@
 /* Adds the GPU records of a journal to the tables of its rank. */
 #include "gpu/records.h"
 #include "journal/environment.h"
+#include "seal/journal/tables.h"
 #include "seal/source.h"
 #include "sources/gpu/seal/tracks.h"
 #include "sources/gpu/tables.h"

@@ -1,5 +1,6 @@
 #include "sources/roofline/seal/launch_roofs.h"
 
+#include "model/warnings.h"
 #include "sources/roofline/gaps.h"
 #include "sources/roofline/roofs/topology.h"
 #include "sources/roofline/seal/concurrency.h"

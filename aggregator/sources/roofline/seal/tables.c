@@ -1,6 +1,7 @@
 #include "sources/roofline/seal/tables.h"
 
 #include "annotations/records.h"
+#include "model/warnings.h"
 #include "sources/roofline/gaps.h"
 #include "sources/roofline/seal/code_work.h"
 #include "symbols/function_name.h"

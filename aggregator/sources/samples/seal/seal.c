@@ -1,5 +1,7 @@
 /* The records of samples, and when in sealing each job is done. */
 #include "journal/environment.h"
+#include "model/warnings.h"
+#include "seal/journal/tables.h"
 #include "seal/open_spool.h"
 #include "seal/source.h"
 #include "sources/samples/gaps.h"

@@ -1,4 +1,5 @@
 #include "sources/samples/seal/warnings.h"
+#include "model/warnings.h"
 #include "sources/samples/gaps.h"
 
 enum {

@@ -2,7 +2,9 @@
 #ifndef SOURCES_SAMPLES_SEAL_WARNINGS_H
 #define SOURCES_SAMPLES_SEAL_WARNINGS_H
 
-#include "sources/samples/seal/tables.h"
+#include "model/profile.h"
+#include "sources/samples/seal/frames.h"
+#include "symbols/resolver.h"
 
 /* `binaries` has, at a module's place in the journal, its binary if any frame lies in that. */
 void sample_gaps_add_warnings(const struct journal_copy *journal, struct binary *const *binaries,

@@ -2,6 +2,7 @@
  * the ranks up, and another keeps them apart. */
 #include "seal/source.h"
 #include "model/columns.h"
+#include "seal/journal/tables.h"
 #include "view/source.h"
 #include "yields/records.h"
 
@@ -40,7 +41,11 @@ static struct table *by_rank_table(const struct profile *profile)
     return source_tables(profile, &yields_source) + 1;
 }
 
-static const struct record_type records[] = {{RECORD_YIELDS, sizeof(struct journal_yields)}, {0}};
+static const struct record_type records[] = {
+    {RECORD_YIELDS, sizeof(struct journal_yields),
+     .region_at = offsetof(struct journal_yields, region), .may_be_outside = true},
+    {0},
+};
 
 static void add_process(struct sealed_process *process)
 {
