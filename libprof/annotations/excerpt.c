@@ -103,7 +103,7 @@ static void combine_record(struct jobprof_excerpt *excerpt, enum action action, 
 /* Returns false if there is no memory for the sums of so much of the journal. */
 static bool cover(struct jobprof_excerpt *excerpt, size_t bytes)
 {
-    if (bytes <= excerpt->sums_bytes)
+    if (excerpt->sums && bytes <= excerpt->sums_bytes)
         return true;
     int64_t *sums = memory_get(2 * bytes);
     if (!sums)

@@ -14,6 +14,7 @@
 #include "store/bundle.h"
 #include "store/trace/writer.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <sys/stat.h>
 
