@@ -8,8 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The rest is for writing step.h5, profile.h5 and report.html. */
-#define READING_SHARE 0.6
+/* The rest is for writing step.h5, profile.h5 and report.html, which for node files takes as long.
+ */
+#define READING_SHARE 0.4
 /* After this much, no more steps are taken up or copied, so that no part of a file is left. */
 #define WORKING_SHARE 0.85
 /* The pace of the first few files says little. */

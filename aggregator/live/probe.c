@@ -7,6 +7,7 @@
 #include "seal/checkpoint.h"
 #include "seal/journal/running.h"
 #include "seal/open_spool.h"
+#include "seal/seal.h"
 #include "sources/series/seal.h"
 #include "spool/liveness.h"
 #include "spool/spool.h"
@@ -197,7 +198,7 @@ static void write_checkpoint(const char *spool, const struct manifest *manifest,
     struct names written = {0};
     struct error error = {""};
     int result = has_memory_to_spare(spool, manifest)
-                     ? checkpoint_write(spool, &written, &error)
+                     ? seal_checkpoint(spool, &written, &error)
                      : fail(&error, "they are too near the job's memory limit");
     if (result < 0 || written.count)
         table_append(&glance->folders,

@@ -147,7 +147,7 @@ static void checkpoint_if_due(struct watcher *w)
         child_die_after((unsigned)most_s);
         child_die_with(parent);
         seal_set_deadline(most_s / 2);
-        _exit(checkpoint_write(w->spool, &(struct names){0}, &(struct error){{0}}) < 0);
+        _exit(seal_checkpoint(w->spool, &(struct names){0}, &(struct error){{0}}) < 0);
     }
     w->writer = child > 0 ? child : 0;
 }

@@ -1,5 +1,7 @@
 #include "merge/copy.h"
 
+#include "merge/share.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef MERGE_COPY_H
 #define MERGE_COPY_H
 
-#include "merge/step.h"
-#include "store/file.h"
+#include "merge/means.h"
+#include "store/byte_copy.h"
 
 /* A byte_copier, whose context is a struct merge_means. */
 bool copy_in_shares(const struct byte_copy *copy, const void *means);

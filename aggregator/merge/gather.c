@@ -1,6 +1,5 @@
 #include "merge/gather.h"
 
-#include "merge/gather_step.h"
 #include "merge/stored.h"
 #include "store/folder.h"
 #include "store/page.h"

@@ -1,4 +1,3 @@
-/* Brings one step up to date, from its step.h5 and its rank files. */
 #include "merge/gather_step.h"
 
 #include "config/settings.h"

@@ -1,9 +1,31 @@
-/* What gathering a job takes from gathering its steps. */
+/* Brings one step up to date, from its step.h5 and its rank files. */
 #ifndef MERGE_GATHER_STEP_H
 #define MERGE_GATHER_STEP_H
 
-#include "merge/gather.h"
+#include "merge/step.h"
 #include "store/file.h"
+
+struct gather {
+    struct merge_means means;
+    bool rebuild;         /* merge every step again, though it looks up to date */
+    bool may_not_write;   /* a folder that cannot be written is no error, and no news */
+    bool must_not_write;  /* with it: none is even tried */
+    bool others_may_seal; /* so a step's folder with no rank in it yet is no failure */
+    bool ends_the_step;   /* the caller is the one process that may remove the step's rank files */
+    struct job job;       /* the result */
+    struct names merged;  /* the launches that this call merged from their rank files */
+    bool left_a_step;     /* one could not be updated, or has no rank that can be read */
+    size_t put_off;       /* how many the watcher gave up on, which is no failure */
+    int most_processes;   /* that merged any one step */
+    bool wrote_job;       /* profile.h5 is new */
+    struct stat written;  /* if so, its status */
+    struct names told;    /* what has been said on stderr, so that nothing is said twice */
+};
+
+/* Updates one step's file, and puts the step in `gather->job`. Fails if it has no rank. */
+int gather_step(struct gather *gather, const char *step_folder, struct error *error);
+
+/* The rest is for merge/gather.c. */
 
 /* Takes over `sentence`. */
 void gather_tell_once(struct gather *gather, char *sentence);

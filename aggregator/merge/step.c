@@ -5,6 +5,7 @@
 #include "merge/copy.h"
 #include "model/lighter_names.h"
 #include "model/warnings.h"
+#include "store/backing.h"
 #include "store/file.h"
 #include "util/text.h"
 
@@ -20,13 +21,6 @@ enum {
 };
 
 #define LOST_PROCESS "one of the merging processes was killed or crashed"
-
-int merge_processes(const struct merge_means *means, size_t parts, size_t worthwhile)
-{
-    size_t most = means->as_needed && worthwhile < parts ? worthwhile : parts;
-    int processes = (size_t)means->processes < most ? means->processes : (int)most;
-    return processes > 1 ? processes : 1;
-}
 
 static int processes_for(const struct rank_files *files, const struct merge_means *means)
 {
@@ -233,7 +227,7 @@ int step_merge_write(struct step_merge *merge, const char *path, bool keep, stru
     if (result == 0 && written.step_count) {
         profile_destroy(step);
         *step = written.steps[--written.step_count];
-        store_name_file(step, keep ? path : file.path, stays_hidden);
+        backing_name_file(step, keep ? path : file.path, stays_hidden);
     }
     job_destroy(&written);
     return result;

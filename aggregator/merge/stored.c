@@ -2,6 +2,7 @@
 
 #include "merge/digest.h"
 #include "model/rank_tables.h"
+#include "store/backing.h"
 #include "store/folder.h"
 
 #include <stdlib.h>
@@ -34,7 +35,7 @@ void stored_lighten(struct profile *step, const char *path)
         *copy = held;
     }
     job_destroy(&other);
-    store_let_go(step, path);
+    backing_let_go(step, path);
 }
 
 static void pass_over(const struct table *rows, void *context)

@@ -2,11 +2,7 @@
  * each folder that has had a checkpoint. */
 #include "seal/checkpoint.h"
 
-#include "config/policy.h"
 #include "seal/open_spool.h"
-#include "seal/seal.h"
-#include "spool/held.h"
-#include "spool/spool.h"
 #include "store/folder.h"
 #include "util/text.h"
 
@@ -88,33 +84,12 @@ static int write_launch(const struct open_launch *part, const char *step_folder,
     return result;
 }
 
-/* Or a job's first steps would be lost with the node, however long it had run since. */
-static void seal_held_steps(const struct open_spool *spool)
+int checkpoints_write(const struct open_spool *spool, struct names *written, struct error *error)
 {
-    struct job_run run;
-    if (!job_run_parse(spool->manifest.run, &run) ||
-        !settings_flag(&spool->settings, KEY_AUTOMATIC) ||
-        policy_is_too_short(&spool->settings, spool->manifest.run, now_unix_ms()))
-        return;
-    char *parent = spool_parent_of(spool->path);
-    struct names released = {0};
-    held_release(parent, &run, &released);
-    seal_spools(&released);
-    names_destroy(&released);
-    free(parent);
-}
-
-int checkpoint_write(const char *spool_path, struct names *written, struct error *error)
-{
-    struct open_spool spool;
-    int result = open_spool_read(&spool, spool_path, FOR_CHECKPOINT, error);
-    if (result == 0) {
-        seal_held_steps(&spool);
-        for (struct open_launch part = {&spool}; result == 0 && open_launch_next(&part);)
-            result = open_launch_write(&part, write_launch, written, error);
-        if (result == 0 && spool.roster.count)
-            remove_linked(spool_path, spool.manifest.node, written, false);
-    }
-    open_spool_close(&spool);
+    int result = 0;
+    for (struct open_launch part = {spool}; result == 0 && open_launch_next(&part);)
+        result = open_launch_write(&part, write_launch, written, error);
+    if (result == 0 && spool->roster.count)
+        remove_linked(spool->path, spool->manifest.node, written, false);
     return result;
 }

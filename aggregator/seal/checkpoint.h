@@ -6,8 +6,10 @@
 #include "spool/manifest.h"
 #include "util/files.h"
 
+struct open_spool;
+
 /* Writes one for each of a spool's launches, and adds their steps' folders to `written`. */
-int checkpoint_write(const char *spool_path, struct names *written, struct error *error);
+int checkpoints_write(const struct open_spool *spool, struct names *written, struct error *error);
 
 /* Removes those of a spool that has been sealed into the folders in `sealed`. */
 void checkpoints_remove(const char *spool, const char *node, const struct names *sealed);

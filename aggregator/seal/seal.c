@@ -1,10 +1,13 @@
 #include "seal/seal.h"
 
+#include "config/policy.h"
 #include "config/settings.h"
 #include "journal/ticks.h"
 #include "seal/checkpoint.h"
 #include "seal/open_spool.h"
+#include "spool/held.h"
 #include "spool/liveness.h"
+#include "spool/spool.h"
 #include "store/folder.h"
 
 #include <stdlib.h>
@@ -138,6 +141,34 @@ void seal_spools(const struct names *paths)
             tell_user("%s; the journals stay in %s", error.text, paths->items[i]);
     }
     names_destroy(&sealed);
+}
+
+/* Or a job's first steps would be lost with the node, however long it had run since. */
+static void seal_held_steps(const struct open_spool *spool)
+{
+    struct job_run run;
+    if (!job_run_parse(spool->manifest.run, &run) ||
+        !settings_flag(&spool->settings, KEY_AUTOMATIC) ||
+        policy_is_too_short(&spool->settings, spool->manifest.run, now_unix_ms()))
+        return;
+    char *parent = spool_parent_of(spool->path);
+    struct names released = {0};
+    held_release(parent, &run, &released);
+    seal_spools(&released);
+    names_destroy(&released);
+    free(parent);
+}
+
+int seal_checkpoint(const char *path, struct names *written, struct error *error)
+{
+    struct open_spool spool;
+    int result = open_spool_read(&spool, path, FOR_CHECKPOINT, error);
+    if (result == 0) {
+        seal_held_steps(&spool);
+        result = checkpoints_write(&spool, written, error);
+    }
+    open_spool_close(&spool);
+    return result;
 }
 
 char *seal_excerpt(const struct excerpt *excerpt, struct error *error)

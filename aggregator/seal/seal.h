@@ -14,6 +14,10 @@ int seal_spool(const char *path, bool has_cores, struct names *sealed, struct er
 /* Seals spools that were held, as time allows. The rest are left to recovery. */
 void seal_spools(const struct names *paths);
 
+/* For a spool whose step is running: writes its checkpoints (seal/checkpoint.h), adds their steps'
+ * folders to `written`, and seals the job's held steps once it has run for long enough. */
+int seal_checkpoint(const char *path, struct names *written, struct error *error);
+
 /* A copy of part of a journal, which a running process has put in its spool. */
 struct excerpt {
     const char *spool, *name;

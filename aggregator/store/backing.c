@@ -1,6 +1,8 @@
 #include "store/backing.h"
 
 #include "store/dataset.h"
+#include "store/open.h"
+#include "util/files.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -59,7 +61,7 @@ static void open_again(struct stored_step *step)
 {
     hid_t file = H5I_INVALID_HID;
     struct stat now;
-    if (store_open(step->backing.path, &file, &(struct error){{0}}) == STORE_OK &&
+    if (store_open(step->backing.path, false, &file, &(struct error){{0}}) == STORE_OK &&
         identify_file(file, &now) >= 0 && file_is_same(&now, &step->file))
         step->group = H5Gopen2(file, step->group_name, H5P_DEFAULT);
     hid_release(file);
@@ -97,7 +99,7 @@ static int read_rows(struct backing *backing, const char *name, size_t first, si
 
 struct copying {
     const char *from;
-    const struct store_writer *writer;
+    const struct copy_target *target;
 };
 
 static bool set_path(char to[PATH_MAX], const char *path)
@@ -112,30 +114,19 @@ static bool set_path(char to[PATH_MAX], const char *path)
 static bool copy_bytes(hid_t from, hid_t to, void *context)
 {
     const struct copying *copying = context;
-    const struct store_writer *writer = copying->writer;
+    const struct copy_target *target = copying->target;
     struct byte_copy copy = {.from_offset = H5Dget_offset(from),
                              .to_offset = H5Dget_offset(to),
                              .size = H5Dget_storage_size(to)};
-    return writer->copier && copy.size >= COPY_BLOCK_BYTES && copy.from_offset != HADDR_UNDEF &&
+    return target->copier && copy.size >= COPY_BLOCK_BYTES && copy.from_offset != HADDR_UNDEF &&
            copy.to_offset != HADDR_UNDEF && copy.size == H5Dget_storage_size(from) &&
            (copy.from_fd = identify_file(from, &copy.from_file)) >= 0 &&
-           set_path(copy.from, copying->from) && set_path(copy.to, writer->temporary) &&
-           writer->copier(&copy, writer->copier_context);
+           set_path(copy.from, copying->from) && set_path(copy.to, target->path) &&
+           target->copier(&copy, target->context);
 }
 
-/* So that it gains the columns of this format. */
-static int write_anew(const struct stored_step *step, const struct profile_table *table,
-                      hid_t to_group, bool *is_damaged)
-{
-    struct table rows = {.schema = table->table->schema};
-    *is_damaged = dataset_read(step->group, table->declared->name, &rows) < 0;
-    int result = *is_damaged ? -1 : dataset_write(to_group, table->declared->name, &rows);
-    table_clear(&rows);
-    return result;
-}
-
-int backing_copy(struct backing *backing, const struct profile_table *table,
-                 const struct store_writer *writer, hid_t to_group)
+int backing_copy(struct backing *backing, const char *name, const struct copy_target *target,
+                 hid_t to_group)
 {
     struct stored_step *step = (struct stored_step *)backing;
     if (!make_latest(step)) {
@@ -143,10 +134,8 @@ int backing_copy(struct backing *backing, const struct profile_table *table,
         return -1;
     }
     bool is_damaged = false;
-    int result = table->table->schema->upgrade && table->declared->class != TABLE_IN_SHARES
-                     ? write_anew(step, table, to_group, &is_damaged)
-                     : dataset_copy(step->group, to_group, table->declared->name, copy_bytes,
-                                    &(struct copying){backing->path, writer}, &is_damaged);
+    int result = dataset_copy(step->group, to_group, name, copy_bytes,
+                              &(struct copying){backing->path, target}, &is_damaged);
     if (is_damaged)
         backing->state = BACKING_DAMAGED;
     return result;
@@ -177,7 +166,7 @@ struct backing *backing_create(const char *path, hid_t group)
     return &step->backing;
 }
 
-void store_name_file(struct profile *profile, const char *path, bool is_temporary)
+void backing_name_file(struct profile *profile, const char *path, bool is_temporary)
 {
     struct stored_step *step = (struct stored_step *)profile->backing;
     if (step) {
@@ -189,7 +178,7 @@ void store_name_file(struct profile *profile, const char *path, bool is_temporar
     }
 }
 
-void store_let_go(struct profile *profile, const char *path)
+void backing_let_go(struct profile *profile, const char *path)
 {
     struct stored_step *step = (struct stored_step *)profile->backing;
     char name[PATH_MAX];
@@ -198,7 +187,7 @@ void store_let_go(struct profile *profile, const char *path)
         return;
     close_latest();
     step->group_name = xstrdup(name);
-    store_name_file(profile, path, false);
+    backing_name_file(profile, path, false);
     hid_release(step->group);
     step->group = H5I_INVALID_HID;
 }

@@ -5,6 +5,7 @@
 #include "store/dataset.h"
 #include "store/file_ids.h"
 #include "store/folder.h"
+#include "store/open.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,26 +15,15 @@
 static const char *const kind_names[] = {
     [FILE_RANK] = "rank", [FILE_NODE] = "node", [FILE_STEP] = "step", [FILE_JOB] = "job"};
 
-hid_t store_file_access(void)
-{
-    static hid_t access = H5I_INVALID_HID;
-    if (access < 0) {
-        H5dont_atexit(); /* its clean-up crashes on a file whose closing failed */
-        H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-        access = H5Pcreate(H5P_FILE_ACCESS);
-        /* 1.10's format has checksums on all metadata, and every later HDF5 can write it. */
-        H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
-        /* A file system can share the blocks of two files only where they line up. */
-        H5Pset_alignment(access, COPY_BLOCK_BYTES, 4096);
-        /* Files never change once they have their names, and network file systems may not lock. */
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
-        H5Pset_file_locking(access, false, true);
-#else
-        setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
-#endif
-    }
-    return access;
-}
+struct store_writer {
+    char *path, *temporary;
+    enum file_kind kind;
+    hid_t file;
+    int cause;           /* the errno of the first failure, or 0 */
+    struct batch *batch; /* a node's ranks that are not written yet, or NULL */
+    size_t batches;
+    struct copy_target copy_target;
+};
 
 void store_note_outcome(struct store_writer *writer, bool succeeded)
 {
@@ -60,8 +50,7 @@ struct store_writer *store_create(const char *path, enum file_kind kind)
 
 void store_copy_with(struct store_writer *writer, byte_copier *copier, const void *context)
 {
-    writer->copier = copier;
-    writer->copier_context = context;
+    writer->copy_target = (struct copy_target){writer->temporary, copier, context};
 }
 
 static hid_t open_or_create_group(hid_t file, const char *name)
@@ -83,7 +72,7 @@ static int add_table(const struct store_writer *writer, hid_t group, const struc
                      const struct profile_table *table)
 {
     if (table->table->rows_in_file)
-        return backing_copy(profile->backing, table, writer, group);
+        return backing_copy(profile->backing, table->declared->name, &writer->copy_target, group);
     if (!table->table->count &&
         (!table->declared->is_required || table->declared->class == TABLE_OF_DIGEST))
         return 0;

@@ -2,7 +2,8 @@
 #ifndef STORE_FILE_IDS_H
 #define STORE_FILE_IDS_H
 
-#include "store/file.h"
+#include "model/profile.h"
+#include "util/error.h"
 
 #include <hdf5.h>
 #include <inttypes.h>
@@ -11,19 +12,7 @@
 /* Of a step's group: the revision of its digest. */
 #define DIGEST_ATTRIBUTE "digest_revision"
 
-struct store_writer {
-    char *path, *temporary;
-    enum file_kind kind;
-    hid_t file;
-    int cause;           /* the errno of the first failure, or 0 */
-    struct batch *batch; /* a node's ranks that are not written yet, or NULL */
-    size_t batches;
-    byte_copier *copier; /* or NULL */
-    const void *copier_context;
-};
-
-/* How every file is opened. Do not release it. */
-hid_t store_file_access(void);
+struct store_writer;
 
 /* Returns the group for this rank's trace, or a negative id. Release it. */
 hid_t store_rank_group(struct store_writer *writer, int64_t rank);
@@ -45,8 +34,5 @@ void store_note_outcome(struct store_writer *writer, bool succeeded);
 /* As store_commit, but the file keeps its hidden name, which is given in `hidden_path`. */
 int store_close_hidden(struct store_writer *writer, char *hidden_path, size_t size,
                        struct error *error);
-
-/* Opens a file for reading. */
-enum store_status store_open(const char *path, hid_t *file, struct error *error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "store/parallel.h"
 
-#include "store/file_ids.h"
+#include "store/open.h"
 
 #ifdef H5_HAVE_PARALLEL
 static void use_mpi_io(int64_t properties)

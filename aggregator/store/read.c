@@ -2,20 +2,13 @@
 #include "store/backing.h"
 #include "store/batch.h"
 #include "store/dataset.h"
+#include "store/file.h"
 #include "store/file_ids.h"
+#include "store/open.h"
 #include "util/text.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-enum {
-    /* A larger file has traces, or tables that are worth a read each. */
-    MOST_BYTES_READ_WHOLE = 512 << 10,
-    MOST_OPENINGS = 32,
-};
 
 struct reading {
     const char *path;
@@ -28,65 +21,6 @@ struct reading {
     struct job found;
     struct error fault;
 };
-
-/* One read of a whole file is far quicker on a network than HDF5's dozens of small ones. */
-static hid_t whole_file_access(void)
-{
-    static hid_t access = H5I_INVALID_HID;
-    if (access < 0) {
-        access = H5Pcopy(store_file_access());
-        H5Pset_fapl_core(access, MOST_BYTES_READ_WHOLE, false);
-        /* Nothing is read twice, and a small cache keeps reusing the same memory. */
-        H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
-        H5Pget_mdc_config(access, &cache);
-        cache.initial_size = cache.min_size = cache.max_size = 64 << 10;
-        H5Pset_mdc_config(access, &cache);
-    }
-    return access;
-}
-
-static enum store_status open_once(const char *path, bool needs_all, hid_t *file,
-                                   struct stat *status, struct error *error)
-{
-    if (stat(path, status) < 0 || access(path, R_OK) < 0) {
-        enum store_status result = errno == ENOENT ? STORE_MISSING : STORE_REFUSED;
-        error_set(error, "%s: %s", path, strerror(errno));
-        return result;
-    }
-    if (!S_ISREG(status->st_mode)) {
-        error_set(error, "%s: not a regular file", path);
-        return STORE_REFUSED;
-    }
-    bool is_read_whole = needs_all && status->st_size <= MOST_BYTES_READ_WHOLE;
-    hid_t properties = is_read_whole ? whole_file_access() : store_file_access();
-    errno = 0;
-    if ((*file = H5Fopen(path, H5F_ACC_RDONLY, properties)) >= 0)
-        return STORE_OK;
-    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) {
-        error_set(error, "%s: %s", path, strerror(errno));
-        return STORE_REFUSED;
-    }
-    error_set(error, "%s: %s", path,
-              H5Fis_hdf5(path) > 0 ? "damaged or cut short" : "not an HDF5 file, so not a profile");
-    return STORE_DAMAGED;
-}
-
-/* A job that shares the folder may move the file aside just as it is opened, which is no damage. */
-static enum store_status open_file(const char *path, bool needs_all, hid_t *file,
-                                   struct error *error)
-{
-    for (int tries = 1;; tries++) {
-        struct stat status;
-        enum store_status result = open_once(path, needs_all, file, &status, error);
-        if (result != STORE_DAMAGED || tries == MOST_OPENINGS || file_is_still(path, &status))
-            return result;
-    }
-}
-
-enum store_status store_open(const char *path, hid_t *file, struct error *error)
-{
-    return open_file(path, false, file, error);
-}
 
 static enum store_status check_label(hid_t file, struct reading *reading, struct error *error)
 {
@@ -225,7 +159,7 @@ static enum store_status read_file(struct reading reading, struct job *job, stru
 {
     hid_t file = H5I_INVALID_HID;
     error_set(&reading.fault, "it holds no profile");
-    enum store_status status = open_file(reading.path, reading.level == LEVEL_RANK, &file, error);
+    enum store_status status = store_open(reading.path, reading.level == LEVEL_RANK, &file, error);
     if (status == STORE_OK)
         status = check_label(file, &reading, error);
     if (status == STORE_OK &&

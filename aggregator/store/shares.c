@@ -1,7 +1,9 @@
 #include "store/shares.h"
 
 #include "store/dataset.h"
+#include "store/file.h"
 #include "store/file_ids.h"
+#include "store/open.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,6 +3,7 @@
 #include "store/batch.h"
 #include "store/dataset.h"
 #include "store/file_ids.h"
+#include "store/open.h"
 #include "store/trace/format.h"
 
 #include <stdlib.h>
@@ -74,7 +75,7 @@ struct trace_reader *trace_open(const char *path, int64_t rank, struct table *tr
     reader->file = reader->group = reader->type = reader->events = reader->flows = H5I_INVALID_HID;
     reader->long_rows.schema = &long_schema;
     reader->clock = (struct trace_clock_row){false, NOT_KNOWN, NOT_KNOWN};
-    if (store_open(path, &reader->file, error) != STORE_OK) {
+    if (store_open(path, false, &reader->file, error) != STORE_OK) {
         trace_close(reader);
         return NULL;
     }

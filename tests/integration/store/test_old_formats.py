@@ -11,6 +11,13 @@ from merges import remove_merges
 VERSIONS = sorted(int(path.name.split(".")[0][7:]) for path in ROOT.glob("tests/data/format-*"))
 
 
+OLD_WARNING = (
+    b"a step keeps 4,096 metadata keys, so new keys of this rank and of higher ones "
+    b"are only in their rank files"
+)
+OLD_CODE = "metadata_keys_cut"
+
+
 def assert_kept(old, new, place="report"):
     if isinstance(old, dict):
         for key, value in old.items():
@@ -93,6 +100,28 @@ def test_its_steps_outlive_a_new_one_in_their_folder(shell, stored, five_ranks):
     assert steps == {step["id"]: step for step in shell.report("profile/profile.h5")["steps"]}
     assert_kept(stored["steps"], [steps["0"], steps["1"]])
     assert steps["2"]["ranks"] == 70
+
+
+def test_a_large_step_of_format_5_gets_codes_wherever_its_warnings_are_read(shell):
+    """The step is made up, and then has the warnings and the digest's revision of a real one."""
+    shell.run("tar", "-xJf", ROOT / "tests/data/format-5.tar.xz")
+    folder = generate(shell, "large", 70, files="node")
+    shell.run("jobprof", "merge", folder)
+    shutil.rmtree(folder / "step-0")
+    rows = [(rank, OLD_WARNING, 1) for rank in range(70)]
+    with h5py.File(shell.folder / "profile/profile.h5") as old:
+        revision = old["step-0"].attrs["digest_revision"]
+    with h5py.File(folder / "profile.h5", "r+") as file:
+        file.attrs["version"], file["step-0"].attrs["digest_revision"] = 5, revision
+        del file["step-0/warnings"]
+        columns = [("rank", "i8"), ("text", h5py.string_dtype("utf-8", 200)), ("count", "i8")]
+        file["step-0"].create_dataset("warnings", data=rows, dtype=columns)
+    before = shell.step(folder)
+    assert before["warning_codes"] == [OLD_CODE]
+    shell.run("jobprof", "run", "-o", folder, "true")
+    assert before in shell.report(folder / "profile.h5")["steps"]
+    with h5py.File(folder / "profile.h5") as file:
+        assert file["step-0/warnings"]["code"].tolist() == [OLD_CODE.encode()] * 70
 
 
 @pytest.mark.parametrize("version", [1, 2, 3, 4, 7])
