@@ -16,13 +16,15 @@ BYTES_NEEDED = 10 << 30
 MERGE_ROWS: Rows = {
     "bare loop over 1,000 rank files": ("ms", None),
     "merging them on one core": ("x loop", 1.5),
+    "the same with their bundles": ("x loop", 0.5),
     "10,000 files, two processes": ("x one", round(1 / 1.7, 3)),
     "the same under mpirun": ("x one", round(1 / 1.7, 3)),
     "10,000 files, one process": ("s", None),
     "100,000 files": ("x 10,000", 11),
     "memory to merge 100,000 files": ("MiB", 256),
     "the same, most of two processes": ("MiB", 256),
-    "100,000 ranks in node files": ("s", None),
+    "100,000 ranks in node files": ("s", 10),
+    "memory to merge those": ("MiB", 256),
     "text report of 100 ranks": ("ms", None),
     "text report of 100,000 ranks": ("x 100", 2),
 }
@@ -59,14 +61,17 @@ def alone(processes: int) -> list[str]:
 
 def against_bare_loop(place: Path) -> Figures:
     folder = generate(place / "1000", 1000)
-    bare, merges = [], []
+    bundled = generate(place / "bundled", 1000, "files=bundled")
+    bare, merges, of_bundles = [], [], []
     for _ in range(REPEATS):
         bare.append(seconds(str(TOOLS / "read_ranks"), str(folder / "step-0"), "1000"))
         merges.append(merge(folder, *alone(1))[0])
+        of_bundles.append(merge(bundled, *alone(1))[0])
     shutil.rmtree(folder)
     return {
         "bare loop over 1,000 rank files": 1e3 * min(bare),
         "merging them on one core": min(merges) / min(bare),
+        "the same with their bundles": min(of_bundles) / min(bare),
     }
 
 
@@ -91,11 +96,14 @@ def at_100000(place: Path, seconds_of_10000: float) -> Figures:
     runs = [[seconds(JOBPROF, "report", str(at)) for at in (small, large)] for _ in range(30)]
     of_small, of_large = (min(times) for times in zip(*runs, strict=True))
     shutil.rmtree(large)
+    generate(large, 100_000, "files=node")
+    of_nodes = [merge(large, *alone(1)) for _ in range(3)]
     return {
         "100,000 files": min(merges)[0] / seconds_of_10000,
         "memory to merge 100,000 files": max(peak for _, peak in merges),
         "the same, most of two processes": peak_of_two,
-        "100,000 ranks in node files": merge(generate(large, 100_000, "files=node"), *alone(1))[0],
+        "100,000 ranks in node files": min(of_nodes)[0],
+        "memory to merge those": max(peak for _, peak in of_nodes),
         "text report of 100 ranks": 1e3 * of_small,
         "text report of 100,000 ranks": of_large / of_small,
     }
