@@ -1,7 +1,6 @@
 #include "analysis/gaps.h"
 
 #include "model/warnings.h"
-#include "sources/gpu/tables.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -178,14 +177,11 @@ static void note_selection(const struct profile *step, struct gaps *gaps)
     if (selection->ranks) {
         char *detail =
             xformat("rank%s %s, %" PRId64 " of %" PRId64
-                    ": the figures are theirs alone, but findings are the whole step's%s",
+                    ": the figures are theirs alone, but findings are the whole step's%s%s%s",
                     plural(selection->rank_count), selection->ranks, selection->rank_count,
-                    profile_launch(step)->ranks,
-                    !selection->lacks_sums ? ""
-                    : devices_table(step)->count
-                        ? "; message sizes, and the streams, bytes, medians and deviations of "
-                          "GPU operations, are known only for all ranks"
-                        : "; message sizes are known only for all ranks");
+                    profile_launch(step)->ranks, selection->lacks_sums ? "; message sizes" : "",
+                    selection->also_lacked ? selection->also_lacked : "",
+                    selection->lacks_sums ? " are known only for all ranks" : "");
         gaps_add(gaps, &gap_filtered_ranks, detail);
         free(detail);
     }

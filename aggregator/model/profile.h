@@ -30,7 +30,8 @@ struct selection {
     int64_t rank_count; /* of those launched, how many are in `ranks` */
     /* Some rank was left out, so what is kept only as a sum over ranks is not known. */
     bool lacks_sums;
-    bool shares_devices; /* with ranks that were left out */
+    const char *also_lacked; /* a source's words for that, to follow "message sizes"; or NULL */
+    bool shares_devices;     /* with ranks that were left out */
     /* With `regions`: which of the tree's rows only lead to them, and the efficiencies of the time
      * inside them. */
     bool *is_above;

@@ -80,7 +80,11 @@ static int filter(const struct narrowing *n, struct error *error)
         durations_table(n->step)->is_withheld = durations_table(n->whole)->count > 0;
     else
         narrow_durations(n->step, n->whole, n->new_rows);
-    return narrow_devices(n->step, n->whole, error);
+    int result = narrow_devices(n->step, n->whole, error);
+    if (n->step->selection.lacks_sums && devices_table(n->step)->count)
+        n->step->selection.also_lacked =
+            ", and the streams, bytes, medians and deviations of GPU operations,";
+    return result;
 }
 
 static void correct_digest(const struct narrowing *n)
