@@ -119,7 +119,8 @@ typedef void view_rows_of(struct listing *out, const void *parent);
 struct view {
     const char *name;
     view_columns *columns;
-    /* The stored table that it comes from. Where --ranks withholds that, each format says so. */
+    /* The stored table that it comes from. Where --ranks withholds that, each format says so;
+     * and where it names no region, --table says that --region does not apply. */
     struct table *(*table)(const struct profile *step);
     /* Calls view_add or its kin for each item. Without it, the items are the rows of `table`, which
      * are read in bounded memory: all of them for --table and JSON, and else the first few. */

@@ -63,7 +63,7 @@ UNIT_TEST(text_names_rows_by_their_first_text_and_shows_what_fits)
                 "  mean wait   max wait\n"
                 "  =far\\x1b                              1000   2.00 KiB      3.00 s     1.00 s"
                 "     1.50 s     2.00 s\n"
-                "  and 1 more with less time; see --top all\n");
+                "  and 1 more; see --top all\n");
 }
 
 UNIT_TEST(a_table_splits_a_stat_and_guards_text)

@@ -63,9 +63,12 @@ static void add_ranks(struct listing *out)
     free(compute_s);
 }
 
+CORE_TABLE(ranks)
+
 const struct view ranks_view = {"ranks",
                                 rank_columns,
-                                .rows = add_ranks,
+                                ranks_of,
+                                add_ranks,
                                 .only = IN_TABLE,
                                 .needs = NEEDS_RANK_ROWS_FOR_TOP,
                                 .alias = "per_rank"};

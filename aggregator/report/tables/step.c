@@ -105,7 +105,12 @@ static void add_findings(struct listing *out)
         view_add_top(out, finding);
 }
 
-const struct view findings_view = {"findings", finding_columns, .rows = add_findings,
+static struct table *findings_of(const struct profile *step)
+{
+    return (struct table *)&step->digest.findings;
+}
+
+const struct view findings_view = {"findings", finding_columns, findings_of, add_findings,
                                    .only = IN_TABLE | IN_PAGE};
 
 static void ending_columns(struct listing *out, const void *item)

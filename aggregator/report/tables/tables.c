@@ -85,13 +85,17 @@ void report_list_tables(FILE *out)
     json_stream_close(&stream, ']');
 }
 
-/* Says on stderr why a step has no rows, where that could be taken for a result. */
+/* Says on stderr where a filter cannot apply, as the rows could be taken for its result. */
 static int prepare_step(const struct view *view, struct profile *step, size_t top,
                         struct error *error)
 {
     if (view_is_withheld(view, step))
         tell_user("step %s has no rows: %s is known only for all ranks, so leave out --ranks",
                   profile_launch(step)->step_id, view->name);
+    else if (step->selection.regions && view->table && !node_column(view->table(step)->schema))
+        tell_user(
+            "step %s has all its rows: %s is known only for the whole run, not for a --region",
+            profile_launch(step)->step_id, view->name);
     if (view->needs == NEEDS_RANK_ANALYSIS)
         return step_load_ranks(step, error);
     bool chooses = view->needs == NEEDS_RANK_ROWS_FOR_TOP && top && top < ALL_ROWS;

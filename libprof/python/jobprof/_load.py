@@ -1,4 +1,4 @@
-"""A profile's tables as pandas DataFrames, by way of `jobprof report --format json --table NAME`."""
+"""A profile's tables as pandas DataFrames, by way of `jobprof report --format json --table`."""
 
 from __future__ import annotations
 

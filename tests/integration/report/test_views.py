@@ -185,24 +185,30 @@ def test_ranks_divides_every_table_or_says_that_it_cannot(declared, profile):
     assert withheld == {name for name in named if flat(profile, name)[0]}
 
 
-@pytest.mark.parametrize(("which", "region"), [(0, "solve/omp:main"), (1, "solve")])
-def test_region_keeps_what_is_inside_in_every_table(declared, profiles, which, region):
-    profile, narrowed = profiles[which], 0
-    for name, columns in declared.items():
-        keys = [column["name"] for column in columns if column["name"] in ("path", "region")]
-        if not keys or name == "roofline":  # a counted loop names no region
-            continue
-        whole = flat(profile, name)[0]
-        inside = [row for row in whole if f"{row[keys[0]]}/".startswith(f"{region}/")]
-        assert flat(profile, name, f"--region={region}") == (inside, ""), name
-        narrowed += inside != whole
-    assert narrowed > 1
+def without_zeros(rows):
+    """With no GPU work inside the region, a device time of 0 turns into one that is not known."""
+    return [{k: v for k, v in row.items() if v and k != "gpu_max_rank"} for row in rows]
 
 
-def test_region_narrows_the_tables_that_name_no_region(profiles):
-    for name, key in (("mpi", "calls"), ("functions", "samples"), ("roofline", "flops")):
-        whole, inside = (
-            sum(row[key] or 0 for row in flat(profiles[0], name, *options)[0])
-            for options in ((), ("--region=omp:main",))
-        )
-        assert inside < whole, name
+@pytest.mark.parametrize(("which", "region"), [(0, "solve/omp:main"), (1, "output")])
+def test_region_narrows_every_table_or_says_that_it_cannot(declared, profiles, which, region):
+    """Outside each region there is something of every kind that its profile has."""
+    narrowed = 0
+    for name in declared:
+        whole = flat(profiles[which], name)[0]
+        rows, said = flat(profiles[which], name, f"--region={region}")
+        key = next((key for key in ("path", "region") if whole and key in whole[0]), None)
+        if said:
+            reason = f"{name} is known only for the whole run, not for a --region"
+            assert said == f"jobprof: step 0 has all its rows: {reason}\n"
+            assert len(rows) == len(whole), name
+        elif key and name != "roofline":  # a counted loop has no path
+            inside = [row for row in whole if f"{row[key]}/".startswith(f"{region}/")]
+            assert without_zeros(rows) == without_zeros(inside), name
+        elif whole and "inside" in whole[0]:  # each row stays, without a place that is outside
+            places = [row["inside"] if row["inside"].startswith(region) else "" for row in whole]
+            assert [row["inside"] for row in rows] == places, name
+        elif name not in ("message_sizes", "source_lines"):  # all of these lie inside
+            assert rows != whole or not whole, name
+        narrowed += rows != whole
+    assert narrowed > 10
