@@ -24,6 +24,8 @@ enum {
     STAT_PARTS = LENGTH_OF(stat_parts)
 };
 
+const void *const listing_no_item = NULL;
+
 static void spell_with_spaces(char *words)
 {
     for (; (words = strchr(words, '_')); words++)

@@ -11,7 +11,7 @@
  *
  * The function runs once with no item, to name the columns, and then for each row. A value is
  * evaluated only where it is shown. So the function must touch `item` and `out->a` only within
- * those values, and must list the same columns each time. */
+ * those values or VIEW_PART, and must list the same columns each time. */
 #ifndef VIEW_VIEW_H
 #define VIEW_VIEW_H
 
@@ -194,13 +194,17 @@ static inline bool view_appears(const struct view *view, unsigned formats)
 #define SHOW_WITHIN(show, out, object, key, value) \
     show(out, object "_" key, value, .json = object "." key)
 
+/* A pointer that is found from the item, or NULL while there is none. */
+#define VIEW_PART(out, part) ((out)->writer ? (part) : listing_no_item)
+
 /* Shows the columns that another function has for a part of the item. */
-#define SHOW_ALL(out, columns, part) columns(out, (out)->writer ? (part) : NULL)
+#define SHOW_ALL(out, columns, part) columns(out, VIEW_PART(out, part))
 
 /* "calls", "time_s", "shortest_s" and "longest_s" of a merged_row. */
 view_columns view_times_columns;
 
-/* For SHOW. */
+/* For the macros. The NULL is a variable, or clang-tidy would follow it into the values. */
+extern const void *const listing_no_item;
 bool listing_wants(struct listing *out, const struct view_column *column);
 void listing_put(struct listing *out, union cell cell);
 

@@ -13,8 +13,8 @@ enum {
 struct node {
     const struct merged_row *row;
     const char *name;
-    int64_t parent; /* its index among those that are listed */
-    bool is_above;
+    int64_t parent;                  /* its index among those that are listed */
+    bool is_above, is_region;        /* the second, of those that are selected */
     const struct spread_cell *cells; /* over the ranks; NULL if it is not drawn so */
     size_t cell_count;
 };
@@ -39,19 +39,19 @@ static json_t *spread_json(const struct spread_cell *cells, size_t count)
 static void node_columns(struct listing *out, const void *item)
 {
     const struct node *node = item;
-    const struct merged_row *row = node ? node->row : NULL;
-    bool is_region = row && row->key.kind == KIND_REGION && !node->is_above;
+    const struct merged_row *row = VIEW_PART(out, node->row);
     SHOW_TEXT(out, "name", node->name);
     SHOW_TEXT(out, "kind", kind_labels[row->key.kind]);
     SHOW_NUMBER(out, "parent", node->parent);
     SHOW_FLAG(out, "is_above", node->is_above);
     SHOW_COUNT(out, "calls", row->totals.calls, .hint = "On all ranks together");
     SHOW_STAT(out, "time_s", node->is_above ? NULL : &row->time, .title = "");
-    SHOW_SECONDS(out, "self_s", is_region ? row->self.mean : NAN,
+    SHOW_SECONDS(out, "self_s", node->is_region ? row->self.mean : NAN,
                  .hint = "Mean time outside the regions in it");
-    SHOW_SECONDS(out, "mpi_s", is_region && out->a->digest->measured_mpi ? row->mpi.mean : NAN,
+    SHOW_SECONDS(out, "mpi_s",
+                 node->is_region && out->a->digest->measured_mpi ? row->mpi.mean : NAN,
                  .title = "MPI", .hint = "Mean time in MPI, in it and below it");
-    SHOW_SECONDS(out, "gpu_s", is_region && out->a->has_device_work ? row->gpu.mean : NAN,
+    SHOW_SECONDS(out, "gpu_s", node->is_region && out->a->has_device_work ? row->gpu.mean : NAN,
                  .title = "GPU", .hint = "Mean device time of what it launched");
     SHOW_JSON(out, "spread",
               node->cells ? spread_json(node->cells, node->cell_count) : json_null());
@@ -121,10 +121,12 @@ static void add_nodes(struct listing *out, const void *parent)
         const struct merged_row *row = table_row(&step->tree, at);
         if (!chosen[at])
             continue;
+        bool is_above = step_row_is_above(step, (int64_t)at);
         struct node node = {row,
                             out->sheet->names[at],
                             row->key.parent == NOT_KNOWN ? NOT_KNOWN : listed_at[row->key.parent],
-                            step_row_is_above(step, (int64_t)at),
+                            is_above,
+                            row->key.kind == KIND_REGION && !is_above,
                             NULL,
                             spread->bins.count};
         size_t found = kind_runs_on_device(row->key.kind) ? find_name(&names, node.name) : SIZE_MAX;

@@ -95,7 +95,7 @@ static double if_measured(double sum_s, bool was_measured)
 static void rank_region_columns(struct listing *out, const void *item)
 {
     const struct rank_tree_row *own = item;
-    const struct rank_row *rank = own ? step_find_rank(out->a->step, own->rank) : NULL;
+    const struct rank_row *rank = VIEW_PART(out, step_find_rank(out->a->step, own->rank));
     SHOW_NUMBER(out, "rank", own->rank);
     SHOW_PATH(out, "path", own->node);
     own_times_columns(out, own);
@@ -159,7 +159,7 @@ struct span {
 static void span_columns(struct listing *out, const void *item)
 {
     const struct span *span = item;
-    const struct timeline_row *row = span ? span->row : NULL;
+    const struct timeline_row *row = VIEW_PART(out, span->row);
     SHOW_NUMBER(out, "rank", row->rank);
     SHOW_SECONDS(out, "from_s", row->offset_s + span->bin * row->bin_s);
     SHOW_SECONDS(out, "to_s", row->offset_s + fmin((span->bin + 1) * row->bin_s, row->span_s));

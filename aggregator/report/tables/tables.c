@@ -42,7 +42,7 @@ static void refuse_table(const char *name, const struct names *tables, struct er
     for (size_t i = 0; i < tables->count; i++)
         fprintf(list.stream, "%s%s", i ? ", " : "", names[i]);
     buffer_close(&list);
-    if (!name)
+    if (!name || !names)
         error_set(error, "name a table with --table: %s", list.text);
     else if (nearest >= 0)
         error_set(error, "unknown table \"%s\" (did you mean \"%s\"?); the tables are %s", name,

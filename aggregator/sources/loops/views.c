@@ -121,7 +121,7 @@ static const struct view series_view = {"loop_series", part_columns,      loops_
 static void loop_columns(struct listing *out, const void *item)
 {
     const struct loop_summary *loop = item;
-    const struct loop_row *row = loop ? loop->row : NULL;
+    const struct loop_row *row = VIEW_PART(out, loop->row);
     SHOW_PATH(out, "path", row->node, .title = "loop");
     SHOW_COUNT(out, "iterations", row->iterations, .hint = "On all ranks together");
     SHOW_COUNT(out, "threads", row->threads);
