@@ -61,7 +61,7 @@ double sealed_seconds(const struct sealed_process *process, double ticks);
 int64_t sealed_row(const struct sealed_process *process, uint32_t node);
 
 /* The same for add_to_tree: a node that has no row is given one. */
-int64_t sealed_make_row(struct sealed_process *process, uint32_t node);
+int64_t sealed_make_row(struct sealed_process *process, uint32_t offset);
 
 /* Returns the offset of the node that a thread was in at the end. It may be of no node. */
 uint32_t sealed_open_node(const struct sealed_process *process,

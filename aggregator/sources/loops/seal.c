@@ -1,6 +1,5 @@
 /* Adds a journal's loops to the table of its rank. */
 #include "annotations/records.h"
-
 #include "model/gaps.h"
 #include "seal/journal/tables.h"
 #include "seal/source.h"
@@ -14,8 +13,8 @@ static bool check_loop(const struct journal_copy *journal, void *record)
 {
     (void)journal;
     const struct journal_loop *loop = record;
-    return loop->shift <= MOST_LOOP_SHIFT && loop->iterations <= (uint64_t)JOURNAL_LOOP_BINS
-                                                                     << loop->shift;
+    return loop->shift <= MOST_LOOP_SHIFT &&
+           loop->iterations <= ((uint64_t)JOURNAL_LOOP_BINS << loop->shift);
 }
 
 static bool check_sum(const struct journal_copy *journal, void *record)

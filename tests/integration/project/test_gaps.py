@@ -25,8 +25,8 @@ def test_the_manual_has_each_gap_with_what_it_spoils():
     gaps = sorted(declared())
     assert len(gaps) > 70
     assert [(code, spoils.strip()) for code, spoils, _ in sorted(rows)] == [g[:2] for g in gaps]
-    for (code, _, shown), (_, _, sentence) in zip(sorted(rows), gaps):
+    for (code, _, shown), (_, _, sentence) in zip(sorted(rows), gaps, strict=True):
         is_described = shown.startswith("(") and sentence.endswith("%s")
-        assert is_described or shown.startswith(
-            sentence.replace("\\", "").replace("%s", "...")
-        ), code
+        assert is_described or shown.startswith(sentence.replace("\\", "").replace("%s", "...")), (
+            code
+        )
