@@ -81,9 +81,15 @@ static void start_line(struct listing *out)
 static void end_row(struct listing *out)
 {
     struct text_table *table = (struct text_table *)out;
-    (out->view->cuts_names ? print_row : print_indented_long_row)(
+    (out->cuts_names ? print_row : print_indented_long_row)(
         table->out, table->headings, out->indent, table->name, table->figures);
     free(table->name);
+    memset(table->figures, 0, out->shown_count * sizeof *table->figures);
+}
+
+bool view_name_fits(const struct listing *out, const char *name)
+{
+    return out->format != IN_TEXT || name_fits(((const struct text_table *)out)->headings, name);
 }
 
 void view_note(struct listing *out, const char *format, ...)

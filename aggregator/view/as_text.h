@@ -11,4 +11,7 @@ void view_print(FILE *out, const struct view *view, struct sheet *sheet);
 /* For a view's `rows`: a line among the rows, cut to fit. Other formats pass over it. */
 void view_note(struct listing *out, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Whether a row with that name, and the usual indent, takes one line. It does in other formats. */
+bool view_name_fits(const struct listing *out, const char *name);
+
 #endif

@@ -74,6 +74,8 @@ bool listing_wants(struct listing *out, const struct view_column *column)
     }
     out->at = out->next;
     out->next += out->columns[out->at].parts;
+    if (column->is_blank && out->format == IN_TEXT)
+        return false;
     for (size_t i = out->at; i < out->next; i++)
         if (out->columns[i].place != NOT_SHOWN)
             return true;
@@ -122,7 +124,7 @@ static void choose(struct listing *out, char *choice)
 void listing_open(struct listing *out, const struct view *view, enum view_format format,
                   const char *chosen)
 {
-    *out = (struct listing){.view = view, .format = format};
+    *out = (struct listing){.view = view, .format = format, .cuts_names = view->cuts_names};
     view->columns(out, NULL);
     if (!chosen) {
         out->shown_count = out->column_count;

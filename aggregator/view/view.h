@@ -67,6 +67,7 @@ struct view_column {
     const char *json;       /* its key in the JSON report; "a.b" is b within the object a */
     const char *if_unknown; /* the word that CSV has then */
     bool is_long;           /* a sentence, of which the page keeps more than of a name */
+    bool is_blank;          /* in this row of text */
 };
 
 /* clang-format off */
@@ -144,13 +145,14 @@ struct view {
     bool has_charts;   /* one for each row, so the page holds fewer rows */
 };
 
-/* A view's rows on their way into one format. A view uses only the first five fields. */
+/* A view's rows on their way into one format. A view uses only the first six fields. */
 struct listing {
     struct sheet *sheet;
     const struct analysis *a;
     size_t top;      /* how many rows to give, where they have an order of importance */
     size_t left_out; /* for that reason */
     size_t indent;   /* of the next rows in text, if they form a tree */
+    bool cuts_names; /* of the next rows in text; at first as the view says */
 
     const struct view *view;
     enum view_format format;

@@ -16,24 +16,15 @@ function rooflineShape([kind, ink, isOpen, isBold, x, y, toX, toY, size, angle, 
     return makers[kind]();
 }
 
-function rooflineCard({roofline}) {
-    const title = 'Roofline';
+function rooflineCard({roofline, tables: {roofline: table}}) {
     if (!roofline)
-        return roofline === null &&
-               card('roofline', title, null, nothing('It is known only for all ranks together.'));
-    const share = value => value == null ? 'n/a' : percent(value);
+        return viewCard('roofline', 'Roofline', table);
     const remarks = row =>
         (row.declared ? ['declared'] : row.doubts).map(word => ` [${word}]`).join('');
     const columns = [
-        textColumn('Loop', 'name', row => row.name + remarks(row)),
-        figureColumn('Time', 'time_s', seconds, 'Its own, without the loops inside it'),
-        figureColumn('Incidence', 'share', share),
-        figureColumn('GFLOP/s', 'gflops', threeDigits),
-        figureColumn('FLOP/B', 'ai', threeDigits, 'By the bytes that go to and from registers'),
-        figureColumn('Vector', 'vector_share', share,
-                     'The share of its FLOPs in packed instructions'),
-        {title: 'Bound by', cell: row => row.bound || 'n/a', hint: 'The lowest roof above it'},
-        figureColumn('At', 'share_of_bound', share, 'Its rate, over that roof for its own cores'),
+        viewColumn(table, 'name', {cell: row => row.name + remarks(row)}), 'time_s',
+        viewColumn(table, 'share', {title: 'Incidence'}), 'gflops', 'ai', 'vector_share',
+        viewColumn(table, 'bound', {kind: 'figure', key: null}), 'share_of_bound'
     ];
     const frame = {
         class: 'roofline',
@@ -41,8 +32,9 @@ function rooflineCard({roofline}) {
         role: 'img',
         'aria-label': 'The roofline; the table below has its points',
     };
-    return card('roofline', title, null, svg('svg', frame, ...roofline.shapes.map(rooflineShape)),
-                dataTable(columns, roofline.points.rows), leftOut(roofline.points, 'loops'));
+    return card('roofline', 'Roofline', null,
+                svg('svg', frame, ...roofline.shapes.map(rooflineShape)),
+                viewTable(table, 'loops', columns));
 }
 
 addPart('cards', {id: 'roofline', name: 'Roofline', order: 50, draw: rooflineCard});

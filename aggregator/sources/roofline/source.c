@@ -2,7 +2,7 @@
 #include "sources/roofline/gaps.h"
 #include "sources/roofline/summary.h"
 #include "sources/roofline/tables.h"
-#include "sources/roofline/views/views.h"
+#include "sources/roofline/views.h"
 
 /* clang-format off */
 static const struct table_declaration tables[] = {

@@ -9,33 +9,20 @@ const SAMPLE_TAGS = {
     memset: 'memset'
 };
 
-// `mean` and its spread are of the time that the table is about, and `other` is the second one.
-function sampleRows({symbols}, table) {
-    return table.rows.map(
-        ([parent, symbol, file, line, isInlined, mean, min, max, maxRank, other, gpu]) => {
-            const [name, kind, module] = symbols[symbol];
-            const place = file == null ? '' : `${symbols[file][0]}:${line}`;
-            return {
-                parent,
-                symbol,
-                name,
-                kind,
-                module,
-                place,
-                isInlined,
-                mean,
-                min,
-                max,
-                maxRank,
-                other,
-                gpu,
-                isSampled: true,
-                tag: SAMPLE_TAGS[kind],
-            };
-        });
+// Only the first row of a symbol names it. `mean` is of the `time` that the tree is about.
+function pathRows(table, time) {
+    const firsts = [];
+    return table.rows.map(row => {
+        const {name, kind, module} = firsts[row.symbol] ||= row;
+        return {...row, name, kind, module, parent: row.listed_parent, mean: row[`${time}_mean_s`]};
+    });
 }
 
-function partOfFrame({kind}) {
+function hasGpuTime(table) {
+    return table.rows[0]?.gpu_mean_s != null;
+}
+
+function partOfFrame({kind = 'module'}) {
     return {
         native: 'compute',
         python: 'python',
@@ -49,76 +36,71 @@ function partOfFrame({kind}) {
            'outside';
 }
 
-function sampleColumns(sampling, title, other) {
-    const [mean, ...spread] = rankColumns();
-    const bar = row => stackedBar([[partOfFrame(row), row.mean]], sampling.mean);
+// `other` is the second time that the table has, if any.
+function sampleColumns(sampling, table, time, other) {
+    const spread = sampling.ranks > 1 ? ['min_s', 'max_s', 'max_rank'] : [];
+    const keys = ['share', ...['mean_s', ...spread].map(part => `${time}_${part}`)];
     return [
-        barColumn('', bar),
-        figureColumn('Share', 'mean', time => percent(time / sampling.mean), 'Of all CPU time'),
-        {...mean, title},
-        ...(sampling.ranks > 1 ? spread : []),
-        other && figureColumn(other, 'other', seconds),
-        other && sampling.hasGpu &&
-            figureColumn('GPU', 'gpu', seconds, 'Mean device time of what it launched'),
+        barColumn('', row => stackedBar([[partOfFrame(row), row.share]], 1)),
+        ...keys.map(key => viewColumn(table, key)),
+        other && viewColumn(table, `${other}_mean_s`),
+        hasGpuTime(table) &&
+            viewColumn(table, 'gpu_mean_s', {hint: 'Mean device time of what it launched'}),
     ].filter(Boolean);
 }
 
-function sampleTree(sampling, table, title, other, opens) {
-    const rows = sampleRows(sampling, table);
-    rows.forEach(row => row.tag ||= other && row.isInlined && 'inlined');
-    rows.forEach(row => row.isSampled = opens);
-    const columnsWith = cell =>
-        [{title: 'Function', kind: 'name', cell},
-         {title: 'Call', kind: 'place', hint: 'The line of the call', cell: row => row.place},
-         ...sampleColumns(sampling, title, other)];
+function sampleTree(sampling, table, time, other) {
+    const rows = pathRows(table, time);
+    for (const row of rows) {
+        row.tag = SAMPLE_TAGS[row.kind] || other && row.inlined && 'inlined';
+        row.isSampled = !!other;
+    }
+    const columnsWith =
+        cell => [{title: 'Function', kind: 'name', cell},
+                 viewColumn(table, 'place',
+                            {title: 'Call', kind: 'place', hint: 'The line of the call'}),
+                 ...sampleColumns(sampling, table, time, other)];
     const [controls, content] =
         treeTable(rows, columnsWith, 'search-paths', 'Search the call paths');
     return [controls, [content, leftOut(table, 'paths, those with least time')]];
 }
 
 function sampleList(sampling, table, what, first, other) {
-    const columns = [...first, ...sampleColumns(sampling, 'Self', other)];
+    const columns = [...first, ...sampleColumns(sampling, table, 'self', other)];
     const none = 'No source line is known. Compile with -g, or install the debug files.';
     return [
-        null, table.all
-                  ? [dataTable(columns, sampleRows(sampling, table), 15), leftOut(table, what)]
-                  : nothing(what === 'lines' ? none : 'No sample fell in any.')
+        null, table.all ? viewTable(table, what, columns, 15)
+                        : nothing(what === 'lines' ? none : 'No sample fell in any.')
     ];
 }
 
-function sampleViews(sampling) {
-    const name = textColumn('Function', 'name');
+function sampleViews(sampling, {functions, call_paths, callers, source_lines, modules}) {
     return {
-        'Flat': () => sampleList(sampling, sampling.functions, 'functions',
-                                 [name, textColumn('Module', 'module')], 'Total'),
-        'Top down': () => sampleTree(sampling, sampling.paths, 'Total', 'Self', true),
-        'Bottom up': () => sampleTree(sampling, sampling.callers, 'Self', null, false),
-        'Lines': () =>
-            sampleList(sampling, sampling.lines, 'lines', [textColumn('Line', 'place'), name]),
-        'Modules': () => sampleList(sampling, sampling.modules, 'modules',
-                                    [textColumn('Module', 'name')], 'Total'),
+        'Flat': () => sampleList(sampling, functions, 'functions', ['name', 'module'], 'total'),
+        'Top down': () => sampleTree(sampling, call_paths, 'total', 'self'),
+        'Bottom up': () => sampleTree(sampling, callers, 'self'),
+        'Lines': () => sampleList(sampling, source_lines, 'lines', ['place', 'name']),
+        'Modules': () => sampleList(sampling, modules, 'modules', ['name'], 'total'),
     };
 }
 
-function samplingNote(sampling) {
-    const {samples, rate, ranks, partial, compiling, counters} = sampling;
+function samplingNote({samples, rate_hz, ranks, partial_samples, compile_s, counters}) {
     return note(
-        `${counted(samples, 'sample')} at ${count(rate)} Hz on ${counted(ranks, 'rank')}; `,
-        `${
-            count(
-                partial)} with a partial call path. Times are CPU time per rank, over all its threads.`,
-        compiling > 0 && ` Compilers took ${seconds(compiling)}.`,
+        `${counted(samples, 'sample')} at ${count(rate_hz)} Hz on ${counted(ranks, 'rank')}; `,
+        `${count(partial_samples)} with a partial call path. `,
+        'Times are CPU time per rank, over all its threads.',
+        compile_s?.mean > 0 && ` Compilers took ${seconds(compile_s.mean)}.`,
         counters === 'unavailable' &&
             ' Cycles and instructions are unavailable: the kernel offers no hardware counters.');
 }
 
-function functionsCard({sampling}) {
+function functionsCard({sampling, tables}) {
     if (!sampling)
         return null;
-    if (!sampling.paths.all)
+    if (!tables.call_paths.all)
         return card('functions', 'Functions', null, samplingNote(sampling));
     const controls = el('span.controls'), content = el('div.view');
-    const tabs = Object.entries(sampleViews(sampling)).map(([label, make]) => {
+    const tabs = Object.entries(sampleViews(sampling, tables)).map(([label, make]) => {
         let view = null;
         const tab = button('button', label, () => {
             view ||= make();

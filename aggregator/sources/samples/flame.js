@@ -13,7 +13,7 @@ function flameFrames(rows, measure) {
                                 {...row, parent, time: 0, self: 0, calls: 0, children: new Map()});
         const frame = parent.children.get(row.symbol);
         frame.time += row[measure];
-        frame.self += row.other;
+        frame.self += row.self_mean_s;
         frame.calls++;
         root.time += parent === root ? row[measure] : 0;
         frames.push(frame);
@@ -27,10 +27,10 @@ function flameTip(frame, root, sampling, measure) {
         frame.name,
         frame.module && ['Module', frame.module],
         frame.calls === 1 && frame.place && ['Called at', frame.place],
-        [measure === 'gpu' ? 'GPU time' : 'CPU time', seconds(frame.time), partOfFrame(frame)],
+        [measure === 'mean' ? 'CPU time' : 'GPU time', seconds(frame.time), partOfFrame(frame)],
         ['Share', percent(frame.time / root.time)],
         measure === 'mean' && frame.parent && ['Self', seconds(frame.self)],
-        hasSpread && [`Most, on rank ${frame.maxRank}`, seconds(frame.max)],
+        hasSpread && [`Most, on rank ${frame.total_max_rank}`, seconds(frame.total_max_s)],
     ];
 }
 
@@ -59,10 +59,10 @@ function matchingTime(frame, isMatch) {
                : sum([...frame.children.values()].map(child => matchingTime(child, isMatch)));
 }
 
-function flameCard({sampling}) {
-    if (!sampling?.paths.rows.length)
+function flameCard({sampling, tables: {call_paths: paths}}) {
+    if (!paths.rows.length)
         return null;
-    const rows = sampleRows(sampling, sampling.paths), area = el('div.flames');
+    const rows = pathRows(paths, 'total'), area = el('div.flames');
     const found = withAttributes(el('span.found'), {role: 'status'});
     const search = withAttributes(
         el('input'),
@@ -105,7 +105,7 @@ function flameCard({sampling}) {
     }
 
     function measureBy(index) {
-        measure = ['mean', 'gpu'][index];
+        measure = ['mean', 'gpu_mean_s'][index];
         zoom(root = flameFrames(rows, measure));
     }
 
@@ -119,10 +119,9 @@ function flameCard({sampling}) {
         ['gpu', 'On the GPU']
     ];
     const controls = [
-        found, search, sampling.hasGpu && choice('Which time', ['CPU time', 'GPU time'], measureBy),
-        reset
+        found, search,
+        hasGpuTime(paths) && choice('Which time', ['CPU time', 'GPU time'], measureBy), reset
     ];
     return card('flames', 'Flame graph', controls, legend(parts.filter(([part]) => has(part))),
-                el('div.flame-window', area),
-                leftOut(sampling.paths, 'paths, those with least time'));
+                el('div.flame-window', area), leftOut(paths, 'paths, those with least time'));
 }

@@ -78,6 +78,8 @@ def test_regions_have_the_gpu_time_of_all_below_them(three_ranks):
         "cudaDeviceSynchronize": (1, True),
         "cudaLaunchKernel": (1, False),
     }
+    assert sum(call.pop("share") for call in calls.values()) == pytest.approx(1)
+    assert all(call.pop("mean_s") == call["time_s"]["sum"] for call in calls.values())
     assert (regions["main/solve"]["gpu_calls"], regions["main"]["gpu_calls"]) == (
         step["gpu_calls"],
         [],
@@ -117,6 +119,10 @@ def test_efficiencies(three_ranks):
             "orchestration": 1000e-6 / window,
             "parallel": 600e-6 / window,
             "offload": 1 - in_calls / compute,
+            "busy_share": sum(device["window_busy_s"] for device in step["gpu_devices"])
+            / 2
+            / window,
+            "wait_share": ranks[0]["gpu_wait_s"] / compute,
             "used_devices": 2,
             "idle_devices": 0,
         },

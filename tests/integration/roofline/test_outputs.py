@@ -141,7 +141,10 @@ def test_the_reports_say_what_bounds_each_hot_loop(shell, counted):
         bound = f"{loop['share_of_bound']:.1%} of the {loop['bound']}"
         assert f"{loop['name']}: {bound}" in text
         assert re.search(f"{loop['name']} takes [^,]*, at {bound}", finding["evidence"])
-        assert float(rows[loop["name"]]["flops"]) == loop["flops"]
+        for key in ("flops", "offset", "instructions"):
+            assert float(rows[loop["name"]][key]) == loop[key] > 0
+    assert set(rows[loop["name"]]) - set(loop) == {"step", "distorted", "uncounted", "brief"}
+    assert set(step["roofline"]["overview"]) == set(loop)
 
 
 def test_the_page_has_the_plot(shell, counted, browser):

@@ -1,5 +1,6 @@
 """The sampler, against programs whose call paths and CPU times are known."""
 
+import csv
 import os
 import platform
 import re
@@ -194,6 +195,9 @@ def test_counters_of_regions(shell, paths, stand_in):
     assert re.search(
         r"\n    inner +9\d\d M +1\.8\d G +2\.00\n", shell.run("jobprof", "report", "p").stdout
     )
+    table = shell.run("jobprof", "report", "--table", "counters", "p").stdout
+    rows = {row["path"]: row for row in csv.DictReader(table.splitlines())}
+    assert float(rows["outer/inner"]["per_cycle"]) == pytest.approx(2, 0.01)
 
     step = sample(
         shell, paths, "regions", spec=settings(shell, counters="false"), env=env, folder="q"

@@ -255,6 +255,18 @@ def test_a_reference_that_leads_nowhere_is_damage(shell, uneven, name, column):
     assert (result.returncode, "damaged" in result.stderr) == (1, True)
 
 
+def test_every_format_gives_a_function_the_same_share(shell, uneven):
+    step = shell.step(uneven)
+    refine = functions(step)["refine"]
+    share = refine["self_s"]["sum"] / step["sampling"]["cpu_s"]
+    (row,) = (row for row in table(shell, uneven, "functions") if row["name"] == "refine")
+    assert refine["share"] == float(row["share"]) == pytest.approx(share)
+    text = shell.run("jobprof", "report", uneven).stdout
+    assert re.search(rf"\n  refine  ranks.c:\d+ +{share:.1%} ", text)
+    tops = [path["share"] for path in step["sampling"]["call_paths"] if path["parent"] is None]
+    assert sum(tops) == pytest.approx(1)
+
+
 @pytest.mark.alone
 def test_the_flame_graph_zooms_and_the_views_switch(shell, uneven, browser):
     def widths():

@@ -1,14 +1,17 @@
 #include "sources/gpu/views/views.h"
 
-#include "sources/gpu/digest.h"
 #include "sources/gpu/summary.h"
-#include "sources/gpu/views/text.h"
+#include "util/text.h"
 #include "view/kernel_names.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
-    KERNEL_COLUMNS = 64
+    USUAL_CALLS = 10, /* of each of the two kinds */
+    TOP_IN_SUMMARY = 3,
+    NAME_COLUMNS_IN_SUMMARY = 56,
+    NAME_COLUMNS_IN_PAGE = 64,
 };
 
 static void name_columns(struct listing *out, const void *item)
@@ -107,6 +110,39 @@ static void add_totals(struct listing *out)
 static const struct view totals = {"gpu_totals", total_columns, .rows = add_totals,
                                    .only = IN_TABLE | IN_JSON};
 
+/* The first few kernels, or the first few of the other operations. */
+struct shortlist {
+    const struct gpu_total **totals;
+    char **names;
+    size_t shown, count;
+};
+
+static struct shortlist select_totals(const struct analysis *a, bool kernels, size_t most,
+                                      size_t columns)
+{
+    size_t room = most < gpu_summary(a)->total_count ? most : gpu_summary(a)->total_count;
+    struct shortlist s = {xcalloc(room, sizeof(struct gpu_total *)), xcalloc(room, sizeof(char *))};
+    const char **names = xcalloc(room, sizeof *names);
+    for (size_t i = 0; i < gpu_summary(a)->total_count; i++) {
+        const struct gpu_total *total = &gpu_summary(a)->totals[i];
+        if ((total->row->key.kind == KIND_KERNEL) != kernels || s.count++ >= most)
+            continue;
+        names[s.shown] = total->name;
+        s.totals[s.shown++] = total;
+    }
+    kernel_names_shorten(names, s.shown, columns, s.names);
+    free(names);
+    return s;
+}
+
+static void shortlist_destroy(struct shortlist *s)
+{
+    for (size_t i = 0; i < s->shown; i++)
+        free(s->names[i]);
+    free(s->names);
+    free(s->totals);
+}
+
 struct named_total {
     const struct gpu_total *total;
     const char *short_name;
@@ -121,7 +157,8 @@ static void operation_columns(struct listing *out, const void *item)
 
 static void add_operations(struct listing *out, bool kernels)
 {
-    struct shortlist s = select_totals(out->a, kernels, out->top, KERNEL_COLUMNS);
+    size_t columns = out->format == IN_PAGE ? NAME_COLUMNS_IN_PAGE : REPORT_COLUMNS - ROW_INDENT;
+    struct shortlist s = select_totals(out->a, kernels, out->top, columns);
     for (size_t i = 0; i < s.shown; i++)
         view_add(out, &(struct named_total){s.totals[i], s.names[i]});
     out->left_out = s.count - s.shown;
@@ -138,14 +175,63 @@ static void add_copies(struct listing *out)
     add_operations(out, false);
 }
 
-#define OPERATIONS_IN_PAGE "short_name kind name share time_sum_s time_mean_s calls mean_s median_s"
+/* The table before it has said how many are left out. */
+static void add_sizes(struct listing *out)
+{
+    add_copies(out);
+    out->left_out = 0;
+}
 
-static const struct view kernels = {"gpu_kernels", operation_columns, .rows = add_kernels,
-                                    .only = IN_PAGE,
-                                    .page = OPERATIONS_IN_PAGE " shortest_s::min longest_s::max"};
-static const struct view copies = {"gpu_copies", operation_columns, .rows = add_copies,
-                                   .only = IN_PAGE,
-                                   .page = OPERATIONS_IN_PAGE " bytes bytes_per_s"};
+#define TIMES "share:7 time_sum_s:9:total calls:10 mean_s:9:mean"
+#define OPERATIONS "short_name " TIMES " median_s:9 shortest_s:9:min longest_s:9:max stddev_s:9"
+
+static const struct view kernels = {"gpu_kernels",
+                                    operation_columns,
+                                    .rows = add_kernels,
+                                    .only = IN_TEXT | IN_PAGE,
+                                    .title = "GPU kernels (all ranks)",
+                                    .text = OPERATIONS,
+                                    .place = TABLES_AFTER_CALLS,
+                                    .page = OPERATIONS " kind name time_mean_s"};
+static const struct view copies = {"gpu_copies",
+                                   operation_columns,
+                                   .rows = add_copies,
+                                   .only = IN_TEXT | IN_PAGE,
+                                   .title = "GPU copies (all ranks)",
+                                   .text = OPERATIONS,
+                                   .place = TABLES_AFTER_CALLS,
+                                   .page = OPERATIONS " kind name bytes bytes_per_s"};
+static const struct view sizes = {
+    "gpu_copy_sizes",
+    operation_columns,
+    .rows = add_sizes,
+    .only = IN_TEXT,
+    .title = "GPU copy sizes (all ranks)",
+    .text = "short_name bytes:10:total mean_bytes:10:mean least_bytes:10:min most_bytes:10:max "
+            "bytes_per_s:12",
+    .place = TABLES_AFTER_CALLS,
+    .cuts_names = true};
+
+static void print_top_kernels(FILE *out, struct sheet *sheet)
+{
+    static const char ending[] = " (per rank)";
+    struct shortlist s = select_totals(sheet->a, true, TOP_IN_SUMMARY, NAME_COLUMNS_IN_SUMMARY);
+    char *line = xstrdup("");
+    for (size_t i = 0, width; i < s.shown; i++) {
+        char *longer = xformat("%s%s%s %s", line, i ? ", " : "", s.names[i],
+                               figure_seconds(s.totals[i]->row->time.mean).text);
+        bool fits =
+            !longer[text_fit(longer, REPORT_COLUMNS - LABEL_COLUMNS - strlen(ending), &width)];
+        free(fits ? line : longer);
+        if (!fits)
+            break;
+        line = longer;
+    }
+    if (s.shown)
+        print_line(out, "Top kernels", "%s%s", line, ending);
+    free(line);
+    shortlist_destroy(&s);
+}
 
 static void call_columns(struct listing *out, const void *item)
 {
@@ -172,89 +258,34 @@ static const struct view calls = {
     "gpu_calls", call_total_columns, .rows = add_calls, .only = IN_TABLE | IN_JSON | IN_PAGE,
     .page = "name blocking calls time_min_s time_mean_s time_max_s time_max_rank mean_s"};
 
-static void device_columns(struct listing *out, const void *item)
+static void add_waits(struct listing *out)
 {
-    const struct gpu_device *device = item;
-    SHOW_TEXT(out, "node", device->node);
-    SHOW_TEXT(out, "backend", device->row->backend);
-    SHOW_NUMBER(out, "device", device->row->device);
-    SHOW_TEXT(out, "id", device->row->id);
-    SHOW_TEXT(out, "model", device->row->model);
-    SHOW_RANKS(out, "ranks", &device->users);
-    SHOW_COUNT(out, "operations", device->operations);
-    SHOW_SECONDS(out, "busy_s", device->busy_s);
-    SHOW_SECONDS(out, "kernel_s", device->kernel_s);
-    SHOW_SECONDS(out, "window_busy_s", device->window_busy_s);
-    SHOW_SECONDS(out, "window_kernel_s", device->window_kernel_s);
-    SHOW_SHARE(out, "busy_share", device->busy_share);
+    view_add_calls(out, KIND_GPU_WAIT, KIND_GPU_WAIT);
 }
 
-static void add_devices(struct listing *out)
+static void add_other_calls(struct listing *out)
 {
-    const struct gpu_devices *seen = gpu_devices_of(out->sheet->ranks);
-    double *times = xcalloc(seen->count, sizeof *times);
-    for (size_t i = 0; i < seen->count; i++)
-        times[i] = seen->all[i].busy_s;
-    bool *is_shown = largest_values(times, seen->count, out->top);
-    for (size_t i = 0; i < seen->count; i++)
-        if (is_shown[i])
-            view_add(out, &seen->all[i]);
-    free(is_shown);
-    free(times);
+    view_add_calls(out, KIND_GPU_CALL, KIND_GPU_CALL);
 }
 
-static const struct view devices = {"gpu_devices", device_columns, .rows = add_devices,
-                                    .only = IN_TABLE | IN_JSON, .needs = NEEDS_RANK_ANALYSIS};
+#define CALLS "name " TIMES " shortest_s:9:min longest_s:9:max"
 
-static void busy_device_columns(struct listing *out, const void *item)
-{
-    const struct busy_device_row *row = item;
-    SHOW_TEXT(out, "node", row->node, .title = "device");
-    SHOW_TEXT(out, "backend", row->backend);
-    SHOW_NUMBER(out, "device", row->device);
-    SHOW_TEXT(out, "model", row->model);
-    SHOW_TEXT(out, "ranks", row->ranks);
-    SHOW_COUNT(out, "operations", row->operations);
-    SHOW_SECONDS(out, "kernel_s", row->kernel_s, .title = "kernel time");
-    SHOW_SECONDS(out, "busy_s", row->busy_s, .title = "busy time");
-    SHOW_SHARE(out, "busy_share", row->busy_share, .title = "busy",
-               .hint = "Of the time from MPI_Init to MPI_Finalize");
-}
-
-static void add_busy_devices(struct listing *out)
-{
-    FOR_EACH_ROW (const struct busy_device_row, row, busy_devices_table(out->a->step))
-        view_add(out, row);
-    out->left_out = (size_t)gpu_digest(out->a->step)->used - out->row_count;
-}
-
-static const struct view busy_devices = {"gpu_busy_devices", busy_device_columns,
-                                         .rows = add_busy_devices, .only = IN_PAGE};
-
-static void use_columns(struct listing *out, const void *item)
-{
-    const struct device_row *row = item;
-    SHOW_NUMBER(out, "rank", row->rank, .only = IN_TABLE);
-    SHOW_TEXT(out, "backend", row->backend);
-    SHOW_NUMBER(out, "device", row->device);
-    SHOW_TEXT(out, "id", row->id);
-    SHOW_COUNT(out, "operations", row->operations);
-    SHOW_SECONDS(out, "busy_s", row->busy_s);
-    SHOW_SECONDS(out, "kernel_s", row->kernel_s);
-}
-
-static const struct view uses = {"rank_gpu_devices", use_columns, devices_table, .only = IN_TABLE};
-
-static void add_uses_of_rank(struct listing *out, const void *rank)
-{
-    view_scan(out, devices_table(out->a->step), row_rank(rank), row_rank(rank), view_add);
-}
-
-static void rank_columns(struct listing *out, const void *rank)
-{
-    static const struct view of_rank = {"gpu_devices", use_columns, .rows_of = add_uses_of_rank};
-    SHOW_JSON(out, "gpu_devices", view_list(&of_rank, out->sheet, rank));
-}
+static const struct view waits = {"gpu_waits",
+                                  call_total_columns,
+                                  .rows = add_waits,
+                                  .only = IN_TEXT,
+                                  .title = "Blocking GPU calls (all ranks)",
+                                  .text = CALLS,
+                                  .place = TABLES_AFTER_CALLS,
+                                  .usual_rows = USUAL_CALLS};
+static const struct view other_calls = {"gpu_other_calls",
+                                        call_total_columns,
+                                        .rows = add_other_calls,
+                                        .only = IN_TEXT,
+                                        .title = "Other GPU calls (all ranks)",
+                                        .text = CALLS,
+                                        .place = TABLES_AFTER_CALLS,
+                                        .usual_rows = USUAL_CALLS};
 
 static void add_calls_of_region(struct listing *out, const void *region)
 {
@@ -279,49 +310,14 @@ static void region_columns(struct listing *out, const void *row)
     SHOW_JSON(out, "gpu_calls", view_list(&of_region, out->sheet, row), .only = IN_JSON);
 }
 
-static void step_columns(struct listing *out, const void *item)
-{
-    const struct gpu_digest *all = item ? gpu_digest(out->a->step) : NULL;
-    const struct gpu_efficiency *e = all ? &all->efficiency : NULL;
-    SHOW_WITHIN(SHOW_SHARE, out, "gpu_efficiency", "parallel", e->parallel);
-    SHOW_WITHIN(SHOW_SHARE, out, "gpu_efficiency", "load_balance", e->load_balance);
-    SHOW_WITHIN(SHOW_SHARE, out, "gpu_efficiency", "communication", e->communication);
-    SHOW_WITHIN(SHOW_SHARE, out, "gpu_efficiency", "orchestration", e->orchestration);
-    SHOW_WITHIN(SHOW_SHARE, out, "gpu_efficiency", "offload", e->offload);
-    SHOW_SHARE(out, "gpu_busy_share", e->busy_share, .json = "gpu_efficiency.busy_share");
-    SHOW_SHARE(out, "gpu_wait_share", e->wait_share, .json = "gpu_efficiency.wait_share");
-    SHOW_COUNT(out, "gpu_used_devices", all->used > 0 ? all->used : NOT_KNOWN,
-               .json = "gpu_efficiency.used_devices");
-    SHOW_COUNT(out, "gpu_idle_devices", all->used > 0 ? all->idle_allotted : NOT_KNOWN,
-               .json = "gpu_efficiency.idle_devices");
-}
-
-static void efficiency_columns(struct listing *out, const void *item)
-{
-    const struct gpu_digest *all = item;
-    SHOW_SHARE(out, "parallel", all->efficiency.parallel);
-    SHOW_SHARE(out, "balance", all->efficiency.load_balance);
-    SHOW_SHARE(out, "communication", all->efficiency.communication);
-    SHOW_SHARE(out, "orchestration", all->efficiency.orchestration);
-    SHOW_SHARE(out, "busy", all->efficiency.busy_share);
-    SHOW_SHARE(out, "offload", all->efficiency.offload);
-    SHOW_COUNT(out, "used", all->used);
-    SHOW_COUNT(out, "idleAllotted", all->idle_allotted);
-    SHOW_COUNT(out, "idleOthers", all->idle_others);
-}
-
-static void put_in_page(json_t *details, struct sheet *sheet)
-{
-    json_put(details, "gpu", view_object(efficiency_columns, sheet, gpu_digest(sheet->a->step)));
-}
-
 const struct source_views gpu_views = {
-    VIEWS(&parts, &totals, &calls, &streams, &devices, &uses, &kernels, &copies, &busy_devices),
-    .text = {[LINES_AFTER_EFFICIENCY] = print_gpu_answer,
+    VIEWS(&parts, &totals, &calls, &streams, &gpu_devices_view, &gpu_uses_view, &kernels, &copies,
+          &sizes, &waits, &other_calls, &gpu_busy_devices_view),
+    .text = {[LINES_AFTER_EFFICIENCY] = print_gpu_efficiency,
              [TOPS_AFTER_CALLS] = print_top_kernels,
-             [TABLES_AFTER_CALLS] = print_gpu_tables},
-    .page = put_in_page,
+             [TABLES_AFTER_CALLS] = print_idle_devices},
+    .page = put_devices_in_page,
     .region_columns = region_columns,
-    .rank_columns = rank_columns,
-    .inner_step_columns = step_columns,
+    .rank_columns = gpu_rank_columns,
+    .inner_step_columns = gpu_step_columns,
 };

@@ -1,183 +1,362 @@
 #include "sources/samples/views/views.h"
 
 #include "sources/samples/summary.h"
-#include "sources/samples/views/text.h"
+#include "util/text.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* Unless --top says otherwise, a tree in text leaves out what has less than this of the time. */
+#define LEAST_SHARE 0.01
+
+enum {
+    USUAL_FUNCTIONS = 15,
+    USUAL_PATHS = 40,
+    USUAL_CALLERS = 25,
+    USUAL_CALLER_DEPTH = 4,
+    USUAL_LINES = 10,
+    MOST_INDENT = 24,
+};
+
+/* Of the time that a table is about. */
+#define OVER_RANKS(time)                                                                  \
+    " share:7 " time "_mean_s:9:" time " " time "_min_s:9:min " time "_max_s:9:max " time \
+    "_max_rank:9:max_rank"
+#define SELF OVER_RANKS("self")
+#define SELF_AND_TOTAL SELF " total_mean_s:9:total"
+#define TOTAL_AND_SELF OVER_RANKS("total") " self_mean_s:9:self"
+#define GPU " gpu_mean_s:9:GPU"
+#define TREE_IN_PAGE "listed_parent symbol name kind module place inlined"
 
 /* A function, a line, or a row of a tree of call paths. */
 struct place {
     struct path_key key;
     const char *file;
     const struct sample_totals *totals;
+    const struct spread *time; /* among them, the one that the table is about */
     int64_t id, listed_parent;
+    bool follows; /* in text: it is its parent's only child */
+    bool repeats; /* in the page, which names a symbol once, as rows are many and names long */
 };
 
-static const char *if_known(const char *text)
+/* The page has no room for folders. */
+static const char *shown_path(const struct listing *out, const char *path)
 {
-    return *text ? text : NULL;
+    return out->format == IN_PAGE ? basename(path) : *path ? path : NULL;
+}
+
+/* As "solve  heat.c:12". Free it. */
+static char *with_place(const char *name, const char *file, int64_t line)
+{
+    return line == NOT_KNOWN
+               ? xformat("%s%s%s", name, *name && *file ? "  " : "", basename(file))
+               : xformat("%s%s%s:%" PRId64, name, *name ? "  " : "", basename(file), line);
 }
 
 static void place_columns(struct listing *out, const struct place *place)
 {
-    const struct call_paths *tables = place ? samples_summary(out->a)->tables : NULL;
-    SHOW_TEXT(out, "name", symbol_name(tables, place->key.symbol));
-    SHOW_TEXT(out, "kind", symbol_labels[symbol_at(tables, place->key.symbol)->key.kind]);
-    SHOW_TEXT(out, "module", if_known(symbol_module(tables, place->key.symbol)));
-    SHOW_TEXT(out, "file", if_known(place->file));
+    const struct call_paths *tables = VIEW_PART(out, samples_summary(out->a)->tables);
+    SHOW_TEXT(out, "name", place->repeats ? "" : symbol_name(tables, place->key.symbol),
+              .title = "function");
+    SHOW_TEXT(out, "kind",
+              place->repeats ? "" : symbol_labels[symbol_at(tables, place->key.symbol)->key.kind]);
+    SHOW_TEXT(out, "module",
+              place->repeats ? "" : shown_path(out, symbol_module(tables, place->key.symbol)));
+    SHOW_TEXT(out, "file", shown_path(out, place->file));
     SHOW_NUMBER(out, "line", place->key.line);
+    SHOW_TEXT(out, "place",
+              *place->file ? view_keep(out, with_place("", place->file, place->key.line)) : "",
+              .only = IN_PAGE, .title = "line");
     SHOW_COUNT(out, "samples", place->totals->samples);
 }
 
-static void times_columns(struct listing *out, const void *item)
+static bool is_none(const struct spread *time)
 {
-    const struct sample_totals *totals = item;
-    SHOW_STAT(out, "self_s", &totals->self);
-    SHOW_STAT(out, "total_s", &totals->total);
-    SHOW_STAT(out, "gpu_s", samples_summary(out->a)->has_gpu ? &totals->gpu : NULL);
+    return !time || !(time->sum > 0);
 }
 
-static void function_columns(struct listing *out, const void *item)
+static void share_column(struct listing *out, const struct place *place, bool is_blank)
 {
-    const struct place *place = item;
+    SHOW_SHARE(out, "share", place->time->sum / samples_summary(out->a)->sum_s,
+               .hint = "Of all CPU time", .is_blank = is_blank);
+}
+
+/* Text has no CPU times for what only ran on a GPU, or launched there. */
+static void times_columns(struct listing *out, const struct place *place)
+{
+    const struct sample_totals *totals = VIEW_PART(out, place->totals);
+    bool is_blank =
+        is_none(VIEW_PART(out, &totals->self)) && is_none(VIEW_PART(out, &totals->total));
+    SHOW_STAT(out, "self_s", &totals->self, .is_blank = is_blank);
+    SHOW_STAT(out, "total_s", &totals->total, .is_blank = is_blank);
+    SHOW_STAT(out, "gpu_s", samples_summary(out->a)->has_gpu ? &totals->gpu : NULL,
+              .is_blank = is_none(VIEW_PART(out, &totals->gpu)));
+    share_column(out, place, is_blank);
+}
+
+static void self_columns(struct listing *out, const struct place *place)
+{
+    bool is_blank = is_none(VIEW_PART(out, place->time));
     place_columns(out, place);
-    SHOW_ALL(out, times_columns, place->totals);
+    SHOW_STAT(out, "self_s", place->time, .is_blank = is_blank);
+    share_column(out, place, is_blank);
+}
+
+static const char *function_label(struct listing *out, const struct place *place)
+{
+    const struct call_paths *tables = samples_summary(out->a)->tables;
+    const char *name = symbol_name(tables, place->key.symbol);
+    const char *module = symbol_module(tables, place->key.symbol);
+    const char *label =
+        view_keep(out, with_place(name, *place->file ? place->file : module, place->key.line));
+    /* A module is not worth a second line. */
+    return *place->file || (view_name_fits(out, label) && !text_starts_with(label, module)) ? label
+                                                                                            : name;
+}
+
+static void function_columns(struct listing *out, const void *place)
+{
+    SHOW_TEXT(out, "label", function_label(out, place), .only = IN_TEXT);
+    place_columns(out, place);
+    times_columns(out, place);
+}
+
+static void add_symbols(struct listing *out, const struct symbol_summary *symbols, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct symbol_row *row = symbols[i].row;
+        struct path_key key = {.symbol = row - symbol_at(samples_summary(out->a)->tables, 0),
+                               .line = symbols[i].line};
+        view_add_top(out, &(struct place){key, symbols[i].file, &row->totals, &row->totals.self});
+    }
 }
 
 static void add_functions(struct listing *out)
 {
-    const struct sampling *s = samples_summary(out->a);
-    for (size_t i = 0; i < s->function_count; i++) {
-        const struct symbol_summary *f = &s->functions[i];
-        struct path_key key = {.symbol = f->row - symbol_at(s->tables, 0), .line = f->line};
-        view_add_top(out, &(struct place){key, f->file, &f->row->totals});
-    }
+    add_symbols(out, samples_summary(out->a)->functions, samples_summary(out->a)->function_count);
 }
 
-static const struct view functions = {"functions", function_columns, .rows = add_functions,
-                                      .only = IN_TABLE | IN_JSON};
+static const struct view functions = {"functions",
+                                      function_columns,
+                                      .rows = add_functions,
+                                      .only = IN_TABLE | IN_JSON | IN_PAGE,
+                                      .title = "Functions (CPU time per rank)",
+                                      .text = "label" SELF_AND_TOTAL,
+                                      .usual_rows = USUAL_FUNCTIONS,
+                                      .page = "name kind module" SELF_AND_TOTAL GPU};
 
 static void module_columns(struct listing *out, const void *item)
 {
-    const struct symbol_summary *module = item;
-    SHOW_TEXT(out, "name", module->row->key.name);
-    SHOW_COUNT(out, "samples", module->row->totals.samples);
-    SHOW_ALL(out, times_columns, &module->row->totals);
+    const struct place *place = item;
+    SHOW_TEXT(out, "name", symbol_name(samples_summary(out->a)->tables, place->key.symbol),
+              .title = "module");
+    SHOW_COUNT(out, "samples", place->totals->samples);
+    times_columns(out, place);
 }
 
 static void add_modules(struct listing *out)
 {
-    VIEW_ADD_TOP_OF(out, samples_summary(out->a)->modules, samples_summary(out->a)->module_count);
+    add_symbols(out, samples_summary(out->a)->modules, samples_summary(out->a)->module_count);
 }
 
 static const struct view modules = {"modules", module_columns, .rows = add_modules,
-                                    .only = IN_TABLE};
+                                    .only = IN_TABLE | IN_PAGE, .page = "name" SELF_AND_TOTAL GPU};
 
-static struct place place_of(const struct listing *out, const struct path_row *row)
+static struct place place_of(const struct listing *out, const struct path_row *row,
+                             const struct spread *time)
 {
     return (struct place){row->key, symbol_name(samples_summary(out->a)->tables, row->key.file),
-                          &row->totals};
+                          &row->totals, time};
 }
 
-/* A table names a row's parent by its id, and the JSON report by its index in the list. */
-static void link_columns(struct listing *out, const struct place *place)
+static char *path_label(struct listing *out, const struct place *place, bool is_bottom_up)
 {
+    const struct tree_key *symbol =
+        &symbol_at(samples_summary(out->a)->tables, place->key.symbol)->key;
+    const char *mark = !place->follows ? "" : is_bottom_up ? "< " : "> ";
+    const char *tag = symbol->kind == SYMBOL_REGION            ? " (region)"
+                      : symbol_runs_on_device(symbol->kind)    ? " (GPU)"
+                      : place->key.is_inlined && !is_bottom_up ? " (inlined)"
+                                                               : "";
+    return with_place(view_keep(out, xformat("%s%s%s", mark, symbol->name, tag)), place->file,
+                      place->key.line);
+}
+
+/* A table names a row's parent by its id, and the other formats by its index in the list. */
+static void link_columns(struct listing *out, const struct place *place, bool is_bottom_up)
+{
+    SHOW_TEXT(out, "label", view_keep(out, path_label(out, place, is_bottom_up)), .only = IN_TEXT);
+    SHOW_NUMBER(out, "symbol", place->key.symbol, .only = IN_PAGE);
     SHOW_NUMBER(out, "id", place->id, .only = IN_TABLE);
-    SHOW_NUMBER(out, "parent", out->format == IN_TABLE ? place->key.parent : place->listed_parent);
+    SHOW_NUMBER(out, "parent", place->key.parent, .only = IN_TABLE);
+    SHOW_NUMBER(out, "listed_parent", place->listed_parent, .only = IN_JSON | IN_PAGE,
+                .json = "parent");
     SHOW_FLAG(out, "inlined", place->key.is_inlined);
 }
 
-static void add_tree(struct listing *out, const struct table *rows, const int64_t *order)
+/* Returns which rows of a tree the format has room for. Free it. */
+static bool *heaviest(const struct listing *out, const struct table *rows)
 {
-    bool *shown = sampling_heaviest(rows, out->top, 0);
-    int64_t *listed_at = xcalloc(rows->count, sizeof *listed_at);
+    const struct sheet *sheet = out->sheet;
+    return sampling_heaviest(
+        rows, out->format == IN_PAGE ? page_rows(sheet, sheet->limits->tree_rows) : out->top,
+        out->format == IN_TEXT && !sheet->top ? LEAST_SHARE * samples_summary(out->a)->sum_s : 0);
+}
+
+/* Takes over `shown`. Paths are deep, so in text only a fork indents; an only child follows its
+ * parent, after a mark. */
+static void add_tree(struct listing *out, const struct table *rows, const int64_t *order,
+                     bool *shown)
+{
+    struct node {
+        size_t children, indent;
+        int64_t listed_at;
+    } *root = xcalloc(rows->count + 1, sizeof *root), *nodes = root + 1;
+    bool *is_named = xcalloc(call_paths_in(out->a->step)->symbols.count, sizeof *is_named);
+    root->listed_at = NOT_KNOWN;
+    for (size_t i = 0; i < rows->count; i++)
+        nodes[path_at(rows, (int64_t)i)->key.parent].children += shown[i];
     for (size_t i = 0; order && i < rows->count; i++) {
         if (!shown[order[i]])
             continue;
-        struct place place = place_of(out, path_at(rows, order[i]));
+        const struct path_row *row = path_at(rows, order[i]);
+        struct node *node = &nodes[order[i]], *parent = &nodes[row->key.parent];
+        struct place place = place_of(out, row, &row->totals.total);
         place.id = order[i];
-        place.listed_parent =
-            place.key.parent == NOT_KNOWN ? NOT_KNOWN : listed_at[place.key.parent];
-        listed_at[place.id] = (int64_t)out->row_count;
+        place.listed_parent = parent->listed_at;
+        place.follows = parent != root && parent->children == 1;
+        place.repeats = out->format == IN_PAGE && is_named[row->key.symbol];
+        is_named[row->key.symbol] = true;
+        node->listed_at = (int64_t)out->row_count;
+        node->indent = parent->indent + (place.follows ? 0 : ROW_INDENT + (parent != root));
+        out->indent = node->indent < MOST_INDENT ? node->indent : MOST_INDENT;
         view_add(out, &place);
     }
-    free(listed_at);
+    out->left_out = rows->count - out->row_count;
+    free(is_named);
+    free(root);
     free(shown);
 }
 
-static void path_columns(struct listing *out, const void *item)
+static void path_columns(struct listing *out, const void *place)
 {
-    link_columns(out, item);
-    function_columns(out, item);
+    link_columns(out, place, false);
+    place_columns(out, place);
+    times_columns(out, place);
 }
 
 static void add_paths(struct listing *out)
 {
-    add_tree(out, &call_paths_in(out->a->step)->paths, samples_summary(out->a)->path_order);
+    const struct table *rows = &call_paths_in(out->a->step)->paths;
+    add_tree(out, rows, samples_summary(out->a)->path_order, heaviest(out, rows));
 }
 
-static const struct view paths = {"call_paths", path_columns, .rows = add_paths, .only = IN_TABLE};
+static const struct view paths = {"call_paths",
+                                  path_columns,
+                                  .rows = add_paths,
+                                  .only = IN_TABLE | IN_PAGE,
+                                  .title = "Top down (with the call's line)",
+                                  .text = "label" TOTAL_AND_SELF,
+                                  .usual_rows = USUAL_PATHS,
+                                  .page = TREE_IN_PAGE TOTAL_AND_SELF GPU};
 
-static void caller_columns(struct listing *out, const void *item)
+static void caller_columns(struct listing *out, const void *place)
 {
-    const struct place *place = item;
-    link_columns(out, place);
-    place_columns(out, place);
-    SHOW_STAT(out, "self_s", &place->totals->total);
+    link_columns(out, place, true);
+    self_columns(out, place);
 }
 
 static void add_callers(struct listing *out)
 {
-    add_tree(out, &call_paths_in(out->a->step)->callers, samples_summary(out->a)->caller_order);
+    const struct table *rows = &call_paths_in(out->a->step)->callers;
+    const int64_t *order = samples_summary(out->a)->caller_order;
+    bool *shown = heaviest(out, rows);
+    int *depths = xcalloc(rows->count + 1, sizeof *depths);
+    for (size_t i = 0, kept = 0; out->format == IN_TEXT && !out->sheet->top && i < rows->count;
+         i++) {
+        int64_t at = order[i];
+        depths[at + 1] = depths[path_at(rows, at)->key.parent + 1] + 1;
+        shown[at] &= depths[at + 1] <= USUAL_CALLER_DEPTH && kept < USUAL_CALLERS;
+        kept += shown[at];
+    }
+    free(depths);
+    add_tree(out, rows, order, shown);
 }
 
-static const struct view callers = {"callers", caller_columns, .rows = add_callers,
-                                    .only = IN_TABLE};
+static const struct view callers = {"callers",
+                                    caller_columns,
+                                    .rows = add_callers,
+                                    .only = IN_TABLE | IN_PAGE,
+                                    .title = "Bottom up (self time by caller)",
+                                    .text = "label" SELF,
+                                    .usual_rows = ALL_ROWS,
+                                    .page = TREE_IN_PAGE SELF};
 
 static void line_columns(struct listing *out, const void *item)
 {
     const struct place *place = item;
-    place_columns(out, place);
-    SHOW_STAT(out, "self_s", &place->totals->self);
+    SHOW_TEXT(
+        out, "label",
+        view_keep(out, xformat("%s:%" PRId64 "  %s", basename(place->file), place->key.line,
+                               symbol_name(samples_summary(out->a)->tables, place->key.symbol))),
+        .only = IN_TEXT);
+    self_columns(out, place);
 }
 
 static void add_lines(struct listing *out)
 {
     const struct sampling *s = samples_summary(out->a);
     for (size_t i = 0; s->tables && i < s->tables->lines.count; i++) {
-        struct place place = place_of(out, s->lines[i]);
+        struct place place = place_of(out, s->lines[i], &s->lines[i]->totals.self);
         view_add_top(out, &place);
     }
 }
 
-static const struct view lines = {"source_lines", line_columns, .rows = add_lines, .only = IN_TABLE,
-                                  .alias = "lines"};
+static const struct view lines = {"source_lines",
+                                  line_columns,
+                                  .rows = add_lines,
+                                  .only = IN_TABLE | IN_PAGE,
+                                  .alias = "lines",
+                                  .title = "Source lines (CPU time per rank)",
+                                  .text = "label" SELF,
+                                  .usual_rows = USUAL_LINES,
+                                  .page = "place name kind" SELF};
 
-static void counter_columns(struct listing *out, const void *item)
+/* Text has the GPU's column only where something ran on one. */
+static void print_with_gpu(FILE *out, struct view view, struct sheet *sheet)
 {
-    const struct counter_row *row = item;
-    const struct tree_key *key = row ? table_row(&out->a->step->tree, (size_t)row->node) : NULL;
-    SHOW_PATH(out, "path", row->node);
-    SHOW_TEXT(out, "kind", kind_labels[key->kind]);
-    SHOW_COUNT(out, "cycles", row->cycles);
-    SHOW_COUNT(out, "instructions", row->instructions);
+    char *text = xformat("%s%s", view.text, samples_summary(sheet->a)->has_gpu ? GPU : "");
+    view.text = text;
+    view_print(out, &view, sheet);
+    free(text);
 }
 
-static const struct view counters = {"counters", counter_columns, counters_table, .only = IN_TABLE};
-
-static void region_columns(struct listing *out, const void *item)
+static void print_tables(FILE *out, struct sheet *sheet)
 {
-    const struct merged_row *region = item;
-    const struct counter_row *row =
-        region && region->key.kind == KIND_REGION
-            ? step_counters(out->a->step,
-                            region - (const struct merged_row *)out->a->step->tree.rows)
-            : NULL;
-    SHOW_COUNT(out, "cycles", row ? row->cycles : NOT_KNOWN, .only = IN_TABLE | IN_JSON);
-    SHOW_COUNT(out, "instructions", row ? row->instructions : NOT_KNOWN,
-               .only = IN_TABLE | IN_JSON);
-    SHOW_REAL(out, "per_cycle", row ? instructions_per_cycle(row) : NAN, .only = IN_PAGE,
-              .title = "IPC", .hint = "Instructions per cycle, outside inner regions and calls");
+    const struct sampling *s = samples_summary(sheet->a);
+    if (s->function_count) {
+        print_with_gpu(out, functions, sheet);
+        print_with_gpu(out, paths, sheet);
+        view_print(out, &callers, sheet);
+        view_print(out, &lines, sheet);
+        if (!s->tables->lines.count)
+            fputs("\nNo source line is known. Compile with -g, or install the debug files.\n", out);
+    }
+    if (s->tables && s->counters == COUNTERS_COUNTED)
+        view_print(out, &counters_view, sheet);
+}
+
+static void fact_columns(struct listing *out, const void *item)
+{
+    const struct sampling *s = item;
+    SHOW_COUNT(out, "rate_hz", samples_digest(out->a->step)->hz);
+    SHOW_COUNT(out, "ranks", samples_digest(out->a->step)->ranks);
+    SHOW_COUNT(out, "samples", s->samples);
+    SHOW_COUNT(out, "partial_samples", s->partial_samples);
+    SHOW_SECONDS(out, "cpu_s", s->sum_s);
+    SHOW_STAT(out, "compile_s", s->compiling ? &s->compiling->totals.total : NULL);
+    SHOW_TEXT(out, "counters", counters_labels[s->counters]);
 }
 
 static void stream_json(struct json_stream *stream, struct sheet *sheet)
@@ -188,14 +367,7 @@ static void stream_json(struct json_stream *stream, struct sheet *sheet)
         return;
     }
     json_stream_open(stream, "sampling", '{');
-    json_stream_put(stream, "rate_hz", json_of_count(samples_digest(sheet->a->step)->hz));
-    json_stream_put(stream, "ranks", json_of_count(samples_digest(sheet->a->step)->ranks));
-    json_stream_put(stream, "samples", json_of_count(s->samples));
-    json_stream_put(stream, "partial_samples", json_of_count(s->partial_samples));
-    json_stream_put(stream, "cpu_s", json_of_real(s->sum_s));
-    json_stream_put(stream, "compile_s",
-                    s->compiling ? json_of_stat(&s->compiling->totals.total) : json_null());
-    json_stream_put(stream, "counters", json_string(counters_labels[s->counters]));
+    json_stream_put_members(stream, view_object(fact_columns, sheet, s));
     view_stream(stream, "modules", &modules, sheet);
     view_stream(stream, "lines", &lines, sheet);
     view_stream(stream, "call_paths", &paths, sheet);
@@ -203,12 +375,18 @@ static void stream_json(struct json_stream *stream, struct sheet *sheet)
     json_stream_close(stream, '}');
 }
 
+static void put_in_page(json_t *details, struct sheet *sheet)
+{
+    if (samples_summary(sheet->a)->tables)
+        json_put(details, "sampling", view_object(fact_columns, sheet, samples_summary(sheet->a)));
+}
+
 const struct source_views samples_views = {
-    VIEWS(&functions, &modules, &paths, &callers, &lines, &counters),
+    VIEWS(&functions, &modules, &paths, &callers, &lines, &counters_view),
     .text = {[LINES_BEFORE_RESOURCES] = print_sampling_answer,
              [TOPS_AFTER_REGIONS] = print_top_functions,
-             [TABLES_AFTER_REGIONS] = print_sample_tables},
+             [TABLES_AFTER_REGIONS] = print_tables},
     .json = stream_json,
-    .page = put_samples_in_page,
-    .region_columns = region_columns,
+    .page = put_in_page,
+    .region_columns = region_counter_columns,
 };

@@ -6,6 +6,12 @@
 
 extern const struct source_views samples_views;
 
-void put_samples_in_page(json_t *details, struct sheet *sheet);
+/* Its parts in counters.c. */
+extern const struct view counters_view;
+view_columns region_counter_columns;
+
+/* Those in overview.c. Each prints nothing if no rank was sampled. */
+void print_sampling_answer(FILE *out, struct sheet *sheet);
+void print_top_functions(FILE *out, struct sheet *sheet);
 
 #endif
