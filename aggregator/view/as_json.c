@@ -66,7 +66,7 @@ static void write_objects(struct objects *objects, const struct view *view, stru
 {
     static const struct listing_writer writer = {start_row, put, end_row};
     listing_open(&objects->listing, view, IN_JSON, NULL);
-    listing_start(&objects->listing, sheet, sheet_top(sheet, ALL_ROWS), &writer);
+    listing_start(&objects->listing, sheet, sheet ? sheet_top(sheet, ALL_ROWS) : ALL_ROWS, &writer);
     listing_add_rows(&objects->listing, parent);
     listing_close(&objects->listing);
 }
@@ -85,7 +85,7 @@ void view_stream(struct json_stream *stream, const char *key, const struct view 
 
 json_t *view_list(const struct view *view, struct sheet *sheet, const void *parent)
 {
-    if (view_is_withheld(view, sheet->a->step))
+    if (sheet && view_is_withheld(view, sheet->a->step))
         return json_null();
     struct objects objects = {.list = json_array()};
     write_objects(&objects, view, sheet, parent);

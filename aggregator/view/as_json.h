@@ -9,7 +9,7 @@
 void view_stream(struct json_stream *stream, const char *key, const struct view *view,
                  struct sheet *sheet);
 
-/* Each of these returns a new reference. */
+/* Each of these returns a new reference. `sheet` is NULL for rows that belong to no step. */
 
 /* The rows that the view's `rows_of` gives for `parent`, or with no parent all of its rows. */
 json_t *view_list(const struct view *view, struct sheet *sheet, const void *parent);

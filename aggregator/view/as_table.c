@@ -111,6 +111,19 @@ void flat_table_add_step(struct flat_table *table, struct sheet *sheet)
     free(rows.paths);
 }
 
+void view_write_csv(FILE *out, const struct view *view, const void *parent)
+{
+    static const struct listing_writer writer = {NULL, put, end_row};
+    struct step_rows rows = {.table = &(struct flat_table){out}, .csv = {out}};
+    listing_open(&rows.listing, view, IN_TABLE, NULL);
+    for (size_t i = 0; i < rows.listing.column_count; i++)
+        csv_text(&rows.csv, rows.listing.columns[i].key);
+    csv_end_row(&rows.csv);
+    listing_start(&rows.listing, NULL, ALL_ROWS, &writer);
+    listing_add_rows(&rows.listing, parent);
+    listing_close(&rows.listing);
+}
+
 static json_t *describe_column(const char *key, const struct view_column *column)
 {
     static const char *const units[AS_STAT] = {

@@ -142,7 +142,7 @@ void listing_start(struct listing *out, struct sheet *sheet, size_t top,
                    const struct listing_writer *writer)
 {
     out->sheet = sheet;
-    out->a = sheet->a;
+    out->a = sheet ? sheet->a : NULL;
     out->top = top;
     out->writer = writer;
 }
