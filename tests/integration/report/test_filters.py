@@ -79,7 +79,7 @@ def test_every_rank_loses_nothing(made_up):
     steps = made_up.report("out", "--ranks=0-")["steps"]
     for found, expected in zip(steps, whole["steps"], strict=True):
         assert found.pop("selected_ranks") == expected["ranks"]
-        assert found | {"warnings": []} == expected
+        assert found | {"warnings": [], "warning_codes": []} == expected
 
 
 def test_lists_of_ranks(made_up):
