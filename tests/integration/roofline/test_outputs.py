@@ -141,8 +141,10 @@ def test_the_reports_say_what_bounds_each_hot_loop(shell, counted):
         bound = f"{loop['share_of_bound']:.1%} of the {loop['bound']}"
         assert f"{loop['name']}: {bound}" in text
         assert re.search(f"{loop['name']} takes [^,]*, at {bound}", finding["evidence"])
-        for key in ("flops", "offset", "instructions"):
+        for key in ("flops", "instructions"):
             assert float(rows[loop["name"]][key]) == loop[key] > 0
+    offsets = [int(row["offset"]) for row in csv.DictReader(table.splitlines()) if row["offset"]]
+    assert offsets == [each["offset"] for each in step["roofline"]["loops"] if each["offset"]] != []
     assert set(rows[loop["name"]]) - set(loop) == {"step", "distorted", "uncounted", "brief"}
     assert set(step["roofline"]["overview"]) == set(loop)
 
