@@ -67,6 +67,7 @@ def assert_dominates(step, path):
     assert by_path(step["regions"])[path]["time_s"]["sum"] > step["elapsed_s"] / 3
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize(
     ("before", "after"),
     [
@@ -98,6 +99,7 @@ def test_a_late_range_that_overlaps_others_keeps_its_name(profile):
     assert_says_only_what_was_folded(step)
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("between", [0, 1, 20])
 def test_a_late_region_of_many_short_visits_keeps_its_name(profile, between):
     step, output = profile(FILL, ("repeat", between, "kernel"), CHURN)

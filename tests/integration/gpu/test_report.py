@@ -80,11 +80,11 @@ def test_regions_have_the_gpu_time_of_all_below_them(three_ranks):
     }
     assert sum(call.pop("share") for call in calls.values()) == pytest.approx(1)
     assert all(call.pop("mean_s") == call["time_s"]["sum"] for call in calls.values())
-    assert (regions["main/solve"]["gpu_calls"], regions["main"]["gpu_calls"]) == (
-        step["gpu_calls"],
+    assert (by_name(regions["main/solve"]["gpu_calls"]), regions["main"]["gpu_calls"]) == (
+        calls,
         [],
     )
-    waited, launched = (call["time_s"]["sum"] for call in calls.values())
+    waited, launched = (calls[name]["time_s"]["sum"] for name in sorted(calls))
     assert regions["main"]["mean_gpu_wait_s"] == pytest.approx(waited / 3)
     assert regions["main"]["mean_gpu_call_s"] == pytest.approx((waited + launched) / 3)
     assert calls["cudaDeviceSynchronize"]["time_s"]["sum"] >= 0.0099

@@ -62,6 +62,7 @@ def test_a_thread_is_busy_while_it_works_and_not_while_it_waits(shell, teams, ha
     assert_multiplies(step["openmp"]["efficiency"])
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.alone
 def test_a_serial_part(shell, teams):
     step, output = profile(shell, teams, "half_serial")

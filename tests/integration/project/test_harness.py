@@ -26,6 +26,7 @@ def run_pytest(shell, *options, **files):
     return shell.run(*command, *options, env=env, check=False)
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("skip", SKIPS)
 def test_only_an_expected_skip_passes(shell, skip):
     (shell.folder / "some").write_text("# no unicorn here\n\nno GPU\nunicorn\n")

@@ -25,7 +25,7 @@ pytestmark = needs_counter
 AVX512 = ("-O3", "-march=native", "-mprefer-vector-width=512")
 
 
-@pytest.mark.slow(but=3)
+@pytest.mark.slow(but=2)
 @pytest.mark.alone
 @pytest.mark.parametrize("real", ["double", "float"])
 @pytest.mark.parametrize(
@@ -50,6 +50,7 @@ def test_exact_counts_are_the_analytic_ones(shell, programs, flags, real):
     assert (found["counting"], found["uncounted_share"]) == ("exact", pytest.approx(0, abs=0.1))
 
 
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize(
     "kernel",
     [

@@ -30,7 +30,7 @@ def work_of(step):
     return sum(loop["flops"] for loop in loops if (loop["function"] or "").endswith("work"))
 
 
-@pytest.mark.slow(but=8)
+@pytest.mark.slow(but=6)
 @both_ways
 @pytest.mark.parametrize(
     ("habit", "flops"),

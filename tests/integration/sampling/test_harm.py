@@ -65,6 +65,7 @@ def test_mpi_init_at_the_highest_rate(shell, programs):
         assert "MPI_Init" in {function["name"] for function in step["functions"]}
 
 
+@pytest.mark.slow
 def test_python_at_the_highest_rate(shell, programs):
     script = APPS / "sampling/frames.py"
     spec = settings(shell, rate=10000)

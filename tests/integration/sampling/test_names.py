@@ -42,6 +42,7 @@ def test_cxx(shell, programs):
     assert functions(step)["physics::Solver<double>::step"]["total_s"]["sum"] == about(0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.alone
 def test_fortran_and_its_mpi_bindings(shell, programs):
     program = programs.build("sampling/names.f90", "-fno-inline", compiler="mpifort.openmpi")

@@ -43,6 +43,6 @@ def pytest_xdist_make_scheduler(config, log):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """Files that wait go first, so that the quick ones can fill the gaps at the end."""
+    """Files of `full` tests go first, then those that wait. Quick ones fill the gaps at the end."""
     waiting = {item.path for item in items if item.get_closest_marker("waiting")}
-    items.sort(key=lambda item: item.path not in waiting)
+    items.sort(key=lambda i: (not i.parent.get_closest_marker("full"), i.path not in waiting))
