@@ -15,16 +15,6 @@ function barColumn(title, cell) {
     return {title, cell, kind: 'picture'};
 }
 
-// Of the time on each rank.
-function rankColumns() {
-    return [
-        figureColumn('Mean', 'mean', seconds, 'Over ranks, of each rank’s total'),
-        figureColumn('Min', 'min', seconds, 'On the rank with least'),
-        figureColumn('Max', 'max', seconds, 'On the rank with most'),
-        figureColumn('On rank', 'maxRank', rankNumber, 'The rank with most'),
-    ];
-}
-
 function headingCell(column, content) {
     const cell = withAttributes(el(`th.${column.kind || 'figure'}`, content), {scope: 'col'});
     cell.title = column.hint || '';
