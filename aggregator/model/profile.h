@@ -80,9 +80,10 @@ struct profile_table {
 };
 
 /* Goes through the tables that the profile's level has, class by class. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `at` declares a variable */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `at` declares a variable */
 #define FOR_EACH_TABLE(at, profile) \
     for (struct profile_table at = {0}; profile_next_table(profile, &at);)
+/* NOLINTEND(bugprone-macro-parentheses) */
 bool profile_next_table(const struct profile *profile, struct profile_table *at);
 
 /* Returns NULL if the profile has none of that name. */
