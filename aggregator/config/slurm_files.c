@@ -19,13 +19,6 @@ enum {
 /* `words` is a line without its comment. */
 typedef void line_reader(struct slurm_files *files, char *words);
 
-static char *beside(const char *path, const char *name)
-{
-    const char *slash = strrchr(path, '/');
-    int length = slash && *name != '/' ? (int)(slash + 1 - path) : 0;
-    return xformat("%.*s%s", length, path, name);
-}
-
 static void replace(char **field, char *value)
 {
     free(*field);
@@ -53,7 +46,7 @@ static void read_lines(struct slurm_files *files, const char *path, line_reader 
         char *words = text_trim(line);
         size_t length = strcspn(words, SPACES);
         if (length == strlen("include") && strncasecmp(words, "include", length) == 0)
-            include(files, beside(path, text_trim(words + length)), read, depth);
+            include(files, path_beside(path, text_trim(words + length)), read, depth);
         else
             read(files, words);
     }
@@ -72,7 +65,7 @@ static void read_slurm_line(struct slurm_files *files, char *words)
             *at = (char)tolower((unsigned char)*at);
     }
     if (strcasecmp(key, "PlugStackConfig") == 0)
-        replace(&files->plugstack_conf, beside(files->slurm_conf, value));
+        replace(&files->plugstack_conf, path_beside(files->slurm_conf, value));
     if (strcasecmp(key, "JobContainerType") == 0 || strcasecmp(key, "NamespaceType") == 0)
         files->has_private_tmp = !text_ends_with(value, "none");
 }
@@ -102,7 +95,7 @@ void slurm_files_read(struct slurm_files *files)
             files->slurm_conf = xstrdup(places[i]);
     if (!files->slurm_conf)
         return;
-    files->plugstack_conf = beside(files->slurm_conf, "plugstack.conf");
+    files->plugstack_conf = path_beside(files->slurm_conf, "plugstack.conf");
     read_lines(files, files->slurm_conf, read_slurm_line, 0);
     read_lines(files, files->plugstack_conf, read_plugstack_line, 0);
 }

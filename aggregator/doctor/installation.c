@@ -155,13 +155,6 @@ static void check_versions(struct checkup *checkup, const char *plugin,
                     built / 100, built % 100);
 }
 
-static bool is_same_file(const char *first, const char *second)
-{
-    struct stat a, b;
-    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static void check_plugin(struct checkup *checkup, const struct slurm_files *slurm, const char *own)
 {
     /* Slurm looks for a bare name in its PluginDir. */
@@ -181,7 +174,7 @@ static void check_plugin(struct checkup *checkup, const struct slurm_files *slur
     check_access(checkup, plugin, S_IROTH);
     if (access(plugin, F_OK) < 0)
         return;
-    if (!is_same_file(plugin, own))
+    if (!paths_are_same(plugin, own))
         checkup_say(checkup, GRADE_WARNING,
                     "that plugin is another installation's; run the `jobprof doctor` beside it");
     check_versions(checkup, plugin, slurm);

@@ -183,12 +183,12 @@ static bool is_profile_name(const char *name)
 
 bool export_input_claims(const struct export_input *input, const char *path)
 {
-    struct stat ours, theirs;
+    struct stat ours;
     char *target = realpath(path, NULL);
-    bool claims =
-        is_profile_name(basename(path)) || (target && is_profile_name(basename(target))) ||
-        (stat(input->path, &ours) == 0 && S_ISREG(ours.st_mode) && stat(path, &theirs) == 0 &&
-         ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino);
+    bool claims = is_profile_name(basename(path)) ||
+                  (target && is_profile_name(basename(target))) ||
+                  (stat(input->path, &ours) == 0 && S_ISREG(ours.st_mode) &&
+                   paths_are_same(input->path, path));
     free(target);
     return claims;
 }

@@ -44,8 +44,7 @@ static int open_temporary(struct output *output, const char *path, const struct 
     /* A link stays a link. The temporary's name is short, as the file's may be of any length. */
     if (!(output->path = realpath(path, NULL)))
         output->path = xstrdup(path);
-    char *beside =
-        xformat("%.*sexport", (int)(basename(output->path) - output->path), output->path);
+    char *beside = path_beside(output->path, "export");
     output->temporary = path_temporary(beside);
     free(beside);
     remove_on_signals(output->temporary);

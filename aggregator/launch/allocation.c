@@ -2,6 +2,7 @@
 
 #include "util/alloc.h"
 #include "util/cpu_list.h"
+#include "util/files.h"
 #include "util/text.h"
 
 #include <sched.h>
@@ -12,16 +13,6 @@
 enum {
     LINE_BYTES = 4096
 };
-
-/* The kernel's files state no size, so they are read as streams. "" if there is none. */
-static void read_line(const char *path, char line[LINE_BYTES])
-{
-    FILE *file = fopen(path, "re");
-    if (!file || !fgets(line, LINE_BYTES, file))
-        *line = '\0';
-    if (file)
-        fclose(file);
-}
 
 static int64_t positive_number(const char *text)
 {
@@ -39,9 +30,8 @@ static int64_t lowest_up_from(const char *hierarchy, char *group, const char *na
 {
     int64_t lowest = 0;
     for (;;) {
-        char line[LINE_BYTES], *path = xformat("%s%s/%s", hierarchy, group, name);
-        read_line(path, line);
-        free(path);
+        char line[LINE_BYTES];
+        read_small_file(line, sizeof line, "%s%s/%s", hierarchy, group, name);
         lowest = lower_limit(lowest, positive_number(text_trim(line)));
         char *slash = strrchr(group, '/');
         if (!slash)
@@ -87,7 +77,8 @@ static void find_memory(struct allocation *allocation, int64_t slurm_mib)
 static int64_t cores_of(int64_t cpus)
 {
     char siblings[LINE_BYTES];
-    read_line("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list", siblings);
+    read_small_file(siblings, sizeof siblings,
+                    "/sys/devices/system/cpu/cpu0/topology/thread_siblings_list");
     int64_t threads = cpu_list_count(siblings);
     return threads > 1 ? (cpus + threads - 1) / threads : cpus;
 }

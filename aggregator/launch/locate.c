@@ -89,10 +89,8 @@ static bool is_same_job(const struct indexed_job *job, const struct indexed_job 
 /* A job may reach one folder by two paths. */
 static bool has_folder(const struct names *folders, const char *folder)
 {
-    struct stat wanted, known;
     for (size_t i = 0; i < folders->count; i++)
-        if (stat(folder, &wanted) == 0 && stat(folders->items[i], &known) == 0 &&
-            wanted.st_dev == known.st_dev && wanted.st_ino == known.st_ino)
+        if (paths_are_same(folder, folders->items[i]))
             return true;
     return false;
 }

@@ -2,6 +2,7 @@
 
 #include "util/alloc.h"
 #include "util/command_line.h"
+#include "util/files.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -13,34 +14,19 @@ enum {
     MOST_ANCESTORS = 32
 };
 
-/* Returns COMMAND_BYTES bytes, padded with NULs. */
-static char *read_of_process(long pid, const char *name)
-{
-    char *path = xformat("/proc/%ld/%s", pid, name), *text = xcalloc(COMMAND_BYTES, 1);
-    FILE *file = fopen(path, "re");
-    if (file) {
-        (void)!fread(text, 1, COMMAND_BYTES - 1, file);
-        fclose(file);
-    }
-    free(path);
-    return text;
-}
-
 char *process_command(long pid)
 {
-    char *words = read_of_process(pid, "cmdline");
-    char *command = command_line_of_words(words, COMMAND_BYTES, true);
-    free(words);
-    return command;
+    char words[COMMAND_BYTES] = "";
+    read_small_file(words, sizeof words, "/proc/%ld/cmdline", pid);
+    return command_line_of_words(words, sizeof words, true);
 }
 
 static long parent_of(long pid)
 {
-    char *status = read_of_process(pid, "stat");
+    char status[128];
+    read_small_file(status, sizeof status, "/proc/%ld/stat", pid);
     const char *name_end = strrchr(status, ')');
-    long parent = name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
-    free(status);
-    return parent;
+    return name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
 }
 
 /* MPICH's mpiexec puts no id in the environment, but gives all its proxies one address to call. */

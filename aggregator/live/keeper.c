@@ -205,7 +205,7 @@ static bool is_still_wanted(const struct keeper *k, const struct kept_file *mani
 /* Or an `rm -r` of the job's would fail, on finding a folder filled again. */
 static void await_end_of_removal(const struct keeper *k)
 {
-    char *home = xstrndup(k->spool, (size_t)(basename(k->spool) - k->spool));
+    char *home = path_beside(k->spool, "");
     int fd = open(home, O_PATH | O_CLOEXEC);
     double deadline_s = seconds_on(CLOCK_MONOTONIC) + MOST_REMOVAL_S;
     struct stat status;

@@ -1,6 +1,5 @@
 #include "live/node_meter.h"
 
-#include "live/process_tree.h"
 #include "util/alloc.h"
 #include "util/files.h"
 #include "util/text.h"
@@ -10,17 +9,17 @@
 #include <string.h>
 
 struct zone {
-    const char *counter; /* a path */
+    const char *folder;
     double range_uj, last_uj;
 };
 
-static const struct column zone_columns[] = {TEXT_COLUMN(struct zone, counter)};
+static const struct column zone_columns[] = {TEXT_COLUMN(struct zone, folder)};
 static const struct schema zone_schema = SCHEMA_OF(struct zone, zone_columns);
 
-static double read_number(const char *path)
+static double read_number(const char *folder, const char *name)
 {
     char text[32];
-    return read_small_file(text, sizeof text, "%s", path) ? strtod(text, NULL) : NAN;
+    return read_small_file(text, sizeof text, "%s/%s", folder, name) ? strtod(text, NULL) : NAN;
 }
 
 /* The other zones are parts of a package, or hold all of these. */
@@ -28,14 +27,11 @@ static void add_zone(struct node_meter *meter, const char *folder)
 {
     char name[32];
     read_small_file(name, sizeof name, "%s/name", folder);
-    char *counter = xformat("%s/energy_uj", folder),
-         *range = xformat("%s/max_energy_range_uj", folder);
-    struct zone zone = {counter, read_number(range), read_number(counter)};
+    struct zone zone = {folder, read_number(folder, "max_energy_range_uj"),
+                        read_number(folder, "energy_uj")};
     if ((text_starts_with(name, "package-") || text_starts_with(name, "dram")) &&
         !isnan(zone.last_uj))
         table_append(&meter->zones, &zone);
-    free(range);
-    free(counter);
 }
 
 void node_meter_open(struct node_meter *meter, const char *powercap)
@@ -68,7 +64,7 @@ void node_meter_close(struct node_meter *meter)
 void node_meter_read(struct node_meter *meter)
 {
     FOR_EACH_ROW (struct zone, zone, &meter->zones) {
-        double now_uj = read_number(zone->counter), used_uj = now_uj - zone->last_uj;
+        double now_uj = read_number(zone->folder, "energy_uj"), used_uj = now_uj - zone->last_uj;
         if (isnan(now_uj))
             continue;
         meter->joules += fmax(used_uj < 0 ? used_uj + zone->range_uj : used_uj, 0) / 1e6;

@@ -1,7 +1,8 @@
 #include "live/process_tree.h"
 
+#include "util/files.h"
+
 #include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
@@ -26,21 +27,6 @@ enum {
 
 static const struct schema pid_schema = {.row_size = sizeof(int64_t)},
                            switches_schema = {.row_size = sizeof(struct thread_switches)};
-
-bool read_small_file(char *buffer, size_t size, const char *format, ...)
-{
-    char path[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(path, sizeof path, format, arguments);
-    va_end(arguments);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, buffer, size - 1);
-    if (fd >= 0)
-        close(fd);
-    buffer[length > 0 ? length : 0] = '\0';
-    return length > 0;
-}
 
 void process_tree_init(struct process_tree *tree, int64_t root)
 {

@@ -28,8 +28,4 @@ bool process_tree_read(struct process_tree *tree, const int64_t *others, size_t 
 
 bool process_tree_has(const struct process_tree *tree, int64_t pid);
 
-/* Reads a file of /proc or /sys, and terminates it. Returns false if there is nothing. */
-bool read_small_file(char *buffer, size_t size, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-
 #endif

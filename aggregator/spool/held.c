@@ -94,11 +94,6 @@ static bool copy_spool(int spool, const struct names *files, const char *copy)
     return copied;
 }
 
-static char *path_beside(const char *path, const char *name)
-{
-    return xformat("%.*s%s", (int)(basename(path) - path), path, name);
-}
-
 /* No watcher stays to put it back, so it must not lie where it could be removed. */
 static bool set_aside(const char *spool, int fd, const struct names *files, const char *name)
 {

@@ -14,22 +14,12 @@
 
 #define LEFT_MARK "left"
 
-/* Files in /proc have no size, which file_read goes by. */
-static void read_line(const char *path, char *line, int size)
-{
-    FILE *file = fopen(path, "re");
-    if (!file || !fgets(line, size, file))
-        *line = '\0';
-    if (file)
-        fclose(file);
-}
-
 void liveness_describe_place(struct manifest *manifest)
 {
     static char host[256], boot_id[40], pid_namespace[40];
     if (!*host) {
         gethostname(host, sizeof host - 1);
-        read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
+        read_small_file(boot_id, sizeof boot_id, "/proc/sys/kernel/random/boot_id");
         (void)!readlink("/proc/self/ns/pid", pid_namespace, sizeof pid_namespace - 1);
     }
     manifest->host = host;
@@ -50,9 +40,8 @@ bool process_is_running(int64_t pid)
 {
     if (pid <= 0 || pid > INT32_MAX || (kill((pid_t)pid, 0) < 0 && errno == ESRCH))
         return false;
-    char *path = xformat("/proc/%" PRId64 "/stat", pid), line[128];
-    read_line(path, line, sizeof line);
-    free(path);
+    char line[128];
+    read_small_file(line, sizeof line, "/proc/%" PRId64 "/stat", pid);
     const char *after_name = strrchr(line, ')');
     return !after_name || !text_starts_with(after_name, ") Z");
 }

@@ -9,11 +9,8 @@ void cpu_mask_add(struct cpu_mask *mask, const char *list)
         unsigned long first = strtoul(list, &end, 10), last = first;
         if (*end == '-' && isdigit((unsigned char)end[1]))
             last = strtoul(end + 1, &end, 10);
-        for (unsigned long cpu = first; cpu <= last && cpu < MOST_CPUS; cpu++) {
-            uint64_t bit = UINT64_C(1) << cpu % 64;
-            mask->count += !(mask->bits[cpu / 64] & bit);
-            mask->bits[cpu / 64] |= bit;
-        }
+        for (unsigned long cpu = first; cpu <= last && cpu < MOST_CPUS; cpu++)
+            cpu_mask_set(mask, (int)cpu);
     }
 }
 

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -100,6 +101,13 @@ bool file_is_still(const char *path, const struct stat *before)
     return stat(path, &now) == 0 && file_is_same(&now, before);
 }
 
+bool paths_are_same(const char *first, const char *second)
+{
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 int folder_create(const char *path, struct error *error)
 {
     if (is_folder(path))
@@ -172,6 +180,21 @@ char *file_read(const char *folder, const char *name, size_t most, size_t *size)
     if (fd >= 0)
         close(fd);
     return bytes;
+}
+
+bool read_small_file(char *buffer, size_t size, const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, buffer, size - 1);
+    if (fd >= 0)
+        close(fd);
+    buffer[length > 0 ? length : 0] = '\0';
+    return length > 0;
 }
 
 static int transfer_at(int fd, char *bytes, size_t size, uint64_t offset, bool writes)
@@ -265,6 +288,11 @@ int file_write(const char *folder, const char *name, const char *text, struct er
     return result;
 }
 
+char *path_beside(const char *path, const char *name)
+{
+    return xformat("%.*s%s", *name == '/' ? 0 : (int)(basename(path) - path), path, name);
+}
+
 char *path_temporary(const char *path)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
@@ -277,7 +305,7 @@ char *path_temporary(const char *path)
 void temporaries_sweep(const char *path)
 {
     const double abandoned_s = 6 * 3600;
-    char *folder = xformat("%.*s.", (int)(basename(path) - path), path);
+    char *folder = path_beside(path, ".");
     char *prefix = xformat(".%s.", basename(path));
     struct names names;
     folder_list(folder, prefix, ".tmp", &names);

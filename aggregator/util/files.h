@@ -40,6 +40,9 @@ void folder_remove(const char *path);
 bool is_folder(const char *path);
 bool file_exists(const char *folder, const char *name);
 
+/* Whether both lead to one file or folder. */
+bool paths_are_same(const char *first, const char *second);
+
 /* An inode alone does not tell, as a new file may get that of one just removed. */
 bool file_is_same(const struct stat *a, const struct stat *b);
 bool file_is_still(const char *path, const struct stat *before);
@@ -47,6 +50,10 @@ bool file_is_still(const char *path, const struct stat *before);
 /* Returns up to `most` bytes of a regular file and a NUL, or NULL. Follows no link to the file.
  * `size` may be NULL. */
 char *file_read(const char *folder, const char *name, size_t most, size_t *size);
+
+/* Reads a file of /proc or /sys, which states no size, and terminates it. Returns false if there is
+ * nothing. */
+bool read_small_file(char *buffer, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* Each moves all `size` bytes, or returns -1. A file that ends before them gives EIO. */
 int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
@@ -71,6 +78,9 @@ double path_age_s(const char *path);
 
 /* Replaces a file by rename. */
 int file_write(const char *folder, const char *name, const char *text, struct error *error);
+
+/* Returns the path of `name` in the folder that holds `path`, unless `name` starts at the root. */
+char *path_beside(const char *path, const char *name);
 
 /* Returns a hidden name beside `path` that no other process, on any node, is using. */
 char *path_temporary(const char *path);
