@@ -97,16 +97,21 @@ static int compare_places(const void *first, const void *second, void *context)
     return order ? order : COMPARE(a, b);
 }
 
-bool *largest_values(const double *values, size_t count, size_t most)
+size_t *falling_order(const double *values, size_t count)
 {
     size_t *places = xcalloc(count, sizeof *places);
     for (size_t i = 0; i < count; i++)
         places[i] = i;
-    if (most < count)
-        qsort_r(places, count, sizeof *places, compare_places, (void *)values);
+    qsort_r(places, count, sizeof *places, compare_places, (void *)values);
+    return places;
+}
+
+bool *largest_values(const double *values, size_t count, size_t most)
+{
+    size_t *places = most < count ? falling_order(values, count) : NULL;
     bool *chosen = xcalloc(count, sizeof *chosen);
     for (size_t i = 0; i < count && i < most; i++)
-        chosen[places[i]] = true;
+        chosen[places ? places[i] : i] = true;
     free(places);
     return chosen;
 }

@@ -61,7 +61,9 @@ bool step_has_kinds(const struct profile *step, enum tree_kind first, enum tree_
  * before its parent. Sets `*count` to how many there are to choose from. Free it. */
 bool *analysis_longest_regions(const struct analysis *analysis, size_t most, size_t *count);
 
-/* Returns which of `count` values are the `most` largest; of equal ones, the first. Free it. */
+/* Return the values' indices from the largest down, and which are the `most` largest. Of equal
+ * ones, the first comes first. Free the result. */
+size_t *falling_order(const double *values, size_t count);
 bool *largest_values(const double *values, size_t count, size_t most);
 
 void analysis_destroy(struct analysis *analysis);

@@ -2,6 +2,11 @@
 
 #include <math.h>
 
+double share_of(double part, double whole)
+{
+    return whole > 0 && isfinite(whole) && !isnan(part) ? fmin(fmax(part / whole, 0), 1) : NAN;
+}
+
 bool any_rank_uses_mpi(const struct table *ranks)
 {
     FOR_EACH_ROW (const struct rank_row, rank, ranks)

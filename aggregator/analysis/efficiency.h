@@ -12,4 +12,7 @@ bool any_rank_uses_mpi(const struct table *ranks);
  * into `ranks`. */
 struct efficiency efficiency_of(const struct table *ranks);
 
+/* From 0 to 1, whatever the rounding; NaN if either is not known, or the whole is 0. */
+double share_of(double part, double whole);
+
 #endif

@@ -11,15 +11,10 @@ struct measured_kinds {
     bool host, mpi, device;
 };
 
-static int compare_ranks(const void *a, const void *b)
-{
-    return COMPARE(row_rank(a), row_rank(b));
-}
-
 const struct rank_row *step_find_rank(const struct profile *step, int64_t rank)
 {
     return bsearch(&rank, step->ranks.rows, step->ranks.count, sizeof(struct rank_row),
-                   compare_ranks);
+                   compare_integers);
 }
 
 bool rank_measured_mpi(const struct rank_row *rank)
@@ -45,7 +40,7 @@ const char **tree_shown_names(const struct analysis *a)
     return names;
 }
 
-static double share_of(int64_t count, double ranks)
+static double mean_count(int64_t count, double ranks)
 {
     return count < 0 ? NAN : (double)count / ranks;
 }
@@ -54,9 +49,9 @@ static double share_of(int64_t count, double ranks)
 static struct nested_figures measured(int64_t kind, const struct tree_totals *totals, double ranks,
                                       double time_s)
 {
-    struct nested_figures figures = {.calls = share_of(totals->calls, ranks),
-                                     .bytes_sent = share_of(totals->bytes_sent, ranks),
-                                     .bytes_received = share_of(totals->bytes_received, ranks)};
+    struct nested_figures figures = {.calls = mean_count(totals->calls, ranks),
+                                     .bytes_sent = mean_count(totals->bytes_sent, ranks),
+                                     .bytes_received = mean_count(totals->bytes_received, ranks)};
     (kind_runs_on_device(kind) ? &figures.device : &figures.host)->exclusive_ns = whole_ns(time_s);
     return figures;
 }

@@ -1,44 +1,33 @@
 #include "analysis/tree_spread.h"
 
+#include "analysis/analysis.h"
 #include "model/rank_tables.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-struct weighed_row {
-    double weight_s;
-    size_t row;
-};
 
 struct bin_counts {
     const struct tree_spread *spread;
     int64_t *ranks; /* for each bin */
 };
 
-static int compare_weights(const void *first, const void *second)
-{
-    const struct weighed_row *a = first, *b = second;
-    int order = COMPARE(b->weight_s, a->weight_s);
-    return order ? order : COMPARE(a->row, b->row);
-}
-
 /* A row weighs no less than any below it, which a kernel or a thread's region may outlast. */
 static size_t *find_places(const struct profile *step)
 {
     const struct table *tree = &step->tree;
-    struct weighed_row *rows = xcalloc(tree->count, sizeof *rows);
+    double *weights = xcalloc(tree->count, sizeof *weights);
     for (size_t i = tree->count; i--;) { /* children before their parents */
         const struct merged_row *row = table_row(tree, i);
-        double own_s = step_row_is_above(step, (int64_t)i) ? 0 : row->time.max;
-        rows[i] = (struct weighed_row){fmax(rows[i].weight_s, own_s), i};
+        weights[i] = fmax(weights[i], step_row_is_above(step, (int64_t)i) ? 0 : row->time.max);
         if (row->key.parent != NOT_KNOWN)
-            rows[row->key.parent].weight_s = fmax(rows[row->key.parent].weight_s, rows[i].weight_s);
+            weights[row->key.parent] = fmax(weights[row->key.parent], weights[i]);
     }
-    qsort(rows, tree->count, sizeof *rows, compare_weights);
+    size_t *rows = falling_order(weights, tree->count);
     size_t *places = xcalloc(tree->count, sizeof *places);
     for (size_t place = 0; place < tree->count; place++)
-        places[rows[place].row] = place;
+        places[rows[place]] = place;
     free(rows);
+    free(weights);
     return places;
 }
 

@@ -26,12 +26,8 @@ static void print_title(FILE *out, const struct flush *flush, const struct analy
     char *who = flush->rank != NOT_KNOWN ? xformat(", rank %lld", (long long)flush->rank)
                 : ranks > 1              ? xformat(", %s ranks", figure_count(ranks).text)
                                          : xstrdup("");
-    char *title =
-        xformat("%s of %s%s", flush_text(flush, "config", ""), a->launch->executable, who);
-    char *line = text_shortened(title, REPORT_COLUMNS);
-    fprintf(out, "%s\n", line);
-    free(line);
-    free(title);
+    print_shortened(out, REPORT_COLUMNS, "%s of %s%s", flush_text(flush, "config", ""),
+                    a->launch->executable, who);
     free(who);
 }
 

@@ -64,6 +64,13 @@ int features_parse(const char *list, struct feature_change *change, struct error
     return result;
 }
 
+unsigned features_added(const char *list)
+{
+    struct feature_change change = {0};
+    features_parse(list, &change, &(struct error){{0}});
+    return change.added;
+}
+
 char *feature_change_text(struct feature_change change)
 {
     struct buffer buffer;

@@ -14,6 +14,10 @@ struct feature_change {
  * `task`, change nothing. Letter case and spaces round items are ignored. */
 int features_parse(const char *list, struct feature_change *change, struct error *error);
 
+/* The features that a stored list adds. A later release may name one that this one lacks, but only
+ * after those that it has. */
+unsigned features_added(const char *list);
+
 /* Returns a list that makes the same change. */
 char *feature_change_text(struct feature_change change);
 

@@ -36,9 +36,8 @@ bool settings_flag(const struct table *settings, enum key_id key)
 
 unsigned settings_features(const struct table *settings)
 {
-    struct feature_change change = {0};
-    features_parse(settings_text(settings, KEY_PROFILE), &change, &(struct error){{0}});
-    return change.added | (change.added & FEATURE_ROOFLINE ? FEATURE_SAMPLE : 0);
+    unsigned features = features_added(settings_text(settings, KEY_PROFILE));
+    return features | (features & FEATURE_ROOFLINE ? FEATURE_SAMPLE : 0);
 }
 
 void settings_put(struct table *settings, const char *prefix, const struct setting_row *row)

@@ -114,11 +114,8 @@ bool step_measured(const struct profile *step, enum tree_kind kind)
 {
     if (kind == KIND_FUNCTION)
         return samples_digest(step)->ranks > 0;
-    struct feature_change recorded = {0};
-    /* A later release may name a feature that this one lacks, but only after those that it has. */
-    features_parse(profile_launch(step)->features, &recorded, &(struct error){{0}});
     bool was_instrumented = step->tree.count || step_digest(step)->measured_mpi;
-    return was_instrumented && (recorded.added & feature_of(kind));
+    return was_instrumented && (features_added(profile_launch(step)->features) & feature_of(kind));
 }
 
 const char *step_loss(const struct profile *step, enum tree_kind kind)

@@ -15,6 +15,7 @@
 
 enum {
     USUAL_ROWS = 10,
+    TOTAL_FIGURES = 4,
     MOST_NOTES = 8,
     VALUE_COLUMNS = 160,
 };
@@ -49,12 +50,8 @@ static bool is_scaled(const struct step_diff *step)
 static void print_title(FILE *out, const struct profile *step, enum side side)
 {
     const struct launch_row *launch = profile_launch(step);
-    char *title = xformat("%s: job %s, step %s: %s", side_name(side), launch->job_id,
-                          launch->step_id, launch->command);
-    char *line = text_shortened(title, REPORT_COLUMNS);
-    fprintf(out, "%s\n", line);
-    free(line);
-    free(title);
+    print_shortened(out, REPORT_COLUMNS, "%s: job %s, step %s: %s", side_name(side), launch->job_id,
+                    launch->step_id, launch->command);
 }
 
 static void print_scaling(FILE *out, const struct step_diff *step, enum scaling scaling)
@@ -118,22 +115,21 @@ static void print_answer(FILE *out, const struct step_diff *step, enum scaling s
 
 /* clang-format off */
 static const struct heading
-    of_totals[] = {{"A", 10}, {"B", 10}, {"change", 10}, {"%", 10}, {0}},
-    of_scaled_totals[] = {{"A", 10}, {"B", 10}, {"over ideal", 11}, {"%", 10}, {0}},
     of_rows[] = {{"A", 10}, {"B", 10}, {"change", 10}, {"%", 10}, {"of max", 10}, {"calls", 10}, {0}},
     of_scaled_rows[] = {{"A", 10}, {"B", 10}, {"over ideal", 11}, {"%", 10}, {"of max", 10},
                         {"calls", 10}, {0}};
 /* clang-format on */
 
-/* The figures line up with those of the rows below. */
-static void print_total(FILE *out, const char *name, const struct figure figures[4], bool scaled)
+/* The figures line up with the first of the rows below. Without any, it prints the headings. */
+static void print_total(FILE *out, const struct step_diff *step, const char *name,
+                        const struct figure figures[TOTAL_FIGURES])
 {
-    const struct heading *headings = scaled ? of_scaled_totals : of_totals;
+    const struct heading *headings = is_scaled(step) ? of_scaled_rows : of_rows;
     int name_columns = REPORT_COLUMNS;
-    for (const struct heading *at = scaled ? of_scaled_rows : of_rows; at->title; at++)
+    for (const struct heading *at = headings; at->title; at++)
         name_columns -= at->width;
     fprintf(out, "%-*s", name_columns, name);
-    for (size_t i = 0; headings[i].title && (!figures || *figures[i].text); i++)
+    for (size_t i = 0; i < TOTAL_FIGURES && (!figures || *figures[i].text); i++)
         fprintf(out, "%*s", headings[i].width, figures ? figures[i].text : headings[i].title);
     fputc('\n', out);
 }
@@ -142,19 +138,18 @@ static void print_time(FILE *out, const struct step_diff *step, const char *name
                        const struct change *change)
 {
     if (!isnan(change->of[SIDE_A]) || !isnan(change->of[SIDE_B]))
-        print_total(out, name,
+        print_total(out, step, name,
                     (struct figure[]){
                         figure_seconds(change->of[SIDE_A]), figure_seconds(change->of[SIDE_B]),
-                        signed_seconds(change->excess), signed_percent(change->share)},
-                    is_scaled(step));
+                        signed_seconds(change->excess), signed_percent(change->share)});
 }
 
 static void print_shares(FILE *out, const struct step_diff *step, const char *name, double a,
                          double b)
 {
     if (!isnan(a) || !isnan(b))
-        print_total(out, name, (struct figure[4]){figure_percent(a), figure_percent(b)},
-                    is_scaled(step));
+        print_total(out, step, name,
+                    (struct figure[TOTAL_FIGURES]){figure_percent(a), figure_percent(b)});
 }
 
 static void print_totals(FILE *out, const struct step_diff *step)
@@ -162,7 +157,7 @@ static void print_totals(FILE *out, const struct step_diff *step)
     const struct digest_row *a = step_digest(step->pair.steps[SIDE_A]);
     const struct digest_row *b = step_digest(step->pair.steps[SIDE_B]);
     fputc('\n', out);
-    print_total(out, "Overall", NULL, is_scaled(step));
+    print_total(out, step, "Overall", NULL);
     print_time(out, step, "  elapsed", &step->elapsed);
     print_time(out, step, "  start-up (MPI_Init)", &step->startup);
     print_time(out, step, "  window (MPI_Init to MPI_Finalize)", &step->window);
@@ -177,10 +172,9 @@ static void print_totals(FILE *out, const struct step_diff *step)
     print_shares(out, step, "  GPUs busy",
                  gpu_digest(step->pair.steps[SIDE_A])->efficiency.busy_share,
                  gpu_digest(step->pair.steps[SIDE_B])->efficiency.busy_share);
-    print_total(
-        out, "  peak memory of a rank",
-        (struct figure[4]){figure_bytes(a->peak_memory_bytes), figure_bytes(b->peak_memory_bytes)},
-        is_scaled(step));
+    print_total(out, step, "  peak memory of a rank",
+                (struct figure[TOTAL_FIGURES]){figure_bytes(a->peak_memory_bytes),
+                                               figure_bytes(b->peak_memory_bytes)});
 }
 
 /* A path's end says most. */

@@ -1,5 +1,6 @@
 #include "export/timeline.h"
 
+#include "config/features.h"
 #include "export/coverage.h"
 #include "journal/filters.h"
 #include "store/file.h"
@@ -35,13 +36,7 @@ struct timeline {
 
 static bool is_traced(const struct profile *step)
 {
-    for (const char *list = profile_launch(step)->features;; list++) {
-        size_t length = strcspn(list, ",");
-        if (length == strlen("trace") && text_starts_with(list, "trace"))
-            return true;
-        if (!*(list += length))
-            return false;
-    }
+    return features_added(profile_launch(step)->features) & FEATURE_TRACE;
 }
 
 /* The timeline starts with the first rank of any traced step, whatever the filters are. */

@@ -1,5 +1,7 @@
 #include "site/core_hours.h"
 
+#include "analysis/time_split.h"
+
 #include <ctype.h>
 #include <math.h>
 
@@ -32,7 +34,7 @@ static double take(double *left_s, double seconds)
 
 struct core_hours core_hours_of(const struct launch_row *launch, const struct digest_row *digest)
 {
-    const struct efficiency *e = &digest->efficiency;
+    struct step_split split = step_split_of(digest);
     double cores = (double)digest->cores;
     struct core_hours hours = core_hours_unmeasured(cores * digest->elapsed_s / SECONDS_IN_HOUR);
     if (is_script_step(launch, digest))
@@ -41,10 +43,10 @@ struct core_hours core_hours_of(const struct launch_row *launch, const struct di
     /* The mean core's seconds. Those of missing ranks stay unmeasured. */
     double seen_cores = cores * (double)digest->ranks / (double)launch->ranks;
     double left_s = digest->elapsed_s, computing_s = NAN, lost_s[LOSSES] = {NAN, NAN, NAN, NAN};
-    if (digest->uses_mpi && !isnan(e->parallel)) {
-        computing_s = take(&left_s, e->mean_compute_s);
-        lost_s[LOSS_IMBALANCE] = take(&left_s, e->max_compute_s - e->mean_compute_s);
-        lost_s[LOSS_COMMUNICATION] = take(&left_s, e->window_s - e->max_compute_s);
+    if (!isnan(split.communication_s)) {
+        computing_s = take(&left_s, split.compute_s);
+        lost_s[LOSS_IMBALANCE] = take(&left_s, split.imbalance_s);
+        lost_s[LOSS_COMMUNICATION] = take(&left_s, split.communication_s);
     }
     lost_s[LOSS_STARTUP] = take(&left_s, digest->init_s);
 

@@ -89,12 +89,8 @@ static void print_losses(FILE *out, const struct core_hours *hours)
 static void print_overview(FILE *out, const struct site_sums *site)
 {
     const struct site_group *total = &site->total;
-    char *title = xformat("%s job%s under %s", figure_count(total->jobs).text, plural(total->jobs),
-                          site->folder);
-    char *line = text_shortened(title, REPORT_COLUMNS);
-    fprintf(out, "%s\n", line);
-    free(line);
-    free(title);
+    print_shortened(out, REPORT_COLUMNS, "%s job%s under %s", figure_count(total->jobs).text,
+                    plural(total->jobs), site->folder);
     if (isfinite(site->since_unix_s))
         print_line(out, "Since", "%s", figure_time(site->since_unix_s).text);
     if (isfinite(site->until_unix_s))

@@ -99,21 +99,16 @@ static char *heading_of(const struct top_screen *screen, const struct live_step 
     struct buffer text;
     FILE *out = buffer_open(&text);
     int64_t ranks = step->step->ranks, absent = ranks - (int64_t)step->rank_count;
-    char *title =
-        xformat("%s%s%s: %s rank%s on %s node%s, %s: %s", screen->subject,
-                *step->step->step ? ", step " : "", step->step->step, figure_count(ranks).text,
-                plural(ranks), figure_count((int64_t)step->node_count).text,
-                plural((int64_t)step->node_count), figure_seconds(step->elapsed_s).text,
-                step->step->command);
-    char *line = text_shortened(title, columns);
-    fprintf(out, "%s\n", line);
+    print_shortened(out, columns, "%s%s%s: %s rank%s on %s node%s, %s: %s", screen->subject,
+                    *step->step->step ? ", step " : "", step->step->step, figure_count(ranks).text,
+                    plural(ranks), figure_count((int64_t)step->node_count).text,
+                    plural((int64_t)step->node_count), figure_seconds(step->elapsed_s).text,
+                    step->step->command);
     overview_print_hang(out, &step->hang);
     if (absent > 0)
         print_line(out, "Not seen",
                    "%s rank%s: not started, ended with their whole node, or on a silent one",
                    figure_count(absent).text, plural(absent));
-    free(line);
-    free(title);
     return buffer_close(&text);
 }
 

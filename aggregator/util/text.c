@@ -1,7 +1,5 @@
 #include "util/text.h"
 
-#include "util/alloc.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -227,4 +225,15 @@ char *text_shortened(const char *text, size_t columns)
     for (size_t length = strlen(cell); length && cell[length - 1] == ' ';)
         cell[--length] = '\0';
     return cell;
+}
+
+void print_shortened(FILE *out, size_t columns, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *whole = xvformat(format, arguments), *line = text_shortened(whole, columns);
+    va_end(arguments);
+    fprintf(out, "%s\n", line);
+    free(line);
+    free(whole);
 }

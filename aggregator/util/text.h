@@ -2,8 +2,9 @@
 #ifndef UTIL_TEXT_H
 #define UTIL_TEXT_H
 
+#include "util/alloc.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 /* Returns `text` with U+FFFD in place of each byte that is not part of valid UTF-8. */
@@ -46,5 +47,8 @@ char *text_ranges(const int64_t *numbers, size_t count, size_t most_runs);
 
 /* Returns printable `text`, cut to fit but not padded. */
 char *text_shortened(const char *text, size_t columns);
+
+/* Prints a line of such text. */
+void print_shortened(FILE *out, size_t columns, const char *format, ...) PRINTF_LIKE(3, 4);
 
 #endif

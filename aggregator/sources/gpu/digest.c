@@ -49,12 +49,6 @@ void gpu_digest_set(struct profile *step, const struct gpu_digest *digest)
     table_append(table, digest);
 }
 
-/* Against rounding. */
-static double share_of(double part, double whole)
-{
-    return whole > 0 && isfinite(whole) ? fmin(part / whole, 1) : NAN;
-}
-
 static void find_host_shares(const struct table *ranks, struct gpu_efficiency *result)
 {
     bool any_uses_mpi = any_rank_uses_mpi(ranks);

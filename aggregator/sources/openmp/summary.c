@@ -1,15 +1,11 @@
 #include "sources/openmp/summary.h"
 
+#include "analysis/efficiency.h"
 #include "model/columns.h"
 #include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-static double share_of(double part, double whole)
-{
-    return whole > 0 && isfinite(whole) && !isnan(part) ? fmin(fmax(part / whole, 0), 1) : NAN;
-}
 
 static void summarise(struct team_summary *team)
 {

@@ -62,7 +62,8 @@ static void find_roofs(struct roofline *r, const struct table *rows)
     }
 }
 
-double roofline_height(const struct roofline *r, enum roof roof, double intensity)
+/* What the roof allows at an intensity, with all cores. */
+static double roofline_height(const struct roofline *r, enum roof roof, double intensity)
 {
     return r->roofs[roof] * (roof < MEMORY_ROOFS ? intensity : 1);
 }

@@ -82,9 +82,6 @@ bool point_is_hot(const struct roofline_point *point);
 bool point_is_top(const struct roofline *roofline, const struct roofline_point *point,
                   double least_incidence);
 
-/* What the roof allows at an intensity, with all cores. */
-double roofline_height(const struct roofline *roofline, enum roof roof, double intensity);
-
 /* "L2 bandwidth", "DP vector FMA peak". */
 const char *roof_title(enum roof roof);
 
