@@ -81,17 +81,8 @@ static int write_export(const struct export_format *format, const struct export_
 {
     if (stream_named(path) == STDERR_FILENO)
         dup2(STDERR_FILENO, STDOUT_FILENO);
-    struct output output;
-    if (output_open(&output, stream_named(path) >= 0 ? "-" : path, format->is_binary, error) < 0)
-        return -1;
-    char *contents = NULL;
     const struct export_request request = {input, .ranks = "all", .to_ns = INT64_MAX};
-    int result = format->write(&request, &output, &contents, error);
-    free(contents);
-    if (result == 0)
-        return output_commit(&output, error);
-    output_abandon(&output);
-    return -1;
+    return export_write(format, &request, stream_named(path) >= 0 ? "-" : path, false, error);
 }
 
 /* Returns NULL for a config that prints a report. */

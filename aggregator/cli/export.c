@@ -4,7 +4,6 @@
 #include "config/quantity.h"
 #include "config/values.h"
 #include "export/format.h"
-#include "util/units.h"
 #include "util/user.h"
 
 #include <math.h>
@@ -73,20 +72,7 @@ static int write_export(const struct export_format *format, const struct export_
         return fail(error,
                     "%s would replace a file of a profile, or pass for one; give -o another name",
                     path);
-    struct output output;
-    if (output_open(&output, path, format->is_binary, error) < 0)
-        return -1;
-    char *contents = NULL;
-    int result = format->write(request, &output, &contents, error);
-    int64_t bytes = output_size(&output);
-    if (result < 0)
-        output_abandon(&output);
-    else if ((result = output_commit(&output, error)) == 0) {
-        tell_user("wrote %s to %s (%s)", contents, output.name, figure_bytes(bytes).text);
-        format->advise(bytes);
-    }
-    free(contents);
-    return result;
+    return export_write(format, request, path, true, error);
 }
 
 static int export_profile(const struct export_format *format, struct export_request request,

@@ -144,4 +144,4 @@ static int write_trace(const struct export_request *request, struct output *outp
 }
 
 const struct export_format chrome_format = {"chrome", false, timeline_check, write_trace,
-                                            timeline_advise};
+                                            TIMELINE_ADVICE};

@@ -66,10 +66,6 @@ static int write_folded(const struct export_request *request, struct output *out
     return stacks_visit(request, write_step, output, contents, error);
 }
 
-static void advise(int64_t bytes)
-{
-    (void)bytes;
-    tell_user("to see it, give it to flamegraph.pl, or open it at https://www.speedscope.app");
-}
-
-const struct export_format folded_format = {"folded", false, stacks_check, write_folded, advise};
+const struct export_format folded_format = {
+    "folded", false, stacks_check, write_folded,
+    "to see it, give it to flamegraph.pl, or open it at https://www.speedscope.app"};

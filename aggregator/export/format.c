@@ -1,6 +1,7 @@
 #include "export/format.h"
 
 #include "util/text.h"
+#include "util/units.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -30,6 +31,27 @@ const struct export_format *export_format_find(const char *name, struct error *e
     free(others);
     names_destroy(&names);
     return NULL;
+}
+
+int export_write(const struct export_format *format, const struct export_request *request,
+                 const char *path, bool tells, struct error *error)
+{
+    struct output output;
+    if (output_open(&output, path, format->is_binary, error) < 0)
+        return -1;
+    char *contents = NULL;
+    int result = format->write(request, &output, &contents, error);
+    int64_t bytes = output_size(&output);
+    if (result < 0) {
+        output_abandon(&output);
+    } else if ((result = output_commit(&output, error)) == 0 && tells) {
+        tell_user("wrote %s to %s (%s)", contents, output.name, figure_bytes(bytes).text);
+        if (format->advice_if_large && bytes > format->large_bytes)
+            tell_user("%s", format->advice_if_large);
+        tell_user("%s", format->advice);
+    }
+    free(contents);
+    return result;
 }
 
 int export_explain_no_rank(const struct export_request *request, int64_t launched,

@@ -24,8 +24,10 @@ struct export_format {
      * Gives the words for what it wrote in `*contents`, as in "12 events of 2 ranks". */
     int (*write)(const struct export_request *request, struct output *output, char **contents,
                  struct error *error);
-    /* Tells the user what to do with a finished export of that size. */
-    void (*advise)(int64_t bytes);
+    /* What to do with a finished export, and what to know first if it has more than `large_bytes`.
+     */
+    const char *advice, *advice_if_large;
+    int64_t large_bytes;
 };
 
 extern const struct export_format perfetto_format, chrome_format, hatchet_format, folded_format,
@@ -33,6 +35,11 @@ extern const struct export_format perfetto_format, chrome_format, hatchet_format
 
 /* Returns NULL, with a suggestion, if there is none of that name. `name` may be NULL. */
 const struct export_format *export_format_find(const char *name, struct error *error);
+
+/* Writes the export to `path`, whole or not at all. With `tells`, then says what it wrote and what
+ * to do with that. */
+int export_write(const struct export_format *format, const struct export_request *request,
+                 const char *path, bool tells, struct error *error);
 
 static inline bool export_wants_step(const struct export_request *request,
                                      const struct profile *step)

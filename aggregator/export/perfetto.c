@@ -194,4 +194,4 @@ static int write_trace(const struct export_request *request, struct output *outp
 }
 
 const struct export_format perfetto_format = {"perfetto", true, timeline_check, write_trace,
-                                              timeline_advise};
+                                              TIMELINE_ADVICE};

@@ -226,10 +226,6 @@ static int write_pprof(const struct export_request *request, struct output *outp
     return result;
 }
 
-static void advise(int64_t bytes)
-{
-    (void)bytes;
-    tell_user("to see it, give it to pprof, as in: go tool pprof -top FILE");
-}
-
-const struct export_format pprof_format = {"pprof", true, stacks_check, write_pprof, advise};
+const struct export_format pprof_format = {
+    "pprof", true, stacks_check, write_pprof,
+    "to see it, give it to pprof, as in: go tool pprof -top FILE"};

@@ -13,8 +13,6 @@
 #include <stdlib.h>
 
 enum {
-    /* Loading takes up to four times a trace's size, and a browser's tab has about 2 GB. */
-    BROWSER_BYTES = 500 << 20,
     /* Lanes are numbered after processes, and an id must fit in 31 bits. */
     MOST_PROCESS_ID = 1 << 30,
     MOST_STEPS_NAMED = 8,
@@ -279,13 +277,4 @@ int timeline_export(const struct export_request *request, const struct timeline_
     }
     names_destroy(&timeline.untraced_steps);
     return result;
-}
-
-void timeline_advise(int64_t bytes)
-{
-    if (bytes > BROWSER_BYTES)
-        tell_user("a browser may not open a trace of over %s; export less with --ranks 0-3, or "
-                  "--from 10s --to 20s, or serve this one with Perfetto's trace_processor",
-                  figure_bytes(BROWSER_BYTES).text);
-    tell_user("to see it, open it at https://ui.perfetto.dev");
 }

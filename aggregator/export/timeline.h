@@ -13,7 +13,12 @@ int timeline_check(const struct export_request *request, const char *path, struc
 int timeline_export(const struct export_request *request, const struct timeline_writer *writer,
                     struct output *output, char **contents, struct error *error);
 
-/* A format's `advise`. */
-void timeline_advise(int64_t bytes);
+/* A format's advice. Loading takes up to four times a trace's size, and a browser's tab has about
+ * 2 GB. */
+#define TIMELINE_ADVICE                                                                     \
+    .advice = "to see it, open it at https://ui.perfetto.dev", .large_bytes = 500 << 20,    \
+    .advice_if_large =                                                                      \
+        "a browser may not open a trace of over 500 MiB; export less with --ranks 0-3, or " \
+        "--from 10s --to 20s, or serve this one with Perfetto's trace_processor"
 
 #endif

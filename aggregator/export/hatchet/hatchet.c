@@ -13,11 +13,6 @@
 
 #include <stdlib.h>
 
-enum {
-    /* That is about 2 million rows, for which Hatchet takes over a gigabyte. */
-    LARGE_BYTES = 128 << 20,
-};
-
 struct hatchet {
     const struct export_request *request;
     struct hatchet_step *steps;
@@ -185,12 +180,10 @@ static int check(const struct export_request *request, const char *path, struct 
     return 0;
 }
 
-static void advise(int64_t bytes)
-{
-    if (bytes > LARGE_BYTES)
-        tell_user("Hatchet needs about ten times the file's size in memory; export less with "
-                  "--ranks 0-:64, or with --mean");
-    tell_user("to load it, give its name to hatchet.GraphFrame.from_caliper");
-}
-
-const struct export_format hatchet_format = {"hatchet", false, check, write_hatchet, advise};
+const struct export_format hatchet_format = {
+    "hatchet", false, check, write_hatchet,
+    .advice = "to load it, give its name to hatchet.GraphFrame.from_caliper",
+    .advice_if_large = "Hatchet needs about ten times the file's size in memory; export less with "
+                       "--ranks 0-:64, or with --mean",
+    /* That is about 2 million rows, for which Hatchet takes over a gigabyte. */
+    .large_bytes = 128 << 20};
