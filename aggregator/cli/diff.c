@@ -8,7 +8,6 @@
 #include "util/text.h"
 
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -170,7 +169,6 @@ static int compare(const struct call *call, char **arguments)
 static int run(int argc, char **argv)
 {
     struct call call = {.rules = {.limit = NAN, .noise_s = NAN}};
-    signal(SIGXFSZ, SIG_IGN);
     int status = read_call(argc, argv, &call);
     if (status == 0)
         status = compare(&call, argv + optind);

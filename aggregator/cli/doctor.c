@@ -1,7 +1,6 @@
 /* `jobprof doctor` */
 #include "cli/commands.h"
-#include "doctor/explain.h"
-#include "doctor/installation.h"
+#include "doctor/checkup.h"
 
 #include <stdlib.h>
 

@@ -130,7 +130,7 @@ static void merge(const struct run *run, const struct names *sealed)
     if (run->in_slurm)
         stragglers_wait(SRUNS_OF_MPIRUN, job_id, ENV_SPOOL, run->spool);
     if (!run->in_slurm || !has_many_steps(folder)) {
-        finish_job(folder, job_id, sealed, run->in_slurm || !has_locked_output(run));
+        finish_job(folder, job_id, sealed, run->in_slurm || !has_locked_output(run), true);
         return;
     }
     spool_note_job_folder(settings_text(&run->site.settings, KEY_SPOOL), run->facts.cluster, job_id,

@@ -1,4 +1,5 @@
-#include "doctor/explain.h"
+/* Says why a command would or would not be profiled, by the code that decides it on a node. */
+#include "doctor/checkup.h"
 
 #include "arguments.h"
 #include "config/features.h"

@@ -1,9 +1,9 @@
-#include "doctor/installation.h"
+/* Checks of an installation, as this host sees it. They change nothing and ask no daemon. */
+#include "doctor/checkup.h"
 
 #include "config/file.h"
 #include "config/policy.h"
 #include "config/presets.h"
-#include "doctor/logind.h"
 #include "journal/environment.h"
 #include "launch/prepare.h"
 #include "protocol.h"

@@ -1,4 +1,5 @@
-#include "doctor/logind.h"
+/* What systemd-logind does to a user's /dev/shm when their last login on this machine ends. */
+#include "doctor/checkup.h"
 
 #include "util/alloc.h"
 #include "util/files.h"

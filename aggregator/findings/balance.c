@@ -1,7 +1,6 @@
 /* The rules on ranks that compute for longer than others: a slow node, and load imbalance. */
 #include "findings/rules.h"
 
-#include "findings/programs.h"
 #include "sources/samples/tables.h"
 
 #include <math.h>

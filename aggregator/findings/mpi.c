@@ -1,7 +1,6 @@
 /* The rules on time in MPI: start-up, files, tiny messages, collectives and other messages. */
 #include "findings/rules.h"
 
-#include "findings/programs.h"
 #include "journal/call_classes.h"
 #include "util/text.h"
 

@@ -1,4 +1,5 @@
-#include "findings/programs.h"
+/* Next steps for users of well-known programs, who change an input and not the source. */
+#include "findings/rules.h"
 
 #include <fnmatch.h>
 

@@ -1,4 +1,4 @@
-/* The rules that belong to no one source, and the verdict. */
+/* The rules that belong to no one source, their advice for well-known programs, and the verdict. */
 #ifndef FINDINGS_RULES_H
 #define FINDINGS_RULES_H
 
@@ -9,5 +9,13 @@ extern const struct rule resource_rules[], balance_rules[], mpi_rules[];
 
 /* For a step with no finding. Sets `*is_healthy`. */
 const char *survey_verdict(const struct survey *survey, bool *is_healthy);
+
+enum trouble {
+    TROUBLE_IMBALANCE,
+    TROUBLE_ALL_TO_ALL,
+};
+
+/* A sentence on what the step's program offers against the trouble, or NULL. */
+const char *program_advice(const struct survey *survey, enum trouble trouble);
 
 #endif

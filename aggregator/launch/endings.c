@@ -148,11 +148,9 @@ static void merge(void *context)
     /* Before the merge, which may be cut off. */
     if (note->is_private && errand->ends_job && !ending->job_goes_on)
         private_mark(note->folder, true);
-    if (errand->ends_job && ending->job_goes_on)
-        finish_job_so_far(note->folder, ending->facts->job_id, &own, !note->automatic);
-    else if (errand->ends_job)
+    if (errand->ends_job)
         finish_job(note->folder, ending->facts->job_id, &own,
-                   !note->automatic && !ending->may_be_early);
+                   !note->automatic && !ending->may_be_early, !ending->job_goes_on);
     else if (own.count)
         finish_step(note->folder, ending->facts->job_id, own.items[0]);
     if (note->is_private && (errand->ends_job || own.count))

@@ -112,8 +112,8 @@ static void remove_disposable_steps(const struct job *job, const char *folder, c
     }
 }
 
-static void gather_folder(const char *folder, const char *job_id, const struct names *own,
-                          bool expected, bool has_ended)
+void finish_job(const char *folder, const char *job_id, const struct names *own, bool expected,
+                bool has_ended)
 {
     struct names steps;
     folder_list(folder, STEP_PREFIX, "", &steps);
@@ -137,15 +137,4 @@ static void gather_folder(const char *folder, const char *job_id, const struct n
         tell_user("no profile in %s: no rank was recorded, or none could be saved", folder);
     }
     names_destroy(&steps);
-}
-
-void finish_job(const char *folder, const char *job_id, const struct names *own, bool expected)
-{
-    gather_folder(folder, job_id, own, expected, true);
-}
-
-void finish_job_so_far(const char *folder, const char *job_id, const struct names *own,
-                       bool expected)
-{
-    gather_folder(folder, job_id, own, expected, false);
 }

@@ -17,11 +17,8 @@ void finish_step(const char *folder, const char *job_id, const char *step_folder
 
 /* Writes profile.h5. Summarises the steps whose folders are in `own`, and those of this job that
  * were not merged before; other jobs may share the folder. With `expected`, says so if there is no
- * step at all. */
-void finish_job(const char *folder, const char *job_id, const struct names *own, bool expected);
-
-/* The same for a job that goes on. */
-void finish_job_so_far(const char *folder, const char *job_id, const struct names *own,
-                       bool expected);
+ * step at all. A job that goes on, and so has not ended, is gathered all the same. */
+void finish_job(const char *folder, const char *job_id, const struct names *own, bool expected,
+                bool has_ended);
 
 #endif

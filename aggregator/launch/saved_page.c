@@ -13,18 +13,10 @@ enum {
     MOST_REWRITES = 8
 };
 
-/* An automatic profile from before there was such a key gets what it would get today. */
-static bool step_wants_page(const struct table *settings)
-{
-    if (!settings_find(settings, keys[KEY_HTML].name))
-        return !settings_flag(settings, KEY_AUTOMATIC);
-    return settings_flag(settings, KEY_HTML);
-}
-
 static bool wants_page(const struct job *job)
 {
     for (size_t i = 0; i < job->step_count; i++)
-        if (step_wants_page(&job->steps[i].settings))
+        if (settings_flag(&job->steps[i].settings, KEY_HTML))
             return true;
     return false;
 }

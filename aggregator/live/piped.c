@@ -74,8 +74,8 @@ int piped_start(struct piped *piped, char *const *argv, struct error *error)
     return fail(error, "cannot run %s: %s", argv[0], strerror(cause));
 }
 
-bool piped_read(struct piped *piped, int64_t deadline_ns, void (*take)(char *line, void *context),
-                void *context)
+bool piped_read(struct piped *piped, int64_t deadline_ns,
+                void (*take)(const char *line, void *context), void *context)
 {
     int64_t left_ms = (deadline_ns - clock_ns(CLOCK_MONOTONIC)) / 1000000;
     if (piped->output < 0 ||
@@ -91,17 +91,12 @@ bool piped_read(struct piped *piped, int64_t deadline_ns, void (*take)(char *lin
     char *line = piped->partial, *end = line + piped->partial_size + got;
     for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line))); line = newline + 1) {
         *newline = '\0';
-        take(line, context);
+        if (take)
+            take(line, context);
     }
     piped->partial_size = end - line < MOST_LINE_BYTES ? (size_t)(end - line) : 0;
     memmove(piped->partial, line, piped->partial_size);
     return true;
-}
-
-static void drop(char *line,
-                 void *context) /* NOLINT(readability-non-const-parameter): for piped_read */
-{
-    (void)line, (void)context;
 }
 
 bool piped_finish(struct piped *piped)
@@ -111,7 +106,7 @@ bool piped_finish(struct piped *piped)
     for (size_t i = 0; i < LENGTH_OF(signals); i++) {
         for (int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
              piped->output >= 0 && clock_ns(CLOCK_MONOTONIC) < until_ns;)
-            piped_read(piped, until_ns, drop, NULL);
+            piped_read(piped, until_ns, NULL, NULL);
         if (piped->output >= 0)
             kill(piped->pid, signals[i]);
     }

@@ -125,8 +125,7 @@ struct gathering {
     struct glance *glance;
 };
 
-static void take_line(char *line,
-                      void *context) /* NOLINT(readability-non-const-parameter): for piped_read */
+static void take_line(const char *line, void *context)
 {
     const struct gathering *g = context;
     if (!glance_take_line(g->glance, line, g->session->requests) && !g->session->complaint && *line)

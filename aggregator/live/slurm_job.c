@@ -35,8 +35,7 @@ bool slurm_job_is_named(const char *text)
            (!*rest || (strchr("_+", *rest) && rest[1] && !rest[1 + strspn(rest + 1, DIGITS)]));
 }
 
-static void keep_line(char *line,
-                      void *lines) /* NOLINT(readability-non-const-parameter): for piped_read */
+static void keep_line(const char *line, void *lines)
 {
     names_add(lines, xstrdup(line));
 }
