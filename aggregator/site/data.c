@@ -2,8 +2,9 @@
 #include "site/print.h"
 
 #include "view/as_json.h"
-#include "view/csv_writer.h"
-#include "view/listing.h"
+#include "view/as_table.h"
+
+#include <string.h>
 
 enum {
     SITE_SCHEMA = 1,
@@ -62,32 +63,33 @@ static void finding_columns(struct listing *out, const void *item)
     SHOW_FLAG(out, "is_risk", finding->is_risk);
 }
 
-/* Those after the group's name. */
-static view_columns *columns_of(enum grouping by)
+/* The view has the name of its grouping, and so does its first column. */
+static void group_columns(struct listing *out, const void *item)
 {
-    return by == BY_JOB ? job_columns : by == BY_FINDING ? finding_columns : figure_columns;
+    const char *by = out->view->name;
+    SHOW_TEXT(out, by, or_null(((const struct site_group *)item)->name));
+    if (strcmp(by, grouping_labels[BY_JOB]) == 0)
+        job_columns(out, item);
+    else if (strcmp(by, grouping_labels[BY_FINDING]) == 0)
+        finding_columns(out, item);
+    else
+        figure_columns(out, item);
 }
 
-static size_t rows_shown(const struct site_groups *groups, const struct site_options *options)
+static void add_groups(struct listing *out, const void *parent)
 {
-    return options->top && options->top < groups->count ? options->top : groups->count;
+    const struct site_groups *groups = parent;
+    VIEW_ADD_TOP_OF(out, groups->all, groups->count);
 }
 
-/* A site's rows belong to no step. */
-static struct sheet *blank_sheet(void)
+static struct view view_by(enum grouping by)
 {
-    static const struct analysis none;
-    static struct sheet sheet = {&none};
-    return &sheet;
+    return (struct view){grouping_labels[by], group_columns, .rows_of = add_groups};
 }
 
-static json_t *group_json(const struct site_group *group, enum grouping by)
+static struct site_groups first_of(struct site_groups groups, size_t top)
 {
-    json_t *row = json_object(), *rest = view_object(columns_of(by), blank_sheet(), group);
-    json_put(row, grouping_labels[by], *group->name ? json_of_text(group->name) : json_null());
-    json_object_update(row, rest);
-    json_decref(rest);
-    return row;
+    return (struct site_groups){groups.all, top && top < groups.count ? top : groups.count};
 }
 
 static json_t *skipped_json(const struct site_sums *site)
@@ -105,62 +107,27 @@ static json_t *skipped_json(const struct site_sums *site)
 
 void site_json(FILE *out, const struct site_sums *site, const struct site_options *options)
 {
-    json_t *all = json_object();
-    json_put(all, "schema", json_integer(SITE_SCHEMA));
-    json_put(all, "folder", json_of_text(site->folder));
-    json_put(all, "since_unix_s", json_of_real(site->since_unix_s));
-    json_put(all, "until_unix_s", json_of_real(site->until_unix_s));
-    json_put(all, "total", view_object(figure_columns, blank_sheet(), &site->total));
-    json_put(all, "copied_steps", json_of_count((int64_t)site->found->copies));
-    json_put(all, "left_out", skipped_json(site));
+    struct json_stream all = {.out = out};
+    json_stream_open(&all, NULL, '{');
+    json_stream_put(&all, "schema", json_integer(SITE_SCHEMA));
+    json_stream_put(&all, "folder", json_of_text(site->folder));
+    json_stream_put(&all, "since_unix_s", json_of_real(site->since_unix_s));
+    json_stream_put(&all, "until_unix_s", json_of_real(site->until_unix_s));
+    json_stream_put(&all, "total", view_object(figure_columns, NULL, &site->total));
+    json_stream_put(&all, "copied_steps", json_of_count((int64_t)site->found->copies));
+    json_stream_put(&all, "left_out", skipped_json(site));
     for (size_t t = 0; t < options->table_count; t++) {
         enum grouping by = options->tables[t];
-        json_t *rows = json_array();
-        for (size_t i = 0; i < rows_shown(&site->by[by], options); i++)
-            json_array_append_new(rows, group_json(&site->by[by].all[i], by));
-        json_put(all, table_keys[by], rows);
+        struct view view = view_by(by);
+        struct site_groups shown = first_of(site->by[by], options->top);
+        json_stream_put(&all, table_keys[by], view_list(&view, NULL, &shown));
     }
-    json_dumpf(all, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    fputc('\n', out);
-    json_decref(all);
-}
-
-struct csv_rows {
-    struct listing listing;
-    struct csv csv;
-};
-
-static void put_cell(struct listing *out, const struct listed_column *column, union cell cell)
-{
-    struct csv *csv = &((struct csv_rows *)out)->csv;
-    if (column->declared.type == AS_TEXT)
-        csv_text(csv, cell.text ? cell.text : "");
-    else if (column->declared.type == AS_REAL)
-        csv_real(csv, cell.real);
-    else
-        csv_count(csv, cell.integer);
-}
-
-static void end_row(struct listing *out)
-{
-    csv_end_row(&((struct csv_rows *)out)->csv);
+    json_stream_close(&all, '}');
 }
 
 void site_csv(FILE *out, const struct site_sums *site, const struct site_options *options)
 {
-    static const struct listing_writer writer = {NULL, put_cell, end_row};
-    enum grouping by = options->tables[0];
-    const struct view view = {table_keys[by], columns_of(by)};
-    struct csv_rows rows = {.csv = {out}};
-    listing_open(&rows.listing, &view, IN_TABLE, NULL);
-    csv_text(&rows.csv, grouping_labels[by]);
-    for (size_t i = 0; i < rows.listing.column_count; i++)
-        csv_text(&rows.csv, rows.listing.columns[i].key);
-    csv_end_row(&rows.csv);
-    listing_start(&rows.listing, blank_sheet(), ALL_ROWS, &writer);
-    for (size_t i = 0; i < rows_shown(&site->by[by], options); i++) {
-        csv_text(&rows.csv, site->by[by].all[i].name);
-        view_add(&rows.listing, &site->by[by].all[i]);
-    }
-    listing_close(&rows.listing);
+    struct view view = view_by(options->tables[0]);
+    struct site_groups shown = first_of(site->by[options->tables[0]], options->top);
+    view_write_csv(out, &view, &shown);
 }
