@@ -29,12 +29,11 @@ static char *capped(const struct key *key, const char *value, const char *cap)
 {
     if (key->type != VALUE_FEATURES)
         return xstrdup(value_number(key, value) > value_number(key, cap) ? cap : value);
-    struct feature_change change = {0}, allowed = {0};
-    struct error impossible;
-    features_parse(value, &change, &impossible);
-    features_parse(cap, &allowed, &impossible);
-    change.removed |= change.added & ~allowed.added;
-    change.added &= allowed.added;
+    struct feature_change change = {0};
+    unsigned allowed = features_added(cap);
+    features_parse(value, &change, &(struct error){{0}});
+    change.removed |= change.added & ~allowed;
+    change.added &= allowed;
     return feature_change_text(change);
 }
 
@@ -64,10 +63,10 @@ static bool is_granted(const struct setting_row *wish, const struct table *setti
 {
     if (key_named(wish->key) != &keys[KEY_PROFILE])
         return strcmp(settings_find(settings, wish->key)->value, wish->value) == 0;
-    struct feature_change change = {0}, granted = {0};
+    struct feature_change change = {0};
     features_parse(wish->value, &change, &(struct error){{0}});
-    features_parse(settings_text(settings, KEY_PROFILE), &granted, &(struct error){{0}});
-    return !(change.added & ~granted.added) && !(change.removed & granted.added);
+    unsigned granted = features_added(settings_text(settings, KEY_PROFILE));
+    return !(change.added & ~granted) && !(change.removed & granted);
 }
 
 static void note_overruled(const struct table *wishes, struct decision *decision)

@@ -147,28 +147,26 @@ static void find_slow_node(struct survey *s, struct finding_row *finding)
 }
 
 /* Ranks may do different things for equally long, so only a busy rank's excess counts. */
+static double excess_on(const struct rank_set *busy, const struct spread *time)
+{
+    return bsearch(&time->max_rank, busy->ranks, busy->count, sizeof *busy->ranks, compare_integers)
+               ? time->max - time->mean
+               : 0;
+}
+
 static int64_t most_uneven_region(const struct survey *s, const struct rank_set *busy,
                                   double least_excess_s)
 {
     int64_t found = NOT_KNOWN;
     for (size_t i = 0; i < s->step->tree.count; i++) {
         const struct merged_row *row = table_row(&s->step->tree, i);
-        double excess_s = row->compute.max - row->compute.mean;
-        if (row->key.kind == KIND_REGION && excess_s > least_excess_s &&
-            bsearch(&row->compute.max_rank, busy->ranks, busy->count, sizeof *busy->ranks,
-                    compare_integers)) {
+        double excess_s = excess_on(busy, &row->compute);
+        if (row->key.kind == KIND_REGION && excess_s > least_excess_s) {
             least_excess_s = excess_s;
             found = (int64_t)i;
         }
     }
     return found;
-}
-
-static double excess_on(const struct rank_set *busy, const struct spread *time)
-{
-    return bsearch(&time->max_rank, busy->ranks, busy->count, sizeof *busy->ranks, compare_integers)
-               ? time->max - time->mean
-               : 0;
 }
 
 /* Where the excess is spread over many functions, their nearest common caller has it all. The time
