@@ -188,6 +188,7 @@ def test_steps_at_the_same_time(member, fixed_output):
     assert commands(member, "out/profile.h5") == [f"{r}{n}" for r in ("", "r") for n in range(1, 9)]
 
 
+@pytest.mark.alone
 @pytest.mark.slow
 def test_many_runs_into_one_folder(member, fixed_output):
     script = "for n in $(seq 10 39); do jobprof run --profile job.yaml echo $n & done; wait"
