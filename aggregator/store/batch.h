@@ -29,8 +29,8 @@ bool batch_add(struct batch *batch, const struct profile *rank);
 /* Returns 0 or -1. */
 int batch_write(const struct batch *batch, hid_t group);
 
-/* Appends the group's ranks, whose rows the caller must check. Returns the name of a table that is
- * damaged, or NULL. */
-const char *batch_read(hid_t group, struct job *ranks);
+/* Appends the group's ranks to `job`, whose rows the caller must check. Returns the name of a table
+ * that is damaged, or NULL. */
+const char *batch_read(hid_t group, struct job *job);
 
 #endif
