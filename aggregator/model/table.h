@@ -33,6 +33,7 @@ enum column_role {
     ROLE_NODE_OR_NONE, /* or else NOT_KNOWN */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): initializers follow this order */
 struct column {
     const char *name;
     enum column_type type;

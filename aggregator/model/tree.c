@@ -31,10 +31,11 @@ static int64_t *probe(const struct tree_index *index, const struct tree_key *key
 static int64_t find_or_add(struct tree_index *index, struct tree_key key)
 {
     struct table *tree = index->tree;
-    if (2 * tree->count >= index->slot_count) {
+    if (!index->followers || 2 * tree->count >= index->slot_count) {
         for (index->slot_count = 64; index->slot_count < 4 * tree->count;)
             index->slot_count *= 2;
         free(index->slots);
+        /* A follower for each row that there is room for lies behind the slots. */
         index->slots = xcalloc(index->slot_count + index->slot_count / 2, sizeof *index->slots);
         index->followers = index->slots + index->slot_count;
         index->indexed = 0;
