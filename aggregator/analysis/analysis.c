@@ -82,8 +82,8 @@ void analysis_create(const struct profile *step, struct analysis *analysis)
         .has_device_work = step_has_kinds(step, KIND_KERNEL, KIND_MEMSET),
     };
     for (size_t i = 0; i < source_count; i++)
-        if (source_analysis_at(i)->summarise)
-            analysis->summaries[i] = source_analysis_at(i)->summarise(step);
+        if (SOURCE_HOOK(i, analysis, summarise))
+            analysis->summaries[i] = all_sources[i]->analysis->summarise(step);
     hang_of_step(step, &analysis->hang);
     summarise_calls(analysis);
     find_top_regions(analysis);
@@ -153,7 +153,7 @@ static void free_summary(void *summary, void (*release)(void *summary))
 void analysis_destroy(struct analysis *analysis)
 {
     for (size_t i = 0; i < source_count; i++)
-        free_summary(analysis->summaries[i], source_analysis_at(i)->release);
+        free_summary(analysis->summaries[i], SOURCE_HOOK(i, analysis, release));
     hang_destroy(&analysis->hang);
     free(analysis->calls);
     free(analysis->tree_order);
@@ -164,13 +164,14 @@ void rank_analysis_create(const struct profile *step, struct rank_analysis *anal
     *analysis = (struct rank_analysis){0};
     gaps_find(step, &analysis->gaps);
     for (size_t i = 0; i < source_count; i++)
-        if (source_analysis_at(i)->summarise_ranks)
-            analysis->summaries[i] = source_analysis_at(i)->summarise_ranks(step, &analysis->gaps);
+        if (SOURCE_HOOK(i, analysis, summarise_ranks))
+            analysis->summaries[i] =
+                all_sources[i]->analysis->summarise_ranks(step, &analysis->gaps);
 }
 
 void rank_analysis_destroy(struct rank_analysis *analysis)
 {
     for (size_t i = 0; i < source_count; i++)
-        free_summary(analysis->summaries[i], source_analysis_at(i)->release_ranks);
+        free_summary(analysis->summaries[i], SOURCE_HOOK(i, analysis, release_ranks));
     gaps_destroy(&analysis->gaps);
 }

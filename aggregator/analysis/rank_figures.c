@@ -34,9 +34,7 @@ const char **tree_shown_names(const struct analysis *a)
     const char **names = xcalloc(a->step->tree.count, sizeof *names);
     for (size_t i = 0; i < a->step->tree.count; i++)
         names[i] = rows[i].key.name;
-    for (size_t i = 0; i < source_count; i++)
-        if (source_analysis_at(i)->name_rows)
-            source_analysis_at(i)->name_rows(a, names);
+    SOURCES_CALL(analysis, name_rows, a, names);
     return names;
 }
 

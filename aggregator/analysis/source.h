@@ -29,11 +29,4 @@ struct source_analysis {
     const struct rule *rules; /* ends with one that has no name */
 };
 
-/* That of the source at a place in the list. Never NULL. */
-static inline const struct source_analysis *source_analysis_at(size_t index)
-{
-    static const struct source_analysis none;
-    return all_sources[index]->analysis ? all_sources[index]->analysis : &none;
-}
-
 #endif

@@ -3,13 +3,14 @@
 #include "journal/environment.h"
 #include "report/tables/tables.h"
 #include "report/text/overview.h"
-#include "sources/gpu/views/views.h"
+#include "sources/gpu/tables.h"
 #include "sources/loops/tables.h"
 #include "sources/loops/views.h"
-#include "sources/openmp/views.h"
-#include "sources/samples/views/views.h"
+#include "sources/openmp/tables.h"
+#include "sources/samples/tables.h"
 #include "util/text.h"
 #include "view/layout.h"
+#include "view/source.h"
 
 #include <math.h>
 #include <stdlib.h>

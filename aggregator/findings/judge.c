@@ -72,7 +72,7 @@ void judge_step(struct profile *step, const struct rank_analysis *ranks,
     struct table found = {&finding_schema};
     for (enum stage stage = 0; stage < STAGES; stage++) {
         for (size_t i = 0; i < source_count; i++)
-            apply(&survey, source_analysis_at(i)->rules, stage, &found);
+            apply(&survey, SOURCE_HOOK(i, analysis, rules), stage, &found);
         for (size_t i = 0; i < LENGTH_OF(own); i++)
             apply(&survey, own[i], stage, &found);
     }

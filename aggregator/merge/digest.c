@@ -96,9 +96,7 @@ void digest_compute(struct profile *step)
     node_usages_create(&step->ranks, &nodes);
     add_overview(step, &ranks, &nodes);
     add_gaps(step, &ranks.gaps);
-    for (size_t i = 0; i < source_count; i++)
-        if (source_analysis_at(i)->fill_digest)
-            source_analysis_at(i)->fill_digest(step, &ranks);
+    SOURCES_CALL(analysis, fill_digest, step, &ranks);
     judge_step(step, &ranks, &nodes);
     node_usages_destroy(&nodes);
     rank_analysis_destroy(&ranks);

@@ -4,8 +4,7 @@ void mergers_create(struct mergers *mergers, struct profile *step)
 {
     mergers->count = 0;
     for (size_t i = 0; i < source_count; i++) {
-        const struct merger *calls =
-            all_sources[i]->merging ? all_sources[i]->merging->merger : NULL;
+        const struct merger *calls = SOURCE_HOOK(i, merging, merger);
         if (calls) {
             mergers->each[mergers->count].calls = calls;
             mergers->each[mergers->count++].state = calls->create(step);

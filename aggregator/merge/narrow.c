@@ -200,7 +200,7 @@ static int copy_other_tables(struct narrower *n, struct error *error)
             filter_table(&n->narrowing, at, error) < 0)
             return -1;
     for (size_t i = 0; i < source_count; i++)
-        if (all_sources[i]->merging && all_sources[i]->merging->filter &&
+        if (SOURCE_HOOK(i, merging, filter) &&
             all_sources[i]->merging->filter(&n->narrowing, error) < 0)
             return -1;
     return 0;
@@ -234,9 +234,7 @@ static void compute_digest(struct narrower *n)
     digest->verdict = xstrdup(step_digest(n->whole)->verdict);
     digest->healthy = step_digest(n->whole)->healthy;
 
-    for (size_t i = 0; i < source_count; i++)
-        if (all_sources[i]->merging && all_sources[i]->merging->correct_digest)
-            all_sources[i]->merging->correct_digest(&n->narrowing);
+    SOURCES_CALL(merging, correct_digest, &n->narrowing);
     if (n->inside)
         step->selection.efficiency = efficiency_inside(n);
 }

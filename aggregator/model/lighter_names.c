@@ -29,9 +29,7 @@ void rank_fold(struct profile *rank, const struct heaviest *heaviest)
     rank->tree = folded;
     profile_renumber(rank, new_rows);
     free(new_rows);
-    for (size_t i = 0; i < source_count; i++)
-        if (all_sources[i]->merging && all_sources[i]->merging->follow_folded_names)
-            all_sources[i]->merging->follow_folded_names(rank);
+    SOURCES_CALL(merging, follow_folded_names, rank);
     rank_fold_tables(rank);
 }
 

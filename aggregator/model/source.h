@@ -4,6 +4,7 @@
 #define MODEL_SOURCE_H
 
 #include "model/declaration.h"
+#include "model/gaps.h"
 
 /* Each part is NULL if the source has no need of it. */
 struct source {
@@ -32,5 +33,29 @@ size_t source_index(const struct source *source);
 /* Returns the first of the profile's tables of that source, which lie in the order of their
  * declarations. */
 struct table *source_tables(const struct profile *profile, const struct source *source);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names */
+
+/* For a source's tables.h: declares it and its parts, of which it defines those that it has. */
+#define DECLARE_SOURCE(name)                           \
+    extern const struct source name##_source;          \
+    extern const struct gap name##_gaps[];             \
+    extern const struct source_merging name##_merging; \
+    extern const struct source_sealing name##_sealing; \
+    extern const struct source_views name##_views
+
+/* A member of a part of the source at `index`; NULL if it lacks the part. */
+#define SOURCE_HOOK(index, part, hook) \
+    (all_sources[index]->part ? all_sources[index]->part->hook : NULL)
+
+/* Calls a hook of each source that has it, in the order of the list. */
+#define SOURCES_CALL(part, hook, ...)                                     \
+    do {                                                                  \
+        for (size_t source_at = 0; source_at < source_count; source_at++) \
+            if (SOURCE_HOOK(source_at, part, hook))                       \
+                all_sources[source_at]->part->hook(__VA_ARGS__);          \
+    } while (0)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

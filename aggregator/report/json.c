@@ -86,9 +86,7 @@ static int stream_step(struct json_stream *stream, const struct profile *step, s
     for (size_t i = 0; (view = source_view_at(i)); i++)
         if (view_appears(view, IN_JSON))
             view_stream(stream, view->name, view, &sheet);
-    for (size_t i = 0; i < source_count; i++)
-        if (source_views_at(i)->json)
-            source_views_at(i)->json(stream, &sheet);
+    SOURCES_CALL(views, json, stream, &sheet);
     view_stream(stream, "ended", &endings_view, &sheet);
     json_stream_put(stream, "hang", json_of_hang(&a.hang));
     view_stream(stream, "per_rank", &ranks_view, &sheet);

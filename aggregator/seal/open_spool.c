@@ -47,7 +47,7 @@ void open_spool_preview(struct open_spool *spool)
 {
     spool->states = xcalloc(1, sizeof *spool->states);
     spool->resolver = resolver_create();
-    SOURCES_CALL(preview_spool, spool);
+    SOURCES_CALL(sealing, preview_spool, spool);
     int64_t latest_ns = clock_ns(CLOCK_MONOTONIC) + MOST_NAMING_NS;
     resolver_run(
         spool->resolver,
@@ -76,7 +76,7 @@ int open_spool_read(struct open_spool *spool, const char *path, enum spool_purpo
 void open_spool_close(struct open_spool *spool)
 {
     if (spool->states) {
-        SOURCES_CALL(close_spool, spool);
+        SOURCES_CALL(sealing, close_spool, spool);
         source_states_destroy(spool->states);
         free(spool->states);
     }
@@ -179,7 +179,7 @@ static int claim_and_write(struct open_launch *part, step_writer write, struct n
     char *features = features_text(settings_features(&part->spool->settings));
     part->launch.step_id = step_id;
     part->launch.features = features;
-    SOURCES_CALL(begin_launch, part);
+    SOURCES_CALL(sealing, begin_launch, part);
     char *step_folder = step_folder_path(folder, step_id);
     int result = write(part, step_folder, error);
     names_add(step_folders, step_folder);

@@ -35,15 +35,4 @@ struct source_sealing {
     void (*close_spool)(const struct open_spool *spool);
 };
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): `hook` names a member */
-#define SOURCES_CALL(hook, subject)                                                 \
-    do {                                                                            \
-        for (size_t source_at = 0; source_at < source_count; source_at++) {         \
-            const struct source_sealing *sealing = all_sources[source_at]->sealing; \
-            if (sealing && sealing->hook)                                           \
-                sealing->hook(subject);                                             \
-        }                                                                           \
-    } while (0)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 #endif

@@ -1,11 +1,5 @@
 #include "view/source.h"
 
-const struct source_views *source_views_at(size_t index)
-{
-    static const struct source_views none;
-    return all_sources[index]->views ? all_sources[index]->views : &none;
-}
-
 void source_print(FILE *out, const struct source_views *views, enum text_place place,
                   struct sheet *sheet)
 {
@@ -19,5 +13,6 @@ void source_print(FILE *out, const struct source_views *views, enum text_place p
 void sources_print(FILE *out, enum text_place place, struct sheet *sheet)
 {
     for (size_t i = 0; i < source_count; i++)
-        source_print(out, source_views_at(i), place, sheet);
+        if (all_sources[i]->views)
+            source_print(out, all_sources[i]->views, place, sheet);
 }

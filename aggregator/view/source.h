@@ -29,9 +29,6 @@ struct source_views {
         __VA_ARGS__, NULL                 \
     }
 
-/* Those of the list's source at `index`; never NULL. */
-const struct source_views *source_views_at(size_t index);
-
 /* Prints what one source, or each, has for a place. */
 void source_print(FILE *out, const struct source_views *views, enum text_place place,
                   struct sheet *sheet);

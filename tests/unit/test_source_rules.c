@@ -140,7 +140,7 @@ UNIT_TEST(causes_are_booked_before_their_symptoms)
 UNIT_TEST(every_rule_has_been_tested)
 {
     for (size_t i = 0; i < source_count; i++)
-        assert_all_were_seen(source_analysis_at(i)->rules);
+        assert_all_were_seen(SOURCE_HOOK(i, analysis, rules));
 }
 
 int main(void)

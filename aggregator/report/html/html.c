@@ -105,9 +105,7 @@ static void put_tables(json_t *details, struct sheet *sheet, const struct tree_s
         if (view_appears(view, IN_PAGE | IN_CARD))
             json_put(tables, view->name, view_page_table(view, sheet, NULL));
     json_put(details, "tables", tables);
-    for (size_t i = 0; i < source_count; i++)
-        if (source_views_at(i)->page)
-            source_views_at(i)->page(details, sheet);
+    SOURCES_CALL(views, page, details, sheet);
 }
 
 /* Halves the tables until they fit. Returns NULL if they never do. */

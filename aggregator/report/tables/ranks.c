@@ -38,9 +38,7 @@ static void rank_columns(struct listing *out, const void *item)
     SHOW_BYTES(out, "peak_memory_bytes", rank->peak_memory_bytes);
     SHOW_BYTES(out, "read_bytes", rank->read_bytes);
     SHOW_BYTES(out, "written_bytes", rank->written_bytes);
-    for (size_t i = 0; i < source_count; i++)
-        if (source_views_at(i)->rank_columns)
-            source_views_at(i)->rank_columns(out, rank);
+    SOURCES_CALL(views, rank_columns, out, rank);
 }
 
 /* The top ranks are those that compute longest. */

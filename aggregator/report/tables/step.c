@@ -68,9 +68,7 @@ static void step_columns(struct listing *out, const void *item)
     SHOW_NUMBER(out, "peak_memory_rank", all->peak_memory_rank);
     SHOW_BYTES(out, "read_bytes", all->read_bytes);
     SHOW_BYTES(out, "written_bytes", all->written_bytes);
-    for (size_t i = 0; i < source_count; i++)
-        if (source_views_at(i)->inner_step_columns)
-            source_views_at(i)->inner_step_columns(out, all);
+    SOURCES_CALL(views, inner_step_columns, out, all);
     SHOW_ALL(out, selection_columns, &out->a->step->selection);
     SHOW_FLAG(out, "healthy", all->healthy);
     SHOW_TEXT(out, "verdict", all->verdict);

@@ -21,7 +21,7 @@ static const struct view *const core_views[] = {
 const struct view *source_view_at(size_t index)
 {
     for (size_t i = 0; i < source_count; i++)
-        for (const struct view *const *view = source_views_at(i)->views; view && *view; view++)
+        for (const struct view *const *view = SOURCE_HOOK(i, views, views); view && *view; view++)
             if (!index--)
                 return *view;
     return NULL;

@@ -32,9 +32,7 @@ static void add_mpi_of_region(struct listing *out, const void *region)
 
 void sources_region_columns(struct listing *out, const void *item)
 {
-    for (size_t i = 0; i < source_count; i++)
-        if (source_views_at(i)->region_columns)
-            source_views_at(i)->region_columns(out, item);
+    SOURCES_CALL(views, region_columns, out, item);
 }
 
 static int64_t index_of(const struct listing *out, const struct merged_row *row)

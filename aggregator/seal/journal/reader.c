@@ -151,7 +151,7 @@ __attribute__((constructor)) static void declare_types(void)
 {
     declare(own_types);
     for (size_t i = 0; i < source_count; i++)
-        declare(all_sources[i]->sealing ? all_sources[i]->sealing->records : NULL);
+        declare(SOURCE_HOOK(i, sealing, records));
 }
 
 static uint32_t region_of(const struct journal_record *record, const struct record_type *type)

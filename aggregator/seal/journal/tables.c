@@ -328,12 +328,12 @@ void sealed_process_add_tables(struct sealed_process *p)
         add_thread(p, record, thread_mpi_s[at / JOURNAL_ALIGN]);
     free(thread_mpi_s);
     settle_times(p, end_ticks);
-    SOURCES_CALL(add_to_tree, p);
+    SOURCES_CALL(sealing, add_to_tree, p);
     if (p->reuses.of_nodes)
         redirect_reused_nodes(p);
     add_plain_records(p);
     gaps_add_warnings(journal, p->rank->row.rank, p->rank->profile);
-    SOURCES_CALL(add_process, p);
+    SOURCES_CALL(sealing, add_process, p);
 }
 
 void sealed_process_destroy(struct sealed_process *p)
@@ -367,7 +367,7 @@ void rank_finish_tables(struct sealed_rank *rank)
 {
     tree_index_destroy(&rank->tree);
     finish_tree(&rank->profile->tree);
-    SOURCES_CALL(finish_rank, rank);
+    SOURCES_CALL(sealing, finish_rank, rank);
     source_states_destroy(&rank->states);
     rank_fold_tables(rank->profile);
 }

@@ -22,7 +22,7 @@ static void add_tracks(struct rank_trace *rank, struct spooled_trace *trace,
     };
     time_map_init(&m.times, rank->clock, journal->header, trace);
     tracks_add_visits(&m);
-    SOURCES_CALL(add_tracks, &m);
+    SOURCES_CALL(sealing, add_tracks, &m);
     time_map_destroy(&m.times);
     table_clear(&m.launches);
     free(m.depths);

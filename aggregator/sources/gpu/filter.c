@@ -1,6 +1,6 @@
-#include "sources/gpu/filter.h"
-
+/* What is still known of a step's GPU work once ranks or regions are left out. */
 #include "analysis/rank_figures.h"
+#include "model/merging.h"
 #include "model/tree.h"
 #include "sources/gpu/devices.h"
 #include "sources/gpu/digest.h"

@@ -2,13 +2,11 @@
 #ifndef SOURCES_GPU_GAPS_H
 #define SOURCES_GPU_GAPS_H
 
-#include "model/gaps.h"
+#include "sources/gpu/tables.h"
 
 /* Places in gpu_gaps. Those that journals count come after these. */
 enum {
     GAP_GPU_SHARED,
 };
-
-extern const struct gap gpu_gaps[];
 
 #endif

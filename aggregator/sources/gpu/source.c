@@ -1,6 +1,5 @@
 /* What ran on GPUs, and how busy each was. */
 #include "sources/gpu/digest.h"
-#include "sources/gpu/filter.h"
 #include "sources/gpu/gaps.h"
 #include "sources/gpu/sharing.h"
 #include "sources/gpu/summary.h"
@@ -20,8 +19,6 @@ static const struct table_declaration tables[] = {
     [BUSY_DEVICES_TABLE] = {"digest_devices", NULL, &busy_device_schema, TABLE_OF_DIGEST, APART},
 };
 /* clang-format on */
-
-extern const struct source_sealing gpu_sealing;
 
 static const struct source_analysis analysis = {
     .summarise = gpu_summarise,

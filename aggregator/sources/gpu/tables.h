@@ -46,7 +46,7 @@ void stream_add(struct stream_row *row, const struct stream_row *more);
 /* Sorts by node, back end, device and stream, and adds up rows that are alike in those. */
 void streams_fold(struct table *streams);
 
-extern const struct source gpu_source;
+DECLARE_SOURCE(gpu);
 
 enum {
     STREAMS_TABLE,

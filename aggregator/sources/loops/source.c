@@ -10,9 +10,6 @@ static const struct table_declaration tables[] = {
 };
 /* clang-format on */
 
-extern const struct gap loops_gaps[];
-extern const struct source_sealing loops_sealing;
-
 static const struct source_analysis analysis = {
     .summarise = loops_summarise,
     .rules = loops_rules,

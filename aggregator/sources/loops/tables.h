@@ -39,7 +39,7 @@ void loops_fold(struct table *loops);
 /* Also drops those of regions whose names were folded: different loops make no series. */
 void loops_fold_in_rank(struct profile *rank);
 
-extern const struct source loops_source;
+DECLARE_SOURCE(loops);
 
 static inline struct table *loops_table(const struct profile *profile)
 {

@@ -5,7 +5,6 @@
 #include "sources/loops/summary.h"
 #include "view/source.h"
 
-extern const struct source_views loops_views;
 extern const struct view loops_view;
 
 /* A table of its iterations' times, with bars. */

@@ -1,7 +1,6 @@
 /* The threads of OpenMP's parallel regions. */
 #include "sources/openmp/summary.h"
 #include "sources/openmp/tables.h"
-#include "sources/openmp/views.h"
 
 /* clang-format off */
 static const struct table_declaration tables[] = {
@@ -10,9 +9,6 @@ static const struct table_declaration tables[] = {
     [OPENMP_DIGEST_TABLE] = {"digest_openmp", NULL, &openmp_digest_schema, TABLE_OF_DIGEST, APART},
 };
 /* clang-format on */
-
-extern const struct gap openmp_gaps[];
-extern const struct source_sealing openmp_sealing;
 
 static const struct source_analysis analysis = {
     .summarise = teams_summarise,

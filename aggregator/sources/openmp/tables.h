@@ -19,7 +19,7 @@ void teams_fold_in_rank(struct profile *rank);
 
 bool teams_are_sound(const struct profile *profile, const struct table *rows);
 
-extern const struct source openmp_source;
+DECLARE_SOURCE(openmp);
 
 enum {
     TEAMS_TABLE,

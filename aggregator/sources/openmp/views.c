@@ -1,7 +1,7 @@
-#include "sources/openmp/views.h"
-
+/* OpenMP in the reports: the efficiencies, the parallel regions and their threads. */
 #include "sources/openmp/summary.h"
 #include "sources/openmp/tables.h"
+#include "view/source.h"
 
 enum {
     MOST_DRAWN_THREADS = 256

@@ -2,7 +2,7 @@
 #ifndef SOURCES_ROOFLINE_GAPS_H
 #define SOURCES_ROOFLINE_GAPS_H
 
-#include "model/gaps.h"
+#include "sources/roofline/tables.h"
 
 /* Places in roofline_gaps. Those that journals count come after these. */
 enum {
@@ -14,7 +14,5 @@ enum {
     GAP_FLOPS_UNSEALED,
     GAP_ROOFS_UNMEASURED,
 };
-
-extern const struct gap roofline_gaps[];
 
 #endif

@@ -14,8 +14,6 @@ static const struct table_declaration tables[] = {
 };
 /* clang-format on */
 
-extern const struct source_sealing roofline_sealing;
-
 static const struct source_analysis analysis = {
     .summarise = roofline_summarise,
     .release = roofline_destroy,

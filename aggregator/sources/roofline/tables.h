@@ -83,7 +83,7 @@ void roofs_fold(struct table *roofs);
 void work_fold_in_rank(struct profile *rank);
 void declared_fold_in_rank(struct profile *rank);
 
-extern const struct source roofline_source;
+DECLARE_SOURCE(roofline);
 
 enum {
     WORK_TABLE,

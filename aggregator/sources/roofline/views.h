@@ -5,8 +5,6 @@
 #include "sources/roofline/chart/chart.h"
 #include "view/source.h"
 
-extern const struct source_views roofline_views;
-
 /* The whole program's point, and what bounds the `most` hottest loops; nothing if there is none. */
 void print_roofline_answer(FILE *out, const struct roofline *roofline, size_t most);
 

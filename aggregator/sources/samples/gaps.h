@@ -2,7 +2,7 @@
 #ifndef SOURCES_SAMPLES_GAPS_H
 #define SOURCES_SAMPLES_GAPS_H
 
-#include "model/gaps.h"
+#include "sources/samples/tables.h"
 
 /* Places in samples_gaps. */
 enum {
@@ -22,7 +22,5 @@ enum {
     GAP_BINARY_LINES_UNREAD,
     GAP_MORE_BINARIES_UNREAD,
 };
-
-extern const struct gap samples_gaps[];
 
 #endif

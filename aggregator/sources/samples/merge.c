@@ -1,5 +1,6 @@
-#include "sources/samples/merge.h"
-
+/* Merges ranks' call paths, and keeps the spread over ranks of every path, caller, function and
+ * line. As with merge/partial.h, the order makes no difference. */
+#include "model/merging.h"
 #include "model/spread.h"
 #include "sources/samples/folded_names.h"
 #include "sources/samples/tables.h"

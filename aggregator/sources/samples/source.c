@@ -1,6 +1,5 @@
 /* Where the CPU time went: sampled call paths, and hardware counts. */
 #include "sources/samples/gaps.h"
-#include "sources/samples/merge.h"
 #include "sources/samples/summary.h"
 #include "sources/samples/tables.h"
 #include "sources/samples/views/views.h"
@@ -22,8 +21,6 @@ static const struct table_declaration tables[] = {
     [SAMPLES_DIGEST_TABLE] = {"digest_samples", NULL, &samples_digest_schema, TABLE_OF_DIGEST, APART},
 };
 /* clang-format on */
-
-extern const struct source_sealing samples_sealing;
 
 static const struct source_analysis analysis = {
     .summarise = samples_summarise,

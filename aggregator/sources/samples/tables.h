@@ -130,7 +130,7 @@ int path_compare_keys(const void *first, const void *second);
 /* Sorts, and adds up the rows that are alike but for their figures. */
 void samples_fold(struct table *samples);
 
-extern const struct source samples_source;
+DECLARE_SOURCE(samples);
 
 enum {
     SYMBOLS_TABLE,

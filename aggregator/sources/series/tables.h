@@ -56,7 +56,7 @@ void series_join(struct series_row *bin, const struct series_row *next);
 /* Returns the bytes a second by which one rank's resident memory grows steadily, or 0. */
 double series_memory_growth(const struct table *series);
 
-extern const struct source series_source;
+DECLARE_SOURCE(series);
 
 static inline struct table *series_table(const struct profile *profile)
 {

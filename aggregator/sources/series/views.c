@@ -1,7 +1,7 @@
-#include "sources/series/views.h"
-
+/* Resource series in the reports: each rank's bins, and their spread over the ranks. */
 #include "sources/series/summary.h"
 #include "sources/series/tables.h"
+#include "view/source.h"
 
 #include <stdlib.h>
 

@@ -4,8 +4,6 @@
 
 #include "view/source.h"
 
-extern const struct source_views gpu_views;
-
 /* Its parts in devices.c. */
 extern const struct view gpu_devices_view, gpu_busy_devices_view, gpu_uses_view;
 view_columns gpu_rank_columns, gpu_step_columns;

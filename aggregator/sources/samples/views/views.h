@@ -4,8 +4,6 @@
 
 #include "view/source.h"
 
-extern const struct source_views samples_views;
-
 /* Its parts in counters.c. */
 extern const struct view counters_view;
 view_columns region_counter_columns;
