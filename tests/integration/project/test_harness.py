@@ -64,6 +64,15 @@ def test_it():
     assert len({*of_a, *of_b}) == 4
 
 
+def test_without_namespaces_there_are_no_shards(shell):
+    (shell.folder / "unshare").symlink_to("/bin/false")
+    shell.environment["PATH"] = f"{shell.folder}:{shell.environment['PATH']}"
+    in_no_shard = "def test_it(request): assert not hasattr(request.config, 'workerinput')"
+    run = run_pytest(shell, "-n", "auto", test_a=in_no_shard)
+    assert (run.returncode, "one test at a time" in run.stderr) == (0, True)
+    assert "shards need root or user namespaces" in run_pytest(shell, "-n2").stderr
+
+
 def test_a_folder_is_made_once_and_again_after_a_failure(tmp_path):
     folder = tmp_path / "made"
     with pytest.raises(AssertionError):

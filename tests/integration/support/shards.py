@@ -16,7 +16,7 @@ def can_keep_spools_apart():
     return subprocess.run([WITH_OWN_SPOOL, "true"], capture_output=True).returncode == 0
 
 
-@pytest.hookimpl(optionalhook=True)
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
 def pytest_xdist_auto_num_workers():
     if not can_keep_spools_apart():
         print("Running one test at a time: shards need root or user namespaces.", file=sys.stderr)
@@ -25,7 +25,7 @@ def pytest_xdist_auto_num_workers():
     return min(2 * len(os.sched_getaffinity(0)), MOST_SHARDS)
 
 
-@pytest.hookimpl(optionalhook=True)
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
 def pytest_xdist_setupnodes(specs):
     if not can_keep_spools_apart():
         raise pytest.UsageError("shards need root or user namespaces; use -n auto, or no -n")
@@ -33,7 +33,7 @@ def pytest_xdist_setupnodes(specs):
         spec.python = shlex.join([str(WITH_OWN_SPOOL), sys.executable])
 
 
-@pytest.hookimpl(optionalhook=True)
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
 def pytest_xdist_make_scheduler(config, log):
     """A file's tests stay together, since they share runs and browsers."""
     from xdist.scheduler import LoadFileScheduling
