@@ -196,8 +196,8 @@ static int copy_other_tables(struct narrower *n, struct error *error)
         return -1;
     profile_renumber(step, n->new_rows);
     FOR_EACH_TABLE (at, whole)
-        if (at.declared->class != TABLE_IN_SHARES && !at.declared->is_filtered_apart &&
-            filter_table(&n->narrowing, at, error) < 0)
+        if ((at.declared->class == TABLE_OF_STEP || at.declared->class == TABLE_OF_RANKS) &&
+            !at.declared->is_filtered_apart && filter_table(&n->narrowing, at, error) < 0)
             return -1;
     for (size_t i = 0; i < source_count; i++)
         if (SOURCE_HOOK(i, merging, filter) &&

@@ -10,7 +10,7 @@ struct profile;
 /* How a step's table grows with its ranks. */
 enum table_class {
     TABLE_OF_STEP,   /* not at all, as its ranks' rows are folded together */
-    TABLE_OF_DIGEST, /* not at all; it is a cache */
+    TABLE_OF_DIGEST, /* not at all; it is computed anew after a merge or a filter */
     /* The rows of these two begin with their rank, and a step has them rank after rank. */
     TABLE_OF_RANKS,  /* by so little that one process merges it */
     TABLE_IN_SHARES, /* by so much that each process of a merge writes its own ranks' rows */

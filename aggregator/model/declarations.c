@@ -13,8 +13,6 @@ struct place {
 
 #define AT(member) offsetof(struct profile, member)
 /* clang-format off */
-#define OF_DIGEST(name, schema) {name, NULL, &(schema), TABLE_OF_DIGEST, APART}
-
 static const struct place own_tables[] = {
     {AT(launch), {"launch", &launch_schema, &launch_schema, TABLE_OF_STEP, true, APART}},
     {AT(settings), {"settings", &setting_schema, &setting_schema, TABLE_OF_STEP, true, APART}},
@@ -25,10 +23,10 @@ static const struct place own_tables[] = {
     {AT(sizes), {"sizes", &size_schema, &size_schema, TABLE_OF_STEP, true, table_add_counts}},
     {AT(metadata), {"metadata", &metadata_schema, &metadata_schema, TABLE_OF_STEP, true,
                     metadata_fold, .is_filtered_apart = true}},
-    {AT(digest.overview), {"digest", NULL, &digest_schema, TABLE_OF_DIGEST, true, APART}},
-    {AT(digest.endings), OF_DIGEST("digest_endings", ending_schema)},
-    {AT(digest.warnings), OF_DIGEST("digest_warnings", sentence_schema)},
-    {AT(digest.findings), OF_DIGEST("digest_findings", finding_schema)},
+    {AT(digest.overview), {"digest", NULL, &digest_schema, TABLE_OF_DIGEST, true}},
+    {AT(digest.endings), {"digest_endings", NULL, &ending_schema, TABLE_OF_DIGEST}},
+    {AT(digest.warnings), {"digest_warnings", NULL, &sentence_schema, TABLE_OF_DIGEST}},
+    {AT(digest.findings), {"digest_findings", NULL, &finding_schema, TABLE_OF_DIGEST}},
     {AT(ranks), {"ranks", &rank_schema, &rank_schema, TABLE_OF_RANKS, true,
                  .is_filtered_apart = true}},
     {AT(warnings), {"warnings", &warning_schema, &warning_schema, TABLE_OF_RANKS, true,
@@ -48,29 +46,37 @@ _Static_assert(LENGTH_OF(own_tables) + MOST_SOURCE_TABLES <= MOST_PROFILE_TABLES
 static struct place places[MOST_PROFILE_TABLES];
 static size_t place_count;
 
-static void place_class(enum table_class class)
+static void require(bool fits, const char *limit)
 {
+    if (!fits) {
+        tell_user("the sources declare more tables than %s", limit);
+        abort();
+    }
+}
+
+/* Returns how many tables are of that class. */
+static size_t place_class(enum table_class class)
+{
+    size_t first = place_count, slot = 0;
     for (size_t i = 0; i < LENGTH_OF(own_tables); i++)
         if (own_tables[i].declared.class == class)
             places[place_count++] = own_tables[i];
-    size_t slot = 0;
     for (size_t s = 0; s < source_count; s++) {
         for (size_t i = 0; i < all_sources[s]->table_count; i++, slot++) {
-            if (slot == MOST_SOURCE_TABLES) {
-                tell_user("the sources declare more tables than MOST_SOURCE_TABLES");
-                abort();
-            }
+            require(slot < MOST_SOURCE_TABLES, "MOST_SOURCE_TABLES");
             if (all_sources[s]->tables[i].class == class)
                 places[place_count++] = (struct place){AT(of_sources) + slot * sizeof(struct table),
                                                        all_sources[s]->tables[i]};
         }
     }
+    return place_count - first;
 }
 
 __attribute__((constructor)) static void place_tables(void)
 {
-    for (int each = TABLE_OF_STEP; each <= TABLE_IN_SHARES; each++)
+    for (int each = TABLE_OF_STEP; each < TABLE_IN_SHARES; each++)
         place_class(each);
+    require(place_class(TABLE_IN_SHARES) <= MOST_SHARED_TABLES, "MOST_SHARED_TABLES");
 }
 
 static struct table *table_at(const struct profile *profile, size_t index)

@@ -2,7 +2,6 @@
 
 #include "journal/filters.h"
 #include "util/alloc.h"
-#include "util/error.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,24 +10,10 @@ size_t step_shared_tables(const struct profile *step,
                           struct profile_table tables[MOST_SHARED_TABLES])
 {
     size_t count = 0;
-    FOR_EACH_TABLE (at, step) {
-        if (at.declared->class != TABLE_IN_SHARES)
-            continue;
-        if (count == MOST_SHARED_TABLES) {
-            tell_user("more tables are written in shares than MOST_SHARED_TABLES");
-            abort();
-        }
-        tables[count++] = at;
-    }
+    FOR_EACH_TABLE (at, step)
+        if (at.declared->class == TABLE_IN_SHARES)
+            tables[count++] = at;
     return count;
-}
-
-struct table *profile_table_named(const struct profile *profile, const char *name)
-{
-    FOR_EACH_TABLE (at, profile)
-        if (strcmp(at.declared->name, name) == 0)
-            return at.table;
-    return NULL;
 }
 
 void profile_destroy(struct profile *profile)

@@ -86,9 +86,6 @@ struct profile_table {
 /* NOLINTEND(bugprone-macro-parentheses) */
 bool profile_next_table(const struct profile *profile, struct profile_table *at);
 
-/* Returns NULL if the profile has none of that name. */
-struct table *profile_table_named(const struct profile *profile, const char *name);
-
 /* Returns this profile's counterpart of another's table. */
 struct table *same_table_in(const struct profile *profile, struct profile_table table);
 

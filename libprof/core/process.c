@@ -29,6 +29,7 @@ struct call_paths call_paths;
 static struct journal_identity identity;
 static bool journal_failed, was_refused;
 static uint64_t early_gaps; /* a bit for each gap noted before there was a journal */
+_Static_assert(GAP_COUNT <= 64, "each gap has its bit");
 
 static pthread_mutex_t lock;
 static __thread struct {

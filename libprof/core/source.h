@@ -49,7 +49,7 @@ struct source_hooks {
     void (*thread_starts)(void);
     void (*started_a_thread)(void);
     /* The calling thread is about to record for the first time. Returns whether it is to be
-     * followed, which slows every region and call. */
+     * followed, which needs `thread_moved` and slows every region and call. */
     bool (*thread_attached)(struct thread *thread);
     /* A thread that any source follows has entered or left a node. */
     void (*thread_moved)(struct thread *thread);

@@ -19,7 +19,8 @@ UNIT_TEST(each_declaration_says_all_that_the_loops_need)
     FOR_EACH_TABLE (at, &step) {
         const struct table_declaration *declared = at.declared;
         const struct schema *schema = at.table->schema;
-        assert_ptr_equal(profile_table_named(&step, declared->name), at.table);
+        FOR_EACH_TABLE (other, &step)
+            assert_true(other.index == at.index || strcmp(other.declared->name, declared->name));
         if (declared->class == TABLE_OF_STEP &&
             !(declared->is_merged_apart && declared->is_filtered_apart))
             assert_non_null(declared->fold);

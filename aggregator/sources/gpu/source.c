@@ -15,8 +15,8 @@ static const struct table_declaration tables[] = {
                          .is_filtered_apart = true},
     [DEVICES_TABLE] = {"gpu_devices", &device_schema, &device_schema, TABLE_OF_RANKS,
                        .is_filtered_apart = true},
-    [GPU_DIGEST_TABLE] = {"digest_gpu", NULL, &gpu_digest_schema, TABLE_OF_DIGEST, APART},
-    [BUSY_DEVICES_TABLE] = {"digest_devices", NULL, &busy_device_schema, TABLE_OF_DIGEST, APART},
+    [GPU_DIGEST_TABLE] = {"digest_gpu", NULL, &gpu_digest_schema, TABLE_OF_DIGEST},
+    [BUSY_DEVICES_TABLE] = {"digest_devices", NULL, &busy_device_schema, TABLE_OF_DIGEST},
 };
 /* clang-format on */
 

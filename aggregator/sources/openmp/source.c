@@ -6,7 +6,7 @@
 static const struct table_declaration tables[] = {
     [TEAMS_TABLE] = {"openmp_threads", &team_schema, &team_schema, TABLE_OF_STEP,
      .fold = teams_fold, .fold_in_rank = teams_fold_in_rank, .are_sound = teams_are_sound},
-    [OPENMP_DIGEST_TABLE] = {"digest_openmp", NULL, &openmp_digest_schema, TABLE_OF_DIGEST, APART},
+    [OPENMP_DIGEST_TABLE] = {"digest_openmp", NULL, &openmp_digest_schema, TABLE_OF_DIGEST},
 };
 /* clang-format on */
 

@@ -18,7 +18,7 @@ static const struct table_declaration tables[] = {
                        .fold = samples_fold, .are_sound = samples_are_sound, .is_filtered_apart = true},
     [COUNTERS_TABLE] = {"counters", &counter_schema, &counter_schema, TABLE_OF_STEP,
                         .fold = table_add_counts},
-    [SAMPLES_DIGEST_TABLE] = {"digest_samples", NULL, &samples_digest_schema, TABLE_OF_DIGEST, APART},
+    [SAMPLES_DIGEST_TABLE] = {"digest_samples", NULL, &samples_digest_schema, TABLE_OF_DIGEST},
 };
 /* clang-format on */
 
