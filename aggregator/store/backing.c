@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,15 +25,17 @@ struct stored_step {
  * since each takes up to a megabyte. */
 static struct {
     struct stored_step *step;
+    char *name; /* of the table, or NULL */
     const struct schema *schema;
     struct dataset_reader reader;
 } latest;
 
 static void close_table(void)
 {
-    if (latest.schema)
+    if (latest.name)
         dataset_close(&latest.reader);
-    latest.schema = NULL;
+    free(latest.name);
+    latest.name = NULL;
 }
 
 static void close_latest(void)
@@ -86,8 +89,9 @@ static int read_rows(struct backing *backing, const char *name, size_t first, si
     struct stored_step *step = (struct stored_step *)backing;
     if (!make_latest(step))
         return -1;
-    if (latest.schema != rows->schema) {
+    if (!latest.name || strcmp(latest.name, name) != 0 || latest.schema != rows->schema) {
         close_table();
+        latest.name = xstrdup(name);
         latest.schema = rows->schema;
         if (dataset_open(&latest.reader, step->group, name, rows->schema) < 0) {
             close_table();

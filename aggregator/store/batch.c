@@ -10,7 +10,8 @@
 
 struct batch {
     struct profile rows;
-    size_t ranks, bytes;
+    size_t ranks;
+    size_t row_sizes[MOST_PROFILE_TABLES];    /* the widest that a rank needs */
     int64_t (*counts)[MOST_RANKS_OF_A_BATCH]; /* for each table */
 };
 
@@ -31,16 +32,26 @@ void batch_destroy(struct batch *batch)
     free(batch);
 }
 
+/* One rank's long name widens the rows of all. */
 bool batch_add(struct batch *batch, const struct profile *rank)
 {
+    size_t row_sizes[MOST_PROFILE_TABLES], bytes = 0;
     FOR_EACH_TABLE (at, rank) {
         struct packing packing;
         packing_for_table(&packing, at.table, false);
-        batch->bytes += at.table->count * packing.row_size;
+        size_t before = batch->row_sizes[at.index];
+        row_sizes[at.index] = packing.row_size > before ? packing.row_size : before;
+        bytes += (same_table_in(&batch->rows, at)->count + at.table->count) * row_sizes[at.index];
+    }
+    if (batch->ranks == MOST_RANKS_OF_A_BATCH || (batch->ranks && bytes > FULL_BATCH_BYTES))
+        return false;
+    FOR_EACH_TABLE (at, rank) {
+        batch->row_sizes[at.index] = row_sizes[at.index];
         batch->counts[at.index][batch->ranks] = (int64_t)at.table->count;
         table_copy(same_table_in(&batch->rows, at), at.table);
     }
-    return ++batch->ranks < MOST_RANKS_OF_A_BATCH && batch->bytes < FULL_BATCH_BYTES;
+    batch->ranks++;
+    return true;
 }
 
 int batch_write(const struct batch *batch, hid_t group)

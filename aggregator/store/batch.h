@@ -23,7 +23,7 @@ struct batch *batch_create(void);
 /* Accepts NULL. */
 void batch_destroy(struct batch *batch);
 
-/* Copies the rank's rows. Returns false if there is no room for another rank. */
+/* Copies the rank's rows, or returns false if they do not fit. An empty batch takes any rank. */
 bool batch_add(struct batch *batch, const struct profile *rank);
 
 /* Returns 0 or -1. */

@@ -118,10 +118,10 @@ void store_add(struct store_writer *writer, const struct profile *profile)
         hid_release(store_add_up_to(writer, profile, TABLE_IN_SHARES));
         return;
     }
-    if (!writer->batch)
-        writer->batch = batch_create();
-    if (!batch_add(writer->batch, profile))
+    while (!writer->batch || !batch_add(writer->batch, profile)) {
         write_batch(writer);
+        writer->batch = batch_create();
+    }
 }
 
 void store_add_table(struct store_writer *writer, const char *name, const struct table *table)

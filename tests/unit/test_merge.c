@@ -222,6 +222,61 @@ UNIT_TEST(a_file_gives_back_what_was_written)
     folder_remove(folder);
 }
 
+UNIT_TEST(one_ranks_long_name_does_not_widen_the_rows_of_a_whole_node)
+{
+    const char *folder = scratch_folder();
+    char *path = xformat("%s/node-n.h5", folder), *long_name = xformat("%4000d", 0);
+    struct store_writer *writer = store_create(path, FILE_NODE);
+    for (int64_t number = 0; number < RANKS; number++) {
+        struct profile rank;
+        start_rank(&rank, number, RANKS);
+        bool is_odd_one = number == RANKS / 2;
+        for (int i = 0; i < (is_odd_one ? 1 : 2000); i++)
+            table_append(&rank.tree, &(struct tree_row){{NOT_KNOWN, KIND_REGION,
+                                                         is_odd_one ? long_name : "short"}});
+        store_add(writer, &rank);
+        profile_destroy(&rank);
+    }
+    struct error error;
+    struct stat file;
+    struct job read;
+    assert_int_equal(store_commit_displacing(writer, NULL, &file, &error), 0);
+    assert_in_range(file.st_size, 1, 12 << 20); /* one batch would have 90 MB */
+    assert_int_equal(store_read(path, LEVEL_RANK, &read.steps, &read.step_count, &error), STORE_OK);
+    assert_int_equal(read.step_count, RANKS);
+    job_destroy(&read);
+    free(long_name);
+    free(path);
+    folder_remove(folder);
+}
+
+UNIT_TEST(tables_that_are_read_with_one_schema_stay_apart)
+{
+    static const struct column columns[] = {{"rank", COLUMN_INTEGER}};
+    static const struct schema schema = SCHEMA_OF(int64_t, columns);
+    const char *folder = scratch_folder();
+    char *path = xformat("%s/step.h5", folder);
+    struct profile step;
+    profile_init(&step, LEVEL_STEP);
+    table_append(&step.launch, &(struct launch_row){.step_id = "0", .ranks = RANKS});
+    table_append(&step.merge, &(struct merge_row){1});
+    table_append(&step.ranks, &(struct rank_row){.rank = 7});
+    table_grow(&step.peers, SMALL_STEP_BYTES / peer_schema.row_size + 1);
+    store_alone(path, FILE_STEP, &step);
+    struct job job;
+    assert_int_equal(store_read_steps(path, 0, &job, &(struct error){{0}}), STORE_OK);
+    struct backing *backing = job.steps->backing;
+    struct table rows = {&schema};
+    assert_int_equal(backing->read(backing, "ranks", 0, 1, &rows), 0);
+    assert_int_equal(backing->read(backing, "peers", 0, 1, &rows), 0);
+    assert_memory_equal(rows.rows, ((int64_t[]){7, 0}), 2 * sizeof(int64_t));
+    table_clear(&rows);
+    job_destroy(&job);
+    profile_destroy(&step);
+    free(path);
+    folder_remove(folder);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,6 +284,8 @@ int main(void)
         cmocka_unit_test(statistics_are_over_the_ranks_that_were_measured),
         cmocka_unit_test(streams_add_up_to_the_deviation_of_all_their_operations),
         cmocka_unit_test(a_file_gives_back_what_was_written),
+        cmocka_unit_test(one_ranks_long_name_does_not_widen_the_rows_of_a_whole_node),
+        cmocka_unit_test(tables_that_are_read_with_one_schema_stay_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
