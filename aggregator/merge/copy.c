@@ -40,6 +40,9 @@ static bool copy_share(const struct crew *crew, const struct byte_copy *copy, in
                                  (first_block + blocks * (member + 1) / size) * COPY_BLOCK_BYTES);
     if (!cause && !member)
         cause = copy_range(copy, from, to, (first_block + blocks) * COPY_BLOCK_BYTES, end);
+    /* The leader's sync reaches no other node's cache, and older copies are removed after it. */
+    if (!cause && member && !crew->forked && fdatasync(to) < 0 && errno != EINVAL)
+        cause = errno;
     if (to >= 0 && close(to) < 0 && !cause)
         cause = errno;
     return agree_on_cause(crew, cause) == 0;

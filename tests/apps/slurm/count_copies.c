@@ -1,4 +1,4 @@
-/* Preloaded, it reports each copy between files. With FAIL, all fail as on an old kernel. */
+/* Preloaded, it reports each copy and sync of data. With FAIL, copies fail as on an old kernel. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -17,4 +17,10 @@ ssize_t copy_file_range(int from, off_t *from_at, int to, off_t *to_at, size_t s
     ssize_t copied = syscall(SYS_copy_file_range, from, from_at, to, to_at, size, flags);
     dprintf(STDERR_FILENO, "process %d copied %zd\n", (int)getpid(), copied);
     return copied;
+}
+
+int fdatasync(int fd)
+{
+    dprintf(STDERR_FILENO, "process %d synced\n", (int)getpid());
+    return (int)syscall(SYS_fdatasync, fd);
 }

@@ -118,6 +118,8 @@ def test_the_processes_share_the_copy_into_the_job_file(shell, copy_counter, lau
         copied[pid] += int(size)
     assert sum(copied.values()) == 40 * 3000 * 96
     assert len(copied) == 3 and max(copied.values()) < 40 * 3000 * 96 / 2
+    # A launcher's other processes may be on other nodes, which the leader's sync does not reach.
+    assert len(set(re.findall(r"process (\d+) synced", told))) == (0 if launch[0] == "-" else 2)
     assert tables(folder) == tables(alone)
     assert (folder / "step-0/step.h5").exists() == (keeps == "true")
     assert {path.name for path in folder.rglob(".*")} == {".launch"}
