@@ -30,6 +30,8 @@ static int write_page(const char *folder, struct job *job, struct error *error)
         char *path = xformat("%s/" PAGE_FILE, folder);
         mode_t own_umask = profile_set_umask(path);
         result = file_write(folder, PAGE_FILE, page.text, error);
+        if (result < 0 && bundles_give_way(folder, error))
+            result = file_write(folder, PAGE_FILE, page.text, error);
         umask(own_umask);
         free(path);
     }

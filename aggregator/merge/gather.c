@@ -95,6 +95,9 @@ static int write_job(struct gather *gather, const char *folder, const char *path
         job_sort_steps(&gather->job);
         int result = gather_write(gather, path, gather->job.steps, gather->job.step_count,
                                   &displaced, error);
+        if (result < 0 && bundles_give_way(folder, error))
+            result = gather_write(gather, path, gather->job.steps, gather->job.step_count,
+                                  &displaced, error);
         absorb_displaced(gather, &displaced, absorbed);
         if (result < 0)
             return gather->may_not_write ? 0 : -1;

@@ -183,6 +183,14 @@ static bool writes_step_file(const struct gather *gather, const struct profile *
                                      !gather_only_glimpses(gather, step));
 }
 
+static bool makes_room(const char *step_file, const struct error *error)
+{
+    char *folder = path_beside(step_file, "..");
+    bool may_have_room = bundles_give_way(folder, error);
+    free(folder);
+    return may_have_room;
+}
+
 /* A large step needs a file even to be shown. Returns whether it has one, and sets `*result` to
  * whether that lies in its folder. */
 static bool write_large(const struct gather *gather, struct step_merge *merge, const char *path,
@@ -192,6 +200,8 @@ static bool write_large(const struct gather *gather, struct step_merge *merge, c
     mode_t own_umask = profile_set_umask(path);
     *result = gather->must_not_write ? fail(error, "%s is another user's", path)
                                      : step_merge_write(merge, path, keep, error);
+    if (*result < 0 && makes_room(path, error))
+        *result = step_merge_write(merge, path, keep, error);
     bool is_written = *result == 0;
     if (!is_written && !gather->means.crew) {
         char *elsewhere = xformat("%s/jobprof-" STEP_FILE, scratch_path());
@@ -217,6 +227,8 @@ static int adopt(struct gather *gather, const struct rank_files *files, struct s
             return -1;
     } else if (writes_step_file(gather, step)) {
         result = gather_write(gather, path, step, 1, NULL, error);
+        if (result < 0 && makes_room(path, error))
+            result = gather_write(gather, path, step, 1, NULL, error);
     }
     put_step(gather, step, step_id, result == 0 && writes_step_file(gather, step) ? path : NULL);
     names_add(&gather->merged, xstrdup(files->launch_id));

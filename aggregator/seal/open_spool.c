@@ -182,7 +182,10 @@ static int claim_and_write(struct open_launch *part, step_writer write, struct n
     SOURCES_CALL(sealing, begin_launch, part);
     char *step_folder = step_folder_path(folder, step_id);
     int result = write(part, step_folder, error);
-    names_add(step_folders, step_folder);
+    if (names_contain(step_folders, step_folder))
+        free(step_folder);
+    else
+        names_add(step_folders, step_folder);
     part->launch.step_id = part->launch.features = NULL;
     free(features);
     free(step_id);
@@ -210,6 +213,10 @@ int open_launch_write(struct open_launch *part, step_writer write, struct names 
     mode_t own_umask = umask(umask_of(part));
     central_set_umask(part->spool->manifest.folder);
     int result = claim_and_write(part, write, step_folders, error);
+    if (result < 0 && bundles_give_way(part->spool->manifest.folder, error)) {
+        part->lacked_room = true;
+        result = claim_and_write(part, write, step_folders, error);
+    }
     umask(own_umask);
     return result;
 }

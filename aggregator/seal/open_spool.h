@@ -51,6 +51,7 @@ struct open_launch {
     struct allocation allocation;
     const struct trace_clock *clock; /* NULL while traces are left out */
     struct event_array *held;
+    bool lacked_room; /* a write has failed for that, so it gets no bundle */
 };
 
 /* Moves on to the roster's next launch, if there is one. */

@@ -61,8 +61,9 @@ static int write_ranks(const struct open_launch *part, const char *step_folder, 
          * trace would not match a bundle for long. */
         if (part->clock ? is_traced && has_time_for_traces()
                         : !is_traced || !file_exists(step_folder, name))
-            result = open_launch_write_file(part, first, end, path, by_node ? FILE_NODE : FILE_RANK,
-                                            by_node || is_traced ? NULL : bundle, error);
+            result = open_launch_write_file(
+                part, first, end, path, by_node ? FILE_NODE : FILE_RANK,
+                by_node || is_traced || part->lacked_room ? NULL : bundle, error);
         free(path);
         free(name);
     }

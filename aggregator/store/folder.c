@@ -167,11 +167,33 @@ static void remove_files(const char *folder, struct names *names)
     names_destroy(names);
 }
 
-void step_folder_remove_rank_files(const char *step_folder)
+static void remove_bundles(const char *step_folder)
 {
     struct names names;
     folder_list(step_folder, BUNDLE_PREFIX, ".h5", &names);
     remove_files(step_folder, &names);
+}
+
+bool bundles_give_way(const char *folder, const struct error *error)
+{
+    if (!text_ends_with(error->text, strerror(ENOSPC)) &&
+        !text_ends_with(error->text, strerror(EDQUOT)))
+        return false;
+    struct names steps;
+    folder_list(folder, STEP_PREFIX, "", &steps);
+    for (size_t i = 0; i < steps.count; i++) {
+        char *step_folder = xformat("%s/%s", folder, steps.items[i]);
+        remove_bundles(step_folder);
+        free(step_folder);
+    }
+    names_destroy(&steps);
+    return true;
+}
+
+void step_folder_remove_rank_files(const char *step_folder)
+{
+    struct names names;
+    remove_bundles(step_folder);
     step_folder_rank_files(step_folder, &names);
     remove_files(step_folder, &names);
 }

@@ -43,6 +43,10 @@ void step_folder_remove(const char *step_folder, const char *launch_id);
 /* Removes a step's rank and node files, and its bundles. */
 void step_folder_remove_rank_files(const char *step_folder);
 
+/* If `error` ends by saying that the disk or a quota is full, removes the bundles of all steps in a
+ * job's folder, and returns true: try again, as another node may have removed them just before. */
+bool bundles_give_way(const char *folder, const struct error *error);
+
 /* Returns a new name for the job's file at `path`. */
 char *displaced_file_path(const char *path);
 

@@ -9,6 +9,7 @@ import h5py
 import pytest
 from harness import Shell, files_in, generate, local_environment
 from merges import remove_merges, tables, tables_of_ranks
+from sites import mounted, needs_root
 
 RANKS = 24
 SHAPE = {"per_node": 8, "rows": 20}
@@ -179,3 +180,50 @@ def test_no_bundle_where_it_would_save_nothing(shell, ranks, size, settings):
 def test_bundles_go_with_the_rank_files(shell):
     folder = run_ranks(shell, 16, 16, "keep_rank_files: false")
     assert files_in(folder) == {"profile.h5", "report.html"}
+
+
+def room_of(folder, pattern):
+    return sum(-(-path.stat().st_size // 4096) * 4096 for path in folder.rglob(pattern))
+
+
+@needs_root
+@pytest.mark.parametrize("rows", [20, 400])
+@pytest.mark.parametrize("first_to_fail", range(3))
+def test_bundles_make_room_for_a_merge(shell, rows, first_to_fail):
+    """With 400 rows, the step is written in shares."""
+    roomy = generate(shell, "roomy", RANKS, rows=rows)
+    shell.run("jobprof", "merge", roomy)
+    sizes = [room_of(roomy, name) for name in ("step.h5", "profile.h5", "report.html")]
+    with mounted(shell.folder / "disk", "tmpfs", f"size={room_of(roomy, '*')}") as disk:
+        folder = generate(shell, disk / "profile", RANKS, rows=rows)
+        taken = sum(sizes[first_to_fail:]) - sizes[first_to_fail] // 2
+        (folder / "step-0/bundle-n9.h5").write_bytes(bytes(taken))
+        shell.run("jobprof", "merge", folder)
+        assert files_in(folder) == files_in(roomy)
+        assert tables(folder) == tables(roomy)
+
+
+@needs_root
+@pytest.mark.parametrize("free", [0, 40_000])
+def test_bundles_make_room_for_a_later_steps_rank_files(shell, free):
+    with mounted(shell.folder / "out", "tmpfs", "size=4m") as folder:
+        generate(shell, folder, 1, rows=20, step="earlier")
+        taken = shutil.disk_usage(folder).free - free
+        (folder / "step-earlier/bundle-n9.h5").write_bytes(bytes(taken))
+        run_ranks(shell, 4, 16)
+        steps = shell.report(folder / "profile.h5")["steps"]
+        assert sorted(len(step["per_rank"]) for step in steps) == [1, 4]
+        assert not list(folder.rglob("bundle-*"))
+
+
+@needs_root
+def test_a_bundle_that_does_not_fit_keeps_no_room(shell):
+    """The disk has room for the rank files and half of their bundle."""
+    out = run_ranks(shell, 16, 16)
+    size = room_of(out, "rank-*") + room_of(out, "bundle-*") // 2
+    (shell.folder / "mpiexec").unlink()
+    with mounted(out, "tmpfs", f"size={size}"):
+        run_ranks(shell, 16, 16)
+        assert len(list(out.glob("step-0/rank-*.h5"))) == 16
+        assert not list(out.rglob("*bundle*"))
+        assert len(shell.step(out)["per_rank"]) == 16
