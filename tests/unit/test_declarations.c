@@ -20,7 +20,8 @@ UNIT_TEST(each_declaration_says_all_that_the_loops_need)
         const struct table_declaration *declared = at.declared;
         const struct schema *schema = at.table->schema;
         FOR_EACH_TABLE (other, &step)
-            assert_true(other.index == at.index || strcmp(other.declared->name, declared->name));
+            assert_true(other.index == at.index ||
+                        strcmp(other.declared->name, declared->name) != 0);
         if (declared->class == TABLE_OF_STEP &&
             !(declared->is_merged_apart && declared->is_filtered_apart))
             assert_non_null(declared->fold);
