@@ -129,12 +129,13 @@ static json_t *describe_column(const char *key, const struct view_column *column
     static const char *const units[AS_STAT] = {
         [AS_BYTES] = "B", [AS_SECONDS] = "s", [AS_RATE] = "B/s"};
     enum cell_type type = column->type;
-    return json_pack("{s:s, s:s, s:s?}", "name", key, "type",
+    return json_pack("{s:s, s:s, s:s?, s:s*}", "name", key, "type",
                      type <= AS_RANKS   ? "text"
                      : type == AS_FLAG  ? "boolean"
                      : type <= AS_BYTES ? "integer"
                                         : "real",
-                     "unit", column->unit ? column->unit : units[type]);
+                     "unit", column->unit ? column->unit : units[type], "null_is",
+                     column->if_unknown);
 }
 
 json_t *flat_table_describe(const struct view *view)

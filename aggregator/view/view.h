@@ -65,7 +65,7 @@ struct view_column {
     const char *hint;       /* the page's explanation of the title */
     const char *unit;       /* where the type does not say it */
     const char *json;       /* its key in the JSON report; "a.b" is b within the object a */
-    const char *if_unknown; /* the word that CSV has then */
+    const char *if_unknown; /* the word that CSV and Python have then */
     bool is_long;           /* a sentence, of which the page keeps more than of a name */
     bool is_blank;          /* in this row of text */
 };

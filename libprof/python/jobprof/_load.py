@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 
     _T = TypeVar("_T")
 
-# For each type of column that the command names. All but text can hold "not measured".
-_DTYPES = {"text": "str", "boolean": "boolean", "integer": "Int64", "real": "float64"}
+# For each type of column that the command names. Int64 holds any integer beside a null.
+_DTYPES = {"text": "str", "boolean": "bool", "integer": "Int64", "real": "float64"}
+_MOST_IN_A_FLOAT = 2**53
 _CHUNK_BYTES = 4 << 20
 
 
@@ -59,6 +60,15 @@ def _report(arguments: Sequence[str], parse: Callable[[IO[bytes]], _T]) -> _T:
     return result
 
 
+def _plain_integers(cells: pandas.Series, null_is: str | None) -> pandas.Series:
+    """In NumPy's types where those lose nothing, since json, math and `if` refuse pandas's own."""
+    if not cells.hasnans:
+        return cells.astype("int64")
+    if null_is:
+        return cells.astype(object).mask(cells.isna(), null_is)
+    return cells if (cells.abs() > _MOST_IN_A_FLOAT).any() else cells.astype("float64")
+
+
 def _parse_table(output: IO[bytes]) -> pandas.DataFrame:
     """The first line has the columns and each further one a row, so few rows are held as lists."""
     import json
@@ -77,7 +87,11 @@ def _parse_table(output: IO[bytes]) -> pandas.DataFrame:
         text = b"".join(lines).removesuffix(b"]}\n").removesuffix(b",\n")
         if rows := json.loads(b"[" + text + b"]"):
             frames.append(frame(rows))
-    return pandas.concat(frames, ignore_index=True) if frames else frame([])
+    table = pandas.concat(frames, ignore_index=True) if frames else frame([])
+    for column in columns:
+        if column["type"] == "integer":
+            table[column["name"]] = _plain_integers(table[column["name"]], column.get("null_is"))
+    return table
 
 
 class Profile(Mapping[str, "pandas.DataFrame"]):

@@ -8,6 +8,7 @@ import textwrap
 import h5py
 import pytest
 from harness import ROOT, WITH_JOBPROF, by_path, calls_by_path, profile_unharmed
+from made_profiles import write_table
 from mpis import OPEN_MPI, from_conda
 from pythons import needs_python
 
@@ -299,7 +300,7 @@ def test_load(shell, five_ranks):
     assert all(frame.columns[0] == "step" for frame in profile.values())
     assert profile["mpi"] is profile.mpi and "loops" in profile and "nothing" not in profile
     assert list(jobprof.load("{five_ranks}/profile.h5", ranks="1,3").ranks["rank"]) == [1, 3]
-    print(json.dumps(dict(zip(profile.regions.path, map(int, profile.regions.calls)))))
+    print(json.dumps(dict(zip(profile.regions.path, profile.regions.calls))))
     """
     output = shell.run(sys.executable, "-W", "error", write(shell, script)).stdout
     assert json.loads(output) == calls_by_path(shell.step(five_ranks))
@@ -320,8 +321,10 @@ def test_load_takes_types_from_the_command(shell):
         symbols["name"][symbols["kind"] == b"module"] = b"007"
         symbols["name"][symbols["kind"] == b"file"] = b"@gen.c"
         file["step-0/symbols"][...] = symbols
+        peers = [{"rank": 0, "peer": peer, "messages": 1, "bytes": 8} for peer in (-3, 1)]
+        write_table(file["step-0"], "peers", peers)
     script = """
-    import io, json, subprocess
+    import io, json, math, subprocess
     profile = jobprof.load("profile/profile.h5")
     assert set(profile.source_lines.module) == {"007"}, profile.source_lines.module
     assert set(profile.source_lines.file) == {"@gen.c"}
@@ -329,14 +332,20 @@ def test_load_takes_types_from_the_command(shell):
     output = f'{json.dumps({"columns": columns})[:-1]},"rows":[\\n[{2**62 + 1}],\\n[null]\\n]}}\\n'
     ids = jobprof._load._parse_table(io.BytesIO(output.encode()))["id"]
     assert int(ids[0]) == 2**62 + 1 and list(ids.isna()) == [False, True]
-    kinds = {"text": ("object", "str"), "boolean": ("boolean",), "integer": ("Int64",)}
+    assert json.dumps(list(profile.peers.peer)) == '["outside", 1]'
+    assert profile.ranks.pid.dtype == "int64" and math.isnan(profile.steps.selected_ranks[0])
+    kinds = {"text": ("object", "str"), "boolean": ("bool",), "integer": ("int64",)}
     tables = json.loads(subprocess.check_output(["jobprof", "report", "--list-tables"]))
     assert list(profile) == [table["name"] for table in tables]
     for table in tables:  # those with no rows too
         frame = profile[table["name"]]
         assert list(frame.columns) == [column["name"] for column in table["columns"]]
         for dtype, column in zip(frame.dtypes, table["columns"]):
-            assert str(dtype) in kinds.get(column["type"], ("float64",)), column
+            cells = frame[column["name"]]
+            if column["type"] == "integer" and cells.hasnans:
+                assert dtype == ("Int64" if (cells > 2**53).any() else "float64"), column
+            elif "null_is" not in column:
+                assert str(dtype) in kinds.get(column["type"], ("float64",)), column
     jobprof._load._CHUNK_BYTES = 1
     assert jobprof.load("profile/profile.h5").rank_calls.equals(profile.rank_calls)
     """
