@@ -66,10 +66,10 @@ static void find_top_regions(struct analysis *a)
 
 bool step_has_kinds(const struct profile *step, enum tree_kind first, enum tree_kind last)
 {
+    unsigned kinds = step->selection.kinds_outside;
     FOR_EACH_ROW (const struct merged_row, call, &step->calls)
-        if (call->key.kind >= first && call->key.kind <= last)
-            return true;
-    return false;
+        kinds |= 1U << call->key.kind;
+    return kinds & ((2U << last) - (1U << first));
 }
 
 void analysis_create(const struct profile *step, struct analysis *analysis)

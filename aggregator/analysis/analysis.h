@@ -54,7 +54,8 @@ static inline const void *rank_analysis_summary(const struct rank_analysis *rank
     return ranks->summaries[source_index(source)];
 }
 
-/* Whether it has a call or a GPU operation of a kind from `first` to `last`. */
+/* Whether it has a call or a GPU operation of a kind from `first` to `last`. Those that
+ * --region left out count, as they show that having none inside was measured. */
 bool step_has_kinds(const struct profile *step, enum tree_kind first, enum tree_kind last);
 
 /* Returns which of the tree's rows are the `most` selected regions with most time, where none comes

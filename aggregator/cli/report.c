@@ -20,11 +20,9 @@
 
 static const struct format {
     const char *name;
-    report_printer *print, *print_table;
-} formats[] = {{"text", report_text},
-               {"json", report_json, report_json_table},
-               {"csv", NULL, report_csv},
-               {"html", report_html}};
+    report_printer *print;
+} formats[] = {
+    {"text", report_text}, {"json", report_json}, {"csv", report_table}, {"html", report_html}};
 
 struct call {
     const char *format_name, *ranks;
@@ -108,11 +106,12 @@ static int check_format(struct call *call, struct error *error)
         call->format_name ? find_format(call->format_name) : implied_format(call);
     if (!format)
         return fail(error, "unknown format \"%s\": use text, json, csv or html", call->format_name);
-    call->print = call->options.table || !format->print ? format->print_table : format->print;
-    if (!call->print)
-        return fail(error, "--table goes with --format csv or json");
-    if (call->print == format->print_table)
+    call->options.is_json = call->options.table && format->print == report_json;
+    call->print = call->options.is_json ? report_table : format->print;
+    if (call->print == report_table)
         return report_check_table(call->options.table, error);
+    if (call->options.table)
+        return fail(error, "--table goes with --format csv or json");
     if (call->print == report_html && !call->output && isatty(STDOUT_FILENO))
         return fail(error, NOT_FOR_A_TERMINAL);
     return 0;

@@ -92,8 +92,10 @@ static void read_tree_row(const void *data, void *context)
     struct narrower *n = context;
     merge_until(n, row->rank);
     struct tree_key key = *key_of(n, row->node);
-    if (!n->is_wanted[row->node])
+    if (!n->is_wanted[row->node]) {
+        n->partial.step.selection.kinds_outside |= 1U << key.kind;
         return;
+    }
     if (key.parent != NOT_KNOWN && n->places[key.parent].rank != row->rank) {
         n->is_disordered = true;
         return;

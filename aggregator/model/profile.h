@@ -36,6 +36,7 @@ struct selection {
      * inside them. */
     bool *is_above;
     struct efficiency efficiency;
+    unsigned kinds_outside; /* a bit for each tree_kind that the ranks have outside `regions` */
 };
 
 enum {

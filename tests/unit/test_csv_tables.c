@@ -17,7 +17,7 @@ static char *table_of(struct profile *step, const char *name, size_t top)
     struct buffer buffer;
     struct report_options options = {.top = top, .table = name};
     assert_int_equal(
-        report_csv(buffer_open(&buffer), &(struct job){step, 1}, &options, &(struct error){{0}}),
+        report_table(buffer_open(&buffer), &(struct job){step, 1}, &options, &(struct error){{0}}),
         0);
     return buffer_close(&buffer);
 }

@@ -89,13 +89,17 @@ void report_list_tables(FILE *out)
 static int prepare_step(const struct view *view, struct profile *step, size_t top,
                         struct error *error)
 {
+    const char *id = profile_launch(step)->step_id;
     if (view_is_withheld(view, step))
-        tell_user("step %s has no rows: %s is known only for all ranks, so leave out --ranks",
-                  profile_launch(step)->step_id, view->name);
+        tell_user("step %s has no rows: %s is known only for all ranks, so leave out --ranks", id,
+                  view->name);
+    else if (step->selection.lacks_sums && view == &findings_view)
+        tell_user("step %s has all its rows: findings is known only for all ranks, not for --ranks",
+                  id);
     else if (step->selection.regions && view->table && !node_column(view->table(step)->schema))
         tell_user(
-            "step %s has all its rows: %s is known only for the whole run, not for a --region",
-            profile_launch(step)->step_id, view->name);
+            "step %s has all its rows: %s is known only for the whole run, not for a --region", id,
+            view->name);
     if (view->needs == NEEDS_RANK_ANALYSIS)
         return step_load_ranks(step, error);
     bool chooses = view->needs == NEEDS_RANK_ROWS_FOR_TOP && top && top < ALL_ROWS;
@@ -122,10 +126,10 @@ static int add_step(struct flat_table *table, const struct profile *step, size_t
     return result;
 }
 
-static int report_table(FILE *out, struct job *job, const struct report_options *options,
-                        bool is_json, struct error *error)
+int report_table(FILE *out, struct job *job, const struct report_options *options,
+                 struct error *error)
 {
-    struct flat_table table = {out, find_table(options->table, error), is_json};
+    struct flat_table table = {out, find_table(options->table, error), options->is_json};
     if (!table.view)
         return -1;
     for (size_t i = 0; i < job->step_count; i++)
@@ -137,16 +141,4 @@ static int report_table(FILE *out, struct job *job, const struct report_options 
             return -1;
     flat_table_end(&table);
     return 0;
-}
-
-int report_csv(FILE *out, struct job *job, const struct report_options *options,
-               struct error *error)
-{
-    return report_table(out, job, options, false, error);
-}
-
-int report_json_table(FILE *out, struct job *job, const struct report_options *options,
-                      struct error *error)
-{
-    return report_table(out, job, options, true, error);
 }

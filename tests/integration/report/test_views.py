@@ -7,6 +7,7 @@ import json
 import re
 
 import pytest
+from gpus import device, kernel, play, region
 from harness import ROOT, Shell, local_environment
 from samples import gpu_work, sample, unescaped
 
@@ -164,6 +165,11 @@ def test_ranks_divides_every_table_or_says_that_it_cannot(declared, profile):
     for name in declared:
         whole = flat(profile, name)[0]
         parts = [flat(profile, name, f"--ranks={rank}") for rank in (0, 1)]
+        if name == "findings":
+            reason = "findings is known only for all ranks, not for --ranks"
+            assert parts == [(whole, f"jobprof: step 0 has all its rows: {reason}\n")] * 2
+            assert flat(profile, name, "--ranks=0-") == (whole, "")
+            continue
         if any(said for _, said in parts):
             reason = f"{name} is known only for all ranks, so leave out --ranks"
             assert parts == [([], f"jobprof: step 0 has no rows: {reason}\n")] * 2 and whole
@@ -185,30 +191,36 @@ def test_ranks_divides_every_table_or_says_that_it_cannot(declared, profile):
     assert withheld == {name for name in named if flat(profile, name)[0]}
 
 
-def without_zeros(rows):
-    """With no GPU work inside the region, a device time of 0 turns into one that is not known."""
-    return [{k: v for k, v in row.items() if v and k != "gpu_max_rank"} for row in rows]
-
-
-@pytest.mark.parametrize(("which", "region"), [(0, "solve/omp:main"), (1, "output")])
-def test_region_narrows_every_table_or_says_that_it_cannot(declared, profiles, which, region):
+@pytest.mark.parametrize(("which", "chosen"), [(0, "solve/omp:main"), (1, "output")])
+def test_region_narrows_every_table_or_says_that_it_cannot(declared, profiles, which, chosen):
     """Outside each region there is something of every kind that its profile has."""
     narrowed = 0
     for name in declared:
         whole = flat(profiles[which], name)[0]
-        rows, said = flat(profiles[which], name, f"--region={region}")
+        rows, said = flat(profiles[which], name, f"--region={chosen}")
         key = next((key for key in ("path", "region") if whole and key in whole[0]), None)
         if said:
             reason = f"{name} is known only for the whole run, not for a --region"
             assert said == f"jobprof: step 0 has all its rows: {reason}\n"
             assert len(rows) == len(whole), name
         elif key and name != "roofline":  # a counted loop has no path
-            inside = [row for row in whole if f"{row[key]}/".startswith(f"{region}/")]
-            assert without_zeros(rows) == without_zeros(inside), name
+            inside = [row for row in whole if f"{row[key]}/".startswith(f"{chosen}/")]
+            assert rows == inside, name
         elif whole and "inside" in whole[0]:  # each row stays, without a place that is outside
-            places = [row["inside"] if row["inside"].startswith(region) else "" for row in whole]
+            places = [row["inside"] if row["inside"].startswith(chosen) else "" for row in whole]
             assert [row["inside"] for row in rows] == places, name
         elif name not in ("message_sizes", "source_lines"):  # all of these lie inside
             assert rows != whole or not whole, name
         narrowed += rows != whole
     assert narrowed > 10
+
+
+def test_a_region_with_no_gpu_work_has_zeros_where_the_step_has_some(shell, player):
+    work = (("call", "cudaLaunchKernel"), kernel("axpy", 0, 100), ("return",))
+    play(shell, player, [device(0), *region("idle"), *region("busy", *work), ("settle",)])
+    path = shell.folder / "out"
+    (row,) = flat(path, "regions", "--region=idle")[0]
+    assert (row["gpu_sum_s"], row["mean_gpu_call_s"], row["mean_gpu_wait_s"]) == (0, 0, 0)
+    assert [row["gpu_s"] for row in flat(path, "rank_regions", "--region=idle")[0]] == [0]
+    (rank,) = flat(path, "ranks", "--region=idle")[0]
+    assert rank["gpu_call_s"] > 0 and [rank] == flat(path, "ranks")[0]
