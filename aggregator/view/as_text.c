@@ -152,10 +152,9 @@ void view_print(FILE *out, const struct view *view, struct sheet *sheet)
                   sheet_top(sheet, view->usual_rows ? view->usual_rows : USUAL_ROWS), &writer);
     listing->indent = ROW_INDENT;
     listing_add_rows(listing, NULL);
-    if (view->rows)
-        print_left_out(out, listing->left_out, 0);
-    else if (listing->left_out) /* they are in no order of time */
-        fprintf(out, "  and %zu more; see --top all\n", listing->left_out);
+    if (listing->left_out) /* a stored table's rows are in no order of time */
+        fprintf(out, "  and %zu more%s; see --top all\n", listing->left_out,
+                view->rows ? " with less time" : "");
     listing_close(listing);
     free(table.headings);
     free(table.figures);

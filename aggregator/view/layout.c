@@ -110,9 +110,3 @@ size_t region_indent(const struct table *tree, int64_t row)
     size_t indent = ROW_INDENT * tree_path(tree, row, path);
     return indent < MOST_REGION_INDENT ? indent : MOST_REGION_INDENT;
 }
-
-void print_left_out(FILE *out, size_t count, size_t shown)
-{
-    if (count > shown)
-        fprintf(out, "  and %zu more with less time; see --top all\n", count - shown);
-}

@@ -50,6 +50,4 @@ void print_indented_long_row(FILE *out, const struct heading *headings, size_t i
 /* The columns before the name of one of the rows of a step's tree. */
 size_t region_indent(const struct table *tree, int64_t row);
 
-void print_left_out(FILE *out, size_t count, size_t shown);
-
 #endif

@@ -87,7 +87,6 @@ static json_t *facts_of(const struct analysis *a, size_t bytes)
     json_put(facts, "account", page_text(a->launch->account, bytes));
     json_put(facts, "features", page_text(a->launch->features, bytes));
     json_put(facts, "library", page_text(digest->mpi_library, bytes));
-    json_put(facts, "measuredMpi", json_boolean(digest->measured_mpi));
     /* As an integer, since reals keep only six digits. */
     json_put(facts, "start",
              json_of_count(fabs(digest->start_unix_s) < 1e12 ? (int64_t)digest->start_unix_s

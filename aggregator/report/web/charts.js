@@ -56,6 +56,15 @@ function plot(area, xTicks, yTicks, xName, yName) {
               axis('div.x-axis', 'left', xTicks), el('div.x-name', xName));
 }
 
+// A column for each of `times`, of which `describe(i)` gives the tooltip.
+function timesPlot(times, label, describe, xTicks, xName, yName) {
+    const most = largest(times);
+    const column = time => el('div', time > 0 && placed(el('i.compute'), {height: time / most}));
+    const area = probed(el('div.columns.low', times.map(column)), label, times.length, 1, describe);
+    const yTicks = most > 0 ? timeTicks(most).map(([at, text]) => [1 - at, text]) : [];
+    return plot(area, xTicks, yTicks, xName, yName);
+}
+
 // `paint(set)` calls set(column, row, colour) for each cell that is not blank. Cells get several
 // pixels, since some PDF viewers blur what they enlarge.
 function cellGrid(columns, rows, paint) {

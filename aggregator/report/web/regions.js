@@ -48,7 +48,7 @@ function treeColumns(step, tree, nameCell) {
     const bar = row =>
         stackedBar([[partOfKind(row.kind), row.mean - row.mpi_s], ['mpi', row.mpi_s]], whole);
     // What only leads to the selected regions has a name alone.
-    const ofSelected = column => ({...column, cell: row => row.isAbove ? '' : column.cell(row)});
+    const ofSelected = column => ({...column, cell: row => row.is_above ? '' : column.cell(row)});
     const ofRegions =
         tree.columns.slice(tree.columns.findIndex(({key}) => key === 'self_s'))
             .filter(({key}) =>
@@ -86,8 +86,7 @@ function regionsCard({tables: {tree}}, step) {
         const advice = 'A program marks them with jobprof_begin and jobprof_end, NVTX or ROCTx.';
         return card('regions', 'Regions', null, nothing(`No region was recorded. ${advice}`));
     }
-    const rows = tree.rows.map(
-        row => ({...row, mean: row.time_mean_s, isAbove: row.is_above, tag: KIND_TAGS[row.kind]}));
+    const rows = tree.rows.map(row => ({...row, mean: row.time_mean_s, tag: KIND_TAGS[row.kind]}));
     const [controls, table] =
         treeTable(rows, cell => treeColumns(step, tree, cell), 'search', 'Search the regions');
     return card('regions', 'Regions', controls, table, treeNotes(tree));

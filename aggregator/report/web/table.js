@@ -47,8 +47,10 @@ function dataTable(columns, allRows, firstRows = FIRST_ROWS) {
     function sortBy({key, kind}, heading) {
         const before = heading.getAttribute('aria-sort');
         const ascends = before ? before === 'descending' : kind === 'name';
-        const order = (a, b) =>
-            kind === 'name' ? a.localeCompare(b, 'en', {numeric: true}) : (a ?? -1) - (b ?? -1);
+        // What was not measured counts as less than any value.
+        const order = (a, b) => a == null || b == null ? (a != null) - (b != null)
+                                : kind === 'name'      ? a.localeCompare(b, 'en', {numeric: true})
+                                                       : a - b;
         rows.sort((a, b) => (ascends ? 1 : -1) * order(a[key], b[key]));
         headings.forEach(other => other.removeAttribute('aria-sort'));
         heading.setAttribute('aria-sort', ascends ? 'ascending' : 'descending');

@@ -23,7 +23,7 @@ function openHottest({root, nodes}) {
         nodes.filter(node => node.children.length && (node.isSampled ?? node.kind === 'region'));
     let shown = rowsOf(root);
     const [above, selected] =
-        [true, false].map(is => regions.filter(node => !!node.isAbove === is));
+        [true, false].map(is => regions.filter(node => !!node.is_above === is));
     for (const node of above) {
         node.isOpen = true;
         shown += rowsOf(node);

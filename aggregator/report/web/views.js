@@ -3,13 +3,13 @@
 const CELL_FORMATS = {
     text: value => value ?? NOT_MEASURED,
     flag: value => value ? 'yes' : 'no',
-    count: value => count(value),
-    number: value => rankNumber(value),
-    bytes: value => bytes(value),
-    seconds: value => seconds(value),
-    share: value => percent(value),
-    real: value => threeDigits(value),
-    rate: value => bandwidth(value),
+    count,
+    number: rankNumber,
+    bytes,
+    seconds,
+    share: percent,
+    real: threeDigits,
+    rate: bandwidth,
 };
 
 // Gives each of a step's tables its view's columns, and makes objects of its rows.

@@ -1,14 +1,10 @@
 // OpenMP's parallel regions, and how long each thread is busy in one of them.
 
 function busyPlot({busy}) {
-    const most = largest(busy), ticks = [];
-    const column = time => el('div', time > 0 && placed(el('i.compute'), {height: time / most}));
+    const describe = i => [`Thread ${i}`, ['Busy', seconds(busy[i])]], ticks = [];
     for (let i = 0; i < busy.length; i += Math.ceil(busy.length / 8))
         ticks.push([(i + 0.5) / busy.length, String(i)]);
-    const area = probed(el('div.columns.low', busy.map(column)), 'The busy time of each thread',
-                        busy.length, 1, i => [`Thread ${i}`, ['Busy', seconds(busy[i])]]);
-    const times = most > 0 ? timeTicks(most).map(([at, label]) => [1 - at, label]) : [];
-    return plot(area, ticks, times, 'Thread', 'Busy time');
+    return timesPlot(busy, 'The busy time of each thread', describe, ticks, 'Thread', 'Busy time');
 }
 
 function threadsCard({tables}) {

@@ -303,6 +303,23 @@ def test_a_table_with_no_script_gets_a_card_that_sorts(browser, shell):
     assert not browser.console()
 
 
+@pytest.mark.parametrize(("kind", "cells"), [("text", [None, "", "b"]), ("real", [None, -2, 0])])
+def test_what_was_not_measured_sorts_below_every_value(browser, shell, kind, cells):
+    browser.open(page_of(shell, generate(shell, "p", 2, rows=10)))
+    script = """
+    const [type, cells] = arguments, table = {rows: [1, 0, 2].map(i => [cells[i]]), all: 3};
+    readTables({t: {columns: [['x', type, 'x', null]]}}, {t: table});
+    document.getElementById('report').append(viewCard('t', 'T', table, 'rows'));
+    """
+    browser.run(script, kind, cells)
+    orders = []
+    for _ in range(2):
+        browser.press("#t", "X")
+        orders.append(browser.texts("#t td"))
+    rising = ["n/a", *map(str, cells[1:])]
+    assert sorted(orders) == sorted([rising, rising[::-1]]) and not browser.console()
+
+
 def test_gpu_work(browser, shell, player):
     work = region("solve", kernel("_ZN4blas4axpyIfEEvPT_i", 0, 300), kernel(MARKUP[2], 300, 400))
     copy = operation("copy", "host to device", 400, 500, size=MIB)
