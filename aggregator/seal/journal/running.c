@@ -1,10 +1,10 @@
 #include "seal/journal/running.h"
 
+#include "annotations/records.h"
 #include "journal/ticks.h"
+#include "mpi/records.h"
 #include "util/alloc.h"
 #include "util/files.h"
-#include "mpi/records.h"
-#include "annotations/records.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -66,8 +66,8 @@ static uint32_t used_of(const struct journal_view *view)
 }
 
 /* Returns NULL unless there is one of that type, with room for `size` bytes. */
-static const void *record_at(const struct journal_view *view, uint32_t offset,
-                             unsigned type, size_t size)
+static const void *record_at(const struct journal_view *view, uint32_t offset, unsigned type,
+                             size_t size)
 {
     if (offset % JOURNAL_ALIGN || offset < sizeof *view->header || offset + size > used_of(view))
         return NULL;

@@ -1,8 +1,8 @@
 #include "sources/samples/seal/thinning.h"
 
+#include "gpu/records.h"
 #include "model/table.h"
 #include "util/alloc.h"
-#include "gpu/records.h"
 
 #include <math.h>
 #include <stdlib.h>
