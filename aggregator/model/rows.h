@@ -14,9 +14,8 @@ enum {
 /* Times are summed as these, so that the order makes no difference. 0 for one that is no time. */
 static inline int64_t whole_ns(double seconds)
 {
-    double ns = seconds > 0 && seconds < 9e9 ? seconds * 1e9 : 0;
-    int64_t whole = (int64_t)ns;
-    return whole + (ns - (double)whole >= 0.5); /* as llround, which is a call */
+    /* NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and llround is a call */
+    return seconds > 0 && seconds < 9e9 ? (int64_t)(seconds * 1e9 + 0.5) : 0;
 }
 
 struct launch_row {

@@ -1,4 +1,5 @@
-/* Builds a time's spread over ranks, the same in whatever order they come. */
+/* Builds a time's spread over ranks, the same in whatever order they come. Until spread_finish, its
+ * `min` and `max` are nanoseconds. */
 #ifndef MODEL_SPREAD_H
 #define MODEL_SPREAD_H
 
@@ -26,16 +27,15 @@ static inline void spread_add(struct spread *spread, const struct spread *more, 
 static inline void spread_add_ns(struct spread *spread, int64_t nanoseconds, int64_t rank,
                                  bool is_first)
 {
-    double seconds = (double)nanoseconds / 1e9;
-    spread_widen(spread, seconds, seconds, rank, is_first);
+    spread_widen(spread, (double)nanoseconds, (double)nanoseconds, rank, is_first);
     spread->sum_ns += nanoseconds;
 }
 
 /* A rank that was measured, and is not among those that were added, had no such time. */
 static inline void spread_finish(struct spread *spread, int64_t added_ranks, int64_t measured_ranks)
 {
-    if (added_ranks < measured_ranks)
-        spread->min = 0;
+    spread->min = added_ranks < measured_ranks ? 0 : spread->min / 1e9;
+    spread->max /= 1e9;
     spread->sum = (double)spread->sum_ns / 1e9;
     double mean = (double)spread->sum_ns / (double)measured_ranks / 1e9;
     spread->mean = fmin(fmax(mean, spread->min), spread->max); /* against rounding */
