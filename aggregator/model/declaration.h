@@ -22,6 +22,9 @@ struct table_declaration {
     const struct schema *in_rank, *in_step;
     enum table_class class;
     bool is_required; /* a file has it even with no rows */
+    /* The loops leave these steps to the table's owner: see struct source_merging. */
+    bool is_merged_apart, is_filtered_apart;
+    bool is_pointed_to; /* by the rows of a TABLE_IN_SHARES, so their writers are sent it */
 
     /* Sorts, and joins the rows that are alike, with the same result in whatever order they came.
      * It is applied to a rank's rows, and for a TABLE_OF_STEP to a step's. */
@@ -30,10 +33,6 @@ struct table_declaration {
     void (*fold_in_rank)(struct profile *rank);
     /* Whether rows from a file are safe to use. Their ranks, nodes and labels have been checked. */
     bool (*are_sound)(const struct profile *profile, const struct table *rows);
-
-    /* The loops leave these steps to the table's owner: see struct source_merging. */
-    bool is_merged_apart, is_filtered_apart;
-    bool is_pointed_to; /* by the rows of a TABLE_IN_SHARES, so their writers are sent it */
 };
 
 #define APART .is_merged_apart = true, .is_filtered_apart = true

@@ -12,7 +12,7 @@
 
 struct gap {
     const char *code; /* stored in files and shown to scripts, so it never changes */
-    unsigned spoils;  /* the features of which some records are missing */
+    uint64_t spoils;  /* the features of which some records are missing */
     /* A warning's detail takes the place of its one %s. Without one, the detail is an example, and
      * follows the sentence. */
     const char *sentence;

@@ -20,7 +20,7 @@ struct journal_copy {
 
 /* What makes a record of one type safe to use. One that fails is left out, as damage. */
 struct record_type {
-    unsigned number;
+    size_t number;
     size_t least_size;
     /* May be NULL. It ends the record's text, and checks each index, and each offset that readers
      * will not look up themselves. The records before it have been checked. */

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 ssize_t copy_file_range(int from, off_t *from_at, int to, off_t *to_at, size_t size, unsigned flags)
 {
     if (getenv("FAIL")) {
@@ -19,6 +20,7 @@ ssize_t copy_file_range(int from, off_t *from_at, int to, off_t *to_at, size_t s
     return copied;
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 int fdatasync(int fd)
 {
     dprintf(STDERR_FILENO, "process %d synced\n", (int)getpid());
