@@ -3,6 +3,7 @@
 #define MODEL_PROFILE_H
 
 #include "model/digest.h"
+#include "model/gaps.h"
 #include "model/rows.h"
 #include "model/source.h"
 

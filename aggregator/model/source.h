@@ -4,7 +4,6 @@
 #define MODEL_SOURCE_H
 
 #include "model/declaration.h"
-#include "model/gaps.h"
 
 /* Each part is NULL if the source has no need of it. */
 struct source {
@@ -36,7 +35,8 @@ struct table *source_tables(const struct profile *profile, const struct source *
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names */
 
-/* For a source's tables.h: declares it and its parts, of which it defines those that it has. */
+/* For a source's tables.h, after model/profile.h: declares the source and its parts, of which it
+ * defines those that it has. */
 #define DECLARE_SOURCE(name)                           \
     extern const struct source name##_source;          \
     extern const struct gap name##_gaps[];             \
