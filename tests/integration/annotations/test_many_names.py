@@ -300,6 +300,7 @@ def crowded(shell, program):
     return shell.folder / "p"
 
 
+@pytest.mark.slow
 def test_a_step_keeps_its_heaviest_names_however_it_is_merged(shell, crowded):
     step = shell.step(crowded)
     calls = calls_by_path(step)

@@ -45,6 +45,7 @@ def test_cxx(shell, programs, compiler, standard):
     assert regions(output) == [MARKS_CXX]
 
 
+@pytest.mark.slow
 def test_a_cmake_project_builds_by_changing_a_path(shell, public_prefix):
     package = public_prefix / "lib/jobprof/caliper/share/cmake/caliper"
     shell.run("cmake", "-S", APPS / "caliper", "-B", "b", f"-Dcaliper_DIR={package}")

@@ -69,6 +69,7 @@ def test_hangs_are_told_apart_live_and_once_killed(member, waits, way):
         assert ("Stuck" in text) == (way != "slow")
 
 
+@pytest.mark.slow
 def test_looking_at_an_automatic_profile_does_not_disturb_it(site, member, waits):
     site.automatic("min_seconds: 0")
     job = submit(member, f"srun {waits} slow", *FOUR_TASKS)
@@ -99,6 +100,7 @@ def test_looking_at_an_automatic_profile_does_not_disturb_it(site, member, waits
     assert not list(member.folder.rglob("checkpoint-*"))
 
 
+@pytest.mark.slow
 def test_a_wait_for_ranks_whose_whole_node_has_ended(member, public_build):
     # Open MPI 5 aborts a rank whose peer has gone.
     waits = public_build("live/waits.c", annotated=True, compiler="mpicc.mpich")
@@ -111,6 +113,7 @@ def test_a_wait_for_ranks_whose_whole_node_has_ended(member, public_build):
     assert (step["findings"], "still running" in step["verdict"]) == ([], True)
 
 
+@pytest.mark.slow
 def test_ranks_of_an_mpirun_in_a_script(member, waits):
     job = submit(member, f"mpirun.openmpi -n 4 {waits} slow", *FOUR_TASKS, "--profile")
     wait_until_ready(member)

@@ -78,6 +78,7 @@ def test_series_of_a_static_program(leaky):
     assert 130 * MIB < max(filter(None, memory["max"])) < 170 * MIB
 
 
+@pytest.mark.slow
 def test_series_of_gpus_and_energy(leaky):
     shell, folder = leaky
     step = shell.step(folder)

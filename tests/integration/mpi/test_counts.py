@@ -85,6 +85,7 @@ def check_against_ledgers(shell, programs, mpi, family, *flags, env=None, counts
     return result.stdout, program
 
 
+@pytest.mark.slow(but=8)
 @on()
 @pytest.mark.parametrize("family", FAMILIES)
 def test_family(shell, programs, mpi, family):

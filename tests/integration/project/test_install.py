@@ -60,6 +60,7 @@ def test_completion(shell):
             assert f'"{name}"' not in shell.run(*call, check=False).stderr
 
 
+@pytest.mark.slow
 def test_the_module_file_of_a_moved_installation(shell, public_prefix):
     if not LMOD.exists():
         pytest.skip("Lmod is not installed")

@@ -44,6 +44,7 @@ def test_the_example_plugstack_line_names_the_installed_plugin():
     assert (PREFIX / line.removeprefix("optional /usr/local/")).is_file()
 
 
+@pytest.mark.slow
 def test_the_example_job_file_and_its_script(slurm, heat):
     slurm.run("cp", ROOT / "configs/job.yaml", ".")
     job = slurm.run("sbatch", "--parsable", ROOT / "jobscripts/settings.sbatch", heat).stdout

@@ -81,6 +81,7 @@ def test_the_answer_agrees_with_the_json_report(browser, model):
         assert fact in facts
 
 
+@pytest.mark.slow
 def test_charts_give_their_figures_to_the_keyboard(browser, model):
     browser.open(model.page, "#step-0")
     mpi_s = model.steps[0]["per_rank"][1]["mpi_s"]
@@ -142,6 +143,7 @@ def test_selected_ranks_fill_the_charts(browser, model):
     assert "Size 47 of 300 ranks, 5 nodes MPI" in browser.text("#facts")
 
 
+@pytest.mark.slow
 def test_ranks_that_are_not_selected_are_not_missing(browser, model):
     open_filtered(browser, model, "--step=0", "--ranks=1,4")
     assert browser.texts(".gap, .strip .missing") == []
@@ -174,6 +176,7 @@ def test_the_tree_collapses(browser, model):
     assert len(regions(browser)) == len(model.steps[0]["regions"]) + 3 * 2  # with the MPI calls
 
 
+@pytest.mark.slow
 def test_the_tree_is_searched(browser, model):
     browser.open(model.page, "#step-0")
     before = regions(browser)
@@ -189,6 +192,7 @@ def test_the_tree_is_searched(browser, model):
     assert regions(browser) == before
 
 
+@pytest.mark.slow
 def test_many_siblings_wait_to_be_asked_for(browser, shell):
     browser.open(page_of(shell, generate(shell, "p", 1, rows=400)))
     browser.press("#regions", "Collapse all")
@@ -218,6 +222,7 @@ def test_steps_are_switched(browser, model):
     assert browser.text("h1") == "./model"
 
 
+@pytest.mark.slow
 def test_dark_follows_the_system_and_the_button_but_never_reaches_paper(browser, model):
     def ink():
         return browser.run("return getComputedStyle(document.body).color")
@@ -233,6 +238,7 @@ def test_dark_follows_the_system_and_the_button_but_never_reaches_paper(browser,
     assert ink() == on_light
 
 
+@pytest.mark.slow
 def test_it_prints(browser, model):
     browser.open(model.page)
     pdf = base64.b64decode(browser.driver.execute_cdp_cmd("Page.printToPDF", {})["data"])

@@ -50,7 +50,7 @@ def test_exact_counts_are_the_analytic_ones(shell, programs, flags, real):
     assert (found["counting"], found["uncounted_share"]) == ("exact", pytest.approx(0, abs=0.1))
 
 
-@pytest.mark.slow(but=1)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kernel",
     [
@@ -150,6 +150,7 @@ def test_windows_give_the_counts_and_mark_what_they_distort(shell, programs):
     assert "distorted" in roofline(shell, "--region", "calls")["overview"]["doubts"]
 
 
+@pytest.mark.slow
 def test_ranks_on_two_nodes_add_up_and_mpi_is_left_out(slurm, programs):
     program = build_kernels(programs, *VECTOR, "-DWITH_MPI", compiler="mpicc.openmpi")
     spec = job_file(slurm, True, "output: p\ncostly_ranks: 0-2")

@@ -30,7 +30,7 @@ def work_of(step):
     return sum(loop["flops"] for loop in loops if (loop["function"] or "").endswith("work"))
 
 
-@pytest.mark.slow(but=6)
+@pytest.mark.slow(but=3)
 @both_ways
 @pytest.mark.parametrize(
     ("habit", "flops"),
@@ -85,6 +85,7 @@ def test_a_killed_rank_keeps_its_counts(shell, habits):
     assert work_of(shell.step("p")) == pytest.approx(4e8, rel=0.1)
 
 
+@pytest.mark.slow
 def test_a_cache_that_fills_up_starts_again(shell, programs):
     """More blocks than a thread's cache holds, twice over."""
     source = shell.folder / "many.c"
@@ -107,7 +108,7 @@ def test_without_the_module_there_are_roofs_and_a_warning(shell, programs, tmp_p
     assert (result.returncode, "built without cairo" in result.stderr) == (1, True)
 
 
-@pytest.mark.slow(but=1)
+@pytest.mark.slow
 @both_ways
 def test_python_with_numpy_and_children(shell, exact):
     script = (

@@ -143,10 +143,15 @@ def test_the_reports_say_what_bounds_each_hot_loop(shell, counted):
         assert re.search(f"{loop['name']} takes [^,]*, at {bound}", finding["evidence"])
         for key in ("flops", "instructions"):
             assert float(rows[loop["name"]][key]) == loop[key] > 0
-    offsets = [int(row["offset"]) for row in csv.DictReader(table.splitlines()) if row["offset"]]
-    assert offsets == [each["offset"] for each in step["roofline"]["loops"] if each["offset"]] != []
     assert set(rows[loop["name"]]) - set(loop) == {"step", "distorted", "uncounted", "brief"}
     assert set(step["roofline"]["overview"]) == set(loop)
+
+
+def test_a_loop_with_no_line_has_its_offset_in_csv_and_json(shell, programs):
+    count(shell, build_kernels(programs, *SCALAR, "-g0"), 0.05, "triad")
+    table = shell.run("jobprof", "report", "--format", "csv", "--table", "roofline", "p").stdout
+    offsets = [int(row["offset"]) for row in csv.DictReader(table.splitlines()) if row["offset"]]
+    assert offsets == [each["offset"] for each in roofline(shell)["loops"] if each["offset"]] != []
 
 
 def test_the_page_has_the_plot(shell, counted, browser):

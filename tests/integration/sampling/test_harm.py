@@ -9,7 +9,7 @@ from harness import APPS, profile_unharmed
 RATES = [pytest.param(200, marks=pytest.mark.full), 10000]
 
 
-@pytest.mark.slow(but=2)
+@pytest.mark.slow(but=1)
 @pytest.mark.parametrize("rate", RATES)
 @pytest.mark.parametrize("case", STRESSES)
 def test_stress(shell, programs, stress, case, rate):

@@ -26,7 +26,7 @@ def test_mlockall_under_the_usual_limit(ordinary, public_build, spec):
     assert (UNCOUNTED in warnings) == (spec == "roofline")
 
 
-@pytest.mark.slow(but=1)
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", SPECS)
 def test_many_threads_under_a_limit_on_address_space(ordinary, public_build, spec):
     """A stack for each of them would take 38 of the 128 MiB, and the program needs 110."""

@@ -184,6 +184,7 @@ def test_signals_for_a_cancelled_step_miss_its_helper(site, member, public_prefi
     assert (member.step("out")["missing_ranks"], site.spools()) == ([], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keep", [pytest.param("yes", marks=pytest.mark.full), "no"])
 @pytest.mark.parametrize("srun", ["is killed", pytest.param("gives up", marks=pytest.mark.full)])
 def test_a_report_adds_a_node_that_srun_did_not_wait_for(site, member, public_prefix, srun, keep):

@@ -157,6 +157,7 @@ def fixed_output(request, member):
     ]
 
 
+@pytest.mark.slow
 def test_an_array_in_one_folder(member, fixed_output):
     script = 'srun echo "$SLURM_ARRAY_TASK_ID" a; srun echo "$SLURM_ARRAY_TASK_ID" b'
     batch(member, script, "--array=1-8", fixed_output)
@@ -197,6 +198,7 @@ def test_many_runs_into_one_folder(member, fixed_output):
     assert result.stderr.count("jobprof: ") == result.stderr.count("jobprof: job") == 30
 
 
+@pytest.mark.slow
 def test_a_heterogeneous_job(member, public_build, fixed_output):
     program = public_build("slurm/sum.c", compiler="mpicc.mpich")
     first, second = member.run("sinfo", "-hNo", "%N").stdout.split()

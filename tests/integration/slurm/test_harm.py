@@ -231,6 +231,7 @@ def own_cluster(user, prefix, *options, before="", after=""):
         yield
 
 
+@pytest.mark.slow
 def test_the_sites_and_the_users_task_prologs(ordinary, public, public_prefix, habits):
     site, own = (script(public, name, PROLOG.format(name)) for name in ("SITE", "OWN"))
     task = ("sh", "-c", 'echo $SITE $OWN; exec "$0" tidies', habits)

@@ -122,6 +122,7 @@ def test_a_step_from_outside_does_not_judge_the_job(site, member):
     assert list(site.spool.glob(f"*/job-{job}.*")), "the job's end still needs its notes"
 
 
+@pytest.mark.slow
 def test_a_checkpoint_saves_the_steps_that_were_held(site, member):
     site.automatic("min_seconds: 3, settings: {watch: {checkpoint: 1s}}")
     start_and_wait(member, "srun true")

@@ -51,6 +51,7 @@ def test_threads_past_its_share_of_a_limit_go_unrecorded_and_the_report_says_so(
     assert any("too little memory" in warning for warning in step["warnings"])
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("limit", ["-v 30000", "-v 6000", "-d 1000", "-f 0", "-f 4"])
 def test_the_time_of_a_program_under_a_tight_limit(shell, limit):
     step = profile(shell, *under(limit, "sh", "-c", "sleep 0.3; exit 3"))

@@ -104,6 +104,7 @@ def copy_counter(public_build):
     return public_build("slurm/count_copies.c", "-shared", "-fPIC")
 
 
+@pytest.mark.slow(but=2)
 @pytest.mark.parametrize("keeps", ["true", "false"])
 @pytest.mark.parametrize("launch", ["-j3", "mpirun.openmpi -n 3"])
 def test_the_processes_share_the_copy_into_the_job_file(shell, copy_counter, launch, keeps):
@@ -330,6 +331,7 @@ def test_a_wrong_number_of_processes(shell, ranks, count):
     assert (result.returncode, "takes a number from 1" in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_step_too_large_for_the_deadline_is_left_to_the_first_report(shell, slow_files):
     folder = generate(shell, "big run", 1000, rows=10, step="big")
     slow = {"LD_PRELOAD": str(slow_files)}
