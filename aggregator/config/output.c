@@ -62,9 +62,7 @@ static const char *field_value(char letter, const struct step_facts *facts)
 
 static void write_field(FILE *out, const char *value)
 {
-    size_t length = strnlen(value, LONGEST_FIELD);
-    while (length && (value[length] & 0xc0) == 0x80) /* not within a character */
-        length--;
+    size_t length = text_whole_bytes(value, LONGEST_FIELD);
     for (size_t i = 0; i < length; i++) {
         bool unfit = value[i] == '/' || (unsigned char)value[i] < ' ' || (!i && value[i] == '.');
         fputc(unfit ? '_' : value[i], out);

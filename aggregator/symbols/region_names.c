@@ -59,9 +59,7 @@ static char *cut(char *text)
 {
     if (strlen(text) <= JOURNAL_NAME_MAX)
         return text;
-    int length = JOURNAL_NAME_MAX - strlen("... [01234567]");
-    while (length && (text[length] & 0xc0) == 0x80) /* within a character */
-        length--;
+    int length = (int)text_whole_bytes(text, JOURNAL_NAME_MAX - strlen("... [01234567]"));
     uint64_t hash = text_hash(text);
     char *start = xformat("%.*s... [%08" PRIx32 "]", length, text, (uint32_t)(hash ^ hash >> 32));
     free(text);

@@ -117,6 +117,14 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+size_t text_whole_bytes(const char *text, size_t most)
+{
+    size_t length = strnlen(text, most);
+    while (length && (text[length] & 0xc0) == 0x80)
+        length--;
+    return length;
+}
+
 bool text_to_integer(const char *text, int64_t *value)
 {
     char *end;

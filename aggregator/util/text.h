@@ -33,6 +33,9 @@ char *text_trim(char *text);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+/* Returns how many of its first bytes fit in `most` without cutting a character. */
+size_t text_whole_bytes(const char *text, size_t most);
+
 /* Returns whether all of `text` is a decimal integer. */
 bool text_to_integer(const char *text, int64_t *value);
 

@@ -10,7 +10,7 @@
 json_t *page_text(const char *bytes, size_t most_bytes)
 {
     char *text = text_printable(bytes);
-    size_t length = whole_characters(text, most_bytes);
+    size_t length = text_whole_bytes(text, most_bytes);
     char *cut = xformat("%.*s%s", (int)length, text, text[length] ? "\u2026" : "");
     json_t *string = json_string(cut);
     free(cut);

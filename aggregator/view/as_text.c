@@ -62,7 +62,7 @@ static void put(struct listing *out, const struct listed_column *column, union c
     char *fitting = text_shortened(text, is_figure ? REPORT_COLUMNS : (size_t)column->width);
     struct figure *figure = &table->figures[column->place - 1];
     snprintf(figure->text, sizeof figure->text, "%.*s",
-             (int)whole_characters(fitting, sizeof figure->text - 1), fitting);
+             (int)text_whole_bytes(fitting, sizeof figure->text - 1), fitting);
     free(fitting);
     free(text);
 }

@@ -126,8 +126,7 @@ static char *told_apart(const char *name, size_t shared, size_t columns)
     size_t room = columns / 3, from = shared;
     while (from && is_in_word(name[from - 1]) && shared - from < room / 2)
         from--;
-    while (from && (name[from] & 0xc0) == 0x80) /* within a character */
-        from--;
+    from = text_whole_bytes(name, from);
     char *first = shorten(name, columns - room - strlen(" ~ "));
     char *difference = cut(xstrdup(name + from), room);
     char *text = xformat("%s ~ %s", first, difference);

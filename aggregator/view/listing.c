@@ -256,14 +256,6 @@ char *path_end(const struct analysis *a, int64_t row, const char *between)
                      : xstrdup(depth ? names[0] : "");
 }
 
-size_t whole_characters(const char *text, size_t most_bytes)
-{
-    size_t length = strnlen(text, most_bytes);
-    while ((text[length] & 0xc0) == 0x80)
-        length--;
-    return length;
-}
-
 void view_times_columns(struct listing *out, const void *item)
 {
     const struct merged_row *row = item;

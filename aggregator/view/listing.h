@@ -45,7 +45,4 @@ char *view_withheld_sentence(const struct view *view);
 /* The last two names of a path, with `between` between. Free it. */
 char *path_end(const struct analysis *a, int64_t row, const char *between);
 
-/* Returns how many bytes of valid UTF-8 fit in `most_bytes` without cutting a character. */
-size_t whole_characters(const char *text, size_t most_bytes);
-
 #endif

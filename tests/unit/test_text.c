@@ -68,12 +68,21 @@ UNIT_TEST(figures_fit_nine_columns)
     }
 }
 
+UNIT_TEST(a_cut_keeps_whole_characters)
+{
+    const size_t kept[] = {0, 1, 1, 1, 4, 4};
+    for (size_t most = 0; most < sizeof kept / sizeof *kept; most++)
+        assert_int_equal(text_whole_bytes("a\u20ac", most), kept[most]);
+    assert_int_equal(text_whole_bytes("\x80\x80", 1), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spells_out_what_would_steer_a_terminal),
         cmocka_unit_test(replaces_invalid_utf8),
         cmocka_unit_test(a_cell_has_its_width_for_any_bytes),
+        cmocka_unit_test(a_cut_keeps_whole_characters),
         cmocka_unit_test(writes_ranges),
         cmocka_unit_test(figures_have_readable_units),
         cmocka_unit_test(figures_fit_nine_columns),
