@@ -19,6 +19,8 @@ enum {
     /* Changes of region may spend one part in so many on collecting, after a first allowance. */
     COLLECTING_SHARE = 50,
     COLLECTING_ALLOWANCE_NS = 250000000,
+    /* Or one stall of the machine could misplace all the counts of a short run. */
+    FREE_COLLECTIONS = 100,
 };
 
 static const struct translator_module *module;
@@ -416,6 +418,8 @@ static void collect_if_affordable(struct counted_thread *self)
     int saved_errno = errno;
     collect(self, false);
     errno = saved_errno;
+    if (self->collections++ < FREE_COLLECTIONS)
+        return;
     if (self->collect_at_ns < now - COLLECTING_ALLOWANCE_NS)
         self->collect_at_ns = now - COLLECTING_ALLOWANCE_NS;
     self->collect_at_ns += COLLECTING_SHARE * (clock_ns(CLOCK_MONOTONIC) - now);

@@ -18,6 +18,7 @@ struct counted_thread {
     int64_t cpu_ns, own_ns; /* at the latest tick; spent in translating since then */
     int64_t credit_ns;      /* the windows' share of its time, less what they have had */
     int64_t collect_at_ns;  /* until then, a change of region leaves the counts where they are */
+    uint64_t collections;   /* at changes of region */
 
     /* Until its first tick, the block that has done most. A thread may end before that. */
     bool has_ticked;
