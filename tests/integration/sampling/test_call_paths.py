@@ -40,6 +40,18 @@ def perf_is_allowed():
         return int(file.read()) <= 2 or os.getuid() == 0
 
 
+def partial_samples_of_the_program(step):
+    """Without those in the C runtime's code for start-up and exit, which has no unwind table."""
+    names = ("_init", "_fini", "frame_dummy", "__do_global_dtors_aux")
+    paths = (
+        f"(partial call path);{name}"
+        for name in (*names, "register_tm_clones", "deregister_tm_clones")
+    )
+    rows = rows_by_path(step)
+    excused = sum(row["samples"] for path in paths for row in rows.get(path, []))
+    return step["sampling"]["partial_samples"] - excused
+
+
 @pytest.mark.slow(but=1)
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_known_split_with_its_lines(shell, programs, compiler):
@@ -58,7 +70,7 @@ def test_a_known_split_with_its_lines(shell, programs, compiler):
         ("inlined", line_of("paths.c", "in inlined")),
     ]
     assert seconds_by_path(step, "self_s", "callers")["inlined;light;split;main"] == about(0.3)
-    assert (step["sampling"]["rate_hz"], step["sampling"]["partial_samples"]) == (200, 0)
+    assert (step["sampling"]["rate_hz"], partial_samples_of_the_program(step)) == (200, 0)
     assert (step["warnings"], "sample" in step["features"]) == ([], True)
 
 
@@ -89,7 +101,7 @@ def test_paths_cross_signal_handlers_and_realigned_frames(shell, paths):
     step = sample(shell, paths, "awkward")
     (path,) = (path for path in seconds_by_path(step) if path.endswith(";handler"))
     assert path.startswith("main;awkward;realigned;")
-    assert (seconds_by_path(step)[path], step["sampling"]["partial_samples"]) == (about(0.1), 0)
+    assert (seconds_by_path(step)[path], partial_samples_of_the_program(step)) == (about(0.1), 0)
 
 
 def test_partial_paths_are_labelled_and_counted(shell, paths):
