@@ -129,6 +129,15 @@ static int remove_children(void **state)
     return 0;
 }
 
+/* One rate for all. The sealer's own, taken over these few milliseconds, can be off by 1%. */
+static double ticks_per_s(const struct journal_header *header)
+{
+    static double rate;
+    if (rate == 0)
+        rate = journal_rough_ticks_per_s();
+    return header->clock == TICKS_COUNTER ? rate : 1e9;
+}
+
 /* With no byte to spare, for the sanitizer. */
 static struct journal_header *copy_of(const struct journal_header *header, size_t size)
 {
@@ -149,6 +158,7 @@ static void seal(struct journal_header *const *journals, size_t count, const str
         if (!journal_parse((char *)copy_of(journals[i], journals[i]->used), journals[i]->used,
                            &journal))
             continue;
+        journal.ticks_per_s = ticks_per_s(journal.header);
         add_journal(&rank, &journal, journal.header->end.monotonic_ns);
     }
     rank_finish_tables(&rank);
@@ -167,7 +177,7 @@ static bool add(struct journal_header **header, const struct journal_header *chi
         ((char *)scratch)[random_below(child->used)] = (char)random_below(256);
     scratch->used = child->used;
     struct sum sum;
-    double rate = child->clock == TICKS_COUNTER ? journal_rough_ticks_per_s() / 1e9 : 1;
+    double rate = ticks_per_s(child) / 1e9;
     assert_true(sum_open(&sum, larger, capacity));
     bool is_added = sum_add(&sum, scratch, rate);
     sum_close(&sum);
