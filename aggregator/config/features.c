@@ -8,11 +8,11 @@
 
 /* The first FEATURE_COUNT are in the order of the bits of `enum feature`. The last of each group
  * are how YAML says no and yes. */
-static const char *const words[] = {"mpi",  "regions", "gpu", "sample", "trace",   "roofline",
-                                    "none", "off",     "no",  "false",  "default", "all",
-                                    "task", "on",      "yes", "true"};
+static const char *const words[] = {"mpi", "regions", "gpu", "sample", "trace", "roofline",
+                                    "io",  "none",    "off", "no",     "false", "default",
+                                    "all", "task",    "on",  "yes",    "true"};
 enum {
-    FEATURE_COUNT = 6,
+    FEATURE_COUNT = 7,
     FIRST_WORD_FOR_ON = FEATURE_COUNT + 4,
 };
 

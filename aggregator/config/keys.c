@@ -8,9 +8,9 @@
 const struct key keys[KEY_COUNT] = {
     [KEY_PRESET] = {"preset", VALUE_NAME, "",
         "A preset to start from."},
-    [KEY_PROFILE] = {"profile", VALUE_FEATURES, "mpi,regions,gpu",
+    [KEY_PROFILE] = {"profile", VALUE_FEATURES, "mpi,regions,gpu,io",
         "Features to add, or with a minus to remove: mpi, regions, gpu, sample, trace, roofline. "
-        "`none` turns profiling off.", .automatic = "mpi,regions,-gpu"},
+        "`none` turns profiling off.", .automatic = "mpi,regions,-gpu,io"},
     [KEY_OUTPUT] = {"output", VALUE_OUTPUT, "jobprof-%j",
         "The profile's folder, from the submit directory or `~/`. `%j` is the job's id, `%x` its "
         "name, `%u` the user, `%A` and `%a` an array's id and index, `%%` a percent sign. "

@@ -21,6 +21,8 @@ const struct schema setting_schema = SCHEMA_OF(ROW, setting_columns);
 #undef ROW
 
 #define ROW struct rank_row
+#define SINCE_6(name, type, field, unit) {name, type, offsetof(ROW, field), unit, .since = 6}
+#define SPLIT_COLUMN(part, key) SINCE_6("split_" key "_s", COLUMN_REAL, split.s[part], "s"),
 static const struct column rank_columns[] = {
     INTEGER(rank), TEXT(node), TEXT(host), INTEGER(pid), TEXT(cpus), TEXT(command),
     TEXT(mpi_library), TEXT(pmix_namespace),
@@ -46,6 +48,15 @@ static const struct column rank_columns[] = {
     NESTED("is_checkpoint", COLUMN_INTEGER, is_checkpoint, NULL),
     NESTED("was_running", COLUMN_INTEGER, was_running, NULL),
     NESTED("memory_growth", COLUMN_REAL, memory_growth, "B/s"),
+    SPLIT_PART_LIST(SPLIT_COLUMN)
+    SINCE_6("minor_faults", COLUMN_INTEGER, evidence.minor_faults, NULL),
+    SINCE_6("major_faults", COLUMN_INTEGER, evidence.major_faults, NULL),
+    SINCE_6("sleeps", COLUMN_INTEGER, evidence.sleeps, NULL),
+    SINCE_6("preemptions", COLUMN_INTEGER, evidence.preemptions, NULL),
+    SINCE_6("sleep_call_s", COLUMN_REAL, evidence.sleep_call_s, "s"),
+    SINCE_6("busy_threads", COLUMN_INTEGER, evidence.busy_threads, NULL),
+    SINCE_6("all_cpu_wait_s", COLUMN_REAL, evidence.all_cpu_wait_s, "s"),
+    SINCE_6("is_interactive", COLUMN_INTEGER, evidence.is_interactive, NULL),
 };
 const struct schema rank_schema = SCHEMA_OF(ROW, rank_columns);
 #undef ROW

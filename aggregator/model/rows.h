@@ -2,6 +2,7 @@
 #ifndef MODEL_ROWS_H
 #define MODEL_ROWS_H
 
+#include "model/split.h"
 #include "model/table.h"
 
 enum {
@@ -65,6 +66,8 @@ struct rank_row {
     int64_t sample_hz, has_counters;    /* 0 or less if it was not sampled, or has none */
     int64_t is_checkpoint, was_running; /* it may have ended before its step did */
     double memory_growth;               /* as series_memory_growth has it */
+    struct time_split split;
+    struct split_evidence evidence;
 };
 
 enum tree_kind {

@@ -201,8 +201,7 @@ void process_start_again(void)
     int saved_errno = errno;
     copy_text(process.spool, sizeof process.spool, spool);
     if (role_may_record(process.spool, &identity) && options_read()) {
-        /* The top bit keeps a rank's facts recorded when every feature is off. */
-        process.features = (unsigned)strtoul(features, NULL, 10) | 1U << 31;
+        process.features = (unsigned)strtoul(features, NULL, 10) | FEATURE_ALWAYS;
         if (!options_choose_rank(identity.rank >= 0 ? identity.rank : identity.task))
             process.features &= ~(unsigned)COSTLY_FEATURES;
         if (process.features & FEATURE_TRACE)

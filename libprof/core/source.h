@@ -6,6 +6,7 @@
 #include "core/process.h"
 
 struct binding;
+struct look;
 struct pruned;
 struct record_rules;
 struct thread;
@@ -53,6 +54,9 @@ struct source_hooks {
     bool (*thread_attached)(struct thread *thread);
     /* A thread that any source follows has entered or left a node. */
     void (*thread_moved)(struct thread *thread);
+    /* A stretch of the calling thread has ended, and a look was due; see core/looks.h. It may run
+     * in a signal handler, but never inside itself, and may change errno. */
+    void (*looked)(struct thread *thread, const struct look *look);
     void (*thread_ends)(struct thread *thread);
 
     /* One for each type in its records.h, and then zeros; see core/rules.h. */

@@ -26,6 +26,10 @@ struct thread {
     bool is_followed;       /* by a source, from node to node */
     void (*follow)(struct thread *thread);
     int64_t *bin, bin_end; /* the timeline's current bin */
+    struct {
+        int64_t due, period, stretch_began;
+        uint32_t random;
+    } looks; /* see core/looks.h */
     struct trace_writer trace;
     struct map children; /* hash of parent, kind and name -> offset of the node */
     struct map roots;    /* anchor -> root */

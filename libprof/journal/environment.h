@@ -59,9 +59,13 @@ enum feature {
     FEATURE_SAMPLE = 1 << 3,
     FEATURE_TRACE = 1 << 4,
     FEATURE_ROOFLINE = 1 << 5,
+    FEATURE_IO = 1 << 6,
     FEATURE_LOADED_LATE = 1 << 30, /* only in a journal: the program loaded the library itself */
     COSTLY_FEATURES = FEATURE_SAMPLE | FEATURE_TRACE | FEATURE_ROOFLINE,
 };
+
+/* A process that records has this bit, even if every feature is off. */
+#define FEATURE_ALWAYS (1U << 31)
 
 /* A journal is "<pid>.journal". It is "<pid>-<n>.journal" once a later program has that pid, or if
  * a process in another container had it first. sum_layout.h has those of children that have ended.

@@ -70,6 +70,7 @@ HOT struct visit visit_run_as(struct thread *thread, const struct mpi_call *call
     int64_t end = tree_close(node);
     tree_move_to(thread, caller);
     timeline_add(thread, node->entered, end);
+    stretch_ends(thread, offset, NULL, end);
     if (kind == NODE_MPI && visit.result == 0 && !node->uncounted)
         visit.traffic = (struct journal_traffic *)(node + 1);
     return visit;

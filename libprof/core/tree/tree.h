@@ -2,6 +2,7 @@
 #ifndef CORE_TREE_TREE_H
 #define CORE_TREE_TREE_H
 
+#include "core/looks.h"
 #include "core/options.h"
 #include "core/thread.h"
 #include "core/trace/trace.h"
@@ -77,6 +78,7 @@ static inline void tree_enter(struct thread *thread, uint32_t offset)
 {
     struct journal_node *node = thread_node(thread, offset);
     int64_t pause = __atomic_load_n(&process.pause, __ATOMIC_RELAXED);
+    uint32_t from = thread->current;
     tree_move_to(thread, offset);
     int64_t now = -pause;
     if (__builtin_expect(pause >= 0, 1)) {
@@ -88,6 +90,7 @@ static inline void tree_enter(struct thread *thread, uint32_t offset)
     }
     node->entered = now;
     node->ticks -= now;
+    stretch_ends(thread, from, NULL, now);
 }
 
 /* Ends the open visit of `node`, and returns the time. The caller moves the thread. */
@@ -117,9 +120,11 @@ static inline int64_t tree_close(struct journal_node *node)
 /* Leaves the current node, which must not be the root. */
 static inline void tree_leave(struct thread *thread)
 {
-    struct journal_node *node = thread_node(thread, thread->current);
-    tree_close(node);
+    uint32_t offset = thread->current;
+    struct journal_node *node = thread_node(thread, offset);
+    int64_t now = tree_close(node);
     tree_move_to(thread, node->parent);
+    stretch_ends(thread, offset, NULL, now);
 }
 
 /* Leaves nodes until `offset` is the current one, counting regions as unclosed. Returns false,

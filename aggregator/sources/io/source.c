@@ -1,0 +1,4 @@
+/* Calls on files. */
+#include "model/source.h"
+
+const struct source io_source = {0};
