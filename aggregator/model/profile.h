@@ -42,7 +42,7 @@ struct selection {
 
 enum {
     MOST_SOURCE_TABLES = 48,
-    MOST_PROFILE_TABLES = 64,
+    MOST_PROFILE_TABLES = 72,
     MOST_SHARED_TABLES = 12,
     /* A step whose ranks' rows take no more than this is held in memory whole. An open file would
      * take as much. */
