@@ -1,6 +1,7 @@
 /* All of this runs after vfork and in signal handlers: no lock, no malloc, and little stack. */
 #include "core/lifecycle/exec.h"
 
+#include "core/lifecycle/helpers.h"
 #include "core/lifecycle/spawn_folder.h"
 #include "core/lifecycle/unseen.h"
 #include "core/lifecycle/variables.h"
@@ -208,8 +209,10 @@ static void *prepare_for_shell(enum function function)
             __atomic_store_n(&environ, copy, __ATOMIC_RELEASE);
         }
     }
-    if (harmful || !length)
+    if (harmful || !length) {
         unseen_count("sh", 1);
+        helpers_note_start(0);
+    }
     void *original = original_of(function);
     errno = saved_errno;
     return original;
@@ -223,10 +226,22 @@ static bool is_excluded(const struct call *call)
     return excluded && patterns_match(excluded, slash ? slash + 1 : call->program, false);
 }
 
+static bool is_spawn(const struct call *call)
+{
+    return call->function == POSIX_SPAWN || call->function == POSIX_SPAWNP;
+}
+
 static bool replaces_journals_owner(const struct call *call)
 {
-    return call->function != POSIX_SPAWN && call->function != POSIX_SPAWNP &&
-           process.journal.header && process.journal.header->pid == getpid();
+    return !is_spawn(call) && process.journal.header && process.journal.header->pid == getpid();
+}
+
+/* Libraries run these as they start, and none is ever a job's work. */
+static bool is_known_helper(const char *program)
+{
+    const char *slash = strrchr(program, '/'), *name = slash ? slash + 1 : program;
+    return strcmp(name, "ldconfig") == 0 || strcmp(name, "ldconfig.real") == 0 ||
+           strcmp(name, "nvidia-modprobe") == 0;
 }
 
 static void count_unseen(const char *program, bool is_for_memory, int change)
@@ -262,14 +277,22 @@ static int start_program(struct call *call)
     const char *name = call->program;
     if (!*name && call->arguments && *call->arguments)
         name = *call->arguments;
+    if (unseen && is_known_helper(name))
+        unseen = !is_spawn(call) && (uint64_t)getpid() == unseen_rank_pid();
     if (unseen)
         count_unseen(name, is_tight, 1);
+    if (unseen && !is_spawn(call))
+        helpers_note_start(getpid());
     int result = harmful ? call_without_preload(call) : call_next(call, call->environment);
     if (unseen && result != 0) {
         int saved_errno = errno;
         count_unseen(name, is_tight, -1);
         errno = saved_errno;
     }
+    if (unseen && !is_spawn(call))
+        helpers_take_back();
+    else if (unseen && result == 0)
+        helpers_note_start(call->child ? *call->child : 0);
     return result;
 }
 
@@ -369,7 +392,9 @@ EXPORTED int posix_spawnp(pid_t *child, const char *name, const posix_spawn_file
 
 EXPORTED int system(const char *command)
 {
-    return ((__typeof__(&system))prepare_for_shell(SYSTEM))(command);
+    int status = ((__typeof__(&system))prepare_for_shell(SYSTEM))(command);
+    helpers_note_ends();
+    return status;
 }
 
 EXPORTED FILE *popen(const char *command, const char *mode)

@@ -24,6 +24,11 @@ void unseen_start(void)
         find_rank();
 }
 
+uint64_t unseen_rank_pid(void)
+{
+    return rank_pid;
+}
+
 /* A shell's child has no journal, and one for each would flood the spool. */
 static struct journal_header *open_header(void)
 {

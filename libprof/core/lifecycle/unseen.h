@@ -9,6 +9,9 @@
  * Call it after process_start. */
 void unseen_start(void);
 
+/* Returns the pid of that process, or 0. */
+uint64_t unseen_rank_pid(void);
+
 /* For a program that will not load the library. `change` is 1, or -1 if it did not start. */
 void unseen_count(const char *program, int change);
 

@@ -26,7 +26,7 @@ ORDER += ["export", "doctor", "caliper", "cli"]
 BUILT_ON = {"roofline": "samples"}
 # Besides the sources, these read records: MPI's and metadata are part of every profile, and a
 # module's record says which file a binary is.
-READ_RECORDS = {"seal": ("mpi/", "annotations/"), "symbols": ("sampling/records.h",)}
+READ_RECORDS = {"seal": ("mpi/", "annotations/"), "symbols": ("core/stacks/records.h",)}
 
 # What each part of libprof/ may use, besides itself, journal/ and the public headers.
 RANK_SOURCES = listed_in("libprof/sources.def")
@@ -41,7 +41,7 @@ IN_RANKS = {
     **{f"{source}/": ("core/",) for source in RANK_SOURCES},
     **dict.fromkeys(("api/", "caliper/", "python/"), ("annotations/recorder.h", "libc/version.")),
     # Modules are loaded apart, so of core/ they can use only what they compile themselves.
-    "sampling/translator/": ("sampling/flops/records.h",),
+    "sampling/translator/": ("sampling/flops/records.h", "core/stacks/address_range.h"),
     **dict.fromkeys(
         ("gpu/cuda/", "gpu/rocm/", "gpu/opencl/"),
         ("gpu/host.h", "gpu/drain.", "core/map.", "core/memory.h", "core/loader/elf_object."),
