@@ -8,6 +8,7 @@
  * sources' rules come first, since they know more than those of findings/. */
 enum stage {
     STAGE_LAUNCH,  /* how the ranks were placed and started */
+    STAGE_LOSSES,  /* what keeps a rank from its work, so that the others may wait for it */
     STAGE_BALANCE, /* why some ranks take longer, so that the others wait in MPI */
     STAGE_COMMUNICATION,
     STAGE_TRANSFERS,    /* to and from devices */
@@ -22,7 +23,10 @@ enum stage {
 enum account {
     OF_RUN,
     OF_BINDING,
-    OF_SKEW, /* the difference between ranks */
+    OF_IMPORTS, /* whatever the ranks did meanwhile, files included */
+    OF_CPU_WAIT,
+    OF_STALLS, /* the leading threads were in files or blocked */
+    OF_SKEW,   /* the difference between ranks */
     OF_MPI,
     OF_FLOOD, /* in MPI too */
     OF_TRANSFERS,

@@ -1,6 +1,6 @@
 #include "analysis/survey.h"
 
-#include "analysis/time_split.h"
+#include "config/features.h"
 #include "config/settings.h"
 #include "journal/call_classes.h"
 #include "model/tree.h"
@@ -118,13 +118,13 @@ static void find_crowding(struct survey *s)
 /* The busiest rank waits for no slower one, unless that one is waiting for a CPU. */
 static void split_mpi_time(struct survey *s)
 {
-    struct step_split split = step_split_of(s->digest);
-    if (isnan(split.communication_s))
+    const struct efficiency *e = &s->digest->efficiency;
+    if (isnan(e->communication))
         return;
-    double mpi_s = fmax(split.communication_s, 0);
+    double mpi_s = fmax(e->window_s - e->max_compute_s, 0);
     double for_cpu_s = fmin((s->crowding - 1) * s->digest->efficiency.max_compute_s, mpi_s);
     s->mpi_left_s = mpi_s - for_cpu_s;
-    s->waiting_s = split.imbalance_s + for_cpu_s;
+    s->waiting_s = e->max_compute_s - e->mean_compute_s + for_cpu_s;
 }
 
 void survey_create(struct survey *survey, const struct profile *step,
@@ -154,6 +154,11 @@ bool survey_knows_compute(const struct survey *s)
 {
     return s->digest->efficiency.slowest_rank != NOT_KNOWN && s->digest->ranks > 1 &&
            !s->is_filtered && !s->is_stuck && !s->pauses_differ && !s->is_pinned;
+}
+
+bool survey_had(const struct survey *s, unsigned feature)
+{
+    return features_added(profile_launch(s->step)->features) & feature;
 }
 
 double survey_compute_s(const struct survey *s, const struct rank_row *rank)

@@ -5,6 +5,7 @@
 #include "analysis/analysis.h"
 #include "analysis/rule.h"
 #include "analysis/usage.h"
+#include "journal/environment.h"
 #include "util/alloc.h"
 #include "util/units.h"
 
@@ -62,6 +63,9 @@ void survey_destroy(struct survey *survey);
 
 /* Whether the ranks' compute times can be compared. */
 bool survey_knows_compute(const struct survey *survey);
+
+/* Whether the run had a FEATURE_, which advice must then not ask for. */
+bool survey_had(const struct survey *survey, unsigned feature);
 
 /* NaN for a rank that does not count: one that was not measured, is outside MPI, or the master. */
 double survey_compute_s(const struct survey *survey, const struct rank_row *rank);
