@@ -1,11 +1,81 @@
 #include "analysis/time_split.h"
 
 #include "model/rank_tables.h"
+#include "model/spread.h"
 #include "util/alloc.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+double split_total_s(const struct time_split *split)
+{
+    double total_s = 0;
+    for (int part = 0; part < SPLIT_PARTS; part++)
+        total_s += fmax(split->s[part], 0);
+    return total_s;
+}
+
+/* Takes up to `seconds` out of the unexplained time. */
+static void explain(struct time_split *split, enum split_part part, double seconds)
+{
+    if (isnan(seconds))
+        return;
+    split->s[part] = fmin(fmax(seconds, 0), split->s[SPLIT_UNEXPLAINED]);
+    split->s[SPLIT_UNEXPLAINED] -= split->s[part];
+}
+
+struct time_split split_of_rank(const struct rank_row *rank)
+{
+    if (split_total_s(&rank->split) > 0)
+        return rank->split;
+    struct time_split split;
+    for (int part = 0; part < SPLIT_PARTS; part++)
+        split.s[part] = NAN;
+    split.s[SPLIT_UNEXPLAINED] = fmax(rank->elapsed_s, 0);
+    explain(&split, SPLIT_COMMUNICATION,
+            rank->mpi_s + fmax(rank->init_s, 0) + fmax(rank->finalize_s, 0));
+    explain(&split, SPLIT_GPU_WAIT, rank->gpu_wait_s);
+    return split;
+}
+
+static void finish(struct spread *spread, int64_t added_ranks, int64_t all_ranks)
+{
+    if (added_ranks)
+        spread_finish(spread, added_ranks, all_ranks);
+    else
+        *spread = (struct spread){NAN, NAN, NAN, NAN, NOT_KNOWN};
+}
+
+struct split_stats split_stats_of(const struct table *ranks)
+{
+    struct split_stats step = {0};
+    int64_t added[SPLIT_PARTS] = {0}, count = 0;
+    FOR_EACH_ROW (const struct rank_row, rank, ranks) {
+        struct time_split split = split_of_rank(rank);
+        int64_t life_ns = 0;
+        for (int part = 0; part < SPLIT_PARTS; part++) {
+            if (isnan(split.s[part]))
+                continue;
+            spread_add_ns(&step.parts[part], whole_ns(split.s[part]), rank->rank, !added[part]++);
+            life_ns = add_counts(life_ns, whole_ns(split.s[part]));
+        }
+        spread_add_ns(&step.life, life_ns, rank->rank, !count++);
+    }
+    for (int part = 0; part < SPLIT_PARTS; part++)
+        finish(&step.parts[part], added[part], count);
+    finish(&step.life, count, count);
+    step.measured_ranks = added[SPLIT_PROGRAM];
+    return step;
+}
+
+struct time_split split_of_step(const struct split_stats *step)
+{
+    struct time_split mean;
+    for (int part = 0; part < SPLIT_PARTS; part++)
+        mean.s[part] = step->parts[part].mean;
+    return mean;
+}
 
 struct step_split step_split_of(const struct digest_row *digest)
 {

@@ -6,6 +6,18 @@
 #include "model/profile.h"
 #include "util/error.h"
 
+/* A rank's split as every report shows it. A rank that recorded none, as in format 5, has its time
+ * in MPI and in waits for a GPU, and the rest is unexplained. */
+struct time_split split_of_rank(const struct rank_row *rank);
+
+struct split_stats split_stats_of(const struct table *ranks);
+
+/* The mean rank's. */
+struct time_split split_of_step(const struct split_stats *step);
+
+/* The sum of the parts that were measured. */
+double split_total_s(const struct time_split *split);
+
 /* The parts add up to the elapsed time. All are NaN where the efficiencies were not measured. */
 struct step_split {
     double compute_s;       /* the mean over ranks */

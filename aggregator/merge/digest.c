@@ -3,6 +3,7 @@
 #include "analysis/efficiency.h"
 #include "analysis/rank_figures.h"
 #include "analysis/source.h"
+#include "analysis/time_split.h"
 #include "analysis/usage.h"
 #include "findings/judge.h"
 #include "model/rank_tables.h"
@@ -58,6 +59,7 @@ static void add_overview(struct profile *step, const struct rank_analysis *ranks
         .unsaved_traces = (int64_t)warnings_count(&step->warnings, &gap_trace_unsaved),
         .files_left_out = (int64_t)warnings_count(&step->warnings, &gap_file_left_out),
         .efficiency = efficiency_of(&step->ranks),
+        .split = split_stats_of(&step->ranks),
         .endings = (int64_t)ranks->gaps.ending_count,
         .warnings = (int64_t)ranks->gaps.warnings.count,
         .executable = executable,

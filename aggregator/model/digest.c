@@ -5,6 +5,7 @@
 /* clang-format off */
 
 #define ROW struct digest_row
+#define PART_COLUMNS(part, key) SPREAD_COLUMNS_OF("split_" key, split.parts[part]),
 static const struct column digest_columns[] = {
     INTEGER(ranks), INTEGER(nodes), INTEGER(complete), INTEGER(uses_mpi), INTEGER(measured_mpi),
     INTEGER(files_left_out), INTEGER(unsaved_traces), INTEGER(checkpoint_ranks), TEXT(mpi_library),
@@ -18,6 +19,8 @@ static const struct column digest_columns[] = {
     INTEGER(endings), INTEGER(warnings),
     TEXT(executable), INTEGER(cores),
     INTEGER(healthy), TEXT(verdict),
+    SPLIT_PART_LIST(PART_COLUMNS)
+    SPREAD_COLUMNS_OF("life", split.life), INTEGER(split.measured_ranks),
 };
 const struct schema digest_schema = SCHEMA_OF(ROW, digest_columns);
 #undef ROW

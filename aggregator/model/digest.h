@@ -5,12 +5,12 @@
 #ifndef MODEL_DIGEST_H
 #define MODEL_DIGEST_H
 
-#include "model/table.h"
+#include "model/rows.h"
 
 enum {
     /* Raise it with any change to the rows of any of them, or to the analysis that fills them. A
      * file's digest of another revision is passed over, and computed again. */
-    DIGEST_REVISION = 11,
+    DIGEST_REVISION = 12,
     MOST_DIGEST_GAPS = 20, /* endings, and likewise warnings */
     MOST_FINDINGS = 5,
 };
@@ -28,6 +28,14 @@ struct efficiency {
     const char *slowest_node;
 };
 
+/* The time split over the ranks that are not missing. The parts' sums add up to that of `life`, and
+ * so do their means. A part that no rank measured is NaN throughout. */
+struct split_stats {
+    struct spread parts[SPLIT_PARTS];
+    struct spread life;
+    int64_t measured_ranks; /* those whose time on a CPU is known */
+};
+
 struct digest_row {
     int64_t ranks; /* those that are not missing */
     int64_t nodes, complete, uses_mpi, measured_mpi;
@@ -38,6 +46,7 @@ struct digest_row {
     double elapsed_s; /* of the rank that ran longest */
     double paused_s;  /* the most of any rank */
     struct efficiency efficiency;
+    struct split_stats split;
     double init_s, init_pmix_s, init_rest_s; /* means over ranks */
     double cpu_s;
     int64_t read_bytes, written_bytes;

@@ -3,7 +3,7 @@
  *
  * usage: generate_ranks DIR RANKS [rows=200] [per_node=64] [files=rank|bundled|node|cyclic]
  * [part=I/N] [job=1] [step=0] [user=ada] [account=physics] [command=./model] [slower=1]
- *                       [keep=true]
+ *                       [keep=true] [blocked=0]
  *
  * The program is a stencil on a grid of ranks, in which every tenth node has more work. One rank in
  * seven has a region of its own kind. `cyclic` gives node files whose ranks are dealt out in turn.
@@ -124,6 +124,16 @@ static void add_traffic(struct profile *profile, int64_t rank, double window_s, 
                                             ranks, rank});
 }
 
+/* Outside MPI a rank is on its CPU, but for the share `blocked` of that time. */
+static struct time_split make_split(double compute_s, double mpi_s)
+{
+    double blocked_s = compute_s * strtod(option("blocked", "0"), NULL);
+    return (struct time_split){{[SPLIT_PROGRAM] = compute_s - blocked_s,
+                                [SPLIT_COMMUNICATION] = INIT_S + mpi_s,
+                                [SPLIT_GPU_WAIT] = NAN,
+                                [SPLIT_BLOCKED] = blocked_s}};
+}
+
 static struct profile make_rank(const struct launch_row *launch, int64_t rank, const char *node)
 {
     double work = (node_of(rank) % 10 == 3 ? MOST_WORK : 1) - 0.04 * noise(rank, 0);
@@ -163,7 +173,8 @@ static struct profile make_rank(const struct launch_row *launch, int64_t rank, c
                                     .gpu_call_s = NAN,
                                     .gpu_wait_s = NAN,
                                     .user_cpu_s = window_s,
-                                    .peak_memory_bytes = (int64_t)(work * (1 << 30))});
+                                    .peak_memory_bytes = (int64_t)(work * (1 << 30)),
+                                    .split = make_split(compute_s, window_s - compute_s)});
     add_tree(&profile, rank, compute_s, window_s - compute_s);
     add_traffic(&profile, rank, window_s, window_s - compute_s);
     free(cpus);

@@ -1,5 +1,6 @@
 """Profiles with figures of a test's choosing."""
 
+import math
 import shutil
 
 import h5py
@@ -77,12 +78,23 @@ def tree_of(seconds_by_path, calls, size):
     return tree
 
 
+def split_of(row, seconds, given):
+    """A rank's columns of the time split. What no other part takes is the program's."""
+    file_io_s = sum(time for key, time in seconds.items() if "MPI_File_" in key)
+    split = {"split_file_io_s": file_io_s, "split_blocked_s": 0.0, "split_gpu_wait_s": math.nan}
+    split["split_communication_s"] = row["init_s"] + row["mpi_s"] - file_io_s
+    split |= {key: value for key, value in given.items() if key.startswith("split_")}
+    taken_s = numpy.nansum(list(split.values()))
+    return {"split_program_s": max(row["elapsed_s"] - taken_s, 0.0)} | split
+
+
 def timed(shell, folder, *ranks, **options):
     """Generates an unmerged step whose ranks spend the given times, and returns its folder.
 
     A rank is a dict of seconds by path, such as {"solve": 1.0, "meet/MPI_Barrier": 0.5}. Its key
     ".calls" says how often it makes each MPI call, and ".bytes" with how many bytes. Any other key
-    that begins with a dot sets that column of `ranks`.
+    that begins with a dot sets that column of `ranks`. Time outside MPI is on a CPU, but for
+    what keys such as ".split_blocked_s" take of it.
     """
     path = generate(shell, folder, len(ranks), **options)
     for number, given in enumerate(ranks):
@@ -101,6 +113,7 @@ def timed(shell, folder, *ranks, **options):
             row |= {"node_usable_cpus": 64, "init_s": 0.125, "init_pmix_s": 0.0} | own
             row["elapsed_s"] = row["init_s"] + row["window_s"]
             row["end_unix_s"] = row["start_unix_s"] + row["elapsed_s"]
+            row |= split_of(row, seconds, own)
             tables = {"ranks": [row], "tree": tree, "sizes": sizes}
             for name, rows in (tables | {"peers": [], "threads": [], "timeline": []}).items():
                 fill_table(group, name, rows)
