@@ -11,6 +11,8 @@ automatic:
   # Make it with: install -d -m 3773 -g SUPPORT /scratch/profiles
   settings:
     output: /scratch/profiles/%u/%j
+    # They name file systems only. For the paths of files too:
+    # io: {paths: true}
 
 # Bounds on what users may ask for.
 caps:

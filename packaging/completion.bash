@@ -37,7 +37,7 @@ _jobprof() {
         --guard) words="elapsed window region mpi kernel function" ;;
         --kernels) words="AVX-512 AVX2 SSE portable" ;;
         --by) words="user account executable job finding" ;;
-        --profile) words="default mpi regions gpu sample trace roofline large light quiet" ;;
+        --profile) words="default mpi regions gpu io sample trace roofline large light quiet" ;;
         config) words="check show keys" ;;
         top) words=$(timeout 2 squeue --me --noheader --states=running --format=%i 2>/dev/null) ;;
         esac

@@ -52,7 +52,7 @@ void submit_register_options(spank_t spank)
     static struct spank_option options[] = {
         {"jobprof", "SPEC",
          "Profile with jobprof. SPEC is default, none, a YAML file, a preset, or features to add "
-         "or (with a minus) remove: mpi,regions,gpu,sample,trace,roofline. Same as "
+         "or (with a minus) remove: mpi,regions,gpu,io,sample,trace,roofline. Same as "
          "--profile[=SPEC].",
          1, OPTION_SPEC, take_option},
         {"jobprof-dir", "DIR", "Write the profile to DIR instead of jobprof-<jobid>.", 1,

@@ -9,8 +9,8 @@ const struct key keys[KEY_COUNT] = {
     [KEY_PRESET] = {"preset", VALUE_NAME, "",
         "A preset to start from."},
     [KEY_PROFILE] = {"profile", VALUE_FEATURES, "mpi,regions,gpu,io",
-        "Features to add, or with a minus to remove: mpi, regions, gpu, sample, trace, roofline. "
-        "`none` turns profiling off.", .automatic = "mpi,regions,-gpu,io"},
+        "Features to add, or with a minus to remove: mpi, regions, gpu, io, sample, trace, "
+        "roofline. `none` turns profiling off.", .automatic = "mpi,regions,-gpu,io"},
     [KEY_OUTPUT] = {"output", VALUE_OUTPUT, "jobprof-%j",
         "The profile's folder, from the submit directory or `~/`. `%j` is the job's id, `%x` its "
         "name, `%u` the user, `%A` and `%a` an array's id and index, `%%` a percent sign. "
@@ -26,6 +26,9 @@ const struct key keys[KEY_COUNT] = {
         "MPI."},
     [KEY_MPI_EXCLUDE] = {"mpi.exclude", VALUE_CALLS, "",
         "MPI calls to leave out. Their time counts as compute, and the report says so."},
+    [KEY_IO_PATHS] = {"io.paths", VALUE_BOOLEAN, "true",
+        "Store the paths of files. If false, file I/O is known only for each file system, region "
+        "and rank.", .automatic = "false"},
     [KEY_SAMPLE_RATE] = {"sample.rate", VALUE_COUNT, "200",
         "Samples in each second of a thread's CPU time. Above 250, they need perf events.",
         "1", "10000"},

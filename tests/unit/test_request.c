@@ -90,7 +90,7 @@ UNIT_TEST(a_spec_has_features_and_a_file)
     check_spec(" Trace , -MPI,", "-mpi,trace", "");
     check_spec("-mpi,mpi", "mpi", "");
     check_spec("none", "none", "");
-    check_spec("trace,a b/job.yaml,-gpu", "-gpu,trace", "a b/job.yaml");
+    check_spec("trace,a b/job.yaml,-gpu", "-gpu,trace,io", "a b/job.yaml");
     check_spec("plain,trace", "trace", "plain");
     check_spec("mpi,a,b.yaml", "", "mpi,a,b.yaml");
     check_spec("smaple", "unknown feature \"smaple\"; did you mean \"sample\"?", "");
@@ -98,7 +98,7 @@ UNIT_TEST(a_spec_has_features_and_a_file)
     check_spec("plain,mpi,smaple", "unknown feature \"smaple\"; did you mean \"sample\"?", "");
     check_spec("plain,b.yaml", "\"plain,b.yaml\": only one job file can be named", "");
     check_spec("zzz",
-               "unknown feature \"zzz\"; the features are mpi,regions,gpu,sample,trace,roofline",
+               "unknown feature \"zzz\"; the features are mpi,regions,gpu,sample,trace,roofline,io",
                "");
     check_spec("-none", "\"none\" is not a feature, so it cannot be removed", "");
 }
@@ -114,7 +114,7 @@ UNIT_TEST(any_folder_survives_the_environment)
         assert_null(strpbrk(line, " \n,'\"$"));
         struct decision decision = decided("", line, some_step);
         assert_string_equal(decision.folder, folder);
-        check_setting(&decision, "profile", "mpi,regions,gpu,trace", "built-in, command line");
+        check_setting(&decision, "profile", "mpi,regions,gpu,trace,io", "built-in, command line");
         decision_destroy(&decision);
     }
 }
@@ -173,7 +173,7 @@ UNIT_TEST(a_step_inherits_what_it_does_not_say)
     write_file("job.yaml", "changed: meanwhile");
 
     struct decision d = decided("", frozen("-mpi", NULL, job, true), some_step);
-    assert_string_equal(settings_text(&d.settings, KEY_PROFILE), "-mpi,regions,gpu,trace");
+    assert_string_equal(settings_text(&d.settings, KEY_PROFILE), "-mpi,regions,gpu,trace,io");
     assert_string_equal(d.folder, "/file");
     decision_destroy(&d);
     d = decided("", frozen("step.yaml", NULL, job, true), some_step);

@@ -58,7 +58,7 @@ def test_the_header_is_cpp_too(shell, programs):
 
 def test_regions_can_be_turned_off(profile):
     step, _ = profile("nested", "--profile=-regions")
-    assert (step["regions"], step["features"]) == ([], ["mpi", "gpu"])
+    assert (step["regions"], step["features"]) == ([], ["mpi", "gpu", "io"])
     assert step["metadata"] == {"mesh": "fine"}
 
 

@@ -62,9 +62,9 @@ def test_the_last_folder_named_is_used(shell):
 @pytest.mark.parametrize(
     ("options", "features"),
     [
-        (["--profile", "-mpi", "--"], ["regions", "gpu"]),
-        (["--profile=-regions"], ["mpi", "gpu"]),
-        (["--profile", "--"], ["mpi", "regions", "gpu"]),
+        (["--profile", "-mpi", "--"], ["regions", "gpu", "io"]),
+        (["--profile=-regions"], ["mpi", "gpu", "io"]),
+        (["--profile", "--"], ["mpi", "regions", "gpu", "io"]),
     ],
 )
 def test_features(shell, options, features):

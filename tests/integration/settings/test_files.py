@@ -19,7 +19,7 @@ metadata:
   Mesh: fine
 """
 VALUES = {
-    "profile": "mpi,regions,-gpu,sample",
+    "profile": "mpi,regions,-gpu,sample,io",
     "output": '"mes résultats/%j"',
     "summary": "false",
     "costly_ranks": "0,4-7",
@@ -198,7 +198,7 @@ def test_show_gives_each_values_source(shell):
     assert settings["limits.rank_files"] == ("0", "preset Large")
     assert settings["costly_ranks"] == ("3", "job.yaml:2")
     assert settings["profile"] == (
-        "mpi,regions,gpu,sample,-trace",
+        "mpi,regions,gpu,sample,-trace,io",
         "built-in, job.yaml:3, command line",
     )
     assert settings["output"] == ("/central/%u", "locked at site.yaml:2")

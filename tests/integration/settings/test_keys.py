@@ -148,8 +148,8 @@ def test_the_file_is_frozen_at_submission(slurm, cluster, change):
     wait_for_job(slurm, job)
     report = slurm.report(f"é t/{pwd.getpwuid(os.getuid()).pw_name}/a_b-{job}/profile.h5")
     assert [(step["metadata"], step["features"]) for step in report["steps"]] == [
-        ({"a": "b, c=d"}, ["mpi", "regions", "gpu"]),
-        ({"a": "b, c=d"}, ["regions", "gpu"]),
+        ({"a": "b, c=d"}, ["mpi", "regions", "gpu", "io"]),
+        ({"a": "b, c=d"}, ["regions", "gpu", "io"]),
     ]
     assert report["job"]["name"] == "a/b"
 

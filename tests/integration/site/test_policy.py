@@ -28,7 +28,7 @@ def test_an_automatic_profile_is_silent_and_one_file(site, member, mpi_sum):
     assert [path.name for path in folder.iterdir()] == ["profile.h5"]
     step = member.step(folder)
     assert (step["complete"], by_name(step["mpi"])["MPI_Allreduce"]["calls"]) == (True, 12)
-    assert step["settings"]["profile"]["value"] == "mpi,regions,-gpu"
+    assert step["settings"]["profile"]["value"] == "mpi,regions,-gpu,io"
     assert step["settings"]["automatic.enabled"]["value"] == "true"
     assert not list(site.spool.glob("*/*"))
 
@@ -74,7 +74,7 @@ def test_the_site_can_say_more(site, member):
     (folder,) = (member.folder / "all").iterdir()
     assert len(list(folder.glob("step-0/node-*.h5"))) == 1
     assert (folder / "report.html").exists()
-    assert member.step(folder)["settings"]["profile"]["value"] == "mpi,regions,gpu"
+    assert member.step(folder)["settings"]["profile"]["value"] == "mpi,regions,gpu,io"
 
 
 @pytest.mark.slow(but=4)
@@ -152,7 +152,7 @@ def test_locks_and_caps_are_told_and_hold(site, member):
     site.write("locked: {output: locked/%j}\ncaps: {profile: [regions]}")
     result = member.run("srun", "--profile=mpi", "--jobprof-dir=mine", "true")
     assert 'the site sets output to "locked/%j" (locked at' in result.stderr
-    assert 'the site sets profile to "-mpi,regions,-gpu"' in result.stderr
+    assert 'the site sets profile to "-mpi,regions,-gpu,-io"' in result.stderr
     (folder,) = member.folder.glob("*/*")
     assert (folder.parent.name, member.step(folder)["features"]) == ("locked", ["regions"])
 

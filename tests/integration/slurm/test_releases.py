@@ -93,7 +93,7 @@ def test_an_environment_from_a_file(site, member, spec):
         assert not profiles(member)
     else:
         assert (folder / "report.html").exists()
-        assert member.step(folder.name.split("-")[1])["features"] == ["mpi", "regions"]
+        assert member.step(folder.name.split("-")[1])["features"] == ["mpi", "regions", "io"]
 
 
 def test_an_asynchronous_step_is_merged(site, member, public_prefix):

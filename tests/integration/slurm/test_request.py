@@ -3,7 +3,7 @@
 import pytest
 from harness import Cluster, Shell, batch, profiles, wait_for_job
 
-DEFAULT = ["mpi", "regions", "gpu"]
+DEFAULT = ["mpi", "regions", "gpu", "io"]
 
 
 def features(shell, folder=None):
@@ -22,17 +22,17 @@ def features(shell, folder=None):
         ("--prof", DEFAULT),
         ("-n 1 -J name --time 5 -l --profile -u", DEFAULT),
         ("--profile=mpi,gpu", DEFAULT),
-        ("--profile=-regions", ["mpi", "gpu"]),
-        ("--profile=-mpi,-regions,-gpu", []),
+        ("--profile=-regions", ["mpi", "gpu", "io"]),
+        ("--profile=-mpi,-regions,-gpu,-io", []),
         ("--profile=all", DEFAULT),
         ("--profile=Task", DEFAULT),
         ("--profile task", DEFAULT),
         ("--profile energy,task", DEFAULT),
-        ("--profile=task,-mpi", ["regions", "gpu"]),
+        ("--profile=task,-mpi", ["regions", "gpu", "io"]),
         ("--profile=none --profile", DEFAULT),
-        ("--jobprof=-mpi", ["regions", "gpu"]),
+        ("--jobprof=-mpi", ["regions", "gpu", "io"]),
         ("--jobprof default", DEFAULT),
-        ("--profile=all --jobprof=-mpi", ["regions", "gpu"]),
+        ("--profile=all --jobprof=-mpi", ["regions", "gpu", "io"]),
         ("--jobprof=-mpi --profile=all", DEFAULT),
         ("--profile --export=NONE", DEFAULT),
         ("--profile --export=A=b", DEFAULT),
@@ -129,15 +129,15 @@ def test_a_bad_request_is_refused_before_anything_starts(slurm, command, option,
     ("directive", "options", "expected"),
     [
         ("", "--profile", DEFAULT),
-        ("", "--profile=-mpi", ["regions", "gpu"]),
+        ("", "--profile=-mpi", ["regions", "gpu", "io"]),
         ("", "--profile task", DEFAULT),
         ("--profile=task", "", DEFAULT),
         ("--profile=all", "", DEFAULT),
-        ("--jobprof=-regions", "", ["mpi", "gpu"]),
-        ("--jobprof=-regions", "--profile=-mpi", ["regions", "gpu"]),
+        ("--jobprof=-regions", "", ["mpi", "gpu", "io"]),
+        ("--jobprof=-regions", "--profile=-mpi", ["regions", "gpu", "io"]),
         ("--jobprof=-regions", "--profile=task", DEFAULT),
         ("--profile=none", "--profile", DEFAULT),
-        ("--export=NONE", "--profile=-mpi", ["regions", "gpu"]),
+        ("--export=NONE", "--profile=-mpi", ["regions", "gpu", "io"]),
     ],
 )
 def test_sbatch_profiles_every_step(slurm, cluster, directive, options, expected):
@@ -173,12 +173,12 @@ def test_a_steps_request_comes_before_its_jobs(slurm, command):
         output = slurm.run("salloc", "--profile=-regions", "sh", "-c", STEPS).stdout
     assert "preload.so" not in output
     assert features(slurm) == {
-        "0": ["mpi", "gpu"],
-        "1": ["regions", "gpu"],
+        "0": ["mpi", "gpu", "io"],
+        "1": ["regions", "gpu", "io"],
         "3": DEFAULT,
-        "4": ["mpi", "gpu"],
+        "4": ["mpi", "gpu", "io"],
     }
-    assert features(slurm, "apart") == {"5": ["mpi", "gpu"]}
+    assert features(slurm, "apart") == {"5": ["mpi", "gpu", "io"]}
 
 
 @pytest.mark.slow(but=2)
@@ -218,7 +218,7 @@ def test_a_job_submitted_by_a_profiled_job_has_its_own_profile(slurm):
     folder, _ = batch(slurm, script, "--profile=-mpi")
     wait_for_job(slurm, (slurm.folder / "inner").read_text().strip())
     (inner,) = set(profiles(slurm)) - {folder}
-    assert features(slurm, folder) == features(slurm, inner) == {"0": ["regions", "gpu"]}
+    assert features(slurm, folder) == features(slurm, inner) == {"0": ["regions", "gpu", "io"]}
 
 
 def test_help_lists_the_options(slurm):
@@ -238,4 +238,4 @@ def test_a_site_can_forbid_rewriting(tmp_path):
         slurm.run("srun", "--profile=task", "--jobprof-dir=a", "true")
         slurm.run("srun", "--jobprof=-mpi", "true")
         assert features(slurm, "a") == {"0": DEFAULT}
-        assert features(slurm) == {"0": ["regions", "gpu"]}
+        assert features(slurm) == {"0": ["regions", "gpu", "io"]}
