@@ -1,0 +1,104 @@
+/* The tables of call sites. docs/file-format.md says what each column means. */
+#ifndef SOURCES_SITES_TABLES_H
+#define SOURCES_SITES_TABLES_H
+
+#include "model/profile.h"
+
+enum site_kind {
+    SITE_OF_MPI,
+    SITE_OF_FILE,
+    SITE_OF_BLOCKING,
+    SITE_KINDS
+};
+
+/* How much is known of a site, and why no more. */
+enum site_naming {
+    NAMED_BY_LINE,
+    NAMED_WITHOUT_LINE, /* its binary has no debug information for it */
+    NAMED_WITHOUT_FILE, /* its binary was gone, changed or damaged, or there was no time */
+    NAMED_NOT_AT_ALL,   /* it stands for many sites, or lies in no binary */
+};
+
+extern const char *const site_kind_labels[], *const site_naming_labels[];
+
+#define OTHER_SITES "(other sites)"
+
+/* Text that is not known is "", and a line NOT_KNOWN. */
+struct site_key {
+    int64_t kind;
+    const char *call, *function, *module, *file;
+    int64_t line;
+    int64_t offset; /* in the module, of a site that has no line; else NOT_KNOWN */
+    int64_t naming;
+};
+
+/* A rank has only the key. */
+struct site_row {
+    struct site_key key;
+    int64_t ranks;
+    int64_t calls, bytes_sent;           /* NOT_KNOWN but for MPI */
+    int64_t open_ranks, first_open_rank; /* that were in the call at the end, and the lowest */
+    struct spread time;
+};
+
+/* What one rank did at one site, in one of the tree's regions. */
+struct site_use_row {
+    int64_t rank, region, site;
+    int64_t calls, bytes_sent;
+    int64_t is_open;
+    double time_s;
+};
+
+extern const struct schema site_schema, rank_site_schema, site_use_schema;
+
+/* The first leaves the call out. */
+int site_compare_places(const struct site_key *a, const struct site_key *b);
+int site_compare_keys(const void *first, const void *second);
+
+/* The key under which the rest of that call's sites are added up. */
+static inline struct site_key site_of_others(int64_t kind, const char *call)
+{
+    return (struct site_key){kind, call,      OTHER_SITES, "",
+                             "",   NOT_KNOWN, NOT_KNOWN,   NAMED_NOT_AT_ALL};
+}
+
+/* Finds a table's site_row by its key. Start it as {.rows = &table}. */
+struct site_index {
+    struct table *rows;
+    uint32_t *slots;
+    size_t slot_count, indexed;
+    size_t latest; /* ranks have their sites in one order, so the next row is tried first */
+};
+
+/* Returns the row with that key, adding one of zeros on first sight. */
+int64_t site_index_row(struct site_index *index, const struct site_key *key);
+void site_index_destroy(struct site_index *index);
+
+bool site_uses_are_sound(const struct profile *profile, const struct table *rows);
+
+/* Sorts, and adds up the rows that are alike but for their figures. */
+void site_uses_fold(struct table *uses);
+
+DECLARE_SOURCE(sites);
+
+enum {
+    SITES_TABLE,
+    SITE_USES_TABLE
+};
+
+static inline struct table *sites_table(const struct profile *profile)
+{
+    return source_tables(profile, &sites_source) + SITES_TABLE;
+}
+
+static inline struct table *site_uses_table(const struct profile *profile)
+{
+    return source_tables(profile, &sites_source) + SITE_USES_TABLE;
+}
+
+static inline struct site_row *site_at(const struct table *sites, int64_t row)
+{
+    return table_row(sites, (size_t)row);
+}
+
+#endif
