@@ -1,0 +1,3 @@
+#include "core/naps.h"
+
+__thread struct naps naps;
