@@ -9,6 +9,7 @@
 #include "seal/journal/gaps.h"
 #include "seal/journal/running.h"
 #include "seal/rank/builder.h"
+#include "seal/rank/unseen.h"
 #include "seal/trace/trace.h"
 #include "spool/liveness.h"
 #include "util/command_line.h"
@@ -206,19 +207,6 @@ static char *take_program(struct builder *b)
     return program_of_line(manifest->command, manifest->program);
 }
 
-/* A program that was started without the library was counted as unseen, but may have loaded it. */
-static void discount_late_programs(const struct rank_input *input, struct journal_header *own)
-{
-    for (const struct roster_entry *entry = input->entries;
-         own->gaps[GAP_PROGRAM_UNSEEN] && entry < input->end; entry++) {
-        struct journal_header other;
-        if (*entry->journal && journal_read_header(input->spool, entry->journal, &other) &&
-            (other.features & FEATURE_LOADED_LATE) &&
-            strcmp(basename(other.command), own->gap_examples[GAP_PROGRAM_UNSEEN]) == 0)
-            own->gaps[GAP_PROGRAM_UNSEEN]--;
-    }
-}
-
 static bool is_in_a_sum(const struct table *tokens, const struct journal_header *header)
 {
     FOR_EACH_ROW (const uint64_t, token, tokens)
@@ -243,7 +231,7 @@ static void add_processes(struct builder *b)
                 !is_in_a_sum(&tokens, journal.header)) {
                 if (wants_sums && journal.header->sum_token)
                     table_append(&tokens, &journal.header->sum_token);
-                discount_late_programs(input, journal.header);
+                unseen_discount(input, journal.header);
                 add_process(b, entry, &journal);
             }
             journal_copy_destroy(&journal);

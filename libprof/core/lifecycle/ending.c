@@ -1,6 +1,7 @@
 #include "core/lifecycle/ending.h"
 
 #include "core/facts.h"
+#include "core/lifecycle/helpers.h"
 #include "core/process.h"
 #include "core/source.h"
 #include "journal/others.h"
@@ -93,6 +94,7 @@ static void note_end_of_child(pid_t child, enum journal_ending how, int status,
     if (header)
         header_note_ending(header, how, status);
     header_unmap(header);
+    helpers_note_ends();
     errno = saved_errno;
 }
 
