@@ -54,11 +54,33 @@ static const struct column rank_columns[] = {
     SINCE_6("sleeps", COLUMN_INTEGER, evidence.sleeps, NULL),
     SINCE_6("preemptions", COLUMN_INTEGER, evidence.preemptions, NULL),
     SINCE_6("sleep_call_s", COLUMN_REAL, evidence.sleep_call_s, "s"),
+    SINCE_6("child_wait_s", COLUMN_REAL, evidence.child_wait_s, "s"),
+    SINCE_6("mpi_io_s", COLUMN_REAL, evidence.mpi_io_s, "s"),
     SINCE_6("busy_threads", COLUMN_INTEGER, evidence.busy_threads, NULL),
     SINCE_6("all_cpu_wait_s", COLUMN_REAL, evidence.all_cpu_wait_s, "s"),
     SINCE_6("is_interactive", COLUMN_INTEGER, evidence.is_interactive, NULL),
+    SINCE_6("ran_launcher", COLUMN_INTEGER, evidence.ran_launcher, NULL),
 };
-const struct schema rank_schema = SCHEMA_OF(ROW, rank_columns);
+
+/* Format 5 has the time in MPI and the waits for a GPU, and nothing on the rest. */
+static void upgrade_ranks(struct table *ranks)
+{
+    FOR_EACH_ROW (struct rank_row, rank, ranks) {
+        double *s = rank->split.s, left_s = rank->elapsed_s;
+        if (!isnan(s[SPLIT_UNEXPLAINED]))
+            continue;
+        if (!isnan(rank->mpi_s)) {
+            double in_mpi_s = rank->mpi_s + fmax(rank->init_s, 0) + fmax(rank->finalize_s, 0);
+            left_s -= s[SPLIT_COMMUNICATION] = fmin(in_mpi_s, left_s);
+        }
+        if (!isnan(rank->gpu_wait_s))
+            left_s -= s[SPLIT_GPU_WAIT] = fmin(rank->gpu_wait_s, left_s);
+        s[SPLIT_UNEXPLAINED] = left_s;
+    }
+}
+
+const struct schema rank_schema = {rank_columns, sizeof rank_columns / sizeof *rank_columns,
+                                   sizeof(ROW), .upgrade = upgrade_ranks};
 #undef ROW
 
 const char *const kind_labels[] = {

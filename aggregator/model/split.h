@@ -37,10 +37,13 @@ struct split_evidence {
     int64_t minor_faults, major_faults;
     int64_t sleeps, preemptions;
     double sleep_call_s; /* the part of SPLIT_BLOCKED that it asked for, as with nanosleep */
+    double child_wait_s; /* and the part in which it waited for a child to end */
+    double mpi_io_s;     /* the part of SPLIT_FILE_IO that is in the rank's `mpi_s` too */
     /* Of all the rank's threads and processes. */
-    int64_t busy_threads; /* those that wanted a CPU for a good part of the run */
-    double all_cpu_wait_s;
+    int64_t busy_threads;   /* those that wanted a CPU for a good part of the run */
+    double all_cpu_wait_s;  /* within MPI and file calls too */
     int64_t is_interactive; /* it is a shell or a prompt that waits for its user */
+    int64_t ran_launcher;   /* its node's tasks ran srun or mpirun, whose work is another step's */
 };
 
 #endif
