@@ -23,7 +23,7 @@ def listed_in(path):
 ORDER = ["util", "model", "config", "store", "spool", "symbols", "seal", "analysis", "view", "plot"]
 ORDER += ["sources", "findings", "merge", "report", "diff", "top", "live", "launch", "site"]
 ORDER += ["export", "doctor", "caliper", "cli"]
-BUILT_ON = {"roofline": "samples"}
+BUILT_ON = {"roofline": "samples", "sites": "samples"}
 # Besides the sources, these read records: MPI's and metadata are part of every profile, and a
 # module's record says which file a binary is.
 READ_RECORDS = {"seal": ("mpi/", "annotations/"), "symbols": ("core/stacks/records.h",)}
