@@ -2,6 +2,7 @@
 
 #include "caliper/options.h"
 #include "caliper/outputs.h"
+#include "config/features.h"
 #include "config/settings.h"
 #include "journal/environment.h"
 #include "launch/world.h"
@@ -61,10 +62,10 @@ static void add_metadata(struct table *settings, const struct flush *flush)
 static struct table settings_of(const struct flush *flush)
 {
     struct table settings = NO_SETTINGS;
+    unsigned optional = FEATURE_MPI | FEATURE_GPU | FEATURE_SAMPLE | FEATURE_IO;
     unsigned wanted = (unsigned)flush_number(flush, "features", 0);
-    char *unwanted =
-        xformat("regions,-roofline%s%s%s", wanted & FEATURE_MPI ? "" : ",-mpi",
-                wanted & FEATURE_GPU ? "" : ",-gpu", wanted & FEATURE_SAMPLE ? "" : ",-sample");
+    char *unwanted = feature_change_text((struct feature_change){
+        .added = FEATURE_REGIONS, .removed = FEATURE_ROOFLINE | (optional & ~wanted)});
     put(&settings, "", keys[KEY_PROFILE].name, unwanted);
     free(unwanted);
     put(&settings, "", keys[KEY_AUTOMATIC].name, "false");

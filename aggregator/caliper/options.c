@@ -25,6 +25,11 @@ double flush_number(const struct flush *flush, const char *key, double otherwise
     return text ? strtod(text, NULL) : otherwise;
 }
 
+bool flush_shows(const struct flush *flush, unsigned feature)
+{
+    return ((unsigned)flush_number(flush, "features", 0) & feature) != 0;
+}
+
 bool list_holds(const char *list, const char *name)
 {
     char *all = xformat(",%s,", list), *one = xformat(",%s,", name);

@@ -17,6 +17,9 @@ const char *flush_text(const struct flush *flush, const char *key, const char *o
 bool flush_flag(const struct flush *flush, const char *key, bool otherwise);
 double flush_number(const struct flush *flush, const char *key, double otherwise);
 
+/* Whether the config or its options ask for that `enum feature`. */
+bool flush_shows(const struct flush *flush, unsigned feature);
+
 /* Whether a list with commas between its names holds this one. */
 bool list_holds(const char *list, const char *name);
 

@@ -3,6 +3,7 @@
 #include "caliper/reports.h"
 #include "export/cali.h"
 #include "export/format.h"
+#include "journal/environment.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -76,12 +77,13 @@ static int write_report(const struct flush *flush, const struct profile *step, c
     return cause ? fail(error, "%s: %s", path, strerror(cause)) : 0;
 }
 
-static int write_export(const struct export_format *format, const struct export_input *input,
-                        const char *path, struct error *error)
+static int write_export(const struct flush *flush, const struct export_format *format,
+                        const struct export_input *input, const char *path, struct error *error)
 {
     if (stream_named(path) == STDERR_FILENO)
         dup2(STDERR_FILENO, STDOUT_FILENO);
-    const struct export_request request = {input, .ranks = "all", .to_ns = INT64_MAX};
+    const struct export_request request = {input, .ranks = "all", .to_ns = INT64_MAX,
+                                           .wants_file_metrics = flush_shows(flush, FEATURE_IO)};
     return export_write(format, &request, stream_named(path) >= 0 ? "-" : path, false, error);
 }
 
@@ -128,7 +130,7 @@ int outputs_write(const struct flush *flush, const char *step_folder, struct err
         const struct export_format *format = format_of(flush, config);
         char *path = path_of(flush, config, format, step);
         if ((result = make_folder_of(path, error)) == 0)
-            result = format ? write_export(format, &input, path, error)
+            result = format ? write_export(flush, format, &input, path, error)
                             : write_report(flush, step, path, error);
         free(path);
     }

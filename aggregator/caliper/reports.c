@@ -4,6 +4,7 @@
 #include "report/tables/tables.h"
 #include "report/text/overview.h"
 #include "sources/gpu/tables.h"
+#include "sources/io/tables.h"
 #include "sources/loops/tables.h"
 #include "sources/loops/views.h"
 #include "sources/openmp/tables.h"
@@ -64,6 +65,35 @@ static void print_visits(FILE *out, const struct analysis *a)
                 figure_seconds(row->totals.calls ? row->time.sum / (double)row->totals.calls : NAN),
                 figure_seconds(row->totals.longest_s)});
     }
+}
+
+static struct figure rate_of(const struct transfer_figures *transfers)
+{
+    return figure_bandwidth(
+        transfers->time_ns ? (double)transfers->bytes * 1e9 / (double)transfers->time_ns : NAN);
+}
+
+/* Every region has a row, so that the indents show the tree. */
+static void print_file_bytes(FILE *out, const struct analysis *a)
+{
+    static const struct heading headings[] = {
+        {"read", 10}, {"rate", 11}, {"written", 10}, {"rate", 11}, {0}};
+    size_t outside = a->step->tree.count;
+    struct io_figures *own = xcalloc(outside + 1, sizeof *own);
+    FOR_EACH_ROW (const struct region_io_row, row, io_table(a->step, REGION_IO_TABLE))
+        own[row->node == NOT_KNOWN ? outside : (size_t)row->node] = row->io;
+    print_headings(out, "Regions (own file I/O, all ranks)", headings);
+    for (size_t i = 0; i <= outside; i++) {
+        int64_t node = i < outside ? a->tree_order[i] : NOT_KNOWN;
+        const struct tree_key *key = i < outside ? table_row(&a->step->tree, (size_t)node) : NULL;
+        const struct io_figures *io = &own[key ? (size_t)node : outside];
+        if (key ? key->kind == KIND_REGION : io->read.bytes || io->write.bytes)
+            print_row(out, headings, key ? region_indent(&a->step->tree, node) : 2,
+                      key ? key->name : "(outside all regions)",
+                      (struct figure[]){figure_bytes(io->read.bytes), rate_of(&io->read),
+                                        figure_bytes(io->write.bytes), rate_of(&io->write)});
+    }
+    free(own);
 }
 
 static size_t series_rows(const struct flush *flush, const struct loop_summary *loop)
@@ -132,6 +162,8 @@ void reports_print(FILE *out, const struct flush *flush, const struct profile *s
         print_loops(out, flush, &sheet);
     else if (!is_of_mpi)
         print_tree(out, flush, &sheet);
+    if (features & FEATURE_IO)
+        print_file_bytes(out, &a);
     if (is_of_openmp)
         source_print(out, &openmp_views, TABLES_BEFORE_CALLS, &sheet);
     sheet.top = 0; /* call paths are too many to show them all */

@@ -68,8 +68,9 @@ static int make_spool(const struct site *site, const struct decision *decision,
 static int start(char *const *words, struct error *error)
 {
     unsigned features = (unsigned)flush_number(&(struct flush){words}, "features", 0);
-    char *world = world_id(), *list = features_text(features);
-    char *spec = xformat("%s%s", list, features & FEATURE_GPU ? "" : ",-gpu");
+    char *world = world_id(),
+         *spec = feature_change_text((struct feature_change){
+             .added = features, .removed = (FEATURE_GPU | FEATURE_IO) & ~features});
     char *job_id = world ? xformat("run-%.8s", world) : job_id_of_own_run();
     struct step_facts facts = {.job_id = job_id, .job_name = "caliper"};
     struct site site;
@@ -94,7 +95,6 @@ static int start(char *const *words, struct error *error)
     site_destroy(&site);
     free(job_id);
     free(spec);
-    free(list);
     free(world);
     return result;
 }

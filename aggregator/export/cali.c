@@ -3,6 +3,7 @@
 #include "export/cali.h"
 
 #include "analysis/rank_figures.h"
+#include "export/file_metrics.h"
 #include "model/rank_tables.h"
 #include "util/text.h"
 
@@ -43,6 +44,10 @@ struct stream {
     int64_t rank;      /* whose rows are in `figures`, or NOT_KNOWN */
     struct nested_figures *figures;
     bool *has_row;
+    struct file_metrics *files; /* NULL unless they are wanted */
+    int64_t file_attributes[FILE_METRIC_COUNT];
+    struct error *error;
+    bool has_failed;
 };
 
 static void write_format(struct stream *s, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -96,6 +101,10 @@ static void write_tree(struct stream *s)
     s->metrics[CALLS] = add_metric(s, "sum#rc.count", "Calls", TYPE_UINT);
     if (s->a->has_device_work)
         s->metrics[GPU_TIME] = add_metric(s, "sum#gpu.duration", "time (gpu)", TYPE_DOUBLE);
+    for (size_t i = 0; s->files && i < FILE_METRIC_COUNT; i++)
+        s->file_attributes[i] =
+            add_metric(s, file_metric_names[i].attribute, file_metric_names[i].alias,
+                       i <= BYTES_WRITTEN ? TYPE_UINT : TYPE_DOUBLE);
     int64_t region = add_attribute(s, "region", TYPE_STRING, OF_PATHS);
     int64_t call = add_attribute(s, "mpi.function", TYPE_STRING, OF_PATHS);
     const char **names = tree_shown_names(s->a);
@@ -120,12 +129,16 @@ static void write_record(struct stream *s, size_t row)
     write_format(s, "__rec=ctx,ref=%" PRId64 ",attr", s->first_row + (int64_t)row);
     for (size_t i = 0; i < CALI_METRIC_COUNT && s->metrics[i]; i++)
         write_format(s, "=%" PRId64, s->metrics[i]);
+    for (size_t i = 0; s->files && i < FILE_METRIC_COUNT; i++)
+        write_format(s, "=%" PRId64, s->file_attributes[i]);
     if (has_ranks)
         write_format(s, "=%" PRId64, s->rank_attribute);
     write_format(s, ",data=%.9f=%.9f=%.0f", seconds(figures->host.exclusive_ns),
                  seconds(figures->host.inclusive_ns), figures->calls > 0 ? figures->calls : 0);
     if (has_gpu)
         write_format(s, "=%.9f", seconds(figures->device.exclusive_ns));
+    for (size_t i = 0; s->files && i < FILE_METRIC_COUNT; i++)
+        write_format(s, "=%.*f", i <= BYTES_WRITTEN ? 0 : 3, s->files[row].of[i]);
     if (has_ranks)
         write_format(s, "=%" PRId64, s->rank);
     output_text(s->output, "\n");
@@ -137,6 +150,8 @@ static void finish_rank(struct stream *s)
     if (s->rank == NOT_KNOWN)
         return;
     nested_finish_rank(s->a, step_find_rank(step, s->rank), s->figures);
+    if (s->files && file_metrics_of_rank(step, s->rank, s->files, s->error) < 0)
+        s->has_failed = true;
     for (size_t i = 0; i < step->tree.count; i++)
         if (s->has_row[i])
             write_record(s, i);
@@ -186,15 +201,19 @@ static int write_cali(const struct export_request *request, struct output *outpu
                        FIRST_FREE_NODE,
                        .rank = NOT_KNOWN,
                        .figures = xcalloc(nested_count(step), sizeof *s.figures),
-                       .has_row = xcalloc(nested_count(step), sizeof *s.has_row)};
+                       .has_row = xcalloc(nested_count(step), sizeof *s.has_row),
+                       .error = error};
+    if (request->wants_file_metrics)
+        s.files = xcalloc(nested_count(step), sizeof *s.files);
     write_tree(&s);
     int result = step_scan(step, &step->rank_trees, 0, MOST_RANKS, take_rows, &s, error);
     finish_rank(&s);
     write_globals(&s);
     free(s.figures);
     free(s.has_row);
+    free(s.files);
     analysis_destroy(&a);
-    return result;
+    return s.has_failed ? -1 : result;
 }
 
 const struct export_format cali_format = {"cali", .write = write_cali};

@@ -7,11 +7,12 @@
 
 struct export_request {
     const struct export_input *input;
-    const char *step_id;    /* one that the job has, or NULL for all */
-    const char *ranks;      /* a list of journal/filters.h */
-    int64_t from_ns, to_ns; /* from the start of the job's timeline; 0 and INT64_MAX for all */
-    bool has_time_range;    /* either was given */
-    bool wants_mean;        /* over ranks, in place of each rank's figures */
+    const char *step_id;     /* one that the job has, or NULL for all */
+    const char *ranks;       /* a list of journal/filters.h */
+    int64_t from_ns, to_ns;  /* from the start of the job's timeline; 0 and INT64_MAX for all */
+    bool has_time_range;     /* either was given */
+    bool wants_mean;         /* over ranks, in place of each rank's figures */
+    bool wants_file_metrics; /* see file_metrics.h; only with each rank's figures */
 };
 
 struct export_format {

@@ -28,6 +28,7 @@ static const struct profile *step_at(const struct hatchet *h, size_t index)
 static void choose_steps(struct hatchet *h)
 {
     const struct job *job = &h->request->input->gather.job;
+    h->rows.has_file_metrics = h->request->wants_file_metrics;
     h->steps = xcalloc(job->step_count, sizeof *h->steps);
     for (size_t i = 0; i < job->step_count; i++) {
         if (!export_wants_step(h->request, &job->steps[i]))

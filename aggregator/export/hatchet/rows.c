@@ -2,6 +2,7 @@
 
 #include "analysis/rank_figures.h"
 #include "export/digits.h"
+#include "export/file_metrics.h"
 #include "model/rank_tables.h"
 
 #include <inttypes.h>
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 
 enum {
-    ROW_BYTES = 512, /* more than any takes */
+    ROW_BYTES = 640, /* more than any takes */
     /* Reading past this many ranks that are not wanted costs less than a search for the next. */
     MOST_RANKS_SKIPPED = 256,
 };
@@ -48,6 +49,9 @@ struct pass {
     const struct hatchet_step *step;
     size_t next;                    /* of the chosen ranks: the first that is not yet written */
     struct nested_figures *figures; /* of that rank */
+    struct file_metrics *files;     /* likewise, or NULL */
+    struct error *error;
+    bool has_failed;
 };
 
 static void add_node_names(struct hatchet_rows *rows, struct hatchet_step *step,
@@ -85,6 +89,16 @@ void rows_add_texts(struct hatchet_rows *rows, struct hatchet_step *steps, size_
         add_node_names(rows, &steps[i], nodes);
 }
 
+static void write_column(const struct hatchet_rows *rows, const char *name, bool is_value,
+                         bool as_metadata)
+{
+    char *item = as_metadata ? xformat("{\"is_value\":%s}", is_value ? "true" : "false")
+                             : xformat("\"%s\"", name);
+    output_text(rows->output, name == columns[0].name ? "" : ",");
+    output_text(rows->output, item);
+    free(item);
+}
+
 static void write_columns(const struct hatchet_rows *rows, bool as_metadata)
 {
     output_text(rows->output, as_metadata ? "\"column_metadata\":[" : "\"columns\":[");
@@ -92,13 +106,10 @@ static void write_columns(const struct hatchet_rows *rows, bool as_metadata)
         if ((columns[i].use == WITH_RANKS && !rows->ranks.count) ||
             (columns[i].use == WITH_GPU && !rows->has_gpu))
             continue;
-        char *item = as_metadata
-                         ? xformat("{\"is_value\":%s}", columns[i].is_value ? "true" : "false")
-                         : xformat("\"%s\"", columns[i].name);
-        output_text(rows->output, i ? "," : "");
-        output_text(rows->output, item);
-        free(item);
+        write_column(rows, columns[i].name, columns[i].is_value, as_metadata);
     }
+    for (size_t i = 0; rows->has_file_metrics && i < FILE_METRIC_COUNT; i++)
+        write_column(rows, file_metric_names[i].alias, true, as_metadata);
     output_text(rows->output, "],\n");
 }
 
@@ -149,6 +160,8 @@ static void write_row(const struct pass *pass, size_t index, int64_t node_name)
         at = put_time(at, &figures->device);
     at = put_count(at, figures->calls);
     at = put_count(put_count(at, figures->bytes_sent), figures->bytes_received);
+    for (size_t i = 0; pass->files && i < FILE_METRIC_COUNT; i++)
+        at = put_count(at, pass->files[index].of[i]);
     rows->output->at = put_text(at, "]");
     rows->has_row = true;
 }
@@ -168,6 +181,9 @@ static void write_ranks_below(struct pass *pass, int64_t limit)
     for (; pass->next < chosen->count && chosen->ranks[pass->next] < limit; pass->next++) {
         const struct rank_row *rank = step_find_rank(a->step, chosen->ranks[pass->next]);
         nested_finish_rank(a, rank, pass->figures);
+        if (pass->files &&
+            file_metrics_of_rank(a->step, chosen->ranks[pass->next], pass->files, pass->error) < 0)
+            pass->has_failed = true;
         write_figures(pass, rank ? pass->step->node_names[pass->next] : pass->rows->no_node_name);
     }
 }
@@ -183,7 +199,7 @@ static void take_batch(const struct table *batch, void *context)
     }
 }
 
-static int write_ranks(struct pass *pass, struct error *error)
+static int write_ranks(struct pass *pass)
 {
     const struct rank_set *chosen = &pass->rows->ranks;
     const struct profile *step = pass->step->analysis.step;
@@ -193,11 +209,11 @@ static int write_ranks(struct pass *pass, struct error *error)
                chosen->ranks[last + 1] - chosen->ranks[last] <= MOST_RANKS_SKIPPED)
             last++;
         if (step_scan(step, &step->rank_trees, chosen->ranks[pass->next], chosen->ranks[last],
-                      take_batch, pass, error) < 0)
+                      take_batch, pass, pass->error) < 0)
             return -1;
         write_ranks_below(pass, chosen->ranks[last] + 1);
     }
-    return 0;
+    return pass->has_failed ? -1 : 0;
 }
 
 int rows_write(struct hatchet_rows *rows, const struct hatchet_step *steps, size_t step_count,
@@ -208,15 +224,18 @@ int rows_write(struct hatchet_rows *rows, const struct hatchet_step *steps, size
     output_text(rows->output, "\"data\":[");
     int result = 0;
     for (size_t i = 0; result == 0 && i < step_count; i++) {
-        struct pass pass = {rows, &steps[i]};
+        struct pass pass = {rows, &steps[i], .error = error};
         pass.figures = xcalloc(nested_count(steps[i].analysis.step), sizeof *pass.figures);
+        if (rows->has_file_metrics)
+            pass.files = xcalloc(nested_count(steps[i].analysis.step), sizeof *pass.files);
         if (rows->ranks.count) {
-            result = write_ranks(&pass, error);
+            result = write_ranks(&pass);
         } else {
             nested_means(&steps[i].analysis, pass.figures);
             write_figures(&pass, NOT_KNOWN);
         }
         free(pass.figures);
+        free(pass.files);
     }
     output_text(rows->output, "]");
     return result;

@@ -13,7 +13,7 @@ struct hatchet_step {
 struct hatchet_rows {
     struct output *output;
     struct rank_set ranks; /* those chosen; with none, there is one row of means for each node */
-    bool has_gpu;
+    bool has_gpu, has_file_metrics;
     /* Numbers in the list of nodes. */
     int64_t root_kind, first_kind, first_rank, no_node_name;
     bool has_row;

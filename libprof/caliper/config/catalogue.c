@@ -29,6 +29,7 @@ enum group {
 #define ALWAYS_RESOLVED "Functions, modules and lines are always shown"
 #define NO_COUNTERS "jobprof reads only cycles and instructions, with sample-report"
 #define NO_FORWARDING "jobprof reads such ranges, and does not send them"
+#define WITH_FILES "Include the bytes that each region reads and writes, and their rates"
 #define NO_ORDER "regions are always in the order of their times"
 
 /* clang-format off */
@@ -67,9 +68,11 @@ static const struct option options[] = {
     {"exclude_regions", OF_REGIONS, OPTION_FILTER, "Leave these regions out"},
     {"include_branches", OF_REGIONS, OPTION_FILTER, "Only these regions, and what is inside them"},
     {"include_regions", OF_REGIONS, OPTION_FILTER, "Only these regions"},
-    {"io.bytes", OF_METRICS, OPTION_REFUSED, NOT_PER_REGION},
-    {"io.bytes.read", OF_METRICS, OPTION_REFUSED, NOT_PER_REGION},
-    {"io.bytes.written", OF_METRICS, OPTION_REFUSED, NOT_PER_REGION},
+    {"io.bytes", OF_METRICS, OPTION_FLAG, WITH_FILES, FEATURE_IO},
+    {"io.bytes.read", OF_METRICS, OPTION_FLAG, WITH_FILES, FEATURE_IO},
+    {"io.bytes.written", OF_METRICS, OPTION_FLAG, WITH_FILES, FEATURE_IO},
+    {"io.read.bandwidth", OF_METRICS, OPTION_FLAG, WITH_FILES, FEATURE_IO},
+    {"io.write.bandwidth", OF_METRICS, OPTION_FLAG, WITH_FILES, FEATURE_IO},
     {"iteration_interval", OF_LOOPS, OPTION_COUNT, "At least this many iterations in each row"},
     {"level", OF_REGIONS, OPTION_LEVEL, "Only regions of at least this level: phase, or 0 to 7"},
     {"loop.stats", OF_TREE, OPTION_FLAG, "Add a table of the loops"},
@@ -116,7 +119,7 @@ static const struct option options[] = {
     {"topdown.toplevel", OF_METRICS, OPTION_REFUSED, NO_COUNTERS},
     {"trace.cuda", OF_TRACE, OPTION_FLAG, "Include GPU work", FEATURE_GPU},
     {"trace.hip", OF_TRACE, OPTION_FLAG, "Include GPU work", FEATURE_GPU},
-    {"trace.io", OF_TRACE, OPTION_REFUSED, NOT_PER_REGION},
+    {"trace.io", OF_TRACE, OPTION_FLAG, "Include calls on files", FEATURE_IO},
     {"trace.kokkos", OF_TRACE, OPTION_FLAG, "Kokkos is included if it starts after the config"},
     {"trace.mpi", OF_TRACE, OPTION_FLAG, "Include MPI calls", FEATURE_MPI},
     {"trace.openmp", OF_TRACE, OPTION_FLAG, "Parallel regions are always included"},

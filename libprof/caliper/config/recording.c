@@ -140,7 +140,8 @@ static void start_own_recording(void)
 
 static void tell_of_missing(const char *config, unsigned missing)
 {
-    static const char *const names[] = {"mpi", "regions", "gpu", "sample", "trace"};
+    static const char *const names[] = {"mpi",   "regions",  "gpu", "sample",
+                                        "trace", "roofline", "io"};
     for (size_t bit = 0; bit < sizeof names / sizeof *names; bit++)
         if (missing >> bit & 1)
             complain("%s lacks the feature %s: %s%s", config, names[bit],

@@ -40,7 +40,7 @@ ERRORS = {
     "include_regions(regex([))": 'include_regions: "[" is not a POSIX extended regular expression',
     "metadata(a)": "metadata: Expected a name and a value, as in a=1",
     "spot": "spot is not supported: use runtime-profile, which Hatchet and Thicket read too",
-    "runtime-report(io.bytes)": "io.bytes is not supported: ",
+    "runtime-report(mem.pages)": "mem.pages is not supported: ",
     "runtime-profile(output.format=json)": "output.format=json is not supported: ",
     "event-trace,output=t.cali": "event-trace cannot write a .cali file",
     "load(specs.json)": "load is not supported: ",
