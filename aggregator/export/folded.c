@@ -4,6 +4,7 @@
 #include "util/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* The format has no escapes, and some readers take a line that starts with # for a comment. */
@@ -27,7 +28,8 @@ static void write_stack(struct output *output, const struct table *stacks, int64
     write_name(output, key->name);
 }
 
-/* Paths that differ only in their lines become one. */
+/* Paths that differ only in their lines become one. A timed call counts for as many samples as fit
+ * in its time. */
 static void write_step(const struct step_stacks *step, void *output)
 {
     const struct call_paths *tables = call_paths_in(step->step);
@@ -43,12 +45,16 @@ static void write_step(const struct step_stacks *step, void *output)
     }
     FOR_EACH_ROW (const struct sample_row, sample, &step->samples) {
         struct tree_row *stack = table_row(&stacks, (size_t)rows[sample->path + 1]);
-        stack->totals.calls = add_counts(stack->totals.calls,
-                                         sample_is_on_device(tables, sample) ? 0 : sample->count);
+        if (symbol_is_timed(sample_kind(tables, sample)))
+            stack->time_s += sample->time_s;
+        else if (!sample_is_on_device(tables, sample))
+            stack->totals.calls = add_counts(stack->totals.calls, sample->count);
     }
     for (size_t i = 0; i < stacks.count; i++) {
         char count[32];
-        int64_t samples = ((const struct tree_row *)table_row(&stacks, i))->totals.calls;
+        const struct tree_row *stack = table_row(&stacks, i);
+        double periods = (double)whole_ns(stack->time_s) / 1e9 * (double)step->hz;
+        int64_t samples = add_counts(stack->totals.calls, llround(fmin(fmax(periods, 0), 1e18)));
         if (samples > 0) {
             write_stack(output, &stacks, (int64_t)i);
             output_bytes(output, count,

@@ -2,7 +2,6 @@
  * string, function and location is written when it is first needed. */
 #include "export/protobuf.h"
 #include "export/stacks.h"
-#include "sources/samples/summary.h"
 #include "util/text.h"
 
 #include <stdlib.h>
@@ -58,6 +57,7 @@ struct pprof {
     struct written mappings, functions, locations;
     bool has_gpu;
     const struct profile *first;
+    int64_t hz; /* of that step */
     double duration_s;
 };
 
@@ -154,17 +154,22 @@ static void write_sample(struct pprof *p, const struct step_stacks *step,
         at = put_varint(at, location_id(p, step->root, "", "", NOT_KNOWN));
     bool is_on_device = sample_is_on_device(tables, row);
     uint64_t time_ns = (uint64_t)whole_ns(row->time_s);
+    uint64_t cpu_ns = symbol_is_timed(sample_kind(tables, row))
+                          ? (uint64_t)whole_ns((double)row->count / (double)step->hz)
+                          : time_ns;
     char *values = enclose(fields, at, SAMPLE_LOCATIONS);
     at = put_varint(put_varint(values, is_on_device ? 0 : (uint64_t)row->count),
-                    is_on_device ? 0 : time_ns);
+                    is_on_device ? 0 : cpu_ns);
     if (p->has_gpu)
         at = put_varint(at, is_on_device ? time_ns : 0);
+    at = put_varint(at, is_on_device ? 0 : time_ns);
     write_message(p, fields, enclose(values, at, SAMPLE_VALUES), PROFILE_SAMPLE);
 }
 
 static void write_step(const struct step_stacks *step, void *context)
 {
     struct pprof *p = context;
+    p->hz = p->first ? p->hz : step->hz;
     p->first = p->first ? p->first : step->step;
     p->duration_s += step_digest(step->step)->elapsed_s;
     mapping_id(p, step_digest(step->step)->executable); /* the first is taken for the program */
@@ -184,12 +189,12 @@ static void write_end(struct pprof *p)
     write_type(p, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
     if (p->has_gpu)
         write_type(p, PROFILE_SAMPLE_TYPE, "gpu", "nanoseconds");
+    write_type(p, PROFILE_SAMPLE_TYPE, "time", "nanoseconds");
     write_type(p, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
     const struct digest_row *digest = step_digest(p->first);
     char fields[FIELDS_BYTES],
-        *at = put_number(fields, PROFILE_DEFAULT_TYPE, (uint64_t)string_id(p, "cpu"));
-    at = put_number(at, PROFILE_PERIOD,
-                    (uint64_t)whole_ns(1 / (double)samples_digest(p->first)->hz));
+        *at = put_number(fields, PROFILE_DEFAULT_TYPE, (uint64_t)string_id(p, "time"));
+    at = put_number(at, PROFILE_PERIOD, (uint64_t)whole_ns(1 / (double)p->hz));
     at = put_number(at, PROFILE_TIME_NS, (uint64_t)whole_ns(digest->start_unix_s));
     at = put_number(at, PROFILE_DURATION_NS, (uint64_t)whole_ns(p->duration_s));
     write_bytes(p, fields, (size_t)(at - fields), Z_FINISH);

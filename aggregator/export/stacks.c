@@ -10,6 +10,10 @@
 
 #include <stdlib.h>
 
+enum {
+    UNSAMPLED_HZ = 1000
+};
+
 int stacks_check(const struct export_request *request, const char *path, struct error *error)
 {
     (void)path;
@@ -64,24 +68,39 @@ static int explain_nothing(const struct export_request *request, int64_t sampled
     return export_explain_no_rank(request, launched, error);
 }
 
+static bool has_paths(const struct export_request *request, const struct profile *step,
+                      bool needs_samples)
+{
+    return export_wants_step(request, step) &&
+           (needs_samples ? samples_digest(step)->ranks > 0 : call_paths_in(step)->paths.count > 0);
+}
+
+static int64_t count_steps(const struct export_request *request, bool needs_samples)
+{
+    const struct job *job = &request->input->gather.job;
+    int64_t steps = 0;
+    for (size_t i = 0; i < job->step_count; i++)
+        steps += has_paths(request, &job->steps[i], needs_samples);
+    return steps;
+}
+
 int stacks_visit(const struct export_request *request,
                  void (*visit)(const struct step_stacks *stacks, void *context), void *context,
                  char **contents, struct error *error)
 {
     const struct job *job = &request->input->gather.job;
     struct gathering g = {request->ranks};
-    int64_t steps = 0, launched = 0;
+    bool is_sampled = count_steps(request, true) > 0;
+    int64_t steps = count_steps(request, is_sampled), launched = 0;
     int result = 0;
-    for (const struct profile *step = job->steps; step < END_OF(job->steps, job->step_count);
-         step++)
-        steps += export_wants_step(request, step) && samples_digest(step)->ranks > 0;
     for (const struct profile *step = job->steps;
          result == 0 && step < END_OF(job->steps, job->step_count); step++) {
-        if (!export_wants_step(request, step) || samples_digest(step)->ranks <= 0)
+        if (!has_paths(request, step, is_sampled))
             continue;
         launched = profile_launch(step)->ranks > launched ? profile_launch(step)->ranks : launched;
         char *root = steps > 1 ? xformat("step %s", profile_launch(step)->step_id) : NULL;
-        struct step_stacks stacks = {step, root, {&sample_schema}};
+        struct step_stacks stacks = {
+            step, root, {&sample_schema}, is_sampled ? samples_digest(step)->hz : UNSAMPLED_HZ};
         g = (struct gathering){g.ranks,   &stacks.samples,    0, NOT_KNOWN, g.rank_count,
                                g.samples, call_paths_in(step)};
         result = step_scan(step, samples_table(step), 0, INT64_MAX, gather_rows, &g, error);
@@ -92,8 +111,12 @@ int stacks_visit(const struct export_request *request,
         free(root);
     }
     if (result == 0 && !g.rank_count)
-        return explain_nothing(request, steps, launched, error);
-    if (result == 0)
+        return explain_nothing(request, is_sampled ? steps : 0, launched, error);
+    if (result == 0 && !is_sampled)
+        *contents =
+            xformat("the paths of the MPI, file and blocking calls of %s rank%s, with no samples",
+                    figure_count(g.rank_count).text, plural(g.rank_count));
+    else if (result == 0)
         *contents =
             xformat("%s sample%s of %s rank%s", figure_count(g.samples).text, plural(g.samples),
                     figure_count(g.rank_count).text, plural(g.rank_count));

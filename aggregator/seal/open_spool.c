@@ -3,6 +3,7 @@
 #include "config/features.h"
 #include "config/policy.h"
 #include "job_run.h"
+#include "journal/environment.h"
 #include "journal/ticks.h"
 #include "seal/journal/running.h"
 #include "seal/overlap.h"
@@ -19,7 +20,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_NAMING_NS INT64_C(300000000000)
+/* Whoever samples has asked for names. Every other job gets them only while they are cheap. */
+#define MOST_SAMPLED_NAMING_NS INT64_C(300000000000)
+#define MOST_NAMING_NS INT64_C(4000000000)
+#define MOST_CHECKPOINT_NAMING_NS INT64_C(1500000000)
+
+enum {
+    /* A checkpoint's memory is the job's, and debug information may unpack to gigabytes. */
+    MOST_CHECKPOINT_NAMING_BYTES = 48 << 20
+};
 
 struct seal_deadlines seal_deadlines = {INT64_MAX, INT64_MAX, INT64_MAX, INT64_MAX};
 
@@ -48,10 +57,14 @@ void open_spool_preview(struct open_spool *spool)
     spool->states = xcalloc(1, sizeof *spool->states);
     spool->resolver = resolver_create();
     SOURCES_CALL(sealing, preview_spool, spool);
-    int64_t latest_ns = clock_ns(CLOCK_MONOTONIC) + MOST_NAMING_NS;
+    bool is_sampled = settings_features(&spool->settings) & FEATURE_SAMPLE;
+    int64_t latest_ns = clock_ns(CLOCK_MONOTONIC) + (is_sampled       ? MOST_SAMPLED_NAMING_NS
+                                                     : is_live(spool) ? MOST_CHECKPOINT_NAMING_NS
+                                                                      : MOST_NAMING_NS);
     resolver_run(
         spool->resolver,
-        &(struct binary_search){spool->path, settings_text(&spool->settings, KEY_DEBUG_FOLDER)},
+        &(struct binary_search){spool->path, settings_text(&spool->settings, KEY_DEBUG_FOLDER),
+                                is_live(spool) && !is_sampled ? MOST_CHECKPOINT_NAMING_BYTES : 0},
         seal_deadlines.names_ns < latest_ns ? seal_deadlines.names_ns : latest_ns);
 }
 

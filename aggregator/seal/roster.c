@@ -47,7 +47,6 @@ static void add_journal(struct table *roster, const char *name, const struct jou
             header->end.how == ENDING_UNKNOWN && !header->processes ? 0 : header->end.monotonic_ns,
         .first_pid = identity->is_first ? header->pid : 0,
         .is_traced = (header->features & FEATURE_TRACE) != 0,
-        .is_sampled = header->sample_bytes != 0,
     };
     entry.task = entry.rank;
     char *launch_id = NULL;

@@ -187,8 +187,7 @@ char *seal_excerpt(const struct excerpt *excerpt, struct error *error)
                                                        .journal = excerpt->name,
                                                        .rank = excerpt->rank,
                                                        .size = excerpt->ranks,
-                                                       .is_traced = true,
-                                                       .is_sampled = true});
+                                                       .is_traced = true});
         open_spool_preview(&spool);
         struct open_launch part = {&spool};
         if (open_launch_next(&part) && write_with_traces(part, &sealed, error) < 0)

@@ -19,6 +19,7 @@ enum binary_state {
 
 struct binary_search {
     const char *spool, *debug_folder;
+    size_t most_bytes; /* of memory, for reading one binary; or 0 */
 };
 
 /* They stay open for the life of the process. `debug` may be `code`, or NULL. */

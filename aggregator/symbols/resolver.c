@@ -8,6 +8,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 enum {
     MOST_FRAMES_AT_A_PLACE = 64
@@ -92,7 +94,7 @@ static bool is_same_place(void *kept, const void *next)
     return compare_places(kept, next) == 0;
 }
 
-void binary_want(struct binary *binary, uint32_t address, uint64_t weight)
+void binary_want_function(struct binary *binary, uint32_t address)
 {
     struct table *places = &binary->places;
     if (places->count == places->capacity) { /* ranks mostly want the same */
@@ -103,6 +105,12 @@ void binary_want(struct binary *binary, uint32_t address, uint64_t weight)
         places->count = kept;
     }
     table_append(places, &(struct code_place){address});
+}
+
+void binary_want(struct binary *binary, uint32_t address, uint64_t weight)
+{
+    binary_want_function(binary, address);
+    binary->wants_lines = true;
     binary->weight += weight;
 }
 
@@ -121,6 +129,24 @@ struct question {
     bool wants_lines;
 };
 
+/* Files that are mapped for reading do not count, and the kernel can drop their pages. */
+static void limit_growth(size_t bytes)
+{
+    FILE *file = fopen("/proc/self/statm", "re");
+    char text[256] = "", *at = text;
+    if (file) {
+        (void)!fgets(text, sizeof text, file);
+        fclose(file);
+    }
+    unsigned long long data_pages = 0;
+    for (int field = 0; field < 6; field++)
+        data_pages = strtoull(at, &at, 10);
+    struct rlimit limit;
+    rlim_t most = data_pages * (size_t)getpagesize() + bytes;
+    if (data_pages && getrlimit(RLIMIT_DATA, &limit) == 0 && most < limit.rlim_cur)
+        setrlimit(RLIMIT_DATA, &(struct rlimit){most, limit.rlim_max});
+}
+
 /* An answer is words with a NUL after each: the state, and for each place a count and its frames.
  */
 static void write_answer(FILE *out, void *context)
@@ -128,6 +154,8 @@ static void write_answer(FILE *out, void *context)
     const struct question *question = context;
     const struct binary *binary = question->binary;
     struct binary_files files;
+    if (question->search->most_bytes)
+        limit_growth(question->search->most_bytes);
     enum binary_state state =
         binary_open(binary->path, &binary->identity, question->search, &files);
     lookup_symbols(&files, binary->places.rows, binary->places.count);
@@ -207,7 +235,7 @@ void resolver_run(struct resolver *resolver, const struct binary_search *search,
     }
     for (size_t i = 0; i < resolver->count; i++) {
         struct binary *binary = resolver->binaries[i];
-        if (binary->state == BINARY_LINES_UNREAD)
+        if (binary->wants_lines && binary->state == BINARY_LINES_UNREAD)
             ask(resolver, binary, (struct question){binary, search, true}, deadline_ns);
     }
 }

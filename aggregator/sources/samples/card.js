@@ -18,6 +18,10 @@ function pathRows(table, time) {
     });
 }
 
+function hasSpread(table) {
+    return table.rows.some(row => row.total_min_s !== row.total_max_s);
+}
+
 function hasGpuTime(table) {
     return table.rows[0]?.gpu_mean_s != null;
 }
@@ -28,6 +32,8 @@ function partOfFrame({kind = 'module'}) {
         python: 'python',
         module: 'compute',
         mpi: 'mpi',
+        file_call: 'file_io',
+        blocking_call: 'blocked',
         gpu_call: 'copy',
         kernel: 'gpu',
         copy: 'gpu',
@@ -37,8 +43,8 @@ function partOfFrame({kind = 'module'}) {
 }
 
 // `other` is the second time that the table has, if any.
-function sampleColumns(sampling, table, time, other) {
-    const spread = sampling.ranks > 1 ? ['min_s', 'max_s', 'max_rank'] : [];
+function sampleColumns(showsSpread, table, time, other) {
+    const spread = showsSpread ? ['min_s', 'max_s', 'max_rank'] : [];
     const keys = ['share', ...['mean_s', ...spread].map(part => `${time}_${part}`)];
     return [
         barColumn('', row => stackedBar([[partOfFrame(row), row.share]], 1)),
@@ -49,24 +55,24 @@ function sampleColumns(sampling, table, time, other) {
     ].filter(Boolean);
 }
 
-function sampleTree(sampling, table, time, other) {
+function sampleTree(showsSpread, table, time, other) {
     const rows = pathRows(table, time);
     for (const row of rows) {
-        row.tag = SAMPLE_TAGS[row.kind] || other && row.inlined && 'inlined';
-        row.isSampled = !!other;
+        row.tag = SAMPLE_TAGS[row.kind] || time === 'total' && row.inlined && 'inlined';
+        row.isSampled = time === 'total';
     }
     const columnsWith =
         cell => [{title: 'Function', kind: 'name', cell},
                  viewColumn(table, 'place',
                             {title: 'Call', kind: 'place', hint: 'The line of the call'}),
-                 ...sampleColumns(sampling, table, time, other)];
+                 ...sampleColumns(showsSpread, table, time, other)];
     const [controls, content] =
         treeTable(rows, columnsWith, 'search-paths', 'Search the call paths');
     return [controls, [content, leftOut(table, 'paths, those with least time')]];
 }
 
-function sampleList(sampling, table, what, first, other) {
-    const columns = [...first, ...sampleColumns(sampling, table, 'self', other)];
+function sampleList(showsSpread, table, what, first, other) {
+    const columns = [...first, ...sampleColumns(showsSpread, table, 'self', other)];
     const none = 'No source line is known. Compile with -g, or install the debug files.';
     return [
         null, table.all ? viewTable(table, what, columns, 15)
@@ -75,12 +81,13 @@ function sampleList(sampling, table, what, first, other) {
 }
 
 function sampleViews(sampling, {functions, call_paths, callers, source_lines, modules}) {
+    const showsSpread = sampling.ranks > 1;
     return {
-        'Flat': () => sampleList(sampling, functions, 'functions', ['name', 'module'], 'total'),
-        'Top down': () => sampleTree(sampling, call_paths, 'total', 'self'),
-        'Bottom up': () => sampleTree(sampling, callers, 'self'),
-        'Lines': () => sampleList(sampling, source_lines, 'lines', ['place', 'name']),
-        'Modules': () => sampleList(sampling, modules, 'modules', ['name'], 'total'),
+        'Flat': () => sampleList(showsSpread, functions, 'functions', ['name', 'module'], 'total'),
+        'Top down': () => sampleTree(showsSpread, call_paths, 'total', 'self'),
+        'Bottom up': () => sampleTree(showsSpread, callers, 'self'),
+        'Lines': () => sampleList(showsSpread, source_lines, 'lines', ['place', 'name']),
+        'Modules': () => sampleList(showsSpread, modules, 'modules', ['name'], 'total'),
     };
 }
 
@@ -88,15 +95,26 @@ function samplingNote({samples, rate_hz, ranks, partial_samples, compile_s, coun
     return note(
         `${counted(samples, 'sample')} at ${count(rate_hz)} Hz on ${counted(ranks, 'rank')}; `,
         `${count(partial_samples)} with a partial call path. `,
-        'Times are CPU time per rank, over all its threads.',
+        'Times are per rank, over all its threads: wall time in MPI, file and blocking calls, ',
+        'and CPU time elsewhere.',
         compile_s?.mean > 0 && ` Compilers took ${seconds(compile_s.mean)}.`,
         counters === 'unavailable' &&
             ' Cycles and instructions are unavailable: the kernel offers no hardware counters.');
 }
 
+// Without samples, only the paths that lead to timed calls are known.
+function costlyPathsCard(table) {
+    if (!table.rows.length)
+        return null;
+    const [controls, content] = sampleTree(hasSpread(table), table, 'total');
+    return card('paths', 'Paths to costly calls', controls, content,
+                note('Wall time per rank in MPI, file and blocking calls. ',
+                     el('code', '--profile=sample'), ' adds the code that computes.'));
+}
+
 function functionsCard({sampling, tables}) {
     if (!sampling)
-        return null;
+        return costlyPathsCard(tables.costly_paths);
     if (!tables.call_paths.all)
         return card('functions', 'Functions', null, samplingNote(sampling));
     const controls = el('span.controls'), content = el('div.view');

@@ -13,7 +13,7 @@ function flameFrames(rows, measure) {
                                 {...row, parent, time: 0, self: 0, calls: 0, children: new Map()});
         const frame = parent.children.get(row.symbol);
         frame.time += row[measure];
-        frame.self += row.self_mean_s;
+        frame.self += row.self_mean_s ?? 0;
         frame.calls++;
         root.time += parent === root ? row[measure] : 0;
         frames.push(frame);
@@ -21,16 +21,17 @@ function flameFrames(rows, measure) {
     return root;
 }
 
-function flameTip(frame, root, sampling, measure) {
-    const hasSpread = measure === 'mean' && frame.calls === 1 && sampling.ranks > 1;
+function flameTip(frame, root, measure) {
+    const isSpread =
+        measure === 'mean' && frame.calls === 1 && frame.total_min_s !== frame.total_max_s;
     return [
         frame.name,
         frame.module && ['Module', frame.module],
         frame.calls === 1 && frame.place && ['Called at', frame.place],
-        [measure === 'mean' ? 'CPU time' : 'GPU time', seconds(frame.time), partOfFrame(frame)],
+        [measure === 'mean' ? 'Time' : 'GPU time', seconds(frame.time), partOfFrame(frame)],
         ['Share', percent(frame.time / root.time)],
-        measure === 'mean' && frame.parent && ['Self', seconds(frame.self)],
-        hasSpread && [`Most, on rank ${frame.total_max_rank}`, seconds(frame.total_max_s)],
+        measure === 'mean' && frame.self > 0 && ['Self', seconds(frame.self)],
+        isSpread && [`Most, on rank ${frame.total_max_rank}`, seconds(frame.total_max_s)],
     ];
 }
 
@@ -59,7 +60,8 @@ function matchingTime(frame, isMatch) {
                : sum([...frame.children.values()].map(child => matchingTime(child, isMatch)));
 }
 
-function flameCard({sampling, tables: {call_paths: paths}}) {
+function flameCard({sampling, tables}) {
+    const paths = sampling ? tables.call_paths : tables.costly_paths;
     if (!paths.rows.length)
         return null;
     const rows = pathRows(paths, 'total'), area = el('div.flames');
@@ -78,7 +80,7 @@ function flameCard({sampling, tables: {call_paths: paths}}) {
             area.querySelector('[aria-current]').focus({preventScroll: true});
         });
         const tip = ({clientX, clientY}) =>
-            showTip(flameTip(frame, root, sampling, measure), clientX, clientY);
+            showTip(flameTip(frame, root, measure), clientX, clientY);
         element.style.top = `${depth * FLAME_ROW_PIXELS}px`;
         element.classList.toggle('match', isMatch(frame));
         if (frame === focus)
@@ -116,12 +118,13 @@ function flameCard({sampling, tables: {call_paths: paths}}) {
     const has = part => rows.some(row => partOfFrame(row) === part);
     const parts = [
         ['compute', 'Compiled'], ['python', 'Python'], ['mpi', 'MPI'], ['copy', 'GPU call'],
-        ['gpu', 'On the GPU']
+        ['gpu', 'On the GPU'], ['file_io', 'File call'], ['blocked', 'Blocking call']
     ];
     const controls = [
-        found, search,
-        hasGpuTime(paths) && choice('Which time', ['CPU time', 'GPU time'], measureBy), reset
+        found, search, hasGpuTime(paths) && choice('Which time', ['Time', 'GPU time'], measureBy),
+        reset
     ];
-    return card('flames', 'Flame graph', controls, legend(parts.filter(([part]) => has(part))),
-                el('div.flame-window', area), leftOut(paths, 'paths, those with least time'));
+    return card('flames', sampling ? 'Flame graph' : 'Flame graph of costly calls', controls,
+                legend(parts.filter(([part]) => has(part))), el('div.flame-window', area),
+                leftOut(paths, 'paths, those with least time'));
 }

@@ -209,7 +209,7 @@ static void add_to_line(struct sample_merge *merge, const struct sample_row *row
 
 /* Adds all of one rank's `samples`, which refer to `own`, and makes them refer to the step. */
 static void add_rank(struct sample_merge *merge, const struct call_paths *own,
-                     struct table *samples)
+                     struct table *samples, bool is_sampled)
 {
     if (!samples->count)
         return;
@@ -231,7 +231,8 @@ static void add_rank(struct sample_merge *merge, const struct call_paths *own,
             add_to_line(merge, &rows[next], next);
         }
         add_to_path(merge, path, leaf, is_on_device);
-        add_to_callers(merge, path, &leaf);
+        if (is_sampled)
+            add_to_callers(merge, path, &leaf);
     }
     add_pending(&merge->of_symbols, &merge->step->symbols, rows->rank);
     add_pending(&merge->of_paths, &merge->step->paths, rows->rank);
@@ -305,16 +306,20 @@ static void add(void *merge, struct profile *more)
     if (profile_is_step(more))
         add_tables(merge, call_paths_in(more), samples_table(more), false);
     else
-        add_rank(merge, call_paths_in(more), samples_table(more));
+        add_rank(merge, call_paths_in(more), samples_table(more),
+                 ((const struct rank_row *)more->ranks.rows)->sample_hz > 0);
 }
 
 /* Puts rows in their fixed order, which the samples follow, and computes the statistics. */
 static void finish(void *context)
 {
     struct sample_merge *merge = context;
-    int64_t sampled_ranks = 0;
-    FOR_EACH_ROW (const struct rank_row, row, &merge->profile->ranks)
+    int64_t sampled_ranks = 0, instrumented_ranks = 0;
+    FOR_EACH_ROW (const struct rank_row, row, &merge->profile->ranks) {
         sampled_ranks += row->sample_hz > 0;
+        instrumented_ranks += row->instrumented != 0;
+    }
+    int64_t measured_ranks = sampled_ranks ? sampled_ranks : instrumented_ranks;
     struct call_paths *step = merge->step, unsorted = *step;
     forget(merge);
     call_paths_init(step, true);
@@ -324,9 +329,9 @@ static void finish(void *context)
     for (size_t i = 0; i < LENGTH_OF(all); i++) {
         for (int64_t row = 0; row < (int64_t)all[i]->count; row++) {
             struct sample_totals *totals = totals_at(all[i], row);
-            spread_finish(&totals->self, totals->ranks, sampled_ranks);
-            spread_finish(&totals->total, totals->ranks, sampled_ranks);
-            spread_finish(&totals->gpu, totals->ranks, sampled_ranks);
+            spread_finish(&totals->self, totals->ranks, measured_ranks);
+            spread_finish(&totals->total, totals->ranks, measured_ranks);
+            spread_finish(&totals->gpu, totals->ranks, measured_ranks);
         }
     }
 }
@@ -362,7 +367,8 @@ struct refilter {
 
 static void add_filtered_rank(struct refilter *r)
 {
-    add_rank(r->merge, call_paths_in(r->narrowing->whole), &r->of_rank);
+    add_rank(r->merge, call_paths_in(r->narrowing->whole), &r->of_rank,
+             call_paths_in(r->narrowing->whole)->callers.count > 0);
     table_clear(&r->of_rank);
 }
 

@@ -115,8 +115,11 @@ void *samples_summarise(const struct profile *step)
 {
     const struct call_paths *tables = call_paths_in(step);
     struct sampling *sampling = xcalloc(1, sizeof *sampling);
-    if (samples_digest(step)->ranks <= 0)
+    if (samples_digest(step)->ranks <= 0) {
+        sampling->whole_s = step_digest(step)->split.life.sum;
+        sampling->path_order = tree_depth_first(&tables->paths, compare_paths);
         return sampling;
+    }
     *sampling = (struct sampling){
         .tables = tables,
         .counters = samples_digest(step)->counted_ranks > 0               ? COUNTERS_COUNTED
@@ -130,10 +133,10 @@ void *samples_summarise(const struct profile *step)
         if (path->key.parent == NOT_KNOWN &&
             !symbol_runs_on_device(symbol_at(tables, path->key.symbol)->key.kind)) {
             sampling->samples = add_counts(sampling->samples, path->totals.samples);
-            sampling->sum_s += path->totals.total.sum;
+            sampling->whole_s += path->totals.total.sum;
         }
     }
-    sampling->mean_s = sampling->sum_s / (double)samples_digest(step)->ranks;
+    sampling->cpu_s = (double)sampling->samples / (double)samples_digest(step)->hz;
     for (size_t i = 0; i < tables->lines.count; i++)
         sampling->lines[i] = path_at(&tables->lines, (int64_t)i);
     qsort(sampling->lines, tables->lines.count, sizeof(struct path_row *), compare_lines);
@@ -151,12 +154,12 @@ void samples_release(void *summary)
     free(sampling->caller_order);
 }
 
-bool *sampling_heaviest(const struct table *rows, size_t most, double least_s)
+bool *sampling_heaviest(const struct table *rows, const bool *among, size_t most, double least_s)
 {
     double *weights = xcalloc(rows->count, sizeof *weights);
     for (size_t i = 0; i < rows->count; i++) {
         const struct path_row *row = path_at(rows, (int64_t)i);
-        weights[i] = fmin(weight_of(row),
+        weights[i] = fmin(among && !among[i] ? -1 : weight_of(row),
                           row->key.parent == NOT_KNOWN ? INFINITY : weights[row->key.parent]);
     }
     bool *chosen = largest_values(weights, rows->count, most);
@@ -164,6 +167,18 @@ bool *sampling_heaviest(const struct table *rows, size_t most, double least_s)
         chosen[i] &= weights[i] >= least_s;
     free(weights);
     return chosen;
+}
+
+bool *paths_to_timed_calls(const struct call_paths *tables)
+{
+    bool *leads = xcalloc(tables->paths.count, sizeof *leads);
+    for (int64_t i = (int64_t)tables->paths.count; i--;) { /* children before their parents */
+        const struct path_key *key = &path_at(&tables->paths, i)->key;
+        leads[i] |= symbol_is_timed(symbol_at(tables, key->symbol)->key.kind);
+        if (key->parent != NOT_KNOWN)
+            leads[key->parent] |= leads[i];
+    }
+    return leads;
 }
 
 const struct counter_row *step_counters(const struct profile *step, int64_t node)

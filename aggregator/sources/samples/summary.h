@@ -21,11 +21,13 @@ struct symbol_summary {
     int64_t line;              /* where it has most time, in itself or in one call */
 };
 
-/* All zeros if no rank was sampled. */
+/* If no rank was sampled, it has only `whole_s` and `path_order`. */
 struct sampling {
     const struct call_paths *tables;
     int64_t samples, partial_samples;
-    double sum_s, mean_s; /* the CPU time that they stand for: of all ranks, and of one */
+    double cpu_s; /* that they stand for, on all ranks */
+    /* What shares are of: the time of all paths, or without samples the ranks' whole lives. */
+    double whole_s;
     const struct symbol_row *compiling; /* or NULL */
     bool has_gpu;
     enum counters_status counters;
@@ -59,8 +61,12 @@ static inline const struct sampling *samples_summary(const struct analysis *a)
 }
 
 /* Returns which of the paths or the callers are the `most` with most time, among those with at
- * least `least_s` on all ranks together. None comes before its parent. Free it. */
-bool *sampling_heaviest(const struct table *rows, size_t most, double least_s);
+ * least `least_s` on all ranks together. None comes before its parent. `among` is NULL for all
+ * rows. Free it. */
+bool *sampling_heaviest(const struct table *rows, const bool *among, size_t most, double least_s);
+
+/* Returns which of the paths lead to a timed call. Free it. */
+bool *paths_to_timed_calls(const struct call_paths *tables);
 
 /* The name of the module that a symbol is in, or "". */
 static inline const char *symbol_module(const struct call_paths *tables, int64_t symbol)

@@ -10,6 +10,7 @@
 const char *const symbol_labels[] = {
     [SYMBOL_MODULE] = "module", [SYMBOL_FILE] = "file", [SYMBOL_REGION] = "region",
     [SYMBOL_NATIVE] = "native", [SYMBOL_PYTHON] = "python", [SYMBOL_MPI] = "mpi",
+    [SYMBOL_FILE_CALL] = "file_call", [SYMBOL_BLOCKING_CALL] = "blocking_call",
     [SYMBOL_GPU_CALL] = "gpu_call", [SYMBOL_COMPILER] = "compiler", [SYMBOL_NOTE] = "note",
     [SYMBOL_KERNEL] = "kernel", [SYMBOL_COPY] = "copy", [SYMBOL_MEMSET] = "memset", NULL,
 };

@@ -1,4 +1,5 @@
-/* The tables of call-path sampling. docs/file-format.md says what each column means. */
+/* The tables of call paths: those that were sampled, and those of timed calls. docs/file-format.md
+ * says what each column means. */
 #ifndef SOURCES_SAMPLES_TABLES_H
 #define SOURCES_SAMPLES_TABLES_H
 
@@ -13,6 +14,8 @@ enum symbol_kind {
     SYMBOL_NATIVE,
     SYMBOL_PYTHON,
     SYMBOL_MPI,
+    SYMBOL_FILE_CALL,
+    SYMBOL_BLOCKING_CALL,
     SYMBOL_GPU_CALL,
     SYMBOL_COMPILER,
     SYMBOL_NOTE,
@@ -29,6 +32,12 @@ static inline bool symbol_is_function(int64_t kind)
     return kind >= SYMBOL_NATIVE && kind <= SYMBOL_NOTE;
 }
 
+/* Its time is wall time, which the clock gave and no samples. */
+static inline bool symbol_is_timed(int64_t kind)
+{
+    return kind >= SYMBOL_MPI && kind <= SYMBOL_BLOCKING_CALL;
+}
+
 static inline bool symbol_runs_on_device(int64_t kind)
 {
     return kind >= SYMBOL_KERNEL;
@@ -43,7 +52,8 @@ enum {
     MOST_PATH_DEPTH = 2048,
 };
 
-/* A step's alone. Times are CPU time, summed over a rank's threads. */
+/* A step's alone. Times are summed over a rank's threads. They are wall time in timed calls, and
+ * CPU time elsewhere. */
 struct sample_totals {
     int64_t ranks;
     int64_t samples; /* in it and below it; of a GPU operation, how many there were */
@@ -75,10 +85,10 @@ struct call_paths {
     struct table lines;   /* those of functions where samples fell; none has a parent */
 };
 
-/* What one rank sampled on one line of one path, in one of the tree's regions. */
+/* What one rank spent on one line of one path, in one of the tree's regions. */
 struct sample_row {
     int64_t rank, region, path, file, line;
-    int64_t count; /* samples, or GPU operations */
+    int64_t count; /* samples of CPU time, or GPU operations */
     double time_s;
 };
 

@@ -79,6 +79,20 @@ static void add(void *merge, struct profile *more)
         add_rank(merge, sites_table(more), site_uses_table(more));
 }
 
+static int64_t measured_ranks(const struct profile *step)
+{
+    int64_t count = 0;
+    FOR_EACH_ROW (const struct rank_row, row, &step->ranks)
+        count += row->instrumented != 0;
+    return count;
+}
+
+static void finish_site(struct site_row *site, int64_t ranks)
+{
+    spread_finish(&site->time, site->ranks, ranks);
+    site->first_open_rank = site->open_ranks ? site->first_open_rank : NOT_KNOWN;
+}
+
 /* While finishing: a row of the unsorted table, and the key that it is to have. */
 struct placing {
     struct site_key key;
@@ -97,8 +111,7 @@ static int compare_heaviest_first(const void *first, const void *second)
 
 /* Sorts the sites by key, and adds up the lightest if there are too many. Returns the new row of
  * each. A sum of several sites' rows has no least or most over ranks. */
-static int64_t *place_sites(struct site_merge *merge, const struct table *unsorted,
-                            int64_t measured_ranks)
+static int64_t *place_sites(struct site_merge *merge, const struct table *unsorted, int64_t ranks)
 {
     size_t count = unsorted->count;
     struct placing *placings = xcalloc(count, sizeof *placings);
@@ -120,11 +133,10 @@ static int64_t *place_sites(struct site_merge *merge, const struct table *unsort
             add_figures(row, placings[next].row);
             new_rows[placings[next].row - site_at(unsorted, 0)] = at;
         }
-        spread_finish(&row->time, row->ranks, measured_ranks);
-        row->first_open_rank = row->open_ranks ? row->first_open_rank : NOT_KNOWN;
+        finish_site(row, ranks);
         if (next - first > 1) {
-            row->time = (struct spread){row->time.sum, NAN, row->time.sum / (double)measured_ranks,
-                                        NAN, NOT_KNOWN};
+            row->time =
+                (struct spread){row->time.sum, NAN, row->time.sum / (double)ranks, NAN, NOT_KNOWN};
             row->ranks = NOT_KNOWN;
         }
     }
@@ -135,13 +147,10 @@ static int64_t *place_sites(struct site_merge *merge, const struct table *unsort
 static void finish(void *context)
 {
     struct site_merge *merge = context;
-    int64_t measured_ranks = 0;
-    FOR_EACH_ROW (const struct rank_row, row, &merge->step->ranks)
-        measured_ranks += row->instrumented != 0;
     struct table unsorted = *merge->sites.rows;
     *merge->sites.rows = (struct table){unsorted.schema};
     site_index_destroy(&merge->sites);
-    int64_t *new_rows = place_sites(merge, &unsorted, measured_ranks);
+    int64_t *new_rows = place_sites(merge, &unsorted, measured_ranks(merge->step));
     renumber(site_uses_table(merge->step), new_rows);
     free(new_rows);
     table_clear(&unsorted);
@@ -209,14 +218,19 @@ static void filter_use(const void *data, void *context)
         table_append(&r->of_rank, &row);
 }
 
-/* The selected rows are merged again. They are not kept, since no report reads them. */
+/* The selected rows are merged again. Every site keeps its row, even if no selected rank used it,
+ * so that the uses need no change. */
 static int filter(const struct narrowing *n, struct error *error)
 {
     struct refilter r = {n, create(n->step), {&site_use_schema}};
+    FOR_EACH_ROW (const struct site_row, site, sites_table(n->whole))
+        table_append(sites_table(n->step), &(struct site_row){site->key});
     int result =
         step_scan_ranks(n->whole, site_uses_table(n->whole), n->ranks, filter_use, &r, error);
     add_filtered_rank(&r);
-    finish(r.merge);
+    int64_t ranks = measured_ranks(n->step);
+    FOR_EACH_ROW (struct site_row, site, sites_table(n->step))
+        finish_site(site, ranks);
     destroy(r.merge);
     return result;
 }

@@ -13,6 +13,7 @@ const char *const site_kind_labels[] = {
 };
 const char *const site_naming_labels[] = {
     [NAMED_BY_LINE] = "line", [NAMED_WITHOUT_LINE] = "no_debug_info",
+    [NAMED_AS_INSTALLED] = "installed_binary",
     [NAMED_WITHOUT_FILE] = "binary_unread", [NAMED_NOT_AT_ALL] = "none", NULL,
 };
 

@@ -15,6 +15,7 @@ enum site_kind {
 enum site_naming {
     NAMED_BY_LINE,
     NAMED_WITHOUT_LINE, /* its binary has no debug information for it */
+    NAMED_AS_INSTALLED, /* likewise, but it came with the system or a package */
     NAMED_WITHOUT_FILE, /* its binary was gone, changed or damaged, or there was no time */
     NAMED_NOT_AT_ALL,   /* it stands for many sites, or lies in no binary */
 };

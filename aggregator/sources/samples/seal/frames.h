@@ -30,6 +30,23 @@ static inline const struct journal_frame *journal_next_frame(const struct journa
     }
 }
 
+/* Returns the frame at any offset, or NULL if none can be there. Its kind has been checked. */
+static inline const struct journal_frame *journal_frame_at(const struct journal_copy *journal,
+                                                           uint32_t offset)
+{
+    if (!offset || offset % _Alignof(struct journal_frame) ||
+        (size_t)offset + sizeof(struct journal_frame) > journal->size)
+        return NULL;
+    const struct journal_frame *frame = (const void *)((const char *)journal->header + offset);
+    return frame->key.kind != FRAME_UNFINISHED && frame->key.kind < FRAME_KIND_COUNT ? frame : NULL;
+}
+
+static inline const struct journal_module *frame_module(const struct journal_copy *journal,
+                                                        const struct frame_key *key)
+{
+    return key->kind == FRAME_NATIVE ? journal_record_at(journal, key->owner, RECORD_MODULE) : NULL;
+}
+
 /* Each frame has a number of its own, below journal_frame_numbers. Any offset gives one; 0 is no
  * frame's. */
 static inline size_t journal_frame_number(const struct journal_copy *journal, uint32_t offset)

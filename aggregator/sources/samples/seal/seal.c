@@ -1,4 +1,4 @@
-/* The records of samples, and when in sealing each job is done. */
+/* The records of samples and of timed calls, and when in sealing each job is done. */
 #include "journal/environment.h"
 #include "model/warnings.h"
 #include "seal/journal/tables.h"
@@ -9,7 +9,7 @@
 
 struct rank_state {
     struct sample_indexes indexes;
-    struct frame_place *places; /* of the process in hand; NULL if it was not sampled */
+    struct frame_place *places; /* of the process in hand; NULL if it has no paths */
 };
 
 static struct rank_state *state_of(struct sealed_rank *rank)
@@ -36,11 +36,28 @@ static bool check_code(const struct journal_copy *journal, void *record)
     return true;
 }
 
+static bool check_call_site(const struct journal_copy *journal, void *record)
+{
+    (void)journal;
+    uint32_t kind = ((const struct journal_call_site *)record)->key.kind;
+    return kind == FRAME_NATIVE || kind == FRAME_PYTHON || kind == FRAME_NOTE;
+}
+
+static bool check_call_path(const struct journal_copy *journal, void *record)
+{
+    (void)journal;
+    struct journal_call_path *path = record;
+    TERMINATE(path->name);
+    return path->kind < PATH_KINDS;
+}
+
 static const struct record_type records[] = {
     {RECORD_MODULE, sizeof(struct journal_module) + 1, check_module},
     {RECORD_CODE, sizeof(struct journal_code), check_code},
     {RECORD_FRAMES, sizeof(struct journal_frames)},
     {RECORD_COUNTERS, sizeof(struct journal_counters)},
+    {RECORD_CALL_SITE, sizeof(struct journal_call_site), check_call_site},
+    {RECORD_CALL_PATH, sizeof(struct journal_call_path), check_call_path},
     {0},
 };
 
@@ -48,7 +65,7 @@ static void preview_spool(const struct open_spool *spool)
 {
     FOR_EACH_ROW (const struct roster_entry, entry, &spool->roster) {
         struct journal_copy journal = {0};
-        if (entry->is_sampled && open_spool_preview_journal(spool, entry, FEATURE_SAMPLE, &journal))
+        if (open_spool_preview_journal(spool, entry, ~0U, &journal))
             samples_want_names(&journal, spool->resolver);
         journal_copy_destroy(&journal);
     }
@@ -60,13 +77,12 @@ static void add_process(struct sealed_process *process)
     struct rank_state *state = state_of(rank);
     free(state->places);
     state->places = NULL;
-    if (!(process->journal->header->features & rank->input->features & FEATURE_SAMPLE))
+    bool step_is_sampled = rank->input->features & FEATURE_SAMPLE;
+    if (step_is_sampled && !(process->journal->header->features & FEATURE_SAMPLE))
         return;
-    state->indexes.symbols.tree = &call_paths_in(rank->profile)->symbols;
-    state->indexes.paths.rows = &call_paths_in(rank->profile)->paths;
     if (rank->input->resolver)
         state->places = samples_add_process(process, &state->indexes);
-    else
+    else if (step_is_sampled)
         profile_warn(rank->profile, rank->row.rank, &samples_gaps[GAP_SAMPLES_UNSEALED], NULL, 1);
 }
 
@@ -80,8 +96,7 @@ static void add_tracks(struct making *m)
 static void finish_rank(struct sealed_rank *rank)
 {
     struct rank_state *state = state_of(rank);
-    tree_index_destroy(&state->indexes.symbols);
-    path_index_destroy(&state->indexes.paths);
+    samples_finish_rank(rank, &state->indexes);
     free(state->places);
 }
 

@@ -38,13 +38,16 @@ static void weigh(const struct journal_copy *journal, double *weights, bool *is_
     free(parents);
 }
 
-bool *samples_find_rare_callers(const struct journal_copy *journal, int64_t ranks)
+bool *samples_find_rare_callers(const struct journal_copy *journal, const struct timed_calls *calls,
+                                int64_t ranks)
 {
     size_t count = journal_frame_numbers(journal), callers = 0;
     size_t most =
         (size_t)fmax(fmin(CALLERS_OF_A_STEP / fmax((double)ranks, 1), MOST_CALLERS), LEAST_CALLERS);
     double *weights = xcalloc(count, sizeof *weights), *sorted = xcalloc(count, sizeof *sorted);
     bool *is_rare = xcalloc(count, sizeof *is_rare);
+    FOR_EACH_ROW (const struct timed_call, call, &calls->paths)
+        weights[journal_frame_number(journal, call->frame)] += call->time_s * 1e9;
     weigh(journal, weights, is_rare);
     for (size_t number = 1; number < count; number++)
         if (is_rare[number])

@@ -5,8 +5,10 @@
 #define SOURCES_SAMPLES_SEAL_THINNING_H
 
 #include "sources/samples/seal/frames.h"
+#include "sources/samples/seal/timed_calls.h"
 
 /* Returns, for each journal_frame_number, whether that is a caller to leave out. Free it. */
-bool *samples_find_rare_callers(const struct journal_copy *journal, int64_t ranks);
+bool *samples_find_rare_callers(const struct journal_copy *journal, const struct timed_calls *calls,
+                                int64_t ranks);
 
 #endif

@@ -24,11 +24,11 @@ static void print_top_symbols(FILE *out, const char *label, const struct samplin
             text_shortened(row->key.kind == SYMBOL_MODULE ? basename(row->key.name) : row->key.name,
                            NAME_COLUMNS_IN_A_LINE);
         fprintf(line.stream, "%s%s %s", i ? ", " : "", name,
-                figure_percent(row->totals.self.sum / s->sum_s).text);
+                figure_percent(row->totals.self.sum / s->whole_s).text);
         free(name);
     }
     if (*buffer_close(&line))
-        print_line(out, label, "%s (of the CPU time)", line.text);
+        print_line(out, label, "%s (of the threads' time)", line.text);
     free(line.text);
 }
 
@@ -50,7 +50,7 @@ void print_sampling_answer(FILE *out, struct sheet *sheet)
         print_line(out, "Samples",
                    "%s at %s Hz on %s rank%s, for %s of CPU time; %s with a partial call path",
                    figure_count(s->samples).text, figure_count(samples_digest(a->step)->hz).text,
-                   figure_count(ranks).text, plural(ranks), figure_seconds(s->sum_s).text,
+                   figure_count(ranks).text, plural(ranks), figure_seconds(s->cpu_s).text,
                    figure_count(s->partial_samples).text);
     else
         print_line(out, "Samples", "none: a thread takes one in each %s of CPU time",
@@ -59,7 +59,7 @@ void print_sampling_answer(FILE *out, struct sheet *sheet)
     if (s->compiling)
         print_line(out, "Compiling",
                    "%s of the CPU time was in compilers; rank %" PRId64 " had most, %s",
-                   figure_percent(s->compiling->totals.total.sum / s->sum_s).text,
+                   figure_percent((double)s->compiling->totals.samples / (double)s->samples).text,
                    s->compiling->totals.total.max_rank,
                    figure_seconds(s->compiling->totals.total.max).text);
     if (s->counters == COUNTERS_UNAVAILABLE)

@@ -13,6 +13,7 @@
 enum {
     USUAL_FUNCTIONS = 15,
     USUAL_PATHS = 40,
+    USUAL_COSTLY_PATHS = 20,
     USUAL_CALLERS = 25,
     USUAL_CALLER_DEPTH = 4,
     USUAL_LINES = 10,
@@ -56,7 +57,7 @@ static char *with_place(const char *name, const char *file, int64_t line)
 
 static void place_columns(struct listing *out, const struct place *place)
 {
-    const struct call_paths *tables = VIEW_PART(out, samples_summary(out->a)->tables);
+    const struct call_paths *tables = VIEW_PART(out, call_paths_in(out->a->step));
     SHOW_TEXT(out, "name", place->repeats ? "" : symbol_name(tables, place->key.symbol),
               .title = "function");
     SHOW_TEXT(out, "kind",
@@ -78,8 +79,8 @@ static bool is_none(const struct spread *time)
 
 static void share_column(struct listing *out, const struct place *place, bool is_blank)
 {
-    SHOW_SHARE(out, "share", place->time->sum / samples_summary(out->a)->sum_s,
-               .hint = "Of all CPU time", .is_blank = is_blank);
+    SHOW_SHARE(out, "share", place->time->sum / samples_summary(out->a)->whole_s,
+               .hint = "Of the time of all paths", .is_blank = is_blank);
 }
 
 /* Text has no CPU times for what only ran on a GPU, or launched there. */
@@ -105,7 +106,7 @@ static void self_columns(struct listing *out, const struct place *place)
 
 static const char *function_label(struct listing *out, const struct place *place)
 {
-    const struct call_paths *tables = samples_summary(out->a)->tables;
+    const struct call_paths *tables = call_paths_in(out->a->step);
     const char *name = symbol_name(tables, place->key.symbol);
     const char *module = symbol_module(tables, place->key.symbol);
     const char *label =
@@ -126,7 +127,7 @@ static void add_symbols(struct listing *out, const struct symbol_summary *symbol
 {
     for (size_t i = 0; i < count; i++) {
         const struct symbol_row *row = symbols[i].row;
-        struct path_key key = {.symbol = row - symbol_at(samples_summary(out->a)->tables, 0),
+        struct path_key key = {.symbol = row - symbol_at(call_paths_in(out->a->step), 0),
                                .line = symbols[i].line};
         view_add_top(out, &(struct place){key, symbols[i].file, &row->totals, &row->totals.self});
     }
@@ -141,7 +142,7 @@ static const struct view functions = {"functions",
                                       function_columns,
                                       .rows = add_functions,
                                       .only = IN_TABLE | IN_JSON | IN_PAGE,
-                                      .title = "Functions (CPU time per rank)",
+                                      .title = "Functions (time per rank)",
                                       .text = "label" SELF_AND_TOTAL,
                                       .usual_rows = USUAL_FUNCTIONS,
                                       .page = "name kind module" SELF_AND_TOTAL GPU};
@@ -149,7 +150,7 @@ static const struct view functions = {"functions",
 static void module_columns(struct listing *out, const void *item)
 {
     const struct place *place = item;
-    SHOW_TEXT(out, "name", symbol_name(samples_summary(out->a)->tables, place->key.symbol),
+    SHOW_TEXT(out, "name", symbol_name(call_paths_in(out->a->step), place->key.symbol),
               .title = "module");
     SHOW_COUNT(out, "samples", place->totals->samples);
     times_columns(out, place);
@@ -166,14 +167,13 @@ static const struct view modules = {"modules", module_columns, .rows = add_modul
 static struct place place_of(const struct listing *out, const struct path_row *row,
                              const struct spread *time)
 {
-    return (struct place){row->key, symbol_name(samples_summary(out->a)->tables, row->key.file),
+    return (struct place){row->key, symbol_name(call_paths_in(out->a->step), row->key.file),
                           &row->totals, time};
 }
 
 static char *path_label(struct listing *out, const struct place *place, bool is_bottom_up)
 {
-    const struct tree_key *symbol =
-        &symbol_at(samples_summary(out->a)->tables, place->key.symbol)->key;
+    const struct tree_key *symbol = &symbol_at(call_paths_in(out->a->step), place->key.symbol)->key;
     const char *mark = !place->follows ? "" : is_bottom_up ? "< " : "> ";
     const char *tag = symbol->kind == SYMBOL_REGION            ? " (region)"
                       : symbol_runs_on_device(symbol->kind)    ? " (GPU)"
@@ -196,12 +196,12 @@ static void link_columns(struct listing *out, const struct place *place, bool is
 }
 
 /* Returns which rows of a tree the format has room for. Free it. */
-static bool *heaviest(const struct listing *out, const struct table *rows)
+static bool *heaviest(const struct listing *out, const struct table *rows, const bool *among)
 {
     const struct sheet *sheet = out->sheet;
     return sampling_heaviest(
-        rows, out->format == IN_PAGE ? page_rows(sheet, sheet->limits->tree_rows) : out->top,
-        out->format == IN_TEXT && !sheet->top ? LEAST_SHARE * samples_summary(out->a)->sum_s : 0);
+        rows, among, out->format == IN_PAGE ? page_rows(sheet, sheet->limits->tree_rows) : out->top,
+        out->format == IN_TEXT && !sheet->top ? LEAST_SHARE * samples_summary(out->a)->whole_s : 0);
 }
 
 /* Takes over `shown`. Paths are deep, so in text only a fork indents; an only child follows its
@@ -249,7 +249,8 @@ static void path_columns(struct listing *out, const void *place)
 static void add_paths(struct listing *out)
 {
     const struct table *rows = &call_paths_in(out->a->step)->paths;
-    add_tree(out, rows, samples_summary(out->a)->path_order, heaviest(out, rows));
+    if (samples_summary(out->a)->tables)
+        add_tree(out, rows, samples_summary(out->a)->path_order, heaviest(out, rows, NULL));
 }
 
 static const struct view paths = {"call_paths",
@@ -261,6 +262,44 @@ static const struct view paths = {"call_paths",
                                   .usual_rows = USUAL_PATHS,
                                   .page = TREE_IN_PAGE TOTAL_AND_SELF GPU};
 
+static void costly_path_columns(struct listing *out, const void *item)
+{
+    const struct place *place = item;
+    link_columns(out, place, false);
+    place_columns(out, place);
+    SHOW_STAT(out, "total_s", &place->totals->total);
+    SHOW_SHARE(out, "share", place->time->sum / samples_summary(out->a)->whole_s,
+               .hint = "Of the ranks' whole time");
+}
+
+/* With samples, people get these within the top-down tree. */
+static void add_costly_paths(struct listing *out)
+{
+    const struct call_paths *tables = call_paths_in(out->a->step);
+    if (samples_summary(out->a)->tables && (out->format & (IN_TEXT | IN_PAGE)))
+        return;
+    bool *among = paths_to_timed_calls(tables);
+    add_tree(out, &tables->paths, samples_summary(out->a)->path_order,
+             heaviest(out, &tables->paths, among));
+    for (size_t i = 0; i < tables->paths.count; i++)
+        out->left_out -= !among[i];
+    free(among);
+}
+
+static const struct view costly_paths = {"costly_paths",
+                                         costly_path_columns,
+                                         .rows = add_costly_paths,
+                                         .only = IN_TABLE | IN_JSON | IN_PAGE,
+                                         .title = "Paths to costly calls (time per rank)",
+                                         .text = "label" OVER_RANKS("total"),
+                                         .usual_rows = USUAL_COSTLY_PATHS,
+                                         .page = TREE_IN_PAGE OVER_RANKS("total")};
+
+void print_costly_paths(FILE *out, struct sheet *sheet)
+{
+    view_print(out, &costly_paths, sheet);
+}
+
 static void caller_columns(struct listing *out, const void *place)
 {
     link_columns(out, place, true);
@@ -271,7 +310,7 @@ static void add_callers(struct listing *out)
 {
     const struct table *rows = &call_paths_in(out->a->step)->callers;
     const int64_t *order = samples_summary(out->a)->caller_order;
-    bool *shown = heaviest(out, rows);
+    bool *shown = heaviest(out, rows, NULL);
     int *depths = xcalloc(rows->count + 1, sizeof *depths);
     for (size_t i = 0, kept = 0; out->format == IN_TEXT && !out->sheet->top && i < rows->count;
          i++) {
@@ -296,11 +335,10 @@ static const struct view callers = {"callers",
 static void line_columns(struct listing *out, const void *item)
 {
     const struct place *place = item;
-    SHOW_TEXT(
-        out, "label",
-        view_keep(out, xformat("%s:%" PRId64 "  %s", basename(place->file), place->key.line,
-                               symbol_name(samples_summary(out->a)->tables, place->key.symbol))),
-        .only = IN_TEXT);
+    SHOW_TEXT(out, "label",
+              view_keep(out, xformat("%s:%" PRId64 "  %s", basename(place->file), place->key.line,
+                                     symbol_name(call_paths_in(out->a->step), place->key.symbol))),
+              .only = IN_TEXT);
     self_columns(out, place);
 }
 
@@ -318,7 +356,7 @@ static const struct view lines = {"source_lines",
                                   .rows = add_lines,
                                   .only = IN_TABLE | IN_PAGE,
                                   .alias = "lines",
-                                  .title = "Source lines (CPU time per rank)",
+                                  .title = "Source lines (time per rank)",
                                   .text = "label" SELF,
                                   .usual_rows = USUAL_LINES,
                                   .page = "place name kind" SELF};
@@ -354,9 +392,10 @@ static void fact_columns(struct listing *out, const void *item)
     SHOW_COUNT(out, "ranks", samples_digest(out->a->step)->ranks);
     SHOW_COUNT(out, "samples", s->samples);
     SHOW_COUNT(out, "partial_samples", s->partial_samples);
-    SHOW_SECONDS(out, "cpu_s", s->sum_s);
+    SHOW_SECONDS(out, "cpu_s", s->cpu_s);
     SHOW_STAT(out, "compile_s", s->compiling ? &s->compiling->totals.total : NULL);
     SHOW_TEXT(out, "counters", counters_labels[s->counters]);
+    SHOW_SECONDS(out, "time_s", s->whole_s);
 }
 
 static void stream_json(struct json_stream *stream, struct sheet *sheet)
@@ -382,7 +421,7 @@ static void put_in_page(json_t *details, struct sheet *sheet)
 }
 
 const struct source_views samples_views = {
-    VIEWS(&functions, &modules, &paths, &callers, &lines, &counters_view),
+    VIEWS(&functions, &modules, &paths, &callers, &lines, &counters_view, &costly_paths),
     .text = {[LINES_BEFORE_RESOURCES] = print_sampling_answer,
              [TOPS_AFTER_REGIONS] = print_top_functions,
              [TABLES_AFTER_REGIONS] = print_tables},
