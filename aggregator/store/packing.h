@@ -7,7 +7,7 @@
 #include <hdf5.h>
 
 enum {
-    MOST_COLUMNS = 64,
+    MOST_COLUMNS = 128,
     LONGEST_TEXT = 1 << 16,
 };
 
