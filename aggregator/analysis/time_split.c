@@ -8,6 +8,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* By which the mean rank's life is shorter than the longest. */
+#define LEAST_SHARE_ENDED 0.05
+#define LEAST_ENDED_S 0.1
+
+struct time_split split_unknown(void)
+{
+    struct time_split split;
+    for (int part = 0; part < SPLIT_PARTS; part++)
+        split.s[part] = NAN;
+    return split;
+}
+
 double split_total_s(const struct time_split *split)
 {
     double total_s = 0;
@@ -16,26 +28,12 @@ double split_total_s(const struct time_split *split)
     return total_s;
 }
 
-/* Takes up to `seconds` out of the unexplained time. */
-static void explain(struct time_split *split, enum split_part part, double seconds)
-{
-    if (isnan(seconds))
-        return;
-    split->s[part] = fmin(fmax(seconds, 0), split->s[SPLIT_UNEXPLAINED]);
-    split->s[SPLIT_UNEXPLAINED] -= split->s[part];
-}
-
 struct time_split split_of_rank(const struct rank_row *rank)
 {
     if (split_total_s(&rank->split) > 0)
         return rank->split;
-    struct time_split split;
-    for (int part = 0; part < SPLIT_PARTS; part++)
-        split.s[part] = NAN;
+    struct time_split split = split_unknown();
     split.s[SPLIT_UNEXPLAINED] = fmax(rank->elapsed_s, 0);
-    explain(&split, SPLIT_COMMUNICATION,
-            rank->mpi_s + fmax(rank->init_s, 0) + fmax(rank->finalize_s, 0));
-    explain(&split, SPLIT_GPU_WAIT, rank->gpu_wait_s);
     return split;
 }
 
@@ -51,6 +49,7 @@ struct split_stats split_stats_of(const struct table *ranks)
 {
     struct split_stats step = {0};
     int64_t added[SPLIT_PARTS] = {0}, count = 0;
+    __int128 launched_ns = 0;
     FOR_EACH_ROW (const struct rank_row, rank, ranks) {
         struct time_split split = split_of_rank(rank);
         int64_t life_ns = 0;
@@ -60,12 +59,15 @@ struct split_stats split_stats_of(const struct table *ranks)
             spread_add_ns(&step.parts[part], whole_ns(split.s[part]), rank->rank, !added[part]++);
             life_ns = add_counts(life_ns, whole_ns(split.s[part]));
         }
+        if (rank->evidence.ran_launcher > 0)
+            launched_ns += whole_ns(rank->evidence.child_wait_s);
         spread_add_ns(&step.life, life_ns, rank->rank, !count++);
     }
     for (int part = 0; part < SPLIT_PARTS; part++)
         finish(&step.parts[part], added[part], count);
     finish(&step.life, count, count);
     step.measured_ranks = added[SPLIT_PROGRAM];
+    step.launched_s = count ? (double)launched_ns / 1e9 / (double)count : 0;
     return step;
 }
 
@@ -77,18 +79,10 @@ struct time_split split_of_step(const struct split_stats *step)
     return mean;
 }
 
-struct step_split step_split_of(const struct digest_row *digest)
+bool split_lives_differ(const struct split_stats *step)
 {
-    const struct efficiency *e = &digest->efficiency;
-    if (e->slowest_rank == NOT_KNOWN)
-        return (struct step_split){NAN, NAN, NAN, NAN};
-    double window_s = digest->uses_mpi ? e->window_s : e->max_compute_s;
-    return (struct step_split){
-        .compute_s = e->mean_compute_s,
-        .imbalance_s = e->max_compute_s - e->mean_compute_s,
-        .communication_s = digest->uses_mpi ? window_s - e->max_compute_s : NAN,
-        .outside_s = fmax(digest->elapsed_s - window_s, 0),
-    };
+    return step->life.max - step->life.mean >
+           fmax(LEAST_SHARE_ENDED * step->life.max, LEAST_ENDED_S);
 }
 
 static void note_node(struct split_bin *bin, const char *node)
@@ -101,26 +95,20 @@ static void note_node(struct split_bin *bin, const char *node)
     }
 }
 
-/* `mean_s` holds sums until every rank is in. */
+/* `mean` holds sums until every rank is in. */
 static void add_rank(struct split_bin *bin, const struct rank_row *rank)
 {
     bin->present++;
+    bin->measured += !isnan(rank->mpi_s);
     note_node(bin, rank->node);
-    double compute_s = rank->window_s - rank->mpi_s;
-    if (isnan(compute_s)) {
-        bin->mean_s[PART_UNMEASURED] += fmax(rank->elapsed_s, 0);
-        return;
-    }
-    /* One thread may wait for the GPU while another is in MPI. */
-    double gpu_wait_s = fmin(fmax(rank->gpu_wait_s, 0), compute_s);
-    bin->measured++;
-    bin->mean_s[PART_COMPUTE] += compute_s - gpu_wait_s;
-    bin->mean_s[PART_GPU_WAIT] += gpu_wait_s;
-    bin->mean_s[PART_MPI] += rank->mpi_s;
-    bin->mean_s[PART_OUTSIDE] += fmax(rank->elapsed_s - rank->window_s, 0);
-    if (bin->slowest_rank == NOT_KNOWN || compute_s > bin->slowest_s) {
+    struct time_split split = split_of_rank(rank);
+    for (int part = 0; part < SPLIT_PARTS; part++)
+        if (!isnan(split.s[part]))
+            bin->mean.s[part] = fmax(bin->mean.s[part], 0) + fmax(split.s[part], 0);
+    double outside_s = split_total_s(&split) - split.s[SPLIT_COMMUNICATION];
+    if (rank->uses_mpi && outside_s > fmax(bin->slowest_s, -1)) {
         bin->slowest_rank = rank->rank;
-        bin->slowest_s = compute_s;
+        bin->slowest_s = outside_s;
     }
 }
 
@@ -138,12 +126,13 @@ int rank_split_create(const struct profile *step, size_t most_bins, struct rank_
     split->of_bin = xcalloc(split->bins.count, sizeof *split->of_bin);
     struct split_bin *end = END_OF(split->of_bin, split->bins.count);
     for (struct split_bin *bin = split->of_bin; bin < end; bin++)
-        *bin = (struct split_bin){.slowest_rank = NOT_KNOWN, .slowest_s = NAN};
+        *bin = (struct split_bin){
+            .mean = split_unknown(), .slowest_rank = NOT_KNOWN, .slowest_s = NAN};
     int result =
         step_scan(step, &step->ranks, split->bins.first, split->bins.last, add_ranks, split, error);
     for (struct split_bin *bin = split->of_bin; bin < end; bin++)
-        for (int part = 0; part < TIME_PARTS; part++)
-            bin->mean_s[part] = bin->present ? bin->mean_s[part] / (double)bin->present : NAN;
+        for (int part = 0; part < SPLIT_PARTS; part++)
+            bin->mean.s[part] /= (double)bin->present;
     return result;
 }
 

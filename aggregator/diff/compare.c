@@ -1,5 +1,6 @@
 #include "diff/compare.h"
 
+#include "analysis/time_split.h"
 #include "model/tree.h"
 #include "sources/samples/tables.h"
 #include "util/alloc.h"
@@ -173,7 +174,7 @@ static double mean_mpi_s(const struct efficiency *efficiency)
     return efficiency->mean_compute_s * efficiency->mpi_share / (1 - efficiency->mpi_share);
 }
 
-/* Without MPI, the window and the compute time are only the run time again. */
+/* Without MPI, the window and the time outside MPI are only the run time again. */
 static double if_mpi(const struct digest_row *digest, double seconds)
 {
     return digest->uses_mpi ? seconds : NAN;
@@ -188,14 +189,62 @@ static void compare_totals(struct step_diff *diff)
     diff->startup = change_of(a->init_s, b->init_s, factor);
     diff->window =
         change_of(if_mpi(a, a->efficiency.window_s), if_mpi(b, b->efficiency.window_s), factor);
-    diff->compute = change_of(if_mpi(a, a->efficiency.mean_compute_s),
-                              if_mpi(b, b->efficiency.mean_compute_s), factor);
+    diff->outside_mpi = change_of(if_mpi(a, a->efficiency.mean_compute_s),
+                                  if_mpi(b, b->efficiency.mean_compute_s), factor);
     diff->mpi = change_of(mean_mpi_s(&a->efficiency), mean_mpi_s(&b->efficiency), factor);
 
     bool both_finished = !diff->failures[SIDE_A] && !diff->failures[SIDE_B];
     diff->speedup = both_finished ? a->elapsed_s / b->elapsed_s : NAN;
     diff->scaling_efficiency = diff->speedup * factor;
     diff->status = status_of(both_finished ? diff->elapsed.excess : NAN, true, true);
+}
+
+static bool has_split(const struct profile *step)
+{
+    return step_digest(step)->split.measured_ranks == step_digest(step)->ranks;
+}
+
+/* Time that one step could not tell apart has not grown in the other. */
+static void compare_splits(struct step_diff *diff)
+{
+    struct time_split splits[SIDES];
+    for (enum side side = 0; side < SIDES; side++) {
+        const struct profile *step = diff->pair.steps[side];
+        splits[side] = split_of_step(&step_digest(step)->split);
+        if (!has_split(step) && has_split(diff->pair.steps[!side]))
+            names_add(
+                &diff->notes,
+                xformat(
+                    "%s lacks the time split of some or all ranks, so its parts are not compared",
+                    side_name(side)));
+    }
+    bool are_alike = has_split(diff->pair.steps[SIDE_A]) && has_split(diff->pair.steps[SIDE_B]);
+    for (int part = 0; part < SPLIT_PARTS; part++)
+        diff->parts[part] = change_of(splits[SIDE_A].s[part], splits[SIDE_B].s[part],
+                                      are_alike ? diff->ideal_factor : NAN);
+}
+
+enum row_status diff_part_status(const struct change *part)
+{
+    return status_of(part->excess, true, true);
+}
+
+enum split_part diff_main_part(const struct step_diff *diff)
+{
+    double sign = diff->elapsed.excess < 0 ? -1 : 1, most_s = 0;
+    enum split_part most = SPLIT_PARTS;
+    for (enum split_part part = 0; part < SPLIT_PARTS; part++) {
+        const struct change *change = &diff->parts[part];
+        /* Its time is in the other step's unexplained part, or in another. */
+        if (isnan(change->excess) &&
+            fmax(change->of[SIDE_A], change->of[SIDE_B]) > fabs(diff->elapsed.excess) / 2)
+            return SPLIT_PARTS;
+        if (sign * change->excess > most_s) {
+            most_s = sign * change->excess;
+            most = part;
+        }
+    }
+    return diff->status == ROW_SLOWER || diff->status == ROW_FASTER ? most : SPLIT_PARTS;
 }
 
 static void note_side(struct step_diff *diff, enum side side)
@@ -241,6 +290,7 @@ static void step_diff_create(const struct step_pair *pair, enum scaling scaling,
     note_side(diff, SIDE_A);
     note_side(diff, SIDE_B);
     compare_totals(diff);
+    compare_splits(diff);
     add_rows(diff, &a->tree, &b->tree, true);
     add_rows(diff, &a->calls, &b->calls, false);
     for (enum side side = 0; side < SIDES; side++)

@@ -59,11 +59,20 @@ struct step_diff {
     /* Both are NaN unless both steps ran to their ends. */
     double speedup, scaling_efficiency;
     enum row_status status; /* of the elapsed time; unmeasured if there is no speed-up */
-    struct change elapsed, startup, window, compute, mpi; /* `compute` and `mpi` are means */
-    struct row_change *rows; /* by falling excess of `self`, with the unmeasured last */
+    struct change elapsed, startup, window;
+    struct change outside_mpi, mpi;   /* means, within the window */
+    struct change parts[SPLIT_PARTS]; /* of the mean rank's time split */
+    struct row_change *rows;          /* by falling excess of `self`, with the unmeasured last */
     size_t row_count;
     struct table functions[SIDES]; /* merged_row: the sampled ones, by their names */
 };
+
+/* The part of the time split that took most of the change in its direction, or SPLIT_PARTS if that
+ * cannot be said. */
+enum split_part diff_main_part(const struct step_diff *diff);
+
+/* As for a row: unmeasured unless both steps have it. */
+enum row_status diff_part_status(const struct change *part);
 
 struct job_diff {
     const char *paths[SIDES];

@@ -5,6 +5,7 @@
 #include "util/alloc.h"
 #include "view/csv_writer.h"
 #include "view/json_values.h"
+#include "view/time_split.h"
 
 #include <stdlib.h>
 
@@ -86,8 +87,15 @@ static json_t *step_json(const struct step_diff *step, size_t top)
     json_put(object, "elapsed_s", change_json(&step->elapsed));
     json_put(object, "init_s", change_json(&step->startup));
     json_put(object, "window_s", change_json(&step->window));
-    json_put(object, "compute_s", change_json(&step->compute));
+    json_put(object, "compute_s", change_json(&step->outside_mpi));
     json_put(object, "mpi_s", change_json(&step->mpi));
+    json_t *parts = json_object();
+    for (enum split_part part = 0; part < SPLIT_PARTS; part++)
+        json_put(parts, part_words(part).seconds_key, change_json(&step->parts[part]));
+    json_put(object, "time_split", parts);
+    enum split_part most = diff_main_part(step);
+    json_put(object, "main_part",
+             most == SPLIT_PARTS ? json_null() : json_string(part_words(most).seconds_key));
     for (const struct diff_table *table = diff_tables; table < diff_tables + DIFF_TABLES; table++) {
         const struct row_change **rows;
         json_t *array = json_array();
@@ -179,6 +187,14 @@ static void write_csv_row(struct csv *csv, const struct step_diff *step,
     csv_end_row(csv);
 }
 
+static void write_csv_total(struct csv *csv, const struct step_diff *step, const char *kind,
+                            const char *name, enum row_status status, const struct change *change)
+{
+    start_csv_row(csv, step, kind, name, row_status_labels[status], change);
+    fputs(",,,,,,", csv->out);
+    csv_end_row(csv);
+}
+
 void diff_csv(FILE *out, const struct job_diff *diff, const struct check *check, size_t top)
 {
     (void)check;
@@ -188,10 +204,7 @@ void diff_csv(FILE *out, const struct job_diff *diff, const struct check *check,
           out);
     for (const struct step_diff *step = diff->steps; step < END_OF(diff->steps, diff->step_count);
          step++) {
-        start_csv_row(&csv, step, "step", "elapsed", row_status_labels[step->status],
-                      &step->elapsed);
-        fputs(",,,,,,", out);
-        csv_end_row(&csv);
+        write_csv_total(&csv, step, "step", "elapsed", step->status, &step->elapsed);
         for (size_t t = 0; t < DIFF_TABLES; t++) {
             const struct row_change **rows;
             size_t count = diff_select(step, &diff_tables[t], top, 0, &rows);
@@ -199,5 +212,8 @@ void diff_csv(FILE *out, const struct job_diff *diff, const struct check *check,
                 write_csv_row(&csv, step, rows[i]);
             free(rows);
         }
+        for (enum split_part part = 0; part < SPLIT_PARTS; part++)
+            write_csv_total(&csv, step, "part", part_words(part).key,
+                            diff_part_status(&step->parts[part]), &step->parts[part]);
     }
 }

@@ -5,6 +5,7 @@
 #include "util/text.h"
 #include "view/kernel_names.h"
 #include "view/layout.h"
+#include "view/time_split.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -94,6 +95,17 @@ static void print_sentences(FILE *out, const char *label, const struct names *se
         print_line(out, label, "%zu more; see --format json", sentences->count - most);
 }
 
+static void print_main_part(FILE *out, const struct step_diff *step)
+{
+    enum split_part part = diff_main_part(step);
+    if (part == SPLIT_PARTS)
+        return;
+    const struct change *change = &step->parts[part];
+    print_line(out, change->excess > 0 ? "Grew most" : "Fell most", "%s: %s%s -> %s per rank",
+               part_words(part).name, is_scaled(step) ? "ideally " : "",
+               figure_seconds(change->ideal).text, figure_seconds(change->of[SIDE_B]).text);
+}
+
 static void print_answer(FILE *out, const struct step_diff *step, enum scaling scaling)
 {
     const struct change *elapsed = &step->elapsed;
@@ -107,6 +119,7 @@ static void print_answer(FILE *out, const struct step_diff *step, enum scaling s
     print_line(out, "Elapsed", "%s -> %s: %s", figure_seconds(elapsed->of[SIDE_A]).text,
                figure_seconds(elapsed->of[SIDE_B]).text, words);
     free(words);
+    print_main_part(out, step);
     if (step->ranks_differ)
         print_scaling(out, step, scaling);
     print_differences(out, step);
@@ -161,7 +174,7 @@ static void print_totals(FILE *out, const struct step_diff *step)
     print_time(out, step, "  elapsed", &step->elapsed);
     print_time(out, step, "  start-up (MPI_Init)", &step->startup);
     print_time(out, step, "  window (MPI_Init to MPI_Finalize)", &step->window);
-    print_time(out, step, "    mean compute", &step->compute);
+    print_time(out, step, "    mean outside MPI", &step->outside_mpi);
     print_time(out, step, "    mean MPI", &step->mpi);
     if (a->ranks > 1 || b->ranks > 1) {
         print_shares(out, step, "  parallel efficiency", a->efficiency.parallel,
@@ -175,6 +188,29 @@ static void print_totals(FILE *out, const struct step_diff *step)
     print_total(out, step, "  peak memory of a rank",
                 (struct figure[TOTAL_FIGURES]){figure_bytes(a->peak_memory_bytes),
                                                figure_bytes(b->peak_memory_bytes)});
+}
+
+/* From the part that grew most to the one that fell most. */
+static void print_split(FILE *out, const struct step_diff *step)
+{
+    double excess_s[SPLIT_PARTS];
+    for (int part = 0; part < SPLIT_PARTS; part++)
+        excess_s[part] = step->parts[part].excess;
+    size_t *order = falling_order(excess_s, SPLIT_PARTS);
+    for (size_t i = 0, shown = 0; i < SPLIT_PARTS; i++) {
+        const struct change *change = &step->parts[order[i]];
+        if (!(fmax(change->of[SIDE_A] / step->elapsed.of[SIDE_A],
+                   change->of[SIDE_B] / step->elapsed.of[SIDE_B]) >= LEAST_SHARE_SHOWN))
+            continue;
+        if (!shown++) {
+            fputc('\n', out);
+            print_total(out, step, "Time split (mean time)", NULL);
+        }
+        char *name = xformat("  %s", part_words((enum split_part)order[i]).name);
+        print_time(out, step, name, change);
+        free(name);
+    }
+    free(order);
 }
 
 /* A path's end says most. */
@@ -346,6 +382,7 @@ void diff_text(FILE *out, const struct job_diff *diff, const struct check *check
             fputs("\n\n", out);
         print_answer(out, &diff->steps[i], diff->scaling);
         print_totals(out, &diff->steps[i]);
+        print_split(out, &diff->steps[i]);
         print_tables(out, &diff->steps[i], top);
     }
     print_unpaired(out, diff);

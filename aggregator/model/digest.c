@@ -21,6 +21,7 @@ static const struct column digest_columns[] = {
     INTEGER(healthy), TEXT(verdict),
     SPLIT_PART_LIST(PART_COLUMNS)
     SPREAD_COLUMNS_OF("life", split.life), INTEGER(split.measured_ranks),
+    SECONDS(split.launched_s),
 };
 const struct schema digest_schema = SCHEMA_OF(ROW, digest_columns);
 #undef ROW

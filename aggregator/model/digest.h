@@ -34,6 +34,8 @@ struct split_stats {
     struct spread parts[SPLIT_PARTS];
     struct spread life;
     int64_t measured_ranks; /* those whose time on a CPU is known */
+    double
+        launched_s; /* the mean time blocked on an srun or mpirun, whose work is another step's */
 };
 
 struct digest_row {

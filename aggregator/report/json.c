@@ -58,6 +58,7 @@ static json_t *head_of(struct sheet *sheet)
         json_array_append_new(warnings, json_of_text(warning->text));
         json_array_append_new(codes, json_of_text(warning->code));
     }
+    json_put(head, "time_split", json_of_split_stats(&a->digest->split));
     json_put(head, "features", features);
     json_put(head, "warnings", warnings);
     json_put(head, "warning_codes", codes);

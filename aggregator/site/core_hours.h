@@ -7,26 +7,37 @@
 
 #define SECONDS_IN_HOUR 3600.0
 
-enum loss {
-    LOSS_IMBALANCE,
-    LOSS_COMMUNICATION,
-    LOSS_STARTUP,
-    LOSS_IDLE,
-    LOSSES,
+/* Each core-hour has one use: a part of the time split, or one of these. */
+enum {
+    /* These two are taken out of SPLIT_COMMUNICATION. */
+    USE_IMBALANCE = SPLIT_PARTS,
+    USE_STARTUP,
+    USE_UNUSED, /* cores on which nothing ran, beside a rank's work or after its end */
+    USES,
 };
 
-/* held = computing + lost + unmeasured, and lost is the sum of the losses. A part that was not
- * measured is NaN, and counts as nothing in those sums. */
+/* A use that was not measured is NaN, and counts as nothing in the sums. */
 struct core_hours {
+    /* held = computing + lost + unmeasured. Suspended hours are in none of them. */
     double held, computing, lost, unmeasured;
-    double losses[LOSSES];
+    double of[USES];
 };
+
+/* Work is the time on a CPU or a GPU that counts as computing. */
+bool use_is_work(int use);
+bool use_is_loss(int use);
+
+/* The losses other than communication, imbalance and start-up. */
+double core_hours_idle(const struct core_hours *hours);
 
 /* A rank without MPI that is no step of Slurm's own: a batch script, a shell or a command of
  * `jobprof run`. What it starts may run out of its sight. */
 bool is_script_step(const struct launch_row *launch, const struct digest_row *digest);
 
 struct core_hours core_hours_of(const struct launch_row *launch, const struct digest_row *digest);
+
+/* The elapsed time, less the mean rank's suspension. */
+double held_seconds(const struct digest_row *digest);
 
 /* Hours of which nothing is known. With 0, it is the start of a sum. */
 struct core_hours core_hours_unmeasured(double held);

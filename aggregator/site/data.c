@@ -16,11 +16,6 @@ static const char *const table_keys[] = {[BY_USER] = "users",
                                          [BY_JOB] = "jobs",
                                          [BY_FINDING] = "findings"};
 
-static const char *const loss_keys[] = {[LOSS_IMBALANCE] = "imbalance_core_hours",
-                                        [LOSS_COMMUNICATION] = "communication_core_hours",
-                                        [LOSS_STARTUP] = "startup_core_hours",
-                                        [LOSS_IDLE] = "idle_core_hours"};
-
 static const char *or_null(const char *text)
 {
     return text && *text ? text : NULL;
@@ -36,11 +31,22 @@ static void figure_columns(struct listing *out, const void *item)
     SHOW_REAL(out, "computing_core_hours", group->hours.computing);
     SHOW_REAL(out, "lost_core_hours", group->hours.lost);
     SHOW_REAL(out, "unmeasured_core_hours", group->hours.unmeasured);
-    for (enum loss loss = 0; loss < LOSSES; loss++)
-        SHOW_REAL(out, loss_keys[loss], group->hours.losses[loss]);
+    SHOW_REAL(out, "imbalance_core_hours", group->hours.of[USE_IMBALANCE]);
+    SHOW_REAL(out, "communication_core_hours", group->hours.of[SPLIT_COMMUNICATION]);
+    SHOW_REAL(out, "startup_core_hours", group->hours.of[USE_STARTUP]);
+    SHOW_REAL(out, "idle_core_hours", core_hours_idle(&group->hours));
     SHOW_TEXT(out, "top_finding", or_null(group->finding));
     SHOW_REAL(out, "start_unix_s", group->start_unix_s);
     SHOW_REAL(out, "end_unix_s", group->end_unix_s);
+    SHOW_REAL(out, "program_core_hours", group->hours.of[SPLIT_PROGRAM]);
+    SHOW_REAL(out, "helpers_core_hours", group->hours.of[SPLIT_HELPERS]);
+    SHOW_REAL(out, "gpu_wait_core_hours", group->hours.of[SPLIT_GPU_WAIT]);
+    SHOW_REAL(out, "kernel_core_hours", group->hours.of[SPLIT_KERNEL]);
+    SHOW_REAL(out, "file_io_core_hours", group->hours.of[SPLIT_FILE_IO]);
+    SHOW_REAL(out, "cpu_wait_core_hours", group->hours.of[SPLIT_CPU_WAIT]);
+    SHOW_REAL(out, "blocked_core_hours", group->hours.of[SPLIT_BLOCKED]);
+    SHOW_REAL(out, "unused_core_hours", group->hours.of[USE_UNUSED]);
+    SHOW_REAL(out, "suspended_core_hours", group->hours.of[SPLIT_SUSPENDED]);
 }
 
 static void job_columns(struct listing *out, const void *item)

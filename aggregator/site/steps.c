@@ -67,7 +67,7 @@ static void cut_long_text(const struct table *table, void *row, const char *spar
 static void add_finding(struct table *findings, struct site_step *step,
                         const struct finding_row *finding)
 {
-    double share = fmin(fmax(finding->stake_s / step->elapsed_s, 0), 1);
+    double share = fmin(fmax(finding->stake_s / step->held_s, 0), 1);
     for (size_t i = step->first_finding; i < findings->count; i++) {
         struct site_finding *known = table_row(findings, i);
         if (strncmp(known->rule, finding->rule, LONGEST_NAME) == 0) {
@@ -102,6 +102,7 @@ static void add_step(struct site_steps *all, const struct profile *step, const c
         .is_script = is_script_step(launch, digest),
         .start_unix_s = digest->start_unix_s,
         .elapsed_s = digest->elapsed_s,
+        .held_s = held_seconds(digest),
         .hours = core_hours_of(launch, digest),
         .first_finding = all->findings.count,
     };
@@ -212,8 +213,9 @@ static void leave_out_inner_steps(struct site_step *outer, const struct site_ste
         reached_s = fmax(reached_s, until_s);
     }
     if (covered_s > 0)
-        outer->hours = core_hours_unmeasured(fmax(outer->elapsed_s - covered_s, 0) *
-                                             (double)outer->cores / SECONDS_IN_HOUR);
+        outer->hours =
+            core_hours_unmeasured(fmin(fmax(outer->elapsed_s - covered_s, 0), outer->held_s) *
+                                  (double)outer->cores / SECONDS_IN_HOUR);
 }
 
 static int compare_skipped(const void *first, const void *second)

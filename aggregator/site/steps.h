@@ -12,7 +12,7 @@ struct site_step {
     size_t job;         /* a number that it shares with the other steps of its job */
     int64_t ranks, found_ranks, cores;
     bool is_complete, uses_mpi, is_script;
-    double start_unix_s, elapsed_s;
+    double start_unix_s, elapsed_s, held_s;
     struct core_hours hours;
     size_t first_finding, finding_count;
 };

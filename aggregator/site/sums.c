@@ -193,11 +193,11 @@ void site_sums_destroy(struct site_sums *site)
         free(site->by[by].all);
 }
 
-enum loss main_loss(const struct core_hours *hours)
+int main_loss(const struct core_hours *hours)
 {
-    enum loss most = LOSSES;
-    for (enum loss loss = 0; loss < LOSSES; loss++)
-        if (hours->losses[loss] > (most == LOSSES ? 0 : hours->losses[most]))
-            most = loss;
+    int most = USES;
+    for (int use = 0; use < USES; use++)
+        if (use_is_loss(use) && hours->of[use] > (most == USES ? 0 : hours->of[most]))
+            most = use;
     return most;
 }

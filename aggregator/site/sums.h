@@ -49,7 +49,7 @@ struct site_sums {
 void site_sums_add_up(struct site_sums *site);
 void site_sums_destroy(struct site_sums *site);
 
-/* The largest of the losses, or LOSSES if nothing was lost. */
-enum loss main_loss(const struct core_hours *hours);
+/* The largest of the losses, or USES if nothing was lost. */
+int main_loss(const struct core_hours *hours);
 
 #endif

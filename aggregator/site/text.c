@@ -3,6 +3,7 @@
 
 #include "util/text.h"
 #include "view/layout.h"
+#include "view/time_split.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,12 +16,6 @@ enum {
     OWNER_COLUMNS = 24,
 };
 
-static const char *const loss_names[] = {[LOSS_IMBALANCE] = "imbalance",
-                                         [LOSS_COMMUNICATION] = "communication",
-                                         [LOSS_STARTUP] = "start-up",
-                                         [LOSS_IDLE] = "idle cores",
-                                         [LOSSES] = "-"};
-
 static const char *const titles[] = {[BY_USER] = "Users",
                                      [BY_ACCOUNT] = "Accounts",
                                      [BY_EXECUTABLE] = "Executables",
@@ -30,9 +25,9 @@ static const char *const titles[] = {[BY_USER] = "Users",
 /* clang-format off */
 static const struct heading
     of_groups[] = {{"jobs", 10}, {"core-hours", 11}, {"lost", 10}, {"% lost", 8},
-                   {"unmeasured", 11}, {"mostly to", 15}, {0}},
+                   {"unmeasured", 11}, {"mostly to", 19}, {0}},
     of_jobs[] = {{"cores", 10}, {"core-hours", 11}, {"lost", 10}, {"% lost", 8},
-                 {"unmeasured", 11}, {"mostly to", 15}, {0}},
+                 {"unmeasured", 11}, {"mostly to", 19}, {0}},
     of_findings[] = {{"jobs", 10}, {"% of jobs", 11}, {"core-hours at stake", 21}, {0}};
 /* clang-format on */
 
@@ -61,6 +56,15 @@ static struct figure figure_time(double unix_s)
     return figure;
 }
 
+static const char *use_name(int use)
+{
+    return use < SPLIT_PARTS      ? part_words((enum split_part)use).name
+           : use == USE_IMBALANCE ? "imbalance"
+           : use == USE_STARTUP   ? "start-up"
+           : use == USE_UNUSED    ? "idle cores"
+                                  : "-";
+}
+
 static const char *name_or_none(const char *name)
 {
     return *name ? name : "(none)";
@@ -75,14 +79,18 @@ static void print_share(FILE *out, const char *label, double hours, double held)
                    figure_percent(hours / held).text);
 }
 
-static void print_losses(FILE *out, const struct core_hours *hours)
+/* From the largest down. */
+static void print_uses(FILE *out, const struct core_hours *hours, bool (*is_told)(int use))
 {
     struct buffer list;
     buffer_open(&list);
-    for (enum loss loss = 0; loss < LOSSES; loss++)
-        fprintf(list.stream, "%s%s %s", loss ? ", " : "", loss_names[loss],
-                figure_hours(hours->losses[loss]).text);
+    size_t *order = falling_order(hours->of, USES);
+    for (size_t i = 0, told = 0; i < USES; i++)
+        if (is_told((int)order[i]) && hours->of[order[i]] > 0)
+            fprintf(list.stream, "%s%s %s", told++ ? ", " : "", use_name((int)order[i]),
+                    figure_hours(hours->of[order[i]]).text);
     print_line(out, "", "%s", buffer_close(&list));
+    free(order);
     free(list.text);
 }
 
@@ -102,10 +110,14 @@ static void print_overview(FILE *out, const struct site_sums *site)
                figure_time(total->end_unix_s).text);
     print_line(out, "Held", "%s core-hours", figure_hours(total->hours.held).text);
     print_share(out, "Computing", total->hours.computing, total->hours.held);
+    if (total->hours.computing > total->hours.of[SPLIT_PROGRAM])
+        print_uses(out, &total->hours, use_is_work);
     print_share(out, "Lost", total->hours.lost, total->hours.held);
-    if (!isnan(total->hours.lost))
-        print_losses(out, &total->hours);
+    print_uses(out, &total->hours, use_is_loss);
     print_share(out, "Unmeasured", total->hours.unmeasured, total->hours.held);
+    if (total->hours.of[SPLIT_SUSPENDED] > 0)
+        print_line(out, "Suspended", "%s core-hours more, which count against nobody",
+                   figure_hours(total->hours.of[SPLIT_SUSPENDED]).text);
     if (total->incomplete_jobs)
         print_line(out, "Incomplete", "%s job%s, counted as far as recorded",
                    figure_count(total->incomplete_jobs).text, plural(total->incomplete_jobs));
@@ -119,7 +131,7 @@ static void print_group(FILE *out, const struct heading *headings, const char *n
 {
     struct figure cause;
     snprintf(cause.text, sizeof cause.text, "%s",
-             isnan(hours->lost) ? "n/a" : loss_names[main_loss(hours)]);
+             isnan(hours->lost) ? "n/a" : use_name(main_loss(hours)));
     print_long_row(out, headings, name,
                    (struct figure[]){figure_count(count), figure_hours(hours->held),
                                      figure_hours(hours->lost),

@@ -8,8 +8,9 @@
  * The program is a stencil on a grid of ranks, in which every tenth node has more work. One rank in
  * seven has a region of its own kind. `cyclic` gives node files whose ranks are dealt out in turn.
  * `bundled` gives rank files with their nodes' bundles, as sealing does. `part` writes one of N
- * shares of the nodes. */
+ * shares of the nodes. `blocked` is the share of the time outside MPI that ranks sleep. */
 #include "config/settings.h"
+#include "sources/split/tables.h"
 #include "store/bundle.h"
 #include "store/folder.h"
 #include "util/program_name.h"
@@ -129,9 +130,44 @@ static struct time_split make_split(double compute_s, double mpi_s)
 {
     double blocked_s = compute_s * strtod(option("blocked", "0"), NULL);
     return (struct time_split){{[SPLIT_PROGRAM] = compute_s - blocked_s,
-                                [SPLIT_COMMUNICATION] = INIT_S + mpi_s,
+                                [SPLIT_COMMUNICATION] = mpi_s,
                                 [SPLIT_GPU_WAIT] = NAN,
                                 [SPLIT_BLOCKED] = blocked_s}};
+}
+
+/* Communication comes and goes as in the MPI timeline, and the other parts take the rest. */
+static void add_split_timeline(struct profile *profile)
+{
+    const struct rank_row *rank = profile->ranks.rows;
+    double mpi_s = rank->split.s[SPLIT_COMMUNICATION];
+    for (int part = 0; part < SPLIT_PARTS; part++) {
+        struct split_timeline_row row = {rank->rank, part, rank->elapsed_s};
+        for (int bin = 0; bin < SPLIT_BINS; bin++) {
+            double now_s = mpi_s * (bin % 8 < 4 ? 0.5 : 1.5);
+            row.s[bin] = part == SPLIT_COMMUNICATION
+                             ? now_s
+                             : rank->split.s[part] * (row.span_s - now_s) / (row.span_s - mpi_s);
+            row.s[bin] /= SPLIT_BINS;
+        }
+        if (rank->split.s[part] > 0)
+            table_append(split_timeline_table(profile), &row);
+    }
+}
+
+static void add_region_splits(struct profile *profile)
+{
+    const struct tree_row *tree = profile->tree.rows;
+    for (size_t i = 0; i < profile->tree.count; i++) {
+        bool is_call = tree[i].key.kind == KIND_MPI;
+        if (!is_call && tree[i].mpi_s > 0)
+            continue;
+        struct time_split split = make_split(tree[i].time_s - tree[i].mpi_s, tree[i].mpi_s);
+        struct region_split_row row = {is_call ? tree[i].key.parent : (int64_t)i};
+        for (int part = 0; part < SPLIT_PARTS; part++)
+            row.us[part] = whole_ns(split.s[part]) / 1000;
+        table_append(region_split_table(profile), &row);
+    }
+    table_add_counts(region_split_table(profile));
 }
 
 static struct profile make_rank(const struct launch_row *launch, int64_t rank, const char *node)
@@ -174,9 +210,11 @@ static struct profile make_rank(const struct launch_row *launch, int64_t rank, c
                                     .gpu_wait_s = NAN,
                                     .user_cpu_s = window_s,
                                     .peak_memory_bytes = (int64_t)(work * (1 << 30)),
-                                    .split = make_split(compute_s, window_s - compute_s)});
+                                    .split = make_split(compute_s, INIT_S + window_s - compute_s)});
     add_tree(&profile, rank, compute_s, window_s - compute_s);
     add_traffic(&profile, rank, window_s, window_s - compute_s);
+    add_split_timeline(&profile);
+    add_region_splits(&profile);
     free(cpus);
     return profile;
 }

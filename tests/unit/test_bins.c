@@ -1,8 +1,8 @@
 /* Binning ranks for the page: nothing is lost or made up, and a missing rank is no zero. */
-#include "analysis/heat_map.h"
 #include "analysis/peer_matrix.h"
 #include "analysis/time_split.h"
 #include "analysis/tree_spread.h"
+#include "sources/split/views/heat_map.h"
 #include "unit.h"
 
 static struct profile step;
@@ -16,7 +16,11 @@ static void begin_step(int64_t ranks)
 
 static struct rank_row *add_rank(int64_t rank, double start_s, double elapsed_s, double mpi_s)
 {
+    struct time_split split = split_unknown();
+    split.s[SPLIT_PROGRAM] = elapsed_s - mpi_s;
+    split.s[SPLIT_COMMUNICATION] = mpi_s;
     return table_append(&step.ranks, &(struct rank_row){.rank = rank,
+                                                        .split = split,
                                                         .instrumented = true,
                                                         .uses_mpi = true,
                                                         .start_unix_s = 1000 + start_s,
@@ -63,40 +67,45 @@ UNIT_TEST(bins_hold_every_rank_once)
     }
 }
 
-UNIT_TEST(a_steps_parts_add_up_to_its_elapsed_time)
+UNIT_TEST(a_steps_parts_add_up_to_its_ranks_lives)
 {
-    struct digest_row digest = {
-        .uses_mpi = true,
-        .elapsed_s = 6,
-        .efficiency = {.window_s = 5, .mean_compute_s = 2.5, .max_compute_s = 4.25},
-    };
-    struct step_split split = step_split_of(&digest);
-    assert_near(split.compute_s, 2.5, 0);
-    assert_near(split.imbalance_s, 1.75, 0);
-    assert_near(split.communication_s, 0.75, 0);
-    assert_near(split.outside_s, 1, 0);
-    digest.uses_mpi = false;
-    assert_true(isnan(step_split_of(&digest).communication_s));
-    digest.efficiency.slowest_rank = NOT_KNOWN;
-    assert_true(isnan(step_split_of(&digest).compute_s));
+    begin_step(40);
+    double lives_s = 0;
+    for (int64_t number = 0; number < 40; number++) {
+        struct rank_row *rank = add_rank(number, 0, 10, NAN);
+        for (int part = 0; number % 5 && part < SPLIT_PARTS; part++)
+            rank->split.s[part] = part == SPLIT_SUSPENDED ? NAN : random_share();
+        if (number % 5)
+            rank->elapsed_s = split_total_s(&rank->split);
+        lives_s += rank->elapsed_s;
+    }
+    struct split_stats stats = split_stats_of(&step.ranks);
+    struct time_split mean = split_of_step(&stats);
+    assert_near(stats.life.sum, lives_s, 1e-6);
+    assert_near(split_total_s(&mean), lives_s / 40, 1e-6);
+    assert_int_equal(stats.measured_ranks, 32);
+    assert_true(isnan(stats.parts[SPLIT_SUSPENDED].sum));
+    assert_near(stats.parts[SPLIT_UNEXPLAINED].max, 10, 0);
+    assert_int_equal(stats.parts[SPLIT_UNEXPLAINED].max_rank, 0);
+    profile_destroy(&step);
 }
 
 UNIT_TEST(a_missing_or_unmeasured_rank_is_not_an_idle_one)
 {
     begin_step(8);
-    add_rank(0, 0, 10, 4)->gpu_wait_s = 1;
+    add_rank(0, 0, 10, 4);
     add_rank(4, 0, 10, NAN);
     add_rank(6, 0, 10, 5);
     add_rank(7, 0, 10, 1);
     struct rank_split split;
     assert_int_equal(rank_split_create(&step, 4, &split, &error), 0);
-    assert_near(split.of_bin[0].mean_s[PART_COMPUTE], 5, 0);
-    assert_near(split.of_bin[0].mean_s[PART_GPU_WAIT], 1, 0);
-    assert_near(split.of_bin[0].mean_s[PART_MPI], 4, 0);
+    assert_near(split.of_bin[0].mean.s[SPLIT_PROGRAM], 6, 0);
+    assert_true(isnan(split.of_bin[0].mean.s[SPLIT_GPU_WAIT]));
+    assert_near(split.of_bin[0].mean.s[SPLIT_COMMUNICATION], 4, 0);
     assert_int_equal(split.of_bin[1].present, 0);
-    assert_true(isnan(split.of_bin[1].mean_s[PART_MPI]));
+    assert_true(isnan(split.of_bin[1].mean.s[SPLIT_COMMUNICATION]));
     assert_int_equal(split.of_bin[2].measured, 0);
-    assert_near(split.of_bin[2].mean_s[PART_UNMEASURED], 10, 0);
+    assert_near(split.of_bin[2].mean.s[SPLIT_UNEXPLAINED], 10, 0);
     assert_int_equal(split.of_bin[3].slowest_rank, 7);
     assert_near(split.of_bin[3].slowest_s, 9, 0);
     rank_split_destroy(&split);
@@ -116,9 +125,37 @@ UNIT_TEST(a_rank_that_starts_late_is_drawn_late)
     assert_near(map.span_s, 128, 0);
     assert_int_equal(map.rows[1].timelines, 0);
     for (int i = 0; i < HEAT_COLUMNS; i++) {
-        double late = heat_cell_share(&map.rows[2].cells[i]);
-        assert_near(heat_cell_share(&map.rows[0].cells[i]), i >= 64, 1e-12);
-        assert_true(i < 64 ? isnan(late) : late == (i >= 96));
+        double late = heat_cell_share(&map.rows[2].cells[i], SPLIT_COMMUNICATION);
+        assert_near(heat_cell_share(&map.rows[0].cells[i], SPLIT_COMMUNICATION), i >= 32, 1e-12);
+        assert_true(i < 32 ? isnan(late) : late == (i >= 48));
+    }
+    heat_map_destroy(&map);
+    profile_destroy(&step);
+}
+
+UNIT_TEST(a_cell_has_the_parts_of_its_ranks_and_an_unexplained_rest)
+{
+    static const struct {
+        int64_t rank, part;
+        double share;
+    } parts[] = {{0, SPLIT_PROGRAM, 0.5}, {0, SPLIT_FILE_IO, 0.25}, {1, SPLIT_PROGRAM, 1}};
+    begin_step(2);
+    add_rank(0, 0, 64, NAN)->uses_mpi = false;
+    add_rank(1, 0, 32, NAN)->uses_mpi = false;
+    for (size_t i = 0; i < LENGTH_OF(parts); i++) {
+        struct split_timeline_row row = {parts[i].rank, parts[i].part, parts[i].rank ? 32 : 64};
+        for (int bin = 0; bin < SPLIT_BINS; bin++)
+            row.s[bin] = parts[i].share * row.span_s / SPLIT_BINS;
+        table_append(split_timeline_table(&step), &row);
+    }
+    struct heat_map map;
+    assert_int_equal(heat_map_create(&step, 1, &map, &error), 0);
+    assert_int_equal(map.rows->timelines, 2);
+    for (int i = 0; i < HEAT_COLUMNS; i++) {
+        const struct heat_cell *cell = &map.rows->cells[i];
+        assert_near(heat_cell_share(cell, SPLIT_PROGRAM), i < 32 ? 0.75 : 0.5, 1e-12);
+        assert_near(heat_cell_share(cell, SPLIT_FILE_IO), i < 32 ? 0.125 : 0.25, 1e-12);
+        assert_near(heat_cell_share(cell, SPLIT_UNEXPLAINED), i < 32 ? 0.125 : 0.25, 1e-12);
     }
     heat_map_destroy(&map);
     profile_destroy(&step);
@@ -148,10 +185,13 @@ UNIT_TEST(a_damaged_timeline_gives_shares_or_nothing)
         begin_step(1);
         add_rank(0, of[0], of[1], 0);
         table_append(&step.timeline, &(struct timeline_row){0, of[2], of[3], of[4], {of[5]}});
+        if (round % 2)
+            table_append(split_timeline_table(&step),
+                         &(struct split_timeline_row){0, SPLIT_COMMUNICATION, of[3], {of[5]}});
         struct heat_map map;
         assert_int_equal(heat_map_create(&step, 1, &map, &error), 0);
         for (int i = 0; i < HEAT_COLUMNS; i++) {
-            double share = heat_cell_share(&map.rows[0].cells[i]);
+            double share = heat_cell_share(&map.rows[0].cells[i], SPLIT_COMMUNICATION);
             assert_true(isnan(share) || (share >= 0 && share <= 1));
         }
         heat_map_destroy(&map);
@@ -200,9 +240,8 @@ static void check_split_and_spread(const struct totals *all, size_t most_bins)
         if (!bin->present)
             continue;
         found.present += bin->present;
-        for (int part = 0; part < TIME_PARTS; part++)
-            found.elapsed_s += bin->mean_s[part] * (double)bin->present;
-        found.mpi_s += bin->mean_s[PART_MPI] * (double)bin->present;
+        found.elapsed_s += split_total_s(&bin->mean) * (double)bin->present;
+        found.mpi_s += bin->mean.s[SPLIT_COMMUNICATION] * (double)bin->present;
         found.region_s += spread.row_count ? spread.cells[i].time_s * (double)bin->present : 0;
     }
     assert_int_equal(found.present, all->present);
@@ -221,7 +260,7 @@ static void check_heat(const struct totals *all, size_t most_bins)
     for (size_t bin = 0; bin < map.bins.count; bin++)
         for (int i = 0; i < HEAT_COLUMNS; i++) {
             running_s += map.rows[bin].cells[i].running_s;
-            mpi_s += map.rows[bin].cells[i].mpi_s;
+            mpi_s += map.rows[bin].cells[i].split.s[SPLIT_COMMUNICATION];
         }
     assert_near(running_s, all->elapsed_s, 1e-6);
     assert_near(mpi_s, all->mpi_s, 1e-6);
@@ -303,7 +342,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bins_hold_every_rank_once),
-        cmocka_unit_test(a_steps_parts_add_up_to_its_elapsed_time),
+        cmocka_unit_test(a_steps_parts_add_up_to_its_ranks_lives),
+        cmocka_unit_test(a_cell_has_the_parts_of_its_ranks_and_an_unexplained_rest),
         cmocka_unit_test(a_missing_or_unmeasured_rank_is_not_an_idle_one),
         cmocka_unit_test(a_rank_that_starts_late_is_drawn_late),
         cmocka_unit_test(a_wrong_clock_does_not_stretch_the_axis),

@@ -18,7 +18,7 @@ void html_put_facts(json_t *details, const struct sheet *sheet);
 /* Its parent is a tree_spread. */
 extern const struct view html_tree_view;
 
-/* The time split, heat map and matrix, as fine as fits in about `most_bytes`. */
+/* The time split and matrix, as fine as fits in about `most_bytes` with the heat map. */
 int html_put_ranks(json_t *details, const struct profile *step, size_t most_bytes,
                    struct error *error);
 

@@ -4,6 +4,7 @@
 #include "analysis/peer_matrix.h"
 #include "analysis/time_split.h"
 #include "model/tree.h"
+#include "view/time_split.h"
 
 #include <math.h>
 
@@ -24,7 +25,7 @@ json_t *html_summary(const struct profile *step)
 {
     const struct launch_row *launch = profile_launch(step);
     const struct digest_row *digest = step_digest(step);
-    struct step_split split = step_split_of(digest);
+    struct time_split split = split_of_step(&digest->split);
     json_t *summary = json_object();
     json_put(summary, "id", page_text(launch->step_id, ID_BYTES));
     json_put(summary, "job", page_text(launch->job_id, ID_BYTES));
@@ -35,13 +36,12 @@ json_t *html_summary(const struct profile *step)
     json_put(summary, "nodes", json_of_count(digest->nodes));
     json_put(summary, "complete", json_boolean(digest->complete));
     json_put(summary, "usesMpi", json_boolean(digest->uses_mpi));
-    json_put(summary, "hasPauses", json_boolean(digest->paused_s > 0));
     json_put(summary, "elapsed", json_of_real(digest->elapsed_s));
-    json_put(summary, "split",
-             json_pack("{s:o, s:o, s:o, s:o}", "compute", json_of_real(split.compute_s),
-                       "imbalance", json_of_real(split.imbalance_s), "mpi",
-                       json_of_real(split.communication_s), "outside",
-                       json_of_real(split.outside_s)));
+    json_put(summary, "split", page_split(&split));
+    if (split_lives_differ(&digest->split))
+        json_put(summary, "lives",
+                 json_pack("[o, o]", json_of_real(digest->split.life.min),
+                           json_of_real(digest->split.life.max)));
     json_put(summary, "efficiency", efficiency_json(&digest->efficiency));
     return summary;
 }
@@ -98,7 +98,8 @@ static json_t *facts_of(const struct analysis *a, size_t bytes)
     json_put(facts, "window", json_of_real(digest->efficiency.window_s));
     json_put(facts, "slowestRank", json_of_count(digest->efficiency.slowest_rank));
     json_put(facts, "slowestNode", page_text(digest->efficiency.slowest_node, bytes));
-    json_put(facts, "slowestCompute", json_of_real(digest->efficiency.max_compute_s));
+    json_put(facts, "meanOutside", json_of_real(digest->efficiency.mean_compute_s));
+    json_put(facts, "slowestOutside", json_of_real(digest->efficiency.max_compute_s));
     json_put(facts, "cpu", json_of_real(has_resources ? digest->cpu_s : NAN));
     json_put(facts, "memory", json_of_count(digest->peak_memory_bytes));
     json_put(facts, "memoryRank", json_of_count(digest->peak_memory_rank));
@@ -114,8 +115,8 @@ static json_t *inside_json(const struct selection *selection, size_t bytes)
     json_t *inside = efficiency_json(e);
     json_put(inside, "regions", page_text(selection->regions, bytes));
     json_put(inside, "longest", json_of_real(e->window_s));
-    json_put(inside, "meanCompute", json_of_real(e->mean_compute_s));
-    json_put(inside, "slowestCompute", json_of_real(e->max_compute_s));
+    json_put(inside, "meanOutside", json_of_real(e->mean_compute_s));
+    json_put(inside, "slowestOutside", json_of_real(e->max_compute_s));
     json_put(inside, "slowestRank", json_of_count(e->slowest_rank));
     json_put(inside, "slowestNode", page_text(e->slowest_node, bytes));
     return inside;
@@ -128,7 +129,7 @@ static json_t *top_regions_json(const struct analysis *a, size_t bytes)
         const struct merged_row *row = a->top_regions[i];
         json_array_append_new(regions,
                               json_pack("{s:o, s:o, s:o}", "name", page_text(row->key.name, bytes),
-                                        "mean", json_of_real(row->self.mean), "compute",
+                                        "mean", json_of_real(row->self.mean), "outside",
                                         json_of_real(row->compute.mean)));
     }
     return regions;

@@ -2,6 +2,7 @@
 #include "report/report.h"
 
 #include "report/html/data.h"
+#include "view/time_split.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -168,6 +169,15 @@ static int add_all_details(struct page *page, struct error *error)
     return 0;
 }
 
+/* Takes over `value`. */
+static void print_json(FILE *out, json_t *value)
+{
+    char *text = dump(value);
+    fputs(text, out);
+    free(text);
+    json_decref(value);
+}
+
 static void print_views(FILE *out)
 {
     json_t *views = json_pack("{s:o}", html_tree_view.name, view_page_description(&html_tree_view));
@@ -175,10 +185,7 @@ static void print_views(FILE *out)
     for (size_t i = 0; (view = view_at(i)); i++)
         if (view_appears(view, IN_PAGE | IN_CARD))
             json_put(views, view->name, view_page_description(view));
-    char *text = dump(views);
-    fputs(text, out);
-    free(text);
-    json_decref(views);
+    print_json(out, views);
 }
 
 static void print_page(FILE *out, struct page *page)
@@ -189,6 +196,8 @@ static void print_page(FILE *out, struct page *page)
     fwrite(html_page, 1, (size_t)(mark - html_page), out);
     fputs("{\"views\":", out);
     print_views(out);
+    fputs(",\"parts\":", out);
+    print_json(out, page_parts());
     fputs(",\"steps\":[", out);
     size_t opens_at = 0;
     for (size_t i = 0; i < page->listed; i++) {

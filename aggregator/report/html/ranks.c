@@ -1,9 +1,9 @@
-/* The page's data on bins of ranks: their time split, heat map and matrix. */
+/* The page's data on bins of ranks: their time split and matrix. */
 #include "report/html/data.h"
 
-#include "analysis/heat_map.h"
 #include "analysis/peer_matrix.h"
 #include "analysis/time_split.h"
+#include "view/time_split.h"
 
 #include <math.h>
 
@@ -12,8 +12,8 @@ enum {
     MOST_MATRIX_BINS = 128,
     FEWEST_BINS = 8,
     NODE_BYTES = 40,
-    /* What a bin's split and heat take in the page, and a cell of the matrix. */
-    BYTES_OF_BIN = 200 + 4 * HEAT_COLUMNS,
+    /* What a bin takes in the page, with its row of the heat map, and a cell of the matrix. */
+    BYTES_OF_BIN = 1250,
     BYTES_OF_CELL = 32,
 };
 
@@ -32,17 +32,11 @@ void html_put_bins(json_t *chart, const struct profile *step, const struct rank_
 
 static json_t *split_bin_json(const struct split_bin *bin)
 {
-    static const char *const parts[TIME_PARTS] = {[PART_COMPUTE] = "compute",
-                                                  [PART_GPU_WAIT] = "gpu",
-                                                  [PART_MPI] = "mpi",
-                                                  [PART_OUTSIDE] = "outside",
-                                                  [PART_UNMEASURED] = "unmeasured"};
     json_t *object = json_pack("{s:o, s:o}", "present", json_of_count(bin->present), "measured",
                                json_of_count(bin->measured));
     if (!bin->present)
         return object;
-    for (int part = 0; part < TIME_PARTS; part++)
-        json_put(object, parts[part], json_of_real(bin->mean_s[part]));
+    json_put(object, "split", page_split(&bin->mean));
     json_put(object, "slowestRank", json_of_count(bin->slowest_rank));
     json_put(object, "slowest", json_of_real(bin->slowest_s));
     json_put(object, "nodes",
@@ -63,34 +57,6 @@ static int put_split(json_t *details, const struct profile *step, size_t most_bi
     html_put_bins(chart, step, &split.bins);
     json_put(details, "ranks", chart);
     rank_split_destroy(&split);
-    return result;
-}
-
-/* In per cent, and -1 where no rank ran. */
-static json_t *heat_row_json(const struct heat_row *row)
-{
-    if (!row->timelines)
-        return json_null();
-    json_t *cells = json_array();
-    for (int i = 0; i < HEAT_COLUMNS; i++) {
-        double share = heat_cell_share(&row->cells[i]);
-        json_array_append_new(cells, json_integer(isfinite(share) ? lround(100 * share) : -1));
-    }
-    return cells;
-}
-
-static int put_heat(json_t *details, const struct profile *step, size_t most_bins,
-                    struct error *error)
-{
-    struct heat_map map;
-    int result = heat_map_create(step, most_bins, &map, error);
-    json_t *rows = json_array();
-    for (size_t i = 0; i < map.bins.count; i++)
-        json_array_append_new(rows, heat_row_json(&map.rows[i]));
-    json_put(details, "heat",
-             json_pack("{s:o, s:b, s:o}", "span", json_of_real(map.span_s), "sharesClock",
-                       map.shares_clock, "rows", rows));
-    heat_map_destroy(&map);
     return result;
 }
 
@@ -129,7 +95,7 @@ int html_put_ranks(json_t *details, const struct profile *step, size_t most_byte
     size_t most_cells = most_bytes / 2 / BYTES_OF_CELL;
     while (side > FEWEST_BINS && side * side > most_cells && pairs > most_cells)
         side /= 2;
-    if (put_split(details, step, bins, error) < 0 || put_heat(details, step, bins, error) < 0)
+    if (put_split(details, step, bins, error) < 0)
         return -1;
     return put_matrix(details, step, side, error);
 }

@@ -1,8 +1,10 @@
 /* The views that have rows for each rank. They are read from the step's file as they are written.
  */
 #include "analysis/rank_figures.h"
+#include "analysis/time_split.h"
 #include "journal/layout.h"
 #include "report/tables/tables.h"
+#include "view/time_split.h"
 
 #include <stdlib.h>
 
@@ -39,9 +41,11 @@ static void rank_columns(struct listing *out, const void *item)
     SHOW_BYTES(out, "read_bytes", rank->read_bytes);
     SHOW_BYTES(out, "written_bytes", rank->written_bytes);
     SOURCES_CALL(views, rank_columns, out, rank);
+    struct time_split split = out->writer ? split_of_rank(rank) : split_unknown();
+    split_columns(out, &split);
 }
 
-/* The top ranks are those that compute longest. */
+/* The top ranks are those that are longest outside MPI. */
 static void add_ranks(struct listing *out)
 {
     const struct table *table = &out->a->step->ranks;

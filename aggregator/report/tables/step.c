@@ -1,5 +1,8 @@
 /* The views of a step as a whole. */
+#include "analysis/efficiency.h"
+#include "analysis/time_split.h"
 #include "report/tables/tables.h"
+#include "view/time_split.h"
 
 static void launch_columns(struct listing *out, const void *item)
 {
@@ -81,6 +84,59 @@ static void add_step(struct listing *out)
 
 const struct view steps_view = {"steps", step_columns, .rows = add_step, .only = IN_TABLE,
                                 .needs = NEEDS_RANK_ANALYSIS};
+
+static const struct spread *part_stat(const struct split_stats *split, enum split_part part)
+{
+    return isnan(split->parts[part].sum) ? NULL : &split->parts[part];
+}
+
+json_t *json_of_split_stats(const struct split_stats *split)
+{
+    json_t *object = json_object();
+    for (enum split_part part = 0; part < SPLIT_PARTS; part++)
+        json_put(object, part_words(part).seconds_key,
+                 part_stat(split, part) ? json_of_stat(&split->parts[part]) : json_null());
+    return object;
+}
+
+static void part_columns(struct listing *out, const void *item)
+{
+    const enum split_part *part = item;
+    const struct split_stats *split = VIEW_PART(out, &out->a->digest->split);
+    SHOW_TEXT(out, "part", part_words(*part).key);
+    SHOW_TEXT(out, "name", part_words(*part).name);
+    SHOW_SHARE(out, "share", share_of(split->parts[*part].sum, split->life.sum));
+    SHOW_STAT(out, "time_s", part_stat(split, *part), .title = "");
+}
+
+/* A table has every part. Text has those that can be seen, from the largest down. */
+static void add_parts(struct listing *out)
+{
+    const double least_share = 0.0005;
+    struct time_split mean = split_of_step(&out->a->digest->split);
+    enum split_part parts[SPLIT_PARTS];
+    size_t count = parts_by_time(&mean, parts);
+    for (enum split_part part = 0; out->format == IN_TABLE && part < SPLIT_PARTS; part++)
+        view_add(out, &part);
+    for (size_t i = 0; out->format == IN_TEXT && i < count; i++)
+        if (out->a->digest->split.parts[parts[i]].max >= least_share * split_total_s(&mean))
+            view_add(out, &parts[i]);
+}
+
+static struct table *digest_of(const struct profile *step)
+{
+    return (struct table *)&step->digest.overview;
+}
+
+const struct view time_split_view = {
+    "time_split",
+    part_columns,
+    digest_of,
+    add_parts,
+    .only = IN_TABLE,
+    .title = "Time split (time per rank)",
+    .text = "name share:10 time_min_s:10 time_mean_s:10 time_max_s:10 time_max_rank:10",
+};
 
 static void finding_columns(struct listing *out, const void *item)
 {

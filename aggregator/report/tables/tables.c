@@ -12,6 +12,7 @@
 /* clang-format off */
 static const struct view *const core_views[] = {
     &steps_view, &findings_view, &endings_view, &warnings_view, &metadata_view, &settings_view,
+    &time_split_view,
     &regions_view, &mpi_view, &pmix_view, &region_calls_view, &message_sizes_view,
     &ranks_view, &rank_regions_view, &rank_calls_view, &peers_view, &timeline_view, &threads_view,
     &communicators_view,

@@ -5,7 +5,7 @@
 #include "view/source.h"
 
 extern const struct view steps_view, findings_view, endings_view, warnings_view, metadata_view,
-    settings_view;
+    settings_view, time_split_view;
 extern const struct view regions_view, mpi_view, pmix_view, region_calls_view, message_sizes_view;
 extern const struct view ranks_view, rank_regions_view, rank_calls_view, peers_view, timeline_view,
     threads_view, communicators_view;
@@ -20,6 +20,9 @@ const struct view *source_view_at(size_t index);
     {                                                          \
         return (struct table *)&step->name;                    \
     }
+
+/* The step's "time_split" in the JSON report. */
+json_t *json_of_split_stats(const struct split_stats *split);
 
 /* The tree of regions, as a table of the text report. */
 void print_regions(FILE *out, struct sheet *sheet);

@@ -1,8 +1,10 @@
 #include "report/text/overview.h"
 
+#include "analysis/time_split.h"
 #include "model/tree.h"
 #include "util/text.h"
 #include "view/source.h"
+#include "view/time_split.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,6 +14,7 @@ enum {
     TOP_IN_SUMMARY = 3,
     NAME_COLUMNS_IN_SUMMARY = 40,
     MOST_GAPS_IN_SUMMARY = 3,
+    MOST_PARTS_TOLD = 5,
 };
 
 static void print_title(FILE *out, const struct analysis *a, const char *start)
@@ -115,43 +118,66 @@ static void print_top_finding(FILE *out, const struct analysis *a)
                stake_words(top), more);
 }
 
-void overview_print_balance(FILE *out, const struct efficiency *e, bool uses_mpi)
+void overview_print_balance(FILE *out, const struct efficiency *e)
 {
-    if (uses_mpi)
-        print_line(out, "Efficiency", "parallel %s = load balance %s x communication %s",
-                   figure_percent(e->parallel).text, figure_percent(e->load_balance).text,
-                   figure_percent(e->communication).text);
-    else
-        print_line(out, "Efficiency", "load balance %s", figure_percent(e->load_balance).text);
-    print_line(out, "Slowest", "rank %lld on %s: %s of compute, against a mean of %s",
+    if (isnan(e->parallel))
+        return;
+    print_line(out, "Efficiency", "parallel %s = load balance %s x communication %s",
+               figure_percent(e->parallel).text, figure_percent(e->load_balance).text,
+               figure_percent(e->communication).text);
+    print_line(out, "Slowest", "rank %lld on %s: %s outside MPI, against a mean of %s",
                (long long)e->slowest_rank, e->slowest_node, figure_seconds(e->max_compute_s).text,
                figure_seconds(e->mean_compute_s).text);
 }
 
-void overview_print_efficiency(FILE *out, const struct analysis *a)
+static void print_mpi_time(FILE *out, const struct analysis *a)
 {
     const struct efficiency *e = &a->digest->efficiency;
-    if (e->slowest_rank == NOT_KNOWN) {
-        print_line(out, "Time split", "not measured%s",
+    if (isnan(e->max_compute_s))
+        print_line(out, "MPI time", "not measured%s",
                    a->digest->measured_mpi ? ": no time was recorded after MPI_Init" : "");
-        return;
-    }
-    if (a->digest->uses_mpi)
-        print_line(out, "Time split",
-                   a->digest->complete
-                       ? "%s compute, %s MPI, of the %s from MPI_Init to MPI_Finalize"
-                       : "%s compute, %s MPI, of the ranks' time after MPI_Init (up to %s)",
-                   figure_percent(1 - e->mpi_share).text, figure_percent(e->mpi_share).text,
-                   figure_seconds(e->window_s).text);
-    else
+    else if (!a->digest->uses_mpi)
         print_line(
-            out, "Time split",
+            out, "MPI time",
             "no MPI call was seen: the program made none, has MPI built in, or reset LD_PRELOAD");
-    if (a->launch->ranks != 1)
-        overview_print_balance(out, e, a->digest->uses_mpi);
+    else
+        print_line(out, "MPI time",
+                   a->digest->complete ? "%s of the %s from MPI_Init to MPI_Finalize"
+                                       : "%s of the ranks' time after MPI_Init (up to %s)",
+                   figure_percent(e->mpi_share).text, figure_seconds(e->window_s).text);
 }
 
-static void print_answer(FILE *out, struct sheet *sheet)
+void overview_print_efficiency(FILE *out, const struct analysis *a)
+{
+    print_mpi_time(out, a);
+    if (a->launch->ranks != 1)
+        overview_print_balance(out, &a->digest->efficiency);
+}
+
+static void print_split(FILE *out, const struct split_stats *split)
+{
+    struct time_split mean = split_of_step(split);
+    char *phrase = split_phrase(&mean, MOST_PARTS_TOLD, 1);
+    print_line(out, "Time split", "%s", phrase);
+    free(phrase);
+    if (split_lives_differ(split))
+        print_line(out, "", "while the ranks ran, which was %s of the step: from %s to %s each",
+                   figure_percent(split->life.mean / split->life.max).text,
+                   figure_seconds(split->life.min).text, figure_seconds(split->life.max).text);
+}
+
+/* Of several ranks, the split alone would not say that their MPI may have gone unseen. */
+static void print_times(FILE *out, const struct analysis *a, bool is_brief)
+{
+    bool is_serial = a->launch->ranks == 1;
+    print_split(out, &a->digest->split);
+    if (a->digest->uses_mpi ? !is_brief : !is_serial && a->digest->measured_mpi)
+        print_mpi_time(out, a);
+    if (!is_serial)
+        overview_print_balance(out, &a->digest->efficiency);
+}
+
+static void print_answer(FILE *out, struct sheet *sheet, bool is_brief)
 {
     const struct analysis *a = sheet->a;
     int64_t ranks = a->launch->ranks;
@@ -159,7 +185,7 @@ static void print_answer(FILE *out, struct sheet *sheet)
                figure_seconds(a->digest->elapsed_s).text, figure_count(ranks).text, plural(ranks),
                figure_count(a->digest->nodes).text, plural(a->digest->nodes),
                a->digest->complete ? "" : "; INCOMPLETE");
-    overview_print_efficiency(out, a);
+    print_times(out, a, is_brief);
     sources_print(out, LINES_AFTER_EFFICIENCY, sheet);
     if (a->digest->paused_s > 0)
         print_line(out, "Paused", "%s, left out of the times below",
@@ -218,7 +244,7 @@ void overview_print(FILE *out, struct sheet *sheet)
     print_endings(out, analysis, MOST_DIGEST_GAPS);
     overview_print_hang(out, &analysis->hang);
     print_findings(out, analysis);
-    print_answer(out, sheet);
+    print_answer(out, sheet, false);
     sources_print(out, LINES_BEFORE_RESOURCES, sheet);
     print_resources(out, analysis, "");
     print_io(out, analysis);
@@ -266,7 +292,7 @@ void overview_print_summary(FILE *out, const struct profile *step, const char *f
     print_endings(out, &a, MOST_GAPS_IN_SUMMARY);
     overview_print_hang(out, &a.hang);
     print_top_finding(out, &a);
-    print_answer(out, &sheet);
+    print_answer(out, &sheet, true);
     print_top(out, "Top regions", a.top_regions, a.top_region_count, true);
     sources_print(out, TOPS_AFTER_REGIONS, &sheet);
     print_top_calls(out, &a);

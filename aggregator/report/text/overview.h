@@ -16,8 +16,8 @@ void overview_print_warnings(FILE *out, const struct analysis *a);
 /* One, if there is anything to tell. */
 void overview_print_hang(FILE *out, const struct hang *hang);
 
-/* Two labelled lines: the efficiencies, and the slowest rank. */
-void overview_print_balance(FILE *out, const struct efficiency *e, bool uses_mpi);
+/* Two labelled lines: the efficiencies, and the slowest rank. None without MPI, as nobody waits. */
+void overview_print_balance(FILE *out, const struct efficiency *e);
 
 /* About ten lines for the end of a step: the overview in brief, and where the profile is. */
 void overview_print_summary(FILE *out, const struct profile *step, const char *folder);

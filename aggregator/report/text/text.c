@@ -27,17 +27,16 @@ static void print_filter(FILE *out, const struct selection *selection)
 static void print_inside_regions(FILE *out, const struct analysis *a)
 {
     const struct efficiency *e = &a->step->selection.efficiency;
-    if (!a->step->selection.regions || e->slowest_rank == NOT_KNOWN)
+    if (!a->step->selection.regions || isnan(e->max_compute_s))
         return;
     fprintf(out, "\nInside the region\n");
     if (isnan(e->mpi_share))
         print_line(out, "Time", "%s on the rank with most", figure_seconds(e->window_s).text);
     else
-        print_line(out, "Time split", "%s compute, %s MPI, of %s on the rank with most",
-                   figure_percent(1 - e->mpi_share).text, figure_percent(e->mpi_share).text,
-                   figure_seconds(e->window_s).text);
+        print_line(out, "MPI time", "%s, of %s on the rank with most",
+                   figure_percent(e->mpi_share).text, figure_seconds(e->window_s).text);
     if (a->digest->ranks != 1)
-        overview_print_balance(out, e, !isnan(e->parallel));
+        overview_print_balance(out, e);
 }
 
 static int print_step(FILE *out, const struct profile *step, size_t top, struct error *error)
@@ -51,6 +50,7 @@ static int print_step(FILE *out, const struct profile *step, size_t top, struct 
     a.launch = &launch;
     sheet_create(&a, top, &sheet);
     overview_print(out, &sheet);
+    view_print(out, &time_split_view, &sheet);
     print_inside_regions(out, &a);
     print_regions(out, &sheet);
     sources_print(out, TABLES_AFTER_REGIONS, &sheet);

@@ -65,16 +65,18 @@ function timesPlot(times, label, describe, xTicks, xName, yName) {
     return plot(area, xTicks, yTicks, xName, yName);
 }
 
-// `paint(set)` calls set(column, row, colour) for each cell that is not blank. Cells get several
-// pixels, since some PDF viewers blur what they enlarge.
+// `paint(set)` calls set(column, row, colour) for each cell that is not blank; two more
+// arguments give the top and height of a part of it, in shares. Cells get several pixels, since
+// some PDF viewers blur what they enlarge.
 function cellGrid(columns, rows, paint) {
     const [width, height] = [columns, rows].map(cells => Math.ceil(512 / cells));
     const canvas = withAttributes(el('canvas'), {width: columns * width, height: rows * height});
     // This keeps it off the GPU, which is slower for so many small rectangles.
     const context = canvas.getContext('2d', {willReadFrequently: true});
-    paint((column, row, colour) => {
+    paint((column, row, colour, top = 0, share = 1) => {
+        const [from, until] = [top, top + share].map(y => Math.round((row + y) * height));
         context.fillStyle = colour;
-        context.fillRect(column * width, row * height, width, height);
+        context.fillRect(column * width, from, width, until - from);
     });
     return canvas;
 }

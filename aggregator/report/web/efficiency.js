@@ -11,33 +11,33 @@ function factor(name, parts, meaning, ...factors) {
               factors.length > 0 && el('ul', factors));
 }
 
-function slowestRank(step, facts, meanCompute) {
+function slowestRank(step, facts) {
     if (facts?.slowestRank == null || step.selected === 1)
-        return 'Mean over longest compute time';
-    return `Rank ${facts.slowestRank} on ${facts.slowestNode} computes for ` +
-           `${seconds(facts.slowestCompute)}; the mean is ${seconds(meanCompute)}`;
+        return 'Mean over longest time outside MPI';
+    return `Rank ${facts.slowestRank} on ${facts.slowestNode} is outside MPI for ` +
+           `${seconds(facts.slowestOutside)}; the mean is ${seconds(facts.meanOutside)}`;
 }
 
 function popFactors({parallel, balance, communication}, meaning, slowest) {
     const [imbalance, mpi] = [communication - parallel, 1 - communication];
     return factor(
-        'Parallel efficiency', [['compute', parallel], ['imbalance', imbalance], ['mpi', mpi]],
+        'Parallel efficiency', [['non-mpi', parallel], ['imbalance', imbalance], ['mpi', mpi]],
         parallel == null ? 'It needs MPI calls, and none was recorded' : meaning,
-        factor('Load balance', [['compute', balance], ['imbalance', 1 - balance]], slowest),
-        factor('Communication', [['compute', communication], ['mpi', mpi]],
+        factor('Load balance', [['non-mpi', balance], ['imbalance', 1 - balance]], slowest),
+        factor('Communication', [['non-mpi', communication], ['mpi', mpi]],
                'Time that the slowest rank is outside MPI'));
 }
 
 function hostFactors(step, facts) {
-    return popFactors(step.efficiency, 'Time spent computing, from MPI_Init to MPI_Finalize',
-                      slowestRank(step, facts, step.split.compute));
+    return popFactors(step.efficiency, 'Time outside MPI, from MPI_Init to MPI_Finalize',
+                      slowestRank(step, facts));
 }
 
 function insideCard(step, {inside}) {
-    if (inside?.slowestRank == null)
+    if (inside?.slowestOutside == null)
         return null;
-    const meaning = `Time spent computing, of ${seconds(inside.longest)} on the rank with most`;
-    const factors = popFactors(inside, meaning, slowestRank(step, inside, inside.meanCompute));
+    const meaning = `Time outside MPI, of ${seconds(inside.longest)} on the rank with most`;
+    const factors = popFactors(inside, meaning, slowestRank(step, inside));
     return card('inside', `Efficiency inside ${inside.regions}`, null,
                 el('div.trees', el('ul', factors)));
 }

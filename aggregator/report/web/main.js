@@ -2,7 +2,7 @@
 
 const CORE_CARDS = [
     {id: 'time', name: 'Overview', order: 0, draw: (details, step) => timeCard(step, details)},
-    {id: 'ranks', name: 'Ranks', order: 10, draw: (details, step) => ranksSection(step, details)},
+    {id: 'ranks', name: 'Ranks', order: 10, draw: ranksSection},
     {order: 20, draw: (details, step) => insideCard(step, details)},
     {id: 'regions', name: 'Regions', order: 30, draw: regionsCard},
     {id: 'calls', name: 'MPI', order: 80, draw: callsCard},
@@ -83,6 +83,9 @@ function followTheme() {
     const set = isDark => {
         root.classList.toggle('dark', isDark);
         toggle.setAttribute('aria-pressed', isDark);
+        // A canvas does not follow the style sheet.
+        document.querySelectorAll('.themed').forEach(area =>
+                                                         area.dispatchEvent(new Event('theme')));
     };
     system.addEventListener('change', () => set(system.matches));
     toggle.addEventListener('click', () => set(!root.classList.contains('dark')));
@@ -113,6 +116,7 @@ function main() {
     const report = JSON.parse(document.getElementById('data').textContent);
     report.steps = report.steps.map(([summary, details]) => ({...summary, details}));
     report.steps.forEach(({details}) => details && readTables(report.views, details.tables));
+    SPLIT_PARTS.push(...report.parts);
     addCards(report.views);
     followTheme();
     followSteps(report);

@@ -9,7 +9,7 @@ const KIND_TAGS = {
 };
 
 function partOfKind(kind) {
-    return {region: 'compute', mpi: 'mpi', pmix: 'outside', kernel: 'gpu'}[kind] || 'copy';
+    return {region: 'non-mpi', mpi: 'mpi', pmix: 'outside', kernel: 'gpu'}[kind] || 'copy';
 }
 
 // A column for each bin of ranks, with its time in MPI on top of the rest.
@@ -55,7 +55,7 @@ function treeColumns(step, tree, nameCell) {
                         key === 'mpi_s' ? step.usesMpi : tree.rows.some(row => row[key] != null))
             .map(column => ({...column, cell: row => row.kind === 'region' && column.cell(row)}));
     const figures = [
-        barColumn(step.usesMpi && legend([['compute', 'Compute'], ['mpi', 'MPI']]), bar),
+        barColumn(step.usesMpi && legend([['non-mpi', 'Outside MPI'], ['mpi', 'MPI']]), bar),
         ...OVER_RANKS.slice(0, step.selected > 1 ? undefined : 1).map(key => viewColumn(tree, key)),
         tree.rows.some(row => row.spread) &&
             barColumn('Over the ranks', row => row.spread && spreadStrip(tree, row)),

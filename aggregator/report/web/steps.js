@@ -16,8 +16,7 @@ function stepsCard({steps, allSteps}, current, go) {
     const whole = largest(rows.map(row => row.elapsed));
     const link = row => withAttributes(button('button.plain.link', row.id, () => go(row.index)),
                                        {'aria-current': row.index === current});
-    const bar = row =>
-        stackedBar(row.split.compute == null ? [['missing', row.elapsed]] : stepParts(row), whole);
+    const bar = row => stackedBar(splitParts(row.split), whole);
     const jobs = new Set(steps.map(step => step.job)).size; // several may share a folder
     const title = jobs > 1 ? `${count(allSteps)} steps of ${count(jobs)} jobs`
                            : `The job’s ${count(allSteps)} steps`;
@@ -33,7 +32,8 @@ function stepsCard({steps, allSteps}, current, go) {
     ].filter(Boolean);
     const brief = steps.filter(step => !step.details).length;
     return card(
-        'steps', title, null, dataTable(columns, rows),
+        'steps', title, null, legend(splitLegend(steps.map(step => step.split))),
+        dataTable(columns, rows),
         brief > 0 &&
             note(`To keep this page small, it has only an outline of ${counted(brief, 'step')}.`),
         leftOut({rows, all: allSteps}, 'steps, those with least time'));

@@ -53,11 +53,13 @@ function viewCard(id, title, table, what, {columns, plot, pick} = {}) {
 // Each part has `draw(details, step)`, which may give nothing, and an `order` among its kind.
 //   cards         also `id` and `name`, for the link at the top; main.js has the core's orders
 //   efficiencies  a tree of factors; with `isWide`, their card takes the page's width
+//   besideRanks   a card next to the ranks' bars
 //   tops          a topList in the overview
 //   headlines     a sentence after the overview's
 const PARTS = {
     cards: [],
     efficiencies: [],
+    besideRanks: [],
     tops: [],
     headlines: []
 };

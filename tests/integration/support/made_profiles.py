@@ -82,9 +82,10 @@ def split_of(row, seconds, given):
     """A rank's columns of the time split. What no other part takes is the program's."""
     file_io_s = sum(time for key, time in seconds.items() if "MPI_File_" in key)
     split = {"split_file_io_s": file_io_s, "split_blocked_s": 0.0, "split_gpu_wait_s": math.nan}
+    split["mpi_io_s"] = file_io_s
     split["split_communication_s"] = row["init_s"] + row["mpi_s"] - file_io_s
     split |= {key: value for key, value in given.items() if key.startswith("split_")}
-    taken_s = numpy.nansum(list(split.values()))
+    taken_s = numpy.nansum([time for key, time in split.items() if key.startswith("split_")])
     return {"split_program_s": max(row["elapsed_s"] - taken_s, 0.0)} | split
 
 
@@ -115,7 +116,8 @@ def timed(shell, folder, *ranks, **options):
             row["end_unix_s"] = row["start_unix_s"] + row["elapsed_s"]
             row |= split_of(row, seconds, own)
             tables = {"ranks": [row], "tree": tree, "sizes": sizes}
-            for name, rows in (tables | {"peers": [], "threads": [], "timeline": []}).items():
+            emptied = ("peers", "threads", "timeline", "region_split", "split_timeline")
+            for name, rows in (tables | dict.fromkeys(emptied, ())).items():
                 fill_table(group, name, rows)
     return path
 

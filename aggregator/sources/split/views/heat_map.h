@@ -1,18 +1,20 @@
-/* The ranks' timelines on one axis: how much of each slice of time a bin of ranks spent in MPI. */
-#ifndef ANALYSIS_HEAT_MAP_H
-#define ANALYSIS_HEAT_MAP_H
+/* The ranks' timelines on one axis: the split of each slice of time for a bin of ranks. A step
+ * that has no split over time, as in format 5, has its time in MPI. */
+#ifndef SOURCES_SPLIT_VIEWS_HEAT_MAP_H
+#define SOURCES_SPLIT_VIEWS_HEAT_MAP_H
 
 #include "analysis/rank_bins.h"
-#include "model/profile.h"
+#include "sources/split/tables.h"
 #include "util/error.h"
 
 enum {
-    HEAT_COLUMNS = TIMELINE_BINS
+    HEAT_COLUMNS = SPLIT_BINS
 };
 
 /* Sums over the bin's ranks. A rank adds nothing before its start or after its end. */
 struct heat_cell {
-    double running_s, mpi_s;
+    double running_s;
+    struct time_split split; /* without the unexplained rest */
 };
 
 struct heat_row {
@@ -35,6 +37,6 @@ int heat_map_create(const struct profile *step, size_t most_bins, struct heat_ma
 void heat_map_destroy(struct heat_map *map);
 
 /* From 0 to 1; NaN where no rank was running. */
-double heat_cell_share(const struct heat_cell *cell);
+double heat_cell_share(const struct heat_cell *cell, enum split_part part);
 
 #endif

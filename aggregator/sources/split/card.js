@@ -1,0 +1,102 @@
+// The time split over time, beside the ranks' bars; and that of each region.
+
+// Fewer rows than this are tall enough to stack a cell's parts. More get a mix of their colours.
+const MOST_STACKED_ROWS = 32;
+
+// A cell's split in per cent, or null where no rank ran.
+function heatCell(row, column) {
+    const split = row?.map(cells => cells?.[column]);
+    return split?.some(share => share > 0) ? split : null;
+}
+
+function partColours() {
+    const probe = document.body.appendChild(el('i'));
+    const colours = Object.fromEntries(SPLIT_PARTS.map(([part]) => {
+        probe.className = part;
+        return [part, getComputedStyle(probe).backgroundColor.match(/\d+/g).map(Number)];
+    }));
+    probe.remove();
+    return colours;
+}
+
+// With `only`, that part alone is painted.
+function heatGrid(rows, columns, only) {
+    const colours = partColours(), isStacked = rows.length <= MOST_STACKED_ROWS;
+    const css = ([r, g, b], alpha = 1) => `rgba(${r}, ${g}, ${b}, ${alpha})`;
+    const gap = isStacked && rows.length > 1 ? 0.08 : 0;
+    return cellGrid(columns, rows.length, set => rows.forEach((cells, row) => {
+        for (let column = 0; column < columns; column++) {
+            const split = heatCell(cells, column), total = splitTotal(split);
+            const parts = splitParts(split).filter(([part]) => !only || part === only);
+            let share = 0;
+            for (const [part, value] of parts) {
+                const [from, height] = [share, value / total].map(y => y * (1 - 2 * gap));
+                if (isStacked)
+                    set(column, row, css(colours[part]), 1 - gap - from - height, height);
+                share += value / total;
+            }
+            const mix = i =>
+                sum(parts.map(([part, value]) => colours[part][i] * value)) / total / share;
+            if (!isStacked && share > 0)
+                set(column, row, css([0, 1, 2].map(mix), share));
+        }
+    }));
+}
+
+function heatChart({ranks, heat: {span, rows, sharesClock}}) {
+    const title = 'What the ranks did, and when';
+    const columns = rows.find(Boolean)?.find(Boolean).length;
+    if (!columns)
+        return card('heat', title, null, nothing('The split over time was not measured.'));
+    const known = ranks.bins.map((bin, i) => (rows[i] ? bin.present : 0) / binSize(ranks, i));
+    const describe = (column, row) => {
+        const split = heatCell(rows[row], column);
+        return [
+            binTitle(ranks, row),
+            [
+                'Time',
+                `${seconds(span * column / columns)} to ${seconds(span * (column + 1) / columns)}`
+            ],
+            ...splitRows(split, share => `${share}%`),
+            !split && binSize(ranks, row) > 0 && [rows[row] ? 'Not running' : 'Not measured', ''],
+            ...absentRows(ranks, row),
+        ];
+    };
+    const parts = splitLegend(
+        rows.map(row => row?.map(cells => cells && sum(cells.map(share => Math.max(share, 0))))));
+    let only = null, grid = heatGrid(rows, columns, only);
+    const redraw = () => grid.replaceWith(grid = heatGrid(rows, columns, only));
+    const picker = parts.length > 1 &&
+                   choice('Which part', ['All parts', ...parts.map(([, name]) => name)], index => {
+                       only = parts[index - 1]?.[0];
+                       redraw();
+                   });
+    const area =
+        probed(el('div.themed', grid, gapMarks(known)), title, columns, rows.length, describe);
+    area.addEventListener('theme', redraw);
+    return card('heat', title, picker, legend(parts, gapLegend(known, 'No record')),
+                rankPlot(area, ranks, span,
+                         sharesClock ? 'Time since the start' : 'Time since each rank’s start'),
+                !sharesClock && note('By their nodes’ clocks, some ranks never ran together.'));
+}
+
+function regionSplitCard({tables: {region_split: table}}) {
+    const keyOf = part => `split_${part}_s`;
+    const splitOf = row => SPLIT_PARTS.map(([part]) => row[keyOf(part)]);
+    const whole = largest(table.rows.map(row => row.time_s));
+    const matters = ([part]) => table.rows.some(row => row[keyOf(part)] >= 0.01 * whole);
+    const parts = splitLegend(table.rows.map(splitOf));
+    const columns = [
+        'path',
+        barColumn('Where its time went', row => stackedBar(splitParts(splitOf(row)), whole)),
+        'time_s',
+        ...parts.filter(matters).map(([part]) => keyOf(part)),
+    ];
+    const section = viewCard('region-split', 'Time split of regions', table, 'regions', {columns});
+    if (section && parts.length)
+        section.firstChild.after(legend(parts));
+    return section;
+}
+
+addPart('besideRanks', {order: 0, draw: heatChart});
+addPart('cards', {id: 'region-split', name: 'Split', order: 31, draw: regionSplitCard});
