@@ -155,6 +155,9 @@ struct journal_header {
     uint8_t sampler, counters;
 
     uint8_t flops; /* sampling/flops/records.h has the rest */
+
+    /* It has no region, no MPI, PMIx or GPU call and no metadata; only what any program leaves. */
+    uint8_t is_plain;
 };
 
 _Static_assert(sizeof(struct journal_header) == 3584 &&
@@ -304,10 +307,11 @@ struct journal_launch_site {
     uint32_t region, frame;
 };
 
-/* A script that only starts programs takes a sample now and then, and is no more for that. */
+/* A script that only starts programs opens files, waits and takes a sample now and then, and is no
+ * more for that. */
 static inline bool journal_has_recorded(const struct journal_header *header)
 {
-    return header->used > sizeof *header + header->sample_bytes ||
+    return (!header->is_plain && header->used > sizeof *header + header->sample_bytes) ||
            (double)header->sample_periods * header->sample_period_ns >= 0.25e9;
 }
 
