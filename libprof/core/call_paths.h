@@ -6,6 +6,7 @@
 
 /* Where a thread entered a parallel region. The call paths of its workers go on from there. */
 struct fork_point;
+struct fork_link;
 
 /* All are NULL unless a source has set them as the process starts. None changes errno. */
 struct call_paths {
@@ -16,6 +17,9 @@ struct call_paths {
 
     /* On a worker; `point` may be NULL. */
     void (*work_for)(const struct fork_point *point);
+
+    /* Returns the point that the calling thread works for, or NULL. */
+    const struct fork_link *(*worked_for)(void);
 
     /* Returns a journal_launch_site for the calling thread's path and that region, or 0. */
     uint32_t (*launch_site)(uint32_t region);

@@ -76,6 +76,13 @@ void *map_put(struct map *map, uint64_t key)
     return slot + 1;
 }
 
+void map_clear(struct map *map)
+{
+    if (map->count)
+        memset(map->slots, 0, (map->mask + (size_t)1) * slot_bytes(map));
+    map->count = 0;
+}
+
 /* Moves later entries back over the hole, so that lookups need no tombstones. */
 void map_remove(struct map *map, void *value)
 {

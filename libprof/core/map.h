@@ -45,6 +45,9 @@ static inline void *map_find(const struct map *map, uint64_t key)
  * when memory or the limit of a million keys is reached. */
 void *map_put(struct map *map, uint64_t key);
 
+/* Removes all entries, and keeps their room. */
+void map_clear(struct map *map);
+
 /* Removes the entry whose value is at `value`. */
 void map_remove(struct map *map, void *value);
 

@@ -7,6 +7,7 @@
 
 struct binding;
 struct look;
+struct plain_call;
 struct pruned;
 struct record_rules;
 struct thread;
@@ -54,9 +55,14 @@ struct source_hooks {
     bool (*thread_attached)(struct thread *thread);
     /* A thread that any source follows has entered or left a node. */
     void (*thread_moved)(struct thread *thread);
+    /* The figures of a closed node of the calling thread have gone to another; see reuse.h. */
+    void (*node_folded)(struct thread *thread, uint32_t node, uint32_t into);
     /* A stretch of the calling thread has ended, and a look was due; see core/looks.h. It may run
      * in a signal handler, but never inside itself, and may change errno. */
     void (*looked)(struct thread *thread, const struct look *look);
+    /* A plain call begins, and a walk can be afforded; see core/stacks/open_calls.h. It may run in
+     * a signal handler. */
+    void (*call_may_hang)(struct thread *thread, const struct plain_call *call, int64_t now);
     void (*thread_ends)(struct thread *thread);
 
     /* One for each type in its records.h, and then zeros; see core/rules.h. */

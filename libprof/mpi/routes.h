@@ -26,7 +26,8 @@ struct mpi_thread {
     struct route *routes; /* NULL until the first lookup */
     void *scratch;
     size_t scratch_size;
-    struct map peers; /* world rank -> record */
+    struct map peers;           /* world rank -> record */
+    struct thread_sites *sites; /* NULL until the first call */
 };
 SOURCE_THREAD_STATE(mpi, struct mpi_thread)
 

@@ -16,6 +16,7 @@ static void close_abandoned_call(struct thread *thread)
     const struct journal_node *node = thread_node(thread, thread->current);
     if (node->kind != NODE_ROOT && node->kind != NODE_REGION)
         tree_leave(thread);
+    call_site_abandon(thread);
 }
 
 _Unwind_Reason_Code visit_unwound(int version, _Unwind_Action actions);

@@ -5,6 +5,7 @@
 #include "core/tree/timeline.h"
 #include "core/tree/tree.h"
 #include "mpi/datatypes.h"
+#include "mpi/sites.h"
 #include "mpi/wrappers.h"
 
 /* Calls are made with six words or with all; a function ignores those past its own. */
@@ -19,6 +20,10 @@ struct visit {
     int result;
     /* Where the call's bytes go; NULL if it failed or is not counted. */
     struct journal_traffic *traffic;
+    /* Where it was booked, or NULL and 0; and how long it took. */
+    struct journal_call_site *site;
+    uint32_t node;
+    int64_t ticks;
 };
 
 HOT int visit_invoke(const struct mpi_call *call, const word *a)
@@ -58,16 +63,24 @@ HOT struct visit visit_run_as(struct thread *thread, const struct mpi_call *call
     __asm__(".cfi_personality 0x1b, visit_unwound");
     thread_call_frame = (uintptr_t)arg;
     datatypes_begin_call();
-    if (__builtin_expect(offset != 0, 1))
+    struct journal_call_site *site = NULL;
+    if (__builtin_expect(offset != 0, 1)) {
+        site = visit_site(thread, offset, call, arg);
         tree_enter(thread, offset);
+        call_site_enter(site, thread_node(thread, offset));
+    }
     visit.result = visit_invoke(call, arg);
     thread_call_frame = 0;
     if (__builtin_expect(thread->current != offset, 0) &&
-        (!offset || !tree_unwind_to(thread, offset)))
+        (!offset || !tree_unwind_to(thread, offset))) {
+        call_site_abandon(thread);
         return visit;
+    }
 
     struct journal_node *node = thread_node(thread, offset);
     int64_t end = tree_close(node);
+    call_site_leave(site, node, end);
+    visit = (struct visit){visit.result, NULL, site, offset, end - node->entered};
     tree_move_to(thread, caller);
     timeline_add(thread, node->entered, end);
     stretch_ends(thread, offset, NULL, end);

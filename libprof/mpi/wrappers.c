@@ -45,11 +45,11 @@ void *mpi_originals[MPI_CALL_COUNT];
 #define WORDS_12 WORDS_11, a12
 #define WORDS_13 WORDS_12, a13
 
-#define NAMED_CALL(name, argc, handler, ...)               \
-    static int wrap_##name(PARAMETERS_##argc)              \
-    {                                                      \
-        word arg[1 + WORDS_PASSED(argc)] = {WORDS_##argc}; \
-        return handler(&mpi_calls[INDEX_##name], arg);     \
+#define NAMED_CALL(name, argc, handler, ...)                                            \
+    static int wrap_##name(PARAMETERS_##argc)                                           \
+    {                                                                                   \
+        WRAPPER_WORDS(1 + WORDS_PASSED(argc)) words = {WRAPPER_ORIGIN, {WORDS_##argc}}; \
+        return handler(&mpi_calls[INDEX_##name], words.arg);                            \
     }
 #include "mpi/calls.def"
 #undef NAMED_CALL

@@ -1,3 +1,3 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c flops/*.c python/*.c signals/*.c unwind/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c flops/*.c signals/*.c)
 target_sources(jobprof_core PRIVATE ${sources})
 add_subdirectory(translator)

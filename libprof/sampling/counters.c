@@ -1,7 +1,7 @@
 #include "sampling/counters.h"
 
 #include "core/memory.h"
-#include "sampling/frames.h"
+#include "core/stacks/frames.h"
 #include "sampling/sampled_thread.h"
 #include "sampling/sampler.h"
 

@@ -61,3 +61,8 @@ void sampler_work_for(const struct fork_point *point)
         sampled_thread_release(self);
     }
 }
+
+const struct fork_link *sampler_worked_for(void)
+{
+    return sampled_thread ? &sampled_thread->walker.link : NULL;
+}

@@ -1,7 +1,7 @@
 /* Books the calling thread's call path: that of a sample, or that of a GPU launch. */
+#include "core/stacks/frames.h"
 #include "core/trace/trace.h"
 #include "sampling/counters.h"
-#include "sampling/frames.h"
 #include "sampling/sampled_thread.h"
 #include "sampling/sampler.h"
 

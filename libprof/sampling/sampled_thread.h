@@ -2,8 +2,8 @@
 #ifndef SAMPLING_SAMPLED_THREAD_H
 #define SAMPLING_SAMPLED_THREAD_H
 
+#include "core/stacks/call_path.h"
 #include "core/thread.h"
-#include "sampling/call_path.h"
 #include "sampling/flops/flops.h"
 #include "sampling/signals/ticker.h"
 

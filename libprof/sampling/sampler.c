@@ -1,10 +1,10 @@
 #include "sampling/sampler.h"
 
 #include "core/memory.h"
+#include "core/stacks/frames.h"
 #include "journal/filters.h"
 #include "sampling/counters.h"
 #include "sampling/flops/rewrites.h"
-#include "sampling/frames.h"
 #include "sampling/libc_calls.h"
 #include "sampling/sampled_thread.h"
 #include "sampling/signals/signals.h"
@@ -184,7 +184,7 @@ static void take_in(const struct elf_object *object, struct module *module)
             rewrites_redirect(object);
     }
     if (module)
-        python_examine(object, module);
+        python_examine(&(struct peeker){0}, object, module);
     if (module && flops_is_on() && module->role != MODULE_SYSTEM && module->role != MODULE_LOADER)
         module->must_run_in_place |= rewrites_forbid_copies(object);
 }
@@ -214,6 +214,8 @@ void sampler_catch_up(void)
     if (state == SAMPLER_OFF) {
         state = SAMPLER_REFUSED; /* starting may load an object, and so come here again */
         state = start();
+        if (!is_on())
+            modules_end_scans();
         if (process.journal.header)
             sampler_describe(process.journal.header);
     }

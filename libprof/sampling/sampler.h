@@ -28,6 +28,7 @@ void sampler_after_fork_in_child(void);
 struct fork_point *sampler_enter_region(const void *caller);
 void sampler_leave_region(struct fork_point *point);
 void sampler_work_for(const struct fork_point *point);
+const struct fork_link *sampler_worked_for(void);
 uint32_t sampler_launch_site(uint32_t region);
 
 #endif

@@ -16,7 +16,7 @@ static void process_starts(void)
                                                  exact && *exact == '1'};
     options_read_limit(ENV_SAMPLE_RATE, SAMPLE_LEAST_HZ, SAMPLE_MOST_HZ, &sampler_settings.hz);
     call_paths = (struct call_paths){sampler_enter_region, sampler_leave_region, sampler_work_for,
-                                     sampler_launch_site};
+                                     sampler_worked_for, sampler_launch_site};
 }
 
 static void forked(struct thread *thread)
@@ -41,14 +41,6 @@ static void thread_moved(struct thread *thread)
 }
 
 static const struct record_rules records[] = {
-    {RECORD_MODULE, {{RULE_SAME, offsetof(struct journal_module, file), 0}}},
-    {RECORD_CODE, {{RULE_SAME, offsetof(struct journal_code, file_at), 0}}},
-    {RECORD_FRAMES,
-     {{RULE_REFERS, FIELD(journal_frame, key.owner)},
-      {RULE_REFERS, FIELD(journal_frame, parent)},
-      {RULE_SAME, FIELD(journal_frame, key)},
-      {RULE_ADD, SPAN(journal_frame, periods, cut_periods)}},
-     ITEMS(journal_frames, frames, journal_frame, key.kind)},
     {RECORD_COUNTERS,
      {{RULE_REFERS, FIELD(journal_counters, node)},
       {RULE_ADD, SPAN(journal_counters, cycles, instructions)}}},
@@ -62,8 +54,7 @@ static const struct record_rules records[] = {
      ITEMS(journal_tallies, tallies, journal_tally, shape.kind)},
     {0},
 };
-_Static_assert(offsetof(struct journal_frames, taken) == offsetof(struct journal_chunk, taken) &&
-                   offsetof(struct journal_tallies, taken) == offsetof(struct journal_chunk, taken),
+_Static_assert(offsetof(struct journal_tallies, taken) == offsetof(struct journal_chunk, taken),
                "chunks begin alike");
 
 static void reconcile(unsigned type, void *sum, void *more)
@@ -77,12 +68,7 @@ static void reconcile(unsigned type, void *sum, void *more)
 
 static bool prune(struct journal_record *record, const struct pruned *pruned)
 {
-    if (record->type == RECORD_FRAMES) {
-        struct journal_frame *frames = ((struct journal_frames *)record)->frames;
-        for (struct journal_frame *frame = frames; frame < frames + FRAMES_IN_CHUNK; frame++)
-            if (frame->key.kind == FRAME_ROOT && frame->key.owner < pruned->copy->used)
-                frame->key.owner = pruned_region(pruned->copy, frame->key.owner);
-    } else if (record->type == RECORD_COUNTERS) {
+    if (record->type == RECORD_COUNTERS) {
         struct journal_counters *counters = (void *)record;
         counters->node = pruned_survivor(pruned->copy, counters->node);
     }

@@ -1,8 +1,8 @@
 #include "sampling/flops/handlers.h"
 
+#include "core/stacks/registers.h"
 #include "sampling/flops/flops.h"
 #include "sampling/signals/signals.h"
-#include "sampling/unwind/registers.h"
 
 #include <errno.h>
 

@@ -4,7 +4,7 @@
 #include "core/memory.h"
 #include "core/options.h"
 #include "core/process.h"
-#include "sampling/unwind/cfi.h"
+#include "core/stacks/cfi.h"
 
 enum {
     CHAINS = 1 << 15,

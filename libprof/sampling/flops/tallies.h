@@ -3,8 +3,8 @@
 #ifndef SAMPLING_FLOPS_TALLIES_H
 #define SAMPLING_FLOPS_TALLIES_H
 
+#include "core/stacks/modules.h"
 #include "sampling/flops/records.h"
-#include "sampling/modules.h"
 
 /* Who adds, and for which region. */
 struct tallier {

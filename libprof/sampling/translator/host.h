@@ -4,26 +4,13 @@
 #ifndef SAMPLING_TRANSLATOR_HOST_H
 #define SAMPLING_TRANSLATOR_HOST_H
 
+#include "core/stacks/address_range.h"
 #include "sampling/flops/records.h"
 
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <ucontext.h>
-
-struct address_range {
-    uintptr_t start, end;
-};
-
-static inline bool range_holds(struct address_range range, uintptr_t address, uintptr_t size)
-{
-    return address >= range.start && address < range.end && size <= range.end - address;
-}
-
-static inline bool ranges_overlap(struct address_range a, struct address_range b)
-{
-    return a.start < b.end && b.start < a.end;
-}
 
 /* What may be copied, as it will not change without a call of `invalidate`. */
 struct code_source {

@@ -7,7 +7,7 @@
 #include <internal/pycore_interpframe_structs.h>
 #endif
 
-#include "sampling/python/layouts.h"
+#include "core/stacks/python_layouts.h"
 
 #define CHECK(ours, theirs) ((size_t)(ours) == (size_t)(theirs) ? 0 : printf("%s\n", #ours))
 #define FRAME(field) offsetof(_PyInterpreterFrame, field)

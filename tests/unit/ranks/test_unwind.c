@@ -1,5 +1,5 @@
 /* The sampler's unwinder: against libdw's reading of the same tables, and on rubbish. */
-#include "sampling/unwind/unwind.h"
+#include "core/stacks/unwind.h"
 #include "unit.h"
 
 #include <dlfcn.h>

@@ -1,10 +1,10 @@
 /* Walks a native stack by its call frame information. It takes no lock and causes no fault, so it
  * is safe wherever a signal arrives. Every function may change errno. */
-#ifndef SAMPLING_UNWIND_UNWIND_H
-#define SAMPLING_UNWIND_UNWIND_H
+#ifndef CORE_STACKS_UNWIND_H
+#define CORE_STACKS_UNWIND_H
 
-#include "sampling/modules.h"
-#include "sampling/unwind/cfi.h"
+#include "core/stacks/cfi.h"
+#include "core/stacks/modules.h"
 
 enum {
     REMEMBERED_PLACES = 512

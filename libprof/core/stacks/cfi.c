@@ -1,6 +1,6 @@
-#include "sampling/unwind/cfi.h"
+#include "core/stacks/cfi.h"
 
-#include "sampling/unwind/bytes.h"
+#include "core/stacks/bytes.h"
 
 enum {
     /* Version 1, and the only encodings that linkers give an index with a table. */

@@ -1,10 +1,10 @@
 /* Call frame information: what a module's .eh_frame says about one instruction. Nothing in it is
  * trusted. It takes no lock, and little stack. */
-#ifndef SAMPLING_UNWIND_CFI_H
-#define SAMPLING_UNWIND_CFI_H
+#ifndef CORE_STACKS_CFI_H
+#define CORE_STACKS_CFI_H
 
-#include "sampling/unwind/peek.h"
-#include "sampling/unwind/registers.h"
+#include "core/stacks/peek.h"
+#include "core/stacks/registers.h"
 
 /* Where the caller's value of a register is. The CFA is the stack pointer before the call. */
 enum rule_kind {

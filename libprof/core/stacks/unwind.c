@@ -1,4 +1,4 @@
-#include "sampling/unwind/unwind.h"
+#include "core/stacks/unwind.h"
 
 #include "core/map.h"
 
@@ -8,14 +8,14 @@ static const struct place *find_place(struct unwinder *unwinder, uintptr_t pc)
     struct place *place = &unwinder->places[hash_word(pc) % REMEMBERED_PLACES & ~(size_t)1];
     unsigned generation = __atomic_load_n(&modules_generation, __ATOMIC_ACQUIRE);
     for (int way = 0; way < 2; way++)
-        if (place[way].pc == pc && place[way].generation == generation)
+        if (pc && place[way].pc == pc && place[way].generation == generation)
             return &place[way];
     place[1] = place[0];
     struct module *module = modules_find(&unwinder->peeker, pc);
     uintptr_t entry = 0;
     place->has_recipe =
         module && cfi_find(&unwinder->peeker, module->frame_index, pc, &place->recipe, &entry);
-    place->pc = pc;
+    place->pc = module || modules_are_scanned() ? pc : 0; /* no scan will say when it is known */
     place->module = module;
     place->entry = entry ? (uint32_t)(entry - module->base) : 0;
     place->generation = generation;

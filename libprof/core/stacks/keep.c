@@ -1,4 +1,4 @@
-#include "sampling/keep.h"
+#include "core/stacks/keep.h"
 
 #include "core/process.h"
 #include "journal/filters.h"
@@ -15,7 +15,8 @@
 /* Apart, so that a fresh installation cannot crowd out what the job itself compiles. */
 static struct allowance {
     uint64_t most_of_one, left;
-} of_new_files = {64 << 20, 256 << 20}, of_doubtful_files = {4 << 20, 32 << 20};
+} of_new_files = {64 << 20, 256 << 20}, of_doubtful_files = {4 << 20, 32 << 20},
+  of_callers = {16 << 20, 32 << 20};
 
 static bool is_in_scratch_folder(const char *path)
 {
@@ -24,14 +25,18 @@ static bool is_in_scratch_folder(const char *path)
            (folder && *folder && strncmp(path, folder, strlen(folder)) == 0);
 }
 
+/* The files of a container are out of the sealer's reach. */
+static bool is_in_container(void)
+{
+    return strncmp(process.spool, CONTAINER_FOLDER, strlen(CONTAINER_FOLDER)) == 0;
+}
+
 static struct allowance *allowance_for(const char *path, const struct file_identity *file)
 {
     static int64_t start_ns;
     if (!start_ns)
         start_ns = clock_ns(CLOCK_REALTIME);
-    /* The files of a container are out of the sealer's reach. */
-    bool is_in_container = strncmp(process.spool, CONTAINER_FOLDER, strlen(CONTAINER_FOLDER)) == 0;
-    if (is_in_container || file->changed_ns > start_ns - 2 * SECOND_NS)
+    if (is_in_container() || file->changed_ns > start_ns - 2 * SECOND_NS)
         return &of_new_files;
     return file->changed_ns > start_ns - RECENT_NS || is_in_scratch_folder(path)
                ? &of_doubtful_files
@@ -61,9 +66,8 @@ static bool copy_file(const char *name, int to, uint64_t size)
     return !size;
 }
 
-void keep_if_fleeting(const char *name, const char *path, const struct file_identity *file)
+static void keep(const char *name, const struct file_identity *file, struct allowance *allowance)
 {
-    struct allowance *allowance = allowance_for(path, file);
     struct rlimit limit;
     if (!allowance || !file->size || file->size > allowance->most_of_one ||
         file->size > allowance->left || getrlimit(RLIMIT_FSIZE, &limit) < 0 ||
@@ -79,4 +83,14 @@ void keep_if_fleeting(const char *name, const char *path, const struct file_iden
     if (!spool_has_room_to_spare(process.spool, file->size) || !copy_file(name, fd, file->size))
         system_unlink(copy);
     system_close(fd);
+}
+
+void keep_if_fleeting(const char *name, const char *path, const struct file_identity *file)
+{
+    keep(name, file, allowance_for(path, file));
+}
+
+void keep_if_in_container(const char *path, const struct file_identity *file)
+{
+    keep(path, file, is_in_container() ? &of_callers : NULL);
 }

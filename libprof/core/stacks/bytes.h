@@ -1,6 +1,6 @@
 /* Reads DWARF's numbers from memory that is known to be there. */
-#ifndef SAMPLING_UNWIND_BYTES_H
-#define SAMPLING_UNWIND_BYTES_H
+#ifndef CORE_STACKS_BYTES_H
+#define CORE_STACKS_BYTES_H
 
 #include <stdbool.h>
 #include <stdint.h>

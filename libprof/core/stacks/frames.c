@@ -1,4 +1,4 @@
-#include "sampling/frames.h"
+#include "core/stacks/frames.h"
 
 #include "core/map.h"
 #include "core/memory.h"
@@ -7,6 +7,7 @@
 
 enum {
     CHAINS = 1 << 14,
+    CHAINS_UNSAMPLED = 1 << 11, /* so that a small tree touches few pages */
     SHARE_OF_JOURNAL = 8,
     /* A tree that is nearly full keeps so many of a new path's outermost frames, and its leaf. */
     KEPT_CALLERS = 3,
@@ -19,23 +20,35 @@ static struct {
     bool is_full;
 } tree;
 
+__thread bool stacks_may_wait;
+
 static struct journal_frame *frame_at(uint32_t offset)
 {
     return (struct journal_frame *)((char *)process.journal.header + offset);
 }
 
+static uint32_t share_bytes(void)
+{
+    return options.journal_bytes / SHARE_OF_JOURNAL;
+}
+
+bool stacks_lock(void)
+{
+    return stacks_may_wait ? process_lock() : process_try_lock();
+}
+
 bool frames_lock(void)
 {
-    return !tree.is_full && process_try_lock();
+    return !tree.is_full && stacks_lock();
 }
 
 void *frames_append(size_t size)
 {
     struct journal_header *header = process.journal.header;
-    struct journal_record *record = tree.bytes + size <= options.journal_bytes / SHARE_OF_JOURNAL &&
-                                            header->used < options.journal_bytes / 4 * 3
-                                        ? journal_append(&process.journal, size)
-                                        : NULL;
+    struct journal_record *record =
+        tree.bytes + size <= share_bytes() && header->used < options.journal_bytes / 4 * 3
+            ? journal_append(&process.journal, size)
+            : NULL;
     if (record) {
         tree.bytes += record->size;
         header->sample_bytes += record->size;
@@ -78,7 +91,8 @@ static struct journal_frame *take_frame(void)
 static uint32_t find_child(uint32_t parent, struct frame_key key, bool may_add)
 {
     uint64_t hash = hash_word(hash_word((uint64_t)parent << 32 | key.owner) + key.place);
-    uint32_t *chain = &tree.chains[hash % CHAINS], head = __atomic_load_n(chain, __ATOMIC_ACQUIRE);
+    size_t index = process.features & FEATURE_SAMPLE ? hash % CHAINS : hash % CHAINS_UNSAMPLED;
+    uint32_t *chain = &tree.chains[index], head = __atomic_load_n(chain, __ATOMIC_ACQUIRE);
     for (uint32_t at = head; at; at = frame_at(at)->next) {
         const struct journal_frame *frame = frame_at(at);
         if (frame->parent == parent && frame->key.place == key.place &&
@@ -106,28 +120,42 @@ static uint32_t descend(uint32_t frame, const struct frame_key *keys, size_t *co
     return frame;
 }
 
-uint32_t frames_find(uint32_t region, const struct frame_key *keys, size_t count, bool *is_cut)
+bool frames_take_less_than(uint32_t bytes)
+{
+    return tree.bytes < bytes;
+}
+
+uint32_t frames_find_within(struct frames_room room, size_t leaves, uint32_t region,
+                            const struct frame_key *keys, size_t count, bool *is_cut)
 {
     *is_cut = true;
     if (!__atomic_load_n(&tree.chunk, __ATOMIC_ACQUIRE) && !replace_chunk(NULL))
         return 0;
+    bool may_add = tree.bytes < room.most_bytes;
+    bool has_room = tree.bytes < room.whole_bytes && tree.bytes < share_bytes() / 4 * 3;
     /* First, so that there is always this one to fall back on. */
     uint32_t top = find_child(0, (struct frame_key){FRAME_ROOT}, true);
-    uint32_t root = region ? find_child(0, (struct frame_key){FRAME_ROOT, region}, true) : top;
+    uint32_t root = region ? find_child(0, (struct frame_key){FRAME_ROOT, region}, may_add) : top;
     if (!root)
         return top;
-    bool has_room = tree.bytes < options.journal_bytes / SHARE_OF_JOURNAL / 4 * 3;
     size_t left = count;
-    uint32_t frame = descend(root, keys, &left, has_room || count <= KEPT_CALLERS + 1);
-    if (left && !has_room && count > KEPT_CALLERS + 1) {
-        const struct frame_key end[] = {keys[0], {FRAME_NOTE, 0, NOTE_NO_ROOM}};
+    bool is_short = count <= KEPT_CALLERS + leaves;
+    uint32_t frame = descend(root, keys, &left, has_room || (is_short && may_add));
+    if (left && !has_room && !is_short) {
         left = KEPT_CALLERS;
         frame = descend(root, keys + count - KEPT_CALLERS, &left, false);
-        left = 2;
-        frame = descend(frame, end, &left, true);
+        left = leaves;
+        uint32_t gap = find_child(frame, (struct frame_key){FRAME_NOTE, 0, NOTE_NO_ROOM}, may_add);
+        frame = gap ? descend(gap, keys, &left, may_add) : frame;
     }
     *is_cut = left;
     return frame;
+}
+
+uint32_t frames_find(uint32_t region, const struct frame_key *keys, size_t count, bool *is_cut)
+{
+    return frames_find_within((struct frames_room){UINT32_MAX, UINT32_MAX}, 1, region, keys, count,
+                              is_cut);
 }
 
 void frames_add_periods(uint32_t frame, bool is_cut, uint32_t periods)
@@ -158,6 +186,8 @@ uint32_t frames_launch_site(uint32_t region, uint32_t frame)
 
 void frames_forget(void)
 {
+    if (!tree.chains && !tree.bytes && !tree.is_full)
+        return; /* a store would copy the page */
     memory_release(tree.chains, CHAINS * sizeof *tree.chains);
     tree.chains = NULL;
     tree.chunk = NULL;

@@ -1,16 +1,17 @@
-#include "sampling/python/python.h"
+#include "core/stacks/python.h"
 
 #include "core/map.h"
 #include "core/process.h"
+#include "core/stacks/bytes.h"
+#include "core/stacks/frames.h"
+#include "core/stacks/python_layouts.h"
 #include "journal/filters.h"
-#include "sampling/frames.h"
-#include "sampling/python/layouts.h"
-#include "sampling/unwind/bytes.h"
 
 static struct {
     const struct python_layout *layout; /* NULL until there is an interpreter */
     struct module module;
     void *(*this_thread)(void);
+    int (*is_running)(void);
     uintptr_t code_type;
 } python;
 
@@ -30,7 +31,7 @@ static const struct python_layout *layout_of(const struct elf_object *object)
     return NULL;
 }
 
-void python_examine(const struct elf_object *object, struct module *module)
+void python_examine(struct peeker *peeker, const struct elf_object *object, struct module *module)
 {
     void *this_thread = elf_address(object, "PyGILState_GetThisThreadState");
     if (!this_thread)
@@ -41,12 +42,12 @@ void python_examine(const struct elf_object *object, struct module *module)
         module->role = MODULE_UNKNOWN_PYTHON;
     else if (patterns_match("python*,libpython*", module_file_name(module->path), false))
         module->role = MODULE_PYTHON;
-    struct peeker peeker = {0};
-    if (!layout || (python.layout && module_is_loaded(&peeker, &python.module)))
+    if (!layout || (python.layout && module_is_loaded(peeker, &python.module)))
         return;
     __atomic_store_n(&python.layout, NULL, __ATOMIC_SEQ_CST);
     python.module = *module;
     python.this_thread = (void *(*)(void))this_thread;
+    python.is_running = (int (*)(void))elf_address(object, "Py_IsInitialized");
     /* A program that refers to it may have a copy of its own, to which the loader has bound all. */
     python.code_type = elf_bound_address(object, "PyCode_Type");
     __atomic_store_n(&python.layout, layout, __ATOMIC_RELEASE);
@@ -146,7 +147,7 @@ static uint32_t find_line(struct peeker *peeker, uintptr_t code, intptr_t instru
 /* `text` holds the name and then the file. */
 static uint32_t code_record(const char *text, size_t file_at, size_t size)
 {
-    if (!process_try_lock())
+    if (!stacks_lock())
         return 0;
     uint64_t key = hash_text(text, size, 0);
     uint32_t *known = map_find(&codes, key), offset = known ? *known : 0;
@@ -163,14 +164,27 @@ static uint32_t code_record(const char *text, size_t file_at, size_t size)
     return offset;
 }
 
+/* Returns 0 for a frame of the interpreter's own. The frame is readable. */
+static uintptr_t code_of(struct peeker *peeker, uintptr_t frame)
+{
+    const struct python_layout *layout = python.layout;
+    if (!marks_entry_frames(layout) &&
+        PEEK_AS(uint8_t, frame + layout->frame_entry) >= FIRST_OWNER_ON_STACK)
+        return 0;
+    uintptr_t code = PEEK_AS(uintptr_t, frame + layout->frame_code) & ~(uintptr_t)3; /* a tag */
+    return peek_allows(peeker, code, layout->code_instructions) &&
+                   PEEK_AS(uintptr_t, code + OBJECT_TYPE) == python.code_type
+               ? code
+               : 0;
+}
+
 /* Returns false for a frame that runs none of the program's code, or is being set up. */
 static bool read_frame(struct python_reader *reader, struct peeker *peeker, uintptr_t frame,
                        struct frame_key *key)
 {
     const struct python_layout *layout = python.layout;
-    uintptr_t code = PEEK_AS(uintptr_t, frame + layout->frame_code) & ~(uintptr_t)3; /* a tag */
-    if (!peek_allows(peeker, code, layout->code_instructions) ||
-        PEEK_AS(uintptr_t, code + OBJECT_TYPE) != python.code_type)
+    uintptr_t code = code_of(peeker, frame);
+    if (!code)
         return false;
     uintptr_t name = PEEK_AS(uintptr_t, code + CODE_NAME),
               file = PEEK_AS(uintptr_t, code + CODE_FILE);
@@ -207,7 +221,7 @@ size_t python_read(struct python_reader *reader, struct peeker *peeker, uintptr_
          steps++, frame = PEEK_AS(uintptr_t, frame + layout->frame_previous)) {
         uint8_t entry = PEEK_AS(uint8_t, frame + layout->frame_entry);
         bool is_on_stack = !marks_entries && entry >= FIRST_OWNER_ON_STACK;
-        if (!is_on_stack && read_frame(reader, peeker, frame, &frames[count].key))
+        if (read_frame(reader, peeker, frame, &frames[count].key))
             count++;
         if (!(marks_entries ? entry : is_on_stack))
             continue;
@@ -220,9 +234,91 @@ size_t python_read(struct python_reader *reader, struct peeker *peeker, uintptr_
     return count;
 }
 
+static uintptr_t first_frame(struct peeker *peeker)
+{
+    uintptr_t top = python_top(peeker);
+    return top && marks_entry_frames(python.layout)
+               ? word_at(peeker, top + python.layout->current_frame)
+               : top;
+}
+
+uintptr_t python_innermost_frame(void)
+{
+    /* An interpreter that ends frees the frames of its other threads. */
+    bool is_running = __atomic_load_n(&python.layout, __ATOMIC_ACQUIRE) && python.is_running &&
+                      python.is_running();
+    return is_running ? first_frame(PEEK_ANYTHING) : 0;
+}
+
+uintptr_t python_outer_frame(uintptr_t frame)
+{
+    return PEEK_AS(uintptr_t, frame + python.layout->frame_previous);
+}
+
+uint64_t python_place(uintptr_t frame)
+{
+    enum {
+        HASHED_BYTES = 24
+    };
+    const struct python_layout *layout = python.layout;
+    uintptr_t code = code_of(PEEK_ANYTHING, frame);
+    if (!code)
+        return 0;
+    uintptr_t file = PEEK_AS(uintptr_t, code + CODE_FILE),
+              lines = PEEK_AS(uintptr_t, code + CODE_LINES);
+    uint64_t hash = hash_word(PEEK_AS(uintptr_t, frame + layout->frame_instruction)) ^ file;
+    /* Other code may come to the very same addresses, so what lies there counts too. */
+    hash = hash_word(hash) ^ PEEK_AS(uint64_t, PEEK_AS(uintptr_t, code + CODE_NAME) + TEXT_HASH);
+    hash = hash_word(hash) ^ PEEK_AS(uint32_t, code + layout->code_first_line);
+    size_t size = PEEK_AS(size_t, lines + OBJECT_LENGTH);
+    hash = hash_text((const char *)lines + BYTES_DATA, size < HASHED_BYTES ? size : HASHED_BYTES,
+                     hash_word(hash) ^ size);
+    uint32_t state = PEEK_AS(uint32_t, file + TEXT_STATE);
+    size_t length = state & TEXT_IS_COMPACT ? PEEK_AS(size_t, file + OBJECT_LENGTH) : 0;
+    size = length < HASHED_BYTES ? length : HASHED_BYTES;
+    file += state & TEXT_IS_ASCII ? layout->ascii_text : layout->wide_text;
+    return hash_text((const char *)file + length - size, size, hash);
+}
+
+const char *python_describe(struct python_reader *reader, struct peeker *peeker, uintptr_t frame,
+                            struct frame_key *key)
+{
+    if (!read_frame(reader, peeker, frame, key))
+        return NULL;
+    read_text(peeker, PEEK_AS(uintptr_t, code_of(peeker, frame) + CODE_FILE), reader->text);
+    return reader->text;
+}
+
+static bool is_named(struct python_reader *reader, struct peeker *peeker, uintptr_t code,
+                     const char *name)
+{
+    uintptr_t text = PEEK_AS(uintptr_t, code + CODE_NAME);
+    return word_at(peeker, text + OBJECT_LENGTH) == strlen(name) &&
+           read_text(peeker, text, reader->text) && strcmp(reader->text, name) == 0;
+}
+
+const char *python_importing(struct python_reader *reader, struct peeker *peeker, bool innermost)
+{
+    enum {
+        MOST_STEPS = 1024
+    };
+    uintptr_t frame = first_frame(peeker), name = 0;
+    /* The variables follow the frame's last byte, and the first is the module's name. */
+    size_t variables = frame ? (python.layout->frame_entry + 8U) & ~7U : 0;
+    for (int steps = 0; steps < MOST_STEPS && !(name && innermost) &&
+                        peek_allows(peeker, frame, variables + sizeof name);
+         steps++, frame = python_outer_frame(frame)) {
+        uintptr_t code = code_of(peeker, frame);
+        if (code && is_named(reader, peeker, code, "_find_and_load"))
+            name = PEEK_AS(uintptr_t, frame + variables) & ~(uintptr_t)3; /* a tag */
+    }
+    return name && read_text(peeker, name, reader->text) ? reader->text : NULL;
+}
+
 void python_forget_records(struct python_reader *reader)
 {
-    codes = (struct map)MAP_OF(uint32_t);
+    if (codes.count)
+        codes = (struct map)MAP_OF(uint32_t);
     if (python.layout && reader)
         memset(reader->lines, 0, sizeof reader->lines);
 }

@@ -1,6 +1,6 @@
 /* Where CPython keeps what a sample needs. The tests check these against each release's headers. */
-#ifndef SAMPLING_PYTHON_LAYOUTS_H
-#define SAMPLING_PYTHON_LAYOUTS_H
+#ifndef CORE_STACKS_PYTHON_LAYOUTS_H
+#define CORE_STACKS_PYTHON_LAYOUTS_H
 
 #include <stdint.h>
 
@@ -26,6 +26,7 @@ enum {
     OBJECT_TYPE = 8,
     OBJECT_LENGTH = 16,
     BYTES_DATA = 32,
+    TEXT_HASH = 24,
     TEXT_STATE = 32,
     TEXT_WIDTH_SHIFT = 2,
     TEXT_IS_COMPACT = 0x20,

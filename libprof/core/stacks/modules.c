@@ -1,10 +1,12 @@
-#include "sampling/modules.h"
+#include "core/stacks/modules.h"
 
 #include "core/memory.h"
 #include "core/process.h"
+#include "core/stacks/frames.h"
+#include "core/stacks/keep.h"
+#include "core/stacks/link_maps.h"
+#include "core/stacks/python.h"
 #include "journal/filters.h"
-#include "sampling/frames.h"
-#include "sampling/keep.h"
 
 #include <limits.h>
 #include <string.h>
@@ -28,7 +30,9 @@ static struct table {
 } * table;
 
 static unsigned module_count, scan_number;
-unsigned modules_generation;
+unsigned modules_generation, modules_unloadings;
+static bool is_scanned;
+static const char *own_path;
 
 static struct module *module_at(unsigned place)
 {
@@ -107,7 +111,10 @@ static void find_fixed_parts(const struct elf_object *object, struct module *mod
 
 static void read_segments(const struct elf_object *object, struct module *module)
 {
-    *module = (struct module){.base = object->base};
+    *module = (struct module){.base = object->base,
+                              .segments = object->segments,
+                              .segment_count = (uint16_t)object->segment_count,
+                              .is_program = !*object->path};
     find_fixed_parts(object, module);
     for (const Elf64_Phdr *at = object->segments; at < object->segments + object->segment_count;
          at++) {
@@ -122,17 +129,43 @@ static void read_segments(const struct elf_object *object, struct module *module
     module->mark = PEEK_AS(uintptr_t, module->mark_address);
 }
 
-/* The program may change its folder, and the sealer has another. */
-static void find_path(const char *name, char path[PATH_MAX])
+static bool read_link(const char *name, char path[PATH_MAX])
 {
+    long length = syscall(SYS_readlinkat, AT_FDCWD, name, path, PATH_MAX - 1);
+    path[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
+static char *append_hex(char *end, uintptr_t number)
+{
+    for (int shift = (63 - __builtin_clzll(number | 1)) / 4 * 4; shift >= 0; shift -= 4)
+        *end++ = "0123456789abcdef"[number >> shift & 15];
+    return end;
+}
+
+static bool read_mapped_path(struct code_range code, char path[PATH_MAX])
+{
+    uintptr_t page = getauxval(AT_PAGESZ);
+    char name[64] = "/proc/self/map_files/";
+    char *end = append_hex(name + strlen(name), code.start & -page);
+    *end++ = '-';
+    append_hex(end, (code.start + code.size + page - 1) & -page);
+    return read_link(name, path);
+}
+
+/* The program may change its folder, and the sealer has another. */
+static void find_path(const struct elf_object *object, char path[PATH_MAX])
+{
+    const char *name = object->path;
+    bool is_link = strncmp(name, "/proc/", 6) == 0 || strncmp(name, "/dev/fd/", 8) == 0;
+    /* Since the loading, the folder may have changed, or the descriptor. */
+    if (!is_scanned && *name && (*name != '/' || is_link) &&
+        read_mapped_path(code_of(object), path))
+        return;
     long length = 0;
-    if (!*name || strncmp(name, "/proc/", 6) == 0 || strncmp(name, "/dev/fd/", 8) == 0) {
-        length =
-            syscall(SYS_readlinkat, AT_FDCWD, *name ? name : "/proc/self/exe", path, PATH_MAX - 1);
-        path[length > 0 ? length : 0] = '\0';
-        if (length > 0)
+    if (!*name || is_link) {
+        if (read_link(*name ? name : "/proc/self/exe", path))
             return;
-        length = 0;
     } else if (*name != '/' && (length = syscall(SYS_getcwd, path, PATH_MAX - 1)) > 0) {
         path[length - 1] = '/';
         name += strncmp(name, "./", 2) == 0 ? 2 : 0;
@@ -158,12 +191,9 @@ static char *room_for_path(void)
 
 static bool lies_beside_us(const char *path)
 {
-    static struct elf_object self;
-    if (!self.path && !elf_open_at(&self, &process))
-        return false;
-    const char *slash = strrchr(self.path, '/');
-    return slash && strncmp(path, self.path, (size_t)(slash + 1 - self.path)) == 0 &&
-           !strchr(path + (slash + 1 - self.path), '/');
+    const char *slash = own_path ? strrchr(own_path, '/') : NULL;
+    return slash && strncmp(path, own_path, (size_t)(slash + 1 - own_path)) == 0 &&
+           !strchr(path + (slash + 1 - own_path), '/');
 }
 
 static enum module_role role_of(const struct elf_object *object, const char *path)
@@ -209,10 +239,10 @@ static const char *name_to_open(const struct elf_object *object)
     return *object->path ? object->path : "/proc/self/exe";
 }
 
-static bool read_status(const struct elf_object *object, struct file_identity *file)
+static bool read_status(const char *name, struct file_identity *file)
 {
     struct stat status;
-    if (syscall(SYS_newfstatat, AT_FDCWD, name_to_open(object), &status, 0) < 0)
+    if (syscall(SYS_newfstatat, AT_FDCWD, name, &status, 0) < 0)
         return false;
     file->inode = status.st_ino;
     file->size = (uint64_t)status.st_size;
@@ -225,11 +255,11 @@ static struct module *add_module(const struct elf_object *object, struct module 
     char *path = room_for_path();
     if (!path)
         return NULL;
-    find_path(object->path, path);
+    find_path(object, path);
     module.path = path;
     module.role = role_of(object, path);
     if (module.role != MODULE_VDSO)
-        read_status(object, &module.file);
+        read_status(is_scanned || module.is_program ? name_to_open(object) : path, &module.file);
     int place = find_place(&module);
     if (place < 0 || !make_room_at(place))
         return NULL;
@@ -239,7 +269,7 @@ static struct module *add_module(const struct elf_object *object, struct module 
         module.record = slot->record;
     } else {
         paths += strlen(path) + 1;
-        if (module.role != MODULE_OWN)
+        if (is_scanned && module.role != MODULE_OWN)
             keep_if_fleeting(name_to_open(object), path, &module.file);
     }
     *slot = module;
@@ -263,7 +293,7 @@ static bool is_unchanged(const struct elf_object *object, const struct module *m
                          struct module *now)
 {
     return module->mark == now->mark &&
-           (now->file.build_id_size || !read_status(object, &now->file) ||
+           (now->file.build_id_size || !read_status(name_to_open(object), &now->file) ||
             (now->file.inode == module->file.inode &&
              now->file.changed_ns == module->file.changed_ns));
 }
@@ -316,13 +346,19 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *data)
 
 bool modules_start(void)
 {
-    return (table = memory_get(sizeof *table));
+    if (!table)
+        table = memory_get(sizeof *table);
+    return table;
 }
 
 bool modules_scan(module_visitor *visit)
 {
     static unsigned long long loads, unloads;
     struct scan scan = {visit, loads};
+    struct elf_object self;
+    is_scanned = true;
+    if (!own_path && elf_open_at(&self, &process))
+        own_path = self.path;
     if (dl_iterate_phdr(count_object, &scan))
         return false;
     scan.some_were_unloaded = scan.unloads != unloads;
@@ -336,7 +372,58 @@ bool modules_scan(module_visitor *visit)
         if (module_at(i)->seen_in_scan != scan_number)
             table->code[i].size = 0;
     __atomic_add_fetch(&modules_generation, 1, __ATOMIC_RELEASE);
+    __atomic_add_fetch(&modules_unloadings, scan.some_were_unloaded, __ATOMIC_RELEASE);
     return scan.some_were_unloaded;
+}
+
+void modules_end_scans(void)
+{
+    is_scanned = false;
+}
+
+bool modules_are_scanned(void)
+{
+    return is_scanned;
+}
+
+static int read_unloads(struct dl_phdr_info *info, size_t size, void *unloads)
+{
+    (void)size;
+    *(unsigned long long *)unloads = info->dlpi_subs;
+    return 1;
+}
+
+void modules_notice_load(void)
+{
+    static unsigned long long seen;
+    unsigned count = __atomic_load_n(&module_count, __ATOMIC_ACQUIRE);
+    if (!count || is_scanned)
+        return;
+    unsigned long long unloads = 0;
+    dl_iterate_phdr(read_unloads, &unloads);
+    if (unloads == seen)
+        return;
+    seen = unloads;
+    /* Those that are still there get their places back when they are next asked for. */
+    for (unsigned i = 0; i < count; i++)
+        __atomic_store_n(&table->code[i].size, 0, __ATOMIC_RELEASE);
+    __atomic_add_fetch(&modules_generation, 1, __ATOMIC_RELEASE);
+    __atomic_add_fetch(&modules_unloadings, 1, __ATOMIC_RELEASE);
+}
+
+static __attribute__((noinline)) struct module *discover(struct peeker *peeker, uintptr_t pc)
+{
+    struct elf_object object;
+    if (!own_path && link_maps_open_at(peeker, (uintptr_t)&process, &object))
+        own_path = object.path;
+    if (!link_maps_open_at(peeker, pc, &object) ||
+        pc - code_of(&object).start >= code_of(&object).size || !stacks_lock())
+        return NULL;
+    struct module *module = modules_start() ? find_or_add(&object, true) : NULL;
+    if (module && object.symbols)
+        python_examine(peeker, &object, module);
+    process_unlock();
+    return module;
 }
 
 const struct address_range *module_fixed_part_in(const struct module *module,
@@ -369,7 +456,14 @@ struct module *modules_find(struct peeker *peeker, uintptr_t pc)
         if (pc - table->code[i].start < __atomic_load_n(&table->code[i].size, __ATOMIC_ACQUIRE) &&
             module_is_loaded(peeker, module_at(i)))
             return module_at(i);
-    return NULL;
+    return is_scanned ? NULL : discover(peeker, pc);
+}
+
+bool module_open(const struct module *module, struct elf_object *object)
+{
+    return elf_open(object,
+                    &(struct dl_phdr_info){module->base, module->is_program ? "" : module->path,
+                                           module->segments, module->segment_count});
 }
 
 uint32_t module_record(struct module *module)

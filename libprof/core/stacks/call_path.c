@@ -1,4 +1,4 @@
-#include "sampling/call_path.h"
+#include "core/stacks/call_path.h"
 
 #include "core/thread.h"
 
@@ -42,7 +42,7 @@ void call_path_add_key(struct walker *walker, struct frame_key key)
         walker->keys[MOST_FRAMES - 1] = (struct frame_key){FRAME_NOTE, 0, NOTE_PARTIAL};
 }
 
-static struct stretch walk(struct walker *walker, uintptr_t python_top)
+static struct stretch walk(struct walker *walker, const struct fork_point *point)
 {
     struct stretch s = {walker};
     enum step step = STEP_TAKEN;
@@ -50,8 +50,10 @@ static struct stretch walk(struct walker *walker, uintptr_t python_top)
         step = unwind_step(&walker->unwinder, &walker->registers, &walker->natives[s.count++]);
     s.end = s.count;
     s.is_whole = step == STEP_AT_END;
-    s.python_count = python_read(&walker->python, &walker->unwinder.peeker, python_top,
-                                 walker->pythons, MOST_FRAMES);
+    /* Only now, as the steps may have been the first to meet the interpreter. */
+    struct peeker *peeker = &walker->unwinder.peeker;
+    uintptr_t top = point ? point->python_top : python_top(peeker);
+    s.python_count = python_read(&walker->python, peeker, top, walker->pythons, MOST_FRAMES);
     return s;
 }
 
@@ -164,7 +166,7 @@ static void add_callers_of_region(struct walker *walker, struct fork_link link)
         size_t count = walker->key_count;
         struct fork_link outer = link.point->outer;
         walker->registers = link.point->registers;
-        struct stretch s = walk(walker, link.point->python_top);
+        struct stretch s = walk(walker, link.point);
         add_stretch(&s, is_running(outer));
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
         if (!is_running(link))
@@ -175,12 +177,11 @@ static void add_callers_of_region(struct walker *walker, struct fork_link link)
 
 void call_path_add(struct walker *walker, enum path_end end)
 {
-    struct peeker *peeker = &walker->unwinder.peeker;
-    peek_begin(peeker, registers_sp(&walker->registers));
-    struct stretch s = walk(walker, python_top(peeker));
+    peek_begin(&walker->unwinder.peeker, registers_sp(&walker->registers));
+    struct stretch s = walk(walker, NULL);
     if (end == ENDS_AT_LEAF)
         name_hidden_leaf(&s);
-    else
+    else if (end != ENDS_IN_WRAPPER)
         leave_out_call(&s, end);
     add_stretch(&s, is_running(walker->link));
     add_callers_of_region(walker, walker->link);

@@ -1,7 +1,7 @@
 /* Reads memory that may not be there, with no fault: SIGSEGV belongs to the program. The kernel is
- * asked about each page, once a sample. Every function may change errno. */
-#ifndef SAMPLING_UNWIND_PEEK_H
-#define SAMPLING_UNWIND_PEEK_H
+ * asked about each page, once a walk. Every function may change errno. */
+#ifndef CORE_STACKS_PEEK_H
+#define CORE_STACKS_PEEK_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,7 +19,11 @@ struct peeker {
     uintptr_t pages[PEEK_PAGES]; /* known to be readable */
 };
 
-/* Whether this system tells readable pages from others. */
+/* Allows any address but the first page's. It asks nothing, and so is never written. */
+extern const struct peeker peeker_of_anything __attribute__((visibility("hidden")));
+#define PEEK_ANYTHING ((struct peeker *)&peeker_of_anything)
+
+/* Whether this system tells readable pages from others, and does so in silence. */
 bool peek_works(void);
 
 /* `top` is an address in the calling thread's stack, above the frames that matter. */
@@ -41,11 +45,11 @@ static inline bool peek_allows(struct peeker *peeker, uintptr_t address, size_t 
 #define PEEK_AS(type, address) \
     (((const struct __attribute__((packed, may_alias)) { type it; } *)(address))->it)
 
-static inline bool peek_word(struct peeker *peeker, uintptr_t address, uintptr_t *word)
+static inline bool peek_word(struct peeker *peeker, uintptr_t address, uintptr_t *value)
 {
-    if (!peek_allows(peeker, address, sizeof *word))
+    if (!peek_allows(peeker, address, sizeof *value))
         return false;
-    *word = PEEK_AS(uintptr_t, address);
+    *value = PEEK_AS(uintptr_t, address);
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* The DWARF expressions that call frames use: for realigned stacks, linkage tables and signals. */
-#include "sampling/unwind/bytes.h"
-#include "sampling/unwind/cfi.h"
+#include "core/stacks/bytes.h"
+#include "core/stacks/cfi.h"
 
 enum {
     STACK_WORDS = 8,

@@ -1,11 +1,11 @@
 /* Makes a thread's call path as a report is to show it: Python's frames in place of the
  * interpreter's, an MPI call in place of the library's, and a worker's below the thread that it
  * works for. It is safe in a signal handler, and may change errno. */
-#ifndef SAMPLING_CALL_PATH_H
-#define SAMPLING_CALL_PATH_H
+#ifndef CORE_STACKS_CALL_PATH_H
+#define CORE_STACKS_CALL_PATH_H
 
-#include "sampling/python/python.h"
-#include "sampling/unwind/unwind.h"
+#include "core/stacks/python.h"
+#include "core/stacks/unwind.h"
 
 enum {
     MOST_FRAMES = 512
@@ -24,7 +24,7 @@ struct fork_point {
     struct fork_link outer;
 };
 
-/* One thread's room for the work, which is too much for a signal handler's stack. */
+/* Room for the work, which is too much for a signal handler's stack. */
 struct walker {
     struct unwinder unwinder;
     struct python_reader python;
@@ -39,8 +39,9 @@ struct walker {
 
 enum path_end {
     ENDS_AT_LEAF,
-    ENDS_IN_MPI, /* where the library's frames are left out, */
-    ENDS_IN_GPU, /* and likewise the runtime's */
+    ENDS_IN_WRAPPER, /* of ours, which is left out */
+    ENDS_IN_MPI,     /* where the library's frames are left out, */
+    ENDS_IN_GPU,     /* and likewise the runtime's */
 };
 
 /* Adds the path to the keys that are there. */

@@ -1,6 +1,6 @@
 /* The registers of one frame, by their numbers in DWARF. */
-#ifndef SAMPLING_UNWIND_REGISTERS_H
-#define SAMPLING_UNWIND_REGISTERS_H
+#ifndef CORE_STACKS_REGISTERS_H
+#define CORE_STACKS_REGISTERS_H
 
 #include <stdbool.h>
 #include <stdint.h>

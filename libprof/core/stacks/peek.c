@@ -1,6 +1,8 @@
-#include "sampling/unwind/peek.h"
+#include "core/stacks/peek.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,6 +11,8 @@ enum {
     MOST_BYTES = 1 << 20,
     KERNEL_SIGSET_BYTES = 8,
 };
+
+const struct peeker peeker_of_anything = {.stack_low = PAGE, .stack_top = UINTPTR_MAX};
 
 /* The kernel reads the mask before it finds the request to be nonsense. */
 static bool is_readable(uintptr_t page)
@@ -19,6 +23,10 @@ static bool is_readable(uintptr_t page)
 
 bool peek_works(void)
 {
+    /* Valgrind would print a complaint at each probe. */
+    const char *preloaded = getenv("LD_PRELOAD");
+    if (preloaded && strstr(preloaded, "vgpreload"))
+        return false;
     char here;
     return is_readable((uintptr_t)&here & -PAGE) && !is_readable(0);
 }
