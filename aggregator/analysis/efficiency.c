@@ -39,7 +39,9 @@ struct efficiency efficiency_of(const struct table *ranks)
 
     result.mean_compute_s = fmin(all_compute_s / counted, result.max_compute_s);
     result.load_balance = result.mean_compute_s / result.max_compute_s;
-    if (!any_uses_mpi) { /* it may have been used where we could not see it */
+    if (!any_uses_mpi) {                 /* it may have been used where we could not see it */
+        result.slowest_rank = NOT_KNOWN; /* nobody waits for it */
+        result.slowest_node = "";
         result.communication = result.parallel = result.mpi_share = NAN;
         return result;
     }

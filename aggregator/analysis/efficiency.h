@@ -8,8 +8,8 @@
 /* Where some ranks use MPI, only those count in any efficiency. */
 bool any_rank_uses_mpi(const struct table *ranks);
 
-/* Where no rank uses MPI, there is only the load balance of their run times. The result points
- * into `ranks`. */
+/* Where no rank uses MPI, there is only the load balance of their run times, and no slowest rank.
+ * The result points into `ranks`. */
 struct efficiency efficiency_of(const struct table *ranks);
 
 /* From 0 to 1, whatever the rounding; NaN if either is not known, or the whole is 0. */

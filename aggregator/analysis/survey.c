@@ -13,15 +13,15 @@
 enum {
     NAME_COLUMNS = 32,
     PATH_DEPTH_SHOWN = 3,
-    LEAST_RANKS_WITH_MASTER = 3,
 };
 
-/* Shares of the window, or of the others' mean compute time. */
+/* Shares of the window. */
 #define STUCK_SHARE 0.1
 #define PAUSE_DIFFERENCE_SHARE 0.05
-#define MASTER_SHARE 0.1
 /* Of their run time. Most MPIs keep a waiting rank on its CPU. */
 #define USUAL_CPU_SHARE 0.75
+/* About what the kernel gives a task before the next has its turn. */
+#define TIME_SLICE_S 4e-3
 
 static struct call_totals *totals_of(struct survey *s, const struct tree_key *call)
 {
@@ -83,23 +83,17 @@ static void find_gaps(struct survey *s)
     }
 }
 
-static void find_master(struct survey *s)
+static void find_lives(struct survey *s)
 {
-    const struct rank_row *first = s->step->ranks.rows;
-    double others = 0, others_s = 0, least_s = INFINITY;
+    s->has_split = s->roles.workers > 0;
     FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks) {
-        double compute_s = survey_compute_s(s, rank);
-        if (rank == first || isnan(compute_s))
-            continue;
-        others++;
-        others_s += compute_s;
-        least_s = fmin(least_s, compute_s);
+        s->has_split &= !is_worker(&s->roles, rank) || rank_has_split(rank);
+        s->ran_launcher |= rank->evidence.ran_launcher > 0;
+        s->is_interactive |= rank->evidence.is_interactive > 0;
+        s->run_s = fmax(s->run_s, rank->elapsed_s - rank_part_s(rank, SPLIT_SUSPENDED));
     }
-    if (others + 1 < LEAST_RANKS_WITH_MASTER || first->rank != 0 || !first->uses_mpi)
-        return;
-    double little_s = MASTER_SHARE * others_s / others;
-    if (survey_compute_s(s, first) < little_s && least_s >= little_s)
-        s->master = first;
+    s->recorded_s = s->run_s - s->digest->paused_s;
+    s->unbooked_s = s->run_s;
 }
 
 static void find_crowding(struct survey *s)
@@ -115,6 +109,20 @@ static void find_crowding(struct survey *s)
     }
 }
 
+/* How much of `mpi_s` comes of lacking a CPU: all of it, once ranks lack one half the time. But a
+ * rank that lacks one while it has nothing to do but wait loses nothing, so a call can be late only
+ * by one turn, or by its peer's wait outside MPI. */
+static double cpu_delay_s(const struct survey *s, double mpi_s)
+{
+    double share = 0;
+    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
+        share += is_worker(&s->roles, rank) ? rank_starved_share(rank) / s->roles.workers : 0;
+    double calls = fmax((double)s->collectives.calls, 0) + fmax((double)s->point_to_point.calls, 0);
+    return fmin(fmin(share / (1 - share), 1) * mpi_s,
+                TIME_SLICE_S * calls / (double)s->digest->ranks +
+                    s->losses.of[LOSS_CPU_WAIT].own_s);
+}
+
 /* The busiest rank waits for no slower one, unless that one is waiting for a CPU. */
 static void split_mpi_time(struct survey *s)
 {
@@ -122,38 +130,37 @@ static void split_mpi_time(struct survey *s)
     if (isnan(e->communication))
         return;
     double mpi_s = fmax(e->window_s - e->max_compute_s, 0);
-    double for_cpu_s = fmin((s->crowding - 1) * s->digest->efficiency.max_compute_s, mpi_s);
-    s->mpi_left_s = mpi_s - for_cpu_s;
-    s->waiting_s = e->max_compute_s - e->mean_compute_s + for_cpu_s;
+    s->cpu_delay_s =
+        s->has_split ? cpu_delay_s(s, mpi_s) : fmin((s->crowding - 1) * e->max_compute_s, mpi_s);
+    s->mpi_left_s = mpi_s - s->cpu_delay_s;
+    s->waiting_s = e->max_compute_s - e->mean_compute_s + s->cpu_delay_s;
 }
 
 void survey_create(struct survey *survey, const struct profile *step,
                    const struct rank_analysis *ranks, const struct node_usages *nodes)
 {
-    const struct digest_row *digest = step_digest(step);
-    *survey = (struct survey){step,
-                              digest,
-                              ranks,
-                              nodes,
-                              .recorded_s = digest->elapsed_s - digest->paused_s,
-                              .uses_devices = step_has_kinds(step, KIND_KERNEL, KIND_MEMSET),
-                              .unbooked_s = digest->elapsed_s};
+    *survey = (struct survey){step, step_digest(step), ranks, nodes,
+                              .uses_devices = step_has_kinds(step, KIND_KERNEL, KIND_MEMSET)};
+    roles_create(step, &survey->roles);
+    find_lives(survey);
+    losses_create(step, &survey->roles, survey->recorded_s, &survey->losses);
     total_calls(survey);
     find_gaps(survey);
-    find_master(survey);
     find_crowding(survey);
     split_mpi_time(survey);
 }
 
 void survey_destroy(struct survey *survey)
 {
+    losses_destroy(&survey->losses);
+    roles_destroy(&survey->roles);
     names_destroy(&survey->texts);
 }
 
 bool survey_knows_compute(const struct survey *s)
 {
-    return s->digest->efficiency.slowest_rank != NOT_KNOWN && s->digest->ranks > 1 &&
-           !s->is_filtered && !s->is_stuck && !s->pauses_differ && !s->is_pinned;
+    return !isnan(s->digest->efficiency.communication) && s->digest->ranks > 1 && !s->is_filtered &&
+           !s->is_stuck && !s->pauses_differ && !s->is_pinned;
 }
 
 bool survey_had(const struct survey *s, unsigned feature)
@@ -161,10 +168,17 @@ bool survey_had(const struct survey *s, unsigned feature)
     return features_added(profile_launch(s->step)->features) & feature;
 }
 
+bool survey_uses_openmp(const struct survey *s)
+{
+    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
+        if (rank->openmp.threads > 0)
+            return true;
+    return false;
+}
+
 double survey_compute_s(const struct survey *s, const struct rank_row *rank)
 {
-    bool counts = rank != s->master && (rank->uses_mpi || !s->digest->uses_mpi);
-    return counts ? rank->window_s - rank->mpi_s : NAN;
+    return is_worker(&s->roles, rank) ? rank_work_s(&s->losses, rank) : NAN;
 }
 
 static const char *keep(struct survey *s, char *text)
@@ -204,6 +218,15 @@ const char *say_region(struct survey *s, int64_t row)
     return say(s, "\"%s%s\"", first ? "..." : "", path);
 }
 
+const char *say_servers(struct survey *s)
+{
+    const struct rank_set *servers = &s->roles.servers;
+    if (!servers->count)
+        return "";
+    return say(s, ", without %s, which only serve%s the others", say_ranks(s, servers),
+               servers->count == 1 ? "s" : "");
+}
+
 /* NaN unless every rank's CPU time is whole. */
 static double cpu_share(const struct survey *s)
 {
@@ -217,8 +240,10 @@ const char *say_crowding(struct survey *s)
 {
     if (s->crowding > 1)
         return say(s, " A node has %.3g ranks to a CPU, which adds to this.", s->crowding);
-    /* Ranks may sleep while their GPUs work, and tasks with no MPI have nobody to spin for. */
-    if (!s->digest->uses_mpi || s->uses_devices || !(cpu_share(s) < USUAL_CPU_SHARE))
+    /* A split tells these causes apart. Ranks may sleep while their GPUs work, and tasks with no
+     * MPI have nobody to spin for. */
+    if (s->has_split || !s->digest->uses_mpi || s->uses_devices ||
+        !(cpu_share(s) < USUAL_CPU_SHARE))
         return "";
     return say(s,
                " The ranks were on a CPU for only %s of the run: they sleep, wait for files, or "

@@ -3,6 +3,7 @@
 #define ANALYSIS_SURVEY_H
 
 #include "analysis/analysis.h"
+#include "analysis/losses.h"
 #include "analysis/rule.h"
 #include "analysis/usage.h"
 #include "journal/environment.h"
@@ -35,22 +36,28 @@ struct survey {
     const struct digest_row *digest;
     const struct rank_analysis *ranks;
     const struct node_usages *nodes;
-    double recorded_s; /* the elapsed time, less pauses */
+    double run_s;      /* the elapsed time, less suspension */
+    double recorded_s; /* that, less pauses */
 
     /* What is known. */
     bool lacks_ranks; /* some are missing or were not instrumented */
-    bool is_filtered; /* some MPI calls count as compute */
+    bool is_filtered; /* some MPI calls count as work */
     bool is_stuck;    /* it ended after long in one MPI call */
     bool pauses_differ;
-    bool uses_devices;             /* so its CPUs may be meant to wait */
-    const struct rank_row *master; /* a first rank that only waits, or NULL */
-    double crowding;               /* the most ranks to a CPU on any node, if above 1; else 1 */
+    bool uses_devices;   /* so its CPUs may be meant to wait */
+    bool has_split;      /* every worker's was measured */
+    bool ran_launcher;   /* so its cores may have been at work for another step */
+    bool is_interactive; /* it waits for its user, and so loses nothing */
+    double crowding;     /* the most ranks to a CPU on any node, if above 1; else 1 */
     struct call_totals collectives, point_to_point, file_io;
+    struct roles roles;
+    struct losses losses;
 
     /* What no earlier rule has put down to a cause. Rules that hold take from these. */
-    double unbooked_s; /* of the elapsed time */
-    double mpi_left_s; /* of the time that even the busiest rank spent in MPI */
-    double waiting_s;  /* the mean time in MPI that is put down to other ranks' being late */
+    double unbooked_s;  /* of `run_s` */
+    double mpi_left_s;  /* of the time that even the busiest rank spent in MPI */
+    double waiting_s;   /* the mean time in MPI that is put down to other ranks' being late */
+    double cpu_delay_s; /* the part of that in which they wait for their turn on a CPU */
     double booked_s[AT_RISK];
     bool is_pinned; /* which spoils all the ranks' times */
 
@@ -67,7 +74,10 @@ bool survey_knows_compute(const struct survey *survey);
 /* Whether the run had a FEATURE_, which advice must then not ask for. */
 bool survey_had(const struct survey *survey, unsigned feature);
 
-/* NaN for a rank that does not count: one that was not measured, is outside MPI, or the master. */
+/* Whether some rank has an OpenMP runtime at work, and so heeds its variables. */
+bool survey_uses_openmp(const struct survey *survey);
+
+/* As rank_work_s has it; NaN for a rank that is no worker. */
 double survey_compute_s(const struct survey *survey, const struct rank_row *rank);
 
 /* Each returns text that lasts as long as the survey. */
@@ -75,6 +85,9 @@ const char *say(struct survey *survey, const char *format, ...) PRINTF_LIKE(2, 3
 const char *say_name(struct survey *survey, const char *name); /* printable, and cut short */
 const char *say_ranks(struct survey *survey, const struct rank_set *set);
 const char *say_region(struct survey *survey, int64_t row); /* as "main > solve", in quotes */
+
+/* As ", without rank 0, which only serves the others"; "" if there is no server. */
+const char *say_servers(struct survey *survey);
 
 /* A sentence to end the evidence with, after a space, if the ranks lack CPUs; else "". */
 const char *say_crowding(struct survey *survey);

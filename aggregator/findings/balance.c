@@ -1,7 +1,9 @@
-/* The rules on ranks that compute for longer than others: a slow node, and load imbalance. */
+/* The rules on ranks that work for longer than others: a slow node, and load imbalance. Only the
+ * workers of one program are compared. */
 #include "findings/rules.h"
 
 #include "sources/samples/tables.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,11 +17,14 @@ enum {
 /* Shares of a slow node's excess: how much its own ranks, and the other nodes, may differ. */
 #define MOST_SPREAD_WITHIN 0.2
 #define MOST_SPREAD_OF_REST (1.0 / 3)
-/* Of the longest compute time to the mean. Taking turns on CPUs is uneven in itself. */
+/* Of the longest compute time to the mean. Taking turns on CPUs is uneven in itself, and only a
+ * split leaves that out. */
 #define CROWDED_IMBALANCE_FACTOR 1.5
 /* Of the imbalance, for a region or a function to be named. */
 #define LEAST_REGION_SHARE 0.2
 #define MOST_OF_EXCESS 0.7
+/* Of the recorded time, for the busy rank's time in files to be worth a word. */
+#define WRITER_SHARE 0.02
 
 struct compute_times {
     double count, sum_s, squares, max_s;
@@ -40,6 +45,41 @@ static double mean_of(const struct compute_times *times)
     return times->sum_s / times->count;
 }
 
+static double work_in_program_s(const struct survey *s, const struct rank_row *rank, size_t program)
+{
+    return role_of(&s->roles, rank)->program == program ? survey_compute_s(s, rank) : NAN;
+}
+
+/* The program whose busiest rank sets the pace, and the one that has least to do. */
+struct program_times {
+    struct compute_times all, of[MOST_PROGRAMS];
+    size_t busiest, lightest;
+};
+
+static struct program_times time_programs(const struct survey *s)
+{
+    struct program_times times = {0};
+    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks) {
+        add_time(&times.all, survey_compute_s(s, rank));
+        add_time(&times.of[role_of(&s->roles, rank)->program], survey_compute_s(s, rank));
+    }
+    for (size_t i = 1; i < s->roles.programs.count; i++) {
+        if (times.of[i].max_s > times.of[times.busiest].max_s)
+            times.busiest = i;
+        if (mean_of(&times.of[i]) < mean_of(&times.of[times.lightest]))
+            times.lightest = i;
+    }
+    return times;
+}
+
+/* Only a split shows that the time outside MPI is work. */
+static const char *say_works(const struct survey *s, bool is_plural)
+{
+    if (s->has_split)
+        return is_plural ? "compute" : "computes";
+    return is_plural ? "are outside MPI" : "is outside MPI";
+}
+
 struct timed_node {
     const struct node_usage *node;
     struct compute_times times;
@@ -55,11 +95,12 @@ static int compare_slowest_first(const void *first, const void *second)
 /* Returns the nodes that have ranks which count, slowest first. */
 static struct timed_node *time_nodes(const struct survey *s, size_t *count)
 {
+    size_t program = time_programs(s).busiest;
     struct timed_node *nodes = xcalloc(s->nodes->count, sizeof *nodes);
     for (size_t i = 0; i < s->nodes->count; i++) {
         struct timed_node timed = {&s->nodes->all[i]};
         for (size_t at = 0; at < timed.node->count; at++)
-            add_time(&timed.times, survey_compute_s(s, timed.node->ranks[at]));
+            add_time(&timed.times, work_in_program_s(s, timed.node->ranks[at], program));
         if (isfinite(mean_of(&timed.times)))
             nodes[(*count)++] = timed;
     }
@@ -112,9 +153,9 @@ static void describe_slow_nodes(struct survey *s, const struct timed_node *nodes
     finding->title = slow == 1 ? say(s, "Node %s is slow, and holds up the rest", names)
                                : say(s, "%s nodes are slow, and hold up the rest", COUNT(slow));
     finding->evidence =
-        say(s, "All %s ranks on %s compute for about %s, against %s on a typical node.",
-            COUNT(nodes->times.count), say_name(s, nodes->node->name), TIME(mean_of(&nodes->times)),
-            TIME(mean_of(&usual->times)));
+        say(s, "All %s ranks on %s %s for about %s, against %s on a typical node.",
+            COUNT(nodes->times.count), say_name(s, nodes->node->name), say_works(s, true),
+            TIME(mean_of(&nodes->times)), TIME(mean_of(&usual->times)));
     if ((int64_t)nodes->node->count > usual_ranks)
         finding->next_step =
             say(s,
@@ -129,6 +170,18 @@ static void describe_slow_nodes(struct survey *s, const struct timed_node *nodes
                 names, more);
 }
 
+/* The longest that any worker waits in MPI, but for what the losses have caused. */
+static double longest_skew_s(const struct survey *s)
+{
+    double longest_s = 0;
+    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
+        if (is_worker(&s->roles, rank))
+            longest_s = fmax(longest_s, rank->mpi_s + fmax(rank->finalize_s, 0));
+    for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++)
+        longest_s -= s->losses.of[kind].caused_s;
+    return longest_s;
+}
+
 static void find_slow_node(struct survey *s, struct finding_row *finding)
 {
     if (!survey_knows_compute(s))
@@ -140,7 +193,7 @@ static void find_slow_node(struct survey *s, struct finding_row *finding)
         double max_s[2] = {0};
         for (size_t i = 0; i < count; i++)
             max_s[i < slow] = fmax(max_s[i < slow], nodes[i].times.max_s);
-        finding->stake_s = max_s[true] - max_s[false];
+        finding->stake_s = fmin(max_s[true] - max_s[false], longest_skew_s(s));
         describe_slow_nodes(s, nodes, slow, count, finding);
     }
     free(nodes);
@@ -175,6 +228,9 @@ static const struct symbol_row *most_uneven_function(const struct survey *s,
                                                      const struct rank_set *busy, double stake_s,
                                                      const struct spread **time)
 {
+    /* Without samples, functions have only the time of their costly calls. */
+    if (!survey_had(s, FEATURE_SAMPLE))
+        return NULL;
     const struct symbol_row *by_self = NULL, *by_total = NULL;
     double most_s = 0;
     for (int pass = 0; pass < 2; pass++) {
@@ -199,26 +255,40 @@ static const struct symbol_row *most_uneven_function(const struct survey *s,
     return is_own ? by_self : by_total;
 }
 
+static const char *how_to_find_the_place(const struct survey *s)
+{
+    bool has_regions = false;
+    FOR_EACH_ROW (const struct merged_row, row, &s->step->tree)
+        has_regions |= row->key.kind == KIND_REGION;
+    if (survey_had(s, FEATURE_SAMPLE))
+        return " jobprof report --table functions shows what each rank computes.";
+    return has_regions ? " To see where it arises, run with --profile=sample."
+                       : " To see where it arises, run with --profile=sample, or mark phases with "
+                         "jobprof_begin and jobprof_end.";
+}
+
 static const char *imbalance_advice(struct survey *s, const struct rank_set *busy, bool has_place)
 {
-    if (!s->digest->uses_mpi)
-        return "Give the tasks equal work, or run them as a job array, which frees each one's "
-               "cores when it ends.";
-    const char *own = program_advice(s, TROUBLE_IMBALANCE);
-    bool is_first_alone = busy->count == 1 && busy->ranks[0] == 0;
+    const char *own = program_advice(s, TROUBLE_IMBALANCE), *on_output = "";
+    /* Formatting text is work, so even a split does not show all that output costs. */
+    const struct rank_row *writer = s->losses.of[LOSS_FILES].worst;
+    bool knows_files = s->has_split && survey_had(s, FEATURE_IO);
+    if (busy->count == 1 && busy->ranks[0] == 0 && !knows_files)
+        on_output = " If rank 0 does all the output, write less often.";
+    else if (busy->count == 1 && writer && writer->rank == busy->ranks[0] &&
+             s->losses.of[LOSS_FILES].worst_s > WRITER_SHARE * s->recorded_s)
+        on_output = " That rank also spends most time in files: if its work is to format the "
+                    "output, write less often.";
     return say(s, "%s%s%s",
                own ? own
                    : "Turn on the program's load balancing, or divide the problem differently.",
-               is_first_alone ? " If rank 0 does all the output, write less often." : "",
-               own || has_place ? ""
-                                : " To see where it arises, run with --profile=sample, or mark "
-                                  "phases with jobprof_begin and jobprof_end.");
+               on_output, own || has_place ? "" : how_to_find_the_place(s));
 }
 
 static void describe_imbalance(struct survey *s, const struct compute_times *times,
-                               const struct rank_set *busy, struct finding_row *finding)
+                               const struct rank_row *busiest, const struct rank_set *busy,
+                               struct finding_row *finding)
 {
-    const struct efficiency *e = &s->digest->efficiency;
     int64_t region = most_uneven_region(s, busy, LEAST_REGION_SHARE * finding->stake_s);
     const char *place = "", *detail = "";
     if (region != NOT_KNOWN) {
@@ -233,40 +303,74 @@ static void describe_imbalance(struct survey *s, const struct compute_times *tim
     if (function) {
         const char *name = say_name(s, function->key.name);
         place = *place ? say(s, "%s, in %s", place, name) : say(s, " in %s", name);
-        detail = say(
-            s,
-            "%s The function %s differs most: %s of CPU time on rank %lld, against a mean of %s.",
-            detail, name, TIME(time->max), (long long)time->max_rank, TIME(time->mean));
+        detail = say(s, "%s The function %s differs most: %s on rank %lld, against a mean of %s.",
+                     detail, name, TIME(time->max), (long long)time->max_rank, TIME(time->mean));
     }
     finding->title = say(s, "Load imbalance%s: the others wait for %s", place, say_ranks(s, busy));
-    finding->evidence =
-        say(s, "Rank %lld on %s computes for %s, against a mean of %s%s.%s%s",
-            (long long)e->slowest_rank, say_name(s, e->slowest_node), TIME(times->max_s),
-            TIME(mean_of(times)), s->master ? " without rank 0, which only waits" : "", detail,
-            say_crowding(s));
+    const char *program = s->roles.programs.items[role_of(&s->roles, busiest)->program];
+    finding->evidence = say(
+        s, "Rank %lld on %s %s for %s, against a mean of %s%s%s.%s%s", (long long)busiest->rank,
+        say_name(s, busiest->node), say_works(s, false), TIME(times->max_s), TIME(mean_of(times)),
+        s->roles.programs.count > 1 ? say(s, " in %s", say_name(s, program)) : "", say_servers(s),
+        detail, say_crowding(s));
     finding->next_step = imbalance_advice(s, busy, *place);
+}
+
+static void find_uneven_ranks(struct survey *s, const struct program_times *programs,
+                              struct finding_row *finding)
+{
+    const struct compute_times *times = &programs->of[programs->busiest];
+    const struct rank_row *busiest = NULL;
+    struct rank_set busy = {0};
+    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks) {
+        double work_s = work_in_program_s(s, rank, programs->busiest);
+        if (work_s > (mean_of(times) + times->max_s) / 2)
+            rank_set_add(&busy, rank->rank);
+        if (!busiest && work_s >= times->max_s)
+            busiest = rank;
+    }
+    if (busy.count && busiest) {
+        finding->stake_s = fmin(times->max_s - mean_of(times), s->losses.skew_s);
+        describe_imbalance(s, times, busiest, &busy, finding);
+    }
+    free(busy.ranks);
+}
+
+/* Each program may be even in itself, and have the wrong share of the ranks. */
+static void find_uneven_programs(struct survey *s, const struct program_times *programs,
+                                 struct finding_row *finding)
+{
+    const struct compute_times *busy = &programs->of[programs->busiest];
+    const struct compute_times *light = &programs->of[programs->lightest];
+    const char *busy_name = say_name(s, s->roles.programs.items[programs->busiest]);
+    const char *light_name = say_name(s, s->roles.programs.items[programs->lightest]);
+    finding->stake_s = fmin(mean_of(busy) - mean_of(&programs->all), s->losses.skew_s);
+    finding->title = say(s, "The program %s waits for the program %s", light_name, busy_name);
+    finding->evidence =
+        say(s, "A rank of %s %s for %s, and one of %s for %s. They have %s and %s rank%s.",
+            busy_name, say_works(s, false), TIME(mean_of(busy)), light_name, TIME(mean_of(light)),
+            COUNT(busy->count), COUNT(light->count), plural((int64_t)light->count));
+    double both = busy->count + light->count;
+    double fair = fmin(round(both * busy->sum_s / (busy->sum_s + light->sum_s)), both - 1);
+    finding->next_step =
+        fair > busy->count ? say(s, "Share the ranks out by the work: try %s for %s and %s for %s.",
+                                 COUNT(fair), busy_name, COUNT(both - fair), light_name)
+                           : say(s, "Give %s more ranks, or more cores for each.", busy_name);
 }
 
 static void find_imbalance(struct survey *s, struct finding_row *finding)
 {
     if (!survey_knows_compute(s) || s->booked_s[OF_SKEW] > 0)
         return;
-    struct compute_times times = {0};
-    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
-        add_time(&times, survey_compute_s(s, rank));
-    double mean_s = mean_of(&times);
-    if (s->crowding > 1 && times.max_s < CROWDED_IMBALANCE_FACTOR * mean_s)
+    struct program_times programs = time_programs(s);
+    const struct compute_times *times = &programs.of[programs.busiest];
+    if (!s->has_split && s->crowding > 1 &&
+        times->max_s < CROWDED_IMBALANCE_FACTOR * mean_of(&programs.all))
         return;
-
-    struct rank_set busy = {0};
-    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
-        if (survey_compute_s(s, rank) > (mean_s + times.max_s) / 2)
-            rank_set_add(&busy, rank->rank);
-    if (busy.count) {
-        finding->stake_s = times.max_s - mean_s;
-        describe_imbalance(s, &times, &busy, finding);
-    }
-    free(busy.ranks);
+    if (mean_of(times) - mean_of(&programs.all) > times->max_s - mean_of(times))
+        find_uneven_programs(s, &programs, finding);
+    else
+        find_uneven_ranks(s, &programs, finding);
 }
 
 const struct rule balance_rules[] = {

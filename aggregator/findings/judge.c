@@ -35,7 +35,7 @@ static int compare_findings(const void *first, const void *second)
     return order ? order : strcmp(a->rule, b->rule);
 }
 
-static void set_verdict(struct digest_row *digest, const struct survey *s, size_t findings)
+static void set_verdict(struct digest_row *digest, struct survey *s, size_t findings)
 {
     bool is_healthy = false;
     const char *verdict =
@@ -51,13 +51,13 @@ static void apply(struct survey *s, const struct rule *rules, enum stage stage, 
     /* Ranks that were saved at different times would look uneven. */
     int64_t unfinished = s->digest->checkpoint_ranks;
     bool is_comparable = !unfinished || unfinished == s->digest->ranks;
+    bool judges_time = s->recorded_s >= LEAST_JUDGED_S && is_comparable && !s->is_interactive;
     for (const struct rule *rule = rules; rule && rule->name; rule++) {
         struct finding_row finding = {rule->name, .is_risk = rule->account == AT_RISK};
-        if (rule->stage == stage &&
-            (finding.is_risk || (s->recorded_s >= LEAST_JUDGED_S && is_comparable)))
+        if (rule->stage == stage && (finding.is_risk || judges_time))
             rule->find(s, &finding);
         if (book(s, rule, &finding)) {
-            finding.share = finding.stake_s / s->digest->elapsed_s;
+            finding.share = finding.stake_s / s->run_s;
             table_append(found, &finding);
         }
     }
@@ -66,7 +66,8 @@ static void apply(struct survey *s, const struct rule *rules, enum stage stage, 
 void judge_step(struct profile *step, const struct rank_analysis *ranks,
                 const struct node_usages *nodes)
 {
-    static const struct rule *const own[] = {resource_rules, balance_rules, mpi_rules};
+    static const struct rule *const own[] = {resource_rules, cpu_rules,     file_rules,
+                                             blocked_rules,  balance_rules, mpi_rules};
     struct survey survey;
     survey_create(&survey, step, ranks, nodes);
     struct table found = {&finding_schema};

@@ -1,4 +1,6 @@
 /* The rules on time in MPI: start-up, files, tiny messages, collectives and other messages. */
+#include "findings/files.h"
+#include "findings/loss.h"
 #include "findings/rules.h"
 
 #include "journal/call_classes.h"
@@ -23,7 +25,12 @@ enum {
 /* Of the window, where ranks outnumber CPUs and so wait in any case. */
 #define CROWDED_COLLECTIVE_SHARE (1.0 / 3)
 
-#define SEE_TIMELINE "To see who waits for whom, run with --profile=trace and use jobprof export."
+static const char *see_timeline(const struct survey *s)
+{
+    return survey_had(s, FEATURE_TRACE)
+               ? "The timeline that jobprof export writes shows who waits for whom."
+               : "To see who waits for whom, run with --profile=trace and use jobprof export.";
+}
 
 static const struct merged_row *longest_pmix_call(const struct survey *s)
 {
@@ -100,19 +107,23 @@ static const char *say_top_call(struct survey *s, const struct merged_row *call)
             say_name(s, call->key.name), TIME(call->time.mean), COUNT(calls), plural(calls),
             bytes > 0 && calls > 0 ? say(s, "%s and ", SIZE(bytes / calls)) : "",
             TIME(call->time.sum / (double)calls));
-    if (!place || place->key.parent == NOT_KNOWN)
+    if (place && place->key.parent != NOT_KNOWN)
+        text = say(s, "%s, chiefly in %s", text, say_region(s, place->key.parent));
+    struct where where;
+    if (!find_site(s, SITE_OF_MPI, call->key.name, call->time.sum, &where))
         return text;
-    return say(s, "%s, chiefly in %s", text, say_region(s, place->key.parent));
+    return say(s, "%s. The costliest is made in %s", text, say_site(s, &where));
 }
 
 /* One rank's time in files holds up all, but collective access also takes in the wait for a rank
  * that computes longer. */
 static double file_stake_s(const struct survey *s)
 {
-    double least_compute_s = INFINITY;
+    double least_outside_s = INFINITY;
     FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
-        least_compute_s = fmin(least_compute_s, survey_compute_s(s, rank));
-    double longest_wait_s = s->digest->efficiency.max_compute_s - least_compute_s;
+        if (is_worker(&s->roles, rank))
+            least_outside_s = fmin(least_outside_s, rank->window_s - rank->mpi_s);
+    double longest_wait_s = s->digest->efficiency.max_compute_s - least_outside_s;
     return fmax(s->file_io.min_s, s->file_io.max_s - longest_wait_s);
 }
 
@@ -137,8 +148,8 @@ static void find_file_io(struct survey *s, struct finding_row *finding)
         return;
     finding->stake_s = file_stake_s(s);
     finding->title = "Much time goes into MPI-IO";
-    finding->evidence = say(s, "A rank spends %s in MPI-IO, on average. %s.", TIME(io->mean_s),
-                            say_top_call(s, io->top));
+    finding->evidence = say(s, "A rank spends %s in MPI-IO, on average. %s.%s", TIME(io->mean_s),
+                            say_top_call(s, io->top), say_mpi_file(s));
     finding->next_step = file_advice(io);
 }
 
@@ -201,8 +212,11 @@ static const char *collective_advice(struct survey *s, const struct merged_row *
         return say(s, "These calls move %s in all. Run on fewer %s, or send less or less often.",
                    SIZE(larger_way(call)), fewer);
     if (call->time.sum > QUICK_COLLECTIVE_S * (double)call->totals.calls)
-        return "The calls move little data, so the ranks probably reach them at different times. "
-               "Run on fewer ranks, or even out the work between calls. " SEE_TIMELINE;
+        return say(
+            s,
+            "The calls move little data, so the ranks probably reach them at different times. "
+            "Run on fewer ranks, or even out the work between calls. %s",
+            see_timeline(s));
     if (class == CALL_BARRIER)
         return "Run on fewer ranks or, in the source, take out barriers that the result does not "
                "depend on.";
@@ -226,15 +240,17 @@ static void find_collective_waits(struct survey *s, struct finding_row *finding)
     finding->next_step = collective_advice(s, family->top);
 }
 
-static const char *message_advice(const struct survey *s, const struct merged_row *call)
+static const char *message_advice(struct survey *s, const struct merged_row *call)
 {
     double calls_per_s =
         (double)call->totals.calls / (double)s->digest->ranks / s->digest->efficiency.window_s;
     if (call_meaning(call->key.name).class == CALL_POLL && calls_per_s >= FLOOD_MESSAGES_PER_S)
         return "The ranks keep asking whether a message has come, and each question takes time. "
                "Run on fewer ranks or, in the source, do more work between these calls.";
-    return "Run on fewer ranks or a larger problem, so that each rank computes more between "
-           "messages. " SEE_TIMELINE;
+    return say(s,
+               "Run on fewer ranks or a larger problem, so that each rank computes more between "
+               "messages. %s",
+               see_timeline(s));
 }
 
 static void find_point_to_point_waits(struct survey *s, struct finding_row *finding)

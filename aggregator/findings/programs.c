@@ -3,6 +3,8 @@
 
 #include <fnmatch.h>
 
+#define LAMMPS_OUTPUT "In LAMMPS, raise the intervals of the commands dump, restart and thermo."
+
 static const struct hint {
     const char *executable; /* a pattern */
     enum trouble trouble;
@@ -14,6 +16,14 @@ static const struct hint {
      "In GROMACS, try another number of PME ranks (mdrun -npme), and -dlb yes."},
     {"gmx_mpi*", TROUBLE_ALL_TO_ALL,
      "In GROMACS, mdrun -npme leaves these calls to a few PME ranks."},
+    {"lmp", TROUBLE_OUTPUT, LAMMPS_OUTPUT},
+    {"lmp_*", TROUBLE_OUTPUT, LAMMPS_OUTPUT},
+    {"gmx*", TROUBLE_OUTPUT,
+     "In GROMACS, raise nstxout, nstvout, nstfout, nstenergy and nstlog in the .mdp file, or set "
+     "the first three to 0 and use nstxout-compressed."},
+    {"*Foam", TROUBLE_OUTPUT,
+     "In OpenFOAM's controlDict, raise writeInterval and set writeFormat binary. In parallel, "
+     "-fileHandler collated writes fewer files."},
     {"pw.x", TROUBLE_ALL_TO_ALL,
      "In Quantum ESPRESSO, pw.x -nk N divides the k-points among N pools, which exchange little."},
 };

@@ -12,6 +12,8 @@
 #define LEAST_IDLE_SHARE 0.4
 /* In cores: what a rank's helper threads may use without its counting as one more. */
 #define HELPER_LOAD 0.1
+/* Of a run. Any less work than this says little about how many threads it had. */
+#define LEAST_ACTIVE_SHARE 0.1
 
 /* Shares of the memory limit. Ranks that held more, and lived, must have shared pages. */
 #define NEAR_LIMIT 0.9
@@ -96,14 +98,28 @@ static void find_pinned_ranks(struct survey *s, struct finding_row *finding)
     free(set.ranks);
 }
 
-/* Each rank needs a core even while it waits. NaN unless all ranks' CPU times are whole. */
+/* How many CPUs the rank's threads want while it is at work. The time that it is blocked or in
+ * files has other rules. NaN unless its CPU time is whole. */
+static double load_of(const struct rank_row *rank)
+{
+    double file_s = rank_part_s(rank, SPLIT_FILE_IO);
+    double wanted_s = cpu_time_s(rank) + fmax(rank->evidence.all_cpu_wait_s, 0);
+    double run_s = rank->elapsed_s - rank_part_s(rank, SPLIT_SUSPENDED);
+    double active_s =
+        fmax(run_s - file_s - rank_part_s(rank, SPLIT_BLOCKED), LEAST_ACTIVE_SHARE * run_s);
+    /* A helper that nobody waited for is missing from the CPU time. */
+    if (!rank->complete || wanted_s < rank_part_s(rank, SPLIT_HELPERS) / 2)
+        return NAN;
+    return (wanted_s - fmin(file_s, rank->system_cpu_s)) / active_s;
+}
+
+/* Each rank needs a core even while it waits. */
 static double cores_in_use(const struct node_usage *node)
 {
     double cores = 0;
     for (size_t i = 0; i < node->count; i++) {
-        const struct rank_row *rank = node->ranks[i];
-        double load = cpu_time_s(rank) / rank->elapsed_s;
-        if (!rank->complete || !isfinite(load))
+        double load = load_of(node->ranks[i]);
+        if (!isfinite(load))
             return NAN;
         cores += fmax(ceil(load - HELPER_LOAD), 1);
     }
@@ -119,14 +135,56 @@ static const char *idle_cores_advice(struct survey *s, const struct node_usage *
                    "with srun --cpus-per-task or mpirun --map-by slot:PE=N; if not, start more "
                    "ranks or ask for fewer cores.",
                    COUNT(bound), plural(bound));
-    return say(s, "Start more ranks%s, or ask for fewer cores unless you need their memory.",
-               each > 1 ? say(s, ", or more threads (OMP_NUM_THREADS=%lld)", (long long)each) : "");
+    if (each > 1 && survey_uses_openmp(s))
+        return say(s,
+                   "Start more threads (export OMP_NUM_THREADS=%lld)%s, or ask for fewer cores "
+                   "unless you need their memory.",
+                   (long long)each, s->digest->uses_mpi ? " or more ranks" : "");
+    if (s->digest->uses_mpi || each <= 1)
+        return say(s, "Start more %s, or ask for fewer cores unless you need their memory.",
+                   s->digest->uses_mpi ? "ranks" : "tasks");
+    return say(
+        s,
+        "Ask for fewer cores (--cpus-per-task=%.0f) unless you need their memory, or have the "
+        "program start %lld workers if it can.",
+        ceil(cores_in_use(node) / (double)node->count), (long long)each);
+}
+
+/* Tasks that do not communicate wait for nobody, but each keeps its cores until the last has ended.
+ */
+static bool find_early_ends(struct survey *s, struct finding_row *finding)
+{
+    double mean_s = 0, shortest_s = INFINITY, caused_s = 0;
+    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks) {
+        if (!rank->complete || rank->allocation.cores <= 0)
+            return false;
+        mean_s += rank_life_s(rank) / (double)s->step->ranks.count;
+        shortest_s = fmin(shortest_s, rank_life_s(rank));
+    }
+    for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++)
+        caused_s += s->losses.of[kind].caused_s;
+    double idle_s = s->recorded_s - mean_s - caused_s;
+    if (s->digest->uses_mpi || !(idle_s >= LEAST_IDLE_SHARE * s->recorded_s))
+        return false;
+    finding->stake_s = idle_s;
+    finding->title = "Cores stand idle, because the tasks end at different times";
+    finding->evidence =
+        say(s,
+            "The %s tasks run for %s to %s, with a mean of %s. None waits for "
+            "another, but the step holds all their cores until the last has ended.",
+            COUNT(s->step->ranks.count), TIME(shortest_s), TIME(s->recorded_s), TIME(mean_s));
+    finding->next_step = say(s,
+                             "Run them as a job array (sbatch --array=0-%zu), which frees each "
+                             "one's cores when it ends.",
+                             s->step->ranks.count - 1);
+    return true;
 }
 
 static void find_idle_cores(struct survey *s, struct finding_row *finding)
 {
     /* Cores come with GPUs, wanted or not. */
-    if (s->lacks_ranks || s->is_pinned || s->uses_devices)
+    if (s->lacks_ranks || s->is_pinned || s->uses_devices || s->ran_launcher ||
+        find_early_ends(s, finding))
         return;
     const struct node_usage *worst = NULL;
     double allocated = 0, idle = 0, most_idle = 0;
@@ -219,11 +277,11 @@ static void find_memory_near_limit(struct survey *s, struct finding_row *finding
             (use.was_killed != worst.was_killed ? use.was_killed : use.fill > worst.fill))
             worst = use;
     }
-    if (!worst.node || (s->digest->elapsed_s < LEAST_JUDGED_S && !worst.was_killed))
+    if (!worst.node || (s->run_s < LEAST_JUDGED_S && !worst.was_killed))
         return;
     double nearness = fmin((worst.fill - NEAR_LIMIT) / (1 - NEAR_LIMIT), 1);
     double risk = worst.was_killed ? 1 : fmax(nearness, LEAST_RISK);
-    finding->stake_s = risk * s->digest->elapsed_s;
+    finding->stake_s = risk * s->run_s;
     describe_memory(s, &worst, finding);
 }
 

@@ -5,14 +5,16 @@
 #include "analysis/survey.h"
 
 /* Each ends with one that has no name. */
-extern const struct rule resource_rules[], balance_rules[], mpi_rules[];
+extern const struct rule resource_rules[], cpu_rules[], file_rules[], blocked_rules[],
+    balance_rules[], mpi_rules[];
 
 /* For a step with no finding. Sets `*is_healthy`. */
-const char *survey_verdict(const struct survey *survey, bool *is_healthy);
+const char *survey_verdict(struct survey *survey, bool *is_healthy);
 
 enum trouble {
     TROUBLE_IMBALANCE,
     TROUBLE_ALL_TO_ALL,
+    TROUBLE_OUTPUT,
 };
 
 /* A sentence on what the step's program offers against the trouble, or NULL. */

@@ -3,11 +3,15 @@
 #define MADE_STEP_H
 
 #include "analysis/rule.h"
+#include "config/features.h"
 #include "merge/digest.h"
 #include "util/alloc.h"
 
 #include "sources/gpu/tables.h"
+#include "sources/io/tables.h"
 #include "unit.h"
+
+#include <math.h>
 
 #define GIB (INT64_C(1) << 30)
 #define RUN_S 100.0
@@ -37,13 +41,53 @@ static inline void set_all_compute(double seconds)
         set_compute(rank, seconds);
 }
 
+/* The rank spends that much of its time outside MPI in the part, and computes for the rest. */
+static inline void set_part(struct rank_row *rank, enum split_part part, double seconds)
+{
+    rank->split.s[part] = seconds;
+}
+
+static inline void set_all_parts(enum split_part part, double seconds)
+{
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        set_part(rank, part, seconds);
+}
+
+/* As in a file of format 5. */
+static inline void forget_splits(void)
+{
+    for (enum split_part part = 0; part < SPLIT_PARTS; part++)
+        set_all_parts(part, NAN);
+}
+
+/* Makes each split add up. */
+static inline void complete_splits(void)
+{
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
+        double *s = rank->split.s;
+        if (isnan(s[SPLIT_PROGRAM]))
+            continue;
+        s[SPLIT_COMMUNICATION] = fmax(rank->mpi_s + rank->init_s - rank->evidence.mpi_io_s, 0);
+        s[SPLIT_PROGRAM] = rank->elapsed_s;
+        for (enum split_part part = SPLIT_PROGRAM + 1; part < SPLIT_PARTS; part++)
+            s[SPLIT_PROGRAM] -= fmax(s[part], 0);
+        s[SPLIT_PROGRAM] = fmax(s[SPLIT_PROGRAM], 0);
+    }
+}
+
+static inline void set_features(const char *features)
+{
+    replace_text(&((struct launch_row *)step.launch.rows)->features, features);
+}
+
 /* A healthy step of RUN_S, with a core and 1 of 4 GiB for each rank. */
 static inline void make_step(int64_t nodes, int64_t per_node)
 {
     if (step.launch.schema)
         profile_destroy(&step);
     profile_init(&step, LEVEL_STEP);
-    table_append(&step.launch, &(struct launch_row){.ranks = nodes * per_node});
+    table_append(&step.launch,
+                 &(struct launch_row){.features = "mpi,regions,gpu,io", .ranks = nodes * per_node});
     for (int64_t rank = 0; rank < nodes * per_node; rank++) {
         char node[24], cpus[24];
         snprintf(node, sizeof node, "n%d", (int)(rank / per_node));
@@ -63,6 +107,20 @@ static inline void make_step(int64_t nodes, int64_t per_node)
                                         .allocation = {per_node, per_node, 256, 4 * GIB * per_node,
                                                        MEMORY_OF_SLURM}});
     }
+}
+
+/* Likewise, of tasks that have no MPI. */
+static inline void make_tasks(int64_t count)
+{
+    make_step(1, count);
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        rank->uses_mpi = false;
+}
+
+static inline void bind_all(const char *cpus)
+{
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        replace_text(&rank->cpus, cpus);
 }
 
 static inline void allocate_cores(int64_t cores, int64_t cpus)
@@ -129,10 +187,38 @@ static inline bool was_seen(const char *rule)
     return false;
 }
 
+static inline void assert_no_advice_has(const char *words)
+{
+    FOR_EACH_ROW (const struct finding_row, finding, &step.digest.findings)
+        if (strstr(finding->next_step, words))
+            fail_msg("%s advises in vain: %s", finding->rule, finding->next_step);
+}
+
+/* Every step of every test is judged with all features too, so that no rule can ask for one that
+ * the run had, or name OpenMP's variables to a program that has none. */
+static inline void judge_and_check_advice(void)
+{
+    bool uses_openmp = false;
+    FOR_EACH_ROW (const struct rank_row, rank, &step.ranks)
+        uses_openmp |= rank->openmp.threads > 0;
+    char *own = xstrdup(profile_launch(&step)->features), *all = features_text(~0U);
+    for (int pass = 0; pass < 2; pass++) {
+        set_features(pass ? own : all);
+        digest_compute(&step);
+        if (!pass)
+            assert_no_advice_has("--profile");
+        if (!uses_openmp)
+            assert_no_advice_has("OMP_");
+    }
+    free(all);
+    free(own);
+}
+
 /* Returns the rules that hold, in order, with spaces between. */
 static inline char *found_rules(void)
 {
-    digest_compute(&step);
+    complete_splits();
+    judge_and_check_advice();
     struct buffer rules;
     FILE *out = buffer_open(&rules);
     for (size_t i = 0; i < step.digest.findings.count; i++) {

@@ -22,8 +22,10 @@ static void find_slowing_loop(struct survey *s, struct finding_row *finding)
             (!worst || loop->slowdown_s > worst->slowdown_s))
             worst = loop;
     if (worst) {
-        /* What earlier rules have booked may be just what grows. */
-        finding->stake_s = worst->slowdown_s * s->unbooked_s / s->recorded_s;
+        /* A suspension lengthens an iteration, and what earlier rules have booked may be just what
+         * grows. */
+        double suspended_s = s->digest->elapsed_s - s->run_s;
+        finding->stake_s = (worst->slowdown_s - suspended_s) * s->unbooked_s / s->recorded_s;
         finding->title =
             say(s, "The loop %s gets slower as it goes on", say_region(s, worst->row->node));
         finding->evidence = say(s,
@@ -31,10 +33,12 @@ static void find_slowing_loop(struct survey *s, struct finding_row *finding)
                                 "the last: %.3g times as long.",
                                 TIME(worst->early_s), COUNT(worst->row->positions),
                                 TIME(worst->late_s), 1 + worst->trend);
-        finding->next_step =
+        finding->next_step = say(
+            s,
             "Unless the work is meant to grow, look for data that piles up, a solver that needs "
-            "more and more rounds, or a balance that drifts. --profile=trace shows which regions "
-            "grow.";
+            "more and more rounds, or a balance that drifts. %s shows which regions grow.",
+            survey_had(s, FEATURE_TRACE) ? "The timeline that jobprof export writes"
+                                         : "--profile=trace");
     }
     free(loops);
 }

@@ -1,6 +1,7 @@
 /* The rule on OpenMP threads that wait. */
 #include "analysis/survey.h"
 
+#include "analysis/efficiency.h"
 #include "sources/openmp/summary.h"
 
 #include <math.h>
@@ -25,6 +26,18 @@ static const char *say_worst_region(struct survey *s)
     return sentence;
 }
 
+/* The share of the threads' time outside MPI that no earlier rule explains. They idle while the
+ * leading thread is blocked or in files, and wait at barriers for any that lacks a CPU. */
+static double unexplained_loss(const struct survey *s, const struct openmp_efficiency *e)
+{
+    double loss = 1 - (s->booked_s[OF_CPU_WAIT] > 0 ? e->serial : e->parallel);
+    if (!(s->booked_s[OF_STALLS] > 0))
+        return loss;
+    double stalled = share_of(s->losses.of[LOSS_FILES].own_s + s->losses.of[LOSS_BLOCKED].own_s,
+                              s->digest->efficiency.mean_compute_s);
+    return share_of(loss - stalled * (1 - 1 / (double)e->threads), 1 - stalled);
+}
+
 static void find_idle_threads(struct survey *s, struct finding_row *finding)
 {
     const struct openmp_efficiency *e = openmp_digest(s->step);
@@ -33,18 +46,20 @@ static void find_idle_threads(struct survey *s, struct finding_row *finding)
         !s->digest->measured_mpi || s->is_pinned || s->uses_devices)
         return;
     double compute_s = fmin(s->digest->efficiency.mean_compute_s, s->unbooked_s);
-    finding->stake_s = compute_s * (1 - e->parallel);
-    bool is_serial = e->serial <= fmin(e->load_balance, e->scheduling);
-    finding->evidence =
-        say(s, "Outside MPI, the %s threads of a rank do useful work for %s of the time.%s%s",
-            COUNT(e->threads), PERCENT(e->parallel),
-            is_serial ? say(s, " Parallel regions cover %s of the run.", PERCENT(e->region_share))
-                      : say_worst_region(s),
-            say_crowding(s));
+    finding->stake_s = compute_s * unexplained_loss(s, e);
+    bool is_serial =
+        s->booked_s[OF_CPU_WAIT] > 0 || e->serial <= fmin(e->load_balance, e->scheduling);
+    finding->evidence = say(
+        s, "%s %s threads of a rank do useful work for %s of the time.%s%s",
+        s->digest->uses_mpi ? "Outside MPI, the" : "The", COUNT(e->threads), PERCENT(e->parallel),
+        is_serial ? say(s, " Parallel regions cover %s of the run.", PERCENT(e->region_share))
+                  : say_worst_region(s),
+        say_crowding(s));
     if (is_serial) {
         finding->title = "OpenMP threads idle while one runs serial code";
-        finding->next_step = "Run more ranks with fewer threads each, or put the regions with most "
-                             "self time under OpenMP too.";
+        finding->next_step = say(s, "%s, or put the regions with most self time under OpenMP too.",
+                                 s->digest->uses_mpi ? "Run more ranks with fewer threads each"
+                                                     : "Run with fewer threads and cores");
     } else if (e->load_balance <= e->scheduling) {
         finding->title = "OpenMP threads wait for a busier one";
         finding->next_step =
@@ -52,8 +67,10 @@ static void find_idle_threads(struct survey *s, struct finding_row *finding)
     } else {
         finding->title = "OpenMP threads spend their time in forks and barriers";
         finding->next_step =
-            "Join small parallel regions and drop barriers with nowait. Check that "
-            "each thread has a core: OMP_PROC_BIND=true, and srun's -c.";
+            say(s, "Join small parallel regions and drop barriers with nowait.%s",
+                s->has_split ? ""
+                             : " Check that "
+                               "each thread has a core: OMP_PROC_BIND=true, and srun's -c.");
     }
 }
 

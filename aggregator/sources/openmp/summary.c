@@ -65,7 +65,7 @@ void openmp_fill_digest(struct profile *step, const struct rank_analysis *ranks)
     (void)ranks;
     const struct efficiency *mpi = &step_digest(step)->efficiency;
     bool any_uses_mpi = step_digest(step)->uses_mpi;
-    bool may_hide_mpi = mpi->slowest_rank == NOT_KNOWN;
+    bool may_hide_mpi = isnan(mpi->max_compute_s);
     int64_t most = 0;
     /* Each is a part of the one before. */
     double offered_s = 0, in_teams_s = 0, balanced_s = 0, useful_s = 0;

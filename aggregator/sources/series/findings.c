@@ -36,7 +36,7 @@ static void find_memory_growth(struct survey *s, struct finding_row *finding)
             first_full = node;
         }
     }
-    double elapsed_s = s->digest->elapsed_s;
+    double elapsed_s = s->run_s;
     finding->stake_s = elapsed_s * fmin(fmax(elapsed_s / left_s, LEAST_RISK), 1);
     finding->title = say(s, "Memory grows steadily on %s", say_ranks(s, &growing));
     finding->evidence =

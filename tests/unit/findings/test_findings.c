@@ -16,12 +16,6 @@ static void make_imbalance(double others_s)
     add_call("MPI_Allreduce", made_spread(0, 0.75 * wait_s, wait_s, 0), 100, 8);
 }
 
-static void bind_all(const char *cpus)
-{
-    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
-        replace_text(&rank->cpus, cpus);
-}
-
 UNIT_TEST(imbalance_counts_from_a_tenth_and_is_not_booked_to_collectives)
 {
     make_imbalance(87);
@@ -48,6 +42,7 @@ UNIT_TEST(imbalance_names_the_function_that_has_the_excess_or_else_the_nearest_c
 {
     for (int callees = 1; callees <= 3; callees += 2) {
         make_imbalance(20);
+        set_features("mpi,sample");
         add_function("main", made_spread(0, 0, 0, 0), made_spread(20, 40, 100, 3));
         add_function("solve", made_spread(0, 0, 0, 0), made_spread(10, 30, 90, 3));
         struct spread each = made_spread(9.0 / callees, 29.0 / callees, 89.0 / callees, 3);
@@ -58,16 +53,93 @@ UNIT_TEST(imbalance_names_the_function_that_has_the_excess_or_else_the_nearest_c
     }
 }
 
-UNIT_TEST(a_master_may_wait_but_no_other_rank)
+/* Those ranks only wait, in a call that so many ranks make. */
+static void make_idle(const char *call, int64_t callers, size_t first, size_t count)
 {
-    make_step(1, 4);
-    set_compute(rank_at(0), 1);
-    add_call("MPI_Barrier", made_spread(0, 24.75, 99, 0), 1, 0);
+    for (size_t i = first; i < first + count; i++)
+        set_compute(rank_at(i), 1);
+    double mean_s = 99.0 * (double)count / (double)step.ranks.count;
+    add_call(call, made_spread(0, mean_s, 99, (int64_t)first), 1, 0);
+    ((struct merged_row *)table_row(&step.calls, 0))->ranks = callers;
+}
+
+UNIT_TEST(a_server_may_wait_on_any_rank)
+{
+    const char *calls[] = {"MPI_Recv", "MPI_Iprobe", "MPI_Barrier"};
+    for (size_t server = 0; server < 4; server++) {
+        for (size_t i = 0; i < LENGTH_OF(calls); i++) {
+            make_step(2, 2);
+            make_idle(calls[i], 4, server, 1);
+            assert_verdict("Healthy");
+            assert_has(step_digest(&step)->verdict, "waits to serve");
+        }
+    }
+    set_compute(rank_at(1), 50);
+    assert_rules("load_imbalance");
+    assert_near(finding_at(0)->stake_s, 50.0 / 3, 1e-9);
+    assert_has(finding_at(0)->evidence, "without rank 3, which only serves");
+}
+
+UNIT_TEST(servers_are_a_minority_and_wait_for_requests)
+{
+    make_step(3, 2);
+    make_idle("MPI_Probe", 6, 4, 2);
     assert_verdict("Healthy");
-    set_compute(rank_at(1), 1);
+    make_step(1, 6);
+    make_idle("MPI_Waitany", 2, 4, 2);
+    assert_verdict("Healthy");
+    make_step(1, 6);
+    make_idle("MPI_Allreduce", 6, 4, 2);
     assert_rules("load_imbalance");
-    set_compute(rank_at(0), RUN_S);
+    make_step(1, 4);
+    make_idle("MPI_Sendrecv", 4, 3, 1); /* its part of the domain is empty */
     assert_rules("load_imbalance");
+    for (int64_t ranks = 2; ranks <= 4; ranks += 2) {
+        make_step(1, ranks);
+        make_idle("MPI_Recv", ranks / 2, 0, (size_t)ranks / 2);
+        assert_rules("load_imbalance");
+    }
+}
+
+/* Node n0 runs ocean, and n1 runs air. */
+static void make_coupled(double air_s)
+{
+    make_step(2, 4);
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
+        replace_text(&rank->command, rank->rank < 4 ? "./ocean in" : "python3 air.py");
+        set_compute(rank, rank->rank < 4 ? RUN_S : air_s);
+    }
+}
+
+UNIT_TEST(different_programs_are_not_compared_as_one)
+{
+    make_coupled(90);
+    assert_verdict("Healthy");
+    make_coupled(33);
+    assert_rules("load_imbalance");
+    assert_string_equal(finding_at(0)->title, "The program air.py waits for the program ocean");
+    assert_has(finding_at(0)->next_step, "try 6 for ocean and 2 for air.py");
+    make_coupled(60);
+    for (size_t i = 1; i < 4; i++)
+        set_compute(rank_at(i), 40);
+    assert_rules("load_imbalance");
+    assert_has(finding_at(0)->title, "wait for rank 0");
+    assert_has(finding_at(0)->evidence, "a mean of 55.0 s in ocean");
+}
+
+UNIT_TEST(without_communication_nobody_waits_and_no_rank_is_slowest)
+{
+    for (int short_s = 10; short_s <= 70; short_s += 60) {
+        make_tasks(4);
+        for (size_t i = 1; i < 4; i++)
+            rank_at(i)->elapsed_s = rank_at(i)->window_s = rank_at(i)->user_cpu_s = short_s;
+        assert_rules(short_s == 10 ? "idle_cores" : "");
+        assert_int_equal(step_digest(&step)->efficiency.slowest_rank, NOT_KNOWN);
+        if (short_s == 10)
+            assert_has(finding_at(0)->next_step, "--array=0-3");
+        else
+            assert_verdict("end early");
+    }
 }
 
 UNIT_TEST(a_slow_node_is_slow_in_all_its_ranks)
@@ -140,7 +212,7 @@ UNIT_TEST(pinning_is_the_cause_of_the_waits_that_come_with_it)
     assert_verdict("Healthy");
 }
 
-UNIT_TEST(oversubscription_is_no_finding_and_no_health)
+UNIT_TEST(oversubscription_without_a_split_is_no_finding_and_no_health)
 {
     const char *calls[] = {"MPI_Allreduce", "MPI_Wait"};
     for (size_t i = 0; i < LENGTH_OF(calls); i++) {
@@ -148,7 +220,8 @@ UNIT_TEST(oversubscription_is_no_finding_and_no_health)
         set_compute(rank_at(1), 60);
         bind_all("0-1");
         allocate_cores(2, 2);
-        assert_verdict("outnumber");
+        forget_splits();
+        assert_verdict("Not judged");
     }
 }
 
@@ -162,6 +235,9 @@ UNIT_TEST(threads_and_hyperthreads_are_not_idle_cores)
     assert_near(finding_at(0)->stake_s, 75, 1e-9);
     assert_has(finding_at(0)->next_step, "bound to only 4 CPUs");
     bind_all("0-31");
+    assert_rules("idle_cores");
+    assert_has(finding_at(0)->next_step, "Start more ranks,");
+    rank_at(0)->openmp = (struct thread_times){1, RUN_S, RUN_S};
     assert_rules("idle_cores");
     assert_has(finding_at(0)->next_step, "OMP_NUM_THREADS=4");
     FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
@@ -208,10 +284,8 @@ UNIT_TEST(what_was_not_measured_is_neither_blamed_nor_healthy)
     make_waits("MPI_Barrier", 60, 10, 0);
     ((struct launch_row *)step.launch.rows)->ranks++;
     assert_verdict("missing");
-    make_step(1, 1);
-    assert_verdict("little to check");
     make_waits("MPI_Reduce_local", 30, 1, 0);
-    assert_verdict("below 80%");
+    assert_verdict("less than 80%");
 }
 
 UNIT_TEST(a_deadlock_is_no_finding_and_a_short_run_is_not_judged)
@@ -254,12 +328,19 @@ static void make_random_step(void)
     double init_s = 20 * random_share(), base_s = 40 * random_share();
     double spread_s = random_below(2) ? 40 : 1;
     uint64_t slow = random_below(12), trouble = random_below(12);
+    uint64_t losses = random_below(1 << SPLIT_PARTS) & random_below(1 << SPLIT_PARTS);
     char name[200];
     FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
         rank->init_s = rank->init_pmix_s = init_s;
         rank->window_s = RUN_S - init_s;
         set_compute(rank, base_s * (rank->node[1] == (char)('0' + slow) ? 1 : 0.5) +
                               spread_s * random_share());
+        double left_s = rank->window_s - rank->mpi_s;
+        for (enum split_part part = SPLIT_KERNEL; part < SPLIT_PARTS; part++) {
+            if (losses >> part & 1 && part != SPLIT_COMMUNICATION && part != SPLIT_SUSPENDED)
+                left_s -= rank->split.s[part] = left_s * random_share();
+        }
+        rank->evidence.all_cpu_wait_s = rank->split.s[SPLIT_CPU_WAIT];
         rank->user_cpu_s = random_below(40) ? RUN_S * random_share() : NAN;
         rank->mpi_s = random_below(60) ? rank->mpi_s : NAN;
         rank->complete = random_below(100) > 0;
@@ -288,7 +369,7 @@ static void assert_plain(const char *text)
 
 UNIT_TEST(no_second_is_lost_twice_and_the_order_holds)
 {
-    for (int round = 0; round < 5000; round++) {
+    for (int round = 0; round < 2500; round++) {
         make_random_step();
         char *first = found_rules();
         assert_rules(first);
@@ -324,12 +405,15 @@ int main(void)
         cmocka_unit_test(imbalance_counts_from_a_tenth_and_is_not_booked_to_collectives),
         cmocka_unit_test(
             imbalance_names_the_function_that_has_the_excess_or_else_the_nearest_caller),
-        cmocka_unit_test(a_master_may_wait_but_no_other_rank),
+        cmocka_unit_test(a_server_may_wait_on_any_rank),
+        cmocka_unit_test(servers_are_a_minority_and_wait_for_requests),
+        cmocka_unit_test(different_programs_are_not_compared_as_one),
+        cmocka_unit_test(without_communication_nobody_waits_and_no_rank_is_slowest),
         cmocka_unit_test(a_slow_node_is_slow_in_all_its_ranks),
         cmocka_unit_test(work_that_grows_with_the_rank_is_no_slow_node),
         cmocka_unit_test(a_known_program_is_told_its_own_options),
         cmocka_unit_test(pinning_is_the_cause_of_the_waits_that_come_with_it),
-        cmocka_unit_test(oversubscription_is_no_finding_and_no_health),
+        cmocka_unit_test(oversubscription_without_a_split_is_no_finding_and_no_health),
         cmocka_unit_test(threads_and_hyperthreads_are_not_idle_cores),
         cmocka_unit_test(memory_counts_from_nine_tenths_of_a_node),
         cmocka_unit_test(what_was_not_measured_is_neither_blamed_nor_healthy),

@@ -77,6 +77,7 @@ UNIT_TEST(a_call_is_judged_by_its_class)
 UNIT_TEST(ranks_that_were_kept_off_their_cpus_are_said_to_be)
 {
     make_waits("MPI_Allreduce", 50, 1000, 8);
+    forget_splits();
     assert_rules("collectives");
     assert_null(strstr(finding_at(0)->evidence, "CPU"));
     FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
