@@ -7,7 +7,9 @@
 
 struct analysis;
 struct gaps;
+struct names;
 struct rank_analysis;
+struct waiter;
 
 struct source_analysis {
     /* Returns what views show of the step beyond its tables, which analysis_summary then gives. It
@@ -25,6 +27,11 @@ struct source_analysis {
     /* Fills its tables of class TABLE_OF_DIGEST, which are empty. The step has its digest_row, and
      * no rule has run yet. */
     void (*fill_digest)(struct profile *step, const struct rank_analysis *ranks);
+
+    /* Puts the waiters, which are by rank, in the calls that are in no tree. `profile` is a step or
+     * a rank, and `texts` is to own what they then point to. */
+    void (*place_waiters)(const struct profile *profile, struct waiter *waiters, size_t count,
+                          struct names *texts);
 
     const struct rule *rules; /* ends with one that has no name */
 };

@@ -48,14 +48,23 @@ static bool refill(struct cursor *cursor)
     return !cursor->has_failed;
 }
 
+/* NULL if there is none. */
+static struct label *label_of(const struct cursor *cursor, uint32_t node)
+{
+    uint32_t row = node & ~FILE_CALL_EVENT;
+    if (node & FILE_CALL_EVENT)
+        return row < cursor->file_label_count ? &cursor->file_labels[row] : NULL;
+    return row < cursor->label_count ? &cursor->labels[row] : NULL;
+}
+
 bool cursor_next(struct cursor *cursor, struct slice *slice, uint64_t *flow)
 {
     const struct time_range *range = &cursor->range;
     while (cursor->used < cursor->held || refill(cursor)) {
         const struct trace_event *event = &cursor->block[cursor->used++];
+        struct label *label = label_of(cursor, event->node);
         int64_t begin_ns, end_ns;
-        if (event->begin_unix_ns < cursor->previous_ns || event->duration_ns < 0 ||
-            event->node >= cursor->label_count ||
+        if (event->begin_unix_ns < cursor->previous_ns || event->duration_ns < 0 || !label ||
             __builtin_add_overflow(event->begin_unix_ns, event->duration_ns, &end_ns)) {
             cursor->invalid++;
             continue;
@@ -70,7 +79,7 @@ bool cursor_next(struct cursor *cursor, struct slice *slice, uint64_t *flow)
             continue;
         }
         *slice = (struct slice){
-            .label = &cursor->labels[event->node],
+            .label = label,
             .begin_ns = begin_ns > range->from_ns ? begin_ns : range->from_ns,
             .end_ns = end_ns < range->to_ns ? end_ns : range->to_ns,
             .is_cut = event->is_cut,

@@ -16,6 +16,8 @@ struct cursor {
     struct time_range range;
     struct label *labels; /* one for each node */
     size_t label_count;
+    struct label *file_labels; /* for the events that are calls on files */
+    size_t file_label_count;
     struct error *error;
 
     bool has_failed; /* the reader has, and every track ends at once from then on */

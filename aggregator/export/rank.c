@@ -4,6 +4,7 @@
 #include "export/lanes.h"
 #include "export/series.h"
 #include "model/warnings.h"
+#include "sources/io/tables.h"
 #include "sources/samples/tables.h"
 #include "util/demangle.h"
 #include "util/text.h"
@@ -14,6 +15,7 @@
 
 /* That of the instants which we add ourselves. */
 #define NOTE_CATEGORY "jobprof"
+#define FILE_CATEGORY "io"
 
 /* A note that is not due. */
 #define NEVER INT64_MAX
@@ -23,7 +25,8 @@ struct rank_writing {
     const struct process *process;
     const struct table *tree;
     const struct call_paths *call_paths;
-    struct label *labels; /* for the tree's rows, and then for the call paths' */
+    const struct table *file_calls;
+    struct label *labels; /* for the rows of those three, in that order */
     struct table tracks;
     bool has_processes; /* more than one */
     bool is_declared;
@@ -69,6 +72,12 @@ static char *track_name(const struct rank_writing *rank, const struct track_row 
 /* Labels are filled in at first use, since demangling is slow. */
 static void fill_label(struct rank_writing *rank, struct label *label)
 {
+    if (label >= rank->cursor.file_labels) {
+        const struct file_label_row *call =
+            table_row(rank->file_calls, (size_t)(label - rank->cursor.file_labels));
+        *label = (struct label){++rank->last_label_id, text_valid_utf8(call->name), FILE_CATEGORY};
+        return;
+    }
     size_t row = (size_t)(label - rank->labels);
     bool is_sampled = row >= rank->tree->count;
     const struct tree_key *key =
@@ -232,8 +241,11 @@ static int write_tracks(struct rank_writing *rank)
 {
     struct cursor *cursor = &rank->cursor;
     cursor->range = rank->canvas->range;
-    size_t label_count = rank->tree->count + rank->call_paths->paths.count;
+    cursor->file_label_count = rank->file_calls->count;
+    size_t label_count =
+        rank->tree->count + rank->call_paths->paths.count + cursor->file_label_count;
     rank->labels = xcalloc(label_count, sizeof *rank->labels);
+    cursor->file_labels = rank->labels + label_count - cursor->file_label_count;
     /* A stream that cannot be read need not cost the threads. */
     visit_tracks(rank, true, count_operations);
     cursor->has_failed = false;
@@ -260,6 +272,7 @@ int rank_export(struct canvas *canvas, const struct process *process, const char
     writing->process = process;
     writing->tree = &rank->tree;
     writing->call_paths = call_paths_in(rank);
+    writing->file_calls = io_table(rank, FILE_LABELS_TABLE);
     writing->tracks.schema = &track_schema;
     writing->outcome = outcome;
     writing->cursor.error = error;

@@ -23,13 +23,17 @@ struct track_row {
     int64_t full_unix_ns; /* when that was, or NOT_KNOWN */
 };
 
+#define FILE_CALL_EVENT (UINT32_C(1) << 31)
+
 /* Within a track, events are sorted by `begin_unix_ns`, and one comes before those inside it. */
 struct trace_event {
     int64_t begin_unix_ns, duration_ns;
     /* 0, or a number that a host event shares with the GPU operations that it launched. No other
      * host event of the rank has it. */
     uint64_t flow;
-    uint32_t node; /* a row of the rank's own tree, which gives the name and kind */
+    /* A row of the rank's own tree, which gives the name and kind. With FILE_CALL_EVENT, the rest
+     * is a row of its names of calls on files. */
+    uint32_t node;
     /* It had not ended when its process did. An instant has neither length nor this. */
     uint32_t is_cut;
 };

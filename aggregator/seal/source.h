@@ -26,6 +26,9 @@ struct source_sealing {
     /* For each process of a rank. Only the first of these may add rows to the tree. */
     void (*add_to_tree)(struct sealed_process *process);
     void (*add_process)(struct sealed_process *process);
+    /* If it was traced, before the tracks of threads: names the records of their events that are no
+     * nodes, through tracks_name_record. */
+    void (*name_events)(struct making *making);
     void (*add_tracks)(struct making *making); /* after those of threads, if it was traced */
 
     /* The rank's tree and the rest of its row are complete; its tables are yet to be folded. It is

@@ -143,7 +143,10 @@ void hang_of_step(const struct profile *step, struct hang *hang)
         step_scan(step, &step->communicators, 0, INT64_MAX, copy_open_communicators, &communicators,
                   &error) == 0) {
         struct waiter *waiters = waiters_of(&ranks, &threads, &step->tree);
+        struct names texts = {0};
+        waiters_ask_sources(step, waiters, ranks.count, &texts);
         hang_find(waiters, ranks.count, profile_launch(step)->ranks, &communicators, hang);
+        names_destroy(&texts);
         free(waiters);
     }
     table_clear(&communicators);

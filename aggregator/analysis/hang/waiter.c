@@ -1,5 +1,6 @@
 #include "analysis/hang/waiter.h"
 
+#include "analysis/source.h"
 #include "journal/call_classes.h"
 #include "journal/layout.h"
 #include "util/alloc.h"
@@ -64,6 +65,12 @@ struct waiter waiter_of(const struct rank_row *rank, const struct thread_row *th
     waiter.tag = chosen->tag;
     waiter.communicator = chosen->communicator;
     return waiter;
+}
+
+void waiters_ask_sources(const struct profile *profile, struct waiter *waiters, size_t count,
+                         struct names *texts)
+{
+    SOURCES_CALL(analysis, place_waiters, profile, waiters, count, texts);
 }
 
 /* Ranks are killed within moments of each other. One that stopped well before the last had ended,

@@ -2,7 +2,8 @@
 #ifndef ANALYSIS_HANG_WAITER_H
 #define ANALYSIS_HANG_WAITER_H
 
-#include "model/rows.h"
+#include "model/profile.h"
+#include "util/files.h"
 
 /* A call that has lasted less is taken to be making progress. */
 #define LEAST_WAIT_S 2.0
@@ -23,6 +24,7 @@ struct waiter {
     int64_t peer, tag, communicator;
     int64_t has_other_threads; /* which use MPI too, and so may end the wait */
     int64_t may_have_requests; /* so it may be serving another rank while it waits */
+    const char *file;          /* that `place` is a call on, in words; else "" or NULL */
 };
 
 static inline bool waiter_is_blocked(const struct waiter *waiter)
@@ -30,6 +32,16 @@ static inline bool waiter_is_blocked(const struct waiter *waiter)
     return waiter->presence == RANK_RUNNING && *waiter->call &&
            (double)waiter->inside_ms >= LEAST_WAIT_S * 1e3;
 }
+
+static inline bool waiter_is_in_file(const struct waiter *waiter)
+{
+    return waiter->file && *waiter->file;
+}
+
+/* Has the sources put ranks in the calls that are in no tree, such as those on files. `profile` is
+ * their step or their rank. The waiters then point into `texts`. */
+void waiters_ask_sources(const struct profile *profile, struct waiter *waiters, size_t count,
+                         struct names *texts);
 
 /* `threads` are those of one rank. The result points into `tree`. Sets `*inside` to the row of its
  * place, or NOT_KNOWN. */

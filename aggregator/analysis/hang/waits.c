@@ -22,6 +22,12 @@ static bool is_free(const struct waiter *waiter)
     return waiter->presence != RANK_ENDED && !waiter_is_blocked(waiter);
 }
 
+static bool is_stuck_in_file(const struct waiter *waiter)
+{
+    return waiter->presence == RANK_RUNNING && waiter_is_in_file(waiter) &&
+           (double)waiter->inside_ms >= LEAST_WAIT_S * 1e3;
+}
+
 const struct waiter *waiter_of_rank(const struct waits *s, int64_t rank)
 {
     return s->count ? bsearch(&rank, s->waiters, s->count, sizeof *s->waiters, compare_integers)
@@ -101,7 +107,21 @@ static struct wait wait_for_peer(const struct finder *f, const struct waiter *wa
 static bool is_better_to_await(const struct waiter *waiter, const struct waiter *than)
 {
     return waiter && (!than || (waiter->presence == RANK_ENDED && than->presence != RANK_ENDED) ||
-                      (is_free(waiter) && waiter_is_blocked(than)));
+                      (is_free(waiter) && waiter_is_blocked(than)) ||
+                      (is_stuck_in_file(waiter) && is_free(than) && !is_stuck_in_file(than)));
+}
+
+/* In a collective call of MPI-IO, a few ranks make the calls on the file for all. */
+static const struct waiter *member_in_file(const struct finder *f,
+                                           const struct communicator_row *first)
+{
+    const struct communicator_row *end = table_row(f->communicators, f->communicators->count);
+    for (const struct communicator_row *at = first; at < end && at->id == first->id; at++) {
+        const struct waiter *member = waiter_of_rank(&f->s, at->rank);
+        if (member && member->communicator == at->id && is_stuck_in_file(member))
+            return member;
+    }
+    return NULL;
 }
 
 /* The rows of those that have entered the same collective lie together, and share the answer. */
@@ -123,6 +143,8 @@ static void find_collective_waits(struct finder *f)
                 joint.awaited =
                     is_better_to_await(laggard, joint.awaited) ? laggard : joint.awaited;
             }
+            if (!joint.laggards)
+                joint.awaited = member_in_file(f, members);
         }
         f->s.waits[waiter - f->s.waiters] = joint;
     }

@@ -58,6 +58,9 @@ static void put_whereabouts(FILE *out, const struct waits *s, const struct waite
         fprintf(out, " has ended: %s.", cause->ended);
     } else if (cause->presence == RANK_UNSEEN) {
         fputs(" was last seen some time before, so its node may have been lost.", out);
+    } else if (waiter_is_in_file(cause)) {
+        fprintf(out, " has been in %s on %s for %s.", cause->place, cause->file,
+                time_of(cause).text);
     } else if (wait->kind == WAITS_NOT) {
         fputs(*cause->call ? " is making other MPI calls" : " is outside MPI", out);
         if (!*cause->call && *cause->place)
@@ -73,7 +76,7 @@ static void put_whereabouts(FILE *out, const struct waits *s, const struct waite
 
 static bool is_like(const struct waits *s, const struct waiter *a, const struct waiter *b)
 {
-    return a && a->presence == b->presence &&
+    return a && a->presence == b->presence && waiter_is_in_file(a) == waiter_is_in_file(b) &&
            (wait_of(s, a)->kind == WAITS_NOT) == (wait_of(s, b)->kind == WAITS_NOT);
 }
 
@@ -107,7 +110,7 @@ char *tell_of_cause(const struct waits *s, const struct waiter *waiter, size_t h
 
     struct buffer text;
     FILE *out = buffer_open(&text);
-    if (wait->own) {
+    if (wait->own && wait->laggards) {
         put_ranks(out, awaited, " has not entered ", " have not entered ");
         put_collective(out, wait);
         fputs(", where ", out);
@@ -115,7 +118,7 @@ char *tell_of_cause(const struct waits *s, const struct waiter *waiter, size_t h
     put_ranks(out, &direct, " has waited in ", " have waited in ");
     put_call(out, waiter);
     fprintf(out, " for %s", time_of(waiter).text);
-    if (!wait->own) {
+    if (!wait->own || !wait->laggards) {
         fputs(wait->kind == WAITS_FOR_ANY ? ", probably for " : ", for ", out);
         put_ranks(out, awaited, "", "");
     }

@@ -9,7 +9,7 @@ static void add_tracks(struct rank_trace *rank, struct spooled_trace *trace,
                        const struct sealed_process *process)
 {
     const struct journal_copy *journal = process->journal;
-
+    static const struct schema open_schema = {.row_size = sizeof(struct open_event)};
     struct making m = {
         .rank = rank,
         .trace = trace,
@@ -19,12 +19,15 @@ static void add_tracks(struct rank_trace *rank, struct spooled_trace *trace,
         .depths = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *m.depths),
         .end_unix_ns = trace_clock_unix_ns(rank->clock, process->end_ns),
         .launches.schema = &pair_schema,
+        .open_calls.schema = &open_schema,
     };
     time_map_init(&m.times, rank->clock, journal->header, trace);
+    SOURCES_CALL(sealing, name_events, &m);
     tracks_add_visits(&m);
     SOURCES_CALL(sealing, add_tracks, &m);
     time_map_destroy(&m.times);
     table_clear(&m.launches);
+    table_clear(&m.open_calls);
     free(m.depths);
     free(m.notes);
 }

@@ -24,6 +24,12 @@ void track_note_dropped(struct making *m, int64_t count, int64_t from_unix_ns)
         m->track.full_unix_ns = from_unix_ns;
 }
 
+static uint32_t stored_node(const struct making *m, uint32_t place)
+{
+    int64_t row = m->process->tree_rows[place];
+    return row ? (uint32_t)(row - 1) : m->notes[place].name;
+}
+
 void track_write(struct making *m, struct trace_event *events, size_t count)
 {
     struct rank_trace *rank = m->rank;
@@ -32,7 +38,7 @@ void track_write(struct making *m, struct trace_event *events, size_t count)
         size_t some = count - written;
         some = some < EVENTS_BETWEEN_DEADLINES ? some : EVENTS_BETWEEN_DEADLINES;
         for (size_t i = written; m->track.kind != TRACK_SAMPLES && i < written + some; i++)
-            events[i].node = (uint32_t)(m->process->tree_rows[events[i].node] - 1);
+            events[i].node = stored_node(m, events[i].node);
         trace_store_add(rank->store, events + written, some);
         written += some;
     }
@@ -86,7 +92,7 @@ void track_add_event(struct making *m, uint32_t record, int64_t begin_ns, int64_
 {
     uint32_t place = record / JOURNAL_ALIGN, flow = m->notes[place].flow;
     m->notes[place].flow = 0;
-    if (m->process->tree_rows[place])
+    if (m->process->tree_rows[place] || m->notes[place].name)
         track_hold_event(m,
                          (struct trace_event){begin_ns, end_ns > begin_ns ? end_ns - begin_ns : 0,
                                               flow, place, is_cut});

@@ -34,7 +34,14 @@ struct rank_trace {
 struct note {
     uint32_t flow; /* of a node's open visit, or of the next event of a source's record */
     uint32_t open; /* of a thread, its innermost open node; of that, the next */
+    uint32_t name; /* of one that is no node: what its events have as their `node`, or 0 */
     bool is_done;  /* of a thread */
+};
+
+/* A call that is no node, and that a thread was in at the end. */
+struct open_event {
+    int64_t tid, began;
+    uint32_t record; /* which has a name */
 };
 
 /* Until it is written, an event's `node` is its record's place in these arrays. */
@@ -48,7 +55,8 @@ struct making {
     uint32_t open_detached; /* as a thread's `open` */
     struct time_map times;
     int64_t end_unix_ns;
-    struct table launches; /* pairs of a launch's number and its flow */
+    struct table launches;   /* pairs of a launch's number and its flow */
+    struct table open_calls; /* open_event */
     struct track_row track;
     int64_t unsealed; /* of the track in hand */
 };
@@ -62,6 +70,13 @@ static inline bool tracks_have_record(struct making *m, uint32_t offset, unsigne
         return true;
     m->trace->damaged = true;
     return false;
+}
+
+/* Lets threads' buffers have events of a record that is no node. They lie inside all others. */
+static inline void tracks_name_record(struct making *m, uint32_t offset, uint32_t name)
+{
+    m->notes[offset / JOURNAL_ALIGN].name = name;
+    m->depths[offset / JOURNAL_ALIGN] = UINT8_MAX;
 }
 
 /* The event takes its record's flow. The record exists. */

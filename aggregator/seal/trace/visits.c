@@ -43,6 +43,11 @@ static void add_launch(struct making *m, const struct trace_item *item)
     table_append(&m->launches, &(struct pair){(int64_t)item->number, *flow});
 }
 
+static bool is_named(const struct making *m, uint32_t record)
+{
+    return record < m->journal->size && m->notes[record / JOURNAL_ALIGN].name;
+}
+
 /* Returns the last event, and leaves the last track in hand. */
 static struct trace_item add_visits(struct making *m, struct trace_decoder *decoder)
 {
@@ -53,7 +58,7 @@ static struct trace_item add_visits(struct making *m, struct trace_decoder *deco
         if (item.is_thread && is_thread) {
             track_end(m);
             track_begin(m, TRACK_THREAD, (int64_t)item.number);
-        } else if (tracks_have_record(m, item.record, RECORD_NODE)) {
+        } else if (is_named(m, item.record) || tracks_have_record(m, item.record, RECORD_NODE)) {
             if (item.is_launch)
                 add_launch(m, &item);
             if (item.is_event) {
@@ -78,6 +83,14 @@ static void add_open_visits(struct making *m, uint32_t innermost, struct trace_i
     }
 }
 
+static const struct open_event *open_call_of(const struct making *m, int64_t tid)
+{
+    FOR_EACH_ROW (const struct open_event, call, &m->open_calls)
+        if (call->tid == tid)
+            return call;
+    return NULL;
+}
+
 /* Ends a thread's last track with the visits that the journal shows as open. */
 static void end_thread(struct making *m, uint32_t offset, struct trace_item last)
 {
@@ -85,11 +98,14 @@ static void end_thread(struct making *m, uint32_t offset, struct trace_item last
     struct note *note = thread ? &m->notes[offset / JOURNAL_ALIGN] : NULL;
     if (note && !note->is_done) {
         note->is_done = true;
-        if (m->track.tid != thread->tid && note->open) {
+        const struct open_event *call = open_call_of(m, thread->tid);
+        if (m->track.tid != thread->tid && (note->open || call)) {
             track_end(m);
             track_begin(m, TRACK_THREAD, thread->tid);
         }
         add_open_visits(m, note->open, last);
+        if (call && call->began != last.begin)
+            add_visit(m, call->record, call->began, NOT_KNOWN);
     }
     track_end(m);
 }

@@ -1,4 +1,6 @@
 /* Calls on files. */
+#include "sources/io/stuck.h"
+#include "sources/io/summary.h"
 #include "sources/io/tables.h"
 
 /* clang-format off */
@@ -23,4 +25,13 @@ static const struct table_declaration tables[] = {
 };
 /* clang-format on */
 
-const struct source io_source = {SOURCE_TABLES(tables), .merging = &io_merging};
+static const struct source_analysis analysis = {
+    .summarise = io_summarise,
+    .release = io_release,
+    .place_waiters = io_place_waiters,
+};
+
+const struct source io_source = {
+    SOURCE_TABLES(tables),  .gaps = io_gaps,       .merging = &io_merging,
+    .sealing = &io_sealing, .analysis = &analysis, .views = &io_views,
+};

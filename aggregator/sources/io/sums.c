@@ -116,6 +116,14 @@ static void note_costliest(struct file_row *sum, const char *path, int64_t time_
     sum->costliest_ns = time_ns;
 }
 
+static void note_sample(struct file_row *sum, uint64_t key, int64_t sharers)
+{
+    if (!sharers || (sum->sharers && key > sum->sample_key))
+        return;
+    sum->sharers = sharers + (key == sum->sample_key ? sum->sharers : 0);
+    sum->sample_key = key;
+}
+
 /* Adds all but the figures over ranks, and returns the sum; NULL if the scheme is given up. */
 static struct file_row *add_row(struct io_sums *sums, int scheme, uint64_t key,
                                 const struct file_row *more)
@@ -162,8 +170,10 @@ static void add_row_of_rank(struct io_sums *sums, const struct file_row *file, i
             *(struct touched *)table_grow(touched, 1) = (struct touched){key, scheme};
         }
         sum->rank_ns = add_counts(sum->rank_ns, time_ns);
-        if (!file->is_pattern)
+        if (!file->is_pattern && *file->path) {
             note_costliest(sum, file->path, time_ns);
+            note_sample(sum, keys[SAME_FILE], 1);
+        }
     }
 }
 
@@ -197,6 +207,7 @@ static void add_ranks_of(struct file_row *sum, const struct file_row *more)
     spread_add(&sum->time, &more->time, !sum->ranks);
     sum->ranks += more->ranks;
     note_costliest(sum, more->costliest, more->costliest_ns);
+    note_sample(sum, more->sample_key, more->sharers);
 }
 
 void io_sums_add_part(struct io_sums *sums, const struct table *files)
@@ -265,8 +276,25 @@ static void fill_table(const struct io_sums *sums, const struct table *all, enum
     table_sort(rows, compare_file_times);
 }
 
+/* So far a file has counted once for each of its ranks. */
+static void count_files_once(struct io_sums *sums)
+{
+    FOR_EACH_ROW (const struct file_row, file, sums->rows) {
+        if (file->scheme != EACH_FILE || file->is_pattern)
+            continue;
+        uint64_t keys[LIKENESSES];
+        file_keys(file, keys);
+        uint32_t slot = *slot_of(sums, FAMILIES, keys[SAME_BUT_NUMBERS]);
+        struct file_row *family = slot ? table_row(sums->rows, slot - 1) : NULL;
+        if (family && family->files >= file->ranks)
+            family->files -= file->ranks - 1;
+    }
+}
+
 void io_sums_finish(struct io_sums *sums, int64_t measured_ranks)
 {
+    if (!is_given_up(sums, EACH_FILE))
+        count_files_once(sums);
     struct table all = *sums->rows;
     *sums->rows = (struct table){all.schema};
     fill_table(sums, &all, FILES_TABLE, finest_from(sums, EACH_FILE), measured_ranks);

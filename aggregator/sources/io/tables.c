@@ -37,7 +37,7 @@ const char *const unseen_labels[] = {[UNSEEN_MMAP] = "mmap",
 static const struct column rank_file_columns[] = {FILE_COLUMNS};
 static const struct column file_columns[] = {
     FILE_COLUMNS, INTEGER(ranks), SPREAD_COLUMNS_OF("time", time),
-    TEXT(costliest), INTEGER_COLUMN(ROW, costliest_ns, "ns"),
+    TEXT(costliest), INTEGER_COLUMN(ROW, costliest_ns, "ns"), INTEGER(sharers),
 };
 const struct schema rank_file_schema = SCHEMA_OF(ROW, rank_file_columns);
 const struct schema file_schema = SCHEMA_OF(ROW, file_columns);
@@ -63,7 +63,7 @@ const struct schema unseen_schema = SCHEMA_OF(ROW, unseen_columns);
 
 #define ROW struct open_call_row
 static const struct column open_call_columns[] = {
-    INTEGER(rank), TEXT(call), TEXT(path), TEXT(mount), SECONDS(inside_s), INTEGER(is_main_thread)};
+    INTEGER(rank), TEXT(call), TEXT(path), TEXT(mount), SECONDS(inside_s), INTEGER(is_in_mpi)};
 const struct schema open_call_schema = SCHEMA_OF(ROW, open_call_columns);
 #undef ROW
 

@@ -37,7 +37,7 @@ int64_t io_small_calls(const struct transfer_figures *transfers);
 struct file_row {
     const char *path, *mount, *type;
     int64_t is_pattern;
-    int64_t files; /* of a pattern: each rank's, added up. Else 1 */
+    int64_t files; /* one that several ranks or processes folded counts for each */
     int64_t longest_ns;
     const char *region; /* the name of the innermost one around the longest call, or "" */
     struct io_figures io;
@@ -47,9 +47,11 @@ struct file_row {
     /* Of a pattern: the named file in it that cost one rank most, or "". */
     const char *costliest;
     int64_t costliest_ns;
+    /* The ranks that used one and the same file of it, picked by a hash; 0 if it names none. */
+    int64_t sharers;
 
     /* Not stored; see sums.c. */
-    uint64_t key;
+    uint64_t key, sample_key;
     int scheme;
     int64_t rank_ns;
 };
@@ -87,7 +89,7 @@ struct open_call_row {
     int64_t rank;
     const char *call, *path, *mount; /* `path` is "" if paths are not kept */
     double inside_s;
-    int64_t is_main_thread;
+    int64_t is_in_mpi;
 };
 
 /* What a rank's trace calls some of its events. */
