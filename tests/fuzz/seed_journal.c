@@ -5,6 +5,7 @@
 #include "annotations/loops.h"
 #include "annotations/metadata.h"
 #include "annotations/regions.h"
+#include "core/stacks/frames.h"
 #include "core/tree/timeline.h"
 #include "core/tree/tree.h"
 #include "gpu/host.h"
@@ -12,7 +13,6 @@
 #include "mpi/routes.h"
 #include "openmp/team.h"
 #include "sampling/flops/tallies.h"
-#include "sampling/frames.h"
 
 #include <pthread.h>
 #include <stdio.h>
