@@ -90,7 +90,7 @@ UNIT_TEST(a_spec_has_features_and_a_file)
     check_spec(" Trace , -MPI,", "-mpi,trace", "");
     check_spec("-mpi,mpi", "mpi", "");
     check_spec("none", "none", "");
-    check_spec("trace,a b/job.yaml,-gpu", "-gpu,trace,io", "a b/job.yaml");
+    check_spec("trace,a b/job.yaml,-gpu", "-gpu,trace", "a b/job.yaml");
     check_spec("plain,trace", "trace", "plain");
     check_spec("mpi,a,b.yaml", "", "mpi,a,b.yaml");
     check_spec("smaple", "unknown feature \"smaple\"; did you mean \"sample\"?", "");
@@ -247,7 +247,8 @@ UNIT_TEST(automatic_profiles_take_no_costly_default)
     struct decision d = decided("defaults: {profile: sample, summary: yes, output: /p/%u}\n"
                                 "automatic: {enabled: on, settings: {profile: -regions}}",
                                 NULL, some_step);
-    assert_int_equal(settings_features(&d.settings), FEATURE_MPI);
+    assert_int_equal(settings_features(&d.settings), FEATURE_MPI | FEATURE_IO);
+    assert_false(settings_flag(&d.settings, KEY_IO_PATHS));
     assert_false(settings_flag(&d.settings, KEY_SUMMARY));
     assert_string_equal(d.folder, "/p/ada");
     decision_destroy(&d);

@@ -13,7 +13,7 @@ struct finder {
     const struct table *communicators;
     bool lacks_ranks;
     size_t free_count;
-    const struct waiter *first_free, *first_ended, *first_blocked[2];
+    const struct waiter *first_free, *first_ended, *first_blocked[2], *first_in_file;
     const struct waiter *not_finalizing; /* the best one to wait for */
 };
 
@@ -111,19 +111,6 @@ static bool is_better_to_await(const struct waiter *waiter, const struct waiter 
                       (is_stuck_in_file(waiter) && is_free(than) && !is_stuck_in_file(than)));
 }
 
-/* In a collective call of MPI-IO, a few ranks make the calls on the file for all. */
-static const struct waiter *member_in_file(const struct finder *f,
-                                           const struct communicator_row *first)
-{
-    const struct communicator_row *end = table_row(f->communicators, f->communicators->count);
-    for (const struct communicator_row *at = first; at < end && at->id == first->id; at++) {
-        const struct waiter *member = waiter_of_rank(&f->s, at->rank);
-        if (member && member->communicator == at->id && is_stuck_in_file(member))
-            return member;
-    }
-    return NULL;
-}
-
 /* The rows of those that have entered the same collective lie together, and share the answer. */
 static void find_collective_waits(struct finder *f)
 {
@@ -143,8 +130,6 @@ static void find_collective_waits(struct finder *f)
                 joint.awaited =
                     is_better_to_await(laggard, joint.awaited) ? laggard : joint.awaited;
             }
-            if (!joint.laggards)
-                joint.awaited = member_in_file(f, members);
         }
         f->s.waits[waiter - f->s.waiters] = joint;
     }
@@ -154,6 +139,7 @@ static void take_stock(struct finder *f)
 {
     for (const struct waiter *at = f->s.waiters + f->s.count; at-- > f->s.waiters;) {
         f->free_count += is_free(at);
+        f->first_in_file = is_stuck_in_file(at) ? at : f->first_in_file;
         if (waiter_is_blocked(at)) {
             f->first_blocked[1] = f->first_blocked[0];
             f->first_blocked[0] = at;
@@ -161,6 +147,7 @@ static void take_stock(struct finder *f)
             *(is_free(at) ? &f->first_free : &f->first_ended) = at;
         }
     }
+    f->first_free = f->first_in_file ? f->first_in_file : f->first_free;
     for (const struct waiter *at = f->s.waiters; at < END_OF(f->s.waiters, f->s.count); at++)
         if (at->presence != RANK_ENDED && call_meaning(at->call).class != CALL_FINALIZE &&
             is_better_to_await(at, f->not_finalizing))
@@ -195,6 +182,9 @@ static struct wait wait_in_call(const struct finder *f, const struct waiter *wai
     struct call_meaning call = call_meaning(waiter->call);
     if (call.class == CALL_FINALIZE)
         return (struct wait){WAITS_TO_FINALIZE, f->not_finalizing};
+    /* In MPI-IO's collective calls, a few ranks make the calls on the file for all. */
+    if (call.family == FAMILY_FILE && call.class != CALL_FILE_ACCESS && f->first_in_file)
+        return (struct wait){WAITS_FOR_ANY, f->first_in_file};
     if (waiter->communicator == NOT_KNOWN || call.family == FAMILY_ONE_SIDED)
         return (struct wait){WAITS_UNTOLD};
     return waiter->tag == JOURNAL_NONE ? (struct wait){WAITS_IN_COLLECTIVE}

@@ -110,7 +110,7 @@ char *tell_of_cause(const struct waits *s, const struct waiter *waiter, size_t h
 
     struct buffer text;
     FILE *out = buffer_open(&text);
-    if (wait->own && wait->laggards) {
+    if (wait->own) {
         put_ranks(out, awaited, " has not entered ", " have not entered ");
         put_collective(out, wait);
         fputs(", where ", out);
@@ -118,7 +118,7 @@ char *tell_of_cause(const struct waits *s, const struct waiter *waiter, size_t h
     put_ranks(out, &direct, " has waited in ", " have waited in ");
     put_call(out, waiter);
     fprintf(out, " for %s", time_of(waiter).text);
-    if (!wait->own || !wait->laggards) {
+    if (!wait->own) {
         fputs(wait->kind == WAITS_FOR_ANY ? ", probably for " : ", for ", out);
         put_ranks(out, awaited, "", "");
     }

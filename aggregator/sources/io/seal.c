@@ -179,7 +179,7 @@ static void add_file(const struct sealed_process *p, const struct journal_io_fil
                      uint32_t region, int64_t longest_ns, struct io_figures figures)
 {
     const struct journal_io_system *system = system_at(p, file->system);
-    if (!system || !*file->path || is_empty(&figures))
+    if (!system || !*file->path || is_empty(&figures) || !keeps_paths(p->rank))
         return;
     int64_t row = sealed_row(p, region);
     const char *name =
@@ -246,8 +246,7 @@ static void add_open_call(const struct sealed_process *p, const struct journal_i
     if (system) {
         struct io_figures figures = figures_of_open_call(call, whole_ns(inside_s));
         add_place(p, file->system, call->region, figures);
-        if (keeps_paths(p->rank))
-            add_file(p, file, call->region, whole_ns(inside_s), figures);
+        add_file(p, file, call->region, whole_ns(inside_s), figures);
     }
     /* Another thread's short call does not tell where the rank is. */
     if (call->tid == p->journal->header->pid || inside_s >= LEAST_WAIT_S)
@@ -273,8 +272,7 @@ static void add_process(struct sealed_process *p)
     const struct journal_io_totals *totals;
     for (uint32_t at = 0; (totals = journal_next(p->journal, &at, RECORD_IO_TOTALS));)
         add_place(p, totals->system, totals->region, figures_of(p, &totals->tally));
-    if (keeps_paths(p->rank))
-        add_files(p);
+    add_files(p);
     const struct journal_io_call *call;
     for (uint32_t at = 0; (call = journal_next(p->journal, &at, RECORD_IO_CALL));)
         if (is_open(p, call))

@@ -15,7 +15,9 @@ enum {
     FILES_IN_SUMMARY = 2,
 };
 
-#define NOTED_SHARE 0.05 /* of all time in files */
+/* Of all time in files. */
+#define NOTED_SHARE 0.05
+#define SLIGHT_SHARE 0.01
 
 static double in_seconds(int64_t nanoseconds)
 {
@@ -92,11 +94,15 @@ static void detail_columns(struct listing *out, const void *item)
         SHOW_COUNT(out, write_keys[i], calls_in_bin(&io->write, i), .only = IN_TABLE);
 }
 
-/* As Darshan estimates it: the ranks work side by side, so the slowest sets the time. */
+static double bytes_of(const struct io_figures *io)
+{
+    return (double)io->read.bytes + (double)io->write.bytes;
+}
+
+/* The ranks work side by side, so the slowest sets the time. */
 static double rate_of(const struct io_figures *io, const struct spread *time)
 {
-    double bytes = (double)io->read.bytes + (double)io->write.bytes;
-    return bytes > 0 && time->max > 0 ? bytes / time->max : NAN;
+    return bytes_of(io) > 0 && time->max > 0 ? bytes_of(io) / time->max : NAN;
 }
 
 static void figure_columns(struct listing *out, int64_t ranks, const struct io_figures *io,
@@ -204,6 +210,12 @@ static void add_file(struct listing *out, const struct file_row *file)
     add_with_note(out, file, &file->io, sharing);
 }
 
+static bool is_slight(const struct io_figures *io, const struct file_row *total)
+{
+    return total && (double)io_time_ns(io) < SLIGHT_SHARE * (double)io_time_ns(&total->io) &&
+           bytes_of(io) <= SLIGHT_SHARE * bytes_of(&total->io);
+}
+
 static void add_files(struct listing *out)
 {
     const struct io_summary *summary = io_summary(out->a);
@@ -215,8 +227,13 @@ static void add_files(struct listing *out)
     }
     if (out->a->step->selection.regions && summary->shown_count)
         view_note(out, "(of the whole run, since files are not kept for each region)");
-    for (size_t i = 0; i < summary->shown_count; i++)
-        add_file(out, summary->shown[i]);
+    for (size_t i = 0; i < summary->shown_count; i++) {
+        if (out->format == IN_TEXT && !out->sheet->top && i >= ROWS_IF_LITTLE &&
+            is_slight(&summary->shown[i]->io, io_total(out->a->step)))
+            out->left_out++;
+        else
+            add_file(out, summary->shown[i]);
+    }
 }
 
 static struct table *files_table(const struct profile *step)
