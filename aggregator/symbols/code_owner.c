@@ -25,7 +25,7 @@ enum code_owner owner_of_module(const char *path)
     if (patterns_match(runtime_modules, basename(path), false) || strstr(path, "/lib-dynload/"))
         return CODE_OF_RUNTIME;
     /* The script that called a compiled extension says more than the extension. */
-    return patterns_match(PACKAGES, path, false) ? CODE_OF_PACKAGE : CODE_OF_PROGRAM;
+    return patterns_match(PACKAGES ",*.cpython-*", path, false) ? CODE_OF_PACKAGE : CODE_OF_PROGRAM;
 }
 
 enum code_owner owner_of_native_function(const char *function, const char *file)

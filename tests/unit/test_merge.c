@@ -1,5 +1,6 @@
 /* Merging ranks into a step, and a step's way through a message and through a file. */
 #include "made_samples.h"
+#include "made_sites.h"
 #include "merge/pack.h"
 #include "merge/partial.h"
 #include "sources/gpu/tables.h"
@@ -71,6 +72,7 @@ static void random_rank(struct profile *rank, int64_t number)
     for (uint64_t n = random_below(4); n--;)
         add_kernel(rank, number, names[random_below(4)]);
     add_random_samples(rank);
+    add_random_sites(rank);
     if (rank->tree.count)
         table_append(counters_table(rank), &(struct counter_row){0, 3, 5});
     table_append(&rank->timeline, &(struct timeline_row){number, .mpi_s[127] = 0.5});

@@ -47,6 +47,9 @@ static inline bool symbol_runs_on_device(int64_t kind)
 #define PARTIAL_PATH "(partial call path)"
 #define COMPILING "(compiling)"
 
+#define UNKNOWN_CODE "(unknown code)"
+#define PYTHON_INTERPRETER "(Python interpreter)"
+
 enum {
     MOST_CALLER_DEPTH = 12,
     MOST_PATH_DEPTH = 2048,

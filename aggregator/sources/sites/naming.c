@@ -118,7 +118,10 @@ int64_t site_of_call(const struct sealed_process *process, const struct timed_ca
     struct site_key key = choice.key;
     key.kind = kinds[call->kind];
     key.call = call->name;
-    key.function = call->site && !choice.is_made ? "(unknown code)" : key.function;
+    if (call->site && !choice.is_made) /* mpi4py ends MPI as the interpreter exits */
+        key.function = call->site->key.kind == FRAME_NOTE && call->site->key.place == NOTE_PYTHON
+                           ? PYTHON_INTERPRETER
+                           : UNKNOWN_CODE;
     key.file = samples_hide_folders(process->rank->input) ? basename(key.file) : key.file;
     char *by_offset = *key.function ? NULL
                                     : function_name_by_offset(key.module, choice.nameless.entry,

@@ -1,5 +1,7 @@
 #include "sources/sites/where.h"
 
+#include "sources/samples/summary.h"
+#include "symbols/code_owner.h"
 #include "util/alloc.h"
 
 #include <inttypes.h>
@@ -23,8 +25,59 @@ static struct where sum_of(const struct site_row *const *sites, size_t count)
         costliest = sites[i]->time.sum > costliest->time.sum ? sites[i] : costliest;
     }
     const struct site_key *key = &costliest->key;
-    return (struct where){key->call, key->function, basename(key->file),
-                          key->line, time_s,        .max_rank = costliest->time.max_rank};
+    return (struct where){key->call,  key->function, basename(key->file),
+                          key->line,  time_s,        .max_rank = costliest->time.max_rank,
+                          key->module};
+}
+
+static bool is_of_program(const struct call_paths *tables, const struct path_key *call)
+{
+    int64_t caller = path_at(&tables->paths, call->parent)->key.symbol;
+    const struct tree_key *symbol = &symbol_at(tables, caller)->key;
+    const char *module = symbol_module(tables, caller);
+    if (symbol->kind == SYMBOL_PYTHON)
+        return owner_of_python_function(symbol->name, module) == CODE_OF_PROGRAM;
+    return symbol->kind == SYMBOL_NATIVE && owner_of_module(module) == CODE_OF_PROGRAM &&
+           owner_of_native_function(symbol->name, symbol_name(tables, call->file)) ==
+               CODE_OF_PROGRAM;
+}
+
+/* An MPI call's site is its caller, even if that is HDF5. Its paths tell which line led there. */
+static void look_above_library(const struct profile *step, struct where *where)
+{
+    const struct call_paths *tables = call_paths_in(step);
+    struct table lines = {&path_schema};
+    struct path_index index = {&lines};
+    double all_s = 0;
+    FOR_EACH_ROW (const struct path_row, leaf, &tables->paths) {
+        const struct path_key *call = &leaf->key;
+        if (call->parent == NOT_KNOWN ||
+            strcmp(symbol_name(tables, call->symbol), where->call) != 0 ||
+            strcmp(symbol_name(tables, path_at(&tables->paths, call->parent)->key.symbol),
+                   where->function) != 0)
+            continue;
+        all_s += leaf->totals.total.sum;
+        while (call->parent != NOT_KNOWN && !is_of_program(tables, call))
+            call = &path_at(&tables->paths, call->parent)->key;
+        if (call->parent == NOT_KNOWN)
+            continue;
+        struct path_key key = {NOT_KNOWN, path_at(&tables->paths, call->parent)->key.symbol,
+                               call->file, call->line};
+        size_t at = (size_t)path_index_row(&index, key);
+        ((struct path_row *)table_row(&lines, at))->totals.total.sum += leaf->totals.total.sum;
+    }
+    const struct path_row *best = NULL;
+    FOR_EACH_ROW (const struct path_row, line, &lines)
+        best = line->totals.total.sum > (best ? best->totals.total.sum : 0) ? line : best;
+    if (best) {
+        where->function = symbol_name(tables, best->key.symbol);
+        where->module = basename(symbol_module(tables, best->key.symbol));
+        where->file = basename(symbol_name(tables, best->key.file));
+        where->line = best->key.line;
+        where->time_s *= best->totals.total.sum / all_s;
+    }
+    path_index_destroy(&index);
+    table_clear(&lines);
 }
 
 bool sites_where(const struct profile *step, enum site_kind kind, const char *call,
@@ -49,6 +102,10 @@ bool sites_where(const struct profile *step, enum site_kind kind, const char *ca
         *where = here.time_s > where->time_s ? here : *where;
     }
     free(sites);
+    if (kind == SITE_OF_MPI && where->time_s > 0 &&
+        (owner_of_module(where->module) != CODE_OF_PROGRAM ||
+         owner_of_native_function(where->function, "") != CODE_OF_PROGRAM))
+        look_above_library(step, where);
     where->share = where->time_s / all_s;
     return where->time_s > 0;
 }

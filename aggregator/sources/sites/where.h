@@ -13,6 +13,7 @@ struct where {
     double time_s;        /* of all ranks together */
     double share;         /* of the time in all the calls that were asked about */
     int64_t max_rank;     /* which spent most time in `call` there */
+    const char *module;
 };
 
 /* Finds the line with most time in calls of that kind, and of that name unless `call` is NULL.

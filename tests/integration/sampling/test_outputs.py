@@ -125,8 +125,8 @@ def test_the_tables_agree_with_the_json(shell, uneven):
 @pytest.mark.alone
 def test_folded_stacks(shell, uneven):
     step, stacks = shell.step(uneven), folded(shell, uneven)
-    own = {path: round(200 * s) for path, s in seconds_by_path(step, "self_s").items() if s}
-    assert (stacks, sum(stacks.values())) == (own, step["sampling"]["samples"])
+    own = {path: round(200 * s) for path, s in seconds_by_path(step, "self_s").items()}
+    assert stacks == {path: count for path, count in own.items() if count}
     one = folded(shell, uneven, "--ranks", 1)
     assert (one["main;refine"] / 200, one) == (
         about(0.5),
@@ -149,18 +149,24 @@ def test_pprof(shell, uneven):
     assert [(text[t["type"]], text[t["unit"]]) for t in profile["sample_type"]] == [
         ("samples", "count"),
         ("cpu", "nanoseconds"),
+        ("time", "nanoseconds"),
     ]
+    assert text[profile["default_sample_type"]] == "time"
     names = {function["id"]: text[function["name"]] for function in profile["function"]}
     lines = {location["id"]: location["line"] for location in profile["location"]}
-    stacks = Counter()
+    stacks, samples = Counter(), 0
     for row in profile["sample"]:
-        count, time_ns = unpack(row["value"])
+        count, cpu_ns, time_ns = unpack(row["value"])
         frames = [lines[place] for place in unpack(row["location_id"])]
-        stacks[";".join(names[frame["function"]] for frame in reversed(frames))] += count
-        assert time_ns == count * profile["period"]
+        stacks[";".join(names[frame["function"]] for frame in reversed(frames))] += time_ns / 1e9
+        samples += count
+        assert cpu_ns == count * profile["period"]
         if names[frames[0]["function"]] == "MPI_Barrier":
             assert frames[1]["line"] == line_of("ranks.c", "waits here")
-    assert stacks == folded(shell, uneven)
+    step = shell.step(uneven)
+    assert samples == step["sampling"]["samples"]
+    own = seconds_by_path(step, "self_s")
+    assert {path: stacks[path] for path in own} == pytest.approx(own, abs=1e-7)
 
 
 @pytest.mark.parametrize("name", ["folded", "pprof"])
@@ -258,7 +264,7 @@ def test_a_reference_that_leads_nowhere_is_damage(shell, uneven, name, column):
 def test_every_format_gives_a_function_the_same_share(shell, uneven):
     step = shell.step(uneven)
     refine = functions(step)["refine"]
-    share = refine["self_s"]["sum"] / step["sampling"]["cpu_s"]
+    share = refine["self_s"]["sum"] / step["sampling"]["time_s"]
     (row,) = (row for row in table(shell, uneven, "functions") if row["name"] == "refine")
     assert refine["share"] == float(row["share"]) == pytest.approx(share)
     text = shell.run("jobprof", "report", uneven).stdout
@@ -276,7 +282,7 @@ def test_the_flame_graph_zooms_and_the_views_switch(shell, uneven, browser):
 
     step = shell.step(uneven)
     browser.open(uneven / "report.html")
-    share = functions(step)["refine"]["total_s"]["sum"] / step["sampling"]["cpu_s"]
+    share = functions(step)["refine"]["total_s"]["sum"] / step["sampling"]["time_s"]
     assert widths()["refine"] == pytest.approx(share, abs=0.005)
     browser.find("#flames input").send_keys("REFINE")
     assert (browser.texts(".flame.match"), browser.text("#flames .found")) == (

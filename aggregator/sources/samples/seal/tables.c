@@ -27,9 +27,9 @@ enum {
 #define RARE_CALLERS "(rare callers)"
 
 static const char *const notes[NOTE_COUNT] = {
-    [NOTE_PARTIAL] = PARTIAL_PATH,      [NOTE_UNKNOWN_CODE] = "(unknown code)",
+    [NOTE_PARTIAL] = PARTIAL_PATH,      [NOTE_UNKNOWN_CODE] = UNKNOWN_CODE,
     [NOTE_OPENMP] = "(OpenMP runtime)", [NOTE_OWN] = "(jobprof)",
-    [NOTE_COMPILING] = COMPILING,       [NOTE_PYTHON] = "(Python interpreter)",
+    [NOTE_COMPILING] = COMPILING,       [NOTE_PYTHON] = PYTHON_INTERPRETER,
     [NOTE_NO_ROOM] = PARTIAL_PATH,
 };
 

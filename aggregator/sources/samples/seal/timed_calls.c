@@ -13,6 +13,7 @@ struct tally {
     int64_t calls, bytes_sent;
     double time_s;
     bool is_open;
+    size_t abandoned; /* one plus the row of a site that a longjmp left open, or 0 */
     double exact_s, paths_s;
 };
 
@@ -74,6 +75,11 @@ static void read_sites(struct reading *r)
                                   .bytes_sent = NOT_KNOWN,
                                   .time_s = seconds_of(r, site->ticks)};
         struct tally *sum = tally_of(r, site->node);
+        if (call.is_open && node->ticks >= 0) {
+            sum->abandoned = r->calls.mpi_sites.count + 1;
+            call.is_open = false;
+            call.time_s = 0;
+        }
         sum->calls = add_counts(sum->calls, call.calls);
         sum->bytes_sent = add_counts(sum->bytes_sent, call.bytes_sent);
         sum->time_s += call.time_s;
@@ -89,6 +95,11 @@ static void complete_node(struct reading *r, const struct journal_node *node, ui
     struct tally *sites = tally_of(r, offset);
     double time_s = seconds_of(r, node->ticks);
     int64_t calls = count_of(node->calls) - sites->calls;
+    if (sites->abandoned && time_s > sites->time_s) {
+        struct timed_call *site = table_row(&r->calls.mpi_sites, sites->abandoned - 1);
+        site->time_s = time_s - sites->time_s;
+        sites->time_s = time_s;
+    }
     sites->exact_s = time_s;
     if (calls <= 0 && (sites->time_s > 0 || time_s == 0))
         return;
