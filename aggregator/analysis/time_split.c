@@ -28,6 +28,13 @@ double split_total_s(const struct time_split *split)
     return total_s;
 }
 
+void split_add(struct time_split *sum, const struct time_split *more, double weight)
+{
+    for (int part = 0; part < SPLIT_PARTS; part++)
+        if (!isnan(more->s[part]))
+            sum->s[part] = fmax(sum->s[part], 0) + weight * fmax(more->s[part], 0);
+}
+
 struct time_split split_of_rank(const struct rank_row *rank)
 {
     if (split_total_s(&rank->split) > 0)
@@ -102,9 +109,7 @@ static void add_rank(struct split_bin *bin, const struct rank_row *rank)
     bin->measured += !isnan(rank->mpi_s);
     note_node(bin, rank->node);
     struct time_split split = split_of_rank(rank);
-    for (int part = 0; part < SPLIT_PARTS; part++)
-        if (!isnan(split.s[part]))
-            bin->mean.s[part] = fmax(bin->mean.s[part], 0) + fmax(split.s[part], 0);
+    split_add(&bin->mean, &split, 1);
     double outside_s = split_total_s(&split) - split.s[SPLIT_COMMUNICATION];
     if (rank->uses_mpi && outside_s > fmax(bin->slowest_s, -1)) {
         bin->slowest_rank = rank->rank;

@@ -20,6 +20,9 @@ struct time_split split_of_step(const struct split_stats *step);
 /* The sum of the parts that were measured. */
 double split_total_s(const struct time_split *split);
 
+/* Adds `more`, times `weight`. A part stays NaN only if it is so in both. */
+void split_add(struct time_split *sum, const struct time_split *more, double weight);
+
 /* Whether some ranks ran so much shorter than the step that shares of their own time hide it. */
 bool split_lives_differ(const struct split_stats *step);
 

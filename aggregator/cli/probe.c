@@ -37,6 +37,7 @@ static int run(int argc, char **argv)
         glance_destroy(&glance);
     }
     names_destroy(&request.job_ids);
+    split_memory_destroy(&request.memory);
     site_destroy(&site);
     return EXIT_SUCCESS;
 }

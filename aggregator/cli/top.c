@@ -24,7 +24,7 @@
 #define CLEAR_SCREEN "\033[H\033[J"
 
 enum {
-    LINES_OFF_SCREEN = 50
+    LINES_OFF_SCREEN = 100
 };
 
 struct call {

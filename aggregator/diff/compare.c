@@ -224,11 +224,6 @@ static void compare_splits(struct step_diff *diff)
                                       are_alike ? diff->ideal_factor : NAN);
 }
 
-enum row_status diff_part_status(const struct change *part)
-{
-    return status_of(part->excess, true, true);
-}
-
 enum split_part diff_main_part(const struct step_diff *diff)
 {
     double sign = diff->elapsed.excess < 0 ? -1 : 1, most_s = 0;

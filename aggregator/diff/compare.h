@@ -71,9 +71,6 @@ struct step_diff {
  * cannot be said. */
 enum split_part diff_main_part(const struct step_diff *diff);
 
-/* As for a row: unmeasured unless both steps have it. */
-enum row_status diff_part_status(const struct change *part);
-
 struct job_diff {
     const char *paths[SIDES];
     enum scaling scaling;

@@ -7,6 +7,7 @@
 #include "view/json_values.h"
 #include "view/time_split.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -184,27 +185,33 @@ static void write_csv_row(struct csv *csv, const struct step_diff *step,
         csv_real(csv, row->mean.of[side]);
     for (enum side side = 0; side < SIDES; side++)
         csv_count(csv, row->calls[side]);
+    for (int part = 0; part < SPLIT_PARTS; part++)
+        csv_real(csv, NAN);
     csv_end_row(csv);
 }
 
-static void write_csv_total(struct csv *csv, const struct step_diff *step, const char *kind,
-                            const char *name, enum row_status status, const struct change *change)
+/* Only a step's own row has the changes of the time split's parts. */
+static void write_csv_total(struct csv *csv, const struct step_diff *step)
 {
-    start_csv_row(csv, step, kind, name, row_status_labels[status], change);
+    start_csv_row(csv, step, "step", "elapsed", row_status_labels[step->status], &step->elapsed);
     fputs(",,,,,,", csv->out);
+    for (int part = 0; part < SPLIT_PARTS; part++)
+        csv_real(csv, step->parts[part].excess);
     csv_end_row(csv);
 }
+
+#define PART_HEADING(part, key) "," key "_change_s"
 
 void diff_csv(FILE *out, const struct job_diff *diff, const struct check *check, size_t top)
 {
     (void)check;
     struct csv csv = {out};
     fputs("step_a,step_b,kind,name,status,a_s,b_s,ideal_s,change_s,relative,max_a_s,max_b_s,"
-          "inclusive_a_s,inclusive_b_s,calls_a,calls_b\n",
+          "inclusive_a_s,inclusive_b_s,calls_a,calls_b" SPLIT_PART_LIST(PART_HEADING) "\n",
           out);
     for (const struct step_diff *step = diff->steps; step < END_OF(diff->steps, diff->step_count);
          step++) {
-        write_csv_total(&csv, step, "step", "elapsed", step->status, &step->elapsed);
+        write_csv_total(&csv, step);
         for (size_t t = 0; t < DIFF_TABLES; t++) {
             const struct row_change **rows;
             size_t count = diff_select(step, &diff_tables[t], top, 0, &rows);
@@ -212,8 +219,5 @@ void diff_csv(FILE *out, const struct job_diff *diff, const struct check *check,
                 write_csv_row(&csv, step, rows[i]);
             free(rows);
         }
-        for (enum split_part part = 0; part < SPLIT_PARTS; part++)
-            write_csv_total(&csv, step, "part", part_words(part).key,
-                            diff_part_status(&step->parts[part]), &step->parts[part]);
     }
 }

@@ -1,5 +1,6 @@
 #include "live/probe.h"
 
+#include "analysis/time_split.h"
 #include "journal/environment.h"
 #include "journal/ticks.h"
 #include "live/process_tree.h"
@@ -16,16 +17,18 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     /* A byte of text may take three in a line. */
     MOST_PATH_BYTES = 96,
     MOST_NAME_BYTES = 48,
+    MOST_FILE_BYTES = 64,
     MOST_COMMAND_BYTES = 200,
     MOST_COMMUNICATORS = 64,
 };
 
-#define LEAST_RECENT_NS INT64_C(2000000000)
+#define LEAST_RECENT_NS ((int64_t)(LEAST_RECENT_S * 1e9))
 
 /* Returns at most so many bytes, and whole characters: the first, or with `keeps_end` the last. */
 static char *clipped(const char *text, size_t most, bool keeps_end)
@@ -107,6 +110,20 @@ static void add_communicators(const char *launch, const struct profile *profile,
             table_append(&glance->communicators, &(struct glanced_communicator){launch, *row});
 }
 
+static void add_split(const char *launch, const struct profile *profile,
+                      struct split_memory *memory, struct glance *glance)
+{
+    const struct rank_row *row = profile->ranks.rows;
+    struct time_split so_far = split_of_rank(row);
+    struct time_split recent = row->was_running ? recent_split(memory, profile) : split_unknown();
+    struct glanced_split split = {launch, row->rank};
+    for (int part = 0; part < SPLIT_PARTS; part++) {
+        split.recent_ms[part] = milliseconds(recent.s[part]);
+        split.so_far_ms[part] = milliseconds(so_far.s[part]);
+    }
+    table_append(&glance->splits, &split);
+}
+
 static void add_rank(const struct open_launch *part, int64_t first_pid,
                      const struct profile *profile, struct glance *glance)
 {
@@ -121,8 +138,13 @@ static void add_rank(const struct open_launch *part, int64_t first_pid,
         NOT_KNOWN,
         NOT_KNOWN,
         NOT_KNOWN};
+    struct names of_sources = {0};
+    waiters_ask_sources(profile, &rank.waiter, 1, &of_sources);
     char *texts[] = {clipped(row->node, MOST_NAME_BYTES, false), regions_of(&profile->tree, inside),
-                     clipped(rank.waiter.place, MOST_NAME_BYTES, false)};
+                     clipped(rank.waiter.place, MOST_NAME_BYTES, false),
+                     clipped(rank.waiter.file ? rank.waiter.file : "", MOST_FILE_BYTES, true)};
+    names_destroy(&of_sources);
+    rank.waiter.file = texts[3];
     rank.waiter.may_have_requests = tree_has_requests(&profile->tree);
     rank.node = texts[0];
     rank.path = texts[1];
@@ -147,13 +169,15 @@ static bool has_ended(const struct open_launch *part)
     return entry == part->end;
 }
 
-static void add_launch(const struct open_launch *part, struct glance *glance)
+static void add_launch(const struct open_launch *part, struct split_memory *memory,
+                       struct glance *glance)
 {
     for (const struct roster_entry *next = part->entries; next < part->end;) {
         const struct roster_entry *first = next;
         struct profile profile;
         open_launch_build_rank(part, &next, NULL, &profile);
         add_rank(part, open_launch_first_pid(part, first), &profile, glance);
+        add_split(part->launch.launch_id, &profile, memory, glance);
         if (first == part->entries) {
             char *step = open_launch_wanted_id(part),
                  *command = clipped(profile_launch(&profile)->command, MOST_COMMAND_BYTES, false);
@@ -168,13 +192,13 @@ static void add_launch(const struct open_launch *part, struct glance *glance)
     }
 }
 
-static void look_at(const char *path, struct glance *glance)
+static void look_at(const char *path, struct split_memory *memory, struct glance *glance)
 {
     struct open_spool spool;
     if (open_spool_read(&spool, path, FOR_GLANCE, &(struct error){{0}}) == 0)
         for (struct open_launch part = {&spool}; open_launch_next(&part);)
             if (part.is_own || !has_ended(&part)) /* a script's earlier mpiruns stay in its spool */
-                add_launch(&part, glance);
+                add_launch(&part, memory, glance);
     open_spool_close(&spool);
 }
 
@@ -222,7 +246,7 @@ static bool is_asked_for(const struct probe_request *request, const struct manif
     return is_same;
 }
 
-void probe_node(const struct probe_request *request, struct glance *glance)
+static void visit_spools(struct probe_request *request, struct glance *glance)
 {
     struct names spools;
     struct glanced_node node = {request->node};
@@ -236,10 +260,22 @@ void probe_node(const struct probe_request *request, struct glance *glance)
             if (request->writes_checkpoints)
                 write_checkpoint(spools.items[i], &manifest, glance);
             else
-                look_at(spools.items[i], glance);
+                look_at(spools.items[i], &request->memory, glance);
         }
         manifest_destroy(&manifest);
     }
     names_destroy(&spools);
     table_append(&glance->nodes, &node);
+}
+
+void probe_node(struct probe_request *request, struct glance *glance)
+{
+    request->memory.wants_another_look = false;
+    visit_spools(request, glance);
+    if (!request->memory.wants_another_look)
+        return;
+    nanosleep(&(struct timespec){(time_t)LEAST_RECENT_S, 10000000}, NULL);
+    glance_destroy(glance);
+    glance_init(glance);
+    visit_spools(request, glance);
 }

@@ -114,6 +114,7 @@ void session_close(struct session *session)
         piped_finish(&session->sruns[i]);
     free(session->sruns);
     names_destroy(&session->request.job_ids);
+    split_memory_destroy(&session->request.memory);
     free((char *)session->request.folder);
     free((char *)session->request.spool_parent);
     free(session->complaint);

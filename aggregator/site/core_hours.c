@@ -99,7 +99,7 @@ static void find_uses(const struct digest_row *digest, double seen_cores, double
     use_s[USE_IMBALANCE] = use_s[USE_STARTUP] = NAN;
     /* What is left came after the ends of ranks. One that was cut off may have run for longer than
      * it recorded, and did not report all of its CPU time. */
-    use_s[USE_UNUSED] = digest->complete ? left_s : NAN;
+    use_s[USE_UNUSED] = digest->complete && left_s > 0 ? left_s : NAN;
     if (digest->uses_mpi)
         divide_communication(digest, use_s);
     /* A script waits for the steps that it starts, and some may have no profile. */

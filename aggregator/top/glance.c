@@ -27,8 +27,15 @@ static const struct column rank_columns[] = {
     OF_WAITER(call, COLUMN_TEXT), OF_WAITER(place, COLUMN_TEXT), OF_WAITER(inside_ms, COLUMN_INTEGER),
     OF_WAITER(peer, COLUMN_INTEGER), OF_WAITER(tag, COLUMN_INTEGER),
     OF_WAITER(communicator, COLUMN_INTEGER), OF_WAITER(has_other_threads, COLUMN_INTEGER),
-    OF_WAITER(may_have_requests, COLUMN_INTEGER)};
+    OF_WAITER(may_have_requests, COLUMN_INTEGER), OF_WAITER(file, COLUMN_TEXT)};
 static const struct schema ranks = SCHEMA_OF(ROW, rank_columns);
+#undef ROW
+
+#define ROW struct glanced_split
+#define OF_PART(part, key) NESTED("recent_" key, COLUMN_INTEGER, recent_ms[part], NULL), \
+                           NESTED(key, COLUMN_INTEGER, so_far_ms[part], NULL),
+static const struct column split_columns[] = {TEXT(launch), INTEGER(rank), SPLIT_PART_LIST(OF_PART)};
+static const struct schema splits = SCHEMA_OF(ROW, split_columns);
 #undef ROW
 
 #define ROW struct glanced_communicator
@@ -55,6 +62,7 @@ static const struct part {
     size_t offset;
 } parts[] = {{" step ", offsetof(struct glance, steps)},
              {" rank ", offsetof(struct glance, ranks)},
+             {" split ", offsetof(struct glance, splits)},
              {" communicator ", offsetof(struct glance, communicators)},
              {" folder ", offsetof(struct glance, folders)},
              {" node ", offsetof(struct glance, nodes)}};
@@ -66,7 +74,8 @@ static struct table *table_of(const struct glance *glance, const struct part *pa
 
 void glance_init(struct glance *glance)
 {
-    *glance = (struct glance){{&steps}, {&ranks}, {&communicators}, {&folders}, {&nodes}};
+    *glance =
+        (struct glance){{&steps}, {&ranks}, {&communicators}, {&folders}, {&nodes}, {&splits}};
 }
 
 void glance_destroy(struct glance *glance)

@@ -20,6 +20,14 @@ struct glanced_rank {
     int64_t recent_ms, mpi_ms, gpu_ms, cpu_ms; /* the last three within the first, or NOT_KNOWN */
 };
 
+/* A rank's time split, with NOT_KNOWN for what was not measured. It would not fit the rank's line.
+ */
+struct glanced_split {
+    const char *launch;
+    int64_t rank;
+    int64_t recent_ms[SPLIT_PARTS], so_far_ms[SPLIT_PARTS];
+};
+
 struct glanced_communicator {
     const char *launch;
     struct communicator_row row;
@@ -37,7 +45,7 @@ struct glanced_node {
 };
 
 struct glance {
-    struct table steps, ranks, communicators, folders, nodes;
+    struct table steps, ranks, communicators, folders, nodes, splits;
     size_t silent_nodes; /* that did not answer in time */
     bool has_every_node;
 };

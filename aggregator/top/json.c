@@ -2,6 +2,7 @@
 
 #include "view/json_stream.h"
 #include "view/json_values.h"
+#include "view/time_split.h"
 
 #include <math.h>
 
@@ -15,12 +16,14 @@ static json_t *text_or_null(const char *text)
     return *text ? json_of_text(text) : json_null();
 }
 
-static void put_split(json_t *object, const struct recent_split *split)
+static void put_activity(json_t *object, const struct activity *activity)
 {
-    json_put(object, "compute_share", json_of_real(split->compute));
-    json_put(object, "mpi_share", json_of_real(split->mpi));
-    json_put(object, "gpu_share", json_of_real(split->gpu));
-    json_put(object, "cpu_cores", json_of_real(split->cores));
+    json_put(object, "compute_share", json_of_real(activity->outside));
+    json_put(object, "mpi_share", json_of_real(activity->mpi));
+    json_put(object, "gpu_share", json_of_real(activity->gpu));
+    json_put(object, "cpu_cores", json_of_real(activity->cores));
+    json_put(object, "recent_split", json_of_split(&activity->recent));
+    json_put(object, "time_split", json_of_split(&activity->so_far));
 }
 
 static void put_place(json_t *object, const struct glanced_rank *rank)
@@ -28,18 +31,18 @@ static void put_place(json_t *object, const struct glanced_rank *rank)
     const struct waiter *waiter = &rank->waiter;
     json_put(object, "inside", text_or_null(waiter->place));
     json_put(object, "inside_s", seconds_of(*waiter->place ? waiter->inside_ms : NOT_KNOWN));
+    json_put(object, "file", waiter_is_in_file(waiter) ? json_of_text(waiter->file) : json_null());
     json_put(object, "regions", text_or_null(rank->path));
     json_put(object, "ended", text_or_null(waiter->ended));
 }
 
-static json_t *rank_json(const struct glanced_rank *rank)
+static json_t *rank_json(const struct glanced_rank *rank, const struct activity *activity)
 {
     json_t *object = json_object();
-    struct recent_split split = recent_split_of(rank);
     json_put(object, "rank", json_of_count(rank->waiter.rank));
     json_put(object, "node", json_of_text(rank->node));
     json_put(object, "recent_s", seconds_of(rank->recent_ms));
-    put_split(object, &split);
+    put_activity(object, activity);
     json_put(object, "resident_bytes", json_of_count(rank->resident_bytes));
     put_place(object, rank);
     json_put(object, "peer", json_of_count(rank->waiter.peer));
@@ -50,7 +53,7 @@ static json_t *rank_json(const struct glanced_rank *rank)
 static json_t *group_json(const struct rank_group *group)
 {
     json_t *object = json_pack("{s:o}", "ranks", json_of_ranks(&group->ranks));
-    put_split(object, &group->split);
+    put_activity(object, &group->activity);
     json_put(object, "most_resident_bytes", json_of_count(group->most_resident_bytes));
     put_place(object, group->example);
     return object;
@@ -71,7 +74,7 @@ static void stream_step(struct json_stream *stream, const struct live_step *step
     json_stream_close(stream, ']');
     json_stream_open(stream, "per_rank", '[');
     for (size_t i = 0; i < step->rank_count; i++)
-        json_stream_put(stream, NULL, rank_json(&step->ranks[i]));
+        json_stream_put(stream, NULL, rank_json(&step->ranks[i], &step->activities[i]));
     json_stream_close(stream, ']');
     json_stream_close(stream, '}');
 }

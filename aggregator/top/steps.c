@@ -1,5 +1,6 @@
 #include "top/steps.h"
 
+#include "analysis/time_split.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -12,33 +13,66 @@
 #define CORES_STEP 1.0
 
 enum {
-    MEASURES = 4
+    MEASURES = 8
 };
 
 /* Busy ranks are somewhere else at each glance, so a place counts only after some time there. */
 struct member {
     const struct glanced_rank *rank;
+    const struct activity *activity;
     bool is_awaited, is_settled;
     int steps[MEASURES];
 };
 
-struct recent_split recent_split_of(const struct glanced_rank *rank)
+static int compare_splits(const void *first, const void *second)
+{
+    const struct glanced_split *a = first, *b = second;
+    int order = strcmp(a->launch, b->launch);
+    return order ? order : COMPARE(a->rank, b->rank);
+}
+
+static struct time_split split_from(const int64_t *milliseconds)
+{
+    struct time_split split = split_unknown();
+    for (int part = 0; milliseconds && part < SPLIT_PARTS; part++)
+        if (milliseconds[part] >= 0)
+            split.s[part] = (double)milliseconds[part] / 1e3;
+    return split;
+}
+
+static struct activity activity_of(const struct glanced_rank *rank, const struct table *splits)
 {
     double recent_ms = rank->recent_ms > 0 ? (double)rank->recent_ms : NAN;
     double mpi = rank->mpi_ms < 0 ? NAN : (double)rank->mpi_ms / recent_ms;
     double gpu = rank->gpu_ms < 0 ? NAN : (double)rank->gpu_ms / recent_ms;
     mpi = mpi > 1 ? 1 : mpi;
     gpu = gpu > 1 - mpi ? 1 - mpi : gpu;
-    return (struct recent_split){1 - mpi - (isnan(gpu) ? 0 : gpu), mpi, gpu,
-                                 rank->cpu_ms < 0 ? NAN : (double)rank->cpu_ms / recent_ms};
+    struct glanced_split key = {rank->launch, rank->waiter.rank};
+    const struct glanced_split *split =
+        splits->count ? bsearch(&key, splits->rows, splits->count, sizeof key, compare_splits)
+                      : NULL;
+    return (struct activity){split_from(split ? split->recent_ms : NULL),
+                             split_from(split ? split->so_far_ms : NULL),
+                             1 - mpi - (isnan(gpu) ? 0 : gpu),
+                             mpi,
+                             gpu,
+                             rank->cpu_ms < 0 ? NAN : (double)rank->cpu_ms / recent_ms};
 }
 
-static double measure_of(const struct glanced_rank *rank, int measure)
+static double measure_of(const struct live_step *step, size_t index, int measure)
 {
-    struct recent_split split = recent_split_of(rank);
-    const double values[MEASURES] = {split.mpi / SHARE_STEP, split.gpu / SHARE_STEP,
-                                     log2(fmax((double)rank->resident_bytes, 1)) / MEMORY_STEP,
-                                     log2(0.25 + split.cores) / CORES_STEP / 1.5};
+    const struct activity *activity = &step->activities[index];
+    const double *recent_s = activity->recent.s;
+    double step_s = SHARE_STEP * split_total_s(&activity->recent);
+    const double values[MEASURES] = {activity->mpi / SHARE_STEP,
+                                     activity->gpu / SHARE_STEP,
+                                     log2(fmax((double)step->ranks[index].resident_bytes, 1)) /
+                                         MEMORY_STEP,
+                                     log2(0.25 + activity->cores) / CORES_STEP / 1.5,
+                                     recent_s[SPLIT_KERNEL] / step_s,
+                                     recent_s[SPLIT_FILE_IO] / step_s,
+                                     recent_s[SPLIT_CPU_WAIT] / step_s,
+                                     recent_s[SPLIT_BLOCKED] / step_s};
     return isfinite(values[measure]) ? values[measure] : 0;
 }
 
@@ -52,17 +86,18 @@ static void place_members(const struct live_step *step, struct member *members)
     double *values = xcalloc(step->rank_count, sizeof *values);
     for (int measure = 0; measure < MEASURES; measure++) {
         for (size_t i = 0; i < step->rank_count; i++)
-            values[i] = measure_of(&step->ranks[i], measure);
+            values[i] = measure_of(step, i, measure);
         qsort(values, step->rank_count, sizeof *values, compare_reals);
         for (size_t i = 0; i < step->rank_count; i++)
             members[i].steps[measure] =
-                (int)lround(measure_of(&step->ranks[i], measure) - values[step->rank_count / 2]);
+                (int)lround(measure_of(step, i, measure) - values[step->rank_count / 2]);
     }
     const struct rank_set *awaited = &step->hang.awaited;
     for (size_t i = 0; i < step->rank_count; i++) {
         const struct glanced_rank *rank = members[i].rank = &step->ranks[i];
-        members[i].is_settled =
-            *rank->waiter.call && (double)rank->waiter.inside_ms >= LEAST_WAIT_S * 1e3;
+        members[i].activity = &step->activities[i];
+        members[i].is_settled = (*rank->waiter.call || waiter_is_in_file(&rank->waiter)) &&
+                                (double)rank->waiter.inside_ms >= LEAST_WAIT_S * 1e3;
         members[i].is_awaited =
             awaited->count && bsearch(&rank->waiter.rank, awaited->ranks, awaited->count,
                                       sizeof *awaited->ranks, compare_integers);
@@ -94,19 +129,26 @@ static int compare_members(const void *first, const void *second)
     return order ? order : COMPARE(a->rank, b->rank);
 }
 
+static void add_to_mean(struct activity *mean, const struct activity *one, double count)
+{
+    split_add(&mean->recent, &one->recent, 1 / count);
+    split_add(&mean->so_far, &one->so_far, 1 / count);
+    mean->outside += one->outside / count;
+    mean->mpi += one->mpi / count;
+    mean->gpu += one->gpu / count;
+    mean->cores += one->cores / count;
+}
+
 static struct rank_group group_of(const struct member *members, size_t count)
 {
     struct rank_group group = {{xcalloc(count, sizeof(int64_t)), count},
+                               .activity = {split_unknown(), split_unknown()},
                                .most_resident_bytes = NOT_KNOWN,
                                .is_awaited = members->is_awaited};
     for (size_t i = 0, run = 0; i < count; i++) {
         const struct glanced_rank *rank = members[i].rank;
-        struct recent_split split = recent_split_of(rank);
         group.ranks.ranks[i] = rank->waiter.rank;
-        group.split.compute += split.compute / (double)count;
-        group.split.mpi += split.mpi / (double)count;
-        group.split.gpu += split.gpu / (double)count;
-        group.split.cores += split.cores / (double)count;
+        add_to_mean(&group.activity, members[i].activity, (double)count);
         if (rank->resident_bytes > group.most_resident_bytes)
             group.most_resident_bytes = rank->resident_bytes;
         run = compare_places(rank, members[run].rank) == 0 ? run : i;
@@ -228,6 +270,7 @@ void live_steps_create(struct glance *glance, struct live_steps *steps)
 {
     table_fold(&glance->steps, compare_launches, is_same_launch);
     table_fold(&glance->ranks, compare_ranks, is_same_rank);
+    table_sort(&glance->splits, compare_splits);
     *steps = (struct live_steps){xcalloc(glance->steps.count, sizeof *steps->all)};
     const struct glanced_rank *ranks = glance->ranks.rows;
     size_t at = 0;
@@ -240,7 +283,10 @@ void live_steps_create(struct glance *glance, struct live_steps *steps)
         if (at == first)
             continue;
         struct live_step *step = &steps->all[steps->count++];
-        *step = (struct live_step){row, ranks + first, at - first};
+        *step = (struct live_step){row, ranks + first,
+                                   xcalloc(at - first, sizeof *step->activities), at - first};
+        for (size_t i = 0; i < step->rank_count; i++)
+            step->activities[i] = activity_of(&step->ranks[i], &glance->splits);
         count_nodes(step);
         find_hang(step, glance);
         find_groups(step);
@@ -254,6 +300,7 @@ void live_steps_destroy(struct live_steps *steps)
         for (size_t i = 0; i < step->group_count; i++)
             free(step->groups[i].ranks.ranks);
         free(step->groups);
+        free(step->activities);
         hang_destroy(&step->hang);
     }
     free(steps->all);

@@ -4,9 +4,12 @@
 
 #include "top/glance.h"
 
-/* Shares of the recent time, and NaN where they are not known. */
-struct recent_split {
-    double compute, mpi, gpu;
+/* What a rank, or the mean rank of a group, has done. What is not known is NaN. */
+struct activity {
+    struct time_split recent, so_far;
+    /* Of the recent time: the shares in MPI, waiting for a GPU and in neither; and the CPU time for
+     * each second. */
+    double outside, mpi, gpu;
     double cores;
 };
 
@@ -14,7 +17,7 @@ struct rank_group {
     struct rank_set ranks;
     const struct glanced_rank *example; /* of those in its commonest place, the longest there */
     size_t in_place;                    /* how many are there */
-    struct recent_split split;          /* the mean */
+    struct activity activity;           /* the mean */
     int64_t most_resident_bytes;
     bool is_awaited;
     double oddness;
@@ -23,6 +26,7 @@ struct rank_group {
 struct live_step {
     const struct glanced_step *step;
     const struct glanced_rank *ranks; /* by rank */
+    struct activity *activities;      /* one for each of them */
     size_t rank_count, node_count;
     double elapsed_s;
     struct hang hang;
@@ -38,7 +42,5 @@ struct live_steps {
 /* It sorts the glance's tables, and points into them. */
 void live_steps_create(struct glance *glance, struct live_steps *steps);
 void live_steps_destroy(struct live_steps *steps);
-
-struct recent_split recent_split_of(const struct glanced_rank *rank);
 
 #endif

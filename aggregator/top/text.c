@@ -4,6 +4,7 @@
 #include "report/text/overview.h"
 #include "util/text.h"
 #include "view/layout.h"
+#include "view/time_split.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -12,19 +13,13 @@
 
 enum {
     RANKS_COLUMNS = 14,
-    FIGURES_COLUMNS = RANKS_COLUMNS + 46,
-    LEAST_PLACE_COLUMNS = 18,
-    LEAST_GROUP_LINES = 4,
+    FIGURES_COLUMNS = RANKS_COLUMNS + 24,
+    LEAST_PLACE_COLUMNS = 40,
+    LINES_OF_GROUP = 2,
+    LEAST_GROUPS = 4,
+    MOST_PARTS_TOLD = 3,
     COMMONEST_GROUPS = 2,
 };
-
-static struct figure whole_percent(double share)
-{
-    struct figure figure = {"n/a"};
-    if (isfinite(share))
-        snprintf(figure.text, sizeof figure.text, "%.0f%%", 100 * share);
-    return figure;
-}
 
 static char *place_of(const struct rank_group *group)
 {
@@ -36,15 +31,39 @@ static char *place_of(const struct rank_group *group)
     FILE *out = buffer_open(&text);
     if (group->in_place < group->ranks.count)
         fprintf(out, "%zu in ", group->in_place);
-    bool is_region = text_ends_with(rank->path, waiter->place);
+    bool is_region = !waiter_is_in_file(waiter) && text_ends_with(rank->path, waiter->place);
     fputs(!*waiter->place ? "no call or region" : is_region ? rank->path : waiter->place, out);
     if (group->ranks.count == 1 && waiter->tag != JOURNAL_NONE && waiter->peer >= 0)
         fprintf(out, " (rank %" PRId64 ")", waiter->peer);
     if (*waiter->place)
         fprintf(out, " for %s", figure_seconds((double)waiter->inside_ms / 1e3).text);
+    if (waiter_is_in_file(waiter)) {
+        /* There is seldom room for the folders. */
+        const char *name = strrchr(waiter->file, '/');
+        bool is_path = *waiter->file == '/' || *waiter->file == '.';
+        fprintf(out, " on %s", is_path && name && name[1] ? name + 1 : waiter->file);
+    }
     if (!is_region && *rank->path)
         fprintf(out, ", under %s", rank->path);
     return buffer_close(&text);
+}
+
+/* With as many parts as fit. */
+static void print_activity(FILE *out, const struct rank_group *group, size_t columns)
+{
+    char *line = NULL;
+    for (size_t most = MOST_PARTS_TOLD; most && (!line || strlen(line) > columns); most--) {
+        char *recent = split_phrase(&group->activity.recent, most, 0);
+        char *so_far = split_phrase(&group->activity.so_far, most, 0);
+        free(line);
+        line = group->example->waiter.presence == RANK_ENDED
+                   ? xformat("      in all %s", so_far)
+                   : xformat("      lately %s; so far %s", recent, so_far);
+        free(so_far);
+        free(recent);
+    }
+    print_shortened(out, columns, "%s", line);
+    free(line);
 }
 
 static void print_group(FILE *out, const struct rank_group *group, size_t columns)
@@ -56,23 +75,21 @@ static void print_group(FILE *out, const struct rank_group *group, size_t column
     }
     char *place = place_of(group), *shown = text_shortened(place, columns - FIGURES_COLUMNS);
     struct figure cores = {"n/a"};
-    if (isfinite(group->split.cores))
-        snprintf(cores.text, sizeof cores.text, "%.1f", group->split.cores);
-    fprintf(out, "%c %-*s%8s%6s%6s%7s%11s    %s\n", group->is_awaited ? '*' : ' ', RANKS_COLUMNS,
-            ranks, whole_percent(group->split.compute).text, whole_percent(group->split.mpi).text,
-            whole_percent(group->split.gpu).text, cores.text,
-            figure_bytes(group->most_resident_bytes).text, shown);
+    if (isfinite(group->activity.cores))
+        snprintf(cores.text, sizeof cores.text, "%.1f", group->activity.cores);
+    fprintf(out, "%c %-*s%7s%11s    %s\n", group->is_awaited ? '*' : ' ', RANKS_COLUMNS, ranks,
+            cores.text, figure_bytes(group->most_resident_bytes).text, shown);
+    print_activity(out, group, columns);
     free(shown);
     free(place);
     free(ranks);
 }
 
 /* Where not all fit, the usual ones are kept for comparison. */
-static void print_groups(FILE *out, const struct live_step *step, size_t lines, size_t columns)
+static void print_groups(FILE *out, const struct live_step *step, size_t most, size_t columns)
 {
-    fprintf(out, "  %-*s%8s%6s%6s%7s%11s    %s\n", RANKS_COLUMNS, "ranks", "compute", "MPI", "GPU",
-            "cores", "memory", "now in");
-    size_t count = step->group_count, odd = count <= lines ? count : lines - COMMONEST_GROUPS - 1,
+    fprintf(out, "  %-*s%7s%11s    %s\n", RANKS_COLUMNS, "ranks", "cores", "memory", "now in");
+    size_t count = step->group_count, odd = count <= most ? count : most - COMMONEST_GROUPS - 1,
            hidden = 0;
     for (size_t i = 0; i < count; i++) {
         if (i < odd || i + COMMONEST_GROUPS >= count)
@@ -132,12 +149,14 @@ void top_print_text(FILE *out, const struct top_screen *screen)
         const struct live_step *step = &steps->all[i];
         char *heading = heading_of(screen, step, columns);
         size_t fixed = count_lines(heading) + 2, share = left / (steps->count - i);
-        size_t lines = share > fixed + LEAST_GROUP_LINES ? share - fixed : LEAST_GROUP_LINES;
-        size_t used = fixed + (step->group_count < lines ? step->group_count : lines);
+        size_t most = share > fixed ? (share - fixed) / LINES_OF_GROUP : 0;
+        most = most > LEAST_GROUPS ? most : LEAST_GROUPS;
+        size_t used =
+            fixed + LINES_OF_GROUP * (step->group_count < most ? step->group_count : most);
         bool fits = !i || used <= left;
         if (fits) {
             fprintf(out, "%s%s", i ? "\n" : "", heading);
-            print_groups(out, step, lines, columns);
+            print_groups(out, step, most, columns);
         } else {
             fprintf(out, "... and %zu more step%s\n", steps->count - i,
                     plural((int64_t)(steps->count - i)));

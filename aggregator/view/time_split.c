@@ -85,8 +85,7 @@ json_t *page_split(const struct time_split *split)
 void split_columns(struct listing *out, const void *item)
 {
     const struct time_split *split = item;
-#define SHOW_PART(part, key)                                                             \
-    SHOW_SECONDS(out, "split_" key "_s", split->s[part], .json = "time_split." key "_s", \
-                 .title = part_words(part).name);
+#define SHOW_PART(part, key) \
+    SHOW_SECONDS(out, "split_" key "_s", split->s[part], .title = part_words(part).name);
     SPLIT_PART_LIST(SHOW_PART)
 }

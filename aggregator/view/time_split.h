@@ -26,7 +26,7 @@ json_t *json_of_split(const struct time_split *split);
 json_t *page_parts(void);
 json_t *page_split(const struct time_split *split);
 
-/* Of a time_split: "split_program_s" and so on, which JSON has within "time_split". */
+/* Of a time_split: "split_program_s" and so on. */
 view_columns split_columns;
 
 #endif

@@ -3,13 +3,15 @@
  *
  * usage: generate_ranks DIR RANKS [rows=200] [per_node=64] [files=rank|bundled|node|cyclic]
  * [part=I/N] [job=1] [step=0] [user=ada] [account=physics] [command=./model] [slower=1]
- *                       [keep=true] [blocked=0]
+ *                       [keep=true] [blocked=0] [io=0]
  *
  * The program is a stencil on a grid of ranks, in which every tenth node has more work. One rank in
  * seven has a region of its own kind. `cyclic` gives node files whose ranks are dealt out in turn.
  * `bundled` gives rank files with their nodes' bundles, as sealing does. `part` writes one of N
- * shares of the nodes. `blocked` is the share of the time outside MPI that ranks sleep. */
+ * shares of the nodes. `blocked` is the share of the time outside MPI that ranks sleep.
+ * With `io`, each rank reads a shared mesh and that many small files, and writes one of its own. */
 #include "config/settings.h"
+#include "sources/io/tables.h"
 #include "sources/split/tables.h"
 #include "store/bundle.h"
 #include "store/folder.h"
@@ -170,6 +172,38 @@ static void add_region_splits(struct profile *profile)
     table_add_counts(region_split_table(profile));
 }
 
+static void add_file(struct profile *profile, int64_t node, char *path, struct io_figures io)
+{
+    bool is_scratch = text_starts_with(path, "/scratch");
+    const char *mount = is_scratch ? "/scratch" : "/", *type = is_scratch ? "lustre" : "ext4";
+    table_append(io_table(profile, FILES_TABLE),
+                 &(struct file_row){path, mount, type, false, 1, io_time_ns(&io), "", io});
+    table_append(io_table(profile, RANK_IO_TABLE),
+                 &(struct rank_io_row){row_rank(profile->ranks.rows), node, mount, type, io});
+    free(path);
+}
+
+static struct transfer_figures transfers(int64_t calls, int64_t bytes_each, double seconds)
+{
+    struct transfer_figures figures = {calls, calls * bytes_each, whole_ns(seconds)};
+    figures.sizes[io_size_bin((uint64_t)bytes_each)] = (double)calls;
+    return figures;
+}
+
+static void add_files(struct profile *profile, int64_t rank, int small_files)
+{
+    add_file(
+        profile, NOT_KNOWN, xstrdup("/scratch/ada/run-7/mesh.h5"),
+        (struct io_figures){.read = transfers(8, 1 << 20, 0.1 + noise(rank, 1) / 10), .opens = 1});
+    add_file(
+        profile, 0, xformat("/scratch/ada/run-7/out/field-%d.dat", (int)rank),
+        (struct io_figures){.write = transfers(ITERATIONS, 512, 1 + noise(rank, 2)), .opens = 1});
+    for (int i = 0; i < small_files; i++)
+        add_file(profile, NOT_KNOWN, xformat("/usr/share/model/table-%c%d.txt", 'a' + i % 26, i),
+                 (struct io_figures){.read = transfers(1, 100, 1e-5), .opens = 1});
+    rank_io_fold(io_table(profile, RANK_IO_TABLE));
+}
+
 static struct profile make_rank(const struct launch_row *launch, int64_t rank, const char *node)
 {
     double work = (node_of(rank) % 10 == 3 ? MOST_WORK : 1) - 0.04 * noise(rank, 0);
@@ -215,6 +249,9 @@ static struct profile make_rank(const struct launch_row *launch, int64_t rank, c
     add_traffic(&profile, rank, window_s, window_s - compute_s);
     add_split_timeline(&profile);
     add_region_splits(&profile);
+    int small_files = (int)strtol(option("io", "0"), NULL, 10);
+    if (small_files)
+        add_files(&profile, rank, small_files);
     free(cpus);
     return profile;
 }
@@ -277,7 +314,7 @@ int main(int argc, char **argv)
                                 option("user", "ada"),
                                 step,
                                 option("command", "./model"),
-                                "mpi,regions",
+                                strcmp(option("io", "0"), "0") ? "mpi,regions,io" : "mpi,regions",
                                 ranks,
                                 option("account", "physics"),
                                 executable};

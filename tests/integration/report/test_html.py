@@ -71,9 +71,11 @@ def test_the_answer_agrees_with_the_json_report(browser, model):
     assert browser.texts("#efficiency b") == [f"{share:.1%}" for share in shares]
     assert f"Rank {model.steps[0]['slowest_rank']} on n0003" in browser.text("#efficiency")
     assert browser.texts(".figures b")[:3] == ["81.4 s", "8", "4"]
-    computing = efficiency["parallel"] * 81 / 81.4
-    assert browser.text("#time h2").startswith(f"{computing:.0%} of the time went to computing")
-    assert browser.text("#time h2").endswith("to load imbalance.")
+    split = model.steps[0]["time_split"]
+    compute, mpi = (split[key]["mean"] / 81.4 for key in ("program_s", "communication_s"))
+    assert (
+        browser.text("#time h2") == f"The time was {compute:.0%} compute, {mpi:.0%} communication."
+    )
     parts = [float(text.rstrip("%")) for text in browser.texts(".parts b")]
     assert sum(parts) == pytest.approx(100, abs=0.2)
     facts = browser.text("#facts")
@@ -86,9 +88,12 @@ def test_charts_give_their_figures_to_the_keyboard(browser, model):
     browser.open(model.page, "#step-0")
     mpi_s = model.steps[0]["per_rank"][1]["mpi_s"]
     assert tip(browser, "#split", Keys.DOWN) == (
-        f"Rank 1 on n0000 Compute {81 - mpi_s:.1f} s MPI {mpi_s:.1f} s Start-up and exit 400 ms"
+        f"Rank 1 on n0000 Compute {81 - mpi_s:.1f} s Communication {mpi_s + 0.4:.1f} s"
     )
-    assert tip(browser, "#heat", Keys.DOWN).endswith(f"0 to 636 ms In MPI {mpi_s / 81 / 2:.0%}")
+    share = (mpi_s + 0.4) / 81.4 / 2
+    assert tip(browser, "#heat", Keys.DOWN).endswith(
+        f"0 to 1.27 s Compute {1 - share:.0%} Communication {share:.0%}"
+    )
     assert tip(browser, "#matrix", Keys.RIGHT) == (
         "Rank 0 to rank 1 Bytes 31.3 MiB Messages 1,000 Mean size 32.0 KiB"
     )
@@ -117,7 +122,7 @@ def test_missing_ranks_look_missing(browser, model):
     for chart in ("#split", "#heat", "#matrix"):
         assert len(browser.texts(f"{chart} .gap.missing")) == 1
     assert tip(browser, "#split", Keys.DOWN * 10) == "Ranks 20–21 Missing 2 ranks"
-    assert "In MPI not measured" in tip(browser, "#heat", Keys.DOWN * 10)
+    assert "Not measured" in tip(browser, "#heat", Keys.DOWN * 10)
     assert "Bytes n/a" in tip(browser, "#matrix", Keys.DOWN * 5)
     assert "not measured 50.0%" in tip(browser, "#matrix", Keys.DOWN * 2)
 

@@ -20,7 +20,7 @@ START = 1_800_000_000  # 2027-01-15 08:00 UTC, as in generated steps
 LOSSES = ("imbalance", "communication", "startup", "idle")
 PARTS = ("computing", "lost", "unmeasured")
 
-# Ten hours on four cores: one of start-up, eight in the window, and one outside it.
+# Ten hours on four cores: one of start-up, eight in the window, and one that was not measured.
 TEN_HOURS = {
     "cores": 4,
     "elapsed_s": 10 * HOUR,
@@ -29,8 +29,23 @@ TEN_HOURS = {
     "max_compute_s": 6 * HOUR,
     "mean_compute_s": 5 * HOUR,
     "cpu_s": 40 * HOUR,
+    "split_program_mean_s": 5 * HOUR,
+    "split_communication_mean_s": 4 * HOUR,
+    "split_unexplained_mean_s": HOUR,
 }
-NO_MPI = {"uses_mpi": 0, "parallel": math.nan, "init_s": math.nan}
+
+
+def split(**hours):
+    """The digest's columns for a mean rank with those hours, and none in any other part."""
+    parts = {"program": 0, "communication": 0, "unexplained": 0} | hours
+    return {f"split_{part}_mean_s": time * HOUR for part, time in parts.items()}
+
+
+SERIAL = {"uses_mpi": 0, "parallel": math.nan, "init_s": math.nan}
+MEASURED = ("program", "kernel", "helpers", "file_io", "cpu_wait", "blocked", "suspended")
+UNSPLIT = dict.fromkeys(MEASURED, math.nan)
+FORMAT_5 = split(**UNSPLIT, communication=4, unexplained=6) | {"split.measured_ranks": 0}
+NO_MPI = SERIAL | FORMAT_5 | split(**UNSPLIT, communication=math.nan, unexplained=10)
 
 
 @pytest.fixture(scope="module")
@@ -91,9 +106,11 @@ def left_out(found):
         # Ranks that sleep in MPI are not idle on top of that.
         ({}, {"cpu_s": 24 * HOUR}, [20, 16, 4], [4, 8, 4, 0]),
         ({}, {"cores": 40}, [100 / 3, 360, 20 / 3], [40, 80, 40, 200]),
-        ({}, {"cpu_s": math.nan}, [20, 16, 4], [4, 8, 4, None]),
-        ({}, {"complete": 0, "cpu_s": 0}, [20, 16, 4], [4, 8, 4, None]),
-        ({"ranks": 8}, {"cores": 8, "complete": 0}, [20, 16, 44], [4, 8, 4, None]),
+        ({}, {"cpu_s": math.nan}, [20, 16, 4], [4, 8, 4, 0]),
+        ({}, FORMAT_5, [20, 16, 4], [4, 8, 4, 0]),
+        ({}, FORMAT_5 | {"cores": 40}, [100 / 3, 360, 20 / 3], [40, 80, 40, 200]),
+        ({}, FORMAT_5 | {"complete": 0, "cpu_s": 0}, [20, 16, 4], [4, 8, 4, None]),
+        ({"ranks": 8}, {"cores": 8, "complete": 0}, [20, 16, 44], [4, 8, 4, 0]),
         ({}, NO_MPI | {"cpu_s": 10 * HOUR}, [None, 30, 10], [None, None, None, 30]),
         ({}, NO_MPI | {"cpu_s": math.nan}, [None, None, 40], [None] * 4),
         (
@@ -113,11 +130,36 @@ def test_what_is_lost(shell, add, launch, digest, parts, losses):
     assert ("Lost        not measured" in text(shell)) == (parts[1] is None)
 
 
+@pytest.mark.parametrize(
+    ("digest", "parts", "uses", "mostly"),
+    [
+        (split(program=1, blocked=9), [4, 36, 0], {"blocked": 36, "idle": 36}, "blocked or asleep"),
+        (split(program=1, kernel=6, file_io=3), [4, 36, 0], {"file_io": 12}, "OS kernel"),
+        (split(program=5, cpu_wait=5), [20, 20, 0], {"cpu_wait": 20}, "waiting for a CPU"),
+        (split(program=1, helpers=9), [40, 0, 0], {"helpers": 36}, "-"),
+        (split(program=1, gpu_wait=9) | {"cpu_s": 4 * HOUR}, [40, 0, 0], {"gpu_wait": 36}, "-"),
+        (split(program=2, suspended=8), [8, 0, 0], {"suspended": 32}, "-"),
+        # The mean rank ends after four of the ten hours.
+        (split(program=4), [16, 24, 0], {"unused": 24}, "idle cores"),
+        (split(helpers=10) | {"cpu_s": 10 * HOUR}, [10, 30, 0], {"unused": 30}, "idle cores"),
+        (split(program=1, blocked=9) | {"split.launched_s": 9 * HOUR}, [4, 0, 36], {}, "-"),
+    ],
+)
+def test_the_hours_follow_the_time_split(shell, add, digest, parts, uses, mostly):
+    add("a", **SERIAL | digest)
+    total = view(shell)["total"]
+    assert hours(total, *PARTS) == pytest.approx(parts)
+    assert total["core_hours"] == pytest.approx(sum(parts))
+    assert hours(total, *uses) == pytest.approx(list(uses.values()))
+    assert text(shell, "--by=user").endswith(f"  {mostly}\n")
+
+
 def test_no_hour_is_counted_twice_whatever_the_figures(shell, add):
     chance = random.Random(7)
     for job in range(40):
         digest = {key: chance.uniform(0, 2 * value) for key, value in TEN_HOURS.items()}
-        odd = chance.choice(["init_s", "window_s", "max_compute_s", "mean_compute_s", "cpu_s"])
+        odd = chance.choice([key for key in TEN_HOURS if key not in ("cores", "elapsed_s")])
+        digest |= {f"split_{part}_mean_s": chance.uniform(0, 2 * HOUR) for part in MEASURED[1:]}
         digest |= {odd: chance.choice([math.nan, math.inf, -1, 0]), "cores": chance.randint(1, 99)}
         launch = {"user": b"u%d" % (job % 7), "account": b"a%d" % (job % 3), "ranks": 4 + job % 2}
         add(f"{job % 5}/{job}", launch, executable=b"x%d" % (job % 4), **digest)
@@ -138,7 +180,8 @@ def test_no_hour_is_counted_twice_whatever_the_figures(shell, add):
 
 @pytest.mark.parametrize("ranks", [3, 100])
 def test_it_agrees_with_the_report(shell, ranks):
-    folder = merged(shell, "top/new", ranks, rows=100, user="bob", account="bio", command="a/b c")
+    options = {"user": "bob", "account": "bio", "command": "a/b c", "blocked": 0.25}
+    folder = merged(shell, "top/new", ranks, rows=100, **options)
     step = shell.step(folder)
     (job,) = view(shell)["jobs"]
     names = [job[key] for key in ("job", "user", "account", "executable", "path")]
@@ -147,6 +190,9 @@ def test_it_agrees_with_the_report(shell, ranks):
     in_window = job["cores"] * 63 / HOUR
     waiting = sum(hours(job, "imbalance", "communication"))
     assert waiting == pytest.approx(in_window * (1 - step["efficiency"]["parallel"]))
+    for part in ("program", "blocked"):
+        reported_s = step["time_split"][f"{part}_s"]["sum"]
+        assert hours(job, part) == pytest.approx([reported_s / HOUR]) and reported_s > 0
     lone_copy(folder, shell.folder / "lone/job")
     (lone,) = view(shell, top="lone")["jobs"]
     assert hours(lone, *PARTS) == pytest.approx(hours(job, *PARTS))
