@@ -4,44 +4,10 @@
 #include "core/stacks/walkers.h"
 
 enum {
-    MOST_HOPS = 32,
     MOST_PLACES = 1 << 14,
 };
 
 #define OF_PYTHON (UINT64_C(1) << 63) /* which no address has */
-
-/* As much of a recipe as a frame that is in a call needs. */
-struct hop {
-    int32_t cfa, pc, fp;
-    uint8_t fp_rule;
-    bool is_from_fp, is_cfa_stored;
-};
-
-struct known_place {
-    enum {
-        PLACE_WITHOUT_ROOM,
-        PLACE_OF_PROGRAM,
-        PLACE_BETWEEN, /* the program and MPI: its caller counts */
-        PLACE_CALLED_BY_PYTHON,
-    } kind;
-    union {
-        struct frame_key key;
-        struct hop hop;
-    };
-};
-
-static inline bool take_hop(struct peeker *peeker, const struct hop *hop, struct caller *caller)
-{
-    uintptr_t cfa = (hop->is_from_fp ? caller->fp : caller->sp) + hop->cfa, pc, fp = caller->fp;
-    if ((hop->is_cfa_stored && !peek_word(peeker, cfa, &cfa)) || cfa <= caller->sp ||
-        !peek_word(peeker, cfa + hop->pc, &pc))
-        return false;
-    if (hop->fp_rule != RULE_SAME &&
-        !peek_word(peeker, (hop->fp_rule == RULE_AT_OFFSET ? cfa : fp) + hop->fp, &fp))
-        return false;
-    *caller = (struct caller){registers_plain_address(pc), cfa, fp};
-    return true;
-}
 
 /* It is tried with care once, and is trusted from then on. */
 static bool learn_hop(struct peeker *peeker, const struct recipe *recipe, struct caller caller,
@@ -51,16 +17,16 @@ static bool learn_hop(struct peeker *peeker, const struct recipe *recipe, struct
     int fp = 0, pc = SAVED_COUNT - 1;
     while (saved[fp] != REGISTER_FP)
         fp++;
-    *hop = (struct hop){recipe->cfa_value,
-                        recipe->values[pc],
-                        recipe->values[fp],
-                        recipe->kinds[fp],
-                        recipe->cfa_register == REGISTER_FP,
-                        recipe->is_cfa_stored};
+    *hop = (struct hop){.cfa = recipe->cfa_value,
+                        .pc = recipe->values[pc],
+                        .fp = recipe->values[fp],
+                        .is_from_fp = recipe->cfa_register == REGISTER_FP,
+                        .is_cfa_stored = recipe->is_cfa_stored,
+                        .saves_fp = recipe->kinds[fp] != RULE_SAME,
+                        .saves_fp_by_fp = recipe->kinds[fp] == RULE_AT_FRAME_POINTER};
     return (hop->is_from_fp || recipe->cfa_register == REGISTER_SP) &&
            recipe->kinds[pc] == RULE_AT_OFFSET &&
-           (hop->fp_rule == RULE_SAME || hop->fp_rule == RULE_AT_OFFSET ||
-            hop->fp_rule == RULE_AT_FRAME_POINTER) &&
+           (!hop->saves_fp || hop->saves_fp_by_fp || recipe->kinds[fp] == RULE_AT_OFFSET) &&
            take_hop(peeker, hop, &caller) && modules_find(peeker, caller.pc - 1);
 }
 
@@ -86,7 +52,8 @@ static bool is_between(const struct module *module, const struct mpi_call *call,
 
 static bool is_bridge_from_python(const struct module *module)
 {
-    return module->role == MODULE_BRIDGE || strncmp(module_file_name(module->path), "MPI.", 4) == 0;
+    return module->role == MODULE_BRIDGE || module->role == MODULE_PYTHON ||
+           strncmp(module_file_name(module->path), "MPI.", 4) == 0;
 }
 
 /* Modules are taken in as a walk meets them. */
@@ -117,6 +84,9 @@ static struct known_place examine_native(struct walker *walker, const struct mpi
         return place;
     else if (!module->record && !modules_are_scanned())
         keep_if_in_container(module->path, &module->file);
+    /* A call path shows none of the interpreter's functions. */
+    if (module->role == MODULE_PYTHON)
+        return (struct known_place){PLACE_CALLED_BY_PYTHON, .key = {FRAME_NOTE, 0, NOTE_PYTHON}};
     place.key =
         (struct frame_key){FRAME_NATIVE, module_record(module), (uint32_t)(pc - module->base),
                            entry ? (uint32_t)(entry - module->base) : 0};
@@ -182,21 +152,20 @@ find_native(struct callers *callers, const struct mpi_call *call, const struct c
 }
 
 struct found_caller callers_find(struct callers *callers, const struct mpi_call *call,
-                                 struct caller caller)
+                                 struct caller *caller)
 {
-    unsigned unloadings = __atomic_load_n(&modules_unloadings, __ATOMIC_RELAXED);
-    if (__builtin_expect(callers->unloadings != unloadings, 0)) {
-        callers->unloadings = unloadings;
+    if (!callers_are_fresh(callers)) {
+        callers->unloadings = __atomic_load_n(&modules_unloadings, __ATOMIC_RELAXED);
         map_clear(&callers->places);
     }
-    const struct known_place *place = find_native(callers, call, &caller);
-    bool is_direct = place->kind == PLACE_OF_PROGRAM;
+    const struct known_place *place = find_native(callers, call, caller);
     for (int hops = 0; place->kind == PLACE_BETWEEN; hops++) {
-        if (hops == MOST_HOPS || !take_hop(PEEK_ANYTHING, &place->hop, &caller))
+        if (hops == MOST_HOPS || !take_hop(PEEK_ANYTHING, &place->hop, caller))
             return (struct found_caller){NULL};
-        place = find_native(callers, call, &caller);
+        place = find_native(callers, call, caller);
     }
+    bool is_direct = place->kind == PLACE_OF_PROGRAM;
     if (place->kind == PLACE_CALLED_BY_PYTHON && !(place = find_in_python(callers)))
-        place = find_native(callers, call, &caller);
+        place = find_native(callers, call, caller);
     return (struct found_caller){place->kind == PLACE_WITHOUT_ROOM ? NULL : &place->key, is_direct};
 }

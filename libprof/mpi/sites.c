@@ -61,21 +61,36 @@ static inline uint32_t find_site(struct thread_sites *sites, uint32_t node,
     return known && *known ? *known : add_site(sites, hash, node, key);
 }
 
-struct journal_call_site *site_look_up(struct thread *thread, uint32_t node,
-                                       const struct mpi_call *call, const word *arg)
+static __attribute__((noinline)) struct journal_call_site *
+work_out_site(struct thread *thread, uint32_t node, const struct mpi_call *call, const word *arg)
 {
     struct mpi_thread *state = mpi_state(thread);
-    if (__builtin_expect(!state->sites, 0) && !(state->sites = memory_try(sizeof *state->sites)))
+    if (!state->sites && !(state->sites = memory_try(sizeof *state->sites)))
         return &stand_in;
     struct caller caller = caller_of(arg);
-    const char *name = site_name(caller.pc);
-    struct found_caller found = callers_find(&state->sites->callers, call, caller);
+    struct found_caller found = callers_find(&state->sites->callers, call, &caller);
     uint32_t site = found.key ? find_site(state->sites, node, found.key) : 0;
     if (!site)
         return &stand_in;
     if (found.is_direct)
-        *site_shortcut(thread, node, caller.pc) = (struct shortcut){name, node, site};
+        *site_shortcut(thread, node, caller.pc) =
+            (struct shortcut){site_name(caller.pc), node, site};
     return site_at(thread, site);
+}
+
+struct journal_call_site *site_look_up(struct thread *thread, uint32_t node,
+                                       const struct mpi_call *call, const word *arg)
+{
+    const struct thread_sites *sites = mpi_state(thread)->sites;
+    if (sites && callers_are_fresh(&sites->callers)) {
+        struct caller caller = caller_of(arg);
+        for (int hops = 0; hops < MOST_HOPS && callers_hop(&sites->callers, &caller); hops++) {
+            const struct shortcut *shortcut = site_shortcut(thread, node, caller.pc);
+            if (site_shortcut_fits(shortcut, node, caller.pc))
+                return site_at(thread, shortcut->node);
+        }
+    }
+    return work_out_site(thread, node, call, arg);
 }
 
 void sites_move(struct thread *thread, uint32_t node, uint32_t into)

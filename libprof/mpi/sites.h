@@ -3,7 +3,6 @@
 #define MPI_SITES_H
 
 #include "core/stacks/call_sites.h"
-#include "core/stacks/modules.h"
 #include "mpi/callers.h"
 
 /* An address as the name of a shortcut. No real name is like it, and none outlasts an unloading. */
@@ -18,6 +17,11 @@ static inline struct shortcut *site_shortcut(struct thread *thread, uint32_t nod
     return &thread->shortcuts[(pc + node / JOURNAL_ALIGN) % THREAD_SHORTCUTS];
 }
 
+static inline bool site_shortcut_fits(const struct shortcut *shortcut, uint32_t node, uintptr_t pc)
+{
+    return shortcut->name == site_name(pc) && shortcut->parent == node;
+}
+
 struct journal_call_site *site_look_up(struct thread *thread, uint32_t node,
                                        const struct mpi_call *call, const word *arg);
 
@@ -28,7 +32,7 @@ visit_site(struct thread *thread, uint32_t node, const struct mpi_call *call, co
 {
     uintptr_t pc = caller_of(arg).pc;
     const struct shortcut *shortcut = site_shortcut(thread, node, pc);
-    if (__builtin_expect(shortcut->name == site_name(pc) && shortcut->parent == node, 1))
+    if (__builtin_expect(site_shortcut_fits(shortcut, node, pc), 1))
         return (struct journal_call_site *)(thread->journal + shortcut->node);
     return site_look_up(thread, node, call, arg);
 }
@@ -38,8 +42,7 @@ visit_site(struct thread *thread, uint32_t node, const struct mpi_call *call, co
 static inline bool site_is_direct(struct thread *thread, uint32_t node, const word *arg)
 {
     uintptr_t pc = caller_of(arg).pc;
-    const struct shortcut *shortcut = site_shortcut(thread, node, pc);
-    return shortcut->name == site_name(pc) && shortcut->parent == node;
+    return site_shortcut_fits(site_shortcut(thread, node, pc), node, pc);
 }
 
 /* Moves the figures of a node's sites, as the node's own are moved. */

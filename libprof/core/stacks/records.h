@@ -109,7 +109,7 @@ struct journal_call_site {
     struct journal_record record;
     uint32_t node;
     uint32_t next;        /* a hint of the writer's own */
-    struct frame_key key; /* FRAME_NATIVE, FRAME_PYTHON, or the note NOTE_UNKNOWN_CODE */
+    struct frame_key key; /* FRAME_NATIVE, FRAME_PYTHON, NOTE_UNKNOWN_CODE or NOTE_PYTHON */
     uint64_t calls;       /* counted on entry */
     int64_t ticks;        /* as a node's: negative just while a call is open */
 };
