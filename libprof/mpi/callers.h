@@ -4,11 +4,12 @@
 #define MPI_CALLERS_H
 
 #include "core/map.h"
+#include "core/stacks/call_sites.h"
 #include "core/stacks/modules.h"
-#include "core/stacks/registers.h"
 #include "mpi/call.h"
 
-/* A wrapper's own words. Handlers get `arg`, and must pass on that very array. */
+/* A wrapper's own words, as caller_of reads them. Handlers get `arg`, and must pass on that very
+ * array. */
 #define WRAPPER_WORDS(count)   \
     struct {                   \
         word caller_sp, frame; \
@@ -19,17 +20,6 @@
 enum {
     MOST_HOPS = 32
 };
-
-/* A frame, as it is when its call returns. */
-struct caller {
-    uintptr_t pc, sp, fp;
-};
-
-static inline struct caller caller_of(const word *arg)
-{
-    const word *frame = (const word *)arg[-1];
-    return (struct caller){registers_plain_address(frame[1]), arg[-2], frame[0]};
-}
 
 /* As much of a recipe as a frame that is in a call needs. */
 struct hop {

@@ -123,6 +123,23 @@ static struct journal_call_path *find_path(const struct thread *thread, const st
     return find_record(call, frame, is_cut, frames_take_less_than(room.most_bytes));
 }
 
+/* That spares the time, and the pages, of reading MPI's unwind tables. */
+static void start_outside_mpi(struct walker *walker)
+{
+    struct peeker *peeker = &walker->unwinder.peeker;
+    const uintptr_t *arg = (const uintptr_t *)thread_call_frame;
+    /* The wrapper may have been left by a jump. */
+    if (!peek_allows(peeker, (uintptr_t)(arg - 2), 2 * sizeof *arg) ||
+        !peek_allows(peeker, arg[-1], 2 * sizeof *arg))
+        return;
+    struct caller caller = caller_of(arg);
+    walker->registers =
+        (struct registers){.values = {[REGISTER_SP] = caller.sp, [REGISTER_FP] = caller.fp},
+                           .pc = caller.pc,
+                           .known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP),
+                           .is_returning = true};
+}
+
 /* Returns NULL, or a walker that has the path and is to be given back. */
 static struct walker *walk(const struct timed_call *call)
 {
@@ -130,6 +147,8 @@ static struct walker *walk(const struct timed_call *call)
     if (!walker)
         return NULL;
     registers_from_here(&walker->registers);
+    if (call->site && call->site->ticks < 0 && thread_call_frame)
+        start_outside_mpi(walker);
     call_path_add(walker, call->kind == PATH_OF_MPI ? ENDS_IN_MPI : ENDS_IN_WRAPPER);
     if (call->site)
         start_at_site(walker, &call->site->key);

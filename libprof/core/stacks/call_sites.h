@@ -3,7 +3,21 @@
 #define CORE_STACKS_CALL_SITES_H
 
 #include "core/stacks/records.h"
+#include "core/stacks/registers.h"
 #include "core/thread.h"
+
+/* A frame, as it is when its call returns. */
+struct caller {
+    uintptr_t pc, sp, fp;
+};
+
+/* Before its arguments, an MPI wrapper has its CFA and the address of its frame. While its site is
+ * open, thread_call_frame points at them. */
+static inline struct caller caller_of(const uintptr_t *arg)
+{
+    const uintptr_t *frame = (const uintptr_t *)arg[-1];
+    return (struct caller){registers_plain_address(frame[1]), arg[-2], frame[0]};
+}
 
 /* That of the calling thread's latest timed MPI call, or NULL. It may be no record, and is then of
  * no node. */
