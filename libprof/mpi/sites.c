@@ -99,14 +99,15 @@ void sites_move(struct thread *thread, uint32_t node, uint32_t into)
     const uint32_t *newest = sites ? map_find(&sites->newest, node) : NULL;
     for (uint32_t at = newest ? *newest : 0; at; at = site_at(thread, at)->next) {
         struct journal_call_site *site = site_at(thread, at), moved = *site;
-        if (!moved.calls && !moved.ticks)
+        if (!moved.calls && !moved.ticks && !moved.sent)
             continue;
-        site->calls = 0;
+        site->calls = site->sent = 0;
         site->ticks = 0;
         uint32_t heir = find_site(sites, into, &moved.key);
         if (heir) {
             site_at(thread, heir)->calls += moved.calls;
             site_at(thread, heir)->ticks += moved.ticks;
+            site_at(thread, heir)->sent += moved.sent;
         }
     }
 }

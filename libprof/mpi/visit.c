@@ -67,8 +67,10 @@ int mpi_query(const struct mpi_call *call, word *arg)
 
 void book_shared(struct journal_traffic *traffic, uint64_t sent, uint64_t received)
 {
+    if (sent)
+        thread_call_site->sent += sent;
     if (!mpi_concurrent) {
-        book(traffic, sent, received);
+        book_traffic(traffic, sent, received);
         return;
     }
     if (sent)

@@ -103,15 +103,23 @@ static inline unsigned size_bucket(uint64_t bytes)
     return bucket < JOURNAL_SIZE_BUCKETS ? bucket : JOURNAL_SIZE_BUCKETS - 1;
 }
 
-/* Books one message on a call that is complete when it returns. */
-static inline void book(struct journal_traffic *traffic, uint64_t sent, uint64_t received)
+static inline void book_traffic(struct journal_traffic *traffic, uint64_t sent, uint64_t received)
 {
     traffic->sent += sent;
     traffic->received += received;
     traffic->sizes[size_bucket(sent ? sent : received)]++;
 }
 
-/* The same on a call whose requests another thread may be completing. */
+/* Books one message on the latest call, which is complete when it returns. */
+static inline void book(struct journal_traffic *traffic, uint64_t sent, uint64_t received)
+{
+    if (sent)
+        thread_call_site->sent += sent;
+    book_traffic(traffic, sent, received);
+}
+
+/* The same on a call whose requests another thread may be completing. What is sent is the latest
+ * call's. */
 void book_shared(struct journal_traffic *traffic, uint64_t sent, uint64_t received);
 
 /* Takes a booked message back. */

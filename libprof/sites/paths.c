@@ -212,7 +212,6 @@ void paths_after_fork(struct thread *thread)
 {
     (void)thread;
     open_call.clock = NULL;
-    thread_call_site = NULL;
     walkers_forget();
     if (paths.slots || budget.paid_at) {
         paths = (struct map){0};

@@ -20,6 +20,7 @@ static const struct record_rules records[] = {
       {RULE_REFERS, FIELD(journal_call_site, key.owner)},
       {RULE_SAME, FIELD(journal_call_site, key)},
       {RULE_ADD, FIELD(journal_call_site, calls)},
+      {RULE_ADD, FIELD(journal_call_site, sent)},
       {RULE_CLOCK, FIELD(journal_call_site, ticks)}}},
     {RECORD_CALL_PATH,
      {{RULE_REFERS, SPAN(journal_call_path, frame, site)},

@@ -112,6 +112,7 @@ struct journal_call_site {
     struct frame_key key; /* FRAME_NATIVE, FRAME_PYTHON, NOTE_UNKNOWN_CODE or NOTE_PYTHON */
     uint64_t calls;       /* counted on entry */
     int64_t ticks;        /* as a node's: negative just while a call is open */
+    uint64_t sent;        /* bytes; unlike the node's, with those of sends that were cancelled */
 };
 
 #endif

@@ -14,8 +14,10 @@ program callers
   integer :: requests(1)
 #endif
   integer :: i, e, x(1) = 0
+  logical, volatile :: is_on = .true.
 
-  call MPI_Init(e) ! 1 MPI_Init
+  ! gfortran 12 gives these two no line of their own, unless they stand under a condition.
+  if (is_on) call MPI_Init(e) ! 1 MPI_Init
   do i = 1, 100
     call MPI_Send(x, 1, MPI_INTEGER, MPI_PROC_NULL, 0, MPI_COMM_WORLD, e) ! 100 MPI_Send
     if (mod(i, 4) == 0) then
@@ -23,7 +25,7 @@ program callers
       call exchange()
     end if
   end do
-  call MPI_Finalize(e) ! 1 MPI_Finalize
+  if (is_on) call MPI_Finalize(e) ! 1 MPI_Finalize
 contains
   subroutine exchange()
     call MPI_Irecv(x, 1, MPI_INTEGER, MPI_PROC_NULL, 0, MPI_COMM_WORLD, requests(1), e) ! 25 MPI_Irecv

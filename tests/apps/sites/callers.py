@@ -29,7 +29,7 @@ for i in range(100):
         world.Send(nothing, MPI.PROC_NULL)  # 20 MPI_Send in <module>
         Halo()
 list(zip(range(3), values(), strict=False))
-pkl5.Intracomm(world).send(1, MPI.PROC_NULL)  # 2 MPI_Send in <module>
+pkl5.Intracomm(world).send(1, MPI.PROC_NULL)  # 1 MPI_Send in <module>
 threads = [threading.Thread(target=work) for _ in range(3)]
 for thread in threads:
     thread.start()

@@ -1,4 +1,4 @@
-/* The sampler's unwinder: against libdw's reading of the same tables, and on rubbish. */
+/* The unwinder: against libdw's reading of the same tables, and on rubbish. */
 #include "core/stacks/unwind.h"
 #include "unit.h"
 
@@ -7,6 +7,7 @@
 #include <elfutils/libdw.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static struct unwinder unwinder;
 
