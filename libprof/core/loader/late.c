@@ -11,11 +11,15 @@ struct walk {
     size_t position, first_new;
 };
 
+static struct walk progress;
+static void *(*further_wrapper_for)(const char *name);
+
 /* Within this library, these names are its own. */
 static void *wrapper_for(const char *name)
 {
     return strcmp(name, "getenv") == 0           ? (void *)getenv
            : strcmp(name, "pthread_create") == 0 ? (void *)pthread_create
+           : further_wrapper_for                 ? further_wrapper_for(name)
                                                  : NULL;
 }
 
@@ -39,8 +43,14 @@ static int redirect_object(struct dl_phdr_info *info, size_t size, void *data)
 
 void late_redirect_imports(void)
 {
-    static struct walk walk;
-    walk.position = 0;
-    if (dl_iterate_phdr(redirect_object, &walk) == 0)
-        walk.first_new = walk.position;
+    progress.position = 0;
+    if (dl_iterate_phdr(redirect_object, &progress) == 0)
+        progress.first_new = progress.position;
+}
+
+void late_redirect_also(void *(*further)(const char *name))
+{
+    further_wrapper_for = further;
+    progress = (struct walk){0};
+    late_redirect_imports();
 }

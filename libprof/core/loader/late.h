@@ -7,4 +7,7 @@
  * `exec`, `wait` and `_exit` are left out: its children do not inherit it. */
 void late_redirect_imports(void);
 
+/* Has one source's functions redirected too, in all objects. `further` returns NULL for others. */
+void late_redirect_also(void *(*further)(const char *name));
+
 #endif
