@@ -283,6 +283,8 @@ uint64_t python_place(uintptr_t frame)
 const char *python_describe(struct python_reader *reader, struct peeker *peeker, uintptr_t frame,
                             struct frame_key *key)
 {
+    /* What the reader remembers may be of earlier code with the same name and addresses. */
+    memset(reader->lines, 0, sizeof reader->lines);
     if (!read_frame(reader, peeker, frame, key))
         return NULL;
     read_text(peeker, PEEK_AS(uintptr_t, code_of(peeker, frame) + CODE_FILE), reader->text);

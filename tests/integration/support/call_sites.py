@@ -24,7 +24,7 @@ def mpi_sites(step):
 def calls_by(step, *keys):
     counts = Counter()
     for site in mpi_sites(step):
-        counts[plain_name(site["call"]), *(site[key] for key in keys)] += site["calls"]
+        counts[(plain_name(site["call"]), *(site[key] for key in keys))] += site["calls"]
     return dict(counts)
 
 
