@@ -92,7 +92,8 @@ struct journal_io_file {
     uint64_t names; /* folded into a pattern; one that came back counts again */
     uint64_t key;   /* the writer's own */
     struct io_tally tally;
-    uint32_t naming, unused;
+    uint32_t naming;
+    uint32_t slot, inode;     /* hints of the writer's own */
     char path[IO_PATH_BYTES]; /* absolute; a longer one has "..." in its middle */
 };
 
@@ -112,6 +113,7 @@ enum io_blind_spot {
     IO_USED_URING = 1 << 0,
     IO_USED_AIO = 1 << 1,
     IO_STDIO_UNSEEN = 1 << 2, /* libc's tables were not as expected, or could not be changed */
+    IO_HAD_CHILDREN = 1 << 3, /* that it waited for, whose bytes are in `resources` too */
 };
 
 /* What tells of I/O that was not seen. */

@@ -166,9 +166,9 @@ void trace_sample(struct trace_writer *writer, int32_t tid, uint32_t frame, uint
 }
 
 /* Not so if the process forked during the visit. */
-static bool is_own(const struct journal_node *node)
+static bool is_own(const void *record)
 {
-    return (uintptr_t)node - (uintptr_t)process.journal.header < process.journal.mapping.size;
+    return (uintptr_t)record - (uintptr_t)process.journal.header < process.journal.mapping.size;
 }
 
 void trace_detached(const struct journal_node *node, int64_t begin, int64_t end)
@@ -238,41 +238,50 @@ static int64_t keep_clocks_compared(int64_t now)
     return __atomic_load_n(&clock_due, __ATOMIC_RELAXED) - pause;
 }
 
-static __attribute__((noinline)) void visit_slowly(const struct journal_node *node, int64_t end)
+static __attribute__((noinline)) void visit_slowly(const void *record, int64_t begin, int64_t end)
 {
     struct thread *thread = thread_of_caller;
-    if (!thread || !is_own(node))
+    if (!thread || !is_own(record))
         return;
     struct trace_writer *writer = &thread->trace;
-    bool is_too_late =
-        writer->buffer && writer->buffer->is_full && node->entered > writer->buffer->full_at;
+    bool is_too_late = writer->buffer && writer->buffer->is_full && begin > writer->buffer->full_at;
     if (is_too_late || writer->got_no_buffer || !begin_slow_work(thread, end)) {
         count_dropped(writer);
         return;
     }
-    put_event(writer, (struct event){process_offset_of(node), node->entered, end},
+    put_event(writer, (struct event){process_offset_of(record), begin, end},
               process.journal.header->start_ticks);
     int64_t span = keep_clocks_compared(end) - end, most = INT64_C(1) << SHORT_SINCE_BITS;
     writer->short_base = end;
     end_slow_work(writer, span < 0 ? 0 : span < most ? span : most);
 }
 
-void trace_visit(const struct journal_node *node, int64_t end)
+static inline void visit(const void *record, int64_t begin, int64_t end)
 {
     struct thread *thread = thread_of_caller;
     if (__builtin_expect(thread != NULL, 1)) {
         struct trace_writer *writer = &thread->trace;
         uint64_t *half = writer->next;
-        uint64_t took = (uint64_t)(end - node->entered);
+        uint64_t took = (uint64_t)(end - begin);
         uint64_t since = (uint64_t)(end - writer->short_base);
         if (__builtin_expect(trace_slot_is_free(half) && since < writer->short_span &&
                                  took < 1 << SHORT_DURATION_BITS,
                              1)) {
             writer->next = half + 1;
-            *half = slot_bits(SLOT_SHORT, (uint32_t)((const char *)node - thread->journal),
+            *half = slot_bits(SLOT_SHORT, (uint32_t)((const char *)record - thread->journal),
                               since << SHORT_DURATION_BITS | took);
             return;
         }
     }
-    visit_slowly(node, end);
+    visit_slowly(record, begin, end);
+}
+
+void trace_visit(const struct journal_node *node, int64_t end)
+{
+    visit(node, node->entered, end);
+}
+
+void trace_event(uint32_t record, int64_t begin, int64_t end)
+{
+    visit((const char *)process.journal.header + record, begin, end);
 }

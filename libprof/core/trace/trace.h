@@ -20,6 +20,9 @@ void trace_thread_begins(struct thread *thread);
 /* Records the calling thread's visit to `node`, which ends at `end`. Ask trace_is_on first. */
 void trace_visit(const struct journal_node *node, int64_t end);
 
+/* The same for a call that is no node, and that some source's record describes. */
+void trace_event(uint32_t record, int64_t begin, int64_t end);
+
 /* Records a visit that belongs to no thread. The process is locked. */
 void trace_detached(const struct journal_node *node, int64_t begin, int64_t end);
 

@@ -6,7 +6,7 @@ import socket
 import sys
 
 import pytest
-from harness import PREFIX, WITH_JOBPROF
+from harness import PREFIX, ROOT, WITH_JOBPROF
 from harness import calls_by_path as calls
 from harness import profile_unharmed as profile
 
@@ -27,6 +27,12 @@ def test_the_libraries_need_libc_alone(shell):
         assert set(needed) <= {"libc", "libdl", "libpthread", "ld"}
 
 
+def io_wrappers():
+    listed = re.findall(r"^(CALL|BOTH)\((\w+)", (ROOT / "libprof/io/calls.def").read_text(), re.M)
+    both = {f"{name}64" for kind, name in listed if kind == "BOTH"}
+    return {name for _, name in listed} | both | {"syscall"}
+
+
 def test_the_libraries_export_only_what_they_must(shell):
     def exports(library):
         listing = shell.run("nm", "-D", "--defined-only", "--format=just-symbols", library)
@@ -37,6 +43,7 @@ def test_the_libraries_export_only_what_they_must(shell):
     hooks |= {"execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
     hooks |= {"posix_spawn", "posix_spawnp", "system", "popen", "pthread_create"}
     hooks |= {"getenv", "ompt_start_tool"}
+    hooks |= io_wrappers()
     connections = {f"jobprof_connect_{what}" for what in ("recorder", "late", "ranges", "gpu")}
     assert exports(PRELOAD) - {"execveat"} == hooks | connections
     declared = re.findall(r"(jobprof_\w+)\(", (PREFIX / "include/jobprof.h").read_text())
@@ -80,7 +87,7 @@ def test_a_full_spool_kills_nothing(shell, habits):
     if shell.run("unshare", "-rm", "true", check=False).returncode != 0:
         pytest.skip("mounting a small tmpfs needs user namespaces")
     script = 'mount -t tmpfs -o size=2m none /dev/shm && exec jobprof run -o p -- sh -c "$@"'
-    fill = 'head -c 1380K /dev/zero >/dev/shm/own && exec "$0" tidies'
+    fill = 'head -c 1348K /dev/zero >/dev/shm/own && exec "$0" tidies'
     shell.run("unshare", "-rm", "sh", "-c", script, "sh", fill, habits)
     step = shell.step("p")
     check_folded(step)

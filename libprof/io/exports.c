@@ -1,0 +1,113 @@
+/* These run in every process, before any constructor, and under any libc. */
+#include "io/exports.h"
+
+#include "io/calls.h"
+#include "io/next.h"
+
+#include <string.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* A library may have a function of its own by one of these names, such as `double
+ * truncate(double)`. So a wrapper passes on more arguments than libc's function has, and untouched.
+ */
+#define PARAMETERS word a, word b, word c, word d, word e, word f, double x, double y
+#define ARGUMENTS a, b, c, d, e, f, x, y
+typedef word any_function(PARAMETERS);
+
+enum {
+#define CALL(name, ...) INDEX_##name,
+#include "io/calls.def"
+#undef CALL
+    INDEX_syscall,
+    FUNCTION_COUNT
+};
+
+/* Arrays and no pointers, which every process would pay to relocate. */
+static const char names[FUNCTION_COUNT][20] = {
+#define CALL(name, ...) #name,
+#include "io/calls.def"
+#undef CALL
+    "syscall"};
+
+static const struct io_call calls[] = {
+#define CALL(name, shown, handler, ...) IO_CALL(shown, __VA_ARGS__),
+#include "io/calls.def"
+#undef CALL
+};
+
+/* Each is found at its first call. The top bit marks one that has only the name in common. */
+static intptr_t originals[FUNCTION_COUNT];
+
+static void *address_in(intptr_t original)
+{
+    return (void *)(original & INTPTR_MAX);
+}
+
+static __attribute__((noinline)) intptr_t find_original(unsigned index)
+{
+    struct next next = next_find(names[index]);
+    intptr_t original = (intptr_t)next.address | (next.is_foreign ? INTPTR_MIN : 0);
+    __atomic_store_n(&originals[index], original, __ATOMIC_RELAXED);
+    return original;
+}
+
+static inline intptr_t original_of(unsigned index)
+{
+    intptr_t original = __atomic_load_n(&originals[index], __ATOMIC_RELAXED);
+    return __builtin_expect(original != 0, 1) ? original : find_original(index);
+}
+
+/* The linker's name for where this library begins. Its code ends before _DYNAMIC. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+
+/* jobprof's own calls come here too. */
+static inline bool is_recorded(intptr_t original, const char *caller)
+{
+    return original > 0 && process.features & FEATURE_IO &&
+           ((uintptr_t)caller < (uintptr_t)__ehdr_start ||
+            (uintptr_t)caller >= (uintptr_t)_DYNAMIC);
+}
+
+#define CALL(name, shown, handler, ...)                                             \
+    EXPORTED word wrap_##name(PARAMETERS) __asm__(#name);                           \
+    word wrap_##name(PARAMETERS)                                                    \
+    {                                                                               \
+        intptr_t original = original_of(INDEX_##name);                              \
+        if (!is_recorded(original, __builtin_return_address(0)))                    \
+            return ((any_function *)address_in(original))(ARGUMENTS);               \
+        return handler(&(struct io_request){                                        \
+            &calls[INDEX_##name], (io_function *)original, {0, a, b, c, d, e, f}}); \
+    }
+#include "io/calls.def"
+#undef CALL
+
+/* What is read or written this way goes unseen, but descriptors that are closed must not. */
+EXPORTED word wrap_syscall(word number, word a, word b, word c, word d, word e,
+                           word f) __asm__("syscall");
+word wrap_syscall(word number, word a, word b, word c, word d, word e, word f)
+{
+    intptr_t original = original_of(INDEX_syscall);
+    if (is_recorded(original, __builtin_return_address(0)))
+        io_note_system_call(number, a, b);
+    return ((word(*)(word, word, word, word, word, word, word))address_in(original))(number, a, b,
+                                                                                     c, d, e, f);
+}
+
+void *io_wrapper_for(const char *name)
+{
+    unsigned index = process.features & FEATURE_IO ? 0 : FUNCTION_COUNT;
+    while (index < FUNCTION_COUNT && (*name != *names[index] || strcmp(name, names[index]) != 0))
+        index++;
+    switch (index) {
+#define CALL(name, ...) \
+    case INDEX_##name:  \
+        return (void *)wrap_##name;
+#include "io/calls.def"
+#undef CALL
+    case INDEX_syscall:
+        return (void *)wrap_syscall;
+    default:
+        return NULL;
+    }
+}
