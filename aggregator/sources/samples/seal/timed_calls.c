@@ -52,6 +52,12 @@ static double seconds_of(const struct reading *r, int64_t ticks)
     return sealed_seconds(r->process, (double)ticks + (ticks < 0 ? r->process->end : 0));
 }
 
+static int64_t bytes_sent_of(const struct journal_node *node)
+{
+    return node->kind == NODE_MPI ? count_of(((const struct journal_traffic *)(node + 1))->sent)
+                                  : 0;
+}
+
 static uint32_t tally_offset(const struct reading *r, const struct timed_call *call)
 {
     return call->site ? (uint32_t)((const char *)call->site - (const char *)r->journal->header)
@@ -72,7 +78,7 @@ static void read_sites(struct reading *r)
                                   site,
                                   .is_open = site->ticks < 0,
                                   .calls = count_of(site->calls),
-                                  .bytes_sent = NOT_KNOWN,
+                                  .bytes_sent = count_of(site->sent),
                                   .time_s = seconds_of(r, site->ticks)};
         struct tally *sum = tally_of(r, site->node);
         if (call.is_open && node->ticks >= 0) {
@@ -80,6 +86,9 @@ static void read_sites(struct reading *r)
             call.is_open = false;
             call.time_s = 0;
         }
+        /* The node's figure is without sends that were cancelled. */
+        int64_t unclaimed = bytes_sent_of(node) - sum->bytes_sent;
+        call.bytes_sent = call.bytes_sent < unclaimed ? call.bytes_sent : unclaimed;
         sum->calls = add_counts(sum->calls, call.calls);
         sum->bytes_sent = add_counts(sum->bytes_sent, call.bytes_sent);
         sum->time_s += call.time_s;
@@ -103,15 +112,13 @@ static void complete_node(struct reading *r, const struct journal_node *node, ui
     sites->exact_s = time_s;
     if (calls <= 0 && (sites->time_s > 0 || time_s == 0))
         return;
-    const struct journal_traffic *traffic = (const void *)(node + 1);
-    int64_t sent = node->kind == NODE_MPI ? count_of(traffic->sent) - sites->bytes_sent : 0;
     sites->exact_s = fmin(sites->time_s, time_s);
     table_append(&r->calls.mpi_sites,
-                 &(struct timed_call){
-                     PATH_OF_MPI, CLAIM_WHOLE, journal_node_name(node), offset,
-                     .is_open = node->ticks < 0 && !sites->is_open, .calls = calls > 0 ? calls : 0,
-                     .bytes_sent = sent < 0 || sites->bytes_sent < 0 ? NOT_KNOWN : sent,
-                     .time_s = time_s - sites->exact_s});
+                 &(struct timed_call){PATH_OF_MPI, CLAIM_WHOLE, journal_node_name(node), offset,
+                                      .is_open = node->ticks < 0 && !sites->is_open,
+                                      .calls = calls > 0 ? calls : 0,
+                                      .bytes_sent = bytes_sent_of(node) - sites->bytes_sent,
+                                      .time_s = time_s - sites->exact_s});
 }
 
 static void scale_sites(struct reading *r)
