@@ -4,6 +4,7 @@
 #include "journal/ticks.h"
 #include "seal/journal/running.h"
 #include "sources/series/seal.h"
+#include "spool/liveness.h"
 #include "spool/manifest.h"
 #include "util/alloc.h"
 
@@ -11,6 +12,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define LEAST_LISTING_INTERVAL_S 0.25
 
 /* A task's own process, or one that an mpirun has started. */
 struct rank {
@@ -32,6 +35,7 @@ void watched_init(struct watched *w, const char *spool, const char *powercap)
 {
     *w = (struct watched){spool, .ranks = {&rank_rows}, .journals = {&journal_rows}};
     node_meter_open(&w->node, powercap);
+    glances_init(&w->glances);
 }
 
 static void rank_destroy(struct rank *rank)
@@ -51,6 +55,7 @@ void watched_destroy(struct watched *w)
     table_clear(&w->journals);
     names_destroy(&w->seen);
     node_meter_close(&w->node);
+    glances_destroy(&w->glances);
 }
 
 void watched_forget_files(struct watched *w)
@@ -73,14 +78,6 @@ static void add_rank(struct watched *w, int64_t pid, int64_t start_ns)
     table_append(&w->ranks, &rank);
 }
 
-/* In a container with pids of its own, they mean other processes here. */
-static bool is_in_our_pid_namespace(const struct journal_header *header)
-{
-    struct stat own;
-    return !header->pid_namespace || stat("/proc/self/ns/pid", &own) < 0 ||
-           own.st_ino == header->pid_namespace;
-}
-
 /* Returns false if it is to be looked at again. */
 static bool take_in(struct watched *w, const char *name)
 {
@@ -93,7 +90,7 @@ static bool take_in(struct watched *w, const char *name)
             return false;
         const struct journal_header *header = journal.view.header;
         journal.pid = header->pid;
-        if (header->identity.is_first && !header->end.how && is_in_our_pid_namespace(header))
+        if (header->identity.is_first && !header->end.how && outside_can_see(header))
             add_rank(w, journal.pid, header->start_monotonic_ns);
         table_append(&w->journals, &journal);
     }
@@ -170,6 +167,7 @@ static bool sample_rank(struct watched *w, struct rank *rank, const int64_t *roo
         return false;
     add_interval(w, rank);
     add_pulse(w, rank);
+    glances_note_tree(&w->glances, rank->tree.root, rank->tree.values[METRIC_CPU]);
     if (rank->file || (rank->file = series_file_create(w->spool, rank->tree.root)))
         series_file_write(rank->file, rank->series);
     w->resident_bytes += rank->tree.values[METRIC_RESIDENT];
@@ -228,4 +226,34 @@ void watched_sample(struct watched *w)
         gpu_meter_read(w->gpus);
     sample_ranks(w);
     drop_ended_journals(w);
+}
+
+static bool has_ended(const struct journal_header *header)
+{
+    return header && (header->processes ||
+                      (header->end.how != ENDING_UNKNOWN && header->end.how != ENDING_EXEC));
+}
+
+double watched_glance(struct watched *w)
+{
+    glances_begin(&w->glances);
+    double now_s = (double)w->glances.now_ns / 1e9;
+    if (now_s >= w->next_listing_s || !w->journals.count) {
+        find_ranks(w);
+        w->next_listing_s = now_s + LEAST_LISTING_INTERVAL_S;
+    }
+    struct open_journal *journals = w->journals.rows;
+    size_t count = w->journals.count;
+    w->journals.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        refresh(w, &journals[i]);
+        if (journals[i].view.header)
+            glance_at(&w->glances, journals[i].view.header);
+        if (has_ended(journals[i].view.header) ||
+            (!journals[i].view.header && !process_is_running(journals[i].pid)))
+            journal_view_close(&journals[i].view);
+        else
+            journals[w->journals.count++] = journals[i];
+    }
+    return glances_end(&w->glances, w->spool);
 }

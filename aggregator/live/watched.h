@@ -2,6 +2,7 @@
 #ifndef LIVE_WATCHED_H
 #define LIVE_WATCHED_H
 
+#include "live/glances.h"
 #include "live/gpu_meter.h"
 #include "live/node_meter.h"
 #include "util/files.h"
@@ -10,6 +11,8 @@ struct watched {
     const char *spool;
     struct gpu_meter *gpus; /* or NULL */
     struct node_meter node;
+    struct glances glances;
+    double next_listing_s;
     struct table ranks, journals; /* that are still running */
     struct names seen;            /* the spool's files that have been dealt with, sorted */
     double resident_bytes;        /* of all ranks, at the latest sample */
@@ -24,5 +27,8 @@ void watched_forget_files(struct watched *watched);
 
 /* Takes in new ranks, and adds an interval to each one's series. */
 void watched_sample(struct watched *watched);
+
+/* Has a glance at each process that has a journal, and returns when the next are due. */
+double watched_glance(struct watched *watched);
 
 #endif

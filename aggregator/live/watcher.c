@@ -25,6 +25,7 @@
 #include <unistd.h>
 
 #define LOCK_FILE "watcher"
+#define FIRST_GLANCE_S 0.05
 #define LEAST_INTERVAL_S 0.5
 #define USUAL_INTERVAL_S 5.0 /* `jobprof top` wants what is recent, however wide the bins are */
 #define MOST_INTERVAL_S 60.0
@@ -41,7 +42,8 @@ struct watcher {
     struct watched watched;
     struct keeper keeper;
     int lock;
-    double keeping_cpu_s; /* which has a share of its own */
+    double keeping_cpu_s; /* and glancing, which have limits of their own */
+    double next_glance_s;
     bool keeps_series;
     double checkpoint_s, next_checkpoint_s, started_s;
     pid_t writer;
@@ -186,6 +188,19 @@ static bool keep_spool_until(struct watcher *w, double time_s)
     return event == KEEPER_ON_TIME;
 }
 
+/* The same, with the glances that fall due meanwhile. */
+static bool glance_until(struct watcher *w, double time_s)
+{
+    while (w->next_glance_s <= time_s) {
+        if (!keep_spool_until(w, w->next_glance_s))
+            return false;
+        double began_s = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+        w->next_glance_s = watched_glance(&w->watched);
+        w->keeping_cpu_s += seconds_on(CLOCK_PROCESS_CPUTIME_ID) - began_s;
+    }
+    return keep_spool_until(w, time_s);
+}
+
 /* The job may be removing the spool at this very moment. */
 static bool read_manifest(struct watcher *w)
 {
@@ -200,11 +215,12 @@ static bool read_manifest(struct watcher *w)
 static void watch(struct watcher *w, bool wants_gpus)
 {
     double next_sample_s = seconds_on(CLOCK_MONOTONIC) + LEAST_INTERVAL_S;
+    w->next_glance_s = seconds_on(CLOCK_MONOTONIC) + FIRST_GLANCE_S;
     for (bool is_first = true;; is_first = false) {
         double now_s = seconds_on(CLOCK_MONOTONIC),
                due_s = w->keeps_series ? next_sample_s : INFINITY;
-        if (!keep_spool_until(w, fmin(fmin(due_s, now_s + USUAL_INTERVAL_S),
-                                      w->checkpoint_s > 0 ? w->next_checkpoint_s : INFINITY)) ||
+        if (!glance_until(w, fmin(fmin(due_s, now_s + USUAL_INTERVAL_S),
+                                  w->checkpoint_s > 0 ? w->next_checkpoint_s : INFINITY)) ||
             spool_state_by(w->spool, &w->manifest) != SPOOL_IN_USE)
             return;
         if (is_first && w->keeps_series && wants_gpus)

@@ -62,21 +62,27 @@ static const struct column rank_columns[] = {
     SINCE_6("ran_launcher", COLUMN_INTEGER, evidence.ran_launcher, NULL),
 };
 
-/* Format 5 has the time in MPI and the waits for a GPU, and nothing on the rest. */
+void rank_split_without_looks(struct rank_row *rank)
+{
+    double *s = rank->split.s, left_s = rank->elapsed_s;
+    for (int part = 0; part < SPLIT_PARTS; part++)
+        s[part] = NAN;
+    if (!isnan(rank->mpi_s)) {
+        double in_mpi_s = rank->mpi_s + fmax(rank->init_s, 0) + fmax(rank->finalize_s, 0);
+        left_s -= s[SPLIT_COMMUNICATION] = fmin(in_mpi_s, left_s);
+    }
+    if (!isnan(rank->gpu_wait_s))
+        left_s -= s[SPLIT_GPU_WAIT] = fmin(rank->gpu_wait_s, left_s);
+    s[SPLIT_UNEXPLAINED] = left_s;
+    rank->evidence = (struct split_evidence){
+        NOT_KNOWN, NOT_KNOWN, NOT_KNOWN, NOT_KNOWN, NAN, NAN, NAN, NOT_KNOWN, NAN, NOT_KNOWN, NOT_KNOWN};
+}
+
 static void upgrade_ranks(struct table *ranks)
 {
-    FOR_EACH_ROW (struct rank_row, rank, ranks) {
-        double *s = rank->split.s, left_s = rank->elapsed_s;
-        if (!isnan(s[SPLIT_UNEXPLAINED]))
-            continue;
-        if (!isnan(rank->mpi_s)) {
-            double in_mpi_s = rank->mpi_s + fmax(rank->init_s, 0) + fmax(rank->finalize_s, 0);
-            left_s -= s[SPLIT_COMMUNICATION] = fmin(in_mpi_s, left_s);
-        }
-        if (!isnan(rank->gpu_wait_s))
-            left_s -= s[SPLIT_GPU_WAIT] = fmin(rank->gpu_wait_s, left_s);
-        s[SPLIT_UNEXPLAINED] = left_s;
-    }
+    FOR_EACH_ROW (struct rank_row, rank, ranks)
+        if (isnan(rank->split.s[SPLIT_UNEXPLAINED]))
+            rank_split_without_looks(rank);
 }
 
 const struct schema rank_schema = {rank_columns, sizeof rank_columns / sizeof *rank_columns,

@@ -182,6 +182,10 @@ extern const struct schema launch_schema, rank_schema, tree_schema, merged_schem
     peer_schema, timeline_schema, thread_schema, communicator_schema, metadata_schema, merge_schema,
     setting_schema, rank_tree_schema;
 
+/* For a rank of format 5, or one whose threads left no times: fills in its split and evidence with
+ * the time in MPI and the waits for a GPU, and leaves the rest as not measured. */
+void rank_split_without_looks(struct rank_row *rank);
+
 void tree_totals_add(struct tree_totals *totals, const struct tree_totals *more);
 
 /* Sort by key, and keep the lowest rank's value of each. */

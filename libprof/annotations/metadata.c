@@ -32,6 +32,7 @@ static bool store(const char *key, const char *value)
     if (!entry)
         return false;
 
+    process.journal.header->is_plain = false;
     uint32_t spare = !entry->current;
     bool whole = copy_text(entry->key, sizeof entry->key, key);
     whole &= copy_text(entry->values[spare], sizeof entry->values[spare], value);

@@ -1,25 +1,152 @@
 #include "core/looks.h"
 
 #include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
-    USUAL_PERIOD = 1 << 21 /* ticks */
+    PERIOD_NS = 1000000,
+    SETTLED_NS = 100000000, /* the clock's rate is known well enough after so long */
+    /* A journal costs a child some 0.2 ms. */
+    WORTH_A_JOURNAL_NS = 20000000,
+    RATE_BITS = 24,
 };
+
+static int64_t ns_per_tick; /* with RATE_BITS after the point */
+static int64_t process_born_ns;
+static pid_t born_as;
+static bool is_rate_settled;
+static __thread int64_t thread_born_ns;
+static __thread bool is_last;
+
+static void measure_rate(void)
+{
+    const struct journal_header *header = process.journal.header;
+    int64_t ticks, ns;
+    ticks_calibrate(process.clock, &ticks, &ns);
+    ticks -= header->start_ticks;
+    ns -= header->start_monotonic_ns;
+    int64_t rate = ticks > 0 && ns > 0 ? (int64_t)(((__int128)ns << RATE_BITS) / ticks) : 0;
+    if (rate > 0)
+        __atomic_store_n(&ns_per_tick, rate, __ATOMIC_RELAXED);
+    if (ns > SETTLED_NS)
+        __atomic_store_n(&is_rate_settled, true, __ATOMIC_RELAXED);
+}
+
+static int64_t rate(void)
+{
+    if (!__atomic_load_n(&is_rate_settled, __ATOMIC_RELAXED) && process.journal.header)
+        measure_rate();
+    int64_t known = __atomic_load_n(&ns_per_tick, __ATOMIC_RELAXED);
+    return known ? known : 1 << RATE_BITS;
+}
+
+int64_t looks_ns(int64_t ticks)
+{
+    return (int64_t)((__int128)ticks * __atomic_load_n(&ns_per_tick, __ATOMIC_RELAXED) >>
+                     RATE_BITS);
+}
+
+static int64_t period(void)
+{
+    return ((int64_t)PERIOD_NS << RATE_BITS) / rate();
+}
+
+static int64_t random_below(struct thread *thread, int64_t limit)
+{
+    thread->looks.random = thread->looks.random * 1664525 + 1013904223;
+    return limit * (thread->looks.random >> 16) >> 16;
+}
 
 void look_now(struct thread *thread, uint32_t node, const struct plain_call *call, int64_t now)
 {
     int saved_errno = errno;
+    int64_t due = thread->looks.due;
     thread->looks.due = INT64_MAX; /* for a signal handler that interrupts this */
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    thread->looks.period = USUAL_PERIOD;
-    int64_t began = thread->looks.stretch_began ? thread->looks.stretch_began : now;
-    int64_t weight = now - began > thread->looks.period ? now - began : thread->looks.period;
-    CALL_SOURCES(looked, thread, &(struct look){began, now, weight, node, call});
+    if (thread->journal != (char *)process.journal.header) /* forked inside the call */
+        return;
+    int64_t usual = thread->looks.period = period(), began = thread->looks.stretch_began;
+    CALL_SOURCES(looked, thread,
+                 &(struct look){began, now, now - began > usual ? now - began : usual, node, call});
 
-    /* At random, so as not to keep step with a loop. */
-    thread->looks.random = thread->looks.random * 1664525 + 1013904223;
+    /* Counted from when it was due, or what follows a long stretch would never be looked at. The
+     * jitter keeps it out of step with a loop. */
+    due += usual - usual / 8 + random_below(thread, usual / 4);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    thread->looks.due = now + thread->looks.period / 2 +
-                        (thread->looks.period * (thread->looks.random >> 16) >> 16);
+    thread->looks.due = due > now ? due : now + 1 + random_below(thread, usual);
     errno = saved_errno;
+}
+
+static void follow_plain_calls(struct thread *thread)
+{
+    thread->looks.plain_node = thread->current;
+}
+
+void looks_begin(struct thread *thread)
+{
+    static int64_t nowhere;
+    int64_t now = process_now();
+    thread->looks.open_call = &nowhere;
+    thread->looks.plain_calls_move = follow_plain_calls;
+    thread->looks.random += (uint32_t)now;
+    thread->looks.period = period();
+    thread->looks.stretch_began = now;
+    /* Most children are over by then, and so pay for no look. */
+    thread->looks.due = now + thread->looks.period;
+}
+
+void looks_note_birth(bool is_process)
+{
+    thread_born_ns = clock_ns(CLOCK_MONOTONIC);
+    if (is_process) {
+        process_born_ns = thread_born_ns;
+        born_as = getpid();
+    }
+}
+
+int64_t looks_birth_ns(void)
+{
+    return thread_born_ns;
+}
+
+static bool has_lived_a_while(int64_t more_ns)
+{
+    return process_born_ns &&
+           clock_ns(CLOCK_MONOTONIC) - process_born_ns >= WORTH_A_JOURNAL_NS - more_ns;
+}
+
+struct thread *looks_waiting_thread(int64_t expected_ns)
+{
+    if (thread_call_frame) /* a library's progress loop */
+        return NULL;
+    /* A stale thread stays so: mending it takes a lock, and this may be a signal handler. */
+    if (thread_of_caller)
+        return thread_of_caller;
+    /* The child of a vfork has its parent's memory, and must not make a journal in it. */
+    return thread_born_ns == process_born_ns && has_lived_a_while(expected_ns) &&
+                   syscall(SYS_gettid) == born_as
+               ? thread_self()
+               : NULL;
+}
+
+void looks_before_exit(void)
+{
+    if (thread_of_caller || thread_born_ns != process_born_ns || !has_lived_a_while(0) ||
+        getpid() != born_as)
+        return;
+    if (process.journal.header || clock_ns(CLOCK_PROCESS_CPUTIME_ID) >= WORTH_A_JOURNAL_NS)
+        thread_self();
+}
+
+void looks_take_last(void)
+{
+    is_last = true;
+    CALL_SOURCES(flush);
+    is_last = false;
+}
+
+bool looks_are_last(void)
+{
+    return is_last;
 }

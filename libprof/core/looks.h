@@ -7,14 +7,19 @@
 #ifndef CORE_LOOKS_H
 #define CORE_LOOKS_H
 
+#include "core/stacks/open_calls.h"
 #include "core/thread.h"
 
 /* Calls that are timed, but are no nodes of the tree. Their wrappers run in signal handlers. */
 enum plain_kind {
     PLAIN_FILE,
-    PLAIN_BLOCKING, /* sleeps, or waits for a lock, a pipe, a socket or a child */
+    PLAIN_BLOCKING, /* waits for a lock, a thread, a pipe or a socket */
+    PLAIN_SLEEP,
+    PLAIN_CHILD, /* waits for a child to end */
     PLAIN_KINDS
 };
+_Static_assert(sizeof((struct thread *)0)->looks.spent == PLAIN_KINDS * sizeof(int64_t),
+               "a thread has a total for each");
 
 /* An array and no pointer, so that a table of them needs no relocation. */
 struct plain_call {
@@ -46,13 +51,15 @@ struct plain_visit {
 };
 
 /* These two go around the real call, and keep errno. They may nest, and the second may never come.
- */
+ * Only a call's last stretch counts as the call's, so no time counts twice, and a call that was
+ * left by a longjmp leaves nothing behind. */
 static inline struct plain_visit plain_call_begins(struct thread *thread,
                                                    const struct plain_call *call)
 {
-    (void)call;
     int64_t now = process_now();
     stretch_ends(thread, thread->current, NULL, now);
+    *thread->looks.open_call = now * PLAIN_KINDS + call->kind;
+    open_call_begins(thread, call, now);
     return (struct plain_visit){now};
 }
 
@@ -60,11 +67,43 @@ static inline struct plain_visit plain_call_begins(struct thread *thread,
 static inline int64_t plain_call_ends(struct thread *thread, const struct plain_call *call,
                                       struct plain_visit visit)
 {
-    int64_t now = process_now();
-    if (__builtin_expect(now < visit.began, 0)) /* moved to a core whose counter lags */
-        now = visit.began;
+    (void)visit;
+    open_call_ends();
+    int64_t now = process_now(), began = thread->looks.stretch_began;
+    if (__builtin_expect(now < began, 0)) /* moved to a core whose counter lags */
+        now = began;
+    if (__builtin_expect(thread->looks.plain_node != thread->current, 0))
+        thread->looks.plain_calls_move(thread);
+    thread->looks.spent[call->kind] += now - began;
+    *thread->looks.open_call = 0;
     stretch_ends(thread, thread->current, call, now);
     return now;
 }
+
+/* Returns the thread for a call that is about to wait, or NULL if the call is not to be timed. Only
+ * a process's first thread starts to record for such a call, and a child only once it has lived
+ * for a while, with `expected_ns` counted in. */
+struct thread *looks_waiting_thread(int64_t expected_ns);
+
+/* The calling thread, or its whole process, has started or been forked. */
+void looks_note_birth(bool is_process);
+
+/* Returns when that was on the monotonic clock, or 0. */
+int64_t looks_birth_ns(void);
+
+/* The calling thread is about to record for the first time. */
+void looks_begin(struct thread *thread);
+
+/* The process is about to exit. One that has computed for a while gets a journal even now. */
+void looks_before_exit(void);
+
+/* The process is about to exit, or to become another program: the sources take a last look. */
+void looks_take_last(void);
+
+/* While they do. */
+bool looks_are_last(void);
+
+/* Converts ticks, at the rate that looks have measured so far. */
+int64_t looks_ns(int64_t ticks);
 
 #endif

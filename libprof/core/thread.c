@@ -144,6 +144,7 @@ struct thread *thread_attach(void)
     thread->shared->tid = (int32_t)syscall(SYS_gettid);
     thread_work_for(thread, thread_starter);
     trace_thread_begins(thread);
+    looks_begin(thread);
     thread_of_caller = thread;
     if (have_exit_key)
         pthread_setspecific(exit_key, thread);

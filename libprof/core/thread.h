@@ -28,8 +28,12 @@ struct thread {
     int64_t *bin, bin_end; /* the timeline's current bin */
     struct {
         int64_t due, period, stretch_began;
+        int64_t spent[4];    /* in plain calls of each kind */
+        int64_t *open_call;  /* where a source keeps the start and the kind of one that is open */
+        uint32_t plain_node; /* where the latest was made */
         uint32_t random;
-    } looks; /* see core/looks.h */
+        void (*plain_calls_move)(struct thread *thread); /* sets that to the current node */
+    } looks;                                             /* see core/looks.h */
     struct trace_writer trace;
     struct map children; /* hash of parent, kind and name -> offset of the node */
     struct map roots;    /* anchor -> root */

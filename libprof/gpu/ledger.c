@@ -52,6 +52,7 @@ gpu_device ledger_add_device(const struct gpu_device_facts *facts)
         memory_release(device, sizeof *device);
         return 0;
     }
+    process.journal.header->is_plain = false;
     shared->index = facts->index;
     shared->allotted = allotted_gpus();
     copy_text(shared->backend, sizeof shared->backend, facts->backend);

@@ -92,12 +92,13 @@ static void call_end(uint32_t call)
         (thread->current != call && !tree_unwind_to(thread, call)))
         return;
     struct journal_node *node = thread_node(thread, call);
-    int64_t took = tree_close(node) - node->entered;
+    int64_t now = tree_close(node), took = now - node->entered;
     tree_move_to(thread, gpu_state(thread)->caller);
     enum journal_phase phase = journal_phase(process.journal.header);
     thread->shared->gpu_call_ticks[phase] += took;
     if (node->kind == NODE_GPU_WAIT)
         thread->shared->gpu_wait_ticks[phase] += took;
+    stretch_ends(thread, call, NULL, now);
 }
 
 static uint32_t current_region(void)

@@ -178,8 +178,10 @@ static int64_t close_node(struct thread *thread)
     struct journal_node *node = thread_node(thread, thread->current);
     if (node->handle == TEAM_TAG) {
         node->handle = 0;
+        uint32_t region = thread->current;
         int64_t now = tree_close(node);
         tree_move_to(thread, node->parent);
+        stretch_ends(thread, region, NULL, now);
         return now;
     }
     for (uint32_t at = thread->current; at > thread->root; at = thread_node(thread, at)->parent) {

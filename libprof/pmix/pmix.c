@@ -120,8 +120,9 @@ static int run_blocking(enum call_id id, const word *arg, struct thread *thread,
     tree_enter(thread, node);
     int status = invoke(id, arg);
     if (tree_unwind_to(thread, node)) {
-        tree_close(thread_node(thread, node));
+        int64_t now = tree_close(thread_node(thread, node));
         tree_move_to(thread, caller);
+        stretch_ends(thread, node, NULL, now);
     }
     return status;
 }

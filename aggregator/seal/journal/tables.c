@@ -83,12 +83,12 @@ static void add_traffic(struct sealed_process *p, const struct journal_node *nod
 }
 
 static void add_to_process_times(struct sealed_process *p, const struct journal_node *node,
-                                 double time_s, double *thread_mpi_s)
+                                 double time_s)
 {
     if (node->kind == NODE_MPI) {
         while (node->kind != NODE_ROOT)
             node = node_at(p, node->parent);
-        thread_mpi_s[node->parent / JOURNAL_ALIGN] += time_s;
+        p->thread_mpi_s[node->parent / JOURNAL_ALIGN] += time_s;
     } else if (node->kind == NODE_MPI_INIT) {
         p->times.uses_mpi = true;
         p->times.init_s += time_s;
@@ -106,9 +106,7 @@ static bool runs_beside_parent(const struct sealed_process *p, const struct jour
            (node->kind == NODE_REGION && node_at(p, node->parent)->kind == NODE_ROOT);
 }
 
-/* `thread_mpi_s` has each thread's time in MPI, at its place in the journal. */
-static void add_node(struct sealed_process *p, const struct journal_node *node, uint32_t offset,
-                     double *thread_mpi_s)
+static void add_node(struct sealed_process *p, const struct journal_node *node, uint32_t offset)
 {
     bool is_open = node->ticks < 0;
     double open_s = sealed_open_s(p, node);
@@ -142,7 +140,7 @@ static void add_node(struct sealed_process *p, const struct journal_node *node, 
     if (row->key.parent != NOT_KNOWN && runs_beside_parent(p, node))
         ((struct tree_row *)table_row(&p->rank->profile->tree, (size_t)row->key.parent))->self_s +=
             time_s;
-    add_to_process_times(p, node, time_s, thread_mpi_s);
+    add_to_process_times(p, node, time_s);
 }
 
 static void double_bin_width(struct timeline_row *timeline)
@@ -222,17 +220,47 @@ static void add_thread(struct sealed_process *p, const struct journal_thread *th
     p->times.is_unbalanced |=
         row.inside != NOT_KNOWN &&
         (node_at(p, inside->parent)->kind != NODE_ROOT || !kind_is_gpu_call(kinds[inside->kind]));
+}
 
-    struct timeline_row timeline = {0};
-    read_timeline(p, thread, call, &timeline);
-    bool is_first = p->times.timeline.bin_s == 0;
-    if (!is_first && p->journal->header->mpi_takes_turns) {
-        p->times.mpi_s += row.mpi_s;
-        add_timeline(&p->times.timeline, &timeline);
-    } else if (is_first || row.mpi_s > p->times.mpi_s) {
-        p->times.mpi_s = row.mpi_s;
-        p->times.timeline = timeline;
+void sealed_count_mpi_time(struct sealed_process *p)
+{
+    p->times.mpi_s = 0;
+    p->times.timeline = (struct timeline_row){0};
+    const struct journal_thread *thread;
+    for (uint32_t at = 0; (thread = journal_next(p->journal, &at, RECORD_THREAD));) {
+        double mpi_s = p->thread_mpi_s[at / JOURNAL_ALIGN];
+        bool is_first = p->times.timeline.bin_s == 0;
+        bool adds_up = !is_first && p->journal->header->mpi_takes_turns;
+        if (isnan(mpi_s) || !(is_first || adds_up || mpi_s > p->times.mpi_s))
+            continue;
+        struct timeline_row timeline = {0};
+        read_timeline(p, thread, enclosing_call(p, node_at(p, sealed_open_node(p, thread))),
+                      &timeline);
+        p->times.mpi_s = mpi_s + (adds_up ? p->times.mpi_s : 0);
+        if (adds_up)
+            add_timeline(&p->times.timeline, &timeline);
+        else
+            p->times.timeline = timeline;
     }
+    p->times.mpi_s = fmin(p->times.mpi_s, p->times.window_s);
+}
+
+/* Any thread may have a record, for having opened a file or waited. Those are left out. */
+static void add_threads(struct sealed_process *p)
+{
+    const struct journal_copy *journal = p->journal;
+    bool *has_tree = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *has_tree);
+    const struct journal_node *node;
+    for (uint32_t at = 0; (node = journal_next(journal, &at, RECORD_NODE));) {
+        const struct journal_node *root = node->kind == NODE_ROOT ? node : node_at(p, node->parent);
+        if (root->kind == NODE_ROOT && (root != node || root->anchor))
+            has_tree[root->parent / JOURNAL_ALIGN] = true;
+    }
+    const struct journal_thread *thread;
+    for (uint32_t at = 0; (thread = journal_next(journal, &at, RECORD_THREAD));)
+        if (has_tree[at / JOURNAL_ALIGN] || (journal->header->features & FEATURE_SAMPLE))
+            add_thread(p, thread, p->thread_mpi_s[at / JOURNAL_ALIGN]);
+    free(has_tree);
 }
 
 /* From here on, what points at the node counts for the regions that were in it before. */
@@ -305,7 +333,7 @@ static void settle_times(struct sealed_process *p, double end_ticks)
     if (header->mpi_begin)
         times->window_s = sealed_seconds(p, (header->mpi_end ? (double)header->mpi_end : p->end) -
                                                 (double)header->mpi_begin);
-    times->mpi_s = fmin(times->mpi_s, times->window_s);
+    sealed_count_mpi_time(p);
     /* Non-blocking PMIx calls overlap. */
     times->init_pmix_s = fmin(times->init_pmix_s, times->init_s);
 }
@@ -320,13 +348,11 @@ void sealed_process_add_tables(struct sealed_process *p)
     p->reuses = reuses_read(journal);
     p->tree_rows = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *p->tree_rows);
 
-    double *thread_mpi_s = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *thread_mpi_s);
-    const void *record;
-    for (uint32_t at = 0; (record = journal_next(journal, &at, RECORD_NODE));)
-        add_node(p, record, at, thread_mpi_s);
-    for (uint32_t at = 0; (record = journal_next(journal, &at, RECORD_THREAD));)
-        add_thread(p, record, thread_mpi_s[at / JOURNAL_ALIGN]);
-    free(thread_mpi_s);
+    p->thread_mpi_s = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *p->thread_mpi_s);
+    const struct journal_node *node;
+    for (uint32_t at = 0; (node = journal_next(journal, &at, RECORD_NODE));)
+        add_node(p, node, at);
+    add_threads(p);
     settle_times(p, end_ticks);
     SOURCES_CALL(sealing, add_to_tree, p);
     if (p->reuses.of_nodes)
@@ -340,6 +366,7 @@ void sealed_process_destroy(struct sealed_process *p)
 {
     reuses_destroy(&p->reuses);
     free(p->tree_rows);
+    free(p->thread_mpi_s);
 }
 
 static void finish_tree(struct table *tree)

@@ -44,10 +44,14 @@ struct sealed_process {
      * there, or of a record that a source added to the tree. After add_to_tree, a node that has
      * served several regions may have the row of the folded ones; its journal_reuse has its own. */
     int64_t *tree_rows;
+    double *thread_mpi_s; /* likewise: the time in MPI of the thread there */
 };
 
 void sealed_process_add_tables(struct sealed_process *process);
 void sealed_process_destroy(struct sealed_process *process);
+
+/* Works out `times.mpi_s` and the timeline anew, without the threads whose time is set to NaN. */
+void sealed_count_mpi_time(struct sealed_process *process);
 
 /* After the last process: completes the tree, has the sources finish, and folds the tables. It
  * frees the index of the tree and the sources' states. */

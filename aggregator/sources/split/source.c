@@ -1,5 +1,6 @@
 /* What each thread does with its time: running, waiting for a CPU, or asleep. */
 #include "sources/split/tables.h"
+#include "sources/split/views/views.h"
 
 /* clang-format off */
 static const struct table_declaration tables[] = {
@@ -12,4 +13,6 @@ static const struct table_declaration tables[] = {
 
 const struct source split_source = {
     SOURCE_TABLES(tables),
+    .sealing = &split_sealing,
+    .views = &split_views,
 };

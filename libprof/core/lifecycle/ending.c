@@ -2,8 +2,7 @@
 
 #include "core/facts.h"
 #include "core/lifecycle/helpers.h"
-#include "core/process.h"
-#include "core/source.h"
+#include "core/looks.h"
 #include "journal/others.h"
 #include "libc/version.h"
 
@@ -42,11 +41,12 @@ void ending_find_originals(void)
 
 static void note_own_ending(enum journal_ending how, int status)
 {
+    looks_before_exit();
     struct journal_header *header = process.journal.header;
     /* The child of a vfork shares the journal without being its owner. */
     if (!header || header->pid != getpid())
         return;
-    CALL_SOURCES(flush);
+    looks_take_last();
     facts_read_resources(&header->resources);
     if (header->identity.is_first)
         facts_read_umask(header);
@@ -107,6 +107,28 @@ static pid_t note_if_ended(pid_t child, const int *status, const struct rusage *
     return child;
 }
 
+struct waiting {
+    struct thread *thread; /* NULL if the call is not timed */
+    struct plain_visit visit;
+};
+
+static const struct plain_call wait_call = {"wait", PLAIN_CHILD};
+
+static struct waiting begin_waiting(int options)
+{
+    struct waiting waiting = {options & WNOHANG ? NULL : looks_waiting_thread(0)};
+    if (waiting.thread)
+        waiting.visit = plain_call_begins(waiting.thread, &wait_call);
+    return waiting;
+}
+
+static pid_t end_waiting(struct waiting waiting, pid_t result)
+{
+    if (waiting.thread)
+        plain_call_ends(waiting.thread, &wait_call, waiting.visit);
+    return result;
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names */
 
 EXPORTED pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
@@ -115,9 +137,10 @@ EXPORTED pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
     struct rusage own_usage;
     status = status ? status : &own_status;
     usage = usage ? usage : &own_usage;
-    return note_if_ended(next_wait4 ? next_wait4(pid, status, options, usage)
-                                    : (pid_t)syscall(SYS_wait4, pid, status, options, usage),
-                         status, usage);
+    struct waiting waiting = begin_waiting(options);
+    pid_t child = next_wait4 ? next_wait4(pid, status, options, usage)
+                             : (pid_t)syscall(SYS_wait4, pid, status, options, usage);
+    return note_if_ended(end_waiting(waiting, child), status, usage);
 }
 
 EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
@@ -135,10 +158,11 @@ static pid_t wait4_or_be_cancelled(pid_t pid, int *status, int options)
         return wait4(pid, status, options, NULL);
     int type;
     struct rusage usage;
+    struct waiting waiting = begin_waiting(options);
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
     pid_t child = (pid_t)syscall(SYS_wait4, pid, status, options, &usage);
     pthread_setcanceltype(type, NULL);
-    return note_if_ended(child, status, &usage);
+    return note_if_ended(end_waiting(waiting, child), status, &usage);
 }
 
 EXPORTED pid_t waitpid(pid_t pid, int *status, int options)
@@ -157,8 +181,10 @@ EXPORTED pid_t wait(int *status)
 
 EXPORTED int waitid(idtype_t kind, id_t id, siginfo_t *info, int options)
 {
+    struct waiting waiting = begin_waiting(options);
     int result = next_waitid ? next_waitid(kind, id, info, options)
                              : (int)syscall(SYS_waitid, kind, id, info, options, NULL);
+    end_waiting(waiting, result);
     int cause = result == 0 && info && info->si_pid > 0 ? info->si_code : 0;
     if (cause == CLD_EXITED || cause == CLD_KILLED || cause == CLD_DUMPED)
         note_end_of_child(info->si_pid, cause == CLD_EXITED ? ENDING_RAW_EXIT : ENDING_SIGNAL,

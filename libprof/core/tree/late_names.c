@@ -101,6 +101,8 @@ static bool fold(struct thread *thread, struct journal_reuse *reuse, uint32_t pa
     reuse_move(reuse, node, thread_node(thread, into), now);
     if (is_locked)
         process_unlock();
+    if (node->kind == NODE_MPI)
+        CALL_SOURCES(node_folded, thread, reuse->node, into);
     return true;
 }
 

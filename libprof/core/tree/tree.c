@@ -26,6 +26,7 @@ struct journal_node *tree_add_node(const struct thread *thread, uint32_t parent,
         process_append(journal_name_offset(kind) + (room > length ? room : length + 1));
     if (!node)
         return NULL;
+    process.journal.header->is_plain = false;
     node->parent = parent;
     node->kind = kind;
     node->depth = thread_node(thread, parent)->depth + 1;
