@@ -8,9 +8,6 @@
 /* Less than this, or than this share of what was seen, is not worth a word. */
 #define LEAST_UNSEEN_BYTES (32.0 * (1 << 20))
 #define LEAST_UNSEEN_SHARE 0.1
-#ifndef IO_HAD_CHILDREN
-#define IO_HAD_CHILDREN (1 << 3)
-#endif
 
 /* Storage moves more than is asked for: what it reads ahead, and whole pages at each sync. */
 #define READ_AHEAD_BYTES (512.0 * 1024)
@@ -32,8 +29,8 @@ const struct gap io_gaps[] = {
         "much was read or written by asynchronous I/O; the tables of files lack those bytes, and "
         "their time is not in file I/O"},
     [UNSEEN_RAW_CALLS] = {"io_raw_calls", FEATURE_IO,
-        "much was read or written by system calls that bypass libc; if that was in files, their "
-        "tables lack it"},
+        "much was read or written by system calls that bypass libc; the tables of files lack those "
+        "bytes, and their time is not in file I/O"},
     [GAP_OF_STDIO] = {"io_stdio", FEATURE_IO,
         "this libc's stdio could not be observed, so the tables of files lack what fread, fwrite, "
         "fprintf and the like moved"},
@@ -108,6 +105,14 @@ static double unexplained(int64_t storage, const struct transfer_figures *calls,
            more_in_each * fmin(stretches + (double)calls->jumps, (double)calls->calls);
 }
 
+/* Only what also reached storage: stdio on a pipe, such as the standard output, may be unseen too.
+ */
+static double in_raw_calls(double of_storage, int64_t called, int64_t other,
+                           const struct transfer_figures *calls)
+{
+    return fmax(fmin(of_storage, (double)called - (double)other - (double)calls->bytes), 0);
+}
+
 void unseen_add(struct sealed_rank *rank, const struct kernel_counts *counts)
 {
     bool lacks_stdio = counts->blind_spots & IO_STDIO_UNSEEN;
@@ -117,21 +122,18 @@ void unseen_add(struct sealed_rank *rank, const struct kernel_counts *counts)
     struct io_figures seen = {0};
     FOR_EACH_ROW (const struct rank_io_row, place, io_table(rank->profile, RANK_IO_TABLE))
         io_figures_add(&seen, &place->io);
-    double raw_read =
-        fmax((double)counts->called_read - (double)counts->other_read - (double)seen.read.bytes, 0);
-    double raw_written = fmax((double)counts->called_written - (double)counts->other_written -
-                                  (double)seen.write.bytes,
-                              0);
     double read =
         unexplained(counts->storage_read, &seen.read, (double)seen.opens, READ_AHEAD_BYTES);
     double written = unexplained(
         counts->storage_written, &seen.write,
         (double)seen.opens + (double)seen.syncs + (double)seen.synced_writes, WRITTEN_PAGES_BYTES);
-    /* libc's threads for aio_read and its kin make such calls. */
     if (counts->blind_spots & IO_USED_AIO) {
-        add_queued(rank, UNSEEN_AIO, &seen, fmax(raw_read, read), fmax(raw_written, written));
+        add_queued(rank, UNSEEN_AIO, &seen, read, written);
         return;
     }
+    double raw_read = in_raw_calls(read, counts->called_read, counts->other_read, &seen.read);
+    double raw_written =
+        in_raw_calls(written, counts->called_written, counts->other_written, &seen.write);
     add_if_much(rank, UNSEEN_RAW_CALLS, &seen, raw_read, raw_written);
     read -= raw_read;
     written -= raw_written;

@@ -19,6 +19,8 @@ enum {
 #define NOTED_SHARE 0.05
 #define SLIGHT_SHARE 0.01
 
+#define STANDING_OUT 3.0 /* times the mean of a pattern's files */
+
 static double in_seconds(int64_t nanoseconds)
 {
     return (double)nanoseconds / 1e9;
@@ -202,12 +204,26 @@ static void add_with_note(struct listing *out, const void *item, const struct io
     free(access);
 }
 
+/* Whether one file of a pattern cost far more than the others, and much of all time in files. */
+static bool stands_out(const struct analysis *a, const struct file_row *file)
+{
+    double costliest_s = in_seconds(file->costliest_ns);
+    return *file->costliest && io_summary(a)->matters &&
+           costliest_s >= NOTED_SHARE * io_total(a->step)->time.max &&
+           costliest_s * (double)file->files >= STANDING_OUT * file->time.sum;
+}
+
 static void add_file(struct listing *out, const struct file_row *file)
 {
+    size_t before = out->row_count;
     const char *sharing = !file->is_pattern || file->ranks < 2 || !file->sharers ? ""
                           : file->sharers == 1 ? "; each rank has its own"
                                                : "; shared by ranks";
     add_with_note(out, file, &file->io, sharing);
+    if (out->format == IN_TEXT && out->row_count > before && stands_out(out->a, file))
+        view_note(out, "    the costliest is %s, with %s",
+                  view_keep(out, path_tail(file->costliest, PATH_COLUMNS)),
+                  figure_seconds(in_seconds(file->costliest_ns)).text);
 }
 
 static bool is_slight(const struct io_figures *io, const struct file_row *total)
