@@ -154,7 +154,9 @@ static void print_time(FILE *out, const struct step_diff *step, const char *name
         print_total(out, step, name,
                     (struct figure[]){
                         figure_seconds(change->of[SIDE_A]), figure_seconds(change->of[SIDE_B]),
-                        signed_seconds(change->excess), signed_percent(change->share)});
+                        signed_seconds(change->excess),
+                        change->ideal == 0 && change->excess > 0 ? (struct figure){"new"}
+                                                                 : signed_percent(change->share)});
 }
 
 static void print_shares(FILE *out, const struct step_diff *step, const char *name, double a,

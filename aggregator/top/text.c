@@ -52,9 +52,10 @@ static char *place_of(const struct rank_group *group)
 static void print_activity(FILE *out, const struct rank_group *group, size_t columns)
 {
     char *line = NULL;
-    for (size_t most = MOST_PARTS_TOLD; most && (!line || strlen(line) > columns); most--) {
-        char *recent = split_phrase(&group->activity.recent, most, 0);
-        char *so_far = split_phrase(&group->activity.so_far, most, 0);
+    for (size_t most = 2 * (size_t)MOST_PARTS_TOLD; most > 1 && (!line || strlen(line) > columns);
+         most--) {
+        char *recent = split_phrase(&group->activity.recent, (most + 1) / 2, 0);
+        char *so_far = split_phrase(&group->activity.so_far, most / 2, 0);
         free(line);
         line = group->example->waiter.presence == RANK_ENDED
                    ? xformat("      in all %s", so_far)

@@ -3,7 +3,7 @@
  *
  * usage: generate_ranks DIR RANKS [rows=200] [per_node=64] [files=rank|bundled|node|cyclic]
  * [part=I/N] [job=1] [step=0] [user=ada] [account=physics] [command=./model] [slower=1]
- *                       [keep=true] [blocked=0] [io=0]
+ *                       [keep=true] [sites=true] [blocked=0] [io=0]
  *
  * The program is a stencil on a grid of ranks, in which every tenth node has more work. One rank in
  * seven has a region of its own kind. `cyclic` gives node files whose ranks are dealt out in turn.
@@ -12,6 +12,8 @@
  * With `io`, each rank reads a shared mesh and that many small files, and writes one of its own. */
 #include "config/settings.h"
 #include "sources/io/tables.h"
+#include "sources/samples/tables.h"
+#include "sources/sites/tables.h"
 #include "sources/split/tables.h"
 #include "store/bundle.h"
 #include "store/folder.h"
@@ -26,12 +28,14 @@
 #define INIT_S 0.4
 #define BASE_COMPUTE_S 60.0
 #define MOST_WORK 1.3
+#define SOURCE "/home/ada/model/exchange.c"
 
 enum {
     ROWS_OF_A_PHASE = 10,
     GRID_WIDTH = 32,
     HALO_BYTES = 32768,
     ITERATIONS = 1000,
+    KEPT_PATHS = 8,
 };
 
 static char **arguments;
@@ -204,6 +208,43 @@ static void add_files(struct profile *profile, int64_t rank, int small_files)
     rank_io_fold(io_table(profile, RANK_IO_TABLE));
 }
 
+/* Each MPI call of each phase is made on a line of its own. A rank keeps only a few of its paths.
+ */
+static void add_call_sites(struct profile *profile, int64_t rank)
+{
+    const struct tree_row *tree = profile->tree.rows;
+    struct site_index sites = {sites_table(profile)};
+    struct tree_index symbols = {&call_paths_in(profile)->symbols};
+    struct path_index paths = {&call_paths_in(profile)->paths};
+    int64_t file = tree_index_row(&symbols, (struct tree_key){NOT_KNOWN, SYMBOL_FILE, SOURCE});
+    int64_t module = tree_index_row(&symbols, (struct tree_key){NOT_KNOWN, SYMBOL_MODULE, "model"});
+    int64_t caller = tree_index_row(&symbols, (struct tree_key){module, SYMBOL_NATIVE, "exchange"});
+    int64_t top =
+        path_index_row(&paths, (struct path_key){NOT_KNOWN, caller, NOT_KNOWN, NOT_KNOWN});
+    for (int64_t line = 0; line < (int64_t)profile->tree.count; line++) {
+        const struct tree_row *call = &tree[line];
+        if (call->key.kind != KIND_MPI)
+            continue;
+        struct site_key key = {SITE_OF_MPI, call->key.name, "exchange", "model",
+                               SOURCE,      line,           NOT_KNOWN};
+        table_append(site_uses_table(profile),
+                     &(struct site_use_row){rank, call->key.parent, site_index_row(&sites, &key),
+                                            call->totals.calls, call->totals.bytes_sent, false,
+                                            call->time_s});
+        if (samples_table(profile)->count == KEPT_PATHS)
+            continue;
+        int64_t leaf = tree_index_row(&symbols, (struct tree_key){NOT_KNOWN, SYMBOL_MPI, key.call});
+        table_append(
+            samples_table(profile),
+            &(struct sample_row){rank, call->key.parent,
+                                 path_index_row(&paths, (struct path_key){top, leaf, file, line}),
+                                 NOT_KNOWN, NOT_KNOWN, 0, call->time_s});
+    }
+    site_index_destroy(&sites);
+    tree_index_destroy(&symbols);
+    path_index_destroy(&paths);
+}
+
 static struct profile make_rank(const struct launch_row *launch, int64_t rank, const char *node)
 {
     double work = (node_of(rank) % 10 == 3 ? MOST_WORK : 1) - 0.04 * noise(rank, 0);
@@ -252,6 +293,8 @@ static struct profile make_rank(const struct launch_row *launch, int64_t rank, c
     int small_files = (int)strtol(option("io", "0"), NULL, 10);
     if (small_files)
         add_files(&profile, rank, small_files);
+    if (strcmp(option("sites", "true"), "true") == 0)
+        add_call_sites(&profile, rank);
     free(cpus);
     return profile;
 }

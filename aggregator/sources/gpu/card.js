@@ -48,7 +48,7 @@ function gpuFactors(gpu) {
            of('Load balance', 'load_balance', 'Mean over longest kernel time'),
            of('Communication', 'communication', 'Busy time that is kernels, not copies'),
            of('Orchestration', 'orchestration', 'Time that the busiest device has work')),
-        of('Offload', 'offload', 'The host’s compute time that is outside GPU calls'),
+        of('Offload', 'offload', 'The host’s time outside MPI that is also outside GPU calls'),
     ];
 }
 

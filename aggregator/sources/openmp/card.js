@@ -13,7 +13,7 @@ function threadsCard({tables}) {
 }
 
 function openmpFactors(openmp) {
-    const of = (name, key, ...rest) => factor(name, [['compute', openmp[key]]], ...rest);
+    const of = (name, key, ...rest) => factor(name, [['non-mpi', openmp[key]]], ...rest);
     return [
         of('OpenMP parallel efficiency', 'parallel', 'The threads’ useful time, outside MPI',
            of('Serial part', 'serial', 'Time that is not idle outside parallel regions'),

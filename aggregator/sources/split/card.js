@@ -98,10 +98,5 @@ function regionSplitCard({tables: {region_split: table}}) {
     return section;
 }
 
-addPart('besideRanks', {order: 0, draw: details => details.heat && heatChart(details)});
-addPart('cards', {
-    id: 'region-split',
-    name: 'Split',
-    order: 31,
-    draw: details => details.heat && regionSplitCard(details)
-});
+addPart('besideRanks', {order: 0, draw: heatChart});
+addPart('cards', {id: 'region-split', name: 'Split', order: 31, draw: regionSplitCard});

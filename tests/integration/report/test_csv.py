@@ -108,6 +108,11 @@ def step_row(step):
 
 FROM_JSON = {
     "steps": lambda s: [step_row(s)],
+    "time_split": lambda s: [
+        {"part": key.removesuffix("_s")} | (flat({"time_s": stat}) if stat else {"share": None})
+        for key, stat in s["time_split"].items()
+    ],
+    "region_split": lambda s: s["region_split"] or [],
     "endings": lambda s: s["ended"],
     "warnings": lambda s: [{"text": text} for text in s["warnings"]],
     "metadata": lambda s: [{"key": key, "value": value} for key, value in s["metadata"].items()],
@@ -230,6 +235,9 @@ TESTED_WITH_THEIR_FEATURES = [
     "counters",
     "roofline",
     "series",
+    "split_timeline",
+    *("file_systems", "files", "region_io", "rank_io", "unseen_io"),
+    *("costly_paths", "call_sites", "rank_call_sites"),
 ]
 
 

@@ -97,7 +97,7 @@ def timed(shell, folder, *ranks, **options):
     that begins with a dot sets that column of `ranks`. Time outside MPI is on a CPU, but for
     what keys such as ".split_blocked_s" take of it.
     """
-    path = generate(shell, folder, len(ranks), **options)
+    path = generate(shell, folder, len(ranks), sites="false", **options)
     for number, given in enumerate(ranks):
         seconds = {key: value for key, value in given.items() if key[0] != "."}
         own = {key[1:]: value for key, value in given.items() if key[0] == "."}

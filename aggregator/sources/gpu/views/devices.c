@@ -179,7 +179,8 @@ void print_gpu_efficiency(FILE *out, struct sheet *sheet)
     fprintf(line.stream, ", %s busy; offload %s", figure_percent(e->busy_share).text,
             figure_percent(e->offload).text);
     if (!isnan(e->wait_share))
-        fprintf(line.stream, "; %s of compute is waiting", figure_percent(e->wait_share).text);
+        fprintf(line.stream, "; %s of the time outside MPI is waiting",
+                figure_percent(e->wait_share).text);
     print_line(out, "GPU", "%s", buffer_close(&line));
     free(line.text);
     print_line(out, "", "parallel %s = load balance %s x communication %s x orchestration %s",
