@@ -1,5 +1,6 @@
 // File I/O: each file system, file and region, and the sizes and kinds of the calls on one of them.
 
+const IO_FIRST_ROWS = 5;
 const IO_KINDS = [
     ['io-read', 'Reading', 'read_s'], ['io-write', 'Writing', 'write_s'],
     ['io-sync', 'Syncing', 'sync_s'], ['io-other', 'Opening and other calls', 'metadata_s']
@@ -20,11 +21,14 @@ function ioSystemName(row) {
 function ioTable(table, what, nameOf) {
     const most = largest(table.rows.map(ioTimeOf));
     const bar = row => stackedBar(IO_KINDS.map(([part, , key]) => [part, row[key]]), most);
-    return viewTable(table, what, [
-        {...table.columns[0], cell: row => el('span.io-name', nameOf(row))}, barColumn('', bar),
-        'time_mean_s', 'time_max_s', 'ranks', 'opens', 'reads', 'bytes_read', 'writes',
-        'bytes_written', 'syncs', 'failed_lookups', 'bytes_per_s'
-    ]);
+    return viewTable(table, what,
+                     [
+                         {...table.columns[0], cell: row => el('span.io-name', nameOf(row))},
+                         barColumn('', bar), 'time_mean_s', 'time_max_s', 'ranks', 'opens', 'reads',
+                         'bytes_read', 'writes', 'bytes_written', 'syncs', 'failed_lookups',
+                         'bytes_per_s'
+                     ],
+                     IO_FIRST_ROWS);
 }
 
 function ioBinName(bin) {

@@ -14,7 +14,7 @@ enum {
 };
 
 #define MATTERING_SHARE 0.02 /* of the run, on the rank with most */
-#define MATTERING_S 0.05
+#define MATTERING_S 0.25
 #define TOLD_SHARE 0.15 /* of a file's time */
 
 static uint64_t family_key(const struct file_row *file)

@@ -183,9 +183,11 @@ static void file_columns(struct listing *out, const void *item)
 /* People are shown few rows, unless they ask for more. */
 static void limit_rows(struct listing *out)
 {
-    size_t most = out->format == IN_PAGE ? ROWS_IN_PAGE : ROWS_IF_LITTLE;
-    if (!out->sheet->top && out->top > most &&
-        (out->format == IN_PAGE || (out->format == IN_TEXT && !io_summary(out->a)->matters)))
+    bool matters = io_summary(out->a)->matters;
+    size_t most = out->format == IN_PAGE               ? matters ? ROWS_IN_PAGE : FILES_IN_TEXT
+                  : out->format == IN_TEXT && !matters ? ROWS_IF_LITTLE
+                                                       : ALL_ROWS;
+    if (!out->sheet->top && out->top > most)
         out->top = most;
 }
 
@@ -228,8 +230,7 @@ static void add_file(struct listing *out, const struct file_row *file)
 
 static bool is_slight(const struct io_figures *io, const struct file_row *total)
 {
-    return total && (double)io_time_ns(io) < SLIGHT_SHARE * (double)io_time_ns(&total->io) &&
-           bytes_of(io) <= SLIGHT_SHARE * bytes_of(&total->io);
+    return total && (double)io_time_ns(io) < SLIGHT_SHARE * (double)io_time_ns(&total->io);
 }
 
 static void add_files(struct listing *out)
@@ -299,10 +300,13 @@ static void system_columns(struct listing *out, const void *item)
 static void add_systems(struct listing *out)
 {
     const struct profile *step = out->a->step;
-    bool lists_files = files_table(step)->count && !step->selection.regions;
+    const struct io_summary *summary = io_summary(out->a);
+    /* Then that file's note says it all. */
+    bool is_one_file = summary->shown_count && io_total(step) && !step->selection.regions &&
+                       summary->shown[0]->time.sum > io_total(step)->time.sum / 2;
     limit_rows(out);
     FOR_EACH_ROW (const struct file_row, system, io_table(step, FILE_SYSTEMS_TABLE)) {
-        if (lists_files)
+        if (is_one_file)
             view_add_top(out, system);
         else
             add_with_note(out, system, &system->io, "");
@@ -438,7 +442,7 @@ static char *tell_of_total(const struct file_row *total)
 {
     char *time =
         total->time.max > 1.5 * total->time.mean
-            ? xformat("%s on rank %lld, against a mean of %s", figure_seconds(total->time.max).text,
+            ? xformat("%s on rank %lld, mean %s", figure_seconds(total->time.max).text,
                       (long long)total->time.max_rank, figure_seconds(total->time.mean).text)
             : xformat("%s per rank", figure_seconds(total->time.mean).text);
     char *text = xformat(
