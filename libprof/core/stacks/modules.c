@@ -250,29 +250,29 @@ static bool read_status(const char *name, struct file_identity *file)
     return true;
 }
 
-static struct module *add_module(const struct elf_object *object, struct module module)
+static struct module *add_module(const struct elf_object *object, struct module *module)
 {
     char *path = room_for_path();
     if (!path)
         return NULL;
     find_path(object, path);
-    module.path = path;
-    module.role = role_of(object, path);
-    if (module.role != MODULE_VDSO)
-        read_status(is_scanned || module.is_program ? name_to_open(object) : path, &module.file);
-    int place = find_place(&module);
+    module->path = path;
+    module->role = role_of(object, path);
+    if (module->role != MODULE_VDSO)
+        read_status(is_scanned || module->is_program ? name_to_open(object) : path, &module->file);
+    int place = find_place(module);
     if (place < 0 || !make_room_at(place))
         return NULL;
     struct module *slot = module_at(place);
-    if ((unsigned)place < module_count && is_same_file(slot, &module)) {
-        module.path = slot->path;
-        module.record = slot->record;
+    if ((unsigned)place < module_count && is_same_file(slot, module)) {
+        module->path = slot->path;
+        module->record = slot->record;
     } else {
         paths += strlen(path) + 1;
-        if (is_scanned && module.role != MODULE_OWN)
-            keep_if_fleeting(name_to_open(object), path, &module.file);
+        if (is_scanned && module->role != MODULE_OWN)
+            keep_if_fleeting(name_to_open(object), path, &module->file);
     }
-    *slot = module;
+    *slot = *module;
     struct code_range code = code_of(object);
     table->code[place].start = code.start;
     __atomic_store_n(&table->code[place].size, code.size, __ATOMIC_RELEASE);
@@ -312,7 +312,7 @@ static struct module *find_or_add(const struct elf_object *object, bool may_be_n
             return module_at(i);
         table->code[i].size = 0;
     }
-    return add_module(object, now);
+    return add_module(object, &now);
 }
 
 static int scan_object(struct dl_phdr_info *info, size_t size, void *data)

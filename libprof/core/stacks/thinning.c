@@ -49,9 +49,8 @@ int64_t walk_budget_debt(const struct walk_budget *budget, int64_t now)
     return paid_at - now;
 }
 
-void walk_budget_charge(struct walk_budget *budget, int64_t began)
+void walk_budget_charge_for(struct walk_budget *budget, int64_t began, int64_t now)
 {
-    int64_t now = process_now();
     int64_t price =
         least(most(now - began, 1), MOST_PRICE * ticks_in_a_millisecond() / PRICE_OF_A_TICK) *
         PRICE_OF_A_TICK;

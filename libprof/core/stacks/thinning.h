@@ -30,8 +30,13 @@ int64_t ticks_in_a_long_look(void);
  * pages and finds modules; so one that is brief makes none. */
 int64_t walk_budget_debt(const struct walk_budget *budget, int64_t now);
 
-/* A walk that began then has ended. */
-void walk_budget_charge(struct walk_budget *budget, int64_t began);
+void walk_budget_charge_for(struct walk_budget *budget, int64_t began, int64_t now);
+
+/* A walk that began then has just ended. */
+static inline void walk_budget_charge(struct walk_budget *budget, int64_t began)
+{
+    walk_budget_charge_for(budget, began, process_now());
+}
 
 /* Returns the time that a walk at this look would stand for, or 0 if there is to be none. */
 int64_t thinner_weigh(struct thinner *thinner, const struct walk_budget *budget,

@@ -36,3 +36,12 @@ def promised(source):
             calls[plain_name(call), str(SOURCES / source), number] = int(count)
             functions[number] = function
     return calls, functions
+
+
+def seconds_by_costly_path(step):
+    """By paths such as "main;solve"."""
+    paths, seconds = [], Counter()
+    for row in step["costly_paths"]:
+        paths.append(("" if row["parent"] is None else f"{paths[row['parent']]};") + row["name"])
+        seconds[paths[-1]] += row["total_s"]["sum"]
+    return seconds
