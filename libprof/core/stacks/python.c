@@ -291,32 +291,6 @@ const char *python_describe(struct python_reader *reader, struct peeker *peeker,
     return reader->text;
 }
 
-static bool is_named(struct python_reader *reader, struct peeker *peeker, uintptr_t code,
-                     const char *name)
-{
-    uintptr_t text = PEEK_AS(uintptr_t, code + CODE_NAME);
-    return word_at(peeker, text + OBJECT_LENGTH) == strlen(name) &&
-           read_text(peeker, text, reader->text) && strcmp(reader->text, name) == 0;
-}
-
-const char *python_importing(struct python_reader *reader, struct peeker *peeker, bool innermost)
-{
-    enum {
-        MOST_STEPS = 1024
-    };
-    uintptr_t frame = first_frame(peeker), name = 0;
-    /* The variables follow the frame's last byte, and the first is the module's name. */
-    size_t variables = frame ? (python.layout->frame_entry + 8U) & ~7U : 0;
-    for (int steps = 0; steps < MOST_STEPS && !(name && innermost) &&
-                        peek_allows(peeker, frame, variables + sizeof name);
-         steps++, frame = python_outer_frame(frame)) {
-        uintptr_t code = code_of(peeker, frame);
-        if (code && is_named(reader, peeker, code, "_find_and_load"))
-            name = PEEK_AS(uintptr_t, frame + variables) & ~(uintptr_t)3; /* a tag */
-    }
-    return name && read_text(peeker, name, reader->text) ? reader->text : NULL;
-}
-
 void python_forget_records(struct python_reader *reader)
 {
     if (codes.count)

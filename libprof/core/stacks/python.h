@@ -46,10 +46,6 @@ uint64_t python_place(uintptr_t frame);
 const char *python_describe(struct python_reader *reader, struct peeker *peeker, uintptr_t frame,
                             struct frame_key *key);
 
-/* Returns the module that the calling thread's outermost or innermost `import` is loading, which
- * holds likewise; or NULL if it is in none. */
-const char *python_importing(struct python_reader *reader, struct peeker *peeker, bool innermost);
-
 /* For the child of a fork. */
 void python_forget_records(struct python_reader *reader);
 
