@@ -28,6 +28,7 @@ struct mpi_thread {
     size_t scratch_size;
     struct map peers;           /* world rank -> record */
     struct thread_sites *sites; /* NULL until the first call */
+    struct polls *polls;        /* likewise, the first poll */
 };
 SOURCE_THREAD_STATE(mpi, struct mpi_thread)
 
