@@ -48,12 +48,10 @@ io_handler io_read, io_write, io_copy, io_seek;
 io_handler io_sync, io_on_descriptor, io_list, io_map;
 io_handler io_close, io_close_many, io_create, io_make_stream, io_control;
 /* on_paths.c */
-io_handler io_open, io_on_path;
+io_handler io_open, io_on_path, io_change_folder;
+void io_forget_working_folder(void);
 
-/* Takes note of a system call that the program is about to make through `syscall`. */
+/* system_calls.c: takes note of one that the program is about to make through `syscall`. */
 void io_note_system_call(word number, word first, word second);
-
-/* Returns the descriptor of the call's handle. */
-int io_descriptor_of(const struct io_call *call, word handle);
 
 #endif

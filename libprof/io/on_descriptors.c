@@ -8,14 +8,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
-#ifndef SYS_io_uring_setup
-#define SYS_io_uring_setup 425
-#endif
 
 enum {
     URING_ENTRIES_OFFSET = 0x10000000, /* IORING_OFF_SQES */
@@ -173,30 +165,4 @@ word io_control(const struct io_request *r)
     if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
         note_new((int)result);
     return result;
-}
-
-void io_note_system_call(word number, word first, word second)
-{
-    switch (number) {
-    case SYS_close:
-        descriptor_forget((int)first);
-        break;
-#ifdef SYS_dup2
-    case SYS_dup2:
-#endif
-    case SYS_dup3:
-        descriptor_forget((int)second);
-        break;
-    case SYS_close_range:
-        descriptors_forget((unsigned)first, (unsigned)second);
-        break;
-    case SYS_io_uring_setup:
-        book_blind_spot(IO_USED_URING);
-        break;
-    case SYS_io_setup:
-        book_blind_spot(IO_USED_AIO);
-        break;
-    default:
-        break;
-    }
 }

@@ -5,6 +5,9 @@
 
 #include "io/calls.h"
 
+/* Returns the descriptor of the call's handle, or -1. */
+int io_descriptor_of(const struct io_call *call, word handle);
+
 /* As io_on_descriptor, for a call whose descriptor is that one. */
 word io_on_this_descriptor(const struct io_request *r, int fd);
 

@@ -33,6 +33,21 @@ struct lookup {
 /* Which file system a folder is on: the top half of its key, and the offset of the volume. */
 static uint64_t known_folders[KNOWN_FOLDERS];
 
+/* A hash of its name, or 0 once it has changed. */
+static uint64_t working_folder;
+
+void io_forget_working_folder(void)
+{
+    working_folder = 0;
+}
+
+word io_change_folder(const struct io_request *r)
+{
+    word result = io_pass_on(r);
+    io_forget_working_folder();
+    return result;
+}
+
 static void find_folder(char name[IO_PATH_BYTES], int fd)
 {
     struct descriptor spare;
@@ -72,17 +87,28 @@ static __attribute__((noinline)) enum verdict name_anew(struct lookup *l)
 /* Finds the record of a path of that length, and makes the visit ready to begin. */
 static enum verdict look_up(struct lookup *l, const struct io_request *r, size_t length)
 {
-    uint64_t seed = 0;
-    *l->folder = '\0';
-    if (*l->path != '/') {
-        find_folder(l->folder, r->call->fd ? (int)r->arg[r->call->fd] : AT_FDCWD);
-        seed = hash_text(l->folder, strlen(l->folder), 0);
-    }
-    l->key = hash_text(l->path, length, seed);
+    int folder = r->call->fd ? (int)r->arg[r->call->fd] : AT_FDCWD;
+    bool is_relative = *l->path != '/', is_ready = l->visit.thread && io_shown_call;
     l->epoch = __atomic_load_n(&io_state.epoch, __ATOMIC_ACQUIRE);
     l->visit.book = io_state.book;
     l->visit.shown = io_shown_call;
-    l->file = l->visit.thread && l->visit.shown ? shelves_find(l->key) : NULL;
+    *l->folder = '\0';
+
+    /* A name that has been booked before needs no more than its key. */
+    uint64_t seed = is_relative && folder == AT_FDCWD ? working_folder : 0;
+    if (is_ready && (seed || !is_relative)) {
+        l->key = hash_text(l->path, length, seed);
+        if ((l->file = shelves_find(l->key)) && l->file->system)
+            return NAME_OF_FILE;
+    }
+    if (is_relative) {
+        find_folder(l->folder, folder);
+        seed = hash_text(l->folder, strlen(l->folder), 0);
+        if (folder == AT_FDCWD && seed != working_folder && book_is_callers())
+            working_folder = seed;
+    }
+    l->key = hash_text(l->path, length, seed);
+    l->file = is_ready && folder != AT_FDCWD ? shelves_find(l->key) : NULL;
     return l->file ? NAME_OF_FILE : name_anew(l);
 }
 
@@ -141,6 +167,8 @@ static __attribute__((noinline)) bool settle_slowly(struct lookup *l, int fd, st
     *name = '\0';
     if (fd >= 0 && (l->file || !l->path))
         path_of_descriptor(name, fd);
+    if (*name != '/' && l->path && *l->path != '/' && !*l->folder)
+        path_of_working_folder(l->folder);
     if (*name != '/' && l->path)
         path_join(name, l->folder, l->path);
     struct volume *volume =

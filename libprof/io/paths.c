@@ -11,25 +11,34 @@
 enum {
     LEAST_PAGE_BYTES = 4096,
     LONGEST_ASKED_FOR = 1024, /* the stack may be a signal handler's */
+    NEAR_FRAMES_BYTES = 64 << 10,
     KEPT_HEAD = 80,
     BRANCH_DEPTH = 3,
     LONGEST_EXTENSION = 8,
 };
 
-/* The kernel reads the mask before it finds fault with the first argument. */
+/* The kernel is asked, which reads the mask before it finds fault with the first argument. Its
+ * answer holds for the next call where nothing gets unmapped: in the program's own data, in its
+ * heap and in the callers' frames. */
 static bool is_readable(uintptr_t address)
 {
-    return address >= LEAST_PAGE_BYTES &&
-           (syscall(SYS_rt_sigprocmask, -1L, address & -(uintptr_t)8, NULL, 8L) == 0 ||
-            errno != EFAULT);
+    static __thread uintptr_t known_page;
+    uintptr_t page = address / LEAST_PAGE_BYTES, frame = (uintptr_t)__builtin_frame_address(0);
+    if (!page)
+        return false;
+    if (page == known_page && (address - frame < NEAR_FRAMES_BYTES || address < (uintptr_t)sbrk(0)))
+        return true;
+    if (syscall(SYS_rt_sigprocmask, -1L, address & -(uintptr_t)8, NULL, 8L) < 0 && errno == EFAULT)
+        return false;
+    known_page = page;
+    return true;
 }
 
 long path_length(const char *path)
 {
-    uintptr_t own_page = (uintptr_t)&path / LEAST_PAGE_BYTES;
     for (size_t length = 0; length < PATH_MAX;) {
         uintptr_t at = (uintptr_t)path + length;
-        if (at / LEAST_PAGE_BYTES != own_page && !is_readable(at))
+        if (!is_readable(at))
             return -1;
         size_t room = LEAST_PAGE_BYTES - at % LEAST_PAGE_BYTES;
         size_t more = strnlen((const char *)at, room);

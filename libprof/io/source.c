@@ -1,11 +1,23 @@
 /* Calls on files as a source. */
+#include "core/loader/late.h"
 #include "core/pruned.h"
 #include "core/rules.h"
+#include "io/exports.h"
+#include "io/paths.h"
 #include "io/streams.h"
 #include "io/visit.h"
 
 #include <errno.h>
 #include <unistd.h>
+
+/* Records of files in a sum of children. */
+enum {
+    SUMMED_NAMES = 128,
+    SUMMED_COSTLY = 160,
+    SUMMED_WIDER = 64, /* of each kind */
+};
+
+#pragma weak io_wrapper_for /* the unit tests have no wrappers */
 
 static void start(void)
 {
@@ -18,6 +30,11 @@ static void journal_created(struct journal_header *header)
 {
     book_journal_created(header);
     streams_catch();
+}
+
+static void joined_late(void)
+{
+    late_redirect_also(io_wrapper_for);
 }
 
 static void flush(void)
@@ -34,6 +51,30 @@ static void forked(struct thread *thread)
     visit_forked();
 }
 
+/* The fuller a sum is, the more time a file must have taken to keep its name. */
+static bool widen(void *record, const struct journal_header *sum, uint32_t count)
+{
+    struct journal_io_file *file = record;
+    uint32_t late = count - SUMMED_NAMES;
+    bool is_costly =
+        late < SUMMED_COSTLY && io_tally_ticks(&file->tally) >> (late / 8) > CHECK_TICKS / 4;
+    if (count < SUMMED_NAMES || is_costly || file->naming >= IO_REST ||
+        (file->naming != IO_NAMED && late < SUMMED_COSTLY + file->naming * SUMMED_WIDER))
+        return false;
+    file->names += file->naming++ == IO_NAMED;
+    file->region = 0;
+    char name[IO_PATH_BYTES];
+    const struct journal_io_system *system = (const void *)((const char *)sum + file->system);
+    bool has_system = file->system && file->system + sizeof *system <= sum->used;
+    if (file->naming == IO_REST)
+        copy_text(name, sizeof system->mount - 1, has_system ? system->mount : "");
+    else
+        copy_text(name, sizeof name - 1, file->path);
+    path_widen(name, file->naming);
+    strncpy(file->path, name, sizeof file->path);
+    return true;
+}
+
 static const struct record_rules records[] = {
     {RECORD_IO_SYSTEM, {{RULE_SAME, SPAN(journal_io_system, device, mount)}}},
     {RECORD_IO_TOTALS,
@@ -47,7 +88,8 @@ static const struct record_rules records[] = {
       {RULE_MOST, FIELD(journal_io_file, longest_ticks)},
       {RULE_ADD_WHOLE, FIELD(journal_io_file, names)},
       {RULE_ADD_WHOLE, FIELD(journal_io_file, tally)}},
-     .refers_to_items = true},
+     .refers_to_items = true,
+     .widen = widen},
     {RECORD_IO_PROCESS,
      {{RULE_ANY_BITS, FIELD(journal_io_process, blind_spots)},
       {RULE_ADD_WHOLE, SPAN(journal_io_process, other_read, major_faults)}}},
@@ -81,6 +123,7 @@ static bool prune(struct journal_record *record, const struct pruned *pruned)
 const struct source_hooks io_hooks = {
     .features = FEATURE_IO,
     .process_starts = start,
+    .joined_late = joined_late,
     .journal_created = journal_created,
     .flush = flush,
     .forked = forked,

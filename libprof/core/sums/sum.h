@@ -14,6 +14,7 @@ struct sum {
     uint32_t capacity;
     uint32_t crowded_from; /* bytes, past which few new regions get a record */
     struct map index;      /* hash of what identifies a record -> its offset */
+    uint32_t widening;     /* records whose rules can widen them */
     uint32_t chunks[8];    /* the latest of each type, or 0 */
 };
 
