@@ -20,6 +20,7 @@ struct io_call {
     /* Positions, or 0. Beside a path, `fd` is the folder that the path starts from. */
     uint8_t fd, path, flags, size, offset;
     uint8_t target; /* where a copy goes, where a range ends, or an array for two descriptors */
+    bool is_brief;  /* a read or write with at most four arguments */
 };
 
 #define IO_CALL(shown, ...)                                         \
@@ -44,6 +45,11 @@ typedef word io_handler(const struct io_request *r);
 
 /* transfers.c */
 io_handler io_read, io_write, io_copy, io_seek;
+/* The same for brief calls. Their wrappers jump here, as each return after a system call is
+ * mispredicted. */
+word io_read_briefly(word a, word b, word c, word d, const struct io_call *call, io_function *real);
+word io_write_briefly(word a, word b, word c, word d, const struct io_call *call,
+                      io_function *real);
 /* on_descriptors.c */
 io_handler io_sync, io_on_descriptor, io_list, io_map;
 io_handler io_close, io_close_many, io_create, io_make_stream, io_control;

@@ -1,9 +1,7 @@
 #include "io/commons.h"
 
 #include "core/lifecycle/unseen.h"
-#include "core/map.h"
 #include "io/paths.h"
-#include "io/shelves.h"
 #include "journal/allowance.h"
 #include "journal/others.h"
 #include "journal/system.h"
@@ -248,9 +246,10 @@ struct journal_io_file *commons_pattern(struct book *book, struct volume *volume
     uint32_t system = book_offset(book, &volume->system);
     struct journal_io_file *file = NULL;
     for (enum io_naming naming = IO_PATTERN; !file && naming < IO_REST; naming++) {
-        path_widen(name, naming);
-        uint64_t key = pattern_key(name, system, naming);
+        uint64_t key = path_key(name, naming, system);
         file = commons_find(key);
+        if (file && naming == IO_PATTERN && !file->path[IO_PATH_BYTES - 1])
+            path_cover(file->path, name);
         file = file ? file : add_file(naming, key, name, system, claim);
     }
     file = file ? file : &volume->rest;

@@ -1,8 +1,8 @@
 /* These run in every process, before any constructor, and under any libc. */
 #include "io/exports.h"
 
+#include "core/next.h"
 #include "io/calls.h"
-#include "io/next.h"
 
 #include <string.h>
 
@@ -69,6 +69,11 @@ static inline bool is_recorded(intptr_t original, const char *caller)
             (uintptr_t)caller >= (uintptr_t)_DYNAMIC);
 }
 
+static inline bool is_write(io_handler *handler)
+{
+    return handler == io_write;
+}
+
 #define CALL(name, shown, handler, ...)                                             \
     EXPORTED word wrap_##name(PARAMETERS) __asm__(#name);                           \
     word wrap_##name(PARAMETERS)                                                    \
@@ -76,6 +81,9 @@ static inline bool is_recorded(intptr_t original, const char *caller)
         intptr_t original = original_of(INDEX_##name);                              \
         if (!is_recorded(original, __builtin_return_address(0)))                    \
             return ((any_function *)address_in(original))(ARGUMENTS);               \
+        if (calls[INDEX_##name].is_brief)                                           \
+            return (is_write(handler) ? io_write_briefly : io_read_briefly)(        \
+                a, b, c, d, &calls[INDEX_##name], (io_function *)original);         \
         return handler(&(struct io_request){                                        \
             &calls[INDEX_##name], (io_function *)original, {0, a, b, c, d, e, f}}); \
     }

@@ -1,5 +1,6 @@
 #include "io/paths.h"
 
+#include "core/map.h"
 #include "journal/system.h"
 
 #include <errno.h>
@@ -7,6 +8,7 @@
 #include <string.h>
 
 #define UNKNOWN "..."
+#define VARYING "0123456789*"
 
 enum {
     LEAST_PAGE_BYTES = 4096,
@@ -129,9 +131,9 @@ static bool is_digit(char letter)
 }
 
 /* Where the extension of the last part begins, or else the end. That of "h5" stays as it is. */
-static char *extension_of(char *base)
+static const char *extension_of(const char *base)
 {
-    char *dot = strrchr(base, '.');
+    const char *dot = strrchr(base, '.');
     bool is_one = dot && dot != base && dot[1] && !is_digit(dot[1]) && !strchr(dot, '*') &&
                   strlen(dot) <= LONGEST_EXTENSION && (!dot[2] || !is_digit(dot[2]) || !dot[3]);
     return is_one ? dot : base + strlen(base);
@@ -141,16 +143,42 @@ static char *extension_of(char *base)
 static void make_pattern(char *name)
 {
     char *slash = strrchr(name, '/'), *base = slash ? slash + 1 : name;
-    char *extension = extension_of(base), *to = name;
-    bool is_numbered = base + strcspn(base, "0123456789*") < extension;
+    const char *extension = extension_of(base);
+    char *to = name;
+    bool is_numbered = base + strcspn(base, VARYING) < extension;
     for (const char *from = name; from < extension; from++) {
-        bool varies = is_digit(*from) || (from >= base && !is_numbered);
+        bool varies = is_digit(*from) || *from == '*' || (from >= base && !is_numbered);
         if (!varies)
             *to++ = *from;
         else if (to == name || to[-1] != '*')
             *to++ = '*';
     }
     memmove(to, extension, strlen(extension) + 1);
+}
+
+void path_cover(char kept[IO_PATH_BYTES], const char *other)
+{
+    char both[IO_PATH_BYTES] = "";
+    size_t length = 0;
+    const char *own = kept, *slash = strrchr(other, '/'), *base = slash ? slash + 1 : other;
+    const char *extension = extension_of(base);
+    bool is_numbered = base + strcspn(base, VARYING) < extension;
+    for (const char *end = is_numbered ? extension : base; other < end;) {
+        size_t own_run = strspn(own, VARYING), run = strspn(other, VARYING);
+        if (!run && *own != *other) /* it is of another pattern */
+            return;
+        bool differs = run && (run != own_run || memcmp(own, other, run) != 0);
+        length = append(both, length, differs ? "*" : other, differs || !run ? 1 : run);
+        own += run ? own_run : 1;
+        other += run ? run : 1;
+    }
+    if (strcmp(own, other) != 0) {
+        length = append(both, length, "*", other < extension);
+        other = extension;
+    }
+    append(both, length, other, strlen(other));
+    if (strcmp(kept, both) != 0)
+        memcpy(kept, both, sizeof both);
 }
 
 void path_widen(char name[IO_PATH_BYTES], enum io_naming naming)
@@ -165,4 +193,12 @@ void path_widen(char name[IO_PATH_BYTES], enum io_naming naming)
         length = name[at] == '/' ? at : length;
     }
     append(name, length, "/**", 3);
+}
+
+uint64_t path_key(char name[IO_PATH_BYTES], enum io_naming naming, uint32_t system)
+{
+    char pattern[IO_PATH_BYTES];
+    char *wide = naming == IO_PATTERN ? memcpy(pattern, name, strlen(name) + 1) : name;
+    path_widen(wide, naming);
+    return hash_text(wide, strlen(wide), (uint64_t)system << 8 | naming);
 }

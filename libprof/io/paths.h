@@ -22,4 +22,12 @@ void path_of_descriptor(char name[IO_PATH_BYTES], int fd);
  * IO_REST. A pattern stays as it is. */
 void path_widen(char name[IO_PATH_BYTES], enum io_naming naming);
 
+/* Returns the key of the pattern or branch of a name. A pattern is shown by the name of its first
+ * file, so only for a branch does `name` change. */
+uint64_t path_key(char name[IO_PATH_BYTES], enum io_naming naming, uint32_t system);
+
+/* Of two names with one pattern, makes the first stand for both, with stars only where they differ.
+ */
+void path_cover(char kept[IO_PATH_BYTES], const char *other);
+
 #endif

@@ -19,9 +19,11 @@ enum {
     KEPT_AFTER_USE = 32,
     KEPT_WHILE_OPEN = 1 << 16,
 
-    /* A traced file keeps its name for good: the first few do, and then those that take time. */
-    FREELY_PINNED = 48,
-    MOST_PINNED = 128,
+    /* A traced file keeps its name for good: the first few do, then those that are written to, and
+     * then those that take time. */
+    FREELY_PINNED = 32,
+    PINNED_IF_WRITTEN = 96,
+    MOST_PINNED = 144,
     PINNING_TICKS = 1 << 20,
 
     LOCK_ROUNDS = 4000,
@@ -266,9 +268,10 @@ static struct journal_io_file *wider_record(struct book *book, struct volume *vo
 {
     uint32_t system = book_offset(book, &volume->system);
     for (; naming < IO_REST; naming++) {
-        path_widen(name, naming);
-        uint64_t key = pattern_key(name, system, naming);
+        uint64_t key = path_key(name, naming, system);
         struct journal_io_file *file = find_in(shelves, naming, key);
+        if (file && naming == IO_PATTERN)
+            path_cover(file->path, name);
         if (file || (file = add_to(book, naming, key, name, false))) {
             file->system = system;
             return file;
@@ -357,7 +360,9 @@ static bool pin(struct journal_io_file *file)
     if (file->slot >= NAMES)
         return false;
     struct slot *slot = &shelves->slots[file->slot];
-    uint32_t most = io_tally_ticks(&file->tally) > PINNING_TICKS ? MOST_PINNED : FREELY_PINNED;
+    uint32_t most = io_tally_ticks(&file->tally) > PINNING_TICKS ? MOST_PINNED
+                    : file->tally.write.bytes                    ? PINNED_IF_WRITTEN
+                                                                 : FREELY_PINNED;
     if (!slot->is_pinned && shelves->pinned < most) {
         slot->is_pinned = true;
         shelves->pinned++;

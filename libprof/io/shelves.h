@@ -37,9 +37,4 @@ struct journal_io_totals *shelves_totals(struct book *book, struct volume *volum
 uint32_t shelves_label(struct book *book, struct volume *volume, struct journal_io_file *file,
                        const char *call);
 
-static inline uint64_t pattern_key(const char *name, uint32_t system, enum io_naming naming)
-{
-    return hash_text(name, strlen(name), (uint64_t)system << 8 | naming);
-}
-
 #endif

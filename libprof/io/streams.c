@@ -1,8 +1,8 @@
 #include "io/streams.h"
 
+#include "core/next.h"
 #include "io/calls.h"
 #include "io/descriptors.h"
-#include "io/next.h"
 
 #include <errno.h>
 #include <unistd.h>

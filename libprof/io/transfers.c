@@ -99,6 +99,16 @@ word io_write(const struct io_request *r)
     return transfer(r, true);
 }
 
+word io_read_briefly(word a, word b, word c, word d, const struct io_call *call, io_function *real)
+{
+    return transfer(&(struct io_request){call, real, {0, a, b, c, d}}, false);
+}
+
+word io_write_briefly(word a, word b, word c, word d, const struct io_call *call, io_function *real)
+{
+    return transfer(&(struct io_request){call, real, {0, a, b, c, d}}, true);
+}
+
 /* One end of a copy. */
 struct side {
     int fd;

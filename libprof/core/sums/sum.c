@@ -350,6 +350,7 @@ bool sum_add(struct sum *sum, struct journal_header *child, double ticks_per_ns)
     add_gaps(header, child);
     add_times(header, child, end);
     add_resources(&header->resources, &child->resources);
+    header->is_plain &= child->is_plain;
     header->processes++;
     header->sample_periods += child->sample_periods;
     /* Only what journal_has_recorded and the sealer ask of it is kept true. */

@@ -1,7 +1,7 @@
 /* Finds the function that a wrapper stands in front of. Under glibc it takes no lock and no memory,
  * so a first call may come from malloc, from a signal handler or after a fork. */
-#ifndef IO_NEXT_H
-#define IO_NEXT_H
+#ifndef CORE_NEXT_H
+#define CORE_NEXT_H
 
 #include "core/loader/elf_object.h"
 

@@ -1,4 +1,4 @@
-#include "io/next.h"
+#include "core/next.h"
 
 #include <errno.h>
 #include <fcntl.h>
