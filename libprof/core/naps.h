@@ -11,9 +11,30 @@
 struct naps {
     int64_t held_in; /* the start of the stretch whose naps are held */
     int64_t ticks;   /* of all naps since the latest timed poll, held or not */
+    int64_t ended;   /* the latest */
+    /* While the thread spins in a loop that only waits: its poll's node, and how far that holds. */
+    uint32_t spins_in;
+    int64_t spins_from, spins_until;
 };
 
 extern __thread struct naps naps __attribute__((visibility("hidden")));
+
+/* Returns the poll that this moment will be booked to though the thread is between two, or 0. */
+static inline uint32_t waiting_poll_node(const struct thread *thread)
+{
+    return naps.spins_from == thread->looks.stretch_began && process_now() < naps.spins_until
+               ? naps.spins_in
+               : 0;
+}
+
+/* Those that MPI takes inside a call do not count. */
+static inline void nap_add(int64_t began, int64_t ended)
+{
+    if (!thread_call_frame && ended > began) {
+        naps.ticks += ended - began;
+        naps.ended = ended;
+    }
+}
 
 struct nap {
     bool is_held;
@@ -31,8 +52,7 @@ static inline struct nap nap_begins(struct thread *thread, const struct plain_ca
 static inline void nap_ends(struct thread *thread, const struct plain_call *call, struct nap nap)
 {
     int64_t now = nap.is_held ? process_now() : plain_call_ends(thread, call, nap.visit);
-    if (!thread_call_frame && now > nap.visit.began)
-        naps.ticks += now - nap.visit.began;
+    nap_add(nap.visit.began, now);
 }
 
 #endif

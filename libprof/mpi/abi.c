@@ -54,6 +54,7 @@ static const struct abi mpich_abi = {
     .comm_world = 0x44000000,
     .comm_self = 0x44000001,
     .comm_null = 0x04000000,
+    .request_null = 0x2c000000,
     .byte = 0x4c00010d,
     .no_op = 0x5800000e,
 };
@@ -81,6 +82,7 @@ static const struct abi standard_abi = {
     .comm_world = 0x101,
     .comm_self = 0x102,
     .comm_null = 0x100,
+    .request_null = 0x180,
     .byte = 0x247,
     .no_op = 0x3d,
 };
@@ -170,6 +172,7 @@ void abi_detect(const struct elf_object *library, const struct elf_object *progr
         abi.comm_world = variable(library, program, "ompi_mpi_comm_world");
         abi.comm_self = variable(library, program, "ompi_mpi_comm_self");
         abi.comm_null = variable(library, program, "ompi_mpi_comm_null");
+        abi.request_null = variable(library, program, "ompi_request_null");
         abi.byte = variable(library, program, "ompi_mpi_byte");
         abi.no_op = variable(library, program, "ompi_mpi_op_no_op");
         abi.empty_request = variable(library, program, "ompi_request_empty");

@@ -22,7 +22,7 @@ struct abi {
     int thread_multiple;
     int error_argument, error_request, error_in_status, error_pending;
     word in_place, status_ignore;
-    word comm_world, comm_self, comm_null, byte, no_op;
+    word comm_world, comm_self, comm_null, request_null, byte, no_op;
     /* Open MPI's alone. The second is 0 until abi_examine_requests has found it. */
     word empty_request, status_in_request_at;
 };

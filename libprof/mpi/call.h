@@ -45,10 +45,11 @@ struct mpi_call {
     char name[36];
     uint16_t index;
     uint8_t argc;
-    bool large;         /* counts are MPI_Count */
-    bool persistent;    /* it moves nothing until MPI_Start */
-    bool joins_parents; /* each side of the new intercommunicator names its own `comm` */
-    uint8_t class;      /* enum call_class */
+    bool large;           /* counts are MPI_Count */
+    bool persistent;      /* it moves nothing until MPI_Start */
+    bool joins_parents;   /* each side of the new intercommunicator names its own `comm` */
+    bool leaves_requests; /* it tells of those that are complete, and they live on */
+    uint8_t class;        /* enum call_class */
     uint8_t pattern;
     struct side send, receive;
 
@@ -75,7 +76,8 @@ mpi_handler mpi_init, mpi_finalize, mpi_pcontrol;
 /* point_to_point.c; mpi_send and mpi_receive are inline, in send_receive.h */
 mpi_handler mpi_exchange, mpi_persistent, mpi_probe;
 /* completion.c */
-mpi_handler mpi_start, mpi_complete, mpi_peek, mpi_free_request;
+mpi_handler mpi_start, mpi_complete, mpi_free_request;
+/* mpi_poll is inline, in polls.h */
 /* sends.c */
 mpi_handler mpi_cancel, mpi_start_generalized;
 /* collectives.c */

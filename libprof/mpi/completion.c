@@ -1,5 +1,8 @@
 /* Starting, completing and freeing requests: where the bytes of requests.h get booked. */
+#include "mpi/completion.h"
+
 #include "core/memory.h"
+#include "mpi/poll_run.h"
 #include "mpi/records.h"
 #include "mpi/requests.h"
 #include "mpi/routes.h"
@@ -15,7 +18,7 @@ struct watched {
     struct request *requests;
     word *handles;
     struct status *own_statuses;
-    /* Most calls have one request, and some programs poll it millions of times. */
+    /* Most calls have one request. */
     struct request only_request;
     word only_handle;
     struct status only_status;
@@ -282,6 +285,14 @@ static void settle_by_requests(const struct watched *watched, bool has_failed)
     }
 }
 
+HOT void settle_reported(const struct watched *watched, const struct mpi_call *call,
+                         const word *arg)
+{
+    struct reported reported = reported_by(watched, call, arg);
+    for (int i = 0; i < reported.count; i++)
+        settle(watched, index_of(&reported, i), status_of(&reported, i));
+}
+
 int mpi_complete(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
@@ -295,13 +306,10 @@ int mpi_complete(const struct mpi_call *call, word *arg)
     }
     demand_statuses(&watched, call, arg);
     int result = visit_run_as(thread, call, arg, NODE_MPI).result;
-    if (__builtin_expect(result != 0, 0)) {
+    if (__builtin_expect(result != 0, 0))
         settle_after_error(&watched, call, arg, result);
-    } else if (!is_in_vain(call, arg)) {
-        struct reported reported = reported_by(&watched, call, arg);
-        for (int i = 0; i < reported.count; i++)
-            settle(&watched, index_of(&reported, i), status_of(&reported, i));
-    }
+    else
+        settle_reported(&watched, call, arg);
     return result;
 }
 
@@ -323,23 +331,62 @@ static void show(const struct watched *watched, size_t index, const void *status
     }
 }
 
-int mpi_peek(const struct mpi_call *call, word *arg)
+HOT void settle_poll(const struct watched *watched, const struct mpi_call *call, const word *arg,
+                     int result)
 {
-    struct thread *thread = visit_decoding_thread(arg);
+    if (result != 0) {
+        settle_after_error(watched, call, arg, result);
+    } else if (is_in_vain(call, arg)) {
+        return;
+    } else if (call->leaves_requests) {
+        struct reported reported = reported_by(watched, call, arg);
+        for (int i = 0; i < reported.count; i++)
+            show(watched, index_of(&reported, i), status_of(&reported, i));
+    } else {
+        settle_reported(watched, call, arg);
+    }
+}
+
+HOT word array_of(const struct mpi_call *call, const word *arg)
+{
+    return call->handle ? (word)&arg[call->handle] : arg[call->requests];
+}
+
+bool completion_has_no_request(const struct mpi_call *call, const word *arg, const word *handles)
+{
+    word array = handles && call->requests ? (word)handles : array_of(call, arg);
+    size_t count = request_count(call, arg, array);
+    for (size_t i = 0; i < count; i++)
+        if (abi_handle_at(array, i) != abi.request_null)
+            return false;
+    return true;
+}
+
+int completion_poll(struct thread *thread, const struct mpi_call *call, word *arg)
+{
     struct watched watched;
-    word array = call->handle ? (word)&arg[call->handle] : arg[call->requests];
-    if (!thread || !watch(thread, call, arg, array, &watched))
-        return mpi_timed(call, arg);
+    bool is_idle = completion_has_no_request(call, arg, NULL);
+    if (!watch(thread, call, arg, array_of(call, arg), &watched)) {
+        visit_without_envelope(thread);
+        return poll_run(thread, call, arg, is_idle);
+    }
     demand_statuses(&watched, call, arg);
-    int result = visit_run_as(thread, call, arg, NODE_MPI).result;
-    if (result != 0)
-        settle_after_error(&watched, call, arg, result);
-    if (result != 0 || is_in_vain(call, arg))
-        return result;
-    struct reported reported = reported_by(&watched, call, arg);
-    for (int i = 0; i < reported.count; i++)
-        show(&watched, index_of(&reported, i), status_of(&reported, i));
-    return 0;
+    int result = poll_run(thread, call, arg, is_idle);
+    settle_poll(&watched, call, arg, result);
+    return result;
+}
+
+void completion_settle_late(struct thread *thread, const struct mpi_call *call, const word *arg,
+                            const word *handles, int result)
+{
+    struct watched watched;
+    word array = array_of(call, arg);
+    if (!watch(thread, call, arg, call->requests ? (word)handles : array, &watched)) {
+        visit_without_envelope(thread);
+        return;
+    }
+    watched.array = array;
+    settle_poll(&watched, call, arg, result);
 }
 
 int mpi_free_request(const struct mpi_call *call, word *arg)

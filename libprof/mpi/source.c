@@ -25,5 +25,6 @@ const struct source_hooks mpi_hooks = {
     .bindings = {&mpi_binding},
     .process_starts = read_settings,
     .joined_late = mpi_join_late,
+    .node_folded = sites_move,
     .records = records,
 };

@@ -1,6 +1,7 @@
 #include "mpi/wrappers.h"
 
 #include "mpi/abi.h"
+#include "mpi/polls.h"
 #include "mpi/send_receive.h"
 
 #include <string.h>

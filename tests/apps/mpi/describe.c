@@ -77,6 +77,7 @@ int main(void)
     dl_iterate_phdr(detect, &program);
     SAME(abi.handle_size, sizeof(MPI_Request));
     SAME(abi.handle_size, sizeof(MPI_Datatype));
+    SAME(abi.request_null, abi_handle((word)MPI_REQUEST_NULL));
     SAME(abi.proc_null, MPI_PROC_NULL), SAME(abi.root, MPI_ROOT);
     SAME(abi.any_source, MPI_ANY_SOURCE), SAME(abi.any_tag, MPI_ANY_TAG);
     SAME(abi.cart, MPI_CART), SAME(abi.graph, MPI_GRAPH), SAME(abi.dist_graph, MPI_DIST_GRAPH);

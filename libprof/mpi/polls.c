@@ -1,0 +1,55 @@
+#include "mpi/polls.h"
+
+#include "mpi/completion.h"
+#include "mpi/poll_run.h"
+
+static bool is_on_requests(const struct mpi_call *call)
+{
+    return call->requests || call->handle;
+}
+
+static void announce(struct thread *thread, const struct mpi_call *call, const word *arg)
+{
+    if (call->comm)
+        route_announce(thread, &call->receive, arg[call->comm], arg);
+    else
+        visit_without_envelope(thread);
+}
+
+int poll_with_care(const struct mpi_call *call, word *arg)
+{
+    struct thread *thread = visit_decoding_thread(arg);
+    if (!thread)
+        return mpi_timed(call, arg);
+    poll_arrives(thread);
+    int result;
+    if (is_on_requests(call)) {
+        result = completion_poll(thread, call, arg);
+    } else {
+        announce(thread, call, arg);
+        result = poll_run(thread, call, arg, false);
+    }
+    poll_departs(thread);
+    return result;
+}
+
+int poll_conclude(const struct mpi_call *call, word *arg, struct poller *poller, int result)
+{
+    struct thread *thread = thread_of_caller;
+    if (!thread) /* forked inside the call */
+        return result;
+    struct polls *polls = mpi_state(thread)->polls;
+    bool is_empty =
+        result == 0 &&
+        (poll_is_empty(call, arg) ||
+         (is_on_requests(call) && completion_has_no_request(call, arg, polls->handles)));
+    poll_end_untimed(thread, poller, is_empty);
+    if (!is_on_requests(call))
+        announce(thread, call, arg);
+    else if (!is_empty)
+        completion_settle_late(thread, call, arg, polls->handles, result);
+    if (call->status && arg[call->status] == (word)polls->statuses)
+        memset(polls->statuses, 0,
+               (call->count ? (unsigned)arg[call->count] : 1) * sizeof(struct status));
+    return result;
+}
