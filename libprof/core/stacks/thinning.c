@@ -22,18 +22,8 @@ static int64_t most(int64_t a, int64_t b)
 
 int64_t ticks_in_a_millisecond(void)
 {
-    static int64_t known;
-    if (known)
-        return known;
-    const struct journal_header *header = process.journal.header;
-    int64_t ticks, ns;
-    ticks_calibrate(process.clock, &ticks, &ns);
-    ns -= header->start_monotonic_ns;
-    int64_t rate =
-        most((int64_t)(1e6 * (double)(ticks - header->start_ticks) / (double)most(ns, 1)), 1);
-    if (ns > 20000)
-        known = rate;
-    return rate;
+    const int64_t ticks = 1 << 24, ns = looks_ns(ticks);
+    return ns ? 1000000 * ticks / ns : 1000000;
 }
 
 int64_t ticks_in_a_long_look(void)

@@ -17,7 +17,7 @@ static int start(void **state)
 {
     static struct journal_header header;
     (void)state;
-    header.start_ticks = header.start_monotonic_ns = clock_ns(CLOCK_MONOTONIC) - 1000 * MS;
+    header.start_ticks = 1000 * MS;
     process.journal.header = &header;
     return 0;
 }
