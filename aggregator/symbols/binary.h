@@ -2,7 +2,7 @@
 #ifndef SYMBOLS_BINARY_H
 #define SYMBOLS_BINARY_H
 
-#include "sampling/records.h"
+#include "core/stacks/records.h"
 
 #include <gelf.h>
 

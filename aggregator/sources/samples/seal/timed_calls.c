@@ -158,10 +158,9 @@ static enum call_claim claim_of(const struct reading *r, const struct journal_ca
     bool is_main = !thread || thread->tid == header->pid || header->processes;
     if (path->kind == PATH_OF_FILE)
         return CLAIM_WHOLE;
-    if (strstr(path->name, "sleep"))
+    if (strstr(path->name, "sleep") || strcmp(path->name, "pause") == 0)
         return is_main ? CLAIM_WHOLE : CLAIM_OF_OTHER_SLEEP;
-    bool is_join = strncmp(path->name, "wait", strlen("wait")) == 0 || strstr(path->name, "join") ||
-                   strcmp(path->name, "system") == 0 || strcmp(path->name, "pclose") == 0;
+    bool is_join = strncmp(path->name, "wait", strlen("wait")) == 0 || strstr(path->name, "join");
     return !is_main ? CLAIM_OF_OTHER_WAIT : is_join ? CLAIM_OF_JOIN : CLAIM_OF_MAIN_WAIT;
 }
 

@@ -129,6 +129,9 @@ static void add_symbols(struct listing *out, const struct symbol_summary *symbol
         const struct symbol_row *row = symbols[i].row;
         struct path_key key = {.symbol = row - symbol_at(call_paths_in(out->a->step), 0),
                                .line = symbols[i].line};
+        /* Its only samples fell inside calls, whose time came by other paths. */
+        if (out->format == IN_TEXT && is_none(&row->totals.total) && is_none(&row->totals.gpu))
+            continue;
         view_add_top(out, &(struct place){key, symbols[i].file, &row->totals, &row->totals.self});
     }
 }
