@@ -140,7 +140,7 @@ const struct command export_command = {
         "  --format FORMAT  perfetto  the timeline, for https://ui.perfetto.dev\n"
         "                   chrome    the same in Chrome's larger JSON form\n"
         "                   hatchet   each rank's call tree, for Hatchet and Thicket\n"
-        "                   folded    sampled call paths, for flamegraph.pl and speedscope\n"
+        "                   folded    call paths, for flamegraph.pl and speedscope\n"
         "                   pprof     the same with their lines, for pprof\n"
         "  -o FILE          the file to write; - is the standard output\n"
         "  --step ID        only this step\n"

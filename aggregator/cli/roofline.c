@@ -90,9 +90,11 @@ static double counted_weight(const struct profile *step)
 /* An exact run's own samples would bring back the times that are to be replaced. */
 static double sampled_weight(const struct profile *step)
 {
+    const struct call_paths *tables = call_paths_in(step);
     double time_s = 0;
-    FOR_EACH_ROW (const struct path_row, row, &call_paths_in(step)->paths)
-        time_s += row->totals.self.sum;
+    FOR_EACH_ROW (const struct path_row, row, &tables->paths)
+        if (!symbol_is_timed(symbol_at(tables, row->key.symbol)->key.kind))
+            time_s += row->totals.self.sum;
     return work_table(step)->count ? time_s * 1e-9 : time_s;
 }
 

@@ -70,6 +70,10 @@ def test_filters_choose_among_ranks_and_regions(late):
     }
 
 
+def test_a_comparison_takes_no_function_for_measured_without_samples(late):
+    assert '"meet"' not in late.run("jobprof", "diff", "--format", "json", "p", "p").stdout
+
+
 @pytest.mark.slow
 def test_the_page_has_the_sites_and_the_paths(late, browser):
     late.run("jobprof", "report", "p", "--format", "html", "-o", "page.html")
