@@ -1,6 +1,7 @@
 #include "core/looks.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@ enum {
     SETTLED_NS = 100000000, /* the clock's rate is known well enough after so long */
     /* A journal costs a child some 0.2 ms. */
     WORTH_A_JOURNAL_NS = 20000000,
+    LEAST_STACK_BYTES = 16 << 10,
     RATE_BITS = 24,
 };
 
@@ -58,7 +60,17 @@ static int64_t random_below(struct thread *thread, int64_t limit)
     return limit * (thread->looks.random >> 16) >> 16;
 }
 
-void look_now(struct thread *thread, uint32_t node, const struct plain_call *call, int64_t now)
+bool looks_have_stack(void)
+{
+    int saved_errno = errno;
+    stack_t own = {0};
+    syscall(SYS_sigaltstack, NULL, &own);
+    errno = saved_errno;
+    return !(own.ss_flags & SS_ONSTACK) || (char *)&own - (char *)own.ss_sp > LEAST_STACK_BYTES;
+}
+
+static __attribute__((noinline)) void take_look(struct thread *thread, uint32_t node,
+                                                const struct plain_call *call, int64_t now)
 {
     int saved_errno = errno;
     int64_t due = thread->looks.due;
@@ -76,6 +88,15 @@ void look_now(struct thread *thread, uint32_t node, const struct plain_call *cal
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     thread->looks.due = due > now ? due : now + 1 + random_below(thread, usual);
     errno = saved_errno;
+}
+
+/* The time of a look that is put off goes to the next. */
+void look_now(struct thread *thread, uint32_t node, const struct plain_call *call, int64_t now)
+{
+    if (looks_have_stack())
+        take_look(thread, node, call, now);
+    else
+        thread->looks.due = now + thread->looks.period;
 }
 
 static void follow_plain_calls(struct thread *thread)
@@ -110,33 +131,37 @@ int64_t looks_birth_ns(void)
     return thread_born_ns;
 }
 
-static bool has_lived_a_while(int64_t more_ns)
+static bool has_lived_a_while(void)
 {
-    return process_born_ns &&
-           clock_ns(CLOCK_MONOTONIC) - process_born_ns >= WORTH_A_JOURNAL_NS - more_ns;
+    return clock_ns(CLOCK_MONOTONIC) - process_born_ns >= WORTH_A_JOURNAL_NS;
 }
 
-struct thread *looks_waiting_thread(int64_t expected_ns)
+static bool is_first_thread(void)
+{
+    return process_born_ns && thread_born_ns == process_born_ns;
+}
+
+/* The child of a vfork has its parent's memory, and must not make a journal in it. */
+static struct thread *attach_if_safe(void)
+{
+    return syscall(SYS_gettid) == born_as && looks_have_stack() ? thread_self() : NULL;
+}
+
+struct thread *looks_waiting_thread(bool is_sleep)
 {
     if (thread_call_frame) /* a library's progress loop */
         return NULL;
     /* A stale thread stays so: mending it takes a lock, and this may be a signal handler. */
     if (thread_of_caller)
         return thread_of_caller;
-    /* The child of a vfork has its parent's memory, and must not make a journal in it. */
-    return thread_born_ns == process_born_ns && has_lived_a_while(expected_ns) &&
-                   syscall(SYS_gettid) == born_as
-               ? thread_self()
-               : NULL;
+    return is_first_thread() && (is_sleep || has_lived_a_while()) ? attach_if_safe() : NULL;
 }
 
 void looks_before_exit(void)
 {
-    if (thread_of_caller || thread_born_ns != process_born_ns || !has_lived_a_while(0) ||
-        getpid() != born_as)
-        return;
-    if (process.journal.header || clock_ns(CLOCK_PROCESS_CPUTIME_ID) >= WORTH_A_JOURNAL_NS)
-        thread_self();
+    if (!thread_of_caller && is_first_thread() && has_lived_a_while() &&
+        (process.journal.header || clock_ns(CLOCK_PROCESS_CPUTIME_ID) >= WORTH_A_JOURNAL_NS))
+        attach_if_safe();
 }
 
 void looks_take_last(void)

@@ -81,9 +81,12 @@ static inline int64_t plain_call_ends(struct thread *thread, const struct plain_
 }
 
 /* Returns the thread for a call that is about to wait, or NULL if the call is not to be timed. Only
- * a process's first thread starts to record for such a call, and a child only once it has lived
- * for a while, with `expected_ns` counted in. */
-struct thread *looks_waiting_thread(int64_t expected_ns);
+ * a process's first thread starts to record for such a call. A child does so only to sleep, or once
+ * it has lived for a while. */
+struct thread *looks_waiting_thread(bool is_sleep);
+
+/* False in a signal handler that has little left of its own stack. No look is taken there. */
+bool looks_have_stack(void);
 
 /* The calling thread, or its whole process, has started or been forked. */
 void looks_note_birth(bool is_process);

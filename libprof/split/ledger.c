@@ -21,7 +21,7 @@ static uint32_t region_around(const struct thread *thread, uint32_t offset)
 /* A signal handler may have interrupted the holder of the lock, and then gets NULL. */
 static void *append_if_spare(size_t size)
 {
-    if (!tree_has_room_for_regions() || !process_try_lock())
+    if (!tree_has_room_for_regions() || !looks_have_stack() || !process_try_lock())
         return NULL;
     void *record = journal_append(&process.journal, size);
     process_unlock();

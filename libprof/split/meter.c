@@ -48,7 +48,9 @@ static int64_t advance(int64_t *reading, int64_t value)
 static int64_t find_places(const struct thread *thread, const struct look *look,
                            struct thread_reading *reading, struct interval *interval)
 {
-    int64_t *in = interval->in, length = looks_ns(advance(&reading->now, look->ended));
+    int64_t *in = interval->in, length = looks_ns(within(look->ended - reading->now, INT64_MAX));
+    if (length)
+        reading->now = look->ended;
     interval->last_ns = within(looks_ns(look->ended - look->began), length);
     interval->last_place = call_around(thread, look->node) ? PLACE_CALLS
                            : look->call                    ? places[look->call->kind]
@@ -169,7 +171,6 @@ static void read_and_book(struct thread *thread, uint32_t node, struct interval 
         reading->company_ns -= causes.cpu_in_calls_ns;
     }
     int64_t idle_ns = causes.ns[SPENT_HELPED] + causes.ns[SPENT_BLOCKED];
-    causes.ns[SPENT_COMPANY] = company_ns > 0 ? share_of(company_ns, idle_ns, length) : 0;
     if (interval->company_ns < 0) /* the process's clock lags behind its threads' looks */
         reading->company_credit = -least(-interval->company_ns, MOST_CREDIT_NS);
     else if (idle_ns || company_ns)

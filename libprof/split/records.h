@@ -29,7 +29,6 @@ enum spent {
     SPENT_FOR_CHILD, /* likewise */
     SPENT_ANY_CPU,   /* in any state, as is the next */
     SPENT_ANY_READY,
-    SPENT_COMPANY, /* the CPU time of the other threads, while it was off the CPU */
     /* Counts, outside all calls but those that wait. */
     SPENT_MINOR_FAULTS,
     SPENT_MAJOR_FAULTS,

@@ -115,7 +115,7 @@ static int64_t process_age_ns(void)
     return clock_ns(CLOCK_MONOTONIC) - process.journal.header->start_monotonic_ns;
 }
 
-static void flush(void)
+static __attribute__((noinline)) void read_all(void)
 {
     if (thread_of_caller)
         take_last_look(thread_of_caller);
@@ -126,6 +126,12 @@ static void flush(void)
     process_read_others(0, process_age_ns(), &process_times->last);
     process_read(0, &process_times->last);
     errno = saved_errno;
+}
+
+static void flush(void)
+{
+    if (process.journal.header && looks_have_stack())
+        read_all();
 }
 
 /* Most threads record nothing, but may well have competed for the CPUs. */

@@ -1,203 +1,105 @@
 /* Times the calls in which a thread sleeps or waits, so that they get call paths, and are known for
  * what they are after a kill. Waits that no wrapper sees are still found by the thread's clocks.
- * Those for a condition variable are left to that, as glibc has two kinds under the same names. */
+ * Those for a condition variable are left to that, as glibc has two kinds under the same names.
+ *
+ * No wrapper reads what an argument points to, since a bad pointer must give EFAULT. */
 #include "core/naps.h"
-#include "libc/parts.h"
+#include "core/next.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <poll.h>
-#include <pthread.h>
-#include <semaphore.h>
-#include <sys/epoll.h>
-#include <sys/select.h>
-#include <unistd.h>
+#include <time.h>
 
-#define EXPORTED __attribute__((visibility("default")))
+#define HOT static inline __attribute__((always_inline))
 
-#define WAITS(WAIT)                     \
-    WAIT(sleep, PLAIN_SLEEP)            \
-    WAIT(usleep, PLAIN_SLEEP)           \
-    WAIT(nanosleep, PLAIN_SLEEP)        \
-    WAIT(clock_nanosleep, PLAIN_SLEEP)  \
-    WAIT(pause, PLAIN_SLEEP)            \
-    WAIT(poll, PLAIN_BLOCKING)          \
-    WAIT(ppoll, PLAIN_BLOCKING)         \
-    WAIT(select, PLAIN_BLOCKING)        \
-    WAIT(pselect, PLAIN_BLOCKING)       \
-    WAIT(epoll_wait, PLAIN_BLOCKING)    \
-    WAIT(epoll_pwait, PLAIN_BLOCKING)   \
-    WAIT(sem_wait, PLAIN_BLOCKING)      \
-    WAIT(sem_timedwait, PLAIN_BLOCKING) \
-    WAIT(pthread_join, PLAIN_BLOCKING)
-
-#define ID(name, kind) WAIT_##name,
+#define WAIT(name, ...) WAIT_##name,
 enum wait_id {
-    WAITS(ID) WAIT_COUNT,
-    /* The ones before it may be called in a signal handler. */
-    FIRST_UNSAFE_WAIT = WAIT_epoll_wait
+#include "split/waits.def"
+    WAIT_COUNT
 };
+#undef WAIT
 
-#define DESCRIPTION(name, kind) {#name, kind},
-static const struct plain_call calls[] = {WAITS(DESCRIPTION)};
-/* With no descriptors, these only let time pass. */
-static const struct plain_call idle_poll = {"poll", PLAIN_SLEEP},
-                               idle_select = {"select", PLAIN_SLEEP};
-
-static void *originals[WAIT_COUNT];
-
-static void *original(enum wait_id id)
-{
-    void *function = __atomic_load_n(&originals[id], __ATOMIC_RELAXED);
-    if (function)
-        return function;
-    int saved_errno = errno;
-    /* Before glibc 2.34, a plug-in may have brought libpthread into a scope of its own. */
-    if (!(function = dlsym(RTLD_NEXT, calls[id].name)))
-        function = libc_search(calls[id].name);
-    errno = saved_errno;
-    __atomic_store_n(&originals[id], function, __ATOMIC_RELAXED);
-    return function;
-}
-
-/* dlsym is not safe in a signal handler. */
-__attribute__((constructor)) static void find_originals(void)
-{
-    for (int id = 0; id < FIRST_UNSAFE_WAIT; id++)
-        original(id);
-}
-
-struct wait {
-    struct thread *thread; /* NULL if the call is not timed */
-    const struct plain_call *call;
-    struct nap nap;
+/* The second of each is for a call with no descriptors, which only lets time pass. */
+#define WAIT(name, kind, ...) {{#name, kind}, {#name, PLAIN_SLEEP}},
+static const struct plain_call calls[][2] = {
+#include "split/waits.def"
 };
+#undef WAIT
 
-/* `expected_ns` is negative if the call will not wait at all. */
-static struct wait wait_begins(const struct plain_call *call, int64_t expected_ns)
+/* All that travels in registers: some libraries have a `pause` or a `select` of their own. */
+#define WORDS long a, long b, long c, long d, long e, long f
+#define REALS double r0, double r1, double r2, double r3, double r4, double r5, double r6, double r7
+typedef long libc_function(WORDS);
+typedef long foreign_function(WORDS, REALS);
+
+/* Each is found at its first call. The top bit marks one that has only the name in common. */
+static intptr_t originals[WAIT_COUNT];
+
+static __attribute__((noinline)) intptr_t find_original(enum wait_id id)
 {
-    struct wait wait = {expected_ns < 0 ? NULL : looks_waiting_thread(expected_ns), call};
-    if (wait.thread && call->kind == PLAIN_SLEEP)
-        wait.nap = nap_begins(wait.thread, call);
-    else if (wait.thread)
-        wait.nap.visit = plain_call_begins(wait.thread, call);
-    return wait;
+    struct next next = next_find(calls[id]->name);
+    intptr_t original = (intptr_t)next.address | (next.is_foreign ? INTPTR_MIN : 0);
+    __atomic_store_n(&originals[id], original, __ATOMIC_RELAXED);
+    return original;
 }
 
-static void wait_ends(struct wait wait)
+HOT intptr_t original_of(enum wait_id id)
 {
-    if (wait.thread && wait.call->kind == PLAIN_SLEEP)
-        nap_ends(wait.thread, wait.call, wait.nap);
-    else if (wait.thread)
-        plain_call_ends(wait.thread, wait.call, wait.nap.visit);
+    intptr_t original = __atomic_load_n(&originals[id], __ATOMIC_RELAXED);
+    return original ? original : find_original(id);
 }
 
-/* No wrapper reads a time that it is pointed to, since a bad pointer must give EFAULT. So a sleep
- * of unknown length is taken to be long, which costs a short child no more than its journal. */
-#define LONG_NS INT64_C(1000000000)
-
-#define TIMED_AS(call, expected_ns, name, ...)                \
-    __typeof__(&(name)) next = original(WAIT_##name);         \
-    struct wait wait = wait_begins(call, expected_ns);        \
-    __typeof__(next(__VA_ARGS__)) result = next(__VA_ARGS__); \
-    wait_ends(wait);                                          \
-    return result
-
-#define TIMED(expected_ns, name, ...) TIMED_AS(&calls[WAIT_##name], expected_ns, name, __VA_ARGS__)
-
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names */
-
-EXPORTED unsigned sleep(unsigned seconds)
+/* A program that probes for sem_clockwait finds the wrapper, even before glibc 2.30. */
+static long wait_by_real_time(long semaphore, clockid_t clock, const struct timespec *deadline)
 {
-    TIMED(seconds ? LONG_NS : 0, sleep, seconds);
+    const int64_t second = 1000000000;
+    int64_t ns = deadline->tv_nsec + clock_ns(CLOCK_REALTIME) - clock_ns(clock);
+    struct timespec real = {deadline->tv_sec + ns / second, ns % second};
+    libc_function *timed_wait = (void *)(original_of(WAIT_sem_timedwait) & INTPTR_MAX);
+    return timed_wait(semaphore, (long)(clock == CLOCK_REALTIME ? deadline : &real), 0, 0, 0, 0);
 }
 
-EXPORTED int usleep(useconds_t microseconds)
+static long call_libc(const struct plain_call *call, libc_function *function, const long *arg)
 {
-    TIMED(microseconds * INT64_C(1000), usleep, microseconds);
+    long result = function(arg[1], arg[2], arg[3], arg[4], arg[5], arg[6]);
+    return call == calls[WAIT_sem_clockwait] && (int)result < 0 && errno == ENOSYS
+               ? wait_by_real_time(arg[1], (clockid_t)arg[2], (const void *)arg[3])
+               : result;
 }
 
-EXPORTED int nanosleep(const struct timespec *time, struct timespec *left)
+/* Not inlined, so that a wrapper has nothing on its stack, and can end in a jump. */
+static __attribute__((noinline)) long timed(const struct plain_call *call, bool may_wait, WORDS)
 {
-    TIMED(LONG_NS, nanosleep, time, left);
+    const long arg[] = {0, a, b, c, d, e, f};
+    libc_function *function = (void *)originals[(size_t)(call - calls[0]) / 2];
+    struct thread *thread = may_wait ? looks_waiting_thread(call->kind == PLAIN_SLEEP) : NULL;
+    if (!thread)
+        return call_libc(call, function, arg);
+    bool is_nap = call->kind == PLAIN_SLEEP;
+    struct nap nap =
+        is_nap ? nap_begins(thread, call) : (struct nap){false, plain_call_begins(thread, call)};
+    long result = call_libc(call, function, arg);
+    if (is_nap)
+        nap_ends(thread, call, nap);
+    else
+        plain_call_ends(thread, call, nap.visit);
+    return result;
 }
 
-EXPORTED int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
-                             struct timespec *left)
+HOT bool is_zero(int place, long a, long b, long c, long d)
 {
-    if (!original(WAIT_clock_nanosleep)) /* before glibc 2.17, it is librt's */
-        return ENOSYS;
-    TIMED(LONG_NS, clock_nanosleep, clock, flags, time, left);
+    return place && (int)(place == 1 ? a : place == 2 ? b : place == 3 ? c : d) == 0;
 }
 
-EXPORTED int pause(void)
-{
-    TIMED(LONG_NS, pause, );
-}
-
-EXPORTED int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
-{
-    TIMED_AS(count ? &calls[WAIT_poll] : &idle_poll, timeout_ms ? 0 : -1, poll, fds, count,
-             timeout_ms);
-}
-
-EXPORTED int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
-                   const sigset_t *mask)
-{
-    TIMED_AS(count ? &calls[WAIT_ppoll] : &idle_poll, 0, ppoll, fds, count, timeout, mask);
-}
-
-EXPORTED int select(int count, fd_set *readable, fd_set *writable, fd_set *failed,
-                    struct timeval *timeout)
-{
-    TIMED_AS(count ? &calls[WAIT_select] : &idle_select, 0, select, count, readable, writable,
-             failed, timeout);
-}
-
-EXPORTED int pselect(int count, fd_set *readable, fd_set *writable, fd_set *failed,
-                     const struct timespec *timeout, const sigset_t *mask)
-{
-    TIMED_AS(count ? &calls[WAIT_pselect] : &idle_select, 0, pselect, count, readable, writable,
-             failed, timeout, mask);
-}
-
-EXPORTED int epoll_wait(int fd, struct epoll_event *events, int most, int timeout_ms)
-{
-    TIMED(timeout_ms ? 0 : -1, epoll_wait, fd, events, most, timeout_ms);
-}
-
-EXPORTED int epoll_pwait(int fd, struct epoll_event *events, int most, int timeout_ms,
-                         const sigset_t *mask)
-{
-    TIMED(timeout_ms ? 0 : -1, epoll_pwait, fd, events, most, timeout_ms, mask);
-}
-
-/* A program without libpthread can reach the next three only through a weak reference. */
-static int fail_as_absent(void)
-{
-    errno = ENOSYS;
-    return -1;
-}
-
-EXPORTED int sem_wait(sem_t *semaphore)
-{
-    if (!original(WAIT_sem_wait))
-        return fail_as_absent();
-    TIMED(0, sem_wait, semaphore);
-}
-
-EXPORTED int sem_timedwait(sem_t *semaphore, const struct timespec *deadline)
-{
-    if (!original(WAIT_sem_timedwait))
-        return fail_as_absent();
-    TIMED(0, sem_timedwait, semaphore, deadline);
-}
-
-EXPORTED int pthread_join(pthread_t thread, void **value)
-{
-    if (!original(WAIT_pthread_join))
-        return ENOSYS;
-    TIMED(0, pthread_join, thread, value);
-}
-
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+#define WAIT(name, kind, count, timeout)                                                           \
+    __attribute__((visibility("default"))) long wrap_##name(WORDS, REALS) __asm__(#name);          \
+    long wrap_##name(WORDS, REALS)                                                                 \
+    {                                                                                              \
+        intptr_t original = original_of(WAIT_##name);                                              \
+        if (original < 0)                                                                          \
+            return ((foreign_function *)(original & INTPTR_MAX))(a, b, c, d, e, f, r0, r1, r2, r3, \
+                                                                 r4, r5, r6, r7);                  \
+        return timed(&calls[WAIT_##name][is_zero(count, a, b, c, d)],                              \
+                     !is_zero(timeout, a, b, c, d), a, b, c, d, e, f);                             \
+    }
+#include "split/waits.def"
+#undef WAIT

@@ -190,9 +190,9 @@ static void add_evidence_of_leader(struct split_evidence *evidence,
     evidence->mpi_io_s += thread->calls.mpi_io;
 }
 
-/* Of all threads, most of which have no record. */
-static void count_demand(const struct tally *tally, const struct thread_tally *first,
-                         const struct thread_tally *leader, struct process_split *split)
+/* Of all threads, most of which have no record. Returns the tally's `others_delay`. */
+static double count_demand(const struct tally *tally, const struct thread_tally *first,
+                           struct process_split *split)
 {
     const struct process_reading *reading = latest_reading(tally);
     const struct thread_reading *own = &first->times->reading;
@@ -219,12 +219,7 @@ static void count_demand(const struct tally *tally, const struct thread_tally *f
     split->evidence.busy_threads =
         (int64_t)fmin(busy, 1e6) + (first_cpu_s + first_delay_s >= span_s / 4);
     split->evidence.all_cpu_wait_s = first_delay_s + others_delay_s;
-
-    /* While the leader waited for them, they waited for a CPU in the same proportion as ever. */
-    double helped_s = leader->split.s[SPLIT_HELPERS];
-    if (others_cpu_s > 0 && leader == first)
-        lane_move(&split->lane, PART_BIT(SPLIT_BLOCKED), SPLIT_CPU_WAIT,
-                  others_delay_s * fmin(helped_s / others_cpu_s, 1));
+    return others_cpu_s > 0 ? others_delay_s / others_cpu_s : 0;
 }
 
 static void describe(const struct tally *tally, const struct thread_tally *first,
@@ -260,8 +255,9 @@ bool process_split(struct sealed_process *p, const struct outside_view *outside,
         tally_destroy(&tally);
         return false;
     }
-    regions_add_rows(&tally, blocked_regions);
     describe(&tally, first, split);
+    tally.others_delay = count_demand(&tally, first, split);
+    regions_add_rows(&tally, blocked_regions);
     struct lane *lane = &split->lane;
     add_thread_to_lane(&tally, first, ALL_PARTS, lane);
     add_evidence_of_leader(&split->evidence, first);
@@ -280,7 +276,9 @@ bool process_split(struct sealed_process *p, const struct outside_view *outside,
         struct time_split taken = count_stop(lane, &outside->stops[i]);
         take_stop_out_of_mpi_times(p, &outside->stops[i], &taken, &split->evidence.mpi_io_s);
     }
-    count_demand(&tally, first, leader, split);
+    /* While the leader waited for them, the others waited for a CPU as much as ever. */
+    lane_move(lane, PART_BIT(SPLIT_BLOCKED), SPLIT_CPU_WAIT,
+              deputy ? 0 : first->split.s[SPLIT_HELPERS] * tally.others_delay);
     add_threads_beside(&tally, first, deputy, split);
     tally_destroy(&tally);
     return true;

@@ -99,6 +99,9 @@ void regions_add_rows(const struct tally *tally, struct table *blocked_regions)
             from = to - tail_s;
         }
         struct time_split split = split_own_time(region, has_tail);
+        if (thread->times->is_first)
+            split.s[SPLIT_CPU_WAIT] += split_take(&split, PART_BIT(SPLIT_BLOCKED),
+                                                  split.s[SPLIT_HELPERS] * tally->others_delay);
         count_barriers(region, &split);
         split_add_calls(&split, &region->calls, 1);
         count_stops(tally, from, to, &split);

@@ -21,7 +21,7 @@ struct thread_tally {
     double spinning_s; /* at OpenMP's barriers, while its team worked */
     /* The rest is thread_split's. */
     struct time_split split, tail; /* the second is the part of the first after its latest look */
-    double asleep_s, for_child_s, company_s;
+    double asleep_s, for_child_s;
 };
 
 struct region_tally {
@@ -38,6 +38,8 @@ struct tally {
     const struct journal_process_times *times; /* or NULL */
     struct outside_view outside;               /* zeros if there is none */
     struct table threads, regions;
+    /* For each second that the other threads ran, how long they waited for a CPU. */
+    double others_delay;
 };
 
 void tally_read(struct tally *tally, const struct sealed_process *process);

@@ -64,7 +64,6 @@ static double read_tail(const struct tally *tally, struct thread_tally *thread,
         if (other != thread && in && in->kind != NODE_ROOT && in->kind != NODE_REGION)
             others_s -= fmin(sealed_open_s(tally->process, in), span_s); /* it may spin there */
     }
-    thread->company_s += fmax(others_s, 0) * off_s / span_s;
     off_s -= seen->s[SPLIT_HELPERS] = fmin(fmax(others_s, 0), off_s);
     seen->s[SPLIT_BLOCKED] = off_s;
     return span_s;
@@ -118,7 +117,6 @@ void thread_split(const struct tally *tally, struct thread_tally *thread)
         s[kind] = seconds_of(thread->times->ns[kind]);
     thread->asleep_s = s[SPENT_ASLEEP];
     thread->for_child_s = s[SPENT_FOR_CHILD];
-    thread->company_s = s[SPENT_COMPANY];
     double unbooked_s = calls_s - s[SPENT_IN_CALLS], late_s = fmin(fmax(unbooked_s, 0), after_s);
     if (late_s > 0)
         split_add_calls(&thread->tail, &thread->calls, late_s / calls_s);

@@ -116,7 +116,7 @@ static const struct plain_call wait_call = {"wait", PLAIN_CHILD};
 
 static struct waiting begin_waiting(int options)
 {
-    struct waiting waiting = {options & WNOHANG ? NULL : looks_waiting_thread(0)};
+    struct waiting waiting = {options & WNOHANG ? NULL : looks_waiting_thread(false)};
     if (waiting.thread)
         waiting.visit = plain_call_begins(waiting.thread, &wait_call);
     return waiting;

@@ -134,6 +134,16 @@ static void files(void)
     in_call(&in_files, write_blocks);
 }
 
+/* Leaves its pid in the file "waiting", and sleeps until that is removed. */
+static void await_removal(void)
+{
+    FILE *file = fopen("waiting", "w");
+    fprintf(file, "%d", getpid());
+    fclose(file);
+    while (access("waiting", F_OK) == 0)
+        usleep(10000);
+}
+
 static sigjmp_buf escape;
 
 static void jump_out(int number)
@@ -253,6 +263,7 @@ static const struct step {
     {"naps", short_naps},
     {"faults", faults},
     {"files", files},
+    {"wait", await_removal},
     {"jump", jump},
     {"thread", thread},
     {"sleeper", join_sleeper},
