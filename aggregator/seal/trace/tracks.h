@@ -35,6 +35,7 @@ struct note {
     uint32_t flow; /* of a node's open visit, or of the next event of a source's record */
     uint32_t open; /* of a thread, its innermost open node; of that, the next */
     uint32_t name; /* of one that is no node: what its events have as their `node`, or 0 */
+    bool is_named; /* even if as 0 */
     bool is_done;  /* of a thread */
 };
 
@@ -72,10 +73,12 @@ static inline bool tracks_have_record(struct making *m, uint32_t offset, unsigne
     return false;
 }
 
-/* Lets threads' buffers have events of a record that is no node. They lie inside all others. */
+/* Lets threads' buffers have events of a record that is no node. They lie inside all others. With
+ * the name 0, they are left out. */
 static inline void tracks_name_record(struct making *m, uint32_t offset, uint32_t name)
 {
     m->notes[offset / JOURNAL_ALIGN].name = name;
+    m->notes[offset / JOURNAL_ALIGN].is_named = true;
     m->depths[offset / JOURNAL_ALIGN] = UINT8_MAX;
 }
 

@@ -45,7 +45,7 @@ static void add_launch(struct making *m, const struct trace_item *item)
 
 static bool is_named(const struct making *m, uint32_t record)
 {
-    return record < m->journal->size && m->notes[record / JOURNAL_ALIGN].name;
+    return record < m->journal->size && m->notes[record / JOURNAL_ALIGN].is_named;
 }
 
 /* Returns the last event, and leaves the last track in hand. */

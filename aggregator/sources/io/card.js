@@ -18,6 +18,10 @@ function ioSystemName(row) {
     return `${row.mount ?? '?'} (${row.type ?? 'unknown'})`;
 }
 
+function ioRegionName(row) {
+    return row.path || 'outside regions';
+}
+
 function ioTable(table, what, nameOf) {
     const most = largest(table.rows.map(ioTimeOf));
     const bar = row => stackedBar(IO_KINDS.map(([part, , key]) => [part, row[key]]), most);
@@ -76,11 +80,13 @@ function ioFacts(row) {
 function ioCard({io, tables: {files, file_systems: systems, region_io: regions}}) {
     if (!systems.all && !io.stuck && !io.unseen.length)
         return null;
+    const hasRegions = regions.rows.some(row => row.path);
     const named = (table, nameOf) => table.rows.map(row => [nameOf(row), row]);
     const choices = [
         ...(io.isOfRegions ? [] : named(files, ioFileName)),
         ...named(systems, row => `All on ${ioSystemName(row)}`),
-        ...named(regions, row => `All in ${row.path}`)
+        ...(hasRegions ? named(regions, row => `All ${row.path ? 'in ' : ''}${ioRegionName(row)}`)
+                       : [])
     ];
     const detailOf =
         ([name,
@@ -97,7 +103,7 @@ function ioCard({io, tables: {files, file_systems: systems, region_io: regions}}
         files.withheld ? note(files.withheld) : ioTable(files, 'files', ioFileName),
         files.all > 0 && io.isOfRegions && note('The files are those of the whole run.'),
         !io.hasPaths && note('Paths were not kept, since ', el('code', 'io.paths'), ' was false.'),
-        ioTable(regions, 'regions', row => row.path));
+        hasRegions && ioTable(regions, 'regions', ioRegionName));
 }
 
 addPart('cards', {id: 'files', name: 'Files', order: 95, draw: ioCard});

@@ -76,6 +76,12 @@ static struct rank_state *state_of(struct sealed_rank *rank)
     return source_state(&rank->states, &io_source, sizeof(struct rank_state));
 }
 
+/* The excerpt for a Caliper config may have records that the config did not ask for. */
+static bool is_wanted(const struct sealed_rank *rank)
+{
+    return rank->input->features & FEATURE_IO;
+}
+
 static bool keeps_paths(const struct sealed_rank *rank)
 {
     return settings_flag(rank->input->settings, KEY_IO_PATHS);
@@ -269,6 +275,8 @@ static void add_files(const struct sealed_process *p)
 
 static void add_process(struct sealed_process *p)
 {
+    if (!is_wanted(p->rank))
+        return;
     const struct journal_io_totals *totals;
     for (uint32_t at = 0; (totals = journal_next(p->journal, &at, RECORD_IO_TOTALS));)
         add_place(p, totals->system, totals->region, figures_of(p, &totals->tally));
@@ -280,13 +288,15 @@ static void add_process(struct sealed_process *p)
     kernel_counts_add(&state_of(p->rank)->kernel, p);
 }
 
-/* As in "write /run/out.dat". Returns false if there are too many. */
+/* As in "write /run/out.dat". Returns false if its events are left out. */
 static bool name_record(struct making *m, uint32_t offset, const char *call, uint32_t file_offset)
 {
     const struct sealed_process *p = m->process;
     struct table *labels = io_table(p->rank->profile, FILE_LABELS_TABLE);
-    if (labels->count >= FILE_CALL_EVENT - 1)
+    if (!is_wanted(p->rank) || labels->count >= FILE_CALL_EVENT - 1) {
+        tracks_name_record(m, offset, 0);
         return false;
+    }
     const struct journal_io_file *file = file_at(p, file_offset);
     const struct journal_io_system *system = file ? system_at(p, file->system) : NULL;
     bool has_path = file && keeps_paths(p->rank);

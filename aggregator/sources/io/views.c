@@ -342,12 +342,11 @@ static void region_io_columns(struct listing *out, const void *item)
 static void add_regions(struct listing *out)
 {
     const struct io_summary *summary = io_summary(out->a);
-    bool is_for_people = out->format & (IN_TEXT | IN_PAGE);
     if (out->format == IN_TEXT && !summary->matters && !out->sheet->top)
         return;
     limit_rows(out);
     for (size_t i = 0; i < regions_table(out->a->step)->count; i++)
-        if (summary->region_order[i]->node != NOT_KNOWN || !is_for_people)
+        if (summary->region_order[i]->node != NOT_KNOWN || out->format != IN_TEXT)
             view_add_top(out, summary->region_order[i]);
 }
 

@@ -257,7 +257,7 @@ def test_the_card(usual, hostile, browser):
 
 
 def test_a_job_can_keep_its_paths_out(shell, habits):
-    (shell.folder / "job.yaml").write_text("profile: trace\nio: {paths: no}\n")
+    (shell.folder / "job.yaml").write_text("profile: trace\nio: {paths: no}\nlimits.rank_files: 0")
     said = record(shell, "mpirun.openmpi", "-n", 2, habits, "usual", spec="job.yaml")
     step = shell.step("p")
     assert step["files"] is None and by_path(step["regions"])["save"]["file_bytes_written"] == 30160

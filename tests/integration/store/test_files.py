@@ -11,6 +11,11 @@ RANK_TABLES = {
     *("threads", "communicators", "metadata", "warnings", "settings"),
 }
 STEP_TABLES = RANK_TABLES | {"calls", "merge", "rank_trees", "digest"}
+# A source's tables are absent when they have no rows.
+OF_SOURCES = {
+    *("series", "region_split", "split_timeline", "symbols", "call_paths", "call_sites", "samples"),
+    *("site_uses", "files", "file_families", "file_systems", "io_total", "region_io", "rank_io"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +32,7 @@ def node_file(tmp_path_factory):
 def unit_of(column):
     if column == "memory_growth":
         return b"B/s"
-    for ending, unit in (("_s", b"s"), ("_j", b"J"), ("_hz", b"Hz")):
+    for ending, unit in (("_s", b"s"), ("_ns", b"ns"), ("_j", b"J"), ("_hz", b"Hz")):
         if column.endswith(ending):
             return unit
     return b"B" if "bytes" in column else b""
@@ -47,8 +52,7 @@ def test_label_tables_and_units(five_ranks, node_file, kind, name, groups, table
         assert dict(file.attrs) == {"format": b"jobprof", "version": 6, "kind": kind.encode()}
         assert set(file) == groups
         for group in file.values():
-            # Only a run that lasts until the watcher's first sample has series.
-            assert {name for name in group if not name.startswith("digest_")} - {"series"} == tables
+            assert {name for name in group if not name.startswith("digest_")} - OF_SOURCES == tables
             for table in group.values():
                 units = zip(table[()].dtype.names, table.attrs["units"], strict=True)
                 for column, unit in units:

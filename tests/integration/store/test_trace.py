@@ -26,7 +26,8 @@ def named(events, name):
 
 def trace(shell, *command, settings="", status=0, around=()):
     """Returns rank 0, with all ranks, the step's warnings and the program's output beside it."""
-    (shell.folder / "job.yaml").write_text(f"profile: trace\n{settings}")
+    # Calls on files would be among the events that are dropped.
+    (shell.folder / "job.yaml").write_text(f"profile: trace,-io\n{settings}")
     run = (*around, "jobprof", "run", "--profile", "job.yaml", "-o", "p", "--")
     result = shell.run(*run, *command, env=ENVIRONMENT, check=False)
     assert result.returncode == status, result.stderr

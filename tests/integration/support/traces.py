@@ -1,4 +1,4 @@
-"""Reads the traces in rank and node files, checking their order."""
+"""Reads the traces in rank and node files but for calls on files, checking their order."""
 
 from collections import Counter, namedtuple
 from types import SimpleNamespace
@@ -8,6 +8,7 @@ import numpy
 from merges import tables_of_ranks
 
 Event = namedtuple("Event", "name begin end flow is_cut")
+FILE_CALL = 2**31  # in an event's node
 
 
 def read_tracks(group, tree):
@@ -20,13 +21,15 @@ def read_tracks(group, tree):
         zip(events.tolist(), flows.tolist(), strict=True)
     ):
         ns, is_cut = long[at] if ns == 2**32 - 1 else (ns, False)
-        whole.append(Event(names[node], begin, begin + ns, flow, is_cut))
+        name = None if node & FILE_CALL else names[node]
+        whole.append(Event(name, begin, begin + ns, flow, is_cut))
     tracks, first = [], 0
     for row in group["trace_tracks"][:]:
         track = SimpleNamespace(**{name: row[name].item() for name in row.dtype.names})
         track.kind, track.events = track.kind.decode(), whole[first : first + track.events]
         first += len(track.events)
         assert_in_order(track)
+        track.events = [event for event in track.events if event.name is not None]
         tracks.append(track)
     assert first == len(whole)
     return tracks
