@@ -5,6 +5,7 @@
 #include "core/lifecycle/spawn_folder.h"
 #include "core/lifecycle/unseen.h"
 #include "core/lifecycle/variables.h"
+#include "core/looks.h"
 #include "core/memory.h"
 #include "core/process.h"
 #include "journal/environment.h"
@@ -283,6 +284,8 @@ static int start_program(struct call *call)
         count_unseen(name, is_tight, 1);
     if (unseen && !is_spawn(call))
         helpers_note_start(getpid());
+    if (replaces_journals_owner(call))
+        looks_take_last();
     int result = harmful ? call_without_preload(call) : call_next(call, call->environment);
     if (unseen && result != 0) {
         int saved_errno = errno;
