@@ -134,6 +134,8 @@ struct descriptor *descriptor_check(int fd, struct descriptor *d, struct descrip
     struct inode inode;
     bool is_open = inode_read(&inode, fd, "");
     bool is_same = is_open && inode.number == d->inode && inode.device == d->volume->system.device;
+    if (is_same && !d->is_in_commons) /* a copy of it may have been closed */
+        shelves_set_open(d->file, true);
     if (is_same && (!is_costly || d->file->naming == IO_NAMED))
         return d;
     int64_t position = is_same ? d->position : 0, last_end = is_same ? d->last_end : -1;

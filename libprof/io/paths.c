@@ -181,7 +181,7 @@ void path_cover(char kept[IO_PATH_BYTES], const char *other)
         memcpy(kept, both, sizeof both);
 }
 
-void path_widen(char name[IO_PATH_BYTES], enum io_naming naming)
+void path_widen(char *name, enum io_naming naming)
 {
     size_t length = naming == IO_REST && strcmp(name, "/") != 0 ? strlen(name) : 0;
     if (naming == IO_PATTERN) {

@@ -19,8 +19,8 @@ void path_of_working_folder(char name[IO_PATH_BYTES]);
 void path_of_descriptor(char name[IO_PATH_BYTES], int fd);
 
 /* Turns a name into the IO_PATTERN or IO_BRANCH that it belongs to, and a mount point into its
- * IO_REST. A pattern stays as it is. */
-void path_widen(char name[IO_PATH_BYTES], enum io_naming naming);
+ * IO_REST. Only the first never needs more room, and the others up to IO_PATH_BYTES. */
+void path_widen(char *name, enum io_naming naming);
 
 /* Returns the key of the pattern or branch of a name. A pattern is shown by the name of its first
  * file, so only for a branch does `name` change. */

@@ -17,7 +17,7 @@ enum {
     CANDIDATES = 12,
     /* Counted in newcomers to its pool. */
     KEPT_AFTER_USE = 32,
-    KEPT_WHILE_OPEN = 1 << 16,
+    KEPT_WHILE_OPEN = 1 << 30,
 
     /* A traced file keeps its name for good: the first few do, then those that are written to, and
      * then those that take time. */

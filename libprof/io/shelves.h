@@ -27,7 +27,7 @@ struct journal_io_file *shelves_name(struct book *book, uint64_t key, const char
 struct journal_io_file *shelves_pattern(struct book *book, struct volume *volume,
                                         char name[IO_PATH_BYTES]);
 
-/* An open file keeps its record for much longer. */
+/* An open file keeps its record, unless a costly one needs it. */
 void shelves_set_open(const struct journal_io_file *file, bool is_open);
 
 /* For lack of room, it returns those of a region further out. */

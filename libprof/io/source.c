@@ -52,25 +52,38 @@ static void forked(struct thread *thread)
 }
 
 /* The fuller a sum is, the more time a file must have taken to keep its name. */
+static bool has_room_in_sum(const struct journal_io_file *file, uint32_t count)
+{
+    uint32_t late = count - SUMMED_NAMES;
+    return count < SUMMED_NAMES || file->naming >= IO_REST ||
+           (late < SUMMED_COSTLY && io_tally_ticks(&file->tally) >> (late / 8) > CHECK_TICKS / 4);
+}
+
+/* Stars go first into the last part of the path, and then into its folders. */
 static bool widen(void *record, const struct journal_header *sum, uint32_t count)
 {
     struct journal_io_file *file = record;
-    uint32_t late = count - SUMMED_NAMES;
-    bool is_costly =
-        late < SUMMED_COSTLY && io_tally_ticks(&file->tally) >> (late / 8) > CHECK_TICKS / 4;
-    if (count < SUMMED_NAMES || is_costly || file->naming >= IO_REST ||
-        (file->naming != IO_NAMED && late < SUMMED_COSTLY + file->naming * SUMMED_WIDER))
-        return false;
-    file->names += file->naming++ == IO_NAMED;
-    file->region = 0;
     char name[IO_PATH_BYTES];
-    const struct journal_io_system *system = (const void *)((const char *)sum + file->system);
-    bool has_system = file->system && file->system + sizeof *system <= sum->used;
-    if (file->naming == IO_REST)
-        copy_text(name, sizeof system->mount - 1, has_system ? system->mount : "");
-    else
-        copy_text(name, sizeof name - 1, file->path);
-    path_widen(name, file->naming);
+    if (has_room_in_sum(file, count))
+        return false;
+    copy_text(name, sizeof name, file->path);
+    char *base = strrchr(name, '/');
+    uint32_t room = SUMMED_NAMES + SUMMED_COSTLY + SUMMED_WIDER;
+    if (file->naming <= IO_PATTERN)
+        path_widen(base && count < room ? base : name, IO_PATTERN);
+    if (file->naming == IO_NAMED) {
+        file->naming = IO_PATTERN;
+        file->names = 1;
+    } else if (!file->region && strncmp(name, file->path, sizeof name) == 0) {
+        if (count < room + file->naming * SUMMED_WIDER)
+            return false;
+        const struct journal_io_system *system = (const void *)((const char *)sum + file->system);
+        bool has_system = file->system && file->system + sizeof *system <= sum->used;
+        if (++file->naming == IO_REST)
+            copy_text(name, sizeof system->mount, has_system ? system->mount : "");
+        path_widen(name, file->naming);
+    }
+    file->region = 0;
     strncpy(file->path, name, sizeof file->path);
     return true;
 }
