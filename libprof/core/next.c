@@ -97,6 +97,11 @@ static struct next find(const char *name)
     return search.found;
 }
 
+bool next_exists(const char *name)
+{
+    return find(name).address != NULL;
+}
+
 bool next_open_libc(struct elf_object *libc)
 {
     for (const struct link_map *map = first_library(); map; map = map->l_next) {

@@ -14,6 +14,9 @@ struct next {
  * is made up from a system call, or else fails with ENOSYS. Keeps errno. */
 struct next next_find(const char *name);
 
+/* Whether a library after this one has a function of that name. */
+bool next_exists(const char *name);
+
 /* Opens glibc itself, or returns false. */
 bool next_open_libc(struct elf_object *libc);
 

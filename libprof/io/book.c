@@ -1,5 +1,6 @@
 #include "io/book.h"
 
+#include "core/next.h"
 #include "io/commons.h"
 #include "io/paths.h"
 #include "io/shelves.h"
@@ -47,7 +48,8 @@ void book_journal_created(struct journal_header *header)
     struct journal_io_process *record = journal_append(&process.journal, sizeof *record);
     if (record)
         journal_publish(&record->record, RECORD_IO_PROCESS);
-    if (header->identity.is_first)
+    /* An MPI program starts few children, and its memory counts once for each rank. */
+    if (header->identity.is_first && !next_exists("PMPI_Init"))
         commons_create();
     own = (struct book){(char *)header, record};
     has_no_journal = !record;

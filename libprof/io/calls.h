@@ -14,13 +14,19 @@ enum io_handle {
     HANDLE_FOLDER, /* DIR * */
 };
 
+/* A read or write with at most four arguments. */
+enum io_brief {
+    BRIEF_READ = 1,
+    BRIEF_WRITE,
+};
+
 struct io_call {
     struct plain_call on_file, on_other; /* the latter for a pipe, socket or terminal */
     uint8_t handle;                      /* what it returns, or takes first */
     /* Positions, or 0. Beside a path, `fd` is the folder that the path starts from. */
     uint8_t fd, path, flags, size, offset;
     uint8_t target; /* where a copy goes, where a range ends, or an array for two descriptors */
-    bool is_brief;  /* a read or write with at most four arguments */
+    uint8_t brief;
 };
 
 #define IO_CALL(shown, ...)                                         \

@@ -11,8 +11,9 @@
 /* A library may have a function of its own by one of these names, such as `double
  * truncate(double)`. So a wrapper passes on more arguments than libc's function has, and untouched.
  */
-#define PARAMETERS word a, word b, word c, word d, word e, word f, double x, double y
-#define ARGUMENTS a, b, c, d, e, f, x, y
+#define PARAMETERS \
+    word a, word b, word c, word d, word e, word f, double u, double v, double w, double x
+#define ARGUMENTS a, b, c, d, e, f, u, v, w, x
 typedef word any_function(PARAMETERS);
 
 enum {
@@ -69,23 +70,53 @@ static inline bool is_recorded(intptr_t original, const char *caller)
             (uintptr_t)caller >= (uintptr_t)_DYNAMIC);
 }
 
-static inline bool is_write(io_handler *handler)
+static io_handler *handler_of(unsigned index)
 {
-    return handler == io_write;
+    switch (index) {
+#define CALL(name, shown, handler, ...) \
+    case INDEX_##name:                  \
+        return handler;
+#include "io/calls.def" /* NOLINT(bugprone-branch-clone) */
+#undef CALL
+    default:
+        __builtin_unreachable();
+    }
 }
 
-#define CALL(name, shown, handler, ...)                                             \
-    EXPORTED word wrap_##name(PARAMETERS) __asm__(#name);                           \
-    word wrap_##name(PARAMETERS)                                                    \
-    {                                                                               \
-        intptr_t original = original_of(INDEX_##name);                              \
-        if (!is_recorded(original, __builtin_return_address(0)))                    \
-            return ((any_function *)address_in(original))(ARGUMENTS);               \
-        if (calls[INDEX_##name].is_brief)                                           \
-            return (is_write(handler) ? io_write_briefly : io_read_briefly)(        \
-                a, b, c, d, &calls[INDEX_##name], (io_function *)original);         \
-        return handler(&(struct io_request){                                        \
-            &calls[INDEX_##name], (io_function *)original, {0, a, b, c, d, e, f}}); \
+/* The integer registers are all taken. With these two in floating-point ones, a wrapper is a jump
+ * and a few bytes. */
+union in_register {
+    double real;
+    uintptr_t bits;
+};
+
+static __attribute__((noinline)) word dispatch(PARAMETERS, double which, double caller)
+{
+    unsigned index = (unsigned)(union in_register){which}.bits;
+    intptr_t original = original_of(index);
+    if (!is_recorded(original, (const char *)(union in_register){caller}.bits))
+        return ((any_function *)address_in(original))(ARGUMENTS);
+    return handler_of(index)(
+        &(struct io_request){&calls[index], (io_function *)original, {0, a, b, c, d, e, f}});
+}
+
+static inline __attribute__((always_inline)) word wrap(PARAMETERS, unsigned index,
+                                                       const char *caller)
+{
+    intptr_t original =
+        calls[index].brief ? __atomic_load_n(&originals[index], __ATOMIC_RELAXED) : 0;
+    if (is_recorded(original, caller))
+        return (calls[index].brief == BRIEF_WRITE ? io_write_briefly : io_read_briefly)(
+            a, b, c, d, &calls[index], (io_function *)original);
+    return dispatch(ARGUMENTS, (union in_register){.bits = index}.real,
+                    (union in_register){.bits = (uintptr_t)caller}.real);
+}
+
+#define CALL(name, ...)                                                    \
+    EXPORTED word wrap_##name(PARAMETERS) __asm__(#name);                  \
+    word wrap_##name(PARAMETERS)                                           \
+    {                                                                      \
+        return wrap(ARGUMENTS, INDEX_##name, __builtin_return_address(0)); \
     }
 #include "io/calls.def"
 #undef CALL

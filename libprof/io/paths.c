@@ -1,6 +1,7 @@
 #include "io/paths.h"
 
 #include "core/map.h"
+#include "core/stacks/peek.h"
 #include "journal/system.h"
 
 #include <errno.h>
@@ -30,7 +31,11 @@ static bool is_readable(uintptr_t address)
         return false;
     if (page == known_page && (address - frame < NEAR_FRAMES_BYTES || address < (uintptr_t)sbrk(0)))
         return true;
-    if (syscall(SYS_rt_sigprocmask, -1L, address & -(uintptr_t)8, NULL, 8L) < 0 && errno == EFAULT)
+    static int can_ask = -1;
+    if (can_ask < 0)
+        can_ask = peek_works();
+    if (can_ask && syscall(SYS_rt_sigprocmask, -1L, address & -(uintptr_t)8, NULL, 8L) < 0 &&
+        errno == EFAULT)
         return false;
     known_page = page;
     return true;

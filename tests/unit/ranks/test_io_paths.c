@@ -1,7 +1,7 @@
-#include "unit.h"
-
+/* Names of files, and the patterns that they are folded into. */
 #include "core/rules.h"
 #include "io/paths.h"
+#include "unit.h"
 
 #include <string.h>
 
@@ -12,9 +12,8 @@ static void check_join(const char *folder, const char *path, const char *expecte
     assert_string_equal(name, expected);
 }
 
-static void names_are_absolute_and_plain(void **state)
+UNIT_TEST(names_are_absolute_and_plain)
 {
-    (void)state;
     check_join("/a/b", "c", "/a/b/c");
     check_join("/a/b", "/x//./y/", "/x/y");
     check_join("/a/b", "./../../../c", "/c");
@@ -22,9 +21,8 @@ static void names_are_absolute_and_plain(void **state)
     check_join("/", ".", "/");
 }
 
-static void a_long_name_keeps_its_ends(void **state)
+UNIT_TEST(a_long_name_keeps_its_ends)
 {
-    (void)state;
     char path[1000] = "/begin", name[IO_PATH_BYTES];
     memset(path + strlen(path), 'x', 900);
     memcpy(path + strlen(path), "/end.h5", 8);
@@ -47,9 +45,8 @@ static void check_cover(const char *first, const char *second, const char *expec
     assert_string_equal(kept, expected);
 }
 
-static void a_pattern_has_stars_only_where_its_files_differ(void **state)
+UNIT_TEST(a_pattern_has_stars_only_where_its_files_differ)
 {
-    (void)state;
     check_cover("/run7/out-3-1.h5", "/run7/out-3-12.h5", "/run7/out-3-*.h5");
     check_cover("/run7/log", "/run8/log", "/run*/log");
     check_cover("/py3.11/os.py", "/py3.11/abc.py", "/py3.11/*.py");
@@ -57,9 +54,8 @@ static void a_pattern_has_stars_only_where_its_files_differ(void **state)
 }
 
 /* A sum widens a record until it is told to stop, whatever a child has written there. */
-static void widening_ends(void **state)
+UNIT_TEST(widening_ends)
 {
-    (void)state;
     static struct journal_header sum;
     uint32_t random = 1;
     for (int round = 0; round < 20000; round++) {
