@@ -44,6 +44,7 @@ def test_the_libraries_export_only_what_they_must(shell):
     hooks |= {"posix_spawn", "posix_spawnp", "system", "popen", "pthread_create"}
     hooks |= {"getenv", "ompt_start_tool"}
     hooks |= io_wrappers()
+    hooks |= set(re.findall(r"^WAIT\((\w+)", (ROOT / "libprof/split/waits.def").read_text(), re.M))
     connections = {f"jobprof_connect_{what}" for what in ("recorder", "late", "ranges", "gpu")}
     assert exports(PRELOAD) - {"execveat"} == hooks | connections
     declared = re.findall(r"(jobprof_\w+)\(", (PREFIX / "include/jobprof.h").read_text())

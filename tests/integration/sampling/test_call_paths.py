@@ -32,9 +32,9 @@ def paths(programs):
 
 @pytest.fixture(scope="module")
 def stand_in(programs):
-    """For LD_PRELOAD. The library's own calls reach only what comes after it."""
+    """Goes before a program. jobprof's own system calls reach only what is preloaded after it."""
     library = programs.build("sampling/kernel_stand_in.c", "-D_GNU_SOURCE", "-shared", "-fPIC")
-    return f"{PREFIX}/lib/jobprof/preload.so:{library}"
+    return ("sh", "-c", 'LD_PRELOAD=$LD_PRELOAD:$0 exec "$@"', library)
 
 
 def perf_is_allowed():
@@ -191,16 +191,16 @@ def test_a_higher_rate_for_an_ordinary_user(ordinary, public_build):
 def test_other_kernels(shell, paths, stand_in, kernel, rate, seconds, warning):
     if kernel == "old" and not perf_is_allowed():
         pytest.skip("kernel.perf_event_paranoid forbids perf events")
-    env = {"LD_PRELOAD": stand_in, "STAND_IN": kernel}
-    step = sample(shell, paths, "heavy", spec=settings(shell, rate=rate), env=env)
+    env = {"STAND_IN": kernel}
+    step = sample(shell, *stand_in, paths, "heavy", spec=settings(shell, rate=rate), env=env)
     assert [warning in text for text in step["warnings"]] == ([True] if warning else [])
     assert (step["sampling"] and step["sampling"]["cpu_s"]) == (seconds and about(seconds))
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="counters are read with rdpmc")
 def test_counters_of_regions(shell, paths, stand_in):
-    env = {"LD_PRELOAD": stand_in, "STAND_IN": "counters"}
-    step = sample(shell, paths, "regions", "threads", env=env)
+    env = {"STAND_IN": "counters"}
+    step = sample(shell, *stand_in, paths, "regions", "threads", env=env)
     assert step["sampling"]["counters"] == "counted"
     regions = by_path(step["regions"])
     for path, seconds in {"outer": 0.1, "outer/inner": 0.3, "team": 0.5}.items():
@@ -220,7 +220,7 @@ def test_counters_of_regions(shell, paths, stand_in):
 
 
 def test_counters_that_are_unavailable(shell, paths, stand_in):
-    step = sample(shell, paths, "regions", env={"LD_PRELOAD": stand_in, "STAND_IN": "no_perf"})
+    step = sample(shell, paths, "regions", env={"STAND_IN": "no_perf"})
     assert (step["sampling"]["counters"], step["regions"][0]["cycles"]) == ("unavailable", None)
     assert "cycles and instructions are unavailable" in shell.run("jobprof", "report", "p").stdout
 
