@@ -20,11 +20,14 @@ struct io_state io_state;
 
 static struct book own, commons;
 static bool has_no_journal;
+static unsigned threads;
 static uint64_t unbooked[2], blind_spots;
 
 static void change_to(struct book *book)
 {
-    if (book && book->is_commons)
+    io_state.is_shared =
+        (book && book->is_commons) || __atomic_load_n(&threads, __ATOMIC_SEQ_CST) > 1;
+    if (__atomic_load_n(&threads, __ATOMIC_SEQ_CST) > 1) /* one has come meanwhile */
         io_state.is_shared = true;
     __atomic_store_n(&io_state.book, book, __ATOMIC_RELEASE);
     __atomic_fetch_add(&io_state.epoch, 1, __ATOMIC_RELEASE);
@@ -60,16 +63,26 @@ void book_journal_created(struct journal_header *header)
 void book_forked(void)
 {
     io_state.pid = getpid();
-    io_state.is_shared = has_no_journal = false;
+    has_no_journal = false;
+    threads = 0;
     unbooked[0] = unbooked[1] = 0;
     commons_start_anew();
     change_to(NULL);
 }
 
+void book_count_thread(void)
+{
+    if (__atomic_fetch_add(&threads, 1, __ATOMIC_SEQ_CST))
+        __atomic_store_n(&io_state.is_shared, true, __ATOMIC_SEQ_CST);
+}
+
 void book_leave_commons(void)
 {
-    if (!process.journal.header && !has_no_journal && book_is_callers())
-        has_no_journal = !process_try_journal() && !process.journal.header && process.journal.spool;
+    if (process.journal.header || has_no_journal || !book_is_callers() || !shelves_lock())
+        return;
+    process_unlock(); /* so nobody holds it for good */
+    if (!process_journal())
+        has_no_journal = true;
 }
 
 struct book *book_open(void)

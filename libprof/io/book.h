@@ -33,6 +33,9 @@ extern struct io_state io_state __attribute__((visibility("hidden")));
 /* Returns NULL if nothing can be booked. */
 struct book *book_open(void);
 
+/* Each thread calls it once, before it first books a call. */
+void book_count_thread(void);
+
 /* Has a short child go on in a journal of its own, if it can have one. */
 void book_leave_commons(void);
 

@@ -230,7 +230,7 @@ word io_on_path(const struct io_request *r)
     const struct io_call *call = r->call;
     int error = errno;
     struct lookup l;
-    if (!visit_place(&l.visit))
+    if (!visit_place(&l.visit, false))
         return io_pass_on(r);
     l.claim = CLAIM_LOOKED_UP;
     l.path = (const char *)r->arg[call->path];
@@ -266,7 +266,7 @@ static enum verdict prepare_to_open(struct lookup *l, const struct io_request *r
 {
     if (r->call->handle == HANDLE_STREAM)
         streams_catch();
-    if (!visit_place(&l->visit))
+    if (!visit_place(&l->visit, false))
         return process_is_paused() ? NAME_OF_UNKNOWN : NAME_NOT_THE_PROGRAMS;
     l->claim = opens_for_writing(r) ? CLAIM_WRITTEN : CLAIM_READ;
     l->path = (const char *)r->arg[r->call->path];

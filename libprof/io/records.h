@@ -50,7 +50,7 @@ struct io_tally {
     uint64_t failed_ticks;   /* of `other_ticks` */
     uint64_t syncs, sync_ticks;
     uint64_t synced_writes, synced_write_ticks; /* of `write`: under O_SYNC or O_DSYNC */
-    uint64_t mpi_ticks;    /* of all time: inside MPI_File_ calls, whose nodes have it too */
+    uint64_t mpi_ticks;    /* of all time: inside MPI calls, whose nodes have it too */
     uint64_t mapped_bytes; /* given to mmap; what was then read or written is not seen */
 };
 

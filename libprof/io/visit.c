@@ -30,14 +30,13 @@ static uint32_t idle_calls, shown_calls;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static unsigned threads_seen;
 static int64_t kernel_counts_due;
 
 void visit_forked(void)
 {
     io_shown_call = NULL;
     memset(&unattached, 0, sizeof unattached);
-    idle_calls = shown_calls = threads_seen = 0;
+    idle_calls = shown_calls = 0;
 }
 
 /* A thread that is cancelled leaves its call this way. */
@@ -79,8 +78,9 @@ static void take_shown_call(void)
         pthread_setspecific(exit_key, call);
 }
 
-/* Other calls of MPI's, and those of PMIx and of a GPU's driver, open files only for themselves. */
-bool visit_place_slowly(struct io_visit *visit)
+/* Other calls of MPI's, and those of PMIx and of a GPU's driver, open files only for themselves.
+ * But MPI_Wait may finish a write to one of the program's. */
+bool visit_place_slowly(struct io_visit *visit, bool is_programs_file)
 {
     if (process_is_paused())
         return false;
@@ -92,8 +92,9 @@ bool visit_place_slowly(struct io_visit *visit)
     uint32_t at = thread->current;
     const struct journal_node *node = thread_node(thread, at);
     if (node->kind > NODE_REGION) {
-        visit->is_in_mpi = node->kind == NODE_MPI && strncmp(tree_name(node), "MPI_File_", 9) == 0;
-        if (!visit->is_in_mpi)
+        visit->is_in_mpi = node->kind == NODE_MPI;
+        if (!is_programs_file &&
+            !(visit->is_in_mpi && strncmp(tree_name(node), "MPI_File_", 9) == 0))
             return false;
     }
     while (at && thread_node(thread, at)->kind != NODE_REGION)
@@ -107,8 +108,7 @@ void visit_equip(struct io_visit *visit, bool is_heavy)
     int saved_errno = errno;
     if (!unattached.has_begun) {
         unattached.has_begun = true;
-        if (__atomic_fetch_add(&threads_seen, 1, __ATOMIC_RELAXED))
-            __atomic_store_n(&io_state.is_shared, true, __ATOMIC_SEQ_CST);
+        book_count_thread();
     }
     struct book *book = book_open();
     if (book && book->is_commons && (is_heavy || commons_budget_is_spent())) {

@@ -31,9 +31,9 @@ struct io_visit {
 extern __thread struct journal_io_call *io_shown_call __attribute__((visibility("hidden")));
 
 /* Says where the thread is, if the call is the program's and recording is not paused. */
-bool visit_place_slowly(struct io_visit *visit);
+bool visit_place_slowly(struct io_visit *visit, bool is_programs_file);
 
-HOT bool visit_place(struct io_visit *visit)
+HOT bool visit_place(struct io_visit *visit, bool is_programs_file)
 {
     struct thread *thread = visit->thread = thread_of_caller;
     visit->is_in_mpi = false;
@@ -43,7 +43,7 @@ HOT bool visit_place(struct io_visit *visit)
         if (LIKELY(node->kind <= NODE_REGION))
             return true;
     }
-    return visit_place_slowly(visit);
+    return visit_place_slowly(visit, is_programs_file);
 }
 
 /* Gives the thread and the process records of their own if they are due, as before a call that is
@@ -62,7 +62,7 @@ HOT struct descriptor *visit_descriptor(struct io_visit *visit, int fd, bool is_
     *kind = descriptor_kind(d);
     if (*kind > DESCRIPTOR_FILE)
         return d;
-    if (UNLIKELY(!visit_place(visit))) {
+    if (UNLIKELY(!visit_place(visit, *kind == DESCRIPTOR_FILE))) {
         *kind = DESCRIPTOR_OTHER;
         return d;
     }

@@ -1,8 +1,10 @@
 /* File calls where a wrapper could do harm, or be misled. Each case prints what it has done. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -224,13 +226,35 @@ static void closes_unseen(void)
     put(fd, 10);
 }
 
+static ssize_t (*libc_write)(FILE *, const void *, ssize_t);
+
+static ssize_t tools_write(FILE *stream, const void *bytes, ssize_t count)
+{
+    put(shared, 1);
+    return libc_write(stream, bytes, count);
+}
+
+static void takes_stdio(void)
+{
+    void **entry = (void **)dlsym(RTLD_DEFAULT, "_IO_file_jumps") + 15;
+    CHECK(mprotect((void *)((uintptr_t)entry & -(uintptr_t)getpagesize()), 1,
+                   PROT_READ | PROT_WRITE) == 0);
+    libc_write = *entry;
+    *entry = tools_write;
+    shared = create("shared");
+    FILE *file = fopen("text", "w");
+    CHECK(file && fputs("text", file) >= 0 && fclose(file) == 0 && *entry == tools_write);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"errors", errors},   {"signals", signals}, {"threads", threads},
-                 {"cancels", cancels}, {"vforks", vforks},   {"closes_unseen", closes_unseen}};
+    } cases[] = {{"errors", errors},          {"signals", signals},
+                 {"threads", threads},        {"cancels", cancels},
+                 {"vforks", vforks},          {"closes_unseen", closes_unseen},
+                 {"takes_stdio", takes_stdio}};
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
             cases[i].run();

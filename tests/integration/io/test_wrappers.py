@@ -32,7 +32,7 @@ def calls(programs):
 
 @pytest.fixture
 def hazards(programs):
-    return programs.build("io/hazards.c", "-D_GNU_SOURCE", "-pthread")
+    return programs.build("io/hazards.c", "-D_GNU_SOURCE", "-pthread", "-ldl")
 
 
 def table(shell, name):
@@ -57,7 +57,8 @@ def count_traced(counts, call, arguments, result):
     paths = re.findall(r"\d<([^>]*)>", arguments)
     moves = []
     if call in ("sendfile", "copy_file_range"):
-        moves = zip(("write", "read") if call == "sendfile" else ("read", "write"), paths)
+        ways = ("write", "read") if call == "sendfile" else ("read", "write")
+        moves = zip(ways, paths, strict=True)
     elif way := re.fullmatch(r"p?(read|write)(64|v|v2)?", call):
         moves = [(way[1], paths[0])]
     elif call in ("fsync", "fdatasync"):
@@ -248,6 +249,11 @@ def test_the_child_of_a_vfork_does_not_mislead_its_parent(shell, hazards, wrappe
     files = profile(shell, *wrapper, hazards, "vforks")
     assert (files["own"]["opens"], files["own"]["bytes_written"]) == (21, 21)
     assert (files["own"]["failed_lookups"], files["childs"]["bytes_written"]) == (0, 400)
+
+
+def test_stdio_that_another_tool_has_taken_is_left_to_it(shell, hazards):
+    step = profile_unharmed(shell, *IN_A_SCRIPT, hazards, "takes_stdio")
+    assert any("stdio" in warning for warning in step["warnings"])
 
 
 def test_descriptors_that_are_closed_past_the_wrappers(shell, hazards):

@@ -31,10 +31,10 @@ def paths(programs):
 
 
 @pytest.fixture(scope="module")
-def stand_in(programs):
-    """Goes before a program. jobprof's own system calls reach only what is preloaded after it."""
+def on_stand_in(programs):
+    """Linked, since jobprof's own system calls reach only what is loaded after it."""
     library = programs.build("sampling/kernel_stand_in.c", "-D_GNU_SOURCE", "-shared", "-fPIC")
-    return ("sh", "-c", 'LD_PRELOAD=$LD_PRELOAD:$0 exec "$@"', library)
+    return build_paths(programs, "-Wl,--no-as-needed", library)
 
 
 def perf_is_allowed():
@@ -188,19 +188,19 @@ def test_a_higher_rate_for_an_ordinary_user(ordinary, public_build):
         ("old,no_perf", 200, None, "this kernel's timers could interrupt"),
     ],
 )
-def test_other_kernels(shell, paths, stand_in, kernel, rate, seconds, warning):
+def test_other_kernels(shell, on_stand_in, kernel, rate, seconds, warning):
     if kernel == "old" and not perf_is_allowed():
         pytest.skip("kernel.perf_event_paranoid forbids perf events")
     env = {"STAND_IN": kernel}
-    step = sample(shell, *stand_in, paths, "heavy", spec=settings(shell, rate=rate), env=env)
+    step = sample(shell, on_stand_in, "heavy", spec=settings(shell, rate=rate), env=env)
     assert [warning in text for text in step["warnings"]] == ([True] if warning else [])
     assert (step["sampling"] and step["sampling"]["cpu_s"]) == (seconds and about(seconds))
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="counters are read with rdpmc")
-def test_counters_of_regions(shell, paths, stand_in):
+def test_counters_of_regions(shell, on_stand_in):
     env = {"STAND_IN": "counters"}
-    step = sample(shell, *stand_in, paths, "regions", "threads", env=env)
+    step = sample(shell, on_stand_in, "regions", "threads", env=env)
     assert step["sampling"]["counters"] == "counted"
     regions = by_path(step["regions"])
     for path, seconds in {"outer": 0.1, "outer/inner": 0.3, "team": 0.5}.items():
@@ -219,7 +219,7 @@ def test_counters_of_regions(shell, paths, stand_in):
     assert (step["sampling"]["counters"], step["regions"][0]["cycles"]) == ("off", None)
 
 
-def test_counters_that_are_unavailable(shell, paths, stand_in):
+def test_counters_that_are_unavailable(shell, on_stand_in):
     step = sample(shell, paths, "regions", env={"STAND_IN": "no_perf"})
     assert (step["sampling"]["counters"], step["regions"][0]["cycles"]) == ("unavailable", None)
     assert "cycles and instructions are unavailable" in shell.run("jobprof", "report", "p").stdout
