@@ -13,6 +13,7 @@
 #include "core/loader/late.h"
 #include "core/process.h"
 #include "core/source.h"
+#include "imports/libraries.h"
 #include "libc/parts.h"
 #include "libc/version.h"
 
@@ -60,6 +61,7 @@ static void catch_up_with_loader(void)
 EXPORTED void __gmon_start__(void)
 {
     catch_up_with_loader();
+    libraries_notice_constructors(__builtin_return_address(0));
 }
 
 static void note_unsupported_libc(void)
@@ -83,6 +85,7 @@ __attribute__((constructor)) static void start(int count, char **arguments)
     exec_find_originals();
     workers_find_original();
     catch_up_with_loader();
+    libraries_have_started();
     unseen_start();
     apptainer_start_anew(arguments);
     if (!libc_is_supported())

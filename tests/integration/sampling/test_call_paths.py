@@ -214,7 +214,7 @@ def test_counters_of_regions(shell, on_stand_in):
     assert float(rows["outer/inner"]["per_cycle"]) == pytest.approx(2, 0.01)
 
     step = sample(
-        shell, paths, "regions", spec=settings(shell, counters="false"), env=env, folder="q"
+        shell, on_stand_in, "regions", spec=settings(shell, counters="false"), env=env, folder="q"
     )
     assert (step["sampling"]["counters"], step["regions"][0]["cycles"]) == ("off", None)
 
