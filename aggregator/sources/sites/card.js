@@ -8,7 +8,7 @@ function sitesCard({site_advice, tables: {call_sites: table}}) {
     const isSpread = table.rows.some(row => row.time_min_s !== row.time_max_s);
     const hasMpi = table.rows.some(row => row.kind === 'mpi');
     const columns = [
-        'call', viewColumn(table, 'function', {kind: 'name'}),
+        viewColumn(table, 'call', {kind: 'place'}), viewColumn(table, 'function', {kind: 'name'}),
         viewColumn(table, 'place', {kind: 'place'}),
         barColumn('',
                   row => stackedBar([[partOfFrame({kind: parts[row.kind]}), row.share]], widest)),

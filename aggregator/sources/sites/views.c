@@ -78,7 +78,7 @@ static void site_columns(struct listing *out, const void *item)
     SHOW_TEXT(out, "label", view_keep(out, label_of(&site->key, "  ", "  ")), .only = IN_TEXT);
     SHOW_ALL(out, key_columns, &site->key);
     SHOW_COUNT(out, "calls", site->calls, .hint = "On all ranks. Only MPI calls are counted");
-    SHOW_STAT(out, "time_s", &site->time);
+    SHOW_STAT(out, "time_s", &site->time, .title = "");
     SHOW_STAT(out, "wait_s", NULL);
     SHOW_TEXT(out, "kind", site_kind_labels[site->key.kind]);
     SHOW_TEXT(out, "module", or_null(site->key.module));
@@ -89,7 +89,7 @@ static void site_columns(struct listing *out, const void *item)
     SHOW_SHARE(out, "mpi_share", share_of_mpi(out->a, site), .title = "of MPI",
                .hint = "Of the time in all MPI calls");
     SHOW_SECONDS(out, "per_call_s", site->calls > 0 ? site->time.sum / (double)site->calls : NAN,
-                 .title = "per call");
+                 .title = "each");
     SHOW_BYTES(out, "bytes_sent", site->bytes_sent, .title = "sent");
     SHOW_COUNT(out, "open_ranks", site->open_ranks);
     SHOW_TEXT(out, "place", view_keep(out, place_text(&site->key)), .only = IN_PAGE,
