@@ -55,7 +55,7 @@ static char *with_place(const char *name, const char *file, int64_t line)
                : xformat("%s%s%s:%" PRId64, name, *name ? "  " : "", basename(file), line);
 }
 
-static void place_columns(struct listing *out, const struct place *place)
+static void naming_columns(struct listing *out, const struct place *place)
 {
     const struct call_paths *tables = VIEW_PART(out, call_paths_in(out->a->step));
     SHOW_TEXT(out, "name", place->repeats ? "" : symbol_name(tables, place->key.symbol),
@@ -69,6 +69,11 @@ static void place_columns(struct listing *out, const struct place *place)
     SHOW_TEXT(out, "place",
               *place->file ? view_keep(out, with_place("", place->file, place->key.line)) : "",
               .only = IN_PAGE, .title = "line");
+}
+
+static void place_columns(struct listing *out, const struct place *place)
+{
+    naming_columns(out, place);
     SHOW_COUNT(out, "samples", place->totals->samples);
 }
 
@@ -269,7 +274,7 @@ static void costly_path_columns(struct listing *out, const void *item)
 {
     const struct place *place = item;
     link_columns(out, place, false);
-    place_columns(out, place);
+    naming_columns(out, place);
     SHOW_STAT(out, "total_s", &place->totals->total);
     SHOW_SHARE(out, "share", place->time->sum / samples_summary(out->a)->whole_s,
                .hint = "Of the ranks' whole time");
@@ -279,11 +284,12 @@ static void costly_path_columns(struct listing *out, const void *item)
 static void add_costly_paths(struct listing *out)
 {
     const struct call_paths *tables = call_paths_in(out->a->step);
-    if (samples_summary(out->a)->tables && (out->format & (IN_TEXT | IN_PAGE)))
-        return;
     bool *among = paths_to_timed_calls(tables);
-    add_tree(out, &tables->paths, samples_summary(out->a)->path_order,
-             heaviest(out, &tables->paths, among));
+    if (samples_summary(out->a)->tables && out->format == IN_PAGE)
+        out->left_out = tables->paths.count;
+    else
+        add_tree(out, &tables->paths, samples_summary(out->a)->path_order,
+                 heaviest(out, &tables->paths, among));
     for (size_t i = 0; i < tables->paths.count; i++)
         out->left_out -= !among[i];
     free(among);
@@ -300,7 +306,8 @@ static const struct view costly_paths = {"costly_paths",
 
 void print_costly_paths(FILE *out, struct sheet *sheet)
 {
-    view_print(out, &costly_paths, sheet);
+    if (!samples_summary(sheet->a)->tables)
+        view_print(out, &costly_paths, sheet);
 }
 
 static void caller_columns(struct listing *out, const void *place)
