@@ -1,4 +1,5 @@
 /* Books the calling thread's call path: that of a sample, or that of a GPU launch. */
+#include "core/naps.h"
 #include "core/stacks/frames.h"
 #include "core/trace/trace.h"
 #include "sampling/counters.h"
@@ -35,6 +36,21 @@ static enum path_end end_in(uint32_t call)
                                                             : ENDS_IN_MPI;
 }
 
+/* The time between the polls of a loop that only waits is the poll's, and must count once. */
+static uint32_t find_waiting_poll(struct peeker *peeker, uintptr_t pc)
+{
+    const struct thread *thread = thread_of_caller;
+    if (!thread || !naps.spins_in)
+        return 0;
+    uint32_t poll = waiting_poll_node(thread);
+    if (poll || naps.spins_from != thread->looks.stretch_began)
+        return poll;
+    /* The tick that brings a sample may first have given the CPU away for a long time. */
+    peek_begin(peeker, UINTPTR_MAX);
+    const struct module *module = modules_find(peeker, pc);
+    return module && module->role == MODULE_OWN ? naps.spins_in : 0;
+}
+
 static void find_frame(struct sampled_thread *self, const mcontext_t *context, bool is_compiler)
 {
     struct walker *walker = &self->walker;
@@ -45,10 +61,11 @@ static void find_frame(struct sampled_thread *self, const mcontext_t *context, b
         return;
     }
     walker->key_count = 0;
-    if (call)
-        call_path_add_key(walker, (struct frame_key){FRAME_CALL, call});
+    uint32_t poll = call ? 0 : find_waiting_poll(&walker->unwinder.peeker, context_pc(context));
+    if (call || poll)
+        call_path_add_key(walker, (struct frame_key){FRAME_CALL, call ? call : poll});
     registers_from_context(&walker->registers, context);
-    call_path_add(walker, end_in(call));
+    call_path_add(walker, poll ? ENDS_IN_WRAPPER : end_in(call));
     self->frame = frames_find(region, walker->keys, walker->key_count, &self->is_cut);
 }
 

@@ -3,6 +3,7 @@
 #include <jobprof.h>
 #include <mpi.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -73,6 +74,24 @@ static void killed(void)
     receive_for_ever();
 }
 
+static void ring(int number)
+{
+    sum = -number;
+}
+
+static void spin(void)
+{
+    MPI_Request request;
+    int is_done;
+    signal(SIGPROF, ring);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = 600000}, NULL);
+    MPI_Irecv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+    while (sum >= 0)
+        MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static void many_places(void)
 {
     TEN(TEN(TEN(sum += MPI_Barrier(MPI_COMM_SELF);)))
@@ -106,7 +125,8 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } cases[] = {{"unload", unload}, {"paused", paused},           {"jumps", jumps},
-                 {"killed", killed}, {"many_places", many_places}, {"many_regions", many_regions}};
+                 {"killed", killed}, {"many_places", many_places}, {"many_regions", many_regions},
+                 {"spin", spin}};
     MPI_Init(&argc, &argv);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         if (strcmp(argv[1], cases[i].name) == 0)

@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 
 import pytest
+from call_paths import functions
 from call_sites import build, calls_by, mpi_sites
 from harness import WITH_JOBPROF, by_name
 from mpis import ENVIRONMENT, MPICH, OPEN_MPI
@@ -103,3 +104,12 @@ def test_sites_follow_a_node_that_serves_many_regions(shell, programs):
         elif row["region"] == "(other regions)":
             folded[row["function"]] += int(row["calls"])
     assert min(folded["in_even"], folded["in_odd"]) > 1000
+
+
+@pytest.mark.slow
+@pytest.mark.alone
+def test_samples_between_the_polls_of_a_waiting_loop_add_no_time(shell, programs):
+    _, step = run(shell, programs, "spin", "profile: [sample]", mpi=MPICH)
+    polled = by_name(step["mpi"])["MPI_Test"]["time_s"]["sum"]
+    assert polled > 0.5
+    assert functions(step)["spin"]["total_s"]["sum"] == pytest.approx(polled, abs=0.06)
