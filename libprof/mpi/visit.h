@@ -71,7 +71,7 @@ HOT struct visit visit_run_as(struct thread *thread, const struct mpi_call *call
     }
     visit.result = visit_invoke(call, arg);
     thread_call_frame = 0;
-    if (__builtin_expect(thread->current != offset, 0) &&
+    if (__builtin_expect(!offset || thread->current != offset, 0) &&
         (!offset || !tree_unwind_to(thread, offset))) {
         call_site_abandon(thread);
         return visit;

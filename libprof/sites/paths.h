@@ -5,7 +5,7 @@
 #include "core/looks.h"
 
 void paths_look(struct thread *thread, const struct look *look);
-void paths_open(struct thread *thread, const struct plain_call *call, int64_t now);
+void paths_open(struct thread *thread, const struct plain_call *plain, int64_t now);
 void paths_after_fork(struct thread *thread);
 
 #endif

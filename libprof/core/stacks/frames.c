@@ -34,7 +34,10 @@ static uint32_t share_bytes(void)
 
 bool stacks_lock(void)
 {
-    return stacks_may_wait ? process_lock() : process_try_lock();
+    for (int attempt = stacks_may_wait ? STACKS_PATIENCE : 1; attempt; attempt--)
+        if (process_try_lock())
+            return true;
+    return false;
 }
 
 bool frames_lock(void)

@@ -11,7 +11,12 @@
 /* Set by a thread that is in no signal handler, and would rather wait than lose what it found. */
 extern __thread bool stacks_may_wait __attribute__((visibility("hidden")));
 
-/* As process_try_lock, or as process_lock if the thread may wait. */
+/* How many times longer such a thread waits. Not for ever: it has blocked the program's signals. */
+enum {
+    STACKS_PATIENCE = 1000
+};
+
+/* As process_try_lock, with that patience. */
 bool stacks_lock(void);
 
 /* The same, but fails at once when the frames' share of the journal is used up. */

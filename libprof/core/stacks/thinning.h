@@ -23,7 +23,7 @@ struct thinner {
 
 int64_t ticks_in_a_millisecond(void);
 
-/* One of this weight is walked, unless many threads have put the process deep in debt. */
+/* One of this weight is walked, unless deep stacks or many threads have run up a debt. */
 int64_t ticks_in_a_long_look(void);
 
 /* Returns the time that is still to pass. A process starts in debt for its first walk, which takes

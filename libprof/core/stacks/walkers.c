@@ -45,7 +45,7 @@ static bool can_peek(void)
 
 static struct loan *take_loan(enum walk_need need)
 {
-    for (unsigned attempt = 0; need == WALK_SURELY || attempt < ATTEMPTS; attempt++) {
+    for (int attempt = ATTEMPTS * (need == WALK_SURELY ? STACKS_PATIENCE : 1); attempt; attempt--) {
         for (unsigned i = 0; i < MOST_WALKERS; i++) {
             if (__atomic_exchange_n(&is_lent[i], true, __ATOMIC_ACQUIRE))
                 continue;

@@ -92,7 +92,7 @@ static void spin(void)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-static void many_places(void)
+static void many_places(void) /* NOLINT(readability-function-size) */
 {
     TEN(TEN(TEN(sum += MPI_Barrier(MPI_COMM_SELF);)))
     sum += MPI_Send(TO_NOBODY);

@@ -52,7 +52,7 @@ static KEPT void wander(unsigned long long bits, int depth) /* NOLINT(misc-no-re
 
 static KEPT void last(void)
 {
-    nap(&last_s, 200000);
+    nap(&last_s, 500000);
     steps++;
 }
 

@@ -8,7 +8,7 @@ import pytest
 from call_paths import functions
 from call_sites import build, calls_by, mpi_sites
 from harness import WITH_JOBPROF, by_name
-from mpis import ENVIRONMENT, MPICH, OPEN_MPI
+from mpis import ENVIRONMENT, MPICH, OPEN_MPI, run_profiled
 
 
 def run(shell, programs, case, settings="profile: [default]", mpi=OPEN_MPI):
@@ -113,3 +113,12 @@ def test_samples_between_the_polls_of_a_waiting_loop_add_no_time(shell, programs
     polled = by_name(step["mpi"])["MPI_Test"]["time_s"]["sum"]
     assert polled > 0.5
     assert functions(step)["spin"]["total_s"]["sum"] == pytest.approx(polled, abs=0.06)
+
+
+@pytest.mark.slow
+def test_the_sites_of_children_that_are_added_up(shell, programs):
+    flags = ("-DLIBRARY", "-DPROFILING", "-shared", "-fPIC")
+    program = programs.build("mpi/mock.c", programs.build("mpi/mock.c", *flags, name="mpi.so"))
+    script = f'for i in $(seq 300); do {program}; done; ls "$JOBPROF_SPOOL"'
+    assert len(run_profiled(shell, "sh", "-c", script).stdout.split()) < 200
+    assert calls_by(shell.step("out"), "function")["MPI_Send", "main"] == 300

@@ -56,7 +56,9 @@ def test_a_sleep_that_never_returns_has_its_line(shell, harm):
 def test_children_have_paths_of_their_own_also_in_a_sum(shell, harm):
     step = profile_unharmed(shell, harm, "in_children")
     assert not step["warnings"]
-    assert seconds_in(step, "main;in_children;in_child;nap") > 0.3, seconds_by_costly_path(step)
+    assert seconds_in(step, "main;in_children;in_child;nap") > 120 * 0.119, seconds_by_costly_path(
+        step
+    )
 
 
 @pytest.mark.slow
