@@ -42,8 +42,12 @@ function insideCard(step, {inside}) {
                 el('div.trees', el('ul', factors)));
 }
 
+// A lone rank that made no MPI call has no parallel efficiency.
 function efficiencyCard(step, details) {
-    return card('efficiency', 'Efficiency', null,
-                el('div.trees', el('ul', hostFactors(step, details?.facts)),
-                   drawParts('efficiencies', details, step).map(tree => el('ul', tree))));
+    const isSerial = step.ranks === 1 && !step.usesMpi && step.efficiency.balance != null;
+    const trees = [
+        !isSerial && hostFactors(step, details?.facts), ...drawParts('efficiencies', details, step)
+    ].filter(Boolean);
+    return trees.length > 0 && card('efficiency', 'Efficiency', null,
+                                    el('div.trees', trees.map(tree => el('ul', tree))));
 }

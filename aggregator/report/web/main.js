@@ -26,11 +26,9 @@ function stepSections(step) {
     if (!details)
         return [top, timeCard(step, details), efficiencyCard(step, null), outlineNotice(step)];
     const isWide = PARTS.efficiencies.some(part => part.isWide && part.draw(details, step));
-    const layout = isWide ? 'div.single' : 'div.pair.wide-first';
-    return [
-        top, el(layout, findingsCard(details), efficiencyCard(step, details)),
-        drawParts('cards', details, step)
-    ];
+    const efficiency = efficiencyCard(step, details);
+    const layout = isWide || !efficiency ? 'div.single' : 'div.pair.wide-first';
+    return [top, el(layout, findingsCard(details), efficiency), drawParts('cards', details, step)];
 }
 
 function showStep(report, index, go) {

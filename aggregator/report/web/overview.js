@@ -38,8 +38,9 @@ function topList(step, title, part, rows) {
 }
 
 function timeCard(step, details) {
-    const parts = splitParts(step.split), total = splitTotal(step.split);
-    const told = largestFirst(parts).filter(([, value]) => value >= 0.001 * total);
+    const total = splitTotal(step.split);
+    const parts = splitParts(step.split).filter(([, value]) => value >= 0.001 * total);
+    const told = largestFirst(parts);
     const explained = ([part, value, name, meaning]) =>
         el('div', el('span', swatch(part), capital(name)),
            el('p', el('b', percent(value / total)), ` ${seconds(value)}`), note(meaning));

@@ -1,6 +1,7 @@
 // The time split over time, beside the ranks' bars; and that of each region.
 
-// Fewer rows than this are tall enough to stack a cell's parts. More get a mix of their colours.
+// So many rows are tall enough to stack a cell's parts. More show only the largest, paler as its
+// share falls, since a mix of colours would look like some other part.
 const MOST_STACKED_ROWS = 32;
 
 // A cell's split in per cent, or null where no rank ran.
@@ -23,24 +24,25 @@ function partColours() {
 function heatGrid(rows, columns, only) {
     const colours = partColours(), isStacked = rows.length <= MOST_STACKED_ROWS;
     const css = ([r, g, b], alpha = 1) => `rgba(${r}, ${g}, ${b}, ${alpha})`;
-    const gap = isStacked && rows.length > 1 ? 0.08 : 0;
-    return cellGrid(columns, rows.length, set => rows.forEach((cells, row) => {
-        for (let column = 0; column < columns; column++) {
-            const split = heatCell(cells, column), total = splitTotal(split);
-            const parts = splitParts(split).filter(([part]) => !only || part === only);
-            let share = 0;
-            for (const [part, value] of parts) {
-                const [from, height] = [share, value / total].map(y => y * (1 - 2 * gap));
-                if (isStacked)
-                    set(column, row, css(colours[part]), 1 - gap - from - height, height);
-                share += value / total;
-            }
-            const mix = i =>
-                sum(parts.map(([part, value]) => colours[part][i] * value)) / total / share;
-            if (!isStacked && share > 0)
-                set(column, row, css([0, 1, 2].map(mix), share));
+    const gap = rows.length > 1 ? 0.08 : 0;
+
+    function paint(set, column, row) {
+        const split = heatCell(rows[row], column), total = splitTotal(split);
+        const parts = splitParts(split).filter(([part]) => !only || part === only);
+        let bottom = 1 - gap;
+        for (const [part, value] of isStacked ? parts : largestFirst(parts).slice(0, 1)) {
+            const height = value / total * (1 - 2 * gap);
+            if (isStacked)
+                set(column, row, css(colours[part]), bottom -= height, height);
+            else
+                set(column, row, css(colours[part], value / total));
         }
-    }));
+    }
+
+    return cellGrid(columns, rows.length, set => {
+        for (let cell = 0; cell < columns * rows.length; cell++)
+            paint(set, cell % columns, Math.floor(cell / columns));
+    });
 }
 
 function heatChart({ranks, heat: {span, rows, sharesClock}}) {
@@ -74,10 +76,13 @@ function heatChart({ranks, heat: {span, rows, sharesClock}}) {
     const area =
         probed(el('div.themed', grid, gapMarks(known)), title, columns, rows.length, describe);
     area.addEventListener('theme', redraw);
-    return card('heat', title, picker, legend(parts, gapLegend(known, 'No record')),
-                rankPlot(area, ranks, span,
-                         sharesClock ? 'Time since the start' : 'Time since each rank’s start'),
-                !sharesClock && note('By their nodes’ clocks, some ranks never ran together.'));
+    return card(
+        'heat', title, picker, legend(parts, gapLegend(known, 'No record')),
+        rankPlot(area, ranks, span,
+                 sharesClock ? 'Time since the start' : 'Time since each rank’s start'),
+        rows.length > MOST_STACKED_ROWS &&
+            note('A cell has the colour of its largest part, paler as that part’s share falls.'),
+        !sharesClock && note('By their nodes’ clocks, some ranks never ran together.'));
 }
 
 function regionSplitCard({tables: {region_split: table}}) {
