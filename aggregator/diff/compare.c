@@ -136,9 +136,12 @@ static void add_to_time(struct spread *sum, const struct spread *more)
 
 /* A module's name may change from one build to the next, so only Python's files tell functions
  * apart. MPI's and the GPU's calls are timed, and have tables of their own. */
-static struct table functions_of(const struct call_paths *tables)
+static struct table functions_of(const struct profile *step)
 {
+    const struct call_paths *tables = call_paths_in(step);
     struct table functions = {.schema = &merged_schema};
+    if (!step_measured(step, KIND_FUNCTION)) /* its functions have only their costly calls */
+        return functions;
     struct tree_index index = {.tree = &functions};
     FOR_EACH_ROW (const struct symbol_row, symbol, &tables->symbols) {
         int64_t kind = symbol->key.kind;
@@ -289,7 +292,7 @@ static void step_diff_create(const struct step_pair *pair, enum scaling scaling,
     add_rows(diff, &a->tree, &b->tree, true);
     add_rows(diff, &a->calls, &b->calls, false);
     for (enum side side = 0; side < SIDES; side++)
-        diff->functions[side] = functions_of(call_paths_in(pair->steps[side]));
+        diff->functions[side] = functions_of(pair->steps[side]);
     add_rows(diff, &diff->functions[SIDE_A], &diff->functions[SIDE_B], false);
     qsort(diff->rows, diff->row_count, sizeof *diff->rows, compare_rows);
 }

@@ -227,6 +227,7 @@ FROM_FILE = {
     "communicators": lambda read, _: [known(row) for row in read("communicators")],
 }
 TESTED_WITH_THEIR_FEATURES = [
+    *("files", "file_systems", "region_io", "rank_io", "unseen_io", "open_file_calls"),
     "functions",
     "modules",
     "call_paths",

@@ -67,7 +67,7 @@ def flat(path, name, *options):
 
 def test_the_profiles_have_rows_in_nearly_every_table(declared, profiles):
     empty = {name for name in declared if not any(flat(path, name)[0] for path in profiles)}
-    assert empty <= {"findings", "counters"}
+    assert empty <= {"findings", "counters", "open_file_calls", "unseen_io"}
 
 
 def test_the_manual_has_every_table_with_its_columns(declared):
@@ -121,6 +121,9 @@ def objects_at(value, place):
 
 def cell_in(item, key):
     """What an object of the JSON report has for a column, as a table spells it."""
+    if found := re.fullmatch(r"(read|write)s_from_(\d+)([km]?)", key):
+        least = int(found[2]) * {"": 1, "k": 1024, "m": 1024**2}[found[3]]
+        return sum(b["calls"] for b in item[f"{found[1]}_sizes"] if b["from_bytes"] == least)
     if key not in item:
         stem, part = re.fullmatch(r"(\w+?)_(sum|min|mean|max|max_rank)(?:_s)?", key).groups()
         return item[f"{stem}_s"] and item[f"{stem}_s"][part]
@@ -148,7 +151,7 @@ def test_the_page_has_the_cells_of_the_tables(declared, profile):
     data = json.loads(re.search(r'id="data"[^>]*>(.*?)</script>', page, re.DOTALL)[1])
     ((_, details),) = data["steps"]
     compared = 0
-    for name in details["tables"].keys() & declared.keys():
+    for name in details["tables"].keys() & declared.keys() - {"files"}:  # it has patterns for some
         keys = [key for key, *_ in data["views"][name]["columns"]]
         rows = flat(profile, name)[0]
         assert details["tables"][name]["all"] == len(rows), name
