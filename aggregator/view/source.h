@@ -17,8 +17,10 @@ struct source_views {
     /* Fields of a step's data in the page, for its card.js. It is called again with lower limits,
      * and the same `details`, until they fit. */
     void (*page)(json_t *details, struct sheet *sheet);
-    /* More columns at the end of `regions`, whose items are merged_row, and of `ranks`. */
+    /* More columns of `regions`, whose items are merged_row, and of `ranks`. */
     view_columns *region_columns, *rank_columns;
+    /* After all of those in `regions`, so that they move no released column of a later source. */
+    view_columns *last_region_columns;
     /* Columns in the middle of `steps`. More of them would move the released ones that follow. */
     view_columns *inner_step_columns;
 };

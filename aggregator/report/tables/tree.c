@@ -33,6 +33,7 @@ static void add_mpi_of_region(struct listing *out, const void *region)
 void sources_region_columns(struct listing *out, const void *item)
 {
     SOURCES_CALL(views, region_columns, out, item);
+    SOURCES_CALL(views, last_region_columns, out, item);
 }
 
 static int64_t index_of(const struct listing *out, const struct merged_row *row)

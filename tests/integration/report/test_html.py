@@ -1,6 +1,7 @@
 """report.html: when it is written, and what a real browser makes of it."""
 
 import base64
+import math
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ import pytest
 from gpus import MIB, device, kernel, operation, play, region
 from harness import PREFIX, ROOT, WITH_JOBPROF, Shell, files_in, generate, local_environment
 from hostile import HOSTILE_NAMES, MARKUP
-from made_profiles import write_table
+from made_profiles import timed, write_table
 from selenium.webdriver import ActionChains, Keys
 
 MOST_BYTES = 3_000_000
@@ -278,10 +279,18 @@ def test_users_text_stays_text(browser, shell, programs):
 def test_what_was_not_measured_is_not_zero(browser, shell):
     shell.run("jobprof", "run", "-o", "p", "--profile=-mpi", "--", "true")
     browser.open(shell.folder / "p/report.html")
-    assert browser.text("#time h2") == "How the time was split was not measured."
+    assert "ommunication" not in browser.text("#time")
     assert browser.texts("#efficiency b") == ["n/a"] * 3
-    assert "Not measured" in tip(browser, "#split")
     assert len(browser.text("#findings .verdict")) > 10
+
+
+def test_a_step_with_no_time_split(browser, shell):
+    unknown = {f".split_{part}_s": math.nan for part in ("program", "communication")}
+    browser.open(
+        page_of(shell, timed(shell, "p", {"solve": 2.0, ".split_unexplained_s": 2.125} | unknown))
+    )
+    assert browser.text("#time h2") == "How the time was split was not measured."
+    assert tip(browser, "#split") == "Rank 0 on n0000 Not measured 2.13 s"
 
 
 def test_five_findings_at_most(browser, shell):

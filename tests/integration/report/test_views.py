@@ -77,6 +77,12 @@ def test_the_manual_has_every_table_with_its_columns(declared):
     assert documented == {name: [c["name"] for c in columns] for name, columns in declared.items()}
 
 
+def test_released_columns_keep_their_places(declared):
+    for line in (ROOT / "tests/data/released-columns.txt").read_text().splitlines():
+        name, *released = line.split()
+        assert [column["name"] for column in declared[name]][: len(released)] == released
+
+
 def tables_of_manual():
     return (ROOT / "docs/tables.md").read_text().partition("## Hatchet")[0]
 
@@ -154,6 +160,8 @@ def test_the_page_has_the_cells_of_the_tables(declared, profile):
     for name in details["tables"].keys() & declared.keys() - {"files"}:  # it has patterns for some
         keys = [key for key, *_ in data["views"][name]["columns"]]
         rows = flat(profile, name)[0]
+        if name == "costly_paths" and flat(profile, "functions")[0]:
+            rows = []  # the page has them within the sampled call paths
         assert details["tables"][name]["all"] == len(rows), name
         for cells, row in zip(details["tables"][name]["rows"], rows, strict=False):
             figures = {k: v for k, v in zip(keys, cells, strict=True) if k in row}
@@ -187,7 +195,8 @@ def test_ranks_divides_every_table_or_says_that_it_cannot(declared, profile):
             whole = [row for row in whole if row["operations"]]
         if whole and "rank" in whole[0]:
             assert rows == whole, name
-        for key in COUNTS:
+        # A row of costly_paths has the samples below it, but only if its ranks made such a call.
+        for key in COUNTS if name != "costly_paths" else ():
             assert sum(r.get(key) or 0 for r in rows) == sum(r.get(key) or 0 for r in whole), name
     sentence = re.search(r"^\| `--ranks LIST` \|(.*)are known only", tables_of_manual(), re.M)[1]
     named = set(re.findall(r"`(\w+)`", sentence)) & declared.keys()
