@@ -54,24 +54,24 @@ static size_t numerals_at(const char *text)
     return length;
 }
 
-/* Joins the names that `a` and `b` begin with, which end at a slash. Returns the end of what it
- * wrote, or NULL if they differ in more than numbers. */
-static char *join_names(char *out, const char *a, const char *b)
+/* Joins the names that `a` and `b` begin with, which end at a slash. Moves `*out` past what it
+ * wrote, or returns false if they differ in more than numbers. */
+static bool join_names(char **out, const char *a, const char *b)
 {
     while (*a && *a != '/') {
         size_t in_a = numerals_at(a), in_b = numerals_at(b);
         if (!in_a != !in_b || (!in_a && *a != *b))
-            return NULL;
+            return false;
         if (!in_a)
             in_a = in_b = 1;
         if (in_a == in_b && memcmp(a, b, in_a) == 0)
-            out = mempcpy(out, a, in_a);
+            *out = mempcpy(*out, a, in_a);
         else
-            *out++ = '*';
+            *(*out)++ = '*';
         a += in_a;
         b += in_b;
     }
-    return *b && *b != '/' ? NULL : out;
+    return !*b || *b == '/';
 }
 
 /* `out` has room for `a` and ALL_BELOW. */
@@ -80,8 +80,8 @@ static void join_paths(char *out, const char *a, const char *b)
     for (;;) {
         const char *a_end = strchrnul(a, '/'), *b_end = strchrnul(b, '/');
         bool are_level = *a_end == *b_end && strcmp(a, ALL_BELOW) != 0 && strcmp(b, ALL_BELOW) != 0;
-        char *end = are_level ? join_names(out, a, b) : NULL;
-        if (!end) {
+        char *end = out;
+        if (!are_level || !join_names(&end, a, b)) {
             stpcpy(out, are_level && !*a_end ? "*" : ALL_BELOW);
             return;
         }

@@ -32,7 +32,13 @@ def node_file(tmp_path_factory):
 def unit_of(column):
     if column == "memory_growth":
         return b"B/s"
-    for ending, unit in (("_s", b"s"), ("_ns", b"ns"), ("_j", b"J"), ("_hz", b"Hz")):
+    for ending, unit in (
+        ("_s", b"s"),
+        ("_ns", b"ns"),
+        ("_us", b"us"),
+        ("_j", b"J"),
+        ("_hz", b"Hz"),
+    ):
         if column.endswith(ending):
             return unit
     return b"B" if "bytes" in column else b""
