@@ -556,5 +556,5 @@ const struct source_views io_views = {
     .text[TOPS_AFTER_CALLS] = print_top_files,
     .json = stream_json,
     .page = put_in_page,
-    .region_columns = region_columns,
+    .last_region_columns = region_columns,
 };
