@@ -13,6 +13,10 @@
 #define MINOR_LOAD 0.3
 /* Of its CPUs' time: a step that takes turns on them and gets less has other company too. */
 #define FULL_USE 0.7
+/* Other work is named first if it slows the step this many times as much as its own threads do. */
+#define OUTSIDE_FACTOR 2
+/* Of the window: a thread other than the leading one that is in MPI so long is waiting there. */
+#define LISTENING_SHARE 0.5
 /* Faults explain the time in the kernel if there is one for each so much of it. One that only
  * clears a small page takes 0.5 to 3 microseconds. */
 #define LONGEST_FAULT_S 10e-6
@@ -31,14 +35,14 @@ static int64_t threads_of(const struct rank_row *rank)
 /* The step's ranks on one machine. Several of Slurm's nodes can be on the same one. */
 struct company {
     int64_t ranks, threads, cpus;
-    double used_share; /* of those CPUs' time */
+    double used_share; /* of those CPUs' time, while its threads wanted them */
 };
 
 static struct company company_of(const struct survey *s, const struct rank_row *one)
 {
     struct company company = {0};
     struct cpu_mask mask = {0};
-    double cpu_s = 0;
+    double running = 0;
     FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks) {
         if (strcmp(rank->node, one->node) != 0 &&
             (!*one->host || strcmp(rank->host, one->host) != 0))
@@ -46,10 +50,10 @@ static struct company company_of(const struct survey *s, const struct rank_row *
         company.ranks++;
         company.threads += threads_of(rank);
         cpu_mask_add(&mask, rank->cpus);
-        cpu_s += rank->user_cpu_s + rank->system_cpu_s;
+        running += (double)threads_of(rank) * (1 - rank_starved_share(rank));
     }
     company.cpus = mask.count ? mask.count : one->allocation.cpus;
-    company.used_share = cpu_s / ((double)company.cpus * s->run_s);
+    company.used_share = running / (double)company.cpus;
     return company;
 }
 
@@ -119,9 +123,9 @@ static void blame_others(struct survey *s, const struct rank_row *rank, const st
                          struct finding_row *finding)
 {
     const char *node = say_name(s, rank->node);
-    finding->title = say(s, "Something outside the step takes its CPUs on %s", node);
+    finding->title = say(s, "Something outside the step takes its CPUs on node %s", node);
     finding->evidence =
-        all->cpus > 0 ? say(s, "The step itself has only %s busy thread%s there, for %s.",
+        all->cpus > 0 ? say(s, "The step itself has %s busy thread%s there, for %s.",
                             COUNT(all->threads), plural(all->threads), say_cpus(s, rank, all->cpus))
                       : "";
     finding->next_step =
@@ -139,6 +143,25 @@ static bool has_spare_cpus(const struct rank_row *rank, const struct company *al
     return all->threads <= all->cpus || all->threads <= room;
 }
 
+static bool is_mostly_others(const struct company *all)
+{
+    return 1 / all->used_share > OUTSIDE_FACTOR * (double)all->threads / (double)all->cpus;
+}
+
+/* Most MPIs keep a thread on its CPU while it waits. Returns NULL if none does. */
+static const char *advice_on_listeners(struct survey *s, const struct rank_row *rank)
+{
+    const struct merged_row *call = s->point_to_point.top;
+    if (!call || threads_of(rank) < 2 || !(call->time.mean - rank->mpi_s > LISTENING_SHARE * rank->window_s))
+        return NULL;
+    struct where where;
+    bool has_site = find_site(s, SITE_OF_MPI, call->key.name, call->time.sum, &where);
+    return say(s, "Another thread of the rank waits in %s%s, which keeps a CPU busy. Let it probe with "
+                  "MPI_Iprobe and sleep in between, or give it a core with --cpus-per-task=%lld.",
+               say_name(s, call->key.name), has_site ? say(s, ", in %s", say_site(s, &where)) : "",
+               (long long)threads_of(rank));
+}
+
 static void find_cpu_wait(struct survey *s, struct finding_row *finding)
 {
     const struct rank_row *worst = s->losses.of[LOSS_CPU_WAIT].worst;
@@ -146,12 +169,16 @@ static void find_cpu_wait(struct survey *s, struct finding_row *finding)
         return;
     struct company all = company_of(s, worst);
     int64_t own_cpus = cpu_list_count(worst->cpus);
-    if (own_cpus && threads_of(worst) > own_cpus && has_spare_cpus(worst, &all))
+    bool is_bound = own_cpus && threads_of(worst) > own_cpus && has_spare_cpus(worst, &all);
+    bool is_crowded = all.cpus > 0 && all.threads > all.cpus && !is_mostly_others(&all);
+    if (is_bound)
         blame_binding(s, worst, finding);
-    else if (all.cpus > 0 && all.threads > all.cpus)
+    else if (is_crowded)
         blame_company(s, worst, &all, finding);
     else
         blame_others(s, worst, &all, finding);
+    const char *on_listeners = is_bound || is_crowded ? advice_on_listeners(s, worst) : NULL;
+    finding->next_step = on_listeners ? on_listeners : finding->next_step;
     finding->stake_s = loss_stake_s(s, LOSS_CPU_WAIT) + s->cpu_delay_s;
     finding->evidence = say(
         s, "%s%s%s%s", say_loss(s, LOSS_CPU_WAIT, "ready to run, with no CPU"),
@@ -178,7 +205,8 @@ static const char *say_kernel_function(struct survey *s)
 static void find_kernel_time(struct survey *s, struct finding_row *finding)
 {
     const struct loss *loss = &s->losses.of[LOSS_KERNEL];
-    if (!loss->worst)
+    double with_cpu_s = s->recorded_s - s->booked_s[OF_CPU_WAIT];
+    if (!loss->worst || loss_stake_s(s, LOSS_KERNEL) < NOTABLE_KERNEL_SHARE * with_cpu_s)
         return;
     const struct split_evidence *seen = &loss->worst->evidence;
     int64_t faults =
@@ -223,6 +251,6 @@ static void find_kernel_time(struct survey *s, struct finding_row *finding)
 
 const struct rule cpu_rules[] = {
     {"cpu_wait", find_cpu_wait, STAGE_LOSSES, OF_CPU_WAIT, 0.15},
-    {"kernel_time", find_kernel_time, STAGE_LOSSES, OF_RUN, NOTABLE_KERNEL_SHARE},
+    {"kernel_time", find_kernel_time, STAGE_LOSSES, OF_RUN, 0.05},
     {0},
 };

@@ -144,7 +144,13 @@ static const char *say_briefly(struct survey *s, const struct file_row *row)
     const char *path = path_of(row), *name = strrchr(path, '/');
     if (!*path)
         return say_file_system(s, row);
-    return say_path(s, name && name[1] && name[1] != '*' ? name + 1 : path, TITLE_PATH_BYTES);
+    if (!name || !name[1] || name[1] == '*')
+        return say_path(s, path, TITLE_PATH_BYTES);
+    /* A pattern may stand for many folders too. */
+    const char *star = strchr(path, '*');
+    if (row->is_pattern && star && star < name)
+        name = memrchr(path, '/', (size_t)(star - path));
+    return say_path(s, name ? name + 1 : path, TITLE_PATH_BYTES);
 }
 
 static const char *say_fully(struct survey *s, const struct file_row *row)

@@ -1,6 +1,7 @@
 #include "findings/loss.h"
 
-#include "sources/gpu/digest.h"
+#include "sources/gpu/devices.h"
+#include "sources/gpu/summary.h"
 #include "sources/split/tables.h"
 
 #include <ctype.h>
@@ -13,10 +14,11 @@
 
 double stake_beside_gpus_s(const struct survey *s, double stake_s)
 {
-    double busy_share = gpu_digest(s->step)->efficiency.busy_share;
-    if (!gpu_digest(s->step)->used || !(busy_share > 0))
-        return stake_s;
-    return fmin(stake_s, s->unbooked_s - busy_share * s->digest->efficiency.window_s);
+    const struct gpu_devices *devices = gpu_devices_of(s->ranks);
+    double busy_s = 0;
+    for (size_t i = 0; i < devices->count && devices->used; i++)
+        busy_s += devices->all[i].window_busy_s / (double)devices->used;
+    return busy_s > 0 ? fmin(stake_s, s->unbooked_s - busy_s) : stake_s;
 }
 
 double loss_stake_s(const struct survey *s, enum loss_kind kind)
@@ -89,7 +91,7 @@ const char *say_loss_region(struct survey *s, enum split_part part)
     FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
         sum_s += rank_part_s(rank, part);
     double share = top && sum_s > 0 ? (double)top->us[part] / 1e6 / sum_s : 0;
-    if (share < LEAST_PLACE_SHARE)
+    if (!top || share < LEAST_PLACE_SHARE)
         return "";
     return say(s, " The region %s has %s of it.", say_region(s, top->node),
                PERCENT(fmin(share, 1)));

@@ -1,9 +1,11 @@
-/* An MPI program with the trouble that its argument names, or with none. It sleeps where a real
- * one would compute, so that a busy machine changes little. STRETCH in the environment multiplies
- * all its times.
+/* An MPI program with the trouble that its argument names, or with none. It computes until the
+ * clock says that its time is up, so that a busy machine changes few times. STRETCH in the
+ * environment multiplies them all.
  *
  * Each rank prints what its own clock saw: its rank, when MPI_Init and MPI_Finalize began and
- * ended, how long it was busy with its work or its batches of calls, and the number of batches. */
+ * ended, how long it was busy with its work or its batches of calls, the number of batches, and how
+ * long it had no CPU while it computed. */
+#include <fcntl.h>
 #include <jobprof.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -22,7 +24,7 @@ enum {
 
 static int rank, size;
 static const char *argument;
-static double stretch = 1, busy_s;
+static double stretch = 1, busy_s, starved_s;
 static long batches;
 
 static double now(void)
@@ -32,12 +34,23 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+static void add_busy_time(double begin, clock_t cpu_begin)
+{
+    double spent_s = now() - begin;
+    busy_s += spent_s;
+    starved_s += spent_s - (double)(clock() - cpu_begin) / CLOCKS_PER_SEC;
+}
+
 static void work(const char *region, double seconds)
 {
     jobprof_begin(region);
     double begin = now();
-    usleep((useconds_t)(seconds * stretch * 1e6));
-    busy_s += now() - begin;
+    clock_t cpu_begin = clock();
+    volatile double sum = 0;
+    while (now() - begin < seconds * stretch)
+        for (int i = 0; i < 10000; i++)
+            sum += i;
+    add_busy_time(begin, cpu_begin);
     jobprof_end(region);
 }
 
@@ -45,6 +58,15 @@ static void sum(void)
 {
     double value = 1;
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+/* With naps between its polls, so that more ranks than CPUs can wait while two compute. */
+static void meet_quietly(void)
+{
+    MPI_Request request;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    for (int is_done = 0; MPI_Test(&request, &is_done, MPI_STATUS_IGNORE), !is_done;)
+        usleep(2000);
 }
 
 static void swap(void)
@@ -71,18 +93,53 @@ static void last_rank_is_slow(void)
 {
     work("prepare", 0.1);
     work("solve", rank == size - 1 ? 1.5 : 0.1);
-    swap();
+    if (size == 2)
+        swap();
+    else
+        meet_quietly();
 }
 
 static void second_half_is_slow(void)
 {
     work("solve", rank < size / 2 ? 0.2 : 1.6);
+    meet_quietly();
 }
 
 static void master_only_waits(void)
 {
     if (rank)
         work("solve", RUN_S);
+    meet_quietly();
+}
+
+static void last_rank_serves(void)
+{
+    if (rank < size - 1)
+        work("solve", RUN_S);
+    meet_quietly();
+}
+
+static void first_rank_sleeps(void)
+{
+    work("solve", 0.2);
+    double begin = now();
+    if (rank == 0)
+        usleep((useconds_t)(RUN_S * stretch * 1e6));
+    busy_s += now() - begin;
+}
+
+static void first_rank_writes(void)
+{
+    static char block[1 << 20];
+    work("solve", 0.2);
+    if (rank)
+        return;
+    double begin = now();
+    int fd = open("state.dat", O_WRONLY | O_CREAT, 0600);
+    while (now() - begin < RUN_S * stretch)
+        if (pwrite(fd, block, sizeof block, 0) < 0)
+            abort();
+    busy_s += now() - begin;
 }
 
 static void take_turns(void (*meet)(void))
@@ -112,13 +169,14 @@ static void send_batches(int each)
     static MPI_Request requests[2 * BATCH];
     for (double start = now(); has_time_left(start); batches++) {
         double begin = now();
+        clock_t cpu_begin = clock();
         int count = 0;
         for (int i = 0; i < BATCH; i += each) {
             MPI_Irecv(in + i, each, MPI_DOUBLE, rank ^ 1, 0, MPI_COMM_WORLD, &requests[count++]);
             MPI_Isend(out + i, each, MPI_DOUBLE, rank ^ 1, 0, MPI_COMM_WORLD, &requests[count++]);
         }
         MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
-        busy_s += now() - begin;
+        add_busy_time(begin, cpu_begin);
     }
 }
 
@@ -195,6 +253,9 @@ int main(int argc, char **argv)
         MODE(last_rank_is_slow),
         MODE(second_half_is_slow),
         MODE(master_only_waits),
+        MODE(last_rank_serves),
+        MODE(first_rank_sleeps),
+        MODE(first_rank_writes),
         MODE(turns_at_a_collective),
         MODE(turns_at_a_message),
         MODE(tiny_messages),
@@ -228,7 +289,7 @@ int main(int argc, char **argv)
     sum();
     double finalize_begin = now();
     int status = MPI_Finalize();
-    printf("%d %f %f %f %f %f %ld\n", rank, init_begin, init_end, finalize_begin, now(), busy_s,
-           batches);
+    printf("%d %f %f %f %f %f %ld %f\n", rank, init_begin, init_end, finalize_begin, now(), busy_s,
+           batches, starved_s);
     return status;
 }

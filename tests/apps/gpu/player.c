@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -85,6 +86,19 @@ static bool play_gpu(char **words)
     return true;
 }
 
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void compute_for(double seconds)
+{
+    for (double end = now() + seconds; now() < end;)
+        continue;
+}
+
 static bool play_host(char **words)
 {
     const char *verb = words[0];
@@ -104,6 +118,8 @@ static bool play_host(char **words)
         MPI_Finalize();
     else if (is(verb, "sleep")) /* MILLISECONDS */
         usleep((useconds_t)number(words[1]) * 1000);
+    else if (is(verb, "compute")) /* MILLISECONDS */
+        compute_for((double)number(words[1]) / 1e3);
     else if (is(verb, "die"))
         raise(SIGKILL);
     else

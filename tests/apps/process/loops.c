@@ -26,7 +26,8 @@ static void slowing(void)
         double before = now();
         jobprof_iteration_begin("steps", 1000 + 10 * i);
         double start = now();
-        usleep(i == 50 ? 200000 : 200 + 300 * (useconds_t)i);
+        for (double length = i == 50 ? 0.2 : 200e-6 + 300e-6 * i; now() - start < length;)
+            continue;
         double inner = now() - start;
         jobprof_iteration_end("steps");
         printf("%.9f %.9f\n", inner, now() - before);

@@ -15,12 +15,14 @@ from mpis import run_profiled
 from troubles import (
     CPUS,
     Plan,
-    Sleeps,
     StaysIn,
+    Works,
     build_troubles,
     finding,
+    is_starved,
     read_clocks,
     rules,
+    skip_as_too_busy,
     undisturbed,
 )
 
@@ -29,7 +31,7 @@ needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="two ranks would outnu
 
 def is_healthy(clocks, stretch):
     is_quick = all(clock.init_s < max(1, 0.1 * clock.window_s) for clock in clocks)
-    return is_quick and Sleeps(1.2, 1.2).is_kept(clocks, stretch)
+    return is_quick and Works(1.2, 1.2).is_kept(clocks, stretch)
 
 
 def starts_late(clocks, stretch):
@@ -42,13 +44,22 @@ SOLVES = {"solve": 1.2}
 SWAP = "MPI_Sendrecv_replace"
 EXCHANGES = {"MPI_Irecv": 0.3, "MPI_Isend": 0.3, "MPI_Waitall": 0.6}
 QUICK, SLOW = {"prepare": 0.1, "solve": 0.1, SWAP: 1.4}, {"prepare": 0.1, "solve": 1.5}
-IN_TURNS = Sleeps(0.6, 0.6, window=1.2)
+IN_TURNS = Works(0.6, 0.6, window=1.2)
 
 # For each mode of the program: the plan of a real run, and the ranks of a generated one.
 MODES = {
     "balanced": (Plan(is_healthy), [SOLVES] * 2),
-    "last_rank_is_slow": (Sleeps(0.2, 1.6), [QUICK, SLOW]),
-    "master_only_waits": (Sleeps(0, 1.2, 1.2), [{"MPI_Allreduce": 1.2}, SOLVES, SOLVES]),
+    "last_rank_is_slow": (Works(0.2, 1.6), [QUICK, SLOW]),
+    "master_only_waits": (Works(0, 1.2, 1.2), [{"MPI_Allreduce": 1.2}, SOLVES, SOLVES]),
+    "last_rank_serves": (Works(1.2, 1.2, 0), [SOLVES, SOLVES, {"MPI_Recv": 1.2}]),
+    "first_rank_sleeps": (
+        Works(1.4, 0.2),
+        [{"solve": 1.4, ".split_blocked_s": 1.2}, {"solve": 0.2, "MPI_Allreduce": 1.2}],
+    ),
+    "first_rank_writes": (
+        Works(1.4, 0.2),
+        [{"solve": 1.4, ".split_file_io_s": 1.2}, {"solve": 0.2, "MPI_Allreduce": 1.2}],
+    ),
     "turns_at_a_collective": (IN_TURNS, [{"solve": 0.6, "meet/MPI_Allreduce": 0.6}] * 2),
     "turns_at_a_message": (IN_TURNS, [{"solve": 0.6, f"meet/{SWAP}": 0.6}] * 2),
     "tiny_messages": (
@@ -60,7 +71,7 @@ MODES = {
         StaysIn("MPI_File_write_at"),
         [{"pack": 0.1, "MPI_File_write_at": 1.2, ".calls": 10**6}] * 2,
     ),
-    "one_write": (Sleeps(1.2, 1.2), [SOLVES | {"MPI_File_write_at": 0.001}] * 2),
+    "one_write": (Works(1.2, 1.2), [SOLVES | {"MPI_File_write_at": 0.001}] * 2),
     "late_start": (
         Plan(starts_late),
         [{".init_s": 3.25, ".init_pmix_s": 3.125}, {".init_s": 0.25, ".init_pmix_s": 0.125}],
@@ -76,11 +87,17 @@ MODES = {
 def run_as_planned(shell, plan, launch):
     """`launch` takes an environment, and leaves a profile in "out"."""
 
+    runs = []
+
     def run(stretch):
+        # Stretching helps against delays, but not against steady competition.
+        if stretch > 1 and all(map(is_starved, runs)):
+            skip_as_too_busy(runs[-1])
         shutil.rmtree(shell.folder / "out", ignore_errors=True)
         result = launch(env={"STRETCH": str(stretch)})
         shell.summary = result.stderr
-        return read_clocks(result.stdout)
+        runs.append(read_clocks(result.stdout))
+        return runs[-1]
 
     clocks, stretch = undisturbed(run, plan.is_kept)
     step = shell.step("out")
@@ -121,7 +138,7 @@ def test_the_times_that_findings_go_by_are_the_programs_own(shell, troubles):
     """Whether or not the run goes as planned."""
     result = run_profiled(shell, "mpirun.openmpi", "-n", 2, troubles, "last_rank_is_slow")
     step = shell.step("out")
-    Sleeps(0.2, 1.6).check(step, read_clocks(result.stdout), slack_s=0.15)
+    Works(0.2, 1.6).check(step, read_clocks(result.stdout), slack_s=0.15)
     assert result.stderr.splitlines()[1].startswith(f"  Finding     {step['findings'][0]['title']}")
 
 
@@ -163,8 +180,24 @@ def test_reports_open_with_the_findings(job):
         assert len(summary) <= 12
 
 
-def test_a_master_that_only_waits_is_no_imbalance(job):
-    assert rules(job("master_only_waits").ran) == []
+@needs_two_cpus
+@pytest.mark.parametrize("mode", ["master_only_waits", "last_rank_serves"])
+def test_a_master_that_only_waits_is_no_imbalance(job, mode):
+    assert rules(job(mode).ran) == []
+
+
+@needs_two_cpus
+@pytest.mark.parametrize(
+    ("mode", "rule"), [("first_rank_sleeps", "blocked"), ("first_rank_writes", "file_io")]
+)
+def test_a_cause_comes_before_the_wait_for_it(job, mode, rule):
+    step = job(mode).ran
+    assert rules(step) == [rule]
+    found = finding(step, rule)
+    assert found["title"].startswith("Rank 0 ")
+    assert "The other ranks wait" in found["evidence"]
+    window_s = max(rank["window_s"] for rank in step["per_rank"])
+    assert found["stake_s"] == pytest.approx(1.2 / 1.4 * window_s, rel=0.1)
 
 
 @needs_two_cpus
@@ -256,9 +289,9 @@ def test_a_slow_node_and_idle_cores_under_slurm(slurm, troubles):
         return run_as_planned(slurm, plan, functools.partial(slurm.run, *srun))
 
     layout = ("-N2", "-n4", "--ntasks-per-node=2", troubles)
-    slow_node = step(Sleeps(0.2, 0.2, 1.6, 1.6), *layout, "second_half_is_slow")
-    slow_rank = step(Sleeps(0.2, 0.2, 0.2, 1.6), *layout, "last_rank_is_slow")
-    idle = step(Sleeps(1.2), "-n1", "-c4", troubles, "balanced")
+    slow_node = step(Works(0.2, 0.2, 1.6, 1.6, shared_s=0.1), *layout, "second_half_is_slow")
+    slow_rank = step(Works(0.2, 0.2, 0.2, 1.6, shared_s=0.1), *layout, "last_rank_is_slow")
+    idle = step(Works(1.2), "-n1", "-c4", troubles, "balanced")
     check_nodes_and_cores(slow_node, slow_rank, idle)
 
 

@@ -65,13 +65,14 @@ def test_times_lie_within_the_programs_own(slowing):
         assert_between(part["mean_s"], lambda times, i=i: sum(times[2 * i : 2 * i + 2]) / 2)
 
 
+@pytest.mark.alone
 def test_the_report_shows_a_step_getting_slower(slowing):
     shell, inner, _ = slowing
     if statistics.median(inner[75:]) < 2 * statistics.median(inner[:25]):
         skip_as_too_busy(inner)
     step = shell.step("p")
     assert step["loops"][0]["trend"] > 0.3
-    (finding,) = step["findings"]
+    (finding,) = (found for found in step["findings"] if found["rule"] != "cpu_wait")
     assert finding["title"] == 'The loop "main > steps" gets slower as it goes on'
     text = shell.run("jobprof", "report", "p").stdout
     bars = re.findall(r"^  (\d+) to (\d+) +[\d.]+ ms  (#+)$", text, re.MULTILINE)

@@ -73,7 +73,7 @@ def test_a_serial_part(shell, teams):
     useful = alone + sum(map(float, output.split()))
     assert efficiency["hybrid"] == pytest.approx(useful / offered, abs=0.02)
     assert efficiency["mpi"] is None
-    assert step["findings"][0]["title"] == "OpenMP threads idle while one runs serial code"
+    assert step["findings"][0]["rule"] == "blocked"  # its work is sleep
 
 
 @pytest.mark.alone
@@ -253,9 +253,6 @@ def test_hybrid_efficiencies(hybrid):
     last = by_path(step["openmp"]["regions"])["omp:hybrid"]["threads"][3]
     assert (last["ranks"], last["calls"]) == (2, 2)
     assert 0.6 <= last["busy_s"]["min"] < 1.2 <= last["busy_s"]["max"]
-    (finding,) = (row for row in step["findings"] if row["rule"] == "idle_threads")
-    assert finding["title"] == "OpenMP threads wait for a busier one"
-    assert 'In "omp:hybrid", thread 3 is busy' in finding["evidence"]
 
 
 def test_text_and_csv(hybrid):

@@ -59,15 +59,20 @@ class Clock:
     elapsed_s: float
     busy_s: float
     batches: float
+    starved_s: float
 
 
 def read_clocks(output):
     lines = sorted([float(word) for word in line.split()] for line in output.splitlines())
     start = min(line[1] for line in lines)
     return [
-        Clock(init_end - init_begin, finalize_begin - init_end, end - start, busy_s, batches)
-        for _, init_begin, init_end, finalize_begin, end, busy_s, batches in lines
+        Clock(init_end - init_begin, finalize_begin - init_end, end - start, *rest)
+        for _, init_begin, init_end, finalize_begin, end, *rest in lines
     ]
+
+
+def is_starved(clocks):
+    return any(clock.starved_s > 0.25 * clock.window_s for clock in clocks)
 
 
 def starts_promptly(clocks):
@@ -87,15 +92,19 @@ class Plan:
         assert init_s - slack_s <= step["startup"]["init_s"] <= init_s * 1.001
 
 
-class Sleeps(Plan):
-    """The ranks sleep for so long, and otherwise wait in MPI."""
+class Works(Plan):
+    """The ranks are busy for so long, with a CPU when they compute, and otherwise wait in MPI."""
 
-    def __init__(self, *computes_s, window=None):
+    def __init__(self, *computes_s, window=None, shared_s=0):
+        """For `shared_s`, a rank may have no CPU because more ranks compute than there are CPUs."""
+        self.shared_s = shared_s
         self.planned = (*computes_s, window or max(computes_s))
 
     def is_kept(self, clocks, stretch):
         times = [clock.busy_s for clock in clocks] + [max(clock.window_s for clock in clocks)]
         planned = [stretch * seconds for seconds in self.planned]
+        if max(clock.starved_s for clock in clocks) > 0.08 * planned[-1] + self.shared_s * stretch:
+            return False
         return starts_promptly(clocks) and times == pytest.approx(planned, abs=0.05 * stretch)
 
     def check(self, step, clocks, slack_s):
@@ -115,6 +124,7 @@ class StaysIn(Plan):
     def is_kept(self, clocks, _):
         return starts_promptly(clocks) and all(
             clock.busy_s > 0.7 * clock.window_s
+            and clock.starved_s < 0.1 * clock.window_s
             and clock.batches >= self.least_batches_per_s * clock.window_s
             for clock in clocks
         )

@@ -259,6 +259,9 @@ UNIT_TEST(ten_thousand_ranks_fit_a_screen_with_the_odd_ones_first)
         if (rank % 25 == 0) /* many small groups, each in a place of its own */
             row.waiter = in_call(rank, "MPI_Put", JOURNAL_NONE, JOURNAL_NONE);
         table_append(&glance.ranks, &row);
+        struct glanced_split split = {"a", rank, .so_far_ms = {[SPLIT_PROGRAM] = 60000}};
+        split.recent_ms[rank == 77 ? SPLIT_BLOCKED : SPLIT_PROGRAM] = 2000;
+        table_append(&glance.splits, &split);
     }
     struct live_steps steps;
     live_steps_create(&glance, &steps);
@@ -269,9 +272,12 @@ UNIT_TEST(ten_thousand_ranks_fit_a_screen_with_the_odd_ones_first)
     for (char *line; (line = strsep(&rest, "\n")) && rest; lines++) {
         assert_true(strlen(line) <= 80);
         assert_int_equal(text_starts_with(line, "  4242 "), lines == 2);
-        assert_int_equal(text_starts_with(line, "  9,599 ranks"), !*rest);
+        assert_int_equal(text_starts_with(line, "  77 "), lines == 4);
+        assert_int_equal(!strcmp(line, "      lately 100% blocked or asleep; so far 100% compute"),
+                         lines == 5);
+        assert_int_equal(text_starts_with(line, "  9,598 ranks"), lines == 17);
     }
-    assert_in_range(lines, 10, 23);
+    assert_int_equal(lines, 19);
     free(text);
     live_steps_destroy(&steps);
     glance_destroy(&glance);

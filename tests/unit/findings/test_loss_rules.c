@@ -97,7 +97,8 @@ UNIT_TEST(a_node_that_lacks_cpus_is_not_slow)
         set_part(rank, SPLIT_CPU_WAIT, rank->rank < 6 ? 0 : 50);
     }
     assert_rules("cpu_wait");
-    assert_string_equal(finding_at(0)->title, "Something outside the step takes its CPUs on n3");
+    assert_string_equal(finding_at(0)->title,
+                        "Something outside the step takes its CPUs on node n3");
     assert_near(finding_at(0)->stake_s, 50, 1e-9);
 }
 
@@ -176,6 +177,16 @@ UNIT_TEST(cpu_wait_says_who_competes)
     starve(1, 0.5);
     assert_rules("cpu_wait");
     assert_has(finding_at(0)->title, "outside the step");
+    starve(2, 0.1); /* its own second thread explains only a factor of 2 in 10 */
+    allocate_cores(1, 1);
+    assert_rules("cpu_wait");
+    assert_has(finding_at(0)->title, "outside the step");
+
+    make_step(1, 2);
+    starve(2, 0.5);
+    add_even_call("MPI_Recv", RUN_S, 1, 4); /* none of it on the leading threads */
+    assert_rules("cpu_wait");
+    assert_has(finding_at(0)->next_step, "Another thread of the rank waits in MPI_Recv");
 }
 
 UNIT_TEST(lacking_a_cpu_during_a_long_wait_costs_nothing)
@@ -204,6 +215,9 @@ UNIT_TEST(kernel_time_tells_faults_from_calls)
         assert_has(finding_at(0)->title, cases[i].title);
         assert_has(finding_at(0)->next_step, cases[i].advice);
     }
+    set_all_parts(SPLIT_KERNEL, 15);
+    starve(1, 0.2);
+    assert_rules("cpu_wait kernel_time");
 }
 
 UNIT_TEST(a_parent_that_waits_for_its_pool_is_at_work)
@@ -246,6 +260,8 @@ UNIT_TEST(a_host_may_sleep_while_its_gpu_works)
     set_all_parts(SPLIT_BLOCKED, 95);
     add_gpu(0, 93, 93);
     assert_verdict("Healthy");
+    ((struct device_row *)devices_table(&step)->rows)->allotted = 2;
+    assert_rules("gpu_idle");
     make_tasks(1);
     set_all_parts(SPLIT_BLOCKED, 95);
     add_gpu(0, 30, 30);
