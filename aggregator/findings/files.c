@@ -4,6 +4,7 @@
 
 #include "findings/loss.h"
 #include "findings/rules.h"
+#include "sources/imports/tables.h"
 #include "sources/io/tables.h"
 #include "util/text.h"
 
@@ -60,20 +61,13 @@ static bool is_booked(const struct survey *s, const struct file_row *row)
     return s->booked_s[OF_IMPORTS] > 0 && is_module(row);
 }
 
-/* Of the time in files, the share that `slow_imports` has. Without paths, imports are known only by
- * their lookups. */
+/* Of the time in files, the share that `slow_imports` has. */
 static double imports_share(const struct survey *s)
 {
-    const struct file_row *total = io_total(s->step);
-    double imports_s = 0;
-    if (!(outside_mpi_s(total) > 0))
-        return 0;
-    FOR_EACH_ROW (const struct file_row, row, io_families(s->step))
-        imports_s += is_booked(s, row) ? outside_mpi_s(row) : 0;
-    if (!io_families(s->step)->count)
-        imports_s = seconds(total->io.metadata_ns);
-    imports_s = fmin(imports_s, s->booked_s[OF_IMPORTS] * s->roles.workers);
-    return fmin(imports_s / outside_mpi_s(total), 1);
+    double imports_s = 0, all_s = outside_mpi_s(io_total(s->step));
+    FOR_EACH_ROW (const struct import_row, row, imports_table(s->step))
+        imports_s += seconds(row->file_ns);
+    return s->booked_s[OF_IMPORTS] > 0 && all_s > 0 ? fmin(imports_s / all_s, 1) : 0;
 }
 
 /* The time that a leading thread waits, other than in a sleep of its own. */
@@ -131,7 +125,7 @@ static const char *path_of(const struct file_row *row)
     return row->is_pattern && row->files == 1 && *row->costliest ? row->costliest : row->path;
 }
 
-static const char *say_file_system(struct survey *s, const struct file_row *row)
+const char *say_file_system(struct survey *s, const struct file_row *row)
 {
     if (!*row->mount)
         return "an unknown file system";
@@ -260,7 +254,7 @@ static const char *say_pattern(struct survey *s, const struct io_figures *io, en
     }
 }
 
-static bool is_shared(const struct file_row *row)
+bool file_system_is_shared(const struct file_row *row)
 {
     static const char *const types[] = {"lustre", "gpfs",  "nfs*",   "beegfs",
                                         "ceph",   "panfs", "wekafs", "fuse*"};
@@ -288,7 +282,8 @@ static const char *volume_advice(struct survey *s, const struct file_row *row)
 static const char *pattern_advice(struct survey *s, const struct file_row *row,
                                   enum pattern pattern)
 {
-    const char *local = is_shared(row) ? " Or work on the node's own disk, in $TMPDIR." : "";
+    const char *local =
+        file_system_is_shared(row) ? " Or work on the node's own disk, in $TMPDIR." : "";
     switch (pattern) {
     case PATTERN_LOOKUPS:
         return "Put the folder that has the files first in the search path (such as PATH or "

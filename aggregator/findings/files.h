@@ -11,4 +11,12 @@ double helpers_file_share(const struct survey *s);
 /* A sentence, after a space, on the file that has most of MPI-IO's time; "" if none is known. */
 const char *say_mpi_file(struct survey *s);
 
+struct file_row;
+
+/* As "the file system /home (nfs4)". */
+const char *say_file_system(struct survey *s, const struct file_row *row);
+
+/* Whether it is one that nodes reach over a network. */
+bool file_system_is_shared(const struct file_row *row);
+
 #endif

@@ -66,7 +66,7 @@ static void apply(struct survey *s, const struct rule *rules, enum stage stage, 
 void judge_step(struct profile *step, const struct rank_analysis *ranks,
                 const struct node_usages *nodes)
 {
-    static const struct rule *const own[] = {resource_rules, cpu_rules,     file_rules,
+    static const struct rule *const own[] = {resource_rules, import_rules,  cpu_rules, file_rules,
                                              blocked_rules,  balance_rules, mpi_rules};
     struct survey survey;
     survey_create(&survey, step, ranks, nodes);

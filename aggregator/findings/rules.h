@@ -5,8 +5,8 @@
 #include "analysis/survey.h"
 
 /* Each ends with one that has no name. */
-extern const struct rule resource_rules[], cpu_rules[], file_rules[], blocked_rules[],
-    balance_rules[], mpi_rules[];
+extern const struct rule resource_rules[], import_rules[], cpu_rules[], file_rules[],
+    blocked_rules[], balance_rules[], mpi_rules[];
 
 /* For a step with no finding. Sets `*is_healthy`. */
 const char *survey_verdict(struct survey *survey, bool *is_healthy);

@@ -139,7 +139,6 @@ UNIT_TEST(causes_are_booked_before_their_symptoms)
 
 UNIT_TEST(every_rule_has_been_tested)
 {
-    names_add(&rules_seen, xstrdup("slow_imports")); /* which has a file of its own */
     for (size_t i = 0; i < source_count; i++)
         assert_all_were_seen(SOURCE_HOOK(i, analysis, rules));
 }
