@@ -9,6 +9,8 @@
 #include <stdlib.h>
 
 #define LEAST_RISK 0.1
+/* Of the run. Growth is judged after it, so imports that last longer look like a leak. */
+#define WARM_UP_SHARE 0.25
 
 static void find_memory_growth(struct survey *s, struct finding_row *finding)
 {
@@ -20,8 +22,10 @@ static void find_memory_growth(struct survey *s, struct finding_row *finding)
             fastest = !fastest || rank->memory_growth > fastest->memory_growth ? rank : fastest;
         }
     }
-    if (!fastest)
+    if (!fastest || s->booked_s[OF_IMPORTS] > WARM_UP_SHARE * s->run_s) {
+        free(growing.ranks);
         return;
+    }
     const struct node_usage *first_full = NULL;
     double left_s = INFINITY;
     for (const struct node_usage *node = s->nodes->all;
@@ -53,6 +57,6 @@ static void find_memory_growth(struct survey *s, struct finding_row *finding)
 }
 
 const struct rule series_rules[] = {
-    {"memory_growth", find_memory_growth, .account = AT_RISK},
+    {"memory_growth", find_memory_growth, STAGE_TREND, AT_RISK},
     {0},
 };

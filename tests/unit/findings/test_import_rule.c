@@ -46,6 +46,16 @@ UNIT_TEST(imports_count_from_a_tenth)
     assert_has(finding_at(0)->next_step, "top level");
 }
 
+UNIT_TEST(memory_that_long_imports_take_is_no_leak)
+{
+    for (int64_t time_s = 24; time_s <= 26; time_s += 2) {
+        make_tasks(RANKS);
+        add_import("torch", "torch", time_s, time_s, 0);
+        rank_at(0)->memory_growth = 1 << 20;
+        assert_rules(time_s < 25 ? "slow_imports memory_growth" : "slow_imports");
+    }
+}
+
 UNIT_TEST(their_lookups_are_booked_once_and_the_file_system_is_named)
 {
     make_tasks(RANKS);
@@ -89,6 +99,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(imports_count_from_a_tenth),
+        cmocka_unit_test(memory_that_long_imports_take_is_no_leak),
         cmocka_unit_test(their_lookups_are_booked_once_and_the_file_system_is_named),
         cmocka_unit_test(compiling_is_blamed_only_for_enough_source),
         cmocka_unit_test(libraries_get_advice_of_their_own),
