@@ -157,7 +157,8 @@ void losses_create(const struct profile *step, const struct roles *roles, double
     *losses = (struct losses){0};
     FOR_EACH_ROW (const struct rank_row, rank, &step->ranks)
         losses->counts_kernel |=
-            rank_part_s(rank, SPLIT_KERNEL) >= NOTABLE_KERNEL_SHARE * (recorded_s - rank_part_s(rank, SPLIT_CPU_WAIT));
+            rank_part_s(rank, SPLIT_KERNEL) >=
+            NOTABLE_KERNEL_SHARE * (recorded_s - rank_part_s(rank, SPLIT_CPU_WAIT));
     for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++)
         total_loss(step, roles, losses, kind);
     struct slack slack = slack_of(step, roles);

@@ -5,7 +5,8 @@
 
 #include "analysis/roles.h"
 
-/* Of the recorded time less the wait for a CPU. With less on every rank, time in the kernel is taken as part of the work.
+/* Of the recorded time less the wait for a CPU. With less on every rank, time in the kernel is
+ * taken as part of the work.
  */
 #define NOTABLE_KERNEL_SHARE 0.2
 

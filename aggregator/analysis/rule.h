@@ -25,6 +25,7 @@ enum account {
     OF_BINDING,
     OF_IMPORTS, /* whatever the ranks did meanwhile, files included */
     OF_CPU_WAIT,
+    OF_KERNEL,
     OF_STALLS, /* the leading threads were in files or blocked */
     OF_SKEW,   /* the difference between ranks */
     OF_MPI,

@@ -90,7 +90,7 @@ static void find_blocked(struct survey *s, struct finding_row *finding)
         detail = say(s, " Rank %lld has %s major page faults.", (long long)worst->rank,
                      COUNT(worst->evidence.major_faults));
     } else if (find_site(s, SITE_OF_BLOCKING, NULL, loss_sum_s(s, LOSS_BLOCKED), &where)) {
-        at = say(s, " %s %s", *where.file ? "at" : "in", say_line(s, &where));
+        at = *where.file ? say(s, " at %s", say_line(s, &where)) : "";
         detail = say(s, " The call that waits longest is %s, in %s.", say_name(s, where.call),
                      say_site(s, &where));
     }

@@ -152,14 +152,17 @@ static bool is_mostly_others(const struct company *all)
 static const char *advice_on_listeners(struct survey *s, const struct rank_row *rank)
 {
     const struct merged_row *call = s->point_to_point.top;
-    if (!call || threads_of(rank) < 2 || !(call->time.mean - rank->mpi_s > LISTENING_SHARE * rank->window_s))
+    if (!call || threads_of(rank) < 2 ||
+        !(call->time.mean - rank->mpi_s > LISTENING_SHARE * rank->window_s))
         return NULL;
     struct where where;
     bool has_site = find_site(s, SITE_OF_MPI, call->key.name, call->time.sum, &where);
-    return say(s, "Another thread of the rank waits in %s%s, which keeps a CPU busy. Let it probe with "
-                  "MPI_Iprobe and sleep in between, or give it a core with --cpus-per-task=%lld.",
-               say_name(s, call->key.name), has_site ? say(s, ", in %s", say_site(s, &where)) : "",
-               (long long)threads_of(rank));
+    return say(
+        s,
+        "Another thread of the rank waits in %s%s, which keeps a CPU busy. Let it probe with "
+        "MPI_Iprobe and sleep in between, or give it a core with --cpus-per-task=%lld.",
+        say_name(s, call->key.name), has_site ? say(s, ", in %s", say_site(s, &where)) : "",
+        (long long)threads_of(rank));
 }
 
 static void find_cpu_wait(struct survey *s, struct finding_row *finding)
@@ -205,8 +208,7 @@ static const char *say_kernel_function(struct survey *s)
 static void find_kernel_time(struct survey *s, struct finding_row *finding)
 {
     const struct loss *loss = &s->losses.of[LOSS_KERNEL];
-    double with_cpu_s = s->recorded_s - s->booked_s[OF_CPU_WAIT];
-    if (!loss->worst || loss_stake_s(s, LOSS_KERNEL) < NOTABLE_KERNEL_SHARE * with_cpu_s)
+    if (!loss->worst)
         return;
     const struct split_evidence *seen = &loss->worst->evidence;
     int64_t faults =
@@ -251,6 +253,6 @@ static void find_kernel_time(struct survey *s, struct finding_row *finding)
 
 const struct rule cpu_rules[] = {
     {"cpu_wait", find_cpu_wait, STAGE_LOSSES, OF_CPU_WAIT, 0.15},
-    {"kernel_time", find_kernel_time, STAGE_LOSSES, OF_RUN, 0.05},
+    {"kernel_time", find_kernel_time, STAGE_LOSSES, OF_KERNEL, NOTABLE_KERNEL_SHARE},
     {0},
 };

@@ -142,8 +142,12 @@ static void blame_compiling(struct survey *s, const struct import_row *all,
 static void blame_the_rest(struct survey *s, const struct import_row *all, bool is_python,
                            struct finding_row *finding)
 {
-    const char *in_files = survey_had(s, FEATURE_IO) ? say(s, " and %s in calls on files", PERCENT((double)all->file_ns / (double)all->time_ns)) : "";
-    finding->evidence = say(s, "%s Of that time, %s is on a CPU%s.", finding->evidence, PERCENT((double)all->cpu_ns / (double)all->time_ns), in_files);
+    const char *in_files = survey_had(s, FEATURE_IO)
+                               ? say(s, " and %s in calls on files",
+                                     PERCENT((double)all->file_ns / (double)all->time_ns))
+                               : "";
+    finding->evidence = say(s, "%s Of that time, %s is on a CPU%s.", finding->evidence,
+                            PERCENT((double)all->cpu_ns / (double)all->time_ns), in_files);
     finding->next_step =
         is_python
             ? "Import a heavy module inside the function that needs it, and move work out of the "

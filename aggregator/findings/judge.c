@@ -18,7 +18,10 @@ static bool book(struct survey *s, const struct rule *rule, struct finding_row *
     bool is_in_mpi = rule->account == OF_MPI || rule->account == OF_FLOOD;
     if (is_in_mpi)
         stake_s = fmin(stake_s, s->mpi_left_s);
-    if (stake_s < LEAST_STAKE_S || stake_s < rule->least_share * s->recorded_s)
+    /* A lack of CPUs draws the run out, and must not hide what is wrong with the work itself. */
+    bool is_of_work = rule->account == OF_KERNEL || rule->account == OF_SKEW;
+    double whole_s = s->recorded_s - (is_of_work ? s->booked_s[OF_CPU_WAIT] : 0);
+    if (stake_s < LEAST_STAKE_S || stake_s < rule->least_share * whole_s)
         return false;
     finding->stake_s = stake_s;
     s->unbooked_s -= stake_s;

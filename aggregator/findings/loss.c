@@ -105,12 +105,11 @@ bool find_site(const struct survey *s, enum site_kind kind, const char *call, do
 
 const char *say_line(struct survey *s, const struct where *where)
 {
-    return *where->file ? say(s, "%s:%lld", say_name(s, where->file), (long long)where->line)
-                        : say_name(s, where->function);
+    return say(s, "%s:%lld", say_name(s, where->file), (long long)where->line);
 }
 
 const char *say_site(struct survey *s, const struct where *where)
 {
-    return *where->file ? say(s, "%s (%s)", say_name(s, where->function), say_line(s, where))
-                        : say_line(s, where);
+    const char *function = say_name(s, where->function);
+    return *where->file ? say(s, "%s (%s)", function, say_line(s, where)) : function;
 }

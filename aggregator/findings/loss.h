@@ -35,7 +35,7 @@ bool find_site(const struct survey *s, enum site_kind kind, const char *call, do
 /* As "write_checkpoint (heat.c:42)". */
 const char *say_site(struct survey *s, const struct where *where);
 
-/* As "heat.c:42", or else the function. */
+/* As "heat.c:42", for a site whose file is known. */
 const char *say_line(struct survey *s, const struct where *where);
 
 #endif

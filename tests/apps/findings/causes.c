@@ -172,10 +172,11 @@ int main(int argc, char **argv)
         void (*run)(void);
     } modes[] = {
 #define MODE(name) {#name, name}
-        MODE(computes), MODE(sleeps), MODE(syncs), MODE(small_writes), MODE(many_files),
-        MODE(lookups), MODE(faults), MODE(system_calls), MODE(one_worker), MODE(four_workers),
+        MODE(computes),   MODE(sleeps),       MODE(syncs),       MODE(small_writes),
+        MODE(many_files), MODE(lookups),      MODE(faults),      MODE(system_calls),
+        MODE(one_worker), MODE(four_workers),
 #ifdef _OPENMP
-        MODE(even_team), MODE(uneven_team), MODE(serial_part),
+        MODE(even_team),  MODE(uneven_team),  MODE(serial_part),
 #endif
     };
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++) {

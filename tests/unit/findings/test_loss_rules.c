@@ -189,6 +189,15 @@ UNIT_TEST(cpu_wait_says_who_competes)
     assert_has(finding_at(0)->next_step, "Another thread of the rank waits in MPI_Recv");
 }
 
+UNIT_TEST(a_lack_of_cpus_hides_no_imbalance)
+{
+    make_step(1, 2);
+    set_compute(rank_at(1), 0);
+    starve(1, 0.15);
+    assert_rules("cpu_wait load_imbalance");
+    assert_near(finding_at(1)->stake_s, 7.5, 1e-9);
+}
+
 UNIT_TEST(lacking_a_cpu_during_a_long_wait_costs_nothing)
 {
     make_waits("MPI_Allreduce", 50, 10, 8);
@@ -332,6 +341,7 @@ int main(void)
         cmocka_unit_test(a_node_that_lacks_cpus_is_not_slow),
         cmocka_unit_test(blocked_says_where_and_on_what),
         cmocka_unit_test(cpu_wait_says_who_competes),
+        cmocka_unit_test(a_lack_of_cpus_hides_no_imbalance),
         cmocka_unit_test(lacking_a_cpu_during_a_long_wait_costs_nothing),
         cmocka_unit_test(kernel_time_tells_faults_from_calls),
         cmocka_unit_test(a_parent_that_waits_for_its_pool_is_at_work),
