@@ -216,6 +216,19 @@ def test_waits_that_no_one_rank_causes(job, mode, rule, call):
     assert finding(step, rule)["stake_s"] > 0.4
 
 
+@pytest.mark.slow
+@pytest.mark.alone
+def test_different_programs_are_not_compared_as_one(shell, troubles):
+    ocean, air = (shutil.copy(troubles, shell.folder / name) for name in ("ocean", "air"))
+    world = ("-n", 1, ocean, "balanced", ":", "-n", 1, air, "nothing")
+    busy, _ = read_clocks(run_profiled(shell, "mpirun.openmpi", *world).stdout)
+    step = shell.step("out")
+    assert "load balancing" not in " ".join(step["advice"])
+    if busy.starved_s < 0.4 * busy.busy_s:
+        title = finding(step, "load_imbalance")["title"]
+        assert title == "The program air waits for the program ocean"
+
+
 def test_slow_start(job):
     step = job("late_start").ran
     found = finding(step, "slow_startup")

@@ -19,6 +19,10 @@ OLD_CODE = "metadata_keys_cut"
 
 
 def assert_kept(old, new, place="report"):
+    if isinstance(old, dict) and old.get("healthy") and "time_split" not in old:
+        # That verdict took all time outside MPI for work, which format 5 did not measure.
+        assert (new["healthy"], new["verdict"].startswith("Not judged")) == (False, True), place
+        old = {key: value for key, value in old.items() if key not in ("healthy", "verdict")}
     if isinstance(old, dict):
         for key, value in old.items():
             assert_kept(value, new[key], f"{place}.{key}")
