@@ -96,3 +96,16 @@ def test_python_gets_the_scripts_line_past_its_standard_library(shell):
 
     waits = [site for site in step["call_sites"] if site["kind"] == "blocking"]
     assert place(waits[0]) == ("idle", "idle.py", 4)
+
+
+@pytest.mark.slow
+@pytest.mark.alone
+def test_a_shell_that_reads_a_working_child_takes_no_time_from_a_real_wait(shell, stalls):
+    (shell.folder / "idle.py").write_text("import select\nselect.select([], [], [], 0.5)\n")
+
+    step, _ = run(
+        shell, "default", "bash", "-c", f"x=$({stalls} compute); exec {sys.executable} idle.py"
+    )
+
+    (wait,) = (site for site in step["call_sites"] if site["call"] == "select")
+    assert wait["time_s"]["sum"] == pytest.approx(0.5, abs=0.06)

@@ -161,7 +161,11 @@ static enum call_claim claim_of(const struct reading *r, const struct journal_ca
     if (strstr(path->name, "sleep") || strcmp(path->name, "pause") == 0)
         return is_main ? CLAIM_WHOLE : CLAIM_OF_OTHER_SLEEP;
     bool is_join = strncmp(path->name, "wait", strlen("wait")) == 0 || strstr(path->name, "join");
-    return !is_main ? CLAIM_OF_OTHER_WAIT : is_join ? CLAIM_OF_JOIN : CLAIM_OF_MAIN_WAIT;
+    if (!is_main)
+        return CLAIM_OF_OTHER_WAIT;
+    return is_join                      ? CLAIM_OF_JOIN
+           : strstr(path->name, "read") ? CLAIM_OF_MAIN_READ
+                                        : CLAIM_OF_MAIN_WAIT;
 }
 
 static void read_path(struct reading *r, const struct journal_call_path *path)
@@ -268,7 +272,7 @@ void claims_settle(const double asked_s[CLAIM_COUNT], const struct rank_row *ran
     parts[CLAIM_WHOLE] = 1;
     for (int claim = CLAIM_WHOLE + 1; claim < CLAIM_COUNT; claim++) {
         if (isnan(blocked_s))
-            parts[claim] = claim == CLAIM_OF_MAIN_WAIT;
+            parts[claim] = claim <= CLAIM_OF_MAIN_READ;
         else
             parts[claim] = left_s > 0 ? fmin(left_s / fmax(asked_s[claim], 1e-9), 1) : 0;
         left_s -= asked_s[claim];

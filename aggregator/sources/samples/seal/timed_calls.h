@@ -11,6 +11,7 @@
 enum call_claim {
     CLAIM_WHOLE, /* MPI and file calls, and a main thread's sleep */
     CLAIM_OF_MAIN_WAIT,
+    CLAIM_OF_MAIN_READ, /* of a pipe or a socket, which is often how a shell waits for a child */
     CLAIM_OF_OTHER_SLEEP,
     CLAIM_OF_JOIN, /* a main thread's wait for a child or a thread */
     CLAIM_OF_OTHER_WAIT,
