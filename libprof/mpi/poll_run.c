@@ -11,7 +11,7 @@ enum {
     LEAST_BATCH = 8,
     MOST_BATCH = 1024,
     LONGEST_BATCH_FLOORS = 4 * BATCH_FLOORS, /* unless it has a stall */
-    POLLS_PER_MEASURED_GAP = 8,              /* where all are timed */
+    POLLS_PER_LESSON = 16,                   /* where all are timed */
     LONG_RUN = 32,
     LONG_RUN_FLOORS = 1 << 16,
     /* A gap that holds nothing but the loop, in floors. */
@@ -142,7 +142,8 @@ static void start_batch(struct polls *polls, struct poller *poller)
     size = size < MOST_BATCH ? size : MOST_BATCH;
     if (polls->until_sample <= 0) { /* at random, so as not to keep step with the loop */
         polls->random = polls->random * 1664525 + 1013904223;
-        polls->until_sample = (int32_t)(size / 2 + (size * (polls->random >> 16) >> 16));
+        polls->drawn = polls->until_sample =
+            (int32_t)(size / 2 + (size * (polls->random >> 16) >> 16));
     }
     polls->left = polls->until_sample < room ? polls->until_sample : (int32_t)room;
     polls->tick = *polls->kernel_tick;
@@ -181,7 +182,7 @@ void poll_end_untimed(struct thread *thread, struct poller *poller, bool is_empt
     }
     poll_close_untimed(thread, poller);
     tree_move_to(thread, poller->parent);
-    bool goes_on = poll_batch_goes_on(thread, polls, poller);
+    bool goes_on = !poll_batch_is_over(thread, polls, poller);
     if (is_empty && goes_on)
         return;
     int64_t due = thread->looks.due;
@@ -260,7 +261,8 @@ static int run_timed(struct thread *thread, struct polls *polls, struct poller *
     if (way.since > thread->looks.stretch_began)
         stretch_ends(thread, poller->parent, NULL, way.since);
 
-    bool teaches = way.is_sample || poller->timed < POLLS_TO_LEARN_FROM;
+    bool teaches = way.is_sample || poller->timed < POLLS_TO_LEARN_FROM ||
+                   (way.was_quick && !polls->has_batches && poller->timed % POLLS_PER_LESSON == 0);
     int64_t began = teaches ? read_clock_in_order() : 0;
     int result = visit_invoke(call, arg);
     int64_t took = teaches ? read_clock_in_order() - began : 0;
@@ -277,8 +279,9 @@ static int run_timed(struct thread *thread, struct polls *polls, struct poller *
     timeline_add(thread, node->entered, end);
     stretch_ends(thread, poller->offset, NULL, end);
 
-    if (teaches)
-        poller_add_sample(polls, poller, took);
+    if (teaches) /* a tick's interrupt is none of the poll's work */
+        poller_add_sample(polls, poller, took,
+                          way.is_sample && polls->tick == *polls->kernel_tick ? polls->drawn : 0);
     poller->timed += poller->timed < UINT32_MAX ? 1 : -(uint32_t)POLLS_TO_LEARN_FROM;
     if (result != 0 || !(is_idle || poll_is_empty(call, arg))) {
         end_run(polls);
@@ -288,9 +291,7 @@ static int run_timed(struct thread *thread, struct polls *polls, struct poller *
     if (!poller_waits(poller) && polls->run >= LONG_RUN &&
         end - polls->run_began > ticks_of_floors(polls, LONG_RUN_FLOORS))
         poll_gaps_watch(caller_of(arg).pc, (uintptr_t)mpi_originals[call->index]);
-    polls->measures_gap =
-        way.was_quick &&
-        (teaches || (!polls->has_batches && poller->timed % POLLS_PER_MEASURED_GAP == 0));
+    polls->measures_gap = way.was_quick && teaches;
     if (way.was_quick && !polls->measures_gap)
         start_batch(polls, poller);
     polls->has_batches = polls->left > 0 || way.is_sample;
@@ -315,7 +316,10 @@ int poll_run(struct thread *thread, const struct mpi_call *call, const word *arg
     polls->left--;
     join_batch(polls, poller);
     tree_move_to(thread, node);
-    int result = poll_untimed(thread, poller, call, arg);
+    thread_call_site = poller->site;
+    poll_open_untimed(thread, poller, arg);
+    int result = visit_invoke(call, arg);
+    thread_call_frame = 0;
     poll_end_untimed(thread, poller, result == 0 && (is_idle || poll_is_empty(call, arg)));
     return result;
 }

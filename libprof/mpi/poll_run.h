@@ -12,7 +12,7 @@ void poll_departs(struct thread *thread);
  * `is_idle` has nothing to find, and so counts as empty whatever it says. */
 int poll_run(struct thread *thread, const struct mpi_call *call, const word *arg, bool is_idle);
 
-/* After poll_untimed. */
+/* Closes what poll_open_untimed has opened, and perhaps the batch. */
 void poll_end_untimed(struct thread *thread, struct poller *poller, bool is_empty);
 
 #endif

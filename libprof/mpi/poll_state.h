@@ -49,8 +49,9 @@ struct polls {
     int64_t resumed;      /* when the program went on from it, which a look may have delayed */
     struct poller *batch; /* the members of the open one */
     int32_t until_sample; /* what batches have left of the last random number */
+    int32_t drawn;        /* that number */
     uint32_t random;
-    bool has_batches; /* or else no sample comes, after which to measure a gap */
+    bool has_batches; /* or else no sample comes to learn from */
     int64_t run;      /* its polls so far, but for those of the open batch */
     int64_t cut_at;   /* those of the last, if something other than a poll ended it; or 0 */
     int64_t run_began;

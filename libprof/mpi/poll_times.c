@@ -33,14 +33,25 @@ static int64_t without_clock(const struct polls *polls, int64_t ticks, int64_t m
     return least(ticks, ticks_of_floors(polls, most_floors)) * FINE - polls->reading;
 }
 
-void poller_add_sample(const struct polls *polls, struct poller *poller, int64_t ticks)
+static void add_to_debt(const struct polls *polls, struct poller *poller, int64_t fine)
 {
-    /* What a poll takes beyond this shows as a stall of its batch. */
-    int64_t cost = without_clock(polls, ticks, BATCH_FLOORS);
-    if (poller->timed >= POLLS_TO_LEARN_FROM)
-        poller->cost += (cost - poller->cost) / MEMORY;
-    else if (!poller->timed || cost < poller->cost) /* the first ones are cold */
+    poller->owed = least(poller->owed + fine, MOST_OWED_FLOORS * polls->floor);
+}
+
+/* An outlier would spoil the mean, on which the batches' sizes rest. So it is owed at once for all
+ * the polls that it stands for; but what it took beyond a batch shows in theirs as a stall. */
+void poller_add_sample(const struct polls *polls, struct poller *poller, int64_t ticks,
+                       int64_t stands_for)
+{
+    /* Among other code, the processor would have filled and drained its pipeline meanwhile. */
+    int64_t cost = without_clock(polls, ticks, BATCH_FLOORS) - polls->floor / 4;
+    if (poller->timed >= POLLS_TO_LEARN_FROM) {
+        int64_t usual = least(cost, 4 * most(poller->cost, polls->floor));
+        poller->cost += (usual - poller->cost) / MEMORY;
+        add_to_debt(polls, poller, (cost - usual) * stands_for);
+    } else if (!poller->timed || cost < poller->cost) { /* the first ones are cold */
         poller->cost = cost;
+    }
 }
 
 static int64_t memory_of(const struct poller *poller)
@@ -136,7 +147,7 @@ static void owe(const struct polls *polls, struct poller *poller, int64_t pace)
     int64_t cost = most(poller->cost, 0);
     if (poller->gap < OVERLAPPING_FLOORS * polls->floor)
         cost = cost * least(pace, WHOLE) / WHOLE;
-    poller->owed = least(poller->owed + poller->untimed * cost, MOST_OWED_FLOORS * polls->floor);
+    add_to_debt(polls, poller, poller->untimed * cost);
     if (poller->untimed)
         note_typical(poller, cost / FINE);
 }

@@ -52,8 +52,9 @@ static inline bool poller_waits(const struct poller *poller)
     return poller->timed >= POLLS_TO_LEARN_FROM && poller->work < 0;
 }
 
-/* Learns from a poll that was timed, which was chosen at random or is one of the first. */
-void poller_add_sample(const struct polls *polls, struct poller *poller, int64_t ticks);
+/* Learns from a poll that was timed closely, and was drawn from that many untimed ones. */
+void poller_add_sample(const struct polls *polls, struct poller *poller, int64_t ticks,
+                       int64_t stands_for);
 
 /* Learns from a gap that was measured closely, in which the program read clocks that often. */
 void poller_add_gap(const struct polls *polls, struct poller *poller, int64_t ticks,

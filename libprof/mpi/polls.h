@@ -8,6 +8,9 @@
 
 #include <string.h>
 
+/* On each part of a condition, so that the untimed path takes no branch. */
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
 /* Any poll that the inline path cannot take. */
 mpi_handler poll_with_care;
 
@@ -31,36 +34,35 @@ HOT bool poll_is_empty(const struct mpi_call *call, const word *arg)
 }
 
 /* The node is open meanwhile, as since the batch began. So the thread can be killed, sampled or
- * thrown out of the call just as in a timed one. */
-HOT int poll_untimed(struct thread *thread, struct poller *poller, const struct mpi_call *call,
-                     const word *arg)
+ * thrown out of the call just as in a timed one. `arg` is the wrapper's own array. */
+HOT void poll_open_untimed(struct thread *thread, struct poller *poller, const word *arg)
 {
     struct journal_node *node = poller->node;
+    struct journal_call_site *site = poller->site;
+    int64_t began = poller->batch;
     poller->untimed++;
     node->calls++;
-    node->ticks -= poller->batch;
-    thread_call_site = poller->site;
-    poller->site->calls++;
-    poller->site->ticks -= poller->batch;
+    node->ticks -= began;
+    site->calls++;
+    site->ticks -= began;
     thread->current = thread->shared->current = poller->offset;
     __asm__(".cfi_personality 0x1b, visit_unwound");
     thread_call_frame = (uintptr_t)arg;
-    int result = visit_invoke(call, arg);
-    thread_call_frame = 0;
-    return result;
 }
 
 HOT void poll_close_untimed(struct thread *thread, const struct poller *poller)
 {
-    poller->site->ticks += poller->batch;
-    poller->node->ticks += poller->batch;
+    int64_t began = poller->batch;
+    poller->site->ticks += began;
+    poller->node->ticks += began;
     thread->current = thread->shared->current = poller->parent;
 }
 
-HOT bool poll_batch_goes_on(const struct thread *thread, const struct polls *polls,
+HOT bool poll_batch_is_over(const struct thread *thread, const struct polls *polls,
                             const struct poller *poller)
 {
-    return poller->batch == thread->looks.stretch_began && polls->tick == *polls->kernel_tick;
+    return RARELY(poller->batch != thread->looks.stretch_began) ||
+           RARELY(polls->tick != *polls->kernel_tick);
 }
 
 /* A request that completes loses its handle. Returns false if there are too many. */
@@ -69,38 +71,53 @@ HOT bool poll_keep_handles(struct polls *polls, const struct mpi_call *call, con
     if (!call->requests)
         return true;
     unsigned count = call->count ? (unsigned)arg[call->count] : 1;
-    if (count > QUICK_POLL_REQUESTS || !arg[call->requests])
+    if (RARELY(count > QUICK_POLL_REQUESTS) || RARELY(!arg[call->requests]))
         return false;
-    if (call->count)
-        memcpy(polls->handles, (const void *)arg[call->requests], (size_t)count * abi.handle_size);
-    else
-        polls->handles[0] = abi_handle_at(arg[call->requests], 0);
+    const char *array = (const char *)arg[call->requests];
+    size_t bytes = (size_t)count * abi.handle_size;
+    if (count == 1) {
+        polls->handles[0] = abi_handle_at((word)array, 0);
+    } else if (bytes >= 16 && bytes <= 32) { /* the usual few, with no call */
+        memcpy(polls->handles, array, 16);
+        memcpy((char *)polls->handles + bytes - 16, array + bytes - 16, 16);
+    } else {
+        memcpy(polls->handles, array, bytes);
+    }
     return true;
 }
 
 HOT int mpi_poll(const struct mpi_call *call, word *arg)
 {
+    /* This copy stays in registers, as nobody else sees it. */
+    word own[] = {0, arg[1], arg[2], arg[3], arg[4], arg[5], arg[6]};
     struct thread *thread = thread_of_caller;
     struct polls *polls = thread ? mpi_state(thread)->polls : NULL;
-    if (__builtin_expect(!polls || polls->left <= 0, 0))
+    if (RARELY(!polls) || RARELY(polls->left <= 0))
         return poll_with_care(call, arg);
     struct poller *poller = *poll_shortcut(polls, arg);
-    if (__builtin_expect(
-            poller->quick_key != poll_key(call, arg) || poller->parent != thread->current ||
-                !poll_batch_goes_on(thread, polls, poller) || thread_is_stale(thread) ||
-                polls->pause != __atomic_load_n(&process.pause, __ATOMIC_RELAXED) ||
-                thread_call_frame || !poll_keep_handles(polls, call, arg),
-            0))
+    if (RARELY(poller->quick_key != poll_key(call, arg)) ||
+        RARELY(poller->parent != thread->current) || poll_batch_is_over(thread, polls, poller) ||
+        RARELY(thread_is_stale(thread)) ||
+        RARELY(polls->pause != __atomic_load_n(&process.pause, __ATOMIC_RELAXED)) ||
+        RARELY(thread_call_frame) || !poll_keep_handles(polls, call, own))
         return poll_with_care(call, arg);
 
     polls->left--;
-    thread->shared->envelope = poller->envelope;
-    if (call->status && arg[call->status] == abi.status_ignore)
-        arg[call->status] = (word)polls->statuses;
-    int result = poll_untimed(thread, poller, call, arg);
-    if (__builtin_expect(result != 0 || !poll_is_empty(call, arg) ||
-                             !poll_batch_goes_on(thread, polls, poller),
-                         0))
+    /* Stores are what costs, as MPI's fences wait for them. */
+    if (RARELY(thread_call_site != poller->site)) {
+        thread_call_site = poller->site;
+        thread->shared->envelope = poller->envelope;
+    }
+    if (call->status && own[call->status] == abi.status_ignore)
+        arg[call->status] = own[call->status] = (word)polls->statuses;
+    poll_open_untimed(thread, poller, arg);
+    int result =
+        call->argc <= 3
+            ? ((int (*)(word, word, word))mpi_originals[call->index])(own[1], own[2], own[3])
+            : visit_invoke(call, own);
+    thread_call_frame = 0;
+    if (RARELY(result != 0) || RARELY(!poll_is_empty(call, arg)) ||
+        poll_batch_is_over(thread, polls, poller))
         return poll_conclude(call, arg, poller, result);
     poll_close_untimed(thread, poller);
     return 0;

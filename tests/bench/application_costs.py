@@ -11,9 +11,10 @@ from sampling_costs import MELT, prepare_water
 
 PAIRS = 9
 NAMES = ("LAMMPS", "GROMACS", "hpcc")
+TARGETS = {"LAMMPS": 1.0, "hpcc": 3.0}
 
 APPLICATION_ROWS: Rows = {
-    f"{name}, whole run: {figure}": ("% added", None)
+    f"{name}, whole run: {figure}": ("% added", TARGETS.get(name) if figure == "median" else None)
     for name in NAMES
     for figure in ("median", "lower quartile", "upper quartile")
 }

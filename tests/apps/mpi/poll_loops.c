@@ -21,19 +21,21 @@ static long polls;
 static double inside_s, between_s, next_poll_s;
 static int dies_in_next_poll;
 
-static double now_s(void)
+static double now_s(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+/* Returns how long it took. The CPU's clock is too slow for short work. */
 static double compute(double seconds)
 {
-    double began = now_s(), now;
-    while ((now = now_s()) < began + seconds)
+    clockid_t clock = seconds > 100e-6 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
+    double began = now_s(CLOCK_MONOTONIC);
+    for (double until = now_s(clock) + seconds; now_s(clock) < until;)
         ;
-    return now - began;
+    return now_s(CLOCK_MONOTONIC) - began;
 }
 
 static int make_progress(void)
