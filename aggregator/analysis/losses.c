@@ -37,12 +37,6 @@ static double mpi_io_s(const struct rank_row *rank)
     return fmin(fmax(rank->evidence.mpi_io_s, 0), rank_part_s(rank, SPLIT_FILE_IO));
 }
 
-/* Waiting for helpers is no loss, but for the time that they lack a CPU themselves. */
-static double starved_helpers_s(const struct rank_row *rank)
-{
-    return rank_part_s(rank, SPLIT_HELPERS) * rank_starved_share(rank);
-}
-
 double rank_loss_s(const struct losses *losses, const struct rank_row *rank, enum loss_kind kind)
 {
     switch (kind) {
@@ -51,7 +45,7 @@ double rank_loss_s(const struct losses *losses, const struct rank_row *rank, enu
     case LOSS_BLOCKED: /* what a launcher started is at work, though in another step */
         return rank->evidence.ran_launcher > 0 ? 0 : rank_part_s(rank, SPLIT_BLOCKED);
     case LOSS_CPU_WAIT:
-        return rank_part_s(rank, SPLIT_CPU_WAIT) + starved_helpers_s(rank);
+        return rank_part_s(rank, SPLIT_CPU_WAIT);
     default:
         return losses->counts_kernel ? rank_part_s(rank, SPLIT_KERNEL) : 0;
     }
@@ -63,7 +57,7 @@ double rank_work_s(const struct losses *losses, const struct rank_row *rank)
     if (isnan(outside_s) || !rank_has_split(rank))
         return outside_s;
     double work_s = rank_part_s(rank, SPLIT_PROGRAM) + rank_part_s(rank, SPLIT_GPU_WAIT) +
-                    rank_part_s(rank, SPLIT_HELPERS) - starved_helpers_s(rank) +
+                    rank_part_s(rank, SPLIT_HELPERS) +
                     (losses->counts_kernel ? 0 : rank_part_s(rank, SPLIT_KERNEL));
     return fmin(work_s, outside_s);
 }

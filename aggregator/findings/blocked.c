@@ -1,5 +1,4 @@
 /* The rule on ranks that sleep, or wait for something that is not at work in the rank. */
-#include "findings/files.h"
 #include "findings/loss.h"
 #include "findings/rules.h"
 
@@ -94,8 +93,7 @@ static void find_blocked(struct survey *s, struct finding_row *finding)
         detail = say(s, " The call that waits longest is %s, in %s.", say_name(s, where.call),
                      say_site(s, &where));
     }
-    finding->stake_s =
-        loss_stake_s(s, LOSS_BLOCKED) * (cause == CAUSE_SLEEP ? 1 : 1 - helpers_file_share(s));
+    finding->stake_s = loss_stake_s(s, LOSS_BLOCKED);
     finding->title = say(s, "%s%s%s", say_who(s, LOSS_BLOCKED, words[cause].one, words[cause].many),
                          at, say_others_wait(s, LOSS_BLOCKED));
     finding->evidence = say(s, "%s%s%s", say_loss(s, LOSS_BLOCKED, words[cause].doing), detail,

@@ -23,8 +23,6 @@ enum {
 
 /* Of the time in files, for one family of files or one pattern to be named. */
 #define MAIN_SHARE 0.4
-/* Helpers' time in files, over their time in user code. With less, they write beside their work. */
-#define FILE_BOUND_FACTOR 2
 
 enum pattern {
     PATTERN_LOOKUPS,
@@ -68,34 +66,6 @@ static double imports_share(const struct survey *s)
     FOR_EACH_ROW (const struct import_row, row, imports_table(s->step))
         imports_s += seconds(row->file_ns);
     return s->booked_s[OF_IMPORTS] > 0 && all_s > 0 ? fmin(imports_s / all_s, 1) : 0;
-}
-
-/* The time that a leading thread waits, other than in a sleep of its own. */
-static double waiting_s(const struct survey *s, const struct rank_row *rank)
-{
-    return rank_part_s(rank, SPLIT_HELPERS) * (1 - rank_starved_share(rank)) +
-           fmax(rank_loss_s(&s->losses, rank, LOSS_BLOCKED) - fmax(rank->evidence.sleep_call_s, 0),
-                0);
-}
-
-static double all_waiting_s(const struct survey *s)
-{
-    double sum_s = 0;
-    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
-        sum_s += waiting_s(s, rank);
-    return sum_s;
-}
-
-double helpers_file_share(const struct survey *s)
-{
-    double file_s = outside_mpi_s(io_total(s->step)) - loss_sum_s(s, LOSS_FILES), user_s = 0;
-    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
-        user_s += fmax(rank->user_cpu_s - rank_part_s(rank, SPLIT_PROGRAM) -
-                           rank_part_s(rank, SPLIT_COMMUNICATION),
-                       0);
-    if (!(file_s > FILE_BOUND_FACTOR * user_s && all_waiting_s(s) > 0))
-        return 0;
-    return file_s / fmax(file_s + user_s, all_waiting_s(s));
 }
 
 static const struct file_row *costliest_in(const struct survey *s, const struct table *rows)
@@ -332,7 +302,7 @@ static const char *file_advice(struct survey *s, const struct file_row *row, enu
                is_output ? "MPI_File_write_at_all" : "MPI_File_read_at_all");
 }
 
-static void describe_files(struct survey *s, bool is_by_helpers, struct finding_row *finding)
+static void describe_files(struct survey *s, struct finding_row *finding)
 {
     double all_s = outside_mpi_s(io_total(s->step)) * (1 - imports_share(s));
     const struct file_row *family = costliest_in(s, io_families(s->step)), *row = family;
@@ -346,10 +316,8 @@ static void describe_files(struct survey *s, bool is_by_helpers, struct finding_
     }
     enum pattern pattern = pattern_of(row);
     struct deed deed = deed_of(pattern, mostly_writes(&row->io));
-    finding->title = is_by_helpers
-                         ? say(s, "A thread or child process %s %s", deed.one, say_briefly(s, row))
-                         : say(s, "%s %s%s", say_who(s, LOSS_FILES, deed.one, deed.many),
-                               say_briefly(s, row), say_others_wait(s, LOSS_FILES));
+    finding->title = say(s, "%s %s%s", say_who(s, LOSS_FILES, deed.one, deed.many),
+                         say_briefly(s, row), say_others_wait(s, LOSS_FILES));
     struct where where;
     finding->evidence = say(s, "%s Of the time in files, %s goes to %s: %s.%s%s%s",
                             finding->evidence, PERCENT(fmin(outside_mpi_s(row) / all_s, 1)),
@@ -369,18 +337,12 @@ static void describe_files(struct survey *s, bool is_by_helpers, struct finding_
 static void find_file_io(struct survey *s, struct finding_row *finding)
 {
     const struct loss *own = &s->losses.of[LOSS_FILES];
-    double by_helpers_s = helpers_file_share(s) * all_waiting_s(s) / (double)s->digest->ranks;
-    if (!own->worst && !(by_helpers_s > 0))
+    if (!own->worst)
         return;
-    bool is_by_helpers = by_helpers_s > own->own_s + own->caused_s;
-    finding->stake_s = stake_beside_gpus_s(s, (own->own_s + own->caused_s + by_helpers_s) *
-                                                  (1 - imports_share(s)));
-    finding->evidence =
-        is_by_helpers ? say(s, "%s for %s while its threads or child processes are in file calls.",
-                            s->digest->ranks > 1 ? "On average, a rank waits" : "The program waits",
-                            TIME(by_helpers_s))
-                      : say_loss(s, LOSS_FILES, "in file calls");
-    describe_files(s, is_by_helpers, finding);
+    finding->stake_s =
+        stake_beside_gpus_s(s, (own->own_s + own->caused_s) * (1 - imports_share(s)));
+    finding->evidence = say_loss(s, LOSS_FILES, "in file calls");
+    describe_files(s, finding);
 }
 
 const struct rule file_rules[] = {

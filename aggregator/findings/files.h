@@ -4,10 +4,6 @@
 
 #include "analysis/survey.h"
 
-/* Of the time that leading threads wait for other threads and processes, the share in which those
- * are in file calls; 0 unless they do little else. */
-double helpers_file_share(const struct survey *s);
-
 /* A sentence, after a space, on the file that has most of MPI-IO's time; "" if none is known. */
 const char *say_mpi_file(struct survey *s);
 

@@ -181,22 +181,6 @@ UNIT_TEST(mpi_io_is_booked_once_and_names_its_file)
     assert_has(finding_at(1)->title, "to log");
 }
 
-UNIT_TEST(a_child_that_writes_is_the_cause_of_its_parents_wait)
-{
-    const enum split_part parts[] = {SPLIT_BLOCKED, SPLIT_HELPERS};
-    for (size_t i = 0; i < LENGTH_OF(parts); i++) {
-        make_serial(0);
-        set_all_parts(parts[i], 60);
-        rank_at(0)->user_cpu_s = 40;
-        add_files("/scratch/copy", 1, large_writes);
-        assert_rules("file_io");
-        assert_near(finding_at(0)->stake_s, 60, 1e-9);
-        assert_has(finding_at(0)->title, "child process");
-    }
-    rank_at(0)->user_cpu_s = 100; /* one helper writes while another computes */
-    assert_verdict("Healthy");
-}
-
 UNIT_TEST(every_rule_has_been_tested)
 {
     assert_all_were_seen(file_rules);
@@ -212,7 +196,6 @@ int main(void)
         cmocka_unit_test(the_file_system_is_named_if_no_file_can_be),
         cmocka_unit_test(any_path_stays_text_and_leaves_the_title_short),
         cmocka_unit_test(mpi_io_is_booked_once_and_names_its_file),
-        cmocka_unit_test(a_child_that_writes_is_the_cause_of_its_parents_wait),
         cmocka_unit_test(every_rule_has_been_tested),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -243,6 +243,8 @@ UNIT_TEST(a_parent_that_waits_for_its_pool_is_at_work)
     assert_rules("idle_cores");
     assert_has(finding_at(0)->next_step, "--cpus-per-task=1");
     rank_at(0)->user_cpu_s = 390;
+    set_all_parts(SPLIT_HELPERS, 25);
+    set_all_parts(SPLIT_CPU_WAIT, 73);
     rank_at(0)->evidence = (struct split_evidence){.busy_threads = 16, .all_cpu_wait_s = 1170};
     assert_rules("cpu_wait");
     assert_has(finding_at(0)->title, "16 threads or processes share 4 cores");
