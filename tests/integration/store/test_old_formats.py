@@ -23,9 +23,9 @@ def assert_kept(old, new, place="report"):
         # That verdict took all time outside MPI for work, which format 5 did not measure.
         assert (new["healthy"], new["verdict"].startswith("Not judged")) == (False, True), place
         old = {key: value for key, value in old.items() if key not in ("healthy", "verdict")}
-    if isinstance(old, dict) and "slowest_node" in old and old["mpi_share"] is None:
+    if isinstance(old, dict) and "slowest_rank" in old and old["mpi_share"] is None:
         # Without communication, nobody waits for a slowest rank.
-        old = old | {"slowest_rank": None, "slowest_node": None}
+        old = old | {"slowest_rank": None}
     if isinstance(old, dict):
         for key, value in old.items():
             assert_kept(value, new[key], f"{place}.{key}")
