@@ -2,17 +2,19 @@
 
 #include "util/files.h"
 
+#include <math.h>
 #include <signal.h>
 
 #define MS INT64_C(1000000)
 #define LEAST_INTERVAL_NS (50 * MS)
 #define MOST_INTERVAL_NS (5000 * MS)
-#define INTERVAL_FOR_EACH_NS (2 * MS) /* a glance at one process takes some 20 us */
+#define INTERVAL_FOR_EACH_NS MS
 #define LEAST_CHILD_NS (200 * MS)
 
 enum {
     ROUNDS_IN_AGE = 100,
-    ROUNDS_BETWEEN_THREADS = 16,
+    READS_IN_ROUND = 2, /* of /proc */
+    MOST_TURNS = 8,
     MOST_VIEWS = 2048,
 };
 
@@ -30,7 +32,9 @@ void glances_destroy(struct glances *g)
 /* Slurm may stop the watcher with the job. It then oversleeps, and finds a SIGCONT pending. */
 void glances_begin(struct glances *g)
 {
+    g->earlier_ns = g->before_ns ? g->before_ns : g->now_ns;
     g->before_ns = g->now_ns;
+    g->count_before = g->count;
     g->now_ns = clock_ns(CLOCK_MONOTONIC);
     g->count = g->own_stop_ns = 0;
     sigset_t resumed;
@@ -70,20 +74,65 @@ static bool is_stopped(int pid)
     return end && strncmp(end, ") T", 3) == 0;
 }
 
-/* A change that lies between two glances is put half way. */
-static void note_stops(const struct glances *g, struct outside_view *view, int64_t used_ns)
+/* A process runs for a moment as it stops, and as it goes on. So its state is read only when it has
+ * just come to rest. A change that lies between two glances is put half way. */
+static void note_stops(const struct glances *g, struct outside_view *view, bool has_run)
 {
     int64_t middle_ns = (g->before_ns + g->now_ns) / 2;
     bool was_stopped = view->stop_count && view->stops[view->stop_count - 1].to_ns == g->before_ns;
-    if (g->own_stop_ns && used_ns < (g->now_ns - g->before_ns) / 2 + LEAST_INTERVAL_NS) {
-        outside_add_stop(view, was_stopped ? g->before_ns : g->own_stop_ns, g->now_ns - 1);
+    if (was_stopped)
+        outside_add_stop(view, g->before_ns, has_run ? middle_ns : g->now_ns);
+    else if (!has_run && !view->is_at_rest && is_stopped((int)view->pid))
+        outside_add_stop(view, (g->earlier_ns + g->before_ns) / 2, g->now_ns);
+    view->is_at_rest = !has_run;
+}
+
+static int64_t share_of(int64_t value, int64_t part, int64_t whole)
+{
+    return part > 0 && whole > 0 ? (int64_t)((double)value * fmin((double)part / (double)whole, 1))
+                                 : 0;
+}
+
+/* /proc costs ten times as much as the process's clocks. So between two reads of it, the first
+ * thread is taken to get the same share of the CPU time, and to be ready for as much of the rest.
+ */
+static void read_clocks_alone(const struct glances *g, struct outside_view *view, int64_t cpu_ns)
+{
+    struct process_reading *reading = &view->reading;
+    const struct process_reading *from = &view->full[0], *to = &view->full[1];
+    int64_t own_before_ns = to->first.cpu_ns - from->first.cpu_ns;
+    if (cpu_ns != reading->cpu_ns) {
+        int64_t own_ns =
+            share_of(cpu_ns - reading->cpu_ns, own_before_ns, to->cpu_ns - from->cpu_ns);
+        reading->first.cpu_ns += own_ns;
+        reading->first.delay_ns += share_of(g->now_ns - reading->monotonic_ns - own_ns,
+                                            to->first.delay_ns - from->first.delay_ns,
+                                            to->monotonic_ns - from->monotonic_ns - own_before_ns);
+        reading->ticked_ns = cpu_clock_ns((int)view->pid, CPU_TICKED);
+        reading->user_ns = cpu_clock_ns((int)view->pid, CPU_TICKED_IN_USER);
+    }
+    reading->cpu_ns = cpu_ns;
+    reading->monotonic_ns = g->now_ns;
+}
+
+static void read_process(const struct glances *g, struct outside_view *view, int64_t cpu_ns)
+{
+    size_t turn = g->rounds + g->count, turns = g->count_before / READS_IN_ROUND;
+    turns = turns < MOST_TURNS ? turns : MOST_TURNS;
+    bool is_turn = turns <= 1 || turn % turns == 0;
+    bool is_as_before = view->full[0].monotonic_ns && (cpu_ns == view->full[1].cpu_ns || !is_turn);
+    if (is_as_before || !process_read((int)view->pid, &view->reading)) {
+        read_clocks_alone(g, view, cpu_ns);
         return;
     }
-    /* One that has had a CPU all along is not stopped, and its state is the dearer to read. */
-    bool is_now = used_ns < (g->now_ns - g->before_ns) * 9 / 10 && is_stopped((int)view->pid);
-    if (was_stopped || is_now)
-        outside_add_stop(view, was_stopped ? g->before_ns : middle_ns,
-                         is_now ? g->now_ns : middle_ns);
+    view->full[0] = view->full[1];
+    view->full[1] = view->reading;
+    int64_t age_ns = g->now_ns - view->start_ns;
+    if (age_ns > 2 * view->threads_read_at_ns &&
+        cpu_ns - view->reading.first.cpu_ns > age_ns / 10) {
+        view->threads_read_at_ns = age_ns;
+        process_read_others((int)view->pid, age_ns, &view->reading);
+    }
 }
 
 void glance_at(struct glances *g, const struct journal_header *header)
@@ -97,17 +146,24 @@ void glance_at(struct glances *g, const struct journal_header *header)
     if (view && (ending == ENDING_EXIT || ending == ENDING_QUICK_EXIT) && !view->stop_count &&
         !header->identity.is_first)
         *view = (struct outside_view){0}; /* it has told all itself */
-    int64_t cpu_ns = view ? view->reading.first.cpu_ns : 0;
-    if (!view || ending != ENDING_UNKNOWN || !process_read(header->pid, &view->reading))
+    int64_t cpu_ns = view && ending == ENDING_UNKNOWN ? cpu_clock_ns(header->pid, CPU_EXACT) : -1;
+    if (cpu_ns < 0 || cpu_ns < view->reading.cpu_ns)
         return;
     g->count++;
     if (header->identity.is_first && start_ns > g->youngest_ns)
         g->youngest_ns = start_ns;
-    note_stops(g, view, cpu_ns ? view->reading.first.cpu_ns - cpu_ns : 0);
-    int64_t age_ns = g->now_ns - start_ns;
-    if (g->rounds % ROUNDS_BETWEEN_THREADS == ROUNDS_BETWEEN_THREADS / 2 &&
-        view->reading.cpu_ns - view->reading.first.cpu_ns > age_ns / 10)
-        process_read_others(header->pid, age_ns, &view->reading);
+    int64_t own_ns = view->reading.first.cpu_ns;
+    bool has_run = cpu_ns > view->reading.cpu_ns;
+    if (g->own_stop_ns)
+        view->full[0].monotonic_ns = 0; /* nothing has gone on as before */
+    read_process(g, view, cpu_ns);
+    /* Unless the watcher was stopped alone. */
+    if (g->own_stop_ns &&
+        view->reading.first.cpu_ns - own_ns < (g->now_ns - g->before_ns) / 2 + LEAST_INTERVAL_NS)
+        outside_add_stop(view, view->is_at_rest && view->stop_count ? g->before_ns : g->own_stop_ns,
+                         g->now_ns - 1);
+    else
+        note_stops(g, view, has_run);
 }
 
 double glances_end(struct glances *g, const char *spool)

@@ -7,11 +7,11 @@
 #include "sources/split/outside.h"
 
 struct glances {
-    struct table views; /* of outside_view */
-    int64_t now_ns, before_ns, due_ns;
+    struct table views;                            /* of outside_view */
+    int64_t earlier_ns, before_ns, now_ns, due_ns; /* of four rounds in a row */
     int64_t own_stop_ns; /* since when the watcher itself was stopped until now, or 0 */
     int64_t youngest_ns; /* the start of the latest rank */
-    size_t count, rounds;
+    size_t count, count_before, rounds; /* the first two are of processes in a round */
 };
 
 void glances_init(struct glances *glances);

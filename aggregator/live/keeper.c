@@ -19,7 +19,8 @@
 #include <sys/resource.h>
 
 #define FINISH_MARK "finish-copies"
-#define LISTING_SHARE 0.03 /* of a core, while the job keeps starting processes */
+#define LISTING_SHARE 0.03  /* of a core, while the job keeps starting processes */
+#define LEAST_UNASKED_S 2.0 /* between listings that no notice has called for */
 #define COPYING_SHARE 0.005
 #define MOST_REMOVAL_S 0.25
 #define LEAST_COPY_INTERVAL_S 0.5
@@ -253,6 +254,7 @@ static bool take_in_news(struct keeper *k)
 {
     double began_s = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
     k->has_news = false;
+    k->next_unasked_s = seconds_on(CLOCK_MONOTONIC) + LEAST_UNASKED_S;
     list_files(k);
     const struct kept_file *manifest = find_name(k, MANIFEST_FILE);
     bool is_lost = manifest && is_removed(manifest);
@@ -307,7 +309,8 @@ enum keeper_event keeper_work_until(struct keeper *k, double time_s)
     for (bool was_woken = false;;) {
         double now_s = seconds_on(CLOCK_MONOTONIC);
         bool must_finish = k->was_removed && has(k, FINISH_MARK);
-        k->has_news |= was_woken || now_s >= time_s; /* a kernel may have no notices */
+        /* A kernel may have no notices. */
+        k->has_news |= was_woken || (now_s >= time_s && now_s >= k->next_unasked_s);
         bool is_due = k->has_news && (now_s >= k->next_listing_s || must_finish);
         listen_for(k, k->has_news && !is_due ? DN_DELETE : DN_DELETE | DN_CREATE);
         if ((is_due || !has(k, MANIFEST_FILE)) && take_in_news(k))

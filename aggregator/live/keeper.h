@@ -21,7 +21,7 @@ struct keeper {
     uint64_t most_files;
     int64_t supervisor; /* for its user to set, once the manifest has been read */
     bool was_removed, has_news, is_over;
-    double next_listing_s, next_copy_s;
+    double next_listing_s, next_unasked_s, next_copy_s;
 };
 
 /* Takes over `manifest_fd`, which was opened before the job could remove anything; or is -1. */

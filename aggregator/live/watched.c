@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LEAST_LISTING_INTERVAL_S 0.25
+#define GLANCES_IN_LISTING 4
 
 /* A task's own process, or one that an mpirun has started. */
 struct rank {
@@ -240,7 +240,8 @@ double watched_glance(struct watched *w)
     double now_s = (double)w->glances.now_ns / 1e9;
     if (now_s >= w->next_listing_s || !w->journals.count) {
         find_ranks(w);
-        w->next_listing_s = now_s + LEAST_LISTING_INTERVAL_S;
+        w->next_listing_s =
+            now_s + GLANCES_IN_LISTING * (double)(w->glances.due_ns - w->glances.before_ns) / 1e9;
     }
     struct open_journal *journals = w->journals.rows;
     size_t count = w->journals.count;

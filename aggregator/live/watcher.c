@@ -42,7 +42,7 @@ struct watcher {
     struct watched watched;
     struct keeper keeper;
     int lock;
-    double keeping_cpu_s; /* and glancing, which have limits of their own */
+    double keeping_cpu_s; /* which has a share of its own */
     double next_glance_s;
     bool keeps_series;
     double checkpoint_s, next_checkpoint_s, started_s;
@@ -195,8 +195,12 @@ static bool glance_until(struct watcher *w, double time_s)
         if (!keep_spool_until(w, w->next_glance_s))
             return false;
         double began_s = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+        double due_s = w->next_glance_s;
         w->next_glance_s = watched_glance(&w->watched);
-        w->keeping_cpu_s += seconds_on(CLOCK_PROCESS_CPUTIME_ID) - began_s;
+        /* They come out of the series' share, but take at most half of it. */
+        w->keeping_cpu_s += fmax(seconds_on(CLOCK_PROCESS_CPUTIME_ID) - began_s -
+                                     (w->next_glance_s - due_s) * CPU_SHARE / 2,
+                                 0);
     }
     return keep_spool_until(w, time_s);
 }

@@ -21,6 +21,10 @@ struct outside_view {
     int64_t tree_cpu_ns; /* of a rank's first process: with all that it has started; or 0 */
     int64_t stop_count;
     struct stop stops[MOST_STOPS];
+    /* The rest is the watcher's own. */
+    struct process_reading full[2]; /* the last two that came from /proc */
+    int64_t threads_read_at_ns;     /* its age then */
+    bool is_at_rest;
 };
 
 extern const struct schema outside_schema;
