@@ -86,3 +86,15 @@ UNIT_TEST(the_causes_add_up_whatever_the_clocks_say)
                     causes.ns[SPENT_BLOCKED]);
     }
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_long_stretch_has_the_time_off_the_cpu_that_the_rest_cannot_have),
+        cmocka_unit_test(a_short_wait_for_a_file_is_not_taken_for_sleep_in_the_work_after_it),
+        cmocka_unit_test(a_sleep_is_helped_for_as_long_as_others_work),
+        cmocka_unit_test(kernel_time_inside_mpi_is_not_the_programs),
+        cmocka_unit_test(the_causes_add_up_whatever_the_clocks_say),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

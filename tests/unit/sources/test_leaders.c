@@ -6,8 +6,6 @@
 
 static const struct schema rows = {.row_size = sizeof(struct process_split)};
 
-#define assert_near(a, b) assert_true(fabs((a) - (b)) < 0.02)
-
 static void spend(struct process_split *process, enum split_part part, double from, double to)
 {
     process->lane.total.s[part] += to - from;
@@ -43,9 +41,9 @@ UNIT_TEST(programs_in_turn_have_their_own_parts)
     add(&processes, SPLIT_PROGRAM, 0, 3);
     add(&processes, SPLIT_FILE_IO, 3, 7);
     struct time_split split = join(&processes);
-    assert_near(split.s[SPLIT_PROGRAM], 3);
-    assert_near(split.s[SPLIT_FILE_IO], 4);
-    assert_near(split.s[SPLIT_BLOCKED], 3);
+    assert_near(split.s[SPLIT_PROGRAM], 3, 0.02);
+    assert_near(split.s[SPLIT_FILE_IO], 4, 0.02);
+    assert_near(split.s[SPLIT_BLOCKED], 3, 0.02);
 }
 
 UNIT_TEST(programs_at_once_are_workers_and_their_files_still_show)
@@ -57,9 +55,9 @@ UNIT_TEST(programs_at_once_are_workers_and_their_files_still_show)
         add(&processes, SPLIT_FILE_IO, 5, 7.5);
     }
     struct time_split split = join(&processes);
-    assert_near(split.s[SPLIT_HELPERS], 5);
-    assert_near(split.s[SPLIT_FILE_IO], 2.5);
-    assert_near(split.s[SPLIT_BLOCKED], 2.5);
+    assert_near(split.s[SPLIT_HELPERS], 5, 0.02);
+    assert_near(split.s[SPLIT_FILE_IO], 2.5, 0.02);
+    assert_near(split.s[SPLIT_BLOCKED], 2.5, 0.02);
 }
 
 UNIT_TEST(a_program_leads_beside_the_workers_that_it_forks)
@@ -68,7 +66,7 @@ UNIT_TEST(a_program_leads_beside_the_workers_that_it_forks)
     add(&processes, SPLIT_BLOCKED, 0, 10);
     add(&processes, SPLIT_PROGRAM, 0, 10);
     add(&processes, SPLIT_PROGRAM, 0, 10)->is_copy = true;
-    assert_near(join(&processes).s[SPLIT_PROGRAM], 10);
+    assert_near(join(&processes).s[SPLIT_PROGRAM], 10, 0.02);
 }
 
 UNIT_TEST(mpi_leads_beside_a_busy_script)
@@ -76,7 +74,7 @@ UNIT_TEST(mpi_leads_beside_a_busy_script)
     struct table processes = {&rows};
     add(&processes, SPLIT_PROGRAM, 0, 10);
     add(&processes, SPLIT_COMMUNICATION, 0, 10)->uses_mpi = true;
-    assert_near(join(&processes).s[SPLIT_COMMUNICATION], 10);
+    assert_near(join(&processes).s[SPLIT_COMMUNICATION], 10, 0.02);
 }
 
 UNIT_TEST(what_a_program_leaves_unexplained_is_not_its_scripts_wait)
@@ -84,7 +82,7 @@ UNIT_TEST(what_a_program_leaves_unexplained_is_not_its_scripts_wait)
     struct table processes = {&rows};
     add(&processes, SPLIT_BLOCKED, 0, 10);
     add(&processes, SPLIT_UNEXPLAINED, 2, 10);
-    assert_near(join(&processes).s[SPLIT_BLOCKED], 2);
+    assert_near(join(&processes).s[SPLIT_BLOCKED], 2, 0.02);
 }
 
 UNIT_TEST(the_parts_of_any_processes_add_up_to_the_ranks_life)
@@ -118,4 +116,18 @@ UNIT_TEST(stops_keep_their_total_when_there_are_too_many_to_list)
         total += view.stops[i].ns;
     assert_int_equal(view.stop_count, MOST_STOPS);
     assert_int_equal(total, 300);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(programs_in_turn_have_their_own_parts),
+        cmocka_unit_test(programs_at_once_are_workers_and_their_files_still_show),
+        cmocka_unit_test(a_program_leads_beside_the_workers_that_it_forks),
+        cmocka_unit_test(mpi_leads_beside_a_busy_script),
+        cmocka_unit_test(what_a_program_leaves_unexplained_is_not_its_scripts_wait),
+        cmocka_unit_test(the_parts_of_any_processes_add_up_to_the_ranks_life),
+        cmocka_unit_test(stops_keep_their_total_when_there_are_too_many_to_list),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
