@@ -222,6 +222,20 @@ static double count_demand(const struct tally *tally, const struct thread_tally 
     return others_cpu_s > 0 ? others_delay_s / others_cpu_s : 0;
 }
 
+/* While the leader waited for the other threads, those waited for a CPU as much as ever. */
+static void count_others_delay(struct lane *lane, double others_delay)
+{
+    double moved_s = 0;
+    for (int bin = 0; bin < LANE_BINS; bin++) {
+        float moved = (float)fmin(lane->bins[SPLIT_BLOCKED][bin],
+                                  lane->bins[SPLIT_HELPERS][bin] * others_delay);
+        lane->bins[SPLIT_BLOCKED][bin] -= moved;
+        lane->bins[SPLIT_CPU_WAIT][bin] += moved;
+        moved_s += moved;
+    }
+    lane->total.s[SPLIT_CPU_WAIT] += split_take(&lane->total, PART_BIT(SPLIT_BLOCKED), moved_s);
+}
+
 static void describe(const struct tally *tally, const struct thread_tally *first,
                      struct process_split *split)
 {
@@ -270,15 +284,13 @@ bool process_split(struct sealed_process *p, const struct outside_view *outside,
     split->cut_off_s = leader->tail.s[SPLIT_UNEXPLAINED];
     lane->total.s[SPLIT_UNEXPLAINED] += p->times.paused_s;
     lane_fit_bins(lane);
+    count_others_delay(lane, deputy ? 0 : tally.others_delay);
     lane_move(lane, RUNNING_PARTS, SPLIT_HELPERS, leader->spinning_s);
     leave_out_service_threads(p, &tally, leader);
     for (int i = 0; i < outside->stop_count; i++) {
         struct time_split taken = count_stop(lane, &outside->stops[i]);
         take_stop_out_of_mpi_times(p, &outside->stops[i], &taken, &split->evidence.mpi_io_s);
     }
-    /* While the leader waited for them, the others waited for a CPU as much as ever. */
-    lane_move(lane, PART_BIT(SPLIT_BLOCKED), SPLIT_CPU_WAIT,
-              deputy ? 0 : first->split.s[SPLIT_HELPERS] * tally.others_delay);
     add_threads_beside(&tally, first, deputy, split);
     tally_destroy(&tally);
     return true;

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #define LEAST_SHOWN_SHARE 0.01 /* of a bin */
+#define ONLY_SLEEPS_SHARE 0.9  /* of its blocked time */
 
 static const struct schema process_rows = {.row_size = sizeof(struct process_split)},
                            blocked_rows = {.row_size = sizeof(struct blocked_region)};
@@ -100,14 +101,19 @@ static void add_unrecorded_cpu(const struct rank_state *state, const struct rank
                                struct lane *lane)
 {
     double used_s = row->user_cpu_s + row->system_cpu_s;
-    double left_s = fmax(used_s, state->tree_cpu_s), cut_off_s = 0;
+    double left_s = fmax(used_s, state->tree_cpu_s), cut_off_s = 0, asleep_s = 0;
     FOR_EACH_ROW (const struct process_split, process, &state->processes) {
         left_s -= process->cpu_s;
         cut_off_s += process->leads ? process->cut_off_s : 0;
+        asleep_s += process->leads ? process->evidence.sleep_call_s : 0;
     }
     double own_s = fmin(left_s, cut_off_s), in_kernel = used_s > 0 ? row->system_cpu_s / used_s : 0;
     left_s -= lane_move(lane, PART_BIT(SPLIT_UNEXPLAINED), SPLIT_KERNEL, own_s * in_kernel);
     left_s -= lane_move(lane, PART_BIT(SPLIT_UNEXPLAINED), SPLIT_PROGRAM, own_s * (1 - in_kernel));
+    /* Nothing says when it was used. A sleep gets none, unless that is how the rank waits. */
+    double blocked_s = lane->total.s[SPLIT_BLOCKED];
+    if (asleep_s < ONLY_SLEEPS_SHARE * blocked_s)
+        left_s = fmin(left_s, blocked_s - asleep_s);
     lane_move(lane, PART_BIT(SPLIT_BLOCKED), SPLIT_HELPERS, left_s);
 }
 

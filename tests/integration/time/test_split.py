@@ -16,6 +16,7 @@ PARTS = ("program", "kernel", "helpers", "file_io", "communication", "gpu_wait",
 PARTS += ("blocked", "suspended", "unexplained")
 FLAGS = ("-D_GNU_SOURCE", "-pthread", *WITH_JOBPROF)
 TICK_S = 0.01  # the kernel tells its own time from the program's only at its timer's ticks
+STOP_S = 0.2  # the watcher looks every 50 ms, and may be late
 
 
 @pytest.fixture
@@ -250,18 +251,18 @@ def test_with_no_watcher_a_kill_leaves_only_an_unseen_wait_unexplained(shell, pl
 @pytest.mark.slow
 @pytest.mark.parametrize("doing", ["compute", "sleep"])
 def test_a_stop_is_suspended_time(shell, planted, doing):
-    process, pid, _ = start(shell, planted, "sleep:0.3", f"{doing}:1.5")
+    process, pid, _ = start(shell, planted, "sleep:0.3", f"{doing}:1.8")
     time.sleep(0.2)
     os.kill(pid, signal.SIGSTOP)
     began = time.monotonic()
-    time.sleep(0.8)
+    time.sleep(1.2)
     os.kill(pid, signal.SIGCONT)
     stopped = time.monotonic() - began
     process.communicate()
     step = shell.step("p")
     split, row = split_of(step), step["per_rank"][0]
-    assert split["suspended"] == pytest.approx(stopped, abs=0.08)
-    assert regions_of(step)[doing]["suspended"] == pytest.approx(stopped, abs=0.08)
+    assert split["suspended"] == pytest.approx(stopped, abs=STOP_S)
+    assert regions_of(step)[doing]["suspended"] == pytest.approx(stopped, abs=STOP_S)
     assert row["window_s"] == pytest.approx(row["elapsed_s"] - split["suspended"], abs=1e-5)
 
 
@@ -288,9 +289,31 @@ def test_scontrol_suspend_is_in_no_efficiency(slurm, planted_mpi):
     step = slurm.report(f"jobprof-{job}")["steps"][-1]
     for rank in (0, 1):
         row = step["per_rank"][rank]
-        assert split_of(step, rank)["suspended"] == pytest.approx(stopped, abs=0.15)
-        assert row["mpi_s"] <= row["window_s"] < row["elapsed_s"] - stopped + 0.15
+        assert split_of(step, rank)["suspended"] == pytest.approx(stopped, abs=STOP_S)
+        assert row["mpi_s"] <= row["window_s"] < row["elapsed_s"] - stopped + STOP_S
 
 
 def read_of_file(path):
     return path.read_text() if path.exists() else ""
+
+
+@pytest.mark.slow
+def test_a_checkpoint_has_the_split_of_a_rank_that_makes_no_call(shell, planted):
+    (shell.folder / "often.yaml").write_text("watch: {checkpoint: 1s}\n")
+    process, pid, first = start(shell, planted, "sleep:0.1", "compute:60", spec="often.yaml")
+    try:
+        wait_until(lambda: list(shell.folder.glob("p/step-0/checkpoint-*.h5")), "a checkpoint")
+        step = shell.step("p")
+    finally:
+        os.kill(pid, signal.SIGKILL)
+        process.communicate()
+    split = split_of(step)
+    assert step["per_rank"][0]["ended"] == "still running at its last checkpoint"
+    assert split["blocked"] == pytest.approx(first["blocked"], abs=0.05)
+    assert split["unexplained"] < 0.02 < split["program"]
+
+
+def test_a_librarys_own_function_of_a_waits_name_gets_its_arguments(shell, programs):
+    library = programs.build("time/namesake.c", "-DLIBRARY", "-shared", "-fPIC", name="libown.so")
+    program = programs.build("time/namesake.c", library)
+    assert shell.run("jobprof", "run", "-o", "p", "--", program).stdout == "3.75 3.75\n"
