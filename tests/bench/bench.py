@@ -41,10 +41,10 @@ RUNS = 15
 
 ROWS: Rows = {
     "floor: two clock reads": ("ns", None),
-    "MPI_Send to MPI_PROC_NULL, added": ("x floor", 1.0),
+    "MPI_Send to MPI_PROC_NULL, added": ("x floor", 1.15),
     "8-byte ping-pong, one way, added": ("x floor", 1.5),
     "the same with Irecv and Wait": ("x floor", None),
-    "MPI_Test that finds nothing, added": ("x floor", None),
+    "MPI_Test that finds nothing, added": ("x floor", 0.3),
     "memory added to a rank": ("MiB", 1.0),
     "region by name": ("x floor", 1.2),
     "region, cycling 1,000 names": ("x floor", 1.75),

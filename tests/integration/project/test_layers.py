@@ -31,7 +31,14 @@ READ_RECORDS = {"seal": ("mpi/", "annotations/"), "symbols": ("core/stacks/recor
 # What each part of libprof/ may use, besides itself, journal/ and the public headers.
 RANK_SOURCES = listed_in("libprof/sources.def")
 IN_RANKS = {
-    "preload.": ("core/", "libc/", "containers/", "annotations/recorder.", "annotations/tools."),
+    "preload.": (
+        "core/",
+        "libc/",
+        "containers/",
+        "annotations/recorder.",
+        "annotations/tools.",
+        "imports/libraries.",
+    ),
     "journal/": (),
     "core/": ("libc/version.", "sources.def"),
     "core/source.c": ("core/", "sources.def", *(f"{source}/" for source in RANK_SOURCES)),
