@@ -237,7 +237,7 @@ TESTED_WITH_THEIR_FEATURES = [
     "roofline",
     "series",
     "split_timeline",
-    *("file_systems", "files", "region_io", "rank_io", "unseen_io"),
+    "imports",
     *("costly_paths", "call_sites", "rank_call_sites"),
 ]
 
@@ -322,9 +322,11 @@ def test_the_gpu_figures_of_the_text_report(folders):
 def test_every_table_is_tested_and_has_a_header(shell):
     shell.run("jobprof", "run", "-o", "p", "--", "true")
     assert sorted(table_names()) == sorted([*FROM_JSON, *FROM_FILE, *TESTED_WITH_THEIR_FEATURES])
+    of_any_run = ["steps", "findings", "warnings", "settings", "ranks", "threads"]
+    of_any_run += ["time_split", "split_timeline"]
     for name in table_names():
         _, rows = parse(shell.run(*CSV, "--table", name, "p").stdout)
-        assert not rows or name in ["steps", "findings", "warnings", "settings", "ranks", "threads"]
+        assert not rows or name in of_any_run
 
 
 def test_the_names_of_json_are_taken_too(folders):

@@ -40,16 +40,25 @@ def declared():
     return {table["name"]: table["columns"] for table in tables}
 
 
+def python_ranks(shell, _):
+    (shell.folder / "slow.py").write_text("import time\ntime.sleep(0.1)\n")
+    script = "import jobprof, slow\nwith jobprof.region('solve'): slow.time.sleep(0.05)"
+    shell.run("jobprof", "run", "-o", "out", "mpiexec.mpich", "-n", 2, "python3", "-c", script)
+
+
 @pytest.fixture(scope="module")
 def profiles(tmp_path_factory, programs):
-    """Each has a step 0 of two ranks with a region `solve`. The first has all features but GPUs."""
+    """Each has a step 0 of two ranks with a region `solve`. The first is of format 5."""
     folder = tmp_path_factory.mktemp("views")
     SHELL.run("tar", "-xJf", ROOT / "tests/data/format-5.tar.xz", "-C", folder)
     SHELL.run("jobprof", "merge", folder / "profile")
-    return [path / "profile.h5" for path in (folder / "profile", sample(gpu_work, programs))]
+    fresh = [sample(make, programs) for make in (gpu_work, python_ranks)]
+    return [path / "profile.h5" for path in (folder / "profile", *fresh)]
 
 
-@pytest.fixture(params=[0, 1], ids=["host", "gpu"])
+@pytest.fixture(
+    params=[0, 1, pytest.param(2, marks=pytest.mark.slow)], ids=["host", "gpu", "python"]
+)
 def profile(request, profiles):
     return profiles[request.param]
 
@@ -160,8 +169,6 @@ def test_the_page_has_the_cells_of_the_tables(declared, profile):
     for name in details["tables"].keys() & declared.keys() - {"files"}:  # it has patterns for some
         keys = [key for key, *_ in data["views"][name]["columns"]]
         rows = flat(profile, name)[0]
-        if name == "costly_paths" and flat(profile, "functions")[0]:
-            rows = []  # the page has them within the sampled call paths
         assert details["tables"][name]["all"] == len(rows), name
         for cells, row in zip(details["tables"][name]["rows"], rows, strict=False):
             figures = {k: v for k, v in zip(keys, cells, strict=True) if k in row}

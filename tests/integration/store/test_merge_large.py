@@ -109,7 +109,9 @@ def copy_counter(public_build):
 @pytest.mark.parametrize("launch", ["-j3", "mpirun.openmpi -n 3"])
 def test_the_processes_share_the_copy_into_the_job_file(shell, copy_counter, launch, keeps):
     """Without keep_rank_files, the step's file has no lasting name."""
-    folder = generate(shell, "many", 40, rows=3000, per_node=10, files="node", keep=keeps)
+    folder = generate(
+        shell, "many", 40, rows=3000, per_node=10, files="node", keep=keeps, sites="false"
+    )
     alone = shutil.copytree(folder, shell.folder / "alone")
     shell.run("jobprof", "merge", "-j1", alone, env={"LD_PRELOAD": str(copy_counter), "FAIL": "1"})
     merge = ("env", f"LD_PRELOAD={copy_counter}", "jobprof", "merge", folder)

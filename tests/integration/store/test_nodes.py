@@ -57,7 +57,7 @@ def test_a_node_file_has_each_table_once_with_the_rows_of_the_rank_files(shell, 
 
 
 def test_a_node_with_many_rows_has_several_batches(shell):
-    shape = {"per_node": 12, "rows": 10_000}
+    shape = {"per_node": 12, "rows": 6_000}
     nodes, ranks = (generate(shell, kind, 12, files=kind, **shape) for kind in ("node", "rank"))
     with h5py.File(nodes / "step-0/node-n0000.h5") as file:
         assert list(file) == ["batch-0", "batch-1"]
