@@ -80,7 +80,9 @@ def test_the_profiles_have_rows_in_nearly_every_table(declared, profiles):
 
 
 def test_the_manual_has_every_table_with_its_columns(declared):
-    rows = re.findall(r"^\| `(\w+)` \|[^|]*\| `([^|]*)` \|$", tables_of_manual(), re.MULTILINE)
+    details = re.search(r"`IO_DETAILS` stands for `(.*)`", tables_of_manual())[1]
+    text = tables_of_manual().replace("IO_DETAILS", details)
+    rows = re.findall(r"^\| `(\w+)` \|[^|]*\| `([^|]*)` \|$", text, re.MULTILINE)
     spread = r"\1_sum_s \1_min_s \1_mean_s \1_max_s \1_max_rank"
     documented = {name: ["step", *re.sub(r"(\w+)_\*", spread, keys).split()] for name, keys in rows}
     assert documented == {name: [c["name"] for c in columns] for name, columns in declared.items()}
