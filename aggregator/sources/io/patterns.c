@@ -62,8 +62,11 @@ static bool join_names(char **out, const char *a, const char *b)
         size_t in_a = numerals_at(a), in_b = numerals_at(b);
         if (!in_a != !in_b || (!in_a && *a != *b))
             return false;
-        if (!in_a)
-            in_a = in_b = 1;
+        if (!in_a) {
+            *(*out)++ = *a++;
+            b++;
+            continue;
+        }
         if (in_a == in_b && memcmp(a, b, in_a) == 0)
             *out = mempcpy(*out, a, in_a);
         else
@@ -94,16 +97,22 @@ static void join_paths(char *out, const char *a, const char *b)
     }
 }
 
+/* A merge calls it for nearly every file of every rank, and the pattern seldom changes. */
 char *pattern_join(const char *a, const char *b)
 {
-    if (strcmp(a, b) == 0)
+    size_t folder = 0, at = 0;
+    for (; a[at] && a[at] == b[at]; at++)
+        folder = a[at] == '/' ? at + 1 : folder;
+    if (a[at] == b[at] || strcmp(a + folder, ALL_BELOW) == 0)
         return NULL;
-    char *joined = xreallocarray(NULL, strlen(a) + sizeof ALL_BELOW, 1);
-    join_paths(joined, a, b);
-    if (strcmp(joined, a) != 0)
-        return joined;
-    free(joined);
-    return NULL;
+    char usual[IO_PATH_BYTES];
+    size_t size = strlen(a + folder) + sizeof ALL_BELOW;
+    char *rest = size <= sizeof usual ? usual : xcalloc(size, 1);
+    join_paths(rest, a + folder, b + folder);
+    char *joined = strcmp(rest, a + folder) ? xformat("%.*s%s", (int)folder, a, rest) : NULL;
+    if (rest != usual)
+        free(rest);
+    return joined;
 }
 
 /* Takes over `text`, unless it is NULL. */
@@ -117,11 +126,9 @@ static void replace(const char **field, char *text)
 
 void file_row_add(struct file_row *sum, const struct file_row *more)
 {
-    bool has_other_mount = strcmp(sum->mount, more->mount) != 0;
     sum->is_pattern = sum->is_pattern || more->is_pattern || strcmp(sum->path, more->path) != 0;
     replace(&sum->path, pattern_join(sum->path, more->path));
-    if (has_other_mount)
-        replace(&sum->mount, pattern_join(sum->mount, more->mount));
+    replace(&sum->mount, pattern_join(sum->mount, more->mount));
     if (strcmp(sum->type, more->type) != 0 && strcmp(sum->type, "*") != 0)
         replace(&sum->type, xstrdup("*"));
     if (more->longest_ns > sum->longest_ns ||
