@@ -207,7 +207,7 @@ static bool is_open(const struct sealed_process *p, const struct journal_io_call
     uint32_t how = p->journal->header->end.how;
     if (!call->began || (how != ENDING_UNKNOWN && how != ENDING_SIGNAL))
         return false;
-    return !call->is_a_childs || (p->rank->input->is_live && process_is_running(call->tid));
+    return !call->is_a_childs || !p->rank->input->is_live || process_is_running(call->tid);
 }
 
 /* It has time, but no size yet, so it is not among the calls. */
