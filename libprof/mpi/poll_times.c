@@ -10,6 +10,7 @@ enum {
     LOOSE_FLOORS = 16,
     WAKING_FLOORS = 2048,
     SWITCHING_FLOORS = 4096, /* the CPU time that losing the CPU and getting it back may take */
+    LONGEST_GAP_FLOORS = 2 * SHORT_GAP_FLOORS,
     OVERLAPPING_FLOORS = 4,
     WHOLE = 1024,
     CLOCK_READ_FLOORS = 3,
@@ -67,7 +68,7 @@ static void learn_work(struct poller *poller, int64_t work)
 void poller_add_gap(const struct polls *polls, struct poller *poller, int64_t ticks,
                     uint32_t clock_reads)
 {
-    int64_t gap = without_clock(polls, ticks, 2 * SHORT_GAP_FLOORS);
+    int64_t gap = without_clock(polls, ticks, LONGEST_GAP_FLOORS);
     int64_t allowed =
         poller->allowance + least(clock_reads, MOST_CLOCK_READS) * CLOCK_READ_FLOORS * polls->floor;
     poller->gap += (gap - poller->gap) / memory_of(poller);

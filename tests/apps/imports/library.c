@@ -2,6 +2,10 @@
 #include <stdio.h>
 #include <time.h>
 
+#ifndef SECONDS
+#define SECONDS 0
+#endif
+
 static double now_s(clockid_t clock)
 {
     struct timespec now;

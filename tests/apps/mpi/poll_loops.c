@@ -1,10 +1,11 @@
-/* Loops of empty polls on one rank of Open MPI, each in a region of its name. The arguments choose
+/* Loops of empty polls under Open MPI, each in a region of its name. The arguments choose
  * them. For each it prints its name, its polls, and by its own clock the seconds of the work that
  * it planted inside polls and between them. */
 #include <dlfcn.h>
 #include <jobprof.h>
 #include <mpi.h>
 #include <sched.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +20,8 @@ static volatile sig_atomic_t is_over;
 static MPI_Request unanswered, others[3];
 static long polls;
 static double inside_s, between_s, next_poll_s;
-static int dies_in_next_poll;
+static int dies_in_next_poll, jumps_from_next_poll;
+static jmp_buf landing;
 
 static double now_s(clockid_t clock)
 {
@@ -34,7 +36,8 @@ static double compute(double seconds)
     clockid_t clock = seconds > 100e-6 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
     double began = now_s(CLOCK_MONOTONIC);
     for (double until = now_s(clock) + seconds; now_s(clock) < until;)
-        ;
+        for (volatile int i = 0; clock != CLOCK_MONOTONIC && i < 10000; i++)
+            ;
     return now_s(CLOCK_MONOTONIC) - began;
 }
 
@@ -45,6 +48,8 @@ static int make_progress(void)
     next_poll_s = 0;
     if (dies_in_next_poll)
         raise(SIGKILL);
+    if (jumps_from_next_poll)
+        longjmp(landing, 1);
     return 0;
 }
 
@@ -122,6 +127,31 @@ static void dies(void)
     test();
 }
 
+static void jumps_out(void)
+{
+    setjmp(landing);
+    while (polls < 50000) {
+        jumps_from_next_poll = polls % 10007 == 10006;
+        test();
+    }
+}
+
+/* Rank 0 works, and rank 1 waits for it. */
+static void waits_for_rank_0(void)
+{
+    int rank, flag = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
+        between_s = compute(4 * LOOP_S);
+        MPI_Send(NULL, 0, MPI_BYTE, 1, 3, MPI_COMM_WORLD);
+        return;
+    }
+    while (MPI_Iprobe(0, 3, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE) == MPI_SUCCESS && !flag)
+        nap();
+    MPI_Recv(NULL, 0, MPI_BYTE, 0, 3, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 #define NAMED(loop) \
     {               \
 #loop, loop \
@@ -144,7 +174,9 @@ static const struct {
              NAMED(middling_gaps),
              NAMED(long_polls),
              NAMED(middling_polls),
-             NAMED(dies)};
+             NAMED(dies),
+             NAMED(jumps_out),
+             NAMED(waits_for_rank_0)};
 
 static void end_loop(int number)
 {
@@ -172,13 +204,13 @@ int main(int argc, char **argv)
     if (!call_in_polls || call_in_polls(make_progress) != 0)
         return 1;
     signal(SIGALRM, end_loop);
-    MPI_Irecv(NULL, 0, MPI_BYTE, 0, 7, MPI_COMM_WORLD, &unanswered);
+    MPI_Irecv(NULL, 0, MPI_BYTE, 0, 7, MPI_COMM_SELF, &unanswered);
     others[0] = others[1] = others[2] = MPI_REQUEST_NULL;
     for (int i = 1; i < argc; i++)
         for (size_t j = 0; j < sizeof loops / sizeof *loops; j++)
             if (strcmp(argv[i], loops[j].name) == 0)
                 run(loops[j].name, loops[j].run);
-    MPI_Send(NULL, 0, MPI_BYTE, 0, 7, MPI_COMM_WORLD);
+    MPI_Send(NULL, 0, MPI_BYTE, 0, 7, MPI_COMM_SELF);
     MPI_Wait(&unanswered, MPI_STATUS_IGNORE);
     return MPI_Finalize();
 }

@@ -113,3 +113,22 @@ def test_a_rank_that_is_killed_in_an_untimed_poll_shows_it(shell, programs):
     assert (thread["peer"], thread["tag"]) == (0, 7)
     assert thread["inside_s"] > 0.24
     assert rows_by_path(shell)["dies", "MPI_Test"]["calls"] == 10008
+
+
+def test_a_jump_out_of_an_untimed_poll_closes_it(shell, programs):
+    loops = run_loops(shell, programs, "jumps_out")
+    check_sums(rows_by_path(shell), loops)
+    assert shell.step("out")["warnings"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.alone
+def test_a_rank_that_probes_and_sleeps_is_idle_in_the_balance_and_the_timeline(shell, programs):
+    program = OPEN_MPI.build(programs, "poll_loops.c", "-O2", *WITH_JOBPROF)
+    OPEN_MPI.profile(shell, 2, program, "waits_for_rank_0")
+    step = shell.step("out")
+    assert step["efficiency"]["load_balance"] == pytest.approx(0.5, abs=0.04)
+    assert [f["rule"] for f in step["findings"] if f["rule"] != "cpu_wait"] == ["load_imbalance"]
+    path = shell.folder / "out/step-0/rank-1.h5"
+    (timeline,) = table(path, "rank-1/timeline")
+    assert sum(timeline["mpi_s"]) >= rows_by_path(shell, 1)["", "waits_for_rank_0"]["mpi_s"] > 0.95
