@@ -22,17 +22,22 @@
 #define LONGEST_FAULT_S 10e-6
 #define LONGEST_SWITCH_S 20e-6
 
-static int64_t threads_of(const struct rank_row *rank)
+/* How many CPUs it wanted, on average. */
+static double load_of(const struct rank_row *rank)
 {
     double wanted_s =
         rank->user_cpu_s + rank->system_cpu_s + fmax(rank->evidence.all_cpu_wait_s, 0);
-    double load = wanted_s / (rank->elapsed_s - rank_part_s(rank, SPLIT_SUSPENDED));
+    return wanted_s / (rank->elapsed_s - rank_part_s(rank, SPLIT_SUSPENDED));
+}
+
+static int64_t threads_of(const struct rank_row *rank)
+{
     /* Processes that come and go are many, though none is busy for long. */
-    double threads = fmax((double)rank->evidence.busy_threads, ceil(load - MINOR_LOAD));
+    double threads = fmax((double)rank->evidence.busy_threads, ceil(load_of(rank) - MINOR_LOAD));
     return (int64_t)fmin(fmax(threads, 1), 1e9);
 }
 
-/* The step's ranks on one machine. Several of Slurm's nodes can be on the same one. */
+/* The step's busy ranks on one machine. Several of Slurm's nodes can be on the same one. */
 struct company {
     int64_t ranks, threads, cpus;
     double used_share; /* of those CPUs' time, while its threads wanted them */
@@ -47,9 +52,11 @@ static struct company company_of(const struct survey *s, const struct rank_row *
         if (strcmp(rank->node, one->node) != 0 &&
             (!*one->host || strcmp(rank->host, one->host) != 0))
             continue;
+        cpu_mask_add(&mask, rank->cpus);
+        if (load_of(rank) < MINOR_LOAD * fmin(load_of(one), 1)) /* such as a server that sleeps */
+            continue;
         company.ranks++;
         company.threads += threads_of(rank);
-        cpu_mask_add(&mask, rank->cpus);
         running += (double)threads_of(rank) * (1 - rank_starved_share(rank));
     }
     company.cpus = mask.count ? mask.count : one->allocation.cpus;

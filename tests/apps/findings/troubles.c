@@ -34,6 +34,13 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+static void compute_a_little(void)
+{
+    volatile double sum = 0;
+    for (int i = 0; i < 10000; i++)
+        sum += i;
+}
+
 static void add_busy_time(double begin, clock_t cpu_begin)
 {
     double spent_s = now() - begin;
@@ -46,10 +53,8 @@ static void work(const char *region, double seconds)
     jobprof_begin(region);
     double begin = now();
     clock_t cpu_begin = clock();
-    volatile double sum = 0;
     while (now() - begin < seconds * stretch)
-        for (int i = 0; i < 10000; i++)
-            sum += i;
+        compute_a_little();
     add_busy_time(begin, cpu_begin);
     jobprof_end(region);
 }
@@ -219,7 +224,7 @@ static void one_write(void)
 static void spin(void)
 {
     for (clock_t start = clock(); (double)(clock() - start) < RUN_S * stretch / 2 * CLOCKS_PER_SEC;)
-        continue;
+        compute_a_little();
 }
 
 /* Until the process has as many MiB as the second argument says. */

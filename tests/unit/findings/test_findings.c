@@ -328,7 +328,8 @@ static void make_random_step(void)
     double init_s = 20 * random_share(), base_s = 40 * random_share();
     double spread_s = random_below(2) ? 40 : 1;
     uint64_t slow = random_below(12), trouble = random_below(12);
-    uint64_t losses = random_below(1 << SPLIT_PARTS) & random_below(1 << SPLIT_PARTS);
+    uint64_t losses = random_below(1 << SPLIT_PARTS); /* a bit for each part */
+    losses &= random_below(1 << SPLIT_PARTS);
     char name[200];
     FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
         rank->init_s = rank->init_pmix_s = init_s;

@@ -182,6 +182,17 @@ UNIT_TEST(cpu_wait_says_who_competes)
     assert_rules("cpu_wait");
     assert_has(finding_at(0)->title, "outside the step");
 
+    make_step(1, 3);
+    bind_all("0-1");
+    starve(1, 0.6);
+    rank_at(2)->user_cpu_s = rank_at(2)->evidence.all_cpu_wait_s =
+        1; /* so it competes for nothing */
+    set_part(rank_at(2), SPLIT_CPU_WAIT, 0);
+    set_compute(rank_at(2), 1);
+    add_call("MPI_Recv", made_spread(0, 33, 99, 2), 1, 0);
+    assert_rules("cpu_wait");
+    assert_has(finding_at(0)->title, "outside the step");
+
     make_step(1, 2);
     starve(2, 0.5);
     add_even_call("MPI_Recv", RUN_S, 1, 4); /* none of it on the leading threads */
