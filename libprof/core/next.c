@@ -131,7 +131,7 @@ static long own_closefrom(int first)
 {
     struct rlimit limit = {0};
     first = first > 0 ? first : 0;
-    if (syscall(SYS_close_range, (long)first, (long)~0U, 0L) < 0)
+    if (syscall(SYS_close_range, (long)first, (long)UINT32_MAX, 0L) < 0)
         getrlimit(RLIMIT_NOFILE, &limit);
     for (rlim_t fd = (rlim_t)first; fd < limit.rlim_cur; fd++)
         syscall(SYS_close, fd);

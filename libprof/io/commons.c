@@ -76,6 +76,7 @@ void commons_create(void)
     SET_SIZE(c->index);
     journal_publish(&c->process.record, RECORD_IO_PROCESS);
     journal_publish(&c->index.record, RECORD_IO_COMMONS);
+    commons = c;
 }
 
 static struct commons *find_in(char *journal, uint32_t used)
@@ -144,27 +145,38 @@ bool commons_budget_is_spent(void)
     return budget.is_spent;
 }
 
-static bool take_call(struct journal_io_call *call, int32_t from)
+static bool change_holder(struct journal_io_call *call, int32_t from, int32_t to)
 {
-    if (!__atomic_compare_exchange_n(&call->tid, &from, io_state.pid, false, __ATOMIC_ACQUIRE,
-                                     __ATOMIC_RELAXED))
-        return false;
-    call->is_a_childs = true;
-    journal_publish(&call->record, RECORD_IO_CALL);
-    return true;
+    return __atomic_compare_exchange_n(&call->tid, &from, to, false, __ATOMIC_ACQUIRE,
+                                       __ATOMIC_RELAXED);
+}
+
+void commons_drop_calls_of_the_dead(void)
+{
+    for (size_t i = 0; commons && i < CALLS; i++) {
+        struct journal_io_call *call = &commons->calls[i].call;
+        int32_t holder = call->tid;
+        if (holder > 0 && syscall(SYS_kill, holder, 0) < 0 && errno == ESRCH &&
+            change_holder(call, holder, io_state.pid)) {
+            call->began = 0;
+            commons_give_back(call);
+        }
+    }
 }
 
 struct journal_io_call *commons_borrow_call(void)
 {
-    for (size_t i = 0; i < CALLS; i++)
-        if (take_call(&commons->calls[i].call, 0))
-            return &commons->calls[i].call;
-    struct journal_io_call *call = &commons->calls[(io_state.pid + budget.calls) % CALLS].call;
-    int32_t holder = call->tid;
-    return holder > 0 && syscall(SYS_kill, holder, 0) < 0 && errno == ESRCH &&
-                   take_call(call, holder)
-               ? call
-               : NULL;
+    if (!budget.calls)
+        commons_drop_calls_of_the_dead();
+    for (size_t i = 0; i < CALLS; i++) {
+        struct journal_io_call *call = &commons->calls[i].call;
+        if (change_holder(call, 0, io_state.pid)) {
+            call->is_a_childs = true;
+            journal_publish(&call->record, RECORD_IO_CALL);
+            return call;
+        }
+    }
+    return NULL;
 }
 
 void commons_give_back(struct journal_io_call *call)
@@ -225,7 +237,7 @@ static struct journal_io_file *add_file(enum io_naming naming, uint64_t key, con
         return NULL;
     index += firsts[naming];
     struct journal_io_file *file = &commons->files[index].file;
-    file->key = key;
+    file->key = key; /* NOLINT(clang-analyzer-core.NullDereference): the commons are open */
     file->naming = naming;
     file->system = system;
     copy_text(file->path, sizeof file->path, name);

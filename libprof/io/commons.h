@@ -26,6 +26,9 @@ bool commons_budget_is_spent(void);
 struct journal_io_call *commons_borrow_call(void);
 void commons_give_back(struct journal_io_call *call);
 
+/* The rank goes on, so a child that was killed in a call is not where it is stuck. */
+void commons_drop_calls_of_the_dead(void);
+
 /* As book.h has them. */
 struct volume *commons_volume(uint64_t device);
 struct volume *commons_add_volume(struct book *book, const struct journal_io_system *system);

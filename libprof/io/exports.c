@@ -76,7 +76,7 @@ static io_handler *handler_of(unsigned index)
 #define CALL(name, shown, handler, ...) \
     case INDEX_##name:                  \
         return handler;
-#include "io/calls.def" /* NOLINT(bugprone-branch-clone) */
+#include "io/calls.def"
 #undef CALL
     default:
         __builtin_unreachable();

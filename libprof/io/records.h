@@ -101,11 +101,12 @@ struct journal_io_file {
 struct journal_io_call {
     struct journal_record record;
     int32_t tid;
-    uint32_t file;       /* may lie further on, or be 0 */
-    int64_t began;       /* in recorded ticks; 0 outside a call, and then the rest is stale */
-    uint32_t region;     /* likewise */
-    uint8_t is_in_mpi;   /* see `mpi_ticks` */
-    uint8_t is_a_childs; /* `tid` is a short child, which may have been killed long ago */
+    uint32_t file;     /* may lie further on, or be 0 */
+    int64_t began;     /* in recorded ticks; 0 outside a call, and then the rest is stale */
+    uint32_t region;   /* likewise */
+    uint8_t is_in_mpi; /* see `mpi_ticks` */
+    uint8_t
+        is_a_childs; /* `tid` is a short child, which may have gone, with no call on a file since */
     char name[IO_NAME_BYTES];
 };
 

@@ -181,6 +181,7 @@ struct descriptor *visit_check_slowly(struct io_visit *visit, int fd, struct des
     if (visit->ended >= kernel_counts_due && !visit->book->is_commons) {
         kernel_counts_due = visit->ended + KERNEL_COUNTS_TICKS;
         book_kernel_counts();
+        commons_drop_calls_of_the_dead();
     }
     errno = saved_errno;
     return d;

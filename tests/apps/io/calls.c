@@ -80,7 +80,7 @@ static void patterns(void)
     int synced = create("synced", O_DSYNC), mapped = create("mapped", 0);
     for (int i = 0; i < 50; i++) {
         CHECK(write(in_order, bytes, 4096) > 0 && lseek(in_order, 0, SEEK_CUR) > 0);
-        CHECK(pwrite(jumping, bytes, 10, (50 - i) * 100) > 0);
+        CHECK(pwrite(jumping, bytes, 10, (50L - i) * 100) > 0);
     }
     CHECK(write(synced, bytes, 1) > 0 && write(synced, bytes, 1) > 0);
     CHECK(ftruncate(mapped, 8192) == 0);

@@ -59,7 +59,7 @@ static void errors(void)
     SHOW(stat("file", &status));
     SHOW(stat("no/such/file", &status));
     SHOW(stat("", &status));
-    SHOW(stat(null, &status));
+    SHOW(stat(null, &status)); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
     SHOW(open(wild, O_RDONLY));
     SHOW(open(page + 4000, O_RDONLY));
     SHOW(open(endless, O_RDONLY));

@@ -1,11 +1,12 @@
 // C++ streams open through stdio, and then go past it.
-#include <filesystem>
+
 #include <fstream>
 #include <string>
+#include <sys/stat.h>
 
 int main()
 {
-    std::filesystem::create_directory("data");
+    mkdir("data", 0700);
     {
         std::ofstream out("data/text");
         for (int i = 0; i < 20000; i++)

@@ -196,7 +196,8 @@ def test_samples_of_a_late_region_are_its_own(shell, profile):
 def test_a_trace_calls_no_earlier_visit_by_a_later_name(shell, profile):
     step, _ = profile(FILL, *region("solve", ("dominate",)), CHURN, features="trace")
     timeline, _ = export(shell, "p")
-    assert Counter(piece.name for piece in timeline.slices) == calls_by_path(step)
+    regions = (piece.name for piece in timeline.slices if piece.category != "io")
+    assert Counter(regions) == calls_by_path(step)
     assert max(timeline.slices, key=lambda piece: piece.end - piece.begin).name == "solve"
 
 

@@ -105,7 +105,7 @@ class TestAgainstStrace:
 
     @pytest.mark.slow
     def test_cpp_streams(self, shell, programs):
-        check_against_strace(shell, programs.build("io/streams.cpp", "-std=c++17", compiler="c++"))
+        check_against_strace(shell, programs.build("io/streams.cpp", compiler="c++"))
 
     @pytest.mark.slow
     @needs("gfortran")
@@ -242,6 +242,16 @@ def test_a_cancelled_thread_is_in_no_call(shell, hazards):
     step = profile_unharmed(shell, hazards, "cancels")
     assert own_files(shell)["shared"]["bytes_written"] == 5
     assert step["open_file_calls"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("then, calls_open", [(":", ["open"]), ("wait; cat /etc/passwd", [])])
+def test_a_short_child_that_is_killed_in_a_call(shell, then, calls_open):
+    script = f"""mkfifo fifo; cat fifo &
+                 until grep -q '(cat) S' /proc/$!/stat; do sleep 0.05; done
+                 sleep 2.1; kill -9 $!; {then}; kill -9 $$"""
+    shell.run("jobprof", "run", "-o", "p", "--", "sh", "-c", script, check=False)
+    assert [call["call"] for call in shell.step("p")["open_file_calls"]] == calls_open
 
 
 @as_task_and_child
