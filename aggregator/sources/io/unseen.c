@@ -29,7 +29,7 @@ const struct gap io_gaps[] = {
         "much was read or written by asynchronous I/O; the tables of files lack those bytes, and "
         "their time is not in file I/O"},
     [UNSEEN_RAW_CALLS] = {"io_raw_calls", FEATURE_IO,
-        "much was read or written by system calls that bypass libc; the tables of files lack those "
+        "much was read or written by raw system calls or POSIX aio; the tables of files lack those "
         "bytes, and their time is not in file I/O"},
     [GAP_OF_STDIO] = {"io_stdio", FEATURE_IO,
         "this libc's stdio could not be observed, so the tables of files lack what fread, fwrite, "
@@ -81,8 +81,10 @@ static bool add_if_much(struct sealed_rank *rank, enum unseen_cause cause,
 {
     double least = fmax(LEAST_UNSEEN_BYTES, LEAST_UNSEEN_SHARE * ((double)seen->read.bytes +
                                                                   (double)seen->write.bytes));
-    if (fmax(read, 0) + fmax(written, 0) < least)
+    if (read < least && written < least)
         return false;
+    read = read < least ? 0 : read; /* then it may well be the program's libraries */
+    written = written < least ? 0 : written;
     table_append(io_table(rank->profile, UNSEEN_TABLE),
                  &(struct unseen_row){cause, 1, whole_bytes(read), whole_bytes(written)});
     profile_warn(rank->profile, rank->row.rank, &io_gaps[cause], NULL, 1);
@@ -127,8 +129,9 @@ void unseen_add(struct sealed_rank *rank, const struct kernel_counts *counts)
     double written = unexplained(
         counts->storage_written, &seen.write,
         (double)seen.opens + (double)seen.syncs + (double)seen.synced_writes, WRITTEN_PAGES_BYTES);
+    double queued_read = read - READ_AHEAD_BYTES * (double)counts->major_faults;
     if (counts->blind_spots & IO_USED_AIO) {
-        add_queued(rank, UNSEEN_AIO, &seen, read, written);
+        add_queued(rank, UNSEEN_AIO, &seen, queued_read, written);
         return;
     }
     double raw_read = in_raw_calls(read, counts->called_read, counts->other_read, &seen.read);
@@ -141,7 +144,7 @@ void unseen_add(struct sealed_rank *rank, const struct kernel_counts *counts)
      * libraries from storage too. */
     double mapped = (double)seen.mapped_bytes;
     if (counts->blind_spots & IO_USED_URING)
-        add_queued(rank, UNSEEN_URING, &seen, read, written);
+        add_queued(rank, UNSEEN_URING, &seen, queued_read - raw_read, written);
     else
         add_if_much(rank, UNSEEN_MMAP, &seen, counts->major_faults ? fmin(read, mapped) : 0,
                     fmin(written, mapped));

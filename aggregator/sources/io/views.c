@@ -457,13 +457,17 @@ static char *tell_of_unseen(const struct unseen_row *row)
     static const char *const ways[] = {[UNSEEN_MMAP] = "mmap",
                                        [UNSEEN_URING] = "io_uring",
                                        [UNSEEN_AIO] = "asynchronous I/O",
-                                       [UNSEEN_RAW_CALLS] = "system calls that bypass libc"};
+                                       [UNSEEN_RAW_CALLS] = "raw system calls or POSIX aio"};
     if (row->bytes_read <= 0 && row->bytes_written <= 0)
         return xformat("whatever %s rank%s read or wrote through %s", figure_count(row->ranks).text,
                        plural(row->ranks), ways[row->cause]);
-    return xformat("at least %s read and %s written through %s, on %s rank%s",
-                   figure_bytes(row->bytes_read).text, figure_bytes(row->bytes_written).text,
-                   ways[row->cause], figure_count(row->ranks).text, plural(row->ranks));
+    bool has_read = row->bytes_read > 0, has_written = row->bytes_written > 0;
+    return xformat("at least %s%s%s%s%s through %s, on %s rank%s",
+                   has_read ? figure_bytes(row->bytes_read).text : "", has_read ? " read" : "",
+                   has_read && has_written ? " and " : "",
+                   has_written ? figure_bytes(row->bytes_written).text : "",
+                   has_written ? " written" : "", ways[row->cause], figure_count(row->ranks).text,
+                   plural(row->ranks));
 }
 
 /* Takes over `text`, which may be NULL. */

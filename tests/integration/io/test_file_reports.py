@@ -344,7 +344,9 @@ def test_what_went_unseen_is_told(shell, habits, way, cause):
     (row,) = step["unseen_io"]
     assert (row["cause"], step["warning_codes"]) == (cause, [f"io_{cause}"])
     assert row["least_bytes_written"] == pytest.approx(48 << 20, rel=0.02)
-    assert "Unseen I/O at least" in words(shell, "report", "p")
+    assert re.search(
+        r"Unseen I/O at least .*4\d\.\d MiB written through", words(shell, "report", "p")
+    )
 
 
 def test_pipes_and_children_are_not_unseen_files(shell):
