@@ -14,10 +14,12 @@ enum io_handle {
     HANDLE_FOLDER, /* DIR * */
 };
 
-/* A read or write with at most four arguments. */
+/* The commonest calls, which have at most four arguments. */
 enum io_brief {
     BRIEF_READ = 1,
     BRIEF_WRITE,
+    BRIEF_OPEN,
+    BRIEF_CLOSE,
 };
 
 struct io_call {
@@ -51,17 +53,18 @@ typedef word io_handler(const struct io_request *r);
 
 /* transfers.c */
 io_handler io_read, io_write, io_copy, io_seek;
-/* The same for brief calls. Their wrappers jump here, as each return after a system call is
- * mispredicted. */
-word io_read_briefly(word a, word b, word c, word d, const struct io_call *call, io_function *real);
-word io_write_briefly(word a, word b, word c, word d, const struct io_call *call,
-                      io_function *real);
 /* on_descriptors.c */
 io_handler io_sync, io_on_descriptor, io_list, io_map;
 io_handler io_close, io_close_many, io_create, io_make_stream, io_control;
 /* on_paths.c */
 io_handler io_open, io_on_path, io_change_folder;
 void io_forget_working_folder(void);
+
+/* The same for brief calls. Their wrappers jump here, as each return after a system call is
+ * mispredicted. */
+typedef word io_brief_handler(word a, word b, word c, word d, const struct io_call *call,
+                              io_function *real);
+io_brief_handler io_read_briefly, io_write_briefly, io_open_briefly, io_close_briefly;
 
 /* system_calls.c: takes note of one that the program is about to make through `syscall`. */
 void io_note_system_call(word number, word first, word second);

@@ -83,6 +83,15 @@ static io_handler *handler_of(unsigned index)
     }
 }
 
+static inline io_brief_handler *brief_handler_of(unsigned index)
+{
+    uint8_t brief = calls[index].brief;
+    return brief == BRIEF_READ    ? io_read_briefly
+           : brief == BRIEF_WRITE ? io_write_briefly
+           : brief == BRIEF_OPEN  ? io_open_briefly
+                                  : io_close_briefly;
+}
+
 /* The integer registers are all taken. With these two in floating-point ones, a wrapper is a jump
  * and a few bytes. */
 union in_register {
@@ -106,8 +115,7 @@ static inline __attribute__((always_inline)) word wrap(PARAMETERS, unsigned inde
     intptr_t original =
         calls[index].brief ? __atomic_load_n(&originals[index], __ATOMIC_RELAXED) : 0;
     if (is_recorded(original, caller))
-        return (calls[index].brief == BRIEF_WRITE ? io_write_briefly : io_read_briefly)(
-            a, b, c, d, &calls[index], (io_function *)original);
+        return brief_handler_of(index)(a, b, c, d, &calls[index], (io_function *)original);
     return dispatch(ARGUMENTS, (union in_register){.bits = index}.real,
                     (union in_register){.bits = (uintptr_t)caller}.real);
 }

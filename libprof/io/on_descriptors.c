@@ -100,7 +100,7 @@ word io_map(const struct io_request *r)
 
 /* It is forgotten first, as another thread may get its number at once. One that has never been used
  * is not asked about: programs close thousands that are not open. */
-word io_close(const struct io_request *r)
+HOT word close_file(const struct io_request *r)
 {
     int fd = io_descriptor_of(r->call, r->arg[1]);
     struct descriptor *d = descriptor_peek(fd), spare;
@@ -121,6 +121,16 @@ word io_close(const struct io_request *r)
     BOOK(tallies, others, 1);
     BOOK(tallies, other_ticks, visit_ticks(&visit));
     return result;
+}
+
+word io_close(const struct io_request *r)
+{
+    return close_file(r);
+}
+
+word io_close_briefly(word a, word b, word c, word d, const struct io_call *call, io_function *real)
+{
+    return close_file(&(struct io_request){call, real, {0, a, b, c, d}});
 }
 
 word io_close_many(const struct io_request *r)

@@ -193,7 +193,7 @@ static __attribute__((noinline)) bool settle_slowly(struct lookup *l, int fd, st
 }
 
 /* After the call, finds the records to book it to. */
-static bool settle(struct lookup *l, int fd, struct descriptor *d)
+HOT bool settle(struct lookup *l, int fd, struct descriptor *d)
 {
     if (l->file && l->file->key != l->key) /* it has been given to another meanwhile */
         l->file = NULL;
@@ -204,8 +204,8 @@ static bool settle(struct lookup *l, int fd, struct descriptor *d)
     return true;
 }
 
-static void book_call(const struct lookup *l, const struct io_call *call, struct descriptor *d,
-                      bool has_opened, bool was_missing)
+HOT void book_call(const struct lookup *l, const struct io_call *call, struct descriptor *d,
+                   bool has_opened, bool was_missing)
 {
     uint64_t ticks = visit_ticks(&l->visit);
     struct tallies tallies = visit_tallies(&l->visit, &call->on_file, d, ticks);
@@ -262,7 +262,7 @@ static bool opens_for_writing(const struct io_request *r)
     return call->handle != HANDLE_FOLDER;
 }
 
-static enum verdict prepare_to_open(struct lookup *l, const struct io_request *r, int flags)
+HOT enum verdict prepare_to_open(struct lookup *l, const struct io_request *r, int flags)
 {
     if (r->call->handle == HANDLE_STREAM)
         streams_catch();
@@ -294,7 +294,7 @@ static word open_unrecorded(const struct io_request *r, enum verdict verdict)
     return result;
 }
 
-word io_open(const struct io_request *r)
+HOT word open_file(const struct io_request *r)
 {
     const struct io_call *call = r->call;
     int error = errno, flags = (int)r->arg[call->flags];
@@ -329,4 +329,14 @@ word io_open(const struct io_request *r)
     }
     errno = error;
     return result;
+}
+
+word io_open(const struct io_request *r)
+{
+    return open_file(r);
+}
+
+word io_open_briefly(word a, word b, word c, word d, const struct io_call *call, io_function *real)
+{
+    return open_file(&(struct io_request){call, real, {0, a, b, c, d}});
 }
