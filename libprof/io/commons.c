@@ -248,7 +248,8 @@ static struct journal_io_file *add_file(enum io_naming naming, uint64_t key, con
 
 struct journal_io_file *commons_name(uint64_t key, const char *name, enum claim claim)
 {
-    budget.is_spent |= ++budget.new_names >= MOST_NEW_NAMES;
+    /* A shell looks many names up just to find a program. */
+    budget.is_spent |= claim != CLAIM_LOOKED_UP && ++budget.new_names >= MOST_NEW_NAMES;
     return add_file(IO_NAMED, key, name, 0, claim);
 }
 
