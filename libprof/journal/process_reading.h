@@ -91,7 +91,7 @@ static inline bool process_read(int pid, struct process_reading *reading)
     read.cpu_ns = cpu_clock_ns(pid, CPU_EXACT);
     read.ticked_ns = cpu_clock_ns(pid, CPU_TICKED);
     read.user_ns = cpu_clock_ns(pid, CPU_TICKED_IN_USER);
-    strcpy(folder_of_threads(path, pid) - strlen("task/"), "schedstat");
+    stpcpy(folder_of_threads(path, pid) - strlen("task/"), "schedstat");
     if (read.cpu_ns < 0 || !scheduled_read(path, &read.first))
         return false;
     *reading = read;
@@ -119,7 +119,7 @@ static inline void process_read_others(int pid, int64_t age_ns, struct process_r
             struct scheduled thread;
             if (*name == '.' || !seen++) /* the first thread is listed first */
                 continue;
-            strcpy(append_number(end, (uint32_t)take_number(&name)), "/schedstat");
+            stpcpy(append_number(end, (uint32_t)take_number(&name)), "/schedstat");
             if (scheduled_read(path, &thread)) {
                 reading->others_delay_ns += thread.delay_ns;
                 reading->busy_others += is_busy_for(thread.cpu_ns + thread.delay_ns, age_ns);

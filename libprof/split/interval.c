@@ -75,7 +75,8 @@ struct causes interval_explain(const struct interval *interval, struct thread_re
     int64_t last_ns = within(interval->last_ns, cpu[last]);
     ready[last] = least(ready_ns, last_ns);
     /* What the CPU time cannot cover of a long stretch was spent in that one for certain. */
-    off[last] = within(last_ns - ready[last] - (length - off_ns), asleep_ns);
+    int64_t late_cpu_ns = within(length - off_ns - interval->earlier_cpu_ns, length);
+    off[last] = within(last_ns - ready[last] - late_cpu_ns, asleep_ns);
     cpu[last] -= ready[last] + off[last];
     hand_out(asleep_ns - off[last], sleeps_in, cpu, off);
     hand_out(ready_ns - ready[last], sleeps_in, cpu, ready);

@@ -11,8 +11,9 @@ struct interval {
     enum place last_place; /* of the stretch that ended it */
     int64_t last_ns;
     int64_t cpu_ns;
-    int64_t ready_ns;   /* a part of the time off the CPU */
-    int64_t company_ns; /* for which other threads worked */
+    int64_t earlier_cpu_ns; /* a part of that, from before the last stretch for certain */
+    int64_t ready_ns;       /* a part of the time off the CPU */
+    int64_t company_ns;     /* for which other threads worked */
     int64_t user_ticks_ns, kernel_ticks_ns;
     int64_t counts[SPENT_COUNTS];
 };

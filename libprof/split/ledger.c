@@ -114,7 +114,7 @@ static void book_to_regions(struct thread *thread, uint32_t node, const struct c
 
 static void double_width(struct journal_times_bins *bins)
 {
-    for (int i = 0; i < TIMES_BINS; i++)
+    for (size_t i = 0; i < TIMES_BINS; i++)
         for (int kind = 0; kind < BINNED_KINDS; kind++)
             bins->bins[i][kind] = 2 * i < TIMES_BINS
                                       ? (bins->bins[2 * i][kind] + bins->bins[2 * i + 1][kind]) / 2

@@ -12,6 +12,8 @@ enum {
     /* The kernel adds up a running thread's time only at its ticks, which may be so far apart. */
     MOST_CREDIT_NS = 10000000,
     MOST_COMPANY_READERS = 3,
+    CALM_NS = 16000000,
+    MOST_UNBOOKED_NS = 8000000,
 };
 
 static const enum place places[PLAIN_KINDS] = {[PLAIN_FILE] = PLACE_FILES,
@@ -157,6 +159,8 @@ static void read_and_book(struct thread *thread, uint32_t node, struct interval 
     int64_t ready_ns = off_ns ? time_ready(reading, off_ns, has_slept, is_last) : 0;
     if (off_ns > ready_ns)
         reading->slept_at_ns = reading->monotonic_ns;
+    if (off_ns > ready_ns || interval->kernel_ticks_ns)
+        reading->event_ns = reading->monotonic_ns;
     int64_t company_ns = minds_company(thread, interval) ? company_since(thread, reading) : 0;
     interval->cpu_ns = length - share_of(length, off_ns, real_ns);
     interval->ready_ns = share_of(ready_ns, length, real_ns);
@@ -181,13 +185,25 @@ static void read_and_book(struct thread *thread, uint32_t node, struct interval 
     ledger_book(thread, node, &causes);
 }
 
+/* While a thread does nothing but run in user code, a look need only see that it still does. */
+static bool is_uneventful(const struct thread_reading *reading, int64_t now, int64_t cpu_ns)
+{
+    int64_t length = looks_ns(now - reading->now);
+    return length < MOST_UNBOOKED_NS && length - (cpu_ns - reading->cpu_ns) < NOISE_NS &&
+           reading->monotonic_ns - reading->event_ns > CALM_NS && reading->pause == process.pause;
+}
+
 void meter_read(struct thread *thread, const struct look *look, bool is_last)
 {
     struct thread_reading *reading = &split_state(thread)->times->reading;
     int64_t cpu_ns = cpu_clock_ns(0, CPU_OF_THREAD | CPU_EXACT);
     if (cpu_ns < reading->cpu_ns) /* it is the child of a vfork, or the kernel has no such clock */
         return;
-    struct interval interval = {{0}};
+    int64_t recent_ns = advance(&reading->glimpsed_cpu_ns, cpu_ns);
+    if (!is_last && is_uneventful(reading, look->ended, cpu_ns))
+        return;
+    struct interval interval = {.earlier_cpu_ns =
+                                    within(cpu_ns - reading->cpu_ns - recent_ns, cpu_ns)};
     ledger_settle_plain_calls(thread);
     int64_t length = find_places(thread, look, reading, &interval);
     read_and_book(thread, look->node, &interval, length, cpu_ns, is_last);

@@ -59,6 +59,8 @@ struct thread_reading {
     int64_t ticked_ns, user_ns, counts[SPENT_COUNTS];
     int64_t ticks_seen[3], kernel_ticks_seen[3]; /* in the program, in files and in calls */
     int64_t company_ns, company_read_ns, slept_at_ns;
+    int64_t event_ns;        /* when it last slept, or was found in the kernel */
+    int64_t glimpsed_cpu_ns; /* at its latest look, even if that booked nothing */
     /* What has been measured, and not yet put down to any time. */
     int64_t delay_credit, company_credit, unread_off_ns, lag_ns;
 };

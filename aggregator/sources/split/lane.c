@@ -2,9 +2,11 @@
 
 #include <math.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares that name */
 #define FOR_EACH_PART(part, parts)                 \
     for (int part = 0; part < SPLIT_PARTS; part++) \
         if (PART_BIT(part) & (parts))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 double split_sum(const struct time_split *split, unsigned parts)
 {

@@ -72,7 +72,7 @@ UNIT_TEST(the_causes_add_up_whatever_the_clocks_say)
         for (int place = 0; place < PLACES; place++)
             length += interval.in[place] = random_below(2) ? (int64_t)random_below(5 * MS) : 0;
         int64_t *figures[] = {&interval.last_ns, &interval.cpu_ns, &interval.ready_ns,
-                              &interval.company_ns};
+                              &interval.company_ns, &interval.earlier_cpu_ns};
         for (size_t k = 0; k < sizeof figures / sizeof *figures; k++)
             *figures[k] = (int64_t)random_below(20 * MS) - MS;
         interval.kernel_ticks_ns = (int64_t)random_below(2) * 4 * MS;
