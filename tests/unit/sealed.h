@@ -7,7 +7,8 @@
 /* Initialises the profile too. rank_finish_tables ends the rank. */
 static inline struct sealed_rank begin_rank(struct profile *profile, int64_t ranks)
 {
-    static const struct rank_input no_features;
+    static const struct table no_settings = {&setting_schema};
+    static const struct rank_input no_features = {.settings = &no_settings};
     profile_init(profile, LEVEL_RANK);
     table_append(&profile->launch, &(struct launch_row){.ranks = ranks});
     table_append(&profile->ranks, &(struct rank_row){0});

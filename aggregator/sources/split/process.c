@@ -213,6 +213,12 @@ static double count_demand(const struct tally *tally, const struct thread_tally 
         busy += split->is_sum ? 0 : fmax((double)tally->times->ended_busy_threads, 0);
     }
     double others_cpu_s = fmax(split->cpu_s - first_cpu_s, 0);
+    /* What it is taken to have used since anybody last read it is no other process's. */
+    int64_t read_ns =
+        own->monotonic_ns > reading->monotonic_ns ? own->monotonic_ns : reading->monotonic_ns;
+    split->cpu_s += fmin(seconds_between(read_ns, tally->process->end_ns),
+                         split_sum(&first->tail, ACTIVE_PARTS)) *
+                    (1 + busy);
     double span_s = split->lane.to - split->lane.from;
     /* Threads that came one after another were not all busy at once. */
     busy = fmin(busy, ceil((others_cpu_s + others_delay_s) / (span_s / 4)));

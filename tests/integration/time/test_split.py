@@ -8,7 +8,7 @@ import time
 
 import pytest
 from harness import WITH_JOBPROF, by_path, submit, wait_for_job, wait_until
-from live import read_of
+from live import read_of, watchers
 
 pytestmark = pytest.mark.alone
 
@@ -249,14 +249,20 @@ def test_with_no_watcher_a_kill_leaves_only_an_unseen_wait_unexplained(shell, pl
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("doing", ["compute", "sleep"])
-def test_a_stop_is_suspended_time(shell, planted, doing):
+@pytest.mark.parametrize(("doing", "with_watcher"), [("compute", 0), ("sleep", 0), ("compute", 1)])
+def test_a_stop_is_suspended_time(shell, planted, doing, with_watcher):
+    """Under cgroups, Slurm stops the watcher with the job."""
     process, pid, _ = start(shell, planted, "sleep:0.3", f"{doing}:1.8")
+    variables = dict(entry.partition("=")[::2] for entry in read_of(pid, "environ").split("\0"))
+    pids = [pid, *(watchers(variables["JOBPROF_SPOOL"]) if with_watcher else [])]
+    assert len(pids) == 1 + with_watcher
     time.sleep(0.2)
-    os.kill(pid, signal.SIGSTOP)
+    for each in pids:
+        os.kill(each, signal.SIGSTOP)
     began = time.monotonic()
     time.sleep(1.2)
-    os.kill(pid, signal.SIGCONT)
+    for each in pids:
+        os.kill(each, signal.SIGCONT)
     stopped = time.monotonic() - began
     process.communicate()
     step = shell.step("p")
@@ -317,3 +323,20 @@ def test_a_librarys_own_function_of_a_waits_name_gets_its_arguments(shell, progr
     library = programs.build("time/namesake.c", "-DLIBRARY", "-shared", "-fPIC", name="libown.so")
     program = programs.build("time/namesake.c", library)
     assert shell.run("jobprof", "run", "-o", "p", "--", program).stdout == "3.75 3.75\n"
+
+
+@pytest.mark.slow
+def test_cpu_time_after_the_last_glance_is_not_taken_from_a_sleep(shell, planted):
+    process, pid, first = start(shell, planted, "sleep:0.3", "compute:60")
+    time.sleep(0.3)
+    os.kill(pid, signal.SIGKILL)
+    process.communicate()
+    split = split_of(shell.step("p"))
+    assert split["helpers"] < 0.01 and split["blocked"] > first["blocked"] - 0.01
+
+
+@pytest.mark.slow
+def test_a_wait_for_a_gpu(three_ranks):
+    step = three_ranks.step("p")
+    assert split_of(step)["gpu_wait"] == pytest.approx(step["per_rank"][0]["gpu_wait_s"], rel=0.01)
+    assert split_of(step)["gpu_wait"] >= 0.01
