@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LONGEST_ERRAND_NS 1e9
+
 static const struct column text_columns[] = {TEXT_COLUMN(struct roster_entry, launch_id),
                                              TEXT_COLUMN(struct roster_entry, journal)};
 static const struct schema entry_schema = SCHEMA_OF(struct roster_entry, text_columns);
@@ -33,6 +35,15 @@ static bool has_own_launch(const struct journal_identity *identity, const struct
             (identity->size != manifest->tasks && *space && !text_starts_with(space, "slurm.")));
 }
 
+static bool is_errand(const struct journal_header *header)
+{
+    double lived_ns = (double)header->end.monotonic_ns - (double)header->start_monotonic_ns;
+    return !header->identity.is_first && !journal_has_recorded(header) &&
+           !(header->features & FEATURE_LOADED_LATE) &&
+           (header->processes ||
+            (header->end.how != ENDING_UNKNOWN && lived_ns < LONGEST_ERRAND_NS));
+}
+
 static void add_journal(struct table *roster, const char *name, const struct journal_header *header,
                         const struct manifest *manifest)
 {
@@ -47,6 +58,7 @@ static void add_journal(struct table *roster, const char *name, const struct jou
             header->end.how == ENDING_UNKNOWN && !header->processes ? 0 : header->end.monotonic_ns,
         .first_pid = identity->is_first ? header->pid : 0,
         .is_traced = (header->features & FEATURE_TRACE) != 0,
+        .is_errand = is_errand(header),
     };
     entry.task = entry.rank;
     char *launch_id = NULL;
@@ -111,6 +123,31 @@ static void sort_roster(struct table *roster)
     table_sort(roster, compare_entries);
 }
 
+static int compare_ranks(const void *first, const void *second)
+{
+    const struct roster_entry *a = first, *b = second;
+    int order = strcmp(a->launch_id, b->launch_id);
+    return order ? order : COMPARE(a->rank, b->rank);
+}
+
+/* A program that could not be instrumented must not be judged by the `mkdir` that it started. */
+static void drop_ranks_of_errands(struct table *roster)
+{
+    struct table kept = {&entry_schema};
+    table_sort(roster, compare_ranks);
+    const struct roster_entry *entries = roster->rows;
+    for (size_t first = 0, end = 0; first < roster->count; first = end) {
+        bool has_program = false;
+        for (; end < roster->count && compare_ranks(&entries[end], &entries[first]) == 0; end++)
+            has_program |= !entries[end].is_errand;
+        for (size_t i = first; has_program && i < end; i++)
+            table_append(&kept, &entries[i]);
+    }
+    table_clear(roster);
+    table_take(roster, &kept);
+    table_clear(&kept);
+}
+
 struct table roster_read(const char *spool, const struct manifest *manifest,
                          const struct table *exits)
 {
@@ -128,6 +165,9 @@ struct table roster_read(const char *spool, const struct manifest *manifest,
         own_recorded |= !launched && journal_has_recorded(&header);
     }
     names_destroy(&names);
+    drop_ranks_of_errands(&roster);
+    follow_mpi_numbering(&own, manifest);
+    drop_ranks_of_errands(&own);
 
     FOR_EACH_ROW (const struct task_exit, exit, exits)
         if (exit->task < manifest->tasks)

@@ -12,6 +12,7 @@ struct roster_entry {
     int64_t end_ns;    /* 0 if the entry does not say */
     int64_t first_pid; /* its own, if Slurm or mpirun started it; else 0 */
     bool is_traced;
+    bool is_errand; /* a child that was soon over, and left only what any program leaves */
 };
 
 /* Returns a table of entries, with launches in the order that they started, and within each by

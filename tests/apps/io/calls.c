@@ -155,6 +155,8 @@ int main(int argc, char **argv)
         many(count);
     else if (strcmp(name, "busy_children") == 0)
         busy_children(count);
+    else if (strcmp(name, "runs_a_command") == 0)
+        return system("cat /etc/passwd >copy") || usleep(200000);
     else
         return 2;
     return 0;

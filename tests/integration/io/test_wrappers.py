@@ -215,6 +215,14 @@ def test_short_children_need_no_journals(shell, runs):
     assert shell.step("p")["warnings"] == []
 
 
+def test_a_static_program_is_not_judged_by_a_command_that_it_runs(shell, programs):
+    program = programs.build("io/calls.c", "-D_GNU_SOURCE", "-static")
+    shell.run("jobprof", "run", "-o", "p", "--", program, "runs_a_command")
+    step = shell.step("p")
+    assert any("not instrumented" in warning for warning in step["warnings"])
+    assert step["elapsed_s"] >= 0.2
+
+
 @as_task_and_child
 def test_errors_are_the_programs_own(shell, hazards, wrapper):
     profile_unharmed(shell, *wrapper, hazards, "errors")
