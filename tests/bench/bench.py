@@ -29,6 +29,7 @@ from common import (
     run,
 )
 from export_costs import EXPORT_ROWS, export_costs
+from io_costs import IO_ROWS, io_costs
 from live_costs import LIVE_ROWS, live_costs
 from merge_costs import MERGE_ROWS, merge_costs
 from roofline_costs import ROOFLINE_ROWS, roofline_costs
@@ -63,6 +64,7 @@ ROWS: Rows = {
     **ANNOTATION_ROWS,
     **SAMPLING_ROWS,
     **ROOFLINE_ROWS,
+    **IO_ROWS,
     **LIVE_ROWS,
     **TRACE_ROWS,
     **EXPORT_ROWS,
@@ -234,6 +236,7 @@ BENCHMARKS: dict[str, Callable[[Tool], Figures]] = {
     "annotations": lambda tool: annotation_costs() if tool is OURS else {},
     "sample": lambda tool: sampling_costs() if tool is OURS else {},
     "roofline": lambda tool: roofline_costs() if tool is OURS else {},
+    "io": lambda tool: io_costs() if tool is OURS else {},
     "live": lambda tool: live_costs() if tool is OURS else {},
     "trace": lambda tool: trace_costs() if tool is OURS else {},
     "merge": lambda tool: merge_costs() if tool is OURS else {},
