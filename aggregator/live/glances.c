@@ -1,5 +1,6 @@
 #include "live/glances.h"
 
+#include "journal/room.h"
 #include "util/files.h"
 
 #include <math.h>
@@ -12,15 +13,15 @@
 #define LEAST_CHILD_NS (200 * MS)
 
 enum {
-    ROUNDS_IN_AGE = 100,
+    ROUNDS_IN_AGE = 60,
     READS_IN_ROUND = 2, /* of /proc */
     MOST_TURNS = 8,
     MOST_VIEWS = 2048,
 };
 
-void glances_init(struct glances *g)
+void glances_init(struct glances *g, const char *spool)
 {
-    *g = (struct glances){{&outside_schema}, .now_ns = clock_ns(CLOCK_MONOTONIC)};
+    *g = (struct glances){spool, {&outside_schema}, .now_ns = clock_ns(CLOCK_MONOTONIC)};
     g->youngest_ns = g->due_ns = g->now_ns;
 }
 
@@ -50,6 +51,13 @@ static bool is_of(const struct outside_view *view, const struct journal_header *
     return view->pid == header->pid && view->start_ns == header->start_monotonic_ns;
 }
 
+/* The journals come first. */
+static bool has_room_for_another(const struct glances *g)
+{
+    return g->views.count < MOST_VIEWS &&
+           spool_has_room_to_spare(g->spool, (g->views.count + 1) * sizeof(struct outside_view));
+}
+
 static struct outside_view *find_view(struct glances *g, const struct journal_header *header,
                                       bool adds)
 {
@@ -59,7 +67,7 @@ static struct outside_view *find_view(struct glances *g, const struct journal_he
             return view;
         spare = view->pid ? spare : view;
     }
-    if (!adds || (!spare && g->views.count == MOST_VIEWS) || !outside_can_see(header))
+    if (!adds || (!spare && !has_room_for_another(g)) || !outside_can_see(header))
         return NULL;
     spare = spare ? spare : table_grow(&g->views, 1);
     *spare = (struct outside_view){header->pid, header->start_monotonic_ns};
@@ -166,10 +174,10 @@ void glance_at(struct glances *g, const struct journal_header *header)
         note_stops(g, view, has_run);
 }
 
-double glances_end(struct glances *g, const char *spool)
+double glances_end(struct glances *g)
 {
     if (g->count)
-        outside_write(spool, &g->views);
+        outside_write(g->spool, &g->views);
     g->rounds++;
     int64_t interval_ns = (g->now_ns - g->youngest_ns) / ROUNDS_IN_AGE;
     int64_t least_ns = LEAST_INTERVAL_NS + (int64_t)g->count * INTERVAL_FOR_EACH_NS;

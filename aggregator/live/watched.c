@@ -35,7 +35,7 @@ void watched_init(struct watched *w, const char *spool, const char *powercap)
 {
     *w = (struct watched){spool, .ranks = {&rank_rows}, .journals = {&journal_rows}};
     node_meter_open(&w->node, powercap);
-    glances_init(&w->glances);
+    glances_init(&w->glances, spool);
 }
 
 static void rank_destroy(struct rank *rank)
@@ -256,5 +256,5 @@ double watched_glance(struct watched *w)
         else
             journals[w->journals.count++] = journals[i];
     }
-    return glances_end(&w->glances, w->spool);
+    return glances_end(&w->glances);
 }

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-/* The watcher reads a process at every hundredth of its age, or every 50 ms. What it has last seen
+/* The watcher reads a process at every sixtieth of its age, or every 50 ms. What it has last seen
  * is taken to go on for at most twice that long. */
-#define MOST_UNSEEN_SHARE 0.02
+#define MOST_UNSEEN_SHARE (2.0 / 60)
 #define MOST_UNSEEN_S 0.1
 
 const struct process_reading *latest_reading(const struct tally *tally)

@@ -337,6 +337,6 @@ def test_cpu_time_after_the_last_glance_is_not_taken_from_a_sleep(shell, planted
 
 @pytest.mark.slow
 def test_a_wait_for_a_gpu(three_ranks):
-    step = three_ranks.step("p")
+    step = three_ranks.step("out")
     assert split_of(step)["gpu_wait"] == pytest.approx(step["per_rank"][0]["gpu_wait_s"], rel=0.01)
     assert split_of(step)["gpu_wait"] >= 0.01
