@@ -184,6 +184,7 @@ UNIT_TEST(cpu_wait_says_who_competes)
 
     make_step(1, 3);
     bind_all("0-1");
+    allocate_cores(2, 2);
     starve(1, 0.6);
     rank_at(2)->user_cpu_s = rank_at(2)->evidence.all_cpu_wait_s =
         1; /* so it competes for nothing */
