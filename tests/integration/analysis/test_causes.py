@@ -110,7 +110,8 @@ def test_time_in_the_kernel(run, causes, mode, cause):
 
 @pytest.mark.slow
 def test_another_process_on_the_same_cpu(shell, run, causes):
-    with shell.start(*ON_ONE_CPU, "sh", "-c", "while :; do :; done") as rival:
+    spin = "ulimit -t 30; while :; do :; done"  # so that it ends even if the tests are killed
+    with shell.start(*ON_ONE_CPU, "sh", "-c", spin) as rival:
         try:
             ran = run(*ON_ONE_CPU, causes, "computes")
         finally:
