@@ -28,6 +28,7 @@ struct rank_writing {
     const struct table *file_calls;
     struct label *labels; /* for the rows of those three, in that order */
     struct table tracks;
+    int64_t main_pid;
     bool has_processes; /* more than one */
     bool is_declared;
     uint32_t last_label_id;
@@ -62,7 +63,7 @@ static char *track_name(const struct rank_writing *rank, const struct track_row 
     else
         fprintf(out, "%s GPU %" PRId64 " stream %" PRId64, track->backend, track->device,
                 track->stream);
-    if (rank->has_processes)
+    if (rank->has_processes && track->pid != rank->main_pid)
         fprintf(out, " of process %" PRId64, track->pid);
     char *name = buffer_close(&buffer), *valid = text_valid_utf8(name);
     free(name);
@@ -277,6 +278,7 @@ int rank_export(struct canvas *canvas, const struct process *process, const char
     writing->outcome = outcome;
     writing->cursor.error = error;
     const struct rank_row *row = rank->ranks.rows;
+    writing->main_pid = row->pid;
     writing->cursor.reader = trace_open(path, row->rank, &writing->tracks, error);
     int result = writing->cursor.reader ? check_tracks(writing, path, error) : -1;
     outcome->was_traced = result == 0 && writing->tracks.count;
