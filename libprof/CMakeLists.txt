@@ -34,6 +34,10 @@ add_library(preload_entry OBJECT preload.c)
 target_include_directories(preload_entry PRIVATE . include)
 compile_for_ranks(preload_entry)
 
+# These pass calls on by a jump, as a vfork or a clone through `syscall` needs, in a debug build too.
+set_property(SOURCE io/exports.c split/waits.c APPEND PROPERTY COMPILE_OPTIONS
+  -O2 -foptimize-sibling-calls)
+
 add_preloaded_library(preload $<TARGET_OBJECTS:jobprof_core>)
 install(TARGETS preload DESTINATION ${JOBPROF_PRIVATE_DIR})
 install(DIRECTORY include/ DESTINATION include)

@@ -11,6 +11,7 @@
 #include "core/loader/binding.h"
 #include "core/loader/imports.h"
 #include "core/loader/late.h"
+#include "core/loader/namesakes.h"
 #include "core/process.h"
 #include "core/source.h"
 #include "imports/libraries.h"
@@ -32,6 +33,7 @@ static void catch_up_with_loader(void)
     if (!environ) /* libc itself has not started yet */
         return;
     imports_bypass_program();
+    namesakes_give_back();
     if (!libc_find_threads())
         imports_hide_threads();
     tools_find_original();

@@ -1,6 +1,7 @@
 #include "core/facts.h"
 
 #include "core/process.h"
+#include "journal/system.h"
 #include "journal/ticks.h"
 #include "libc/version.h"
 
@@ -21,10 +22,10 @@ enum {
  * not see them. */
 static void read_small_file(const char *path, char *buffer, size_t size)
 {
-    long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    int fd = system_open(path, O_RDONLY);
     long length = fd < 0 ? 0 : syscall(SYS_read, fd, buffer, size - 1);
     if (fd >= 0)
-        syscall(SYS_close, fd);
+        system_close(fd);
     if (length < 0)
         length = 0;
     buffer[length] = '\0';

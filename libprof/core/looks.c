@@ -1,5 +1,7 @@
 #include "core/looks.h"
 
+#include "core/shield.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -16,7 +18,6 @@ enum {
 
 static int64_t ns_per_tick; /* with RATE_BITS after the point */
 static int64_t process_born_ns;
-static pid_t born_as;
 static bool is_rate_settled;
 static __thread int64_t thread_born_ns;
 static __thread bool is_last;
@@ -62,6 +63,8 @@ static int64_t random_below(struct thread *thread, int64_t limit)
 
 bool looks_have_stack(void)
 {
+    if (process.is_confined)
+        return false;
     int saved_errno = errno;
     stack_t own = {0};
     syscall(SYS_sigaltstack, NULL, &own);
@@ -93,10 +96,13 @@ static __attribute__((noinline)) void take_look(struct thread *thread, uint32_t 
 /* The time of a look that is put off goes to the next. */
 void look_now(struct thread *thread, uint32_t node, const struct plain_call *call, int64_t now)
 {
-    if (looks_have_stack())
-        take_look(thread, node, call, now);
-    else
+    if (!looks_have_stack()) {
         thread->looks.due = now + thread->looks.period;
+        return;
+    }
+    shield_raise();
+    take_look(thread, node, call, now);
+    shield_lower();
 }
 
 static void follow_plain_calls(struct thread *thread)
@@ -120,10 +126,8 @@ void looks_begin(struct thread *thread)
 void looks_note_birth(bool is_process)
 {
     thread_born_ns = clock_ns(CLOCK_MONOTONIC);
-    if (is_process) {
+    if (is_process)
         process_born_ns = thread_born_ns;
-        born_as = getpid();
-    }
 }
 
 int64_t looks_birth_ns(void)
@@ -144,12 +148,17 @@ static bool is_first_thread(void)
 /* The child of a vfork has its parent's memory, and must not make a journal in it. */
 static struct thread *attach_if_safe(void)
 {
-    return syscall(SYS_gettid) == born_as && looks_have_stack() ? thread_self() : NULL;
+    if (syscall(SYS_gettid) != process.pid || !looks_have_stack())
+        return NULL;
+    shield_raise();
+    struct thread *thread = thread_self();
+    shield_lower();
+    return thread;
 }
 
 struct thread *looks_waiting_thread(bool is_sleep)
 {
-    if (thread_call_frame) /* a library's progress loop */
+    if (thread_call_frame /* a library's progress loop */ || process.is_confined)
         return NULL;
     /* A stale thread stays so: mending it takes a lock, and this may be a signal handler. */
     if (thread_of_caller)

@@ -85,7 +85,8 @@ static inline int64_t plain_call_ends(struct thread *thread, const struct plain_
  * it has lived for a while. */
 struct thread *looks_waiting_thread(bool is_sleep);
 
-/* False in a signal handler that has little left of its own stack. No look is taken there. */
+/* False in a signal handler that has little left of its own stack, and in a confined process. No
+ * look is taken there. */
 bool looks_have_stack(void);
 
 /* The calling thread, or its whole process, has started or been forked. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -33,12 +34,21 @@ static bool is_libc(const struct elf_object *object)
     return strcmp(object->soname, "libc.so.6") == 0;
 }
 
+/* It was preloaded, or has one of those that no library would define for another purpose. */
+static bool is_a_tool(const struct elf_object *object)
+{
+    const char *preloaded = getenv("LD_PRELOAD"), *slash = strrchr(object->path, '/');
+    return (preloaded && strstr(preloaded, slash ? slash + 1 : object->path)) ||
+           elf_find(object, "malloc") || elf_find(object, "close") || elf_find(object, "write");
+}
+
 /* One that stands in for libc's function has to get at that, or at the kernel. */
 static bool may_stand_in(const struct elf_object *object)
 {
     return is_libc(object) || strcmp(object->soname, "libpthread.so.0") == 0 ||
-           elf_may_import(object, (const char *const[]){"dlsym", "dlvsym"}) ||
-           elf_may_import(object, (const char *const[]){"syscall", "syscall"});
+           (is_a_tool(object) &&
+            (elf_may_import(object, (const char *const[]){"dlsym", "dlvsym"}) ||
+             elf_may_import(object, (const char *const[]){"syscall", "syscall"})));
 }
 
 static struct next definition_in(struct elf_object *object, const char *name)

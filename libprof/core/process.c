@@ -7,6 +7,7 @@
 #include "core/lifecycle/unseen.h"
 #include "core/memory.h"
 #include "core/options.h"
+#include "core/shield.h"
 #include "core/sums/children.h"
 #include "core/thread.h"
 #include "core/trace/trace.h"
@@ -33,7 +34,7 @@ _Static_assert(GAP_COUNT <= 64, "each gap has its bit");
 
 static pthread_mutex_t lock;
 static __thread struct {
-    bool holds_lock;
+    bool holds_lock, has_raised_shield;
     int cancel_state, saved_errno;
 } holder;
 
@@ -60,22 +61,38 @@ static void cease_to_hold(void)
 {
     pthread_setcancelstate(holder.cancel_state, NULL);
     errno = holder.saved_errno;
+    bool has_raised_shield = holder.has_raised_shield;
+    holder.has_raised_shield = false;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     holder.holds_lock = false;
+    if (has_raised_shield)
+        shield_lower();
 }
 
 bool process_lock(void)
 {
     if (!become_holder())
         return false;
-    pthread_mutex_lock(&lock);
+    if (!shield_is_up()) {
+        pthread_mutex_lock(&lock);
+        return true;
+    }
+    for (int64_t since_ns = 0; pthread_mutex_trylock(&lock) != 0;) {
+        if (!shield_nap(&since_ns)) {
+            cease_to_hold();
+            return false;
+        }
+    }
     return true;
 }
 
 bool process_try_lock(void)
 {
-    if (!become_holder())
+    if (holder.holds_lock)
         return false;
+    shield_raise();
+    become_holder();
+    holder.has_raised_shield = true;
     for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
         if (pthread_mutex_trylock(&lock) == 0)
             return true;
@@ -96,6 +113,9 @@ static void after_fork_in_child(void)
 {
     int saved_errno = errno;
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    if (!process.is_confined)
+        process.pid = getpid();
+    shield_forked();
     struct thread *thread = thread_of_caller;
     thread_forget_all();
     journal_disown(&process.journal);
@@ -178,6 +198,11 @@ struct journal_header *process_try_journal(void)
     return journal_under(process_try_lock);
 }
 
+bool process_is_callers(void)
+{
+    return process.pid == getpid();
+}
+
 void process_start(void)
 {
     static bool started;
@@ -189,7 +214,7 @@ void process_start(void)
 
 void process_start_again(void)
 {
-    if (!libc_is_supported())
+    if (!libc_is_supported() || process.is_confined)
         return;
     const char *spool = secure_getenv(ENV_NODE_SPOOL);
     if (!spool)
@@ -206,6 +231,7 @@ void process_start_again(void)
             process.features &= ~(unsigned)COSTLY_FEATURES;
         if (process.features & FEATURE_TRACE)
             options_read_trace();
+        process.pid = getpid();
         CALL_SOURCES(process_starts);
         pthread_atfork(NULL, NULL, after_fork_in_child);
         ending_watch();

@@ -7,14 +7,17 @@
 #include "journal/writer.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 struct process {
     /* Read on every recorded call. */
     int64_t pause; /* a copy of the header's */
     unsigned clock;
 
-    unsigned features;                     /* 0 unless this process may record */
-    bool started_late;                     /* the program loaded the library; see late.h */
+    unsigned features; /* 0 unless this process may record */
+    bool started_late; /* the program loaded the library; see late.h */
+    bool is_confined;  /* see core/confinement.h */
+    pid_t pid;
     const char *arguments, *arguments_end; /* their text, or NULL */
     char spool[SPOOL_PATH_MAX];
     struct journal journal;
@@ -28,16 +31,20 @@ void process_start(void);
 /* Reads it again, in a process that does not record so far. */
 void process_start_again(void);
 
+/* False in the child of a vfork, which must not leave what it learns to its parent. */
+bool process_is_callers(void);
+
 /* Returns the journal's header, creating the journal on first use. NULL if there cannot be one. */
 struct journal_header *process_journal(void);
 
 /* Guards what threads share. Returns false, without waiting, in a signal handler that has
- * interrupted the holder. The holder cannot be cancelled, and gets its errno back on unlocking. */
+ * interrupted the holder. The holder cannot be cancelled, and gets its errno back on unlocking.
+ * Behind the shield it waits for a second at most, for the reason given below. */
 bool process_lock(void);
 void process_unlock(void);
 
-/* The same with a short wait, for a handler that has blocked the program's signals: the holder may
- * have been stopped by one of those, until all threads answer it. */
+/* The same behind the shield, and so with a short wait: the holder may have been stopped by one of
+ * the program's signals, until all threads answer it. */
 bool process_try_lock(void);
 
 /* As process_journal, with that wait. */

@@ -111,6 +111,13 @@ static bool has_tag(const struct elf_object *object, Elf64_Sxword tag, Elf64_Xwo
     return false;
 }
 
+/* One that comes before us may be the program's stub, which would lead back to the wrapper. */
+static bool find_dlopen(void)
+{
+    real_dlopen = (dlopen_function *)dlsym(RTLD_NEXT, "dlopen");
+    return real_dlopen && (void *)real_dlopen == dlsym(RTLD_DEFAULT, "dlopen");
+}
+
 static bool may_wrap(void)
 {
     static enum {
@@ -119,9 +126,7 @@ static bool may_wrap(void)
         MAY_NOT
     } state;
     if (state == UNTRIED)
-        state = wrappers_jump() && (real_dlopen = (dlopen_function *)dlsym(RTLD_DEFAULT, "dlopen"))
-                    ? MAY
-                    : MAY_NOT;
+        state = wrappers_jump() && find_dlopen() ? MAY : MAY_NOT;
     return state == MAY;
 }
 

@@ -1,6 +1,7 @@
 #include "io/book.h"
 
 #include "core/next.h"
+#include "core/shield.h"
 #include "io/commons.h"
 #include "io/paths.h"
 #include "io/shelves.h"
@@ -37,13 +38,7 @@ static void change_to(struct book *book)
 
 void book_start(void)
 {
-    io_state.pid = getpid();
     io_state.epoch = 1;
-}
-
-bool book_is_callers(void)
-{
-    return io_state.pid == getpid();
 }
 
 void book_journal_created(struct journal_header *header)
@@ -62,7 +57,6 @@ void book_journal_created(struct journal_header *header)
 
 void book_forked(void)
 {
-    io_state.pid = getpid();
     has_no_journal = false;
     threads = 0;
     unbooked[0] = unbooked[1] = 0;
@@ -78,11 +72,13 @@ void book_count_thread(void)
 
 void book_leave_commons(void)
 {
-    if (process.journal.header || has_no_journal || !book_is_callers() || !shelves_lock())
+    if (process.journal.header || has_no_journal || !process_is_callers() || !shelves_lock())
         return;
     process_unlock(); /* so nobody holds it for good */
+    shield_raise();
     if (!process_journal())
         has_no_journal = true;
+    shield_lower();
 }
 
 struct book *book_open(void)
@@ -183,7 +179,7 @@ void book_blind_spot(enum io_blind_spot spot)
 void book_kernel_counts(void)
 {
     struct rusage usage;
-    if (io_state.book != &own || !book_is_callers() || getrusage(RUSAGE_SELF, &usage) < 0)
+    if (io_state.book != &own || !process_is_callers() || getrusage(RUSAGE_SELF, &usage) < 0)
         return;
     own.process->storage_read = (uint64_t)usage.ru_inblock * BLOCK_BYTES;
     own.process->storage_written = (uint64_t)usage.ru_oublock * BLOCK_BYTES;

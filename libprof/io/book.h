@@ -25,7 +25,6 @@ struct io_state {
     struct book *book; /* NULL until the process first needs one */
     uint32_t epoch;    /* rises when the book changes; what was looked up before is then void */
     bool is_shared;    /* another thread or process may be adding to the same figures */
-    pid_t pid;
 };
 
 extern struct io_state io_state __attribute__((visibility("hidden")));
@@ -38,9 +37,6 @@ void book_count_thread(void);
 
 /* Has a short child go on in a journal of its own, if it can have one. */
 void book_leave_commons(void);
-
-/* False in the child of a vfork, which must not leave what it learns to its parent. */
-bool book_is_callers(void);
 
 /* For the source's hooks. */
 void book_start(void);

@@ -55,7 +55,7 @@ typedef word io_handler(const struct io_request *r);
 io_handler io_read, io_write, io_copy, io_seek;
 /* on_descriptors.c */
 io_handler io_sync, io_on_descriptor, io_list, io_map;
-io_handler io_close, io_close_many, io_create, io_make_stream, io_control;
+io_handler io_close, io_close_many, io_create, io_replace, io_make_stream, io_control;
 /* on_paths.c */
 io_handler io_open, io_on_path, io_change_folder;
 void io_forget_working_folder(void);

@@ -157,7 +157,7 @@ void commons_drop_calls_of_the_dead(void)
         struct journal_io_call *call = &commons->calls[i].call;
         int32_t holder = call->tid;
         if (holder > 0 && syscall(SYS_kill, holder, 0) < 0 && errno == ESRCH &&
-            change_holder(call, holder, io_state.pid)) {
+            change_holder(call, holder, process.pid)) {
             call->began = 0;
             commons_give_back(call);
         }
@@ -170,7 +170,7 @@ struct journal_io_call *commons_borrow_call(void)
         commons_drop_calls_of_the_dead();
     for (size_t i = 0; i < CALLS; i++) {
         struct journal_io_call *call = &commons->calls[i].call;
-        if (change_holder(call, 0, io_state.pid)) {
+        if (change_holder(call, 0, process.pid)) {
             call->is_a_childs = true;
             journal_publish(&call->record, RECORD_IO_CALL);
             return call;

@@ -113,7 +113,8 @@ static struct descriptor *learn(int fd, const struct inode *inode, bool is_costl
     if (kind == DESCRIPTOR_FILE)
         kind = look_up_file(fd, inode, is_costly, spare, &epoch);
     spare->state = descriptor_state(epoch, kind);
-    struct descriptor *d = kind != DESCRIPTOR_UNKNOWN && book_is_callers() ? entry_for(fd) : NULL;
+    struct descriptor *d =
+        kind != DESCRIPTOR_UNKNOWN && process_is_callers() ? entry_for(fd) : NULL;
     if (d)
         store(d, kind == DESCRIPTOR_FILE ? spare : NULL, spare->state);
     return d ? d : spare;
@@ -155,7 +156,7 @@ void descriptor_set_file(int fd, const struct descriptor *file, uint32_t epoch)
 
 void descriptor_set_other(int fd)
 {
-    struct descriptor *d = book_is_callers() ? entry_for(fd) : NULL;
+    struct descriptor *d = process_is_callers() ? entry_for(fd) : NULL;
     if (d)
         store(d, NULL, DESCRIPTOR_OTHER);
     else

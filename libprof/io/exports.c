@@ -1,10 +1,12 @@
 /* These run in every process, before any constructor, and under any libc. */
 #include "io/exports.h"
 
+#include "core/confinement.h"
 #include "core/next.h"
 #include "io/calls.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -21,6 +23,7 @@ enum {
 #include "io/calls.def"
 #undef CALL
     INDEX_syscall,
+    INDEX_prctl,
     FUNCTION_COUNT
 };
 
@@ -29,7 +32,7 @@ static const char names[FUNCTION_COUNT][20] = {
 #define CALL(name, ...) #name,
 #include "io/calls.def"
 #undef CALL
-    "syscall"};
+    "syscall", "prctl"};
 
 static const struct io_call calls[] = {
 #define CALL(name, shown, handler, ...) IO_CALL(shown, __VA_ARGS__),
@@ -137,8 +140,19 @@ word wrap_syscall(word number, word a, word b, word c, word d, word e, word f)
     intptr_t original = original_of(INDEX_syscall);
     if (is_recorded(original, __builtin_return_address(0)))
         io_note_system_call(number, a, b);
+    if (number == SYS_seccomp)
+        confinement_before_seccomp(a, b, c);
+    else if (number == SYS_prctl)
+        confinement_before_prctl(a, b, c);
     return ((word(*)(word, word, word, word, word, word, word))address_in(original))(number, a, b,
                                                                                      c, d, e, f);
+}
+
+EXPORTED word wrap_prctl(word option, word a, word b, word c, word d, word e) __asm__("prctl");
+word wrap_prctl(word option, word a, word b, word c, word d, word e)
+{
+    confinement_before_prctl(option, a, b);
+    return ((io_function *)address_in(original_of(INDEX_prctl)))(option, a, b, c, d, e);
 }
 
 void *io_wrapper_for(const char *name)
@@ -154,6 +168,8 @@ void *io_wrapper_for(const char *name)
 #undef CALL
     case INDEX_syscall:
         return (void *)wrap_syscall;
+    case INDEX_prctl:
+        return (void *)wrap_prctl;
     default:
         return NULL;
     }

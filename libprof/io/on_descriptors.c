@@ -1,5 +1,6 @@
 #include "io/on_descriptors.h"
 
+#include "core/shield.h"
 #include "io/streams.h"
 #include "io/visit.h"
 
@@ -8,6 +9,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     URING_ENTRIES_OFFSET = 0x10000000, /* IORING_OFF_SQES */
@@ -111,6 +113,8 @@ HOT word close_file(const struct io_request *r)
     if (kind == DESCRIPTOR_FILE)
         spare = *d;
     descriptor_forget(fd);
+    if ((unsigned)fd <= STDERR_FILENO)
+        shield_claim_descriptors();
     if (kind != DESCRIPTOR_FILE)
         return io_pass_on(r);
 
@@ -138,7 +142,10 @@ word io_close_many(const struct io_request *r)
     int first = (int)r->arg[1];
     descriptors_forget(r->call->target || first > 0 ? (unsigned)first : 0,
                        r->call->target ? (unsigned)r->arg[r->call->target] : UINT32_MAX);
-    return io_pass_on(r);
+    shield_claim_descriptors();
+    word result = io_pass_on(r);
+    shield_end_claim();
+    return result;
 }
 
 static void note_new(int fd)
@@ -157,6 +164,15 @@ word io_create(const struct io_request *r)
     } else if (!r->call->target) {
         note_new((int)result);
     }
+    return result;
+}
+
+word io_replace(const struct io_request *r)
+{
+    shield_claim_descriptors();
+    word result = io_pass_on(r);
+    shield_end_claim();
+    note_new((int)result);
     return result;
 }
 

@@ -104,7 +104,7 @@ static enum verdict look_up(struct lookup *l, const struct io_request *r, size_t
     if (is_relative) {
         find_folder(l->folder, folder);
         seed = hash_text(l->folder, strlen(l->folder), 0);
-        if (folder == AT_FDCWD && seed != working_folder && book_is_callers())
+        if (folder == AT_FDCWD && seed != working_folder && process_is_callers())
             working_folder = seed;
     }
     l->key = hash_text(l->path, length, seed);

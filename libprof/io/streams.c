@@ -1,6 +1,7 @@
 #include "io/streams.h"
 
 #include "core/next.h"
+#include "core/shield.h"
 #include "io/calls.h"
 #include "io/descriptors.h"
 
@@ -27,10 +28,11 @@ static const struct io_call calls[ENTRIES] = {
 static io_function *originals[ENTRIES];
 static bool has_tried;
 
-#define DEFINE(name, entry, handler)                                                              \
-    static word name(word stream, word a, word b)                                                 \
-    {                                                                                             \
-        return handler(&(struct io_request){&calls[entry], originals[entry], {0, stream, a, b}}); \
+#define DEFINE(name, entry, handler)                                                      \
+    static word name(word stream, word a, word b)                                         \
+    {                                                                                     \
+        struct io_request request = {&calls[entry], originals[entry], {0, stream, a, b}}; \
+        return process.is_confined ? io_pass_on(&request) : handler(&request);            \
     }
 DEFINE(stream_read, ENTRY_READ, io_read)
 DEFINE(stream_write, ENTRY_WRITE, io_write)
@@ -88,7 +90,10 @@ void streams_catch(void)
 
 void streams_follow(int fd)
 {
-    if (fd < 0 || fd > STDERR_FILENO || __atomic_load_n(&has_tried, __ATOMIC_RELAXED))
+    if (fd < 0 || fd > STDERR_FILENO)
+        return;
+    shield_end_claim();
+    if (__atomic_load_n(&has_tried, __ATOMIC_RELAXED))
         return;
     int saved_errno = errno;
     struct inode inode;

@@ -9,7 +9,7 @@
 /* Replaces them, once. That takes some microseconds, so a child waits until it has a file. */
 void streams_catch(void);
 
-/* Does so if that is a standard stream's descriptor, and open on a file. */
+/* For a new descriptor. Does so if that is a standard stream's, and open on a file. */
 void streams_follow(int fd);
 
 #endif

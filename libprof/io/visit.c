@@ -1,5 +1,6 @@
 #include "io/visit.h"
 
+#include "core/shield.h"
 #include "core/trace/trace.h"
 #include "core/tree/tree.h"
 #include "io/commons.h"
@@ -74,7 +75,7 @@ static void take_shown_call(void)
     call->tid = (int32_t)syscall(SYS_gettid);
     journal_publish(&call->record, RECORD_IO_CALL);
     io_shown_call = call;
-    if (has_exit_key && call->tid != io_state.pid)
+    if (has_exit_key && call->tid != process.pid)
         pthread_setspecific(exit_key, call);
 }
 
@@ -116,13 +117,17 @@ void visit_equip(struct io_visit *visit, bool is_heavy)
         book = book_open();
     }
     if (book && !book->is_commons) {
-        if (!io_shown_call && book_is_callers())
+        if (!io_shown_call && process_is_callers())
             take_shown_call();
         bool is_due = is_heavy || trace_is_on() || unattached.calls > MOST_UNATTACHED_CALLS ||
                       unattached.ticks > MOST_UNATTACHED_TICKS ||
-                      (io_shown_call && io_shown_call->tid == io_state.pid);
-        if (!visit->thread && is_due && book_is_callers() && (visit->thread = thread_attach()))
-            visit->region = thread_region(visit->thread);
+                      (io_shown_call && io_shown_call->tid == process.pid);
+        if (!visit->thread && is_due && process_is_callers()) {
+            shield_raise();
+            if ((visit->thread = thread_attach()))
+                visit->region = thread_region(visit->thread);
+            shield_lower();
+        }
     }
     visit->book = book;
     visit->shown = book && !book->is_commons ? io_shown_call : NULL;
@@ -190,9 +195,11 @@ struct descriptor *visit_check_slowly(struct io_visit *visit, int fd, struct des
 static void trace(const struct io_visit *visit, const struct plain_call *call,
                   const struct descriptor *d)
 {
+    shield_raise();
     uint32_t label = shelves_label(visit->book, d->volume, d->file, call->name);
     if (label)
         trace_event(label, visit->began, visit->ended);
+    shield_lower();
 }
 
 struct tallies visit_tallies_slowly(const struct io_visit *visit, const struct plain_call *call,

@@ -9,14 +9,26 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static inline int system_open(const char *path, int flags)
+/* Only the preloaded library has these; see core/shield.h. */
+__attribute__((weak, visibility("hidden"))) int shield_open(const char *path, int flags);
+__attribute__((weak, visibility("hidden"))) void shield_note_closed(int fd);
+
+static inline int system_open_unshielded(const char *path, int flags)
 {
     return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600);
+}
+
+/* The program's signals wait until system_close. */
+static inline int system_open(const char *path, int flags)
+{
+    return shield_open ? shield_open(path, flags) : system_open_unshielded(path, flags);
 }
 
 static inline void system_close(int fd)
 {
     syscall(SYS_close, fd);
+    if (shield_note_closed)
+        shield_note_closed(fd);
 }
 
 static inline void system_unlink(const char *path)

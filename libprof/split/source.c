@@ -140,7 +140,8 @@ static void at_thread_exit(void *unused)
     (void)unused;
     int saved_errno = errno;
     struct scheduled own;
-    if (process_times && clock_ns(CLOCK_MONOTONIC) - looks_birth_ns() >= WORTH_A_LAST_READING_NS &&
+    if (process_times && !process.is_confined &&
+        clock_ns(CLOCK_MONOTONIC) - looks_birth_ns() >= WORTH_A_LAST_READING_NS &&
         scheduled_read("/proc/thread-self/schedstat", &own)) {
         __atomic_fetch_add(&process_times->ended_delay_ns, own.delay_ns, __ATOMIC_RELAXED);
         __atomic_fetch_add(&process_times->ended_busy_threads,

@@ -41,6 +41,8 @@ void ending_find_originals(void)
 
 static void note_own_ending(enum journal_ending how, int status)
 {
+    if (process.is_confined)
+        return;
     looks_before_exit();
     struct journal_header *header = process.journal.header;
     /* The child of a vfork shares the journal without being its owner. */

@@ -2,6 +2,7 @@
 
 #include "core/call_paths.h"
 #include "core/memory.h"
+#include "core/shield.h"
 #include "core/stacks/frames.h"
 
 #include <signal.h>
@@ -10,10 +11,6 @@ enum {
     MOST_WALKERS = 4,
     ATTEMPTS = 50,
 };
-
-#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
-/* To block one of these is to be killed by it. */
-#define FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGTRAP))
 
 struct loan {
     struct walker walker;

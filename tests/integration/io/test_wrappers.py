@@ -287,7 +287,7 @@ def test_namesakes_and_functions_that_libc_lacks(shell, programs, version):
     flags = own_glibc_flags(version) if version else ()
     library = programs.build("io/namesakes.c", *flags, "-DLIBRARY", "-shared", "-fPIC", name="n.so")
     program = programs.build("io/namesakes.c", *flags, library)
-    assert shell.run("jobprof", "run", "-o", "p", program).stdout == "2 -7 21\n-1\n"
+    assert shell.run("jobprof", "run", "-o", "p", program).stdout == "2 -7 21\n2.5 16\n-1\n"
 
 
 @pytest.mark.slow

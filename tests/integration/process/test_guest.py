@@ -30,7 +30,7 @@ def test_the_libraries_need_libc_alone(shell):
 def io_wrappers():
     listed = re.findall(r"^(CALL|BOTH)\((\w+)", (ROOT / "libprof/io/calls.def").read_text(), re.M)
     both = {f"{name}64" for kind, name in listed if kind == "BOTH"}
-    return {name for _, name in listed} | both | {"syscall"}
+    return {name for _, name in listed} | both | {"syscall", "prctl"}
 
 
 def test_the_libraries_export_only_what_they_must(shell):
