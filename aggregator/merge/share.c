@@ -45,11 +45,13 @@ void share_files(const struct share *share, const struct rank_files *files, size
 
 /* A part of a step has no more names than the whole, so the leader's verdict is the same however
  * the ranks are shared out. */
-static void judge_crowding(struct share *share)
+static void judge_crowding(struct share *share, bool has_all_ranks)
 {
-    const struct profile *step = &share->partial.step;
-    if (share->kept || step->tree.count == share->counted_rows ||
-        step->tree.count <= MOST_NAMED_KERNELS)
+    struct profile *step = &share->partial.step;
+    if (share->kept)
+        return;
+    share->is_crowded |= step_passes_name_limit(step, has_all_ranks);
+    if (step->tree.count == share->counted_rows || step->tree.count <= MOST_NAMED_KERNELS)
         return;
     share->counted_rows = step->tree.count;
     share->is_crowded |= tree_count_named(&step->tree, KIND_REGION) > MOST_NAMED_REGIONS ||
@@ -71,7 +73,7 @@ void share_add_rank(struct share *share, struct profile *rank)
         rank_fold(rank, share->kept);
     rank_warn_of_folding(rank);
     partial_add_rank(&share->partial, rank);
-    judge_crowding(share);
+    judge_crowding(share, false);
     struct profile_table tables[MOST_SHARED_TABLES];
     size_t count = step_shared_tables(step, tables);
     for (size_t i = 0; i < count; i++) {
@@ -99,7 +101,7 @@ static void absorb_share(const char *data, void *context)
         widen_text(share, i, widths[i]);
     partial_add_step(&share->partial, &step);
     profile_destroy(&step);
-    judge_crowding(share);
+    judge_crowding(share, false);
 }
 
 static void pack_share(struct bytes *bytes, void *context)
@@ -118,6 +120,8 @@ static void pack_share(struct bytes *bytes, void *context)
 static bool agree_on_crowding(struct share *share)
 {
     struct bytes verdict = {0};
+    if (!share->crew->member)
+        judge_crowding(share, true);
     bytes_add(&verdict, &(char){(char)share->is_crowded}, 1);
     bool agreed = crew_broadcast(share->crew, &verdict);
     share->is_crowded = agreed && *verdict.data;

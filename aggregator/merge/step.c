@@ -46,12 +46,12 @@ static void add_rank(struct reading *reading, struct profile *rank)
 
 static void weigh_rank(struct reading *reading, struct profile *rank)
 {
-    heaviest_weigh(&reading->heaviest, &rank->tree);
+    rank_weigh(rank, &reading->heaviest);
 }
 
 static void list_rank(struct reading *reading, struct profile *rank)
 {
-    heaviest_list(&reading->heaviest, &rank->tree, NULL);
+    rank_list(rank, &reading->heaviest);
 }
 
 typedef void rank_visitor(struct reading *reading, struct profile *rank);

@@ -14,11 +14,16 @@ enum {
     MOST_LEVELS_INSIDE = 3,
 };
 
-static const size_t list_sizes[HEAVY_LISTS] = {
+static const size_t list_sizes[HEAVY_OF_SOURCES] = {
     [HEAVY_PATHS] = MOST_NAMED_REGIONS - MOST_NAMED_REGIONS / 10,
     [HEAVY_INSIDE_FOLDED] = MOST_NAMED_REGIONS / 10,
     [HEAVY_KERNELS] = MOST_NAMED_KERNELS,
 };
+
+static size_t list_size(int list)
+{
+    return list < HEAVY_OF_SOURCES ? list_sizes[list] : MOST_NAMES_OF_A_SOURCE;
+}
 
 struct candidate {
     uint64_t hash;
@@ -63,10 +68,10 @@ void heaviest_destroy(struct heaviest *heaviest)
         table_clear(&heaviest->lists[list]);
 }
 
-/* With the finalizer of SplitMix64. A kernel's name has no path, and `above` is then 0. */
-static uint64_t hash_below(uint64_t above, int64_t kind, const char *name)
+/* With the finalizer of SplitMix64. A kernel's name has no path, so it goes on from 0. */
+uint64_t name_hash(uint64_t so_far, int64_t number, const char *text)
 {
-    uint64_t hash = above * UINT64_C(0x9e3779b97f4a7c15) + text_hash(name) + (uint64_t)kind;
+    uint64_t hash = so_far * UINT64_C(0x9e3779b97f4a7c15) + text_hash(text) + (uint64_t)number;
     hash = (hash ^ hash >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
     hash = (hash ^ hash >> 27) * UINT64_C(0x94d049bb133111eb);
     return hash ^ hash >> 31;
@@ -89,14 +94,14 @@ static struct place *places_of(const struct table *tree)
         struct place above = {0}, *place = &places[i];
         if (key->parent != NOT_KNOWN && key->kind != KIND_KERNEL)
             above = places[key->parent];
-        *place = (struct place){{hash_below(above.hashes[0], key->kind, key->name)},
+        *place = (struct place){{name_hash(above.hashes[0], key->kind, key->name)},
                                 whole_ns(rows[i].time_s),
                                 above.depth + 1};
         if (key->kind == KIND_REGION && !tree_key_is_folded(key))
-            place->hashes[1] = hash_below(above.hashes[0], KIND_REGION, FOLDED_REGIONS);
+            place->hashes[1] = name_hash(above.hashes[0], KIND_REGION, FOLDED_REGIONS);
         for (int up = 1; up <= MOST_LEVELS_INSIDE; up++)
             if (above.hashes[up])
-                place->hashes[up + 1] = hash_below(above.hashes[up], key->kind, key->name);
+                place->hashes[up + 1] = name_hash(above.hashes[up], key->kind, key->name);
     }
     for (size_t i = tree->count; i--;) /* children before their parents */
         if (rows[i].key.parent != NOT_KNOWN && places[i].ns > places[rows[i].key.parent].ns)
@@ -196,6 +201,18 @@ static void cut_list(struct table *list, size_t size)
     table_sort(list, compare_hashes);
 }
 
+static void cut_long_lists(struct heaviest *heaviest)
+{
+    for (int list = 0; list < HEAVY_LISTS; list++)
+        if (heaviest->lists[list].count > 4 * list_sizes[HEAVY_PATHS])
+            cut_list(&heaviest->lists[list], list_size(list));
+}
+
+static enum heavy_list list_of_source(const struct source *source)
+{
+    return HEAVY_OF_SOURCES + source_index(source);
+}
+
 /* A sketch's errors must not lift a region above its parent. */
 static void take_sums(const struct heaviest *heaviest, const struct table *tree,
                       struct place *places)
@@ -229,15 +246,30 @@ void heaviest_list(struct heaviest *heaviest, const struct table *tree, const bo
         }
     }
     free(places);
-    for (int list = 0; list < HEAVY_LISTS; list++)
-        if (heaviest->lists[list].count > 4 * list_sizes[HEAVY_PATHS])
-            cut_list(&heaviest->lists[list], list_sizes[list]);
+    cut_long_lists(heaviest);
+}
+
+void heaviest_weigh_names(struct heaviest *heaviest, const struct table *names)
+{
+    start_sums(heaviest);
+    FOR_EACH_ROW (const struct weighed_name, name, names)
+        add_to_sum(heaviest, name->hash, name->ns);
+}
+
+void heaviest_list_names(struct heaviest *heaviest, const struct source *source,
+                         const struct table *names)
+{
+    FOR_EACH_ROW (const struct weighed_name, name, names)
+        table_append(&heaviest->lists[list_of_source(source)],
+                     &(struct candidate){
+                         name->hash, name->is_favoured ? INT64_MAX : sum_of(heaviest, name->hash)});
+    cut_long_lists(heaviest);
 }
 
 void heaviest_finish(struct heaviest *heaviest)
 {
     for (int list = 0; list < HEAVY_LISTS; list++)
-        cut_list(&heaviest->lists[list], list_sizes[list]);
+        cut_list(&heaviest->lists[list], list_size(list));
 }
 
 static bool is_listed(const struct heaviest *heaviest, enum heavy_list list, uint64_t hash)
@@ -247,11 +279,16 @@ static bool is_listed(const struct heaviest *heaviest, enum heavy_list list, uin
                                   sizeof(struct candidate), compare_hashes);
 }
 
+bool heaviest_keeps(const struct heaviest *heaviest, const struct source *source, uint64_t hash)
+{
+    return is_listed(heaviest, list_of_source(source), hash);
+}
+
 static bool keeps_name(const struct heaviest *heaviest, uint64_t above, const struct tree_key *key)
 {
     if (key->kind == KIND_KERNEL)
-        return is_listed(heaviest, HEAVY_KERNELS, hash_below(0, key->kind, key->name));
-    uint64_t hash = hash_below(above, key->kind, key->name);
+        return is_listed(heaviest, HEAVY_KERNELS, name_hash(0, key->kind, key->name));
+    uint64_t hash = name_hash(above, key->kind, key->name);
     return key->kind != KIND_REGION || is_listed(heaviest, HEAVY_PATHS, hash) ||
            is_listed(heaviest, HEAVY_INSIDE_FOLDED, hash);
 }
@@ -267,7 +304,7 @@ int64_t *heaviest_fold(const struct heaviest *heaviest, const struct table *tree
         uint64_t above = key.parent == NOT_KNOWN ? 0 : new_hashes[key.parent];
         if (!keeps_name(heaviest, above, &key))
             key.name = folded_name(key.kind);
-        new_hashes[i] = hash_below(above, key.kind, key.name);
+        new_hashes[i] = name_hash(above, key.kind, key.name);
         key.parent = key.parent == NOT_KNOWN ? NOT_KNOWN : new_rows[key.parent];
         new_rows[i] = tree_index_row(&index, key);
     }

@@ -20,7 +20,7 @@ static void add_figures(struct table *folded, const struct table *tree, const in
     }
 }
 
-void rank_fold(struct profile *rank, const struct heaviest *heaviest)
+static void fold_tree(struct profile *rank, const struct heaviest *heaviest)
 {
     struct table folded = {.schema = &tree_schema};
     int64_t *new_rows = heaviest_fold(heaviest, &rank->tree, &folded);
@@ -31,6 +31,56 @@ void rank_fold(struct profile *rank, const struct heaviest *heaviest)
     free(new_rows);
     SOURCES_CALL(merging, follow_folded_names, rank);
     rank_fold_tables(rank);
+}
+
+bool step_passes_name_limit(struct profile *step, bool has_all_ranks)
+{
+    for (size_t i = 0; i < source_count; i++) {
+        const struct name_limit *limit = SOURCE_HOOK(i, merging, name_limit);
+        if (limit && limit->is_passed(step, has_all_ranks))
+            return true;
+    }
+    return false;
+}
+
+static struct table weighed_names(const struct profile *rank, size_t source)
+{
+    static const struct schema schema = {.row_size = sizeof(struct weighed_name)};
+    struct table names = {&schema};
+    const struct name_limit *limit = SOURCE_HOOK(source, merging, name_limit);
+    if (limit)
+        limit->weigh(rank, &names);
+    return names;
+}
+
+void rank_weigh(const struct profile *rank, struct heaviest *heaviest)
+{
+    heaviest_weigh(heaviest, &rank->tree);
+    for (size_t i = 0; i < source_count; i++) {
+        struct table names = weighed_names(rank, i);
+        heaviest_weigh_names(heaviest, &names);
+        table_clear(&names);
+    }
+}
+
+void rank_list(const struct profile *rank, struct heaviest *heaviest)
+{
+    heaviest_list(heaviest, &rank->tree, NULL);
+    for (size_t i = 0; i < source_count; i++) {
+        struct table names = weighed_names(rank, i);
+        heaviest_list_names(heaviest, all_sources[i], &names);
+        table_clear(&names);
+    }
+}
+
+void rank_fold(struct profile *rank, const struct heaviest *heaviest)
+{
+    for (size_t i = 0; i < source_count; i++) {
+        const struct name_limit *limit = SOURCE_HOOK(i, merging, name_limit);
+        if (limit)
+            limit->keep(rank, heaviest);
+    }
+    fold_tree(rank, heaviest);
 }
 
 void rank_fold_if_large(struct profile *rank)
@@ -49,7 +99,7 @@ void rank_fold_if_large(struct profile *rank)
     heaviest_init(&heaviest);
     heaviest_list(&heaviest, tree, is_open);
     heaviest_finish(&heaviest);
-    rank_fold(rank, &heaviest);
+    fold_tree(rank, &heaviest);
     heaviest_destroy(&heaviest);
     free(is_open);
 }

@@ -2,6 +2,7 @@
 #ifndef MODEL_MERGING_H
 #define MODEL_MERGING_H
 
+#include "model/heaviest.h"
 #include "model/rank_tables.h"
 
 /* A step that is being narrowed to some ranks and regions. */
@@ -37,6 +38,18 @@ struct merger {
     void (*repoint)(void *merger, const struct profile *from, struct profile *rows);
 };
 
+/* Bounds a table that has a row for each name that any rank has. A step that gets too many is
+ * merged again, with the MOST_NAMES_OF_A_SOURCE heaviest. */
+struct name_limit {
+    /* Of an unfinished step. It must stay true as ranks are added. Unless that `has_all_ranks`, it
+     * may be late by a bounded number of rows. */
+    bool (*is_passed)(struct profile *step, bool has_all_ranks);
+    /* Appends the rank's weighed_names. */
+    void (*weigh)(const struct profile *rank, struct table *names);
+    /* Takes the names that are not kept out of the rank's rows, which are folded afterwards. */
+    void (*keep)(struct profile *rank, const struct heaviest *heaviest);
+};
+
 /* Each is optional. */
 struct source_merging {
     const struct merger *merger;
@@ -46,6 +59,7 @@ struct source_merging {
     int (*filter)(const struct narrowing *narrowing, struct error *error);
     /* After the narrowed step's digest has been computed. */
     void (*correct_digest)(const struct narrowing *narrowing);
+    const struct name_limit *name_limit;
 };
 
 #endif

@@ -3,14 +3,16 @@
  *
  * usage: generate_ranks DIR RANKS [rows=200] [per_node=64] [files=rank|bundled|node|cyclic]
  * [part=I/N] [job=1] [step=0] [user=ada] [account=physics] [command=./model] [slower=1]
- *                       [keep=true] [sites=true] [blocked=0] [io=0]
+ *                       [keep=true] [sites=true] [blocked=0] [io=0] [own=0]
  *
  * The program is a stencil on a grid of ranks, in which every tenth node has more work. One rank in
  * seven has a region of its own kind. `cyclic` gives node files whose ranks are dealt out in turn.
  * `bundled` gives rank files with their nodes' bundles, as sealing does. `part` writes one of N
  * shares of the nodes. `blocked` is the share of the time outside MPI that ranks sleep.
- * With `io`, each rank reads a shared mesh and that many small files, and writes one of its own. */
+ * With `io`, each rank reads a shared mesh and that many small files, and writes one of its own.
+ * With `own`, it has that many files, call sites, paths and imports that no other rank has. */
 #include "config/settings.h"
+#include "sources/imports/tables.h"
 #include "sources/io/tables.h"
 #include "sources/samples/tables.h"
 #include "sources/sites/tables.h"
@@ -36,6 +38,7 @@ enum {
     HALO_BYTES = 32768,
     ITERATIONS = 1000,
     KEPT_PATHS = 8,
+    OWN_PATH_DEPTH = 5,
 };
 
 static char **arguments;
@@ -245,6 +248,41 @@ static void add_call_sites(struct profile *profile, int64_t rank)
     path_index_destroy(&paths);
 }
 
+/* As from code that is generated anew in each rank. Each takes a millisecond more than the last. */
+static void add_own_names(struct profile *profile, int64_t rank, int64_t count)
+{
+    if (!count)
+        return;
+    struct site_index sites = {sites_table(profile)};
+    struct tree_index symbols = {&call_paths_in(profile)->symbols};
+    struct path_index paths = {&call_paths_in(profile)->paths};
+    char *name = xformat("made-%d", (int)rank);
+    int64_t file = tree_index_row(&symbols, (struct tree_key){NOT_KNOWN, SYMBOL_FILE, name});
+    int64_t call = tree_index_row(&symbols, (struct tree_key){NOT_KNOWN, SYMBOL_FILE_CALL, "read"});
+    for (int64_t line = 1; line <= count; line++) {
+        double time_s = (double)line / 1e3;
+        struct site_key key = {SITE_OF_FILE, "read", "load", name, name, line, NOT_KNOWN};
+        table_append(site_uses_table(profile),
+                     &(struct site_use_row){rank, 0, site_index_row(&sites, &key), NOT_KNOWN,
+                                            NOT_KNOWN, false, time_s});
+        int64_t path = NOT_KNOWN;
+        for (int depth = 0; depth < OWN_PATH_DEPTH; depth++)
+            path = path_index_row(&paths, (struct path_key){path, call, file, line});
+        table_append(samples_table(profile),
+                     &(struct sample_row){rank, 0, path, NOT_KNOWN, NOT_KNOWN, 0, time_s});
+        table_append(imports_table(profile),
+                     &(struct import_row){IMPORT_OF_MODULE, "numpy", name, line, "", 1, 1,
+                                          whole_ns(time_s)});
+        add_file(profile, 0, xformat("/scratch/%s/%c/in-%d", name, 'a' + (int)line % 26, (int)line),
+                 (struct io_figures){.read = transfers(1, 100, time_s), .opens = 1});
+    }
+    rank_io_fold(io_table(profile, RANK_IO_TABLE));
+    free(name);
+    site_index_destroy(&sites);
+    tree_index_destroy(&symbols);
+    path_index_destroy(&paths);
+}
+
 static struct profile make_rank(const struct launch_row *launch, int64_t rank, const char *node)
 {
     double work = (node_of(rank) % 10 == 3 ? MOST_WORK : 1) - 0.04 * noise(rank, 0);
@@ -295,6 +333,7 @@ static struct profile make_rank(const struct launch_row *launch, int64_t rank, c
         add_files(&profile, rank, small_files);
     if (strcmp(option("sites", "true"), "true") == 0)
         add_call_sites(&profile, rank);
+    add_own_names(&profile, rank, strtol(option("own", "0"), NULL, 10));
     free(cpus);
     return profile;
 }

@@ -21,6 +21,7 @@ static int64_t add_row(struct profile *rank, int64_t parent, enum tree_kind kind
 static void make_rank(struct profile *rank, int number)
 {
     profile_init(rank, LEVEL_RANK);
+    table_append(&rank->launch, &(struct launch_row){.ranks = RANKS});
     add_row(rank, NOT_KNOWN, KIND_REGION, "common", 0.9);
     for (int i = 0; i < ITEMS; i++) {
         char *name = xformat("item %d of %d", i, number);

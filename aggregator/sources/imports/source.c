@@ -85,6 +85,7 @@ static const struct table_declaration tables[] = {
 
 const struct source imports_source = {
     SOURCE_TABLES(tables),
+    .merging = &imports_merging,
     .sealing = &imports_sealing,
     .views = &imports_views,
 };

@@ -3,6 +3,7 @@
 #include "model/merging.h"
 #include "model/spread.h"
 #include "sources/samples/folded_names.h"
+#include "sources/samples/limit.h"
 #include "sources/samples/tables.h"
 #include "util/alloc.h"
 
@@ -395,4 +396,5 @@ static int filter(const struct narrowing *n, struct error *error)
 }
 
 static const struct merger merger = {create, destroy, add, finish, repoint};
-const struct source_merging samples_merging = {&merger, call_paths_follow_regions, filter};
+const struct source_merging samples_merging = {&merger, call_paths_follow_regions, filter,
+                                               .name_limit = &call_path_limit};

@@ -6,10 +6,6 @@
 
 #include <stdlib.h>
 
-enum {
-    MOST_SITES_OF_A_STEP = 20000
-};
-
 struct site_merge {
     struct profile *step;
     struct site_index sites;
@@ -25,11 +21,6 @@ static void add_figures(struct site_row *sum, const struct site_row *more)
     sum->calls = add_counts(sum->calls, more->calls);
     sum->bytes_sent = add_counts(sum->bytes_sent, more->bytes_sent);
     sum->ranks = add_counts(sum->ranks, more->ranks);
-}
-
-static int compare_sites_of_uses(const void *a, const void *b)
-{
-    return COMPARE(((const struct site_use_row *)a)->site, ((const struct site_use_row *)b)->site);
 }
 
 /* Adds all of one rank's `uses`, which refer to `own`, and makes them refer to the step. Those of
@@ -87,96 +78,48 @@ static int64_t measured_ranks(const struct profile *step)
     return count;
 }
 
-static void finish_site(struct site_row *site, int64_t ranks)
+/* Returns where each row of `own` lies in `sorted`, which has them all. Free it. */
+static int64_t *find_rows(const struct table *own, const struct table *sorted)
 {
-    spread_finish(&site->time, site->ranks, ranks);
-    site->first_open_rank = site->open_ranks ? site->first_open_rank : NOT_KNOWN;
-}
-
-/* While finishing: a row of the unsorted table, and the key that it is to have. */
-struct placing {
-    struct site_key key;
-    const struct site_row *row;
-    bool is_folded;
-};
-
-static int compare_heaviest_first(const void *first, const void *second)
-{
-    const struct site_row *a = ((const struct placing *)first)->row,
-                          *b = ((const struct placing *)second)->row;
-    int order = COMPARE(b->open_ranks > 0, a->open_ranks > 0);
-    order = order ? order : COMPARE(b->time.sum_ns, a->time.sum_ns);
-    return order ? order : site_compare_keys(a, b);
-}
-
-/* Sorts the sites by key, and adds up the lightest if there are too many. Returns the new row of
- * each. A sum of several sites' rows has no least or most over ranks. */
-static int64_t *place_sites(struct site_merge *merge, const struct table *unsorted, int64_t ranks)
-{
-    size_t count = unsorted->count;
-    struct placing *placings = xcalloc(count, sizeof *placings);
-    for (size_t i = 0; i < count; i++)
-        placings[i].row = site_at(unsorted, (int64_t)i);
-    if (count > MOST_SITES_OF_A_STEP)
-        qsort(placings, count, sizeof *placings, compare_heaviest_first);
-    for (size_t i = 0; i < count; i++) {
-        const struct site_key *key = &placings[i].row->key;
-        placings[i].is_folded = i >= MOST_SITES_OF_A_STEP;
-        placings[i].key = placings[i].is_folded ? site_of_others(key->kind, key->call) : *key;
+    int64_t *new_rows = xcalloc(own->count, sizeof *new_rows);
+    for (size_t i = 0; i < own->count; i++) {
+        const struct site_row *row =
+            bsearch(table_row(own, i), sorted->rows, sorted->count, sizeof *row, site_compare_keys);
+        new_rows[i] = row ? row - site_at(sorted, 0) : 0;
     }
-    qsort(placings, count, sizeof *placings, site_compare_keys);
-    int64_t *new_rows = xcalloc(count, sizeof *new_rows);
-    for (size_t first = 0, next = 0; first < count; first = next) {
-        int64_t at = site_index_row(&merge->sites, &placings[first].key);
-        struct site_row *row = site_at(merge->sites.rows, at);
-        for (; next < count && site_compare_keys(&placings[first], &placings[next]) == 0; next++) {
-            add_figures(row, placings[next].row);
-            new_rows[placings[next].row - site_at(unsorted, 0)] = at;
-        }
-        finish_site(row, ranks);
-        if (next - first > 1) {
-            row->time =
-                (struct spread){row->time.sum, NAN, row->time.sum / (double)ranks, NAN, NOT_KNOWN};
-            row->ranks = NOT_KNOWN;
-        }
-    }
-    free(placings);
     return new_rows;
+}
+
+static void finish_sites(struct profile *step)
+{
+    int64_t ranks = measured_ranks(step);
+    FOR_EACH_ROW (struct site_row, site, sites_table(step)) {
+        spread_finish(&site->time, site->ranks, ranks);
+        site->first_open_rank = site->open_ranks ? site->first_open_rank : NOT_KNOWN;
+    }
 }
 
 static void finish(void *context)
 {
     struct site_merge *merge = context;
-    struct table unsorted = *merge->sites.rows;
-    *merge->sites.rows = (struct table){unsorted.schema};
+    struct table *sites = merge->sites.rows, unsorted = {sites->schema};
+    table_copy(&unsorted, sites);
     site_index_destroy(&merge->sites);
-    int64_t *new_rows = place_sites(merge, &unsorted, measured_ranks(merge->step));
+    table_sort(sites, site_compare_keys);
+    int64_t *new_rows = find_rows(&unsorted, sites);
     renumber(site_uses_table(merge->step), new_rows);
     free(new_rows);
     table_clear(&unsorted);
-}
-
-/* The step is finished, so its sites are sorted. */
-static int64_t final_row(const struct table *sites, const struct site_key *key)
-{
-    struct site_key others = site_of_others(key->kind, key->call);
-    const struct site_row *row =
-        bsearch(key, sites->rows, sites->count, sizeof *row, site_compare_keys);
-    row = row ? row : bsearch(&others, sites->rows, sites->count, sizeof *row, site_compare_keys);
-    return row ? row - site_at(sites, 0) : 0;
+    finish_sites(merge->step);
 }
 
 static void repoint(void *context, const struct profile *from, struct profile *rows)
 {
     struct site_merge *merge = context;
-    const struct table *own = sites_table(from);
     if (!site_uses_table(rows)->count)
         return;
-    if (!merge->repointed) {
-        merge->repointed = xcalloc(own->count, sizeof *merge->repointed);
-        for (int64_t i = 0; i < (int64_t)own->count; i++)
-            merge->repointed[i] = final_row(merge->sites.rows, &site_at(own, i)->key);
-    }
+    if (!merge->repointed)
+        merge->repointed = find_rows(sites_table(from), merge->sites.rows);
     renumber(site_uses_table(rows), merge->repointed);
 }
 
@@ -203,7 +146,6 @@ struct refilter {
 
 static void add_filtered_rank(struct refilter *r)
 {
-    table_sort(&r->of_rank, compare_sites_of_uses); /* sites may have been added up since */
     add_rank(r->merge, sites_table(r->narrowing->whole), &r->of_rank);
     table_clear(&r->of_rank);
 }
@@ -228,12 +170,46 @@ static int filter(const struct narrowing *n, struct error *error)
     int result =
         step_scan_ranks(n->whole, site_uses_table(n->whole), n->ranks, filter_use, &r, error);
     add_filtered_rank(&r);
-    int64_t ranks = measured_ranks(n->step);
-    FOR_EACH_ROW (struct site_row, site, sites_table(n->step))
-        finish_site(site, ranks);
+    finish_sites(n->step);
     destroy(r.merge);
     return result;
 }
 
+static bool has_too_many(struct profile *step, bool has_all_ranks)
+{
+    (void)has_all_ranks;
+    return sites_table(step)->count > MOST_NAMES_OF_A_SOURCE;
+}
+
+static uint64_t hash_of(const struct site_key *key)
+{
+    uint64_t hash = name_hash(name_hash(0, key->kind, key->call), key->line, key->function);
+    return name_hash(name_hash(hash, key->offset, key->module), key->naming, key->file);
+}
+
+static void weigh(const struct profile *rank, struct table *names)
+{
+    FOR_EACH_ROW (const struct site_use_row, use, site_uses_table(rank))
+        table_append(names,
+                     &(struct weighed_name){hash_of(&site_at(sites_table(rank), use->site)->key),
+                                            whole_ns(use->time_s), use->is_open});
+}
+
+static void keep(struct profile *rank, const struct heaviest *heaviest)
+{
+    struct table all = *sites_table(rank);
+    *sites_table(rank) = (struct table){all.schema};
+    struct site_index kept = {sites_table(rank)};
+    FOR_EACH_ROW (struct site_use_row, use, site_uses_table(rank)) {
+        struct site_key key = site_at(&all, use->site)->key;
+        if (!heaviest_keeps(heaviest, &sites_source, hash_of(&key)))
+            key = site_of_others(key.kind, key.call);
+        use->site = site_index_row(&kept, &key);
+    }
+    site_index_destroy(&kept);
+    table_clear(&all);
+}
+
+static const struct name_limit limit = {has_too_many, weigh, keep};
 static const struct merger merger = {create, destroy, add, finish, repoint};
-const struct source_merging sites_merging = {&merger, .filter = filter};
+const struct source_merging sites_merging = {&merger, .filter = filter, .name_limit = &limit};

@@ -27,7 +27,7 @@ from merges import remove_merges, tables
 from sites import needs_root
 
 RANKS = 70
-SHAPE = {"per_node": 16}
+SHAPE = {"per_node": 16, "io": 3, "own": 2}
 
 
 @pytest.fixture(scope="module")
@@ -155,6 +155,38 @@ def test_ranks_that_were_dealt_out_to_nodes_in_turn_come_in_order(shell):
     assert tables(first) == tables(second)
     with h5py.File(first / "profile.h5") as file:
         assert file["step-0/timeline"]["rank"].tolist() == list(range(RANKS))
+
+
+@pytest.mark.slow(but=1)
+@pytest.mark.parametrize(
+    ("files", "launch"), [("rank", "-j3"), ("bundled", "-j1"), ("node", "mpirun.openmpi -n 3")]
+)
+def test_countless_names_keep_the_costliest_and_all_totals(shell, files, launch):
+    """The 250 costliest of each rank make 20,000. No process of three has too many by itself."""
+    count, each = 80, 300
+    shape = {"rows": 10, "sites": "false", "io": 1, "own": each, "per_node": 8}
+    alone = generate(shell, "alone", count, **shape)
+    shell.run("jobprof", "merge", "-j1", alone)
+    folder = generate(shell, "profile", count, files=files, **shape)
+    merge = ("jobprof", "merge", folder)
+    shell.run(*((*merge, launch) if launch[0] == "-" else (*launch.split(), *merge)))
+    assert tables(folder, but=["merge"]) == tables(alone, but=["merge"])
+
+    with h5py.File(folder / "profile.h5") as file:
+        step = {name: table[()] for name, table in file["step-0"].items()}
+    sites, imports, uses = step["call_sites"], step["imports"], step["site_uses"]
+    of_rank_s = each * (each + 1) / 2e3
+    for rows in (sites, imports):
+        assert len(rows) == 20001
+        assert (rows["line"] > 60).sum() == count * (each - 60)
+    assert sites["time_sum_s"].sum() == pytest.approx(count * of_rank_s)
+    assert imports["time_ns"].sum() == pytest.approx(count * of_rank_s * 1e9)
+    [others] = sites[sites["function"] == b"(other sites)"]
+    assert others["ranks"] == count and others["time_min_s"] > 1
+    lines = sites["line"][uses["site"]]
+    assert uses["time_s"][lines > 0] == pytest.approx(lines[lines > 0] / 1e3)
+    assert len(step["samples"]) == 20000
+    assert step["files"]["read_ns"].sum() == step["io_total"]["read_ns"].sum()
 
 
 def test_bad_files_are_named_and_their_ranks_count_for_nothing(shell, ranks):

@@ -63,43 +63,6 @@ UNIT_TEST(a_site_has_the_statistics_of_its_uses)
     }
 }
 
-UNIT_TEST(countless_sites_keep_the_costliest_and_all_totals)
-{
-    const int64_t each = 9000, all = each * RANKS;
-    struct partial partial;
-    partial_init(&partial);
-    for (int64_t number = 0; number < RANKS; number++) {
-        struct profile rank;
-        start_rank(&rank, number);
-        struct site_index sites = {sites_table(&rank)};
-        for (int64_t line = number + 1; line <= all; line += RANKS)
-            add_site_use(
-                &sites, &rank, made_site(SITE_OF_MPI, "MPI_Send", "f", line),
-                (struct site_use_row){.region = NOT_KNOWN, .calls = 2, .time_s = (double)line});
-        end_rank(&partial, &rank, &sites);
-    }
-    partial_finish(&partial);
-
-    const struct table *sites = sites_table(&partial.step);
-    int64_t calls = 0;
-    double time_s = 0;
-    assert_int_equal(sites->count, 20001);
-    FOR_EACH_ROW (const struct site_row, site, sites) {
-        bool is_rest = strcmp(site->key.function, OTHER_SITES) == 0;
-        assert_true(is_rest ? isnan(site->time.max) : site->key.line > all - 20000);
-        calls += site->calls;
-        time_s += site->time.sum;
-    }
-    assert_int_equal(calls, 2 * all);
-    assert_near(time_s, (double)all * (double)(all + 1) / 2, 1e-3);
-    FOR_EACH_ROW (const struct site_use_row, use, site_uses_table(&partial.step)) {
-        int64_t line = (int64_t)use->time_s;
-        assert_int_equal(site_at(sites, use->site)->key.line,
-                         line > all - 20000 ? line : NOT_KNOWN);
-    }
-    partial_destroy(&partial);
-}
-
 static void add_timed_site(struct site_index *sites, struct profile *rank, struct site_key key,
                            double time_s)
 {
@@ -216,7 +179,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_site_has_the_statistics_of_its_uses),
-        cmocka_unit_test(countless_sites_keep_the_costliest_and_all_totals),
         cmocka_unit_test(the_calls_of_one_line_count_together),
         cmocka_unit_test(an_mpi_call_of_hdf5_is_put_down_to_the_line_that_called_hdf5),
         cmocka_unit_test(runtimes_and_packages_are_not_the_program),
