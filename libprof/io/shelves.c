@@ -355,14 +355,15 @@ struct journal_io_totals *shelves_totals(struct book *book, struct volume *volum
     return &volume->totals;
 }
 
-static bool pin(struct journal_io_file *file)
+/* The call is not in the tally yet. */
+static bool pin(struct journal_io_file *file, const char *call)
 {
     if (file->slot >= NAMES)
         return false;
     struct slot *slot = &shelves->slots[file->slot];
-    uint32_t most = io_tally_ticks(&file->tally) > PINNING_TICKS ? MOST_PINNED
-                    : file->tally.write.bytes                    ? PINNED_IF_WRITTEN
-                                                                 : FREELY_PINNED;
+    uint32_t most = io_tally_ticks(&file->tally) > PINNING_TICKS       ? MOST_PINNED
+                    : file->tally.write.bytes || strstr(call, "write") ? PINNED_IF_WRITTEN
+                                                                       : FREELY_PINNED;
     if (!slot->is_pinned && shelves->pinned < most) {
         slot->is_pinned = true;
         shelves->pinned++;
@@ -375,7 +376,7 @@ uint32_t shelves_label(struct book *book, struct volume *volume, struct journal_
 {
     if (!lock_shelves())
         return 0;
-    uint32_t named = book_offset(book, pin(file) ? file : &volume->rest);
+    uint32_t named = book_offset(book, pin(file, call) ? file : &volume->rest);
     uint64_t key = hash_text(call, strlen(call), named);
     uint32_t *known = map_find(&shelves->labels, key);
     struct journal_io_label *label = known ? NULL : journal_append(&process.journal, sizeof *label);
