@@ -233,7 +233,7 @@ def test_paths_stay_text_and_their_secrets_are_masked(hostile):
         assert "--table=files" in options or max(map(len, text.splitlines())) <= 100
     assert sum(row["writes"] == "3000" for row in table(hostile, "files")) == len(HOSTILE)
     timeline, _ = export(hostile, "p")
-    assert timeline.named(f"write {hostile.folder}/{HOSTILE[1].decode()}")
+    assert len(timeline.named(f"write {hostile.folder}/{HOSTILE[1].decode()}")) == 3000
 
 
 @pytest.mark.slow
@@ -265,6 +265,38 @@ def test_a_job_can_keep_its_paths_out(shell, habits):
     assert sum(path.startswith("save/index/pwrite on /") for path in timeline.paths()) == 20
     for name in NAMES:
         assert name not in said and not files_with(shell.folder / "p", name)
+
+
+LIBRARY = """#include <unistd.h>
+double work(void) {
+    volatile double sum = 0;
+    for (int i = 0; i < 50000000; i++) sum += i * 1.5;
+    usleep(100000);
+    return sum;
+}"""
+SCRIPT = """import ctypes, os, shutil, slow
+here = os.path.dirname(__file__)
+ctypes.CDLL(here + "/work.so").work()
+ctypes.CDLL(shutil.copy(here + "/work.so", here + "/gone.so")).work()
+os.unlink(here + "/gone.so")
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("features", ["trace", "sample, roofline"])
+def test_source_files_and_binaries_lose_their_folders_too(shell, features):
+    folder = shell.folder / "unpublished"
+    folder.mkdir()
+    (folder / "work.c").write_text(LIBRARY)
+    (folder / "script.py").write_text(SCRIPT)
+    (folder / "slow.py").write_text("import time; time.sleep(0.2)")
+    shell.run("cc", "-g", "-O1", "-shared", "-fPIC", folder / "work.c", "-o", folder / "work.so")
+    (shell.folder / "job.yaml").write_text(f"profile: [{features}]\nio.paths: false")
+    (shell.folder / "main.py").write_text(f"__import__('sys').path += ['{folder}']; import script")
+    said = record(shell, sys.executable, "main.py", spec="job.yaml")
+    told = shell.run("jobprof", "report", "--format=json", "p").stdout
+    assert all(name in told for name in ("work.c", "slow.py"))
+    assert folder.name not in said + told and not files_with(shell.folder / "p", folder.name)
 
 
 @pytest.mark.slow(but=1)

@@ -4,6 +4,7 @@
 #include "model/warnings.h"
 #include "sources/roofline/gaps.h"
 #include "sources/roofline/seal/code_work.h"
+#include "sources/samples/seal/tables.h"
 #include "symbols/function_name.h"
 #include "util/alloc.h"
 
@@ -137,6 +138,8 @@ void work_add_process(const struct counted_process *counted, const struct sealed
         if (was_refused)
             row.figures.uncounted_s = row.figures.cpu_s;
         char *text = binary ? name_code(&row, work, binary) : NULL;
+        if (binary && samples_hide_folders(process->rank->input))
+            row.file = basename(row.file);
         table_append(work_table(process->rank->profile), &row);
         free(text);
     }

@@ -46,7 +46,7 @@ static struct binary *binary_of(const struct journal_copy *journal, struct resol
 
 bool samples_hide_folders(const struct rank_input *input)
 {
-    return settings_flag(input->settings, KEY_AUTOMATIC) && !(input->features & FEATURE_SAMPLE);
+    return !settings_flag(input->settings, KEY_IO_PATHS);
 }
 
 static void want_name(const struct journal_copy *journal, struct resolver *resolver,
@@ -466,7 +466,7 @@ struct frame_place *samples_add_process(const struct sealed_process *process,
     }
     /* Beside sampled ranks, one with only its calls would make those seem to take more. */
     if (process->rank->input->features & FEATURE_SAMPLE)
-        sample_gaps_add_warnings(journal, c.binaries, rank->rank, c.profile);
+        sample_gaps_add_warnings(journal, c.binaries, c.hides_folders, rank->rank, c.profile);
     else
         add_frames(&c);
     free(c.binaries);

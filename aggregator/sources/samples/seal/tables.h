@@ -27,7 +27,7 @@ struct sample_indexes {
     double asked_s[CLAIM_COUNT];
 };
 
-/* Whether names of source files are to lose their folders, which nobody asked to have recorded. */
+/* Whether names of source files are to lose their folders, as users' paths are not kept. */
 bool samples_hide_folders(const struct rank_input *input);
 
 /* The rank has a resolver. Returns a place for each journal_frame_number; free it. */

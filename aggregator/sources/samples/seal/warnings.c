@@ -2,6 +2,8 @@
 #include "model/warnings.h"
 #include "sources/samples/gaps.h"
 
+#include <string.h>
+
 enum {
     MOST_BINARIES_NAMED = 3
 };
@@ -20,7 +22,7 @@ static const struct gap *const of_binary[BINARY_WHOLE] = {
 };
 
 static void warn_of_modules(const struct journal_copy *journal, struct binary *const *binaries,
-                            int64_t rank, struct profile *profile)
+                            bool hides_folders, int64_t rank, struct profile *profile)
 {
     const struct journal_module *module;
     int named = 0;
@@ -31,7 +33,8 @@ static void warn_of_modules(const struct journal_copy *journal, struct binary *c
         if (!binary || binary->state == BINARY_WITHOUT_LINES || binary->state >= BINARY_WHOLE)
             continue;
         if (named++ < MOST_BINARIES_NAMED)
-            profile_warn_once(profile, rank, of_binary[binary->state], binary->path);
+            profile_warn_once(profile, rank, of_binary[binary->state],
+                              hides_folders ? basename(binary->path) : binary->path);
         else
             profile_warn_once(profile, rank, &samples_gaps[GAP_MORE_BINARIES_UNREAD], NULL);
     }
@@ -56,7 +59,7 @@ static void warn_of_tree(const struct journal_copy *journal, int64_t rank, struc
 }
 
 void sample_gaps_add_warnings(const struct journal_copy *journal, struct binary *const *binaries,
-                              int64_t rank, struct profile *profile)
+                              bool hides_folders, int64_t rank, struct profile *profile)
 {
     const struct journal_header *header = journal->header;
     if (header->sampler < SAMPLER_STATE_COUNT && of_sampler[header->sampler])
@@ -69,5 +72,5 @@ void sample_gaps_add_warnings(const struct journal_copy *journal, struct binary 
     if (header->counters == COUNTERS_SHARED)
         profile_warn_once(profile, rank, &samples_gaps[GAP_COUNTERS_SHARED], NULL);
     warn_of_tree(journal, rank, profile);
-    warn_of_modules(journal, binaries, rank, profile);
+    warn_of_modules(journal, binaries, hides_folders, rank, profile);
 }

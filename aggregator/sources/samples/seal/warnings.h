@@ -8,6 +8,6 @@
 
 /* `binaries` has, at a module's place in the journal, its binary if any frame lies in that. */
 void sample_gaps_add_warnings(const struct journal_copy *journal, struct binary *const *binaries,
-                              int64_t rank, struct profile *profile);
+                              bool hides_folders, int64_t rank, struct profile *profile);
 
 #endif
