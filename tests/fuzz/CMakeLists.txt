@@ -14,7 +14,7 @@ add_fuzzer(journal PkgConfig::JANSSON)
 add_fuzzer(settings)
 add_fuzzer(spec)
 
-add_executable(seed_journal seed_journal.c)
+add_executable(seed_journal seed_journal.c seed_files.c)
 target_link_libraries(seed_journal PRIVATE jobprof_core)
 add_executable(seed_settings seed_settings.c)
 target_link_libraries(seed_settings PRIVATE aggregator)

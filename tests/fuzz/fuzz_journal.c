@@ -9,6 +9,7 @@
 #include "report/report.h"
 #include "report/text/overview.h"
 #include "seal/seal.h"
+#include "sources/io/tables.h"
 #include "sources/samples/tables.h"
 #include "spool/manifest.h"
 #include "store/bundle.h"
@@ -22,7 +23,7 @@
 
 enum {
     MOST_JOURNALS = 4,
-    TASKS = 3,
+    TASKS = 4,
     MOST_LAUNCHES = MOST_JOURNALS + 1,
     /* The JSON report lists each missing rank, which for millions is right but takes seconds. */
     MOST_RANKS_REPORTED = 512,
@@ -35,7 +36,7 @@ static struct names merged_ranks;
 /* Of the rank whose trace is being sealed. */
 static const struct schema event_schema = {.row_size = sizeof(struct trace_event)};
 static struct table taken = {.schema = &event_schema};
-static size_t tree_rows_needed, paths_needed;
+static size_t tree_rows_needed, paths_needed, labels_needed;
 
 /* These three take the place of store/trace/writer.c, and check what model/trace.h promises. */
 
@@ -55,9 +56,13 @@ static void check_track(const struct track_row *track, const struct trace_event 
 {
     int64_t *ends = xcalloc((size_t)track->events, sizeof *ends), depth = 0;
     bool has_paths = track->kind == TRACK_SAMPLES, nests = has_paths || track->kind == TRACK_THREAD;
-    size_t *needed = has_paths ? &paths_needed : &tree_rows_needed;
     for (const struct trace_event *event = all; event < all + track->events; event++) {
-        *needed = event->node < *needed ? *needed : (size_t)event->node + 1;
+        bool is_of_file = track->kind == TRACK_THREAD && event->node & FILE_CALL_EVENT;
+        size_t *needed = is_of_file  ? &labels_needed
+                         : has_paths ? &paths_needed
+                                     : &tree_rows_needed;
+        size_t row = is_of_file ? event->node - FILE_CALL_EVENT : event->node;
+        *needed = row < *needed ? *needed : row + 1;
         require(event->begin_unix_ns >= (event > all ? event[-1].begin_unix_ns : 0));
         require(event->duration_ns >= 0 && event->duration_ns <= INT64_MAX - event->begin_unix_ns);
         while (depth && ends[depth - 1] <= event->begin_unix_ns)
@@ -106,7 +111,8 @@ void store_add(struct store_writer *writer, const struct profile *profile)
     require(!profile_fault(profile));
     require(tree_rows_needed <= profile->tree.count);
     require(paths_needed <= call_paths_in(profile)->paths.count);
-    tree_rows_needed = paths_needed = 0;
+    require(labels_needed <= io_table(profile, FILE_LABELS_TABLE)->count);
+    tree_rows_needed = paths_needed = labels_needed = 0;
     table_clear(&taken);
     if (is_sealed_twice(profile))
         return;
@@ -206,8 +212,9 @@ static void write_spool(const uint8_t *data, size_t size)
         .is_srun = !(way & 1),
         .tasks = way & 1 ? 1 : TASKS,
         .settings =
-            way & 2 ? "key=automatic.enabled;value=true+key=limits.rank_files;value=0"
-                    : "key=metadata.mesh;value=coarse+key=profile;value=mpi,regions,gpu,roofline",
+            way & 2
+                ? "key=automatic.enabled;value=true+key=limits.rank_files;value=0"
+                : "key=metadata.mesh;value=coarse+key=profile;value=mpi,regions,gpu,roofline,io",
     };
     struct error error;
     require(mkdir(SPOOL, 0700) == 0 && manifest_write(SPOOL, &manifest, &error) == 0);

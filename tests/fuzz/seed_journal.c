@@ -1,22 +1,28 @@
 /* Prints a journal and its trace, which the library's own code has written: `seed_journal RANK`, in
- * an empty folder. Rank 0 ends well, rank 1 is cut off in MPI, and rank 2 is paused and was started
- * by an mpirun. */
+ * an empty folder. Rank 0 ends well, rank 1 is cut off in MPI, rank 2 is paused and was started by
+ * an mpirun, and rank 3 is cut off in a file. */
 #include "annotations/declared.h"
 #include "annotations/loops.h"
 #include "annotations/metadata.h"
 #include "annotations/regions.h"
+#include "core/looks.h"
 #include "core/stacks/frames.h"
 #include "core/tree/timeline.h"
 #include "core/tree/tree.h"
 #include "gpu/host.h"
 #include "gpu/records.h"
+#include "imports/loads.h"
 #include "mpi/routes.h"
 #include "openmp/team.h"
 #include "sampling/flops/tallies.h"
+#include "sampling/records.h"
+#include "seed_files.h"
+#include "sites/records.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static struct journal_node *enter(const char *name, enum journal_node_kind kind)
 {
@@ -56,7 +62,7 @@ static void start_mpi(struct journal_header *header, int rank)
     tree_leave(thread_self());
     header->mpi_begin = process_now();
     header->mpi_takes_turns = rank == 1;
-    header->identity = (struct journal_identity){rank, rank, 3, true, "", "slurm.pmix.7.0"};
+    header->identity = (struct journal_identity){rank, rank, 4, true, "", "slurm.pmix.7.0"};
     copy_text(header->mpi_library, sizeof header->mpi_library, "Some MPI 1.0");
 
     struct journal_communicator *world = process_append(sizeof *world);
@@ -90,21 +96,76 @@ static void pause_within_callback(void)
     tree_add_detached(node, began);
 }
 
-/* Made up, since a real binary would be read for each input. */
-static void take_samples(struct journal_header *header)
+/* Frames are made up, since a real binary would be read for each input. */
+static struct frame_key python_frame(void)
 {
-    header->sampler = SAMPLER_ON_TIMER;
-    header->counters = COUNTERS_ON;
     struct journal_code *code = frames_append(sizeof *code + sizeof "step\0heat.py");
     code->file_at = sizeof "step";
     memcpy(code + 1, "step\0heat.py", sizeof "step\0heat.py");
     journal_publish(&code->record, RECORD_CODE);
+    return (struct frame_key){FRAME_PYTHON, process_offset_of(code), 12};
+}
+
+static struct frame_key native_frame(void)
+{
+    return (struct frame_key){FRAME_NATIVE, module_record(&(struct module){.path = "gone.so"}), 80,
+                              64};
+}
+
+/* Few are native, since sealing forks for each binary, which is slow under ASan. */
+static void add_call_path(struct journal_call_path made)
+{
+    const struct frame_key keys[] = {made.site ? native_frame() : python_frame(), python_frame()};
+    made.frame = frames_find(0, keys, 2, &(bool){false});
+    struct journal_call_path *path = frames_append(sizeof *path);
+    made.record = path->record;
+    *path = made;
+    journal_publish(&path->record, RECORD_CALL_PATH);
+}
+
+/* Of the MPI call that the thread is in. */
+static void add_call_sites(void)
+{
+    uint32_t node = thread_self()->current;
+    const struct frame_key keys[] = {native_frame(), python_frame()};
+    const int64_t ticks[] = {1000, -process_now()};
+    for (size_t i = 0; i < 2; i++) {
+        struct journal_call_site *site = frames_append(sizeof *site);
+        *site = (struct journal_call_site){site->record, node, 0, keys[i], 1, ticks[i], 8};
+        journal_publish(&site->record, RECORD_CALL_SITE);
+        add_call_path((struct journal_call_path){
+            .node = node, .site = process_offset_of(site), .kind = PATH_OF_MPI, .ticks = ticks[i]});
+    }
+}
+
+static void sleep_briefly(void)
+{
+    static const struct plain_call call = {"usleep", PLAIN_SLEEP};
+    struct thread *thread = thread_self();
+    struct plain_visit visit = plain_call_begins(thread, &call);
+    usleep(60000);
+    int64_t ticks = plain_call_ends(thread, &call, visit) - visit.began;
+    add_call_path((struct journal_call_path){
+        .node = thread->current, .kind = PATH_OF_BLOCKING, .name = "usleep", .ticks = ticks});
+}
+
+static void import_slowly(void)
+{
+    struct load load;
+    load_begins(&load);
+    sleep_briefly();
+    struct import_figures own = load_ends(&load);
+    load_book(&load, &(struct import_key){IMPORT_OF_MODULE, 3, "heat.py", "scipy.fft", "numpy"},
+              &own);
+}
+
+static void take_samples(struct journal_header *header)
+{
+    header->sampler = SAMPLER_ON_TIMER;
+    header->counters = COUNTERS_ON;
     uint32_t call = thread_self()->current, region = thread_node(thread_self(), call)->parent;
     const struct frame_key keys[] = {
-        {FRAME_CALL, call},
-        {FRAME_NATIVE, module_record(&(struct module){.path = "gone.so"}), 80, 64},
-        {FRAME_NOTE, 0, NOTE_PARTIAL},
-        {FRAME_PYTHON, process_offset_of(code), 12}};
+        {FRAME_CALL, call}, native_frame(), {FRAME_NOTE, 0, NOTE_PARTIAL}, python_frame()};
     struct trace_writer writer = {0};
     for (size_t skipped = 0; skipped < 4; skipped++) {
         uint32_t frame = frames_find(region, keys + skipped, 4 - skipped, &(bool){false});
@@ -152,7 +213,7 @@ int main(int argc, char **argv)
     int rank = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
     unsetenv(ENV_NODE_SPOOL);
     setenv(ENV_SPOOL, ".", 1);
-    setenv(ENV_FEATURES, "63", 1);
+    setenv(ENV_FEATURES, "127", 1);
     process_start();
     struct journal_header *header = process_journal();
     if (!header)
@@ -163,6 +224,7 @@ int main(int argc, char **argv)
     send_in_region(&rank);
     pthread_t other;
     if (rank == 0) {
+        sleep_briefly();
         use_gpu();
         pause_within_callback();
         metadata_set("mesh", "fine");
@@ -175,8 +237,14 @@ int main(int argc, char **argv)
     } else if (rank == 1 && pthread_create(&other, NULL, send_in_region, &rank) == 0) {
         pthread_join(other, NULL);
         enter("MPI_Recv", NODE_MPI);
+        add_call_sites();
         take_samples(header);
         count_work(header);
+    } else if (rank == 3) {
+        import_slowly();
+        add_call_path((struct journal_call_path){
+            .node = thread_self()->current, .kind = PATH_OF_FILE, .name = "fsync", .ticks = 90000});
+        seed_files();
     } else {
         copy_text(header->identity.launch, sizeof header->identity.launch, "mpirun");
         process_set_paused(true);

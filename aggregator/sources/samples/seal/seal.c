@@ -89,7 +89,8 @@ static void add_process(struct sealed_process *process)
 static void add_tracks(struct making *m)
 {
     const struct frame_place *places = state_of(m->process->rank)->places;
-    if (places)
+    /* Only a sampled rank keeps all its paths, and in their rows. */
+    if (places && m->process->rank->input->features & FEATURE_SAMPLE)
         samples_add_tracks(m, places);
 }
 
