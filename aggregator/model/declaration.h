@@ -25,6 +25,7 @@ struct table_declaration {
     /* The loops leave these steps to the table's owner: see struct source_merging. */
     bool is_merged_apart, is_filtered_apart;
     bool is_pointed_to; /* by the rows of a TABLE_IN_SHARES, so their writers are sent it */
+    bool stays_as_read; /* no reader changes a rank's rows, so their text can lie in one block */
 
     /* Sorts, and joins the rows that are alike, with the same result in whatever order they came.
      * It is applied to a rank's rows, and for a TABLE_OF_STEP to a step's. */

@@ -14,10 +14,12 @@ struct place {
 #define AT(member) offsetof(struct profile, member)
 /* clang-format off */
 static const struct place own_tables[] = {
-    {AT(launch), {"launch", &launch_schema, &launch_schema, TABLE_OF_STEP, true, APART}},
-    {AT(settings), {"settings", &setting_schema, &setting_schema, TABLE_OF_STEP, true, APART}},
+    {AT(launch), {"launch", &launch_schema, &launch_schema, TABLE_OF_STEP, true, APART,
+                  .stays_as_read = true}},
+    {AT(settings), {"settings", &setting_schema, &setting_schema, TABLE_OF_STEP, true, APART,
+                    .stays_as_read = true}},
     {AT(tree), {"tree", &tree_schema, &merged_schema, TABLE_OF_STEP, true, APART,
-                .is_pointed_to = true}},
+                .is_pointed_to = true, .stays_as_read = true}},
     {AT(calls), {"calls", NULL, &merged_schema, TABLE_OF_STEP, true, APART}},
     {AT(merge), {"merge", NULL, &merge_schema, TABLE_OF_STEP, true, APART}},
     {AT(sizes), {"sizes", &size_schema, &size_schema, TABLE_OF_STEP, true,

@@ -96,34 +96,40 @@ void table_fold(struct table *table, int (*compare)(const void *, const void *),
     table->count = kept;
 }
 
+/* Where a row's keys and figures lie. */
+struct fields {
+    size_t key_count, figure_count;
+    size_t *keys, *figures;
+};
+
+static int64_t *field_at(const void *row, size_t offset)
+{
+    return (int64_t *)((char *)row + offset);
+}
+
 static int compare_keys(const void *a, const void *b, void *context)
 {
-    const struct schema *schema = context;
+    const struct fields *fields = context;
     int order = 0;
-    for (size_t i = 0; !order && i < schema->column_count; i++) {
-        const struct column *column = &schema->columns[i];
-        if (column->role != ROLE_FIGURE)
-            order = compare_integers(row_field(a, column), row_field(b, column));
-    }
+    for (size_t i = 0; !order && i < fields->key_count; i++)
+        order = compare_integers(field_at(a, fields->keys[i]), field_at(b, fields->keys[i]));
     return order;
 }
 
-static void add_figures(const struct schema *schema, void *sum, const void *row)
+static void add_figures(struct fields fields, void *sum, const void *row)
 {
-    for (size_t c = 0; c < schema->column_count; c++) {
-        int64_t *count = row_field(sum, &schema->columns[c]);
-        if (schema->columns[c].role == ROLE_FIGURE)
-            *count = add_counts(*count, *(int64_t *)row_field(row, &schema->columns[c]));
+    for (size_t i = 0; i < fields.figure_count; i++) {
+        int64_t more = *field_at(row, fields.figures[i]), *count = field_at(sum, fields.figures[i]);
+        *count = add_counts(*count, more);
     }
 }
 
-static size_t hash_keys(const struct schema *schema, const void *row)
+static size_t hash_keys(struct fields fields, const void *row)
 {
     uint64_t hash = 0;
-    for (size_t c = 0; c < schema->column_count; c++)
-        if (schema->columns[c].role != ROLE_FIGURE)
-            hash = (hash ^ hash >> 32 ^ *(uint64_t *)row_field(row, &schema->columns[c])) *
-                   UINT64_C(0x9e3779b97f4a7c15);
+    for (size_t i = 0; i < fields.key_count; i++)
+        hash = (hash ^ hash >> 32 ^ (uint64_t)*field_at(row, fields.keys[i])) *
+               UINT64_C(0x9e3779b97f4a7c15);
     return (size_t)(hash >> 32);
 }
 
@@ -133,23 +139,31 @@ void table_add_counts(struct table *table)
     const struct schema *schema = table->schema;
     if (table->count < 2)
         return;
+    size_t *offsets = xcalloc(2 * schema->column_count, sizeof *offsets);
+    struct fields fields = {.keys = offsets, .figures = offsets + schema->column_count};
+    for (const struct column *c = schema->columns; c < schema->columns + schema->column_count; c++)
+        if (c->role == ROLE_FIGURE)
+            fields.figures[fields.figure_count++] = c->offset;
+        else
+            fields.keys[fields.key_count++] = c->offset;
     size_t slot_count = 4, kept = 0;
     while (slot_count < 2 * table->count)
         slot_count *= 2;
     void **slots = xcalloc(slot_count, sizeof *slots);
     for (size_t r = 0; r < table->count; r++) {
         void *row = table_row(table, r);
-        size_t at = hash_keys(schema, row) & (slot_count - 1);
-        while (slots[at] && compare_keys(slots[at], row, (void *)schema) != 0)
+        size_t at = hash_keys(fields, row) & (slot_count - 1);
+        while (slots[at] && compare_keys(slots[at], row, &fields) != 0)
             at = (at + 1) & (slot_count - 1);
         if (slots[at])
-            add_figures(schema, slots[at], row);
+            add_figures(fields, slots[at], row);
         else
             slots[at] = memmove(table_row(table, kept++), row, schema->row_size);
     }
     free(slots);
     table->count = kept;
-    qsort_r(table->rows, kept, schema->row_size, compare_keys, (void *)schema);
+    qsort_r(table->rows, kept, schema->row_size, compare_keys, &fields);
+    free(offsets);
 }
 
 void table_clear(struct table *table)

@@ -84,13 +84,10 @@ static bool deal_rows(const struct dataset_reader *reader, struct profile_table 
     char *packed = xreallocarray(NULL, reader->rows, reader->packing.row_size);
     bool valid = H5Dread(reader->dataset, reader->type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed) >= 0;
     size_t first = 0;
-    /* Most of a rank's text is in these, which no reader changes. */
-    bool stays_as_read = table.table == &ranks->tree || table.table == &ranks->settings ||
-                         table.table == &ranks->launch;
     for (size_t i = 0; valid && i < rank_count; first += (size_t)counts[i++]) {
         struct table *rows = same_table_in(&ranks[i], table);
         valid = (uint64_t)counts[i] <= reader->rows - first;
-        if (valid && stays_as_read)
+        if (valid && table.declared->stays_as_read)
             reserve_text(&reader->packing, (size_t)counts[i], rows);
         valid = valid && unpack_rows(&reader->packing, packed + first * reader->packing.row_size,
                                      (size_t)counts[i], first, rows);

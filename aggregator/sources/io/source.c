@@ -6,7 +6,7 @@
 /* clang-format off */
 static const struct table_declaration tables[] = {
     [FILES_TABLE] = {"files", &rank_file_schema, &file_schema, TABLE_OF_STEP, APART,
-                     .are_sound = files_are_sound},
+                     .stays_as_read = true, .are_sound = files_are_sound},
     [FILE_FAMILIES_TABLE] = {"file_families", NULL, &file_schema, TABLE_OF_STEP, APART,
                              .are_sound = files_are_sound},
     [FILE_SYSTEMS_TABLE] = {"file_systems", NULL, &file_schema, TABLE_OF_STEP, APART,
