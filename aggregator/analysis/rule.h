@@ -23,7 +23,7 @@ enum stage {
 enum account {
     OF_RUN,
     OF_BINDING,
-    OF_IMPORTS, /* whatever the ranks did meanwhile, files included */
+    OF_IMPORTS, /* whatever the ranks did meanwhile, but for waiting for a CPU */
     OF_CPU_WAIT,
     OF_KERNEL,
     OF_STALLS, /* the leading threads were in files or blocked */

@@ -88,6 +88,8 @@ static void find_lives(struct survey *s)
     s->has_split = s->roles.workers > 0;
     FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks) {
         s->has_split &= !is_worker(&s->roles, rank) || rank_has_split(rank);
+        if (is_worker(&s->roles, rank))
+            s->starved_share += rank_starved_share(rank) / s->roles.workers;
         s->ran_launcher |= rank->evidence.ran_launcher > 0;
         s->is_interactive |= rank->evidence.is_interactive > 0;
         s->run_s = fmax(s->run_s, rank->elapsed_s - rank_part_s(rank, SPLIT_SUSPENDED));
@@ -114,9 +116,10 @@ static void find_crowding(struct survey *s)
  * by one turn, or by its peer's wait outside MPI. */
 static double cpu_delay_s(const struct survey *s, double mpi_s)
 {
-    double share = 0;
     FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
-        share += is_worker(&s->roles, rank) ? rank_starved_share(rank) / s->roles.workers : 0;
+        if (is_worker(&s->roles, rank)) /* the split has that time as file I/O */
+            mpi_s = fmax(mpi_s - fmax(rank->evidence.mpi_io_s, 0) / s->roles.workers, 0);
+    double share = s->starved_share;
     double calls = fmax((double)s->collectives.calls, 0) + fmax((double)s->point_to_point.calls, 0);
     return fmin(fmin(share / (1 - share), 1) * mpi_s,
                 TIME_SLICE_S * calls / (double)s->digest->ranks +
@@ -161,6 +164,12 @@ bool survey_knows_compute(const struct survey *s)
 {
     return !isnan(s->digest->efficiency.communication) && s->digest->ranks > 1 && !s->is_filtered &&
            !s->is_stuck && !s->pauses_differ && !s->is_pinned;
+}
+
+double survey_imports_share(const struct survey *s)
+{
+    double whole_s = s->recorded_s - s->losses.of[LOSS_CPU_WAIT].own_s;
+    return whole_s > 0 ? fmin(s->booked_s[OF_IMPORTS] / whole_s, 1) : 0;
 }
 
 bool survey_had(const struct survey *s, unsigned feature)

@@ -44,11 +44,12 @@ struct survey {
     bool is_filtered; /* some MPI calls count as work */
     bool is_stuck;    /* it ended after long in one MPI call */
     bool pauses_differ;
-    bool uses_devices;   /* so its CPUs may be meant to wait */
-    bool has_split;      /* every worker's was measured */
-    bool ran_launcher;   /* so its cores may have been at work for another step */
-    bool is_interactive; /* it waits for its user, and so loses nothing */
-    double crowding;     /* the most ranks to a CPU on any node, if above 1; else 1 */
+    bool uses_devices;    /* so its CPUs may be meant to wait */
+    bool has_split;       /* every worker's was measured */
+    bool ran_launcher;    /* so its cores may have been at work for another step */
+    bool is_interactive;  /* it waits for its user, and so loses nothing */
+    double crowding;      /* the most ranks to a CPU on any node, if above 1; else 1 */
+    double starved_share; /* of the time that the workers wanted a CPU, they had none */
     struct call_totals collectives, point_to_point, file_io;
     struct roles roles;
     struct losses losses;
@@ -70,6 +71,9 @@ void survey_destroy(struct survey *survey);
 
 /* Whether the ranks' compute times can be compared. */
 bool survey_knows_compute(const struct survey *survey);
+
+/* What `slow_imports` has booked, of the recorded time less the wait for a CPU. */
+double survey_imports_share(const struct survey *survey);
 
 /* Whether the run had a FEATURE_, which advice must then not ask for. */
 bool survey_had(const struct survey *survey, unsigned feature);

@@ -1,6 +1,7 @@
 /* The rule on ranks that sleep, or wait for something that is not at work in the rank. */
 #include "findings/loss.h"
 #include "findings/rules.h"
+#include "sources/samples/seal/timed_calls.h"
 
 #include <math.h>
 
@@ -33,7 +34,8 @@ static enum cause cause_on(const struct rank_row *rank)
 static const char *sleep_advice(struct survey *s, const struct rank_row *rank, const char *there)
 {
     int64_t sleeps = rank->evidence.sleeps;
-    if (sleeps > 0 && rank->evidence.sleep_call_s / (double)sleeps < POLLING_SLEEP_S)
+    if (cause_on(rank) == CAUSE_SLEEP && sleeps > 0 &&
+        rank->evidence.sleep_call_s / (double)sleeps < POLLING_SLEEP_S)
         return say(s,
                    "It sleeps %s times, as a loop does that waits for something. Shorten or remove "
                    "the sleep%s, or speed up what it waits for.",
@@ -89,6 +91,9 @@ static void find_blocked(struct survey *s, struct finding_row *finding)
         detail = say(s, " Rank %lld has %s major page faults.", (long long)worst->rank,
                      COUNT(worst->evidence.major_faults));
     } else if (find_site(s, SITE_OF_BLOCKING, NULL, loss_sum_s(s, LOSS_BLOCKED), &where)) {
+        /* The evidence is the leading thread's, which may wait for workers that sleep. */
+        if (call_is_sleep(where.call) && where.time_s >= loss_sum_s(s, LOSS_BLOCKED) / 2)
+            cause = CAUSE_SLEEP;
         at = *where.file ? say(s, " at %s", say_line(s, &where)) : "";
         detail = say(s, " The call that waits longest is %s, in %s.", say_name(s, where.call),
                      say_site(s, &where));

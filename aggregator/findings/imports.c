@@ -158,6 +158,15 @@ static void blame_the_rest(struct survey *s, const struct import_row *all, bool 
               "often.";
 }
 
+/* That belongs to `cpu_wait`: on a crowded node, importing less is no cure. */
+static double cpu_wait_in_s(const struct survey *s, const struct import_row *all)
+{
+    double cpu_s = per_rank_s(s, all->cpu_ns), time_s = per_rank_s(s, all->time_ns);
+    double likely_s = cpu_s * s->starved_share / (1 - s->starved_share);
+    double most_s = time_s - fmax(cpu_s, per_rank_s(s, all->file_ns));
+    return fmax(fmin(fmin(likely_s, most_s), s->losses.of[LOSS_CPU_WAIT].own_s), 0);
+}
+
 static void find_slow_imports(struct survey *s, struct finding_row *finding)
 {
     const struct table *rows = imports_table(s->step);
@@ -171,12 +180,17 @@ static void find_slow_imports(struct survey *s, struct finding_row *finding)
         return;
     struct table statements = statements_of(rows);
     bool is_python = has_share(python_ns, MAIN_SHARE, &all);
-    finding->stake_s = per_rank_s(s, all.time_ns);
+    double time_s = per_rank_s(s, all.time_ns), cpu_wait_s = cpu_wait_in_s(s, &all);
+    finding->stake_s = time_s - cpu_wait_s;
     finding->title =
         is_python ? "Importing Python's modules takes long" : "Loading libraries takes long";
     finding->evidence =
-        say(s, "%s spends %s on it.%s", s->digest->ranks > 1 ? "On average, a rank" : "The program",
-            TIME(finding->stake_s), say_costliest(s, &statements, &all));
+        say(s, "%s spends %s on it%s.%s",
+            s->digest->ranks > 1 ? "On average, a rank" : "The program", TIME(time_s),
+            cpu_wait_s >= NAMED_SHARE * time_s
+                ? say(s, ", of which it waits about %s for a CPU", TIME(cpu_wait_s))
+                : "",
+            say_costliest(s, &statements, &all));
     if (has_share(all.file_ns, MAIN_SHARE, &all))
         blame_files(s, &all, is_python, finding);
     else if ((double)most_compiling_ns(rows) >= MAIN_SHARE * (double)all.cpu_ns && all.uncached)

@@ -21,6 +21,8 @@ static bool book(struct survey *s, const struct rule *rule, struct finding_row *
     /* A lack of CPUs draws the run out, and must not hide what is wrong with the work itself. */
     bool is_of_work = rule->account == OF_KERNEL || rule->account == OF_SKEW;
     double whole_s = s->recorded_s - (is_of_work ? s->booked_s[OF_CPU_WAIT] : 0);
+    if (rule->account == OF_IMPORTS) /* which comes before the rule on CPUs */
+        whole_s -= s->losses.of[LOSS_CPU_WAIT].own_s;
     if (stake_s < LEAST_STAKE_S || stake_s < rule->least_share * whole_s)
         return false;
     finding->stake_s = stake_s;

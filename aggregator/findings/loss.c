@@ -24,8 +24,8 @@ double stake_beside_gpus_s(const struct survey *s, double stake_s)
 double loss_stake_s(const struct survey *s, enum loss_kind kind)
 {
     const struct loss *loss = &s->losses.of[kind];
-    return stake_beside_gpus_s(s, (loss->own_s + loss->caused_s) *
-                                      (1 - s->booked_s[OF_IMPORTS] / s->recorded_s));
+    double booked_share = kind == LOSS_CPU_WAIT ? 0 : survey_imports_share(s);
+    return stake_beside_gpus_s(s, (loss->own_s + loss->caused_s) * (1 - booked_share));
 }
 
 double loss_sum_s(const struct survey *s, enum loss_kind kind)

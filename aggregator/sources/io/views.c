@@ -437,13 +437,13 @@ static void region_columns(struct listing *out, const void *item)
 }
 
 /* Free it. */
-static char *tell_of_total(const struct file_row *total)
+static char *tell_of_total(const struct file_row *total, int64_t ranks)
 {
     char *time =
         total->time.max > 1.5 * total->time.mean
             ? xformat("%s on rank %lld, mean %s", figure_seconds(total->time.max).text,
                       (long long)total->time.max_rank, figure_seconds(total->time.mean).text)
-            : xformat("%s per rank", figure_seconds(total->time.mean).text);
+            : xformat("%s%s", figure_seconds(total->time.mean).text, ranks > 1 ? " per rank" : "");
     char *text = xformat(
         "read %s and wrote %s in %s calls: %s", figure_bytes(total->io.read.bytes).text,
         figure_bytes(total->io.write.bytes).text, figure_count(io_calls(&total->io)).text, time);
@@ -488,7 +488,7 @@ static void print_lines(FILE *out, struct sheet *sheet)
     const struct analysis *a = sheet->a;
     print_own_line(out, "In a file", tell_of_stuck(a));
     if (io_summary(a)->matters && !a->step->selection.regions)
-        print_own_line(out, "File I/O", tell_of_total(io_total(a->step)));
+        print_own_line(out, "File I/O", tell_of_total(io_total(a->step), a->digest->ranks));
 }
 
 static void print_unseen(FILE *out, struct sheet *sheet)
@@ -512,7 +512,8 @@ static void print_top_files(FILE *out, struct sheet *sheet)
         fprintf(list.stream, "%s%s %s", i ? ", " : "", name, figure_seconds(file->time.max).text);
         free(name);
     }
-    print_line(out, "Top files", "%s (on the rank with most)", buffer_close(&list));
+    print_line(out, "Top files", "%s%s", buffer_close(&list),
+               sheet->a->digest->ranks > 1 ? " (on the rank with most)" : "");
     free(list.text);
 }
 
@@ -544,12 +545,13 @@ static void put_in_page(json_t *details, struct sheet *sheet)
     json_t *unseen = json_array();
     FOR_EACH_ROW (const struct unseen_row, row, unseen_table(a->step))
         json_array_append_new(unseen, sentence(sheet, tell_of_unseen(row)));
-    json_put(details, "io",
-             json_pack("{s:o, s:o, s:o, s:b, s:b, s:b}", "total",
-                       sentence(sheet, total ? tell_of_total(total) : NULL), "stuck",
-                       sentence(sheet, tell_of_stuck(a)), "unseen", unseen, "matters",
-                       io_summary(a)->matters, "hasPaths", io_summary(a)->has_paths, "isOfRegions",
-                       a->step->selection.regions != NULL));
+    json_put(
+        details, "io",
+        json_pack("{s:o, s:o, s:o, s:b, s:b, s:b}", "total",
+                  sentence(sheet, total ? tell_of_total(total, sheet->a->digest->ranks) : NULL),
+                  "stuck", sentence(sheet, tell_of_stuck(a)), "unseen", unseen, "matters",
+                  io_summary(a)->matters, "hasPaths", io_summary(a)->has_paths, "isOfRegions",
+                  a->step->selection.regions != NULL));
 }
 
 const struct source_views io_views = {

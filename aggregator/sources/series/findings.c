@@ -22,7 +22,7 @@ static void find_memory_growth(struct survey *s, struct finding_row *finding)
             fastest = !fastest || rank->memory_growth > fastest->memory_growth ? rank : fastest;
         }
     }
-    if (!fastest || s->booked_s[OF_IMPORTS] > WARM_UP_SHARE * s->run_s) {
+    if (!fastest || survey_imports_share(s) > WARM_UP_SHARE) {
         free(growing.ranks);
         return;
     }

@@ -91,7 +91,8 @@ def test_work_at_the_top_of_a_module_is_named_with_its_line(shell):
     write(shell, tables=COMPUTES.format(seconds=1.1), app="\n\nimport tables\n")
     (took_s,), step = profile(shell, sys.executable, "-S", "-B", "app.py")
     finding = only_finding(step)
-    assert finding["stake_s"] == pytest.approx(took_s, rel=0.15)
+    assert time_of(step) == pytest.approx(took_s, rel=0.15)
+    assert finding["stake_s"] == pytest.approx(1.1, abs=0.15 * took_s)  # less its wait for a CPU
     assert "import tables at app.py:3" in finding["evidence"]
     assert "top level" in finding["next_step"]
 

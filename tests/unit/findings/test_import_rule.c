@@ -85,6 +85,22 @@ UNIT_TEST(compiling_is_blamed_only_for_enough_source)
     }
 }
 
+UNIT_TEST(imports_do_not_take_the_blame_for_a_crowded_node)
+{
+    make_tasks(RANKS);
+    add_import("torch", "torch", 80, 8, 0);
+    set_all_parts(SPLIT_CPU_WAIT, 90);
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks) {
+        rank->user_cpu_s = 10;
+        rank->evidence.all_cpu_wait_s = 90;
+        rank->memory_growth = 1 << 20;
+    }
+    assert_rules("cpu_wait slow_imports");
+    assert_near(finding_at(0)->stake_s, 90, 1e-6);
+    assert_near(finding_at(1)->stake_s, 8, 1e-6);
+    assert_has(finding_at(1)->evidence, "80.0 s on it, of which it waits about 72.0 s for a CPU");
+}
+
 UNIT_TEST(libraries_get_advice_of_their_own)
 {
     make_tasks(RANKS);
@@ -102,6 +118,7 @@ int main(void)
         cmocka_unit_test(memory_that_long_imports_take_is_no_leak),
         cmocka_unit_test(their_lookups_are_booked_once_and_the_file_system_is_named),
         cmocka_unit_test(compiling_is_blamed_only_for_enough_source),
+        cmocka_unit_test(imports_do_not_take_the_blame_for_a_crowded_node),
         cmocka_unit_test(libraries_get_advice_of_their_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -123,6 +123,7 @@ UNIT_TEST(blocked_says_where_and_on_what)
                  {{.sleeps = 3, .child_wait_s = 60}, "the command that is started at heat.c:42"},
                  {{.sleeps = 9000, .major_faults = 9000}, "mapped into memory"},
                  {{.sleeps = 9, .major_faults = 9}, "a lock, a pipe"}};
+    replace_text(&site_at(sites_table(&step), 0)->key.call, "select");
     for (size_t i = 0; i < LENGTH_OF(cases); i++) {
         late->evidence = cases[i].evidence;
         assert_rules("blocked");
@@ -142,6 +143,18 @@ static void starve(int64_t threads, double share)
         rank->evidence.busy_threads = threads;
         rank->evidence.all_cpu_wait_s = (1 - share) * RUN_S * (double)threads;
     }
+}
+
+UNIT_TEST(a_parent_whose_workers_sleep_is_told_of_their_sleep)
+{
+    make_tasks(1);
+    set_all_parts(SPLIT_BLOCKED, 80);
+    rank_at(0)->evidence.sleeps = 500; /* on the pool's lock */
+    add_blocking_site("clock_nanosleep", 80);
+    assert_rules("blocked");
+    assert_string_equal(finding_at(0)->title, "The program sleeps at heat.c:42");
+    assert_no_advice_has("a lock");
+    assert_no_advice_has("500 times");
 }
 
 UNIT_TEST(cpu_wait_says_who_competes)
@@ -218,6 +231,18 @@ UNIT_TEST(lacking_a_cpu_during_a_long_wait_costs_nothing)
         rank->evidence.all_cpu_wait_s = rank->user_cpu_s = 50;
     }
     assert_rules("collectives");
+}
+
+UNIT_TEST(a_lack_of_cpus_hides_no_mpi_io)
+{
+    make_waits("MPI_File_write_at_all", 60, 10, 1 << 26);
+    set_all_parts(SPLIT_FILE_IO, 60);
+    FOR_EACH_ROW (struct rank_row, rank, &step.ranks)
+        rank->evidence.mpi_io_s = 60;
+    starve(1, 0.25);
+    assert_rules("mpi_io cpu_wait");
+    assert_near(finding_at(0)->stake_s, 60, 1e-9);
+    assert_near(finding_at(1)->stake_s, 30, 1e-9);
 }
 
 UNIT_TEST(kernel_time_tells_faults_from_calls)
@@ -354,9 +379,11 @@ int main(void)
         cmocka_unit_test(ranks_that_sleep_while_another_computes_do_not_wait_for_it),
         cmocka_unit_test(a_node_that_lacks_cpus_is_not_slow),
         cmocka_unit_test(blocked_says_where_and_on_what),
+        cmocka_unit_test(a_parent_whose_workers_sleep_is_told_of_their_sleep),
         cmocka_unit_test(cpu_wait_says_who_competes),
         cmocka_unit_test(a_lack_of_cpus_hides_no_imbalance),
         cmocka_unit_test(lacking_a_cpu_during_a_long_wait_costs_nothing),
+        cmocka_unit_test(a_lack_of_cpus_hides_no_mpi_io),
         cmocka_unit_test(kernel_time_tells_faults_from_calls),
         cmocka_unit_test(a_parent_that_waits_for_its_pool_is_at_work),
         cmocka_unit_test(cores_and_threads_that_idle_during_a_stall_are_not_told_again),

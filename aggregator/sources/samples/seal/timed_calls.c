@@ -149,6 +149,11 @@ static const struct journal_node *root_outside_calls(const struct reading *r, ui
     return node && node->kind == NODE_ROOT ? node : NULL;
 }
 
+bool call_is_sleep(const char *name)
+{
+    return strstr(name, "sleep") || strcmp(name, "pause") == 0;
+}
+
 static enum call_claim claim_of(const struct reading *r, const struct journal_call_path *path,
                                 const struct journal_node *root)
 {
@@ -158,7 +163,7 @@ static enum call_claim claim_of(const struct reading *r, const struct journal_ca
     bool is_main = !thread || thread->tid == header->pid || header->processes;
     if (path->kind == PATH_OF_FILE)
         return CLAIM_WHOLE;
-    if (strstr(path->name, "sleep") || strcmp(path->name, "pause") == 0)
+    if (call_is_sleep(path->name))
         return is_main ? CLAIM_WHOLE : CLAIM_OF_OTHER_SLEEP;
     bool is_join = strncmp(path->name, "wait", strlen("wait")) == 0 || strstr(path->name, "join");
     if (!is_main)

@@ -37,6 +37,9 @@ struct timed_calls {
     struct table paths; /* of all kinds, sorted by frame */
 };
 
+/* Whether a blocking call waits for nothing but time to pass. */
+bool call_is_sleep(const char *name);
+
 struct timed_calls timed_calls_read(const struct sealed_process *process);
 void timed_calls_destroy(struct timed_calls *calls);
 
