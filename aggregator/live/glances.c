@@ -3,8 +3,10 @@
 #include "journal/room.h"
 #include "util/files.h"
 
+#include <errno.h>
 #include <math.h>
 #include <signal.h>
+#include <stdio.h>
 
 #define MS INT64_C(1000000)
 #define LEAST_INTERVAL_NS (50 * MS)
@@ -38,6 +40,7 @@ void glances_begin(struct glances *g)
     g->count_before = g->count;
     g->now_ns = clock_ns(CLOCK_MONOTONIC);
     g->count = g->own_stop_ns = 0;
+    g->has_lost_one = false;
     sigset_t resumed;
     sigemptyset(&resumed);
     sigaddset(&resumed, SIGCONT);
@@ -74,24 +77,37 @@ static struct outside_view *find_view(struct glances *g, const struct journal_he
     return spare;
 }
 
-static bool is_stopped(int pid)
+/* The letter of /proc, or 0. A first thread that has left others running is a zombie there too. */
+static char state_of(int pid)
 {
-    char text[128];
+    char text[512], state = 0, threads[3] = "";
     const char *end =
         read_small_file(text, sizeof text, "/proc/%d/stat", pid) ? strrchr(text, ')') : NULL;
-    return end && strncmp(end, ") T", 3) == 0;
+    if (end)
+        sscanf(end, ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %2s",
+               &state, threads);
+    return state == 'Z' && strcmp(threads, "1") != 0 ? 'S' : state;
 }
 
-/* A process runs for a moment as it stops, and as it goes on. So its state is read only when it has
+static void note_gone(struct glances *g, struct outside_view *view, int64_t at_ns)
+{
+    view->gone_ns = at_ns;
+    g->has_lost_one = true;
+}
+
+/* A process runs for a moment as it stops, goes on or dies. So its state is read only when it has
  * just come to rest. A change that lies between two glances is put half way. */
-static void note_stops(const struct glances *g, struct outside_view *view, bool has_run)
+static void note_stops(struct glances *g, struct outside_view *view, bool has_run)
 {
     int64_t middle_ns = (g->before_ns + g->now_ns) / 2;
     bool was_stopped = view->stop_count && view->stops[view->stop_count - 1].to_ns == g->before_ns;
+    char state = was_stopped || has_run || view->is_at_rest ? 0 : state_of((int)view->pid);
     if (was_stopped)
         outside_add_stop(view, g->before_ns, has_run ? middle_ns : g->now_ns);
-    else if (!has_run && !view->is_at_rest && is_stopped((int)view->pid))
+    else if (state == 'T')
         outside_add_stop(view, (g->earlier_ns + g->before_ns) / 2, g->now_ns);
+    else if (state == 'Z')
+        note_gone(g, view, (g->earlier_ns + g->before_ns) / 2);
     view->is_at_rest = !has_run;
 }
 
@@ -155,7 +171,10 @@ void glance_at(struct glances *g, const struct journal_header *header)
         !header->identity.is_first)
         *view = (struct outside_view){0}; /* it has told all itself */
     int64_t cpu_ns = view && ending == ENDING_UNKNOWN ? cpu_clock_ns(header->pid, CPU_EXACT) : -1;
-    if (cpu_ns < 0 || cpu_ns < view->reading.cpu_ns)
+    if (view && ending == ENDING_UNKNOWN && cpu_ns < 0 && view->reading.monotonic_ns &&
+        !view->gone_ns && kill(header->pid, 0) < 0 && errno == ESRCH)
+        note_gone(g, view, (view->reading.monotonic_ns + g->now_ns) / 2);
+    if (cpu_ns < 0 || view->gone_ns || cpu_ns < view->reading.cpu_ns)
         return;
     g->count++;
     if (header->identity.is_first && start_ns > g->youngest_ns)
@@ -176,7 +195,7 @@ void glance_at(struct glances *g, const struct journal_header *header)
 
 double glances_end(struct glances *g)
 {
-    if (g->count)
+    if (g->count || g->has_lost_one)
         outside_write(g->spool, &g->views);
     g->rounds++;
     int64_t interval_ns = (g->now_ns - g->youngest_ns) / ROUNDS_IN_AGE;

@@ -12,6 +12,7 @@ struct glances {
     int64_t earlier_ns, before_ns, now_ns, due_ns; /* of four rounds in a row */
     int64_t own_stop_ns; /* since when the watcher itself was stopped until now, or 0 */
     int64_t youngest_ns; /* the start of the latest rank */
+    bool has_lost_one;   /* in this round */
     size_t count, count_before, rounds; /* the first two are of processes in a round */
 };
 

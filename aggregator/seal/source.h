@@ -11,7 +11,8 @@ struct sealed_process; /* seal/journal/tables.h, which is all that most sources 
 struct sealed_rank;    /* likewise */
 struct open_spool;     /* seal/open_spool.h */
 struct open_launch;    /* likewise */
-struct making;         /* seal/trace/tracks.h */
+struct journal_header;
+struct making; /* seal/trace/tracks.h */
 
 /* In the order in which they are called. */
 struct source_sealing {
@@ -23,6 +24,8 @@ struct source_sealing {
     /* Before a launch's ranks are built for a file. `jobprof top` builds them without. */
     void (*begin_launch)(const struct open_launch *launch);
 
+    /* When a process that left no ending was seen to be gone, on the monotonic clock; or 0. */
+    int64_t (*gone_ns)(struct sealed_rank *rank, const struct journal_header *header);
     /* For each process of a rank. Only the first of these may add rows to the tree. */
     void (*add_to_tree)(struct sealed_process *process);
     void (*add_process)(struct sealed_process *process);

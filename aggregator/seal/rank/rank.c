@@ -10,6 +10,7 @@
 #include "seal/journal/running.h"
 #include "seal/rank/builder.h"
 #include "seal/rank/unseen.h"
+#include "seal/source.h"
 #include "seal/trace/trace.h"
 #include "spool/liveness.h"
 #include "util/command_line.h"
@@ -20,6 +21,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A process that is killed with its parent leaves no ending, and its task may go on for long. */
+static int64_t end_within_task(struct builder *b, const struct journal_copy *journal)
+{
+    int64_t end_ns = b->rank.input->exit->monotonic_ns;
+    for (size_t i = 0; i < source_count; i++) {
+        int64_t (*ask)(struct sealed_rank *, const struct journal_header *) =
+            SOURCE_HOOK(i, sealing, gone_ns);
+        int64_t gone_ns = ask ? ask(&b->rank, journal->header) : 0;
+        if (gone_ns > 0)
+            raise_to(&gone_ns, journal_last_entry_ns(journal));
+        if (gone_ns > 0 && gone_ns < end_ns)
+            end_ns = gone_ns;
+    }
+    return end_ns;
+}
+
 static int64_t end_of(struct builder *b, const char *name, const struct journal_copy *journal)
 {
     if (journal->header->end.how != ENDING_UNKNOWN || journal->header->processes)
@@ -29,7 +46,7 @@ static int64_t end_of(struct builder *b, const char *name, const struct journal_
                    ? journal->copied_ns
                    : journal_last_entry_ns(journal);
     if (b->rank.input->exit)
-        return b->rank.input->exit->monotonic_ns;
+        return end_within_task(b, journal);
     /* It may have been recovered days later. */
     profile_warn(b->rank.profile, b->rank.row.rank, &gap_end_unseen, NULL, 1);
     return journal_last_entry_ns(journal);

@@ -19,6 +19,7 @@ struct outside_view {
     int64_t pid, start_ns; /* as in its journal's header */
     struct process_reading reading;
     int64_t tree_cpu_ns; /* of a rank's first process: with all that it has started; or 0 */
+    int64_t gone_ns;     /* about when it vanished, if it left no ending; or 0 */
     int64_t stop_count;
     struct stop stops[MOST_STOPS];
     /* The rest is the watcher's own. */

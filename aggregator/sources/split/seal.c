@@ -52,6 +52,14 @@ static struct rank_state *state_of(struct sealed_rank *rank)
     return state;
 }
 
+static int64_t gone_ns(struct sealed_rank *rank, const struct journal_header *header)
+{
+    FOR_EACH_ROW (const struct outside_view, seen, &state_of(rank)->outside)
+        if (seen->pid == header->pid && seen->start_ns == header->start_monotonic_ns)
+            return seen->gone_ns;
+    return 0;
+}
+
 static struct outside_view view_of(const struct sealed_process *p, const struct table *views)
 {
     const struct journal_header *header = p->journal->header;
@@ -203,6 +211,7 @@ static void finish_rank(struct sealed_rank *rank)
 
 const struct source_sealing split_sealing = {
     .records = records,
+    .gone_ns = gone_ns,
     .add_process = add_process,
     .finish_rank = finish_rank,
 };

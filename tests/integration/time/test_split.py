@@ -235,6 +235,14 @@ def test_it_survives_a_kill(shell, planted, last):
 
 
 @pytest.mark.slow
+def test_a_process_that_is_killed_with_its_parent_ends_there(shell, planted):
+    """timeout kills its whole group, so nobody reaps the program and notes its ending."""
+    script = 'timeout -s KILL 1.5 "$0" naps:0.1 sleep:60; sleep 3'
+    step, _ = run(shell, "sh", "-c", script, planted)
+    assert 0.5 < sum(regions_of(step)["sleep"].values()) < 2.5
+
+
+@pytest.mark.slow
 def test_with_no_watcher_a_kill_leaves_only_an_unseen_wait_unexplained(shell, planted):
     (shell.folder / "alone.yaml").write_text("watch: {series: false, checkpoint: 0}\n")
     process, pid, _ = start(shell, planted, "sleep:0.2", "compute:60", spec="alone.yaml")
