@@ -11,6 +11,7 @@ add_fuzzer(arguments)
 target_link_options(fuzz_arguments PRIVATE "LINKER:--wrap=asprintf")
 add_fuzzer(config jobprof_caliper)
 add_fuzzer(journal PkgConfig::JANSSON)
+target_link_options(fuzz_journal PRIVATE "LINKER:--wrap=resolver_run")
 add_fuzzer(settings)
 add_fuzzer(spec)
 

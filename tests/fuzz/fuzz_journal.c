@@ -14,6 +14,7 @@
 #include "spool/manifest.h"
 #include "store/bundle.h"
 #include "store/trace/writer.h"
+#include "symbols/resolver.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -152,6 +153,13 @@ void bundle_finish(struct bundle *bundle)
 void store_abandon(struct store_writer *writer)
 {
     require(writer); /* never, since nobody else seals this spool */
+}
+
+/* The seeds name no real binary, and a fork to find that out takes longer than all the rest. */
+void __wrap_resolver_run(struct resolver *resolver, const struct binary_search *search,
+                         int64_t deadline_ns)
+{
+    (void)resolver, (void)search, (void)deadline_ns;
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)

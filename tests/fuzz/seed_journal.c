@@ -112,10 +112,9 @@ static struct frame_key native_frame(void)
                               64};
 }
 
-/* Few are native, since sealing forks for each binary, which is slow under ASan. */
 static void add_call_path(struct journal_call_path made)
 {
-    const struct frame_key keys[] = {made.site ? native_frame() : python_frame(), python_frame()};
+    const struct frame_key keys[] = {native_frame(), python_frame()};
     made.frame = frames_find(0, keys, 2, &(bool){false});
     struct journal_call_path *path = frames_append(sizeof *path);
     made.record = path->record;
