@@ -43,6 +43,16 @@ struct company {
     double used_share; /* of those CPUs' time, while its threads wanted them */
 };
 
+/* A server that naps waits for a CPU after each nap, though it has little use for one. */
+static bool is_minor(const struct survey *s, const struct rank_row *rank,
+                     const struct rank_row *one)
+{
+    if (role_of(&s->roles, rank)->role == ROLE_SERVER &&
+        rank->user_cpu_s + rank->system_cpu_s < MINOR_LOAD * (one->user_cpu_s + one->system_cpu_s))
+        return true;
+    return load_of(rank) < MINOR_LOAD * fmin(load_of(one), 1);
+}
+
 static struct company company_of(const struct survey *s, const struct rank_row *one)
 {
     struct company company = {0};
@@ -53,7 +63,7 @@ static struct company company_of(const struct survey *s, const struct rank_row *
             (!*one->host || strcmp(rank->host, one->host) != 0))
             continue;
         cpu_mask_add(&mask, rank->cpus);
-        if (load_of(rank) < MINOR_LOAD * fmin(load_of(one), 1)) /* such as a server that sleeps */
+        if (is_minor(s, rank, one))
             continue;
         company.ranks++;
         company.threads += threads_of(rank);

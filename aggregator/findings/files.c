@@ -172,15 +172,19 @@ struct deed {
     const char *one, *many;
 };
 
-static struct deed deed_of(enum pattern pattern, bool writes)
+static struct deed deed_of(enum pattern pattern, const struct file_row *row)
 {
+    bool writes = mostly_writes(&row->io);
     switch (pattern) {
     case PATTERN_LOOKUPS:
-        return (struct deed){"looks for missing files:", "look for missing files:"};
+        return *row->path
+                   ? (struct deed){"looks for missing files:", "look for missing files:"}
+                   : (struct deed){"looks for missing files on", "look for missing files on"};
     case PATTERN_SYNCHRONOUS:
         return (struct deed){"writes synchronously to", "write synchronously to"};
     case PATTERN_MANY_FILES:
-        return (struct deed){"opens many files:", "open many files:"};
+        return *row->path ? (struct deed){"opens many files:", "open many files:"}
+                          : (struct deed){"opens many files on", "open many files on"};
     case PATTERN_REOPENING:
         return (struct deed){"keeps opening", "keep opening"};
     case PATTERN_METADATA:
@@ -315,7 +319,7 @@ static void describe_files(struct survey *s, struct finding_row *finding)
         return;
     }
     enum pattern pattern = pattern_of(row);
-    struct deed deed = deed_of(pattern, mostly_writes(&row->io));
+    struct deed deed = deed_of(pattern, row);
     finding->title = say(s, "%s %s%s", say_who(s, LOSS_FILES, deed.one, deed.many),
                          say_briefly(s, row), say_others_wait(s, LOSS_FILES));
     struct where where;

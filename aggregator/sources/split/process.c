@@ -12,6 +12,7 @@
 #define WORKING_PARTS (RUNNING_PARTS | BESIDE_PARTS | PART_BIT(SPLIT_CPU_WAIT))
 
 #define REAL_WORK_SHARE 0.1 /* of a process's life */
+#define COVERED_SHARE 0.8   /* of the first thread's time in MPI */
 
 static double life_s(const struct thread_tally *thread)
 {
@@ -26,6 +27,16 @@ static struct thread_tally *find_first(const struct tally *tally)
         if (thread->times && (!first || (thread->times->is_first && !first->times->is_first)))
             first = thread;
     return first;
+}
+
+/* The first thread only takes messages, and all that while the other works. A thread that makes no
+ * MPI call of its own could be an idle one that spins. */
+static bool serves(const struct thread_tally *first, const struct thread_tally *worker)
+{
+    return worker->mpi_s > 0 && first->mpi_s > life_s(first) / 2 &&
+           split_sum(&first->split, WORKING_PARTS) < REAL_WORK_SHARE * life_s(first) &&
+           split_sum(&worker->split, WORKING_PARTS) - worker->spinning_s >=
+               COVERED_SHARE * first->mpi_s;
 }
 
 /* Returns the thread that does the process's work, MPI included, while the first waits; or NULL. */
@@ -44,6 +55,8 @@ static const struct thread_tally *find_deputy(const struct tally *tally,
         if (thread->mpi_s > (caller ? caller->mpi_s : 0))
             caller = thread;
     }
+    if (worker && serves(first, worker))
+        return worker;
     /* A thread that only sits in MPI serves the first, unless that one does nothing but join it. */
     if (!worker && first->asleep_s + first->split.s[SPLIT_HELPERS] < life_s(first) / 4)
         worker = caller;

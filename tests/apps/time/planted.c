@@ -251,6 +251,20 @@ static void stop_listener(void)
     MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF);
     pthread_join(listener, NULL);
 }
+
+static void work_and_report(void)
+{
+    compute();
+    MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF);
+}
+
+static void serve(void)
+{
+    pthread_t worker;
+    pthread_create(&worker, NULL, run, (void *)work_and_report);
+    receive();
+    pthread_join(worker, NULL);
+}
 #endif
 
 static const struct step {
@@ -275,6 +289,7 @@ static const struct step {
     {"barrier", barrier},
     {"listen", start_listener},
     {"hang_up", stop_listener},
+    {"serve", serve},
 #endif
 };
 

@@ -190,6 +190,14 @@ def test_a_thread_that_sits_in_mpi_neither_leads_nor_works(shell, planted_mpi):
 
 
 @pytest.mark.slow
+def test_the_first_thread_can_be_the_one_that_sits_in_mpi(shell, planted_mpi):
+    step, _ = run(shell, "mpirun.openmpi", "-n", 1, planted_mpi, "serve:2")
+    split = split_of(step)
+    assert split["program"] + split["kernel"] + split["cpu_wait"] > 1.7
+    assert step["per_rank"][0]["mpi_s"] < 0.3
+
+
+@pytest.mark.slow
 def test_a_thread_leads_if_the_first_only_joins_it(shell, planted_mpi):
     steps = ("deputy", "compute:0.6@0", "barrier")
     step, lines = run(shell, "mpirun.openmpi", "-n", 2, planted_mpi, *steps)

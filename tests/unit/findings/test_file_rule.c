@@ -143,6 +143,10 @@ UNIT_TEST(the_file_system_is_named_if_no_file_can_be)
     assert_rules("file_io");
     assert_has(finding_at(0)->title, "to the file system /scratch (lustre)");
     make_serial(60);
+    add_files(NULL, 900, (struct io_figures){.opens = 900, .metadata_ns = 60 * NS});
+    assert_rules("file_io");
+    assert_has(finding_at(0)->title, "opens many files on the file system /scratch (lustre)");
+    make_serial(60);
     for (int i = 0; i < 3; i++)
         add_files("/scratch/one of three", 1,
                   (struct io_figures){.write = {20, 20 * GIB, 20 * NS}});

@@ -206,6 +206,9 @@ UNIT_TEST(cpu_wait_says_who_competes)
     add_call("MPI_Recv", made_spread(0, 33, 99, 2), 1, 0);
     assert_rules("cpu_wait");
     assert_has(finding_at(0)->title, "outside the step");
+    rank_at(2)->evidence.all_cpu_wait_s = 50; /* after each of its naps */
+    assert_rules("cpu_wait");
+    assert_has(finding_at(0)->title, "outside the step");
 
     make_step(1, 2);
     starve(2, 0.5);
