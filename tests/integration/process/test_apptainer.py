@@ -34,6 +34,18 @@ def runtime(store):
     return install_apptainer(store / "apptainer")
 
 
+# A sync gives a child its own journal, as a slow start on a busy machine does.
+SYNCS_AS_IT_LOADS = """
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+__attribute__((constructor)) static void start(void)
+{
+    fsync(open("slow.c", O_RDONLY | O_CLOEXEC));
+}
+"""
+
+
 def with_runtime(shell, runtime):
     shell.environment = shell.environment | {"PATH": f"{shell.environment['PATH']}:{runtime}/bin"}
     if runtime.name == "apptainer":  # or a container would see the installation, which is in /tmp
@@ -151,6 +163,16 @@ def test_a_script_starts_containers_side_by_side(me, sandbox):
     one = f"apptainer exec --compat {sandbox} /opt/single >/dev/null"
     step = run_unharmed(me, "sh", "-c", f"{one} & {one} & {one}; wait")
     assert (calls_by_path(step), step["warnings"]) == ({"work": 3}, [])
+
+
+def test_a_process_with_a_journal_becomes_a_container(me, sandbox):
+    """The runtime counts the container as unseen, and the trial inside takes that back."""
+    slow = me.folder / "slow.c"
+    slow.write_text(SYNCS_AS_IT_LOADS)
+    me.run("cc", "-shared", "-fPIC", slow, "-o", "slow.so")
+    one = f'LD_PRELOAD="$LD_PRELOAD:$PWD/slow.so" apptainer exec {sandbox} /opt/single'
+    step = run_unharmed(me, "sh", "-c", f"{one}; exit 0")
+    assert (calls_by_path(step), step["warnings"]) == ({"work": 1}, [])
 
 
 def test_samples_are_named_after_the_container_has_gone(me, sandbox):
