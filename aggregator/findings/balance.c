@@ -2,6 +2,7 @@
  * workers of one program are compared. */
 #include "findings/rules.h"
 
+#include "sources/io/tables.h"
 #include "sources/samples/tables.h"
 #include "util/text.h"
 
@@ -11,6 +12,7 @@
 enum {
     MOST_NODES_NAMED = 8,
     NODES_FOR_EACH_SLOW = 4,
+    MOST_TEXT_BUFFER_BYTES = 64 << 10,
 };
 
 #define SLOW_NODE_FACTOR 1.15
@@ -25,6 +27,8 @@ enum {
 #define MOST_OF_EXCESS 0.7
 /* Of the recorded time, for the busy rank's time in files to be worth a word. */
 #define WRITER_SHARE 0.02
+/* Formatting numbers takes 10 to 30 ns for a byte, in C and in Fortran. */
+#define MOST_FORMATTING_S_PER_BYTE 100e-9
 
 struct compute_times {
     double count, sum_s, squares, max_s;
@@ -285,6 +289,32 @@ static const char *imbalance_advice(struct survey *s, const struct rank_set *bus
                on_output, own || has_place ? "" : how_to_find_the_place(s));
 }
 
+/* One rank does the writing, through a small buffer, and enough of it to explain its extra work. */
+static bool may_format_output(const struct survey *s, const struct rank_set *busy, double extra_s)
+{
+    const struct rank_set *writers = &s->losses.of[LOSS_FILES].ranks;
+    const struct file_row *total = io_total(s->step);
+    if (!total || busy->count != 1 || writers->count != 1 || writers->ranks[0] != busy->ranks[0])
+        return false;
+    double bytes = (double)total->io.write.bytes;
+    return bytes <= MOST_TEXT_BUFFER_BYTES * (double)total->io.write.calls &&
+           bytes * MOST_FORMATTING_S_PER_BYTE >= extra_s;
+}
+
+static void blame_output(struct survey *s, const struct rank_set *busy, struct finding_row *finding)
+{
+    const char *own = program_advice(s, TROUBLE_OUTPUT);
+    finding->title = say(s, "The others wait for %s, which computes longer and writes the output",
+                         say_ranks(s, busy));
+    finding->evidence = say(
+        s,
+        "%s The step writes %s in small blocks, and formatting that much text can take this long.",
+        finding->evidence, SIZE(io_total(s->step)->io.write.bytes));
+    finding->next_step = say(
+        s, "%s If the imbalance stays, divide the problem differently.",
+        own ? own : "Write less often, write binary data, or let each rank write its own part.");
+}
+
 static void describe_imbalance(struct survey *s, const struct compute_times *times,
                                const struct rank_row *busiest, const struct rank_set *busy,
                                struct finding_row *finding)
@@ -314,6 +344,8 @@ static void describe_imbalance(struct survey *s, const struct compute_times *tim
         s->roles.programs.count > 1 ? say(s, " in %s", say_name(s, program)) : "", say_servers(s),
         detail, say_crowding(s));
     finding->next_step = imbalance_advice(s, busy, *place);
+    if (!*place && may_format_output(s, busy, times->max_s - mean_of(times)))
+        blame_output(s, busy, finding);
 }
 
 static void find_uneven_ranks(struct survey *s, const struct program_times *programs,

@@ -62,6 +62,23 @@ UNIT_TEST(a_cause_has_the_others_wait_at_stake_and_is_no_imbalance)
     }
 }
 
+UNIT_TEST(a_rank_that_formats_a_checkpoint_is_not_told_to_balance_the_load)
+{
+    static const struct {
+        int64_t writes, bytes;
+        const char *advice;
+    } cases[] = {{1000000, 4 * GIB, "write binary data"},
+                 {4, 4 * GIB, "load balancing"},
+                 {1000, 4096000, "load balancing"}};
+    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+        set_part(make_straggler(SPLIT_FILE_IO), SPLIT_FILE_IO, 5);
+        table_append(io_table(&step, IO_TOTAL_TABLE),
+                     &(struct file_row){.io.write = {cases[i].writes, cases[i].bytes}});
+        assert_rules("load_imbalance");
+        assert_has(finding_at(0)->next_step, cases[i].advice);
+    }
+}
+
 UNIT_TEST(a_wait_with_several_causes_is_shared_out)
 {
     struct rank_row *late = make_straggler(SPLIT_BLOCKED);
@@ -378,6 +395,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_loss_counts_from_its_share_with_or_without_mpi),
         cmocka_unit_test(a_cause_has_the_others_wait_at_stake_and_is_no_imbalance),
+        cmocka_unit_test(a_rank_that_formats_a_checkpoint_is_not_told_to_balance_the_load),
         cmocka_unit_test(a_wait_with_several_causes_is_shared_out),
         cmocka_unit_test(ranks_that_sleep_while_another_computes_do_not_wait_for_it),
         cmocka_unit_test(a_node_that_lacks_cpus_is_not_slow),
