@@ -35,7 +35,7 @@ target_include_directories(preload_entry PRIVATE . include)
 compile_for_ranks(preload_entry)
 
 # These pass calls on by a jump, as a vfork or a clone through `syscall` needs, in a debug build too.
-set_property(SOURCE io/exports.c split/waits.c APPEND PROPERTY COMPILE_OPTIONS
+set_property(SOURCE io/exports.c split/waits.c core/lifecycle/raw_forks.c APPEND PROPERTY COMPILE_OPTIONS
   -O2 -foptimize-sibling-calls)
 
 add_preloaded_library(preload $<TARGET_OBJECTS:jobprof_core>)

@@ -2,6 +2,7 @@
 
 #include "core/call_paths.h"
 #include "core/facts.h"
+#include "core/floating_point.h"
 #include "core/lifecycle/ending.h"
 #include "core/lifecycle/role.h"
 #include "core/lifecycle/unseen.h"
@@ -109,8 +110,10 @@ void process_unlock(void)
 }
 
 /* The child starts a journal of its own if it ever records, so nothing is counted twice. */
-static void after_fork_in_child(void)
+void process_note_fork(void)
 {
+    if (!process.pid)
+        return;
     int saved_errno = errno;
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (!process.is_confined)
@@ -149,8 +152,11 @@ static void count_in_record(enum journal_gap gap, int64_t change, const char *ex
 
 static void create_journal(void)
 {
-    if (children_are_due())
+    if (children_are_due()) {
+        struct floating_point_state programs = floating_point_hold();
         children_sum_up(process.spool);
+        floating_point_restore(programs);
+    }
     if (!journal_create(&process.journal, process.spool, getpid(), options.journal_bytes)) {
         journal_failed = true;
         unseen_start();
@@ -233,7 +239,7 @@ void process_start_again(void)
             options_read_trace();
         process.pid = getpid();
         CALL_SOURCES(process_starts);
-        pthread_atfork(NULL, NULL, after_fork_in_child);
+        pthread_atfork(NULL, NULL, process_note_fork);
         ending_watch();
         if (identity.is_first)
             process_journal();

@@ -31,6 +31,9 @@ void process_start(void);
 /* Reads it again, in a process that does not record so far. */
 void process_start_again(void);
 
+/* For the child of a fork, before anything else. */
+void process_note_fork(void);
+
 /* False in the child of a vfork, which must not leave what it learns to its parent. */
 bool process_is_callers(void);
 

@@ -57,7 +57,7 @@ io_handler io_read, io_write, io_copy, io_seek;
 io_handler io_sync, io_on_descriptor, io_list, io_map;
 io_handler io_close, io_close_many, io_create, io_replace, io_make_stream, io_control;
 /* on_paths.c */
-io_handler io_open, io_on_path, io_change_folder;
+io_handler io_open, io_on_path, io_read_link, io_change_folder;
 void io_forget_working_folder(void);
 
 /* The same for brief calls. Their wrappers jump here, as each return after a system call is

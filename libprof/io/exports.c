@@ -2,6 +2,7 @@
 #include "io/exports.h"
 
 #include "core/confinement.h"
+#include "core/lifecycle/raw_forks.h"
 #include "core/next.h"
 #include "io/calls.h"
 
@@ -17,6 +18,7 @@
     word a, word b, word c, word d, word e, word f, double u, double v, double w, double x
 #define ARGUMENTS a, b, c, d, e, f, u, v, w, x
 typedef word any_function(PARAMETERS);
+typedef word system_call_function(word, word, word, word, word, word, word);
 
 enum {
 #define CALL(name, ...) INDEX_##name,
@@ -144,8 +146,10 @@ word wrap_syscall(word number, word a, word b, word c, word d, word e, word f)
         confinement_before_seccomp(a, b, c);
     else if (number == SYS_prctl)
         confinement_before_prctl(a, b, c);
-    return ((word(*)(word, word, word, word, word, word, word))address_in(original))(number, a, b,
-                                                                                     c, d, e, f);
+    system_call_function *real = address_in(original);
+    if (raw_fork_is_made_by(number, a, b))
+        return raw_fork_returns(real(number, a, b, c, d, e, f));
+    return real(number, a, b, c, d, e, f);
 }
 
 EXPORTED word wrap_prctl(word option, word a, word b, word c, word d, word e) __asm__("prctl");

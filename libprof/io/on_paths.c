@@ -225,6 +225,26 @@ static bool says_missing(int error)
     return error == ENOENT || error == ENOTDIR;
 }
 
+/* The result may overwrite the path, and have no end. */
+word io_read_link(const struct io_request *r)
+{
+    const char *path = (const char *)r->arg[r->call->path];
+    uintptr_t result = (uintptr_t)r->arg[r->call->path + 1],
+              room = (uintptr_t)r->arg[r->call->path + 2];
+    int error = errno;
+    long length = path_length(path);
+    errno = error;
+    if (length <= 0 ||
+        (result > (uintptr_t)path + (size_t)length || result + room <= (uintptr_t)path))
+        return io_on_path(r);
+    char copy[IO_PATH_BYTES];
+    if (!copy_text(copy, sizeof copy, path))
+        return io_pass_on(r);
+    struct io_request request = *r;
+    request.arg[r->call->path] = (word)copy;
+    return io_on_path(&request);
+}
+
 word io_on_path(const struct io_request *r)
 {
     const struct io_call *call = r->call;

@@ -12,10 +12,10 @@
 #endif
 
 /* Those that are words. Every process pays to look for each in each of its libraries. */
-static const char names[][9] = {"access", "close",   "dup",      "link",   "open",
-                                "pause",  "pipe",    "poll",     "read",   "remove",
-                                "rename", "select",  "sleep",    "socket", "splice",
-                                "stat",   "symlink", "truncate", "wait",   "write"};
+static const char names[][9] = {"access",   "clone", "close",  "dup",    "link",   "open",
+                                "pause",    "pipe",  "poll",   "read",   "remove", "rename",
+                                "select",   "sleep", "socket", "splice", "stat",   "symlink",
+                                "truncate", "wait",  "write"};
 
 struct variable {
     const char *name;

@@ -62,10 +62,11 @@ static void compare_clocks_if_due(void)
         return;
     int64_t ticks, ns, due = INT64_MAX;
     ticks_calibrate(process.clock, &ticks, &ns);
-    double lived_ns = (double)(ns - header->start_monotonic_ns);
-    double part = lived_ns > CLOCK_PERIOD_NS ? CLOCK_PERIOD_NS / lived_ns : 1;
+    int64_t lived_ns = ns - header->start_monotonic_ns, lived = ticks - header->start_ticks;
+    if (lived_ns > CLOCK_PERIOD_NS) /* in integers, as a program may trap inexact results */
+        lived = (int64_t)((__int128)lived * (int64_t)CLOCK_PERIOD_NS / lived_ns);
     if (put_pair(&writers[BUFFER_CLOCK], ticks, ns))
-        due = ticks + (int64_t)((double)(ticks - header->start_ticks) * part);
+        due = ticks + lived;
     __atomic_store_n(&clock_due, due, __ATOMIC_RELAXED);
 }
 

@@ -3,9 +3,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fenv.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -19,6 +21,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -225,6 +228,60 @@ static void threads(void)
     pthread_join(other, NULL);
 }
 
+static int count_failed_children(void)
+{
+    int failed = 0;
+    for (int status; wait(&status) > 0;)
+        failed += status != 0;
+    return failed;
+}
+
+static int write_and_exit(void *name)
+{
+    write_files(name);
+    _exit(0);
+}
+
+__attribute__((weak)) pid_t _Fork(void); /* NOLINT(readability-redundant-declaration) */
+
+/* No fork handler runs in these children. */
+static void raw_forks(void)
+{
+    static _Alignas(16) char stack[256 << 10];
+    write_a_file(NULL);
+    if (syscall(SYS_clone, (long)SIGCHLD, 0L, 0L, 0L, 0L) == 0)
+        write_and_exit("raw");
+    if ((_Fork ? _Fork() : fork()) == 0)
+        write_and_exit("bare");
+    clone(write_and_exit, stack + sizeof stack, SIGCHLD, "cloned");
+    write_files("own");
+    printf("%d\n", count_failed_children());
+}
+
+/* Now and then, one of them adds up the journals of the others. */
+static void trapping_children(void)
+{
+    int failed = 0;
+    for (int i = 0; i < 200; i++) {
+        if (fork() == 0) {
+            feclearexcept(FE_ALL_EXCEPT);
+            feenableexcept(FE_ALL_EXCEPT);
+            usleep(1);
+            _exit(fetestexcept(FE_ALL_EXCEPT));
+        }
+        failed += count_failed_children();
+    }
+    printf("%d\n", failed);
+}
+
+static void link_in_place(void)
+{
+    char path[] = "link\0...........................";
+    unlink("old");
+    if (symlink("elsewhere", "old") == 0 && rename("old", path) == 0)
+        printf("%zd %s\n", readlink(path, path, sizeof path - 1), path);
+}
+
 int main(int count, char **arguments)
 {
 #define CASE(name)                                     \
@@ -238,5 +295,8 @@ int main(int count, char **arguments)
     CASE(mild_filter);
     CASE(takes_dlopen);
     CASE(threads);
+    CASE(raw_forks);
+    CASE(trapping_children);
+    CASE(link_in_place);
     return 0;
 }

@@ -41,7 +41,7 @@ def test_the_libraries_export_only_what_they_must(shell):
     hooks = {"__gmon_start__", "__asan_default_options", "_exit", "_Exit"}
     hooks |= {"wait", "wait3", "wait4", "waitid", "waitpid"}
     hooks |= {"execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
-    hooks |= {"posix_spawn", "posix_spawnp", "system", "popen", "pthread_create"}
+    hooks |= {"posix_spawn", "posix_spawnp", "system", "popen", "pthread_create", "_Fork", "clone"}
     hooks |= {"getenv", "ompt_start_tool"}
     hooks |= io_wrappers()
     hooks |= set(re.findall(r"^WAIT\((\w+)", (ROOT / "libprof/split/waits.def").read_text(), re.M))
