@@ -29,14 +29,16 @@ uint64_t unseen_rank_pid(void)
     return rank_pid;
 }
 
-/* A shell's child has no journal, and one for each would flood the spool. */
-static struct journal_header *open_header(void)
+/* Or the process's own. A count may be taken back by another process, so both need the same one. */
+static struct journal_header *open_ranks_header(void)
 {
-    if (process.journal.header || !rank_pid)
-        return process.journal.header;
+    struct journal_header *own = process.journal.header;
+    if (!rank_pid || (own && own->identity.is_first))
+        return own;
     char path[JOURNAL_PATH_MAX];
     journal_path(path, process.spool, "", rank_pid, 0);
-    return header_map(path);
+    struct journal_header *header = header_map(path);
+    return header ? header : own;
 }
 
 static void close_header(struct journal_header *header)
@@ -47,7 +49,9 @@ static void close_header(struct journal_header *header)
 
 void unseen_count(const char *program, int change)
 {
-    struct journal_header *header = open_header();
+    /* A shell's child has no journal, and one for each would flood the spool. */
+    struct journal_header *header =
+        process.journal.header ? process.journal.header : open_ranks_header();
     const char *slash = strrchr(program, '/');
     if (header &&
         __atomic_fetch_add(&header->gaps[GAP_PROGRAM_UNSEEN], change, __ATOMIC_RELAXED) == 0)
@@ -77,7 +81,7 @@ static bool count_in_ranks_file(enum journal_absence why, int change)
 
 void unseen_note(enum journal_absence why, const char *example, int change)
 {
-    struct journal_header *header = open_header();
+    struct journal_header *header = open_ranks_header();
     if (!header) {
         if (process.spool[0] && !count_in_ranks_file(why, change) && change > 0)
             absence_mark(process.spool, why);
