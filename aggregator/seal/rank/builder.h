@@ -5,10 +5,10 @@
 #include "seal/journal/tables.h"
 
 struct builder {
-    struct sealed_rank rank;
     /* The process that stands for the rank: see standing_of. */
     struct journal_header main;
     struct process_times main_times;
+    struct sealed_rank rank;
     char *program, *command;
     double program_claim; /* see note_program */
     int mpi_processes, main_standing;

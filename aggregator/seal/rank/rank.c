@@ -259,7 +259,7 @@ static void add_processes(struct builder *b)
 
 char *rank_build(const struct rank_input *input, struct profile *profile)
 {
-    struct builder b = {{input, profile, {&profile->tree}}};
+    struct builder b = {.rank = {input, profile, {&profile->tree}}};
     b.rank.row = (struct rank_row){.rank = input->rank,
                                    .node = input->manifest->node,
                                    .host = input->manifest->host,
