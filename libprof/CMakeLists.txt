@@ -4,9 +4,13 @@ add_subdirectory(libc)
 
 function(compile_for_ranks target)
   target_compile_options(${target} PRIVATE -ftls-model=initial-exec -fno-stack-protector)
+  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections) # for layout.ld
   target_link_libraries(${target} PRIVATE any_libc_headers)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 endfunction()
+
+# gold and mold take no such script.
+check_linker_flag(C -Wl,-T,${CMAKE_CURRENT_SOURCE_DIR}/layout.ld JOBPROF_LINKER_TAKES_LAYOUT)
 
 function(add_preloaded_library name)
   add_library(${name} MODULE $<TARGET_OBJECTS:preload_entry> ${ARGN})
@@ -15,6 +19,11 @@ function(add_preloaded_library name)
   # kilobytes of a signal handler's stack. A program's own `wait4` must not catch our calls of ours.
   target_link_options(${name} PRIVATE -Wl,-z,now -Wl,-Bsymbolic -Wl,-z,noseparate-code)
   target_link_options(${name} PRIVATE -nostartfiles) # see __dso_handle in preload.c
+  if(JOBPROF_LINKER_TAKES_LAYOUT)
+    set(layout ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/layout.ld)
+    target_link_options(${name} PRIVATE -Wl,-T,${layout})
+    set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${layout})
+  endif()
   set_target_properties(${name} PROPERTIES PREFIX "")
 endfunction()
 

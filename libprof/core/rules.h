@@ -59,9 +59,7 @@ struct record_rules {
     struct field_rule fields[MOST_FIELD_RULES + 1]; /* in a chunk, of each item */
     struct items items;                             /* zeros but in a chunk */
     bool refers_to_items;
-    /* For records with names without end. It gets one that a sum lacks, and how many such the sum
-     * has. It returns true if it has made the record stand for more, to be looked for again. */
-    bool (*widen)(void *record, const struct journal_header *sum, uint32_t count);
+    bool has_endless_names; /* see the hook `widen`; a pointer here would cost each start-up */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares that name */

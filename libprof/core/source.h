@@ -73,6 +73,9 @@ struct source_hooks {
     void (*settle)(struct journal_record *record);
     /* Comes before the rules add `more` to an equal record, or item, of that type. */
     void (*reconcile)(unsigned type, void *sum, void *more);
+    /* For records with names without end. It gets one that a sum lacks, and how many such the sum
+     * has. It returns true if it has made the record stand for more, to be looked for again. */
+    bool (*widen)(void *record, const struct journal_header *sum, uint32_t count);
     /* Mends a record of an excerpt that has lost nodes, and returns whether it stays. Without this,
      * a record goes with any that it refers to. */
     bool (*prune)(struct journal_record *record, const struct pruned *pruned);

@@ -102,7 +102,7 @@ static const struct record_rules records[] = {
       {RULE_ADD_WHOLE, FIELD(journal_io_file, names)},
       {RULE_ADD_WHOLE, FIELD(journal_io_file, tally)}},
      .refers_to_items = true,
-     .widen = widen},
+     .has_endless_names = true},
     {RECORD_IO_PROCESS,
      {{RULE_ANY_BITS, FIELD(journal_io_process, blind_spots)},
       {RULE_ADD_WHOLE, SPAN(journal_io_process, other_read, major_faults)}}},
@@ -142,5 +142,6 @@ const struct source_hooks io_hooks = {
     .forked = forked,
     .records = records,
     .settle = settle,
+    .widen = widen,
     .prune = prune,
 };

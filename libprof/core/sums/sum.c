@@ -97,7 +97,7 @@ static bool remember(struct sum *sum, const struct record_rules *rules, const vo
                      size_t size)
 {
     uint32_t *known = map_put(&sum->index, key_of(rules, item, size));
-    sum->widening += rules->widen != NULL;
+    sum->widening += rules->has_endless_names;
     if (known)
         *known = offset_of(sum->header, item);
     return known;
@@ -211,7 +211,8 @@ static void add_item(const struct addition *a, const struct record_rules *rules,
     } folded = {.name = FOLDED_REGIONS};
     translate_references(a, rules, item);
     *place = find_equal(sum, rules, item, size);
-    while (!*place && rules->widen && rules->widen(item, sum->header, sum->widening))
+    while (!*place && rules->has_endless_names &&
+           rules_owner(rules->type)->widen(item, sum->header, sum->widening))
         *place = find_equal(sum, rules, item, size);
     if (!*place && rules->type == RECORD_NODE && is_one_name_too_many(sum, item)) {
         folded.node = *(struct journal_node *)item;

@@ -64,7 +64,7 @@ UNIT_TEST(widening_ends)
             file.path[i] = "/.*1ah"[((random = random * 1664525 + 1013904223) >> 16) % 6];
         const struct record_rules *rules = rules_for(&file.record);
         int steps = 0;
-        while (rules->widen(&file, &sum, round % 600))
+        while (rules_owner(rules->type)->widen(&file, &sum, round % 600))
             assert_true(++steps < 20);
         assert_true(round % 600 < 500 || file.naming >= IO_REST);
     }
