@@ -1,7 +1,7 @@
 /* The order of things in the preloaded library. It affects only what the library costs.
  *
  * A page fault in code maps the 64 KiB around it. So what every process runs lies together, next to
- * the loader's tables, and so does what most ranks never run. To see what is missing here:
+ * the loader's tables. To see what is missing here:
  *
  *   jobprof run -- perf record -e page-faults -c 1 -d /bin/true
  *   perf script -F addr,ip,sym,dso */
@@ -36,11 +36,6 @@ SECTIONS
       .text.opens_for_writing .text.path_is_special .text.path_join .text.path_length
       .text.path_of_* .text.peek_works .text.process_*lock .text.read .text.settle_slowly
       .text.shelves_lock .text.unseen_rank_pid .text.write)
-  }
-
-  .text.rare : {
-    */annotations/*.o(.text*) */containers/*.o(.text*) */core/sums/*.o(.text*)
-    */core/trace/*.o(.text*) */gpu/*.o(.text*) */openmp/*.o(.text*) */sampling/*.o(.text*)
   }
 }
 INSERT BEFORE .text;
