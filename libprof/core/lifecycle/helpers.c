@@ -20,7 +20,7 @@ static struct helpers_file *map_file(bool creates)
     if (!unseen_rank_pid())
         return NULL;
     char path[JOURNAL_PATH_MAX];
-    strcpy(append_number(stpcpy(stpcpy(path, process.spool), "/"), unseen_rank_pid()),
+    stpcpy(append_number(stpcpy(stpcpy(path, process.spool), "/"), unseen_rank_pid()),
            HELPERS_SUFFIX);
     int fd = system_open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | (creates ? O_CREAT : 0));
     if (fd < 0)

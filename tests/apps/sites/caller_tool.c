@@ -18,9 +18,9 @@ static inline
     return result;
 }
 
-int MPI_Send(const void *buf, int size, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
+int MPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-    int result = pass_on(buf, size, datatype, dest, tag, comm);
+    int result = pass_on(buf, count, datatype, dest, tag, comm);
     sends++;
     return result;
 }
