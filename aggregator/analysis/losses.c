@@ -32,6 +32,18 @@ double rank_starved_share(const struct rank_row *rank)
     return wait_s > 0 && isfinite(wait_s) ? wait_s / (wait_s + cpu_s) : 0;
 }
 
+/* What the leading thread's wait for its helpers would shrink by if each of them had a CPU. */
+static double helpers_cpu_wait_s(const struct rank_row *rank)
+{
+    double helpers_s = rank_part_s(rank, SPLIT_HELPERS);
+    double wait_s = rank->evidence.all_cpu_wait_s - rank_part_s(rank, SPLIT_CPU_WAIT);
+    double cpu_s = fmax(rank->user_cpu_s + rank->system_cpu_s, helpers_s);
+    /* The split has booked the times when none of them ran, for every thread that then waited. */
+    if (rank->evidence.busy_threads > 1)
+        wait_s -= rank_part_s(rank, SPLIT_CPU_WAIT) * (double)(rank->evidence.busy_threads - 1);
+    return wait_s > 0 && isfinite(wait_s) ? helpers_s * wait_s / (wait_s + cpu_s) : 0;
+}
+
 static double mpi_io_s(const struct rank_row *rank)
 {
     return fmin(fmax(rank->evidence.mpi_io_s, 0), rank_part_s(rank, SPLIT_FILE_IO));
@@ -45,7 +57,7 @@ double rank_loss_s(const struct losses *losses, const struct rank_row *rank, enu
     case LOSS_BLOCKED: /* what a launcher started is at work, though in another step */
         return rank->evidence.ran_launcher > 0 ? 0 : rank_part_s(rank, SPLIT_BLOCKED);
     case LOSS_CPU_WAIT:
-        return rank_part_s(rank, SPLIT_CPU_WAIT);
+        return rank_part_s(rank, SPLIT_CPU_WAIT) + helpers_cpu_wait_s(rank);
     default:
         return losses->counts_kernel ? rank_part_s(rank, SPLIT_KERNEL) : 0;
     }
@@ -57,7 +69,7 @@ double rank_work_s(const struct losses *losses, const struct rank_row *rank)
     if (isnan(outside_s) || !rank_has_split(rank))
         return outside_s;
     double work_s = rank_part_s(rank, SPLIT_PROGRAM) + rank_part_s(rank, SPLIT_GPU_WAIT) +
-                    rank_part_s(rank, SPLIT_HELPERS) +
+                    rank_part_s(rank, SPLIT_HELPERS) - helpers_cpu_wait_s(rank) +
                     (losses->counts_kernel ? 0 : rank_part_s(rank, SPLIT_KERNEL));
     return fmin(work_s, outside_s);
 }

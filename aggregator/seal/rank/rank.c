@@ -21,17 +21,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A process that is killed with its parent leaves no ending, and its task may go on for long. */
+/* About two of the watcher's intervals. */
+#define LEAST_DOUBT_NS 1e8
+#define MOST_DOUBT_NS 1e10
+#define DOUBT_SHARE 0.03
+
+/* A process that is killed with its parent leaves no ending, and its task may go on for long.
+ * The watcher knows that time only roughly, so a task that ends about then gives the better one. */
 static int64_t end_within_task(struct builder *b, const struct journal_copy *journal)
 {
     int64_t end_ns = b->rank.input->exit->monotonic_ns;
+    double age_ns = (double)end_ns - (double)journal->header->start_monotonic_ns;
+    double doubt_ns = fmax(LEAST_DOUBT_NS, fmin(age_ns * DOUBT_SHARE, MOST_DOUBT_NS));
+    if (b->rank.input->exit->pid == journal->header->pid)
+        return end_ns;
     for (size_t i = 0; i < source_count; i++) {
         int64_t (*ask)(struct sealed_rank *, const struct journal_header *) =
             SOURCE_HOOK(i, sealing, gone_ns);
         int64_t gone_ns = ask ? ask(&b->rank, journal->header) : 0;
         if (gone_ns > 0)
             raise_to(&gone_ns, journal_last_entry_ns(journal));
-        if (gone_ns > 0 && gone_ns < end_ns)
+        if (gone_ns > 0 && (double)gone_ns + doubt_ns < (double)end_ns)
             end_ns = gone_ns;
     }
     return end_ns;

@@ -220,7 +220,7 @@ def test_counters_of_regions(shell, on_stand_in):
 
 
 def test_counters_that_are_unavailable(shell, on_stand_in):
-    step = sample(shell, paths, "regions", env={"STAND_IN": "no_perf"})
+    step = sample(shell, on_stand_in, "regions", env={"STAND_IN": "no_perf"})
     assert (step["sampling"]["counters"], step["regions"][0]["cycles"]) == ("unavailable", None)
     assert "cycles and instructions are unavailable" in shell.run("jobprof", "report", "p").stdout
 

@@ -305,6 +305,12 @@ UNIT_TEST(a_parent_that_waits_for_its_pool_is_at_work)
     rank_at(0)->evidence = (struct split_evidence){.busy_threads = 16, .all_cpu_wait_s = 1170};
     assert_rules("cpu_wait");
     assert_has(finding_at(0)->title, "16 threads or processes share 4 cores");
+    /* One of them always runs, so the parent only sees that its helpers work. */
+    set_all_parts(SPLIT_CPU_WAIT, 0);
+    set_all_parts(SPLIT_HELPERS, 98);
+    assert_rules("cpu_wait");
+    assert_has(finding_at(0)->title, "16 threads or processes share 4 cores");
+    assert_near(finding_at(0)->stake_s, 98 * 0.75, 1e-9);
 }
 
 UNIT_TEST(cores_and_threads_that_idle_during_a_stall_are_not_told_again)
