@@ -180,7 +180,7 @@ static bool check_record(const struct journal_copy *journal, struct journal_reco
 uint32_t journal_region_of(const struct journal_copy *journal, uint32_t offset)
 {
     const struct record_type *type = types[journal->valid_types[offset / JOURNAL_ALIGN]];
-    return type && type->region_at
+    return type && type->region_at && !type->is_in_any_region
                ? region_of((const void *)((const char *)journal->header + offset), type)
                : 0;
 }

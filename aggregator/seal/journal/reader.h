@@ -29,6 +29,9 @@ struct record_type {
      * checks that offset, and the figures follow the region if that is folded. */
     size_t region_at;
     bool may_be_outside; /* all regions, so that the offset may be 0 */
+    /* A record from before its node was reused otherwise sends all of the node's records to the
+     * folded region. That would be too much for a type that any region may get. */
+    bool is_in_any_region;
 };
 
 #define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
@@ -56,7 +59,8 @@ const void *journal_record_at(const struct journal_copy *journal, uint32_t offse
 /* Returns the next record of that type after `*offset`, which starts at 0; NULL at the end. */
 const void *journal_next(const struct journal_copy *journal, uint32_t *offset, unsigned type);
 
-/* Returns the node that the record at an offset within the journal has at its `region_at`, or 0. */
+/* Returns the node that the record at an offset within the journal has at its `region_at`, or 0.
+ * It is also 0 for a type that `is_in_any_region`. */
 uint32_t journal_region_of(const struct journal_copy *journal, uint32_t offset);
 
 /* The rate of this node's cycle counter, good to a part in a thousand. */

@@ -56,7 +56,7 @@ static bool check_label(const struct journal_copy *journal, void *record)
 static const struct record_type records[] = {
     {RECORD_IO_SYSTEM, sizeof(struct journal_io_system), check_system},
     {RECORD_IO_TOTALS, sizeof(struct journal_io_totals), NULL,
-     offsetof(struct journal_io_totals, region), .may_be_outside = true},
+     offsetof(struct journal_io_totals, region), .may_be_outside = true, .is_in_any_region = true},
     {RECORD_IO_FILE, sizeof(struct journal_io_file), check_file},
     {RECORD_IO_CALL, sizeof(struct journal_io_call), check_call},
     {RECORD_IO_PROCESS, sizeof(struct journal_io_process)},
@@ -279,7 +279,8 @@ static void add_process(struct sealed_process *p)
         return;
     const struct journal_io_totals *totals;
     for (uint32_t at = 0; (totals = journal_next(p->journal, &at, RECORD_IO_TOTALS));)
-        add_place(p, totals->system, totals->region, figures_of(p, &totals->tally));
+        add_place(p, totals->system, reuses_node_of_record(&p->reuses, totals->region, at),
+                  figures_of(p, &totals->tally));
     add_files(p);
     const struct journal_io_call *call;
     for (uint32_t at = 0; (call = journal_next(p->journal, &at, RECORD_IO_CALL));)

@@ -37,7 +37,7 @@ static bool check_bins(const struct journal_copy *journal, void *record)
 static const struct record_type records[] = {
     {RECORD_THREAD_TIMES, sizeof(struct journal_thread_times), check_thread_times},
     {RECORD_REGION_TIMES, sizeof(struct journal_region_times),
-     .region_at = offsetof(struct journal_region_times, region)},
+     .region_at = offsetof(struct journal_region_times, region), .is_in_any_region = true},
     {RECORD_TIMES_BINS, sizeof(struct journal_times_bins), check_bins},
     {RECORD_PROCESS_TIMES, sizeof(struct journal_process_times)},
     {0},

@@ -111,6 +111,8 @@ static void follow(const char *verb, long number, char *name)
         repeat(name, number);
     else if (!strcmp(verb, "dominate")) /* takes two thirds of the run so far */
         spin(2 * (now_s() - start_s));
+    else if (!strcmp(verb, "look_up"))
+        (void)!access(name, F_OK);
     else if (!strcmp(verb, "spin"))
         spin((double)number / 1e3);
     else if (!strcmp(verb, "start"))

@@ -161,6 +161,17 @@ def test_a_late_region_has_what_is_inside_it_and_nothing_of_earlier_ones(shell, 
     assert by_name(shell.step("p", "--region", "solve")["mpi"])["MPI_Send"]["calls"] == 7
 
 
+def test_earlier_regions_calls_on_files_take_nothing_from_a_late_one(shell, profile):
+    items = [region(f"item {n}", ("look_up", 0, "absent")) for n in range(200)]
+    steps = [("iterate", n, "solve") for n in range(7)]
+    solve = region("solve", *steps, ("dominate",), ending="end_loop")
+    step, _ = profile(FILL, *sum(items, []), *solve, CHURN)
+    assert [(loop["path"], loop["iterations"]) for loop in step["loops"]] == [(["solve"], 7)]
+    lookups = {"/".join(row["path"]): row["failed_lookups"] for row in step["region_io"]}
+    assert "solve" not in lookups and sum(n for path, n in lookups.items() if path) == 200
+    assert by_path(step["region_split"])["solve"]["split_program_s"] > 0
+
+
 def test_threads_of_earlier_regions_are_not_given_to_a_later_one(shell, programs):
     program = programs.build("names/parallel.c", "-fopenmp", *WITH_JOBPROF)
     shell.environment["OMP_WAIT_POLICY"] = "passive"
