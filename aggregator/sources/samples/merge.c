@@ -4,6 +4,7 @@
 #include "model/spread.h"
 #include "sources/samples/folded_names.h"
 #include "sources/samples/limit.h"
+#include "sources/samples/refilter.h"
 #include "sources/samples/tables.h"
 #include "util/alloc.h"
 
@@ -360,38 +361,19 @@ static void destroy(void *context)
     free(merge);
 }
 
-struct refilter {
-    const struct narrowing *narrowing;
-    struct sample_merge *merge;
-    struct table of_rank;
-};
-
-static void add_filtered_rank(struct refilter *r)
+static void add_filtered_rank(void *merge, const struct profile *whole, struct table *rows)
 {
-    add_rank(r->merge, call_paths_in(r->narrowing->whole), &r->of_rank,
-             call_paths_in(r->narrowing->whole)->callers.count > 0);
-    table_clear(&r->of_rank);
-}
-
-static void filter_sample(const void *data, void *context)
-{
-    struct sample_row row = *(const struct sample_row *)data;
-    struct refilter *r = context;
-    if (r->of_rank.count && row_rank(r->of_rank.rows) != row.rank)
-        add_filtered_rank(r);
-    if (narrowing_keeps(r->narrowing, &row.region))
-        table_append(&r->of_rank, &row);
+    add_rank(merge, call_paths_in(whole), rows, call_paths_in(whole)->callers.count > 0);
 }
 
 /* The selected samples are merged again. They are not kept, since no report reads them. */
 static int filter(const struct narrowing *n, struct error *error)
 {
-    struct refilter r = {n, create(n->step), {&sample_schema}};
-    int result =
-        step_scan_ranks(n->whole, samples_table(n->whole), n->ranks, filter_sample, &r, error);
-    add_filtered_rank(&r);
-    finish(r.merge);
-    destroy(r.merge);
+    struct sample_merge *merge = create(n->step);
+    int result = refilter_ranks(n, samples_table(n->whole), offsetof(struct sample_row, region),
+                                add_filtered_rank, merge, error);
+    finish(merge);
+    destroy(merge);
     return result;
 }
 

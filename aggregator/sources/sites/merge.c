@@ -1,6 +1,7 @@
 /* Merges ranks' call sites. As with merge/partial.h, the order makes no difference. */
 #include "model/merging.h"
 #include "model/spread.h"
+#include "sources/samples/refilter.h"
 #include "sources/sites/tables.h"
 #include "util/alloc.h"
 
@@ -138,40 +139,22 @@ static void destroy(void *context)
     free(merge);
 }
 
-struct refilter {
-    const struct narrowing *narrowing;
-    struct site_merge *merge;
-    struct table of_rank;
-};
-
-static void add_filtered_rank(struct refilter *r)
+static void add_filtered_rank(void *merge, const struct profile *whole, struct table *rows)
 {
-    add_rank(r->merge, sites_table(r->narrowing->whole), &r->of_rank);
-    table_clear(&r->of_rank);
-}
-
-static void filter_use(const void *data, void *context)
-{
-    struct site_use_row row = *(const struct site_use_row *)data;
-    struct refilter *r = context;
-    if (r->of_rank.count && row_rank(r->of_rank.rows) != row.rank)
-        add_filtered_rank(r);
-    if (narrowing_keeps(r->narrowing, &row.region))
-        table_append(&r->of_rank, &row);
+    add_rank(merge, sites_table(whole), rows);
 }
 
 /* The selected rows are merged again. Every site keeps its row, even if no selected rank used it,
  * so that the uses need no change. */
 static int filter(const struct narrowing *n, struct error *error)
 {
-    struct refilter r = {n, create(n->step), {&site_use_schema}};
+    struct site_merge *merge = create(n->step);
     FOR_EACH_ROW (const struct site_row, site, sites_table(n->whole))
         table_append(sites_table(n->step), &(struct site_row){site->key});
-    int result =
-        step_scan_ranks(n->whole, site_uses_table(n->whole), n->ranks, filter_use, &r, error);
-    add_filtered_rank(&r);
+    int result = refilter_ranks(n, site_uses_table(n->whole), offsetof(struct site_use_row, region),
+                                add_filtered_rank, merge, error);
     finish_sites(n->step);
-    destroy(r.merge);
+    destroy(merge);
     return result;
 }
 
