@@ -4,7 +4,7 @@
 #ifndef MERGE_CHOICE_H
 #define MERGE_CHOICE_H
 
-#include "merge/crew.h"
+#include "crew/crew.h"
 #include "model/heaviest.h"
 
 /* Leaves every member with the sums of all. */

@@ -2,7 +2,7 @@
 #ifndef MERGE_MEANS_H
 #define MERGE_MEANS_H
 
-#include "merge/crew.h"
+#include "crew/crew.h"
 #include "merge/rank_files.h"
 
 /* Of the leader's own files. The other processes have as many. */

@@ -3,7 +3,7 @@
 #ifndef MERGE_SHARE_H
 #define MERGE_SHARE_H
 
-#include "merge/crew.h"
+#include "crew/crew.h"
 #include "merge/partial.h"
 #include "merge/rank_files.h"
 #include "merge/spill.h"

@@ -4,7 +4,7 @@
 #ifndef MERGE_SPILL_H
 #define MERGE_SPILL_H
 
-#include "merge/pack.h"
+#include "crew/pack.h"
 
 struct spill {
     const char *folder; /* for the scratch file; TMPDIR serves if it is NULL or cannot */

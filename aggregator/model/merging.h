@@ -50,6 +50,19 @@ struct name_limit {
     void (*keep)(struct profile *rank, const struct heaviest *heaviest);
 };
 
+struct conference; /* crew/conference.h */
+
+/* For figures of a rank that follow only from what other ranks did. */
+struct comparison {
+    /* Every process of the merge calls it. Returns false if the merge has been given up, or a
+     * process is gone. `outcome` is destroyed either way, unless it is left NULL. */
+    bool (*compare)(struct conference *conference, void **outcome);
+    /* Adds to a rank that is as its file has it, before it is merged. A rank may be read and
+     * amended again. */
+    void (*amend)(void *outcome, struct profile *rank);
+    void (*destroy)(void *outcome);
+};
+
 /* Each is optional. */
 struct source_merging {
     const struct merger *merger;
@@ -60,6 +73,7 @@ struct source_merging {
     /* After the narrowed step's digest has been computed. */
     void (*correct_digest)(const struct narrowing *narrowing);
     const struct name_limit *name_limit;
+    const struct comparison *comparison;
 };
 
 #endif

@@ -41,9 +41,9 @@ struct selection {
 };
 
 enum {
-    MOST_SOURCE_TABLES = 48,
-    MOST_PROFILE_TABLES = 72,
-    MOST_SHARED_TABLES = 12,
+    MOST_SOURCE_TABLES = 60,
+    MOST_PROFILE_TABLES = 84,
+    MOST_SHARED_TABLES = 16,
     /* A step whose ranks' rows take no more than this is held in memory whole. An open file would
      * take as much. */
     SMALL_STEP_BYTES = 512 << 10,

@@ -1,7 +1,7 @@
 #include "site/readers.h"
 
+#include "crew/pack.h"
 #include "merge/digest.h"
-#include "merge/pack.h"
 #include "store/census.h"
 #include "store/file.h"
 #include "store/folder.h"

@@ -1,5 +1,5 @@
 /* What must hold of every declared table, so that a new one cannot lose rows unnoticed. */
-#include "merge/pack.h"
+#include "crew/pack.h"
 #include "merge/partial.h"
 #include "unit.h"
 

@@ -1,7 +1,7 @@
 /* Merging ranks into a step, and a step's way through a message and through a file. */
+#include "crew/pack.h"
 #include "made_samples.h"
 #include "made_sites.h"
-#include "merge/pack.h"
 #include "merge/partial.h"
 #include "sources/gpu/tables.h"
 #include "sources/samples/tables.h"

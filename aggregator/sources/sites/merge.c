@@ -164,17 +164,11 @@ static bool has_too_many(struct profile *step, bool has_all_ranks)
     return sites_table(step)->count > MOST_NAMES_OF_A_SOURCE;
 }
 
-static uint64_t hash_of(const struct site_key *key)
-{
-    uint64_t hash = name_hash(name_hash(0, key->kind, key->call), key->line, key->function);
-    return name_hash(name_hash(hash, key->offset, key->module), key->naming, key->file);
-}
-
 static void weigh(const struct profile *rank, struct table *names)
 {
     FOR_EACH_ROW (const struct site_use_row, use, site_uses_table(rank))
         table_append(names,
-                     &(struct weighed_name){hash_of(&site_at(sites_table(rank), use->site)->key),
+                     &(struct weighed_name){site_hash(&site_at(sites_table(rank), use->site)->key),
                                             whole_ns(use->time_s), use->is_open});
 }
 
@@ -185,7 +179,7 @@ static void keep(struct profile *rank, const struct heaviest *heaviest)
     struct site_index kept = {sites_table(rank)};
     FOR_EACH_ROW (struct site_use_row, use, site_uses_table(rank)) {
         struct site_key key = site_at(&all, use->site)->key;
-        if (!heaviest_keeps(heaviest, &sites_source, hash_of(&key)))
+        if (!heaviest_keeps(heaviest, &sites_source, site_hash(&key)))
             key = site_of_others(key.kind, key.call);
         use->site = site_index_row(&kept, &key);
     }

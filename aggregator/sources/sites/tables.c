@@ -1,6 +1,7 @@
 #include "sources/sites/tables.h"
 
 #include "model/columns.h"
+#include "model/heaviest.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -57,6 +58,12 @@ int site_compare_keys(const void *first, const void *second)
     order = order ? order : strcmp(a->call, b->call);
     order = order ? order : site_compare_places(a, b);
     return order ? order : COMPARE(a->naming, b->naming);
+}
+
+uint64_t site_hash(const struct site_key *key)
+{
+    uint64_t hash = name_hash(name_hash(0, key->kind, key->call), key->line, key->function);
+    return name_hash(name_hash(hash, key->offset, key->module), key->naming, key->file);
 }
 
 static uint32_t *probe(const struct site_index *index, const struct site_key *key)

@@ -56,6 +56,9 @@ extern const struct schema site_schema, rank_site_schema, site_use_schema;
 int site_compare_places(const struct site_key *a, const struct site_key *b);
 int site_compare_keys(const void *first, const void *second);
 
+/* The same in every rank, and in the step. */
+uint64_t site_hash(const struct site_key *key);
+
 /* The key under which the rest of that call's sites are added up. */
 static inline struct site_key site_of_others(int64_t kind, const char *call)
 {

@@ -20,10 +20,10 @@ def listed_in(path):
 
 
 # Each folder of aggregator/ may use those before it.
-ORDER = ["util", "model", "config", "store", "spool", "symbols", "seal", "analysis", "view", "plot"]
-ORDER += ["sources", "findings", "merge", "report", "diff", "top", "live", "launch", "site"]
+ORDER = ["util", "model", "config", "store", "crew", "spool", "symbols", "seal", "analysis", "view"]
+ORDER += ["plot", "sources", "findings", "merge", "report", "diff", "top", "live", "launch", "site"]
 ORDER += ["export", "doctor", "caliper", "cli"]
-BUILT_ON = {"roofline": "samples", "sites": "samples"}
+BUILT_ON = {"roofline": ["samples"], "sites": ["samples"], "waits": ["sites", "samples", "split"]}
 # Besides the sources, these read records: MPI's and metadata are part of every profile, and a
 # module's record says which file a binary is.
 READ_RECORDS = {"seal": ("mpi/", "annotations/"), "symbols": ("core/stacks/records.h",)}
@@ -136,7 +136,7 @@ def is_allowed_in_aggregator(source, target):
     if target == "sources/list.c":
         return True
     if folder == other == "sources":
-        return own == "list.c" or theirs in (own, BUILT_ON.get(own))
+        return own == "list.c" or theirs in (own, *BUILT_ON.get(own, ()))
     if (folder, other) == ("merge", "sources"):
         return False
     return ORDER.index(other) <= ORDER.index(folder)

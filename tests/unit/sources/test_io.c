@@ -3,7 +3,7 @@
 #include "sources/io/patterns.h"
 
 #include "analysis/hang/hang.h"
-#include "merge/pack.h"
+#include "crew/pack.h"
 #include "merge/partial.h"
 #include "sources/io/summary.h"
 #include "sources/io/sums.h"

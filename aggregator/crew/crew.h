@@ -1,9 +1,9 @@
 /* The processes that merge a step together: MPI's, children of this one, or this one alone. They
  * form a tree under process 0, the leader. */
-#ifndef MERGE_CREW_H
-#define MERGE_CREW_H
+#ifndef CREW_CREW_H
+#define CREW_CREW_H
 
-#include "merge/pack.h"
+#include "crew/pack.h"
 #include "store/shares.h"
 
 struct crew {

@@ -1,4 +1,4 @@
-#include "merge/crew.h"
+#include "crew/crew.h"
 
 #include "util/child.h"
 

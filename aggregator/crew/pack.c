@@ -1,4 +1,4 @@
-#include "merge/pack.h"
+#include "crew/pack.h"
 
 #include "util/alloc.h"
 

@@ -1,6 +1,6 @@
 /* Tables as bytes, for another process of the same executable or for a scratch file. */
-#ifndef MERGE_PACK_H
-#define MERGE_PACK_H
+#ifndef CREW_PACK_H
+#define CREW_PACK_H
 
 #include "model/profile.h"
 

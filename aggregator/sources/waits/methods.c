@@ -1,0 +1,53 @@
+/* Runs both methods, and gives each rank the better one's figures. */
+#include "model/merging.h"
+#include "sources/waits/exact/exact.h"
+#include "sources/waits/sampled/sampled.h"
+#include "sources/waits/tables.h"
+#include "util/alloc.h"
+
+#include <stdlib.h>
+
+struct outcomes {
+    struct sampled *sampled;
+    struct exact *exact;
+};
+
+static bool compare(struct conference *conference, void **outcome)
+{
+    struct outcomes *outcomes = *outcome = xcalloc(1, sizeof *outcomes);
+    return sampled_compare(conference, &outcomes->sampled) &&
+           exact_compare(conference, &outcomes->exact);
+}
+
+static int64_t total_wait_ns(const struct found *found)
+{
+    int64_t total = 0;
+    FOR_EACH_ROW (const struct found_wait, row, &found->waits)
+        total = add_counts(total, row->wait_ns);
+    return total;
+}
+
+static void amend(void *outcome, struct profile *rank)
+{
+    const struct outcomes *outcomes = outcome;
+    struct found sampled, exact;
+    found_init(&sampled);
+    found_init(&exact);
+    bool is_sampled = outcomes->sampled && sampled_find(outcomes->sampled, rank, &sampled);
+    bool is_exact = outcomes->exact && exact_find(outcomes->exact, rank, &exact);
+    if (is_exact && is_sampled)
+        exact.sampled_wait_ns = total_wait_ns(&sampled);
+    waits_store(rank, is_exact ? &exact : &sampled);
+    found_destroy(&sampled);
+    found_destroy(&exact);
+}
+
+static void destroy(void *outcome)
+{
+    struct outcomes *outcomes = outcome;
+    sampled_destroy(outcomes->sampled);
+    exact_destroy(outcomes->exact);
+    free(outcomes);
+}
+
+const struct comparison waits_comparison = {compare, amend, destroy};
