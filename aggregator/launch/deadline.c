@@ -17,6 +17,8 @@
 #define TRIAL_SHARE 0.1
 /* Once a step is put off, the first report has to merge anyway, and trials must not add up. */
 #define LATER_TRIAL_SHARE 0.005
+/* The files are read again after a comparison, and then whole. */
+#define PASSES_WITH_COMPARING 2
 
 static double deadline_s, start_s;
 static bool has_put_off;
@@ -45,17 +47,36 @@ static void tell_who_merges(const char *folder)
     free(script);
 }
 
-static bool ends_in_time(const struct merge_progress *progress, void *folder)
+static bool reading_ends_in_time(const struct merge_progress *progress)
 {
     double reading_s = progress->elapsed_s * (double)progress->total / (double)progress->done;
     double trial_s = (has_put_off ? LATER_TRIAL_SHARE : TRIAL_SHARE) * deadline_s;
-    if (progress->elapsed_s < trial_s || progress->done == progress->total ||
+    reading_s *= progress->is_comparing ? PASSES_WITH_COMPARING : 1;
+    if (progress->elapsed_s < trial_s ||
+        (progress->done == progress->total && !progress->is_comparing) ||
         used_s() + reading_s - progress->elapsed_s <= READING_SHARE * deadline_s)
         return true;
     tell_user("%s is saved but not merged: its %s files need about %s on one core, and the job "
               "waits at most %.0f s",
               basename(progress->files->step_folder), figure_count((int64_t)progress->total).text,
               figure_seconds(reading_s).text, deadline_s);
+    return false;
+}
+
+static bool has_time_to_compare(const struct rank_files *files)
+{
+    if (used_s() <= READING_SHARE * deadline_s)
+        return true;
+    tell_user("%s is saved but not merged: matching its ranks' messages takes more than the %.0f s "
+              "that the job waits",
+              basename(files->step_folder), deadline_s);
+    return false;
+}
+
+static bool ends_in_time(const struct merge_progress *progress, void *folder)
+{
+    if (progress->total ? reading_ends_in_time(progress) : has_time_to_compare(progress->files))
+        return true;
     if (!has_put_off)
         tell_who_merges(folder);
     has_put_off = true;

@@ -3,6 +3,7 @@
 #define MERGE_MEANS_H
 
 #include "crew/crew.h"
+#include "journal/ticks.h"
 #include "merge/rank_files.h"
 
 /* Of the leader's own files. The other processes have as many. */
@@ -11,7 +12,18 @@ struct merge_progress {
     size_t done, total;
     double elapsed_s;
     size_t done_before; /* at the last call */
+    /* The ranks are being compared, and will all be read again. While no file is read, `total` is
+     * 0. */
+    bool is_comparing;
 };
+
+static inline struct merge_progress merge_progress_of(const struct rank_reader *reader,
+                                                      size_t done_before, int64_t start_ns)
+{
+    return (struct merge_progress){reader->files, reader->done, reader->end - reader->first,
+                                   (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9,
+                                   done_before};
+}
 
 struct merge_means {
     /* The processes of a launcher, where all but the leader are in step_merge_serve. */

@@ -32,9 +32,11 @@ static char *progress_text(const struct merge_progress *progress)
     char *name = text_printable(basename(progress->files->step_folder));
     size_t width, files = progress->files->names.count;
     int length = (int)text_fit(name, NAME_COLUMNS, &width);
-    double share = (double)progress->done / (double)progress->total;
+    double share = (double)progress->done / (double)(progress->total ? progress->total : 1);
     char *text =
-        progress->done == progress->total
+        progress->is_comparing ? xformat("merging %.*s: comparing ranks, %.0f s so far", length,
+                                         name, progress->elapsed_s)
+        : progress->done == progress->total
             ? xformat("merging %.*s: read %zu files; writing", length, name, files)
             : xformat("merging %.*s: %.0f%% of %zu files, %.0f s to go", length, name,
                       floor(100 * share), files, ceil(progress->elapsed_s * (1 - share) / share));
@@ -47,8 +49,8 @@ static bool redraw(const struct merge_progress *progress, void *context)
     (void)context;
     static double drawn_s;
     if (progress->elapsed_s < QUIET_SECONDS ||
-        (drawn_columns && progress->elapsed_s - drawn_s < REDRAW_SECONDS &&
-         progress->done < progress->total))
+        (drawn_columns && fabs(progress->elapsed_s - drawn_s) < REDRAW_SECONDS &&
+         (progress->is_comparing || progress->done < progress->total)))
         return true;
     drawn_s = progress->elapsed_s;
     char *text = progress_text(progress);
@@ -61,7 +63,8 @@ static bool redraw(const struct merge_progress *progress, void *context)
 static bool tell_each_tenth(const struct merge_progress *progress, void *context)
 {
     (void)context;
-    if (10 * progress->done / progress->total != 10 * progress->done_before / progress->total) {
+    if (!progress->is_comparing &&
+        10 * progress->done / progress->total != 10 * progress->done_before / progress->total) {
         char *text = progress_text(progress);
         tell_user("%s", text);
         free(text);

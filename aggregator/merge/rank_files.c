@@ -10,13 +10,12 @@
 #include <unistd.h>
 
 /* Errors name the file alone, since they are stored in a profile that may be moved. */
-static int read_file(const struct rank_files *files, const char *name, struct job *ranks,
-                     struct error *error)
+static int read_file(const struct rank_files *files, const char *name, const char *const *tables,
+                     struct job *ranks, struct error *error)
 {
     char *path = xformat("%s/%s", files->step_folder, name);
     struct error cause;
-    enum store_status status =
-        store_read(path, LEVEL_RANK, &ranks->steps, &ranks->step_count, &cause);
+    enum store_status status = store_read_ranks(path, tables, ranks, &cause);
     int result = 0;
     if (status != STORE_OK)
         result =
@@ -37,7 +36,7 @@ static char *commonest_launch(const struct rank_files *files)
     for (size_t i = 0; i < files->names.count && seen.count < POLLED; i++) {
         struct job ranks;
         struct error ignored;
-        if (read_file(files, files->names.items[i], &ranks, &ignored) == 0)
+        if (read_file(files, files->names.items[i], NULL, &ranks, &ignored) == 0)
             names_add(&seen, xstrdup(profile_launch(&ranks.steps[0])->launch_id));
         job_destroy(&ranks);
     }
@@ -126,10 +125,11 @@ static void drop_sealed_ranks(const struct rank_files *files, struct job *ranks)
     }
 }
 
-static int read_own_ranks(const struct rank_files *files, const char *name, struct job *ranks,
+static int read_own_ranks(const struct rank_reader *reader, const char *name, struct job *ranks,
                           struct error *error)
 {
-    int result = read_file(files, name, ranks, error);
+    const struct rank_files *files = reader->files;
+    int result = read_file(files, name, reader->tables, ranks, error);
     for (size_t i = 0; result == 0 && i < ranks->step_count; i++)
         result = check_belonging(files, basename(name), &ranks->steps[i], error);
     if (result < 0)
@@ -141,11 +141,14 @@ static int read_own_ranks(const struct rank_files *files, const char *name, stru
     return result;
 }
 
-void rank_reader_init(struct rank_reader *reader, const struct rank_files *files, size_t first,
-                      size_t end)
+void rank_reader_init(struct rank_reader *reader, const struct rank_files *files,
+                      const struct crew *crew, const char *const *tables)
 {
-    *reader = (struct rank_reader){files, first, first, end,
-                                   .is_done = xcalloc(end - first, sizeof(bool))};
+    size_t member = (size_t)crew->member, size = (size_t)crew->size;
+    size_t first = files->names.count * member / size,
+           end = files->names.count * (member + 1) / size;
+    *reader = (struct rank_reader){files, tables, first,
+                                   first, end,    .is_done = xcalloc(end - first, sizeof(bool))};
 }
 
 void rank_reader_destroy(struct rank_reader *reader)
@@ -191,7 +194,7 @@ static void add_bundle(struct rank_reader *reader, struct job *ranks)
     struct job more = {0};
     if (file_exists(folder, name) && !names_contain(&reader->nodes, node)) {
         names_add(&reader->nodes, xstrdup(node));
-        bundle_read(folder, node, &more);
+        bundle_read(folder, node, reader->tables, &more);
     }
     ranks->steps =
         xreallocarray(ranks->steps, ranks->step_count + more.step_count, sizeof *ranks->steps);
@@ -201,6 +204,7 @@ static void add_bundle(struct rank_reader *reader, struct job *ranks)
         else
             profile_destroy(&more.steps[i]);
     }
+    reader->from_bundle = ranks->step_count - 1;
     free(more.steps);
     free(name);
 }
@@ -210,9 +214,9 @@ int rank_reader_next(struct rank_reader *reader, struct job *ranks, struct error
     while (!mark_done(reader, reader->next))
         reader->next++;
     const char *name = reader->files->names.items[reader->next];
-    int result = read_own_ranks(reader->files, name, ranks, error);
-    if (result == 0 && text_starts_with(name, "rank-") &&
-        reader->done < reader->end - reader->first)
+    reader->from_bundle = 0;
+    int result = read_own_ranks(reader, name, ranks, error);
+    if (result == 0 && text_starts_with(name, "rank-") && !rank_reader_is_done(reader))
         add_bundle(reader, ranks);
     return result;
 }

@@ -35,14 +35,6 @@ void share_destroy(struct share *share)
     table_clear(&share->open_threads);
 }
 
-void share_files(const struct share *share, const struct rank_files *files, size_t *first,
-                 size_t *end)
-{
-    size_t member = (size_t)share->crew->member, size = (size_t)share->crew->size;
-    *first = files->names.count * member / size;
-    *end = files->names.count * (member + 1) / size;
-}
-
 /* A part of a step has no more names than the whole, so the leader's verdict is the same however
  * the ranks are shared out. */
 static void judge_crowding(struct share *share, bool has_all_ranks)

@@ -28,10 +28,6 @@ struct share {
 void share_init(struct share *share, const struct crew *crew, const char *scratch_folder);
 void share_destroy(struct share *share);
 
-/* The files of this member are those from `*first` to before `*end`. */
-void share_files(const struct share *share, const struct rank_files *files, size_t *first,
-                 size_t *end);
-
 /* Takes rows out of `rank`. */
 void share_add_rank(struct share *share, struct profile *rank);
 

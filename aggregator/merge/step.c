@@ -35,6 +35,7 @@ struct reading {
     struct share *share;
     const struct rank_files *files;
     const struct merge_means *means;
+    struct held_conference *conference;
     struct heaviest heaviest;
     bool gave_up;
 };
@@ -64,6 +65,7 @@ static void read_file(struct reading *reading, struct rank_reader *reader, rank_
     if (rank_reader_next(reader, &ranks, &error) < 0 && visit == add_rank)
         profile_warn(&reading->share->partial.step, NOT_KNOWN, &gap_file_left_out, error.text, 1);
     for (size_t i = 0; i < ranks.step_count && !reading->share->is_crowded; i++) {
+        conference_amend(reading->conference, &ranks.steps[i]);
         rank_fold_if_large(&ranks.steps[i]); /* one with a trace has all its names */
         visit(reading, &ranks.steps[i]);
         profile_destroy(&ranks.steps[i]); /* while it is in the cache */
@@ -75,17 +77,13 @@ static void read_file(struct reading *reading, struct rank_reader *reader, rank_
 static bool read_files(struct reading *reading, rank_visitor *visit)
 {
     const struct merge_means *means = reading->means;
-    size_t first, end;
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-    share_files(reading->share, reading->files, &first, &end);
     struct rank_reader reader;
-    rank_reader_init(&reader, reading->files, first, end);
-    while (reader.done < end - first && !reading->share->is_crowded && !reading->gave_up) {
+    rank_reader_init(&reader, reading->files, reading->share->crew, NULL);
+    while (!rank_reader_is_done(&reader) && !reading->share->is_crowded && !reading->gave_up) {
         size_t before = reader.done;
         read_file(reading, &reader, visit);
-        struct merge_progress progress = {reading->files, reader.done, end - first,
-                                          (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9,
-                                          before};
+        struct merge_progress progress = merge_progress_of(&reader, before, start_ns);
         reading->gave_up = means->watch && !means->watch(&progress, means->context) && !means->crew;
     }
     rank_reader_destroy(&reader);
@@ -114,8 +112,8 @@ static bool merge_heaviest(struct reading *reading)
 /* Returns false if the watcher gave up, or a process is gone. */
 static bool merge_share(struct reading *reading)
 {
-    return read_files(reading, add_rank) && share_reduce(reading->share) &&
-           (!reading->share->is_crowded || merge_heaviest(reading));
+    return conference_compare(reading->conference) && read_files(reading, add_rank) &&
+           share_reduce(reading->share) && (!reading->share->is_crowded || merge_heaviest(reading));
 }
 
 static void help(const struct crew *crew, const struct rank_files *files,
@@ -123,8 +121,12 @@ static void help(const struct crew *crew, const struct rank_files *files,
 {
     struct share share;
     share_init(&share, crew, scratch_folder);
-    if (merge_share(&(struct reading){&share, files, &(struct merge_means){0}}))
+    struct merge_means unwatched = {0};
+    struct held_conference conference;
+    conference_init(&conference, crew, files, &unwatched, scratch_folder);
+    if (merge_share(&(struct reading){&share, files, &unwatched, &conference}))
         share_follow(&share);
+    conference_destroy(&conference);
     share_destroy(&share);
 }
 
@@ -185,9 +187,10 @@ int step_merge_begin(struct step_merge *merge, const struct rank_files *files,
         }
     }
     share_init(&merge->share, means->crew ? means->crew : &merge->forked, scratch_folder);
-    struct reading reading = {&merge->share, files, means};
+    conference_init(&merge->conference, merge->share.crew, files, means, may_write);
+    struct reading reading = {&merge->share, files, means, &merge->conference};
     bool is_merged = merge_share(&reading);
-    if ((merge->gave_up = reading.gave_up))
+    if ((merge->gave_up = reading.gave_up || merge->conference.gave_up))
         return fail(error, "%s: was not merged in time", files->step_folder);
     if (!is_merged)
         return fail(error, "%s: " LOST_PROCESS, files->step_folder);
@@ -239,5 +242,6 @@ void step_merge_end(struct step_merge *merge)
         crew_disband(&merge->forked);
     else
         share_dismiss(&merge->share);
+    conference_destroy(&merge->conference);
     share_destroy(&merge->share);
 }

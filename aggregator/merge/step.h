@@ -2,13 +2,14 @@
 #ifndef MERGE_STEP_H
 #define MERGE_STEP_H
 
-#include "merge/means.h"
+#include "merge/conference.h"
 #include "merge/share.h"
 
 /* It points into itself, so it must not be moved. */
 struct step_merge {
     struct crew forked;
     struct share share;
+    struct held_conference conference;
     bool gave_up;
 };
 

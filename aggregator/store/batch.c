@@ -4,6 +4,7 @@
 #include "util/alloc.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Of each dataset: how many of its rows each rank has. */
 #define COUNTS_ATTRIBUTE "rank_rows"
@@ -96,7 +97,17 @@ static bool deal_rows(const struct dataset_reader *reader, struct profile_table 
     return valid && first == reader->rows;
 }
 
-const char *batch_read(hid_t group, struct job *job)
+bool table_is_asked_for(const struct profile *profile, struct profile_table table,
+                        const char *const *tables)
+{
+    if (!tables || table.table == &profile->launch || table.table == &profile->ranks)
+        return true;
+    while (*tables && strcmp(*tables, table.declared->name) != 0)
+        tables++;
+    return *tables;
+}
+
+const char *batch_read(hid_t group, const char *const *tables, struct job *job)
 {
     struct dataset_reader reader;
     size_t count = dataset_open(&reader, group, "launch", &launch_schema) < 0 ? 0 : reader.rows;
@@ -109,7 +120,7 @@ const char *batch_read(hid_t group, struct job *job)
     for (size_t i = 0; i < count; i++)
         profile_init(&ranks[i], LEVEL_RANK);
     FOR_EACH_TABLE (at, ranks) {
-        if (dataset_is_absent(group, at.declared))
+        if (!table_is_asked_for(ranks, at, tables) || dataset_is_absent(group, at.declared))
             continue;
         bool valid = dataset_open(&reader, group, at.declared->name, at.table->schema) == 0 &&
                      (!reader.rows || deal_rows(&reader, at, ranks, count));

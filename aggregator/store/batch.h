@@ -31,6 +31,10 @@ int batch_write(const struct batch *batch, hid_t group);
 
 /* Appends the group's ranks to `job`, whose rows the caller must check. Returns the name of a table
  * that is damaged, or NULL. */
-const char *batch_read(hid_t group, struct job *job);
+const char *batch_read(hid_t group, const char *const *tables, struct job *job);
+
+/* `tables` is as for store_read_ranks. */
+bool table_is_asked_for(const struct profile *profile, struct profile_table table,
+                        const char *const *tables);
 
 #endif

@@ -97,11 +97,12 @@ static bool is_unchanged(const char *step_folder, const struct profile *rank,
     return false;
 }
 
-void bundle_read(const char *step_folder, const char *node, struct job *ranks)
+void bundle_read(const char *step_folder, const char *node, const char *const *tables,
+                 struct job *ranks)
 {
     char *path = path_in(step_folder, bundle_file_name(node));
     struct table stamps = {.schema = &stamp_schema};
-    store_read_with_table(path, ranks, STAMPS_DATASET, &stamps);
+    store_read_with_table(path, tables, ranks, STAMPS_DATASET, &stamps);
     size_t count = ranks->step_count;
     ranks->step_count = 0;
     for (size_t i = 0; i < count; i++) {

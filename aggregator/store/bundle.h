@@ -16,7 +16,9 @@ void bundle_add(struct bundle *bundle, const struct profile *rank, const struct 
 /* Writes it, if that is worth while and can be done, and frees it. */
 void bundle_finish(struct bundle *bundle);
 
-/* Gives those ranks of the bundle whose files are unchanged; none if it is absent or unsound. */
-void bundle_read(const char *step_folder, const char *node, struct job *ranks);
+/* Gives those ranks of the bundle whose files are unchanged; none if it is absent or unsound.
+ * `tables` is as for store_read_ranks. */
+void bundle_read(const char *step_folder, const char *node, const char *const *tables,
+                 struct job *ranks);
 
 #endif

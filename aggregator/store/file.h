@@ -48,6 +48,11 @@ void store_abandon(struct store_writer *writer);
 enum store_status store_read(const char *path, enum profile_level level, struct profile **profiles,
                              size_t *count, struct error *error);
 
+/* As store_read for a rank or node file. With `tables`, which ends with NULL, it reads only those
+ * beside `launch` and `ranks`; they must include any that they point into. */
+enum store_status store_read_ranks(const char *path, const char *const *tables, struct job *ranks,
+                                   struct error *error);
+
 /* After a job's first few steps, only a tiny one has its ranks' rows in memory. */
 enum {
     FEW_STEPS = 32,

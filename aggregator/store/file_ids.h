@@ -25,8 +25,8 @@ hid_t store_add_up_to(struct store_writer *writer, const struct profile *profile
 void store_add_table(struct store_writer *writer, const char *name, const struct table *table);
 
 /* Reads a node file's ranks and that table. It gives no rank on any failure. */
-void store_read_with_table(const char *path, struct job *ranks, const char *name,
-                           struct table *table);
+void store_read_with_table(const char *path, const char *const *tables, struct job *ranks,
+                           const char *name, struct table *table);
 
 /* Keeps the cause of the first failure for store_commit. */
 void store_note_outcome(struct store_writer *writer, bool succeeded);

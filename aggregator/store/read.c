@@ -15,6 +15,7 @@ struct reading {
     enum profile_level level;
     bool only_digests;
     size_t steps_before;
+    const char *const *only_tables; /* or NULL */
     const char *table_name; /* or NULL: a table beside the groups, to be read into `table` */
     struct table *table;
     bool has_batches;
@@ -108,7 +109,8 @@ static const char *read_tables(const struct reading *reading, hid_t group, struc
     FOR_EACH_TABLE (at, profile) {
         bool is_wanted = at.declared->class == TABLE_OF_DIGEST
                              ? has_digest
-                             : !stops_at_digest || at.table == &profile->launch;
+                             : (!stops_at_digest || at.table == &profile->launch) &&
+                                   table_is_asked_for(profile, at, reading->only_tables);
         if (is_wanted && is_step && at.declared->class >= TABLE_OF_RANKS)
             tables[count++] = at;
         else if (is_wanted && !dataset_is_absent(group, at.declared) &&
@@ -144,8 +146,9 @@ static herr_t read_group(hid_t file, const char *name, const H5L_info_t *link, v
         return 0;
     size_t first = reading->found.step_count;
     hid_t group = H5Gopen2(file, name, H5P_DEFAULT);
-    const char *damaged =
-        reading->has_batches ? batch_read(group, &reading->found) : read_profile(reading, group);
+    const char *damaged = reading->has_batches
+                              ? batch_read(group, reading->only_tables, &reading->found)
+                              : read_profile(reading, group);
     hid_release(group);
     if (damaged)
         return fail(&reading->fault, "%s/%s cannot be read", name, damaged);
@@ -185,11 +188,18 @@ enum store_status store_read(const char *path, enum profile_level level, struct 
     return status;
 }
 
-void store_read_with_table(const char *path, struct job *ranks, const char *name,
-                           struct table *table)
+enum store_status store_read_ranks(const char *path, const char *const *tables, struct job *ranks,
+                                   struct error *error)
 {
-    read_file((struct reading){path, LEVEL_RANK, .table_name = name, .table = table}, ranks,
-              &(struct error){{0}});
+    return read_file((struct reading){path, LEVEL_RANK, .only_tables = tables}, ranks, error);
+}
+
+void store_read_with_table(const char *path, const char *const *tables, struct job *ranks,
+                           const char *name, struct table *table)
+{
+    read_file((struct reading){path, LEVEL_RANK, .only_tables = tables, .table_name = name,
+                               .table = table},
+              ranks, &(struct error){{0}});
 }
 
 enum store_status store_read_steps(const char *path, size_t steps_before, struct job *job,

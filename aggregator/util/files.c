@@ -311,8 +311,8 @@ void temporaries_sweep(const char *path)
     folder_list(folder, prefix, ".tmp", &names);
     for (size_t i = 0; i < names.count; i++) {
         char *temporary = xformat("%s/%s", folder, names.items[i]);
-        if (path_age_s(temporary) > abandoned_s)
-            unlink(temporary);
+        if (path_age_s(temporary) > abandoned_s && unlink(temporary) < 0 && errno == EISDIR)
+            folder_remove(temporary);
         free(temporary);
     }
     names_destroy(&names);

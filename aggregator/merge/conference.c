@@ -1,0 +1,137 @@
+#include "merge/conference.h"
+
+#include "journal/ticks.h"
+#include "model/merging.h"
+#include "util/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SCRATCH_NAME "jobprof-scratch"
+
+static bool tell_watcher(struct held_conference *held, struct merge_progress progress)
+{
+    const struct merge_means *means = held->means;
+    progress.files = held->files;
+    progress.is_comparing = true;
+    held->gave_up =
+        held->gave_up || (means->watch && !means->watch(&progress, means->context) && !means->crew);
+    return !held->gave_up;
+}
+
+static bool goes_on(struct conference *conference)
+{
+    struct held_conference *held = (struct held_conference *)conference;
+    double elapsed_s = (double)(clock_ns(CLOCK_MONOTONIC) - held->start_ns) / 1e9;
+    return tell_watcher(held, (struct merge_progress){.elapsed_s = elapsed_s});
+}
+
+static void visit_file(struct rank_reader *reader, conference_visitor *visit, void *context)
+{
+    struct job ranks;
+    rank_reader_next(reader, &ranks, &(struct error){{0}}); /* the merge will tell of a failure */
+    const struct rank_files *files = reader->files;
+    char *path = xformat("%s/%s", files->step_folder, files->names.items[reader->next]);
+    for (size_t i = 0; i < ranks.step_count; i++) {
+        visit(&ranks.steps[i], i + reader->from_bundle < ranks.step_count ? path : NULL, context);
+        profile_destroy(&ranks.steps[i]); /* while it is in the cache */
+    }
+    free(path);
+    job_destroy(&ranks);
+}
+
+static bool read_ranks(struct conference *conference, const char *const *tables,
+                       conference_visitor *visit, void *context)
+{
+    struct held_conference *held = (struct held_conference *)conference;
+    int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+    struct rank_reader reader;
+    rank_reader_init(&reader, held->files, conference->crew, tables);
+    while (!rank_reader_is_done(&reader) && !held->gave_up) {
+        size_t before = reader.done;
+        visit_file(&reader, visit, context);
+        tell_watcher(held, merge_progress_of(&reader, before, start_ns));
+    }
+    rank_reader_destroy(&reader);
+    return !held->gave_up;
+}
+
+static char *make_scratch_in(const char *folder)
+{
+    char *name = xformat("%s/" SCRATCH_NAME, folder), *absolute = path_absolute(name);
+    char *path = path_temporary(absolute);
+    temporaries_sweep(absolute);
+    free(absolute);
+    free(name);
+    if (mkdir(path, 0700) == 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
+static const char *scratch_folder(struct conference *conference)
+{
+    struct held_conference *held = (struct held_conference *)conference;
+    const struct crew *crew = conference->crew;
+    if (held->has_sought_scratch)
+        return held->scratch;
+    held->has_sought_scratch = true;
+    if (!crew->member && held->may_write)
+        held->scratch = make_scratch_in(held->files->step_folder);
+    /* A launcher's processes may lie on several nodes. */
+    if (!crew->member && !held->scratch && (crew->forked || crew->size == 1))
+        held->scratch = make_scratch_in(scratch_path());
+    struct bytes name = {0};
+    if (held->scratch)
+        bytes_add(&name, held->scratch, strlen(held->scratch));
+    if (crew_broadcast(crew, &name) && crew->member && name.size)
+        held->scratch = xstrndup(name.data, name.size);
+    bytes_clear(&name);
+    return held->scratch;
+}
+
+void conference_init(struct held_conference *held, const struct crew *crew,
+                     const struct rank_files *files, const struct merge_means *means,
+                     bool may_write)
+{
+    *held = (struct held_conference){{crew, read_ranks, goes_on, scratch_folder},
+                                     files,
+                                     means,
+                                     clock_ns(CLOCK_MONOTONIC),
+                                     may_write};
+}
+
+void conference_alone(struct held_conference *held, const struct rank_files *files)
+{
+    static const struct crew alone = {.size = 1, .fan = 1};
+    static const struct merge_means unlimited;
+    conference_init(held, &alone, files, &unlimited, false);
+}
+
+bool conference_compare(struct held_conference *held)
+{
+    for (size_t i = 0; i < source_count; i++) {
+        const struct comparison *comparison = SOURCE_HOOK(i, merging, comparison);
+        if (comparison && !comparison->compare(&held->conference, &held->outcomes[i]))
+            return false;
+    }
+    return !held->gave_up;
+}
+
+void conference_amend(const struct held_conference *held, struct profile *rank)
+{
+    for (size_t i = 0; i < source_count; i++)
+        if (held->outcomes[i])
+            all_sources[i]->merging->comparison->amend(held->outcomes[i], rank);
+}
+
+void conference_destroy(struct held_conference *held)
+{
+    for (size_t i = 0; i < source_count; i++)
+        if (held->outcomes[i])
+            all_sources[i]->merging->comparison->destroy(held->outcomes[i]);
+    if (held->scratch && !held->conference.crew->member)
+        folder_remove(held->scratch);
+    free(held->scratch);
+    *held = (struct held_conference){0};
+}
