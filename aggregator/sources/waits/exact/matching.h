@@ -1,0 +1,116 @@
+/* Matches the exchanges in a step's traces, and gives each traced rank a stream of them with its
+ * waits. The streams lie in the conference's scratch folder, and any process can read any of them.
+ */
+#ifndef SOURCES_WAITS_EXACT_MATCHING_H
+#define SOURCES_WAITS_EXACT_MATCHING_H
+
+#include "crew/conference.h"
+
+enum matched_kind {
+    MATCHED_SEND,
+    MATCHED_RECEIVE,
+    MATCHED_PROBE, /* it saw a message, and left it for a receive */
+    MATCHED_COLLECTIVE,
+};
+
+enum wait_kind {
+    WAIT_NONE,
+    WAIT_LATE_SENDER,
+    WAIT_LATE_RECEIVER,  /* also a root that gives data, or a member that gives it to the root */
+    WAIT_LAST_MEMBER,    /* in a synchronising collective, a scan, or among neighbours */
+    WAIT_LATE_BROADCAST, /* for the root's data */
+    WAIT_EARLY_REDUCE,   /* the root, for the members' data */
+};
+
+enum {
+    /* The previous exchange was not completed by the same call. */
+    MATCHED_STARTS_CALL = 1,
+    /* The call was still open when its process ended. */
+    MATCHED_IS_CUT = 2,
+    /* Its partner, or a member that it may have waited for, is not in the traces. */
+    MATCHED_LACKS_PARTNER = 4,
+    /* Some exchange of its call lacks a partner. So its wait is only the least that the call
+     * waited, and `partner` may not have been the last. */
+    MATCHED_WAIT_IS_PARTIAL = 8,
+    /* Every member had entered the collective before this one left, so all have met. */
+    MATCHED_MEETS_ALL = 16,
+};
+
+/* An exchange. A rank's are sorted by `begin_ns`, and those of one call lie together. Times are on
+ * the step's aligned clock, and posted_ns <= begin_ns <= end_ns. */
+struct matched {
+    int64_t posted_ns;        /* when the call that began it was entered */
+    int64_t begin_ns, end_ns; /* of the call that completed it, or of a loop of polls */
+
+    /* The partner of a message is its other side. That of a collective is the last to enter of the
+     * members that this one needed, even if that came first. All three are NOT_KNOWN without one.
+     */
+    int64_t partner_posted_ns;
+    int64_t partner_exchange; /* its place in the partner's stream */
+    int32_t partner;          /* a rank of the step */
+
+    int32_t peer; /* the rank that a message names, matched or not; else NOT_KNOWN */
+
+    /* A call's waiting is on the one exchange whose partner came last, and is 0 on its others. It
+     * lasted from `begin_ns` until matched_wait_end_ns. In a loop of polls, this counts only the
+     * part of that time which was booked to the call. */
+    int64_t wait_ns;
+    /* On a call's first exchange: its time in all, and the part that is neither waiting nor
+     * transfer. */
+    int64_t call_ns, undecided_ns;
+
+    int64_t bytes;
+    uint64_t communicator;
+    int32_t tag;
+    int32_t node, site;  /* of the completing call, in the rank's own tables; or NOT_KNOWN */
+    int32_t posted_node; /* likewise */
+    int32_t thread;      /* of the completing call: a row of the rank's tracks */
+    uint8_t kind, wait_kind, flags;
+};
+
+static inline int64_t matched_wait_end_ns(const struct matched *exchange)
+{
+    return exchange->partner_posted_ns < exchange->end_ns ? exchange->partner_posted_ns
+                                                          : exchange->end_ns;
+}
+
+/* A rank that was traced. */
+struct matched_rank {
+    int64_t rank;
+    int64_t exchanges;
+    int64_t member;        /* the process of the crew that reads and merges it */
+    int64_t first;         /* where its stream starts in that process's file */
+    int64_t full_since_ns; /* from when its trace lacks exchanges, or INT64_MAX */
+};
+
+struct matching;
+struct clocks; /* sources/waits/clocks/ */
+
+/* Every process of the conference calls it, and all get the same answer. Returns false if the merge
+ * has been given up, or a process is gone. Otherwise it leaves NULL if no rank was traced, or if
+ * there is no room for the streams. */
+bool matching_create(struct conference *conference, struct matching **matching);
+
+/* All traced ranks of the step, as matched_rank, by rank. */
+const struct table *matching_ranks(const struct matching *matching);
+
+/* Returns NULL if the rank is missing or was not traced. */
+const struct matched_rank *matching_rank(const struct matching *matching, int64_t rank);
+
+/* What brought the ranks' own times onto the streams' clock. */
+const struct clocks *matching_clocks(const struct matching *matching);
+
+/* Reads up to `count` exchanges of a rank, from its `first`. Returns how many: fewer at the
+ * stream's end, or if the file cannot be read. Each call is a system call, so read in blocks. Only
+ * a few files stay open. */
+size_t matching_read(struct matching *matching, int64_t rank, int64_t first, size_t count,
+                     struct matched *exchanges);
+
+/* Returns the place of the rank's first exchange whose `begin_ns` is at least `time_ns`, or the
+ * number of its exchanges. */
+int64_t matching_seek(struct matching *matching, int64_t rank, int64_t time_ns);
+
+/* Accepts NULL. */
+void matching_destroy(struct matching *matching);
+
+#endif
