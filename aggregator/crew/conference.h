@@ -11,6 +11,7 @@ typedef void conference_visitor(struct profile *rank, const char *path, void *co
 
 struct conference {
     const struct crew *crew;
+    bool may_have_traces; /* the step was run with `trace` */
 
     /* Visits this process's ranks, in no fixed order; each rank of the step is one process's at
      * most. `tables` ends with NULL, and names those that are needed beside `launch` and `ranks`.

@@ -1,6 +1,6 @@
 #include "merge/conference.h"
 
-#include "journal/ticks.h"
+#include "config/features.h"
 #include "model/merging.h"
 #include "util/text.h"
 
@@ -8,6 +8,8 @@
 #include <string.h>
 
 #define SCRATCH_NAME "jobprof-scratch"
+
+static const struct crew alone = {.size = 1, .fan = 1};
 
 static bool tell_watcher(struct held_conference *held, struct merge_progress progress)
 {
@@ -90,11 +92,37 @@ static const char *scratch_folder(struct conference *conference)
     return held->scratch;
 }
 
+/* By the first rank that can be read. */
+static bool was_traced(const struct rank_files *files)
+{
+    struct rank_reader reader;
+    struct job ranks = {0};
+    rank_reader_init(&reader, files, &alone, (const char *const[]){NULL});
+    while (!ranks.step_count && !rank_reader_is_done(&reader))
+        rank_reader_next(&reader, &ranks, &(struct error){{0}});
+    bool is_traced =
+        ranks.step_count && features_added(profile_launch(ranks.steps)->features) & FEATURE_TRACE;
+    job_destroy(&ranks);
+    rank_reader_destroy(&reader);
+    return is_traced;
+}
+
+static bool agree_on_traces(struct held_conference *held)
+{
+    struct bytes verdict = {0};
+    if (!held->conference.crew->member && was_traced(held->files))
+        bytes_add(&verdict, "", 1);
+    bool agreed = crew_broadcast(held->conference.crew, &verdict);
+    held->conference.may_have_traces = verdict.size;
+    bytes_clear(&verdict);
+    return agreed;
+}
+
 void conference_init(struct held_conference *held, const struct crew *crew,
                      const struct rank_files *files, const struct merge_means *means,
                      bool may_write)
 {
-    *held = (struct held_conference){{crew, read_ranks, goes_on, scratch_folder},
+    *held = (struct held_conference){{crew, false, read_ranks, goes_on, scratch_folder},
                                      files,
                                      means,
                                      clock_ns(CLOCK_MONOTONIC),
@@ -103,13 +131,15 @@ void conference_init(struct held_conference *held, const struct crew *crew,
 
 void conference_alone(struct held_conference *held, const struct rank_files *files)
 {
-    static const struct crew alone = {.size = 1, .fan = 1};
     static const struct merge_means unlimited;
     conference_init(held, &alone, files, &unlimited, false);
+    agree_on_traces(held);
 }
 
 bool conference_compare(struct held_conference *held)
 {
+    if (!agree_on_traces(held))
+        return false;
     for (size_t i = 0; i < source_count; i++) {
         const struct comparison *comparison = SOURCE_HOOK(i, merging, comparison);
         if (comparison && !comparison->compare(&held->conference, &held->outcomes[i]))
