@@ -25,10 +25,15 @@ void clock_bounds_add_message(struct clock_bounds *bounds, const struct clock_me
     (void)bounds, (void)message;
 }
 
-void clock_bounds_add_meeting(struct clock_bounds *bounds, uint64_t meeting, uint64_t clock,
-                              int64_t entered_ns, int64_t left_ns)
+void clock_bounds_add_meeting(struct clock_bounds *bounds, const struct clock_meeting *meeting)
 {
-    (void)bounds, (void)meeting, (void)clock, (void)entered_ns, (void)left_ns;
+    (void)bounds, (void)meeting;
+}
+
+void clock_bounds_add_init(struct clock_bounds *bounds, uint64_t clock, int64_t entered_ns,
+                           int64_t left_ns)
+{
+    (void)bounds, (void)clock, (void)entered_ns, (void)left_ns;
 }
 
 struct clocks *clocks_agree(const struct crew *crew, struct clock_bounds *bounds)

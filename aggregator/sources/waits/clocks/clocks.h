@@ -24,18 +24,26 @@ struct clock_message {
     uint64_t from, to;
     int64_t sent_ns;             /* the entry of the send, on `from` */
     int64_t entered_ns, left_ns; /* of the call that completed the receive, on `to` */
+    int64_t bytes;
+    bool is_alone; /* that call is known to have waited for nothing else */
 };
 
 /* It returns at once if both clocks are the same. */
 void clock_bounds_add_message(struct clock_bounds *bounds, const struct clock_message *message);
 
-/* MPI_Init, as a `meeting`. It counts only where nothing better is known. */
-#define MEETING_OF_INIT UINT64_C(0)
+/* One member's call in a collective that nobody leaves before all have entered. It needs no
+ * matching, and members may be missing. */
+struct clock_meeting {
+    uint64_t clock;
+    uint64_t communicator, count; /* the same in all members */
+    int64_t entered_ns, left_ns;
+};
 
-/* One member's call in a collective that nobody leaves before all have entered. `meeting` is any
- * hash of its communicator and count. It needs no matching, and members may be missing. */
-void clock_bounds_add_meeting(struct clock_bounds *bounds, uint64_t meeting, uint64_t clock,
-                              int64_t entered_ns, int64_t left_ns);
+void clock_bounds_add_meeting(struct clock_bounds *bounds, const struct clock_meeting *meeting);
+
+/* A rank's MPI_Init. It counts only where nothing better is known. */
+void clock_bounds_add_init(struct clock_bounds *bounds, uint64_t clock, int64_t entered_ns,
+                           int64_t left_ns);
 
 struct clocks;
 
