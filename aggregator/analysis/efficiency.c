@@ -18,7 +18,7 @@ bool any_rank_uses_mpi(const struct table *ranks)
 struct efficiency efficiency_of(const struct table *ranks)
 {
     bool any_uses_mpi = any_rank_uses_mpi(ranks);
-    struct efficiency result = {.slowest_rank = NOT_KNOWN};
+    struct efficiency result = {.slowest_rank = NOT_KNOWN, .serialisation = NAN, .transfer = NAN};
     double counted = 0, all_compute_s = 0, all_windows_s = 0;
     FOR_EACH_ROW (const struct rank_row, rank, ranks) {
         double compute_s = rank->window_s - rank->mpi_s;
@@ -35,7 +35,7 @@ struct efficiency efficiency_of(const struct table *ranks)
         }
     }
     if (result.slowest_rank == NOT_KNOWN)
-        return (struct efficiency){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NOT_KNOWN, ""};
+        return (struct efficiency){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NOT_KNOWN, "", NAN, NAN};
 
     result.mean_compute_s = fmin(all_compute_s / counted, result.max_compute_s);
     result.load_balance = result.mean_compute_s / result.max_compute_s;
@@ -49,4 +49,13 @@ struct efficiency efficiency_of(const struct table *ranks)
     result.parallel = result.mean_compute_s / result.window_s;
     result.mpi_share = 1 - all_compute_s / all_windows_s;
     return result;
+}
+
+void efficiency_split_communication(struct efficiency *e, double ideal_s)
+{
+    if (isnan(e->communication) || isnan(ideal_s))
+        return;
+    ideal_s = fmin(fmax(ideal_s, e->max_compute_s), e->window_s);
+    e->serialisation = e->max_compute_s / ideal_s;
+    e->transfer = ideal_s / e->window_s;
 }

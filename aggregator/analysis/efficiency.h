@@ -12,6 +12,10 @@ bool any_rank_uses_mpi(const struct table *ranks);
  * The result points into `ranks`. */
 struct efficiency efficiency_of(const struct table *ranks);
 
+/* Sets `serialisation` and `transfer`. `ideal_s` is how long the window would take if transfers
+ * took no time, or NaN. */
+void efficiency_split_communication(struct efficiency *efficiency, double ideal_s);
+
 /* From 0 to 1, whatever the rounding; NaN if either is not known, or the whole is 0. */
 double share_of(double part, double whole);
 

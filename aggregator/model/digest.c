@@ -14,6 +14,7 @@ static const struct column digest_columns[] = {
     SECONDS(efficiency.max_compute_s), REAL(efficiency.load_balance),
     REAL(efficiency.communication), REAL(efficiency.parallel), REAL(efficiency.mpi_share),
     INTEGER(efficiency.slowest_rank), TEXT(efficiency.slowest_node),
+    REAL(efficiency.serialisation), REAL(efficiency.transfer),
     SECONDS(init_s), SECONDS(init_pmix_s), SECONDS(init_rest_s), SECONDS(cpu_s),
     BYTES(read_bytes), BYTES(written_bytes), BYTES(peak_memory_bytes), INTEGER(peak_memory_rank),
     INTEGER(endings), INTEGER(warnings),

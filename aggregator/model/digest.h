@@ -10,7 +10,7 @@
 enum {
     /* Raise it with any change to the rows of any of them, or to the analysis that fills them. A
      * file's digest of another revision is passed over, and computed again. */
-    DIGEST_REVISION = 12,
+    DIGEST_REVISION = 13,
     MOST_DIGEST_GAPS = 20, /* endings, and likewise warnings */
     MOST_FINDINGS = 5,
 };
@@ -26,6 +26,10 @@ struct efficiency {
     double mpi_share;     /* of all ranks' windows */
     int64_t slowest_rank; /* the one that computes longest, which the others wait for */
     const char *slowest_node;
+    /* The factors of `communication`, by the time that the window would take if transfers took
+     * none. NaN unless waiting was measured. */
+    double serialisation; /* max compute / that time */
+    double transfer;      /* that time / window */
 };
 
 /* The time split over the ranks that are not missing. The parts' sums add up to that of `life`, and

@@ -75,6 +75,8 @@ static void step_columns(struct listing *out, const void *item)
     SHOW_ALL(out, selection_columns, &out->a->step->selection);
     SHOW_FLAG(out, "healthy", all->healthy);
     SHOW_TEXT(out, "verdict", all->verdict);
+    SHOW_WITHIN(SHOW_SHARE, out, "efficiency", "serialisation", all->efficiency.serialisation);
+    SHOW_WITHIN(SHOW_SHARE, out, "efficiency", "transfer", all->efficiency.transfer);
 }
 
 static void add_step(struct listing *out)

@@ -13,8 +13,60 @@ struct site_merge {
     int64_t *repointed; /* for each row of the sites that `repoint` is given */
 };
 
+static void add_waits(struct site_waits *sum, const struct site_waits *more)
+{
+    if (!more->ranks)
+        return;
+    spread_add(&sum->wait, &more->wait, !sum->ranks);
+    spread_add(&sum->transfer, &more->transfer, !sum->ranks);
+    sum->late_receiver_ns += more->late_receiver_ns;
+    sum->shared_error_ns += more->shared_error_ns;
+    sum->own_variance += more->own_variance;
+    sum->ranks += more->ranks;
+}
+
+/* Of one rank's uses of one site. */
+static void set_waits(struct site_waits *waits, const struct site_use_row *uses, size_t count)
+{
+    int64_t wait_ns = 0, transfer_ns = 0;
+    for (const struct site_use_row *use = uses; use < uses + count; use++) {
+        if (isnan(use->waits.wait_s))
+            continue;
+        __int128 own_error_us = whole_ns(use->waits.own_error_s) / 1000;
+        int64_t waited_ns = whole_ns(use->waits.wait_s);
+        int64_t rest_ns = whole_ns(use->time_s) - waited_ns;
+        int64_t undecided_ns = whole_ns(use->waits.undecided_s);
+        waits->ranks = 1;
+        wait_ns = add_counts(wait_ns, waited_ns);
+        transfer_ns = add_counts(transfer_ns, rest_ns > undecided_ns ? rest_ns - undecided_ns : 0);
+        waits->late_receiver_ns += whole_ns(use->waits.late_receiver_s);
+        waits->shared_error_ns += whole_ns(use->waits.shared_error_s);
+        waits->own_variance += own_error_us * own_error_us;
+    }
+    spread_add_ns(&waits->wait, wait_ns, uses->rank, true);
+    spread_add_ns(&waits->transfer, transfer_ns, uses->rank, true);
+}
+
+static void finish_waits(struct site_row *site, int64_t measured_ranks)
+{
+    struct site_waits *waits = &site->waits;
+    if (!waits->ranks) {
+        const struct spread unknown = {NAN, NAN, NAN, NAN, NOT_KNOWN};
+        *waits = (struct site_waits){0, unknown, unknown, NAN, NAN, NAN, NAN};
+        return;
+    }
+    spread_finish(&waits->wait, waits->ranks, measured_ranks);
+    spread_finish(&waits->transfer, waits->ranks, measured_ranks);
+    waits->undecided_s =
+        fmax((double)(site->time.sum_ns - waits->wait.sum_ns - waits->transfer.sum_ns) / 1e9, 0);
+    waits->late_receiver_s = (double)waits->late_receiver_ns / 1e9;
+    waits->shared_error_s = (double)waits->shared_error_ns / 1e9;
+    waits->own_error_s = sqrt((double)waits->own_variance) / 1e6;
+}
+
 static void add_figures(struct site_row *sum, const struct site_row *more)
 {
+    add_waits(&sum->waits, &more->waits);
     spread_add(&sum->time, &more->time, !sum->ranks);
     if (more->open_ranks > 0 && (!sum->open_ranks || more->first_open_rank < sum->first_open_rank))
         sum->first_open_rank = more->first_open_rank;
@@ -31,6 +83,7 @@ static void add_rank(struct site_merge *merge, const struct table *own, struct t
     struct site_use_row *rows = uses->rows;
     for (size_t next = 0; next < uses->count;) {
         int64_t site = rows[next].site, time_ns = 0;
+        size_t first = next;
         int64_t at = site_index_row(&merge->sites, &site_at(own, site)->key);
         struct site_row more = {.ranks = 1, .first_open_rank = rows->rank};
         for (; next < uses->count && rows[next].site == site; next++) {
@@ -41,6 +94,7 @@ static void add_rank(struct site_merge *merge, const struct table *own, struct t
             rows[next].site = at;
         }
         spread_add_ns(&more.time, time_ns, rows->rank, true);
+        set_waits(&more.waits, rows + first, next - first);
         add_figures(site_at(merge->sites.rows, at), &more);
     }
 }
@@ -65,10 +119,14 @@ static void add_step(struct site_merge *merge, const struct profile *more)
 
 static void add(void *merge, struct profile *more)
 {
-    if (profile_is_step(more))
+    if (profile_is_step(more)) {
         add_step(merge, more);
-    else
-        add_rank(merge, sites_table(more), site_uses_table(more));
+        return;
+    }
+    FOR_EACH_ROW (struct site_use_row, use, site_uses_table(more))
+        if (!use->has_waits)
+            use->waits = WAITS_NOT_KNOWN;
+    add_rank(merge, sites_table(more), site_uses_table(more));
 }
 
 static int64_t measured_ranks(const struct profile *step)
@@ -96,6 +154,7 @@ static void finish_sites(struct profile *step)
     int64_t ranks = measured_ranks(step);
     FOR_EACH_ROW (struct site_row, site, sites_table(step)) {
         spread_finish(&site->time, site->ranks, ranks);
+        finish_waits(site, ranks);
         site->first_open_rank = site->open_ranks ? site->first_open_rank : NOT_KNOWN;
     }
 }

@@ -6,7 +6,7 @@
 static const struct table_declaration tables[] = {
     [SITES_TABLE] = {"call_sites", &rank_site_schema, &site_schema, TABLE_OF_STEP, APART,
                      .is_pointed_to = true, .stays_as_read = true},
-    [SITE_USES_TABLE] = {"site_uses", &site_use_schema, &site_use_schema, TABLE_IN_SHARES,
+    [SITE_USES_TABLE] = {"site_uses", &rank_site_use_schema, &site_use_schema, TABLE_IN_SHARES,
                          .fold = site_uses_fold, .are_sound = site_uses_are_sound},
 };
 /* clang-format on */

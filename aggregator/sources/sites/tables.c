@@ -5,6 +5,7 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +19,17 @@ const char *const site_naming_labels[] = {
     [NAMED_WITHOUT_FILE] = "binary_unread", [NAMED_NOT_AT_ALL] = "none", NULL,
 };
 
+#define OF_WAITS(name, type, field, unit) {name, type, offsetof(ROW, waits.field), unit, .since = 6}
+#define WAIT_SECONDS(field) OF_WAITS(#field, COLUMN_REAL, field, "s")
+/* NOLINTBEGIN(bugprone-macro-parentheses): `field` names a member */
+#define WAIT_SPREAD(field) \
+    OF_WAITS(#field "_sum_s", COLUMN_REAL, field.sum, "s"), \
+    OF_WAITS(#field "_min_s", COLUMN_REAL, field.min, "s"), \
+    OF_WAITS(#field "_mean_s", COLUMN_REAL, field.mean, "s"), \
+    OF_WAITS(#field "_max_s", COLUMN_REAL, field.max, "s"), \
+    OF_WAITS(#field "_max_rank", COLUMN_INTEGER, field.max_rank, NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 #define ROW struct site_row
 #define OF_KEY(field, type) NESTED(#field, type, key.field, NULL)
 #define LABEL_OF_KEY(field, labels) {#field, COLUMN_LABEL, offsetof(ROW, key.field), NULL, 0, labels}
@@ -27,6 +39,9 @@ static const struct column site_columns[] = {
     OF_KEY(offset, COLUMN_INTEGER), LABEL_OF_KEY(naming, site_naming_labels),
     INTEGER(ranks), INTEGER(calls), BYTES(bytes_sent), INTEGER(open_ranks),
     INTEGER(first_open_rank), SPREAD_COLUMNS_OF("time", time),
+    OF_WAITS("wait_ranks", COLUMN_INTEGER, ranks, NULL), WAIT_SPREAD(wait), WAIT_SPREAD(transfer),
+    WAIT_SECONDS(late_receiver_s), WAIT_SECONDS(undecided_s), WAIT_SECONDS(own_error_s),
+    WAIT_SECONDS(shared_error_s),
 };
 const struct schema
     site_schema = {site_columns, LENGTH_OF(site_columns), sizeof(ROW), .is_compressed = true},
@@ -37,8 +52,11 @@ const struct schema
 static const struct column use_columns[] = {
     INTEGER(rank), NODE_OR_NONE(region), INTEGER(site), INTEGER(calls), BYTES(bytes_sent),
     INTEGER(is_open), SECONDS(time_s),
+    WAIT_SECONDS(wait_s), WAIT_SECONDS(late_receiver_s), WAIT_SECONDS(undecided_s),
+    WAIT_SECONDS(own_error_s), WAIT_SECONDS(shared_error_s),
 };
-const struct schema site_use_schema = SCHEMA_OF(ROW, use_columns);
+const struct schema site_use_schema = SCHEMA_OF(ROW, use_columns),
+                    rank_site_use_schema = {use_columns, 7, sizeof(ROW)};
 #undef ROW
 /* clang-format on */
 
@@ -58,6 +76,13 @@ int site_compare_keys(const void *first, const void *second)
     order = order ? order : strcmp(a->call, b->call);
     order = order ? order : site_compare_places(a, b);
     return order ? order : COMPARE(a->naming, b->naming);
+}
+
+char *site_place_text(const struct site_key *key)
+{
+    return *key->file                 ? xformat("%s:%" PRId64, basename(key->file), key->line)
+           : key->offset != NOT_KNOWN ? xformat("%s+%#" PRIx64, key->module, (uint64_t)key->offset)
+                                      : xstrdup("");
 }
 
 uint64_t site_hash(const struct site_key *key)
@@ -130,6 +155,16 @@ static int compare_uses(const void *first, const void *second)
                                 : COMPARE(a->region, b->region);
 }
 
+void use_waits_add(struct use_waits *sum, const struct use_waits *more)
+{
+    sum->wait_s += more->wait_s;
+    sum->late_receiver_s += more->late_receiver_s;
+    sum->undecided_s += more->undecided_s;
+    sum->own_error_s =
+        sqrt(sum->own_error_s * sum->own_error_s + more->own_error_s * more->own_error_s);
+    sum->shared_error_s += more->shared_error_s;
+}
+
 static bool fold_use(void *kept, const void *next)
 {
     struct site_use_row *sum = kept;
@@ -140,6 +175,7 @@ static bool fold_use(void *kept, const void *next)
     sum->bytes_sent = add_counts(sum->bytes_sent, more->bytes_sent);
     sum->is_open |= more->is_open;
     sum->time_s += more->time_s;
+    use_waits_add(&sum->waits, &more->waits);
     return true;
 }
 

@@ -4,6 +4,8 @@
 
 #include "model/profile.h"
 
+#include <math.h>
+
 enum site_kind {
     SITE_OF_MPI,
     SITE_OF_FILE,
@@ -33,6 +35,25 @@ struct site_key {
     int64_t naming;
 };
 
+/* How the time in an MPI call divides, which sources/waits finds as a rank is merged. The rest of
+ * it is transfer. Each is NaN where that was not measured, or the call moves nothing between ranks.
+ */
+struct use_waits {
+    double wait_s, late_receiver_s, undecided_s;
+    double own_error_s, shared_error_s; /* as sources/waits/found.h has them */
+};
+
+#define WAITS_NOT_KNOWN ((struct use_waits){NAN, NAN, NAN, NAN, NAN})
+
+/* The same over ranks. The time of a rank that was not measured is undecided. */
+struct site_waits {
+    int64_t ranks; /* that were measured */
+    struct spread wait, transfer;
+    double late_receiver_s, undecided_s, own_error_s, shared_error_s;
+    /* While merging. The variance is in square microseconds. */
+    __int128 late_receiver_ns, shared_error_ns, own_variance;
+};
+
 /* A rank has only the key. */
 struct site_row {
     struct site_key key;
@@ -40,6 +61,7 @@ struct site_row {
     int64_t calls, bytes_sent;           /* NOT_KNOWN but for MPI */
     int64_t open_ranks, first_open_rank; /* that were in the call at the end, and the lowest */
     struct spread time;
+    struct site_waits waits;
 };
 
 /* What one rank did at one site, in one of the tree's regions. */
@@ -48,9 +70,24 @@ struct site_use_row {
     int64_t calls, bytes_sent;
     int64_t is_open;
     double time_s;
+    struct use_waits waits;
+    bool has_waits; /* in a rank, whose file has none: `waits` has been filled in */
 };
 
-extern const struct schema site_schema, rank_site_schema, site_use_schema;
+extern const struct schema site_schema, rank_site_schema, site_use_schema, rank_site_use_schema;
+
+/* NaN if its waiting is not known. */
+static inline double use_transfer_s(const struct site_use_row *use)
+{
+    double rest_s = use->time_s - use->waits.wait_s - use->waits.undecided_s;
+    return rest_s < 0 ? 0 : rest_s;
+}
+
+/* Adds up two parts of one rank's time. */
+void use_waits_add(struct use_waits *sum, const struct use_waits *more);
+
+/* As "heat.c:42", "heat+0x1a2b" or "". Free it. */
+char *site_place_text(const struct site_key *key);
 
 /* The first leaves the call out. */
 int site_compare_places(const struct site_key *a, const struct site_key *b);

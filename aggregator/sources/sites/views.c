@@ -24,14 +24,6 @@ static const char *or_null(const char *text)
     return *text ? text : NULL;
 }
 
-/* As "heat.c:42", "heat+0x1a2b" or "". Free it. */
-static char *place_text(const struct site_key *key)
-{
-    return *key->file                 ? xformat("%s:%" PRId64, basename(key->file), key->line)
-           : key->offset != NOT_KNOWN ? xformat("%s+%#" PRIx64, key->module, (uint64_t)key->offset)
-                                      : xstrdup("");
-}
-
 /* A function with no name is called by its module and offset, which its place says better. */
 static bool is_nameless(const struct site_key *key)
 {
@@ -43,7 +35,7 @@ static bool is_nameless(const struct site_key *key)
 static char *label_of(const struct site_key *key, const char *before_function,
                       const char *before_place)
 {
-    char *place = place_text(key);
+    char *place = site_place_text(key);
     char *label = xformat("%s%s%s%s%s", key->call, is_nameless(key) ? "" : before_function,
                           is_nameless(key) ? "" : key->function, *place ? before_place : "", place);
     free(place);
@@ -79,7 +71,7 @@ static void site_columns(struct listing *out, const void *item)
     SHOW_ALL(out, key_columns, &site->key);
     SHOW_COUNT(out, "calls", site->calls, .hint = "On all ranks. Only MPI calls are counted");
     SHOW_STAT(out, "time_s", &site->time, .title = "");
-    SHOW_STAT(out, "wait_s", NULL);
+    SHOW_STAT(out, "wait_s", site->waits.ranks > 0 ? &site->waits.wait : NULL);
     SHOW_TEXT(out, "kind", site_kind_labels[site->key.kind]);
     SHOW_TEXT(out, "module", or_null(site->key.module));
     SHOW_NUMBER(out, "offset", site->key.offset);
@@ -92,8 +84,12 @@ static void site_columns(struct listing *out, const void *item)
                  .title = "each");
     SHOW_BYTES(out, "bytes_sent", site->bytes_sent, .title = "sent");
     SHOW_COUNT(out, "open_ranks", site->open_ranks);
-    SHOW_TEXT(out, "place", view_keep(out, place_text(&site->key)), .only = IN_PAGE,
+    SHOW_TEXT(out, "place", view_keep(out, site_place_text(&site->key)), .only = IN_PAGE,
               .title = "line");
+    SHOW_STAT(out, "transfer_s", site->waits.ranks > 0 ? &site->waits.transfer : NULL);
+    SHOW_SECONDS(out, "undecided_s", site->waits.undecided_s);
+    SHOW_SECONDS(out, "late_receiver_s", site->waits.late_receiver_s);
+    SHOW_SECONDS(out, "wait_error_s", hypot(site->waits.own_error_s, site->waits.shared_error_s));
 }
 
 /* Returns the sites' rows by falling time. Free it. */
@@ -168,6 +164,11 @@ static void use_columns(struct listing *out, const void *item)
     SHOW_COUNT(out, "calls", use->calls);
     SHOW_SECONDS(out, "time_s", use->time_s);
     SHOW_BYTES(out, "bytes_sent", use->bytes_sent);
+    SHOW_SECONDS(out, "wait_s", use->waits.wait_s);
+    SHOW_SECONDS(out, "transfer_s", use_transfer_s(use));
+    SHOW_SECONDS(out, "undecided_s", use->waits.undecided_s);
+    SHOW_SECONDS(out, "late_receiver_s", use->waits.late_receiver_s);
+    SHOW_SECONDS(out, "wait_error_s", hypot(use->waits.own_error_s, use->waits.shared_error_s));
 }
 
 static const struct view rank_call_sites = {"rank_call_sites", use_columns, site_uses_table,
