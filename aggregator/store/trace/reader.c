@@ -1,10 +1,10 @@
 #include "store/trace/reader.h"
 
-#include "store/batch.h"
 #include "store/dataset.h"
 #include "store/file_ids.h"
 #include "store/open.h"
 #include "store/trace/format.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 
@@ -27,15 +27,6 @@ static int refuse(const struct trace_reader *reader, struct error *error)
 static bool has(const struct trace_reader *reader, const char *name)
 {
     return H5Lexists(reader->group, name, H5P_DEFAULT) != 0;
-}
-
-/* Returns -1 if the dataset is absent. */
-static int64_t rows_in(hid_t dataset)
-{
-    hid_t space = H5Dget_space(dataset);
-    int64_t count = H5Sget_simple_extent_npoints(space);
-    hid_release(space);
-    return count;
 }
 
 static bool read_clock(struct trace_reader *reader)
@@ -79,17 +70,11 @@ struct trace_reader *trace_open(const char *path, int64_t rank, struct table *tr
         trace_close(reader);
         return NULL;
     }
-    char *name = xformat(RANK_GROUP, rank);
-    reader->group = H5Gopen2(reader->file, name, H5P_DEFAULT);
     reader->type = stored_event_type();
-    /* Beside batches, a rank has a group only for its trace. */
-    bool is_untraced = H5Lexists(reader->file, name, H5P_DEFAULT) == 0 &&
-                       H5Lexists(reader->file, BATCH_PREFIX "0", H5P_DEFAULT) > 0;
-    free(name);
 
     struct table own = {.schema = &track_schema};
-    if (is_untraced ||
-        (reader->group >= 0 && (!has(reader, TRACKS_DATASET) || open_datasets(reader, &own)))) {
+    if (open_trace_group(reader->file, rank, &reader->group) &&
+        (reader->group < 0 || !has(reader, TRACKS_DATASET) || open_datasets(reader, &own))) {
         table_take(tracks, &own);
     } else {
         refuse(reader, error);

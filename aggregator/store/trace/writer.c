@@ -34,27 +34,11 @@ static void note(struct trace_store *store, bool succeeded)
     store_note_outcome(store->writer, succeeded);
 }
 
-static hid_t create_growing(const struct trace_store *store, const char *name, hid_t type)
-{
-    hid_t space = H5Screate_simple(1, &(hsize_t){0}, &(hsize_t){H5S_UNLIMITED});
-    hid_t properties = H5Pcreate(H5P_DATASET_CREATE), access = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_obj_track_times(properties, false);
-    H5Pset_chunk(properties, 1, &(hsize_t){store->chunk_rows});
-    H5Pset_fletcher32(properties);
-    /* With no cache, a full disk fails the write that meets it. */
-    H5Pset_chunk_cache(access, 0, 0, 1);
-    hid_t dataset = H5Dcreate2(store->group, name, type, space, H5P_DEFAULT, properties, access);
-    hid_release(access);
-    hid_release(properties);
-    hid_release(space);
-    return dataset;
-}
-
 static bool create_events(struct trace_store *store)
 {
     static const struct column columns[] = {{.unit = "ns"}, {.unit = "ns"}, {.unit = NULL}};
     store->chunk_rows = store->held ? store->held : 1; /* a short trace is one short chunk */
-    store->events = create_growing(store, EVENTS_DATASET, store->type);
+    store->events = create_growing(store->group, EVENTS_DATASET, store->type, store->chunk_rows);
     return dataset_write_units(store->events,
                                &(struct schema)SCHEMA_OF(struct stored_event, columns)) == 0;
 }
@@ -66,7 +50,8 @@ static bool write_held(struct trace_store *store)
     if (store->events < 0 && !create_events(store))
         return false;
     if (store->holds_flow && store->flows < 0)
-        store->flows = create_growing(store, FLOWS_DATASET, H5T_NATIVE_UINT32);
+        store->flows =
+            create_growing(store->group, FLOWS_DATASET, H5T_NATIVE_UINT32, store->chunk_rows);
     return !count ||
            (H5Dset_extent(store->events, &total) >= 0 &&
             transfer_rows(store->events, store->type, first, count, store->held_events, true) &&
