@@ -438,7 +438,7 @@ static void play(char *argument)
                 IN_REGION(output, micros);
             else if (rank == late && is_delayed)
                 IN_REGION(chemistry, micros);
-            IN_REGION(solve, stalls ? 0 : micros / 8);
+            IN_REGION(solve, stalls ? 0 : micros / 2);
         }
         pattern->communicate(late);
     }
