@@ -1,19 +1,78 @@
 #include "sources/waits/exact/exact.h"
 
-bool exact_compare(struct conference *conference, struct exact **outcome)
+#include "model/warnings.h"
+#include "sources/waits/exact/agreement.h"
+#include "sources/waits/exact/tally.h"
+#include "store/trace/exchanges.h"
+
+#include <stdlib.h>
+
+/* Of a rank's window. The sample is about as far from the truth at worst. */
+#define MOST_UNTRACED_SHARE 0.03
+
+struct exact {
+    struct matching *matching; /* NULL if there was no room */
+};
+
+/* Counts of ranks. One whose trace is short leaves its partners undecided too. */
+enum {
+    WHOLE_TRACES,
+    SHORT_TRACES,
+    TRACE_LENGTHS
+};
+
+static bool is_nearly_whole(const struct rank_row *rank, const struct exchange_extent *extent)
 {
-    (void)conference;
-    *outcome = NULL;
-    return true;
+    if (extent->full_unix_ns == NOT_KNOWN)
+        return true;
+    double end_s = rank->end_unix_s - (rank->finalize_s > 0 ? rank->finalize_s : 0);
+    return end_s - (double)extent->full_unix_ns / 1e9 <= MOST_UNTRACED_SHARE * rank->window_s;
 }
 
-bool exact_find(struct exact *outcome, const struct profile *rank, struct found *found)
+static void count_trace(struct profile *profile, const char *path, void *context)
 {
-    (void)outcome, (void)rank, (void)found;
-    return false;
+    int64_t *counts = context;
+    const struct rank_row *rank = profile->ranks.rows;
+    struct exchange_reader *reader =
+        path ? exchanges_open(path, rank->rank, &(struct error){{0}}) : NULL;
+    const struct exchange_tables *tables = reader ? exchanges_tables(reader) : NULL;
+    if (tables && is_nearly_whole(rank, &tables->extent))
+        counts[WHOLE_TRACES]++;
+    else if (tables || rank->uses_mpi > 0)
+        counts[SHORT_TRACES]++;
+    exchanges_close(reader);
+}
+
+bool exact_compare(struct conference *conference, struct exact **outcome)
+{
+    *outcome = NULL;
+    if (!conference->may_have_traces)
+        return true;
+    int64_t counts[TRACE_LENGTHS] = {0};
+    if (!conference->read(conference, (const char *[]){NULL}, count_trace, counts) ||
+        !agree_on_sums(conference->crew, counts, TRACE_LENGTHS))
+        return false;
+    if (!counts[WHOLE_TRACES] || counts[SHORT_TRACES])
+        return true;
+    struct exact *exact = *outcome = xcalloc(1, sizeof *exact);
+    return matching_create(conference, &exact->matching);
+}
+
+bool exact_find(struct exact *outcome, struct profile *rank, struct found *found)
+{
+    const struct rank_row *own = rank->ranks.rows;
+    if (!outcome->matching)
+        profile_warn(rank, own->rank, &gap_waits_no_room, NULL, own->uses_mpi > 0);
+    if (!outcome->matching || !matching_rank(outcome->matching, own->rank))
+        return false;
+    found->method = WAITS_EXACT;
+    tally_waits(outcome->matching, rank, found);
+    return true;
 }
 
 void exact_destroy(struct exact *outcome)
 {
-    (void)outcome;
+    if (outcome)
+        matching_destroy(outcome->matching);
+    free(outcome);
 }

@@ -11,8 +11,9 @@ struct exact;
  * its traces lack too much. */
 bool exact_compare(struct conference *conference, struct exact **outcome);
 
-/* Fills `found` for one of this process's ranks. Returns false, and adds nothing, if it cannot. */
-bool exact_find(struct exact *outcome, const struct profile *rank, struct found *found);
+/* Fills `found` for one of this process's ranks. Returns false, and adds nothing, if it cannot; if
+ * that is for lack of room, the rank gets a warning. */
+bool exact_find(struct exact *outcome, struct profile *rank, struct found *found);
 
 /* Accepts NULL. */
 void exact_destroy(struct exact *outcome);

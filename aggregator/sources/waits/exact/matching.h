@@ -34,6 +34,10 @@ enum {
     MATCHED_WAIT_IS_PARTIAL = 8,
     /* Every member had entered the collective before this one left, so all have met. */
     MATCHED_MEETS_ALL = 16,
+    /* No recorded call completed it, so it stands where it was posted, and takes no time. */
+    MATCHED_IS_UNFINISHED = 32,
+    /* MPI does not let it end before every member of its communicator has entered. */
+    MATCHED_NEEDS_ALL = 64,
 };
 
 /* An exchange. A rank's are sorted by `begin_ns`, and those of one call lie together. Times are on
@@ -55,17 +59,26 @@ struct matched {
      * lasted from `begin_ns` until matched_wait_end_ns. In a loop of polls, this counts only the
      * part of that time which was booked to the call. */
     int64_t wait_ns;
+    /* More waiting, in vain polls before `begin_ns`, between which the rank did other things. */
+    int64_t polled_wait_ns;
+    int64_t late_receiver_ns; /* the part of both in which only receives were still missing */
+    int64_t polled_from_ns;   /* the first of those polls, or `begin_ns` */
     /* On a call's first exchange: its time in all, and the part that is neither waiting nor
      * transfer. */
-    int64_t call_ns, undecided_ns;
+    int64_t call_ns;
+    union {
+        int64_t undecided_ns;
+        int64_t unanswered; /* while the stream is being made */
+    };
 
     int64_t bytes;
-    uint64_t communicator;
-    int32_t tag;
-    int32_t node, site;  /* of the completing call, in the rank's own tables; or NOT_KNOWN */
-    int32_t posted_node; /* likewise */
-    int32_t thread;      /* of the completing call: a row of the rank's tracks */
-    uint8_t kind, wait_kind, flags;
+    int32_t communicator; /* a row of the rank's traced_communicators */
+    int32_t tag;          /* of a collective: the low 31 bits of its number */
+    int32_t node, site;   /* of the completing call, in the rank's own tables; or NOT_KNOWN */
+    int32_t posted_node;  /* likewise */
+    int32_t thread, posted_thread; /* the two calls' `tid` */
+    uint8_t kind, flags;
+    uint8_t wait_kind; /* what a wait for its partner is, or would have been if that were late */
 };
 
 static inline int64_t matched_wait_end_ns(const struct matched *exchange)
@@ -81,6 +94,7 @@ struct matched_rank {
     int64_t member;        /* the process of the crew that reads and merges it */
     int64_t first;         /* where its stream starts in that process's file */
     int64_t full_since_ns; /* from when its trace lacks exchanges, or INT64_MAX */
+    uint64_t clock;        /* as clocks.h has it */
 };
 
 struct matching;
