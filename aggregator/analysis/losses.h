@@ -19,8 +19,9 @@ enum loss_kind {
 };
 
 struct loss {
-    double own_s;                 /* a worker's mean */
-    double caused_s;              /* how much longer the step took, since some ranks have more */
+    double own_s;    /* a worker's mean */
+    double caused_s; /* how much longer the step took, since some ranks have more */
+    double moving_s; /* the part of that which only measured waits show: they have it in turn */
     const struct rank_row *worst; /* NULL if no rank has any */
     double worst_s;
     struct rank_set ranks; /* those that have at least half as much as the worst */

@@ -26,8 +26,9 @@ enum account {
     OF_IMPORTS, /* whatever the ranks did meanwhile, but for waiting for a CPU */
     OF_CPU_WAIT,
     OF_KERNEL,
-    OF_STALLS, /* the leading threads were in files or blocked */
-    OF_SKEW,   /* the difference between ranks */
+    OF_STALLS,   /* the leading threads were in files or blocked */
+    OF_SKEW,     /* the difference between ranks */
+    OF_LATENESS, /* likewise, from moment to moment */
     OF_MPI,
     OF_FLOOD, /* in MPI too */
     OF_TRANSFERS,

@@ -23,9 +23,9 @@ enum {
 /* About what the kernel gives a task before the next has its turn. */
 #define TIME_SLICE_S 4e-3
 
-static struct call_totals *totals_of(struct survey *s, const struct tree_key *call)
+struct call_totals *survey_family(struct survey *s, const char *call)
 {
-    switch (call->kind == KIND_MPI ? call_meaning(call->name).family : FAMILY_OTHER) {
+    switch (call_meaning(call).family) {
     case FAMILY_MESSAGES:
     case FAMILY_ONE_SIDED:
         return &s->point_to_point;
@@ -36,6 +36,11 @@ static struct call_totals *totals_of(struct survey *s, const struct tree_key *ca
     default:
         return NULL;
     }
+}
+
+static struct call_totals *totals_of(struct survey *s, const struct tree_key *call)
+{
+    return call->kind == KIND_MPI ? survey_family(s, call->name) : NULL;
 }
 
 static void total_calls(struct survey *s)
@@ -188,6 +193,14 @@ bool survey_uses_openmp(const struct survey *s)
 double survey_compute_s(const struct survey *s, const struct rank_row *rank)
 {
     return is_worker(&s->roles, rank) ? rank_work_s(&s->losses, rank) : NAN;
+}
+
+double loss_sum_s(const struct survey *s, enum loss_kind kind)
+{
+    double sum_s = 0;
+    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
+        sum_s += rank_loss_s(&s->losses, rank, kind);
+    return sum_s;
 }
 
 static const char *keep(struct survey *s, char *text)

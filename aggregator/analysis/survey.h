@@ -27,8 +27,20 @@ enum {
 /* A family of MPI calls. Each time is the sum of the calls' own, over ranks. */
 struct call_totals {
     double min_s, mean_s, max_s;
+    double wait_s, transfer_s; /* parts of `mean_s`; both 0 where they were not measured */
     int64_t calls, bytes, messages, tiny_messages;
-    const struct merged_row *top; /* the row of `calls` with most time, or NULL */
+    const struct merged_row *top;          /* the row of `calls` with most time, or NULL */
+    const struct merged_row *top_transfer; /* likewise, with most transfer */
+};
+
+/* Why even the busiest rank waits for others, in seconds of the run; beside the losses' `moving_s`.
+ * All are 0 where waiting was not measured. */
+struct waiting {
+    double for_work_s;
+    double in_turn_share; /* of that: the ranks work one after another */
+    double for_mpi_io_s;
+    double for_transfers_s; /* the other rank was in one, so a faster network would end it */
+    double untraced_s;
 };
 
 struct survey {
@@ -53,6 +65,7 @@ struct survey {
     struct call_totals collectives, point_to_point, file_io;
     struct roles roles;
     struct losses losses;
+    struct waiting waiting;
 
     /* What no earlier rule has put down to a cause. Rules that hold take from these. */
     double unbooked_s;  /* of `run_s` */
@@ -69,6 +82,9 @@ void survey_create(struct survey *survey, const struct profile *step,
                    const struct rank_analysis *ranks, const struct node_usages *nodes);
 void survey_destroy(struct survey *survey);
 
+/* Returns the totals that an MPI call counts in, or NULL. */
+struct call_totals *survey_family(struct survey *survey, const char *call);
+
 /* Whether the ranks' compute times can be compared. */
 bool survey_knows_compute(const struct survey *survey);
 
@@ -83,6 +99,9 @@ bool survey_uses_openmp(const struct survey *survey);
 
 /* As rank_work_s has it; NaN for a rank that is no worker. */
 double survey_compute_s(const struct survey *survey, const struct rank_row *rank);
+
+/* The time of all ranks together. */
+double loss_sum_s(const struct survey *survey, enum loss_kind kind);
 
 /* Each returns text that lasts as long as the survey. */
 const char *say(struct survey *survey, const char *format, ...) PRINTF_LIKE(2, 3);

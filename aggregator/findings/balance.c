@@ -2,6 +2,7 @@
  * workers of one program are compared. */
 #include "findings/rules.h"
 
+#include "findings/waiting.h"
 #include "sources/io/tables.h"
 #include "sources/samples/tables.h"
 #include "util/text.h"
@@ -343,6 +344,10 @@ static void describe_imbalance(struct survey *s, const struct compute_times *tim
         say_name(s, busiest->node), say_works(s, false), TIME(times->max_s), TIME(mean_of(times)),
         s->roles.programs.count > 1 ? say(s, " in %s", say_name(s, program)) : "", say_servers(s),
         detail, say_crowding(s));
+    const char *waited = say_waiting_place(s, top_cause_of_rank(s, busiest->rank));
+    if (*waited)
+        finding->evidence =
+            say(s, "%s The others wait for it chiefly%s.", finding->evidence, waited);
     finding->next_step = imbalance_advice(s, busy, *place);
     if (!*place && may_format_output(s, busy, times->max_s - mean_of(times)))
         blame_output(s, busy, finding);

@@ -298,6 +298,9 @@ static const char *file_advice(struct survey *s, const struct file_row *row, enu
     const char *own = is_output ? program_advice(s, TROUBLE_OUTPUT) : NULL;
     if (own)
         return own;
+    if (loss_is_in_turn(s, LOSS_FILES) && s->losses.of[LOSS_FILES].ranks.count > 1)
+        return say(s, "Let the ranks %s at the same time, and not one after another. %s",
+                   is_output ? "write" : "read", pattern_advice(s, row, pattern));
     bool is_one_rank = s->losses.of[LOSS_FILES].ranks.count == 1 && *say_others_wait(s, LOSS_FILES);
     if (!is_one_rank || (pattern != PATTERN_VOLUME && pattern != PATTERN_SMALL))
         return pattern_advice(s, row, pattern);

@@ -2,6 +2,7 @@
 
 #include "analysis/source.h"
 #include "findings/rules.h"
+#include "findings/waiting.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +20,8 @@ static bool book(struct survey *s, const struct rule *rule, struct finding_row *
     if (is_in_mpi)
         stake_s = fmin(stake_s, s->mpi_left_s);
     /* A lack of CPUs draws the run out, and must not hide what is wrong with the work itself. */
-    bool is_of_work = rule->account == OF_KERNEL || rule->account == OF_SKEW;
+    bool is_of_work =
+        rule->account == OF_KERNEL || rule->account == OF_SKEW || rule->account == OF_LATENESS;
     double whole_s = s->recorded_s - (is_of_work ? s->booked_s[OF_CPU_WAIT] : 0);
     if (rule->account == OF_IMPORTS) /* which comes before the rule on CPUs */
         whole_s -= s->losses.of[LOSS_CPU_WAIT].own_s;
@@ -71,10 +73,12 @@ static void apply(struct survey *s, const struct rule *rules, enum stage stage, 
 void judge_step(struct profile *step, const struct rank_analysis *ranks,
                 const struct node_usages *nodes)
 {
-    static const struct rule *const own[] = {resource_rules, import_rules,  cpu_rules, file_rules,
-                                             blocked_rules,  balance_rules, mpi_rules};
+    static const struct rule *const own[] = {resource_rules,  import_rules,  cpu_rules,
+                                             file_rules,      blocked_rules, balance_rules,
+                                             late_rank_rules, mpi_rules};
     struct survey survey;
     survey_create(&survey, step, ranks, nodes);
+    waiting_share_out(&survey);
     struct table found = {&finding_schema};
     for (enum stage stage = 0; stage < STAGES; stage++) {
         for (size_t i = 0; i < source_count; i++)

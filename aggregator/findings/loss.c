@@ -1,5 +1,6 @@
 #include "findings/loss.h"
 
+#include "findings/waiting.h"
 #include "sources/gpu/devices.h"
 #include "sources/gpu/summary.h"
 #include "sources/split/tables.h"
@@ -28,14 +29,6 @@ double loss_stake_s(const struct survey *s, enum loss_kind kind)
     return stake_beside_gpus_s(s, (loss->own_s + loss->caused_s) * (1 - booked_share));
 }
 
-double loss_sum_s(const struct survey *s, enum loss_kind kind)
-{
-    double sum_s = 0;
-    FOR_EACH_ROW (const struct rank_row, rank, &s->step->ranks)
-        sum_s += rank_loss_s(&s->losses, rank, kind);
-    return sum_s;
-}
-
 static bool is_of_all(const struct survey *s, const struct loss *loss)
 {
     return (double)loss->ranks.count >= s->roles.workers && s->roles.workers > 1;
@@ -57,9 +50,17 @@ static bool holds_others_up(const struct loss *loss)
     return loss->caused_s > NOTABLE_WAIT_SHARE * (loss->own_s + loss->caused_s);
 }
 
+bool loss_is_in_turn(const struct survey *s, enum loss_kind kind)
+{
+    const struct loss *loss = &s->losses.of[kind];
+    return loss->moving_s > NOTABLE_WAIT_SHARE * (loss->own_s + loss->caused_s);
+}
+
 const char *say_others_wait(const struct survey *s, enum loss_kind kind)
 {
     const struct loss *loss = &s->losses.of[kind];
+    if (loss_is_in_turn(s, kind) && loss->ranks.count > 1)
+        return ", in turn, while the others wait";
     return s->digest->uses_mpi && holds_others_up(loss) && !is_of_all(s, loss)
                ? ", and the others wait"
                : "";
@@ -70,6 +71,12 @@ const char *say_loss(struct survey *s, enum loss_kind kind, const char *doing)
     const struct loss *loss = &s->losses.of[kind];
     if (profile_launch(s->step)->ranks == 1)
         return say(s, "It spends %s %s.", TIME(loss->own_s), doing);
+    if (is_of_all(s, loss) && loss_is_in_turn(s, kind))
+        return say(s,
+                   "A rank spends %s %s, on average. The ranks do so at different times, so each "
+                   "also waits %s for the others%s.",
+                   TIME(loss->own_s), doing, TIME(loss->caused_s),
+                   say_waiting_place(s, top_cause(s, kind)));
     if (is_of_all(s, loss))
         return say(s, "A rank spends %s %s, on average.", TIME(loss->own_s), doing);
     const char *effect = "";

@@ -12,14 +12,15 @@ double stake_beside_gpus_s(const struct survey *s, double stake_s);
 /* The workers' own time and the wait that it causes, without the share of imports in it. */
 double loss_stake_s(const struct survey *s, enum loss_kind kind);
 
-/* The time of all ranks together. */
-double loss_sum_s(const struct survey *s, enum loss_kind kind);
-
 /* The subject of a sentence, with the form of a verb that goes with it: "The program sleeps",
  * "The ranks sleep", "Rank 0 sleeps". */
 const char *say_who(struct survey *s, enum loss_kind kind, const char *one, const char *many);
 
-/* ", and the others wait" if that is much of the stake; else "". */
+/* Whether much of the stake is waiting that arises as the ranks have the loss at different times.
+ */
+bool loss_is_in_turn(const struct survey *s, enum loss_kind kind);
+
+/* As ", and the others wait" if that is much of the stake; else "". */
 const char *say_others_wait(const struct survey *s, enum loss_kind kind);
 
 /* Sentences on how long the ranks are `doing`, as "in file calls", and on the wait that follows. */

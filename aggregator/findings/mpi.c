@@ -21,6 +21,7 @@ enum {
 #define MOST_MESSAGE_COST_S 20e-6
 /* A small collective that takes longer is waiting for somebody. */
 #define QUICK_COLLECTIVE_S 200e-6
+#define DIVIDED_SHARE 0.5
 #define SLOWEST_BYTES_PER_S 20e6
 /* Of the window, where ranks outnumber CPUs and so wait in any case. */
 #define CROWDED_COLLECTIVE_SHARE (1.0 / 3)
@@ -124,7 +125,9 @@ static double file_stake_s(const struct survey *s)
         if (is_worker(&s->roles, rank))
             least_outside_s = fmin(least_outside_s, rank->window_s - rank->mpi_s);
     double longest_wait_s = s->digest->efficiency.max_compute_s - least_outside_s;
-    return fmax(s->file_io.min_s, s->file_io.max_s - longest_wait_s);
+    double measured_s =
+        s->waiting.for_mpi_io_s > 0 ? s->file_io.min_s + s->waiting.for_mpi_io_s : 0;
+    return fmax(fmax(s->file_io.min_s, s->file_io.max_s - longest_wait_s), measured_s);
 }
 
 static const char *file_advice(const struct call_totals *io)
@@ -153,11 +156,38 @@ static void find_file_io(struct survey *s, struct finding_row *finding)
     finding->next_step = file_advice(io);
 }
 
-/* A family's time that is its own, and no wait for a rank that is busy computing or with files. */
+/* Whether most of the family's time is known to be either waiting or transfer. */
+static bool is_divided(const struct call_totals *family)
+{
+    return family->wait_s + family->transfer_s > DIVIDED_SHARE * family->mean_s;
+}
+
+/* A family's time that is its own, and no wait for a rank that is busy computing or with files. A
+ * wait for a rank that is itself in a transfer counts, as the wait for a reply does. */
 static double own_time_s(const struct survey *s, const struct call_totals *family)
 {
+    if (is_divided(family)) {
+        double all_waits_s = s->collectives.wait_s + s->point_to_point.wait_s;
+        double share = all_waits_s > 0 ? family->wait_s / all_waits_s : 0;
+        return family->transfer_s + fmin(share * s->waiting.for_transfers_s, family->wait_s);
+    }
     double for_files_s = fmax(file_stake_s(s) - s->file_io.mean_s, 0);
     return fmax(family->min_s, family->mean_s - s->waiting_s - for_files_s);
+}
+
+/* The call with most transfer, if that is known. */
+static const struct merged_row *main_call(const struct call_totals *family)
+{
+    return is_divided(family) && family->top_transfer ? family->top_transfer : family->top;
+}
+
+/* A sentence, after a space. */
+static const char *say_division(struct survey *s, const struct call_totals *family)
+{
+    return is_divided(family)
+               ? say(s, " Of the whole, %s is transfer, and %s is waiting for other ranks.",
+                     TIME(family->transfer_s), TIME(family->wait_s))
+               : "";
 }
 
 /* The rank that the others wait for may be among those that were not seen. */
@@ -211,7 +241,13 @@ static const char *collective_advice(struct survey *s, const struct merged_row *
     if (moves_much_data(call))
         return say(s, "These calls move %s in all. Run on fewer %s, or send less or less often.",
                    SIZE(larger_way(call)), fewer);
-    if (call->time.sum > QUICK_COLLECTIVE_S * (double)call->totals.calls)
+    bool is_slow = call->time.sum > QUICK_COLLECTIVE_S * (double)call->totals.calls;
+    if (is_slow && is_divided(&s->collectives))
+        return say(s,
+                   "The calls move little data, yet take long once all ranks have entered. Run on "
+                   "fewer %s, and ask your site whether MPI uses the fast network.",
+                   fewer);
+    if (is_slow)
         return say(
             s,
             "The calls move little data, so the ranks probably reach them at different times. "
@@ -232,12 +268,15 @@ static void find_collective_waits(struct survey *s, struct finding_row *finding)
     if (!can_judge_waits(s, family) || own_time_s(s, family) < least_s)
         return;
     finding->stake_s = own_time_s(s, family);
-    finding->title = say(s, "The ranks wait in collectives, most of all in %s",
-                         say_name(s, family->top->key.name));
+    const struct merged_row *call = main_call(family);
+    finding->title = say(s,
+                         is_divided(family) ? "Collectives take long to complete, most of all %s"
+                                            : "The ranks wait in collectives, most of all in %s",
+                         say_name(s, call->key.name));
     finding->evidence =
-        say(s, "A rank spends %s, on average, in calls that all ranks make together. %s.%s",
-            TIME(family->mean_s), say_top_call(s, family->top), say_crowding(s));
-    finding->next_step = collective_advice(s, family->top);
+        say(s, "A rank spends %s, on average, in calls that all ranks make together. %s.%s%s",
+            TIME(family->mean_s), say_top_call(s, call), say_division(s, family), say_crowding(s));
+    finding->next_step = collective_advice(s, call);
 }
 
 static const char *message_advice(struct survey *s, const struct merged_row *call)
@@ -247,6 +286,11 @@ static const char *message_advice(struct survey *s, const struct merged_row *cal
     if (call_meaning(call->key.name).class == CALL_POLL && calls_per_s >= FLOOD_MESSAGES_PER_S)
         return "The ranks keep asking whether a message has come, and each question takes time. "
                "Run on fewer ranks or, in the source, do more work between these calls.";
+    if (is_divided(&s->point_to_point))
+        return say(s,
+                   "Send less or less often, or run on fewer %s or a larger problem, so that each "
+                   "rank computes more between messages.",
+                   s->digest->nodes > 1 ? "nodes" : "ranks");
     return say(s,
                "Run on fewer ranks or a larger problem, so that each rank computes more between "
                "messages. %s",
@@ -259,11 +303,15 @@ static void find_point_to_point_waits(struct survey *s, struct finding_row *find
     if (!can_judge_waits(s, family) || s->booked_s[OF_FLOOD] > 0 || s->crowding > 1)
         return;
     finding->stake_s = own_time_s(s, family);
-    finding->title = say(s, "The ranks wait for messages, most of all in %s",
-                         say_name(s, family->top->key.name));
-    finding->evidence = say(s, "A rank spends %s on messages, on average. %s.%s",
-                            TIME(family->mean_s), say_top_call(s, family->top), say_crowding(s));
-    finding->next_step = message_advice(s, family->top);
+    const struct merged_row *call = main_call(family);
+    finding->title = say(s,
+                         is_divided(family) ? "Messages take long to transfer, most of all in %s"
+                                            : "The ranks wait for messages, most of all in %s",
+                         say_name(s, call->key.name));
+    finding->evidence =
+        say(s, "A rank spends %s on messages, on average. %s.%s%s", TIME(family->mean_s),
+            say_top_call(s, call), say_division(s, family), say_crowding(s));
+    finding->next_step = message_advice(s, call);
 }
 
 const struct rule mpi_rules[] = {

@@ -6,7 +6,7 @@
 
 /* Each ends with one that has no name. */
 extern const struct rule resource_rules[], import_rules[], cpu_rules[], file_rules[],
-    blocked_rules[], balance_rules[], mpi_rules[];
+    blocked_rules[], balance_rules[], late_rank_rules[], mpi_rules[];
 
 /* For a step with no finding. Sets `*is_healthy`. */
 const char *survey_verdict(struct survey *survey, bool *is_healthy);

@@ -8,6 +8,7 @@
 #define GOOD_EFFICIENCY 0.8
 #define BUSY_GPU_SHARE 0.5
 #define LEAST_COVERED_SHARE 0.5
+#define LEAST_UNTRACED_SHARE 0.1
 #define MOST_UNEXPLAINED_SHARE 0.15
 
 static bool has_failed(const struct survey *s)
@@ -108,6 +109,10 @@ static const char *why_not_healthy(struct survey *s, bool uses_gpu)
     if (!(workers_efficiency(s, uses_gpu) >= GOOD_EFFICIENCY)) {
         if (!s->digest->uses_mpi)
             return "No task waits for another, but some end early and leave their cores idle.";
+        if (s->crowding <= 1 && s->waiting.untraced_s > LEAST_UNTRACED_SHARE * s->recorded_s)
+            return say(s, "Ranks wait for each other for %s of the run, and no cause was found%s.",
+                       PERCENT(s->waiting.untraced_s / s->recorded_s),
+                       survey_had(s, FEATURE_TRACE) ? "" : "; try --profile=trace");
         return s->crowding > 1 ? "Not judged: ranks outnumber CPUs and take turns. Run fewer ranks "
                                  "on each node."
                                : "No one cause stands out, but the ranks compute for less than 80% "
