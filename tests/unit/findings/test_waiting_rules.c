@@ -102,7 +102,7 @@ UNIT_TEST(the_wait_for_a_reply_is_the_networks)
 UNIT_TEST(waiting_with_no_cause_blames_nothing)
 {
     make_divided("MPI_Waitall", 40, 1, 99);
-    assert_verdict("wait for each other for 39.0% of the run, and no cause was found");
+    assert_verdict("wait for each other for 40.0% of the run, and no cause was found");
 }
 
 UNIT_TEST(a_loss_that_ranks_have_in_turn_gets_their_wait)
