@@ -314,6 +314,7 @@ def test_load_gives_exactly_the_names(shell):
     assert shell.run(sys.executable, "-c", script).stdout == f"{sorted(names)}\n"
 
 
+@pytest.mark.slow
 def test_load_takes_types_from_the_command(shell):
     shell.run("tar", "-xJf", ROOT / "tests/data/format-5.tar.xz", "profile/profile.h5")
     with h5py.File(shell.folder / "profile/profile.h5", "r+") as file:

@@ -73,6 +73,7 @@ def check_solver(output, step):
     return times
 
 
+@pytest.mark.slow
 def test_mpi_and_opencl_on_two_nodes(slurm, solver):
     output = slurm.run("srun", "-N2", "-n2", "--profile", solver, 1, env=POCL)
     (folder,) = profiles(slurm)
@@ -190,6 +191,7 @@ def wait_for_a_drain(pid):
     wait_until(lambda: sleeps() >= before + 2, "the drain thread")
 
 
+@pytest.mark.slow
 def test_a_killed_rank_keeps_its_kernels(shell, habits):
     command = ("sh", "-c", 'echo $$; exec "$0" hang', habits)
     with shell.start("jobprof", "run", "-o", "p", "--", *command, env=POCL) as run:
@@ -248,6 +250,7 @@ def test_the_users_layer_beside_a_loader_that_came_and_went(shell, programs, hab
     assert (sum(row["calls"] for row in step["gpu"]), step["warnings"]) == (23, [])
 
 
+@pytest.mark.slow
 def test_an_unprofiled_step_in_a_profiled_job_loads_no_module(slurm):
     script = "srun --profile=none env > none; srun env > profiled"
     slurm.run("sbatch", "--wait", "--profile", "--wrap", script, env={"OPENCL_LAYERS": "/theirs"})

@@ -190,6 +190,7 @@ def test_a_terminal_is_refreshed_and_put_back(member, waits, ending):
         os.close(descriptor)
 
 
+@pytest.mark.slow
 def test_the_folder_of_a_jobprof_run(shell, programs):
     program = programs.build("live/waits.c", *WITH_JOBPROF, compiler="mpicc.openmpi")
     command = ("jobprof", "run", "-o", "out", "mpirun.openmpi", "-n", 4, program, "slow")

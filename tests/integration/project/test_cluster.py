@@ -59,6 +59,7 @@ def test_run_profiles_a_job_and_returns_its_status(ordinary, script, public_pref
     assert_gone(result.stdout.strip())
 
 
+@pytest.mark.slow
 def test_start_listens_on_loopback_and_stop_ends_running_jobs(ordinary, script, public_prefix):
     exports = ordinary.run(script, "start", "--prefix", public_prefix).stdout
 

@@ -112,7 +112,7 @@ def test_the_reference_blas_is_scalar(shell, programs):
     assert found["vector_share"] < 0.01
 
 
-@pytest.mark.slow(but=1)
+@pytest.mark.slow
 @pytest.mark.alone
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_openmp_threads_are_counted_in_their_region(shell, programs, compiler):

@@ -169,6 +169,7 @@ def test_the_page_has_the_plot(shell, counted, browser):
     assert browser.console() == []
 
 
+@pytest.mark.slow
 def test_exact_counts_with_the_times_of_a_sampled_run(shell, programs):
     """The sampled run does its work five times as slowly, so its times cannot be mistaken."""
     program = build_kernels(programs, *VECTOR)
@@ -257,7 +258,7 @@ def test_roofs_are_measured_once_on_the_jobs_cores_and_kept_in_the_profile(slurm
     assert roofline(slurm, folder="first") == first
 
 
-@pytest.mark.slow(but=1)
+@pytest.mark.slow
 @pytest.mark.parametrize("kernels", [None, "SSE", "portable"])
 def test_each_set_of_kernels_gives_roofs_in_order(shell, kernels):
     chosen = ("--kernels", kernels) if kernels else ()

@@ -157,6 +157,7 @@ def test_waiting_goes_to_the_call_and_the_finding_names_the_cause(shell, program
     assert functions(shell.step("p", "--ranks", "0"))["refine"]["self_s"]["sum"] == refine["min"]
 
 
+@pytest.mark.slow
 def test_under_slurm_with_some_ranks(slurm, programs):
     program = programs.build("sampling/ranks.c", *OPTIMISED, compiler="mpicc.openmpi")
     spec = settings(slurm, "costly_ranks: 1-2")
@@ -197,6 +198,7 @@ def test_other_kernels(shell, on_stand_in, kernel, rate, seconds, warning):
     assert (step["sampling"] and step["sampling"]["cpu_s"]) == (seconds and about(seconds))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="counters are read with rdpmc")
 def test_counters_of_regions(shell, on_stand_in):
     env = {"STAND_IN": "counters"}

@@ -134,6 +134,7 @@ def test_a_step_from_outside_joins_its_job_and_does_not_end_it(private, member, 
     assert [step["id"] for step in member.report(job)["steps"]] == ["0", "1", "2"]
 
 
+@pytest.mark.slow
 def test_a_requeued_job_is_running_again(private, member, site):
     site.automatic_without_output("private_size: 16KiB")
     job = submit(member, f"[ -e first ] || {{ srun true; touch first; exec sleep 600; }}; {WAIT}")

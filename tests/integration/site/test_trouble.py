@@ -26,7 +26,7 @@ def jobprofs_lines(text):
     return [line for line in text.splitlines() if "jobprof" in line]
 
 
-@pytest.mark.slow(but=2)
+@pytest.mark.slow
 @needs_root
 @pytest.mark.parametrize(
     ("trouble", "cause", "asked"),
@@ -63,6 +63,7 @@ def test_output_that_cannot_be_written_is_recovered_by_the_next_step(
     assert [rank["exit_code"] for rank in step["per_rank"]] == [5, 5]
 
 
+@pytest.mark.slow
 @needs_root
 def test_a_job_that_did_not_ask_waits_for_a_stalled_output_only_once(site, member):
     site.plug("deadline=2")
@@ -81,6 +82,7 @@ def test_a_job_that_did_not_ask_waits_for_a_stalled_output_only_once(site, membe
     assert [member.step(folder)["complete"] for folder in member.folder.glob("out/*")] == [True] * 2
 
 
+@pytest.mark.slow
 @needs_root
 def test_short_automatic_jobs_do_not_wait_for_a_stalled_output(site, member):
     site.automatic("min_seconds: 1min", rest=f"defaults: {{output: {member.folder}/out/%j}}")
@@ -165,6 +167,7 @@ def rank_1_sealed_after_go(member, prefix):
     return replaced(prefix / "bin/jobprof", script)
 
 
+@pytest.mark.slow
 def test_signals_for_a_cancelled_step_miss_its_helper(site, member, public_prefix, public_build):
     """srun answers a cancellation with a SIGKILL of its own, which comes as sealing begins."""
     stack = site.cluster.folder / "plugstack.conf"
@@ -262,7 +265,7 @@ def test_whoever_asked_is_told_why_a_node_does_not_profile(site, member, public_
     assert re.search(rf"jobprof: not profiling on \S+: {library}: No such file", result.stderr)
 
 
-@pytest.mark.slow(but=1)
+@pytest.mark.slow
 @needs_root
 @pytest.mark.parametrize("spool", ["named", "usual"])
 def test_job_container_tmpfs(ordinary, public_prefix, spool):

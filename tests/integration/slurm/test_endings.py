@@ -171,6 +171,7 @@ def test_an_array_with_its_ids_in_the_folders_name(member):
     assert [commands(member, f"{job}/{n}/profile.h5") for n in (3, 5)] == [["3"], ["5"]]
 
 
+@pytest.mark.slow
 def test_a_requeued_job(member, fixed_output):
     script = 'srun echo "run ${SLURM_RESTART_COUNT:-0}"; [ -e up ] || { touch up; sleep 600; }'
     job = submit(member, script, "-N2", fixed_output)
@@ -183,6 +184,7 @@ def test_a_requeued_job(member, fixed_output):
     assert commands(member, "out/profile.h5") == ["run 0", "run 1"]
 
 
+@pytest.mark.slow
 def test_steps_at_the_same_time(member, fixed_output):
     script = "for n in $(seq 8); do srun -N2 --overlap echo $n & jobprof run echo r$n & done; wait"
     batch(member, script, "-N2", fixed_output)

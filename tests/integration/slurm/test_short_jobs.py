@@ -31,6 +31,7 @@ def is_clean(site, member):
     return not held(member) and not list(site.spool.glob("*/*"))
 
 
+@pytest.mark.slow
 def test_a_node_that_ends_at_once_is_part_of_a_long_job(site, member, client):
     site.automatic("min_seconds: 1")
     client("srun", "-N2", "sh", "-c", "sleep $((SLURM_PROCID * 15))e-1")

@@ -118,6 +118,7 @@ def test_a_script_that_empties_the_spool_itself_before_all_else(site, member, wa
     assert sum(calls_by_path(member.step(*profiles(member))).values()) == 5001
 
 
+@pytest.mark.slow
 @needs_root
 def test_removals_among_many_children_fail_no_rm_and_count_none_twice(shell, programs):
     family = programs.build("spool/family.c", *WITH_JOBPROF)
@@ -132,6 +133,7 @@ def test_removals_among_many_children_fail_no_rm_and_count_none_twice(shell, pro
     assert 1000 <= calls_by_path(shell.step("p"))["child"] <= 2000
 
 
+@pytest.mark.slow
 def test_a_batch_job_is_still_gathered(site, member, waiter):
     (member.folder / "job.sh").write_text(
         f"#!/bin/sh\nsrun {waiter} waits\nwhile [ ! -e go ]; do touch here; sleep 0.05; done\n"

@@ -67,6 +67,7 @@ def test_a_parallel_merge_of_several_steps_with_gaps(shell, ranks):
     assert tables(ranks) == tables(serial)
 
 
+@pytest.mark.slow
 def test_a_parallel_merge_that_fails_ends_every_process(shell):
     result = shell.run("mpirun.openmpi", "-n", 2, "jobprof", "merge", "absent", check=False)
     assert result.returncode == 1

@@ -157,7 +157,7 @@ def test_ranks_that_were_dealt_out_to_nodes_in_turn_come_in_order(shell):
         assert file["step-0/timeline"]["rank"].tolist() == list(range(RANKS))
 
 
-@pytest.mark.slow(but=1)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "launch"), [("rank", "-j3"), ("bundled", "-j1"), ("node", "mpirun.openmpi -n 3")]
 )
@@ -292,6 +292,7 @@ def test_a_folder_that_cannot_be_written_is_still_reported(ordinary, merged):
     assert (text.stderr, files_in(folder), list(scratch.iterdir())) == ("", before, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launch", ["", "mpirun.openmpi -n 2"])
 def test_a_write_that_fails_leaves_no_part(shell, ranks, launch):
     before = set(ranks.rglob("*"))
@@ -303,6 +304,7 @@ def test_a_write_that_fails_leaves_no_part(shell, ranks, launch):
     assert set(ranks.rglob("*")) == before
 
 
+@pytest.mark.slow
 @needs_root
 @pytest.mark.parametrize("launch", ["", "mpirun.openmpi -n 2"])
 @pytest.mark.parametrize("room", [0.5, 1.5])
