@@ -1,5 +1,6 @@
 #include "core/looks.h"
 
+#include "core/history.h"
 #include "core/shield.h"
 
 #include <errno.h>
@@ -50,6 +51,12 @@ int64_t looks_ns(int64_t ticks)
                      RATE_BITS);
 }
 
+int64_t looks_ticks(int64_t ns)
+{
+    int64_t known = __atomic_load_n(&ns_per_tick, __ATOMIC_RELAXED);
+    return known ? (int64_t)(((__int128)ns << RATE_BITS) / known) : ns;
+}
+
 static int64_t period(void)
 {
     return ((int64_t)PERIOD_NS << RATE_BITS) / rate();
@@ -94,7 +101,8 @@ static __attribute__((noinline)) void take_look(struct thread *thread, uint32_t 
 }
 
 /* The time of a look that is put off goes to the next. */
-void look_now(struct thread *thread, uint32_t node, const struct plain_call *call, int64_t now)
+static void look_if_possible(struct thread *thread, uint32_t node, const struct plain_call *call,
+                             int64_t now)
 {
     if (!looks_have_stack()) {
         thread->looks.due = now + thread->looks.period;
@@ -103,6 +111,28 @@ void look_now(struct thread *thread, uint32_t node, const struct plain_call *cal
     shield_raise();
     take_look(thread, node, call, now);
     shield_lower();
+}
+
+void look_now(struct thread *thread, uint32_t node, const struct plain_call *call, int64_t now)
+{
+    if (!thread->looks.history) {
+        look_if_possible(thread, node, call, now);
+        return;
+    }
+    if (thread->journal != (char *)process.journal.header) { /* forked inside the call */
+        thread->looks.due = INT64_MAX;
+        return;
+    }
+    bool is_due = now >= thread->looks.next_look;
+    if (is_due)
+        history_look(thread, now);
+    bool notes_next = history_add(thread, node, call, now);
+    if (is_due) {
+        thread->looks.due = thread->looks.next_look;
+        look_if_possible(thread, node, call, now);
+        thread->looks.next_look = thread->looks.due;
+    }
+    thread->looks.due = notes_next ? now : thread->looks.next_look;
 }
 
 static void follow_plain_calls(struct thread *thread)
@@ -120,7 +150,7 @@ void looks_begin(struct thread *thread)
     thread->looks.period = period();
     thread->looks.stretch_began = now;
     /* Most children are over by then, and so pay for no look. */
-    thread->looks.due = now + thread->looks.period;
+    thread->looks.next_look = thread->looks.due = now + thread->looks.period;
 }
 
 void looks_note_birth(bool is_process)

@@ -109,5 +109,6 @@ bool looks_are_last(void);
 
 /* Converts ticks, at the rate that looks have measured so far. */
 int64_t looks_ns(int64_t ticks);
+int64_t looks_ticks(int64_t ns);
 
 #endif

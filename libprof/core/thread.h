@@ -33,7 +33,9 @@ struct thread {
         uint32_t plain_node; /* where the latest was made */
         uint32_t random;
         void (*plain_calls_move)(struct thread *thread); /* sets that to the current node */
-    } looks;                                             /* see core/looks.h */
+        struct history *history;                         /* or NULL; see core/history.h */
+        int64_t next_look; /* with one, as `due` may then only ask for a stretch to be noted */
+    } looks;               /* see core/looks.h */
     struct trace_writer trace;
     struct map children; /* hash of parent, kind and name -> offset of the node */
     struct map roots;    /* anchor -> root */

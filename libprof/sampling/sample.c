@@ -1,4 +1,5 @@
 /* Books the calling thread's call path: that of a sample, or that of a GPU launch. */
+#include "core/history.h"
 #include "core/naps.h"
 #include "core/stacks/frames.h"
 #include "core/trace/trace.h"
@@ -77,6 +78,15 @@ bool sample_has_journal(void)
     return process_try_journal();
 }
 
+static void tell_history(const struct sampled_thread *self, uint32_t periods)
+{
+    struct thread *thread = thread_of_caller;
+    if (thread && thread->looks.history && self->frame && !self->is_cut &&
+        !*thread->looks.open_call && !thread_call_frame && !waiting_poll_node(thread))
+        history_sample(thread, self->frame,
+                       (int64_t)periods * process.journal.header->sample_period_ns);
+}
+
 void sample_take(struct sampled_thread *self, ucontext_t *context, uint32_t periods,
                  bool is_compiler)
 {
@@ -95,6 +105,7 @@ void sample_take(struct sampled_thread *self, ucontext_t *context, uint32_t peri
         self->ended = ticks_read(process.clock);
     }
     frames_add_periods(self->frame, self->is_cut, periods);
+    tell_history(self, periods);
     if (trace_is_on() && self->frame)
         trace_sample(&self->trace, self->tid, self->frame, periods);
     counters_catch_up();

@@ -1,5 +1,6 @@
 #include "sites/paths.h"
 
+#include "core/history.h"
 #include "core/stacks/call_sites.h"
 #include "core/stacks/frames.h"
 #include "core/stacks/open_calls.h"
@@ -183,6 +184,8 @@ void paths_look(struct thread *thread, const struct look *look)
     if (!walker)
         return;
     struct journal_call_path *path = path_for(thread, walker, &call, weight);
+    if (path && call.plain && path->frame && !path->is_cut && thread->looks.history)
+        history_name_call(thread, look, path->frame);
     /* An MPI call's time is in its site. Any other's is kept with no path and no region. */
     call.node = thread->own_root;
     if (path || (call.plain && (path = find_record(&call, 0, true, true))))

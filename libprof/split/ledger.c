@@ -1,5 +1,6 @@
 #include "split/ledger.h"
 
+#include "core/history.h"
 #include "core/tree/tree.h"
 
 enum {
@@ -152,6 +153,22 @@ static void add_bins(struct split_thread *state, int64_t age_ns)
     state->bins = bins;
 }
 
+static void tell_history(struct thread *thread, const struct causes *causes, int64_t length)
+{
+    const int64_t *ns = causes->ns;
+    int64_t in_waits = causes->off_in_waits_ns;
+    int64_t helped_in_waits =
+        share_of(ns[SPENT_HELPED], in_waits, ns[SPENT_HELPED] + ns[SPENT_BLOCKED]);
+    history_explain(
+        thread, &(struct explanation){.length = length,
+                                      .ready = ns[SPENT_READY],
+                                      .blocked = ns[SPENT_BLOCKED] - (in_waits - helped_in_waits),
+                                      .helped = ns[SPENT_HELPED] - helped_in_waits,
+                                      .helped_in_waits = helped_in_waits,
+                                      .ticks = ns[SPENT_TICKS],
+                                      .kernel_ticks = ns[SPENT_KERNEL_TICKS]});
+}
+
 void ledger_book(struct thread *thread, uint32_t node, const struct causes *causes)
 {
     struct split_thread *state = split_state(thread);
@@ -168,4 +185,6 @@ void ledger_book(struct thread *thread, uint32_t node, const struct causes *caus
     if (state->bins)
         book_to_bins(state->bins, causes->ns, from_ns - times->born_ns, to_ns - times->born_ns);
     book_to_regions(thread, node, causes, from_ns, to_ns);
+    if (thread->looks.history)
+        tell_history(thread, causes, to_ns - from_ns);
 }
