@@ -3,6 +3,7 @@
 #include "analysis/time_split.h"
 #include "model/tree.h"
 #include "sources/samples/tables.h"
+#include "sources/waits/summary.h"
 #include "util/alloc.h"
 #include "util/demangle.h"
 
@@ -202,6 +203,24 @@ static void compare_totals(struct step_diff *diff)
     diff->status = status_of(both_finished ? diff->elapsed.excess : NAN, true, true);
 }
 
+static void compare_waits(struct step_diff *diff)
+{
+    static const struct waits_digest unmeasured = {
+        .wait.mean = NAN, .transfer.mean = NAN, .undecided.mean = NAN, .error_s = NAN};
+    const struct waits_digest *of[SIDES];
+    double error_s[SIDES];
+    for (enum side side = 0; side < SIDES; side++) {
+        const struct profile *step = diff->pair.steps[side];
+        of[side] = waits_digest(step) ? waits_digest(step) : &unmeasured;
+        error_s[side] = waits_per_rank(step, of[side]->error_s);
+    }
+    const struct waits_digest *a = of[SIDE_A], *b = of[SIDE_B];
+    diff->wait = change_of(a->wait.mean, b->wait.mean, diff->ideal_factor);
+    diff->transfer = change_of(a->transfer.mean, b->transfer.mean, diff->ideal_factor);
+    diff->undecided = change_of(a->undecided.mean, b->undecided.mean, diff->ideal_factor);
+    diff->wait_error_s = hypot(error_s[SIDE_A] * diff->ideal_factor, error_s[SIDE_B]);
+}
+
 static bool has_split(const struct profile *step)
 {
     return step_digest(step)->split.measured_ranks == step_digest(step)->ranks;
@@ -288,6 +307,7 @@ static void step_diff_create(const struct step_pair *pair, enum scaling scaling,
     note_side(diff, SIDE_A);
     note_side(diff, SIDE_B);
     compare_totals(diff);
+    compare_waits(diff);
     compare_splits(diff);
     add_rows(diff, &a->tree, &b->tree, true);
     add_rows(diff, &a->calls, &b->calls, false);

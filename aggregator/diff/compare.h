@@ -60,9 +60,11 @@ struct step_diff {
     double speedup, scaling_efficiency;
     enum row_status status; /* of the elapsed time; unmeasured if there is no speed-up */
     struct change elapsed, startup, window;
-    struct change outside_mpi, mpi;   /* means, within the window */
-    struct change parts[SPLIT_PARTS]; /* of the mean rank's time split */
-    struct row_change *rows;          /* by falling excess of `self`, with the unmeasured last */
+    struct change outside_mpi, mpi;          /* means, within the window */
+    struct change wait, transfer, undecided; /* means: the parts of the time in MPI */
+    double wait_error_s;                     /* the standard error of `wait.excess` */
+    struct change parts[SPLIT_PARTS];        /* of the mean rank's time split */
+    struct row_change *rows; /* by falling excess of `self`, with the unmeasured last */
     size_t row_count;
     struct table functions[SIDES]; /* merged_row: the sampled ones, by their names */
 };

@@ -63,9 +63,12 @@ static json_t *run_json(const struct profile *step)
     json_put(object, "elapsed_s", json_of_real(digest->elapsed_s));
     json_put(object, "finished", json_boolean(!failure));
     json_put(object, "efficiency",
-             json_pack("{s:o, s:o, s:o}", "parallel", json_of_real(digest->efficiency.parallel),
-                       "load_balance", json_of_real(digest->efficiency.load_balance),
-                       "communication", json_of_real(digest->efficiency.communication)));
+             json_pack("{s:o, s:o, s:o, s:o, s:o}", "parallel",
+                       json_of_real(digest->efficiency.parallel), "load_balance",
+                       json_of_real(digest->efficiency.load_balance), "communication",
+                       json_of_real(digest->efficiency.communication), "serialisation",
+                       json_of_real(digest->efficiency.serialisation), "transfer",
+                       json_of_real(digest->efficiency.transfer)));
     json_put(object, "peak_memory_bytes", json_of_count(digest->peak_memory_bytes));
     free(failure);
     return object;
@@ -90,6 +93,10 @@ static json_t *step_json(const struct step_diff *step, size_t top)
     json_put(object, "window_s", change_json(&step->window));
     json_put(object, "compute_s", change_json(&step->outside_mpi));
     json_put(object, "mpi_s", change_json(&step->mpi));
+    json_put(object, "wait_s", change_json(&step->wait));
+    json_put(object, "transfer_s", change_json(&step->transfer));
+    json_put(object, "undecided_s", change_json(&step->undecided));
+    json_put(object, "wait_error_s", json_of_real(step->wait_error_s));
     json_t *parts = json_object();
     for (enum split_part part = 0; part < SPLIT_PARTS; part++)
         json_put(parts, part_words(part).seconds_key, change_json(&step->parts[part]));
@@ -187,16 +194,20 @@ static void write_csv_row(struct csv *csv, const struct step_diff *step,
         csv_count(csv, row->calls[side]);
     for (int part = 0; part < SPLIT_PARTS; part++)
         csv_real(csv, NAN);
+    fputs(",,,", csv->out);
     csv_end_row(csv);
 }
 
-/* Only a step's own row has the changes of the time split's parts. */
+/* Only a step's own row has the changes of the time split's parts, and of waiting. */
 static void write_csv_total(struct csv *csv, const struct step_diff *step)
 {
     start_csv_row(csv, step, "step", "elapsed", row_status_labels[step->status], &step->elapsed);
     fputs(",,,,,,", csv->out);
     for (int part = 0; part < SPLIT_PARTS; part++)
         csv_real(csv, step->parts[part].excess);
+    csv_real(csv, step->wait.excess);
+    csv_real(csv, step->transfer.excess);
+    csv_real(csv, step->undecided.excess);
     csv_end_row(csv);
 }
 
@@ -207,7 +218,8 @@ void diff_csv(FILE *out, const struct job_diff *diff, const struct check *check,
     (void)check;
     struct csv csv = {out};
     fputs("step_a,step_b,kind,name,status,a_s,b_s,ideal_s,change_s,relative,max_a_s,max_b_s,"
-          "inclusive_a_s,inclusive_b_s,calls_a,calls_b" SPLIT_PART_LIST(PART_HEADING) "\n",
+          "inclusive_a_s,inclusive_b_s,calls_a,calls_b" SPLIT_PART_LIST(
+              PART_HEADING) ",wait_change_s,transfer_change_s,undecided_change_s\n",
           out);
     for (const struct step_diff *step = diff->steps; step < END_OF(diff->steps, diff->step_count);
          step++) {

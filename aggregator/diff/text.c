@@ -13,6 +13,8 @@
 
 /* A row that changed by less than this share of the elapsed time is shown only on request. */
 #define LEAST_SHARE_SHOWN 0.001
+/* And this much is worth a line at the top. */
+#define LEAST_SHARE_TOLD 0.01
 
 enum {
     USUAL_ROWS = 10,
@@ -106,6 +108,26 @@ static void print_main_part(FILE *out, const struct step_diff *step)
                figure_seconds(change->ideal).text, figure_seconds(change->of[SIDE_B]).text);
 }
 
+/* Says which part of the time in MPI changed, if any did by enough to matter. */
+static void print_waits(FILE *out, const struct step_diff *step)
+{
+    double least_s = LEAST_SHARE_TOLD * step->elapsed.of[SIDE_B];
+    if (!(fmax(fabs(step->wait.excess), fabs(step->transfer.excess)) >= least_s))
+        return;
+    char *error = step->wait_error_s >= 0.01 * fabs(step->wait.excess) && step->wait_error_s > 0
+                      ? xformat(" (+/- %s)", figure_seconds(step->wait_error_s).text)
+                      : xstrdup("");
+    char *undecided = fabs(step->undecided.excess) >= least_s
+                          ? xformat(", undecided %s", signed_seconds(step->undecided.excess).text)
+                          : xstrdup("");
+    print_line(out, "In MPI", "waiting %s%s, transfer %s%s per rank%s",
+               signed_seconds(step->wait.excess).text, error,
+               signed_seconds(step->transfer.excess).text, undecided,
+               is_scaled(step) ? ", over ideal" : "");
+    free(undecided);
+    free(error);
+}
+
 static void print_answer(FILE *out, const struct step_diff *step, enum scaling scaling)
 {
     const struct change *elapsed = &step->elapsed;
@@ -120,6 +142,7 @@ static void print_answer(FILE *out, const struct step_diff *step, enum scaling s
                figure_seconds(elapsed->of[SIDE_B]).text, words);
     free(words);
     print_main_part(out, step);
+    print_waits(out, step);
     if (step->ranks_differ)
         print_scaling(out, step, scaling);
     print_differences(out, step);
@@ -178,6 +201,10 @@ static void print_totals(FILE *out, const struct step_diff *step)
     print_time(out, step, "  window (MPI_Init to MPI_Finalize)", &step->window);
     print_time(out, step, "    mean outside MPI", &step->outside_mpi);
     print_time(out, step, "    mean MPI", &step->mpi);
+    print_time(out, step, "      waiting for other ranks", &step->wait);
+    print_time(out, step, "      transfer", &step->transfer);
+    if (fmax(step->undecided.of[SIDE_A], step->undecided.of[SIDE_B]) > 0)
+        print_time(out, step, "      undecided", &step->undecided);
     if (a->ranks > 1 || b->ranks > 1) {
         print_shares(out, step, "  parallel efficiency", a->efficiency.parallel,
                      b->efficiency.parallel);

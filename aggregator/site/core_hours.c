@@ -1,6 +1,7 @@
 #include "site/core_hours.h"
 
 #include "analysis/time_split.h"
+#include "sources/waits/summary.h"
 #include "util/alloc.h"
 
 #include <ctype.h>
@@ -29,12 +30,18 @@ static double add_measured(double a, double b)
     return isnan(a) ? b : isnan(b) ? a : a + b;
 }
 
+double core_hours_communication(const struct core_hours *hours)
+{
+    return add_measured(hours->of[SPLIT_COMMUNICATION],
+                        add_measured(hours->of[USE_WAITING], hours->of[USE_TRANSFER]));
+}
+
 double core_hours_idle(const struct core_hours *hours)
 {
     double idle = NAN;
     for (int use = 0; use < USES; use++)
         if (use_is_loss(use) && use != SPLIT_COMMUNICATION && use != USE_IMBALANCE &&
-            use != USE_STARTUP)
+            use != USE_STARTUP && use != USE_WAITING && use != USE_TRANSFER)
             idle = add_measured(idle, hours->of[use]);
     return idle;
 }
@@ -64,11 +71,19 @@ double held_seconds(const struct digest_row *digest)
     return left_s;
 }
 
-static void divide_communication(const struct digest_row *digest, double *use_s)
+static void divide_communication(const struct profile *step, double *use_s)
 {
+    const struct digest_row *digest = step_digest(step);
+    const struct waits_digest *waits = waits_digest(step);
     const struct efficiency *e = &digest->efficiency;
     use_s[USE_STARTUP] = take(&use_s[SPLIT_COMMUNICATION], digest->init_s);
     use_s[USE_IMBALANCE] = take(&use_s[SPLIT_COMMUNICATION], e->max_compute_s - e->mean_compute_s);
+    if (waits) {
+        double ranks = (double)digest->ranks;
+        use_s[USE_TRANSFER] = take(&use_s[SPLIT_COMMUNICATION], waits->transfer.sum / ranks);
+        use_s[USE_WAITING] =
+            take(&use_s[SPLIT_COMMUNICATION], waits->wait.sum / ranks - use_s[USE_IMBALANCE]);
+    }
     /* Without a split, as in format 5, there is only the time outside MPI, which the CPU time then
      * bounds. */
     if (!digest->split.measured_ranks)
@@ -90,26 +105,29 @@ static void find_unused_cores(double cpu_s, double *use_s)
 }
 
 /* The mean core's seconds. */
-static void find_uses(const struct digest_row *digest, double seen_cores, double *use_s)
+static void find_uses(const struct profile *step, double seen_cores, double *use_s)
 {
+    const struct digest_row *digest = step_digest(step);
     struct time_split split = split_of_step(&digest->split);
     double left_s = held_seconds(digest);
     for (int part = 0; part < SPLIT_PARTS; part++)
         use_s[part] = part == SPLIT_SUSPENDED ? NAN : take(&left_s, split.s[part]);
-    use_s[USE_IMBALANCE] = use_s[USE_STARTUP] = NAN;
+    use_s[USE_IMBALANCE] = use_s[USE_STARTUP] = use_s[USE_WAITING] = use_s[USE_TRANSFER] = NAN;
     /* What is left came after the ends of ranks. One that was cut off may have run for longer than
      * it recorded, and did not report all of its CPU time. */
     use_s[USE_UNUSED] = digest->complete && left_s > 0 ? left_s : NAN;
     if (digest->uses_mpi)
-        divide_communication(digest, use_s);
+        divide_communication(step, use_s);
     /* A script waits for the steps that it starts, and some may have no profile. */
     take(&use_s[SPLIT_BLOCKED], digest->split.launched_s);
     if (digest->complete && digest->cpu_s >= 0)
         find_unused_cores(digest->cpu_s / seen_cores, use_s);
 }
 
-struct core_hours core_hours_of(const struct launch_row *launch, const struct digest_row *digest)
+struct core_hours core_hours_of(const struct profile *step)
 {
+    const struct launch_row *launch = profile_launch(step);
+    const struct digest_row *digest = step_digest(step);
     double cores = (double)digest->cores, held_s = held_seconds(digest);
     struct core_hours hours = core_hours_unmeasured(cores * held_s / SECONDS_IN_HOUR);
     if (is_script_step(launch, digest) && !digest->split.measured_ranks)
@@ -117,7 +135,7 @@ struct core_hours core_hours_of(const struct launch_row *launch, const struct di
 
     /* The cores of missing ranks stay unmeasured. */
     double seen_cores = cores * (double)digest->ranks / (double)launch->ranks, use_s[USES];
-    find_uses(digest, seen_cores, use_s);
+    find_uses(step, seen_cores, use_s);
     for (int use = 0; use < USES; use++) {
         hours.of[use] = use_s[use] * seen_cores / SECONDS_IN_HOUR;
         if (use_is_work(use))

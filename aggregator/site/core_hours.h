@@ -2,16 +2,17 @@
 #ifndef SITE_CORE_HOURS_H
 #define SITE_CORE_HOURS_H
 
-#include "model/digest.h"
-#include "model/rows.h"
+#include "model/profile.h"
 
 #define SECONDS_IN_HOUR 3600.0
 
 /* Each core-hour has one use: a part of the time split, or one of these. */
 enum {
-    /* These two are taken out of SPLIT_COMMUNICATION. */
+    /* These four are taken out of SPLIT_COMMUNICATION, which keeps what cannot be told apart. */
     USE_IMBALANCE = SPLIT_PARTS,
     USE_STARTUP,
+    USE_WAITING, /* for other ranks, beyond the imbalance of their totals */
+    USE_TRANSFER,
     USE_UNUSED, /* cores on which nothing ran, beside a rank's work or after its end */
     USES,
 };
@@ -27,6 +28,9 @@ struct core_hours {
 bool use_is_work(int use);
 bool use_is_loss(int use);
 
+/* What is left of SPLIT_COMMUNICATION, with waiting and transfer. */
+double core_hours_communication(const struct core_hours *hours);
+
 /* The losses other than communication, imbalance and start-up. */
 double core_hours_idle(const struct core_hours *hours);
 
@@ -34,7 +38,7 @@ double core_hours_idle(const struct core_hours *hours);
  * `jobprof run`. What it starts may run out of its sight. */
 bool is_script_step(const struct launch_row *launch, const struct digest_row *digest);
 
-struct core_hours core_hours_of(const struct launch_row *launch, const struct digest_row *digest);
+struct core_hours core_hours_of(const struct profile *step);
 
 /* The elapsed time, less the mean rank's suspension. */
 double held_seconds(const struct digest_row *digest);

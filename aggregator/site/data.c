@@ -32,7 +32,7 @@ static void figure_columns(struct listing *out, const void *item)
     SHOW_REAL(out, "lost_core_hours", group->hours.lost);
     SHOW_REAL(out, "unmeasured_core_hours", group->hours.unmeasured);
     SHOW_REAL(out, "imbalance_core_hours", group->hours.of[USE_IMBALANCE]);
-    SHOW_REAL(out, "communication_core_hours", group->hours.of[SPLIT_COMMUNICATION]);
+    SHOW_REAL(out, "communication_core_hours", core_hours_communication(&group->hours));
     SHOW_REAL(out, "startup_core_hours", group->hours.of[USE_STARTUP]);
     SHOW_REAL(out, "idle_core_hours", core_hours_idle(&group->hours));
     SHOW_TEXT(out, "top_finding", or_null(group->finding));
@@ -47,6 +47,8 @@ static void figure_columns(struct listing *out, const void *item)
     SHOW_REAL(out, "blocked_core_hours", group->hours.of[SPLIT_BLOCKED]);
     SHOW_REAL(out, "unused_core_hours", group->hours.of[USE_UNUSED]);
     SHOW_REAL(out, "suspended_core_hours", group->hours.of[SPLIT_SUSPENDED]);
+    SHOW_REAL(out, "waiting_core_hours", group->hours.of[USE_WAITING]);
+    SHOW_REAL(out, "transfer_core_hours", group->hours.of[USE_TRANSFER]);
 }
 
 static void job_columns(struct listing *out, const void *item)

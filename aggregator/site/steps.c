@@ -103,7 +103,7 @@ static void add_step(struct site_steps *all, const struct profile *step, const c
         .start_unix_s = digest->start_unix_s,
         .elapsed_s = digest->elapsed_s,
         .held_s = held_seconds(digest),
-        .hours = core_hours_of(launch, digest),
+        .hours = core_hours_of(step),
         .first_finding = all->findings.count,
     };
     FOR_EACH_ROW (const struct finding_row, finding, &step->digest.findings)

@@ -61,6 +61,8 @@ static const char *use_name(int use)
     return use < SPLIT_PARTS      ? part_words((enum split_part)use).name
            : use == USE_IMBALANCE ? "imbalance"
            : use == USE_STARTUP   ? "start-up"
+           : use == USE_WAITING   ? "waiting in MPI"
+           : use == USE_TRANSFER  ? "transfer in MPI"
            : use == USE_UNUSED    ? "idle cores"
                                   : "-";
 }

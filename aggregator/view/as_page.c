@@ -23,6 +23,19 @@ json_t *page_table(json_t *rows, size_t all)
     return json_pack("{s:o, s:I}", "rows", rows, "all", (json_int_t)all);
 }
 
+void page_put_bins(json_t *chart, const struct profile *step, const struct rank_bins *bins)
+{
+    json_put(chart, "first", json_of_count(bins->first));
+    json_put(chart, "last", json_of_count(bins->last));
+    json_put(chart, "width", json_of_count(bins->width));
+    if (!step->selection.ranks)
+        return;
+    json_t *selected = json_array();
+    for (size_t i = 0; i < bins->count; i++)
+        json_array_append_new(selected, json_of_count(rank_bin_selected(step, bins, i)));
+    json_put(chart, "selected", selected);
+}
+
 json_t *view_page_description(const struct view *view)
 {
     /* web/views.js has a way to show each. */

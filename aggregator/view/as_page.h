@@ -3,6 +3,7 @@
 #ifndef VIEW_AS_PAGE_H
 #define VIEW_AS_PAGE_H
 
+#include "analysis/rank_bins.h"
 #include "view/json_values.h"
 #include "view/view.h"
 
@@ -15,6 +16,10 @@ json_t *view_page_table(const struct view *view, struct sheet *sheet, const void
 
 /* Takes over `rows`, which are the first of `all`. */
 json_t *page_table(json_t *rows, size_t all);
+
+/* Puts "first", "last" and "width", and under a filter how many ranks of each bin are "selected".
+ */
+void page_put_bins(json_t *chart, const struct profile *step, const struct rank_bins *bins);
 
 /* Users' text, spelt as in a terminal, and cut short with an ellipsis past `most_bytes`. */
 json_t *page_text(const char *bytes, size_t most_bytes);

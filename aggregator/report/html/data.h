@@ -5,10 +5,6 @@
 #include "analysis/tree_spread.h"
 #include "report/tables/tables.h"
 
-/* Puts "first", "last" and "width", and under a filter how many ranks of each bin are "selected".
- */
-void html_put_bins(json_t *chart, const struct profile *step, const struct rank_bins *bins);
-
 /* What the page says of every step, from its digest. */
 json_t *html_summary(const struct profile *step);
 

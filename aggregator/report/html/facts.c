@@ -16,9 +16,14 @@ enum {
 
 static json_t *efficiency_json(const struct efficiency *e)
 {
-    return json_pack("{s:o, s:o, s:o}", "parallel", json_of_real(e->parallel), "balance",
-                     json_of_real(e->load_balance), "communication",
-                     json_of_real(e->communication));
+    json_t *object =
+        json_pack("{s:o, s:o, s:o}", "parallel", json_of_real(e->parallel), "balance",
+                  json_of_real(e->load_balance), "communication", json_of_real(e->communication));
+    if (!isnan(e->serialisation)) {
+        json_put(object, "serialisation", json_of_real(e->serialisation));
+        json_put(object, "transfer", json_of_real(e->transfer));
+    }
+    return object;
 }
 
 json_t *html_summary(const struct profile *step)

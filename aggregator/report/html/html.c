@@ -98,7 +98,7 @@ static size_t at_most(size_t value, size_t top)
 static void put_tables(json_t *details, struct sheet *sheet, const struct tree_spread *spread)
 {
     json_t *tree = view_page_table(&html_tree_view, sheet, spread);
-    html_put_bins(tree, sheet->a->step, &spread->bins);
+    page_put_bins(tree, sheet->a->step, &spread->bins);
     json_put(tree, "sampled", json_of_count(spread->sampled));
     json_t *tables = json_pack("{s:o}", html_tree_view.name, tree);
     const struct view *view;

@@ -17,19 +17,6 @@ enum {
     BYTES_OF_CELL = 32,
 };
 
-void html_put_bins(json_t *chart, const struct profile *step, const struct rank_bins *bins)
-{
-    json_put(chart, "first", json_of_count(bins->first));
-    json_put(chart, "last", json_of_count(bins->last));
-    json_put(chart, "width", json_of_count(bins->width));
-    if (!step->selection.ranks)
-        return;
-    json_t *selected = json_array();
-    for (size_t i = 0; i < bins->count; i++)
-        json_array_append_new(selected, json_of_count(rank_bin_selected(step, bins, i)));
-    json_put(chart, "selected", selected);
-}
-
 static json_t *split_bin_json(const struct split_bin *bin)
 {
     json_t *object = json_pack("{s:o, s:o}", "present", json_of_count(bin->present), "measured",
@@ -54,7 +41,7 @@ static int put_split(json_t *details, const struct profile *step, size_t most_bi
     for (size_t i = 0; i < split.bins.count; i++)
         json_array_append_new(bins, split_bin_json(&split.of_bin[i]));
     json_t *chart = json_pack("{s:o}", "bins", bins);
-    html_put_bins(chart, step, &split.bins);
+    page_put_bins(chart, step, &split.bins);
     json_put(details, "ranks", chart);
     rank_split_destroy(&split);
     return result;
@@ -73,7 +60,7 @@ static int put_matrix(json_t *details, const struct profile *step, size_t most_b
                                                    json_of_count(matrix.cells[i].messages),
                                                    json_of_count(matrix.cells[i].bytes)));
     json_t *chart = json_object();
-    html_put_bins(chart, step, &matrix.senders);
+    page_put_bins(chart, step, &matrix.senders);
     json_put(chart, "receiverWidth", json_of_count(matrix.receivers.width));
     json_put(chart, "cells", cells);
     json_put(chart, "outsideMessages", json_of_count(matrix.outside.messages));

@@ -118,16 +118,25 @@ static void print_top_finding(FILE *out, const struct analysis *a)
                stake_words(top), more);
 }
 
-void overview_print_balance(FILE *out, const struct efficiency *e)
+static void print_balance(FILE *out, const struct efficiency *e, bool is_brief)
 {
     if (isnan(e->parallel))
         return;
     print_line(out, "Efficiency", "parallel %s = load balance %s x communication %s",
                figure_percent(e->parallel).text, figure_percent(e->load_balance).text,
                figure_percent(e->communication).text);
+    if (!is_brief && !isnan(e->serialisation))
+        print_line(out, "", "communication %s = serialisation %s x transfer %s",
+                   figure_percent(e->communication).text, figure_percent(e->serialisation).text,
+                   figure_percent(e->transfer).text);
     print_line(out, "Slowest", "rank %lld on %s: %s outside MPI, against a mean of %s",
                (long long)e->slowest_rank, e->slowest_node, figure_seconds(e->max_compute_s).text,
                figure_seconds(e->mean_compute_s).text);
+}
+
+void overview_print_balance(FILE *out, const struct efficiency *e)
+{
+    print_balance(out, e, false);
 }
 
 static void print_mpi_time(FILE *out, const struct analysis *a)
@@ -174,7 +183,7 @@ static void print_times(FILE *out, const struct analysis *a, bool is_brief)
     if (a->digest->uses_mpi ? !is_brief : !is_serial && a->digest->measured_mpi)
         print_mpi_time(out, a);
     if (!is_serial)
-        overview_print_balance(out, &a->digest->efficiency);
+        print_balance(out, &a->digest->efficiency, is_brief);
 }
 
 static void print_answer(FILE *out, struct sheet *sheet, bool is_brief)

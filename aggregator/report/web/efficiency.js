@@ -18,14 +18,24 @@ function slowestRank(step, facts) {
            `${seconds(facts.slowestOutside)}; the mean is ${seconds(facts.meanOutside)}`;
 }
 
-function popFactors({parallel, balance, communication}, meaning, slowest) {
+function communicationFactors({serialisation, transfer}) {
+    return serialisation == null ? [] : [
+        factor('Serialisation', [['non-mpi', serialisation], ['waiting', 1 - serialisation]],
+               'What is left after ranks have waited for each other, even on an ideal network'),
+        factor('Transfer', [['non-mpi', transfer], ['mpi', 1 - transfer]],
+               'The time on an ideal network, over the real time'),
+    ];
+}
+
+function popFactors(efficiency, meaning, slowest) {
+    const {parallel, balance, communication} = efficiency;
     const [imbalance, mpi] = [communication - parallel, 1 - communication];
     return factor(
         'Parallel efficiency', [['non-mpi', parallel], ['imbalance', imbalance], ['mpi', mpi]],
         parallel == null ? 'It needs MPI calls, and none was recorded' : meaning,
         factor('Load balance', [['non-mpi', balance], ['imbalance', 1 - balance]], slowest),
         factor('Communication', [['non-mpi', communication], ['mpi', mpi]],
-               'Time that the slowest rank is outside MPI'));
+               'Time that the slowest rank is outside MPI', ...communicationFactors(efficiency)));
 }
 
 function hostFactors(step, facts) {

@@ -87,8 +87,8 @@ static void site_columns(struct listing *out, const void *item)
     SHOW_TEXT(out, "place", view_keep(out, site_place_text(&site->key)), .only = IN_PAGE,
               .title = "line");
     SHOW_STAT(out, "transfer_s", site->waits.ranks > 0 ? &site->waits.transfer : NULL);
-    SHOW_SECONDS(out, "undecided_s", site->waits.undecided_s);
-    SHOW_SECONDS(out, "late_receiver_s", site->waits.late_receiver_s);
+    SHOW_SECONDS(out, "undecided_sum_s", site->waits.undecided_s);
+    SHOW_SECONDS(out, "late_receiver_sum_s", site->waits.late_receiver_s);
     SHOW_SECONDS(out, "wait_error_s", hypot(site->waits.own_error_s, site->waits.shared_error_s));
 }
 

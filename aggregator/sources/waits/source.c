@@ -30,8 +30,6 @@ static const struct source_analysis analysis = {
 };
 
 const struct source waits_source = {
-    SOURCE_TABLES(tables),
-    .merging = &waits_merging,
-    .analysis = &analysis,
-    .views = &waits_views,
+    SOURCE_TABLES(tables), .gaps = waits_gaps,    .merging = &waits_merging,
+    .analysis = &analysis, .views = &waits_views,
 };

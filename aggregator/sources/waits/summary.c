@@ -4,15 +4,16 @@
 #include "analysis/rank_figures.h"
 #include "model/columns.h"
 #include "model/spread.h"
+#include "sources/waits/gaps.h"
+#include "sources/waits/totals.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Ranks are never quite level. Of their time, all causes must have taken the first share, and one
- * that is listed the second. That also bounds the list. */
-#define LEAST_CAUSED_SHARE 0.01
-#define LEAST_CAUSE_SHARE 0.001
+/* Ranks are never quite level, so a cause is listed only from this share of their time on. That
+ * also bounds the list. */
+#define LEAST_CAUSE_SHARE 0.002
 /* A rank is one of a cause's if it has this much of what the typical one of them has. */
 #define LEAST_PART_OF_TYPICAL 0.125
 
@@ -22,7 +23,8 @@ static const struct column digest_columns[] = {
     LABEL(method, wait_method_labels), INTEGER(ranks), SECONDS(window_s),
     SPREAD_COLUMNS_OF("wait", wait), SPREAD_COLUMNS_OF("transfer", transfer),
     SPREAD_COLUMNS_OF("undecided", undecided), SPREAD_COLUMNS_OF("caused", caused),
-    SECONDS(error_s), SECONDS(late_receiver_s), SECONDS(passed_on_s), SECONDS(in_turn_s),
+    SECONDS(error_s), SPREAD_COLUMNS_OF("late_receiver", late_receiver),
+    SECONDS(passed_on_s), SECONDS(in_turn_s),
     SPREAD_COLUMNS_OF("sampled_wait", sampled_wait), SECONDS(ideal_s), SECONDS(path_s),
     INTEGER(causes),
 };
@@ -179,16 +181,14 @@ static void find_causes(const struct profile *step, struct table *causes)
     FOR_EACH_ROW (const struct rank_cause_row, row, rows)
         if (whole_ns(row->caused_s) > 0)
             parts[count++] = row;
-    double window_s = all_windows_s(step);
-    if (!(window_s > 0) || caused_by(parts, count) < LEAST_CAUSED_SHARE * window_s)
-        count = 0;
+    double least_s = LEAST_CAUSE_SHARE * all_windows_s(step);
     qsort(parts, count, sizeof(cause_part), compare_by_place_and_time);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && compare_places(parts[first], parts[end]) == 0)
             end++;
         for (size_t at = first, alike; at < end; at += alike) {
             alike = count_alike(parts + at, end - at);
-            if (caused_by(parts + at, alike) >= LEAST_CAUSE_SHARE * window_s)
+            if (caused_by(parts + at, alike) >= least_s && least_s > 0)
                 add_cause(step, parts + at, alike, causes);
         }
     }
@@ -196,9 +196,25 @@ static void find_causes(const struct profile *step, struct table *causes)
     free(parts);
 }
 
+static void warn_of_unmeasured_ranks(const struct profile *step, struct gaps *gaps)
+{
+    if (!rank_waits_table(step)->count)
+        return;
+    struct rank_set unmeasured = {0};
+    FOR_EACH_ROW (const struct rank_row, rank, &step->ranks)
+        if (rank->uses_mpi && !waits_of_rank(step, rank->rank))
+            rank_set_add(&unmeasured, rank->rank);
+    if (unmeasured.count) {
+        char *ranks = rank_set_text(&unmeasured);
+        gaps_add(gaps, &waits_gaps[GAP_WAITS_PARTIAL], ranks);
+        free(ranks);
+    }
+    free(unmeasured.ranks);
+}
+
 void *waits_summarise_ranks(const struct profile *step, struct gaps *gaps)
 {
-    (void)gaps;
+    warn_of_unmeasured_ranks(step, gaps);
     struct table *causes = xcalloc(1, sizeof *causes);
     causes->schema = &wait_cause_schema;
     find_causes(step, causes);
@@ -240,6 +256,7 @@ void waits_fill_digest(struct profile *step, const struct rank_analysis *ranks)
                                SPREAD_OF(rows, transfer_s),
                                SPREAD_OF(rows, waits.undecided_s),
                                SPREAD_OF(rows, caused_s),
+                               .late_receiver = SPREAD_OF(rows, waits.late_receiver_s),
                                .sampled_wait = SPREAD_OF(rows, sampled_wait_s),
                                .ideal_s = NAN,
                                .causes = (int64_t)causes->count};
@@ -253,7 +270,6 @@ void waits_fill_digest(struct profile *step, const struct rank_analysis *ranks)
         all.path_s += row->path_s;
     }
     all.error_s = hypot(sum.own_error_s, sum.shared_error_s);
-    all.late_receiver_s = sum.late_receiver_s;
     if (!(all.path_s > 0) || step->selection.lacks_sums)
         all.path_s = NAN;
     if (step->selection.lacks_sums) /* it was worked out with the other ranks */

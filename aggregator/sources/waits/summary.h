@@ -17,8 +17,8 @@ struct waits_digest {
     int64_t ranks;
     double window_s;
     struct spread wait, transfer, undecided, caused;
-    double error_s; /* the standard error of `wait.sum` */
-    double late_receiver_s;
+    double error_s;                /* the standard error of `wait.sum` */
+    struct spread late_receiver;   /* a part of `wait` */
     double passed_on_s, in_turn_s; /* parts of `caused.sum` */
     struct spread sampled_wait;    /* NaN unless traced */
     double ideal_s, path_s;        /* of the step; either may be NaN */
@@ -48,6 +48,12 @@ extern const struct schema waits_digest_schema, wait_cause_schema;
 static inline const struct waits_digest *waits_digest(const struct profile *step)
 {
     return waits_digest_table(step)->count ? waits_digest_table(step)->rows : NULL;
+}
+
+/* Of a sum over ranks: the mean over those that were measured. */
+static inline double waits_per_rank(const struct profile *step, double sum_s)
+{
+    return waits_digest(step) ? sum_s / (double)waits_digest(step)->ranks : NAN;
 }
 
 /* A table of every wait_cause that is more than noise, by falling time. */
