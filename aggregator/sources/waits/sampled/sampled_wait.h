@@ -26,6 +26,7 @@ struct sampled_wait {
     /* With the waits like it that were not sampled. A rank's add up to its estimated waiting. */
     int64_t stands_for_ns;
     uint64_t waited_at; /* the site_hash of the waiter's site, or 0 */
+    uint64_t count;     /* the exchange's number on its channel or communicator */
     bool is_collective, is_late_receiver;
 };
 
