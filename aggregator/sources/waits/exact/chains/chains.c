@@ -1,0 +1,191 @@
+/* Each process writes its ranks' histories. A chain can pass through any rank, so the leader alone
+ * follows the waits, by sums that it need not look into. Each process then finds where in its own
+ * ranks the charges lie. */
+#include "sources/waits/exact/chains/chains.h"
+
+#include "sources/waits/exact/chains/blame.h"
+#include "sources/waits/exact/chains/labels.h"
+#include "sources/waits/exact/chains/recording.h"
+#include "util/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define CHARGES_NAME "charges"
+
+static const struct schema history_schema = {.row_size = sizeof(struct history)};
+
+struct chains {
+    struct blame blame;
+    int64_t ideal_ns;
+};
+
+/* What the processes tell each other. */
+struct news {
+    struct {
+        int64_t launched; /* ranks, missing or not */
+        int64_t ideal_ns;
+        bool has_failed;
+    } head;
+    struct table histories;
+};
+
+struct first_pass {
+    struct recording recording;
+    struct news *news;
+};
+
+static void record_rank(struct profile *rank, const char *path, void *context)
+{
+    struct first_pass *pass = context;
+    struct history history;
+    if (profile_launch(rank)->ranks > pass->news->head.launched)
+        pass->news->head.launched = profile_launch(rank)->ranks;
+    if (record_history(&pass->recording, rank, path, &history))
+        table_append(&pass->news->histories, &history);
+}
+
+static bool record_ranks(struct conference *conference, struct matching *matching,
+                         const char *folder, struct news *news)
+{
+    struct first_pass pass = {{conference, matching}, news};
+    histories_open(&pass.recording.histories, folder, NULL, 0);
+    bool goes_on = conference->read(conference, labelled_tables, record_rank, &pass);
+    news->head.has_failed = !histories_close(&pass.recording.histories, goes_on);
+    return goes_on && conference->goes_on(conference);
+}
+
+static void pack_news(struct bytes *bytes, void *context)
+{
+    const struct news *news = context;
+    bytes_add(bytes, &news->head, sizeof news->head);
+    table_pack(&news->histories, bytes);
+}
+
+static void absorb_news(const char *data, void *context)
+{
+    struct news *news = context, other;
+    memcpy(&other.head, data, sizeof other.head);
+    table_unpack(data + sizeof other.head, &news->histories);
+    news->head.has_failed |= other.head.has_failed;
+    if (other.head.launched > news->head.launched)
+        news->head.launched = other.head.launched;
+}
+
+static bool gather_news(const struct crew *crew, struct news *news)
+{
+    return crew_reduce(crew, &(struct reduction){absorb_news, pack_news, news});
+}
+
+static bool spread_news(const struct crew *crew, struct news *news)
+{
+    struct bytes bytes = {0};
+    if (!crew->member)
+        pack_news(&bytes, news);
+    bool is_spread = crew_broadcast(crew, &bytes);
+    if (is_spread && crew->member) {
+        table_clear(&news->histories);
+        memcpy(&news->head, bytes.data, sizeof news->head);
+        table_unpack(bytes.data + sizeof news->head, &news->histories);
+    }
+    bytes_clear(&bytes);
+    return is_spread;
+}
+
+/* Returns the longest window, or NOT_KNOWN if the path may lead where no history shows it. */
+static int64_t whole_window_ns(const struct news *news)
+{
+    int64_t longest_ns = 0;
+    if ((int64_t)news->histories.count < news->head.launched)
+        return NOT_KNOWN;
+    FOR_EACH_ROW (const struct history, history, &news->histories) {
+        if (!history->is_whole)
+            return NOT_KNOWN;
+        if (history->end_ns - history->begin_ns > longest_ns)
+            longest_ns = history->end_ns - history->begin_ns;
+    }
+    return longest_ns;
+}
+
+static void follow_chains(struct conference *conference, const char *folder, struct news *news)
+{
+    table_sort(&news->histories, compare_integers);
+    int64_t window_ns = whole_window_ns(news);
+    struct histories histories;
+    struct replayed replayed;
+    histories_open(&histories, folder, news->histories.rows, news->histories.count);
+    struct pages *links = pages_open(folder, "links", sizeof(struct link), histories.count / 2);
+    struct pages *charges =
+        pages_open(folder, CHARGES_NAME, sizeof(struct charge), (size_t)conference->crew->size);
+    bool succeeded = replay(conference, &histories, links, &replayed) &&
+                     costs_charge(conference, &histories, links, replayed.links,
+                                  window_ns != NOT_KNOWN, charges);
+    succeeded &= pages_close(charges);
+    succeeded &= pages_abandon(links);
+    succeeded &= histories_close(&histories, false);
+    news->head.has_failed = !succeeded;
+    /* The replay starts all ranks at once, though they left MPI_Init one after another. */
+    news->head.ideal_ns = replayed.ideal_ns < window_ns ? replayed.ideal_ns : window_ns;
+}
+
+static bool place_charges(struct conference *conference, const char *folder, struct news *news,
+                          struct blame *blame)
+{
+    struct histories histories;
+    histories_open(&histories, folder, news->histories.rows, news->histories.count);
+    struct pages *charges = pages_open(folder, CHARGES_NAME, sizeof(struct charge), 1);
+    bool goes_on = blame_add(blame, conference, &histories, charges);
+    news->head.has_failed |= !pages_abandon(charges);
+    news->head.has_failed |= !histories_close(&histories, false);
+    table_clear(&news->histories);
+    return goes_on;
+}
+
+static bool confer(struct conference *conference, struct matching *matching, const char *folder,
+                   struct news *news, struct blame *blame)
+{
+    const struct crew *crew = conference->crew;
+    if (!record_ranks(conference, matching, folder, news) || !gather_news(crew, news))
+        return false;
+    news->head.has_failed |= !news->histories.count;
+    if (!crew->member && !news->head.has_failed)
+        follow_chains(conference, folder, news);
+    if (!conference->goes_on(conference) || !spread_news(crew, news))
+        return false;
+    return news->head.has_failed || (place_charges(conference, folder, news, blame) &&
+                                     gather_news(crew, news) && spread_news(crew, news));
+}
+
+bool chains_compare(struct conference *conference, struct matching *matching,
+                    struct chains **chains)
+{
+    const char *folder = conference->scratch_folder(conference);
+    *chains = NULL;
+    if (!folder)
+        return true;
+    struct news news = {.histories.schema = &history_schema};
+    struct chains *outcome = xcalloc(1, sizeof *outcome);
+    bool goes_on = confer(conference, matching, folder, &news, &outcome->blame);
+    outcome->ideal_ns = news.head.ideal_ns;
+    table_clear(&news.histories);
+    if (goes_on && !news.head.has_failed)
+        *chains = outcome;
+    else
+        chains_destroy(outcome);
+    return goes_on;
+}
+
+void chains_find(const struct chains *chains, const struct profile *rank, struct found *found)
+{
+    if (!chains)
+        return;
+    found->ideal_ns = chains->ideal_ns;
+    blame_find(&chains->blame, rank, found);
+}
+
+void chains_destroy(struct chains *chains)
+{
+    if (chains)
+        blame_destroy(&chains->blame);
+    free(chains);
+}
