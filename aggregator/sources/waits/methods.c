@@ -1,5 +1,6 @@
 /* Runs both methods, and gives each rank the better one's figures. */
 #include "model/merging.h"
+#include "sources/waits/exact/chains/parts.h"
 #include "sources/waits/exact/exact.h"
 #include "sources/waits/sampled/sampled.h"
 #include "sources/waits/tables.h"
@@ -37,6 +38,7 @@ static void amend(void *outcome, struct profile *rank)
     bool is_exact = outcomes->exact && exact_find(outcomes->exact, rank, &exact);
     if (is_exact && is_sampled)
         exact.sampled_wait_ns = total_wait_ns(&sampled);
+    chains_divide_parts(&exact, &sampled, rank);
     waits_store(rank, is_exact ? &exact : &sampled);
     found_destroy(&sampled);
     found_destroy(&exact);
