@@ -349,6 +349,7 @@ void sealed_process_add_tables(struct sealed_process *p)
     p->tree_rows = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *p->tree_rows);
 
     p->thread_mpi_s = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *p->thread_mpi_s);
+    p->site_numbers = xcalloc(journal->size / JOURNAL_ALIGN, sizeof *p->site_numbers);
     const struct journal_node *node;
     for (uint32_t at = 0; (node = journal_next(journal, &at, RECORD_NODE));)
         add_node(p, node, at);
@@ -367,6 +368,7 @@ void sealed_process_destroy(struct sealed_process *p)
     reuses_destroy(&p->reuses);
     free(p->tree_rows);
     free(p->thread_mpi_s);
+    free(p->site_numbers);
 }
 
 static void finish_tree(struct table *tree)
@@ -396,5 +398,7 @@ void rank_finish_tables(struct sealed_rank *rank)
     finish_tree(&rank->profile->tree);
     SOURCES_CALL(sealing, finish_rank, rank);
     source_states_destroy(&rank->states);
+    if (!rank->input->trace) /* whose exchanges need them yet */
+        table_clear(&rank->site_rows);
     rank_fold_tables(rank->profile);
 }

@@ -18,6 +18,9 @@ struct sealed_rank {
     /* If its peak of memory is hidden by that of its launcher: the most that it can be. Else 0. */
     int64_t hidden_peak_bytes;
     struct source_states states;
+    /* Of int64_t: the row of `call_sites` for each of its processes' `site_numbers`. It is filled
+     * when the source of those finishes the rank. */
+    struct table site_rows;
 };
 
 /* What the rank's own row needs from a process. Times are in seconds. */
@@ -45,6 +48,9 @@ struct sealed_process {
      * served several regions may have the row of the folded ones; its journal_reuse has its own. */
     int64_t *tree_rows;
     double *thread_mpi_s; /* likewise: the time in MPI of the thread there */
+    /* Likewise, once the source of sites has added the process: a number from 1 for the MPI call
+     * site there, or for those calls of the node there that have none; or 0. */
+    uint32_t *site_numbers;
 };
 
 void sealed_process_add_tables(struct sealed_process *process);
@@ -63,6 +69,14 @@ double sealed_seconds(const struct sealed_process *process, double ticks);
 /* Returns the tree's row of the node at any offset, or else of the nearest above it; or NOT_KNOWN.
  * A region that was only ever entered during a pause has none. */
 int64_t sealed_row(const struct sealed_process *process, uint32_t node);
+
+/* Returns the row of `call_sites` that one of `site_numbers` has led to, or NOT_KNOWN. */
+static inline int64_t sealed_site_row(const struct sealed_rank *rank, uint32_t number)
+{
+    return number && number <= rank->site_rows.count
+               ? *(const int64_t *)table_row(&rank->site_rows, number - 1)
+               : NOT_KNOWN;
+}
 
 /* The same for add_to_tree: a node that has no row is given one. */
 int64_t sealed_make_row(struct sealed_process *process, uint32_t offset);

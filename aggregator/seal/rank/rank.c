@@ -307,5 +307,6 @@ char *rank_build(const struct rank_input *input, struct profile *profile)
     free(ended);
     free(cpus);
     free(b.command);
+    table_clear(&b.rank.site_rows);
     return take_program(&b);
 }
