@@ -2,6 +2,7 @@
 
 #include "model/warnings.h"
 #include "sources/waits/exact/agreement.h"
+#include "sources/waits/exact/chains/chains.h"
 #include "sources/waits/exact/tally.h"
 #include "store/trace/exchanges.h"
 
@@ -12,6 +13,7 @@
 
 struct exact {
     struct matching *matching; /* NULL if there was no room */
+    struct chains *chains;
 };
 
 /* Counts of ranks. One whose trace is short leaves its partners undecided too. */
@@ -55,7 +57,8 @@ bool exact_compare(struct conference *conference, struct exact **outcome)
     if (!counts[WHOLE_TRACES] || counts[SHORT_TRACES])
         return true;
     struct exact *exact = *outcome = xcalloc(1, sizeof *exact);
-    return matching_create(conference, &exact->matching);
+    return matching_create(conference, &exact->matching) &&
+           (!exact->matching || chains_compare(conference, exact->matching, &exact->chains));
 }
 
 bool exact_find(struct exact *outcome, struct profile *rank, struct found *found)
@@ -67,12 +70,15 @@ bool exact_find(struct exact *outcome, struct profile *rank, struct found *found
         return false;
     found->method = WAITS_EXACT;
     tally_waits(outcome->matching, rank, found);
+    chains_find(outcome->chains, rank, found);
     return true;
 }
 
 void exact_destroy(struct exact *outcome)
 {
-    if (outcome)
-        matching_destroy(outcome->matching);
+    if (!outcome)
+        return;
+    chains_destroy(outcome->chains);
+    matching_destroy(outcome->matching);
     free(outcome);
 }
