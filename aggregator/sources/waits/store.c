@@ -1,6 +1,5 @@
 /* Puts what either method has found for one rank into its tables. Every row is checked, as the
  * methods go by samples and traces that a program may have overwritten. */
-#include "journal/call_classes.h"
 #include "sources/waits/totals.h"
 #include "util/alloc.h"
 
@@ -40,26 +39,6 @@ static int64_t region_of(const struct profile *rank, int64_t node)
 static double seconds(int64_t ns)
 {
     return ns > 0 ? (double)ns / 1e9 : 0;
-}
-
-/* What the time in a call is, as long as nothing has been found about it. */
-enum unfound_time {
-    IS_NEITHER = 1,
-    IS_TRANSFER,
-    IS_UNDECIDED,
-};
-
-static enum unfound_time unfound_time_of(const struct site_key *site)
-{
-    if (site->kind != SITE_OF_MPI)
-        return IS_NEITHER;
-    struct call_meaning call = call_meaning(site->call);
-    if (call.family == FAMILY_LIFETIME || call.family == FAMILY_FILE)
-        return IS_NEITHER;
-    bool returns_at_once = call.form != FORM_BLOCKING || call.class == CALL_LOCAL ||
-                           call.class == CALL_BUFFERED_SEND || call.class == CALL_START ||
-                           call.class == CALL_REMOTE_ACCESS;
-    return returns_at_once ? IS_TRANSFER : IS_UNDECIDED;
 }
 
 static int compare_uses(const void *first, const void *second)

@@ -1,10 +1,24 @@
 #include "sources/waits/totals.h"
 
+#include "journal/call_classes.h"
 #include "sources/samples/refilter.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+enum unfound_time unfound_time_of(const struct site_key *site)
+{
+    if (site->kind != SITE_OF_MPI)
+        return IS_NEITHER;
+    struct call_meaning call = call_meaning(site->call);
+    if (call.family == FAMILY_LIFETIME || call.family == FAMILY_FILE)
+        return IS_NEITHER;
+    bool returns_at_once = call.form != FORM_BLOCKING || call.class == CALL_LOCAL ||
+                           call.class == CALL_BUFFERED_SEND || call.class == CALL_START ||
+                           call.class == CALL_REMOTE_ACCESS;
+    return returns_at_once ? IS_TRANSFER : IS_UNDECIDED;
+}
 
 void call_finder_create(struct call_finder *finder, const struct table *tree)
 {

@@ -5,6 +5,15 @@
 #include "model/merging.h"
 #include "sources/waits/tables.h"
 
+/* What the time in a call is, as long as nothing has been found about it. */
+enum unfound_time {
+    IS_NEITHER = 1,
+    IS_TRANSFER,
+    IS_UNDECIDED,
+};
+
+enum unfound_time unfound_time_of(const struct site_key *site);
+
 /* Finds a tree's MPI calls by their region and name. */
 struct call_finder {
     const struct table *tree;
