@@ -21,7 +21,7 @@ function slowestRank(step, facts) {
 function communicationFactors({serialisation, transfer}) {
     return serialisation == null ? [] : [
         factor('Serialisation', [['non-mpi', serialisation], ['waiting', 1 - serialisation]],
-               'What is left after ranks have waited for each other, even on an ideal network'),
+               'Time that the slowest rank would be outside MPI on an ideal network'),
         factor('Transfer', [['non-mpi', transfer], ['mpi', 1 - transfer]],
                'The time on an ideal network, over the real time'),
     ];

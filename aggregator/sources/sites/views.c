@@ -138,17 +138,20 @@ static void add_sites(struct listing *out)
     free(order);
 }
 
+#define SITES_IN_TEXT                                                              \
+    "label calls:11 share:7 time_mean_s:9:mean time_min_s:9:min time_max_s:9:max " \
+    "time_max_rank:9:max_rank"
+
 static const struct view call_sites = {
     "call_sites",
     site_columns,
     .rows = add_sites,
     .only = IN_TABLE | IN_JSON | IN_PAGE,
     .title = "Call sites (time per rank)",
-    .text = "label calls:11 share:7 time_mean_s:9:mean time_min_s:9:min time_max_s:9:max "
-            "time_max_rank:9:max_rank",
+    .text = SITES_IN_TEXT,
     .usual_rows = USUAL_SITES,
     .page = "call function place kind calls share mpi_share time_mean_s time_min_s time_max_s "
-            "time_max_rank per_call_s bytes_sent",
+            "time_max_rank per_call_s bytes_sent wait_mean_s",
 };
 
 static void use_columns(struct listing *out, const void *item)
@@ -176,7 +179,11 @@ static const struct view rank_call_sites = {"rank_call_sites", use_columns, site
 
 static void print_tables(FILE *out, struct sheet *sheet)
 {
-    view_print(out, &call_sites, sheet);
+    struct view view = call_sites;
+    FOR_EACH_ROW (const struct site_row, site, sites_table(sheet->a->step))
+        if (site->waits.wait.sum > 0)
+            view.text = SITES_IN_TEXT " wait_mean_s:9:waiting";
+    view_print(out, &view, sheet);
     char *advice = advice_on_lines(sheet->a);
     if (advice)
         print_shortened(out, REPORT_COLUMNS, "  %s", advice);

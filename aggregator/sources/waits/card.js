@@ -18,8 +18,8 @@ function waitSumsTable(table, what, isExact) {
     const whole = largest(table.rows.map(timeInMpi)) || 1;
     const hasUndecided = table.rows.some(row => row.undecided > 0);
     const columns = [
-        table.columns[0].key, barColumn('', row => waitBar(row, whole)), 'wait_share', 'waiting',
-        ...(isExact ? [] : [viewColumn(table, 'error', {title: '±'})]), 'transfer',
+        table.columns[0].key, barColumn('', row => waitBar(row, whole)), 'waiting',
+        ...(isExact ? [] : [viewColumn(table, 'error', {title: '±'})]), 'wait_share', 'transfer',
         ...(hasUndecided ? ['undecided'] : [])
     ];
     return viewTable(table, what, columns, 6);

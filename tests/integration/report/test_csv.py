@@ -239,6 +239,8 @@ TESTED_WITH_THEIR_FEATURES = [
     "split_timeline",
     "imports",
     *("costly_paths", "call_sites", "rank_call_sites"),
+    *("waits", "wait_causes", "call_waits", "region_waits", "critical_path"),
+    *("rank_waits", "wait_partners", "rank_wait_causes"),
 ]
 
 

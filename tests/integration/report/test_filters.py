@@ -160,7 +160,8 @@ def test_calls_are_those_inside_the_region(shell, five_ranks):
 def test_the_efficiencies_of_a_region(made_up, step_id):
     step = made_up.step("out", f"--step={step_id}", "--region=main")
     own = {key: step[key] for key in ("mpi_share", "slowest_rank")}
-    assert step["region_efficiency"] == pytest.approx(step["efficiency"] | own)
+    own |= {key: step["efficiency"][key] for key in ("parallel", "load_balance", "communication")}
+    assert step["region_efficiency"] == pytest.approx(own)
     step = made_up.step("out", f"--step={step_id}", "--region=phase 1/kernel 2", "--ranks=1-")
     (time,) = (region["time_s"] for region in step["regions"])
     balance = time["mean"] / time["max"]

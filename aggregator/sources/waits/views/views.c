@@ -197,7 +197,7 @@ static void sum_columns(struct listing *out, const void *item)
                  .only = for_people, .hint = "Waiting or transfer; it cannot be told which");
 }
 
-#define SUMS_IN_TEXT " wait_share:8 waiting:10 error:10 transfer:10 undecided:11"
+#define SUMS_IN_TEXT " waiting:10 error:10 wait_share:8 transfer:10 undecided:11"
 
 static void call_columns(struct listing *out, const void *item)
 {
