@@ -72,8 +72,14 @@ static void add_process(struct sealed_process *process)
     if (input->is_live && !input->resolver) /* for `jobprof top`, which shows no sites */
         return;
     struct timed_calls calls = timed_calls_read(process);
-    FOR_EACH_ROW (const struct timed_call, call, &calls.mpi_sites)
+    FOR_EACH_ROW (const struct timed_call, call, &calls.mpi_sites) {
         add_call(process, call);
+        size_t place =
+            call->site ? (size_t)((const char *)call->site - (const char *)process->journal->header)
+                       : call->node;
+        process->site_numbers[place / JOURNAL_ALIGN] =
+            (uint32_t)state_of(process->rank)->claimed.count;
+    }
     FOR_EACH_ROW (const struct timed_call, call, &calls.paths)
         if (call->kind != PATH_OF_MPI)
             add_call(process, call);
@@ -90,10 +96,35 @@ static int compare_costliest_first(const void *first, const void *second)
     return order ? order : COMPARE(a->region, b->region);
 }
 
+/* Where keep_costliest has put a use. */
+struct moved_use {
+    int64_t region, site, new_site;
+};
+
+static int compare_moves(const void *first, const void *second)
+{
+    const struct moved_use *a = first, *b = second;
+    return a->site != b->site ? COMPARE(a->site, b->site) : COMPARE(a->region, b->region);
+}
+
+static void note_site_rows(struct sealed_rank *rank, struct moved_use *moves, size_t count)
+{
+    static const struct schema rows_schema = {.row_size = sizeof(int64_t)};
+    qsort(moves, count, sizeof *moves, compare_moves);
+    rank->site_rows.schema = &rows_schema;
+    FOR_EACH_ROW (const struct claimed_use, row, &state_of(rank)->claimed) {
+        const struct moved_use *move = bsearch(&(struct moved_use){row->use.region, row->use.site},
+                                               moves, count, sizeof *moves, compare_moves);
+        table_append(&rank->site_rows, &(int64_t){move ? move->new_site : NOT_KNOWN});
+    }
+}
+
 /* Leaves only the sites that have a use, in the order of their keys, in which the merge finds them
  * fastest. */
-static void keep_costliest(struct profile *rank, int64_t ranks)
+static void keep_costliest(struct sealed_rank *sealed)
 {
+    struct profile *rank = sealed->profile;
+    int64_t ranks = sealed->input->ranks;
     struct table *uses = site_uses_table(rank), all = *sites_table(rank);
     size_t most =
         (size_t)fmax(fmin(USES_OF_A_STEP / fmax((double)ranks, 1), MOST_USES), LEAST_USES);
@@ -111,8 +142,14 @@ static void keep_costliest(struct profile *rank, int64_t ranks)
     qsort(keyed, uses->count, sizeof *keyed, site_compare_keys);
     *sites_table(rank) = (struct table){all.schema};
     struct site_index kept = {sites_table(rank)};
-    for (size_t i = 0; i < uses->count; i++)
-        keyed[i].use->site = site_index_row(&kept, &keyed[i].key);
+    struct moved_use *moves = xcalloc(uses->count, sizeof *moves);
+    for (size_t i = 0; i < uses->count; i++) {
+        struct site_use_row *use = keyed[i].use;
+        moves[i] = (struct moved_use){use->region, use->site, site_index_row(&kept, &keyed[i].key)};
+        use->site = moves[i].new_site;
+    }
+    note_site_rows(sealed, moves, uses->count);
+    free(moves);
     site_index_destroy(&kept);
     free(keyed);
     table_clear(&all);
@@ -130,9 +167,9 @@ static void finish_rank(struct sealed_rank *rank)
         if (row->use.time_s > 0 || row->use.calls > 0)
             table_append(site_uses_table(rank->profile), &row->use);
     }
-    table_clear(&state->claimed);
     site_index_destroy(&state->sites);
-    keep_costliest(rank->profile, rank->input->ranks);
+    keep_costliest(rank);
+    table_clear(&state->claimed);
 }
 
 const struct source_sealing sites_sealing = {

@@ -8,6 +8,7 @@
 
 #include "model/profile.h"
 #include "mpi/waits/records.h"
+#include "sources/waits/causes/activities.h"
 
 struct sampled_exchange {
     int64_t kind;         /* enum exchange_kind */
@@ -72,6 +73,7 @@ enum {
     WAIT_SAMPLE_TABLE,
     SAMPLED_EXCHANGES_TABLE,
     SAMPLED_CHANNELS_TABLE,
+    SAMPLED_ACTIVITIES_TABLE,
     SAMPLE_TABLES
 };
 
@@ -85,7 +87,8 @@ bool sampled_exchanges_are_sound(const struct profile *profile, const struct tab
     [SAMPLED_EXCHANGES_TABLE] = {"sampled_exchanges", &sampled_exchange_schema, NULL, \
                                  TABLE_OF_STEP, APART, .are_sound = sampled_exchanges_are_sound}, \
     [SAMPLED_CHANNELS_TABLE] = {"sampled_channels", &sampled_channel_schema, NULL, TABLE_OF_STEP, \
-                                APART}
+                                APART}, \
+    [SAMPLED_ACTIVITIES_TABLE] = ACTIVITIES_DECLARATION
 /* clang-format on */
 
 extern const struct source waits_source;
@@ -105,6 +108,11 @@ static inline struct table *sampled_exchanges_table(const struct profile *rank)
 static inline struct table *sampled_channels_table(const struct profile *rank)
 {
     return source_tables(rank, &waits_source) + SAMPLED_CHANNELS_TABLE;
+}
+
+static inline struct table *activities_table(const struct profile *rank)
+{
+    return source_tables(rank, &waits_source) + SAMPLED_ACTIVITIES_TABLE;
 }
 
 /* How many exchanges of that class a rank's file may have, in a step of that many ranks. */
