@@ -1,0 +1,52 @@
+/* What clock_bounds keeps. Each clock has a few series: one for each of some clocks that it
+ * receives from, and one for each of some communicators. A series has a row for each bin of time,
+ * and its bins double in width as they become too many. */
+#ifndef SOURCES_WAITS_CLOCKS_BOUNDS_H
+#define SOURCES_WAITS_CLOCKS_BOUNDS_H
+
+#include "sources/waits/clocks/clocks.h"
+
+/* Times are brought within 0 and this, so that differences and their sums cannot overflow. */
+#define LATEST_CLOCK_NS ((INT64_C(1) << 62) - 1)
+
+static inline int64_t sound_clock_ns(int64_t ns)
+{
+    return ns < 0 ? 0 : ns > LATEST_CLOCK_NS ? LATEST_CLOCK_NS : ns;
+}
+
+/* A call on the series' own clock. A bin keeps that with the lowest key. */
+struct kept_call {
+    /* Of a receive: `left_ns` less the time of sending, so the tightest bound is kept. Of a
+     * meeting: a hash that all its members have, so they tend to keep the same ones. */
+    int64_t key;
+    int64_t entered_ns, left_ns; /* of a meeting: the last entry and the first exit on this clock */
+    uint32_t bytes, is_alone;
+};
+
+enum series_kind {
+    SERIES_OF_MESSAGES,
+    SERIES_OF_MEETINGS,
+    SERIES_KINDS
+};
+
+struct call_series {
+    uint64_t source;    /* the sender's clock, or the communicator */
+    uint64_t priority;  /* a clock keeps the series with the lowest */
+    int64_t shift;      /* a call's bin is `left_ns` >> shift */
+    struct table calls; /* of kept_call, by time */
+};
+
+struct bounded_clock {
+    uint64_t id;
+    int64_t init_entered_ns, init_left_ns; /* the last entry and the first exit, or NOT_KNOWN */
+    struct table series[SERIES_KINDS];     /* by priority */
+};
+
+/* Returns the bounded_clocks by id, with every sender among them. Add nothing afterwards. */
+const struct table *clock_bounds_finish(struct clock_bounds *bounds);
+
+/* For a `struct reduction`, whose context is the clock_bounds. */
+void clock_bounds_pack(struct bytes *bytes, void *context);
+void clock_bounds_absorb(const char *data, void *context);
+
+#endif
