@@ -1,0 +1,282 @@
+#include "sources/waits/causes/relay.h"
+
+#include "util/alloc.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_WAITS = 64,
+    MOST_SEARCHED = 64,
+    ALIKE = 4,  /* calls whose lengths are within this factor */
+    SLIGHT = 8, /* an eighth */
+};
+
+#define NO_LINK UINT32_MAX
+
+/* The waits that a rank had within one of its accounts. */
+struct sources {
+    size_t count;
+    struct source_link {
+        uint32_t link;
+        int64_t ns;
+    } each[MOST_WAITS + 1];
+    int64_t waited_ns;
+    uint32_t release; /* the one after which its last run of work began, or NO_LINK */
+};
+
+static int64_t within(int64_t value, int64_t most)
+{
+    return value <= 0 || most <= 0 ? 0 : value < most ? value : most;
+}
+
+static const struct link *link_at(const struct relay *relay, size_t index)
+{
+    return table_row(&relay->links->rows, index);
+}
+
+/* The place in by_waiter after the rank's last link before that one. */
+static size_t place_after(const struct relay *relay, int32_t rank, size_t before)
+{
+    size_t low = 0, high = relay->links->rows.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2, index = relay->by_waiter[middle];
+        int32_t waiter = link_at(relay, index)->waiter;
+        if (waiter < rank || (waiter == rank && index < before))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Returns the rank's earlier wait in that call whose length is nearest, or NO_LINK. One that was
+ * sure to be sampled is no stand-in: any like it would have been sampled too. */
+static uint32_t find_like(const struct relay *relay, int32_t rank, size_t place, int32_t node,
+                          int64_t call_ns, bool as_stand_in)
+{
+    uint32_t best = NO_LINK;
+    int64_t best_off = INT64_MAX;
+    for (size_t tries = 0; place && tries < MOST_SEARCHED; tries++) {
+        const struct link *link = link_at(relay, relay->by_waiter[--place]);
+        if (link->waiter != rank)
+            break;
+        int64_t off = llabs(link->call_ns - call_ns);
+        if (link->node == node && off < best_off && link->call_ns <= ALIKE * call_ns &&
+            call_ns <= ALIKE * link->call_ns &&
+            (!as_stand_in || link->stands_for_ns > link->wait_ns)) {
+            best = relay->by_waiter[place];
+            best_off = off;
+        }
+    }
+    return best;
+}
+
+static void add_source(struct sources *sources, uint32_t link, int64_t ns)
+{
+    sources->each[sources->count++] = (struct source_link){link, ns};
+    sources->waited_ns += ns;
+}
+
+static void find_sources(const struct relay *relay, int32_t rank, const struct link_side *side,
+                         size_t before, struct sources *sources)
+{
+    sources->count = 0;
+    sources->waited_ns = 0;
+    sources->release = NO_LINK;
+    int64_t since_ns = side_since_ns(side), unsampled_ns = side_in_calls_ns(side);
+    int64_t release_ns = side_call_ns(side);
+    size_t end = place_after(relay, rank, before);
+    for (size_t place = end; place-- && end - place <= MOST_WAITS;) {
+        uint32_t index = relay->by_waiter[place];
+        const struct link *link = link_at(relay, index);
+        int64_t middle_ns = link->entry_ns + link->call_ns / 2;
+        if (link->waiter != rank || middle_ns <= since_ns)
+            break;
+        if (middle_ns >= side->until_ns)
+            continue;
+        add_source(sources, index, link->wait_ns);
+        unsampled_ns -= link->call_ns;
+        if (sources->release == NO_LINK && link->node == side->call_node &&
+            2 * link->call_ns > release_ns)
+            sources->release = index;
+    }
+    uint32_t index =
+        unsampled_ns > side_in_calls_ns(side) / SLIGHT
+            ? find_like(relay, rank, end, side->call_node, within(release_ns, unsampled_ns), true)
+            : NO_LINK;
+    if (index == NO_LINK)
+        return;
+    const struct link *like = link_at(relay, index);
+    add_source(sources, index, delay_share(unsampled_ns, like->wait_ns, like->call_ns));
+    if (sources->release == NO_LINK && release_ns <= side_in_calls_ns(side) + release_ns / SLIGHT)
+        sources->release = index;
+}
+
+/* Links form a forest, in which the parent of each is the wait that released its late rank. */
+struct kin {
+    uint32_t parent, first_child, next_sibling;
+    /* The nearest ancestor whose late rank is this link's waiter: there the chain has come round.
+     */
+    uint32_t round;
+    uint32_t hidden;  /* the ancestor with the same late rank, while this one is being visited */
+    int64_t depth_ns; /* the time along the chain from its start to this link's end */
+};
+
+static void find_parents(const struct relay *relay, struct kin *kin)
+{
+    for (size_t i = 0; i < relay->links->rows.count; i++) {
+        const struct link *link = link_at(relay, i);
+        struct sources sources;
+        find_sources(relay, link->late, &link->of_late, i, &sources);
+        kin[i] = (struct kin){sources.release, NO_LINK, NO_LINK, NO_LINK, NO_LINK};
+        if (sources.release == NO_LINK)
+            continue;
+        struct kin *parent = &kin[sources.release];
+        const struct link *release = link_at(relay, sources.release);
+        kin[i].depth_ns = add_counts(parent->depth_ns, release->call_ns - release->wait_ns +
+                                                           side_run_ns(&link->of_late));
+        kin[i].next_sibling = parent->first_child;
+        parent->first_child = (uint32_t)i;
+    }
+}
+
+/* One walk through the forest, which knows each rank's latest link on the way down. */
+static void find_rounds(const struct relay *relay, struct kin *kin)
+{
+    size_t count = relay->links->rows.count, ranks = 1;
+    FOR_EACH_ROW (const struct link, link, &relay->links->rows) {
+        size_t highest = (size_t)(link->late > link->waiter ? link->late : link->waiter);
+        ranks = highest >= ranks ? highest + 1 : ranks;
+    }
+    uint32_t *latest = xcalloc(ranks, sizeof *latest);
+    for (size_t rank = 0; rank < ranks; rank++)
+        latest[rank] = NO_LINK;
+    for (uint32_t root = 0; root < count; root++) {
+        for (uint32_t at = kin[root].parent == NO_LINK ? root : NO_LINK; at != NO_LINK;) {
+            const struct link *link = link_at(relay, at);
+            kin[at].round = latest[link->waiter];
+            kin[at].hidden = latest[link->late];
+            latest[link->late] = at;
+            uint32_t next = kin[at].first_child;
+            for (; next == NO_LINK && at != NO_LINK; at = kin[at].parent) {
+                latest[link_at(relay, at)->late] = kin[at].hidden;
+                next = kin[at].next_sibling;
+            }
+            at = next;
+        }
+    }
+    free(latest);
+}
+
+/* If the chain behind the late rank leads back to something that the waiter sent within its own
+ * account, the two last met there. Returns the waiter's work since then, or else NOT_KNOWN. */
+static int64_t work_since_round(const struct relay *relay, const struct kin *kin, size_t index)
+{
+    if (kin[index].round == NO_LINK)
+        return NOT_KNOWN;
+    const struct link *link = link_at(relay, index), *sent = link_at(relay, kin[index].round);
+    const struct link_side *waiter = &link->of_waiter;
+    int64_t run_ns = side_run_ns(waiter), call_ns = side_call_ns(waiter);
+    int64_t length_ns = waiter->until_ns - side_since_ns(waiter), slack_ns = link->wait_ns / SLIGHT;
+    int64_t gap_ns = waiter->until_ns - sent->of_late.until_ns;
+    if (gap_ns > length_ns + slack_ns) { /* too long ago, unless the chain has stand-ins */
+        gap_ns = kin[index].depth_ns - kin[kin[index].round].depth_ns - link->wait_ns;
+        if (gap_ns > length_ns + slack_ns)
+            return NOT_KNOWN;
+        /* That adds up the scatter of every link, which this does not. */
+        int64_t after_ns = within(run_ns - side_run_ns(&sent->of_late), INT64_MAX);
+        gap_ns = llabs(gap_ns - after_ns) <= slack_ns ? after_ns : gap_ns;
+    }
+    gap_ns = gap_ns > run_ns + call_ns ? gap_ns - call_ns : within(gap_ns, run_ns);
+    return within(gap_ns, side_work_ns(waiter));
+}
+
+/* Whether the late rank's last long call was a wait, and not a transfer. */
+static int64_t waited_before_run(const struct relay *relay, size_t index, uint32_t release)
+{
+    const struct link *link = link_at(relay, index);
+    int64_t call_ns = side_call_ns(&link->of_late);
+    if (release == NO_LINK)
+        release = find_like(relay, link->late, place_after(relay, link->late, index),
+                            link->of_late.call_node, call_ns, false);
+    const struct link *like = release == NO_LINK ? NULL : link_at(relay, release);
+    return like ? delay_share(call_ns, like->wait_ns, like->call_ns) : 0;
+}
+
+static struct judgement judge(const struct relay *relay, const struct kin *kin, size_t index)
+{
+    const struct link *link = link_at(relay, index);
+    const struct link_side *late = &link->of_late, *waiter = &link->of_waiter;
+    struct sources of_late, of_waiter;
+    find_sources(relay, link->late, late, index, &of_late);
+    find_sources(relay, link->waiter, waiter, index, &of_waiter);
+    struct delay delay =
+        delay_explain(link->wait_ns,
+                      &(struct conduct){.work_ns = side_work_ns(late),
+                                        .waited_ns = of_late.waited_ns - of_waiter.waited_ns},
+                      &(struct conduct){.work_ns = side_work_ns(waiter)});
+    struct judgement judgement = {delay.own_ns, delay.passed_ns};
+    int64_t transfer_ns = side_in_calls_ns(late) - of_late.waited_ns -
+                          (side_in_calls_ns(waiter) - of_waiter.waited_ns);
+    int64_t run_ns = side_run_ns(late), waiter_work_ns = work_since_round(relay, kin, index);
+    if (waiter_work_ns != NOT_KNOWN) {
+        const struct link *release = link_at(relay, of_late.release);
+        judgement.own_ns = within(run_ns - waiter_work_ns, link->wait_ns);
+        transfer_ns = within(release->call_ns - release->wait_ns, link->wait_ns - judgement.own_ns);
+        /* What the late rank waited before it got the waiter's own message held nobody up. */
+        judgement.passed_ns =
+            release->late == link->waiter
+                ? 0
+                : within(link->wait_ns - judgement.own_ns - transfer_ns, of_late.waited_ns);
+        judgement.is_alone = waiter_work_ns <= run_ns / SLIGHT;
+    } else {
+        waiter_work_ns = side_work_ns(waiter);
+    }
+    judgement.transfer_ns =
+        within(transfer_ns, link->wait_ns - judgement.own_ns - judgement.passed_ns);
+    if (judgement.own_ns && delay_is_turn(INT64_MAX, run_ns, waiter_work_ns) &&
+        delay_is_turn(waited_before_run(relay, index, of_late.release), run_ns, waiter_work_ns))
+        judgement.in_turn_ns = within(run_ns, judgement.own_ns);
+    return judgement;
+}
+
+struct relay relay_find(const struct links *links)
+{
+    size_t count = links->rows.count;
+    struct relay relay = {links, xcalloc(count + 1, sizeof *relay.judgements),
+                          xcalloc(count + 1, sizeof *relay.by_waiter)};
+    int64_t *keys = xcalloc(count + 1, sizeof *keys);
+    for (size_t i = 0; i < count; i++)
+        keys[i] = (int64_t)link_at(&relay, i)->waiter << 32 | (int64_t)i;
+    qsort(keys, count, sizeof *keys, compare_integers);
+    for (size_t i = 0; i < count; i++)
+        relay.by_waiter[i] = (uint32_t)keys[i];
+    free(keys);
+
+    struct kin *kin = xcalloc(count + 1, sizeof *kin);
+    find_parents(&relay, kin);
+    find_rounds(&relay, kin);
+    for (size_t i = 0; i < count; i++)
+        relay.judgements[i] = judge(&relay, kin, i);
+    free(kin);
+    return relay;
+}
+
+void relay_destroy(struct relay *relay)
+{
+    free(relay->judgements);
+    free(relay->by_waiter);
+}
+
+void relay_pass_on(const struct relay *relay, size_t index, int64_t ns, int64_t *received)
+{
+    const struct link *link = link_at(relay, index);
+    struct sources sources;
+    find_sources(relay, link->late, &link->of_late, index, &sources);
+    int64_t sum = 0, given = 0;
+    for (const struct source_link *to = sources.each; to < sources.each + sources.count; to++) {
+        int64_t part = delay_share(ns, sum += to->ns, sources.waited_ns) - given;
+        received[to->link] = add_counts(received[to->link], part);
+        given += part;
+    }
+}

@@ -1,0 +1,16 @@
+/* Turns a journal's activities into a rank's table of them. */
+#ifndef SOURCES_WAITS_CAUSES_SEAL_H
+#define SOURCES_WAITS_CAUSES_SEAL_H
+
+#include "mpi/waits/activity_records.h"
+#include "seal/journal/tables.h"
+
+#define ACTIVITIES_RECORD_TYPE                               \
+    {                                                        \
+        RECORD_ACTIVITIES, sizeof(struct journal_activities) \
+    }
+
+/* For the one process whose accounts the rank's sample has, once the sample is thinned. */
+void activities_seal(const struct sealed_process *process);
+
+#endif
