@@ -2,9 +2,14 @@
  * methods go by samples and traces that a program may have overwritten. */
 #include "sources/waits/totals.h"
 #include "util/alloc.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    MOST_FUNCTION_BYTES = 255
+};
 
 /* How many rows a rank keeps apart: its share of the step's, but within these bounds. */
 struct row_limit {
@@ -158,20 +163,27 @@ static int compare_heaviest_causes(const void *first, const void *second)
     return order ? order : strcmp(a->function, b->function);
 }
 
+static void add_cause(struct profile *rank, const struct found_cause *cause)
+{
+    double caused_s = seconds(cause->caused_ns);
+    struct rank_cause_row *row = table_append(
+        rank_causes_table(rank),
+        &(struct rank_cause_row){
+            row_rank(rank->ranks.rows), region_of(rank, cause->region), cause->function,
+            (uint64_t)cause->doing < SPLIT_PARTS ? cause->doing : SPLIT_UNEXPLAINED, caused_s,
+            fmin(seconds(cause->passed_on_ns), caused_s),
+            fmin(seconds(cause->in_turn_ns), caused_s), (int64_t)cause->waited_at,
+            cause->waited_at ? caused_s : 0});
+    /* In a file, every row is as wide as the longest name. */
+    ((char *)row->function)[text_whole_bytes(row->function, MOST_FUNCTION_BYTES)] = '\0';
+}
+
 static void store_causes(struct profile *rank, const struct found *found)
 {
     struct table *causes = rank_causes_table(rank);
-    FOR_EACH_ROW (const struct found_cause, row, &found->causes) {
-        double caused_s = seconds(row->caused_ns);
-        if (caused_s > 0)
-            table_append(
-                causes, &(struct rank_cause_row){
-                            row_rank(rank->ranks.rows), region_of(rank, row->region), row->function,
-                            (uint64_t)row->doing < SPLIT_PARTS ? row->doing : SPLIT_UNEXPLAINED,
-                            caused_s, fmin(seconds(row->passed_on_ns), caused_s),
-                            fmin(seconds(row->in_turn_ns), caused_s), (int64_t)row->waited_at,
-                            row->waited_at ? caused_s : 0});
-    }
+    FOR_EACH_ROW (const struct found_cause, row, &found->causes)
+        if (row->caused_ns > 0)
+            add_cause(rank, row);
     rank_causes_fold(causes);
     size_t most = most_rows(rank, &cause_limit);
     if (causes->count <= most + 1)
