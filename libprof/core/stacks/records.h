@@ -113,6 +113,7 @@ struct journal_call_site {
     uint64_t calls;       /* counted on entry */
     int64_t ticks;        /* as a node's: negative just while a call is open */
     uint64_t sent;        /* bytes; unlike the node's, with those of sends that were cancelled */
+    int64_t found_at;     /* of polls: `ticks` when the last of them found something */
 };
 
 #endif

@@ -75,7 +75,7 @@ bool sampled_exchanges_are_sound(const struct profile *profile, const struct tab
 {
     (void)profile;
     FOR_EACH_ROW (const struct sampled_exchange, row, rows)
-        if (!is_within(row->kind, 0, EXCHANGE_KINDS - 1) ||
+        if (!is_within(row->kind, 0, SAMPLED_KINDS - 1) ||
             !is_within(row->peer, NOT_KNOWN, INT32_MAX) || !is_within(row->members, 0, INT32_MAX) ||
             !is_within(row->draw, 0, UINT32_MAX) || !is_time(row->posted_ns) ||
             !is_time(row->weight_ns) || row->node < NOT_KNOWN || row->site < NOT_KNOWN ||

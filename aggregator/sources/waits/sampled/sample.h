@@ -10,17 +10,21 @@
 #include "mpi/waits/records.h"
 #include "sources/waits/causes/activities.h"
 
+#define EXCHANGE_RECEIVE SAMPLED_RECEIVE /* until its last user is renamed */
+
 struct sampled_exchange {
-    int64_t kind;         /* enum exchange_kind */
+    int64_t kind;         /* enum sampled_kind */
     int64_t communicator; /* its id */
-    /* A world rank: the partner or the root. Of EXCHANGE_PREFIX, the rank's own number in the
+    /* A world rank: the partner or the root. Of SAMPLED_PREFIX, the rank's own number in the
      * communicator. Else NOT_KNOWN. */
     int64_t peer;
     int64_t members; /* of a collective's communicator; else 0 */
     int64_t tag;     /* of a message; else 0 */
     int64_t number;  /* from 0, among those of its channel */
     int64_t check;   /* of the tags that its channel has had; 0 if all were the same */
-    int64_t bytes;   /* up to UINT32_MAX; of a collective, the more of those sent and received */
+    /* Up to UINT32_MAX. Of a collective, the more of those sent and received; or NOT_KNOWN if a
+     * member may leave it before the last has entered, as in MPI_Alltoallv. */
+    int64_t bytes;
 
     int64_t posted_ns; /* the entry of the call that began it */
     /* The call that completed it, which all its rows have alike. These six are NOT_KNOWN if none
@@ -60,7 +64,7 @@ struct wait_sample {
 
 /* Only a rank that is not whole has these, and in a large step only the busiest. */
 struct sampled_channel {
-    int64_t kind; /* EXCHANGE_SEND, _RECEIVE, or _ALL for all collectives of the communicator */
+    int64_t kind; /* SAMPLED_SEND, _RECEIVE, or _ALL for all collectives of the communicator */
     int64_t communicator, peer, bucket; /* see tag_bucket; for collectives NOT_KNOWN and 0 */
     int64_t from, until;                /* from <= number < until had their chance */
     int64_t is_last;                    /* the rank surely began no exchange from `until` on */
