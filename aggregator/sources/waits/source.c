@@ -31,5 +31,5 @@ static const struct source_analysis analysis = {
 
 const struct source waits_source = {
     SOURCE_TABLES(tables), .gaps = waits_gaps,    .merging = &waits_merging,
-    .analysis = &analysis, .views = &waits_views,
+    .analysis = &analysis, .views = &waits_views, .sealing = &waits_sealing,
 };
