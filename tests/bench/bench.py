@@ -28,6 +28,7 @@ from common import (
     results,
     run,
 )
+from exact_costs import EXACT_ROWS, exact_costs
 from export_costs import EXPORT_ROWS, export_costs
 from io_costs import IO_ROWS, io_costs
 from live_costs import LIVE_ROWS, live_costs
@@ -69,6 +70,7 @@ ROWS: Rows = {
     **TRACE_ROWS,
     **EXPORT_ROWS,
     **MERGE_ROWS,
+    **EXACT_ROWS,
     **SITE_ROWS,
 }
 
@@ -240,6 +242,7 @@ BENCHMARKS: dict[str, Callable[[Tool], Figures]] = {
     "live": lambda tool: live_costs() if tool is OURS else {},
     "trace": lambda tool: trace_costs() if tool is OURS else {},
     "merge": lambda tool: merge_costs() if tool is OURS else {},
+    "exact": lambda tool: exact_costs() if tool is OURS else {},
     "site": lambda tool: site_costs() if tool is OURS else {},
     "export": lambda tool: export_costs() if tool is OURS else {},
 }

@@ -7,20 +7,24 @@
 #include "store/trace/exchanges.h"
 
 #include <stdlib.h>
+#include <sys/statvfs.h>
 
 /* Of a rank's window. The sample is about as far from the truth at worst. */
 #define MOST_UNTRACED_SHARE 0.03
+/* In scratch files at any one time, those of the chains included. */
+#define MOST_BYTES_OF_AN_EXCHANGE 400.0
 
 struct exact {
     struct matching *matching; /* NULL if there was no room */
     struct chains *chains;
 };
 
-/* Counts of ranks. One whose trace is short leaves its partners undecided too. */
+/* What is counted over the step. */
 enum {
     WHOLE_TRACES,
-    SHORT_TRACES,
-    TRACE_LENGTHS
+    SHORT_TRACES, /* even one leaves the rank's partners undecided too */
+    EXCHANGES,
+    COUNTS
 };
 
 static bool is_nearly_whole(const struct rank_row *rank, const struct exchange_extent *extent)
@@ -42,7 +46,18 @@ static void count_trace(struct profile *profile, const char *path, void *context
         counts[WHOLE_TRACES]++;
     else if (tables || rank->uses_mpi > 0)
         counts[SHORT_TRACES]++;
+    counts[EXCHANGES] = add_counts(counts[EXCHANGES], tables ? tables->extent.count : 0);
     exchanges_close(reader);
+}
+
+/* The job may still be writing to that file system, so half of what is free stays so. */
+static bool has_room(const char *folder, int64_t exchanges)
+{
+    struct statvfs room;
+    if (statvfs(folder, &room) < 0 || !room.f_blocks) /* it does not tell */
+        return true;
+    return (double)exchanges * MOST_BYTES_OF_AN_EXCHANGE <=
+           (double)room.f_bavail * (double)room.f_frsize / 2;
 }
 
 bool exact_compare(struct conference *conference, struct exact **outcome)
@@ -50,13 +65,20 @@ bool exact_compare(struct conference *conference, struct exact **outcome)
     *outcome = NULL;
     if (!conference->may_have_traces)
         return true;
-    int64_t counts[TRACE_LENGTHS] = {0};
+    int64_t counts[COUNTS] = {0};
     if (!conference->read(conference, (const char *[]){NULL}, count_trace, counts) ||
-        !agree_on_sums(conference->crew, counts, TRACE_LENGTHS))
+        !agree_on_sums(conference->crew, counts, COUNTS))
         return false;
     if (!counts[WHOLE_TRACES] || counts[SHORT_TRACES])
         return true;
     struct exact *exact = *outcome = xcalloc(1, sizeof *exact);
+    const char *folder = conference->scratch_folder(conference);
+    int64_t lacks_room =
+        !folder || (!conference->crew->member && !has_room(folder, counts[EXCHANGES]));
+    if (!agree_on_sums(conference->crew, &lacks_room, 1))
+        return false;
+    if (lacks_room)
+        return true;
     return matching_create(conference, &exact->matching) &&
            (!exact->matching || chains_compare(conference, exact->matching, &exact->chains));
 }

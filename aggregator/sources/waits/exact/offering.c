@@ -354,5 +354,6 @@ static void offer_rank(struct profile *profile, const char *path, void *context)
 
 bool offer_traces(struct offering *offering)
 {
-    return offering->conference->read(offering->conference, NULL, offer_rank, offering);
+    static const char *const tables[] = {"tree", "call_sites", NULL};
+    return offering->conference->read(offering->conference, tables, offer_rank, offering);
 }

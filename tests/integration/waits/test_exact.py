@@ -1,0 +1,87 @@
+"""Exact waiting under `trace`, against what simulated ranks and real programs know of theirs."""
+
+import csv
+import io
+
+import pytest
+from harness import TOOLS
+from merges import remove_merges, tables
+
+# Between a program's own reading of the clock and jobprof's, the rank may lose its CPU.
+PREEMPTED_S = 0.008
+
+
+def rows_of(shell, table, folder="out"):
+    text = shell.run("jobprof", "report", "--format", "csv", "--table", table, folder).stdout
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def simulate(shell, *arguments):
+    """Returns each rank's true waiting."""
+    lines = shell.run(TOOLS / "simulate_ranks", "out", *arguments).stdout.splitlines()
+    return [int(line.split()[0]) / 1e9 for line in lines]
+
+
+def summed(uses, column, region, rank):
+    return sum(
+        float(use[column] or 0)
+        for use in uses
+        if use["region"].split("/")[0] == region and use["rank"] == str(rank)
+    )
+
+
+def test_simulated_ranks_wait_to_the_nanosecond(shell):
+    truth = simulate(shell, 9, 300, "mixed")
+    ranks = rows_of(shell, "rank_waits")
+    assert {rank["method"] for rank in ranks} == {"exact"}
+    assert [float(rank["wait_s"]) for rank in ranks] == pytest.approx(truth, abs=1e-9)
+
+
+def test_clocks_that_are_seconds_apart_change_little(shell):
+    truth = simulate(shell, 12, 300, "stencil", 4)
+    waits = [float(rank["wait_s"]) for rank in rows_of(shell, "rank_waits")]
+    assert waits == pytest.approx(truth, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "launch", ["-j2", "-j5", pytest.param("mpirun.openmpi -n 3", marks=pytest.mark.slow)]
+)
+def test_any_number_of_processes_gives_the_same_file(shell, launch):
+    simulate(shell, 14, 300, "mixed", 4)
+    folder, merge = shell.folder / "out", ("jobprof", "merge", "out")
+    shell.run(*merge, "-j1")
+    alone = tables(folder)
+    remove_merges(folder)
+    result = shell.run(*((*merge, launch) if launch[0] == "-" else (*launch.split(), *merge)))
+    assert f"merged by {launch[-1]} processes" in result.stderr
+    assert tables(folder) == alone
+    assert shell.step("out")["waits"]["method"] == "exact"
+    assert {path.name for path in folder.rglob(".*")} == {".launch"}
+
+
+@pytest.mark.slow
+def test_many_ranks_need_few_descriptors(shell):
+    truth = simulate(shell, 200, 8, "stencil")
+    shell.run("sh", "-c", "ulimit -n 64; exec jobprof merge -j20 out")
+    waits = shell.step("out")["waits"]
+    assert waits["method"] == "exact"
+    assert waits["wait_s"]["sum"] == pytest.approx(sum(truth))
+
+
+def test_the_report_says_if_there_was_no_room_to_match(shell):
+    simulate(shell, 4, 3000, "stencil")
+    shell.run("sh", "-c", "ulimit -f 2000; exec jobprof merge -j1 out")
+    assert "no room" in shell.run("jobprof", "report", "out").stdout
+    assert {path.name for path in (shell.folder / "out").rglob(".*")} == {".launch"}
+
+
+@pytest.mark.parametrize(("size", "is_exact"), [("32m", False), ("48m", True)])
+def test_half_of_the_free_space_is_left_to_the_job(shell, size, is_exact):
+    if shell.run("unshare", "-rm", "true", check=False).returncode:
+        pytest.skip("mounting a small tmpfs needs user namespaces")
+    simulate(shell, 4, 3000, "stencil")
+    script = f"mkdir small && mount -t tmpfs -o size={size} none small && cp -a out small"
+    script += " && jobprof merge -j2 small/out && cp small/out/profile.h5 ."
+    shell.run("unshare", "-rm", "sh", "-c", script)
+    waits = shell.step("profile.h5")["waits"] or {}
+    assert (waits.get("method") == "exact") == is_exact
