@@ -117,7 +117,7 @@ static void follow_chains(struct conference *conference, const char *folder, str
     struct pages *links = pages_open(folder, "links", sizeof(struct link), histories.count / 2);
     struct pages *charges =
         pages_open(folder, CHARGES_NAME, sizeof(struct charge), (size_t)conference->crew->size);
-    bool succeeded = replay(conference, &histories, links, &replayed) &&
+    bool succeeded = replay(conference, folder, &histories, links, &replayed) &&
                      costs_charge(conference, &histories, links, replayed.links,
                                   window_ns != NOT_KNOWN, charges);
     succeeded &= pages_close(charges);

@@ -33,8 +33,6 @@ struct past_call {
     uint64_t communicator, site;
     int32_t partner; /* a rank that it cannot end without, or NOT_KNOWN */
     int32_t node, number, flags;
-    /* The replay sets these: the call's end with no transfers, and the rank's latest link. */
-    int64_t ideal_ns, link;
 };
 
 /* Work in one place and function, as labels.h has them. It may go on after an MPI call. Now and

@@ -12,9 +12,9 @@
 enum {
     WAYS = 4,
     OPEN_FILES = 64,
-    PAGES_FOR_A_PLACE = 8,
+    PAGES_FOR_A_PLACE = 4,
     LEAST_PAGES = 128,
-    MOST_BYTES = 32 << 20,
+    MOST_BYTES = 48 << 20,
     LEAST_SHIFT = 2, /* a page has 1 << shift records */
     MOST_SHIFT = 8,
 };

@@ -14,11 +14,17 @@ enum {
     CALLS_BETWEEN_CHECKS = 1 << 16
 };
 
+/* What the replay notes for each call, at the call's own place in files of its own. */
+struct outcome {
+    int64_t held_ns; /* its ideal end, less the rank's work until then */
+    int64_t link;    /* the rank's latest */
+};
+
 /* A rank, as it left the call before `next`. */
 struct runner {
     int64_t next;
     int64_t due_ns; /* the end of that call, which needs a partner; or NEVER */
-    int64_t ideal_ns, work_ns, link;
+    struct outcome outcome;
     int64_t held_up; /* the runner that is to go on after this one, or NOT_KNOWN */
     bool is_under_way;
 };
@@ -29,7 +35,7 @@ struct turn {
 
 struct replay {
     struct histories *histories;
-    struct pages *links;
+    struct pages *links, *outcomes;
     int64_t link_count;
     struct meetings *meetings;
     struct runner *runners;
@@ -56,11 +62,11 @@ static struct point point_of(struct replay *r, int64_t index, int64_t time_ns)
 {
     const struct runner *runner = &r->runners[index];
     struct moment moment = history_moment(r->histories, index, time_ns);
-    if (moment.call >= runner->next)
-        return (struct point){moment, runner->ideal_ns + moment.work_ns - runner->work_ns,
-                              runner->link};
-    const struct past_call *call = history_call(r->histories, index, moment.call);
-    return (struct point){moment, call->ideal_ns + moment.work_ns - call->work_ns, call->link};
+    const struct outcome *outcome =
+        moment.call >= runner->next - 1
+            ? &runner->outcome
+            : pages_get(r->outcomes, r->histories->all[index].file, moment.call);
+    return (struct point){moment, moment.work_ns + outcome->held_ns, outcome->link};
 }
 
 static const struct link *link_at(struct replay *r, int64_t link)
@@ -111,7 +117,7 @@ static void explain_wait(struct replay *r, int64_t waiter, const struct past_cal
 {
     struct runner *runner = &r->runners[waiter];
     int64_t met_ns = later(meetings_last(r->meetings, waiter, late),
-                           met_through_others(r, runner->link, posted->link));
+                           met_through_others(r, runner->outcome.link, posted->link));
     met_ns = earlier(met_ns, earlier(call->begin_ns, call->partner_posted_ns));
     struct moment late_then = history_moment(r->histories, late, met_ns);
     struct link link = {
@@ -135,7 +141,7 @@ static void explain_wait(struct replay *r, int64_t waiter, const struct past_cal
         link.passed_ns = delay.passed_ns;
         link.turn_ns = time_in_turn(r, &link, met_ns);
     }
-    runner->link = r->link_count;
+    runner->outcome.link = r->link_count;
     add_link(r, &link);
     if (!(call->flags & CALL_MEETS_ALL))
         meetings_note_wait(r->meetings, waiter, late, link.end_ns);
@@ -151,7 +157,7 @@ static void leave_call(struct replay *r, int64_t index, const struct past_call *
 {
     struct runner *runner = &r->runners[index];
     int64_t partner = call->partner == NOT_KNOWN ? NOT_KNOWN : partner_of(r, index, call);
-    int64_t ideal_ns = runner->ideal_ns + call->work_ns - runner->work_ns;
+    int64_t ideal_ns = call->work_ns + runner->outcome.held_ns;
     if (partner != NOT_KNOWN) {
         struct point posted = point_of(r, partner, call->partner_posted_ns);
         ideal_ns = later(ideal_ns, posted.ideal_ns);
@@ -159,8 +165,8 @@ static void leave_call(struct replay *r, int64_t index, const struct past_call *
             explain_wait(r, index, call, partner, &posted);
     } else if (call->wait_ns) {
         /* A chain that comes to this wait ends here, with no cause. */
-        add_link(r, &(struct link){runner->link, .waiter = (int32_t)index, .late = (int32_t)index,
-                                   .end_ns = call->partner_posted_ns,
+        add_link(r, &(struct link){runner->outcome.link, .waiter = (int32_t)index,
+                                   .late = (int32_t)index, .end_ns = call->partner_posted_ns,
                                    .wait = {call->waited_ns - call->wait_ns, call->waited_ns}});
     }
     /* With no transfers, another member may be the last. */
@@ -171,12 +177,9 @@ static void leave_call(struct replay *r, int64_t index, const struct past_call *
         meetings_note_collective(r->meetings, index, call->communicator,
                                  later(call->posted_ns, call->partner_posted_ns));
     /* It can only be later than the real time if the clocks or the traces are wrong. */
-    runner->ideal_ns = earlier(ideal_ns, call->end_ns);
-    runner->work_ns = call->work_ns;
-    struct past_call *stored =
-        pages_change(r->histories->calls, r->histories->all[index].file, runner->next++);
-    stored->ideal_ns = runner->ideal_ns;
-    stored->link = runner->link;
+    runner->outcome.held_ns = earlier(ideal_ns, call->end_ns) - call->work_ns;
+    *(struct outcome *)pages_change(r->outcomes, r->histories->all[index].file, runner->next++) =
+        runner->outcome;
 }
 
 /* Takes a rank into its next call that depends on others. */
@@ -243,8 +246,8 @@ static void start(struct replay *r)
     for (int64_t i = 0; i < count; i++) {
         int64_t first = r->histories->all[i].first_call;
         *(struct link *)pages_change(r->links, 0, r->link_count++) = (struct link){i, .jump = i};
-        r->runners[i] = (struct runner){
-            .next = first, .work_ns = history_call(r->histories, i, first)->work_ns, .link = i};
+        r->runners[i] =
+            (struct runner){first, .outcome = {-history_call(r->histories, i, first)->work_ns, i}};
         run_ahead(r, i);
         r->heap[i] = (struct turn){r->runners[i].due_ns, i};
     }
@@ -254,14 +257,16 @@ static void start(struct replay *r)
 
 static bool has_failed(const struct replay *r)
 {
-    return pages_have_failed(r->links) || pages_have_failed(r->histories->calls);
+    return pages_have_failed(r->links) || pages_have_failed(r->outcomes) ||
+           pages_have_failed(r->histories->calls);
 }
 
-bool replay(struct conference *conference, struct histories *histories, struct pages *links,
-            struct replayed *replayed)
+bool replay(struct conference *conference, const char *folder, struct histories *histories,
+            struct pages *links, struct replayed *replayed)
 {
     struct replay r = {histories,
                        links,
+                       pages_open(folder, "outcomes", sizeof(struct outcome), histories->count),
                        0,
                        meetings_create(histories->count),
                        xcalloc(histories->count, sizeof *r.runners),
@@ -278,10 +283,14 @@ bool replay(struct conference *conference, struct histories *histories, struct p
             !has_failed(&r) && (calls % CALLS_BETWEEN_CHECKS || conference->goes_on(conference));
     }
     *replayed = (struct replayed){r.link_count};
-    for (size_t i = 0; i < histories->count; i++)
-        replayed->ideal_ns = later(replayed->ideal_ns, r.runners[i].ideal_ns);
+    for (int64_t i = 0; goes_on && i < (int64_t)histories->count; i++) {
+        int64_t work_ns = history_call(histories, i, histories->all[i].end_call - 1)->work_ns;
+        replayed->ideal_ns = later(replayed->ideal_ns, work_ns + r.runners[i].outcome.held_ns);
+    }
+    goes_on = goes_on && !has_failed(&r);
+    pages_abandon(r.outcomes);
     meetings_destroy(r.meetings);
     free(r.runners);
     free(r.heap);
-    return goes_on && !has_failed(&r);
+    return goes_on;
 }

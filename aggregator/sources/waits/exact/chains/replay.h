@@ -33,7 +33,7 @@ struct replayed {
 };
 
 /* Returns false if the merge has been given up, or a file has failed. */
-bool replay(struct conference *conference, struct histories *histories, struct pages *links,
-            struct replayed *replayed);
+bool replay(struct conference *conference, const char *folder, struct histories *histories,
+            struct pages *links, struct replayed *replayed);
 
 #endif
