@@ -19,6 +19,7 @@ static const struct abi open_mpi_abi = {
     .error_request = 7,
     .error_in_status = 18,
     .error_pending = 19,
+    .error_truncate = 15,
     .proc_null = -2,
     .any_source = -1,
     .any_tag = -1,
@@ -41,6 +42,7 @@ static const struct abi mpich_abi = {
     .error_request = 19,
     .error_in_status = 17,
     .error_pending = 18,
+    .error_truncate = 14,
     .proc_null = -1,
     .any_source = -2,
     .any_tag = -1,
@@ -69,6 +71,7 @@ static const struct abi standard_abi = {
     .error_request = 7,
     .error_in_status = 19,
     .error_pending = 18,
+    .error_truncate = 15,
     .proc_null = -3,
     .any_source = -1,
     .any_tag = -2,
@@ -154,6 +157,8 @@ static bool find_queries(const struct elf_object *library)
     OPTIONAL(Initialized);
     OPTIONAL(Finalized);
     OPTIONAL(Get_library_version);
+    OPTIONAL(Graph_neighbors);
+    OPTIONAL(Dist_graph_neighbors);
     OPTIONAL(Group_from_session_pset);
     return all;
 }

@@ -20,7 +20,7 @@ struct abi {
     int proc_null, any_source, any_tag, root;
     int cart, graph, dist_graph;
     int thread_multiple;
-    int error_argument, error_request, error_in_status, error_pending;
+    int error_argument, error_request, error_in_status, error_pending, error_truncate;
     word in_place, status_ignore;
     word comm_world, comm_self, comm_null, request_null, byte, no_op;
     /* Open MPI's alone. The second is 0 until abi_examine_requests has found it. */
@@ -32,7 +32,7 @@ struct status {
     uint64_t words[4];
 };
 
-/* The library's own functions. Those of Sessions may be NULL. None sends anything. */
+/* The library's own functions. The last four may be NULL. None sends anything. */
 struct abi_queries {
     int (*Type_size_x)(word type, int64_t *size);
     int (*Get_elements_x)(const void *status, word type, int64_t *count);
@@ -60,6 +60,9 @@ struct abi_queries {
     int (*Finalized)(int *flag);
     int (*Get_library_version)(char *text, int *length);
     int (*Group_from_session_pset)(word session, const char *pset, word *group);
+    int (*Graph_neighbors)(word comm, int rank, int most, int *ranks);
+    int (*Dist_graph_neighbors)(word comm, int most_in, int *in, int *in_weights, int most_out,
+                                int *out, int *out_weights);
 };
 
 extern struct abi abi __attribute__((visibility("hidden")));
@@ -101,6 +104,18 @@ static inline uint64_t abi_status_bytes(const void *status)
 static inline int abi_status_source(const void *status)
 {
     return *(const int *)((const char *)status + abi.source_at);
+}
+
+/* Under every known MPI, MPI_TAG follows MPI_SOURCE. */
+static inline int abi_status_tag(const void *status)
+{
+    return *(const int *)((const char *)status + abi.source_at + sizeof(int));
+}
+
+/* Whether it is the one handle that MPI gives to all requests that are complete from the start. */
+static inline bool abi_is_spent(word request)
+{
+    return abi.family == ABI_MPICH ? request >> 30 == 1 : request == abi.empty_request;
 }
 
 static inline int abi_status_error(const void *status)

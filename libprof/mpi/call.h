@@ -49,6 +49,7 @@ struct mpi_call {
     bool persistent;      /* it moves nothing until MPI_Start */
     bool joins_parents;   /* each side of the new intercommunicator names its own `comm` */
     bool leaves_requests; /* it tells of those that are complete, and they live on */
+    bool takes_message;   /* it is a probe, and no receive can match what it finds */
     uint8_t class;        /* enum call_class */
     uint8_t pattern;
     struct side send, receive;
@@ -71,6 +72,7 @@ typedef int mpi_handler(const struct mpi_call *call, word *arg);
 
 /* visit.c */
 mpi_handler mpi_timed, mpi_query;
+mpi_handler mpi_undecoded; /* in place of mpi_timed, for a call that may post a message */
 /* lifecycle.c */
 mpi_handler mpi_init, mpi_finalize, mpi_pcontrol;
 /* point_to_point.c; mpi_send and mpi_receive are inline, in send_receive.h */
@@ -81,7 +83,7 @@ mpi_handler mpi_start, mpi_complete, mpi_free_request;
 /* sends.c */
 mpi_handler mpi_cancel, mpi_start_generalized;
 /* collectives.c */
-mpi_handler mpi_collective;
+mpi_handler mpi_collective, mpi_fence;
 /* construction.c */
 mpi_handler mpi_create_comm, mpi_create_window, mpi_free_group_holder;
 /* datatypes.c */

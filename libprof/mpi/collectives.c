@@ -1,12 +1,9 @@
 /* Collectives: the sizes of a rank's significant buffers. An argument that the standard says is
  * ignored may hold garbage, so each pattern reads only those that count on this rank. */
-#include "mpi/requests.h"
-#include "mpi/routes.h"
-#include "mpi/visit.h"
+#include "mpi/collectives.h"
 
-struct bytes {
-    uint64_t sent, received;
-};
+#include "mpi/requests.h"
+#include "mpi/visit.h"
 
 /* A collective that has succeeded. */
 struct collective {
@@ -121,7 +118,7 @@ static struct bytes neighbour_bytes(const struct collective *c)
                           blocks(c, &c->call->receive, in)};
 }
 
-static struct bytes collective_bytes(const struct mpi_call *call, const word *arg)
+struct bytes collective_bytes(const struct mpi_call *call, const word *arg)
 {
     const struct side *send = &call->send, *receive = &call->receive;
     if (call->pattern == ALLREDUCE) { /* the commonest, and it needs no word of the group */
@@ -157,6 +154,46 @@ static struct bytes collective_bytes(const struct mpi_call *call, const word *ar
     }
 }
 
+static void follow_request(struct thread *thread, const struct mpi_call *call, const word *arg,
+                           const struct route *route, struct bytes bytes, uint32_t node)
+{
+    struct request request = {.kind = REQUEST_COLLECTIVE};
+    if (call->persistent)
+        request = (struct request){.kind = REQUEST_PERSISTENT_COLLECTIVE,
+                                   .sent = bytes.sent,
+                                   .received = bytes.received,
+                                   .communicator = route->communicator,
+                                   .envelope = route_envelope(route, JOURNAL_NONE)};
+    exchange_collective(thread, call, route,
+                        bytes.sent > bytes.received ? bytes.sent : bytes.received, node,
+                        &request.exchange);
+    requests_add(arg[call->request], &request);
+}
+
+void collective_follow(struct thread *thread, const struct mpi_call *call, const word *arg,
+                       const struct route *route, struct bytes bytes, uint32_t node)
+{
+    if (call->persistent || (call->request && !abi_is_spent(abi_handle_at(arg[call->request], 0))))
+        follow_request(thread, call, arg, route, bytes, node);
+    else if ((call->class & FAMILY_BITS) != FAMILY_FILE)
+        exchange_collective(thread, call, route,
+                            bytes.sent > bytes.received ? bytes.sent : bytes.received, node, NULL);
+}
+
+int mpi_fence(const struct mpi_call *call, word *arg)
+{
+    struct thread *thread = visit_decoding_thread(arg);
+    if (!thread)
+        return mpi_timed(call, arg);
+    const struct route *route = route_announce_collective(thread, call, arg);
+    struct visit visit = visit_run(thread, call, arg);
+    if (visit.result == 0)
+        exchange_collective(thread, call, route, 0, visit.node, NULL);
+    else
+        exchange_collective_failed(route);
+    return visit.result;
+}
+
 int mpi_collective(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
@@ -164,21 +201,17 @@ int mpi_collective(const struct mpi_call *call, word *arg)
         return mpi_timed(call, arg);
     struct route *route = route_announce_collective(thread, call, arg);
     struct visit visit = visit_run(thread, call, arg);
-    if (visit.result != 0)
+    if (visit.result != 0) {
+        exchange_collective_failed(route);
         return visit.result;
+    }
     if (!route->communicator && (route = route_confirm(thread, route))->communicator)
         route->communicator->collectives++;
 
     struct bytes bytes =
         call->pattern == BARRIER ? (struct bytes){0, 0} : collective_bytes(call, arg);
-    if (call->persistent)
-        requests_add(arg[call->request],
-                     &(struct request){.kind = REQUEST_PERSISTENT_COLLECTIVE,
-                                       .sent = bytes.sent,
-                                       .received = bytes.received,
-                                       .communicator = route->communicator,
-                                       .envelope = route_envelope(route, JOURNAL_NONE)});
-    else if (visit.traffic && (bytes.sent || bytes.received))
+    collective_follow(thread, call, arg, route, bytes, visit.node);
+    if (!call->persistent && visit.traffic && (bytes.sent || bytes.received))
         book(visit.traffic, bytes.sent, bytes.received);
     return visit.result;
 }

@@ -39,7 +39,7 @@ static word world_group;
 static struct journal_communicator *spare_records[MOST_SPARE_RECORDS];
 static size_t spare_count, record_count;
 /* Takes the counts of communicators that found no room in the journal. */
-static struct journal_communicator unrecorded;
+static struct communicator_with_hints unrecorded;
 
 void communicators_set_world(word group)
 {
@@ -74,10 +74,10 @@ static struct journal_communicator *new_record(void)
 {
     if (record_count >= KEPT_RECORDS && spare_count)
         return spare_records[--spare_count];
-    struct journal_communicator *record = journal_append(&process.journal, sizeof *record);
+    struct journal_communicator *record = journal_append(&process.journal, sizeof unrecorded);
     if (!record) {
         process_note_gap(GAP_JOURNAL_FULL, NULL);
-        return &unrecorded;
+        return &unrecorded.record;
     }
     record_count++;
     return record;
@@ -86,7 +86,7 @@ static struct journal_communicator *new_record(void)
 static void release(struct holder *holder)
 {
     holder->record->freed = true;
-    if (holder->record != &unrecorded && spare_count < MOST_SPARE_RECORDS)
+    if (holder->record != &unrecorded.record && spare_count < MOST_SPARE_RECORDS)
         spare_records[spare_count++] = holder->record;
     memory_release(holder->world_ranks, holder->peer_count * sizeof *holder->world_ranks);
     map_remove(&holders, holder);
@@ -104,9 +104,11 @@ static void add(word handle, struct holder holder, const char *name,
         release(slot);
     if ((slot = map_put(&holders, handle))) {
         holder.record = new_record();
+        facts.is_inter = holder.kind == INTERCOMM;
+        facts.is_ambiguous |= holder.record == &unrecorded.record;
         facts.record.size = holder.record->record.size;
         copy_text(facts.name, sizeof facts.name, name);
-        *holder.record = facts;
+        *(struct communicator_with_hints *)holder.record = (struct communicator_with_hints){facts};
         journal_publish(&holder.record->record, RECORD_COMMUNICATOR);
         *slot = holder;
     }
@@ -162,6 +164,7 @@ void communicators_add(word comm, const char *name, uint64_t lineage)
     }
     if (lineage == NO_COMMON_PARENT)
         lineage = lineage_of_members(comm, facts.size, remote_size);
+    facts.is_ambiguous = !lineage;
     facts.id = identify(lineage, first, facts.size + remote_size);
     struct holder holder = {.kind = inter ? INTERCOMM : INTRACOMM,
                             .peer_count = inter ? remote_size : facts.size};
@@ -195,6 +198,13 @@ void communicators_add_copy(word comm, const char *name, uint64_t lineage, word 
         (struct journal_communicator){.id = identify(lineage, 0, 0),
                                       .size = holder.record->size,
                                       .rank = holder.record->rank});
+}
+
+void communicators_doubt(word handle)
+{
+    struct journal_communicator *record = communicators_member(handle, -1).communicator;
+    if (record)
+        record->is_ambiguous = true;
 }
 
 void communicators_remove(word handle)

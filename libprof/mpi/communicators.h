@@ -6,6 +6,16 @@
 #include "mpi/call.h"
 #include "mpi/records.h"
 
+enum {
+    COMMUNICATOR_GAPS = 6
+};
+
+/* Each record of a communicator begins one of these. */
+struct communicator_with_hints {
+    struct journal_communicator record;
+    int64_t gaps_began[COMMUNICATOR_GAPS]; /* see waits/collectives.c */
+};
+
 /* Changes whenever a handle comes or goes, so that threads know their caches to be stale. */
 extern uint32_t communicators_generation __attribute__((visibility("hidden")));
 
@@ -22,6 +32,9 @@ void communicators_add_window(word window, const char *name, uint64_t lineage);
 
 /* For MPI_Comm_idup, whose result must not be queried yet. */
 void communicators_add_copy(word comm, const char *name, uint64_t lineage, word original);
+
+/* Says that its id or its counts may differ on other members, or that another may have that id. */
+void communicators_doubt(word handle);
 
 void communicators_remove(word handle);
 void communicators_remove_all(void);

@@ -18,6 +18,8 @@ struct watched {
     struct request *requests;
     word *handles;
     struct status *own_statuses;
+    struct thread *thread;
+    struct completing_call call; /* once it has been made */
     /* Most calls have one request. */
     struct request only_request;
     word only_handle;
@@ -30,24 +32,34 @@ static size_t request_count(const struct mpi_call *call, const word *arg, word a
     return count > 0 && array ? (size_t)count : 0;
 }
 
+struct scratch {
+    size_t size;
+    uint64_t words[];
+};
+
 static void *scratch(struct thread *thread, size_t size)
 {
     struct mpi_thread *state = mpi_state(thread);
-    if (state->scratch_size < size) {
-        memory_release(state->scratch, state->scratch_size);
-        state->scratch = memory_get(2 * size);
-        state->scratch_size = state->scratch ? 2 * size : 0;
+    if (!state->scratch || state->scratch->size < sizeof(struct scratch) + size) {
+        if (state->scratch)
+            memory_release(state->scratch, state->scratch->size);
+        if (!(state->scratch = memory_get(2 * size))) {
+            exchanges_stop(); /* requests now start and end unseen */
+            return NULL;
+        }
+        state->scratch->size = 2 * size;
     }
-    return state->scratch;
+    return state->scratch->words;
 }
 
-/* Copies the call's requests, and shows the first known one as what the thread is waiting for.
- * Returns false if none is known. */
+/* Copies the call's requests, and shows the first with an envelope as what the thread is waiting
+ * for. Returns false if none is known. */
 HOT bool watch(struct thread *thread, const struct mpi_call *call, const word *arg, word array,
                struct watched *watched)
 {
     size_t count = watched->count = requests_exist() ? request_count(call, arg, array) : 0;
     watched->array = array;
+    watched->thread = thread;
     size_t each = sizeof(struct request) + sizeof(word) + sizeof(struct status);
     if (count == 1) {
         watched->requests = &watched->only_request;
@@ -70,20 +82,57 @@ HOT bool watch(struct thread *thread, const struct mpi_call *call, const word *a
             requests_copy_unlocked(watched->handles[i], &watched->requests[i]);
         }
     }
-    for (size_t i = 0; i < count; i++) {
-        if (watched->requests[i].serial) {
-            thread->shared->envelope = watched->requests[i].envelope;
+    bool is_any_known = false;
+    for (const struct request *at = watched->requests; at < watched->requests + count; at++) {
+        if (at->serial && at->kind > REQUEST_COLLECTIVE) {
+            thread->shared->envelope = at->envelope;
+            exchange_awaited(&at->exchange);
             return true;
         }
+        is_any_known |= at->serial != 0;
     }
-    return false;
+    visit_without_envelope(thread);
+    return is_any_known;
 }
 
-static void start_one(struct thread *thread, word handle, struct journal_traffic *traffic)
+/* That of a persistent send or receive. Its communicator's record may have gone to another. */
+static struct address address_of_persistent(const struct thread *thread,
+                                            const struct request *request)
 {
+    const struct journal_communicator *communicator =
+        (const void *)(thread->journal + request->envelope.communicator);
+    bool is_known =
+        request->envelope.communicator && communicator->id == request->exchange.communicator;
+    return (struct address){is_known ? communicator : NULL, request->envelope.peer,
+                            request->envelope.tag};
+}
+
+static bool is_persistent_message(const struct request *request)
+{
+    return request->serial && request->exchange.kind != SAMPLED_UNKNOWN &&
+           (request->kind == REQUEST_PERSISTENT_SEND ||
+            request->kind == REQUEST_PERSISTENT_RECEIVE);
+}
+
+static void post_exchange(struct thread *thread, word handle, struct request *request,
+                          uint32_t node)
+{
+    if (request->kind == REQUEST_PERSISTENT_COLLECTIVE)
+        exchange_restarted(thread, &request->exchange, node);
+    else if (is_persistent_message(request))
+        exchange_posted(thread, address_of_persistent(thread, request), node, &request->exchange);
+    else
+        request->exchange.state = EXCHANGE_UNNUMBERED;
+    requests_set_exchange(handle, request->serial, &request->exchange);
+}
+
+static void start_one(struct thread *thread, word handle, const struct visit *visit)
+{
+    struct journal_traffic *traffic = visit->traffic;
     struct request request;
     if (!requests_start(handle, traffic, &request))
         return;
+    post_exchange(thread, handle, &request, visit->node);
     if (request.kind == REQUEST_PERSISTENT_COLLECTIVE && request.communicator)
         request.communicator->collectives++;
     if (request.kind == REQUEST_PERSISTENT_RECEIVE)
@@ -105,9 +154,17 @@ int mpi_start(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
     struct watched watched;
+    if (!thread && requests_exist())
+        exchanges_stop();
     if (!thread || !watch(thread, call, arg, arg[call->requests], &watched))
         return mpi_timed(call, arg);
+    for (size_t i = 0; mpi_concurrent && i < watched.count; i++)
+        if (is_persistent_message(&watched.requests[i]))
+            exchange_begins(thread, address_of_persistent(thread, &watched.requests[i]),
+                            watched.requests[i].kind == REQUEST_PERSISTENT_RECEIVE);
     struct visit visit = visit_run(thread, call, arg);
+    if (visit.result != 0) /* some may have been started */
+        exchanges_stop();
     for (size_t i = 0; visit.result == 0 && i < watched.count; i++) {
         /* Open MPI swaps the request for a new one while a buffered send still uses the old. */
         word handle = abi_handle_at(arg[call->requests], i);
@@ -115,7 +172,7 @@ int mpi_start(const struct mpi_call *call, word *arg)
             requests_finish(watched.handles[i], watched.requests[i].serial, true);
             requests_add(arg[call->requests] + i * abi.handle_size, &watched.requests[i]);
         }
-        start_one(thread, handle, visit.traffic);
+        start_one(thread, handle, &visit);
     }
     return visit.result;
 }
@@ -163,6 +220,12 @@ HOT void settle_receive(const struct request *request, const void *status)
     }
 }
 
+HOT bool has_exchange(const struct watched *watched, size_t index)
+{
+    return index < watched->count && watched->requests[index].serial &&
+           watched->requests[index].exchange.state != EXCHANGE_IDLE;
+}
+
 /* `status` is NULL if the request failed. */
 HOT void settle(const struct watched *watched, size_t index, const void *status)
 {
@@ -173,6 +236,10 @@ HOT void settle(const struct watched *watched, size_t index, const void *status)
         settle_cancelled_send(request, status);
     else if (request->traffic)
         settle_receive(request, status);
+    if (request->exchange.state != EXCHANGE_IDLE && status)
+        exchange_completed(watched->thread, &request->exchange, &watched->call, status);
+    else if (request->exchange.state != EXCHANGE_IDLE)
+        exchange_abandoned(&request->exchange);
     word handle = watched->handles[index];
     requests_finish(handle, request->serial, abi_handle_at(watched->array, index) != handle);
 }
@@ -264,13 +331,19 @@ HOT bool has_statuses_in_requests(const struct watched *watched, const struct mp
         return false;
     for (const struct request *at = watched->requests; at < watched->requests + watched->count;
          at++)
-        if (at->serial && at->traffic && at->kind != REQUEST_PERSISTENT_RECEIVE)
+        if (at->serial && at->kind != REQUEST_PERSISTENT_RECEIVE &&
+            (at->traffic || (at->kind == REQUEST_RECEIVE && exchange_needs_status(&at->exchange))))
             return false;
     return true;
 }
 
-static void settle_by_requests(const struct watched *watched, bool has_failed)
+static void settle_by_requests(struct watched *watched, bool has_failed)
 {
+    /* Of one that is gone. It has no use for more, as Open MPI cancels no send. */
+    static const struct status success;
+    watched->call.requests = 0;
+    for (size_t i = 0; i < watched->count; i++)
+        watched->call.requests += has_exchange(watched, i);
     for (size_t i = 0; i < watched->count; i++) {
         word handle = watched->handles[i];
         const void *status = (const char *)handle + abi.status_in_request_at;
@@ -280,32 +353,65 @@ static void settle_by_requests(const struct watched *watched, bool has_failed)
         bool is_gone = abi_handle_at(watched->array, i) != handle;
         if (has_failed && !is_gone)
             query.Request_get_status(handle, &is_complete, abi.status_ignore);
-        if (is_gone || (is_complete && watched->requests[i].traffic))
-            settle(watched, i, is_gone || abi_status_error(status) ? NULL : status);
+        if (is_gone)
+            settle(watched, i, has_failed || watched->requests[i].traffic ? NULL : &success);
+        else if (is_complete && (watched->requests[i].traffic || has_exchange(watched, i)))
+            settle(watched, i, abi_status_error(status) ? NULL : status);
     }
 }
 
-HOT void settle_reported(const struct watched *watched, const struct mpi_call *call,
-                         const word *arg)
+HOT void count_exchanges(struct watched *watched, const struct reported *reported)
+{
+    watched->call.requests = 0;
+    for (int i = 0; i < reported->count; i++)
+        watched->call.requests += has_exchange(watched, index_of(reported, i));
+    if (__builtin_expect(!watched->call.requests, 0)) {
+        watched->call.requests = 1;
+        exchange_without_number(SAMPLED_UNKNOWN, &watched->call);
+    }
+}
+
+HOT void settle_reported(struct watched *watched, const struct mpi_call *call, const word *arg)
 {
     struct reported reported = reported_by(watched, call, arg);
+    count_exchanges(watched, &reported);
     for (int i = 0; i < reported.count; i++)
         settle(watched, index_of(&reported, i), status_of(&reported, i));
+}
+
+/* For a call none of whose requests is followed. */
+static int complete_others(struct thread *thread, const struct mpi_call *call, const word *arg)
+{
+    word array = arg[call->requests];
+    size_t left = request_count(call, arg, array);
+    while (left && (abi_is_spent(abi_handle_at(array, left - 1)) ||
+                    abi_handle_at(array, left - 1) == abi.request_null))
+        left--;
+    visit_without_envelope(thread);
+    struct visit visit = visit_run(thread, call, arg);
+    struct completing_call wait = completing_call_of(thread, visit.node);
+    exchange_without_number(left ? SAMPLED_UNKNOWN : SAMPLED_ALONE, &wait);
+    return visit.result;
 }
 
 int mpi_complete(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
     struct watched watched;
-    if (!thread || !watch(thread, call, arg, arg[call->requests], &watched))
+    if (!thread)
         return mpi_timed(call, arg);
+    if (!watch(thread, call, arg, arg[call->requests], &watched))
+        return complete_others(thread, call, arg);
     if (has_statuses_in_requests(&watched, call, arg)) {
-        int result = visit_run(thread, call, arg).result;
-        settle_by_requests(&watched, result != 0);
-        return result;
+        struct visit visit = visit_run(thread, call, arg);
+        watched.call = completing_call_of(thread, visit.node);
+        settle_by_requests(&watched, visit.result != 0);
+        return visit.result;
     }
     demand_statuses(&watched, call, arg);
-    int result = visit_run_as(thread, call, arg, NODE_MPI).result;
+    struct visit visit = visit_run_as(thread, call, arg, NODE_MPI);
+    int result = visit.result;
+    watched.call = completing_call_of(thread, visit.node);
     if (__builtin_expect(result != 0, 0))
         settle_after_error(&watched, call, arg, result);
     else
@@ -325,21 +431,25 @@ static void show(const struct watched *watched, size_t index, const void *status
     if (request->traffic && !request->is_cancelling && find_arrival(request, status, &bytes) &&
         (request->kind != REQUEST_PERSISTENT_RECEIVE || bytes <= request->received)) {
         book_shared(request->traffic, 0, bytes);
+        if (has_exchange(watched, index))
+            exchange_completed(watched->thread, &request->exchange, &watched->call, status);
         requests_show(watched->handles[index], request->serial, bytes);
     } else {
         settle(watched, index, status);
     }
 }
 
-HOT void settle_poll(const struct watched *watched, const struct mpi_call *call, const word *arg,
+HOT void settle_poll(struct watched *watched, const struct mpi_call *call, const word *arg,
                      int result)
 {
+    if (result == 0 && (is_in_vain(call, arg) || (call->outcount && !*(int *)arg[call->outcount])))
+        return;
+    watched->call = poll_finding(watched->thread);
     if (result != 0) {
         settle_after_error(watched, call, arg, result);
-    } else if (is_in_vain(call, arg)) {
-        return;
     } else if (call->leaves_requests) {
         struct reported reported = reported_by(watched, call, arg);
+        count_exchanges(watched, &reported);
         for (int i = 0; i < reported.count; i++)
             show(watched, index_of(&reported, i), status_of(&reported, i));
     } else {
@@ -362,13 +472,22 @@ bool completion_has_no_request(const struct mpi_call *call, const word *arg, con
     return true;
 }
 
+static void note_other_finding(struct thread *thread)
+{
+    struct completing_call poll = poll_finding(thread);
+    exchange_without_number(SAMPLED_UNKNOWN, &poll);
+}
+
 int completion_poll(struct thread *thread, const struct mpi_call *call, word *arg)
 {
     struct watched watched;
     bool is_idle = completion_has_no_request(call, arg, NULL);
     if (!watch(thread, call, arg, array_of(call, arg), &watched)) {
         visit_without_envelope(thread);
-        return poll_run(thread, call, arg, is_idle);
+        int result = poll_run(thread, call, arg, is_idle);
+        if (result == 0 && !is_idle && *(const int *)arg[call->flag ? call->flag : call->outcount])
+            note_other_finding(thread);
+        return result;
     }
     demand_statuses(&watched, call, arg);
     int result = poll_run(thread, call, arg, is_idle);
@@ -383,6 +502,7 @@ void completion_settle_late(struct thread *thread, const struct mpi_call *call, 
     word array = array_of(call, arg);
     if (!watch(thread, call, arg, call->requests ? (word)handles : array, &watched)) {
         visit_without_envelope(thread);
+        note_other_finding(thread);
         return;
     }
     watched.array = array;

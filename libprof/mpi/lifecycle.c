@@ -4,6 +4,7 @@
 #include "mpi/communicators.h"
 #include "mpi/sends.h"
 #include "mpi/visit.h"
+#include "mpi/waits/exchanges.h"
 
 #include <string.h>
 
@@ -78,6 +79,7 @@ void mpi_join_late(void)
     users = 1;
     thread_call_frame = (uintptr_t)__builtin_frame_address(0);
     start_world_model(header);
+    communicators_doubt(abi.comm_world); /* other ranks may have joined at other counts */
     thread_call_frame = 0;
     open_window(header);
 }
@@ -90,8 +92,9 @@ int mpi_init(const struct mpi_call *call, word *arg)
     visit_without_envelope(thread);
     /* A session opened later on lies within the span that efficiencies cover. */
     bool is_first = __atomic_fetch_add(&users, 1, __ATOMIC_RELAXED) == 0;
-    int result = is_first ? visit_run_as(thread, call, arg, NODE_MPI_INIT).result
-                          : visit_run(thread, call, arg).result;
+    struct visit visit =
+        is_first ? visit_run_as(thread, call, arg, NODE_MPI_INIT) : visit_run(thread, call, arg);
+    int result = visit.result;
     struct journal_header *header = process.journal.header;
     if (result != 0 || !header) {
         __atomic_fetch_sub(&users, 1, __ATOMIC_RELAXED);
@@ -107,6 +110,8 @@ int mpi_init(const struct mpi_call *call, word *arg)
     else
         start_world_model(header);
     thread_call_frame = 0;
+    if (is_first && abi.family)
+        exchanges_start(thread, visit.node);
     open_window(header);
     errno = saved_errno;
     return result;
@@ -122,6 +127,7 @@ int mpi_finalize(const struct mpi_call *call, word *arg)
         return visit_run(thread, call, arg).result;
 
     process.journal.header->mpi_end = process_now();
+    exchanges_end();
     communicators_remove_all();
     return visit_run_as(thread, call, arg, NODE_MPI_FINALIZE).result;
 }

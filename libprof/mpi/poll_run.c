@@ -70,6 +70,7 @@ static void end_run(struct polls *polls)
     polls->run = 0;
     polls->cpu.at = 0;
     polls->measures_gap = false;
+    polls->found.node = 0;
     naps.held_in = 0;
     stop_batch(polls);
 }
@@ -80,6 +81,25 @@ static void cut_run_short(struct polls *polls)
     batch_abandon(polls);
     polls->cut_at = polls->run ? polls->run : polls->cut_at;
     end_run(polls);
+}
+
+/* The poller's poll has found something, and its stretch has ended. All of its polls since the last
+ * such one count as one call. */
+static void note_finding(const struct thread *thread, struct polls *polls, struct poller *poller)
+{
+    int64_t left = thread->looks.stretch_began, since = poller->asking_since;
+    int64_t ticks = poller->site->ticks - poller->site->found_at;
+    since = since && since < left ? since : left;
+    ticks = ticks < 0 ? 0 : ticks < left - since ? ticks : left - since;
+    polls->found = (struct completing_call){since, left, ticks, poller->offset, 1};
+    poller->site->found_at = poller->site->ticks;
+    poller->asking_since = 0;
+}
+
+struct completing_call poll_finding(struct thread *thread)
+{
+    const struct polls *polls = mpi_state(thread)->polls;
+    return polls ? polls->found : (struct completing_call){0};
 }
 
 static struct poller *find_poller(struct thread *thread, struct polls *polls, uint32_t node,
@@ -115,6 +135,7 @@ static void join_batch(struct polls *polls, struct poller *poller)
     if (poller->batch)
         return;
     poller->batch = poller->node->entered = polls->last_ended;
+    poller->asking_since = poller->asking_since ? poller->asking_since : poller->batch;
     poller->next_in_batch = polls->batch;
     polls->batch = poller;
 }
@@ -195,6 +216,7 @@ void poll_end_untimed(struct thread *thread, struct poller *poller, bool is_empt
     } else {
         polls->cut_at = 0;
         end_run(polls);
+        note_finding(thread, polls, poller);
     }
 }
 
@@ -257,6 +279,7 @@ static int run_timed(struct thread *thread, struct polls *polls, struct poller *
     node->calls++;
     node->entered = way.since;
     node->ticks -= way.since;
+    poller->asking_since = poller->asking_since ? poller->asking_since : way.since;
     call_site_enter(poller->site, node);
     if (way.since > thread->looks.stretch_began)
         stretch_ends(thread, poller->parent, NULL, way.since);
@@ -285,6 +308,7 @@ static int run_timed(struct thread *thread, struct polls *polls, struct poller *
     poller->timed += poller->timed < UINT32_MAX ? 1 : -(uint32_t)POLLS_TO_LEARN_FROM;
     if (result != 0 || !(is_idle || poll_is_empty(call, arg))) {
         end_run(polls);
+        note_finding(thread, polls, poller);
         return result;
     }
     go_on_with_run(thread, polls, poller, end, due);

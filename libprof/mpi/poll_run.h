@@ -15,4 +15,7 @@ int poll_run(struct thread *thread, const struct mpi_call *call, const word *arg
 /* Closes what poll_open_untimed has opened, and perhaps the batch. */
 void poll_end_untimed(struct thread *thread, struct poller *poller, bool is_empty);
 
+/* After a poll that has found something: the call that it stands for. */
+struct completing_call poll_finding(struct thread *thread);
+
 #endif

@@ -8,7 +8,7 @@
 #define MPI_POLL_STATE_H
 
 #include "mpi/abi.h"
-#include "mpi/routes.h"
+#include "mpi/waits/exchanges.h"
 
 enum {
     POLLERS = 32,
@@ -28,6 +28,7 @@ struct poller {
     uint32_t untimed; /* in the open batch */
     struct journal_envelope envelope;
 
+    int64_t asking_since; /* the start of its first poll since one found something; or 0 */
     uint32_t timed;
     bool wastes_naps;  /* the naps after its latest empty poll were no part of a wait */
     int64_t cost, gap; /* fine means: of a poll, and of the gap after it */
@@ -55,6 +56,7 @@ struct polls {
     int64_t run;      /* its polls so far, but for those of the open batch */
     int64_t cut_at;   /* those of the last, if something other than a poll ended it; or 0 */
     int64_t run_began;
+    struct completing_call found; /* the polls that have just ended by finding something */
 
     /* To measure a gap closely, the clock is read last thing in one poll and first in the next. */
     bool measures_gap;

@@ -26,7 +26,6 @@ struct journal_communicator {
     /* Journals from before wait states have zeros from here on. */
     uint32_t numbered;     /* its collectives, but for the starts of persistent ones */
     uint32_t offered_from; /* those from this number on have had their chance in the sample */
-    int64_t last_left;     /* a hint of the writer's own */
     bool is_ambiguous;     /* another may have the same id, or its members different counts */
     bool is_inter;
 };

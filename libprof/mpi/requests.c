@@ -28,8 +28,11 @@ static void remember(word key, const struct request *request)
         slot->serial = ++last_serial;
     }
     unlock(locked);
-    if (!slot)
+    if (slot)
+        return;
+    if (request->kind > REQUEST_COLLECTIVE)
         process_note_gap(GAP_RECEIVE_UNSIZED, NULL);
+    exchanges_stop(); /* it might be started or cancelled unseen */
 }
 
 void requests_add(word handle_address, const struct request *request)
@@ -83,6 +86,15 @@ bool requests_start(word handle, struct journal_traffic *traffic, struct request
     return request != NULL;
 }
 
+void requests_set_exchange(word handle, uint64_t serial, const struct exchange *exchange)
+{
+    bool locked = lock_if_concurrent();
+    struct request *request = map_find(&known_requests, handle);
+    if (request && request->serial == serial)
+        request->exchange = *exchange;
+    unlock(locked);
+}
+
 void requests_show(word handle, uint64_t serial, uint64_t bytes)
 {
     bool locked = lock_if_concurrent();
@@ -90,6 +102,7 @@ void requests_show(word handle, uint64_t serial, uint64_t bytes)
     if (request && request->serial == serial) {
         request->is_shown = true;
         request->shown = bytes;
+        request->exchange.state = EXCHANGE_IDLE;
     }
     unlock(locked);
 }

@@ -1,19 +1,20 @@
-/* Requests whose bytes are booked later than the call that made them: receives, which learn their
- * size on completion, and persistent requests, which move data when started. */
+/* Requests that are followed to their end: receives, which learn their size on completion,
+ * persistent requests, which move data when started, and any other that may wait for a partner. */
 #ifndef MPI_REQUESTS_H
 #define MPI_REQUESTS_H
 
 #include "core/map.h"
 #include "journal/layout.h"
 #include "mpi/call.h"
-#include "mpi/records.h"
+#include "mpi/waits/exchanges.h"
 
 #include <stddef.h>
 
 enum request_kind {
+    REQUEST_SEND, /* these two are followed for their exchanges, and have no envelope */
+    REQUEST_COLLECTIVE,
     REQUEST_RECEIVE,
     REQUEST_FILE,
-    REQUEST_SEND, /* known only once it is being cancelled */
     REQUEST_PERSISTENT_RECEIVE,
     REQUEST_PERSISTENT_SEND,
     REQUEST_PARTITIONED_RECEIVE,
@@ -29,13 +30,14 @@ struct request {
     };
     uint64_t received; /* as posted, where the kind needs it */
     union {
-        struct journal_communicator *communicator; /* of a collective */
+        struct journal_communicator *communicator; /* of a persistent collective */
         struct journal_peer *peer;                 /* of a send that `is_cancelling` */
     };
     struct journal_envelope envelope;
     uint8_t kind;
     bool is_shown; /* MPI_Request_get_status has told what arrived */
     bool is_cancelling;
+    struct exchange exchange;
 };
 
 extern struct map known_requests;
@@ -71,6 +73,9 @@ static inline void requests_copy_unlocked(word handle, struct request *copy)
  * Returns false if the handle is not known. */
 bool requests_start(word handle, struct journal_traffic *traffic, struct request *copy);
 
+/* Replaces the exchange of the request with that serial. */
+void requests_set_exchange(word handle, uint64_t serial, const struct exchange *exchange);
+
 /* MPI_Request_get_status has shown that the request with that serial received `bytes`. */
 void requests_show(word handle, uint64_t serial, uint64_t bytes);
 
@@ -84,6 +89,8 @@ static inline void requests_finish_unlocked(word handle, uint64_t serial, bool f
     } else {
         request->traffic = NULL;
         request->is_shown = request->is_cancelling = false;
+        request->exchange.state = EXCHANGE_IDLE;
+        request->exchange.is_cancelling = false;
     }
 }
 

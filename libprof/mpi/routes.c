@@ -53,9 +53,11 @@ struct route *route_announce_collective(struct thread *thread, const struct mpi_
                                         const word *arg)
 {
     int root = call->root ? (int)arg[call->root] : abi.proc_null;
-    struct route *route = route_find(thread, arg[call->comm], root);
+    struct route *route = route_find(thread, arg[call->comm ? call->comm : call->window], root);
     thread->shared->envelope = route_envelope(route, JOURNAL_NONE);
-    if (route->communicator)
+    if (route->communicator) {
         route->communicator->collectives++;
+        route->communicator->numbered++;
+    }
     return route;
 }

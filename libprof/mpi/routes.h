@@ -24,11 +24,11 @@ struct route {
 /* What the MPI source keeps for each thread. */
 struct mpi_thread {
     struct route *routes; /* NULL until the first lookup */
-    void *scratch;
-    size_t scratch_size;
+    struct scratch *scratch;
     struct map peers;           /* world rank -> record */
     struct thread_sites *sites; /* NULL until the first call */
     struct polls *polls;        /* likewise, the first poll */
+    struct traced_thread *traced;
 };
 SOURCE_THREAD_STATE(mpi, struct mpi_thread)
 
@@ -86,7 +86,8 @@ static inline struct route *route_announce(struct thread *thread, const struct s
     return route;
 }
 
-/* As route_announce for a call that is collective over `call->comm`, which it also counts. */
+/* As route_announce for a call that is collective over its `comm` or `window`, which it also
+ * counts. */
 struct route *route_announce_collective(struct thread *thread, const struct mpi_call *call,
                                         const word *arg);
 

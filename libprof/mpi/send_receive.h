@@ -17,11 +17,13 @@ HOT int mpi_send(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
     if (!thread)
-        return mpi_timed(call, arg);
+        return mpi_undecoded(call, arg);
     struct route *route = route_announce(thread, &call->send, arg[call->comm], arg);
+    exchange_begins(thread, address_of(route, arg[call->send.tag]), false);
     struct visit visit = visit_run_as(thread, call, arg, NODE_MPI);
+    uint64_t bytes = 0;
     if (visit.traffic && route->rank != abi.proc_null) {
-        uint64_t bytes = side_bytes(call, &call->send, arg);
+        bytes = side_bytes(call, &call->send, arg);
         book(visit.traffic, bytes, 0);
         route = route_confirm(thread, route);
         route_add_message(thread, route, bytes);
@@ -32,38 +34,83 @@ HOT int mpi_send(const struct mpi_call *call, word *arg)
     } else if (call->request && visit.result == 0) {
         sends_note_other(arg[call->request]);
     }
+    if (route->rank == abi.proc_null)
+        return visit.result;
+    struct address to = address_of(route, arg[call->send.tag]);
+    if (__builtin_expect(visit.result != 0, 0))
+        exchange_failed(to, false);
+    else if (call->request && !abi_is_spent(abi_handle_at(arg[call->request], 0)))
+        sends_follow(thread, to, bytes, visit.node, arg[call->request]);
+    else
+        exchange_sent(thread, to, bytes, visit.node, 1);
     return visit.result;
+}
+
+/* Leaves what arrives to the completion of the request that a receive has made. */
+HOT void follow_receive(struct thread *thread, const struct mpi_call *call, const word *arg,
+                        struct address from, const struct visit *visit)
+{
+    struct request request = {.kind = REQUEST_RECEIVE,
+                              .traffic = visit->traffic,
+                              .envelope = thread->shared->envelope,
+                              .exchange = {.kind = SAMPLED_ALONE, .state = EXCHANGE_UNNUMBERED}};
+    if (call->comm) {
+        request.exchange = (struct exchange){
+            .kind = SAMPLED_RECEIVE, .handle = arg[call->comm], .has_send = call->send.type};
+        exchange_posted(thread, from, visit->node, &request.exchange);
+    }
+    /* MPICH, under either ABI, gives MPI_Isendrecv the status of some earlier request. */
+    if (call->send.type && abi.family != ABI_OPEN_MPI) {
+        if (visit->traffic) {
+            process_note_gap(GAP_RECEIVE_AS_POSTED, NULL);
+            book_shared(visit->traffic, 0, side_bytes(call, &call->receive, arg));
+        }
+        request.traffic = NULL;
+        if (exchange_needs_status(&request.exchange)) {
+            exchange_abandoned(&request.exchange);
+            request.exchange.state = EXCHANGE_UNNUMBERED;
+        }
+    }
+    if (!visit->traffic)
+        sends_note_other(arg[call->request]);
+    requests_add(arg[call->request], &request);
 }
 
 /* Makes a call that receives, and books what arrived or leaves that to the request's completion. */
 HOT struct visit run_receiving(struct thread *thread, const struct mpi_call *call, word *arg)
 {
-    if (call->comm)
-        route_announce(thread, &call->receive, arg[call->comm], arg);
-    else
+    struct address from = {0};
+    if (call->comm) {
+        from = address_of(route_announce(thread, &call->receive, arg[call->comm], arg),
+                          arg[call->receive.tag]);
+        if (!is_nobody(&call->receive, arg))
+            exchange_begins(thread, from, true);
+    } else {
         visit_without_envelope(thread);
+    }
     struct status own;
     const void *status = call->status ? abi_demand_status(&arg[call->status], &own) : NULL;
 
     struct visit visit = visit_run_as(thread, call, arg, NODE_MPI);
     if (__builtin_expect(visit.result != 0, 0) && status && !process_is_paused())
         process_note_gap(GAP_RECEIVE_UNSIZED, call->name); /* a truncated one did move data */
-    if (!visit.traffic || is_nobody(&call->receive, arg)) {
+    if (is_nobody(&call->receive, arg)) {
         if (call->request && visit.result == 0)
             sends_note_other(arg[call->request]);
-        return visit;
-    }
-    if (call->request) {
-        struct request request = {.traffic = visit.traffic, .envelope = thread->shared->envelope};
-        /* MPICH, under either ABI, gives MPI_Isendrecv the status of some earlier request. */
-        if (call->send.type && abi.family != ABI_OPEN_MPI) {
-            process_note_gap(GAP_RECEIVE_AS_POSTED, NULL);
-            book_shared(visit.traffic, 0, side_bytes(call, &call->receive, arg));
-            request.traffic = NULL;
-        }
-        requests_add(arg[call->request], &request);
+    } else if (__builtin_expect(visit.result != 0, 0)) {
+        exchange_failed(from, true);
+    } else if (call->request) {
+        follow_receive(thread, call, arg, from, &visit);
     } else if (status && abi_status_source(status) != abi.proc_null) {
-        book(visit.traffic, 0, abi_status_bytes(status));
+        if (visit.traffic)
+            book(visit.traffic, 0, abi_status_bytes(status));
+        if (call->comm) {
+            exchange_received(thread, from, arg[call->comm], status, visit.node,
+                              1 + (call->send.type && !is_nobody(&call->send, arg)));
+        } else {
+            struct completing_call receipt = completing_call_of(thread, visit.node);
+            exchange_without_number(SAMPLED_ALONE, &receipt);
+        }
     }
     return visit;
 }
@@ -71,7 +118,7 @@ HOT struct visit run_receiving(struct thread *thread, const struct mpi_call *cal
 HOT int mpi_receive(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
-    return thread ? run_receiving(thread, call, arg).result : mpi_timed(call, arg);
+    return thread ? run_receiving(thread, call, arg).result : mpi_undecoded(call, arg);
 }
 
 #endif

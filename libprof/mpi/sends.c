@@ -20,6 +20,15 @@ void sends_note_other(word handle_address)
     }
 }
 
+void sends_follow(struct thread *thread, struct address to, uint64_t bytes, uint32_t node,
+                  word handle_address)
+{
+    struct request request = {.kind = REQUEST_SEND,
+                              .exchange = {.kind = SAMPLED_SEND, .bytes = exchange_bytes(bytes)}};
+    exchange_posted(thread, to, node, &request.exchange);
+    requests_add(handle_address, &request);
+}
+
 int mpi_start_generalized(const struct mpi_call *call, word *arg)
 {
     int result = visit_invoke(call, arg);
@@ -35,8 +44,9 @@ static void await_outcome(word handle_address)
     struct request request;
     requests_copy(handle_address, 1, &request, &handle);
     if (!request.serial)
-        request = (struct request){.kind = REQUEST_SEND, .envelope = {JOURNAL_NONE, JOURNAL_NONE}};
-    else if (request.kind != REQUEST_PERSISTENT_SEND || request.is_cancelling)
+        request = (struct request){.kind = REQUEST_SEND};
+    else if ((request.kind != REQUEST_SEND && request.kind != REQUEST_PERSISTENT_SEND) ||
+             request.is_cancelling)
         return;
     struct send_note note = send_notes ? *send_note_for(handle) : (struct send_note){0};
     if (note.handle == handle && !note.traffic)
@@ -51,9 +61,22 @@ static void await_outcome(word handle_address)
     requests_add(handle_address, &request);
 }
 
+static void cancel_exchange(word handle_address)
+{
+    word handle;
+    struct request request;
+    requests_copy(handle_address, 1, &request, &handle);
+    if (!request.serial)
+        return;
+    exchange_cancelling(&request.exchange);
+    requests_set_exchange(handle, request.serial, &request.exchange);
+}
+
 int mpi_cancel(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
+    if (abi.family && arg[call->requests]) /* first, as the rank may be killed in the call */
+        cancel_exchange(arg[call->requests]);
     if (!thread)
         return mpi_timed(call, arg);
     visit_without_envelope(thread);

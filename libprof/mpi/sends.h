@@ -1,11 +1,11 @@
-/* Sends are booked as they start, and MPI_Cancel may then take one back. Following each to its end
- * would slow every message, so a send only leaves a note, which a later one may overwrite. */
+/* Sends are booked as they start, and MPI_Cancel may then take one back. For that, a send
+ * only leaves a note, which a later one may overwrite. */
 #ifndef MPI_SENDS_H
 #define MPI_SENDS_H
 
 #include "journal/layout.h"
 #include "mpi/call.h"
-#include "mpi/records.h"
+#include "mpi/waits/exchanges.h"
 
 enum {
     SEND_NOTES = 2048
@@ -32,5 +32,9 @@ static inline struct send_note *send_note_for(word handle)
 
 /* For a request that a call has just stored, and that is no booked send. */
 void sends_note_other(word handle_address);
+
+/* For a send whose request is not yet complete: the call that completes it may have to wait. */
+void sends_follow(struct thread *thread, struct address to, uint64_t bytes, uint32_t node,
+                  word handle_address);
 
 #endif

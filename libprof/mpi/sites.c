@@ -102,11 +102,12 @@ void sites_move(struct thread *thread, uint32_t node, uint32_t into)
         if (!moved.calls && !moved.ticks && !moved.sent)
             continue;
         site->calls = site->sent = 0;
-        site->ticks = 0;
+        site->ticks = site->found_at = 0;
         uint32_t heir = find_site(sites, into, &moved.key);
         if (heir) {
             site_at(thread, heir)->calls += moved.calls;
             site_at(thread, heir)->ticks += moved.ticks;
+            site_at(thread, heir)->found_at += moved.ticks;
             site_at(thread, heir)->sent += moved.sent;
         }
     }

@@ -1,5 +1,7 @@
 #include "mpi/visit.h"
 
+#include "mpi/waits/exchanges.h"
+
 #include <unwind.h>
 
 bool mpi_concurrent;
@@ -17,6 +19,7 @@ static void close_abandoned_call(struct thread *thread)
     if (node->kind != NODE_ROOT && node->kind != NODE_REGION)
         tree_leave(thread);
     call_site_abandon(thread);
+    exchanges_stop();
 }
 
 _Unwind_Reason_Code visit_unwound(int version, _Unwind_Action actions);
@@ -52,6 +55,12 @@ int mpi_timed(const struct mpi_call *call, word *arg)
         return visit_invoke(call, arg);
     visit_without_envelope(thread);
     return visit_run(thread, call, arg).result;
+}
+
+int mpi_undecoded(const struct mpi_call *call, word *arg)
+{
+    exchange_unseen(call, arg);
+    return mpi_timed(call, arg);
 }
 
 int mpi_query(const struct mpi_call *call, word *arg)

@@ -160,7 +160,7 @@ struct journal_channel {
     /* Hints of the writer's own. */
     uint8_t is_freed;
     uint32_t next, probed;
-    int64_t posted, completed;
+    int64_t posted, posted_large, completed;
 };
 
 enum {
