@@ -175,6 +175,28 @@ UNIT_TEST(the_cause_is_where_the_late_rank_lost_time_and_not_where_it_was)
     sim_destroy(sim);
 }
 
+UNIT_TEST(a_long_run_comes_out_the_same_though_it_is_cut_into_phases)
+{
+    enum {
+        STEPS = 3000
+    };
+    struct simulation *sim = sim_create(3);
+    for (int step = 0; step < STEPS; step++) {
+        sim_work(sim, step % 3, "chemistry", MS);
+        sim_collective(sim, "MPI_Barrier", NOT_KNOWN);
+    }
+    int64_t real_ns = window_ns(sim);
+    analyse(sim, 3);
+    for (int rank = 0; rank < 3; rank++) {
+        assert_int_equal(sum_of(CAUSED, rank, CHEMISTRY), MS * 2 * STEPS / 3);
+        assert_int_equal(sum_of(ON_PATH, rank, CHEMISTRY), MS * STEPS / 3);
+    }
+    assert_int_equal(sum_of(IN_TURN, ALL, ALL), MS * 2 * (STEPS - 1));
+    assert_int_equal(sum_of(ON_PATH, ALL, ALL), real_ns);
+    assert_int_equal(results->ideal_ns, MS * STEPS);
+    sim_destroy(sim);
+}
+
 /* Each stage does a millisecond of work on what it has received. */
 static struct simulation *pipeline(int ranks, int steps)
 {
@@ -336,7 +358,7 @@ static struct simulation *blocking_script(uint64_t seed, int64_t transfer_scale)
 {
     struct simulation *sim = sim_create(9);
     int thirds = sim_add_communicator(sim, (int[]){1, 4, 7}, 3, 0);
-    for (int step = 0; step < 300; step++) {
+    for (int step = 0; step < 4000; step++) {
         for (int rank = 0; rank < sim->size; rank++)
             sim_work(sim, rank, "solve", 1 + sim_random(&seed, MS));
         int what = sim_random(&seed, 8), one = sim_random(&seed, sim->size);
@@ -355,10 +377,10 @@ static struct simulation *blocking_script(uint64_t seed, int64_t transfer_scale)
 
 UNIT_TEST(the_ideal_time_is_that_of_the_same_program_with_no_transfers)
 {
-    for (uint64_t seed = 0; seed < 4; seed++) {
+    for (uint64_t seed = 0; seed < 2; seed++) {
         struct simulation *real = blocking_script(seed, 3), *ideal = blocking_script(seed, 0);
         assert_true(window_ns(real) > window_ns(ideal) * 3 / 2);
-        analyse(real, 1);
+        analyse(real, 2);
         assert_int_equal(results->ideal_ns, window_ns(ideal));
         sim_destroy(real);
         sim_destroy(ideal);
@@ -370,7 +392,7 @@ UNIT_TEST(any_program_gives_one_result_for_any_number_of_processes)
     static struct results alone;
     for (uint64_t seed = 0; seed < 4; seed++) {
         struct simulation *sim = sim_create(4 + 3 * (int)seed);
-        sim_random_script(sim, seed, 400);
+        sim_random_script(sim, seed, seed % 2 ? 200 : 2000);
         int64_t real_ns = window_ns(sim);
         analyse(sim, 1);
         assert_in_range(sum_of(CAUSED, ALL, ALL), all_waiting_ns(sim) * 3 / 4, all_waiting_ns(sim));
@@ -542,6 +564,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cause_is_where_the_late_rank_lost_time_and_not_where_it_was),
+        cmocka_unit_test(a_long_run_comes_out_the_same_though_it_is_cut_into_phases),
         cmocka_unit_test(a_long_chain_is_followed_to_its_start),
         cmocka_unit_test(the_later_stages_of_a_pipeline_are_blamed_only_for_filling_it),
         cmocka_unit_test(a_delay_that_spreads_through_halos_keeps_its_cause_and_its_sites),

@@ -170,11 +170,15 @@ bool blame_add(struct blame *blame, struct conference *conference, struct histor
     }
     destroy_work(&late);
     destroy_work(&waiter);
+    return goes_on;
+}
+
+void blame_finish(struct blame *blame)
+{
     sums_sort(&blame->causes);
     sums_sort(&blame->functions);
     sums_sort(&blame->path_work);
     sums_sort(&blame->path_calls);
-    return goes_on;
 }
 
 /* From labels back to a rank's own rows and names. */

@@ -17,6 +17,9 @@ struct blame {
 bool blame_add(struct blame *blame, struct conference *conference, struct histories *histories,
                struct pages *charges);
 
+/* Call it once all charges have been added. */
+void blame_finish(struct blame *blame);
+
 /* Adds a rank's causes and its part of the path. */
 void blame_find(const struct blame *blame, const struct profile *rank, struct found *found);
 

@@ -145,27 +145,29 @@ static void follow(struct charging *c, const struct link *link)
     }
 }
 
-/* Returns the end of the rank that ends last, as a piece of the path that has yet to begin. */
-static struct charge end_of_path(const struct histories *histories)
+/* Returns where the last rank enters its last call, as a piece of the path that has yet to begin.
+ */
+static struct charge end_of_path(struct histories *histories)
 {
     struct charge piece = {CHARGE_PATH};
-    for (size_t i = 0; i < histories->count; i++)
-        if (histories->all[i].end_ns > histories->all[piece.late].end_ns)
-            piece.late = (int32_t)i;
-    piece.late_range.to = histories->all[piece.late].end_ns;
+    for (int32_t i = 0; i < (int32_t)histories->count; i++) {
+        int64_t time_ns = history_call(histories, i, histories->all[i].end_call - 1)->begin_ns;
+        if (time_ns > piece.late_range.to)
+            piece = (struct charge){CHARGE_PATH, i, .late_range.to = time_ns};
+    }
     return piece;
 }
 
-bool costs_charge(struct conference *conference, const struct histories *histories,
-                  struct pages *links, int64_t link_count, bool finds_path, struct pages *charges)
+bool costs_charge(struct conference *conference, struct histories *histories, struct pages *links,
+                  int64_t link_count, int64_t path_from_ns, struct pages *charges)
 {
     struct charging c = {histories, charges,
                          xcalloc((size_t)conference->crew->size, sizeof *c.written),
                          xcalloc(histories->count, sizeof *c.claims)};
     struct charge piece = end_of_path(histories);
-    bool goes_on = true;
+    bool goes_on = true, finds_path = path_from_ns != NOT_KNOWN;
     for (int64_t at = link_count - 1; goes_on && at >= (int64_t)histories->count; at--) {
-        const struct link *link = pages_get(links, 0, at);
+        const struct link *link = pages_get(links, conference->crew->member, at);
         follow(&c, link);
         if (finds_path && link->waiter == piece.late && link->end_ns <= piece.late_range.to) {
             piece.late_range.from = link->end_ns;
@@ -174,6 +176,7 @@ bool costs_charge(struct conference *conference, const struct histories *histori
         }
         goes_on = at % LINKS_BETWEEN_CHECKS || conference->goes_on(conference);
     }
+    piece.late_range.from = path_from_ns;
     if (finds_path)
         charge(&c, piece);
     for (size_t i = 0; i < histories->count; i++)

@@ -1,5 +1,5 @@
 /* Goes back through the links, and so follows each wait along its chain to the work that began it,
- * and the critical path from the end of the run to its start. */
+ * and the critical path from the end of the phase to its start. */
 #ifndef SOURCES_WAITS_EXACT_CHAINS_COSTS_H
 #define SOURCES_WAITS_EXACT_CHAINS_COSTS_H
 
@@ -22,8 +22,9 @@ struct charge {
 };
 
 /* Writes the charges into `charges`, each in the file of the process that has the late rank.
- * Returns false if the merge has been given up. */
-bool costs_charge(struct conference *conference, const struct histories *histories,
-                  struct pages *links, int64_t link_count, bool finds_path, struct pages *charges);
+ * The path goes back to `path_from_ns`, unless that is NOT_KNOWN. Returns false if the merge has
+ * been given up. */
+bool costs_charge(struct conference *conference, struct histories *histories, struct pages *links,
+                  int64_t link_count, int64_t path_from_ns, struct pages *charges);
 
 #endif

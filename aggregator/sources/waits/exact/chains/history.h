@@ -35,6 +35,12 @@ struct past_call {
     int32_t node, number, flags;
 };
 
+/* When the last member entered a collective that meets all. */
+static inline int64_t met_at_ns(const struct past_call *call)
+{
+    return call->posted_ns > call->partner_posted_ns ? call->posted_ns : call->partner_posted_ns;
+}
+
 /* Work in one place and function, as labels.h has them. It may go on after an MPI call. Now and
  * then come totals, which are the sums of all stretches before them, and have no length. */
 struct stretch {

@@ -14,7 +14,7 @@ enum {
     CALLS_BETWEEN_CHECKS = 1 << 16
 };
 
-/* What the replay notes for each call, at the call's own place in files of its own. */
+/* What the replay notes for each call. */
 struct outcome {
     int64_t held_ns; /* its ideal end, less the rank's work until then */
     int64_t link;    /* the rank's latest */
@@ -25,6 +25,7 @@ struct runner {
     int64_t next;
     int64_t due_ns; /* the end of that call, which needs a partner; or NEVER */
     struct outcome outcome;
+    int64_t first_outcome;
     int64_t held_up; /* the runner that is to go on after this one, or NOT_KNOWN */
     bool is_under_way;
 };
@@ -36,7 +37,7 @@ struct turn {
 struct replay {
     struct histories *histories;
     struct pages *links, *outcomes;
-    int64_t link_count;
+    int64_t file, link_count;
     struct meetings *meetings;
     struct runner *runners;
     struct turn *heap;
@@ -58,6 +59,11 @@ static int64_t earlier(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+static int64_t outcome_at(const struct replay *r, int64_t index, int64_t call)
+{
+    return r->runners[index].first_outcome + call - r->histories->all[index].first_call;
+}
+
 static struct point point_of(struct replay *r, int64_t index, int64_t time_ns)
 {
     const struct runner *runner = &r->runners[index];
@@ -65,13 +71,13 @@ static struct point point_of(struct replay *r, int64_t index, int64_t time_ns)
     const struct outcome *outcome =
         moment.call >= runner->next - 1
             ? &runner->outcome
-            : pages_get(r->outcomes, r->histories->all[index].file, moment.call);
+            : pages_get(r->outcomes, r->file, outcome_at(r, index, moment.call));
     return (struct point){moment, moment.work_ns + outcome->held_ns, outcome->link};
 }
 
 static const struct link *link_at(struct replay *r, int64_t link)
 {
-    return pages_get(r->links, 0, link);
+    return pages_get(r->links, r->file, link);
 }
 
 /* The jumps are those of a skew-binary list. */
@@ -84,7 +90,7 @@ static void add_link(struct replay *r, struct link *link)
     link->depth = depth + 1;
     link->jump = jumps_on ? above->jump : link->parent;
     link->jump_depth = jumps_on ? above->jump_depth : depth;
-    *(struct link *)pages_change(r->links, 0, r->link_count++) = *link;
+    *(struct link *)pages_change(r->links, r->file, r->link_count++) = *link;
 }
 
 /* If the chain that ends in the link `late` goes back to what a rank did after its link `own`,
@@ -102,7 +108,7 @@ static int64_t met_through_others(struct replay *r, int64_t own, int64_t late)
 static int64_t time_in_turn(struct replay *r, const struct link *link, int64_t met_ns)
 {
     const struct link *last = link_at(r, link->parent);
-    if (!link->own_ns || !last->depth || last->end_ns < met_ns)
+    if (!link->own_ns || last->wait.from == last->wait.to || last->end_ns < met_ns)
         return 0;
     int64_t late_ns = link->late_work.to - last->waiter_work.to;
     int64_t waiter_ns =
@@ -153,6 +159,14 @@ static int64_t partner_of(const struct replay *r, int64_t index, const struct pa
     return partner == index ? NOT_KNOWN : partner;
 }
 
+/* Moves a rank on to its next call. */
+static void keep_outcome(struct replay *r, int64_t index)
+{
+    struct runner *runner = &r->runners[index];
+    *(struct outcome *)pages_change(r->outcomes, r->file, outcome_at(r, index, runner->next++)) =
+        runner->outcome;
+}
+
 static void leave_call(struct replay *r, int64_t index, const struct past_call *call)
 {
     struct runner *runner = &r->runners[index];
@@ -174,12 +188,10 @@ static void leave_call(struct replay *r, int64_t index, const struct past_call *
         ideal_ns =
             later(ideal_ns, meetings_enter(r->meetings, call->communicator, call->number, 0));
     if (call->flags & CALL_MEETS_ALL)
-        meetings_note_collective(r->meetings, index, call->communicator,
-                                 later(call->posted_ns, call->partner_posted_ns));
+        meetings_note_collective(r->meetings, index, call->communicator, met_at_ns(call));
     /* It can only be later than the real time if the clocks or the traces are wrong. */
     runner->outcome.held_ns = earlier(ideal_ns, call->end_ns) - call->work_ns;
-    *(struct outcome *)pages_change(r->outcomes, r->histories->all[index].file, runner->next++) =
-        runner->outcome;
+    keep_outcome(r, index);
 }
 
 /* Takes a rank into its next call that depends on others. */
@@ -242,12 +254,19 @@ static void sift_down(struct replay *r, size_t at)
 
 static void start(struct replay *r)
 {
-    int64_t count = (int64_t)r->histories->count;
+    int64_t count = (int64_t)r->histories->count, outcomes = 0;
     for (int64_t i = 0; i < count; i++) {
         int64_t first = r->histories->all[i].first_call;
-        *(struct link *)pages_change(r->links, 0, r->link_count++) = (struct link){i, .jump = i};
-        r->runners[i] =
-            (struct runner){first, .outcome = {-history_call(r->histories, i, first)->work_ns, i}};
+        const struct past_call call = *history_call(r->histories, i, first);
+        *(struct link *)pages_change(r->links, r->file, r->link_count++) =
+            (struct link){i, .jump = i, .end_ns = call.partner_posted_ns,
+                          .wait = {call.waited_ns - call.wait_ns, call.waited_ns},
+                          .waiter_work.to = call.work_ns};
+        if (call.flags & CALL_MEETS_ALL)
+            meetings_note_collective(r->meetings, i, call.communicator, met_at_ns(&call));
+        r->runners[i] = (struct runner){first, .outcome = {-call.work_ns, i}, outcomes};
+        outcomes += r->histories->all[i].end_call - first;
+        keep_outcome(r, i);
         run_ahead(r, i);
         r->heap[i] = (struct turn){r->runners[i].due_ns, i};
     }
@@ -267,6 +286,7 @@ bool replay(struct conference *conference, const char *folder, struct histories 
     struct replay r = {histories,
                        links,
                        pages_open(folder, "outcomes", sizeof(struct outcome), histories->count),
+                       conference->crew->member,
                        0,
                        meetings_create(histories->count),
                        xcalloc(histories->count, sizeof *r.runners),

@@ -1,4 +1,4 @@
-/* Replays all histories forwards in time. That gives the length of the run with no transfers, and
+/* Replays all histories of a phase forwards in time. That gives its length with no transfers, and
  * explains each wait by what the two ranks had done since they last met. */
 #ifndef SOURCES_WAITS_EXACT_CHAINS_REPLAY_H
 #define SOURCES_WAITS_EXACT_CHAINS_REPLAY_H
@@ -11,7 +11,8 @@ struct ns_range {
 };
 
 /* One wait, as a link of a chain. The links form trees, in which a link's parent is the late rank's
- * previous one. The first links are the roots, one for each history, and stand for no wait. */
+ * previous one. The first links are the roots, one for each history, and stand for its first call.
+ */
 struct link {
     int64_t parent, depth;
     int64_t jump, jump_depth; /* an ancestor, so placed that any other is found in few steps */
@@ -28,7 +29,7 @@ struct link {
 };
 
 struct replayed {
-    int64_t links; /* in the file 0 of `links`. Each comes after all that it can be put down to */
+    int64_t links; /* in this process's file. Each comes after all that it can be put down to */
     int64_t ideal_ns;
 };
 
