@@ -9,7 +9,7 @@
 #define OPENING "{\"displayTimeUnit\":\"ns\",\"traceEvents\":["
 
 enum {
-    FIELDS_BYTES = 256 /* more than an event takes without its label */
+    FIELDS_BYTES = 512 /* more than an event takes without its label */
 };
 
 /* Returns the text as a JSON string. It escapes all control characters, for a terminal's sake. */
@@ -82,13 +82,31 @@ static void write_lane(struct output *output, const struct lane *lane)
 }
 
 /* Either end of an arrow binds to the slice that encloses its time. */
-static inline void write_arrow(struct output *output, const struct lane *lane, int64_t time_ns,
-                               const char *phase, uint64_t id)
+static inline void write_arrow(struct output *output, const struct lane *lane,
+                               const struct slice *slice, const char *phase, uint64_t id)
 {
     char *at = output_room(output, FIELDS_BYTES);
-    at = put_text(put_text(at, ",\n{\"name\":\"launch\",\"cat\":\"launch\","), phase);
-    at = put_integer(put_text(put_place(at, lane, time_ns), ",\"id\":"), id);
+    at = slice->is_message ? put_text(at, ",\n{\"name\":\"message\",\"cat\":\"message\",")
+                           : put_text(at, ",\n{\"name\":\"launch\",\"cat\":\"launch\",");
+    at = put_integer(put_text(put_place(put_text(at, phase), lane, slice->begin_ns), ",\"id\":"),
+                     id);
     output->at = put_text(at, "}");
+}
+
+static inline char *put_arguments(char *at, const struct slice *slice)
+{
+    if (!slice->is_cut && !slice->is_clipped && !slice->is_partial && !slice->argument_count)
+        return at;
+    at = put_text(at, ",\"args\":{");
+    at = slice->is_cut ? put_text(at, "\"cut\":true,") : at;
+    at = slice->is_clipped ? put_text(at, "\"clipped\":true,") : at;
+    at = slice->is_partial ? put_text(at, "\"partial\":true,") : at;
+    for (size_t i = 0; i < slice->argument_count; i++) {
+        at = put_text(put_text(put_text(at, "\""), slice->arguments[i].name), "\":");
+        at = put_text(put_integer(at, (uint64_t)slice->arguments[i].value), ",");
+    }
+    at[-1] = '}';
+    return at;
 }
 
 static void write_slice(struct output *output, const struct lane *lane, const struct slice *slice)
@@ -107,17 +125,11 @@ static void write_slice(struct output *output, const struct lane *lane, const st
     else
         at = put_microseconds(put_text(at, ",\"ph\":\"X\",\"dur\":"),
                               slice->end_ns - slice->begin_ns);
-    if (slice->is_cut && slice->is_clipped)
-        at = put_text(at, ",\"args\":{\"cut\":true,\"clipped\":true}");
-    else if (slice->is_cut || slice->is_clipped)
-        at = put_text(at,
-                      slice->is_cut ? ",\"args\":{\"cut\":true}" : ",\"args\":{\"clipped\":true}");
-    output->at = put_text(at, "}");
+    output->at = put_text(put_arguments(at, slice), "}");
     for (uint64_t i = 0; i < slice->arrows; i++)
-        write_arrow(output, lane, slice->begin_ns, "\"ph\":\"s\",", slice->first_arrow + i);
+        write_arrow(output, lane, slice, "\"ph\":\"s\",", slice->first_arrow + i);
     if (slice->arriving_arrow)
-        write_arrow(output, lane, slice->begin_ns, "\"ph\":\"f\",\"bp\":\"e\",",
-                    slice->arriving_arrow);
+        write_arrow(output, lane, slice, "\"ph\":\"f\",\"bp\":\"e\",", slice->arriving_arrow);
 }
 
 static void write_value(struct output *output, const struct lane *lane, bool is_first,

@@ -26,6 +26,17 @@ void coverage_destroy(struct coverage *coverage)
     free(coverage->fates);
 }
 
+void coverage_want_only_own(struct coverage *coverage, const struct profile *step)
+{
+    const struct rank_row *own = step->ranks.rows, *end = END_OF(own, step->ranks.count);
+    for (int64_t rank = 0; rank < coverage->ranks; rank++) {
+        if (own < end && own->rank == rank)
+            own++;
+        else
+            coverage->fates[rank] = 0;
+    }
+}
+
 void coverage_add(struct coverage *coverage, int64_t rank, const struct rank_outcome *outcome,
                   bool is_damaged)
 {

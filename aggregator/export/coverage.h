@@ -28,6 +28,9 @@ struct coverage {
 void coverage_init(struct coverage *coverage, int64_t ranks, const char *wanted);
 void coverage_destroy(struct coverage *coverage);
 
+/* For a lone file, since the ranks that it lacks are not missing. */
+void coverage_want_only_own(struct coverage *coverage, const struct profile *step);
+
 void coverage_add(struct coverage *coverage, int64_t rank, const struct rank_outcome *outcome,
                   bool is_damaged);
 

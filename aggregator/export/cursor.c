@@ -5,12 +5,14 @@ static int64_t find_near(const struct cursor *cursor)
 {
     const struct time_range *range = &cursor->range;
     int64_t low = cursor->next, high = cursor->end;
-    while (range->from_ns > TRACE_LONG_NS && high - low > CURSOR_BLOCK_EVENTS) {
+    int64_t reach_ns = cursor->map ? 2 * TRACE_LONG_NS : TRACE_LONG_NS; /* a map may stretch them */
+    while (range->from_ns > reach_ns && high - low > CURSOR_BLOCK_EVENTS) {
         int64_t middle = low + (high - low) / 2;
         struct trace_event event;
         if (trace_read(cursor->reader, middle, 1, &event, &(struct error){{0}}) == 0 &&
             event.begin_unix_ns >= 0 &&
-            event.begin_unix_ns - range->origin_unix_ns < range->from_ns - TRACE_LONG_NS)
+            clock_map_ns(cursor->map, event.begin_unix_ns) - range->origin_unix_ns <
+                range->from_ns - reach_ns)
             low = middle;
         else
             high = middle;
@@ -70,8 +72,13 @@ bool cursor_next(struct cursor *cursor, struct slice *slice, uint64_t *flow)
             continue;
         }
         cursor->previous_ns = event->begin_unix_ns;
-        begin_ns = event->begin_unix_ns - range->origin_unix_ns;
-        end_ns -= range->origin_unix_ns;
+        begin_ns = event->begin_unix_ns;
+        if (cursor->map) {
+            begin_ns = clock_map_ns(cursor->map, begin_ns);
+            end_ns = clock_map_ns(cursor->map, end_ns);
+        }
+        cursor->begin_ns = begin_ns -= range->origin_unix_ns;
+        cursor->end_ns = end_ns -= range->origin_unix_ns;
         if (begin_ns >= range->to_ns)
             break;
         if (begin_ns < range->from_ns && end_ns <= range->from_ns) {

@@ -4,6 +4,7 @@
 #define EXPORT_CURSOR_H
 
 #include "export/writer.h"
+#include "sources/waits/clocks/clocks.h"
 #include "store/trace/reader.h"
 
 enum {
@@ -14,14 +15,16 @@ enum {
 struct cursor {
     struct trace_reader *reader;
     struct time_range range;
-    struct label *labels; /* one for each node */
+    const struct clock_map *map; /* from the rank's clock to the range's */
+    struct label *labels;        /* one for each node */
     size_t label_count;
     struct label *file_labels; /* for the events that are calls on files */
     size_t file_label_count;
     struct error *error;
 
-    bool has_failed; /* the reader has, and every track ends at once from then on */
-    int64_t invalid; /* how many of the track's events were left out as impossible */
+    bool has_failed;          /* the reader has, and every track ends at once from then on */
+    int64_t invalid;          /* how many of the track's events were left out as impossible */
+    int64_t begin_ns, end_ns; /* of the latest slice, before it was clipped */
     int64_t next, end, previous_ns;
     int64_t near; /* of the events before this one, only long ones can reach the range */
     size_t used, held;

@@ -149,25 +149,42 @@ static bool may_hold(const char *name, const char *ranks, const struct names *no
     return sorted_names_contain(nodes, name);
 }
 
+size_t export_input_rank_files(const struct export_input *input, const struct profile *step,
+                               const char *ranks, struct rank_files *files)
+{
+    const struct launch_row *launch = profile_launch(step);
+    *files = (struct rank_files){.launch_id = xstrdup(launch->launch_id)};
+    if (input->is_rank_file) {
+        const char *name = basename(input->path);
+        files->step_folder = name == input->path
+                                 ? xstrdup(".")
+                                 : xstrndup(input->path, (size_t)(name - input->path) - 1);
+        names_add(&files->names, xstrdup(name));
+        return 1;
+    }
+    files->step_folder = find_step_folder(&input->folders, launch);
+    struct names all, nodes = node_files(step, ranks);
+    step_folder_rank_files(files->step_folder, &all);
+    step_folder_add_twins_files(files->step_folder, launch->launch_id, &all);
+    for (size_t i = 0; i < all.count; i++)
+        if (may_hold(basename(all.items[i]), ranks, &nodes))
+            names_add(&files->names, xstrdup(all.items[i]));
+    size_t count = all.count;
+    names_destroy(&all);
+    names_destroy(&nodes);
+    return count;
+}
+
 size_t export_input_files(const struct export_input *input, const struct profile *step,
                           const char *ranks, struct names *paths)
 {
-    if (input->is_rank_file) {
-        names_add(paths, xstrdup(input->path));
-        return 1;
-    }
-    const struct launch_row *launch = profile_launch(step);
-    char *folder = find_step_folder(&input->folders, launch);
-    struct names files, nodes = node_files(step, ranks);
-    step_folder_rank_files(folder, &files);
-    step_folder_add_twins_files(folder, launch->launch_id, &files);
-    for (size_t i = 0; i < files.count; i++)
-        if (may_hold(basename(files.items[i]), ranks, &nodes))
-            names_add(paths, xformat("%s/%s", folder, files.items[i]));
-    size_t count = files.count;
-    names_destroy(&files);
-    names_destroy(&nodes);
-    free(folder);
+    struct rank_files files;
+    size_t count = export_input_rank_files(input, step, ranks, &files);
+    for (size_t i = 0; i < files.names.count; i++)
+        names_add(paths, input->is_rank_file
+                             ? xstrdup(input->path)
+                             : xformat("%s/%s", files.step_folder, files.names.items[i]));
+    rank_files_destroy(&files);
     return count;
 }
 

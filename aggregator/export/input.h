@@ -4,6 +4,7 @@
 
 #include "launch/locate.h"
 #include "merge/gather.h"
+#include "merge/rank_files.h"
 
 struct export_input {
     struct location location;
@@ -21,6 +22,10 @@ void export_input_destroy(struct export_input *input);
  * Returns how many files the step has in all. */
 size_t export_input_files(const struct export_input *input, const struct profile *step,
                           const char *ranks, struct names *paths);
+
+/* The same files, as a merge takes them. */
+size_t export_input_rank_files(const struct export_input *input, const struct profile *step,
+                               const char *ranks, struct rank_files *files);
 
 /* Whether a file written at `path` would replace one of a profile's, or be taken for one. */
 bool export_input_claims(const struct export_input *input, const char *path);

@@ -53,12 +53,13 @@ enum {
     TYPE_COUNTER = 4,
 
     ANNOTATION_BOOL = 2,
+    ANNOTATION_INTEGER = 4,
     ANNOTATION_NAME = 10,
 };
 
 enum {
     FLOW_FIELD_BYTES = 2 + 8,
-    FIELDS_BYTES = 128, /* more than any message takes, but for names and leaving arrows */
+    FIELDS_BYTES = 256, /* more than any message takes, but for names and leaving arrows */
 };
 
 /* Writes a packet of the fields from `start` to `end`, and frees them. */
@@ -124,6 +125,13 @@ static char *put_flag(char *start, const char *name)
     return enclose(start, at, EVENT_ANNOTATIONS);
 }
 
+static char *put_argument(char *start, const struct argument *argument)
+{
+    char *at = put_text(start, ANNOTATION_NAME, argument->name);
+    return enclose(start, put_number(at, ANNOTATION_INTEGER, (uint64_t)argument->value),
+                   EVENT_ANNOTATIONS);
+}
+
 /* Writes an event's packet, but for `more` bytes of the event's own fields, which must follow. */
 static inline void write_event(struct output *output, const struct lane *lane, int64_t time_ns,
                                unsigned type, const char *fields, size_t size, size_t more)
@@ -153,6 +161,10 @@ static void write_begin(struct output *output, const struct lane *lane, const st
         at = put_flag(at, "cut");
     if (slice->is_clipped)
         at = put_flag(at, "clipped");
+    if (slice->is_partial)
+        at = put_flag(at, "partial");
+    for (size_t i = 0; i < slice->argument_count; i++)
+        at = put_argument(at, &slice->arguments[i]);
     if (slice->arriving_arrow)
         at = put_fixed(at, EVENT_TERMINATING_FLOW_IDS, slice->arriving_arrow);
     write_event(output, lane, slice->begin_ns,

@@ -33,6 +33,7 @@ struct rank_writing {
     bool is_declared;
     uint32_t last_label_id;
     struct arrows *arrows; /* NULL without streams */
+    struct rank_messages *messages;
     struct rank_outcome *outcome;
     struct cursor cursor;
 };
@@ -44,7 +45,7 @@ struct track_writing {
     int64_t full_ns, cut_ns; /* when those notes are due */
 };
 
-static char *track_name(const struct rank_writing *rank, const struct track_row *track)
+char *track_name(const struct track_row *track, int64_t main_pid)
 {
     struct buffer buffer;
     FILE *out = buffer_open(&buffer);
@@ -63,7 +64,7 @@ static char *track_name(const struct rank_writing *rank, const struct track_row 
     else
         fprintf(out, "%s GPU %" PRId64 " stream %" PRId64, track->backend, track->device,
                 track->stream);
-    if (rank->has_processes && track->pid != rank->main_pid)
+    if (main_pid != NOT_KNOWN && track->pid != main_pid)
         fprintf(out, " of process %" PRId64, track->pid);
     char *name = buffer_close(&buffer), *valid = text_valid_utf8(name);
     free(name);
@@ -140,12 +141,20 @@ static void write_notes_before(struct track_writing *writing, int64_t time_ns)
 }
 
 /* A range that begins after a buffer filled has the note at its start. */
-static int64_t when_full(const struct time_range *range, const struct track_row *track)
+static int64_t when_full(const struct cursor *cursor, const struct track_row *track)
 {
+    const struct time_range *range = &cursor->range;
     if (track->dropped <= 0)
         return NEVER;
-    int64_t full_ns = track->full_unix_ns > 0 ? track->full_unix_ns - range->origin_unix_ns : 0;
+    int64_t full_ns = track->full_unix_ns > 0
+                          ? clock_map_ns(cursor->map, track->full_unix_ns) - range->origin_unix_ns
+                          : 0;
     return full_ns >= range->to_ns ? NEVER : full_ns > range->from_ns ? full_ns : range->from_ns;
+}
+
+static size_t place_of(const struct rank_writing *rank, const struct track_row *track)
+{
+    return (size_t)(track - (const struct track_row *)rank->tracks.rows);
 }
 
 static void write_slice(struct track_writing *writing, struct slice *slice, uint64_t flow)
@@ -156,6 +165,13 @@ static void write_slice(struct track_writing *writing, struct slice *slice, uint
     write_notes_before(writing, slice->begin_ns);
     if (!slice->label->name)
         fill_label(rank, slice->label);
+    struct argument arguments[MOST_CALL_ARGUMENTS];
+    if (writing->lanes.is_thread && slice->label->category == kind_labels[KIND_MPI]) {
+        slice->arguments = arguments;
+        slice->argument_count = rank_messages_describe(
+            rank->messages, place_of(rank, writing->track), slice->label - rank->labels,
+            rank->cursor.begin_ns, rank->cursor.end_ns, arguments);
+    }
     if (flow && rank->arrows && writing->track->kind == TRACK_STREAM)
         slice->arriving_arrow = arrows_arrive(rank->arrows, flow);
     else if (flow && rank->arrows)
@@ -172,16 +188,36 @@ static void write_slice(struct track_writing *writing, struct slice *slice, uint
         writing->cut_ns = slice->end_ns;
 }
 
+static void write_messages(struct rank_writing *rank, size_t place, const char *thread)
+{
+    if (!rank_messages_seek_lane(rank->messages, place))
+        return;
+    struct canvas *canvas = rank->canvas;
+    char *name = xformat("messages of %s", thread);
+    struct track_writing writing = {rank, .lanes = {canvas->writer, canvas->output, rank->process,
+                                                    name, false, &canvas->last_lane_id}};
+    if (!rank->is_declared)
+        declare(&writing);
+    for (struct slice slice;
+         !canvas->output->cause && rank_messages_next(rank->messages, &slice);) {
+        if (!slice.label->id)
+            slice.label->id = ++rank->last_label_id;
+        rank->outcome->crowded_out += !lanes_add(&writing.lanes, &slice, true);
+    }
+    lanes_finish(&writing.lanes);
+    free(name);
+}
+
 static void write_track(struct rank_writing *rank, const struct track_row *track)
 {
     struct canvas *canvas = rank->canvas;
-    char *name = track_name(rank, track);
+    char *name = track_name(track, rank->has_processes ? rank->main_pid : NOT_KNOWN);
     struct track_writing writing = {
         .rank = rank,
         .track = track,
         .lanes = {canvas->writer, canvas->output, rank->process, name, track->kind == TRACK_THREAD,
                   &canvas->last_lane_id},
-        .full_ns = when_full(&canvas->range, track),
+        .full_ns = when_full(&rank->cursor, track),
         .cut_ns = NEVER,
     };
     if (writing.full_ns != NEVER)
@@ -194,6 +230,8 @@ static void write_track(struct rank_writing *rank, const struct track_row *track
         declare(&writing);
     write_notes_before(&writing, NEVER);
     lanes_finish(&writing.lanes);
+    if (track->kind == TRACK_THREAD)
+        write_messages(rank, place_of(rank, track), name);
     free(name);
 }
 
@@ -251,6 +289,7 @@ static int write_tracks(struct rank_writing *rank)
     visit_tracks(rank, true, count_operations);
     cursor->has_failed = false;
     visit_tracks(rank, false, write_track);
+    write_messages(rank, rank->tracks.count, "other threads");
     visit_tracks(rank, true, write_track);
     if (rank->arrows) {
         rank->outcome->arrow_trouble = arrows_trouble(rank->arrows);
@@ -262,12 +301,19 @@ static int write_tracks(struct rank_writing *rank)
     return cursor->has_failed ? -1 : 0;
 }
 
-int rank_export(struct canvas *canvas, const struct process *process, const char *path,
-                const struct profile *rank, struct rank_outcome *outcome, struct error *error)
+unsigned rank_trace_gaps(const struct profile *rank)
 {
-    *outcome = (struct rank_outcome){0};
+    unsigned gaps = 0;
     for (enum trace_gap gap = 0; gap < TRACE_GAP_COUNT; gap++)
-        outcome->gaps |= warnings_count(&rank->warnings, trace_gaps[gap]) ? 1U << gap : 0;
+        gaps |= warnings_count(&rank->warnings, trace_gaps[gap]) ? 1U << gap : 0;
+    return gaps;
+}
+
+int rank_export(struct canvas *canvas, struct step_messages *messages,
+                const struct process *process, const char *path, const struct profile *rank,
+                struct rank_outcome *outcome, struct error *error)
+{
+    *outcome = (struct rank_outcome){.gaps = rank_trace_gaps(rank)};
     struct rank_writing *writing = xcalloc(1, sizeof *writing);
     writing->canvas = canvas;
     writing->process = process;
@@ -279,14 +325,18 @@ int rank_export(struct canvas *canvas, const struct process *process, const char
     writing->cursor.error = error;
     const struct rank_row *row = rank->ranks.rows;
     writing->main_pid = row->pid;
+    writing->cursor.map = step_matches_map(messages->matches, row);
     writing->cursor.reader = trace_open(path, row->rank, &writing->tracks, error);
     int result = writing->cursor.reader ? check_tracks(writing, path, error) : -1;
     outcome->was_traced = result == 0 && writing->tracks.count;
     if (outcome->was_traced) {
-        outcome->clock_is_adrift = !trace_clock_of(writing->cursor.reader).synchronized;
+        outcome->clock_is_adrift = !trace_clock_of(writing->cursor.reader).synchronized &&
+                                   !step_matches_align(messages->matches, row);
+        writing->messages = rank_messages_create(messages, canvas, row->rank, &writing->tracks);
         result = write_tracks(writing);
+        rank_messages_destroy(writing->messages);
         if (writing->is_declared)
-            series_export(canvas, process, rank);
+            series_export(canvas, process, rank, writing->cursor.map);
     }
     trace_close(writing->cursor.reader);
     table_clear(&writing->tracks);

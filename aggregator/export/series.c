@@ -8,11 +8,9 @@
 
 /* A lane keeps its value until the next, so the last bin's end gets one too. */
 static void export_metric(struct canvas *canvas, const struct process *process,
-                          const struct profile *rank, enum metric metric)
+                          const struct profile *rank, double start_ns, enum metric metric)
 {
     const struct time_range *range = &canvas->range;
-    double start_ns = ((const struct rank_row *)rank->ranks.rows)->start_unix_s * 1e9 -
-                      (double)range->origin_unix_ns;
     char *name = xformat("%s (%s)", metric_labels[metric].title, metric_labels[metric].unit);
     struct lane lane = {process, 0, false, name};
     double last = NAN, end_ns = 0;
@@ -32,8 +30,11 @@ static void export_metric(struct canvas *canvas, const struct process *process,
     free(name);
 }
 
-void series_export(struct canvas *canvas, const struct process *process, const struct profile *rank)
+void series_export(struct canvas *canvas, const struct process *process, const struct profile *rank,
+                   const struct clock_map *map)
 {
+    int64_t start_unix_ns = whole_ns(((const struct rank_row *)rank->ranks.rows)->start_unix_s);
+    double start_ns = (double)(clock_map_ns(map, start_unix_ns) - canvas->range.origin_unix_ns);
     for (int metric = 0; metric < METRIC_COUNT; metric++)
-        export_metric(canvas, process, rank, metric);
+        export_metric(canvas, process, rank, start_ns, metric);
 }

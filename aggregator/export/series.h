@@ -4,9 +4,10 @@
 
 #include "export/writer.h"
 #include "model/profile.h"
+#include "sources/waits/clocks/clocks.h"
 
 /* The process has been written. */
-void series_export(struct canvas *canvas, const struct process *process,
-                   const struct profile *rank);
+void series_export(struct canvas *canvas, const struct process *process, const struct profile *rank,
+                   const struct clock_map *map);
 
 #endif

@@ -24,6 +24,7 @@ enum {
 struct timeline {
     const struct export_request *request;
     struct canvas canvas;
+    struct step_messages messages; /* of the step that is being written */
     bool names_steps;
     double span_s;
     struct names untraced_steps;
@@ -118,8 +119,8 @@ static void export_file(struct timeline *timeline, const struct launch_row *step
         char *name = process_name(timeline, step->step_id, row);
         struct process process = {(uint32_t)(first_id + row->rank), name};
         struct rank_outcome outcome;
-        int result =
-            rank_export(&timeline->canvas, &process, path, &ranks.steps[i], &outcome, &error);
+        int result = rank_export(&timeline->canvas, &timeline->messages, &process, path,
+                                 &ranks.steps[i], &outcome, &error);
         if (result < 0)
             tell_damage(timeline, &error);
         coverage_add(coverage, row->rank, &outcome, result < 0);
@@ -128,16 +129,25 @@ static void export_file(struct timeline *timeline, const struct launch_row *step
     job_destroy(&ranks);
 }
 
-/* The ranks that a lone file lacks are not missing. */
-static void want_only_own_ranks(struct coverage *coverage, const struct profile *step)
+static void export_files(struct timeline *timeline, const struct profile *step, int64_t first_id,
+                         const struct names *paths, struct coverage *coverage)
 {
-    const struct rank_row *own = step->ranks.rows, *end = END_OF(own, step->ranks.count);
-    for (int64_t rank = 0; rank < coverage->ranks; rank++) {
-        if (own < end && own->rank == rank)
-            own++;
-        else
-            coverage->fates[rank] = 0;
+    struct canvas *canvas = &timeline->canvas;
+    struct step_matches matches;
+    step_matches_open(&matches, timeline->request, step);
+    step_messages_init(&timeline->messages, &matches, timeline->request->ranks, canvas);
+    /* Each step has an aligned clock of its own. */
+    int64_t origin_unix_ns = canvas->range.origin_unix_ns;
+    canvas->range.origin_unix_ns =
+        origin_unix_ns > matches.anchor_ns ? origin_unix_ns - matches.anchor_ns : 0;
+    for (size_t i = 0; i < paths->count && !canvas->output->cause; i++)
+        export_file(timeline, profile_launch(step), first_id, paths->items[i], coverage);
+    canvas->range.origin_unix_ns = origin_unix_ns;
+    if (coverage->total.events && !canvas->output->cause) {
+        step_matches_tell(&matches);
+        step_messages_tell(&timeline->messages);
     }
+    step_matches_close(&matches);
 }
 
 static void export_step(struct timeline *timeline, const struct profile *step, int64_t first_id)
@@ -147,14 +157,14 @@ static void export_step(struct timeline *timeline, const struct profile *step, i
     struct coverage coverage;
     coverage_init(&coverage, launch->ranks, request->ranks);
     if (request->input->is_rank_file)
-        want_only_own_ranks(&coverage, step);
+        coverage_want_only_own(&coverage, step);
     int64_t wanted = coverage_count(&coverage, FATE_WANTED);
     struct names paths = {0};
     if (wanted)
         timeline->files +=
             (int64_t)export_input_files(request->input, step, request->ranks, &paths);
-    for (size_t i = 0; i < paths.count && !timeline->canvas.output->cause; i++)
-        export_file(timeline, launch, first_id, paths.items[i], &coverage);
+    if (paths.count)
+        export_files(timeline, step, first_id, &paths, &coverage);
     if (!timeline->canvas.output->cause)
         coverage_tell(&coverage, step);
 

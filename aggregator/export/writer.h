@@ -28,12 +28,21 @@ struct label {
     size_t spelling_size;
 };
 
+struct argument {
+    const char *name; /* a short word */
+    int64_t value;    /* not negative */
+};
+
 struct slice {
     struct label *label;
     int64_t begin_ns, end_ns; /* alike for an instant */
     bool is_cut, is_clipped;
     uint64_t first_arrow, arrows; /* those that leave it have consecutive ids */
     uint64_t arriving_arrow;      /* or 0 */
+    bool is_partial;              /* a wait that may have gone on for a rank that is not known */
+    bool is_message;              /* and so are its arrows; others' are launches */
+    const struct argument *arguments;
+    size_t argument_count; /* at most 5 */
 };
 
 struct timeline_writer {

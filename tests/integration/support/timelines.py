@@ -1,6 +1,7 @@
 """Reads an exported timeline of either format into one shape, checking the format's rules."""
 
 import json
+import re
 import struct
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -21,7 +22,7 @@ DESCRIPTOR = {
 }
 EVENT = {
     3: ("category_iids", [int]),
-    4: ("debug_annotations", [{10: ("name", str), 2: ("bool_value", int)}]),
+    4: ("debug_annotations", [{10: ("name", str), 2: ("bool_value", int), 4: ("int_value", int)}]),
     9: ("type", int),
     10: ("name_iid", int),
     11: ("track_uuid", int),
@@ -84,6 +85,15 @@ class Slice:
     name: str
     category: str
     flags: tuple[str, ...] = ()
+    figures: tuple[tuple[str, int], ...] = ()
+
+    @property
+    def arguments(self):
+        return dict(self.figures)
+
+    @property
+    def rank(self):
+        return int(re.search(r"rank (\d+)", self.process)[1])
 
 
 @dataclass
@@ -91,7 +101,10 @@ class Timeline:
     processes: dict[int, str] = field(default_factory=dict)  # by the number that orders them
     slices: list[Slice] = field(default_factory=list)
     notes: list[Slice] = field(default_factory=list)  # the instants that the export adds
-    arrows: list[tuple[Slice, Slice]] = field(default_factory=list)
+    arrows: list[tuple[Slice, Slice]] = field(default_factory=list)  # of launches
+    messages: list[Slice] = field(default_factory=list)  # the instants of sending and receiving
+    message_arrows: list[tuple[Slice, Slice]] = field(default_factory=list)
+    waits: list[Slice] = field(default_factory=list)
     counters: dict = field(default_factory=dict)  # times and values, by process and name
 
     def named(self, name, process=""):
@@ -122,9 +135,11 @@ class Builder:
         assert 0 < lane < 2**31 and lane not in self.lanes and lane not in self.timeline.processes
         self.lanes[lane] = (self.timeline.processes[pid], name, lane)
 
-    def slice(self, lane, begin, end, name, category, flags):
+    def slice(self, lane, begin, end, name, category, arguments):
         assert 0 <= begin <= end
-        self.slices.append(Slice(*self.lanes[lane], begin, end, name, category, tuple(flags)))
+        flags = tuple(key for key, value in arguments.items() if value is True)
+        figures = tuple((key, value) for key, value in arguments.items() if value is not True)
+        self.slices.append(Slice(*self.lanes[lane], begin, end, name, category, flags, figures))
 
     def count(self, process, name, time, value):
         rounded = float(f"{float(value):.9g}")
@@ -137,10 +152,15 @@ class Builder:
 
     def finish(self):
         assert self.starts.keys() == self.ends.keys()
+        timeline = self.timeline
         pairs = ((self.slices[self.starts[n]], self.slices[self.ends[n]]) for n in self.starts)
-        self.timeline.arrows = sorted(pairs)
-        self.timeline.slices = [s for s in self.slices if s.category != "jobprof"]
-        self.timeline.notes = [s for s in self.slices if s.category == "jobprof"]
+        for start, end in sorted(pairs):
+            is_message = start.category == "message"
+            assert not is_message or start.begin <= end.begin, "an arrow runs backwards"
+            (timeline.message_arrows if is_message else timeline.arrows).append((start, end))
+        added = {"jobprof": timeline.notes, "message": timeline.messages, "wait": timeline.waits}
+        for s in self.slices:
+            added.get(s.category, timeline.slices).append(s)
         list(self.timeline.paths())
         return self.timeline
 
@@ -184,8 +204,11 @@ def read_perfetto(data):
         assert packet["sequence_flags"] == NEEDS_STATE
         name = known["event_names", event["name_iid"]]
         category = known[("event_categories", *event["category_iids"])]
-        flags = (note["name"] for note in event.get("debug_annotations", ()) if note["bool_value"])
-        builder.slice(lane, time, time, name, category, flags)
+        arguments = {
+            note["name"]: note["int_value"] if "int_value" in note else note["bool_value"] == 1
+            for note in event.get("debug_annotations", ())
+        }
+        builder.slice(lane, time, time, name, category, arguments)
         if event["type"] != INSTANT:
             stacks[lane].append(len(builder.slices) - 1)
         for number in event.get("flow_ids", ()):
@@ -213,7 +236,7 @@ def read_chrome(data):
             begin, length = int(event["ts"] * 1000), int(event.get("dur", 0) * 1000)
             assert (phase == "X") == (length > 0)
             assert builder.timeline.processes[event["pid"]] == builder.lanes[lane][0]
-            builder.slice(lane, begin, begin + length, name, event["cat"], event.get("args", ()))
+            builder.slice(lane, begin, begin + length, name, event["cat"], event.get("args", {}))
         else:
             assert (phase, event.get("bp")) in (("s", None), ("f", "e"))
             assert (lane, event["ts"] * 1000) == (builder.slices[-1].lane, builder.slices[-1].begin)
