@@ -2,7 +2,7 @@
 
 #include "config/values.h"
 #include "journal/environment.h"
-#include "journal/ticks.h"
+#include "journal/time_namespace.h"
 #include "launch/recovery.h"
 #include "spool/liveness.h"
 #include "spool/spool.h"
@@ -125,12 +125,15 @@ char *prepare_step(const struct site *site, const struct decision *decision,
     char *job_name = xstrdup(manifest.job_name ? manifest.job_name : "");
     secrets_mask_value("", &job_name);
     manifest.job_name = job_name;
-    manifest.start_unix_ns = clock_ns(CLOCK_REALTIME);
+    int64_t unix_offset_ns = clock_unix_offset_ns();
     manifest.start_monotonic_ns = clock_ns(CLOCK_MONOTONIC);
+    manifest.start_unix_ns = manifest.start_monotonic_ns + unix_offset_ns;
 
     char *spool = check_library(library, error) < 0 ? NULL : spool_create(parent, &manifest, error);
     if (spool) {
         add_variables(environment, spool, library);
+        names_add(environment, xformat(ENV_CLOCK "=%" PRId64 ":%" PRId64, unix_offset_ns,
+                                       time_namespace_offset_ns()));
         add_modules(environment, settings_features(&decision->settings));
         add_settings(environment, &decision->settings, is_script);
     }

@@ -7,6 +7,7 @@
 #include "core/lifecycle/role.h"
 #include "core/lifecycle/unseen.h"
 #include "core/memory.h"
+#include "core/node_time.h"
 #include "core/options.h"
 #include "core/shield.h"
 #include "core/sums/children.h"
@@ -152,6 +153,7 @@ static void count_in_record(enum journal_gap gap, int64_t change, const char *ex
 
 static void create_journal(void)
 {
+    node_time_check();
     if (children_are_due()) {
         struct floating_point_state programs = floating_point_hold();
         children_sum_up(process.spool);
@@ -238,6 +240,7 @@ void process_start_again(void)
         if (process.features & FEATURE_TRACE)
             options_read_trace();
         process.pid = getpid();
+        node_time_start();
         CALL_SOURCES(process_starts);
         pthread_atfork(NULL, NULL, process_note_fork);
         ending_watch();

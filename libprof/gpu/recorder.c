@@ -171,7 +171,9 @@ static void book(const struct gpu_operation *operation)
     if (!operation->origin)
         process_note_gap(GAP_GPU_NO_ORIGIN, (const char *)(name + 1));
 
-    struct span span = {operation->begin_ns, operation->end_ns};
+    /* A back end reads the clock of the process's own time namespace. */
+    struct span span = {operation->begin_ns - monotonic_shift_ns,
+                        operation->end_ns - monotonic_shift_ns};
     name->durations[journal_duration_bucket(span.end - span.begin)]++;
     add_to_totals(totals, span.end - span.begin, operation->bytes);
     note_if_inexact(busy_add(&device->all, process.spool, &device->shared->busy_ns[phase], span));

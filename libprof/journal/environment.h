@@ -11,6 +11,10 @@
 /* A decimal mask of `enum feature`. */
 #define ENV_FEATURES "JOBPROF_FEATURES"
 
+/* "<real time less monotonic time>:<offset of the time namespace>" where the spool was made, in ns.
+ */
+#define ENV_CLOCK "JOBPROF_CLOCK"
+
 /* Set only where the settings differ from the built-in ones. The lists are those of filters.h. */
 #define ENV_COSTLY_RANKS "JOBPROF_COSTLY_RANKS"
 #define ENV_JOURNAL_LIMIT "JOBPROF_JOURNAL_LIMIT"

@@ -3,18 +3,54 @@
 #define JOURNAL_TICKS_H
 
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 enum ticks_source {
     TICKS_MONOTONIC,
     TICKS_COUNTER,
 };
 
-static inline int64_t clock_ns(clockid_t clock)
+/* libfaketime defines this. It may shift, speed up or stop the clocks of a process. */
+extern const int ft_mode __attribute__((weak, visibility("default")));
+
+/* 0 but in a rank's library; see core/node_time.h. */
+__attribute__((weak, visibility("hidden"))) int64_t monotonic_shift_ns;
+
+/* As the program sees it, for the program's own deadlines. */
+static inline int64_t clock_seen_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* The node's own clocks, which all of a step's processes there can compare. */
+static inline int64_t clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    if (__builtin_expect(&ft_mode != NULL, 0))
+        syscall(SYS_clock_gettime, clock, &now);
+    else
+        clock_gettime(clock, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec -
+           (clock == CLOCK_MONOTONIC ? monotonic_shift_ns : 0);
+}
+
+/* Real time less monotonic time, from the tightest of a few tries. */
+static inline int64_t clock_unix_offset_ns(void)
+{
+    int64_t tightest = INT64_MAX, offset = 0;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        int64_t before = clock_ns(CLOCK_MONOTONIC), now = clock_ns(CLOCK_REALTIME);
+        int64_t spread = clock_ns(CLOCK_MONOTONIC) - before;
+        if (spread < tightest) {
+            tightest = spread;
+            offset = now - before - spread / 2;
+        }
+    }
+    return offset;
 }
 
 #if defined(__x86_64__)

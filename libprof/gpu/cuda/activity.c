@@ -5,6 +5,7 @@
 #include "gpu/cuda/launches.h"
 #include "gpu/cuda/library.h"
 #include "gpu/cuda/module.h"
+#include "journal/ticks.h"
 
 #include <errno.h>
 #include <time.h>
@@ -149,9 +150,7 @@ static clockid_t stamp_clock = CLOCK_MONOTONIC;
 
 static uint64_t CUPTIAPI read_clock(void)
 {
-    struct timespec now;
-    clock_gettime(__atomic_load_n(&stamp_clock, __ATOMIC_RELAXED), &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (uint64_t)clock_ns(__atomic_load_n(&stamp_clock, __ATOMIC_RELAXED));
 }
 
 static bool enable_kinds(void)

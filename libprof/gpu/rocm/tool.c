@@ -3,6 +3,7 @@
 #include "gpu/drain.h"
 #include "gpu/rocm/names.h"
 #include "gpu/rocm/opencl.h"
+#include "journal/ticks.h"
 
 #include <signal.h>
 #include <time.h>
@@ -88,13 +89,6 @@ static int on_launch(rocprofiler_thread_id_t thread, rocprofiler_context_id_t co
 
 /* The side of the SDK's own thread, which delivers one buffer at a time. */
 
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 /* The SDK's clock runs ahead of ours by the time that the node has been suspended. The answer
  * changes only when that has, so the noise of reading two clocks shifts no operation. */
 static int64_t boottime_lead_ns(void)
@@ -102,8 +96,8 @@ static int64_t boottime_lead_ns(void)
     static int64_t lead;
     int64_t least = INT64_MIN, most = INT64_MAX;
     for (int attempt = 0; attempt < 3; attempt++) {
-        int64_t before = read_clock(CLOCK_MONOTONIC), boottime = read_clock(CLOCK_BOOTTIME);
-        int64_t after = read_clock(CLOCK_MONOTONIC);
+        int64_t before = clock_ns(CLOCK_MONOTONIC), boottime = clock_seen_ns(CLOCK_BOOTTIME);
+        int64_t after = clock_ns(CLOCK_MONOTONIC);
         least = boottime - after > least ? boottime - after : least;
         most = boottime - before < most ? boottime - before : most;
     }
@@ -260,8 +254,8 @@ static bool is_idle(void)
 static void await_work(void)
 {
     sdk.stop_context(own_context);
-    int64_t deadline = read_clock(CLOCK_MONOTONIC) + GRACE_NS;
-    for (flush(); !is_idle() && read_clock(CLOCK_MONOTONIC) < deadline; flush())
+    int64_t deadline = clock_ns(CLOCK_MONOTONIC) + GRACE_NS;
+    for (flush(); !is_idle() && clock_ns(CLOCK_MONOTONIC) < deadline; flush())
         usleep(PAUSE_US);
     host->settle();
 }
