@@ -38,6 +38,8 @@ static void amend(void *outcome, struct profile *rank)
     bool is_exact = outcomes->exact && exact_find(outcomes->exact, rank, &exact);
     if (is_exact && is_sampled)
         exact.sampled_wait_ns = total_wait_ns(&sampled);
+    if (exact.ideal_ns == NOT_KNOWN)
+        exact.ideal_ns = sampled.ideal_ns;
     chains_divide_parts(&exact, &sampled, rank);
     waits_store(rank, is_exact ? &exact : &sampled);
     found_destroy(&sampled);
