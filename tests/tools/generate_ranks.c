@@ -4,13 +4,20 @@
  * usage: generate_ranks DIR RANKS [rows=200] [per_node=64] [files=rank|bundled|node|cyclic]
  * [part=I/N] [job=1] [step=0] [user=ada] [account=physics] [command=./model] [slower=1]
  *                       [keep=true] [sites=true] [blocked=0] [io=0] [own=0]
+ *                       [waits=true] [late=RANK]
  *
  * The program is a stencil on a grid of ranks, in which every tenth node has more work. One rank in
  * seven has a region of its own kind. `cyclic` gives node files whose ranks are dealt out in turn.
  * `bundled` gives rank files with their nodes' bundles, as sealing does. `part` writes one of N
  * shares of the nodes. `blocked` is the share of the time outside MPI that ranks sleep.
  * With `io`, each rank reads a shared mesh and that many small files, and writes one of its own.
- * With `own`, it has that many files, call sites, paths and imports that no other rank has. */
+ * With `own`, it has that many files, call sites, paths and imports that no other rank has.
+ *
+ * In each phase a rank computes, calls MPI_Sendrecv in four directions, and then MPI_Allreduce. Its
+ * time in those is all waiting but for TRANSFER_S, and each node's clock is off by up to a second.
+ * With `waits` and `sites`, it has the sample that would show this. With `late`, that rank alone
+ * has more work. */
+#include "../unit/made_account.h"
 #include "config/settings.h"
 #include "sources/imports/tables.h"
 #include "sources/io/tables.h"
@@ -30,6 +37,8 @@
 #define INIT_S 0.4
 #define BASE_COMPUTE_S 60.0
 #define MOST_WORK 1.3
+#define TRANSFER_S 3.0
+#define HALO_TRANSFER_S 0.75 /* of that */
 #define SOURCE "/home/ada/model/exchange.c"
 
 enum {
@@ -39,10 +48,12 @@ enum {
     ITERATIONS = 1000,
     KEPT_PATHS = 8,
     OWN_PATH_DEPTH = 5,
+    DIRECTIONS = 4,
+    MOST_SAMPLED_PHASES = 32,
 };
 
 static char **arguments;
-static int64_t ranks, rows, per_node, nodes;
+static int64_t ranks, rows, per_node, nodes, phases, late;
 static bool is_cyclic;
 static double slower;
 
@@ -65,6 +76,40 @@ static double noise(int64_t rank, int64_t salt)
 static int64_t node_of(int64_t rank)
 {
     return is_cyclic ? rank % nodes : rank / per_node;
+}
+
+static double compute_s_of(int64_t rank)
+{
+    bool has_more = late == NOT_KNOWN ? node_of(rank) % 10 == 3 : rank == late;
+    return BASE_COMPUTE_S * slower * ((has_more ? MOST_WORK : 1) - 0.04 * noise(rank, 0));
+}
+
+static double window_s_of_all(void)
+{
+    return BASE_COMPUTE_S * slower * (nodes > 3 || late != NOT_KNOWN ? MOST_WORK : 1) + TRANSFER_S;
+}
+
+static double share_of_phase(int64_t phase)
+{
+    return 2.0 * (double)(phases - phase) / (double)(phases * (phases + 1));
+}
+
+/* Or NOT_KNOWN. The opposite of a direction is that ^ 1. */
+static int64_t neighbour(int64_t rank, int direction)
+{
+    int64_t other = rank + (direction % 2 ? 1 : -1) * (int64_t)(direction < 2 ? 1 : GRID_WIDTH);
+    return other >= 0 && other < ranks ? other : NOT_KNOWN;
+}
+
+/* When the rank has done so many directions, if the whole run were one phase. */
+static double halo_done_s(int64_t rank, int directions)
+{
+    if (rank == NOT_KNOWN || !directions)
+        return rank == NOT_KNOWN ? 0 : compute_s_of(rank);
+    int last = directions - 1;
+    double partners_s = fmax(halo_done_s(neighbour(rank, last), last),
+                             halo_done_s(neighbour(rank, last ^ 1), last));
+    return fmax(halo_done_s(rank, last), partners_s) + HALO_TRANSFER_S / DIRECTIONS;
 }
 
 /* Adds a leaf, and its time to all above it. */
@@ -93,9 +138,9 @@ static int64_t add_row(struct profile *profile, struct tree_key key, double seco
 static void add_tree(struct profile *profile, int64_t rank, double compute_s, double mpi_s)
 {
     int64_t top = add_row(profile, (struct tree_key){NOT_KNOWN, KIND_REGION, "main"}, 0, 0);
-    int64_t phases = rows / ROWS_OF_A_PHASE ? rows / ROWS_OF_A_PHASE : 1;
+    double halo_s = halo_done_s(rank, DIRECTIONS) - compute_s;
     for (int64_t phase = 0; phase < phases; phase++) {
-        double share = 2.0 * (double)(phases - phase) / (double)(phases * (phases + 1));
+        double share = share_of_phase(phase);
         char name[32];
         snprintf(name, sizeof name, "phase %d", (int)phase);
         int64_t at = add_row(profile, (struct tree_key){top, KIND_REGION, name}, 0, 0);
@@ -106,9 +151,9 @@ static void add_tree(struct profile *profile, int64_t rank, double compute_s, do
             add_row(profile, (struct tree_key){at, KIND_REGION, name}, compute_s * share / kernels,
                     0);
         }
-        add_row(profile, (struct tree_key){at, KIND_MPI, "MPI_Sendrecv"}, mpi_s * share / 4,
+        add_row(profile, (struct tree_key){at, KIND_MPI, "MPI_Sendrecv"}, halo_s * share,
                 HALO_BYTES >> phase % 4);
-        add_row(profile, (struct tree_key){at, KIND_MPI, "MPI_Allreduce"}, mpi_s * share * 3 / 4,
+        add_row(profile, (struct tree_key){at, KIND_MPI, "MPI_Allreduce"}, (mpi_s - halo_s) * share,
                 8);
     }
 }
@@ -248,6 +293,110 @@ static void add_call_sites(struct profile *profile, int64_t rank)
     path_index_destroy(&paths);
 }
 
+/* A phase in one iteration. Each of its exchanges weighs as much as it is long. */
+struct occasion {
+    int64_t number, weight_ns, priority_ns;
+};
+
+/* All ranks draw the same ones. The last is the first that none keeps. */
+static struct occasion drawn[MOST_SAMPLED_PHASES + 1];
+
+static void draw_occasions(void)
+{
+    for (int64_t number = 0; number < ITERATIONS * phases; number++) {
+        struct sampled_exchange row = {.draw = exchange_draw_of(0, (uint32_t)number, 0)};
+        int64_t weight_ns =
+            whole_ns(window_s_of_all() * share_of_phase(number % phases) / ITERATIONS);
+        struct occasion next = {number, weight_ns,
+                                (int64_t)ceil((double)weight_ns / exchange_draw(&row))};
+        for (size_t i = 0; i < LENGTH_OF(drawn); i++) {
+            struct occasion other = drawn[i];
+            if (next.priority_ns > other.priority_ns) {
+                drawn[i] = next;
+                next = other;
+            }
+        }
+    }
+}
+
+/* `done_s` has what halo_done_s gives, and then the end. */
+static void add_occasion(struct profile *profile, const struct wait_sample *sample,
+                         const struct occasion *occasion, const double *done_s)
+{
+    int64_t rank = row_rank(profile->ranks.rows), phase = occasion->number % phases;
+    int64_t iteration = occasion->number / phases;
+    double scale = share_of_phase(phase) / ITERATIONS, before = (double)iteration;
+    for (int64_t earlier = 0; earlier < phase; earlier++)
+        before += share_of_phase(earlier);
+    int64_t start_ns = sample->init_exit_ns + whole_ns(window_s_of_all() * before / ITERATIONS);
+    int64_t first_kernel = phase ? phase * ROWS_OF_A_PHASE + 1 : 2;
+    int64_t halo = (phase + 1) * ROWS_OF_A_PHASE - 2;
+    struct made_stay stays[ROWS_OF_A_PHASE + DIRECTIONS];
+    size_t count = 0;
+    for (int64_t node = first_kernel; node < halo; node++)
+        stays[count++] = (struct made_stay){node, SPLIT_PROGRAM,
+                                            whole_ns(done_s[0] * scale) / (halo - first_kernel)};
+    for (int call = 0; call <= DIRECTIONS; call++) {
+        bool is_halo = call < DIRECTIONS;
+        int64_t entry_ns = start_ns + whole_ns(done_s[call] * scale);
+        int64_t exit_ns = start_ns + whole_ns(done_s[call + 1] * scale);
+        struct sampled_exchange row = {.kind = SAMPLED_ALL,
+                                       .peer = NOT_KNOWN,
+                                       .members = ranks,
+                                       .number = occasion->number,
+                                       .bytes = is_halo ? HALO_BYTES >> phase % 4 : 8,
+                                       .posted_ns = entry_ns,
+                                       .entry_ns = entry_ns,
+                                       .exit_ns = exit_ns,
+                                       .call_ns = exit_ns - entry_ns,
+                                       .requests = is_halo ? 2 : 1,
+                                       .node = halo + !is_halo,
+                                       .site = 2 * phase + !is_halo,
+                                       .weight_ns = occasion->weight_ns,
+                                       .draw = exchange_draw_of(0, (uint32_t)occasion->number, 0)};
+        if (occasion->priority_ns >
+            sample->threshold_ns[is_halo ? SAMPLE_OF_MESSAGES : SAMPLE_OF_COLLECTIVES]) {
+            made_account(profile, stays, count, &row);
+            for (int receives = 0; is_halo && receives < 2; receives++) {
+                row.peer = neighbour(rank, call ^ receives);
+                row.kind = row.peer == NOT_KNOWN ? SAMPLED_ALONE
+                           : receives            ? SAMPLED_RECEIVE
+                                                 : SAMPLED_SEND;
+                row.members = 0;
+                row.tag = call;
+                table_append(sampled_exchanges_table(profile), &row);
+            }
+            if (!is_halo)
+                table_append(sampled_exchanges_table(profile), &row);
+        }
+        stays[count++] = (struct made_stay){row.node, SPLIT_COMMUNICATION, row.call_ns};
+    }
+}
+
+static void add_wait_sample(struct profile *profile, int64_t rank)
+{
+    int64_t start_ns = whole_ns(START_UNIX_S) + whole_ns(noise(node_of(rank), 3));
+    struct wait_sample sample = {.clock = node_of(rank),
+                                 .init_entry_ns = start_ns,
+                                 .init_exit_ns = start_ns + whole_ns(INIT_S),
+                                 .end_ns = start_ns + whole_ns(INIT_S + window_s_of_all()),
+                                 .is_whole = true};
+    for (enum sample_class class = 0; class < SAMPLE_CLASSES; class ++) {
+        size_t most =
+            sample_most_rows(class, ranks) / (class == SAMPLE_OF_MESSAGES ? 2 * DIRECTIONS : 1);
+        sample.threshold_ns[class] =
+            drawn[most < MOST_SAMPLED_PHASES ? most : MOST_SAMPLED_PHASES].priority_ns;
+    }
+    double done_s[DIRECTIONS + 2] = {[DIRECTIONS + 1] = window_s_of_all()};
+    for (int directions = 0; directions <= DIRECTIONS; directions++)
+        done_s[directions] = halo_done_s(rank, directions);
+    for (size_t i = 0; i < MOST_SAMPLED_PHASES; i++)
+        add_occasion(profile, &sample, &drawn[i], done_s);
+    sample_thin(&sample, sampled_exchanges_table(profile), ranks);
+    table_append(wait_sample_table(profile), &sample);
+    made_activities_finish(profile);
+}
+
 /* As from code that is generated anew in each rank. Each takes a millisecond more than the last. */
 static void add_own_names(struct profile *profile, int64_t rank, int64_t count)
 {
@@ -285,9 +434,8 @@ static void add_own_names(struct profile *profile, int64_t rank, int64_t count)
 
 static struct profile make_rank(const struct launch_row *launch, int64_t rank, const char *node)
 {
-    double work = (node_of(rank) % 10 == 3 ? MOST_WORK : 1) - 0.04 * noise(rank, 0);
-    double compute_s = BASE_COMPUTE_S * slower * work;
-    double window_s = BASE_COMPUTE_S * slower * (nodes > 3 ? MOST_WORK : 1) + 3;
+    double compute_s = compute_s_of(rank), window_s = window_s_of_all();
+    double work = compute_s / (BASE_COMPUTE_S * slower);
     char *cpus = xformat("%d", (int)(is_cyclic ? rank / nodes : rank % per_node));
     struct profile profile;
     profile_init(&profile, LEVEL_RANK);
@@ -333,6 +481,8 @@ static struct profile make_rank(const struct launch_row *launch, int64_t rank, c
         add_files(&profile, rank, small_files);
     if (strcmp(option("sites", "true"), "true") == 0)
         add_call_sites(&profile, rank);
+    if (sites_table(&profile)->count && strcmp(option("waits", "true"), "true") == 0)
+        add_wait_sample(&profile, rank);
     add_own_names(&profile, rank, strtol(option("own", "0"), NULL, 10));
     free(cpus);
     return profile;
@@ -384,6 +534,9 @@ int main(int argc, char **argv)
     is_cyclic = strcmp(option("files", "rank"), "cyclic") == 0;
     nodes = (ranks + per_node - 1) / per_node;
     slower = strtod(option("slower", "1"), NULL);
+    phases = rows / ROWS_OF_A_PHASE ? rows / ROWS_OF_A_PHASE : 1;
+    late = strtol(option("late", "-1"), NULL, 10);
+    draw_occasions();
     char *slash;
     int64_t part = strtol(option("part", "0/1"), &slash, 10), parts = strtol(slash + 1, NULL, 10);
 
