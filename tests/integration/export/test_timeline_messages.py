@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 import pytest
 from harness import TOOLS, Shell, local_environment
 from mpis import MPICH, OPEN_MPI
-from timelines import export
+from timelines import export, read_chrome
 from waits import run_planted
 
 RANKS = 6
@@ -119,7 +119,9 @@ def test_large_traces_of_other_ranks_are_not_read(shell, shifted):
 
 
 def test_without_room_to_match_the_calls_are_still_written(shell, shifted):
-    timeline, said = export(shell, shifted[0], env={"TMPDIR": "/proc/self/fd"})
+    command = ("jobprof", "export", "--format", "chrome", "-o", "-", shifted[0])
+    result = shell.run("prlimit", "--fsize=1000", *command)
+    timeline, said = read_chrome(result.stdout.encode()), result.stderr
     assert len(timeline.slices) == len(shifted[2].slices) and not timeline.messages
     assert "messages and waiting are not shown" in said
 

@@ -1,5 +1,5 @@
 /* Aligning clocks: simulated nodes exchange messages in true time, and tell their own times. */
-#include "sources/waits/clocks/bounds.h"
+#include "sources/waits/clocks/clocks.h"
 #include "unit.h"
 #include "util/alloc.h"
 

@@ -2,6 +2,8 @@
  * of any part. That is why neither the order nor the division among processes matters. */
 #include "sources/waits/clocks/bounds.h"
 
+#include "sources/waits/clocks/kept.h"
+#include "sources/waits/clocks/map.h"
 #include "util/alloc.h"
 
 #include <stdlib.h>

@@ -1,48 +1,44 @@
-/* What clock_bounds keeps. Each clock has a few series: one for each of some clocks that it
- * receives from, and one for each of some communicators. A series has a row for each bin of time,
- * and its bins double in width as they become too many. */
+/* Gathers what a step's communication says about its clocks. clocks.h says what a clock is. */
 #ifndef SOURCES_WAITS_CLOCKS_BOUNDS_H
 #define SOURCES_WAITS_CLOCKS_BOUNDS_H
 
-#include "sources/waits/clocks/clocks.h"
+#include "crew/pack.h"
 
-/* Times are brought within 0 and this, so that differences and their sums cannot overflow. */
-#define LATEST_CLOCK_NS ((INT64_C(1) << 62) - 1)
+/* Keeps the most telling of what it is given, in memory that grows only with the clocks. What it
+ * keeps depends neither on the order nor on which process was given what. */
+struct clock_bounds;
 
-static inline int64_t sound_clock_ns(int64_t ns)
-{
-    return ns < 0 ? 0 : ns > LATEST_CLOCK_NS ? LATEST_CLOCK_NS : ns;
-}
+struct clock_bounds *clock_bounds_create(void);
+void clock_bounds_destroy(struct clock_bounds *bounds);
 
-/* A call on the series' own clock. A bin keeps that with the lowest key. */
-struct kept_call {
-    /* Of a receive: `left_ns` less the time of sending, so the tightest bound is kept. Of a
-     * meeting: a hash that all its members have, so they tend to keep the same ones. */
-    int64_t key;
-    int64_t entered_ns, left_ns; /* of a meeting: the last entry and the first exit on this clock */
-    uint32_t bytes, is_alone;
+/* A call on one clock that cannot have returned before a call on another was entered: a receive and
+ * its send, or a member of a broadcast with data and its root. Give only sure matches. */
+struct clock_message {
+    uint64_t from, to;
+    int64_t sent_ns;             /* the entry of the send, on `from` */
+    int64_t entered_ns, left_ns; /* of the call that completed the receive, on `to` */
+    int64_t bytes;
+    bool is_alone; /* that call is known to have waited for nothing else */
 };
 
-enum series_kind {
-    SERIES_OF_MESSAGES,
-    SERIES_OF_MEETINGS,
-    SERIES_KINDS
+/* It returns at once if both clocks are the same. */
+void clock_bounds_add_message(struct clock_bounds *bounds, const struct clock_message *message);
+
+/* One member's call in a collective that nobody leaves before all have entered. It needs no
+ * matching, and members may be missing. */
+struct clock_meeting {
+    uint64_t clock;
+    uint64_t communicator, count; /* the same in all members */
+    int64_t entered_ns, left_ns;
 };
 
-struct call_series {
-    uint64_t source;    /* the sender's clock, or the communicator */
-    uint64_t priority;  /* a clock keeps the series with the lowest */
-    int64_t shift;      /* a call's bin is `left_ns` >> shift */
-    struct table calls; /* of kept_call, by time */
-};
+void clock_bounds_add_meeting(struct clock_bounds *bounds, const struct clock_meeting *meeting);
 
-struct bounded_clock {
-    uint64_t id;
-    int64_t init_entered_ns, init_left_ns; /* the last entry and the first exit, or NOT_KNOWN */
-    struct table series[SERIES_KINDS];     /* by priority */
-};
+/* A rank's MPI_Init. It counts only where nothing better is known. */
+void clock_bounds_add_init(struct clock_bounds *bounds, uint64_t clock, int64_t entered_ns,
+                           int64_t left_ns);
 
-/* Returns the bounded_clocks by id, with every sender among them. Add nothing afterwards. */
+/* Returns kept.h's bounded_clocks by id, with every sender among them. Add nothing afterwards. */
 const struct table *clock_bounds_finish(struct clock_bounds *bounds);
 
 /* For a `struct reduction`, whose context is the clock_bounds. */

@@ -1,6 +1,7 @@
 #include "sources/waits/clocks/placing.h"
 
 #include "sources/waits/clocks/curve.h"
+#include "sources/waits/clocks/kept.h"
 #include "util/alloc.h"
 
 #include <math.h>
@@ -73,39 +74,11 @@ struct gathering {
     int64_t parent, parents_evidence;
 };
 
-const struct schema placed_clock_schema = {.row_size = sizeof(struct placed_clock)},
-                    clock_knot_schema = {.row_size = sizeof(struct clock_knot)};
+const struct schema placed_clock_schema = {.row_size = sizeof(struct placed_clock)};
 static const struct schema link_schema = {.row_size = sizeof(struct link)},
                            attendance_schema = {.row_size = sizeof(struct attendance)},
                            meeting_schema = {.row_size = sizeof(struct meeting)},
                            index_schema = {.row_size = sizeof(size_t)};
-
-static int64_t whole_span_ns(double ns)
-{
-    return (int64_t)fmax(-0x1p61, fmin(ns, 0x1p61));
-}
-
-int64_t clock_map_ns(const struct clock_map *map, int64_t ns)
-{
-    if (!map || !map->knots.count)
-        return ns;
-    const struct clock_knot *knots = map->knots.rows;
-    size_t low = 0, high = map->knots.count;
-    ns = sound_clock_ns(ns);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (knots[middle].own_ns <= ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const struct clock_knot *knot = &knots[low ? low - 1 : 0];
-    double since_ns = (double)(ns - knot->own_ns) * (low ? knot->rate : map->rate_before);
-    int64_t common_ns = knot->common_ns + whole_span_ns(since_ns);
-    if (low < map->knots.count && common_ns > knots[low].common_ns)
-        return knots[low].common_ns;
-    return sound_clock_ns(common_ns);
-}
 
 static int compare_id(const void *id, const void *clock)
 {

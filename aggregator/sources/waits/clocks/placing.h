@@ -3,19 +3,7 @@
 #ifndef SOURCES_WAITS_CLOCKS_PLACING_H
 #define SOURCES_WAITS_CLOCKS_PLACING_H
 
-#include "sources/waits/clocks/bounds.h"
-
-/* A point of a map, and the common clock's rate from there on. */
-struct clock_knot {
-    int64_t own_ns, common_ns;
-    double rate;
-};
-
-/* Without knots it is the identity. Both times rise from knot to knot. */
-struct clock_map {
-    struct table knots;
-    double rate_before;
-};
+#include "sources/waits/clocks/map.h"
 
 struct placed_clock {
     uint64_t id;
@@ -26,7 +14,7 @@ struct placed_clock {
     struct clock_map map;
 };
 
-extern const struct schema placed_clock_schema, clock_knot_schema;
+extern const struct schema placed_clock_schema;
 
 /* Appends a placed_clock for each of what clock_bounds_finish gave. */
 void clocks_place(const struct table *bounded, struct table *placed);
