@@ -50,9 +50,9 @@ void links_note(const struct profile *rank, struct bytes *notes);
 /* All waits of one waiter come in a row. */
 void links_add(struct links *links, const struct sampled_wait *wait);
 
-/* As a reduction needs them. Packing empties the links. */
-void links_pack(struct bytes *bytes, void *links);
-void links_absorb(const char *data, void *links);
+/* For a reduction whose context is the links. Packing empties the links. */
+void links_pack(struct bytes *bytes, void *context);
+void links_absorb(const char *data, void *context);
 
 /* Puts the rows in the order of their ends, and the activities in that of their keys, so that
  * nothing shows how they were gathered. Nothing can be added afterwards. */

@@ -24,6 +24,6 @@ void relay_destroy(struct relay *relay);
 
 /* Hands `ns` of a link on to the late rank's own waits, which are earlier links, by adding to their
  * `received`. */
-void relay_pass_on(const struct relay *relay, size_t link, int64_t ns, int64_t *received);
+void relay_pass_on(const struct relay *relay, size_t index, int64_t ns, int64_t *received);
 
 #endif
