@@ -52,7 +52,7 @@ HOT intptr_t original_of(enum wait_id id)
 static long wait_by_real_time(long semaphore, clockid_t clock, const struct timespec *deadline)
 {
     const int64_t second = 1000000000;
-    int64_t ns = deadline->tv_nsec + clock_ns(CLOCK_REALTIME) - clock_ns(clock);
+    int64_t ns = deadline->tv_nsec + clock_seen_ns(CLOCK_REALTIME) - clock_seen_ns(clock);
     struct timespec real = {deadline->tv_sec + ns / second, ns % second};
     libc_function *timed_wait = (void *)(original_of(WAIT_sem_timedwait) & INTPTR_MAX);
     return timed_wait(semaphore, (long)(clock == CLOCK_REALTIME ? deadline : &real), 0, 0, 0, 0);
