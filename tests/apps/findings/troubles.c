@@ -133,25 +133,40 @@ static void first_rank_sleeps(void)
     busy_s += now() - begin;
 }
 
-static void first_rank_writes(void)
+static void write_for(double seconds)
 {
     static char block[1 << 20];
-    work("solve", 0.2);
-    if (rank)
-        return;
     double begin = now();
     int fd = open("state.dat", O_WRONLY | O_CREAT, 0600);
-    while (now() - begin < RUN_S * stretch)
+    while (now() - begin < seconds * stretch)
         if (pwrite(fd, block, sizeof block, 0) < 0)
             abort();
+    close(fd);
     busy_s += now() - begin;
+}
+
+static void first_rank_writes(void)
+{
+    work("solve", 0.2);
+    if (rank == 0)
+        write_for(RUN_S);
+}
+
+static void turns_at_writing(void)
+{
+    for (int turn = 0; turn < TURNS; turn++) {
+        if (turn % size == rank)
+            write_for(RUN_S / TURNS);
+        sum();
+    }
 }
 
 static void take_turns(void (*meet)(void))
 {
     for (int turn = 0; turn < TURNS; turn++) {
         if (turn % size == rank)
-            work("solve", RUN_S / TURNS);
+            work("chemistry", RUN_S * 2 / 3 / TURNS);
+        work("solve", RUN_S / 3 / TURNS);
         jobprof_begin("meet");
         meet();
         jobprof_end("meet");
@@ -166,6 +181,30 @@ static void turns_at_a_collective(void)
 static void turns_at_a_message(void)
 {
     take_turns(swap);
+}
+
+static void token_ring(void)
+{
+    for (int turn = 0; turn < TURNS; turn++) {
+        if (turn % size == rank) {
+            work("solve", RUN_S / TURNS);
+            MPI_Send(NULL, 0, MPI_BYTE, (rank + 1) % size, 0, MPI_COMM_WORLD);
+        } else if ((turn + 1) % size == rank) {
+            MPI_Recv(NULL, 0, MPI_BYTE, turn % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }
+    }
+}
+
+static void large_messages(void)
+{
+    static char out[8 << 20], in[sizeof out];
+    for (double start = now(); has_time_left(start); batches++) {
+        double begin = now();
+        clock_t cpu_begin = clock();
+        MPI_Sendrecv(out, sizeof out, MPI_BYTE, rank ^ 1, 0, in, sizeof in, MPI_BYTE, rank ^ 1, 0,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        add_busy_time(begin, cpu_begin);
+    }
 }
 
 static void send_batches(int each)
@@ -263,6 +302,9 @@ int main(int argc, char **argv)
         MODE(first_rank_writes),
         MODE(turns_at_a_collective),
         MODE(turns_at_a_message),
+        MODE(turns_at_writing),
+        MODE(token_ring),
+        MODE(large_messages),
         MODE(tiny_messages),
         MODE(packed_messages),
         MODE(many_writes),

@@ -44,7 +44,8 @@ SOLVES = {"solve": 1.2}
 SWAP = "MPI_Sendrecv_replace"
 EXCHANGES = {"MPI_Irecv": 0.3, "MPI_Isend": 0.3, "MPI_Waitall": 0.6}
 QUICK, SLOW = {"prepare": 0.1, "solve": 0.1, SWAP: 1.4}, {"prepare": 0.1, "solve": 1.5}
-IN_TURNS = Works(0.6, 0.6, window=1.2)
+IN_TURNS = Works(0.8, 0.8, window=1.2)
+ONE_AT_A_TIME = Works(0.6, 0.6, window=1.2)
 
 # For each mode of the program: the plan of a real run, and the ranks of a generated one.
 MODES = {
@@ -60,8 +61,6 @@ MODES = {
         Works(1.4, 0.2),
         [{"solve": 1.4, ".split_file_io_s": 1.2}, {"solve": 0.2, "MPI_Allreduce": 1.2}],
     ),
-    "turns_at_a_collective": (IN_TURNS, [{"solve": 0.6, "meet/MPI_Allreduce": 0.6}] * 2),
-    "turns_at_a_message": (IN_TURNS, [{"solve": 0.6, f"meet/{SWAP}": 0.6}] * 2),
     "tiny_messages": (
         StaysIn(*EXCHANGES, least_batches_per_s=10),
         [EXCHANGES | {"pack": 0.1, ".calls": 10**6}] * 2,
@@ -200,20 +199,40 @@ def test_a_cause_comes_before_the_wait_for_it(job, mode, rule):
     assert found["stake_s"] == pytest.approx(1.2 / 1.4 * window_s, rel=0.1)
 
 
-@needs_two_cpus
 @pytest.mark.parametrize(
-    ("mode", "rule", "call"),
-    [
-        ("turns_at_a_collective", "collectives", "MPI_Allreduce"),
-        ("turns_at_a_message", "point_to_point", "MPI_Sendrecv_replace"),
-    ],
+    ("rule", "call"), [("collectives", "MPI_Allreduce"), ("point_to_point", SWAP)]
 )
-def test_waits_that_no_one_rank_causes(job, mode, rule, call):
-    step = job(mode).ran
+def test_waits_that_were_not_measured_stay_with_their_call(shell, rule, call):
+    step = shell.step(timed(shell, "out", *[{"solve": 0.6, f"meet/{call}": 0.6}] * 2))
     assert rules(step) == [rule]
     assert finding(step, rule)["title"].endswith(call)
     assert 'chiefly in "meet"' in finding(step, rule)["evidence"]
     assert finding(step, rule)["stake_s"] > 0.4
+
+
+MOVES = r'Ranks wait at troubles.c:\d+ for a rank that changes from step to step; it is in "chem'
+
+
+@pytest.mark.slow
+@pytest.mark.alone
+@needs_two_cpus
+@pytest.mark.parametrize(
+    ("mode", "plan", "rule", "title", "share"),
+    [
+        ("turns_at_a_collective", IN_TURNS, "moving_imbalance", MOVES, 1 / 3),
+        ("turns_at_a_message", IN_TURNS, "moving_imbalance", MOVES, 1 / 3),
+        ("token_ring", ONE_AT_A_TIME, "serialisation", 'one after another in "solve"', 0.5),
+        ("turns_at_writing", ONE_AT_A_TIME, "file_io", "state.dat, in turn", 1),
+        ("large_messages", StaysIn("MPI_Sendrecv"), "point_to_point", "transfer.*Sendrecv", 1),
+    ],
+)
+def test_waiting_goes_to_its_cause(shell, troubles, mode, plan, rule, title, share):
+    command = ("mpirun.openmpi", "-n", 2, troubles, mode)
+    step = run_as_planned(shell, plan, functools.partial(run_profiled, shell, *command))
+    assert [name for name in rules(step) if name != "cpu_wait"] == [rule]
+    assert re.search(title, finding(step, rule)["title"])
+    window_s = max(rank["window_s"] for rank in step["per_rank"])
+    assert finding(step, rule)["stake_s"] == pytest.approx(share * window_s, rel=0.3)
 
 
 @pytest.mark.slow
