@@ -21,7 +21,7 @@ SECTIONS
       .text.*_find_original .text.*_find_originals .text.flush .text.getenv .text.has_tag
       .text.imports_bypass_program .text.inode_read .text.look_at .text.look_in
       .text.looks_before_exit .text.looks_note_birth .text.modules_notice_load
-      .text.namesakes_give_back .text.next_find .text.next_open_libc .text.note_own_ending*
+      .text.namesakes_give_back .text.next_find .text.next_open_libc .text.node_time_* .text.take_integer .text.note_own_ending*
       .text.note_taken_variable* .text.objects_loaded .text.open_first_object .text.open_listed
       .text.options_* .text.process_is_callers .text.process_start* .text.python_imports_notice_load
       .text.raw_fork_is_made_by .text.read_counts .text.read_settings .text.role_may_record
@@ -44,6 +44,7 @@ INSERT BEFORE .text;
 SECTIONS
 {
   .bss.start : {
+    *(.bss.monotonic_shift_ns .bss.node_time)
     *(.bss.io_state .bss.lacks_statx* .bss.mpi_filter .bss.trace_header)
     */io/streams.c.o(.bss.has_tried) */split/source.c.o(.bss.is_done*)
     */imports/*.o(.bss.is_found .bss.loads_seen* .bss.start .bss.real_dlopen)

@@ -154,8 +154,10 @@ struct bytes collective_bytes(const struct mpi_call *call, const word *arg)
     }
 }
 
-static void follow_request(struct thread *thread, const struct mpi_call *call, const word *arg,
-                           const struct route *route, struct bytes bytes, uint32_t node)
+static __attribute__((noinline)) void follow_request(struct thread *thread,
+                                                     const struct mpi_call *call, const word *arg,
+                                                     const struct route *route, struct bytes bytes,
+                                                     uint32_t node)
 {
     struct request request = {.kind = REQUEST_COLLECTIVE};
     if (call->persistent)
@@ -164,20 +166,21 @@ static void follow_request(struct thread *thread, const struct mpi_call *call, c
                                    .received = bytes.received,
                                    .communicator = route->communicator,
                                    .envelope = route_envelope(route, JOURNAL_NONE)};
-    exchange_collective(thread, call, route,
-                        bytes.sent > bytes.received ? bytes.sent : bytes.received, node,
-                        &request.exchange);
+    exchange_collective_posted(thread, call, route,
+                               bytes.sent > bytes.received ? bytes.sent : bytes.received, node,
+                               &request.exchange);
     requests_add(arg[call->request], &request);
 }
 
-void collective_follow(struct thread *thread, const struct mpi_call *call, const word *arg,
-                       const struct route *route, struct bytes bytes, uint32_t node)
+inline __attribute__((always_inline)) void
+collective_follow(struct thread *thread, const struct mpi_call *call, const word *arg,
+                  const struct route *route, struct bytes bytes, uint32_t node)
 {
     if (call->persistent || (call->request && !abi_is_spent(abi_handle_at(arg[call->request], 0))))
         follow_request(thread, call, arg, route, bytes, node);
     else if ((call->class & FAMILY_BITS) != FAMILY_FILE)
         exchange_collective(thread, call, route,
-                            bytes.sent > bytes.received ? bytes.sent : bytes.received, node, NULL);
+                            bytes.sent > bytes.received ? bytes.sent : bytes.received, node);
 }
 
 int mpi_fence(const struct mpi_call *call, word *arg)
@@ -188,7 +191,7 @@ int mpi_fence(const struct mpi_call *call, word *arg)
     const struct route *route = route_announce_collective(thread, call, arg);
     struct visit visit = visit_run(thread, call, arg);
     if (visit.result == 0)
-        exchange_collective(thread, call, route, 0, visit.node, NULL);
+        exchange_collective(thread, call, route, 0, visit.node);
     else
         exchange_collective_failed(route);
     return visit.result;
@@ -200,7 +203,7 @@ int mpi_collective(const struct mpi_call *call, word *arg)
     if (!thread)
         return mpi_timed(call, arg);
     struct route *route = route_announce_collective(thread, call, arg);
-    struct visit visit = visit_run(thread, call, arg);
+    struct visit visit = visit_run_as(thread, call, arg, NODE_MPI);
     if (visit.result != 0) {
         exchange_collective_failed(route);
         return visit.result;

@@ -3,6 +3,7 @@
 #include "mpi/visit.h"
 
 #include <pthread.h>
+#include <string.h>
 
 struct map known_requests = MAP_OF(struct request);
 static uint64_t last_serial;
@@ -38,6 +39,19 @@ static void remember(word key, const struct request *request)
 void requests_add(word handle_address, const struct request *request)
 {
     remember(abi_handle_at(handle_address, 0), request);
+}
+
+struct request *requests_reserve(word handle_address, struct request *spare)
+{
+    struct request *request =
+        mpi_concurrent ? NULL : map_put(&known_requests, abi_handle_at(handle_address, 0));
+    request = request ? request : spare;
+    /* In two parts, as a compiler would clear the whole with a slow string instruction. */
+    memset(request, 0, offsetof(struct request, exchange));
+    request->exchange = (struct exchange){0};
+    if (request != spare)
+        request->serial = ++last_serial;
+    return request;
 }
 
 /* A file's handle is a pointer under every MPI, and no request's has the top bit set. */

@@ -50,6 +50,17 @@ static inline bool requests_exist(void)
 /* Remembers the request that a call has just stored at `handle_address`. */
 void requests_add(word handle_address, const struct request *request);
 
+/* The same in two steps, which spare the copy where no other thread can be in MPI. The first
+ * returns a request of zeros to be filled in: `spare`, or else its place in the map. */
+struct request *requests_reserve(word handle_address, struct request *spare);
+
+static inline void requests_commit(word handle_address, const struct request *request,
+                                   const struct request *spare)
+{
+    if (__builtin_expect(request == spare, 0))
+        requests_add(handle_address, spare);
+}
+
 /* A split collective read has no request; a file has one at a time, so the file stands for it.
  * Taking it returns false if there is none. */
 void requests_add_split(word file, const struct request *request);

@@ -50,30 +50,34 @@ HOT int mpi_send(const struct mpi_call *call, word *arg)
 HOT void follow_receive(struct thread *thread, const struct mpi_call *call, const word *arg,
                         struct address from, const struct visit *visit)
 {
-    struct request request = {.kind = REQUEST_RECEIVE,
-                              .traffic = visit->traffic,
-                              .envelope = thread->shared->envelope,
-                              .exchange = {.kind = SAMPLED_ALONE, .state = EXCHANGE_UNNUMBERED}};
+    struct request spare, *request = requests_reserve(arg[call->request], &spare);
+    request->kind = REQUEST_RECEIVE;
+    request->traffic = visit->traffic;
+    request->envelope = thread->shared->envelope;
     if (call->comm) {
-        request.exchange = (struct exchange){
-            .kind = SAMPLED_RECEIVE, .handle = arg[call->comm], .has_send = call->send.type};
-        exchange_posted(thread, from, visit->node, &request.exchange);
+        request->exchange.kind = SAMPLED_RECEIVE;
+        request->exchange.handle = arg[call->comm];
+        request->exchange.has_send = call->send.type;
+        exchange_posted(thread, from, visit->node, &request->exchange);
+    } else {
+        request->exchange.kind = SAMPLED_ALONE;
+        request->exchange.state = EXCHANGE_UNNUMBERED;
     }
-    /* MPICH, under either ABI, gives MPI_Isendrecv the status of some earlier request. */
+    /* MPICH, under either ABI, gives MPI_Isendrecv the status of some earlier request-> */
     if (call->send.type && abi.family != ABI_OPEN_MPI) {
         if (visit->traffic) {
             process_note_gap(GAP_RECEIVE_AS_POSTED, NULL);
             book_shared(visit->traffic, 0, side_bytes(call, &call->receive, arg));
         }
-        request.traffic = NULL;
-        if (exchange_needs_status(&request.exchange)) {
-            exchange_abandoned(&request.exchange);
-            request.exchange.state = EXCHANGE_UNNUMBERED;
+        request->traffic = NULL;
+        if (exchange_needs_status(&request->exchange)) {
+            exchange_abandoned(&request->exchange);
+            request->exchange.state = EXCHANGE_UNNUMBERED;
         }
     }
     if (!visit->traffic)
         sends_note_other(arg[call->request]);
-    requests_add(arg[call->request], &request);
+    requests_commit(arg[call->request], request, &spare);
 }
 
 /* Makes a call that receives, and books what arrived or leaves that to the request's completion. */

@@ -23,10 +23,12 @@ void sends_note_other(word handle_address)
 void sends_follow(struct thread *thread, struct address to, uint64_t bytes, uint32_t node,
                   word handle_address)
 {
-    struct request request = {.kind = REQUEST_SEND,
-                              .exchange = {.kind = SAMPLED_SEND, .bytes = exchange_bytes(bytes)}};
-    exchange_posted(thread, to, node, &request.exchange);
-    requests_add(handle_address, &request);
+    struct request spare, *request = requests_reserve(handle_address, &spare);
+    request->kind = REQUEST_SEND;
+    request->exchange.kind = SAMPLED_SEND;
+    request->exchange.bytes = exchange_bytes(bytes);
+    exchange_posted(thread, to, node, &request->exchange);
+    requests_commit(handle_address, request, &spare);
 }
 
 int mpi_start_generalized(const struct mpi_call *call, word *arg)

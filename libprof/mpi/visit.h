@@ -8,8 +8,8 @@
 #include "mpi/sites.h"
 #include "mpi/wrappers.h"
 
-/* Calls are made with six words or with all; a function ignores those past its own. */
-#define WORDS_PASSED(argc) ((argc) <= 6 ? 6 : MPI_MOST_ARGUMENTS)
+/* Calls are made with six words, eight or all; a function ignores those past its own. */
+#define WORDS_PASSED(argc) ((argc) <= 6 ? 6 : (argc) <= 8 ? 8 : MPI_MOST_ARGUMENTS)
 
 #define HOT static inline __attribute__((always_inline))
 
@@ -29,10 +29,13 @@ struct visit {
 HOT int visit_invoke(const struct mpi_call *call, const word *a)
 {
     typedef int few(word, word, word, word, word, word);
+    typedef int some(word, word, word, word, word, word, word, word);
     typedef int many(word, word, word, word, word, word, word, word, word, word, word, word, word);
     void *function = mpi_originals[call->index];
     if (WORDS_PASSED(call->argc) == 6)
         return ((few *)function)(a[1], a[2], a[3], a[4], a[5], a[6]);
+    if (WORDS_PASSED(call->argc) == 8)
+        return ((some *)function)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8]);
     return ((many *)function)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
                               a[12], a[13]);
 }

@@ -1,7 +1,7 @@
 /* Numbers collectives by their communicator's count. */
 #include "mpi/waits/offers.h"
 
-static enum sampled_kind kind_of(const struct mpi_call *call, uint64_t bytes)
+ALWAYS_INLINE enum sampled_kind kind_of(const struct mpi_call *call, uint64_t bytes)
 {
     bool is_even = !call->send.counts && !call->receive.counts;
     if (call->send.type && is_even && !bytes)
@@ -9,7 +9,7 @@ static enum sampled_kind kind_of(const struct mpi_call *call, uint64_t bytes)
     return call->joins_parents ? SAMPLED_UNKNOWN : collective_kind(call->class);
 }
 
-static bool is_loose(const struct mpi_call *call)
+ALWAYS_INLINE bool is_loose(const struct mpi_call *call)
 {
     return call->send.counts || call->receive.counts || call->class == CALL_FENCE ||
            call->class == CALL_HANDLE;
@@ -53,69 +53,115 @@ enum gap_sort {
 };
 _Static_assert((int)GAP_SORTS == COMMUNICATOR_GAPS, "a communicator has room for each");
 
-static enum gap_sort sort_of(const struct exchange *exchange, const struct route *route,
-                             bool is_blocking)
+ALWAYS_INLINE enum gap_sort sort_of(const struct exchange *exchange, const struct route *route)
 {
-    if (is_blocking && exchange->kind == SAMPLED_FROM_ROOT)
+    if (exchange->kind == SAMPLED_ALL)
+        return exchange->tag == LOOSE_COLLECTIVE ? GAP_OF_OTHERS : GAP_OF_MEETING;
+    if (exchange->kind == SAMPLED_FROM_ROOT)
         return route->rank == route->communicator->rank ? GAP_OF_ROOT : GAP_OF_LEAF;
-    if (is_blocking && exchange->kind == SAMPLED_TO_ROOT)
-        return GAP_OF_GATHERING;
-    return is_blocking && exchange->kind == SAMPLED_ALL && exchange->tag != LOOSE_COLLECTIVE
-               ? GAP_OF_MEETING
-               : GAP_OF_OTHERS;
+    return exchange->kind == SAMPLED_TO_ROOT ? GAP_OF_GATHERING : GAP_OF_OTHERS;
 }
 
-/* `visit` is NULL if a later call will complete it. */
-ALWAYS_INLINE void offer_collective(struct thread *thread, struct exchange *exchange,
-                                    const struct route *route, const struct completing_call *visit)
+/* Ends the gap before a collective, and returns where it began. */
+ALWAYS_INLINE int64_t end_gap(const struct route *route, enum gap_sort sort, int64_t at)
 {
     int64_t *began = ((struct communicator_with_hints *)route->communicator)->gaps_began;
-    enum gap_sort sort = sort_of(exchange, route, visit != NULL);
-    int64_t met = later(began[GAP_OF_MEETING], sample.met);
-    int64_t since = exchange->since = later(began[sort], met);
-    began[sort] = exchange->posted + (sort == GAP_OF_MEETING ? visit->ticks : 0);
-    if (!visit) {
-        offer_posted(thread, exchange);
+    int64_t since = later(began[sort], later(began[GAP_OF_MEETING], sample.met));
+    began[sort] = at;
+    return since;
+}
+
+static void skip(const struct route *route)
+{
+    sample_note_partial();
+    route->communicator->offered_from = route->communicator->numbered;
+}
+
+/* It describes the collective anew, so that its caller need not hold all of that. */
+APART void keep_collective(struct thread *thread, const struct mpi_call *call,
+                           const struct route *route, uint64_t bytes, uint32_t node, int64_t since,
+                           int64_t weight)
+{
+    struct completing_call visit = completing_call_of(thread, node);
+    struct exchange exchange = describe(call, route, bytes);
+    exchange.posted = steady_entry(&visit);
+    exchange.since = since;
+    offer_slowly(thread, &exchange, &visit, weight, 0);
+}
+
+APART void pass_over(struct thread *thread, const struct mpi_call *call, const struct route *route,
+                     uint64_t bytes, uint32_t node)
+{
+    struct completing_call visit = completing_call_of(thread, node);
+    struct exchange exchange = describe(call, route, bytes);
+    if (exchange.state == EXCHANGE_NUMBERED)
+        skip(route);
+    else
+        offer_without_number(exchange.kind, &visit);
+}
+
+ALWAYS_INLINE void offer_whole(struct thread *thread, const struct mpi_call *call,
+                               const struct route *route, uint64_t bytes, uint32_t node)
+{
+    struct completing_call visit = completing_call_of(thread, node);
+    struct exchange exchange = describe(call, route, bytes);
+    int64_t posted = steady_entry(&visit);
+    if (!USUALLY(exchange.state == EXCHANGE_NUMBERED && posted)) {
+        pass_over(thread, call, route, bytes, node);
         return;
     }
-    if (sort != GAP_OF_MEETING && sort != GAP_OF_OTHERS && exchange->bytes > SMALL_BYTES) {
-        since = earlier(since, later(began[GAP_OF_LARGE_ROOTED], met));
-        began[GAP_OF_LARGE_ROOTED] = exchange->posted;
-    }
-    /* Up to its exit, so that it is about the same on all members. */
-    int64_t weight = later(exchange->posted - since, 0) + visit->ticks;
-    if (!USUALLY(!is_wanted(exchange, weight)))
-        offer_slowly(thread, exchange, visit, weight, 0);
+    enum gap_sort sort = sort_of(&exchange, route);
+    int64_t since = end_gap(route, sort, sort == GAP_OF_MEETING ? posted + visit.ticks : posted);
+    int64_t first = sort != GAP_OF_MEETING && sort != GAP_OF_OTHERS && bytes > SMALL_BYTES
+                        ? earlier(since, end_gap(route, GAP_OF_LARGE_ROOTED, posted))
+                        : since;
     if (sort == GAP_OF_MEETING &&
         route->communicator->size == process.journal.header->identity.size)
-        sample.met = exchange->posted;
+        sample.met = posted;
+    /* Up to its exit, so that it is about the same on all members. */
+    int64_t weight = later(posted - first, 0) + visit.ticks;
+    if (!USUALLY(!sample_wants(SAMPLE_OF_COLLECTIVES,
+                               exchange_bits(exchange.communicator, exchange.number, 0), weight)))
+        keep_collective(thread, call, route, bytes, node, since, weight);
+}
+
+APART void offer_among_threads(struct thread *thread, const struct mpi_call *call,
+                               const struct route *route, uint64_t bytes, uint32_t node)
+{
+    bool is_locked = lock();
+    offer_whole(thread, call, route, bytes, node);
+    unlock(is_locked);
 }
 
 void exchange_collective(struct thread *thread, const struct mpi_call *call,
-                         const struct route *route, uint64_t bytes, uint32_t node,
-                         struct exchange *pending)
+                         const struct route *route, uint64_t bytes, uint32_t node)
+{
+    if (USUALLY(!mpi_concurrent))
+        offer_whole(thread, call, route, bytes, node);
+    else
+        offer_among_threads(thread, call, route, bytes, node);
+}
+
+void exchange_collective_posted(struct thread *thread, const struct mpi_call *call,
+                                const struct route *route, uint64_t bytes, uint32_t node,
+                                struct exchange *exchange)
 {
     struct completing_call visit = completing_call_of(thread, node);
     bool is_locked = lock();
-    struct exchange exchange = describe(call, route, bytes);
+    *exchange = describe(call, route, bytes);
     if (call->persistent) {
         /* Members may start them in different orders, so each has a count of its own. */
-        exchange.communicator = exchange_bits(exchange.communicator, exchange.number, 1) >> 1;
-        exchange.number = UINT32_MAX;
-        exchange.state = EXCHANGE_IDLE;
-    } else if (exchange.state != EXCHANGE_NUMBERED) {
-        if (!pending)
-            offer_without_number(exchange.kind, &visit);
-    } else if ((exchange.posted = steady_entry(&visit))) {
-        offer_collective(thread, &exchange, route, pending ? NULL : &visit);
-    } else {
-        sample_note_partial();
-        route->communicator->offered_from = route->communicator->numbered;
-        exchange.state = EXCHANGE_UNNUMBERED;
+        exchange->communicator = exchange_bits(exchange->communicator, exchange->number, 1) >> 1;
+        exchange->number = UINT32_MAX;
+        exchange->state = EXCHANGE_IDLE;
+    } else if (exchange->state == EXCHANGE_NUMBERED && (exchange->posted = steady_entry(&visit))) {
+        exchange->since = end_gap(route, GAP_OF_OTHERS, exchange->posted);
+        offer_posted(thread, exchange);
+    } else if (exchange->state == EXCHANGE_NUMBERED) {
+        skip(route);
+        exchange->state = EXCHANGE_UNNUMBERED;
     }
     unlock(is_locked);
-    if (pending)
-        *pending = exchange;
 }
 
 void exchange_restarted(struct thread *thread, struct exchange *exchange, uint32_t node)

@@ -29,11 +29,12 @@ struct exchange {
     int32_t peer, tag;
     uint32_t number, check; /* as a journal_exchange has them */
     uint32_t bytes;
-    uint16_t slot; /* in the sample, or 0 */
+    uint32_t channel; /* its offset, which another may have taken over since; or 0 */
+    uint16_t slot;    /* in the sample, or 0 */
     uint8_t kind;
-    uint8_t state : 3;
-    bool is_cancelling : 1;
-    bool has_send : 1; /* it is the receive of an MPI_Isendrecv */
+    uint8_t state;
+    bool is_cancelling;
+    bool has_send; /* it is the receive of an MPI_Isendrecv */
 };
 
 static inline uint32_t exchange_bytes(uint64_t bytes)
@@ -111,11 +112,13 @@ void exchange_probed(struct thread *thread, const struct mpi_call *call, const w
 /* Comes before a thread's first poll for a message from each place, among threads. */
 void exchanges_note_prober(const struct thread *thread, const struct mpi_call *call);
 
-/* A collective that route_announce_collective has counted. It is complete unless `pending` is
- * given; a persistent one is posted only by exchange_restarted. */
+/* For a collective that route_announce_collective has counted. The first is for one that is
+ * complete. A persistent one is only made by the second, and posted by the third. */
 void exchange_collective(struct thread *thread, const struct mpi_call *call,
-                         const struct route *route, uint64_t bytes, uint32_t node,
-                         struct exchange *pending);
+                         const struct route *route, uint64_t bytes, uint32_t node);
+void exchange_collective_posted(struct thread *thread, const struct mpi_call *call,
+                                const struct route *route, uint64_t bytes, uint32_t node,
+                                struct exchange *exchange);
 void exchange_restarted(struct thread *thread, struct exchange *exchange, uint32_t node);
 void exchange_collective_failed(const struct route *route);
 

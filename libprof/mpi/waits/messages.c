@@ -44,8 +44,9 @@ ALWAYS_INLINE void offer_completed(struct thread *thread, const struct exchange 
                              call);
         return;
     }
+    /* Only hints are written, so it does not matter whose it is by now. */
     struct journal_channel *channel =
-        exchange->kind == SAMPLED_RECEIVE ? channel_of(exchange) : NULL;
+        exchange->kind == SAMPLED_RECEIVE ? channel_at(exchange->channel) : NULL;
     uint64_t bytes = status ? abi_status_bytes(status) : exchange->bytes;
     int64_t since = exchange->since;
     if (channel && bytes > SMALL_BYTES) {
@@ -141,6 +142,7 @@ static void number_message(struct exchange *exchange, struct address address, st
     exchange->communicator = address.communicator->id;
     exchange->peer = address.peer;
     exchange->tag = address.tag;
+    exchange->channel = channel_offset(channel);
     exchange->number = channel->count;
     exchange->check = channel->check;
     exchange->posted = turn.posted;
@@ -343,6 +345,7 @@ void exchange_posted(struct thread *thread, struct address address, uint32_t nod
     exchange->posted = channel->posted = thread_node(thread, node)->entered + pause;
     exchange->peer = address.peer;
     exchange->tag = address.tag;
+    exchange->channel = channel_offset(channel);
     exchange->number = channel->count++;
     exchange->check = channel->check;
     exchange->state = EXCHANGE_NUMBERED;

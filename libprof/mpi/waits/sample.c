@@ -5,7 +5,7 @@
 
 enum {
     MOST_RECORDS = 17,
-    SHARE_OF_JOURNAL = 4,
+    SHARE_OF_JOURNAL = 8,
     FIRST_THRESHOLD = 1024,
     THINNING = 8, /* a threshold rises until about one row in so many is free */
 };
