@@ -3,38 +3,38 @@
 #ifndef MODEL_MESSAGES_H
 #define MODEL_MESSAGES_H
 
+#include "journal/exchange_layout.h"
 #include "model/table.h"
 
 enum exchange_kind {
-    EXCHANGE_SEND,
-    EXCHANGE_RECEIVE,
-    EXCHANGE_PROBE, /* it has the `number` and `bytes` of the message that it saw */
-    EXCHANGE_COLLECTIVE,
+    EXCHANGE_SEND = TRACED_SEND,
+    EXCHANGE_RECEIVE = TRACED_RECEIVE,
+    EXCHANGE_PROBE = TRACED_PROBE, /* it has the `number` and `bytes` of the message that it saw */
+    EXCHANGE_COLLECTIVE = TRACED_COLLECTIVE,
     EXCHANGE_KINDS
 };
 
 enum exchange_flag {
     /* It moved nothing, and has no `number`. */
-    EXCHANGE_CANCELLED = 1 << 0,
+    EXCHANGE_CANCELLED = TRACED_CANCELLED,
     /* MPI returned an error. A receive that was too short has still taken its message. */
-    EXCHANGE_FAILED = 1 << 1,
+    EXCHANGE_FAILED = TRACED_FAILED,
     /* The process ended inside the completing call, and that is the call's end. */
-    EXCHANGE_CUT = 1 << 2,
+    EXCHANGE_CUT = TRACED_CUT,
     /* No recorded call completed it: its request was freed, outlived the process or the buffer, or
      * ended in a pause or in a call that is left out. `completed` is the moment of posting. */
-    EXCHANGE_UNFINISHED = 1 << 3,
-    /* It was posted in a pause, or by a call that is left out, and so `posted` has no node. */
-    EXCHANGE_POSTED_UNSEEN = 1 << 4,
-    EXCHANGE_NONBLOCKING = 1 << 5, /* one call posted it, and left it to another */
-    EXCHANGE_WILDCARD = 1 << 6,    /* it was posted for any source or any tag */
-    EXCHANGE_SYNCHRONOUS = 1 << 7, /* a send that cannot end before its receive is posted */
-    EXCHANGE_BUFFERED = 1 << 8,    /* a send that never waits for its receive */
-    EXCHANGE_IS_ROOT = 1 << 9,
+    EXCHANGE_UNFINISHED = TRACED_UNFINISHED,
+    EXCHANGE_MATCHED = TRACED_MATCHED, /* a probe that took its message, or the receive of that */
+    EXCHANGE_NONBLOCKING = TRACED_NONBLOCKING, /* one call posted it, and left it to another */
+    EXCHANGE_WILDCARD = TRACED_WILDCARD,       /* it was posted for any source or any tag */
+    EXCHANGE_SYNCHRONOUS =
+        TRACED_SYNCHRONOUS,              /* a send that cannot end before its receive is posted */
+    EXCHANGE_BUFFERED = TRACED_BUFFERED, /* a send that never waits for its receive */
+    EXCHANGE_IS_ROOT = TRACED_IS_ROOT,
     EXCHANGE_STANDS_BY =
-        1 << 10, /* in the root's group of an intercommunicator, and not the root */
+        TRACED_STANDS_BY, /* in the root's group of an intercommunicator, and not the root */
     /* A collective whose blocks may differ in size, so that some may be empty. */
-    EXCHANGE_UNEVEN = 1 << 11,
-    EXCHANGE_FLAGS = (1 << 12) - 1
+    EXCHANGE_UNEVEN = TRACED_UNEVEN,
 };
 
 /* `node` and `site` are rows of the rank's own `tree` and `call_sites`, or NOT_KNOWN. */
@@ -55,7 +55,7 @@ struct exchange {
     int32_t peer;
     int32_t tag; /* the actual one; NOT_KNOWN likewise */
     /* From 0, in the order of posting, among the messages with this communicator, sender, receiver
-     * and tag; so both sides have the same. Of a collective: the same in all members, and rising.
+     * and tag; so both sides have the same. Of a collective: the same in all members.
      * It stays right over pauses and calls that are left out. NOT_KNOWN where it might not be. */
     int64_t number;
     int64_t bytes;    /* a message's size, or what a collective sent */

@@ -52,6 +52,7 @@ enum trace_gap {
     TRACE_NO_BUFFER,
     TRACE_DAMAGED,
     TRACE_UNSAVED,
+    TRACE_LACKS_MESSAGES,
     TRACE_GAP_COUNT,
 };
 extern const struct gap *const trace_gaps[TRACE_GAP_COUNT];

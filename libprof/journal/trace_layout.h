@@ -118,6 +118,7 @@ enum buffer_kind {
     /* A thread's, of SLOT_PAIRs: CLOCK_MONOTONIC, and a frame with the sample's periods above it.
      */
     BUFFER_SAMPLES,
+    BUFFER_EXCHANGES, /* a thread's, of the entries of exchange_layout.h in place of slots */
     BUFFER_KIND_COUNT
 };
 
@@ -130,11 +131,16 @@ struct trace_header {
     uint32_t buffers[BUFFER_SAMPLES]; /* the latest of each kind, or 0 */
     uint32_t short_of_room;           /* the system had less to give than the limit */
     uint32_t sample_buffer;           /* apart, as traces outlive an upgrade */
+    uint32_t exchange_buffer;
+    /* The recorded time of the first exchange that found no room or no memory, or 0. */
+    int64_t lost_exchange;
 };
 
 static inline uint32_t *trace_latest_buffer(struct trace_header *header, enum buffer_kind kind)
 {
-    return kind == BUFFER_SAMPLES ? &header->sample_buffer : &header->buffers[kind];
+    return kind == BUFFER_SAMPLES     ? &header->sample_buffer
+           : kind == BUFFER_EXCHANGES ? &header->exchange_buffer
+                                      : &header->buffers[kind];
 }
 
 #endif

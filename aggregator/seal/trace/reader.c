@@ -9,6 +9,12 @@
 
 const struct schema pair_schema = {.row_size = sizeof(struct pair)};
 
+int pair_compare(const void *first, const void *second)
+{
+    const struct pair *a = first, *b = second;
+    return a->first != b->first ? COMPARE(a->first, b->first) : COMPARE(a->second, b->second);
+}
+
 bool spooled_open(struct spooled_trace *trace, const char *spool,
                   const struct journal_header *journal)
 {

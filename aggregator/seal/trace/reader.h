@@ -41,6 +41,8 @@ struct pair {
 
 extern const struct schema pair_schema;
 
+int pair_compare(const void *first, const void *second);
+
 /* Appends the SLOT_PAIRs of a buffer. Neither figure is negative or above MOST_TIME. */
 void spooled_read_pairs(struct spooled_trace *trace, enum buffer_kind kind, struct table *pairs);
 

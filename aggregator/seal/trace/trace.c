@@ -2,6 +2,7 @@
 
 #include "model/warnings.h"
 #include "seal/source.h"
+#include "seal/trace/exchanges.h"
 
 #include <stdlib.h>
 
@@ -25,6 +26,7 @@ static void add_tracks(struct rank_trace *rank, struct spooled_trace *trace,
     SOURCES_CALL(sealing, name_events, &m);
     tracks_add_visits(&m);
     SOURCES_CALL(sealing, add_tracks, &m);
+    exchanges_take(&m);
     time_map_destroy(&m.times);
     table_clear(&m.launches);
     table_clear(&m.open_calls);
@@ -50,10 +52,11 @@ void rank_trace_add_process(struct rank_trace *trace, const struct sealed_proces
 
 void rank_trace_finish(struct rank_trace *trace, struct profile *profile)
 {
+    exchanges_write(trace);
     const int64_t counts[TRACE_GAP_COUNT] = {
         [TRACE_OVER_LIMIT] = trace->over_limit, [TRACE_WITHOUT_ROOM] = trace->without_room,
         [TRACE_UNSEALED] = trace->unsealed,     [TRACE_NO_BUFFER] = trace->traceless_processes,
-        [TRACE_DAMAGED] = trace->damaged,
+        [TRACE_DAMAGED] = trace->damaged,       [TRACE_LACKS_MESSAGES] = trace->lacks_exchanges,
     };
     for (int gap = 0; gap < TRACE_GAP_COUNT; gap++)
         profile_warn(profile, trace->rank, trace_gaps[gap], NULL, counts[gap]);

@@ -7,7 +7,8 @@
 /* After sealed_process_add_tables. */
 void rank_trace_add_process(struct rank_trace *trace, const struct sealed_process *process);
 
-/* Writes the rest, adds warnings to the rank's profile, and frees all but `held`. */
+/* After rank_finish_tables. Writes the rest, adds warnings to the rank's profile, and frees all but
+ * `held`. */
 void rank_trace_finish(struct rank_trace *trace, struct profile *profile);
 
 #endif

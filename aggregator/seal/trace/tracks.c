@@ -87,6 +87,17 @@ bool track_hold_event(struct making *m, struct trace_event event)
     return true;
 }
 
+uint32_t tracks_record_of_visit(const struct making *m, uint32_t node, int64_t end)
+{
+    if (!reuses_find(&m->process->reuses, node))
+        return node;
+    uint32_t record = end == NOT_KNOWN ? node : reuses_node_at_time(&m->process->reuses, node, end);
+    const struct journal_reuse *reuse = reuses_find(&m->process->reuses, record);
+    if (reuse)
+        record = (uint32_t)((const char *)reuse - (const char *)m->journal->header);
+    return record;
+}
+
 void track_add_event(struct making *m, uint32_t record, int64_t begin_ns, int64_t end_ns,
                      bool is_cut)
 {

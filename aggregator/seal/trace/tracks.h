@@ -25,9 +25,11 @@ struct rank_trace {
     struct trace_store *store; /* NULL until a process has a trace */
     struct table tracks;
     uint32_t flows;
+    struct spooled_exchanges *exchanges; /* of the process that has most, or NULL */
+    const struct sealed_rank *sealed;
     /* What is lacking, for the warnings. */
     int64_t over_limit, without_room, unsealed, traceless_processes;
-    bool damaged;
+    bool damaged, lacks_exchanges;
 };
 
 /* About one record of the journal. */
@@ -81,6 +83,10 @@ static inline void tracks_name_record(struct making *m, uint32_t offset, uint32_
     m->notes[offset / JOURNAL_ALIGN].is_named = true;
     m->depths[offset / JOURNAL_ALIGN] = UINT8_MAX;
 }
+
+/* Returns the record whose row a visit is of, where its node has served several regions. A visit
+ * that is still open has no `end`. */
+uint32_t tracks_record_of_visit(const struct making *m, uint32_t node, int64_t end);
 
 /* The event takes its record's flow. The record exists. */
 void track_add_event(struct making *m, uint32_t record, int64_t begin_ns, int64_t end_ns,

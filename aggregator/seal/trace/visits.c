@@ -2,15 +2,12 @@
 #include "seal/trace/decoder.h"
 #include "seal/trace/tracks.h"
 
-/* Returns the record whose row the visit is of, where its node has served several regions. */
+/* The record takes over what is noted of the node. */
 static uint32_t record_of_visit(struct making *m, uint32_t node, int64_t end)
 {
-    if (!reuses_find(&m->process->reuses, node))
+    uint32_t record = tracks_record_of_visit(m, node, end);
+    if (record == node)
         return node;
-    uint32_t record = end == NOT_KNOWN ? node : reuses_node_at_time(&m->process->reuses, node, end);
-    const struct journal_reuse *reuse = reuses_find(&m->process->reuses, record);
-    if (reuse)
-        record = (uint32_t)((const char *)reuse - (const char *)m->journal->header);
     m->depths[record / JOURNAL_ALIGN] = m->depths[node / JOURNAL_ALIGN];
     m->notes[record / JOURNAL_ALIGN].flow = m->notes[node / JOURNAL_ALIGN].flow;
     m->notes[node / JOURNAL_ALIGN].flow = 0;

@@ -60,20 +60,6 @@ static uint32_t blocks_allowed(void)
     return (share < options.trace_bytes ? share : options.trace_bytes) / TRACE_BLOCK_BYTES;
 }
 
-static int64_t unix_offset_ns(void)
-{
-    int64_t tightest = INT64_MAX, offset = 0;
-    for (int attempt = 0; attempt < 3; attempt++) {
-        int64_t before = clock_ns(CLOCK_MONOTONIC), now = clock_ns(CLOCK_REALTIME);
-        int64_t spread = clock_ns(CLOCK_MONOTONIC) - before;
-        if (spread < tightest) {
-            tightest = spread;
-            offset = now - before - spread / 2;
-        }
-    }
-    return offset;
-}
-
 void trace_file_create(void)
 {
     const struct journal_header *journal = process.journal.header;
@@ -96,7 +82,7 @@ void trace_file_create(void)
     file.limit = file.mapping.limit / TRACE_BLOCK_BYTES;
     file.cannot_grow = false;
     trace_header = (struct trace_header *)file.mapping.bytes;
-    trace_header->unix_offset_ns = unix_offset_ns();
+    trace_header->unix_offset_ns = clock_unix_offset_ns();
     trace_header->short_of_room = file.limit < options.trace_bytes / TRACE_BLOCK_BYTES;
     __atomic_store_n(&trace_header->magic, TRACE_MAGIC, __ATOMIC_RELEASE);
 }

@@ -166,6 +166,19 @@ void trace_sample(struct trace_writer *writer, int32_t tid, uint32_t frame, uint
         count_dropped(writer);
 }
 
+void *trace_reserve_in_next_block(struct trace_writer *writer, size_t bytes)
+{
+    if (trace_writer_is_full(writer) || !process_lock())
+        return NULL;
+    trace_writer_grow(writer, process_now());
+    compare_clocks_if_due(); /* the buffer of the thread's events may be full */
+    process_unlock();
+    uint64_t *at = writer->next;
+    if (at)
+        writer->next = at + bytes / sizeof *at;
+    return at;
+}
+
 /* Not so if the process forked during the visit. */
 static bool is_own(const void *record)
 {

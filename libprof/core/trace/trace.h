@@ -35,6 +35,19 @@ void trace_gpu(uint32_t totals, uint64_t number, int64_t begin_ns, int64_t end_n
 /* Records a sample that has just been taken, in its signal handler. Ask trace_is_on first. */
 void trace_sample(struct trace_writer *writer, int32_t tid, uint32_t frame, uint32_t periods);
 
+/* Returns `bytes` of zeros in one block of a thread's own buffer, or NULL if that is full. `bytes`
+ * is a multiple of 8. */
+void *trace_reserve_in_next_block(struct trace_writer *writer, size_t bytes);
+
+static inline void *trace_reserve(struct trace_writer *writer, size_t bytes)
+{
+    uint64_t *at = writer->next;
+    if (__builtin_expect((0 - (uintptr_t)at) % TRACE_BLOCK_BYTES < bytes, 0))
+        return trace_reserve_in_next_block(writer, bytes);
+    writer->next = at + bytes / sizeof *at;
+    return at;
+}
+
 /* Call it before a pause ends: recorded time stood at `stood_at`, and all pauses add up to `total`.
  * The process is locked. */
 void trace_resume(int64_t stood_at, int64_t total);
