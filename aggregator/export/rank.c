@@ -43,6 +43,7 @@ struct track_writing {
     const struct track_row *track;
     struct lanes lanes;
     int64_t full_ns, cut_ns; /* when those notes are due */
+    struct argument arguments[MOST_CALL_ARGUMENTS];
 };
 
 char *track_name(const struct track_row *track, int64_t main_pid)
@@ -165,12 +166,11 @@ static void write_slice(struct track_writing *writing, struct slice *slice, uint
     write_notes_before(writing, slice->begin_ns);
     if (!slice->label->name)
         fill_label(rank, slice->label);
-    struct argument arguments[MOST_CALL_ARGUMENTS];
     if (writing->lanes.is_thread && slice->label->category == kind_labels[KIND_MPI]) {
-        slice->arguments = arguments;
+        slice->arguments = writing->arguments;
         slice->argument_count = rank_messages_describe(
             rank->messages, place_of(rank, writing->track), slice->label - rank->labels,
-            rank->cursor.begin_ns, rank->cursor.end_ns, arguments);
+            rank->cursor.begin_ns, rank->cursor.end_ns, writing->arguments);
     }
     if (flow && rank->arrows && writing->track->kind == TRACK_STREAM)
         slice->arriving_arrow = arrows_arrive(rank->arrows, flow);

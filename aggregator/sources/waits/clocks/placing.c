@@ -126,7 +126,8 @@ static double scatter_of(const struct call_series *series)
         middle = after;
     }
     qsort(distances, count, sizeof *distances, compare_integers);
-    double scatter_ns = count ? (double)distances[count / 2] : INFINITY;
+    size_t median = count / 2;
+    double scatter_ns = count ? (double)distances[median] : INFINITY;
     free(distances);
     return scatter_ns;
 }
