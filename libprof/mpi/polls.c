@@ -2,6 +2,7 @@
 
 #include "mpi/completion.h"
 #include "mpi/poll_run.h"
+#include "mpi/waits/traced.h"
 
 static bool is_on_requests(const struct mpi_call *call)
 {
@@ -28,25 +29,31 @@ static void number_finding(struct thread *thread, const struct mpi_call *call, c
     }
 }
 
+/* The calling thread can record. */
+static inline int run_poll(const struct mpi_call *call, word *arg)
+{
+    struct thread *thread = thread_of_caller;
+    if (is_on_requests(call))
+        return completion_poll(thread, call, arg);
+    announce(thread, call, arg);
+    struct status own;
+    if (call->status)
+        abi_demand_status(&arg[call->status], &own);
+    if (call->comm && mpi_concurrent)
+        exchanges_note_prober(thread, call);
+    int result = poll_run(thread, call, arg, false);
+    number_finding(thread, call, arg, result);
+    return result;
+}
+
+/* Tracing lies within the poll, or its cost would pass for the program's work between polls. */
 int poll_with_care(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
     if (!thread)
         return call->takes_message ? mpi_undecoded(call, arg) : mpi_timed(call, arg);
     poll_arrives(thread);
-    int result;
-    if (is_on_requests(call)) {
-        result = completion_poll(thread, call, arg);
-    } else {
-        announce(thread, call, arg);
-        struct status own;
-        if (call->status)
-            abi_demand_status(&arg[call->status], &own);
-        if (call->comm && mpi_concurrent)
-            exchanges_note_prober(thread, call);
-        result = poll_run(thread, call, arg, false);
-        number_finding(thread, call, arg, result);
-    }
+    int result = traced_wants(call, arg) ? traced_call(call, arg, run_poll) : run_poll(call, arg);
     poll_departs(thread);
     return result;
 }

@@ -3,6 +3,7 @@
 #include "mpi/abi.h"
 #include "mpi/polls.h"
 #include "mpi/send_receive.h"
+#include "mpi/waits/traced.h"
 
 #include <string.h>
 
@@ -50,6 +51,9 @@ void *mpi_originals[MPI_CALL_COUNT];
     static int wrap_##name(PARAMETERS_##argc)                                           \
     {                                                                                   \
         WRAPPER_WORDS(1 + WORDS_PASSED(argc)) words = {WRAPPER_ORIGIN, {WORDS_##argc}}; \
+        if (mpi_calls[INDEX_##name].class != CALL_POLL &&                               \
+            traced_wants(&mpi_calls[INDEX_##name], words.arg))                          \
+            return traced_call(&mpi_calls[INDEX_##name], words.arg, handler);           \
         return handler(&mpi_calls[INDEX_##name], words.arg);                            \
     }
 #include "mpi/calls.def"
