@@ -4,13 +4,17 @@
 #include "core/tree/tree.h"
 
 enum {
-    /* Noting a stretch takes some 10 ns, so this is at most a quarter of a percent. */
+    /* Noting a stretch takes some 130 instructions, so this is at most 0.4% of the time. */
     NOTED_FOR_A_LOOK = 256,
     MOST_SAVED_LOOKS = 32,
-    KEPT_WHOLE = 48, /* the newest pieces */
-    LEAST_FREED = 64,
-    SLOTS = 2 * HISTORY_PIECES,
-    /* Pieces are joined into one that spans up to 2^(coarseness - FINEST) times its age. */
+    /* Old pieces come first, and then fresh ones, which are joined a batch at a time. */
+    BATCH = 80,
+    KEPT_WHOLE = 40,
+    MOST_OLD = 168,
+    LONG_IN_BATCH = 16, /* a sixteenth of its time */
+    LEAST_FREED = 48,
+    SLOTS = 512,
+    /* Old pieces are joined into one that spans up to 2^(coarseness - FINEST) times its age. */
     FINEST = 4,
     COARSEST = FINEST + 3,
     SLIGHT_GAP = 16,
@@ -28,7 +32,7 @@ struct sample {
 
 struct history {
     int64_t noted_until, looked_at, credit;
-    unsigned count, coarseness;
+    unsigned count, old, coarseness;
     unsigned busy; /* while it changes: one more than the looks that have found it so */
     /* The sampler's handler draws these evenly from those since the latest stretch. */
     unsigned samples_seen;
@@ -39,12 +43,18 @@ struct history {
         uint32_t node, ticks_ns, kernel_ns;
     } kernel[KERNEL_SLOTS];
     uint8_t latest[SLOTS];
-    struct piece pieces[HISTORY_PIECES];
+    struct piece pieces[MOST_OLD + BATCH + KEPT_WHOLE];
 };
+_Static_assert(MOST_OLD + BATCH <= UINT8_MAX, "a slot can name each piece that is joined");
 
 static int64_t least(int64_t a, int64_t b)
 {
     return a < b ? a : b;
+}
+
+static int64_t most_of(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
 }
 
 static int64_t share_of(int64_t value, int64_t part, int64_t whole)
@@ -65,82 +75,118 @@ void history_start(struct thread *thread)
     thread->looks.due = thread->looks.stretch_began;
 }
 
-static bool are_alike(const struct piece *a, const struct piece *b)
+static inline bool are_alike(const struct piece *a, const struct piece *b)
 {
-    return a->node == b->node && a->frame == b->frame && a->doing == b->doing &&
-           a->is_settled == b->is_settled && a->is_guessed == b->is_guessed;
+    return a->what == b->what && a->frame == b->frame;
 }
 
 /* Returns the slot that has, or is to have, the place plus one of the latest piece like this. */
-static uint8_t *slot_of(struct history *history, const struct piece *piece)
+static inline uint8_t *slot_of(struct history *history, const struct piece *piece)
 {
-    unsigned slot = ((piece->node + piece->frame + (uint32_t)piece->doing) * 0x9e3779b1) >> 16;
+    unsigned slot = ((piece->what + piece->frame) * 0x9e3779b1) >> 16;
     for (unsigned tries = SLOTS; history->latest[slot %= SLOTS] && tries; tries--, slot++)
         if (are_alike(&history->pieces[history->latest[slot] - 1], piece))
             break;
     return &history->latest[slot];
 }
 
-static bool join(struct piece *into, const struct piece *piece, int64_t now, unsigned coarseness)
+static inline void join(struct piece *into, const struct piece *piece)
 {
-    int64_t began = least(into->began, piece->began), ended = -least(-into->ended, -piece->ended);
-    if (coarseness <= COARSEST && (ended - began) << FINEST > (now - ended) << coarseness)
-        return false;
-    into->began = began;
-    into->ended = ended;
+    into->began = least(into->began, piece->began);
+    into->ended = most_of(into->ended, piece->ended);
     into->ticks += piece->ticks;
-    return true;
+}
+
+/* Joins the older half of the fresh pieces, but for long ones. Returns where the result ends. */
+static unsigned join_batch(struct history *history, unsigned first)
+{
+    struct piece *pieces = history->pieces;
+    int64_t long_ticks = (pieces[first + BATCH - 1].ended - pieces[first].began) / LONG_IN_BATCH;
+    unsigned kept = first;
+    memset(history->latest, 0, sizeof history->latest);
+    for (const struct piece *piece = pieces + first; piece < pieces + first + BATCH; piece++) {
+        uint8_t *slot = piece->ticks > long_ticks ? NULL : slot_of(history, piece);
+        if (slot && *slot) {
+            join(&pieces[*slot - 1], piece);
+            continue;
+        }
+        pieces[kept++] = *piece;
+        if (slot)
+            *slot = (uint8_t)kept;
+        else if (piece_doing(piece) == DOING_MPI) /* accounts begin and end at such calls */
+            memset(history->latest, 0, sizeof history->latest);
+    }
+    return kept;
 }
 
 /* Beyond COARSEST, all that are alike are joined. */
-static unsigned join_older(struct history *history, unsigned count, unsigned coarseness)
+static unsigned join_old(struct history *history, unsigned count, unsigned coarseness)
 {
     struct piece *pieces = history->pieces;
-    unsigned older = count - KEPT_WHOLE, kept = 0;
+    unsigned kept = 0;
     memset(history->latest, 0, sizeof history->latest);
-    for (unsigned i = 0; i < older; i++) {
-        uint8_t *slot = slot_of(history, &pieces[i]);
-        if (*slot && join(&pieces[*slot - 1], &pieces[i], history->noted_until, coarseness))
+    for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
+        uint8_t *slot = slot_of(history, piece);
+        int64_t span = *slot ? piece->ended - pieces[*slot - 1].began : 0;
+        int64_t age = most_of(history->noted_until - piece->ended, 0);
+        int64_t widest = piece_node(piece) ? age << coarseness >> FINEST : age / 2;
+        if (*slot && (coarseness > COARSEST || span <= widest)) {
+            join(&pieces[*slot - 1], piece);
             continue;
-        pieces[kept] = pieces[i];
+        }
+        pieces[kept] = *piece;
         *slot = (uint8_t)++kept;
     }
-    memmove(pieces + kept, pieces + older, KEPT_WHOLE * sizeof *pieces);
-    return kept + KEPT_WHOLE;
+    return kept;
 }
 
 /* There are too many regions or functions to keep apart, so the oldest lose their names. */
-static void forget_names(struct history *history)
+static void forget_names(struct history *history, unsigned count)
 {
-    for (unsigned i = 0; i < 2 * LEAST_FREED; i++) {
-        struct piece *piece = &history->pieces[i];
+    for (struct piece *piece = history->pieces; piece < history->pieces + count; piece++)
         *piece = (struct piece){piece->began, piece->ended, piece->frame ? 0 : piece->ticks,
-                                piece->doing == DOING_MPI ? DOING_MPI : DOING_PROGRAM,
-                                .is_guessed = piece->is_guessed};
-    }
+                                (piece_doing(piece) == DOING_MPI ? DOING_MPI : DOING_PROGRAM) +
+                                    (piece->what & PIECE_GUESSED)};
 }
 
-static __attribute__((noinline)) unsigned make_room(struct history *history)
+static unsigned shrink_old(struct history *history, unsigned count)
 {
-    const unsigned most = HISTORY_PIECES - LEAST_FREED;
-    unsigned count = HISTORY_PIECES, coarseness = history->coarseness;
-    while ((count = join_older(history, count, coarseness)) > most && coarseness < COARSEST)
+    const unsigned most = MOST_OLD - LEAST_FREED;
+    unsigned coarseness = history->coarseness;
+    while ((count = join_old(history, count, coarseness)) > most && coarseness < COARSEST)
         coarseness++;
     history->coarseness = coarseness - (coarseness && count < most - LEAST_FREED / 2);
     for (; count > most && coarseness <= COARSEST + 1; coarseness++) {
-        forget_names(history);
-        count = join_older(history, count, coarseness);
+        forget_names(history, count - most / 2);
+        count = join_old(history, count, coarseness);
     }
     return count < most ? count : most;
 }
 
-static void append(struct history *history, struct piece piece)
+/* Returns the new count. */
+static __attribute__((noinline)) unsigned make_room(struct history *history)
+{
+    unsigned first = history->old, old = join_batch(history, first);
+    old = old > MOST_OLD ? shrink_old(history, old) : old;
+    memmove(history->pieces + old, history->pieces + first + BATCH,
+            KEPT_WHOLE * sizeof(struct piece));
+    history->old = old;
+    return old + KEPT_WHOLE;
+}
+
+static inline bool is_full(const struct history *history, unsigned count)
+{
+    return count >= history->old + BATCH + KEPT_WHOLE;
+}
+
+/* The caller fills it in. */
+static inline struct piece *new_piece(struct history *history)
 {
     unsigned count = history->count;
-    if (count >= HISTORY_PIECES)
+    if (__builtin_expect(is_full(history, count), 0))
         count = make_room(history);
-    history->pieces[count] = piece;
     history->count = count + 1;
+    return &history->pieces[count];
 }
 
 static __attribute__((noinline)) void empty_inbox(struct history *history)
@@ -149,14 +195,14 @@ static __attribute__((noinline)) void empty_inbox(struct history *history)
     int64_t each = count ? looks_ticks(history->sampled_ns) / count : 0;
     for (unsigned i = 0; i < count; i++) {
         struct sample sample = history->inbox[i];
-        append(history, (struct piece){sample.at - 1, sample.at, (uint64_t)each, DOING_PROGRAM,
-                                       .node = sample.node, .frame = sample.frame});
+        *new_piece(history) = (struct piece){sample.at - 1, sample.at, each,
+                                             sample.node + DOING_PROGRAM, sample.frame};
     }
     history->samples_seen = 0;
     history->sampled_ns = 0;
 }
 
-static bool begin_change(struct history *history)
+static inline bool begin_change(struct history *history)
 {
     if (history->busy)
         return false;
@@ -173,30 +219,26 @@ static void end_change(struct history *history)
     history->busy = 0;
 }
 
-static enum doing doing_in(const struct journal_node *node, const struct plain_call *call)
+static inline enum doing doing_in(const struct journal_node *node, const struct plain_call *call)
 {
-    switch (node->kind) {
-    case NODE_ROOT:
-    case NODE_REGION:
+    if (node->kind == NODE_ROOT || node->kind == NODE_REGION)
         return !call ? DOING_PROGRAM : call->kind == PLAIN_FILE ? DOING_FILES : DOING_BLOCKED;
-    case NODE_GPU_CALL:
-        return DOING_PROGRAM;
-    case NODE_GPU_WAIT:
-        return DOING_GPU_WAIT;
-    default:
+    if (node->kind == NODE_MPI)
         return memcmp(tree_name(node), "MPI_File", 8) == 0 ? DOING_FILES : DOING_MPI;
-    }
+    return node->kind == NODE_GPU_CALL   ? DOING_PROGRAM
+           : node->kind == NODE_GPU_WAIT ? DOING_GPU_WAIT
+                                         : DOING_MPI;
 }
 
 /* A loop that polls is one long call. */
 static bool prolongs_call(struct history *history, uint32_t node, int64_t began, int64_t now)
 {
     unsigned count = history->count;
-    for (unsigned back = 1; back <= 2 && back <= count; back++) {
+    for (unsigned back = 1; back <= 2 && history->old + back <= count; back++) {
         struct piece *call = &history->pieces[count - back];
-        if (call->node == node && call->doing == DOING_MPI && !call->is_guessed &&
-            (began - call->ended) * SLIGHT_GAP < least(now - began, (int64_t)call->ticks)) {
-            call->ticks += (uint64_t)(now - call->ended);
+        if (call->what == node + DOING_MPI &&
+            (began - call->ended) * SLIGHT_GAP < least(now - began, call->ticks)) {
+            call->ticks += now - call->ended;
             call->ended = now;
             history->count = count - back + 1;
             return true;
@@ -205,23 +247,23 @@ static bool prolongs_call(struct history *history, uint32_t node, int64_t began,
     return false;
 }
 
-bool history_add(struct thread *thread, uint32_t node, const struct plain_call *call, int64_t now)
+void history_add(struct thread *thread, uint32_t node, const struct plain_call *call, int64_t now)
 {
     struct history *history = thread->looks.history;
     int64_t began = thread->looks.stretch_began, noted = history->noted_until;
-    if (now > noted && begin_change(history)) {
+    /* After a fork inside a call, the thread's nodes are the parent's. */
+    if (now > noted && thread->journal == (char *)process.journal.header && begin_change(history)) {
         enum doing doing = doing_in(thread_node(thread, node), call);
         history->noted_until = now;
         if (began > noted) /* a look finds each kind of stretch as often as it takes time */
-            append(history, (struct piece){noted, began, (uint64_t)(began - noted), doing,
-                                           .is_guessed = true, .node = node});
+            *new_piece(history) =
+                (struct piece){noted, began, began - noted, node + doing + PIECE_GUESSED};
         began = began > noted ? began : noted;
         if (now > began && (doing != DOING_MPI || !prolongs_call(history, node, began, now)))
-            append(history,
-                   (struct piece){began, now, (uint64_t)(now - began), doing, .node = node});
+            *new_piece(history) = (struct piece){began, now, now - began, node + doing};
         end_change(history);
     }
-    return --history->credit > 0;
+    thread->looks.due = --history->credit > 0 ? now : thread->looks.next_look;
 }
 
 void history_look(struct thread *thread, int64_t now)
@@ -234,7 +276,7 @@ void history_look(struct thread *thread, int64_t now)
     history->looked_at = now;
     /* A signal handler has jumped out of a change. */
     if (history->busy && ++history->busy > ABANDONED_LOOKS)
-        history->busy = history->count = 0;
+        history->busy = history->count = history->old = 0;
 }
 
 /* Turns so much of the latest time of these kinds into another. */
@@ -244,18 +286,17 @@ static void carve(struct history *history, int64_t since, unsigned kinds, enum d
     int64_t ticks = ns > 0 ? looks_ticks(ns) : 0;
     for (unsigned i = history->count; i-- && ticks > 0;) {
         struct piece *piece = &history->pieces[i], part = *piece;
-        if (piece->frame || !(kinds >> piece->doing & 1) || !piece->ticks)
+        if (piece->frame || !(kinds >> piece_doing(piece) & 1) || !piece->ticks)
             continue;
         if (piece->ended <= since)
             return;
-        part.ticks = (uint64_t)least(ticks, (int64_t)piece->ticks);
-        part.doing = into;
-        part.is_settled = false;
+        part.ticks = least(ticks, piece->ticks);
+        part.what = piece_node(piece) + into + (piece->what & PIECE_GUESSED);
         piece->ticks -= part.ticks;
-        ticks -= (int64_t)part.ticks;
-        bool is_full = history->count >= HISTORY_PIECES;
-        append(history, part);
-        i = is_full ? history->count : i;
+        ticks -= part.ticks;
+        bool moves_all = is_full(history, history->count);
+        *new_piece(history) = part;
+        i = moves_all ? history->count : i;
     }
 }
 
@@ -281,19 +322,19 @@ static void explain_kernel(struct history *history, int64_t since, const struct 
 {
     for (unsigned i = history->count; i--;) {
         struct piece *piece = &history->pieces[i], part = *piece;
-        if (piece->frame || piece->doing != DOING_PROGRAM)
+        if (piece->frame || piece_doing(piece) != DOING_PROGRAM)
             continue;
         if (piece->ended <= since)
             return;
-        learn_kernel_share(history, piece->node, found);
-        if (piece->is_settled || looks_ns((int64_t)piece->ticks) < SETTLES_KERNEL_NS)
+        learn_kernel_share(history, piece_node(piece), found);
+        if ((piece->what & PIECE_SETTLED) || looks_ns(piece->ticks) < SETTLES_KERNEL_NS)
             return;
-        part.ticks = (uint64_t)share_of((int64_t)piece->ticks, found->kernel_ticks, found->ticks);
-        part.doing = DOING_KERNEL;
+        part.ticks = share_of(piece->ticks, found->kernel_ticks, found->ticks);
+        part.what += DOING_KERNEL - DOING_PROGRAM;
         piece->ticks -= part.ticks;
-        piece->is_settled = true;
+        piece->what |= PIECE_SETTLED;
         if (part.ticks)
-            append(history, part);
+            *new_piece(history) = part;
         return;
     }
 }
@@ -325,9 +366,9 @@ void history_name_call(struct thread *thread, const struct look *look, uint32_t 
     struct history *history = thread->looks.history;
     if (look->ended <= look->began || !begin_change(history))
         return;
-    append(history, (struct piece){look->began, look->ended, (uint64_t)(look->ended - look->began),
-                                   doing_in(thread_node(thread, look->node), look->call),
-                                   .node = look->node, .frame = frame});
+    *new_piece(history) =
+        (struct piece){look->began, look->ended, look->ended - look->began,
+                       look->node + doing_in(thread_node(thread, look->node), look->call), frame};
     end_change(history);
 }
 

@@ -9,29 +9,41 @@
 #include "core/looks.h"
 #include "journal/doing.h"
 
-enum {
-    HISTORY_PIECES = 256
-};
-
 /* `ticks` of the time from `began` to `ended`. Pieces come in no fixed order. */
 struct piece {
     int64_t began, ended;
-    uint64_t ticks : 56;
-    uint64_t doing : 6;
-    uint64_t is_settled : 1; /* it is DOING_PROGRAM, and the kernel's part has been taken out */
-    uint64_t is_guessed : 1; /* a look stands for stretches that were not noted */
-    uint32_t node;
+    int64_t ticks;
+    /* The node's offset, plus an enum doing, plus any of the marks below. */
+    uint32_t what;
     /* Or 0. A piece with a frame only says where some of the time of other pieces was spent. */
     uint32_t frame;
 };
+
+enum {
+    PIECE_SETTLED = DOING_KINDS,     /* the kernel's part has been taken out of DOING_PROGRAM */
+    PIECE_GUESSED = 2 * DOING_KINDS, /* a look stands for stretches that were not noted */
+};
+_Static_assert(2 * PIECE_GUESSED <= JOURNAL_ALIGN, "they lie below a node's offset");
+
+/* It is 0 if it has been forgotten. */
+static inline uint32_t piece_node(const struct piece *piece)
+{
+    return piece->what - piece->what % JOURNAL_ALIGN;
+}
+
+static inline enum doing piece_doing(const struct piece *piece)
+{
+    return piece->what % DOING_KINDS;
+}
 
 /* The calling thread gets a history from now on, if there is memory for one. Keeps errno. */
 void history_start(struct thread *thread);
 
 /* The rest is for the calling thread, and only if it has a history. */
 
-/* Notes the stretch that ends now. Returns whether the next is to be noted as well. */
-bool history_add(struct thread *thread, uint32_t node, const struct plain_call *call, int64_t now);
+/* Notes the stretch that ends now. Sets `looks.due` to now if the next is to be noted as well, and
+ * otherwise to the next look. */
+void history_add(struct thread *thread, uint32_t node, const struct plain_call *call, int64_t now);
 
 /* Before history_add, if a look is due. */
 void history_look(struct thread *thread, int64_t now);

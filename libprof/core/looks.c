@@ -101,8 +101,8 @@ static __attribute__((noinline)) void take_look(struct thread *thread, uint32_t 
 }
 
 /* The time of a look that is put off goes to the next. */
-static void look_if_possible(struct thread *thread, uint32_t node, const struct plain_call *call,
-                             int64_t now)
+static __attribute__((noinline)) void look_if_possible(struct thread *thread, uint32_t node,
+                                                       const struct plain_call *call, int64_t now)
 {
     if (!looks_have_stack()) {
         thread->looks.due = now + thread->looks.period;
@@ -113,26 +113,28 @@ static void look_if_possible(struct thread *thread, uint32_t node, const struct 
     shield_lower();
 }
 
+static __attribute__((noinline)) void look_with_history(struct thread *thread, uint32_t node,
+                                                        const struct plain_call *call, int64_t now)
+{
+    int64_t next_look = thread->looks.next_look;
+    history_look(thread, now);
+    history_add(thread, node, call, now);
+    bool notes_next = thread->looks.due == now;
+    thread->looks.due = next_look;
+    look_if_possible(thread, node, call, now);
+    thread->looks.next_look = thread->looks.due;
+    if (notes_next)
+        thread->looks.due = now;
+}
+
 void look_now(struct thread *thread, uint32_t node, const struct plain_call *call, int64_t now)
 {
-    if (!thread->looks.history) {
+    if (!thread->looks.history)
         look_if_possible(thread, node, call, now);
-        return;
-    }
-    if (thread->journal != (char *)process.journal.header) { /* forked inside the call */
-        thread->looks.due = INT64_MAX;
-        return;
-    }
-    bool is_due = now >= thread->looks.next_look;
-    if (is_due)
-        history_look(thread, now);
-    bool notes_next = history_add(thread, node, call, now);
-    if (is_due) {
-        thread->looks.due = thread->looks.next_look;
-        look_if_possible(thread, node, call, now);
-        thread->looks.next_look = thread->looks.due;
-    }
-    thread->looks.due = notes_next ? now : thread->looks.next_look;
+    else if (now >= thread->looks.next_look)
+        look_with_history(thread, node, call, now);
+    else
+        history_add(thread, node, call, now);
 }
 
 static void follow_plain_calls(struct thread *thread)

@@ -139,7 +139,7 @@ static int64_t ticks_within(const struct piece *piece, int64_t since, int64_t un
         return 0;
     int64_t from = piece->began > since ? piece->began : since;
     int64_t to = piece->ended < until ? piece->ended : until;
-    int64_t span = piece->ended - piece->began, ticks = (int64_t)piece->ticks;
+    int64_t span = piece->ended - piece->began, ticks = piece->ticks;
     return to - from >= span ? ticks
            : to > from       ? (int64_t)((__int128)ticks * (to - from) / span)
                              : 0;
@@ -147,7 +147,7 @@ static int64_t ticks_within(const struct piece *piece, int64_t since, int64_t un
 
 static bool is_call(const struct piece *piece)
 {
-    return piece->doing == DOING_MPI && !piece->is_guessed;
+    return piece_doing(piece) == DOING_MPI && !(piece->what & PIECE_GUESSED);
 }
 
 /* Returns the call in which the window begins, or NULL, and moves the beginning past it. */
@@ -155,7 +155,7 @@ static const struct piece *skip_first_call(struct window *window)
 {
     for (const struct piece *piece = window->end; piece-- > window->pieces;) {
         if (piece->began <= window->since && window->since <= piece->ended && is_call(piece) &&
-            (int64_t)piece->ticks == piece->ended - piece->began) {
+            piece->ticks == piece->ended - piece->began) {
             window->since = piece->ended < window->until ? piece->ended : window->until;
             return piece;
         }
@@ -184,25 +184,25 @@ static struct totals add_up(const struct thread *thread, const struct window *wi
         if (!ticks)
             continue;
         if (frame) {
-            frame = piece->doing == DOING_PROGRAM ? telling_frame(thread, frame) : frame;
-            add_to(thread, sums, piece->node + piece->doing, frame, frame ? ticks : 0);
+            frame = piece_doing(piece) == DOING_PROGRAM ? telling_frame(thread, frame) : frame;
+            add_to(thread, sums, piece_node(piece) + piece_doing(piece), frame, frame ? ticks : 0);
             continue;
         }
-        totals.guessed += piece->is_guessed ? ticks : 0;
-        if (piece->doing == DOING_MPI) {
+        totals.guessed += (piece->what & PIECE_GUESSED) ? ticks : 0;
+        if (piece_doing(piece) == DOING_MPI) {
             totals.in_calls += ticks;
             totals.longest_call =
                 is_call(piece) && ticks > totals.longest_call ? ticks : totals.longest_call;
             continue;
         }
         totals.work += ticks;
-        if (!piece->node)
+        if (!piece_node(piece))
             continue;
-        int64_t in_kernel = piece->doing == DOING_PROGRAM && !piece->is_settled
-                                ? history_kernel_part(thread, piece->node, ticks)
+        int64_t in_kernel = piece_doing(piece) == DOING_PROGRAM && !(piece->what & PIECE_SETTLED)
+                                ? history_kernel_part(thread, piece_node(piece), ticks)
                                 : 0;
-        add_to(thread, sums, piece->node + DOING_KERNEL, 0, in_kernel);
-        add_to(thread, sums, piece->node + piece->doing, 0, ticks - in_kernel);
+        add_to(thread, sums, piece_node(piece) + DOING_KERNEL, 0, in_kernel);
+        add_to(thread, sums, piece_node(piece) + piece_doing(piece), 0, ticks - in_kernel);
     }
     return totals;
 }
@@ -212,7 +212,7 @@ static void find_last_call(const struct thread *thread, const struct window *win
                            struct journal_account *account)
 {
     const struct piece *last = first;
-    int64_t ticks = first ? (int64_t)first->ticks : 0, run = 0;
+    int64_t ticks = first ? first->ticks : 0, run = 0;
     /* A call that only posts a request holds nobody up. */
     int64_t long_ticks = totals->longest_call / LONG_CALL_SHARE;
     if (first && totals->longest_call < totals->work / SLIGHT_CALL_SHARE)
@@ -226,13 +226,13 @@ static void find_last_call(const struct thread *thread, const struct window *win
     }
     int64_t since = last && last != first ? last->ended : window->since;
     for (const struct piece *piece = window->pieces; piece < window->end; piece++)
-        if (piece->doing != DOING_MPI && !piece->frame)
+        if (piece_doing(piece) != DOING_MPI && !piece->frame)
             run += ticks_within(piece, since, window->until);
     account->run = (uint16_t)account_pack(looks_ns(run), SHORT_DIGITS);
     account->call = (uint16_t)account_pack(looks_ns(ticks), SHORT_DIGITS);
-    if (last && last->node)
+    if (last && piece_node(last))
         account->call_activity =
-            number_of(thread, (union journal_activity){{last->node + DOING_MPI, 0}});
+            number_of(thread, (union journal_activity){{piece_node(last) + DOING_MPI, 0}});
 }
 
 /* Moves the longest sums of one sort to the items from `item` to `end`. Returns the next item. */
