@@ -134,7 +134,7 @@ static void place_on_nodes(struct simulation *sim)
 {
     for (int rank = 0; rank < sim->size; rank++) {
         sim->ranks[rank].node = rank / 3;
-        sim->ranks[rank].shift_ns = (rank / 3 % 3 - 1) * (3000 * MS + rank / 3 * 77 * US);
+        sim->ranks[rank].shift_ns = (rank / 3 % 3 - 1) * (3000 * MS + 77 * US * (rank / 3));
     }
 }
 
@@ -148,7 +148,7 @@ UNIT_TEST(streams_are_the_same_for_any_number_of_processes)
     match(sim, 1);
     memcpy(alone, streams, sizeof alone);
     memset(streams, 0, sizeof streams);
-    const int sizes[] = {2, 5, 13};
+    const int sizes[] = {2, 5, 131}; /* the last has more processes than pair offers */
     for (size_t i = 0; i < LENGTH_OF(sizes); i++) {
         match(sim, sizes[i]);
         for (int rank = 0; rank < sim->size; rank++) {

@@ -137,8 +137,8 @@ static bool align_clocks(struct work *work)
     if (!(matching->clocks = clocks_agree(work->conference->crew, work->bounds)))
         return false;
     struct matched_rank *ranks = matching->ranks.rows;
-    work->pairing = (struct pairing){ranks, matching->clocks,
-                                     xcalloc(matching->ranks.count, sizeof *work->pairing.maps)};
+    work->pairing =
+        (struct pairing){ranks, matching->clocks, xcalloc(matching->ranks.count, sizeof(void *))};
     for (size_t i = 0; i < matching->ranks.count; i++) {
         work->pairing.maps[i] = clocks_map(matching->clocks, ranks[i].clock);
         if (ranks[i].full_since_ns != INT64_MAX)

@@ -225,11 +225,11 @@ static int compare_positions(const void *first, const void *second)
 
 static void find_last_below(struct instance *instance, const struct offer *offers, size_t count)
 {
-    const struct offer **order = xcalloc(count, sizeof *order), *last = NULL;
+    const struct offer **order = xcalloc(count, sizeof(void *)), *last = NULL;
     for (size_t i = 0; i < count; i++)
         order[i] = &offers[i];
-    qsort(order, count, sizeof *order, compare_positions);
-    instance->last_below = xcalloc(count, sizeof *instance->last_below);
+    qsort(order, count, sizeof(void *), compare_positions);
+    instance->last_below = xcalloc(count, sizeof(void *));
     for (size_t i = 0; i < count; i++) {
         instance->last_below[order[i] - offers] = last;
         last = !last || compare_entries(order[i], last) > 0 ? order[i] : last;

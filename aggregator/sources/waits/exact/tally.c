@@ -54,7 +54,8 @@ static void fold(struct sums *sums)
 static void add(struct sums *sums, const struct sum *more)
 {
     size_t *recent = &sums->recent[(uint64_t)(more->node * 97 + more->which) % RECENT_SUMS];
-    if (*recent < sums->rows.count && add_if_alike((struct sum *)sums->rows.rows + *recent, more))
+    struct sum *rows = sums->rows.rows;
+    if (rows && *recent < sums->rows.count && add_if_alike(&rows[*recent], more))
         return;
     if (sums->rows.count > 2 * sums->folded + RECENT_SUMS)
         fold(sums);
