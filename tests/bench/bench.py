@@ -47,6 +47,9 @@ ROWS: Rows = {
     "8-byte ping-pong, one way, added": ("x floor", 1.5),
     "the same with Irecv and Wait": ("x floor", None),
     "MPI_Test that finds nothing, added": ("x floor", 0.3),
+    "MPI_Send and MPI_Recv to itself, added to each": ("x floor", None),
+    "the same with Irecv, Isend and Waitall": ("x floor", None),
+    "MPI_Allreduce of 8 bytes, added": ("x floor", None),
     "memory added to a rank": ("MiB", 1.0),
     "region by name": ("x floor", 1.2),
     "region, cycling 1,000 names": ("x floor", 1.75),
@@ -79,7 +82,8 @@ def mpi_calls(tool: Tool) -> Figures:
     program = build("mpi_calls", "mpicc.openmpi")
     library = re.findall(r"=> (\S*/libmpi\.so\S*)", run("ldd", program))[0]
     offsets = {name: at for at, name in re.findall(r"(\w+) T (\w+)", run("nm", "-D", library))}
-    arguments = [offsets[f"PMPI_{name}"] for name in ("Send", "Recv", "Irecv", "Wait", "Test")]
+    names = ("Send", "Recv", "Irecv", "Wait", "Test", "Isend", "Waitall", "Allreduce")
+    arguments = [offsets[f"PMPI_{name}"] for name in names]
 
     def once(which: Tool) -> Figures:
         return results(*which.outside, *MPIRUN, "-n", "2", *which.inside, program, *arguments)
@@ -99,6 +103,9 @@ def mpi_calls(tool: Tool) -> Figures:
         "8-byte ping-pong, one way, added": added("pong"),
         "the same with Irecv and Wait": added("request"),
         "MPI_Test that finds nothing, added": added("poll"),
+        "MPI_Send and MPI_Recv to itself, added to each": added("self") / 2,
+        "the same with Irecv, Isend and Waitall": added("swap") / 3,
+        "MPI_Allreduce of 8 bytes, added": added("reduce"),
         "memory added to a rank": memory / 1024,
     }
 
