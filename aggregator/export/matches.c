@@ -55,10 +55,20 @@ static int64_t find_anchor(const struct step_matches *matches)
     return first_ns - first_aligned_ns;
 }
 
+static bool uses_mpi(const struct profile *step)
+{
+    FOR_EACH_ROW (const struct rank_row, rank, &step->ranks)
+        if (rank->uses_mpi > 0)
+            return true;
+    return false;
+}
+
 void step_matches_open(struct step_matches *matches, const struct export_request *request,
                        const struct profile *step)
 {
     *matches = (struct step_matches){.step = step};
+    if (!uses_mpi(step))
+        return;
     choose_files(matches, request);
     conference_alone(&matches->held, &matches->files);
     matching_create(&matches->held.conference, &matches->matching);
@@ -112,11 +122,8 @@ void step_matches_tell_clocks(const struct step_matches *matches)
 void step_matches_tell(const struct step_matches *matches)
 {
     const char *step_id = profile_launch(matches->step)->step_id;
-    bool uses_mpi = false;
-    FOR_EACH_ROW (const struct rank_row, rank, &matches->step->ranks)
-        uses_mpi |= rank->uses_mpi > 0;
     step_matches_tell_clocks(matches);
-    if (uses_mpi && !matches->matching)
+    if (uses_mpi(matches->step) && !matches->matching)
         tell_user("step %s: messages and waiting are not shown; the traces have no record of them, "
                   "or TMPDIR has no room to match them",
                   step_id);
