@@ -25,6 +25,7 @@ enum {
 enum mark_kind {
     MARK_OF_CALL,
     MARK_OF_WAIT,
+    MARK_OF_POLLS, /* with other work between them */
     MARK_OF_SEND,
     MARK_OF_RECEIVE,
 };
@@ -33,7 +34,7 @@ enum mark_kind {
 struct mark {
     uint64_t key;
     int64_t time_ns; /* of a call's: a moment within the call */
-    int64_t wait_ns; /* of a wait's: how long it is drawn */
+    int64_t length_ns, wait_ns;
     int64_t bytes;
     uint64_t arrow;
     int32_t peer, tag, node, late_rank;
@@ -116,7 +117,7 @@ static void add_mark(struct rank_messages *m, int32_t tid, struct mark mark)
     int64_t since_ns = mark.time_ns > m->range.from_ns ? mark.time_ns - m->range.from_ns : 0;
     mark.key = lane_key(thread ? thread->track : OTHER_THREADS, mark.kind != MARK_OF_CALL);
     mark.key = mark.key << TIME_BITS | (since_ns < LONGEST_RANGE_NS ? since_ns : LONGEST_RANGE_NS);
-    mark.key = mark.key << 1 | (mark.kind != MARK_OF_WAIT);
+    mark.key = mark.key << 1 | !mark.length_ns;
     sorter_add(m->sorter, &mark);
 }
 
@@ -184,23 +185,37 @@ static void mark_message(struct rank_messages *m, const struct matched *exchange
     }
 }
 
-static void mark_wait(struct rank_messages *m, const struct matched *exchange, struct mark mark)
+static void mark_span(struct rank_messages *m, int32_t tid, struct mark mark, int64_t begin_ns,
+                      int64_t end_ns)
 {
     const struct time_range *range = &m->range;
-    int64_t begin_ns = exchange->begin_ns - range->origin_unix_ns;
-    int64_t end_ns = matched_wait_end_ns(exchange) - range->origin_unix_ns;
-    mark.kind = MARK_OF_WAIT;
+    begin_ns -= range->origin_unix_ns;
+    end_ns -= range->origin_unix_ns;
     mark.is_clipped = begin_ns < range->from_ns || end_ns > range->to_ns;
     mark.time_ns = begin_ns > range->from_ns ? begin_ns : range->from_ns;
-    mark.wait_ns = (end_ns < range->to_ns ? end_ns : range->to_ns) - mark.time_ns;
-    if (mark.wait_ns > 0)
-        add_mark(m, exchange->thread, mark);
+    mark.length_ns = (end_ns < range->to_ns ? end_ns : range->to_ns) - mark.time_ns;
+    if (mark.length_ns > 0 && mark.wait_ns > 0)
+        add_mark(m, tid, mark);
+}
+
+static void mark_waits(struct rank_messages *m, const struct matched *exchange, struct mark mark)
+{
+    int64_t end_ns = matched_wait_end_ns(exchange);
+    mark.is_partial = exchange->flags & MATCHED_WAIT_IS_PARTIAL;
+    mark.kind = MARK_OF_POLLS;
+    mark.wait_ns = exchange->polled_wait_ns;
+    mark_span(m, exchange->thread, mark, exchange->polled_from_ns,
+              end_ns < exchange->begin_ns ? end_ns : exchange->begin_ns);
+    mark.kind = MARK_OF_WAIT;
+    mark.wait_ns = exchange->wait_ns;
+    mark_span(m, exchange->thread, mark, exchange->begin_ns, end_ns);
 }
 
 static void mark_exchange(struct rank_messages *m, const struct matched *exchange, int64_t place)
 {
     int64_t origin_ns = m->range.origin_unix_ns;
-    if (exchange->posted_ns - origin_ns >= m->range.to_ns ||
+    if ((exchange->posted_ns - origin_ns >= m->range.to_ns &&
+         exchange->polled_from_ns - origin_ns >= m->range.to_ns) ||
         (exchange->end_ns - origin_ns < m->range.from_ns &&
          exchange->partner_posted_ns - origin_ns < m->range.from_ns))
         return;
@@ -222,11 +237,9 @@ static void mark_exchange(struct rank_messages *m, const struct matched *exchang
     }
     if (!is_finished)
         return;
-    if (exchange->wait_ns > 0) {
-        mark.wait_ns = exchange->wait_ns;
+    if ((mark.wait_ns = add_counts(exchange->wait_ns, exchange->polled_wait_ns)) > 0) {
         mark.late_rank = exchange->partner;
-        mark.is_partial = exchange->flags & MATCHED_WAIT_IS_PARTIAL;
-        mark_wait(m, exchange, mark);
+        mark_waits(m, exchange, mark);
     }
     /* Of a loop of polls, only the last is sure to hold this moment. */
     mark.time_ns = exchange->end_ns - origin_ns - (exchange->end_ns > exchange->begin_ns);
@@ -367,16 +380,18 @@ bool rank_messages_seek_lane(struct rank_messages *m, size_t track)
 
 static struct label *label_of(struct rank_messages *m, const struct mark *mark)
 {
-    static const char *const words[] = {
-        [MARK_OF_WAIT] = "waiting for", [MARK_OF_SEND] = "to", [MARK_OF_RECEIVE] = "from"};
-    int64_t rank = mark->kind == MARK_OF_WAIT ? mark->late_rank : mark->peer;
-    __auto_type slot = &m->labels[((uint64_t)rank * 3 + mark->kind) % LABELS];
+    static const char *const words[] = {[MARK_OF_WAIT] = "waiting for",
+                                        [MARK_OF_POLLS] = "polling for",
+                                        [MARK_OF_SEND] = "to",
+                                        [MARK_OF_RECEIVE] = "from"};
+    int64_t rank = mark->length_ns ? mark->late_rank : mark->peer;
+    __auto_type slot = &m->labels[((uint64_t)rank * 4 + mark->kind) % LABELS];
     if (slot->kind != mark->kind || slot->rank != rank) {
         clear_label(&slot->label);
         slot->kind = mark->kind;
         slot->rank = rank;
         slot->label.name = xformat("%s rank %" PRId64, words[mark->kind], rank);
-        slot->label.category = mark->kind == MARK_OF_WAIT ? "wait" : "message";
+        slot->label.category = mark->length_ns ? "wait" : "message";
     }
     return &slot->label;
 }
@@ -388,12 +403,14 @@ bool rank_messages_next(struct rank_messages *m, struct slice *slice)
     const struct mark *mark = m->next;
     *slice = (struct slice){label_of(m, mark),
                             mark->time_ns,
-                            mark->time_ns + mark->wait_ns,
+                            mark->time_ns + mark->length_ns,
                             .is_clipped = mark->is_clipped,
                             .is_partial = mark->is_partial,
                             .arguments = m->arguments};
-    if (mark->kind == MARK_OF_WAIT) {
+    if (mark->length_ns) {
         slice->argument_count = put_argument(m->arguments, "waited_for", mark->late_rank);
+        slice->argument_count +=
+            put_argument(&m->arguments[slice->argument_count], "wait_ns", mark->wait_ns);
     } else {
         slice->argument_count = put_message(m->arguments, mark);
         slice->is_message = true;

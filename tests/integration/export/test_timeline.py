@@ -186,9 +186,15 @@ def change_cell(path, table, column, value):
 def test_a_clock_that_may_be_off_is_named(shell, ring):
     for rank in range(RANKS):
         change_cell(ring / f"step-0/rank-{rank}.h5", "trace_clock", "synchronized", rank != 2)
-    assert "synchronized" not in export(shell, ring)[1]
-    change_cell(ring / "step-0/rank-2.h5", "ranks", "host", "?")
+    for column in ("host", "node"):
+        change_cell(ring / "step-0/rank-2.h5", "ranks", column, "?")
     shell.run("jobprof", "merge", ring)
+    assert "synchronized" not in export(shell, ring)[1], "its messages align it"
+    with h5py.File(ring / "step-0/rank-2.h5", "r+") as file:
+        for name in [
+            name for name in file["rank-2"] if "exchange" in name and "sampled" not in name
+        ]:
+            del file["rank-2"][name]
     assert "rank 2: the node's clock was not synchronized" in export(shell, ring)[1]
 
 
