@@ -218,26 +218,26 @@ static size_t choose_sites(const struct table *links, uint64_t sites[MOST_SITES 
 
 /* Explains a link's own waiting, if it is of the site in hand, and all that it has received. */
 static void follow(struct search *search, size_t index, int64_t direct_ns, uint64_t waited_at,
-                   int64_t *received)
+                   struct received *received)
 {
-    const struct link *link = table_row(&search->relay.links->rows, index);
-    const struct judgement *judgement = &search->relay.judgements[index];
-    int64_t ns = add_counts(direct_ns, received[index]), wait_ns = link->wait_ns;
-    if (!ns)
+    if (!direct_ns && !received[index].ns && !received[index].times)
         return;
+    const struct relay *relay = &search->relay;
+    const struct link *link = table_row(&relay->links->rows, index);
+    const struct judgement *judgement = &relay->judgements[index];
+    struct received all = {add_counts(direct_ns, received[index].ns), received[index].times};
     int64_t *transfer_ns = &search->causes->waiting.transfer_ns;
-    *transfer_ns = add_counts(*transfer_ns, delay_share(ns, judgement->transfer_ns, wait_ns));
-    if (judgement->passed_ns)
-        relay_pass_on(&search->relay, index, delay_share(ns, judgement->passed_ns, wait_ns),
-                      received);
+    *transfer_ns =
+        add_counts(*transfer_ns, relay_received_part(relay, index, judgement->transfer_ns, &all));
     if (judgement->own_ns)
-        book_own(search, index,
-                 (struct cause){link->late,
-                                {0, "", SPLIT_UNEXPLAINED, waited_at,
-                                 delay_share(ns, judgement->own_ns, wait_ns),
-                                 delay_share(received[index], judgement->own_ns, wait_ns),
-                                 delay_share(ns, judgement->in_turn_ns, wait_ns)}});
-    received[index] = 0;
+        book_own(
+            search, index,
+            (struct cause){link->late,
+                           {0, "", SPLIT_UNEXPLAINED, waited_at,
+                            relay_received_part(relay, index, judgement->own_ns, &all),
+                            relay_received_part(relay, index, judgement->own_ns, &received[index]),
+                            relay_received_part(relay, index, judgement->in_turn_ns, &all)}});
+    relay_pass_on(relay, index, direct_ns, received);
 }
 
 static void search_links(struct causes *causes)
@@ -249,7 +249,7 @@ static void search_links(struct causes *causes)
     search.functions = functions_find(&search.relay);
     uint64_t sites[MOST_SITES + 1];
     uint8_t *of_links = xcalloc(links->count + 1, sizeof *of_links);
-    int64_t *received = xcalloc(links->count + 1, sizeof *received);
+    struct received *received = xcalloc(links->count + 1, sizeof *received);
     for (size_t site = 0, last = choose_sites(links, sites, of_links); site <= last; site++) {
         for (size_t i = links->count; i--;) {
             int64_t ns =

@@ -76,7 +76,8 @@ void links_note(const struct profile *rank, struct bytes *notes)
     bytes_add(notes, &head, sizeof head);
     FOR_EACH_ROW (const struct sampled_exchange, exchange, rows) {
         struct noted_row row = {.node = (int32_t)exchange->node,
-                                .is_receive = exchange->kind == SAMPLED_RECEIVE};
+                                .is_receive = exchange->kind == SAMPLED_RECEIVE ||
+                                              exchange->kind == SAMPLED_PROBE};
         memcpy(&row.account, exchange->account, sizeof row.account);
         bytes_add(notes, &row, sizeof row);
     }

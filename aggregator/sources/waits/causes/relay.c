@@ -7,11 +7,10 @@
 enum {
     MOST_WAITS = 64,
     MOST_SEARCHED = 64,
+    TIMES_BITS = 24,
     ALIKE = 4,  /* calls whose lengths are within this factor */
     SLIGHT = 8, /* an eighth */
 };
-
-#define NO_LINK UINT32_MAX
 
 /* The waits that a rank had within one of its accounts. */
 struct sources {
@@ -20,7 +19,7 @@ struct sources {
         uint32_t link;
         int64_t ns;
     } each[MOST_WAITS + 1];
-    int64_t waited_ns;
+    int64_t waited_ns, in_calls_ns;
     uint32_t release; /* the one after which its last run of work began, or NO_LINK */
 };
 
@@ -77,39 +76,62 @@ static void add_source(struct sources *sources, uint32_t link, int64_t ns)
     sources->waited_ns += ns;
 }
 
-static void find_sources(const struct relay *relay, int32_t rank, const struct link_side *side,
-                         size_t before, struct sources *sources)
+/* Each rank's account begins as it left a call, and one of them may have been held up in that by a
+ * third. So both are taken from the earlier of the two beginnings. */
+static int64_t common_since_ns(const struct link *link)
 {
-    sources->count = 0;
-    sources->waited_ns = 0;
-    sources->release = NO_LINK;
-    int64_t since_ns = side_since_ns(side), unsampled_ns = side_in_calls_ns(side);
+    int64_t late_ns = side_since_ns(&link->of_late), waiter_ns = side_since_ns(&link->of_waiter);
+    return late_ns < waiter_ns ? late_ns : waiter_ns;
+}
+
+static void add_stand_in(const struct relay *relay, int32_t rank, size_t place,
+                         const struct link_side *side, int64_t unsampled_ns,
+                         struct sources *sources)
+{
     int64_t release_ns = side_call_ns(side);
-    size_t end = place_after(relay, rank, before);
-    for (size_t place = end; place-- && end - place <= MOST_WAITS;) {
-        uint32_t index = relay->by_waiter[place];
-        const struct link *link = link_at(relay, index);
-        int64_t middle_ns = link->entry_ns + link->call_ns / 2;
-        if (link->waiter != rank || middle_ns <= since_ns)
-            break;
-        if (middle_ns >= side->until_ns)
-            continue;
-        add_source(sources, index, link->wait_ns);
-        unsampled_ns -= link->call_ns;
-        if (sources->release == NO_LINK && link->node == side->call_node &&
-            2 * link->call_ns > release_ns)
-            sources->release = index;
-    }
-    uint32_t index =
-        unsampled_ns > side_in_calls_ns(side) / SLIGHT
-            ? find_like(relay, rank, end, side->call_node, within(release_ns, unsampled_ns), true)
-            : NO_LINK;
+    bool is_release = sources->release == NO_LINK;
+    uint32_t index = find_like(relay, rank, place, side->call_node,
+                               is_release ? release_ns : within(release_ns, unsampled_ns), true);
     if (index == NO_LINK)
         return;
     const struct link *like = link_at(relay, index);
     add_source(sources, index, delay_share(unsampled_ns, like->wait_ns, like->call_ns));
-    if (sources->release == NO_LINK && release_ns <= side_in_calls_ns(side) + release_ns / SLIGHT)
+    if (is_release && unsampled_ns > release_ns / SLIGHT)
         sources->release = index;
+}
+
+/* Of either side of a link. */
+static void find_sources(const struct relay *relay, size_t of_link, bool is_late,
+                         struct sources *sources)
+{
+    const struct link *own = link_at(relay, of_link);
+    const struct link_side *side = is_late ? &own->of_late : &own->of_waiter;
+    int32_t rank = is_late ? own->late : own->waiter;
+    int64_t since_ns = common_since_ns(own), release_ns = side_call_ns(side);
+    sources->count = 0;
+    sources->waited_ns = 0;
+    sources->in_calls_ns =
+        side_in_calls_ns(side) + within(side_since_ns(side) - since_ns, release_ns);
+    sources->release = NO_LINK;
+    int64_t unsampled_ns = sources->in_calls_ns;
+    size_t end = place_after(relay, rank, of_link);
+    for (size_t place = end; place-- && end - place <= MOST_WAITS;) {
+        uint32_t index = relay->by_waiter[place];
+        const struct link *link = link_at(relay, index);
+        if (link->waiter != rank || link->entry_ns + link->call_ns <= since_ns)
+            break;
+        if (link->entry_ns + link->call_ns / 2 >= side->until_ns)
+            continue;
+        unsampled_ns -= within(link->entry_ns + link->call_ns - since_ns, link->call_ns);
+        if (link->end_ns <= since_ns)
+            continue;
+        add_source(sources, index, within(link->end_ns - since_ns, link->wait_ns));
+        if (sources->release == NO_LINK && link->node == side->call_node &&
+            2 * link->call_ns > release_ns)
+            sources->release = index;
+    }
+    if (unsampled_ns > sources->in_calls_ns / SLIGHT)
+        add_stand_in(relay, rank, end, side, unsampled_ns, sources);
 }
 
 /* Links form a forest, in which the parent of each is the wait that released its late rank. */
@@ -127,7 +149,7 @@ static void find_parents(const struct relay *relay, struct kin *kin)
     for (size_t i = 0; i < relay->links->rows.count; i++) {
         const struct link *link = link_at(relay, i);
         struct sources sources;
-        find_sources(relay, link->late, &link->of_late, i, &sources);
+        find_sources(relay, i, true, &sources);
         kin[i] = (struct kin){sources.release, NO_LINK, NO_LINK, NO_LINK, NO_LINK};
         if (sources.release == NO_LINK)
             continue;
@@ -208,16 +230,17 @@ static struct judgement judge(const struct relay *relay, const struct kin *kin, 
     const struct link *link = link_at(relay, index);
     const struct link_side *late = &link->of_late, *waiter = &link->of_waiter;
     struct sources of_late, of_waiter;
-    find_sources(relay, link->late, late, index, &of_late);
-    find_sources(relay, link->waiter, waiter, index, &of_waiter);
+    find_sources(relay, index, true, &of_late);
+    find_sources(relay, index, false, &of_waiter);
     struct delay delay =
         delay_explain(link->wait_ns,
                       &(struct conduct){.work_ns = side_work_ns(late),
                                         .waited_ns = of_late.waited_ns - of_waiter.waited_ns},
                       &(struct conduct){.work_ns = side_work_ns(waiter)});
-    struct judgement judgement = {delay.own_ns, delay.passed_ns};
-    int64_t transfer_ns = side_in_calls_ns(late) - of_late.waited_ns -
-                          (side_in_calls_ns(waiter) - of_waiter.waited_ns);
+    struct judgement judgement = {delay.own_ns, delay.passed_ns, .release = of_late.release,
+                                  .round = NO_LINK};
+    int64_t transfer_ns =
+        of_late.in_calls_ns - of_late.waited_ns - (of_waiter.in_calls_ns - of_waiter.waited_ns);
     int64_t run_ns = side_run_ns(late), waiter_work_ns = work_since_round(relay, kin, index);
     if (waiter_work_ns != NOT_KNOWN) {
         const struct link *release = link_at(relay, of_late.release);
@@ -229,11 +252,18 @@ static struct judgement judge(const struct relay *relay, const struct kin *kin, 
                 ? 0
                 : within(link->wait_ns - judgement.own_ns - transfer_ns, of_late.waited_ns);
         judgement.is_alone = waiter_work_ns <= run_ns / SLIGHT;
+        int64_t between_ns = relay->judgements[of_late.release].chain_ns -
+                             relay->judgements[kin[index].round].chain_ns;
+        if (judgement.passed_ns && between_ns >= judgement.passed_ns - judgement.passed_ns / SLIGHT)
+            judgement.round = kin[index].round;
     } else {
         waiter_work_ns = side_work_ns(waiter);
     }
     judgement.transfer_ns =
         within(transfer_ns, link->wait_ns - judgement.own_ns - judgement.passed_ns);
+    judgement.chain_ns =
+        add_counts(judgement.own_ns + judgement.transfer_ns,
+                   of_late.release == NO_LINK ? 0 : relay->judgements[of_late.release].chain_ns);
     if (judgement.own_ns && delay_is_turn(INT64_MAX, run_ns, waiter_work_ns) &&
         delay_is_turn(waited_before_run(relay, index, of_late.release), run_ns, waiter_work_ns))
         judgement.in_turn_ns = within(run_ns, judgement.own_ns);
@@ -268,15 +298,44 @@ void relay_destroy(struct relay *relay)
     free(relay->by_waiter);
 }
 
-void relay_pass_on(const struct relay *relay, size_t index, int64_t ns, int64_t *received)
+static int64_t capped(__int128 value, int64_t most)
 {
-    const struct link *link = link_at(relay, index);
+    return value < most ? (int64_t)value : most;
+}
+
+int64_t relay_received_part(const struct relay *relay, size_t index, int64_t part_ns,
+                            const struct received *received)
+{
+    return add_counts(delay_share(received->ns, part_ns, link_at(relay, index)->wait_ns),
+                      capped((__int128)part_ns * received->times >> TIMES_BITS, INT64_MAX));
+}
+
+void relay_pass_on(const struct relay *relay, size_t index, int64_t direct_ns,
+                   struct received *received)
+{
+    const struct judgement *judgement = &relay->judgements[index];
+    int64_t ns = delay_share(add_counts(direct_ns, received[index].ns), judgement->passed_ns,
+                             link_at(relay, index)->wait_ns);
+    if (judgement->release != NO_LINK)
+        received[judgement->release].times += received[index].times;
+    received[index] = (struct received){0};
+    if (!ns)
+        return;
+    if (judgement->round != NO_LINK) { /* all links between the two get it, in two steps */
+        int64_t between_ns = relay->judgements[judgement->release].chain_ns -
+                             relay->judgements[judgement->round].chain_ns;
+        int64_t times = capped(((__int128)ns << TIMES_BITS) / between_ns,
+                               INT64_MAX / (int64_t)relay->links->rows.count);
+        received[judgement->release].times += times;
+        received[judgement->round].times -= times;
+        return;
+    }
     struct sources sources;
-    find_sources(relay, link->late, &link->of_late, index, &sources);
+    find_sources(relay, index, true, &sources);
     int64_t sum = 0, given = 0;
     for (const struct source_link *to = sources.each; to < sources.each + sources.count; to++) {
         int64_t part = delay_share(ns, sum += to->ns, sources.waited_ns) - given;
-        received[to->link] = add_counts(received[to->link], part);
+        received[to->link].ns = add_counts(received[to->link].ns, part);
         given += part;
     }
 }
