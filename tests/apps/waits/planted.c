@@ -417,7 +417,7 @@ static void play(char *argument)
         micros = strtol(argument, NULL, 10);
 
     gather(false);
-    int64_t enough = now() + 1500000000;
+    int64_t enough = now() + 700000000;
     jobprof_begin(scene);
     for (int64_t step = 0; step < steps; step++) {
         /* Where ranks share CPUs, each step can cost a time slice. */

@@ -1,6 +1,9 @@
 """Runs tests/apps/waits/planted.c, and tells from its logs who truly waited for whom."""
 
+from bisect import bisect_right
 from collections import defaultdict
+from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from harness import WITH_JOBPROF
@@ -78,6 +81,38 @@ class Truth:
 
     def transfer_s(self, **fields):
         return self.mpi_s(**fields) - self.wait_s(**fields)
+
+    def work(self, rank):
+        """A rank's stays outside MPI, in order. Those between the logged ones have no name."""
+        stays = sorted(self.stays(rank=rank), key=lambda stay: stay.began)
+        gaps = [
+            Stay(rank, after.scene, "", before.ended, after.began, 0, None)
+            for before, after in pairwise(stays)
+        ]
+        regions = [stay for stay in stays if not stay.name.startswith("MPI_")]
+        return sorted(regions + gaps, key=lambda stay: (stay.began, stay.ended))
+
+    @cached_property
+    def causes_s(self):
+        """How much of two ranks' waiting each (scene, rank, region) caused, by taking longer than
+        in the waiter since either last waited."""
+        assert self.ranks == 2
+        work = [self.work(rank) for rank in range(2)]
+        ends = [[stay.ended for stay in stays] for stays in work]
+        caused, met = defaultdict(float), 0
+        waits = (stay for stay in self.stays() if stay.wait)
+        for wait in sorted(waits, key=lambda stay: stay.began + stay.wait):
+            arrival, longer = wait.began + wait.wait, defaultdict(int)
+            for rank, sign in ((wait.late_rank, 1), (wait.rank, -1)):
+                first, last = (bisect_right(ends[rank], time) for time in (met, arrival))
+                for stay in work[rank][first:last]:
+                    longer[stay.scene, stay.name] += sign * (stay.ended - max(stay.began, met))
+            own = max(0, min(wait.wait, sum(longer.values())))
+            excesses = {place: time for place, time in longer.items() if time > 0}
+            for (scene, region), time in excesses.items():
+                caused[scene, wait.late_rank, region] += own * time / sum(excesses.values()) / 1e9
+            met = arrival
+        return caused
 
 
 def build_planted(programs, mpi):

@@ -234,7 +234,7 @@ static struct rows rows_between(const struct sums *sums, struct sum_key least, s
     }
     for (end = low; end < sums->count && sum_keys_compare(&sums->rows[end], &most) <= 0;)
         end++;
-    return (struct rows){end > low ? sums->rows + low : NULL, end - low};
+    return end > low ? (struct rows){sums->rows + low, end - low} : (struct rows){0};
 }
 
 static struct rows rows_of_rank(const struct sums *sums, uint64_t rank)

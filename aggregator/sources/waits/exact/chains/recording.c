@@ -240,7 +240,7 @@ static void write_history(struct writer *w, const struct rank_row *rank)
     history->end_call = w->recording->calls;
     history->end_stretch = w->recording->stretches;
     history->end_ns = w->now_ns;
-    history->is_whole = is_complete && covers_window(w, rank);
+    history->is_whole = covers_window(w, rank);
 }
 
 /* The one that completed most of some exchanges from all over the run, or NOT_KNOWN. */

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 enum {
-    FEW = 8
+    FEW = 8,
+    MODEST = 32,
 };
 
 static bool are_same(const struct sum_key *a, const struct sum_key *b)
@@ -52,7 +53,7 @@ struct sum *sums_row(struct sums *sums, struct sum_key key)
     struct sum *row = (struct sum *)sums_find(sums, key);
     if (row)
         return row;
-    bool grows = sums->count == sums->capacity;
+    bool grows = !sums->rows || sums->count == sums->capacity;
     if (grows) {
         sums->capacity = sums->capacity ? 2 * sums->capacity : FEW;
         sums->rows = xreallocarray(sums->rows, sums->capacity, sizeof *sums->rows);
@@ -69,7 +70,7 @@ struct sum *sums_row(struct sums *sums, struct sum_key key)
 void sums_empty(struct sums *sums)
 {
     /* A large index would have to be made anew for each small use. */
-    sums->capacity = sums->capacity > 4 * FEW ? 4 * FEW : sums->capacity;
+    sums->capacity = sums->capacity > MODEST ? MODEST : sums->capacity;
     sums->count = 0;
     index_rows(sums);
 }
