@@ -3,7 +3,7 @@
 
 _jobprof_formats() {
     case $1 in
-    export) echo perfetto chrome hatchet folded pprof ;;
+    export) echo perfetto chrome otf2 hatchet folded pprof ;;
     report) echo text json csv html ;;
     diff | site) echo text json csv ;;
     *) echo text json ;;

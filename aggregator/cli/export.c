@@ -139,6 +139,7 @@ const struct command export_command = {
         "node file. A timeline needs a job that ran with --profile=trace, and its rank files.\n\n"
         "  --format FORMAT  perfetto  the timeline, for https://ui.perfetto.dev\n"
         "                   chrome    the same in Chrome's larger JSON form\n"
+        "                   otf2      the same as a folder, for Vampir and Scalasca\n"
         "                   hatchet   each rank's call tree, for Hatchet and Thicket\n"
         "                   folded    call paths, for flamegraph.pl and speedscope\n"
         "                   pprof     the same with their lines, for pprof\n"

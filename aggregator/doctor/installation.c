@@ -67,6 +67,7 @@ static void check_optional_parts(struct checkup *checkup)
                  {NVTX_MODULE, "NVTX is not recorded"},
                  {"lib/jobprof/counter.so", "FLOPs are not counted"},
                  {"lib/jobprof/painter.so", "rooflines are drawn only in report.html"},
+                 {"lib/jobprof/otf2.so", "traces cannot be exported as OTF2"},
                  {"lib/jobprof/jobprof-merge-mpi", "a merge uses only one node"},
                  {"lib/jobprof/python", "Python's packages must come from pip"},
                  {"include/jobprof.mod", "Fortran programs must compile jobprof.f90"}};

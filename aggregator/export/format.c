@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 static const struct export_format *const formats[] = {
-    &perfetto_format, &chrome_format, &hatchet_format, &folded_format, &pprof_format};
+    &perfetto_format, &chrome_format, &hatchet_format, &folded_format, &pprof_format, &otf2_format};
 
 const struct export_format *export_format_find(const char *name, struct error *error)
 {
@@ -33,19 +33,31 @@ const struct export_format *export_format_find(const char *name, struct error *e
     return NULL;
 }
 
-int export_write(const struct export_format *format, const struct export_request *request,
-                 const char *path, bool tells, struct error *error)
+static int write_file(const struct export_format *format, const struct export_request *request,
+                      const char *path, char **contents, int64_t *bytes, struct error *error)
 {
     struct output output;
     if (output_open(&output, path, format->is_binary, error) < 0)
         return -1;
+    int result = format->write(request, &output, contents, error);
+    *bytes = output_size(&output);
+    if (result == 0)
+        return output_commit(&output, error);
+    output_abandon(&output);
+    return -1;
+}
+
+int export_write(const struct export_format *format, const struct export_request *request,
+                 const char *path, bool tells, struct error *error)
+{
     char *contents = NULL;
-    int result = format->write(request, &output, &contents, error);
-    int64_t bytes = output_size(&output);
-    if (result < 0) {
-        output_abandon(&output);
-    } else if ((result = output_commit(&output, error)) == 0 && tells) {
-        tell_user("wrote %s to %s (%s)", contents, output.name, figure_bytes(bytes).text);
+    int64_t bytes = 0;
+    int result = format->write_folder
+                     ? format->write_folder(request, path, &contents, &bytes, error)
+                     : write_file(format, request, path, &contents, &bytes, error);
+    if (result == 0 && tells) {
+        tell_user("wrote %s to %s (%s)", contents,
+                  strcmp(path, "-") == 0 ? "the standard output" : path, figure_bytes(bytes).text);
         if (format->advice_if_large && bytes > format->large_bytes)
             tell_user("%s", format->advice_if_large);
         tell_user("%s", format->advice);

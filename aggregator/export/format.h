@@ -29,10 +29,14 @@ struct export_format {
      */
     const char *advice, *advice_if_large;
     int64_t large_bytes;
+    /* In place of `write`, for a format that is a folder. It makes that appear whole or not at all,
+     * and gives its size. */
+    int (*write_folder)(const struct export_request *request, const char *path, char **contents,
+                        int64_t *bytes, struct error *error);
 };
 
 extern const struct export_format perfetto_format, chrome_format, hatchet_format, folded_format,
-    pprof_format;
+    pprof_format, otf2_format;
 
 /* Returns NULL, with a suggestion, if there is none of that name. `name` may be NULL. */
 const struct export_format *export_format_find(const char *name, struct error *error);

@@ -3,10 +3,13 @@
 #include "model/rows.h"
 
 const struct gap *const trace_gaps[TRACE_GAP_COUNT] = {
-    [TRACE_OVER_LIMIT] = &gap_trace_over_limit,     [TRACE_WITHOUT_ROOM] = &gap_trace_without_room,
-    [TRACE_UNSEALED] = &gap_trace_unsealed,         [TRACE_NO_BUFFER] = &gap_trace_no_buffer,
-    [TRACE_DAMAGED] = &gap_trace_damaged,           [TRACE_UNSAVED] = &gap_trace_unsaved,
-    [TRACE_LACKS_MESSAGES] = &gap_trace_over_limit,
+    [TRACE_OVER_LIMIT] = &gap_trace_over_limit,
+    [TRACE_WITHOUT_ROOM] = &gap_trace_without_room,
+    [TRACE_UNSEALED] = &gap_trace_unsealed,
+    [TRACE_NO_BUFFER] = &gap_trace_no_buffer,
+    [TRACE_DAMAGED] = &gap_trace_damaged,
+    [TRACE_UNSAVED] = &gap_trace_unsaved,
+    [TRACE_LACKS_MESSAGES] = &gap_trace_lacks_messages,
 };
 
 static const char *const track_labels[] = {[TRACK_THREAD] = "thread",

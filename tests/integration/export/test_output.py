@@ -37,9 +37,9 @@ def failure(shell, *command, **options):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        ("-o x p", "name a format with --format: perfetto, chrome, hatchet, folded or pprof"),
+        ("-o x p", "name a format with --format: perfetto, chrome, hatchet, folded, pprof or otf2"),
         ("--format prefetto -o x p", 'did you mean "perfetto"?'),
-        ("--format otf2 -o x p", "use perfetto, chrome, hatchet, folded or pprof"),
+        ("--format paraver -o x p", "use perfetto, chrome, hatchet, folded, pprof or otf2"),
         ("--format chrome p", "name the file to write with -o"),
         ("--format chrome -o x", "name one profile"),
         ("--format chrome -o x p q", "name one profile"),

@@ -6,7 +6,7 @@ from typing import Any
 from spack.package import depends_on, variant, version
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 
-PARTS = ("slurm", "mpi", "python", "cairo", "counter", "fortran", "cuda", "rocm", "opencl")
+PARTS = ("slurm", "mpi", "python", "cairo", "otf2", "counter", "fortran", "cuda", "rocm", "opencl")
 
 
 class Jobprof(CMakePackage):  # type: ignore[misc]
@@ -20,6 +20,7 @@ class Jobprof(CMakePackage):  # type: ignore[misc]
     variant("mpi", default=True, description="The parallel merge")
     variant("python", default=True, description="The packages jobprof and pycaliper")
     variant("cairo", default=True, description="Rooflines as PDF, SVG and PNG")
+    variant("otf2", default=True, description="The export to OTF2")
     variant("counter", default=False, when="target=x86_64:", description="FLOPs for rooflines")
     variant("fortran", default=False, description="A compiled jobprof.mod")
     variant("cuda", default=False, description="The CUDA back end")
@@ -40,6 +41,7 @@ class Jobprof(CMakePackage):  # type: ignore[misc]
     depends_on("mpi", when="+mpi")
     depends_on("python@3.10:", when="+python")
     depends_on("cairo+pdf+png+svg+ft+fc", when="+cairo")
+    depends_on("otf2@3:", when="+otf2")
     depends_on("zydis@4", when="+counter")
     depends_on("cuda@12:", when="+cuda")
     depends_on("rocprofiler-sdk", when="+rocm")
