@@ -4,11 +4,9 @@ import csv
 import io
 
 import pytest
-from harness import TOOLS
+from harness import TOOLS, WITH_JOBPROF
 from merges import remove_merges, tables
-
-# Between a program's own reading of the clock and jobprof's, the rank may lose its CPU.
-PREEMPTED_S = 0.008
+from mpis import ENVIRONMENT, MPICH, OPEN_MPI, on
 
 
 def rows_of(shell, table, folder="out"):
@@ -26,7 +24,8 @@ def summed(uses, column, region, rank):
     return sum(
         float(use[column] or 0)
         for use in uses
-        if use["region"].split("/")[0] == region and use["rank"] == str(rank)
+        if (use["region"].split("/")[0], use["rank"], use["call"][:4])
+        == (region, str(rank), "MPI_")
     )
 
 
@@ -85,3 +84,32 @@ def test_half_of_the_free_space_is_left_to_the_job(shell, size, is_exact):
     shell.run("unshare", "-rm", "sh", "-c", script)
     waits = shell.step("profile.h5")["waits"] or {}
     assert (waits.get("method") == "exact") == is_exact
+
+
+@pytest.mark.slow
+@pytest.mark.alone
+@on(OPEN_MPI, MPICH)
+def test_rarer_calls_and_a_kill(shell, programs, mpi):
+    flags = ("-D_GNU_SOURCE", "-pthread", *WITH_JOBPROF)
+    program = programs.build(
+        "waits/rarer_calls.c", *flags, compiler=mpi.tool("mpicc"), env=ENVIRONMENT
+    )
+    run = ("jobprof", "run", "--profile", "trace", "-o", "out", "--")
+    shell.run(*run, *mpi.launch(2, program, "kill"), env=ENVIRONMENT, check=False)
+    assert shell.step("out")["waits"]["method"] == "exact"
+    uses = rows_of(shell, "rank_call_sites")
+    late, early = ((shell.folder / f"rarer-{rank}.log").read_text().splitlines() for rank in (0, 1))
+    blocking = [use for use in uses if use["call"] != "MPI_Iallreduce"]
+    assert len(early) == 11
+    for (scene, came, went), (_, entered, left) in zip(
+        map(str.split, late), map(str.split, early), strict=True
+    ):
+        true_s = max(min(float(came), float(left)) - float(entered), 0)
+        # A rank may lose its CPU between its own reading of the clock and the call that waits.
+        logged_s = float(went) - float(came) + float(left) - float(entered)
+        in_calls_s = sum(summed(blocking, "time_s", scene, rank) for rank in (0, 1))
+        allowed_s = 0.05 * true_s + 0.0002 + abs(logged_s - in_calls_s)
+        assert summed(uses, "wait_s", scene, 1) == pytest.approx(true_s, abs=allowed_s), scene
+        assert summed(uses, "undecided_s", scene, 1) < allowed_s, scene
+    assert summed(uses, "wait_s", "killed", 1) == 0
+    assert summed(uses, "undecided_s", "killed", 1) > 0.1

@@ -73,7 +73,7 @@ struct matched {
 
     int64_t bytes;
     int32_t communicator; /* a row of the rank's traced_communicators */
-    int32_t tag;          /* of a collective: the low 31 bits of its number */
+    int32_t tag;          /* of a collective: a hash of its number, which all members share */
     int32_t node, site;   /* of the completing call, in the rank's own tables; or NOT_KNOWN */
     int32_t posted_node;  /* likewise */
     int32_t thread, posted_thread; /* the two calls' `tid` */

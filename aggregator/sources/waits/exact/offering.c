@@ -244,7 +244,7 @@ static void take_exchange(struct traced *traced, const struct exchange *exchange
                                      starts && next && are_of_two_calls(exchange, next)),
         .bytes = exchange->bytes,
         .communicator = exchange->communicator,
-        .tag = is_message ? exchange->tag : (int32_t)(exchange->number & INT32_MAX),
+        .tag = is_message ? exchange->tag : (int32_t)(mix(0, exchange->number) & INT32_MAX),
         .node = row_or_none(call->node, &profile->tree),
         .site = row_or_none(call->site, sites_table(profile)),
         .posted_node = row_or_none(exchange->posted.node, &profile->tree),
