@@ -73,6 +73,23 @@ static const struct matched *waiter_of(int rank, int64_t first, int count)
     return waiter;
 }
 
+/* Whether it is a blocking collective that needs all, or no partner came back to MPI during it. */
+static bool is_beyond_doubt(const struct simulation *sim, int rank, int64_t first, int count)
+{
+    for (int i = 0; i < count; i++) {
+        const struct sim_side *side = sim_side(sim, sim_completed(sim, rank, first + i));
+        const struct exchange *own = &side->exchange;
+        if (own->kind == EXCHANGE_COLLECTIVE)
+            return !(own->flags & EXCHANGE_NONBLOCKING) &&
+                   row_of(rank, first)->flags & MATCHED_NEEDS_ALL;
+        const struct exchange *other = &sim_side(sim, side->other)->exchange;
+        if (other->spun_from_ns > other->posted.end_ns && other->spun_from_ns > own->spun_from_ns &&
+            other->spun_from_ns <= own->completed.end_ns)
+            return false;
+    }
+    return true;
+}
+
 /* With ranks lacking, a wait may be too short by what is undecided, but is never too long. Returns
  * how many are. */
 static int check_calls(const struct simulation *sim, bool is_whole)
@@ -88,7 +105,7 @@ static int check_calls(const struct simulation *sim, bool is_whole)
             assert_int_equal(call->call_ns, truth.call_ns);
             assert_in_range(truth.wait_ns, wait_ns, wait_ns + (is_whole ? 0 : call->undecided_ns));
             assert_true(wait_ns + call->undecided_ns <= call->call_ns);
-            if (is_whole && (call->kind != MATCHED_COLLECTIVE || call->flags & MATCHED_NEEDS_ALL))
+            if (is_whole && is_beyond_doubt(sim, rank, place, truth.exchanges))
                 assert_int_equal(call->undecided_ns, 0);
             if (waiter && (is_whole || !(waiter->flags & MATCHED_WAIT_IS_PARTIAL))) {
                 assert_int_equal(waiter->partner_posted_ns, truth.last.posted_ns);
@@ -252,6 +269,38 @@ UNIT_TEST(a_broadcast_that_outlasts_another_members_entry_is_undecided_until_the
     assert_int_equal(row_of(1, 0)->undecided_ns, 4 * MS);
     assert_int_equal(row_of(2, 0)->wait_ns + row_of(2, 0)->undecided_ns, 0);
     sim_destroy(sim);
+}
+
+/* Rank 1 posts at once, and completes 5 ms later. Rank 0's call lasts until just after that. */
+UNIT_TEST(a_call_that_lasts_until_its_partner_is_back_in_mpi_is_not_taken_for_transfer)
+{
+    enum {
+        SEND,
+        COLLECTIVE,
+        WHILE_IN_MPI,
+        CASES
+    };
+    for (int kind = 0; kind < CASES; kind++) {
+        struct simulation *sim = sim_create(2);
+        struct sim_request requests[2];
+        if (kind == COLLECTIVE) {
+            sim_post_collective(sim, "MPI_Iallreduce", NOT_KNOWN, requests);
+        } else {
+            requests[0] = sim_post(sim, 0, "MPI_Isend", 1, 0);
+            requests[1] = sim_post(sim, 1, "MPI_Irecv", 0, 0);
+        }
+        if (kind == WHILE_IN_MPI) {
+            struct sim_request other = sim_post(sim, 1, "MPI_Send", 0, 1);
+            sim_complete_at(sim, "MPI_Send", &other, 1, sim->ranks[1].now_ns + 4900 * US);
+        }
+        sim_work(sim, 1, NULL, kind == WHILE_IN_MPI ? 100 * US : 5 * MS);
+        sim_complete(sim, "MPI_Wait", &requests[1], 1);
+        sim_complete_at(sim, "MPI_Wait", &requests[0], 1, sim->ranks[1].now_ns);
+        match(sim, 1);
+        assert_int_equal(row_of(0, 0)->wait_ns, 0);
+        assert_int_equal(row_of(0, 0)->undecided_ns, kind == WHILE_IN_MPI ? 0 : 5 * MS);
+        sim_destroy(sim);
+    }
 }
 
 UNIT_TEST(a_sparse_alltoallv_waits_only_for_those_that_came_before_it_ended)
@@ -522,7 +571,7 @@ static void overwrite(struct simulation *sim, struct exchange *exchange, uint64_
         exchange->class = (uint8_t)(FAMILY_COLLECTIVE + sim_random(seed, 20));
         break;
     case 2:
-        exchange->flags = (uint16_t)sim_random(seed, EXCHANGE_FLAGS);
+        exchange->flags = (uint16_t)sim_random(seed, UINT16_MAX);
         break;
     case 3:
         exchange->communicator = sim_random(seed, (int)sim->communicators.count);
@@ -596,6 +645,8 @@ int main(void)
         cmocka_unit_test(each_kind_of_wait_has_its_name),
         cmocka_unit_test(a_receive_posted_just_after_the_send_adds_only_that_much_late_receiver),
         cmocka_unit_test(a_broadcast_that_outlasts_another_members_entry_is_undecided_until_then),
+        cmocka_unit_test(
+            a_call_that_lasts_until_its_partner_is_back_in_mpi_is_not_taken_for_transfer),
         cmocka_unit_test(a_sparse_alltoallv_waits_only_for_those_that_came_before_it_ended),
         cmocka_unit_test(polls_between_work_wait_only_for_their_own_time),
         cmocka_unit_test(threads_wait_side_by_side),

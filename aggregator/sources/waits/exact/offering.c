@@ -29,6 +29,7 @@ struct traced {
     struct table neighbours; /* by communicator, each once */
     struct exchange previous;
     int64_t previous_begin_ns; /* as the stream has it */
+    int64_t ended_ns;          /* the latest end of a call before the present one */
 };
 
 static uint64_t mix(uint64_t hash, int64_t value)
@@ -155,6 +156,15 @@ static void offer_as_member(const struct traced *traced, const struct exchange *
                                                          offer.end_ns});
 }
 
+static int64_t time_away_ns(const struct traced *traced, const struct exchange *exchange,
+                            int64_t begin_ns)
+{
+    int64_t posted_ns = exchange->posted.end_ns;
+    int64_t left_ns = posted_ns > traced->ended_ns ? posted_ns : traced->ended_ns;
+    bool has_polled = exchange->polled_from_ns < begin_ns;
+    return left_ns < begin_ns && !has_polled ? begin_ns - left_ns : 0;
+}
+
 /* Returns how many answers it needs, for its call to be decided. */
 static int64_t offer_exchange(const struct traced *traced, const struct exchange *exchange,
                               int64_t begin_ns, bool is_alone)
@@ -164,6 +174,7 @@ static int64_t offer_exchange(const struct traced *traced, const struct exchange
     struct offer offer = {.posted_ns = exchange->posted.begin_ns,
                           .begin_ns = begin_ns,
                           .end_ns = exchange->completed.end_ns,
+                          .away_ns = time_away_ns(traced, exchange, begin_ns),
                           .exchange = traced->rank.exchanges,
                           .rank = (int32_t)traced->rank.rank,
                           .flags = (never_waits ? OFFER_NEVER_WAITS : 0) |
@@ -230,6 +241,8 @@ static void take_exchange(struct traced *traced, const struct exchange *exchange
     bool starts = !traced->rank.exchanges || are_of_two_calls(&traced->previous, exchange);
     bool is_message = exchange->kind != EXCHANGE_COLLECTIVE;
     int64_t begin_ns = starts ? begin_of_call(traced, exchange) : traced->previous_begin_ns;
+    if (starts && traced->previous.completed.end_ns > traced->ended_ns)
+        traced->ended_ns = traced->previous.completed.end_ns;
     *row = (struct matched){
         .posted_ns = exchange->posted.begin_ns < begin_ns ? exchange->posted.begin_ns : begin_ns,
         .begin_ns = begin_ns,

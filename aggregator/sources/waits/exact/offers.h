@@ -37,8 +37,9 @@ enum {
 struct offer {
     uint64_t key;
     int64_t posted_ns, begin_ns, end_ns; /* on the rank's own clock */
-    int64_t exchange;                    /* its place in the rank's stream */
-    int64_t bytes;                       /* or NOT_KNOWN */
+    int64_t away_ns; /* before `begin_ns`: how long it had been posted, with its rank outside MPI */
+    int64_t exchange; /* its place in the rank's stream */
+    int64_t bytes;    /* or NOT_KNOWN */
     union {
         int32_t rank;   /* on its way */
         int32_t traced; /* once it has arrived: the rank's row among the matched_rank */

@@ -132,6 +132,18 @@ static int64_t reach_ns(const struct offer *offer, bool needs_partner, int64_t d
     return add_counts(offer->end_ns, add_counts(doubt, is_sure ? SLACK_NS : 0));
 }
 
+/* Many MPIs move data only while both ranks are in a call. So a partner that had posted its side
+ * may have held the call up until it came back to complete that. Returns when it did, if it was
+ * away for most of the call's time until then; or else 0. */
+static int64_t return_ns(const struct offer *offer, const struct offer *partner, int64_t doubt)
+{
+    int64_t ready_ns = offer->begin_ns > partner->posted_ns ? offer->begin_ns : partner->posted_ns;
+    bool may_have_held = offer != partner && !(offer->flags & OFFER_NEVER_WAITS) &&
+                         partner->begin_ns <= reach_ns(offer, false, doubt) &&
+                         partner->away_ns > (partner->begin_ns - ready_ns) / 2;
+    return may_have_held && partner->away_ns ? partner->begin_ns : 0;
+}
+
 static void send_answer(const struct pairing *pairing, const struct offer *offer,
                         const struct offer *partner, struct answer answer)
 {
@@ -157,17 +169,21 @@ static void answer_takers(const struct pairing *pairing, const struct offer *off
             continue;
         if (taker->role == OFFER_TARGET) {
             send_answer(pairing, taker, came_in_time ? giver : NULL,
-                        (struct answer){.wait_kind = WAIT_LAST_MEMBER});
+                        (struct answer){.doubt_until_ns = return_ns(taker, giver, doubt),
+                                        .wait_kind = WAIT_LAST_MEMBER});
             continue;
         }
-        send_answer(pairing, taker, giver, (struct answer){.wait_kind = WAIT_LATE_SENDER});
+        send_answer(pairing, taker, giver,
+                    (struct answer){.doubt_until_ns = return_ns(taker, giver, doubt),
+                                    .wait_kind = WAIT_LATE_SENDER});
         if (taker->role != OFFER_RECEIVE)
             continue;
         /* A send that ended before the receive was posted did not need it. */
         bool was_held =
             taker->posted_ns <= reach_ns(giver, giver->flags & OFFER_IS_SYNCHRONOUS, doubt);
         send_answer(pairing, giver, taker,
-                    (struct answer){.wait_kind = was_held ? WAIT_LATE_RECEIVER : WAIT_NONE});
+                    (struct answer){.doubt_until_ns = return_ns(giver, taker, doubt),
+                                    .wait_kind = was_held ? WAIT_LATE_RECEIVER : WAIT_NONE});
     }
 }
 
@@ -210,6 +226,7 @@ static const struct offer *last_by(struct group group, int64_t time_ns, const st
 struct instance {
     struct group groups[2];
     const struct offer *root, *last;
+    const struct offer *last_back; /* of the members that were away, or NULL */
     bool is_whole;
     /* For a scan, by the members' order above: the last to enter of those below each, or NULL. */
     const struct offer **last_below;
@@ -280,6 +297,8 @@ static void answer_member(const struct pairing *pairing, const struct instance *
         if (other && other->posted_ns > answer.doubt_until_ns)
             answer.doubt_until_ns = other->posted_ns;
     }
+    int64_t back_ns = instance->last_back ? return_ns(offer, instance->last_back, doubt) : 0;
+    answer.doubt_until_ns = back_ns > answer.doubt_until_ns ? back_ns : answer.doubt_until_ns;
     if (instance->is_whole && offer->role == OFFER_AMONG_ALL && !(offer->flags & OFFER_IS_CUT) &&
         instance->last->posted_ns <= reach_ns(offer, !(offer->flags & OFFER_BETWEEN_GROUPS), doubt))
         answer.flags |= MATCHED_MEETS_ALL;
@@ -309,6 +328,9 @@ static void answer_members(const struct pairing *pairing, struct offer *offers, 
         if (doubt_ns(pairing, offer, offers) == NOT_KNOWN)
             return;
         in_first += !group_of(offer);
+        if (offer->away_ns &&
+            (!instance.last_back || offer->begin_ns > instance.last_back->begin_ns))
+            instance.last_back = offer;
         instance.last = compare_entries(offer, instance.last) > 0 ? offer : instance.last;
     }
     instance.groups[0] = (struct group){offers, in_first};
@@ -326,6 +348,7 @@ void pairing_answer(const struct pairing *pairing, struct offer *offers, size_t 
         const struct clock_map *map = pairing->maps[offer->traced];
         if (map) {
             offer->posted_ns = clock_map_ns(map, offer->posted_ns);
+            offer->begin_ns = clock_map_ns(map, offer->begin_ns);
             offer->end_ns = clock_map_ns(map, offer->end_ns);
         }
     }
