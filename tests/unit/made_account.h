@@ -27,21 +27,23 @@ static inline uint8_t made_activity(struct profile *rank, const struct made_stay
     return (uint8_t)activities->count;
 }
 
-/* The stays are in their order. */
+/* The stays are in their order. A call that comes first is no part of the account's time. */
 static inline void made_account(struct profile *rank, const struct made_stay *stays, size_t count,
                                 struct sampled_exchange *exchange)
 {
     struct journal_account account = {.is_known = true};
-    int64_t work_ns = 0, calls_ns = 0, run_ns = 0, call_ns = 0, item_ns[ACCOUNT_ITEMS] = {0};
+    int64_t work_ns = 0, calls_ns = 0, run_ns = 0, call_ns = 0, longest_ns = 0,
+            item_ns[ACCOUNT_ITEMS] = {0};
     for (size_t i = 0; i < count; i++) {
         uint8_t activity = made_activity(rank, &stays[i]);
         if (stays[i].doing == SPLIT_COMMUNICATION) {
-            calls_ns += stays[i].ns;
-            if (4 * stays[i].ns >= call_ns) {
+            calls_ns += i ? stays[i].ns : 0;
+            if (!i || (4 * stays[i].ns >= longest_ns && 64 * stays[i].ns > work_ns)) {
                 call_ns = stays[i].ns;
                 run_ns = 0;
                 account.call_activity = activity;
             }
+            longest_ns = i && stays[i].ns > longest_ns ? stays[i].ns : longest_ns;
             continue;
         }
         work_ns += stays[i].ns;

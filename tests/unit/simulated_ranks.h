@@ -142,7 +142,8 @@ static inline void simulated_account(struct simulated_rank *rank, int64_t since_
         at_ns -= stays[--end].ns;
     for (first = end; first && end - first < MOST_STAYS_OF_ACCOUNT && at_ns > since_ns;)
         at_ns -= stays[--first].ns;
-    first += first < end && stays[first].doing == SPLIT_COMMUNICATION;
+    first -= first && first < end && stays[first].doing != SPLIT_COMMUNICATION &&
+             stays[first - 1].doing == SPLIT_COMMUNICATION;
     made_account(&rank->profile, first < end ? stays + first : NULL, end - first, row);
 }
 
