@@ -24,8 +24,9 @@ struct table_declaration {
     bool is_required; /* a file has it even with no rows */
     /* The loops leave these steps to the table's owner: see struct source_merging. */
     bool is_merged_apart, is_filtered_apart;
-    bool is_pointed_to; /* by the rows of a TABLE_IN_SHARES, so their writers are sent it */
-    bool stays_as_read; /* no reader changes a rank's rows, so their text can lie in one block */
+    bool is_pointed_to;    /* by the rows of a TABLE_IN_SHARES, so their writers are sent it */
+    bool is_only_compared; /* a rank's, for a conference; the merge itself does not read it */
+    bool stays_as_read;    /* no reader changes a rank's rows, so their text can lie in one block */
 
     /* Sorts, and joins the rows that are alike, with the same result in whatever order they came.
      * It is applied to a rank's rows, and for a TABLE_OF_STEP to a step's. */
