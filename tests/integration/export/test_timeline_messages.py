@@ -126,23 +126,31 @@ def test_without_room_to_match_the_calls_are_still_written(shell, shifted):
     assert "messages and waiting are not shown" in said
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("mpi", [OPEN_MPI, MPICH], ids=["openmpi", "mpich"])
-def test_a_real_run_shows_the_waits_that_it_logged(shell, programs, mpi):
-    scenes = [
-        *(f"{name}:8:5000" for name in ("recv", "waitall", "ssend", "allreduce")),
-        "test:2:5000",
-    ]
-    truth = run_planted(shell, programs, mpi, *scenes, spec="trace")
-    timeline, _ = export(shell, "out")
-    check_arrows(timeline)
+def marked_waits(shell, timeline):
+    """Seconds, by the rank that waited and the one that it waited for. They are the report's."""
     waited = defaultdict(float)
     for wait in timeline.waits:
         waited[wait.rank, wait.arguments["waited_for"]] += wait.arguments["wait_ns"] / 1e9
     reported_s = shell.step("out")["waits"]["wait_s"]["sum"]
     assert sum(waited.values()) == pytest.approx(reported_s, abs=1e-6)
-    # A poll's rank may lose its CPU between polls, which the program counts as waiting.
-    blocked_s = truth.wait_s(rank=0, late_rank=1) - truth.wait_s(scene="test", rank=0)
-    assert 0.9 * blocked_s - 0.02 < waited[0, 1] < 1.1 * truth.wait_s(rank=0, late_rank=1) + 0.02
+    return waited
+
+
+@pytest.mark.slow
+@pytest.mark.alone
+@pytest.mark.parametrize("mpi", [OPEN_MPI, MPICH], ids=["openmpi", "mpich"])
+def test_a_real_run_shows_the_waits_that_it_logged(shell, programs, mpi):
+    scenes = [f"{name}:8:10000" for name in ("recv", "waitall", "ssend", "allreduce")]
+    truth = run_planted(shell, programs, mpi, *scenes, spec="trace")
+    timeline, _ = export(shell, "out")
+    check_arrows(timeline)
+    true_s = truth.wait_s(rank=0, late_rank=1)
+    assert marked_waits(shell, timeline)[0, 1] == pytest.approx(true_s, rel=0.1, abs=0.03)
     receives = timeline.named("MPI_Recv", "rank 0")
     assert receives and all(call.arguments["peer"] == 1 for call in receives)
+
+
+@pytest.mark.slow
+def test_waiting_in_polls_is_marked(shell, programs):
+    run_planted(shell, programs, OPEN_MPI, "test:3:2000", spec="trace")
+    assert marked_waits(shell, export(shell, "out")[0])

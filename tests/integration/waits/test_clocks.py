@@ -52,6 +52,7 @@ def test_a_shifted_process_is_recorded_on_the_nodes_clock(shell, programs, shift
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 @pytest.mark.parametrize(
     ("mpi", "spec", "seconds"),
     [
