@@ -26,7 +26,7 @@ struct writer {
     int64_t exchanges_read, own_exchanges;
 
     bool has_begun, has_exchanged, saw_init, saw_finalize;
-    int64_t now_ns, work_ns, waited_ns, undecided_ns;
+    int64_t now_ns, work_ns, waited_ns, unmatched_ns;
     struct stretch stretch; /* the latest, which may still grow */
     int64_t stretch_from_ns;
     struct sums totals;
@@ -161,17 +161,21 @@ static void add_exchanges_of_call(struct writer *w)
         lone_call(w->now_ns, ns_within(exchange->end_ns, w->now_ns, LATEST_NS), exchange->node);
     struct past_call last = lone;
     int64_t first = w->recording->calls;
-    w->undecided_ns = add_counts(w->undecided_ns, ns_within(exchange->undecided_ns, 0, LATEST_NS));
+    int64_t undecided_ns = ns_within(exchange->undecided_ns, 0, LATEST_NS);
+    bool lacks_partner = false;
     do {
         struct past_call call = call_with(w, lone, exchange);
         if (call.wait_ns)
             last = call;
         else if (call.partner != NOT_KNOWN || call.flags)
             write_call(w, call);
+        lacks_partner |= exchange->flags & MATCHED_LACKS_PARTNER;
         w->has_exchanged = true;
         w->own_exchanges++;
         w->taken++;
     } while ((exchange = peek_exchange(w)) && !(exchange->flags & MATCHED_STARTS_CALL));
+    if (lacks_partner)
+        w->unmatched_ns = add_counts(w->unmatched_ns, undecided_ns);
     if (last.wait_ns || w->recording->calls == first)
         write_call(w, last);
 }
@@ -221,7 +225,7 @@ static bool add_events_and_exchanges(struct writer *w)
 static bool covers_window(const struct writer *w, const struct rank_row *rank)
 {
     int64_t window_ns = whole_ns(rank->window_s), span_ns = w->now_ns - w->history->begin_ns;
-    return llabs(span_ns - window_ns) <= window_ns / 100 && w->undecided_ns <= window_ns / 50 &&
+    return llabs(span_ns - window_ns) <= window_ns / 100 && w->unmatched_ns <= window_ns / 50 &&
            w->own_exchanges >= w->exchanges_read - w->exchanges_read / 10;
 }
 
