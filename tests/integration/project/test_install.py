@@ -126,6 +126,7 @@ def test_from_rpm_packages(installed, shell):
 @pytest.mark.full
 def test_with_no_optional_part(shell):
     parts = ["SLURM", "MPI", "CUDA", "ROCM", "OPENCL", "PYTHON", "CAIRO", "COUNTER", "FORTRAN"]
+    parts += ["OTF2"]
     options = [f"-DJOBPROF_WITH_{part}=OFF" for part in parts]
     summary = build(shell, *options, "-DBUILD_TESTING=OFF", "-DCMAKE_C_FLAGS=-O0")
     assert set(re.findall(r"\* (\w+),", summary.split("have been disabled")[1])) == set(parts)
