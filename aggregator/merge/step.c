@@ -73,13 +73,26 @@ static void read_file(struct reading *reading, struct rank_reader *reader, rank_
     job_destroy(&ranks);
 }
 
+static void list_merged_tables(const char *names[MOST_PROFILE_TABLES + 1])
+{
+    struct profile rank;
+    profile_init(&rank, LEVEL_RANK);
+    FOR_EACH_TABLE (at, &rank)
+        if (!at.declared->is_only_compared)
+            *names++ = at.declared->name;
+    *names = NULL;
+    profile_destroy(&rank);
+}
+
 /* Returns false if the watcher gave up. */
 static bool read_files(struct reading *reading, rank_visitor *visit)
 {
     const struct merge_means *means = reading->means;
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     struct rank_reader reader;
-    rank_reader_init(&reader, reading->files, reading->share->crew, NULL);
+    const char *tables[MOST_PROFILE_TABLES + 1];
+    list_merged_tables(tables);
+    rank_reader_init(&reader, reading->files, reading->share->crew, tables);
     while (!rank_reader_is_done(&reader) && !reading->share->is_crowded && !reading->gave_up) {
         size_t before = reader.done;
         read_file(reading, &reader, visit);
