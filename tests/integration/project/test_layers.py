@@ -26,7 +26,10 @@ ORDER += ["export", "doctor", "caliper", "cli"]
 BUILT_ON = {"roofline": ["samples"], "sites": ["samples"], "waits": ["sites", "samples", "split"]}
 # Besides the sources, these read records: MPI's and metadata are part of every profile, and a
 # module's record says which file a binary is.
-READ_RECORDS = {"seal": ("mpi/", "annotations/", "core/stacks/records.h"), "symbols": ("core/stacks/records.h",)}
+READ_RECORDS = {
+    "seal": ("mpi/", "annotations/", "core/stacks/records.h"),
+    "symbols": ("core/stacks/records.h",),
+}
 
 # What each part of libprof/ may use, besides itself, journal/ and the public headers.
 RANK_SOURCES = listed_in("libprof/sources.def")
