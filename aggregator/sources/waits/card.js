@@ -92,29 +92,30 @@ function waitMatrixCard({waits: {matrix}}, step) {
                          'many ranks to keep apart.'));
 }
 
-function waitCausesCard({waits: {causes}}) {
+function waitCausesCard({waits: {causes, uncaused}}) {
+    const rest = uncaused && note(`${uncaused}.`);
     const title = 'Causes of waiting', most = largest(causes.rows.map(cause => cause.share)) || 1;
     if (!causes.all)
         return card('wait-causes', title, null,
-                    nothing('No rank was found to keep the others waiting for long.'));
+                    nothing('No rank was found to keep the others waiting for long.'), rest);
     const columns = [
         {title: 'Cause', kind: 'sentence', cell: cause => cause.sentence},
         barColumn('', cause => stackedBar([[cause.doing, cause.share]], most)),
     ];
     return card(
         'wait-causes', title, null, dataTable(columns, causes.rows, 6), leftOut(causes, 'causes'),
-        note('Each wait is followed back to the rank that was late without having waited.'));
+        rest, note('Each wait is followed back to the rank that was late without having waited.'));
 }
 
-function criticalPathCard({tables: {critical_path: table}}) {
+function criticalPathCard({waits: {onPath}, tables: {critical_path: table}}) {
     const whole = largest(table.rows.map(row => row.time_s)) || 1;
     const bar = row => stackedBar([['non-mpi', row.compute_s], ['mpi', row.mpi_s]], whole);
     const columns =
         ['label', barColumn('', bar), 'share', 'time_s', 'mpi_s', 'compute_s', 'mean_compute_s'];
     const section = viewCard('critical-path', 'Critical path', table, 'regions', {columns});
     if (section && !table.withheld)
-        section.append(
-            note('The chain of work, from rank to rank, that decides the run’s length.'));
+        section.append(note('The chain of work, from rank to rank, that decides the run’s length.',
+                            onPath && ` ${onPath}.`));
     return section;
 }
 

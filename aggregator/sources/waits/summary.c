@@ -15,7 +15,7 @@
  * also bounds the list. */
 #define LEAST_CAUSE_SHARE 0.002
 /* A rank is one of a cause's if it has this much of what the typical one of them has. */
-#define LEAST_PART_OF_TYPICAL 0.125
+#define LEAST_PART_OF_TYPICAL 0.25
 
 /* clang-format off */
 #define ROW struct waits_digest
@@ -26,7 +26,7 @@ static const struct column digest_columns[] = {
     SECONDS(error_s), SPREAD_COLUMNS_OF("late_receiver", late_receiver),
     SECONDS(passed_on_s), SECONDS(in_turn_s),
     SPREAD_COLUMNS_OF("sampled_wait", sampled_wait), SECONDS(ideal_s), SECONDS(path_s),
-    INTEGER(causes),
+    SPREAD_COLUMNS_OF("on_path", on_path), INTEGER(causes),
 };
 const struct schema waits_digest_schema = SCHEMA_OF(ROW, digest_columns);
 #undef ROW
@@ -258,6 +258,7 @@ void waits_fill_digest(struct profile *step, const struct rank_analysis *ranks)
                                SPREAD_OF(rows, caused_s),
                                .late_receiver = SPREAD_OF(rows, waits.late_receiver_s),
                                .sampled_wait = SPREAD_OF(rows, sampled_wait_s),
+                               .on_path = SPREAD_OF(rows, path_s),
                                .ideal_s = NAN,
                                .causes = (int64_t)causes->count};
     struct use_waits sum = {0};

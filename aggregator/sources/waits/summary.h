@@ -22,6 +22,7 @@ struct waits_digest {
     double passed_on_s, in_turn_s; /* parts of `caused.sum` */
     struct spread sampled_wait;    /* NaN unless traced */
     double ideal_s, path_s;        /* of the step; either may be NaN */
+    struct spread on_path;         /* the ranks' parts of the critical path; NaN unless traced */
     int64_t causes;                /* how many there are in all */
 };
 

@@ -68,7 +68,8 @@ def test_it_asks_for_nothing_but_itself(browser, model):
 def test_the_answer_agrees_with_the_json_report(browser, model):
     browser.open(model.page, "#step-0")
     efficiency = model.steps[0]["efficiency"]
-    shares = [efficiency[key] for key in ("parallel", "load_balance", "communication")]
+    keys = ("parallel", "load_balance", "communication", "serialisation", "transfer")
+    shares = [efficiency[key] for key in keys]
     assert browser.texts("#efficiency b") == [f"{share:.1%}" for share in shares]
     assert f"Rank {model.steps[0]['slowest_rank']} on n0003" in browser.text("#efficiency")
     assert browser.texts(".figures b")[:3] == ["81.4 s", "8", "4"]

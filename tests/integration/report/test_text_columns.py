@@ -11,7 +11,7 @@ from made_profiles import lone_copy
 from samples import gpu_work
 
 NASTY = b'=1+1\x1b[2J</script>\xff\xc0",;=2\n\xe2\x80\xae\x9b%s%n' + b"y" * 300
-OUR_OWN = ("kind", "features", "part", "cause", "naming")
+OUR_OWN = ("kind", "features", "part", "cause", "naming", "method", "doing")
 
 
 def spoil(group, name):

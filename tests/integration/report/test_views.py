@@ -9,7 +9,7 @@ import re
 import pytest
 from gpus import device, kernel, play, region
 from harness import ROOT, Shell, local_environment
-from samples import gpu_work, sample, unescaped
+from samples import gpu_work, late_rank, sample, unescaped
 
 SHELL = Shell("/", local_environment())
 TYPES = {"text": str, "boolean": bool, "integer": int, "real": float}
@@ -29,6 +29,11 @@ IN_JSON = {
     "source_lines": "sampling.lines",
     "call_paths": "sampling.call_paths",
     "callers": "sampling.callers",
+    "wait_causes": "waits.causes",
+    "call_waits": "waits.calls",
+    "region_waits": "waits.regions",
+    "critical_path": "waits.critical_path",
+    "rank_waits": "waits.per_rank",
 }
 # The columns that it leaves to the object around the list.
 OF_PARENT = {"path", "region", "kind", "name", "mangled_name", "rank", "id"}
@@ -56,11 +61,19 @@ def profiles(tmp_path_factory, programs):
     return [path / "profile.h5" for path in (folder / "profile", *fresh)]
 
 
+@pytest.fixture(scope="module")
+def traced(programs):
+    return sample(late_rank, programs) / "profile.h5"
+
+
 @pytest.fixture(
-    params=[0, 1, pytest.param(2, marks=pytest.mark.slow)], ids=["host", "gpu", "python"]
+    params=[0, 1, *(pytest.param(which, marks=pytest.mark.slow) for which in (2, "traced"))],
+    ids=["host", "gpu", "python", "traced"],
 )
 def profile(request, profiles):
-    return profiles[request.param]
+    return (
+        request.getfixturevalue("traced") if request.param == "traced" else profiles[request.param]
+    )
 
 
 @functools.cache
@@ -74,8 +87,10 @@ def flat(path, name, *options):
     return [dict(zip(keys, row, strict=True)) for row in table["rows"]], result.stderr
 
 
-def test_the_profiles_have_rows_in_nearly_every_table(declared, profiles):
-    empty = {name for name in declared if not any(flat(path, name)[0] for path in profiles)}
+@pytest.mark.slow
+def test_the_profiles_have_rows_in_nearly_every_table(declared, profiles, traced):
+    paths = (traced, *profiles)
+    empty = {name for name in declared if not any(flat(path, name)[0] for path in paths)}
     assert empty <= {"findings", "counters", "open_file_calls", "unseen_io"}
 
 

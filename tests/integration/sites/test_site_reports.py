@@ -50,7 +50,9 @@ def test_an_inlined_caller_has_one_site_with_its_own_line(late):
 
     assert (exchange["function"], exchange["line"]) == ("exchange", line("the exchange"))
     assert exchange["file"].endswith("/late.c")
-    assert (exchange["calls"], exchange["ranks"], exchange["wait_s"]) == (20, 2, None)
+    assert (exchange["calls"], exchange["ranks"]) == (20, 2)
+    parts = exchange["wait_s"]["sum"] + exchange["transfer_s"]["sum"] + exchange["undecided_sum_s"]
+    assert parts == pytest.approx(exchange["time_s"]["sum"])
     assert exchange["bytes_sent"] == 20 * 8
 
 

@@ -7,6 +7,8 @@ import h5py
 from gpus import MIB, device, kernel, operation, play, region
 from harness import ROOT, WITH_JOBPROF, generate, made_once
 from hostile import HOSTILE_NAMES
+from mpis import MPICH
+from waits import run_planted
 
 AWKWARD_NAMES = ["=1+1", "a/b", "a\\", "\\xff", "'=2", "-3", "@x", "", 'x,"y";=4', *HOSTILE_NAMES]
 
@@ -30,6 +32,11 @@ def gpu_work(shell, programs):
     ]
     ending = [("settle",), ("barrier",), ("barrier",)]
     play(shell, player, [*start, *first, *ending], [*start, *second, ("die",)], check=False)
+
+
+def late_rank(shell, programs):
+    """Two traced ranks, of which the second is late in each scene's chemistry."""
+    run_planted(shell, programs, MPICH, "allreduce:5:10000", "recv:5:10000", spec="trace")
 
 
 def awkward_names(shell, programs):

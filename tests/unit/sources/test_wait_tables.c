@@ -287,6 +287,20 @@ UNIT_TEST(one_slow_rank_is_not_blamed_for_what_all_the_others_do)
     job_destroy(&job);
 }
 
+static void find_few_causes(struct found *found, int64_t rank, int64_t ranks)
+{
+    (void)ranks;
+    add_wait(found, RECV, (struct found_wait){.wait_ns = 10 * S});
+    add_cause(found, SOLVE, rank ? 0 : 5 * S);
+}
+
+UNIT_TEST(waiting_that_has_no_cause_is_told)
+{
+    struct job job = merged(2, find_few_causes, 1);
+    assert_says(printed(report_text, &job, NULL), "The rest 75.0% of the waiting has no cause");
+    job_destroy(&job);
+}
+
 /* It must find the same whenever it is asked about a rank. */
 static void find_anything(struct found *found, int64_t rank, int64_t ranks)
 {
@@ -425,6 +439,7 @@ UNIT_TEST(the_critical_path_is_given_by_region)
     struct job job = merged(2, find_path, 1);
     assert_says(printed(report_table, &job, "critical_path"),
                 "0,chemistry,70,0.7,0,70,40 0,solve,30,0.3,10,20,10");
+    assert_says(printed(report_text, &job, NULL), "Rank 1 has the largest part of the path: 75.0%");
     assert_reported(&job, "waits.critical_path_s", 100);
     assert_reported(&job, "waits.per_rank.1.critical_path_s", 75);
     assert_reported(&job, "waits.sampled_wait_s.sum", 6);
@@ -509,6 +524,7 @@ int main(void)
         cmocka_unit_test(the_report_has_the_sums_and_their_error),
         cmocka_unit_test(a_cause_is_one_row_with_the_ranks_that_matter),
         cmocka_unit_test(one_slow_rank_is_not_blamed_for_what_all_the_others_do),
+        cmocka_unit_test(waiting_that_has_no_cause_is_told),
         cmocka_unit_test(the_order_of_merging_makes_no_difference),
         cmocka_unit_test(filters_divide_the_waiting),
         cmocka_unit_test(a_rank_of_a_large_step_keeps_its_longest_rows_and_the_sum_of_the_rest),

@@ -86,6 +86,13 @@ static json_t *cause_json(const struct sheet *sheet, const struct wait_cause *ca
     return object;
 }
 
+/* Takes over `sentence`, which may be NULL. */
+static void put_sentence(json_t *object, const char *key, char *sentence)
+{
+    json_put(object, key, sentence ? json_of_text(sentence) : json_null());
+    free(sentence);
+}
+
 void waits_put_in_page(json_t *details, struct sheet *sheet)
 {
     const struct profile *step = sheet->a->step;
@@ -103,6 +110,8 @@ void waits_put_in_page(json_t *details, struct sheet *sheet)
     json_put(waits, "error", json_of_real(waits_per_rank(step, all->error_s)));
     json_put(waits, "window", json_of_real(waits_per_rank(step, all->window_s)));
     json_put(waits, "causes", page_table(causes, (size_t)all->causes));
+    put_sentence(waits, "uncaused", uncaused_sentence(step));
+    put_sentence(waits, "onPath", path_sentence(step));
     json_put(waits, "matrix", matrix_json(sheet));
     json_put(details, "waits", waits);
 }

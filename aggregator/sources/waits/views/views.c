@@ -256,10 +256,15 @@ static const struct view regions = {
 /* What the mean rank spends in a region itself, outside MPI. */
 static double mean_outside_s(const struct analysis *a, int64_t region)
 {
-    return region == NOT_KNOWN
-               ? NAN
-               : ((const struct merged_row *)table_row(&a->step->tree, (size_t)region))
-                     ->compute.mean;
+    if (region != NOT_KNOWN)
+        return ((const struct merged_row *)table_row(&a->step->tree, (size_t)region))->compute.mean;
+    double in_regions_s = 0;
+    FOR_EACH_ROW (const struct merged_row, row, &a->step->tree)
+        if (row->key.kind == KIND_REGION && row->key.parent == NOT_KNOWN)
+            in_regions_s += row->time.mean - row->mpi.mean;
+    /* Regions that reach beyond MPI_Init or MPI_Finalize, or that threads share, can have more. */
+    double rest_s = a->digest->efficiency.mean_compute_s - in_regions_s;
+    return rest_s >= 0 ? rest_s : NAN;
 }
 
 static void path_columns(struct listing *out, const void *item)
@@ -439,6 +444,10 @@ static void print_tables(FILE *out, struct sheet *sheet)
         view_print(out, &regions, sheet);
     waits_print_causes(out, sheet);
     view_print(out, &path, sheet);
+    char *sentence = path_sentence(step);
+    if (sentence)
+        fprintf(out, "  %s\n", sentence);
+    free(sentence);
 }
 
 const struct source_views waits_views = {

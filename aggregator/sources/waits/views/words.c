@@ -6,6 +6,8 @@
 #include "view/listing.h"
 #include "view/time_split.h"
 
+#include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +15,8 @@
 #define LEAST_SHARE_TOLD 0.02
 /* Of the time in MPI: less undecided time goes unsaid. */
 #define LEAST_UNDECIDED_SHARE 0.005
+/* Of the waiting: likewise for what has no cause. */
+#define LEAST_UNCAUSED_SHARE 0.1
 
 enum {
     USUAL_CAUSES = 5,
@@ -65,6 +69,13 @@ static bool moves_among_ranks(const struct profile *step, const struct wait_caus
     return cause->rank_count > 1 && 4 * cause->rank_count > 3 * profile_launch(step)->ranks;
 }
 
+/* As "heat.c:42" or "heat+0x1a2b", and not a function's name. */
+static bool is_line_or_offset(const char *place)
+{
+    const char *colon = strrchr(place, ':');
+    return (colon && isdigit((unsigned char)colon[1])) || strstr(place, "+0x");
+}
+
 static void write_site(FILE *out, const struct wait_cause *cause)
 {
     if (!*cause->call)
@@ -72,8 +83,7 @@ static void write_site(FILE *out, const struct wait_cause *cause)
     char *place = text_shortened(*cause->place ? cause->place : cause->call, NAME_COLUMNS);
     bool is_one_of_many = cause->waited_there_s < 0.75 * cause->caused_s;
     fprintf(out, "%s %s %s%s", is_one_of_many ? ", most of all" : "",
-            strchr(place, ':') || strchr(place, '+') ? "at" : "in", place,
-            is_one_of_many ? "," : "");
+            is_line_or_offset(place) ? "at" : "in", place, is_one_of_many ? "," : "");
     free(place);
 }
 
@@ -97,6 +107,8 @@ char *cause_sentence(const struct analysis *a, const struct wait_cause *cause)
         fputs(" for a rank that changes from step to step", out);
     else
         fprintf(out, " for %s%s", cause->ranks, is_in_turn ? ", one after the other" : "");
+    if (moves && cause->top_rank_s > cause->caused_s * 2 / 3)
+        fprintf(out, ", but is mostly rank %" PRId64, cause->top_rank);
     if (!is_in_turn && cause->passed_on_s > cause->caused_s / 2)
         fputs(", mostly through other ranks", out);
     char *where = cause_where(a, cause);
@@ -137,7 +149,19 @@ void waits_print_lines(FILE *out, struct sheet *sheet)
     print_division(out, step);
     const struct table *causes = causes_digest_table(step);
     const struct wait_cause *first = causes->rows;
-    if (!causes->count || first->caused_s < LEAST_SHARE_TOLD * waits_digest(step)->window_s)
+    const struct waits_digest *all = waits_digest(step);
+    double first_s = causes->count ? first->caused_s : 0,
+           least_s = LEAST_SHARE_TOLD * all->window_s;
+    if (least_s > 0 && all->caused.max >= fmax(least_s, fmax(2 * first_s, all->caused.sum / 2)) &&
+        !step->selection.lacks_sums) {
+        print_line(out, "Top cause",
+                   "Ranks wait %s (%s) for rank %" PRId64 "; it loses that time in many places",
+                   figure_seconds(waits_per_rank(step, all->caused.max)).text,
+                   figure_percent(share_of(all->caused.max, all->window_s)).text,
+                   all->caused.max_rank);
+        return;
+    }
+    if (!causes->count || first_s < least_s)
         return;
     char *sentence = cause_sentence(sheet->a, first);
     print_line(out, "Top cause", "%s", sentence);
@@ -152,13 +176,36 @@ void waits_print_if_unmeasured(FILE *out, struct sheet *sheet)
                    "waiting and transfer not measured: no rank recorded its exchanges");
 }
 
+char *uncaused_sentence(const struct profile *step)
+{
+    const struct waits_digest *all = waits_digest(step);
+    double rest_s = all->wait.sum - all->caused.sum;
+    /* Under a filter, the causes are not those of the waiting that is left. */
+    if (step->selection.lacks_sums || step->selection.regions ||
+        !(rest_s >= fmax(LEAST_SHARE_TOLD * all->window_s, LEAST_UNCAUSED_SHARE * all->wait.sum)))
+        return NULL;
+    return xformat("%s of the waiting has no cause: the late rank was in a transfer, or left no "
+                   "record of that time",
+                   figure_percent(rest_s / all->wait.sum).text);
+}
+
+char *path_sentence(const struct profile *step)
+{
+    const struct waits_digest *all = waits_digest(step);
+    if (!(all->path_s > 0) || isnan(all->on_path.max))
+        return NULL;
+    return xformat("Rank %" PRId64 " has the largest part of the path: %s", all->on_path.max_rank,
+                   figure_percent(share_of(all->on_path.max, all->path_s)).text);
+}
+
 void waits_print_causes(FILE *out, struct sheet *sheet)
 {
     const struct profile *step = sheet->a->step;
     const struct table *causes = causes_digest_table(step);
     size_t most = sheet_top(sheet, USUAL_CAUSES),
            count = causes->count < most ? causes->count : most;
-    if (count)
+    char *uncaused = uncaused_sentence(step);
+    if (count || uncaused)
         fprintf(out, "\nCauses of waiting%s\n",
                 step->selection.lacks_sums ? "" : " (time per rank)");
     for (size_t i = 0; i < count; i++) {
@@ -170,4 +217,7 @@ void waits_print_causes(FILE *out, struct sheet *sheet)
     if (waits_digest(step)->causes > (int64_t)count)
         fprintf(out, "  and %zu more with less time; see --table wait_causes\n",
                 (size_t)waits_digest(step)->causes - count);
+    if (uncaused)
+        print_line(out, count ? "The rest" : "None", "%s", uncaused);
+    free(uncaused);
 }
