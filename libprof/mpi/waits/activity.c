@@ -3,12 +3,14 @@
 #include "core/history.h"
 #include "core/map.h"
 #include "core/stacks/records.h"
+#include "core/tree/tree.h"
 
 enum {
     MOST_THREADS = 4,
     MOST_SUMS = 64,
-    MOST_FUNCTIONS = 5,     /* of an account's items */
-    ROOM_FOR_WORK = 96,     /* of the activities, which functions leave free */
+    MOST_FUNCTIONS = 4, /* of an account's items */
+    RECORDS_WITH_FUNCTIONS = ACTIVITY_RECORDS / 2,
+    MOST_PROBES = 12,
     GUESSED_SHARE = 8,      /* at most an eighth of the time may be a guess, */
     LOOKS_TO_GO_BY = 8,     /* unless it has so many looks */
     LONG_CALL_SHARE = 4,    /* of the longest */
@@ -16,24 +18,36 @@ enum {
     MOST_SKIPPED_FRAMES = 16,
 };
 
-static struct journal_activities *known;
+/* Each is a hash table. An activity is in the first that had room near its place. */
+static struct journal_activities *records[ACTIVITY_RECORDS];
 static const void *known_in; /* the journal, which a fork replaces */
 static int64_t known_since;
-static int taken, threads;
+static int threads;
 
 void activity_start(struct thread *thread)
 {
     if (thread->looks.history || __atomic_load_n(&threads, __ATOMIC_RELAXED) >= MOST_THREADS)
         return;
-    struct journal_activities *record =
-        __atomic_fetch_add(&threads, 1, __ATOMIC_RELAXED) ? NULL : process_append(sizeof *record);
-    if (record) {
-        journal_publish(&record->record, RECORD_ACTIVITIES);
-        known_in = thread->journal;
+    if (!__atomic_fetch_add(&threads, 1, __ATOMIC_RELAXED)) {
         known_since = thread->looks.stretch_began;
-        __atomic_store_n(&known, record, __ATOMIC_RELEASE);
+        __atomic_store_n(&known_in, thread->journal, __ATOMIC_RELEASE);
     }
     history_start(thread);
+}
+
+/* Returns NULL if there is no room. */
+static struct journal_activities *record_at(unsigned index)
+{
+    struct journal_activities *record = __atomic_load_n(&records[index], __ATOMIC_ACQUIRE);
+    if (record || !tree_has_room_for_regions() || !process_lock())
+        return record;
+    if (!(record = records[index]) && (record = journal_append(&process.journal, sizeof *record))) {
+        record->first_number = 1 + index * ACTIVITIES_IN_RECORD;
+        journal_publish(&record->record, RECORD_ACTIVITIES);
+        __atomic_store_n(&records[index], record, __ATOMIC_RELEASE);
+    }
+    process_unlock();
+    return record;
 }
 
 /* Returns NULL for what the program may have scribbled. */
@@ -76,24 +90,22 @@ static uint64_t identity(const struct thread *thread, union journal_activity act
 }
 
 /* Returns 0 if there is no room. */
-static uint8_t number_of(const struct thread *thread, union journal_activity activity)
+static uint16_t number_of(const struct thread *thread, union journal_activity activity)
 {
     uint64_t wanted = identity(thread, activity);
-    unsigned first = (unsigned)(hash_word(wanted) >> 32) % (ACTIVITIES - 1);
-    int room = ACTIVITIES - 1 - (activity.frame ? ROOM_FOR_WORK : 0);
-    for (unsigned i = 0; i < ACTIVITIES - 1; i++) {
-        unsigned number = 1 + (first + i) % (ACTIVITIES - 1);
-        uint64_t *word = &known->activities[number].word;
-        union journal_activity there = {.word = __atomic_load_n(word, __ATOMIC_RELAXED)};
-        if (!there.word && __atomic_load_n(&taken, __ATOMIC_RELAXED) >= room)
-            break;
-        if (!there.word && __atomic_compare_exchange_n(word, &there.word, activity.word, false,
-                                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-            __atomic_fetch_add(&taken, 1, __ATOMIC_RELAXED);
-            return (uint8_t)number;
+    unsigned first = (unsigned)(hash_word(wanted) >> 33);
+    unsigned most = activity.frame ? RECORDS_WITH_FUNCTIONS : ACTIVITY_RECORDS;
+    struct journal_activities *record;
+    for (unsigned index = 0; index < most && (record = record_at(index)); index++) {
+        for (unsigned probe = 0; probe < MOST_PROBES; probe++) {
+            unsigned slot = (first + probe) % ACTIVITIES_IN_RECORD;
+            uint64_t *word = &record->activities[slot].word;
+            union journal_activity there = {.word = __atomic_load_n(word, __ATOMIC_RELAXED)};
+            if ((!there.word && __atomic_compare_exchange_n(word, &there.word, activity.word, false,
+                                                            __ATOMIC_RELAXED, __ATOMIC_RELAXED)) ||
+                identity(thread, there) == wanted)
+                return (uint16_t)(1 + index * ACTIVITIES_IN_RECORD + slot);
         }
-        if (identity(thread, there) == wanted)
-            return (uint8_t)number;
     }
     return 0;
 }
@@ -294,7 +306,7 @@ void activity_account(struct thread *thread, int64_t since, int64_t until,
         activity_start(thread);
         return;
     }
-    if (!__atomic_load_n(&known, __ATOMIC_ACQUIRE) || known_in != thread->journal)
+    if (__atomic_load_n(&known_in, __ATOMIC_ACQUIRE) != thread->journal)
         return;
     since = since > known_since ? since : known_since;
     if (since > until)

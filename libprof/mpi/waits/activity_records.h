@@ -10,8 +10,10 @@ enum {
 };
 
 enum {
-    ACTIVITIES = 256,
-    ACCOUNT_ITEMS = 11,
+    ACTIVITIES_IN_RECORD = 254, /* which then has 2 KiB */
+    ACTIVITY_RECORDS = 12,
+    ACTIVITIES = 1 + ACTIVITY_RECORDS * ACTIVITIES_IN_RECORD, /* none has the number 0 */
+    ACCOUNT_ITEMS = 8,
     ACCOUNT_WORDS = 6,
 };
 
@@ -25,10 +27,11 @@ union journal_activity {
 };
 _Static_assert(JOURNAL_ALIGN % DOING_KINDS == 0, "the two can be told apart");
 
-/* A process has one. The first is never taken. */
+/* Most processes need only one. */
 struct journal_activities {
     struct journal_record record;
-    union journal_activity activities[ACTIVITIES];
+    uint32_t first_number;
+    union journal_activity activities[ACTIVITIES_IN_RECORD];
 };
 
 /* Times are nanoseconds, packed by account_pack. It is all zeros if nothing is known. */
@@ -38,13 +41,11 @@ struct journal_account {
             uint32_t work, in_calls; /* outside MPI and inside; these add up to the whole time */
             /* The last of the long MPI calls, which may be the one that the time began with: its
              * length, the work since it, and its activity. */
-            uint16_t call, run;
-            uint8_t call_activity;
+            uint16_t call, run, call_activity;
             uint8_t is_known;
-            /* The longest kinds of work, and then the longest functions. Unused ones are 0. */
-            uint16_t times[ACCOUNT_ITEMS];
-            uint8_t activities[ACCOUNT_ITEMS];
             uint8_t lacks_functions; /* more were found than had room */
+            /* The longest kinds of work, and then the longest functions. Unused ones are 0. */
+            uint16_t times[ACCOUNT_ITEMS], activities[ACCOUNT_ITEMS];
         };
         uint64_t words[ACCOUNT_WORDS];
     };

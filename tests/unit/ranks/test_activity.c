@@ -33,12 +33,14 @@ static double micros_of(uint32_t packed, unsigned digits)
 static double micros_in(const struct journal_account *account, uint32_t node, enum doing doing)
 {
     struct journal_header *header = process.journal.header;
-    const struct journal_activities *known = NULL;
-    FOR_EACH_RECORD (record, header)
-        known = record->type == RECORD_ACTIVITIES ? (const void *)record : known;
-    for (size_t i = 0; known && i < ACCOUNT_ITEMS; i++)
-        if (known->activities[account->activities[i]].word == node + doing)
-            return micros_of(account->times[i], SHORT_DIGITS);
+    FOR_EACH_RECORD (record, header) {
+        const struct journal_activities *known = (const void *)record;
+        for (size_t i = 0; record->type == RECORD_ACTIVITIES && i < ACCOUNT_ITEMS; i++) {
+            uint32_t slot = account->activities[i] - known->first_number;
+            if (slot < ACTIVITIES_IN_RECORD && known->activities[slot].word == node + doing)
+                return micros_of(account->times[i], SHORT_DIGITS);
+        }
+    }
     return 0;
 }
 
@@ -143,6 +145,19 @@ UNIT_TEST(too_many_regions_lose_their_names_and_no_time)
     assert_near(micros_in(&account, solve, DOING_PROGRAM), 9000, 20);
 }
 
+UNIT_TEST(the_thousandth_region_is_named_as_the_first_is)
+{
+    for (int i = 0; i < 1000; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "region %d", i);
+        uint32_t region = tree_find(thread, name, NODE_REGION);
+        int64_t since = now;
+        spend(region, 100);
+        struct journal_account account = account_since(since);
+        assert_near(micros_in(&account, region, DOING_PROGRAM), 100, 1);
+    }
+}
+
 UNIT_TEST(packed_times_keep_their_digits)
 {
     for (int i = 0; i < 10000; i++) {
@@ -185,6 +200,7 @@ int main(void)
         cmocka_unit_test(very_many_stretches_are_noted_only_in_part_and_never_made_up),
         cmocka_unit_test(what_the_time_split_finds_is_taken_out_of_running_time),
         cmocka_unit_test(too_many_regions_lose_their_names_and_no_time),
+        cmocka_unit_test(the_thousandth_region_is_named_as_the_first_is),
         cmocka_unit_test(packed_times_keep_their_digits),
     };
     return cmocka_run_group_tests(tests, start, remove_spool);

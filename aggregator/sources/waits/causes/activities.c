@@ -15,11 +15,14 @@ const struct schema activity_schema = SCHEMA_OF(struct activity_row, activity_co
 bool activities_are_sound(const struct profile *profile, const struct table *rows)
 {
     (void)profile;
-    FOR_EACH_ROW (const struct activity_row, row, rows)
-        if (row->number <= 0 || row->number >= ACTIVITIES || row->doing < 0 ||
+    int64_t before = 0;
+    FOR_EACH_ROW (const struct activity_row, row, rows) {
+        if (row->number <= before || row->number >= ACTIVITIES || row->doing < 0 ||
             row->doing >= SPLIT_PARTS)
             return false;
-    return rows->count < ACTIVITIES;
+        before = row->number;
+    }
+    return true;
 }
 
 int64_t *region_hashes(const struct table *tree)

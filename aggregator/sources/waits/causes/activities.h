@@ -5,7 +5,7 @@
 #include "model/profile.h"
 
 struct activity_row {
-    int64_t number; /* in accounts */
+    int64_t number; /* in accounts; rows are in this order */
     int64_t node;   /* a row of the rank's tree, or NOT_KNOWN; it is only ever compared */
     int64_t region; /* as region_hashes has it */
     int64_t doing;  /* enum split_part */

@@ -18,7 +18,6 @@ enum {
 struct notes {
     int64_t sample_period_ns;
     uint32_t rows, activities;
-    uint8_t places[ACTIVITIES]; /* of each number among the activities, plus one */
 };
 
 struct noted_row {
@@ -28,7 +27,7 @@ struct noted_row {
 };
 
 struct noted_activity {
-    int64_t region;
+    int64_t number, region;
     int32_t node, doing;
     size_t function; /* from the start of the notes */
 };
@@ -70,9 +69,7 @@ void links_note(const struct profile *rank, struct bytes *notes)
     const struct rank_row *own = rank->ranks.count ? rank->ranks.rows : NULL;
     struct notes head = {own && own->sample_hz > 0 ? 1000000000 / own->sample_hz : 0,
                          (uint32_t)rows->count, (uint32_t)activities->count};
-    uint8_t place = 0;
-    FOR_EACH_ROW (const struct activity_row, activity, activities)
-        head.places[activity->number] = ++place;
+
     bytes_add(notes, &head, sizeof head);
     FOR_EACH_ROW (const struct sampled_exchange, exchange, rows) {
         struct noted_row row = {.node = (int32_t)exchange->node,
@@ -85,8 +82,8 @@ void links_note(const struct profile *rank, struct bytes *notes)
                   activities->count * sizeof(struct noted_activity);
     FOR_EACH_ROW (const struct activity_row, activity, activities) {
         bytes_add(notes,
-                  &(struct noted_activity){activity->region, (int32_t)activity->node,
-                                           (int32_t)activity->doing, name},
+                  &(struct noted_activity){activity->number, activity->region,
+                                           (int32_t)activity->node, (int32_t)activity->doing, name},
                   sizeof(struct noted_activity));
         name += strlen(activity->function) + 1;
     }
@@ -102,11 +99,11 @@ static const struct noted_row *noted_row(const struct sampled_side *side)
                : NULL;
 }
 
-static const struct noted_activity *noted_activity(const struct notes *notes, uint8_t number)
+static const struct noted_activity *noted_activity(const struct notes *notes, int64_t number)
 {
     const struct noted_activity *all =
         (const void *)((const struct noted_row *)(notes + 1) + notes->rows);
-    return notes->places[number] ? &all[notes->places[number] - 1] : NULL;
+    return number ? bsearch(&number, all, notes->activities, sizeof *all, compare_integers) : NULL;
 }
 
 /* Returns whether the rank knew what it had done. */

@@ -59,37 +59,42 @@ static void mark_used(const struct profile *rank, bool is_used[ACTIVITIES])
     FOR_EACH_ROW (const struct sampled_exchange, exchange, sampled_exchanges_table(rank)) {
         struct journal_account account;
         memcpy(&account, exchange->account, sizeof account);
-        is_used[account.call_activity] = true;
+        is_used[account.call_activity % ACTIVITIES] = true;
         for (size_t i = 0; i < ACCOUNT_ITEMS; i++)
-            is_used[account.activities[i]] = true;
+            is_used[account.activities[i] % ACTIVITIES] = true;
     }
+}
+
+static void add_activity(const struct sealed_process *process, int64_t number,
+                         union journal_activity activity, const int64_t *regions)
+{
+    enum doing doing = activity.node_and_doing % DOING_KINDS;
+    int64_t node = sealed_row(process, activity.node_and_doing - doing);
+    char *function = !activity.frame          ? NULL
+                     : doing == DOING_PROGRAM ? name_sampled(process, activity.frame)
+                                              : name_caller(process, activity.frame);
+    if (!activity.frame || (function && *function))
+        table_append(activities_table(process->rank->profile),
+                     &(struct activity_row){number, node, node == NOT_KNOWN ? 0 : regions[node],
+                                            parts[doing], function});
+    free(function);
 }
 
 void activities_seal(const struct sealed_process *process)
 {
     struct profile *rank = process->rank->profile;
-    uint32_t at = 0;
-    const struct journal_activities *record =
-        journal_next(process->journal, &at, RECORD_ACTIVITIES);
-    if (!record || activities_table(rank)->count)
+    if (activities_table(rank)->count)
         return;
     bool is_used[ACTIVITIES] = {0};
     mark_used(rank, is_used);
-    int64_t *regions = region_hashes(&rank->tree);
-    for (int64_t number = 1; number < ACTIVITIES; number++) {
-        union journal_activity activity = record->activities[number];
-        if (!activity.word || !is_used[number])
-            continue;
-        enum doing doing = activity.node_and_doing % DOING_KINDS;
-        int64_t node = sealed_row(process, activity.node_and_doing - doing);
-        char *function = !activity.frame          ? NULL
-                         : doing == DOING_PROGRAM ? name_sampled(process, activity.frame)
-                                                  : name_caller(process, activity.frame);
-        if (!activity.frame || (function && *function))
-            table_append(activities_table(rank),
-                         &(struct activity_row){number, node, node == NOT_KNOWN ? 0 : regions[node],
-                                                parts[doing], function});
-        free(function);
+    int64_t *regions = region_hashes(&rank->tree), next = 1;
+    const struct journal_activities *record;
+    for (uint32_t at = 0; (record = journal_next(process->journal, &at, RECORD_ACTIVITIES));) {
+        if (record->first_number != next || next >= ACTIVITIES)
+            break;
+        for (size_t i = 0; i < ACTIVITIES_IN_RECORD; i++, next++)
+            if (record->activities[i].word && is_used[next])
+                add_activity(process, next, record->activities[i], regions);
     }
     free(regions);
 }
