@@ -21,7 +21,7 @@ bool activities_are_sound(const struct profile *profile, const struct table *row
 #define ACTIVITIES_DECLARATION                                              \
     {                                                                       \
         "sampled_activities", &activity_schema, NULL, TABLE_OF_STEP, APART, \
-            .are_sound = activities_are_sound                               \
+            .is_only_compared = true, .are_sound = activities_are_sound     \
     }
 
 /* For each row of a tree: a number for the path of the region that it is or lies in, which is the

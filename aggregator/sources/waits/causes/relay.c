@@ -244,6 +244,8 @@ static struct judgement judge(const struct relay *relay, const struct kin *kin, 
     int64_t run_ns = side_run_ns(late), waiter_work_ns = work_since_round(relay, kin, index);
     if (waiter_work_ns != NOT_KNOWN) {
         const struct link *release = link_at(relay, of_late.release);
+        /* A wait that polls may have ended long after its last long call. */
+        run_ns = within(run_ns, late->until_ns - release->entry_ns - release->call_ns);
         judgement.own_ns = within(run_ns - waiter_work_ns, link->wait_ns);
         transfer_ns = within(release->call_ns - release->wait_ns, link->wait_ns - judgement.own_ns);
         /* What the late rank waited before it got the waiter's own message held nobody up. */
