@@ -10,6 +10,7 @@
 enum {
     /* The chains are followed once for each of the costliest sites, and once for all others. */
     MOST_SITES = 32,
+    MOST_VISITS = 1 << 21, /* links times those sites, which bounds the causes too */
 };
 
 struct cause {
@@ -203,7 +204,8 @@ static size_t choose_sites(const struct table *links, uint64_t sites[MOST_SITES 
         table_append(&totals, &(struct site_total){link->waited_at, link->stands_for_ns});
     table_fold(&totals, compare_sites, add_site);
     table_sort(&totals, compare_costliest_sites);
-    size_t count = totals.count < MOST_SITES ? totals.count : MOST_SITES;
+    size_t most = links->count * MOST_SITES > MOST_VISITS ? MOST_VISITS / links->count : MOST_SITES;
+    size_t count = totals.count < most ? totals.count : most;
     for (size_t i = 0; i < count; i++)
         sites[i] = ((const struct site_total *)table_row(&totals, i))->waited_at;
     sites[count] = 0;
