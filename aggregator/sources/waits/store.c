@@ -18,6 +18,9 @@ struct row_limit {
 
 static const struct row_limit partner_limit = {1000000, 8, 4096}, cause_limit = {250000, 2, 256};
 
+/* It also keeps a cause that costs this share of all ranks' time, as a step can have few such. */
+#define LARGE_CAUSE_SHARE 0.001
+
 static size_t most_rows(const struct profile *rank, const struct row_limit *limit)
 {
     int64_t ranks = profile_launch(rank)->ranks, share = limit->of_step / (ranks > 1 ? ranks : 1);
@@ -189,8 +192,12 @@ static void store_causes(struct profile *rank, const struct found *found)
     if (causes->count <= most + 1)
         return;
     table_sort(causes, compare_heaviest_causes);
+    double large_s = LARGE_CAUSE_SHARE * ((const struct rank_row *)rank->ranks.rows)->window_s *
+                     (double)profile_launch(rank)->ranks;
     for (size_t i = most; i < causes->count; i++) {
         struct rank_cause_row *row = table_row(causes, i);
+        if (large_s > 0 && row->caused_s >= large_s && i < (size_t)cause_limit.most)
+            continue;
         free((char *)row->function);
         row->function = xstrdup(OTHER_CAUSES);
         row->region = NOT_KNOWN;
@@ -214,7 +221,9 @@ static double store_path(struct profile *rank, const struct found *found)
                                         node && node->key.kind == KIND_MPI ? row->time_ns : 0});
     }
     table_add_counts(critical_path_table(rank));
-    return found->method == WAITS_EXACT ? seconds(total_ns) : NAN;
+    /* The replay that finds the path gives the ideal time too. */
+    bool has_path = found->method == WAITS_EXACT && (total_ns || found->ideal_ns != NOT_KNOWN);
+    return has_path ? seconds(total_ns) : NAN;
 }
 
 static double seconds_if_known(int64_t ns)

@@ -408,6 +408,22 @@ UNIT_TEST(a_rank_of_a_large_step_keeps_its_longest_rows_and_the_sum_of_the_rest)
     profile_destroy(&rank);
 }
 
+static void find_large_causes(struct found *found, int64_t rank, int64_t ranks)
+{
+    find_very_many(found, rank, ranks);
+    for (int64_t doing = 0; doing < 5; doing++)
+        table_append(&found->causes, &(struct found_cause){CHEMISTRY, "", doing, 0, ranks * S});
+}
+
+UNIT_TEST(a_rank_keeps_every_cause_that_matters_to_the_whole_step)
+{
+    struct profile rank;
+    make_rank(&rank, 0, 100000);
+    store(&rank, find_large_causes);
+    assert_int_equal(rank_causes_table(&rank)->count, 5 + 1);
+    profile_destroy(&rank);
+}
+
 UNIT_TEST(the_rows_of_folded_regions_are_added_up)
 {
     struct profile rank;
@@ -443,6 +459,20 @@ UNIT_TEST(the_critical_path_is_given_by_region)
     assert_reported(&job, "waits.critical_path_s", 100);
     assert_reported(&job, "waits.per_rank.1.critical_path_s", 75);
     assert_reported(&job, "waits.sampled_wait_s.sum", 6);
+    job_destroy(&job);
+}
+
+static void find_no_path(struct found *found, int64_t rank, int64_t ranks)
+{
+    (void)rank, (void)ranks;
+    found->method = WAITS_EXACT;
+}
+
+UNIT_TEST(a_path_that_was_not_found_is_not_empty)
+{
+    struct job job = merged(2, find_no_path, 1);
+    assert_true(isnan(reported(&job, "waits.critical_path")));
+    assert_true(isnan(reported(&job, "waits.per_rank.0.critical_path_s")));
     job_destroy(&job);
 }
 
@@ -528,8 +558,10 @@ int main(void)
         cmocka_unit_test(the_order_of_merging_makes_no_difference),
         cmocka_unit_test(filters_divide_the_waiting),
         cmocka_unit_test(a_rank_of_a_large_step_keeps_its_longest_rows_and_the_sum_of_the_rest),
+        cmocka_unit_test(a_rank_keeps_every_cause_that_matters_to_the_whole_step),
         cmocka_unit_test(the_rows_of_folded_regions_are_added_up),
         cmocka_unit_test(the_critical_path_is_given_by_region),
+        cmocka_unit_test(a_path_that_was_not_found_is_not_empty),
         cmocka_unit_test(what_was_not_measured_is_not_zero),
         cmocka_unit_test(a_site_books_waiting_apart_from_transfer),
         cmocka_unit_test(a_comparison_tells_which_part_changed),

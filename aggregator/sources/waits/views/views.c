@@ -416,7 +416,7 @@ static void stream_json(struct json_stream *stream, struct sheet *sheet)
     view_stream(stream, "causes", &causes, sheet);
     view_stream(stream, "calls", &calls, sheet);
     view_stream(stream, "regions", &regions, sheet);
-    if (waits_digest(step)->method == WAITS_EXACT)
+    if (waits_digest(step)->path_s > 0 || critical_path_table(step)->count)
         view_stream(stream, "critical_path", &path, sheet);
     else
         json_stream_put(stream, "critical_path", json_null());
