@@ -9,6 +9,8 @@
 
 enum {
     FIRST_BYTES = 8 << 10,
+    SMALLEST_GROWTH = 8 << 10,
+    SMALL_JOURNAL = 128 << 10,
     LARGEST_GROWTH = 1 << 20,
 };
 
@@ -33,8 +35,10 @@ static bool grow_to(struct journal *journal, uint32_t size)
 static bool grow(struct journal *journal, uint32_t needed)
 {
     uint32_t size = journal->mapping.size;
-    while (size < needed)
-        size += size < LARGEST_GROWTH ? size : LARGEST_GROWTH;
+    while (size < needed) /* slowly at first, as all that it grows by is resident */
+        size += size < SMALL_JOURNAL    ? SMALLEST_GROWTH
+                : size < LARGEST_GROWTH ? size
+                                        : LARGEST_GROWTH;
     /* For good, or every later call would pay to try again. */
     journal->cannot_grow =
         journal->cannot_grow || !(grow_to(journal, size) || grow_to(journal, needed));

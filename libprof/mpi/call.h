@@ -83,7 +83,7 @@ mpi_handler mpi_start, mpi_complete, mpi_free_request;
 /* sends.c */
 mpi_handler mpi_cancel, mpi_start_generalized;
 /* collectives.c */
-mpi_handler mpi_collective, mpi_fence;
+mpi_handler mpi_fence; /* mpi_collective is inline, in collectives.h */
 /* construction.c */
 mpi_handler mpi_create_comm, mpi_create_window, mpi_free_group_holder;
 /* datatypes.c */

@@ -118,19 +118,20 @@ static struct bytes neighbour_bytes(const struct collective *c)
                           blocks(c, &c->call->receive, in)};
 }
 
-struct bytes collective_bytes(const struct mpi_call *call, const word *arg)
+struct bytes collective_bytes_in(const struct journal_communicator *communicator,
+                                 const struct mpi_call *call, const word *arg)
 {
     const struct side *send = &call->send, *receive = &call->receive;
-    if (call->pattern == ALLREDUCE) { /* the commonest, and it needs no word of the group */
-        uint64_t bytes = side_bytes(call, send, arg);
-        return (struct bytes){bytes, bytes};
-    }
-
     struct collective c = {.call = call, .arg = arg, .comm = arg[call->comm]};
     int inter = 0;
-    query.Comm_test_inter(c.comm, &inter);
-    query.Comm_rank(c.comm, &c.rank);
-    query.Comm_size(c.comm, &c.local_size);
+    if (communicator && communicator->record.size && !communicator->is_inter) {
+        c.rank = communicator->rank;
+        c.local_size = communicator->size;
+    } else {
+        query.Comm_test_inter(c.comm, &inter);
+        query.Comm_rank(c.comm, &c.rank);
+        query.Comm_size(c.comm, &c.local_size);
+    }
     c.inter = inter;
     c.peers = c.local_size;
     if (inter)
@@ -154,10 +155,8 @@ struct bytes collective_bytes(const struct mpi_call *call, const word *arg)
     }
 }
 
-static __attribute__((noinline)) void follow_request(struct thread *thread,
-                                                     const struct mpi_call *call, const word *arg,
-                                                     const struct route *route, struct bytes bytes,
-                                                     uint32_t node)
+static void follow_request(struct thread *thread, const struct mpi_call *call, const word *arg,
+                           const struct route *route, struct bytes bytes, uint32_t node)
 {
     struct request request = {.kind = REQUEST_COLLECTIVE};
     if (call->persistent)
@@ -172,9 +171,8 @@ static __attribute__((noinline)) void follow_request(struct thread *thread,
     requests_add(arg[call->request], &request);
 }
 
-inline __attribute__((always_inline)) void
-collective_follow(struct thread *thread, const struct mpi_call *call, const word *arg,
-                  const struct route *route, struct bytes bytes, uint32_t node)
+void collective_follow(struct thread *thread, const struct mpi_call *call, const word *arg,
+                       const struct route *route, struct bytes bytes, uint32_t node)
 {
     if (call->persistent || (call->request && !abi_is_spent(abi_handle_at(arg[call->request], 0))))
         follow_request(thread, call, arg, route, bytes, node);
@@ -194,27 +192,5 @@ int mpi_fence(const struct mpi_call *call, word *arg)
         exchange_collective(thread, call, route, 0, visit.node);
     else
         exchange_collective_failed(route);
-    return visit.result;
-}
-
-int mpi_collective(const struct mpi_call *call, word *arg)
-{
-    struct thread *thread = visit_decoding_thread(arg);
-    if (!thread)
-        return mpi_timed(call, arg);
-    struct route *route = route_announce_collective(thread, call, arg);
-    struct visit visit = visit_run_as(thread, call, arg, NODE_MPI);
-    if (visit.result != 0) {
-        exchange_collective_failed(route);
-        return visit.result;
-    }
-    if (!route->communicator && (route = route_confirm(thread, route))->communicator)
-        route->communicator->collectives++;
-
-    struct bytes bytes =
-        call->pattern == BARRIER ? (struct bytes){0, 0} : collective_bytes(call, arg);
-    collective_follow(thread, call, arg, route, bytes, visit.node);
-    if (!call->persistent && visit.traffic && (bytes.sent || bytes.received))
-        book(visit.traffic, bytes.sent, bytes.received);
     return visit.result;
 }

@@ -90,7 +90,7 @@ static void release(struct holder *holder)
         spare_records[spare_count++] = holder->record;
     memory_release(holder->world_ranks, holder->peer_count * sizeof *holder->world_ranks);
     map_remove(&holders, holder);
-    __atomic_fetch_add(&communicators_generation, 1, __ATOMIC_RELAXED);
+    communicators_change();
 }
 
 /* `facts` holds the id, size and rank. */
@@ -112,7 +112,7 @@ static void add(word handle, struct holder holder, const char *name,
         journal_publish(&holder.record->record, RECORD_COMMUNICATOR);
         *slot = holder;
     }
-    __atomic_fetch_add(&communicators_generation, 1, __ATOMIC_RELAXED);
+    communicators_change();
     process_unlock();
 }
 
@@ -223,7 +223,7 @@ void communicators_remove_all(void)
         return;
     holders = (struct map)MAP_OF(struct holder);
     world_group = 0;
-    __atomic_fetch_add(&communicators_generation, 1, __ATOMIC_RELAXED);
+    communicators_change();
     process_unlock();
 }
 

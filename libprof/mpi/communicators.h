@@ -6,18 +6,35 @@
 #include "mpi/call.h"
 #include "mpi/records.h"
 
-enum {
-    COMMUNICATOR_GAPS = 6
+/* A member that is late for a collective that need not wait for it may be waited for only in a
+ * later one. So a gap ends only with a collective in which all have met, or with one of the same
+ * sort. */
+enum gap_sort {
+    GAP_OF_MEETING,
+    GAP_OF_ROOT,
+    GAP_OF_LEAF,
+    GAP_OF_GATHERING,
+    GAP_OF_OTHERS,
+    GAP_OF_LARGE_ROOTED,
+    GAP_SORTS
 };
 
 /* Each record of a communicator begins one of these. */
 struct communicator_with_hints {
     struct journal_communicator record;
-    int64_t gaps_began[COMMUNICATOR_GAPS]; /* see waits/collectives.c */
+    int64_t gaps_began[GAP_SORTS];
+    bool is_numbered; /* one of its collectives has been */
+    bool is_whole_world;
 };
 
-/* Changes whenever a handle comes or goes, so that threads know their caches to be stale. */
+/* Changes whenever a handle or a channel goes, or a handle comes, so that threads know their caches
+ * to be stale. */
 extern uint32_t communicators_generation __attribute__((visibility("hidden")));
+
+static inline void communicators_change(void)
+{
+    __atomic_fetch_add(&communicators_generation, 1, __ATOMIC_RELAXED);
+}
 
 /* Names the group that world ranks count in. It is kept until the process ends. */
 void communicators_set_world(word group);

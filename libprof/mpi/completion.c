@@ -227,7 +227,7 @@ HOT bool has_exchange(const struct watched *watched, size_t index)
 }
 
 /* `status` is NULL if the request failed. */
-HOT void settle(const struct watched *watched, size_t index, const void *status)
+HOT void settle_here(const struct watched *watched, size_t index, const void *status)
 {
     if (index >= watched->count || !watched->requests[index].serial)
         return;
@@ -242,6 +242,12 @@ HOT void settle(const struct watched *watched, size_t index, const void *status)
         exchange_abandoned(&request->exchange);
     word handle = watched->handles[index];
     requests_finish(handle, request->serial, abi_handle_at(watched->array, index) != handle);
+}
+
+static __attribute__((noinline)) void settle(const struct watched *watched, size_t index,
+                                             const void *status)
+{
+    settle_here(watched, index, status);
 }
 
 static void settle_failed(const struct watched *watched, size_t index)
@@ -376,7 +382,7 @@ HOT void settle_reported(struct watched *watched, const struct mpi_call *call, c
     struct reported reported = reported_by(watched, call, arg);
     count_exchanges(watched, &reported);
     for (int i = 0; i < reported.count; i++)
-        settle(watched, index_of(&reported, i), status_of(&reported, i));
+        settle_here(watched, index_of(&reported, i), status_of(&reported, i));
 }
 
 /* For a call none of whose requests is followed. */
@@ -439,8 +445,8 @@ static void show(const struct watched *watched, size_t index, const void *status
     }
 }
 
-HOT void settle_poll(struct watched *watched, const struct mpi_call *call, const word *arg,
-                     int result)
+static void settle_poll(struct watched *watched, const struct mpi_call *call, const word *arg,
+                        int result)
 {
     if (result == 0 && (is_in_vain(call, arg) || (call->outcount && !*(int *)arg[call->outcount])))
         return;

@@ -51,6 +51,7 @@ static void start_session(struct journal_header *header, word session, bool is_f
 {
     word group = 0;
     mpi_concurrent = true;
+    communicators_change();
     if (is_first && query.Group_from_session_pset &&
         query.Group_from_session_pset(session, "mpi://WORLD", &group) == 0)
         join_world(header, group);

@@ -5,13 +5,14 @@
 static __thread bool is_replacing;
 
 static void number_send(struct thread *thread, const struct mpi_call *call, const word *arg,
-                        struct address to, uint64_t bytes, const struct visit *visit)
+                        struct route *route, uint64_t bytes, const struct visit *visit)
 {
+    struct address to = address_of(route, arg[call->send.tag]);
     bool receives = !is_nobody(&call->receive, arg);
     if (visit->result != 0)
         exchange_failed(to, false);
     else if (!call->request)
-        exchange_sent(thread, to, bytes, visit->node, 1 + receives);
+        number_sent(thread, route, arg[call->send.tag], bytes, visit, 1 + receives);
     else if (!receives && !abi_is_spent(abi_handle_at(arg[call->request], 0)))
         sends_follow(thread, to, bytes, visit->node, arg[call->request]);
     else /* the request stands for the receive */
@@ -41,7 +42,7 @@ int mpi_exchange(const struct mpi_call *call, word *arg)
         book_shared(visit.traffic, bytes, 0);
         route_add_message(thread, route = route_confirm(thread, route), bytes);
     }
-    number_send(thread, call, arg, address_of(route, arg[call->send.tag]), bytes, &visit);
+    number_send(thread, call, arg, route, bytes, &visit);
     return visit.result;
 }
 

@@ -48,16 +48,3 @@ struct route *route_adopt(struct thread *thread, word comm, int rank)
     communicators_add(comm, "unknown origin", 0);
     return route_look_up(thread, comm, rank);
 }
-
-struct route *route_announce_collective(struct thread *thread, const struct mpi_call *call,
-                                        const word *arg)
-{
-    int root = call->root ? (int)arg[call->root] : abi.proc_null;
-    struct route *route = route_find(thread, arg[call->comm ? call->comm : call->window], root);
-    thread->shared->envelope = route_envelope(route, JOURNAL_NONE);
-    if (route->communicator) {
-        route->communicator->collectives++;
-        route->communicator->numbered++;
-    }
-    return route;
-}

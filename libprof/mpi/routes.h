@@ -19,6 +19,8 @@ struct route {
     uint32_t communicator_offset;
     struct journal_communicator *communicator; /* NULL if the handle is not registered */
     struct journal_peer *peer;                 /* NULL until something is sent */
+    /* Of its latest send and receive, or NULL; only if no two threads can be in MPI at once. */
+    struct journal_channel *channels[2];
 };
 
 /* What the MPI source keeps for each thread. */
@@ -88,8 +90,18 @@ static inline struct route *route_announce(struct thread *thread, const struct s
 
 /* As route_announce for a call that is collective over its `comm` or `window`, which it also
  * counts. */
-struct route *route_announce_collective(struct thread *thread, const struct mpi_call *call,
-                                        const word *arg);
+static inline struct route *route_announce_collective(struct thread *thread,
+                                                      const struct mpi_call *call, const word *arg)
+{
+    int root = call->root ? (int)arg[call->root] : abi.proc_null;
+    struct route *route = route_find(thread, arg[call->comm ? call->comm : call->window], root);
+    thread->shared->envelope = route_envelope(route, JOURNAL_NONE);
+    if (route->communicator) {
+        route->communicator->collectives++;
+        route->communicator->numbered++;
+    }
+    return route;
+}
 
 static inline void peer_add_message(struct journal_peer *peer, uint64_t bytes)
 {

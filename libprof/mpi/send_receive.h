@@ -1,5 +1,5 @@
-/* The handlers of sends and receives. They lie on the path of every message, so each wrapper gets
- * its own copy, in which the positions of the arguments are constants. */
+/* The handlers of sends and receives. They lie on the path of every message, so the commonest
+ * wrappers get their own copies, in which the positions of the arguments are constants. */
 #ifndef MPI_SEND_RECEIVE_H
 #define MPI_SEND_RECEIVE_H
 
@@ -7,10 +7,18 @@
 #include "mpi/routes.h"
 #include "mpi/sends.h"
 #include "mpi/visit.h"
+#include "mpi/waits/quickly.h"
 
 HOT bool is_nobody(const struct side *side, const word *arg)
 {
     return side->peer && (int)arg[side->peer] == abi.proc_null;
+}
+
+HOT void number_sent(struct thread *thread, struct route *route, word tag, uint64_t bytes,
+                     const struct visit *visit, uint32_t requests)
+{
+    if (!visit->traffic || !count_on_route(route, tag, false, 0, visit->entered, visit->ticks))
+        exchange_sent(thread, route, tag, bytes, visit->node, requests);
 }
 
 HOT int mpi_send(const struct mpi_call *call, word *arg)
@@ -36,13 +44,13 @@ HOT int mpi_send(const struct mpi_call *call, word *arg)
     }
     if (route->rank == abi.proc_null)
         return visit.result;
-    struct address to = address_of(route, arg[call->send.tag]);
+    word tag = arg[call->send.tag];
     if (__builtin_expect(visit.result != 0, 0))
-        exchange_failed(to, false);
+        exchange_failed(address_of(route, tag), false);
     else if (call->request && !abi_is_spent(abi_handle_at(arg[call->request], 0)))
-        sends_follow(thread, to, bytes, visit.node, arg[call->request]);
+        sends_follow(thread, address_of(route, tag), bytes, visit.node, arg[call->request]);
     else
-        exchange_sent(thread, to, bytes, visit.node, 1);
+        number_sent(thread, route, tag, bytes, &visit, 1);
     return visit.result;
 }
 
@@ -83,12 +91,13 @@ HOT void follow_receive(struct thread *thread, const struct mpi_call *call, cons
 /* Makes a call that receives, and books what arrived or leaves that to the request's completion. */
 HOT struct visit run_receiving(struct thread *thread, const struct mpi_call *call, word *arg)
 {
-    struct address from = {0};
+    static struct route of_matched_message; /* which has no communicator */
+    struct route *route = &of_matched_message;
+    word tag = arg[call->receive.tag];
     if (call->comm) {
-        from = address_of(route_announce(thread, &call->receive, arg[call->comm], arg),
-                          arg[call->receive.tag]);
+        route = route_announce(thread, &call->receive, arg[call->comm], arg);
         if (!is_nobody(&call->receive, arg))
-            exchange_begins(thread, from, true);
+            exchange_begins(thread, address_of(route, tag), true);
     } else {
         visit_without_envelope(thread);
     }
@@ -102,15 +111,18 @@ HOT struct visit run_receiving(struct thread *thread, const struct mpi_call *cal
         if (call->request && visit.result == 0)
             sends_note_other(arg[call->request]);
     } else if (__builtin_expect(visit.result != 0, 0)) {
-        exchange_failed(from, true);
+        exchange_failed(address_of(route, tag), true);
     } else if (call->request) {
-        follow_receive(thread, call, arg, from, &visit);
+        follow_receive(thread, call, arg, address_of(route, tag), &visit);
     } else if (status && abi_status_source(status) != abi.proc_null) {
+        uint64_t bytes = abi_status_bytes(status);
         if (visit.traffic)
-            book(visit.traffic, 0, abi_status_bytes(status));
+            book(visit.traffic, 0, bytes);
         if (call->comm) {
-            exchange_received(thread, from, arg[call->comm], status, visit.node,
-                              1 + (call->send.type && !is_nobody(&call->send, arg)));
+            if (!visit.traffic ||
+                !count_on_route(route, tag, true, bytes, visit.entered, visit.ticks))
+                exchange_received(thread, route, tag, status, visit.node,
+                                  1 + (call->send.type && !is_nobody(&call->send, arg)));
         } else {
             struct completing_call receipt = completing_call_of(thread, visit.node);
             exchange_without_number(SAMPLED_ALONE, &receipt);

@@ -20,10 +20,10 @@ struct visit {
     int result;
     /* Where the call's bytes go; NULL if it failed or is not counted. */
     struct journal_traffic *traffic;
-    /* Where it was booked, or NULL and 0; and how long it took. */
+    /* Where it was booked, or NULL and 0; and when it began and how long it took. */
     struct journal_call_site *site;
     uint32_t node;
-    int64_t ticks;
+    int64_t entered, ticks;
 };
 
 HOT int visit_invoke(const struct mpi_call *call, const word *a)
@@ -83,7 +83,7 @@ HOT struct visit visit_run_as(struct thread *thread, const struct mpi_call *call
     struct journal_node *node = thread_node(thread, offset);
     int64_t end = tree_close(node);
     call_site_leave(site, node, end);
-    visit = (struct visit){visit.result, NULL, site, offset, end - node->entered};
+    visit = (struct visit){visit.result, NULL, site, offset, node->entered, end - node->entered};
     tree_move_to(thread, caller);
     timeline_add(thread, node->entered, end);
     stretch_ends(thread, offset, NULL, end);

@@ -1,6 +1,7 @@
 #include "mpi/wrappers.h"
 
 #include "mpi/abi.h"
+#include "mpi/collectives.h"
 #include "mpi/polls.h"
 #include "mpi/send_receive.h"
 #include "mpi/waits/traced.h"
@@ -47,14 +48,28 @@ void *mpi_originals[MPI_CALL_COUNT];
 #define WORDS_12 WORDS_11, a12
 #define WORDS_13 WORDS_12, a13
 
+/* Each of these has its own copy of its handler. Others share one, since every rank has all of the
+ * library's code in its memory. */
+#define IS_COMMON(index)                                                                     \
+    ((index) == INDEX_MPI_Send || (index) == INDEX_MPI_Isend || (index) == INDEX_MPI_Recv || \
+     (index) == INDEX_MPI_Irecv || (index) == INDEX_MPI_Allreduce)
+
+static __attribute__((noinline)) int handle(const struct mpi_call *call, word *arg,
+                                            mpi_handler *handler)
+{
+    return traced_wants(call, arg) ? traced_call(call, arg, handler) : handler(call, arg);
+}
+
+/* Polls see to the trace themselves. */
 #define NAMED_CALL(name, argc, handler, ...)                                            \
     static int wrap_##name(PARAMETERS_##argc)                                           \
     {                                                                                   \
         WRAPPER_WORDS(1 + WORDS_PASSED(argc)) words = {WRAPPER_ORIGIN, {WORDS_##argc}}; \
-        if (mpi_calls[INDEX_##name].class != CALL_POLL &&                               \
-            traced_wants(&mpi_calls[INDEX_##name], words.arg))                          \
-            return traced_call(&mpi_calls[INDEX_##name], words.arg, handler);           \
-        return handler(&mpi_calls[INDEX_##name], words.arg);                            \
+        const struct mpi_call *call = &mpi_calls[INDEX_##name];                         \
+        if (call->class == CALL_POLL ||                                                 \
+            (IS_COMMON(INDEX_##name) && !traced_wants(call, words.arg)))                \
+            return handler(call, words.arg);                                            \
+        return handle(call, words.arg, handler);                                        \
     }
 #include "mpi/calls.def"
 #undef NAMED_CALL

@@ -3,6 +3,7 @@
 #include "core/map.h"
 #include "core/memory.h"
 #include "core/process.h"
+#include "mpi/communicators.h"
 
 #include <string.h>
 
@@ -78,8 +79,10 @@ static struct journal_channel *evict(void)
     }
     if (!least || least->threads)
         return NULL;
-    if (!least->is_freed)
+    if (!least->is_freed) {
         remember_loss(least->key);
+        communicators_change();
+    }
     uint32_t *link = channel_chain(least->key);
     while (*link && *link != channel_offset(least))
         link = &channel_at(*link)->next;
@@ -129,6 +132,16 @@ void channel_spoil(struct journal_channel *channel)
 {
     sample_note_partial();
     channel->state = CHANNEL_SPOILED;
+}
+
+void channel_lose(uint64_t communicator, uint32_t address)
+{
+    struct journal_channel *channel = channel_find(communicator, address);
+    sample_note_partial();
+    if (channel)
+        channel_spoil(channel);
+    else if (sample.head)
+        remember_loss(communicator ^ address);
 }
 
 void channels_spoil(uint64_t communicator)

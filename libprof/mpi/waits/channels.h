@@ -47,6 +47,9 @@ struct journal_channel *channel_get(const struct journal_communicator *communica
 
 void channel_spoil(struct journal_channel *channel);
 
+/* Spoils one that may not exist yet. No other has to give way for that. */
+void channel_lose(uint64_t communicator, uint32_t address);
+
 /* Spoils a communicator's channels, and those that it has yet to use; with 0, those of all. */
 void channels_spoil(uint64_t communicator);
 

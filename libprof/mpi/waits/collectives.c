@@ -22,7 +22,7 @@ ALWAYS_INLINE struct exchange describe(const struct mpi_call *call, const struct
     const struct journal_communicator *communicator = route->communicator;
     enum sampled_kind kind = kind_of(call, bytes);
     if (!USUALLY(communicator && !communicator->is_ambiguous && !communicator->is_inter &&
-                 sample.head && !sample.head->is_stopped))
+                 sample.head && !sample.is_stopped))
         return (struct exchange){.kind = SAMPLED_UNKNOWN, .state = EXCHANGE_UNNUMBERED};
     if (kind < SAMPLED_ALL || communicator->size == 1)
         return (struct exchange){.kind = communicator->size == 1 ? SAMPLED_ALONE : kind,
@@ -38,20 +38,6 @@ ALWAYS_INLINE struct exchange describe(const struct mpi_call *call, const struct
                              .kind = (uint8_t)kind,
                              .state = EXCHANGE_NUMBERED};
 }
-
-/* A member that is late for a collective that need not wait for it may be waited for only in a
- * later one. So a gap ends only with a collective in which all have met, or with one of the same
- * sort. */
-enum gap_sort {
-    GAP_OF_MEETING,
-    GAP_OF_ROOT,
-    GAP_OF_LEAF,
-    GAP_OF_GATHERING,
-    GAP_OF_OTHERS,
-    GAP_OF_LARGE_ROOTED,
-    GAP_SORTS
-};
-_Static_assert((int)GAP_SORTS == COMMUNICATOR_GAPS, "a communicator has room for each");
 
 ALWAYS_INLINE enum gap_sort sort_of(const struct exchange *exchange, const struct route *route)
 {
@@ -115,8 +101,10 @@ ALWAYS_INLINE void offer_whole(struct thread *thread, const struct mpi_call *cal
     int64_t first = sort != GAP_OF_MEETING && sort != GAP_OF_OTHERS && bytes > SMALL_BYTES
                         ? earlier(since, end_gap(route, GAP_OF_LARGE_ROOTED, posted))
                         : since;
-    if (sort == GAP_OF_MEETING &&
-        route->communicator->size == process.journal.header->identity.size)
+    struct communicator_with_hints *hints = (struct communicator_with_hints *)route->communicator;
+    hints->is_numbered = true;
+    hints->is_whole_world = hints->record.size == process.journal.header->identity.size;
+    if (sort == GAP_OF_MEETING && hints->is_whole_world)
         sample.met = posted;
     /* Up to its exit, so that it is about the same on all members. */
     int64_t weight = later(posted - first, 0) + visit.ticks;
@@ -125,21 +113,12 @@ ALWAYS_INLINE void offer_whole(struct thread *thread, const struct mpi_call *cal
         keep_collective(thread, call, route, bytes, node, since, weight);
 }
 
-APART void offer_among_threads(struct thread *thread, const struct mpi_call *call,
-                               const struct route *route, uint64_t bytes, uint32_t node)
+void exchange_collective(struct thread *thread, const struct mpi_call *call,
+                         const struct route *route, uint64_t bytes, uint32_t node)
 {
     bool is_locked = lock();
     offer_whole(thread, call, route, bytes, node);
     unlock(is_locked);
-}
-
-void exchange_collective(struct thread *thread, const struct mpi_call *call,
-                         const struct route *route, uint64_t bytes, uint32_t node)
-{
-    if (USUALLY(!mpi_concurrent))
-        offer_whole(thread, call, route, bytes, node);
-    else
-        offer_among_threads(thread, call, route, bytes, node);
 }
 
 void exchange_collective_posted(struct thread *thread, const struct mpi_call *call,
@@ -171,7 +150,7 @@ void exchange_restarted(struct thread *thread, struct exchange *exchange, uint32
     bool is_locked = lock();
     exchange->number++;
     exchange->state = EXCHANGE_UNNUMBERED;
-    if (exchange->kind >= SAMPLED_ALL && sample.head && !sample.head->is_stopped &&
+    if (exchange->kind >= SAMPLED_ALL && sample.head && !sample.is_stopped &&
         (exchange->posted = steady_entry(&call))) {
         exchange->since = later(before, sample.met);
         exchange->state = EXCHANGE_NUMBERED;

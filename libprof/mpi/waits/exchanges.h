@@ -93,9 +93,9 @@ static inline void exchange_begins(const struct thread *thread, struct address t
 }
 
 /* A call has both posted and completed them. `requests` is 2 if it did both of these. */
-void exchange_sent(struct thread *thread, struct address to, uint64_t bytes, uint32_t node,
-                   uint32_t requests);
-void exchange_received(struct thread *thread, struct address from, word comm, const void *status,
+void exchange_sent(struct thread *thread, struct route *route, word tag, uint64_t bytes,
+                   uint32_t node, uint32_t requests);
+void exchange_received(struct thread *thread, struct route *route, word tag, const void *status,
                        uint32_t node, uint32_t requests);
 
 /* A call has posted it. `exchange` has its kind and bytes, and for a wildcard its handle. */

@@ -33,6 +33,7 @@ void exchanges_stop(void)
     bool is_locked = lock();
     if (sample.head)
         sample.head->is_stopped = true;
+    sample.is_stopped = true;
     channels_spoil(0);
     unlock(is_locked);
 }

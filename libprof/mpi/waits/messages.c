@@ -1,7 +1,6 @@
 /* Numbers messages on their channels, and follows their requests to the end. */
 #include "mpi/waits/channels.h"
-#include "mpi/waits/offers.h"
-#include "mpi/waits/wildcards.h"
+#include "mpi/waits/quickly.h"
 
 /* A poll is too quick to be announced, so among threads its message may be found and numbered in
  * another order than those of other threads' receives. */
@@ -36,8 +35,8 @@ APART void keep_completed(struct thread *thread, const struct exchange *exchange
 }
 
 /* `status` is that of a receive, or else NULL. */
-ALWAYS_INLINE void offer_completed(struct thread *thread, const struct exchange *exchange,
-                                   const struct completing_call *call, const void *status)
+static void offer_completed(struct thread *thread, const struct exchange *exchange,
+                            const struct completing_call *call, const void *status)
 {
     if (!USUALLY(exchange->state == EXCHANGE_NUMBERED)) {
         offer_without_number(exchange->kind == SAMPLED_ALONE ? SAMPLED_ALONE : SAMPLED_UNKNOWN,
@@ -182,29 +181,18 @@ ALWAYS_INLINE struct journal_channel *plain_channel(const struct thread *thread,
                : NULL;
 }
 
-/* The quick way for a message that one call posts and completes. Returns false, having done
- * nothing, if it is not that simple or may have to be kept. */
-ALWAYS_INLINE bool count_plainly(const struct thread *thread, struct address address, bool receives,
-                                 const void *status, uint32_t node)
+/* Returns the channel if it has been able to count_on_channel; or else NULL. */
+ALWAYS_INLINE struct journal_channel *count_plainly(const struct thread *thread,
+                                                    struct address address, bool receives,
+                                                    const void *status, uint32_t node)
 {
-    int64_t pause = paused_ticks();
+    int64_t pause = paused_ticks(), entered = thread_node(thread, node)->entered;
     struct journal_channel *channel = plain_channel(thread, address, receives, node, pause);
-    if (!channel)
-        return false;
-    int64_t entered = thread_node(thread, node)->entered, posted = entered + pause;
-    bool is_large = receives && abi_status_bytes(status) > SMALL_BYTES;
-    int64_t since = later(is_large ? channel->posted_large : channel->posted, sample.met);
-    int64_t weight = later(posted - since, thread->looks.stretch_began - entered);
-    uint64_t bits = exchange_bits(address.communicator->id, channel->count, channel->check);
-    if (!USUALLY(!sample_wants(SAMPLE_OF_MESSAGES, bits, weight)))
-        return false;
-    channel->count++;
-    channel->posted = posted;
-    if (receives)
-        channel->completed = posted;
-    if (is_large)
-        channel->posted_large = posted;
-    return true;
+    return channel && count_on_channel(channel, address.communicator->id, receives,
+                                       receives ? abi_status_bytes(status) : 0, entered + pause,
+                                       thread->looks.stretch_began - entered)
+               ? channel
+               : NULL;
 }
 
 APART void send_with_care(struct thread *thread, struct address to, uint64_t bytes, uint32_t node,
@@ -219,10 +207,14 @@ APART void send_with_care(struct thread *thread, struct address to, uint64_t byt
     unlock(is_locked);
 }
 
-void exchange_sent(struct thread *thread, struct address to, uint64_t bytes, uint32_t node,
-                   uint32_t requests)
+void exchange_sent(struct thread *thread, struct route *route, word tag, uint64_t bytes,
+                   uint32_t node, uint32_t requests)
 {
-    if (!count_plainly(thread, to, false, NULL, node))
+    struct address to = address_of(route, tag);
+    struct journal_channel *channel = count_plainly(thread, to, false, NULL, node);
+    if (channel)
+        route->channels[false] = channel;
+    else
         send_with_care(thread, to, bytes, node, requests);
 }
 
@@ -278,22 +270,26 @@ APART void receive_with_care(struct thread *thread, struct exchange *exchange, s
 APART void receive_unusually(struct thread *thread, struct address from, word comm,
                              const void *status, uint32_t node, uint32_t requests)
 {
-    if (address_is_wild(from) && from.communicator &&
-        count_plainly(thread, true_address(thread, from.communicator->id, comm, status), true,
-                      status, node))
-        return;
     struct completing_call call = completing_call_of(thread, node);
     call.requests = requests;
     receive_with_care(thread, &(struct exchange){.kind = SAMPLED_RECEIVE, .handle = comm}, from,
                       status, &call, false);
 }
 
-void exchange_received(struct thread *thread, struct address from, word comm, const void *status,
+void exchange_received(struct thread *thread, struct route *route, word tag, const void *status,
                        uint32_t node, uint32_t requests)
 {
-    if (!count_plainly(thread, from, true, status,
-                       node)) /* no channel has a wildcard's address and tag */
-        receive_unusually(thread, from, comm, status, node, requests);
+    struct address posted = address_of(route, tag), from = posted;
+    word comm = route->handle;
+    if (address_is_wild(posted)) {
+        route = route_find(thread, comm, abi_status_source(status));
+        from = address_of(route, (word)abi_status_tag(status));
+    }
+    struct journal_channel *channel = count_plainly(thread, from, true, status, node);
+    if (channel)
+        route->channels[true] = channel;
+    else
+        receive_unusually(thread, posted, comm, status, node, requests);
 }
 
 void exchange_probed(struct thread *thread, const struct mpi_call *call, const word *arg,
@@ -354,16 +350,19 @@ void exchange_posted(struct thread *thread, struct address address, uint32_t nod
 
 static void lose(struct address address, bool receives, bool has_begun)
 {
-    struct journal_channel *channel =
-        channel_get(address.communicator, address.peer, address.tag, receives);
-    if (channel) {
-        leave_channel(channel, has_begun);
-        channel_spoil(channel);
-    } else if (receives && address.communicator && address_is_wild(address)) {
-        struct wildcard wildcard = {address.communicator->id, address.peer, address.tag};
+    if (!address.communicator)
+        return;
+    struct wildcard posted = {address.communicator->id, address.peer, address.tag};
+    if (receives && address_is_wild(address)) {
         if (has_begun)
-            wildcards_end(wildcard, wildcards_latest(wildcard));
-        channels_spoil(wildcard.communicator);
+            wildcards_end(posted, wildcards_latest(posted));
+        channels_spoil(posted.communicator);
+    } else if (address.peer >= 0 && address.tag >= 0) {
+        uint32_t place = channel_address(address.peer, address.tag, receives);
+        struct journal_channel *channel = channel_find(posted.communicator, place);
+        if (channel)
+            leave_channel(channel, has_begun);
+        channel_lose(posted.communicator, place);
     }
 }
 

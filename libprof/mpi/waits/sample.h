@@ -18,6 +18,7 @@ struct sample {
     char *journal;
     struct journal_wait_sample *head; /* NULL if the process keeps no sample */
     uint32_t unnumbered;              /* counts such exchanges, which gives them draws */
+    bool is_stopped;                  /* a copy of the head's */
 };
 
 extern struct sample sample __attribute__((visibility("hidden")));
