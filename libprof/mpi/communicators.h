@@ -8,7 +8,8 @@
 
 /* A member that is late for a collective that need not wait for it may be waited for only in a
  * later one. So a gap ends only with a collective in which all have met, or with one of the same
- * sort. */
+ * sort.
+ * It begins at the entry of that one, since a rank may lose its CPU inside. */
 enum gap_sort {
     GAP_OF_MEETING,
     GAP_OF_ROOT,

@@ -97,7 +97,7 @@ ALWAYS_INLINE void offer_whole(struct thread *thread, const struct mpi_call *cal
         return;
     }
     enum gap_sort sort = sort_of(&exchange, route);
-    int64_t since = end_gap(route, sort, sort == GAP_OF_MEETING ? posted + visit.ticks : posted);
+    int64_t since = end_gap(route, sort, posted);
     int64_t first = sort != GAP_OF_MEETING && sort != GAP_OF_OTHERS && bytes > SMALL_BYTES
                         ? earlier(since, end_gap(route, GAP_OF_LARGE_ROOTED, posted))
                         : since;

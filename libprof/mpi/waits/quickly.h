@@ -48,7 +48,7 @@ ALWAYS_INLINE bool count_meeting(struct journal_communicator *communicator, int6
                                exchange_bits(communicator->id, communicator->numbered - 1, 0),
                                later(posted - later(*began, sample.met), 0) + ticks)))
         return false;
-    *began = posted + ticks;
+    *began = posted;
     if (hints->is_whole_world)
         sample.met = posted;
     return true;

@@ -4,7 +4,7 @@
 #include "core/process.h"
 
 enum {
-    MOST_RECORDS = 17,
+    MOST_RECORDS = 15,
     SHARE_OF_JOURNAL = 8,
     FIRST_THRESHOLD = 1024,
     THINNING = 8, /* a threshold rises until about one row in so many is free */

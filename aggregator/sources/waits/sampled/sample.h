@@ -10,8 +10,6 @@
 #include "mpi/waits/records.h"
 #include "sources/waits/causes/activities.h"
 
-#define EXCHANGE_RECEIVE SAMPLED_RECEIVE /* until its last user is renamed */
-
 struct sampled_exchange {
     int64_t kind;         /* enum sampled_kind */
     int64_t communicator; /* its id */
