@@ -9,6 +9,7 @@
 #include "model/profile.h"
 #include "mpi/waits/records.h"
 #include "sources/waits/causes/activities.h"
+#include "sources/waits/sampled/uses.h"
 
 struct sampled_exchange {
     int64_t kind;         /* enum sampled_kind */
@@ -76,6 +77,7 @@ enum {
     SAMPLED_EXCHANGES_TABLE,
     SAMPLED_CHANNELS_TABLE,
     SAMPLED_ACTIVITIES_TABLE,
+    SAMPLED_USES_TABLE,
     SAMPLE_TABLES
 };
 
@@ -87,10 +89,12 @@ bool sampled_exchanges_are_sound(const struct profile *profile, const struct tab
     [WAIT_SAMPLE_TABLE] = {"wait_sample", &wait_sample_schema, NULL, TABLE_OF_STEP, APART, \
                       .are_sound = wait_sample_is_sound}, \
     [SAMPLED_EXCHANGES_TABLE] = {"sampled_exchanges", &sampled_exchange_schema, NULL, \
-                                 TABLE_OF_STEP, APART, .are_sound = sampled_exchanges_are_sound}, \
+                                 TABLE_OF_STEP, APART, .are_sound = sampled_exchanges_are_sound, \
+                                 .is_only_compared = true}, \
     [SAMPLED_CHANNELS_TABLE] = {"sampled_channels", &sampled_channel_schema, NULL, TABLE_OF_STEP, \
-                                APART}, \
-    [SAMPLED_ACTIVITIES_TABLE] = ACTIVITIES_DECLARATION
+                                APART, .is_only_compared = true}, \
+    [SAMPLED_ACTIVITIES_TABLE] = ACTIVITIES_DECLARATION, \
+    [SAMPLED_USES_TABLE] = SAMPLED_USES_DECLARATION
 /* clang-format on */
 
 extern const struct source waits_source;
@@ -115,6 +119,11 @@ static inline struct table *sampled_channels_table(const struct profile *rank)
 static inline struct table *activities_table(const struct profile *rank)
 {
     return source_tables(rank, &waits_source) + SAMPLED_ACTIVITIES_TABLE;
+}
+
+static inline struct table *sampled_uses_table(const struct profile *rank)
+{
+    return source_tables(rank, &waits_source) + SAMPLED_USES_TABLE;
 }
 
 /* How many exchanges of that class a rank's file may have, in a step of that many ranks. */
