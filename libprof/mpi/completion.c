@@ -2,7 +2,7 @@
 #include "mpi/completion.h"
 
 #include "core/memory.h"
-#include "mpi/poll_run.h"
+#include "mpi/polls/run.h"
 #include "mpi/records.h"
 #include "mpi/requests.h"
 #include "mpi/routes.h"

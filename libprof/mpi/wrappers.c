@@ -2,7 +2,7 @@
 
 #include "mpi/abi.h"
 #include "mpi/collectives.h"
-#include "mpi/polls.h"
+#include "mpi/polls/polls.h"
 #include "mpi/send_receive.h"
 #include "mpi/waits/traced.h"
 

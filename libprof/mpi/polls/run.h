@@ -1,8 +1,8 @@
 /* Making a poll, timed or not, and deciding which the next ones are to be. */
-#ifndef MPI_POLL_RUN_H
-#define MPI_POLL_RUN_H
+#ifndef MPI_POLLS_RUN_H
+#define MPI_POLLS_RUN_H
 
-#include "mpi/poll_state.h"
+#include "mpi/polls/state.h"
 
 /* The first and the last thing that a wrapper does around poll_run. */
 void poll_arrives(struct thread *thread);

@@ -1,11 +1,11 @@
-#include "mpi/poll_run.h"
+#include "mpi/polls/run.h"
 
 #include "core/kernel_tick.h"
 #include "core/memory.h"
 #include "core/naps.h"
-#include "mpi/poll_gaps.h"
-#include "mpi/poll_times.h"
-#include "mpi/polls.h"
+#include "mpi/polls/gaps.h"
+#include "mpi/polls/polls.h"
+#include "mpi/polls/times.h"
 
 enum {
     LEAST_BATCH = 8,

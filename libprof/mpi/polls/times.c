@@ -1,4 +1,4 @@
-#include "mpi/poll_times.h"
+#include "mpi/polls/times.h"
 
 #include "core/naps.h"
 #include "core/stacks/call_sites.h"

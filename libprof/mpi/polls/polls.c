@@ -1,7 +1,7 @@
-#include "mpi/polls.h"
+#include "mpi/polls/polls.h"
 
 #include "mpi/completion.h"
-#include "mpi/poll_run.h"
+#include "mpi/polls/run.h"
 #include "mpi/waits/traced.h"
 
 static bool is_on_requests(const struct mpi_call *call)

@@ -4,8 +4,8 @@
  * nothing recorded between them. In a run with short gaps, a random number of polls go untimed:
  * they form a *batch*, of which only the whole length is known. The poll after it is a sample.
  * A batch also ends at the kernel's tick, so nothing long can hide in it. */
-#ifndef MPI_POLL_STATE_H
-#define MPI_POLL_STATE_H
+#ifndef MPI_POLLS_STATE_H
+#define MPI_POLLS_STATE_H
 
 #include "mpi/abi.h"
 #include "mpi/waits/exchanges.h"

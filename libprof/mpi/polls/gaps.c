@@ -1,4 +1,4 @@
-#include "mpi/poll_gaps.h"
+#include "mpi/polls/gaps.h"
 
 #include "core/loader/elf_object.h"
 #include "core/naps.h"

@@ -1,9 +1,9 @@
 /* Polls, such as MPI_Test and MPI_Iprobe. Each is counted, but in a tight loop few are timed; see
- * poll_state.h. Each wrapper gets its own copy of the untimed path, which reads no clock. */
-#ifndef MPI_POLLS_H
-#define MPI_POLLS_H
+ * state.h. Each wrapper gets its own copy of the untimed path, which reads no clock. */
+#ifndef MPI_POLLS_POLLS_H
+#define MPI_POLLS_POLLS_H
 
-#include "mpi/poll_state.h"
+#include "mpi/polls/state.h"
 #include "mpi/visit.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What a loop that only waits may do between its polls, beside sleeping: it may yield, and read a
  * clock for its timeout. These calls are too frequent to wrap in every program. */
-#ifndef MPI_POLL_GAPS_H
-#define MPI_POLL_GAPS_H
+#ifndef MPI_POLLS_GAPS_H
+#define MPI_POLLS_GAPS_H
 
 #include <stdint.h>
 

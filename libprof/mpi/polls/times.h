@@ -1,9 +1,9 @@
 /* The time of untimed polls, and of the gaps in a loop that only waits. Both go to the polls' nodes
  * and sites. All of it is taken out of time that has passed and that no other call has. */
-#ifndef MPI_POLL_TIMES_H
-#define MPI_POLL_TIMES_H
+#ifndef MPI_POLLS_TIMES_H
+#define MPI_POLLS_TIMES_H
 
-#include "mpi/poll_state.h"
+#include "mpi/polls/state.h"
 
 /* Lengths are in floors, which are 15 to 25 ns. */
 enum {
