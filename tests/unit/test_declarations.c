@@ -31,8 +31,13 @@ UNIT_TEST(each_declaration_says_all_that_the_loops_need)
             assert_string_equal(schema->columns[0].name, "rank");
             assert_int_equal(schema->columns[0].offset, 0);
         }
-        if (declared->in_rank && !declared->is_merged_apart)
-            assert_ptr_equal(declared->in_rank, declared->in_step);
+        /* Rows are moved as they are. A rank's file may lack the last columns, which a merge adds.
+         */
+        if (declared->in_rank && !declared->is_merged_apart) {
+            assert_ptr_equal(declared->in_rank->columns, schema->columns);
+            assert_int_equal(declared->in_rank->row_size, schema->row_size);
+            assert_true(declared->in_rank->column_count <= schema->column_count);
+        }
         for (size_t i = 0; i < schema->column_count; i++) {
             const struct column *column = &schema->columns[i];
             bool is_named_as_node =
