@@ -3,7 +3,7 @@
 #define MPI_WAITS_ACTIVITY_H
 
 #include "core/thread.h"
-#include "mpi/waits/activity_records.h"
+#include "mpi/waits/activity/records.h"
 
 /* The calling thread has started MPI. Its history is kept from now on. Keeps errno. */
 void activity_start(struct thread *thread);

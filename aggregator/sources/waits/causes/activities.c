@@ -1,7 +1,7 @@
 #include "sources/waits/causes/activities.h"
 
 #include "model/columns.h"
-#include "mpi/waits/activity_records.h"
+#include "mpi/waits/activity/records.h"
 #include "util/alloc.h"
 
 #define ROW struct activity_row

@@ -5,7 +5,7 @@
 
 #include "crew/pack.h"
 #include "model/tree.h"
-#include "mpi/waits/activity_records.h"
+#include "mpi/waits/activity/records.h"
 #include "sources/waits/causes/delay.h"
 #include "sources/waits/sampled/sampled_wait.h"
 

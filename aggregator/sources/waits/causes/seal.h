@@ -2,7 +2,7 @@
 #ifndef SOURCES_WAITS_CAUSES_SEAL_H
 #define SOURCES_WAITS_CAUSES_SEAL_H
 
-#include "mpi/waits/activity_records.h"
+#include "mpi/waits/activity/records.h"
 #include "seal/journal/tables.h"
 
 #define ACTIVITIES_RECORD_TYPE                               \
