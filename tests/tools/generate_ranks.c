@@ -394,6 +394,7 @@ static void add_wait_sample(struct profile *profile, int64_t rank)
         add_occasion(profile, &sample, &drawn[i], done_s);
     sample_thin(&sample, sampled_exchanges_table(profile), ranks);
     table_append(wait_sample_table(profile), &sample);
+    sampled_uses_fill(profile, sampled_uses_table(profile));
     made_activities_finish(profile);
 }
 

@@ -40,6 +40,7 @@ struct simulated_rank {
     struct wait_sample sample;
     size_t rows[SAMPLE_CLASSES];
     int64_t now_ns, met_ns;
+    int64_t held_up_ns; /* in its next call, once its partners have come */
     /* Set these before simulation_end. */
     int64_t shift_ns; /* of its clock, which then is its own */
     bool is_missing, is_killed;
@@ -202,7 +203,9 @@ static inline int64_t simulated_call(struct simulated_rank *rank, const char *ca
                                      int64_t transfer_ns, bool is_late_receiver)
 {
     int64_t wait_ns = last_ns > rank->now_ns ? last_ns - rank->now_ns : 0;
-    int64_t node = simulated_stay(rank, KIND_MPI, call, SPLIT_COMMUNICATION, wait_ns + transfer_ns);
+    int64_t node = simulated_stay(rank, KIND_MPI, call, SPLIT_COMMUNICATION,
+                                  wait_ns + transfer_ns + rank->held_up_ns);
+    rank->held_up_ns = 0;
     struct true_wait *truth = table_row(&rank->truth, (size_t)node);
     truth->wait_ns += wait_ns;
     truth->late_receiver_ns += is_late_receiver ? wait_ns : 0;
@@ -218,7 +221,8 @@ static inline void simulated_completion(const struct simulated_rank *rank, int64
     row->call_ns = row->exit_ns - entry_ns;
     row->requests = (int64_t)requests;
     row->node = row->site = node;
-    row->weight_ns = simulated_later(row->weight_ns, row->call_ns);
+    row->weight_ns =
+        simulated_later(simulated_later(row->weight_ns, row->call_ns), entry_ns - row->posted_ns);
 }
 
 /* The call ends `transfer_ns` after its last partner has come. */
@@ -301,7 +305,7 @@ static inline void simulate_collective_among(struct simulation *simulation, int 
                                        .weight_ns = rank->now_ns - since_ns};
         simulated_completion(rank, node, entry_ns, 1, &row);
         simulated_offer(simulation, rank, row, since_ns);
-        channel->since_ns[kind] = kind == SAMPLED_ALL ? rank->now_ns : entry_ns;
+        channel->since_ns[kind] = entry_ns;
         if (kind == SAMPLED_ALL && members == simulation->count)
             rank->met_ns = entry_ns;
     }
@@ -355,6 +359,7 @@ static inline void simulated_rank_end(struct simulated_rank *rank, int64_t numbe
                                                    0, channel->count, true});
     sample_thin(sample, sampled_exchanges_table(profile), ranks);
     table_append(wait_sample_table(profile), sample);
+    sampled_uses_fill(profile, sampled_uses_table(profile));
     made_activities_finish(profile);
 }
 

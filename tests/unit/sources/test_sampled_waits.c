@@ -234,6 +234,21 @@ UNIT_TEST(rare_stalls_of_a_rank_are_waiting_and_those_of_the_network_are_transfe
     }
 }
 
+UNIT_TEST(a_rank_that_loses_its_cpu_inside_a_call_is_waited_for_in_the_next)
+{
+    for (enum pattern pattern = 0; pattern < PATTERNS; pattern++) {
+        struct simulation simulation = start(pattern, 16, ROWS);
+        for (int step = 0; step < 2000; step++) {
+            work(&simulation, NOT_KNOWN, 0);
+            simulation.ranks[any_rank(&simulation)].held_up_ns = step % 10 ? 0 : 40 * WORK;
+            communicate(&simulation, pattern, TRANSFER);
+        }
+        struct simulated_sums sums = estimate(&simulation);
+        assert_within(sums.wait, sums.true_wait, 0.1, "waiting", pattern);
+        simulation_destroy(&simulation);
+    }
+}
+
 UNIT_TEST(a_slow_and_noisy_network_is_transfer)
 {
     for (enum pattern pattern = 0; pattern < PATTERNS; pattern++) {
@@ -391,6 +406,29 @@ UNIT_TEST(a_stall_shows_in_an_earlier_exchange_of_the_channel)
     simulation_destroy(&simulation);
 }
 
+/* A send goes on only once the receiver has come back to its MPI_Wait. */
+UNIT_TEST(a_send_that_ends_after_its_receiver_has_worked_is_undecided_until_then)
+{
+    for (int is_in_mpi = 0; is_in_mpi < 2; is_in_mpi++) {
+        struct simulation simulation = simulation_start(2, 18, ROWS);
+        for (int step = 0; step < 1000; step++) {
+            struct simulated_request receive = simulate_post(&simulation, 1, SAMPLED_RECEIVE, 0, 0);
+            struct simulated_request send = simulate_post(&simulation, 0, SAMPLED_SEND, 1, 0);
+            if (is_in_mpi)
+                simulated_call(&simulation.ranks[1], "MPI_Send", 0, WORK, false);
+            else
+                simulate_work(&simulation, 1, "solve", WORK);
+            simulate_completion(&simulation, 0, "MPI_Send", &send, 1, WORK + TRANSFER);
+            simulate_completion(&simulation, 1, "MPI_Wait", &receive, 1, TRANSFER);
+        }
+        estimate(&simulation);
+        struct simulated_sums sums = simulated_sums(&simulation, 0, NULL);
+        assert_near(sums.wait, 0, 0);
+        assert_near(sums.undecided, is_in_mpi ? 0 : 1000 * WORK / 1e9, 1e-4);
+        simulation_destroy(&simulation);
+    }
+}
+
 UNIT_TEST(a_loop_of_polls_waits_only_for_the_time_that_was_booked_to_it)
 {
     struct simulation simulation = start(EAGER_MESSAGES, 10, ROWS);
@@ -402,8 +440,8 @@ UNIT_TEST(a_loop_of_polls_waits_only_for_the_time_that_was_booked_to_it)
     struct profile *poller = &simulation.ranks[1].profile;
     FOR_EACH_ROW (struct sampled_exchange, row, sampled_exchanges_table(poller))
         row->call_ns /= 4;
-    FOR_EACH_ROW (struct site_use_row, use, site_uses_table(poller))
-        use->time_s /= 4;
+    FOR_EACH_ROW (struct sampled_use, use, sampled_uses_table(poller))
+        use->time_ns /= 4;
     simulation_estimate(&simulation, 1);
     struct simulated_sums sums = simulated_sums(&simulation, 1, "MPI_Recv");
     assert_within(sums.wait, sums.true_wait / 4, 0.01, "waiting", EAGER_MESSAGES);
@@ -467,12 +505,24 @@ UNIT_TEST(the_ideal_time_is_that_of_the_same_run_with_no_transfers)
             }
             estimate(runs);
             assert_within((double)(ends_ns[0] - runs->ranks->found.ideal_ns),
-                          (double)(ends_ns[0] - ends_ns[1]), is_rooted(pattern) ? 0.35 : 0.12,
+                          (double)(ends_ns[0] - ends_ns[1]), delay_ns ? 0.35 : 0.1,
                           "the time saved", pattern);
             simulation_destroy(&runs[0]);
             simulation_destroy(&runs[1]);
         }
     }
+}
+
+UNIT_TEST(there_is_no_ideal_time_if_threads_make_calls_side_by_side)
+{
+    struct simulation simulation = moving(ALLREDUCE, 17, ROWS, 100, TRANSFER);
+    estimate(&simulation);
+    assert_true(simulation.ranks->found.ideal_ns > 0);
+    FOR_EACH_ROW (struct sampled_use, use, sampled_uses_table(&simulation.ranks[1].profile))
+        use->time_ns *= 2;
+    simulation_estimate(&simulation, 1);
+    assert_int_equal(simulation.ranks->found.ideal_ns, NOT_KNOWN);
+    simulation_destroy(&simulation);
 }
 
 static struct bytes result_of(struct simulation *simulation, int processes)
@@ -561,17 +611,20 @@ UNIT_TEST(damaged_samples_give_figures_that_fit_in_the_calls)
             if (harm % 30 == 0) {
                 damage(rank, wait_sample_table(rank), wait_sample_is_sound);
                 damage(rank, sampled_channels_table(rank), NULL);
+                damage(rank, sampled_uses_table(rank), sampled_uses_are_sound);
             }
         }
         assert_same_for_any_crew(&simulation, seed % 10 ? 1 : 2);
         for (int rank = 0; rank < simulation.count; rank++) {
             FOR_EACH_ROW (const struct found_wait, wait, &simulation.ranks[rank].found.waits) {
-                const struct tree_row *call =
-                    table_row(&simulation.ranks[rank].profile.tree, (size_t)wait->node);
-                assert_in_range(wait->wait_ns, 0, whole_ns(call->time_s));
-                assert_in_range(wait->undecided_ns, 0, whole_ns(call->time_s) - wait->wait_ns);
+                const struct table *uses = sampled_uses_table(&simulation.ranks[rank].profile);
+                const struct sampled_use *use = uses->rows;
+                while (use->node != wait->node || use->site != wait->site)
+                    use++;
+                assert_in_range(wait->wait_ns, 0, use->time_ns);
+                assert_in_range(wait->undecided_ns, 0, use->time_ns - wait->wait_ns);
                 assert_in_range(wait->late_receiver_ns, 0, wait->wait_ns);
-                assert_in_range(wait->own_error_ns, 0, whole_ns(call->time_s));
+                assert_in_range(wait->own_error_ns, 0, use->time_ns);
             }
         }
         simulation_destroy(&simulation);
@@ -610,6 +663,7 @@ int main(void)
         cmocka_unit_test(many_short_waits_are_estimated_in_every_pattern),
         cmocka_unit_test(one_late_rank_is_the_partner_that_is_waited_for),
         cmocka_unit_test(rare_stalls_of_a_rank_are_waiting_and_those_of_the_network_are_transfer),
+        cmocka_unit_test(a_rank_that_loses_its_cpu_inside_a_call_is_waited_for_in_the_next),
         cmocka_unit_test(a_slow_and_noisy_network_is_transfer),
         cmocka_unit_test(the_stated_error_covers_the_truth_about_as_often_as_it_should),
         cmocka_unit_test(clocks_that_are_seconds_apart_change_little),
@@ -618,10 +672,12 @@ int main(void)
         cmocka_unit_test(a_partner_whose_sample_ends_early_is_not_taken_to_be_on_time),
         cmocka_unit_test(sides_that_number_a_message_differently_leave_a_stall_undecided),
         cmocka_unit_test(a_stall_shows_in_an_earlier_exchange_of_the_channel),
+        cmocka_unit_test(a_send_that_ends_after_its_receiver_has_worked_is_undecided_until_then),
         cmocka_unit_test(a_loop_of_polls_waits_only_for_the_time_that_was_booked_to_it),
         cmocka_unit_test(a_scan_waits_only_for_the_ranks_below),
         cmocka_unit_test(ranks_with_very_different_thresholds_are_matched_without_bias),
         cmocka_unit_test(the_ideal_time_is_that_of_the_same_run_with_no_transfers),
+        cmocka_unit_test(there_is_no_ideal_time_if_threads_make_calls_side_by_side),
         cmocka_unit_test(any_number_of_processes_gives_the_same_result),
         cmocka_unit_test(a_step_with_more_collectives_than_there_is_room_for_is_thinned_fairly),
         cmocka_unit_test(damaged_samples_give_figures_that_fit_in_the_calls),

@@ -1,20 +1,7 @@
 #include "sources/waits/sampled/held.h"
 
-#include "sources/waits/totals.h"
-#include "util/alloc.h"
-#include "util/text.h"
-
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
-
-/* Over three years. It keeps the sums of a damaged rank's times far from overflowing. */
-#define LONGEST_NS INT64_C(100000000000000000)
-
-static int64_t bounded_ns(double seconds)
-{
-    int64_t ns = whole_ns(seconds);
-    return ns < LONGEST_NS ? ns : LONGEST_NS;
-}
 
 int exchange_keys_compare(const struct exchange_key *a, const struct exchange_key *b)
 {
@@ -32,71 +19,7 @@ static int compare_exchanges(const void *first, const void *second)
     return order ? order : COMPARE(a->row, b->row);
 }
 
-static int compare_uses(const void *first, const void *second)
-{
-    const struct held_use *a = first, *b = second;
-    return a->site != b->site ? COMPARE(a->site, b->site) : COMPARE(a->node, b->node);
-}
-
-static bool fold_use(void *kept, const void *next)
-{
-    struct held_use *sum = kept;
-    if (compare_uses(kept, next) != 0)
-        return false;
-    sum->time_ns += ((const struct held_use *)next)->time_ns;
-    sum->time_ns = sum->time_ns < LONGEST_NS ? sum->time_ns : LONGEST_NS;
-    return true;
-}
-
-static const struct schema use_schema = {.row_size = sizeof(struct held_use)},
-                           exchange_schema = {.row_size = sizeof(struct held_exchange)};
-
-static void gather_uses(const struct profile *rank, const struct call_finder *calls,
-                        struct held_header *header, struct table *uses)
-{
-    FOR_EACH_ROW (const struct site_use_row, use, site_uses_table(rank)) {
-        const struct site_key *site = &site_at(sites_table(rank), use->site)->key;
-        enum unfound_time unfound = unfound_time_of(site);
-        if (unfound == IS_TRANSFER)
-            header->sure_transfer_ns =
-                add_counts(header->sure_transfer_ns, bounded_ns(use->time_s));
-        int64_t node =
-            unfound == IS_UNDECIDED ? call_finder_node(calls, use->region, site->call) : NOT_KNOWN;
-        if (node != NOT_KNOWN)
-            *(struct held_use *)table_grow(uses, 1) =
-                (struct held_use){.time_ns = bounded_ns(use->time_s),
-                                  .call = text_hash(site->call),
-                                  .node = (int32_t)node,
-                                  .site = (int32_t)use->site,
-                                  .is_synchronous_send = text_starts_with(site->call, "MPI_Ssend")};
-    }
-    table_fold(uses, compare_uses, fold_use);
-}
-
-static const struct site_key *site_of(const struct profile *rank, const struct held_use *use)
-{
-    return &site_at(sites_table(rank), use->site)->key;
-}
-
-/* A site that sealing has added to its call's others has no use of its own. */
-static struct held_use *use_of(const struct profile *rank, const struct table *uses,
-                               const struct sampled_exchange *row)
-{
-    if ((uint64_t)row->node >= rank->tree.count || !uses->count || row->site > INT32_MAX)
-        return NULL;
-    struct held_use key = {.node = (int32_t)row->node, .site = (int32_t)row->site};
-    struct held_use *best = bsearch(&key, uses->rows, uses->count, sizeof key, compare_uses);
-    if (best)
-        return best;
-    FOR_EACH_ROW (struct held_use, use, uses) {
-        if (use->node != key.node)
-            continue;
-        if (strcmp(site_of(rank, use)->function, OTHER_SITES) == 0)
-            return use;
-        best = !best || use->time_ns > best->time_ns ? use : best;
-    }
-    return best;
-}
+static const struct schema exchange_schema = {.row_size = sizeof(struct held_exchange)};
 
 static struct exchange_key key_of(const struct sampled_exchange *row)
 {
@@ -108,17 +31,15 @@ static struct exchange_key key_of(const struct sampled_exchange *row)
                                  row->number};
 }
 
-static void gather_exchanges(const struct profile *rank, const struct table *uses,
-                             struct table *exchanges)
+static void gather_exchanges(const struct profile *rank, struct table *exchanges)
 {
     const struct table *rows = sampled_exchanges_table(rank);
     if (rows->count)
         table_grow(exchanges, rows->count);
     for (size_t i = 0; i < rows->count; i++) {
         const struct sampled_exchange *row = table_row(rows, i);
-        struct held_use *use = use_of(rank, uses, row);
-        if (use && !use->site_hash)
-            use->site_hash = site_hash(site_of(rank, use));
+        struct journal_account account;
+        memcpy(&account, row->account, sizeof account);
         *(struct held_exchange *)table_row(exchanges, i) = (struct held_exchange){
             .key = key_of(row),
             .posted_ns = row->posted_ns,
@@ -132,8 +53,9 @@ static void gather_exchanges(const struct profile *rank, const struct table *use
             .peer = (int32_t)row->peer,
             .members = (int32_t)row->members,
             .tag = (int32_t)row->tag,
-            .use = use ? (int32_t)(use - (struct held_use *)uses->rows) : NOT_KNOWN,
+            .use = (int32_t)sampled_uses_find(sampled_uses_table(rank), row->node, row->site),
             .row = (uint32_t)i,
+            .run = row->kind == SAMPLED_RECEIVE ? account.run : 0,
             .kind = (uint8_t)row->kind,
             .requests = (uint8_t)(row->requests < 1           ? 1
                                   : row->requests < UINT8_MAX ? row->requests
@@ -146,38 +68,34 @@ static void gather_exchanges(const struct profile *rank, const struct table *use
 uint64_t held_version(const struct profile *rank)
 {
     const struct rank_row *row = rank->ranks.rows;
-    uint64_t rows = (uint64_t)rank->tree.count << 32 ^ sites_table(rank)->count;
-    return rows * UINT64_C(0x9e3779b97f4a7c15) + (uint64_t)whole_ns(row->elapsed_s);
+    return (uint64_t)whole_ns(row->mpi_s) * UINT64_C(0x9e3779b97f4a7c15) +
+           (uint64_t)whole_ns(row->elapsed_s);
 }
 
 void held_pack(const struct profile *rank, const struct bytes *notes, struct bytes *block)
 {
     const struct rank_row *row = rank->ranks.rows;
-    const struct table *channels = sampled_channels_table(rank);
+    const struct table *channels = sampled_channels_table(rank), *uses = sampled_uses_table(rank);
     struct held_header header = {.rank = row->rank,
                                  .launched = profile_launch(rank)->ranks,
                                  .sample = *(struct wait_sample *)wait_sample_table(rank)->rows,
-                                 .window_ns = bounded_ns(row->window_s),
+                                 .window_ns = whole_ns(row->window_s),
+                                 .mpi_ns = whole_ns(fmin(row->mpi_s, row->window_s)),
                                  .version = held_version(rank),
+                                 .use_count = uses->count,
                                  .channel_count = channels->count,
                                  .notes_size = notes->size};
-    struct table uses = {&use_schema}, exchanges = {&exchange_schema};
-    struct call_finder calls;
-    call_finder_create(&calls, &rank->tree);
-    gather_uses(rank, &calls, &header, &uses);
-    call_finder_destroy(&calls);
-    gather_exchanges(rank, &uses, &exchanges);
+    struct table exchanges = {&exchange_schema};
+    gather_exchanges(rank, &exchanges);
     header.exchange_count = exchanges.count;
-    header.use_count = uses.count;
 
     block->size = 0;
     bytes_add(block, &header, sizeof header);
     bytes_add(block, exchanges.rows, exchanges.count * sizeof(struct held_exchange));
-    bytes_add(block, uses.rows, uses.count * sizeof(struct held_use));
+    bytes_add(block, uses->rows, uses->count * sizeof(struct sampled_use));
     bytes_add(block, channels->rows, channels->count * sizeof(struct sampled_channel));
     bytes_add(block, notes->data, notes->size);
     bytes_add(block, &(uint64_t){0}, -block->size % sizeof(uint64_t));
-    table_clear(&uses);
     table_clear(&exchanges);
 }
 
@@ -185,7 +103,7 @@ struct held_rank held_unpack(const void *block)
 {
     struct held_rank held = {block};
     held.exchanges = (const struct held_exchange *)(held.header + 1);
-    held.uses = (const struct held_use *)(held.exchanges + held.header->exchange_count);
+    held.uses = (const struct sampled_use *)(held.exchanges + held.header->exchange_count);
     held.channels = (const struct sampled_channel *)(held.uses + held.header->use_count);
     held.notes = held.channels + held.header->channel_count;
     return held;

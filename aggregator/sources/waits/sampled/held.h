@@ -7,9 +7,6 @@
 #include "sources/waits/sampled/sample.h"
 #include "sources/waits/sampled/shelf.h"
 
-/* Beside those of the sample. */
-#define HELD_TABLES "tree", "call_sites", "site_uses"
-
 /* What names an exchange within its rank. A collective's has no peer. */
 struct exchange_key {
     uint64_t communicator;
@@ -27,25 +24,16 @@ struct held_exchange {
     int32_t peer, members, tag;
     int32_t use;  /* of the completing call; NOT_KNOWN if there is none that could wait */
     uint32_t row; /* in the rank's file */
+    uint16_t run; /* of a receive: the work just before that call, as its account has it */
     uint8_t kind, requests;
     bool may_leave_early; /* of a collective: before all its members have entered */
-};
-
-/* The time in one call that can wait for a partner, in one region and at one site. */
-struct held_use {
-    int64_t time_ns;
-    uint64_t call;      /* a hash of its name */
-    uint64_t site_hash; /* only if an exchange has this use */
-    int32_t node, site;
-    bool is_synchronous_send;
 };
 
 struct held_header {
     int64_t rank, launched;
     struct wait_sample sample;
-    int64_t window_ns;
-    int64_t sure_transfer_ns; /* in calls that wait for nobody */
-    uint64_t version;         /* as held_version gives it */
+    int64_t window_ns, mpi_ns;
+    uint64_t version; /* as held_version gives it */
     size_t exchange_count, use_count, channel_count, notes_size;
 };
 
@@ -53,7 +41,7 @@ struct held_header {
 struct held_rank {
     const struct held_header *header;
     const struct held_exchange *exchanges;
-    const struct held_use *uses;
+    const struct sampled_use *uses;
     const struct sampled_channel *channels;
     const void *notes;
 };

@@ -9,9 +9,12 @@
 /* There is no estimate if this share of the run is undecided, and as much of the time in MPI. */
 #define MOST_UNDECIDED_OF_RUN 0.03
 #define MOST_UNDECIDED_OF_MPI 0.2
+/* Nor if threads' calls overlap for more than this share of it, as their times then do not add up.
+ */
+#define MOST_OVERLAP 0.03
 
 struct pace {
-    int64_t is_there, window_ns, transfer_ns, wait_ns, undecided_ns;
+    int64_t is_known, window_ns, mpi_ns, wait_ns, undecided_ns;
     int64_t waited_for_us; /* by all other ranks */
 };
 
@@ -41,15 +44,15 @@ void ideal_add(struct ideal *ideal, const struct held_rank *rank, const struct f
     if ((uint64_t)header->rank >= ideal->count)
         return;
     struct pace *pace = &ideal->ranks[header->rank];
-    pace->is_there = (uint64_t)header->launched == ideal->count;
     pace->window_ns = header->window_ns;
-    pace->transfer_ns = header->sure_transfer_ns;
-    for (size_t i = 0; i < header->use_count; i++) {
-        const struct found_wait *wait = table_row(&found->waits, i);
+    for (size_t i = 0; i < header->use_count; i++)
+        pace->mpi_ns = add_counts(pace->mpi_ns, rank->uses[i].time_ns);
+    pace->is_known =
+        (uint64_t)header->launched == ideal->count &&
+        (double)pace->mpi_ns <= (double)header->mpi_ns + MOST_OVERLAP * (double)header->window_ns;
+    FOR_EACH_ROW (const struct found_wait, wait, &found->waits) {
         pace->wait_ns = add_counts(pace->wait_ns, wait->wait_ns);
         pace->undecided_ns = add_counts(pace->undecided_ns, wait->undecided_ns);
-        pace->transfer_ns = add_counts(pace->transfer_ns,
-                                       rank->uses[i].time_ns - wait->wait_ns - wait->undecided_ns);
     }
     FOR_EACH_ROW (const struct found_partner, partner, &found->partners)
         if ((uint64_t)partner->late_rank < ideal->count)
@@ -67,12 +70,11 @@ int64_t ideal_ns(const struct ideal *ideal, double transfer_share)
     double weights = 0, lost_ns = 0, mpi_ns = 0, undecided_ns = 0, window_ns = 0, compute_ns = 0;
     for (const struct pace *pace = ideal->ranks; pace < END_OF(ideal->ranks, ideal->count);
          pace++) {
-        if (!pace->is_there)
+        if (!pace->is_known)
             return NOT_KNOWN;
         double weight = fmax((double)pace->waited_for_us, 0) + 1;
-        double decided_ns = (double)pace->transfer_ns + (double)pace->wait_ns;
-        double all_ns = decided_ns + (double)pace->undecided_ns;
-        double own_ns = (double)pace->transfer_ns + transfer_share * (double)pace->wait_ns;
+        double all_ns = (double)pace->mpi_ns, decided_ns = all_ns - (double)pace->undecided_ns;
+        double own_ns = decided_ns - (1 - transfer_share) * (double)pace->wait_ns;
         weights += weight;
         lost_ns += decided_ns > 0 ? weight * own_ns * all_ns / decided_ns : 0;
         mpi_ns += all_ns;

@@ -13,14 +13,13 @@ struct ideal *ideal_create(size_t ranks);
 /* Accepts NULL. */
 void ideal_destroy(struct ideal *ideal);
 
-/* `found` has a wait for each of the rank's uses. */
 void ideal_add(struct ideal *ideal, const struct held_rank *rank, const struct found *found);
 
 /* All processes call it together; it returns false if one is gone. */
 bool ideal_agree(struct ideal *ideal, const struct crew *crew);
 
 /* `transfer_share` of all waiting is only for another rank's transfer. Returns NOT_KNOWN if a rank
- * is missing, or too much is undecided. */
+ * is missing, if its threads make calls side by side, or if too much is undecided. */
 int64_t ideal_ns(const struct ideal *ideal, double transfer_share);
 
 #endif

@@ -186,6 +186,7 @@ static void add_instance(struct instances *instances, const struct instance *mor
         (sum->root.rank != NOT_KNOWN && more->root.rank != NOT_KNOWN) ||
         clocks_doubt_ns(instances->clocks, sum->last.clock, more->last.clock) == NOT_KNOWN;
     sum->kept += more->kept;
+    sum->returned_ns = larger(sum->returned_ns, more->returned_ns);
     sum->least_chance = fmin(sum->least_chance, more->least_chance);
     if (more->root.rank != NOT_KNOWN)
         sum->root = more->root;
@@ -224,6 +225,9 @@ static void add_exchange(struct instances *instances, const struct held_rank *ra
                                     .number = exchange->key.number,
                                     .last = arrival,
                                     .root = is_root ? arrival : (struct arrival){.rank = NOT_KNOWN},
+                                    .returned_ns = exchange->entry_ns > exchange->posted_ns
+                                                       ? aligned_ns(map, exchange->entry_ns)
+                                                       : 0,
                                     .least_chance = arrival.chance,
                                     .kept = 1,
                                     .members = exchange->members,

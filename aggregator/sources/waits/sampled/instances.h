@@ -19,6 +19,7 @@ struct instance {
     uint64_t communicator;
     int64_t number;
     struct arrival last, root; /* the rank of `root` is NOT_KNOWN if it is not among them */
+    int64_t returned_ns; /* if it is non-blocking: the last entry of a call that completed it */
     double least_chance;
     int64_t kept;
     int32_t members;

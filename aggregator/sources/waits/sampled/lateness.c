@@ -152,6 +152,27 @@ static struct lateness of_long_call(const struct step_sample *step, const struct
     return wait_for(step, own, own->chance, &arrival, own->exchange->kind != SAMPLED_SEND);
 }
 
+/* Many MPIs move data only while both ranks are in a call. So a partner that had posted its side
+ * may have held the call up until it came back to complete that. */
+static void allow_for_return(const struct own_side *own, int64_t returned_ns,
+                             struct lateness *lateness)
+{
+    if (returned_ns <= own->exit_ns)
+        lateness->unsure_ns = fmax(lateness->unsure_ns, time_until(own, returned_ns));
+}
+
+/* Returns when a receiver came back, if it worked for most of the call's time until then; or 0. */
+static int64_t return_of(const struct step_sample *step, const struct own_side *own,
+                         const struct arrival *arrival, const struct held_exchange *other)
+{
+    if (other->entry_ns <= other->posted_ns)
+        return 0;
+    int64_t returned_ns = aligned_ns(clocks_map(step->clocks, arrival->clock), other->entry_ns);
+    int64_t ready_ns = own->entry_ns > arrival->posted_ns ? own->entry_ns : arrival->posted_ns;
+    return account_unpack(other->run, SHORT_DIGITS) > (returned_ns - ready_ns) / 2 ? returned_ns
+                                                                                   : 0;
+}
+
 static struct lateness of_message(const struct step_sample *step, const struct own_side *own)
 {
     const struct held_exchange *exchange = own->exchange;
@@ -174,6 +195,7 @@ static struct lateness of_message(const struct step_sample *step, const struct o
     double chance = fmax(arrival.chance, chance_of_telling_absence(own, threshold_ns));
     struct lateness lateness =
         wait_for(step, own, fmin(own->chance, chance), &arrival, exchange->kind != SAMPLED_SEND);
+    allow_for_return(own, return_of(step, own, &arrival, other), &lateness);
     if (is_long && lateness.wait_ns > (double)other->weight_ns)
         lateness.seen = 1; /* in an earlier exchange, if not in this one */
     return lateness;
@@ -229,6 +251,7 @@ static struct lateness of_collective(const struct step_sample *step, struct own_
     if (!chance)
         return not_late(0);
     struct lateness lateness = of_members(step, own, instance, chance);
+    allow_for_return(own, instance->returned_ns, &lateness);
     /* Where an absent member counts as unknown, no wait goes unseen. */
     lateness.seen = threshold_ns == NOT_KNOWN ? 1 : lateness.seen;
     return lateness;
@@ -310,7 +333,7 @@ void lateness_bound_clocks(const struct step_sample *step, const struct held_ran
         else if (kind == SAMPLED_RECEIVE || kind == SAMPLED_PROBE ||
                  ((kind == SAMPLED_FROM_ROOT || kind == SAMPLED_TO_ROOT) && exchange->bytes) ||
                  (kind == SAMPLED_SEND && exchange->use != NOT_KNOWN &&
-                  rank->uses[exchange->use].is_synchronous_send))
+                  rank->uses[exchange->use].kind == USE_OF_SYNCHRONOUS_SEND))
             bound_by_peer(step, rank, exchange, bounds);
     }
 }

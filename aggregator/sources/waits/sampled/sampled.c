@@ -122,8 +122,8 @@ static bool estimate(struct work *work)
 
 bool sampled_compare(struct conference *conference, struct sampled **outcome)
 {
-    static const char *const tables[] = {"wait_sample", "sampled_exchanges", "sampled_channels",
-                                         HELD_TABLES,   CAUSES_TABLES,       NULL};
+    static const char *const tables[] = {"wait_sample",  "sampled_exchanges", "sampled_channels",
+                                         "sampled_uses", CAUSES_TABLES,       NULL};
     struct work work = {conference, .step.shelf = shelf_create(SHELF_BYTES_IN_MEMORY)};
     bool went_well = conference->read(conference, tables, shelve, &work) &&
                      shelf_share(work.step.shelf, conference);

@@ -113,7 +113,7 @@ static void lend(const struct held_rank *rank, struct use_sums *all)
     size_t count = rank->header->use_count;
     struct use_order *order = xcalloc(count, sizeof *order);
     for (size_t i = 0; i < count; i++)
-        order[i] = (struct use_order){rank->uses[i].call, i};
+        order[i] = (struct use_order){(uint64_t)rank->uses[i].call, i};
     qsort(order, count, sizeof *order, compare_orders);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && order[end].call == order[first].call)
@@ -132,12 +132,12 @@ static double scale_of(const struct use_sums *sums, const struct sampled_call *c
  * the same code lack a sample at the same sites. */
 #define GROUP_OF_CLOCKS 0
 
-static uint64_t group_of_use(const struct held_use *use)
+static uint64_t group_of_use(const struct sampled_use *use)
 {
-    return use->call + (uint64_t)use->node * 31 + (uint64_t)use->site;
+    return (uint64_t)use->call + (uint64_t)use->node * 31 + (uint64_t)use->site;
 }
 
-static void add_errors(const struct use_sums *sums, const struct held_use *use,
+static void add_errors(const struct use_sums *sums, const struct sampled_use *use,
                        struct figure_error *error)
 {
     double calls = (double)sums->sampled_calls, own_ns = sums->scale * sums->sampled.time_ns;
@@ -169,7 +169,7 @@ static int64_t whole(double ns, int64_t most_ns)
     return ns > 0 ? (int64_t)fmin(ns + 0.5, (double)most_ns) : 0;
 }
 
-static struct found_wait found_wait_of(const struct use_sums *sums, const struct held_use *use)
+static struct found_wait found_wait_of(const struct use_sums *sums, const struct sampled_use *use)
 {
     struct parts parts = {0};
     add_parts(&parts, &sums->certain, sums->certain_scale);
@@ -201,7 +201,7 @@ static void hand_over(const struct weighing *weighing, const struct held_rank *r
                       const struct use_sums *sums, const struct sampled_call *call,
                       struct found *found)
 {
-    const struct held_use *use = &rank->uses[call->exchange->use];
+    const struct sampled_use *use = &rank->uses[call->exchange->use];
     double scale = scale_of(sums, call) + (call->is_certain ? 0 : call->stands_for * sums->lending);
     int64_t stands_for_ns = whole(scale * partner_wait_ns(call), WEIGHT_OF_OPEN_CALL);
     struct held_rank late;
@@ -216,7 +216,7 @@ static void hand_over(const struct weighing *weighing, const struct held_rank *r
             .late = side_of(clocks, &late, &late.exchanges[call->last.late_exchange]),
             .wait_ns = whole(call->last.wait_ns, WEIGHT_OF_OPEN_CALL),
             .stands_for_ns = stands_for_ns,
-            .waited_at = use->site_hash,
+            .waited_at = (uint64_t)use->site_hash,
             .count = (uint64_t)call->exchange->key.number,
             .is_collective = exchange_class(call->exchange->kind) == SAMPLE_OF_COLLECTIVES,
             .is_late_receiver = call->last.is_late_receiver},
@@ -254,7 +254,9 @@ void weigh_rank(const struct weighing *weighing, const struct held_rank *rank, s
 
     struct figure_error error = {0};
     for (size_t i = 0; i < header->use_count; i++) {
-        const struct held_use *use = &rank->uses[i];
+        const struct sampled_use *use = &rank->uses[i];
+        if (use->kind == USE_THAT_NEVER_WAITS)
+            continue;
         struct found_wait wait = found_wait_of(&all[i], use);
         add_errors(&all[i], use, &error);
         wait.own_error_ns = figure_error_finish(&error, use->time_ns, weighing->errors);

@@ -16,7 +16,7 @@ struct weighing {
 };
 
 /* Appends to the waits and the partners of `found`. There is a found_wait for each of the rank's
- * uses, in their order, with all its error as its own. `rank` must be a copy, as other ranks are
+ * uses that can wait, with all its error as its own. `rank` must be a copy, as other ranks are
  * fetched. */
 void weigh_rank(const struct weighing *weighing, const struct held_rank *rank, struct found *found);
 
