@@ -72,7 +72,7 @@ typedef int mpi_handler(const struct mpi_call *call, word *arg);
 
 /* visit.c */
 mpi_handler mpi_timed, mpi_query;
-mpi_handler mpi_undecoded; /* in place of mpi_timed, for a call that may post a message */
+mpi_handler mpi_undecoded; /* in place of mpi_timed, for a call that makes an exchange */
 /* lifecycle.c */
 mpi_handler mpi_init, mpi_finalize, mpi_pcontrol;
 /* point_to_point.c; mpi_send and mpi_receive are inline, in send_receive.h */

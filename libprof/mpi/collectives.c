@@ -185,7 +185,7 @@ int mpi_fence(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
     if (!thread)
-        return mpi_timed(call, arg);
+        return mpi_undecoded(call, arg);
     const struct route *route = route_announce_collective(thread, call, arg);
     struct visit visit = visit_run(thread, call, arg);
     if (visit.result == 0)

@@ -37,7 +37,7 @@ HOT int mpi_collective(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
     if (!thread)
-        return mpi_timed(call, arg);
+        return mpi_undecoded(call, arg);
     struct route *route = route_announce_collective(thread, call, arg);
     struct visit visit = visit_run_as(thread, call, arg, NODE_MPI);
     if (__builtin_expect(visit.result != 0, 0)) {

@@ -54,7 +54,7 @@ int mpi_create_comm(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
     if (!thread)
-        return mpi_timed(call, arg);
+        return mpi_undecoded(call, arg);
     struct creation creation = create(thread, call, arg);
     word comm = creation.result == 0 ? abi_handle_at(arg[call->created], 0) : abi.comm_null;
     if (comm == abi.comm_null)
@@ -71,7 +71,7 @@ int mpi_create_window(const struct mpi_call *call, word *arg)
 {
     struct thread *thread = visit_decoding_thread(arg);
     if (!thread)
-        return mpi_timed(call, arg);
+        return mpi_undecoded(call, arg);
     struct creation creation = create(thread, call, arg);
     word window = creation.result == 0 ? abi_handle_at(arg[call->created], 0) : 0;
     if (window)

@@ -59,7 +59,10 @@ int mpi_timed(const struct mpi_call *call, word *arg)
 
 int mpi_undecoded(const struct mpi_call *call, word *arg)
 {
-    exchange_unseen(call, arg);
+    if (sample.head && (call->class & FAMILY_BITS) == FAMILY_MESSAGES)
+        exchange_unseen(call, arg);
+    else if (sample.head && (call->comm || call->window))
+        exchange_collective_unseen(abi_handle(arg[call->comm ? call->comm : call->window]));
     return mpi_timed(call, arg);
 }
 

@@ -168,3 +168,14 @@ void exchange_collective_failed(const struct route *route)
         sample_note_partial();
     }
 }
+
+/* Other members may record theirs, so it is counted. Those inside a call are alike on all. */
+void exchange_collective_unseen(word handle)
+{
+    struct journal_communicator *communicator = communicators_member(handle, -1).communicator;
+    if (!communicator)
+        return;
+    communicator->numbered++;
+    if (!thread_call_frame)
+        skip(&(struct route){.communicator = communicator});
+}

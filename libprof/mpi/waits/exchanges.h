@@ -84,7 +84,7 @@ void exchanges_forget(void);
 
 void exchange_begins_among_threads(const struct thread *thread, struct address to, bool receives);
 
-/* Comes before a call that posts or probes for a message, other than a poll. One of the next four
+/* Comes before a call that posts or probes for a message, other than a poll. One of the next five
  * must follow. */
 static inline void exchange_begins(const struct thread *thread, struct address to, bool receives)
 {
@@ -140,8 +140,9 @@ void exchange_cancelling(struct exchange *exchange);
 /* A call that completed no numbered exchange: SAMPLED_UNKNOWN or SAMPLED_ALONE. */
 void exchange_without_number(enum sampled_kind kind, const struct completing_call *call);
 
-/* Comes before a call on messages that cannot be recorded, such as one inside another. */
+/* These come before a call that cannot be recorded, such as one inside another. */
 void exchange_unseen(const struct mpi_call *call, const word *arg);
+void exchange_collective_unseen(word handle);
 
 /* Says which receive the thread's envelope stands for, in case its call never returns. */
 static inline void exchange_awaited(const struct exchange *exchange)
