@@ -7,7 +7,7 @@
 #define MPI_WAITS_RECORDS_H
 
 #include "journal/call_classes.h"
-#include "mpi/waits/activity_records.h"
+#include "mpi/waits/activity/records.h"
 
 enum sampled_kind {
     SAMPLED_UNKNOWN, /* it has no number, so its partner cannot be found */
