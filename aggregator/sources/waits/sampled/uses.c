@@ -2,7 +2,7 @@
 
 #include "journal/call_classes.h"
 #include "model/columns.h"
-#include "sources/waits/totals.h"
+#include "sources/waits/calls.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
