@@ -1,6 +1,7 @@
 /* The causes of sampled waits, on simulated ranks whose delays are known. */
 #include "simulated_ranks.h"
 #include "sources/waits/causes/delay.h"
+#include "sources/waits/causes/seal.h"
 
 enum {
     ROWS = 400,
@@ -346,6 +347,27 @@ UNIT_TEST(a_function_is_named_only_if_the_samples_leave_no_doubt)
     }
 }
 
+UNIT_TEST(waiting_for_a_child_that_works_is_what_the_split_says)
+{
+    for (int child_works = 0; child_works < 2; child_works++) {
+        struct simulation simulation = simulation_start(2, 9, ROWS);
+        struct simulated_rank *late = &simulation.ranks[1];
+        for (int step = 0; step < 10; step++) {
+            simulated_stay(late, KIND_REGION, "script", SPLIT_BLOCKED, 100 * MILLISECOND);
+            simulate_allreduce(&simulation, TRANSFER_NS);
+        }
+        simulation_end(&simulation);
+        struct time_split split = {
+            {[SPLIT_HELPERS] = 0.9, [SPLIT_BLOCKED] = child_works ? 0.1 : 1}};
+        activities_follow_split(&late->profile, &split);
+        simulation_estimate(&simulation, 1);
+        const struct found_cause *cause = late->found.causes.rows;
+        assert_int_equal(cause->doing, child_works ? SPLIT_HELPERS : SPLIT_BLOCKED);
+        assert_within(1, (double)cause->caused_ns, 1e9);
+        simulation_destroy(&simulation);
+    }
+}
+
 UNIT_TEST(a_region_that_took_as_long_is_not_blamed_for_its_parts)
 {
     const struct spell late[] = {{1, SPLIT_PROGRAM, 500},
@@ -375,6 +397,7 @@ int main(void)
         cmocka_unit_test(waiting_for_a_rank_that_is_in_a_transfer_has_no_cause),
         cmocka_unit_test(scribbled_accounts_never_give_more_than_the_waiting),
         cmocka_unit_test(a_function_is_named_only_if_the_samples_leave_no_doubt),
+        cmocka_unit_test(waiting_for_a_child_that_works_is_what_the_split_says),
         cmocka_unit_test(a_region_that_took_as_long_is_not_blamed_for_its_parts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 
 #include "sources/samples/seal/tables.h"
 #include "sources/sites/naming.h"
+#include "sources/split/tables.h"
 #include "sources/waits/causes/activities.h"
 #include "sources/waits/sampled/sample.h"
 #include "symbols/function_name.h"
@@ -97,4 +98,65 @@ void activities_seal(const struct sealed_process *process)
                 add_activity(process, next, record->activities[i], regions);
     }
     free(regions);
+}
+
+/* The seconds of each activity, over accounts that do not overlap: no more than it truly had. */
+static void add_up_accounts(const struct profile *rank, double seen_s[ACTIVITIES])
+{
+    int64_t counted_ns = 0;
+    FOR_EACH_ROW (const struct sampled_exchange, exchange, sampled_exchanges_table(rank)) {
+        struct journal_account account;
+        memcpy(&account, exchange->account, sizeof account);
+        bool receives = exchange->kind == SAMPLED_RECEIVE && exchange->entry_ns != NOT_KNOWN;
+        int64_t until_ns = receives ? exchange->entry_ns : exchange->posted_ns;
+        if (until_ns - account_unpack(account.work, LONG_DIGITS) -
+                account_unpack(account.in_calls, LONG_DIGITS) <
+            counted_ns)
+            continue;
+        counted_ns = until_ns;
+        for (size_t i = 0; i < ACCOUNT_ITEMS; i++)
+            seen_s[account.activities[i] % ACTIVITIES] +=
+                (double)account_unpack(account.times[i], SHORT_DIGITS) / 1e9;
+    }
+}
+
+/* Outside regions, the whole rank's has to do. */
+static struct time_split split_of(const struct profile *rank, int64_t node,
+                                  const struct time_split *whole)
+{
+    struct time_split split = {{0}};
+    bool is_found = false;
+    FOR_EACH_ROW (const struct region_split_row, row, region_split_table(rank)) {
+        for (size_t part = 0; row->node == node && part < SPLIT_PARTS; part++)
+            split.s[part] += (double)row->us[part] / 1e6;
+        is_found |= row->node == node;
+    }
+    return is_found ? split : *whole;
+}
+
+void activities_follow_split(struct profile *rank, const struct time_split *split)
+{
+    const double least_s = 0.001;
+    struct table *activities = activities_table(rank);
+    double *seen_s = xcalloc(ACTIVITIES, sizeof *seen_s);
+    add_up_accounts(rank, seen_s);
+    FOR_EACH_ROW (const struct activity_row, blocked, activities) {
+        double blocked_s = seen_s[blocked->number];
+        if (blocked->doing != SPLIT_BLOCKED || *blocked->function || blocked_s < least_s)
+            continue;
+        struct time_split found = split_of(rank, blocked->node, split);
+        if (!(found.s[SPLIT_BLOCKED] < blocked_s / 2))
+            continue;
+        FOR_EACH_ROW (const struct activity_row, row, activities)
+            if (row->node == blocked->node && !*row->function)
+                found.s[row->doing] -= seen_s[row->number];
+        enum split_part part =
+            found.s[SPLIT_CPU_WAIT] > found.s[SPLIT_HELPERS] ? SPLIT_CPU_WAIT : SPLIT_HELPERS;
+        if (!(found.s[part] > blocked_s / 4))
+            continue;
+        FOR_EACH_ROW (struct activity_row, row, activities)
+            if (row->node == blocked->node && row->doing == SPLIT_BLOCKED)
+                row->doing = part;
+    }
+    free(seen_s);
 }
