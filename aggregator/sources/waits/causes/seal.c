@@ -140,7 +140,7 @@ void activities_follow_split(struct profile *rank, const struct time_split *spli
     struct table *activities = activities_table(rank);
     double *seen_s = xcalloc(ACTIVITIES, sizeof *seen_s);
     add_up_accounts(rank, seen_s);
-    FOR_EACH_ROW (const struct activity_row, blocked, activities) {
+    FOR_EACH_ROW (struct activity_row, blocked, activities) {
         double blocked_s = seen_s[blocked->number];
         if (blocked->doing != SPLIT_BLOCKED || *blocked->function || blocked_s < least_s)
             continue;
@@ -152,11 +152,8 @@ void activities_follow_split(struct profile *rank, const struct time_split *spli
                 found.s[row->doing] -= seen_s[row->number];
         enum split_part part =
             found.s[SPLIT_CPU_WAIT] > found.s[SPLIT_HELPERS] ? SPLIT_CPU_WAIT : SPLIT_HELPERS;
-        if (!(found.s[part] > blocked_s / 4))
-            continue;
-        FOR_EACH_ROW (struct activity_row, row, activities)
-            if (row->node == blocked->node && row->doing == SPLIT_BLOCKED)
-                row->doing = part;
+        if (found.s[part] > blocked_s / 4)
+            blocked->doing = part;
     }
     free(seen_s);
 }

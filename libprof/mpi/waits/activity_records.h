@@ -1,1 +1,0 @@
-#include "mpi/waits/activity/records.h"
