@@ -50,7 +50,8 @@ const struct key keys[KEY_COUNT] = {
         "quarter more, counted code a quarter, and samples an eighth.",
         "64KiB", "256MiB"},
     [KEY_TRACE_LIMIT] = {"limits.trace", VALUE_SIZE, "8MiB",
-        "The most that one process traces, at 8 to 16 bytes an event. One thread may take half.",
+        "The most that one process traces, at 8 to 16 bytes an event and about 64 more for each "
+        "send, receive or collective. One thread's events may take half, and so may its messages.",
         "256KiB", "1GiB"},
     [KEY_DEPTH_LIMIT] = {"limits.region_depth", VALUE_COUNT, "200",
         "Regions nested deeper are dropped.", "1", "200"},

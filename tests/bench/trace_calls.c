@@ -40,7 +40,8 @@ static long long spooled_bytes(void)
     if (glob(pattern, 0, NULL, &traces) != 0)
         return 0;
     for (size_t i = 0; i < traces.gl_pathc; i++)
-        bytes += stat(traces.gl_pathv[i], &status) == 0 ? status.st_size : 0;
+        bytes += stat(traces.gl_pathv[i], &status) == 0 ? status.st_blocks * 512
+                                                        : 0; /* the rest is a hole */
     globfree(&traces);
     return bytes;
 }

@@ -11,7 +11,8 @@ add_fuzzer(arguments)
 target_link_options(fuzz_arguments PRIVATE "LINKER:--wrap=asprintf")
 add_fuzzer(config jobprof_caliper)
 add_fuzzer(journal PkgConfig::JANSSON)
-target_link_options(fuzz_journal PRIVATE "LINKER:--wrap=resolver_run")
+target_link_options(fuzz_journal PRIVATE "LINKER:--wrap=resolver_run"
+  "LINKER:--wrap=exchange_store_create,--wrap=exchange_store_add,--wrap=exchange_store_finish")
 add_fuzzer(settings)
 add_fuzzer(spec)
 

@@ -13,6 +13,7 @@
 #include "sources/samples/tables.h"
 #include "spool/manifest.h"
 #include "store/bundle.h"
+#include "store/trace/exchanges.h"
 #include "store/trace/writer.h"
 #include "symbols/resolver.h"
 
@@ -37,7 +38,8 @@ static struct names merged_ranks;
 /* Of the rank whose trace is being sealed. */
 static const struct schema event_schema = {.row_size = sizeof(struct trace_event)};
 static struct table taken = {.schema = &event_schema};
-static size_t tree_rows_needed, paths_needed, labels_needed;
+static size_t tree_rows_needed, paths_needed, labels_needed, communicators_needed;
+static int64_t latest_exchange_ns;
 
 /* These three take the place of store/trace/writer.c, and check what model/trace.h promises. */
 
@@ -86,6 +88,41 @@ void trace_store_finish(struct trace_store *store, const struct table *tracks,
         first += (size_t)track->events;
     }
     require(first == taken.count);
+}
+
+/* And these check what model/messages.h does. */
+
+struct exchange_store *__wrap_exchange_store_create(struct store_writer *writer, int64_t rank)
+{
+    (void)writer, (void)rank;
+    latest_exchange_ns = 0;
+    communicators_needed = 0;
+    return NULL;
+}
+
+static void need_row(size_t *needed, int64_t row)
+{
+    require(row >= NOT_KNOWN);
+    *needed = (size_t)(row + 1) > *needed ? (size_t)(row + 1) : *needed;
+}
+
+void __wrap_exchange_store_add(struct exchange_store *store, const struct exchange *exchange)
+{
+    (void)store;
+    require(exchange->communicator >= 0 && exchange->completed.begin_ns >= latest_exchange_ns);
+    require(exchange->posted.begin_ns <= exchange->completed.begin_ns);
+    require(exchange->completed.begin_ns <= exchange->completed.end_ns);
+    latest_exchange_ns = exchange->completed.begin_ns;
+    need_row(&communicators_needed, exchange->communicator);
+    need_row(&tree_rows_needed, exchange->posted.node);
+    need_row(&tree_rows_needed, exchange->completed.node);
+}
+
+void __wrap_exchange_store_finish(struct exchange_store *store,
+                                  const struct exchange_tables *tables)
+{
+    (void)store;
+    require(communicators_needed <= tables->communicators.count);
 }
 
 /* These take the place of store/file.c and bundle.c, so that ranks go straight into a merge. */

@@ -1,6 +1,7 @@
 /* Prints a journal and its trace, which the library's own code has written: `seed_journal RANK`, in
  * an empty folder. Rank 0 ends well, rank 1 is cut off in MPI, rank 2 is paused and was started by
  * an mpirun, and rank 3 is cut off in a file. */
+#include "../unit/waits/made_entries.h"
 #include "annotations/declared.h"
 #include "annotations/loops.h"
 #include "annotations/metadata.h"
@@ -240,6 +241,8 @@ int main(int argc, char **argv)
         take_samples(header);
         count_work(header);
     } else if (rank == 3) {
+        make_entries(process_offset_of(enter("MPI_Test", NODE_MPI)), 3);
+        tree_leave(thread_self());
         import_slowly();
         add_call_path((struct journal_call_path){
             .node = thread_self()->current, .kind = PATH_OF_FILE, .name = "fsync", .ticks = 90000});

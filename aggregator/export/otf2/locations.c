@@ -235,7 +235,7 @@ static void enter(struct track_writing *t, struct lane_writing *lane, uint32_t n
 /* Exchanges have a buffer of their own, and so may go on after their calls' events have stopped. */
 static void enter_calls_before(struct track_writing *t, int64_t time_ns)
 {
-    while (t->next != t->end && t->next->call.begin_ns < time_ns) {
+    while (t->next && t->next != t->end && t->next->call.begin_ns < time_ns) {
         struct exchange_call call = t->next->call;
         uint32_t region = 0;
         find_region(t, (uint32_t)call.node, &region);

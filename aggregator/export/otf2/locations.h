@@ -32,7 +32,7 @@ struct archive_rank {
 };
 
 /* The rank has a main thread afterwards, even on failure. */
-int locations_write(struct archive_writing *writing, const struct archive_rank *rank,
+int locations_write(struct archive_writing *writing, const struct archive_rank *archived,
                     struct rank_outcome *outcome, struct error *error);
 
 #endif

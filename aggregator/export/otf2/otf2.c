@@ -257,13 +257,14 @@ static void tell_omissions(const struct exporting *e)
                   "record of them; run the job again to get them",
                   step_id);
     if (counts->outside)
-        tell_user("step %s: left out %s message%s and collectives with ranks that are not in the "
-                  "archive",
-                  step_id, figure_count(counts->outside).text, plural(counts->outside));
+        tell_user("step %s: messages and collectives with ranks that are not in the archive (%s): "
+                  "only their calls are shown",
+                  step_id, figure_count(counts->outside).text);
     if (counts->lacking)
-        tell_user("step %s: %s send%s, receives or collectives did not end, or lack their partners "
-                  "in the traces; only their calls are shown",
-                  step_id, figure_count(counts->lacking).text, plural(counts->lacking));
+        tell_user(
+            "step %s: sends, receives and collectives that did not end, or whose partners the "
+            "traces lack (%s): only their calls are shown",
+            step_id, figure_count(counts->lacking).text);
 }
 
 static int write_archive(struct exporting *e, const char *path, int64_t *bytes, struct error *error)

@@ -16,10 +16,8 @@ struct exchange_coder {
     struct exchange latest[CODED_SHAPES];
 };
 
-/* Each returns the end of the exchange's bytes. Any bytes decode to something. */
-uint8_t *exchange_encode(struct exchange_coder *coder, const struct exchange *exchange,
-                         uint8_t *bytes);
-const uint8_t *exchange_decode(struct exchange_coder *coder, const uint8_t *bytes,
-                               struct exchange *exchange);
+/* Each returns the end of the exchange's bytes, which start `at`. Any bytes decode to something. */
+uint8_t *exchange_encode(struct exchange_coder *coder, const struct exchange *e, uint8_t *at);
+const uint8_t *exchange_decode(struct exchange_coder *coder, const uint8_t *at, struct exchange *e);
 
 #endif

@@ -260,11 +260,29 @@ static inline void end_reported(struct traced_visit *visit, const struct complet
     }
 }
 
+static void end_by_requests(struct traced_visit *visit, const struct completing *c, int error)
+{
+    for (size_t i = 0; i < c->count; i++) {
+        const void *status = status_of(c, i, i);
+        int is_complete = true;
+        if (!c->given[i].pending.first)
+            continue;
+        if (status)
+            query.Request_get_status(c->given[i].handle, &is_complete, abi.status_ignore);
+        if (is_complete)
+            end_request(visit, &c->given[i], status, status ? abi_status_error(status) : error);
+    }
+}
+
 static void end_after_error(struct traced_visit *visit, const struct completing *c, int error)
 {
     const struct mpi_call *call = visit->call;
     int class = abi_error_class(error);
-    if (class == abi.error_in_status && !has_one_status(call) && c->statuses) {
+    if (!c->statuses) {
+        end_by_requests(visit, c, error);
+        return;
+    }
+    if (class == abi.error_in_status && !has_one_status(call)) {
         end_reported(visit, c, true);
         return;
     }

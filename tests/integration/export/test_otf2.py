@@ -294,6 +294,17 @@ def test_a_full_disk_leaves_the_old_archive(traced):
     Archive(traced, "archive")
 
 
+@pytest.mark.slow
+def test_a_disk_that_fills_in_the_middle_of_a_thread(shell, programs):
+    """libotf2 holds 4 MiB of a file back, and crashes if that is closed after a failed write."""
+    run_exchanges(shell, programs, OPEN_MPI, *["many"] * 8, settings="limits: {trace: 32MiB}")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+
+    assert "cannot write a: File too large" in refusal(shell, "-o", "a", preexec_fn=limit)
+
+
 def test_without_the_module(traced):
     (traced.folder / "bin").mkdir()
     shutil.copy(PREFIX / "bin/jobprof", traced.folder / "bin")

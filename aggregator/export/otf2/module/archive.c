@@ -279,13 +279,18 @@ static void define(OTF2_Archive *archive, const struct archive_definitions *all)
         define_communicators(&d);
 }
 
-/* libotf2 frees a file twice if it is closed after a failed write, so that one is let go. */
+/* libotf2 3.0 frees memory twice if an archive is closed after a failed write. So that one is kept
+ * until the command ends. */
+static struct archive *volatile abandoned;
+
 static void close_archive(struct archive *archive, const struct archive_definitions *definitions)
 {
     if (definitions && !failure())
         define((OTF2_Archive *)archive, definitions);
-    if (archive && !failure())
+    if (!failure())
         check(OTF2_Archive_Close((OTF2_Archive *)archive));
+    else
+        abandoned = archive;
 }
 
 __attribute__((visibility("default"))) const struct archive_library jobprof_otf2 = {
