@@ -341,6 +341,7 @@ static void finish_rank(struct sealed_rank *rank)
     FOR_EACH_ROW (struct sampled_exchange, row, sampled_exchanges_table(rank->profile))
         if (row->site != NOT_KNOWN)
             row->site = sealed_site_row(rank, (uint32_t)row->site);
+    activities_follow_split(rank->profile, &rank->row.split);
     if (wait_sample_table(rank->profile)->count)
         sampled_uses_fill(rank->profile, sampled_uses_table(rank->profile));
 }
