@@ -504,9 +504,8 @@ UNIT_TEST(the_ideal_time_is_that_of_the_same_run_with_no_transfers)
                         (int64_t)fmax((double)ends_ns[is_ideal], (double)run->ranks[rank].now_ns);
             }
             estimate(runs);
-            assert_within((double)(ends_ns[0] - runs->ranks->found.ideal_ns),
-                          (double)(ends_ns[0] - ends_ns[1]), delay_ns ? 0.35 : 0.1,
-                          "the time saved", pattern);
+            double share_of_run = !delay_ns ? 0.05 : is_rooted(pattern) ? 0.2 : 0.12;
+            assert_near(runs->ranks->found.ideal_ns, ends_ns[1], share_of_run * (double)ends_ns[0]);
             simulation_destroy(&runs[0]);
             simulation_destroy(&runs[1]);
         }
