@@ -138,7 +138,7 @@ static void probes(void)
     MPI_Probe(MPI_ANY_SOURCE, 14, WORLD, NO_STATUS);
     receive(14);
     MPI_Mprobe(0, MPI_ANY_TAG, WORLD, &first, NO_STATUS);
-    for (int found = 0; !found;)
+    for (int found = 0; !found; usleep(50))
         MPI_Improbe(0, 14, WORLD, &found, &second, NO_STATUS);
     receive(14);
     MPI_Imrecv(in[1], ROOM, MPI_BYTE, &second, &request);

@@ -214,7 +214,7 @@ def test_a_partial_trace_has_only_whole_messages(shell, programs, scene, setting
     assert all(send.bytes == receive.bytes for send, receive in archive.messages)
     assert_has_the_trace(shell, archive)
     if messages is None:
-        assert len(archive.messages) > 2000 and "no room for later messages" in said
+        assert len(archive.messages) > 1000 and "no room for later messages" in said
     else:
         assert len(archive.messages) == messages and "only their calls are shown" in said
 

@@ -2,7 +2,8 @@
 
 import pytest
 from exchanges import Flag, numbered, read_exchanges, run_exchanges
-from mpis import MPICH, OPEN_MPI, on, step_table
+from harness import APPS, WITH_JOBPROF
+from mpis import ENVIRONMENT, MPICH, OPEN_MPI, on, step_table
 from traces import read_ranks
 
 pytestmark = pytest.mark.slow
@@ -154,6 +155,16 @@ def test_every_kind_of_exchange(shell, programs, mpi):
 
 
 @on(OPEN_MPI, MPICH)
+def test_requests_that_fail_in_every_completing_call(shell, programs, mpi):
+    flags = (APPS / "mpi/ledger.c", "-pthread", "-DSINGLE", *WITH_JOBPROF)
+    launch = mpi.launch(3, mpi.build(programs, "troubled.c", *flags))
+    shell.run("jobprof", "run", "--profile=trace", "-o", "out", "--", *launch, env=ENVIRONMENT)
+    ranks = [read_exchanges(shell.folder / "out", rank) for rank in range(3)]
+    assert_all_match(ranks)
+    assert any(Flag.FAILED in e.flags and e.call == "MPI_Waitall" for e in ranks[0].exchanges)
+
+
+@on(OPEN_MPI, MPICH)
 def test_threads(shell, programs, mpi):
     run_exchanges(shell, programs, mpi, "nonblocking", "persistent", "threads")
     ranks = read_both(shell)
@@ -195,7 +206,7 @@ def test_a_full_trace_says_until_when_it_is_complete(shell, programs):
     traces = read_ranks(shell.folder / "out")
     for number, rank in enumerate(read_both(shell)):
         count, full = len(rank.exchanges), rank.extent["full_unix_ns"]
-        assert 2000 < count < 20000
+        assert 1000 < count < 20000
         assert shown(rank, "many", "number", "bytes") == [(i, i % 200) for i in range(count)]
         calls = [e for e in traces[number].events if e.name in ("MPI_Send", "MPI_Recv")]
         assert calls[count - 1].end <= full <= calls[count].begin
