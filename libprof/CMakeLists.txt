@@ -36,8 +36,10 @@ list(REMOVE_ITEM files ${rarely_used})
 add_library(jobprof_core OBJECT ${files} ${rarely_used})
 target_include_directories(jobprof_core PUBLIC . include)
 compile_for_ranks(jobprof_core)
-# Every rank has all of this code resident, and a twentieth of it would be padding.
-target_compile_options(jobprof_core PRIVATE -falign-functions=4 $<$<C_COMPILER_ID:GNU>:-fno-align-jumps>)
+# Every rank has all of this code resident, and a twentieth of it would be padding. The last
+# option is for clang-tidy, which reads GCC's.
+target_compile_options(jobprof_core PRIVATE -falign-functions=4
+  "$<$<C_COMPILER_ID:GNU>:-fno-align-jumps;-Wno-ignored-optimization-argument>")
 # For the tests that link it with the real libc.
 target_link_libraries(jobprof_core INTERFACE ${CMAKE_DL_LIBS} pthread)
 

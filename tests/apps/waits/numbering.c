@@ -286,6 +286,7 @@ static void shuffle_once(int *size)
     MPI_Request requests[MOST_PENDING], sent;
     MPI_Message message;
     bool is_wild = below(2), cancels = !below(3);
+    bool is_cancelled[MOST_PENDING] = {false}; /* Open MPI crashes at a second time */
     for (int i = 0; i < MOST_PENDING; i++)
         requests[i] = MPI_REQUEST_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
@@ -298,6 +299,7 @@ static void shuffle_once(int *size)
             MPI_Request_free(&sent);
         } else if (action < 6 && requests[place] == MPI_REQUEST_NULL) {
             post(place, peer, tag, requests);
+            is_cancelled[place] = false;
         } else if (action < 9) {
             MPI_Test(&requests[place], &is_found, IGNORE);
         } else if (action == 9) {
@@ -306,14 +308,16 @@ static void shuffle_once(int *size)
             MPI_Improbe(peer, tag, comm, &is_found, &message, IGNORE);
             if (is_found)
                 MPI_Mrecv(in[MOST_PENDING], MOST_BYTES, MPI_BYTE, &message, IGNORE);
-        } else if (cancels && requests[place] != MPI_REQUEST_NULL) {
+        } else if (cancels && requests[place] != MPI_REQUEST_NULL && !is_cancelled[place]) {
+            is_cancelled[place] = true;
             MPI_Cancel(&requests[place]);
         }
     }
     for (int i = 0, is_done; i < MOST_PENDING; i++) {
         MPI_Test(&requests[i], &is_done, IGNORE);
-        if (!is_done)
-            cancel(&requests[i]);
+        if (!is_done && !is_cancelled[i])
+            MPI_Cancel(&requests[i]);
+        MPI_Wait(&requests[i], IGNORE);
     }
     for (int is_left = true; is_left;) {
         MPI_Iprobe(0, MPI_ANY_TAG, comm, &is_left, IGNORE);
