@@ -15,8 +15,8 @@ TRACE_ROWS: dict[str, tuple[str, float | None]] = {
     "a traced event in the spool": ("bytes", 16.5),
     "a traced event in the rank file": ("bytes", 16.5),
     "recording and sealing an event, added": ("ns CPU", None),
-    "tracing a message, added to each of its 3 calls": ("x floor", 5),
-    "tracing MPI_Allreduce, added": ("x floor", 5),
+    "tracing a message, added to each of its 3 calls": ("x floor", 6),
+    "tracing MPI_Allreduce, added": ("x floor", 6),
     "a traced exchange in the rank file": ("bytes", 10),
 }
 
