@@ -231,23 +231,32 @@ static inline void simulate_completion(struct simulation *simulation, int number
                                        int64_t transfer_ns)
 {
     struct simulated_rank *rank = &simulation->ranks[number];
-    int64_t entry_ns = rank->now_ns, last_ns = 0;
+    int64_t entry_ns = rank->now_ns, last_ns = 0, eager_ns = 0;
     bool is_late_receiver = false;
     for (const struct simulated_request *request = requests; request < requests + count;
          request++) {
         const struct sampled_exchange *row = &request->row;
-        if (request->is_eager)
-            continue;
         bool sends = row->kind == SAMPLED_SEND;
         const struct simulated_channel *other =
             simulated_channel(&simulation->ranks[row->peer], sends ? SAMPLED_RECEIVE : SAMPLED_SEND,
                               row->communicator, number, row->tag);
+        if (request->is_eager && other->count <= row->number)
+            continue;
         assert_in_range(other->count - row->number, 1, LONGEST_QUEUE);
         int64_t posted_ns = other->posted_ns[row->number % LONGEST_QUEUE];
-        if (posted_ns > last_ns || (posted_ns == last_ns && !sends)) {
+        if (request->is_eager)
+            eager_ns = simulated_later(eager_ns, posted_ns);
+        else if (posted_ns > last_ns || (posted_ns == last_ns && !sends)) {
             last_ns = posted_ns;
             is_late_receiver = sends;
         }
+    }
+    /* A receiver that comes during the call counts as waited for, even if it was not needed. */
+    int64_t exit_ns = simulated_later(entry_ns, last_ns) + transfer_ns;
+    if (eager_ns > simulated_later(entry_ns, last_ns) && eager_ns <= exit_ns) {
+        last_ns = eager_ns;
+        transfer_ns = exit_ns - eager_ns;
+        is_late_receiver = true;
     }
     int64_t node = simulated_call(rank, call, last_ns, transfer_ns, is_late_receiver);
     for (struct simulated_request *request = requests; request < requests + count; request++) {

@@ -264,6 +264,68 @@ UNIT_TEST(a_slow_and_noisy_network_is_transfer)
     }
 }
 
+/* Only one of a call's two exchanges is mostly in the sample, but the other has the same partner.
+ */
+UNIT_TEST(slow_transfers_among_waits_for_one_partner_are_not_filled_in_as_waiting)
+{
+    double found = 0, truth = 0;
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        struct simulation simulation = simulation_start(2, 400 + seed, 30);
+        simulate_message(&simulation, 0, 1, true, 1);
+        for (int step = 0; step < 200; step++) {
+            struct simulated_request requests[2][2];
+            work(&simulation, step % 3 ? 1 : NOT_KNOWN, 10 * WORK);
+            for (int rank = 0; rank < 2; rank++) {
+                requests[rank][0] = simulate_post(&simulation, rank, SAMPLED_RECEIVE, !rank, 0);
+                requests[rank][1] = simulate_post(&simulation, rank, SAMPLED_SEND, !rank, 0);
+            }
+            for (int rank = 0; rank < 2; rank++)
+                simulate_completion(&simulation, rank, "MPI_Sendrecv", requests[rank], 2,
+                                    step % 3 ? TRANSFER : 10 * WORK);
+        }
+        struct simulated_sums sums = estimate(&simulation);
+        found += sums.wait;
+        truth += sums.true_wait;
+        simulation_destroy(&simulation);
+    }
+    assert_within(found, truth, 0.1, "waiting", 0);
+}
+
+/* As on too few CPUs, a call may go on for long after its last partner has come. */
+UNIT_TEST(a_shift_with_uneven_transfers_waits_as_long_as_its_receives_do)
+{
+    enum {
+        RANKS = 4
+    };
+    double found = 0, truth = 0;
+    for (uint64_t seed = 0; seed < 10; seed++) {
+        struct simulation simulation = simulation_start(RANKS, 500 + seed, 200);
+        for (int rank = 0; rank < RANKS; rank++)
+            for (int i = 0; i < rank; i++)
+                simulate_message(&simulation, rank, (rank + 1) % RANKS, true, 1);
+        for (int step = 0; step < 1000; step++) {
+            struct simulated_request requests[RANKS][2];
+            work(&simulation, any_rank(&simulation), 10 * WORK);
+            for (int rank = 0; rank < RANKS; rank++) {
+                requests[rank][0] = simulate_post(&simulation, rank, SAMPLED_RECEIVE,
+                                                  (rank + RANKS - 1) % RANKS, 0);
+                requests[rank][1] =
+                    simulate_post(&simulation, rank, SAMPLED_SEND, (rank + 1) % RANKS, 0);
+                requests[rank][1].is_eager = true;
+            }
+            for (int rank = 0; rank < RANKS; rank++) {
+                simulate_completion(&simulation, rank, "MPI_Sendrecv", requests[rank], 2,
+                                    TRANSFER << random_below(9));
+            }
+        }
+        struct simulated_sums sums = estimate(&simulation);
+        found += sums.wait;
+        truth += sums.true_wait;
+        simulation_destroy(&simulation);
+    }
+    assert_within(found, truth, 0.1, "waiting", 0);
+}
+
 /* Two standard errors should cover 95%. One that is always far too large would be of no use, so in
  * one case of three the truth should lie beyond one. */
 UNIT_TEST(the_stated_error_covers_the_truth_about_as_often_as_it_should)
@@ -664,6 +726,8 @@ int main(void)
         cmocka_unit_test(rare_stalls_of_a_rank_are_waiting_and_those_of_the_network_are_transfer),
         cmocka_unit_test(a_rank_that_loses_its_cpu_inside_a_call_is_waited_for_in_the_next),
         cmocka_unit_test(a_slow_and_noisy_network_is_transfer),
+        cmocka_unit_test(slow_transfers_among_waits_for_one_partner_are_not_filled_in_as_waiting),
+        cmocka_unit_test(a_shift_with_uneven_transfers_waits_as_long_as_its_receives_do),
         cmocka_unit_test(the_stated_error_covers_the_truth_about_as_often_as_it_should),
         cmocka_unit_test(clocks_that_are_seconds_apart_change_little),
         cmocka_unit_test(a_missing_rank_makes_time_undecided_and_never_transfer),

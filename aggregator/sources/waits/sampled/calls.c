@@ -7,8 +7,10 @@
 
 /* A partner that came within this share of a call's length of the last is about as late. */
 #define SHARE_OF_CALL 0.125
-/* What is shown may fall this many standard errors short by chance. */
+/* What is shown may fall this many standard errors short by chance, if that is no more than this
+ * share of what it has to explain. */
 #define MOST_ERRORS 3.0
+#define MOST_LACKING 0.6
 
 const struct schema sampled_call_schema = {.row_size = sizeof(struct sampled_call)};
 
@@ -59,6 +61,10 @@ static bool join(const struct request *requests, size_t count, int64_t threshold
             call->last = *lateness;
         }
         call->stands_for += 1 / (lateness->chance * (double)all);
+        bool sends = request->exchange->kind == SAMPLED_SEND;
+        call->ways[sends].count += 1 / lateness->chance;
+        call->ways[sends].wait_ns +=
+            fmin(lateness->wait_ns / lateness->seen, call->time_ns) / lateness->chance;
         call->is_certain = call->is_certain && lateness->chance == 1;
         call->unsure_ns = fmax(call->unsure_ns, lateness->unsure_ns);
         call->unsure_stands_for += lateness->unsure_ns > 0 ? 1 / lateness->chance : 0;
@@ -135,6 +141,7 @@ static double open_ns(const struct sampled_call *call, struct usual_transfer usu
 struct shown {
     int64_t partner;
     double ns[2], variance;
+    bool has[2]; /* any receives, and any sends */
 };
 
 static int compare_shown(const void *first, const void *second)
@@ -152,15 +159,17 @@ static bool fold_shown(void *kept, const void *next)
     const struct shown *more = next;
     if (sum->partner != more->partner)
         return false;
-    *sum = (struct shown){sum->partner,
-                          {sum->ns[0] + more->ns[0], sum->ns[1] + more->ns[1]},
-                          sum->variance + more->variance};
+    for (int sends = 0; sends < 2; sends++) {
+        sum->ns[sends] += more->ns[sends];
+        sum->has[sends] = sum->has[sends] || more->has[sends];
+    }
+    sum->variance += more->variance;
     return true;
 }
 
-static bool is_shown_both_ways(const struct shown *shown)
+static bool goes_both_ways(const struct shown *shown)
 {
-    return shown->ns[0] > 0 && shown->ns[1] > 0;
+    return shown->has[0] && shown->has[1];
 }
 
 /* A late partner is as late for a send as for a receive. That must not count twice, and is taken as
@@ -171,30 +180,53 @@ static double shown_ns_of(struct sampled_call *calls, size_t count, struct usual
     static const struct schema schema = {.row_size = sizeof(struct shown)};
     struct table partners = {&schema};
     for (const struct sampled_call *call = calls; call < calls + count; call++) {
-        if (!shows_last_partner(call, usual))
-            continue;
-        double wait_ns = call->wait_ns + open_ns(call, usual);
+        double wait_ns = shows_last_partner(call, usual) ? call->wait_ns + open_ns(call, usual) : 0;
+        bool sends = call->exchange->kind == SAMPLED_SEND;
         struct shown shown = {
-            call->last.late_rank,
-            {call->last_stands_for[0] * wait_ns, call->last_stands_for[1] * wait_ns}};
+            wait_ns > 0 ? call->last.late_rank : call->exchange->peer,
+            {call->last_stands_for[0] * wait_ns, call->last_stands_for[1] * wait_ns},
+            .has = {!sends || call->last_stands_for[0] > 0, sends || call->last_stands_for[1] > 0}};
         shown.variance = pow(shown.ns[0] + shown.ns[1], 2) * (1 - call->last.chance);
         table_append(&partners, &shown);
     }
     table_fold(&partners, compare_shown, fold_shown);
     double shown_ns = *variance = 0;
     FOR_EACH_ROW (const struct shown, shown, &partners) {
-        double share = is_shown_both_ways(shown) ? 0.5 : 1;
+        double share = goes_both_ways(shown) ? 0.5 : 1;
         shown_ns += share * (shown->ns[0] + shown->ns[1]);
         *variance += share * share * shown->variance;
     }
     for (struct sampled_call *call = calls; partners.count && call < calls + count; call++) {
         const struct shown *shown = bsearch(&call->last.late_rank, partners.rows, partners.count,
                                             sizeof *shown, compare_integers);
-        if (call->is_partial && shown && is_shown_both_ways(shown))
+        if (call->is_partial && shown && goes_both_ways(shown))
             call->is_late_receiver = false;
     }
     table_clear(&partners);
     return shown_ns;
+}
+
+/* Calls wait at least as long as their average receive does, and their average send, however long
+ * they go on afterwards. Returns how much more that is than the waiting known so far. */
+static double more_by_one_way_ns(const struct sampled_call *calls, size_t count)
+{
+    double time_ns = 0, known_ns = 0, way_time_ns[2] = {0}, way_wait_ns[2] = {0};
+    bool has_one_partner = true;
+    for (const struct sampled_call *call = calls; call < calls + count; call++) {
+        has_one_partner = has_one_partner && call->exchange->peer == calls->exchange->peer;
+        if (call->is_certain)
+            continue;
+        time_ns += call->stands_for * call->time_ns;
+        known_ns += call->stands_for * call->wait_ns;
+        for (int sends = 0; sends < 2; sends++) {
+            way_time_ns[sends] += call->ways[sends].count * call->time_ns;
+            way_wait_ns[sends] += call->ways[sends].wait_ns;
+        }
+    }
+    int way = way_wait_ns[1] > 2 * way_wait_ns[0]; /* not merely by chance */
+    return has_one_partner || !way_time_ns[way]
+               ? 0
+               : time_ns * way_wait_ns[way] / way_time_ns[way] - known_ns;
 }
 
 /* The exchanges of partial calls are a fair sample of all such calls' exchanges. So those whose
@@ -209,11 +241,19 @@ static void fill_in_waiting(struct sampled_call *calls, size_t count)
         known_ns += call->is_partial ? call->stands_for * call->wait_ns : 0;
         all_open_ns += call->stands_for * open_ns(call, usual);
     }
-    if (!(all_open_ns > 0 && shown_ns > 0))
+    double more_ns = more_by_one_way_ns(calls, count);
+    bool any_wait_shows = more_ns > 0 && known_ns + more_ns > shown_ns;
+    if (any_wait_shows) {
+        shown_ns = known_ns + more_ns;
+        variance = fmax(variance, more_ns * more_ns / 4);
+    }
+    if (!(all_open_ns > 0 && shown_ns > 0 && known_ns > 0))
         return;
     /* Several partners may be last at once, so what is shown can be more than all there is. */
     double lacking_ns = fmin(known_ns + all_open_ns - shown_ns, all_open_ns);
-    bool is_all = lacking_ns <= MOST_ERRORS * sqrt(variance);
+    bool is_all =
+        lacking_ns <=
+        (any_wait_shows ? 0 : fmin(MOST_ERRORS * sqrt(variance), MOST_LACKING * all_open_ns));
     double share = is_all ? 1 : 1 - lacking_ns / all_open_ns;
     double error_ns = is_all ? fmax(lacking_ns, 0) / 2 : fmin(sqrt(variance), all_open_ns / 2);
 
@@ -221,10 +261,10 @@ static void fill_in_waiting(struct sampled_call *calls, size_t count)
     for (struct sampled_call *call = calls; call < end; call++) {
         if (!call->is_partial)
             continue;
-        bool is_showing = shows_last_partner(call, usual);
-        double more_ns = share * open_ns(call, usual);
-        call->lent_ns = is_showing ? 0 : more_ns + share * call->wait_ns;
-        call->wait_ns += more_ns;
+        bool is_showing = any_wait_shows ? call->wait_ns > 0 : shows_last_partner(call, usual);
+        double filled_ns = share * open_ns(call, usual);
+        call->lent_ns = is_showing ? 0 : filled_ns + share * call->wait_ns;
+        call->wait_ns += filled_ns;
         call->undecided_ns = fmin(call->undecided_ns, rest_ns(call));
         lent_ns += call->stands_for * call->lent_ns;
         showing_ns += is_showing ? call->stands_for * call->wait_ns : 0;

@@ -25,6 +25,11 @@ struct sampled_call {
     double unsure_stands_for; /* how many exchanges with an unknown partner its own stand for */
     /* Likewise, its receives and its sends with the last partner, if they came about last. */
     double last_stands_for[2];
+
+    /* What its receives and its sends stand for: so many exchanges, and so much waiting. */
+    struct {
+        double count, wait_ns;
+    } ways[2];
 };
 
 extern const struct schema sampled_call_schema;
