@@ -7,8 +7,9 @@
 
 enum {
     CHARGES_BETWEEN_CHECKS = 1 << 14,
-    SAMPLED_ENOUGH = 8, /* functions are named if samples cover this part of the late rank's work */
-    SLIGHT = 50,        /* a function with less than this part of a cause may be chance */
+    SAMPLED_ENOUGH =
+        32,      /* functions are named if samples cover this part of the late rank's work */
+    SLIGHT = 50, /* a function with less than this part of a cause may be chance */
 };
 
 enum {
