@@ -3,8 +3,9 @@
 #ifndef SOURCES_WAITS_EXACT_OFFERING_H
 #define SOURCES_WAITS_EXACT_OFFERING_H
 
+#include "crew/conference.h"
 #include "sources/waits/clocks/clocks.h"
-#include "sources/waits/exact/matching.h"
+#include "sources/waits/exact/matched.h"
 #include "sources/waits/exact/shuffle.h"
 
 struct offering {

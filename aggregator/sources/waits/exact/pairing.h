@@ -3,7 +3,7 @@
 #define SOURCES_WAITS_EXACT_PAIRING_H
 
 #include "sources/waits/clocks/clocks.h"
-#include "sources/waits/exact/matching.h"
+#include "sources/waits/exact/matched.h"
 #include "sources/waits/exact/offers.h"
 #include "sources/waits/exact/shuffle.h"
 

@@ -2,8 +2,9 @@
 #ifndef SOURCES_WAITS_EXACT_SETTLING_H
 #define SOURCES_WAITS_EXACT_SETTLING_H
 
+#include "crew/conference.h"
 #include "sources/waits/clocks/clocks.h"
-#include "sources/waits/exact/matching.h"
+#include "sources/waits/exact/matched.h"
 #include "sources/waits/exact/sorter.h"
 
 struct settling {
