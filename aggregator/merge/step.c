@@ -12,22 +12,41 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Starting a process and taking in its share costs about as much as reading a few files. */
 enum {
     LEAST_RANKS_OF_A_PROCESS = 64,
     GUESSED_RANKS_OF_A_NODE = 32,
+    LEAST_BYTES_OF_A_PROCESS = 2 << 20, /* of traces, whose matching outweighs all else */
+    FILES_MEASURED = 8,
 };
 
 #define LOST_PROCESS "one of the merging processes was killed or crashed"
+
+/* From a few of them, as a parallel file system is slow to tell a size. */
+static size_t guess_bytes(const struct rank_files *files)
+{
+    size_t count = files->names.count, bytes = 0;
+    size_t measured = count < FILES_MEASURED ? count : FILES_MEASURED;
+    for (size_t i = 0; i < measured; i++) {
+        char *path = xformat("%s/%s", files->step_folder, files->names.items[i * count / measured]);
+        struct stat status;
+        bytes += stat(path, &status) == 0 ? (size_t)status.st_size : 0;
+        free(path);
+    }
+    return measured ? bytes / measured * count : 0;
+}
 
 static int processes_for(const struct rank_files *files, const struct merge_means *means)
 {
     size_t ranks = 0;
     for (size_t i = 0; i < files->names.count; i++)
         ranks += text_starts_with(files->names.items[i], "rank-") ? 1 : GUESSED_RANKS_OF_A_NODE;
-    return merge_processes(means, files->names.count, ranks / LEAST_RANKS_OF_A_PROCESS);
+    size_t by_ranks = ranks / LEAST_RANKS_OF_A_PROCESS;
+    size_t by_bytes = means->as_needed ? guess_bytes(files) / LEAST_BYTES_OF_A_PROCESS : 0;
+    return merge_processes(means, files->names.count, by_ranks > by_bytes ? by_ranks : by_bytes);
 }
 
 /* One process's reading of its files. */
