@@ -92,7 +92,7 @@ ALWAYS_INLINE void offer_whole(struct thread *thread, const struct mpi_call *cal
     struct completing_call visit = completing_call_of(thread, node);
     struct exchange exchange = describe(call, route, bytes);
     int64_t posted = steady_entry(&visit);
-    if (!USUALLY(exchange.state == EXCHANGE_NUMBERED && posted)) {
+    if (!USUALLY(route->communicator && exchange.state == EXCHANGE_NUMBERED && posted)) {
         pass_over(thread, call, route, bytes, node);
         return;
     }

@@ -27,7 +27,7 @@ void *sample_append(size_t size)
         return NULL;
     struct journal *journal = &process.journal;
     bool has_room = journal->header && !journal->cannot_grow &&
-                    journal->header->used + size < options.journal_bytes / 16 * 13;
+                    journal->header->used + size < (size_t)options.journal_bytes / 16 * 13;
     void *record = has_room ? journal_append(journal, size) : NULL;
     process_unlock();
     pool.bytes += record ? size : 0;

@@ -133,6 +133,18 @@ static void collectives(void)
         MPI_Iallreduce(out, in[0], 2400 + i, MPI_BYTE, MPI_BOR, comm, &request);
         MPI_Wait(&request, IGNORE);
     }
+#if MPI_VERSION >= 4
+    /* Members may start them in different orders. */
+    MPI_Request persistent[2];
+    for (int i = 0; i < 2; i++)
+        MPI_Allreduce_init(out, in[i], 2500 + i, MPI_BYTE, MPI_BOR, comm, MPI_INFO_NULL,
+                           &persistent[i]);
+    for (int i = 0; i < ROUNDS; i++) {
+        MPI_Start(&persistent[rank]);
+        MPI_Start(&persistent[!rank]);
+        MPI_Waitall(2, persistent, MPI_STATUSES_IGNORE);
+    }
+#endif
     reduce(0);
     MPI_Win_allocate(8, 1, MPI_INFO_NULL, comm, &base, &window);
     MPI_Win_fence(0, window);

@@ -81,6 +81,8 @@ def calls(rows):
 def test_every_kind_of_exchange_is_matched(shell, programs, mpi, env):
     ranks = run(shell, programs, mpi, 2, "every", env=env)
     found = matches(ranks)
+    if mpi.family == "mpich" or 2500 in found:  # persistent collectives, of MPI 4
+        assert calls(found.pop(2500)) == calls(found.pop(2501)) == ["Waitall"] * 2 * ROUNDS
     assert set(found) == sizes(*range(100, 1500, 100), *range(2000, 2500, 100)) | {-1}
     assert all(rank.sample["is_whole"] and not rank.channels for rank in ranks)
     unknown = [row for rank in ranks for row in rank.exchanges if row["kind"] == UNKNOWN]
