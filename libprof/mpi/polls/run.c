@@ -239,6 +239,7 @@ static struct approach approach(struct thread *thread, struct polls *polls, stru
                                 unsigned requests)
 {
     int64_t now = process_now();
+    int64_t arrived = polls->arrived > polls->resumed ? polls->arrived : now;
     struct approach approach = {.since = now};
     struct poller *last = polls->last;
     if (last && (polls->last_ended != thread->looks.stretch_began || now < polls->last_ended)) {
@@ -250,7 +251,7 @@ static struct approach approach(struct thread *thread, struct polls *polls, stru
         approach.was_quick = batch_close(thread, polls, &end);
         approach.is_sample = polls->until_sample <= 0;
     } else if (last) {
-        bool waits = gap_is_waiting(polls, now, requests);
+        bool waits = gap_is_waiting(polls, arrived, requests);
         approach.since = waits ? polls->last_ended : now;
         approach.was_quick = !naps.ticks && now - polls->resumed <
                                                 ticks_of_floors(polls, SHORT_GAP_FLOORS + requests);
@@ -348,11 +349,15 @@ int poll_run(struct thread *thread, const struct mpi_call *call, const word *arg
     return result;
 }
 
-void poll_arrives(struct thread *thread)
+/* Under a trace, our own work is most of what lies between two polls' visits. A stall in it must
+ * not pass for the program's work, so a loop that only waits has its gaps marked more closely. */
+static bool marks_gap(const struct polls *polls)
 {
-    struct polls *polls = mpi_state(thread)->polls;
-    if (!polls || !polls->measures_gap)
-        return;
+    return trace_is_on() && polls->last && poller_waits(polls->last);
+}
+
+static void end_measured_gap(const struct thread *thread, struct polls *polls)
+{
     int64_t now = read_clock_in_order();
     polls->measures_gap = false;
     if (polls->last_ended == thread->looks.stretch_began && !naps.ticks)
@@ -360,9 +365,20 @@ void poll_arrives(struct thread *thread)
                        poll_gaps_clock_reads - polls->clock_reads_before);
 }
 
+void poll_arrives(struct thread *thread)
+{
+    struct polls *polls = mpi_state(thread)->polls;
+    if (polls && polls->measures_gap)
+        end_measured_gap(thread, polls);
+    else if (polls && marks_gap(polls))
+        polls->arrived = process_now();
+}
+
 void poll_departs(struct thread *thread)
 {
     struct polls *polls = mpi_state(thread)->polls;
+    if (polls && marks_gap(polls))
+        polls->resumed = process_now();
     if (!polls || !polls->measures_gap)
         return;
     polls->clock_reads_before = poll_gaps_clock_reads;

@@ -48,6 +48,7 @@ struct polls {
     struct poller *last;  /* whose timed poll was the latest, if that was empty */
     int64_t last_ended;   /* then; a batch begins there too */
     int64_t resumed;      /* when the program went on from it, which a look may have delayed */
+    int64_t arrived;      /* when the next poll was called, if that is after `resumed` */
     struct poller *batch; /* the members of the open one */
     int32_t until_sample; /* what batches have left of the last random number */
     int32_t drawn;        /* that number */

@@ -2,6 +2,7 @@
 
 #include "core/naps.h"
 #include "core/stacks/call_sites.h"
+#include "core/trace/trace.h"
 #include "core/tree/timeline.h"
 
 enum {
@@ -77,7 +78,9 @@ void poller_add_gap(const struct polls *polls, struct poller *poller, int64_t ti
 
 void polls_note_cpu_time(struct polls *polls, int64_t now)
 {
-    if (now - most(polls->cpu.at, polls->run_began) < ticks_of_floors(polls, CPU_NOTE_FLOORS))
+    /* Under a trace there are no batches, in which a tick would tell where an early stall lay. */
+    int64_t floors = !polls->cpu.at && trace_is_on() ? 2 * SHORT_GAP_FLOORS : CPU_NOTE_FLOORS;
+    if (now - most(polls->cpu.at, polls->run_began) < ticks_of_floors(polls, floors))
         return;
     polls->cpu.at = now;
     polls->cpu.off_ns = clock_ns(CLOCK_MONOTONIC) - clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -112,7 +115,8 @@ bool gap_is_waiting(struct polls *polls, int64_t now, unsigned requests)
     int64_t allowed = 2 * last->allowance / FINE + ticks_of_floors(polls, LOOSE_FLOORS + requests);
     if (naps.ticks)
         return busy <= allowed + allowance_for_naps(polls, naps.ticks);
-    if (busy <= allowed)
+    /* If our own work after the poll was held up, the program has come back to cold caches. */
+    if (busy <= allowed + allowance_for_naps(polls, polls->resumed - polls->last_ended))
         return poller_waits(last);
     if (poller_waits(last) && busy > ticks_of_floors(polls, BATCH_FLOORS) &&
         was_off_cpu(polls, busy, now))
