@@ -133,12 +133,15 @@ void exchange_collective_posted(struct thread *thread, const struct mpi_call *ca
         exchange->communicator = exchange_bits(exchange->communicator, exchange->number, 1) >> 1;
         exchange->number = UINT32_MAX;
         exchange->state = EXCHANGE_IDLE;
-    } else if (exchange->state == EXCHANGE_NUMBERED && (exchange->posted = steady_entry(&visit))) {
-        exchange->since = end_gap(route, GAP_OF_OTHERS, exchange->posted);
-        offer_posted(thread, exchange);
-    } else if (exchange->state == EXCHANGE_NUMBERED) {
-        skip(route);
-        exchange->state = EXCHANGE_UNNUMBERED;
+    } else if (route->communicator && exchange->state == EXCHANGE_NUMBERED) {
+        exchange->posted = steady_entry(&visit);
+        if (exchange->posted) {
+            exchange->since = end_gap(route, GAP_OF_OTHERS, exchange->posted);
+            offer_posted(thread, exchange);
+        } else {
+            skip(route);
+            exchange->state = EXCHANGE_UNNUMBERED;
+        }
     }
     unlock(is_locked);
 }
