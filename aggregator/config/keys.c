@@ -51,7 +51,8 @@ const struct key keys[KEY_COUNT] = {
         "64KiB", "256MiB"},
     [KEY_TRACE_LIMIT] = {"limits.trace", VALUE_SIZE, "8MiB",
         "The most that one process traces, at 8 to 16 bytes an event and about 64 more for each "
-        "send, receive or collective. One thread's events may take half, and so may its messages.",
+        "send, receive or collective. One thread's events may take half, and messages three "
+        "eighths. With the default, messages have 4 MiB beside it instead.",
         "256KiB", "1GiB"},
     [KEY_DEPTH_LIMIT] = {"limits.region_depth", VALUE_COUNT, "200",
         "Regions nested deeper are dropped.", "1", "200"},

@@ -13,13 +13,17 @@ enum {
     FIRST_BLOCKS = 8,
     LARGEST_GROWTH = 64,
     SHARE_OF_ADDRESS_LIMIT = 32,
+    /* Beside the usual limit, so that exchanges shorten no other track. A limit that has been set
+     * holds for all of the trace. */
+    USUAL_EXCHANGE_BYTES = TRACE_USUAL_BYTES / 2,
 };
 
 struct trace_header *trace_header;
 
 /* Counted in blocks. */
 static struct {
-    uint32_t used, limit, gpu;
+    uint32_t used, limit, gpu, exchanges;
+    uint32_t for_exchanges; /* what they have to themselves of the limit, or 0 if they share it */
     bool cannot_grow;
     struct mapping mapping;
 } file;
@@ -57,7 +61,10 @@ static uint32_t blocks_allowed(void)
     getrlimit(RLIMIT_AS, &space);
     rlim_t share = space.rlim_cur / SHARE_OF_ADDRESS_LIMIT;
     share = share > TRACE_LEAST_BYTES ? share : TRACE_LEAST_BYTES;
-    return (share < options.trace_bytes ? share : options.trace_bytes) / TRACE_BLOCK_BYTES;
+    uint32_t wanted = options.trace_bytes;
+    if (wanted == TRACE_USUAL_BYTES && share >= wanted + USUAL_EXCHANGE_BYTES)
+        wanted += USUAL_EXCHANGE_BYTES;
+    return (share < wanted ? share : wanted) / TRACE_BLOCK_BYTES;
 }
 
 void trace_file_create(void)
@@ -78,12 +85,14 @@ void trace_file_create(void)
         return;
     }
     file.used = 1;
-    file.gpu = 0;
+    file.gpu = file.exchanges = 0;
     file.limit = file.mapping.limit / TRACE_BLOCK_BYTES;
+    uint32_t asked = options.trace_bytes / TRACE_BLOCK_BYTES;
+    file.for_exchanges = file.limit > asked ? file.limit - asked : 0;
     file.cannot_grow = false;
     trace_header = (struct trace_header *)file.mapping.bytes;
     trace_header->unix_offset_ns = clock_unix_offset_ns();
-    trace_header->short_of_room = file.limit < options.trace_bytes / TRACE_BLOCK_BYTES;
+    trace_header->short_of_room = file.limit < asked;
     __atomic_store_n(&trace_header->magic, TRACE_MAGIC, __ATOMIC_RELEASE);
 }
 
@@ -96,16 +105,24 @@ void trace_file_disown(void)
 }
 
 /* No buffer gets more than half. A quarter is kept for GPU operations, and an eighth for buffers
- * that have next to nothing yet, such as those of threads that start late. */
+ * that have next to nothing yet, such as those of threads that start late. Exchanges that share the
+ * limit get what one thread's events leave, and that quarter too while no GPU has been used. */
 static bool may_take_block(const struct trace_writer *writer)
 {
-    uint32_t share = process.features & FEATURE_GPU ? file.limit / 4 : 0;
-    uint32_t kept_for_gpu = file.gpu < share ? share - file.gpu : 0;
-    if (writer->kind == BUFFER_GPU && kept_for_gpu)
+    uint32_t limit = file.limit - file.for_exchanges;
+    uint32_t sharing = file.for_exchanges ? 0 : file.exchanges;
+    uint32_t left = limit - (file.used - file.exchanges) - sharing;
+    if (writer->kind == BUFFER_EXCHANGES && file.for_exchanges)
+        return file.exchanges < file.for_exchanges;
+    if (!left || (writer->kind == BUFFER_EXCHANGES && file.exchanges >= limit / 8 * 3))
+        return false;
+    uint32_t share = process.features & FEATURE_GPU ? limit / 4 : 0;
+    uint32_t taken = file.gpu ? file.gpu : sharing;
+    uint32_t kept_for_gpu = taken < share ? share - taken : 0;
+    if (writer->kind == BUFFER_GPU && file.gpu < share)
         return true;
-    bool is_small = writer->blocks < 2 || writer->blocks < file.limit / 256;
-    return writer->blocks < file.limit / 2 &&
-           file.limit - file.used > kept_for_gpu + (is_small ? 0 : file.limit / 8);
+    bool is_small = writer->blocks < 2 || writer->blocks < limit / 256;
+    return writer->blocks < limit / 2 && left > kept_for_gpu + (is_small ? 0 : limit / 8);
 }
 
 /* Returns 0 if there is none for this writer. */
@@ -115,6 +132,7 @@ static uint32_t take_block(struct trace_writer *writer)
         return 0;
     writer->blocks++;
     file.gpu += writer->kind == BUFFER_GPU;
+    file.exchanges += writer->kind == BUFFER_EXCHANGES;
     return file.used++;
 }
 
