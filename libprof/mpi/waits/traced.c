@@ -355,13 +355,53 @@ static __attribute__((noinline)) bool add_thread(struct traced_visit *visit)
     return true;
 }
 
+/* The outer call is still using the thread's routes. */
+static void doubt_channel(struct traced_visit *visit, const struct side *side,
+                          enum traced_kind kind)
+{
+    int rank = (int)visit->arg[side->peer], tag = (int)visit->arg[side->tag];
+    if (!side->peer || rank == abi.proc_null)
+        return;
+    word comm = abi_handle(visit->arg[visit->call->comm]);
+    struct member member = communicators_member(comm, rank);
+    if (!member.communicator || !member.communicator->record.size)
+        return;
+    if (!visit->own) {
+        entries_note_loss();
+        return;
+    }
+    struct route route = {.handle = comm,
+                          .communicator_offset = process_offset_of(member.communicator),
+                          .communicator = member.communicator};
+    struct collective_entry exchange = {{.kind = kind,
+                                         .state = ENTRY_IN_DOUBT,
+                                         .communicator = entries_communicator(visit, &route, false),
+                                         .peer = member.world_rank,
+                                         .tag = tag < 0 ? JOURNAL_ANY : tag}};
+    if (exchange.message.communicator)
+        entries_post(visit, &exchange);
+}
+
+void traced_unseen(const struct mpi_call *call, word *arg)
+{
+    struct thread *thread = thread_of_caller;
+    if (!trace_is_on() || !call->comm || (thread && thread_is_stale(thread)))
+        return;
+    struct traced_visit visit = {thread, thread ? mpi_state(thread)->traced : NULL, call, arg};
+    doubt_channel(&visit, &call->send, TRACED_SEND);
+    doubt_channel(&visit, &call->receive, TRACED_RECEIVE);
+}
+
 int traced_call(const struct mpi_call *call, word *arg, mpi_handler *handler)
 {
     struct thread *thread = visit_decoding_thread(arg);
     struct traced_visit visit = {thread, thread ? mpi_state(thread)->traced : NULL, call, arg,
                                  handler};
-    if (__builtin_expect(!visit.own, 0) && (!thread || !add_thread(&visit)))
+    if (__builtin_expect(!visit.own, 0) && (!thread || !add_thread(&visit))) {
+        if (call->class == CALL_START && trace_is_on())
+            pending_start_unseen();
         return handler(call, arg);
+    }
     if (!process_is_paused())
         visit.node = tree_find_constant(thread, call->name, NODE_MPI, &mpi_filter);
 

@@ -25,4 +25,8 @@ static inline __attribute__((always_inline)) bool traced_wants(const struct mpi_
 /* Runs the handler, and returns its result. */
 int traced_call(const struct mpi_call *call, word *arg, mpi_handler *handler);
 
+/* Comes before a call on messages that cannot be recorded, such as one inside another. Later
+ * messages on its channels get no numbers. */
+void traced_unseen(const struct mpi_call *call, word *arg);
+
 #endif

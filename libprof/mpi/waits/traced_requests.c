@@ -118,15 +118,23 @@ static void start_one(struct traced_visit *visit, word before, word handle)
                     NULL);
 }
 
+void pending_start_unseen(void)
+{
+    if (__atomic_load_n(&persistents.count, __ATOMIC_RELAXED))
+        entries_note_loss();
+}
+
 int pending_start(struct traced_visit *visit)
 {
     word array = visit->arg[visit->call->requests];
     size_t count = request_count(visit, array);
     const struct given *given = copy_handles(visit, array, count);
     int result;
-    if (!entries_run(visit, &result) || result != 0 || !given)
+    if (!entries_run(visit, &result) || !given)
         return result;
-    for (size_t i = 0; i < count; i++)
+    if (result != 0 && count > 1) /* some may have been started */
+        pending_start_unseen();
+    for (size_t i = 0; result == 0 && i < count; i++)
         start_one(visit, given[i].handle, abi_handle_at(array, i));
     return result;
 }
@@ -234,8 +242,9 @@ static inline const void *status_of(const struct completing *c, size_t place, si
 {
     if (c->statuses)
         return c->statuses + place * abi.status_size;
+    /* One that has never been started has whatever was in its memory for a status. */
     word handle = c->given[index].handle;
-    return abi_handle_at(c->array, index) == handle && handle != abi.request_null
+    return c->given[index].pending.first && abi_handle_at(c->array, index) == handle
                ? (const char *)handle + abi.status_in_request_at
                : NULL;
 }
@@ -255,7 +264,7 @@ static inline void end_reported(struct traced_visit *visit, const struct complet
             continue;
         const void *status = status_of(c, (size_t)place, index);
         int error = status && (has_errors || !c->statuses) ? abi_status_error(status) : 0;
-        if (!error || abi_error_class(error) != abi.error_pending)
+        if (!has_errors || !error || abi_error_class(error) != abi.error_pending)
             end_request(visit, &c->given[index], status, error);
     }
 }

@@ -18,6 +18,9 @@ int pending_complete(struct traced_visit *visit);
 int pending_cancel(struct traced_visit *visit);
 int pending_free(struct traced_visit *visit);
 
+/* Any of the persistent requests may have been started. */
+void pending_start_unseen(void);
+
 /* For the child of a fork. */
 void pending_forget_all(void);
 

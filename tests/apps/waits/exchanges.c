@@ -126,6 +126,64 @@ static void persistent(void)
     MPI_Request_free(&requests[1]);
 }
 
+/* Open MPI sets no status in a request that has never been started. */
+static void inactive(void)
+{
+    MPI_Request requests[4];
+    for (int i = 0; i < 4; i += 2) {
+        MPI_Send_init(out, 1 + rank, MPI_BYTE, other, 18, WORLD, &requests[i]);
+        MPI_Recv_init(in[i], ROOM, MPI_BYTE, other, 18, WORLD, &requests[i + 1]);
+    }
+    MPI_Startall(2, requests);
+    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < 4; i++)
+        MPI_Request_free(&requests[i]);
+}
+
+static int pass_on_deletion(MPI_Comm deleted, int key, void *request, void *state)
+{
+    (void)deleted, (void)key, (void)state;
+    if (!request) {
+        pass(2, 33 + rank);
+        return MPI_SUCCESS;
+    }
+    MPI_Start(request);
+    return MPI_Wait(request, NO_STATUS);
+}
+
+static void pass_inside_a_call(MPI_Request *persistent)
+{
+    MPI_Comm holder;
+    int key;
+    MPI_Comm_dup(MPI_COMM_SELF, &holder);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, pass_on_deletion, &key, NULL);
+    MPI_Comm_set_attr(holder, key, persistent);
+    MPI_Comm_free(&holder);
+}
+
+/* The second message is sent inside another call with tag 33, received so with 34, and started so
+ * with 36. */
+static void nested(void)
+{
+    MPI_Request request;
+    for (int tag = 33; tag <= 35; tag++) {
+        pass(1, tag);
+        if (tag == 33 + rank)
+            pass_inside_a_call(NULL);
+        else
+            pass(2, tag);
+        pass(3, tag);
+        MPI_Sendrecv_replace(in[0], 4, MPI_BYTE, other, 37, other, 37, WORLD, NO_STATUS);
+    }
+    MPI_Send_init(out, 2, MPI_BYTE, other, 36, WORLD, &request);
+    if (rank == 0)
+        pass_inside_a_call(&request);
+    else
+        receive(36);
+    pass(3, 36);
+    MPI_Request_free(&request);
+}
+
 static void probes(void)
 {
     if (rank == 0) {
@@ -265,6 +323,17 @@ static void many(void)
         pass(i % 200, 31);
 }
 
+/* More calls than a trace has room for. */
+static void flood(void)
+{
+    for (int i = 0; i < 200000; i++) {
+        MPI_Request request;
+        MPI_Irecv(in[0], ROOM, MPI_BYTE, 0, 0, MPI_COMM_SELF, &request);
+        MPI_Send(out, 1, MPI_BYTE, 0, 0, MPI_COMM_SELF);
+        MPI_Wait(&request, NO_STATUS);
+    }
+}
+
 static void die(int number)
 {
     (void)number;
@@ -298,7 +367,8 @@ int main(int argc, char **argv)
         {"wildcards", wildcards}, {"persistent", persistent},   {"probes", probes},
         {"mishaps", mishaps},     {"collectives", collectives}, {"groups", between_groups},
         {"threads", threads},     {"pauses", pauses},           {"many", many},
-        {"killed", killed}};
+        {"killed", killed},       {"inactive", inactive},       {"nested", nested},
+        {"flood", flood}};
     int wanted = strcmp(argv[argc - 1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
     int given;
     MPI_Init_thread(&argc, &argv, wanted, &given);

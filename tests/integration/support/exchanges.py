@@ -18,7 +18,7 @@ REMEMBERED = ("kind", "call_class", "flags", "communicator", "peer", "tag", "num
 REMEMBERED += ("received", "posted_node", "posted_site", "posted_tid", "node", "site", "tid")
 
 
-def run_exchanges(shell, programs, mpi, *scenes, settings="", check=True):
+def run_exchanges(shell, programs, mpi, *scenes, settings="", env=None, check=True):
     """Leaves the profile in the folder "out". `settings` are more keys of its YAML."""
     flags = ("-D_GNU_SOURCE", "-g", "-pthread", *WITH_JOBPROF)
     if mpi.package:
@@ -27,7 +27,8 @@ def run_exchanges(shell, programs, mpi, *scenes, settings="", check=True):
     program = programs.build("waits/exchanges.c", *flags, compiler=compiler, env=ENVIRONMENT)
     (shell.folder / "traced.yaml").write_text(f"{{profile: trace, {settings}}}")
     run = ("jobprof", "run", "--profile", "traced.yaml", "-o", "out", "--")
-    return shell.run(*run, *mpi.launch(2, program, *scenes), env=ENVIRONMENT, check=check)
+    launch = mpi.launch(2, program, *scenes)
+    return shell.run(*run, *launch, env=ENVIRONMENT | (env or {}), check=check)
 
 
 def decode(data, count):

@@ -1,5 +1,6 @@
 """A trace has each message and collective, with its partner, its number and its calls."""
 
+import h5py
 import pytest
 from exchanges import Flag, numbered, read_exchanges, run_exchanges
 from harness import APPS, WITH_JOBPROF
@@ -178,6 +179,30 @@ def test_threads(shell, programs, mpi):
         (handed_over,) = (e for e in rank.exchanges if e.tag == 19 and e.kind == "receive")
         assert handed_over.call == "MPI_Wait"
         assert handed_over.tid != handed_over.posted_tid
+
+
+@on(OPEN_MPI)
+def test_waiting_for_requests_that_were_never_started(shell, programs, mpi):
+    run_exchanges(shell, programs, mpi, "inactive", env={"MALLOC_PERTURB_": "165"})
+    ranks = read_both(shell)
+    assert_all_match(ranks)
+    assert shown(ranks[0], "inactive", "kind", "bytes") == [("send", 1), ("receive", 2)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "events_bytes", "exchanges_bytes"),
+    [("", 4 << 20, 4 << 20), ("limits: {trace: 1MiB}", 512 << 10, 384 << 10)],
+    ids=["usual", "set"],
+)
+def test_exchanges_leave_events_their_room(
+    shell, programs, settings, events_bytes, exchanges_bytes
+):
+    run_exchanges(shell, programs, OPEN_MPI, "flood", settings=settings)
+    with h5py.File(shell.folder / "out/step-0/rank-0.h5") as file:
+        events = len(file["rank-0/trace_events"])
+        exchanges = file["rank-0/trace_exchange_extent"][0]["count"]
+    assert 0.5 < events * 8 / events_bytes <= 1  # a slow call takes 16 bytes
+    assert 0.9 < exchanges * 68 / exchanges_bytes <= 1
 
 
 def test_numbers_stay_right_over_a_pause_that_takes_no_room(shell, programs):
