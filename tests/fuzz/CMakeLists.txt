@@ -10,8 +10,10 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 add_fuzzer(arguments)
 target_link_options(fuzz_arguments PRIVATE "LINKER:--wrap=asprintf")
 add_fuzzer(config jobprof_caliper)
+add_fuzzer(exchanges PkgConfig::JANSSON)
 add_fuzzer(journal PkgConfig::JANSSON)
 target_link_options(fuzz_journal PRIVATE "LINKER:--wrap=resolver_run"
+  "LINKER:--wrap=store_create,--wrap=store_add,--wrap=store_commit_displacing,--wrap=store_abandon"
   "LINKER:--wrap=exchange_store_create,--wrap=exchange_store_add,--wrap=exchange_store_finish")
 add_fuzzer(settings)
 add_fuzzer(spec)

@@ -127,7 +127,7 @@ void __wrap_exchange_store_finish(struct exchange_store *store,
 
 /* These take the place of store/file.c and bundle.c, so that ranks go straight into a merge. */
 
-struct store_writer *store_create(const char *path, enum file_kind kind)
+struct store_writer *__wrap_store_create(const char *path, enum file_kind kind)
 {
     (void)path, (void)kind;
     return NULL;
@@ -143,7 +143,7 @@ static bool is_sealed_twice(const struct profile *profile)
     return is_known;
 }
 
-void store_add(struct store_writer *writer, const struct profile *profile)
+void __wrap_store_add(struct store_writer *writer, const struct profile *profile)
 {
     (void)writer;
     require(!profile_fault(profile));
@@ -164,8 +164,8 @@ void store_add(struct store_writer *writer, const struct profile *profile)
     partial_add_rank(&launches[at], (struct profile *)profile);
 }
 
-int store_commit_displacing(struct store_writer *writer, struct names *displaced,
-                            struct stat *written, struct error *error)
+int __wrap_store_commit_displacing(struct store_writer *writer, struct names *displaced,
+                                   struct stat *written, struct error *error)
 {
     (void)writer, (void)displaced, (void)written, (void)error;
     return 0;
@@ -187,7 +187,7 @@ void bundle_finish(struct bundle *bundle)
     (void)bundle;
 }
 
-void store_abandon(struct store_writer *writer)
+void __wrap_store_abandon(struct store_writer *writer)
 {
     require(writer); /* never, since nobody else seals this spool */
 }
