@@ -256,6 +256,10 @@ static void tell_omissions(const struct exporting *e)
         tell_user("step %s: the archive has MPI's calls but no messages, as the traces have no "
                   "record of them; run the job again to get them",
                   step_id);
+    else if (e->uses_mpi && !e->matches.matching)
+        tell_user("step %s: the nodes' clocks are not aligned, so messages may seem to run "
+                  "backwards; set TMPDIR to a folder with room to match them",
+                  step_id);
     if (counts->outside)
         tell_user("step %s: messages and collectives with ranks that are not in the archive (%s): "
                   "only their calls are shown",

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import otf2
 import pytest
 from exchanges import run_exchanges
-from harness import APPS, PREFIX, ROOT, WITH_JOBPROF, Shell, local_environment
+from harness import APPS, PREFIX, ROOT, TOOLS, WITH_JOBPROF, Shell, local_environment
 from mpis import ENVIRONMENT, MPICH, OPEN_MPI, on
 from otf2 import events as kinds
 from traces import read_ranks
@@ -292,6 +292,13 @@ def test_a_full_disk_leaves_the_old_archive(traced):
         traced, "-o", "archive", preexec_fn=limit
     )
     Archive(traced, "archive")
+
+
+def test_it_says_if_there_was_no_room_to_align_the_clocks(shell):
+    shell.run(TOOLS / "simulate_ranks", "out", 4, 500, "stencil", 2)
+    assert "are aligned to about" in export(shell)[1]
+    said = shell.run("prlimit", "--fsize=300000", *OTF2, "-o", "archive", "out").stderr
+    assert "the nodes' clocks are not aligned" in said
 
 
 @pytest.mark.slow
