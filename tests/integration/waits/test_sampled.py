@@ -46,6 +46,13 @@ def test_samples_that_go_through_files_give_the_same_profile(shell, launch):
     assert {path.name for path in folder.rglob(".*")} == {".launch"}
 
 
+@pytest.mark.slow
+def test_one_late_rank_is_found_with_the_few_rows_that_100000_ranks_keep(shell):
+    """Only the late rank's node is there. The others wait for it through a chain of messages."""
+    generate(shell, "out", 100_000, late=54_321, per_node=512, part="106/196", files="node")
+    assert_is_the_cause(shell.step("out")["waits"], 54_321)
+
+
 def test_the_waiting_for_a_rank_that_is_missing_is_undecided(shell):
     folder = generate(shell, "out", 8, late=5, rows=30)
     (folder / "step-0/rank-5.h5").unlink()

@@ -25,7 +25,7 @@ struct causes {
     struct links links;
     struct table rows; /* by rank */
     struct {
-        int64_t all_ns, transfer_ns;
+        int64_t all_ns, caused_ns;
     } waiting;
 };
 
@@ -228,9 +228,8 @@ static void follow(struct search *search, size_t index, int64_t direct_ns, uint6
     const struct link *link = table_row(&relay->links->rows, index);
     const struct judgement *judgement = &relay->judgements[index];
     struct received all = {add_counts(direct_ns, received[index].ns), received[index].times};
-    int64_t *transfer_ns = &search->causes->waiting.transfer_ns;
-    *transfer_ns =
-        add_counts(*transfer_ns, relay_received_part(relay, index, judgement->transfer_ns, &all));
+    int64_t *caused_ns = &search->causes->waiting.caused_ns;
+    *caused_ns = add_counts(*caused_ns, relay_received_part(relay, index, judgement->own_ns, &all));
     if (judgement->own_ns)
         book_own(
             search, index,
@@ -296,8 +295,8 @@ bool causes_agree(const struct crew *crew, struct causes *causes)
 
 double causes_transfer_share(const struct causes *causes)
 {
-    return causes->waiting.all_ns > 0
-               ? (double)causes->waiting.transfer_ns / (double)causes->waiting.all_ns
+    return causes->waiting.all_ns > causes->waiting.caused_ns
+               ? 1 - (double)causes->waiting.caused_ns / (double)causes->waiting.all_ns
                : 0;
 }
 

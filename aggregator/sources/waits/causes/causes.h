@@ -23,7 +23,8 @@ void causes_add(const struct sampled_wait *wait, void *causes);
 /* All processes call it together, once. Returns false if the crew has broken up. */
 bool causes_agree(const struct crew *crew, struct causes *causes);
 
-/* The share of the waiting whose chain starts in a transfer, from 0 to 1. */
+/* The share of the waiting that no rank's work explains, as when it starts in a transfer, from 0
+ * to 1. */
 double causes_transfer_share(const struct causes *causes);
 
 /* Adds the causes that lie in that rank. */

@@ -192,28 +192,29 @@ static int compare_candidates(const void *first, const void *second)
 }
 
 /* Priority sampling: a heavy wait stays as it is, and the light ones that are drawn share the rest.
- * The draw goes by the exchange's number, so the ranks of a chain tend to keep the same steps. */
+ * The draw is the one that the ranks used, so those of a chain tend to keep the same steps, and the
+ * ones that both classes of exchanges have. */
 static void keep_heaviest(struct links *links)
 {
     const struct table *pending = &links->pending;
     struct candidate *all = xcalloc(pending->count, sizeof *all), *next = all;
     int64_t rest_ns = 0, light = 0;
     FOR_EACH_ROW (const struct pending, row, pending) {
-        *next++ = (struct candidate){(double)row->link.stands_for_ns / row->draw, &row->link};
+        *next++ = (struct candidate){(double)row->link.wait_ns / row->draw, &row->link};
         rest_ns = add_counts(rest_ns, row->link.stands_for_ns);
     }
     qsort(all, pending->count, sizeof *all, compare_candidates);
     size_t most = links->most_of_a_rank;
     double threshold = all[most].priority;
     for (size_t i = 0; i < most; i++) {
-        if ((double)all[i].link->stands_for_ns < threshold)
+        if ((double)all[i].link->wait_ns < threshold)
             light++;
         else
             rest_ns -= all[i].link->stands_for_ns;
     }
     for (size_t i = 0; i < most; i++) {
         struct link *link = table_append(&links->rows, all[i].link);
-        if ((double)link->stands_for_ns < threshold && light && rest_ns > 0)
+        if ((double)link->wait_ns < threshold && light && rest_ns > 0)
             link->stands_for_ns = rest_ns / light;
     }
     free(all);
@@ -232,14 +233,6 @@ static void finish_waiter(struct links *links)
         FOR_EACH_ROW (const struct pending, row, &links->pending)
             table_append(&links->rows, &row->link);
     links->pending.count = 0;
-}
-
-/* From above 0 to 1, and independent of the draw by which the ranks kept the exchange. */
-static double second_draw(uint64_t number)
-{
-    uint64_t bits = (number + 0x632be59bd9b4e019) * 0xd1342543de82ef95;
-    bits = (bits ^ bits >> 32) * 0xda942042e4dd58b5;
-    return (double)((bits ^ bits >> 29) >> 32 | 1) * 0x1p-32;
 }
 
 static bool is_time(int64_t ns)
@@ -263,7 +256,7 @@ void links_add(struct links *links, const struct sampled_wait *wait)
          waiter->entry_ns, late->posted_ns < waiter->exit_ns ? late->posted_ns : waiter->exit_ns,
          wait->wait_ns, call_ns < wait->wait_ns || call_ns > LONGEST_NS ? wait->wait_ns : call_ns,
          wait->stands_for_ns, wait->waited_at},
-        second_draw(wait->count)};
+        wait->draw};
     pending.is_known = read_side(links, waiter, &pending.link.of_waiter) &&
                        read_side(links, late, &pending.link.of_late);
     table_append(&links->pending, &pending);

@@ -3,7 +3,6 @@
 #ifndef SOURCES_WAITS_SAMPLED_WAIT_H
 #define SOURCES_WAITS_SAMPLED_WAIT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,8 +25,7 @@ struct sampled_wait {
     /* With the waits like it that were not sampled. A rank's add up to its estimated waiting. */
     int64_t stands_for_ns;
     uint64_t waited_at; /* the site_hash of the waiter's site, or 0 */
-    uint64_t count;     /* the exchange's number on its channel or communicator */
-    bool is_collective, is_late_receiver;
+    double draw;        /* by which both kept it; from above 0 to 1 */
 };
 
 typedef void sampled_wait_visitor(const struct sampled_wait *wait, void *context);

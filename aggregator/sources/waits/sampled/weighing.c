@@ -217,9 +217,7 @@ static void hand_over(const struct weighing *weighing, const struct held_rank *r
             .wait_ns = whole(call->last.wait_ns, WEIGHT_OF_OPEN_CALL),
             .stands_for_ns = stands_for_ns,
             .waited_at = (uint64_t)use->site_hash,
-            .count = (uint64_t)call->exchange->key.number,
-            .is_collective = exchange_class(call->exchange->kind) == SAMPLE_OF_COLLECTIVES,
-            .is_late_receiver = call->last.is_late_receiver},
+            .draw = held_draw(call->exchange)},
         weighing->context);
 }
 
