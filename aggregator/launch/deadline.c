@@ -56,8 +56,8 @@ static bool reading_ends_in_time(const struct merge_progress *progress)
         (progress->done == progress->total && !progress->is_comparing) ||
         used_s() + reading_s - progress->elapsed_s <= READING_SHARE * deadline_s)
         return true;
-    tell_user("%s is saved but not merged: its %s files need about %s on one core, and the job "
-              "waits at most %.0f s",
+    tell_user("%s is saved but not merged: its %s files need about %s on one core just to be "
+              "read, which leaves too little of the %.0f s that the job waits",
               basename(progress->files->step_folder), figure_count((int64_t)progress->total).text,
               figure_seconds(reading_s).text, deadline_s);
     return false;
@@ -67,8 +67,8 @@ static bool has_time_to_compare(const struct rank_files *files)
 {
     if (used_s() <= READING_SHARE * deadline_s)
         return true;
-    tell_user("%s is saved but not merged: matching its ranks' messages takes more than the %.0f s "
-              "that the job waits",
+    tell_user("%s is saved but not merged: matching its ranks' messages would leave too little of "
+              "the %.0f s that the job waits",
               basename(files->step_folder), deadline_s);
     return false;
 }

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SCRATCH_NAME "jobprof-scratch"
-
 static const struct crew alone = {.size = 1, .fan = 1};
 
 static bool tell_watcher(struct held_conference *held, struct merge_progress progress)
@@ -58,19 +56,6 @@ static bool read_ranks(struct conference *conference, const char *const *tables,
     return !held->gave_up;
 }
 
-static char *make_scratch_in(const char *folder)
-{
-    char *name = xformat("%s/" SCRATCH_NAME, folder), *absolute = path_absolute(name);
-    char *path = path_temporary(absolute);
-    temporaries_sweep(absolute);
-    free(absolute);
-    free(name);
-    if (mkdir(path, 0700) == 0)
-        return path;
-    free(path);
-    return NULL;
-}
-
 static const char *scratch_folder(struct conference *conference)
 {
     struct held_conference *held = (struct held_conference *)conference;
@@ -79,14 +64,14 @@ static const char *scratch_folder(struct conference *conference)
         return held->scratch;
     held->has_sought_scratch = true;
     if (!crew->member && held->may_write)
-        held->scratch = make_scratch_in(held->files->step_folder);
+        scratch_create(&held->made, held->files->step_folder);
     /* A launcher's processes may lie on several nodes. */
-    if (!crew->member && !held->scratch && (crew->forked || crew->size == 1))
-        held->scratch = make_scratch_in(scratch_path());
+    if (!crew->member && !held->made.path && (crew->forked || crew->size == 1))
+        scratch_create(&held->made, scratch_path());
     struct bytes name = {0};
-    if (held->scratch)
-        bytes_add(&name, held->scratch, strlen(held->scratch));
-    if (crew_broadcast(crew, &name) && crew->member && name.size)
+    if (held->made.path)
+        bytes_add(&name, held->made.path, strlen(held->made.path));
+    if (crew_broadcast(crew, &name) && name.size)
         held->scratch = xstrndup(name.data, name.size);
     bytes_clear(&name);
     return held->scratch;
@@ -160,8 +145,7 @@ void conference_destroy(struct held_conference *held)
     for (size_t i = 0; i < source_count; i++)
         if (held->outcomes[i])
             all_sources[i]->merging->comparison->destroy(held->outcomes[i]);
-    if (held->scratch && !held->conference.crew->member)
-        folder_remove(held->scratch);
+    scratch_destroy(&held->made);
     free(held->scratch);
     *held = (struct held_conference){0};
 }

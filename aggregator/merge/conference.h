@@ -5,6 +5,7 @@
 #include "crew/conference.h"
 #include "merge/means.h"
 #include "model/source.h"
+#include "util/scratch.h"
 
 struct held_conference {
     struct conference conference; /* first, so that its calls can find the rest */
@@ -14,7 +15,8 @@ struct held_conference {
     bool may_write; /* in the step's folder */
     bool gave_up;
     bool has_sought_scratch;
-    char *scratch; /* or NULL */
+    char *scratch;       /* or NULL */
+    struct scratch made; /* that folder, in the leader */
     void *outcomes[MOST_SOURCES];
 };
 

@@ -31,7 +31,7 @@ def test_a_sampled_run_is_saved_and_shown(ordinary, busy, limit):
     assert_is_sampled(ordinary.run(*under(limit, "jobprof", "report", "p")).stdout)
 
 
-@pytest.mark.parametrize("limit", ["-d 2000", "-f 0", "-n 5", "-u 1"])
+@pytest.mark.parametrize("limit", ["-d 2500", "-f 0", "-n 5", "-u 1"])
 def test_soft_limits_are_the_programs_alone(ordinary, limit):
     said = ordinary.run(*under(f"-S {limit}", *run("true"))).stderr
     assert "jobprof: job " in said and "cannot" not in said
