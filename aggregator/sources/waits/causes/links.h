@@ -17,6 +17,7 @@ struct link_side {
     int32_t call_node;
     uint32_t activities[ACCOUNT_ITEMS];
     uint16_t times[ACCOUNT_ITEMS];
+    uint8_t recent_parts[ACCOUNT_ITEMS];
     uint8_t count;
     bool lacks_functions;
 };
@@ -96,5 +97,9 @@ static inline int64_t side_since_ns(const struct link_side *side)
 /* Its spells lie in `spells`. It has not waited. */
 struct conduct side_conduct(const struct links *links, const struct link_side *side,
                             struct spell spells[ACCOUNT_ITEMS]);
+
+/* Likewise, for its work since its last message in the other direction with the same peer. */
+struct conduct side_recent_conduct(const struct links *links, const struct link_side *side,
+                                   struct spell spells[ACCOUNT_ITEMS]);
 
 #endif

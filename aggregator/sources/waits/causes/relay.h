@@ -12,6 +12,8 @@ struct judgement {
     int64_t in_turn_ns; /* a part of own_ns */
     /* The late rank's work is to be compared with none of the waiter's. */
     bool is_alone;
+    /* The late rank last waited for this very waiter, so only their recent work counts. */
+    bool have_just_met;
     /* The wait that released the late rank, and the sum of own_ns and transfer_ns from this link
      * back along all such. */
     uint32_t release;

@@ -62,7 +62,7 @@ static void mark_used(const struct profile *rank, bool is_used[ACTIVITIES])
         memcpy(&account, exchange->account, sizeof account);
         is_used[account.call_activity % ACTIVITIES] = true;
         for (size_t i = 0; i < ACCOUNT_ITEMS; i++)
-            is_used[account.activities[i] % ACTIVITIES] = true;
+            is_used[item_number(account.activities[i]) % ACTIVITIES] = true;
     }
 }
 
@@ -115,7 +115,7 @@ static void add_up_accounts(const struct profile *rank, double seen_s[ACTIVITIES
             continue;
         counted_ns = until_ns;
         for (size_t i = 0; i < ACCOUNT_ITEMS; i++)
-            seen_s[account.activities[i] % ACTIVITIES] +=
+            seen_s[item_number(account.activities[i]) % ACTIVITIES] +=
                 (double)account_unpack(account.times[i], SHORT_DIGITS) / 1e9;
     }
 }

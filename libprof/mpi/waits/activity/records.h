@@ -44,13 +44,32 @@ struct journal_account {
             uint16_t call, run, call_activity;
             uint8_t is_known;
             uint8_t lacks_functions; /* more were found than had room */
-            /* The longest kinds of work, and then the longest functions. Unused ones are 0. */
+            /* The longest kinds of work, and then the longest functions. Unused ones are 0. Each of
+             * `activities` is an item as below. */
             uint16_t times[ACCOUNT_ITEMS], activities[ACCOUNT_ITEMS];
         };
         uint64_t words[ACCOUNT_WORDS];
     };
 };
 _Static_assert(sizeof(struct journal_account) == ACCOUNT_WORDS * sizeof(uint64_t), "it fits");
+
+/* An item has an activity's number, and how much of its time came after the rank's last message in
+ * the other direction with the same peer, in parts of RECENT_WHOLE. */
+enum {
+    ITEM_NUMBER_BITS = 12,
+    RECENT_WHOLE = 15,
+};
+_Static_assert(ACTIVITIES <= 1 << ITEM_NUMBER_BITS, "an item has room for both");
+
+static inline unsigned item_number(uint16_t item)
+{
+    return item & ((1U << ITEM_NUMBER_BITS) - 1);
+}
+
+static inline unsigned item_recent_parts(uint16_t item)
+{
+    return item >> ITEM_NUMBER_BITS;
+}
 
 enum {
     SHORT_DIGITS = 10,
