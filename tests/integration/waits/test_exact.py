@@ -2,9 +2,12 @@
 
 import csv
 import io
+import os
+import signal
+import subprocess
 
 import pytest
-from harness import TOOLS, WITH_JOBPROF
+from harness import TOOLS, WITH_JOBPROF, wait_until
 from merges import remove_merges, tables
 from mpis import ENVIRONMENT, MPICH, OPEN_MPI, on
 
@@ -65,6 +68,42 @@ def test_many_ranks_need_few_descriptors(shell):
     waits = shell.step("out")["waits"]
     assert waits["method"] == "exact"
     assert waits["wait_s"]["sum"] == pytest.approx(sum(truth))
+
+
+@pytest.mark.slow
+def test_a_few_large_traces_are_merged_on_several_cores(shell):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two cores")
+    simulate(shell, 4, 10000, "stencil")
+    assert "merged by 2 processes" in shell.run("jobprof", "merge", "out").stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("command", ["report", "export --format perfetto -o trace"])
+def test_a_command_that_is_killed_leaves_no_scratch(shell, command, ending):
+    def scratch():
+        places = (shell.folder, shell.folder / "out/step-0")
+        return [path for place in places for path in place.glob(".jobprof-scratch.*")]
+
+    def has_scratch_files():
+        return any(any(folder.iterdir()) for folder in scratch())
+
+    simulate(shell, 4, 10000, "stencil")
+    if command != "report":
+        shell.run("jobprof", "merge", "out")
+    with subprocess.Popen(
+        ["jobprof", *command.split(), "out"],
+        cwd=shell.folder,
+        env=shell.environment | {"TMPDIR": str(shell.folder)},
+        start_new_session=True,
+    ) as process:
+        while not has_scratch_files():
+            assert process.poll() is None
+        modes = [folder.stat().st_mode & 0o777 for folder in scratch()]
+        os.killpg(process.pid, ending)
+    assert (modes, process.returncode) == ([0o700], -ending)
+    wait_until(lambda: not scratch(), "the removal of the scratch folder")
 
 
 def test_the_report_says_if_there_was_no_room_to_match(shell):
