@@ -1,6 +1,7 @@
 #include "mpi/visit.h"
 
 #include "mpi/waits/exchanges.h"
+#include "mpi/waits/traced.h"
 
 #include <unwind.h>
 
@@ -59,10 +60,12 @@ int mpi_timed(const struct mpi_call *call, word *arg)
 
 int mpi_undecoded(const struct mpi_call *call, word *arg)
 {
-    if (sample.head && (call->class & FAMILY_BITS) == FAMILY_MESSAGES)
+    if (abi.family && (call->class & FAMILY_BITS) == FAMILY_MESSAGES) {
         exchange_unseen(call, arg);
-    else if (sample.head && (call->comm || call->window))
+        traced_unseen(call, arg);
+    } else if (abi.family && (call->comm || call->window)) {
         exchange_collective_unseen(abi_handle(arg[call->comm ? call->comm : call->window]));
+    }
     return mpi_timed(call, arg);
 }
 

@@ -189,6 +189,16 @@ def test_waiting_for_requests_that_were_never_started(shell, programs, mpi):
     assert shown(ranks[0], "inactive", "kind", "bytes") == [("send", 1), ("receive", 2)]
 
 
+@on(OPEN_MPI, MPICH)
+def test_a_message_inside_another_call_ends_the_numbers_of_its_channel(shell, programs, mpi):
+    run_exchanges(shell, programs, mpi, "nested")
+    ranks = read_both(shell)
+    sends, receives = numbered(ranks, "send"), numbered(ranks, "receive")
+    pairs = [(e.tag, e.bytes, receives[key].bytes) for key, e in sends.items() if key in receives]
+    matched = [(33, 1), (34, 1), (35, 1), (35, 2), (35, 3), *[(37, 4)] * 6]
+    assert sorted(pairs) == [(tag, size, size) for tag, size in matched]
+
+
 @pytest.mark.parametrize(
     ("settings", "events_bytes", "exchanges_bytes"),
     [("", 4 << 20, 4 << 20), ("limits: {trace: 1MiB}", 512 << 10, 384 << 10)],
