@@ -24,7 +24,7 @@ static struct creation create(struct thread *thread, const struct mpi_call *call
         visit_without_envelope(thread);
     if (route && !call->joins_parents) {
         const struct journal_communicator *parent = route->communicator;
-        creation.lineage = parent ? parent->id + parent->collectives : 0;
+        creation.lineage = parent ? parent->id + parent->numbered : 0;
         creation.is_ambiguous = !parent || parent->is_ambiguous;
     } else {
         creation.orphans_before = __atomic_fetch_add(&orphans, ONE_ORPHAN, __ATOMIC_RELAXED);

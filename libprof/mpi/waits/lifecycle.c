@@ -41,8 +41,9 @@ void exchanges_stop(void)
 void exchanges_release(word handle)
 {
     const struct journal_communicator *communicator = communicators_member(handle, -1).communicator;
+    if (!communicator) /* as in MPI_Finalize, which a signal handler or a forked child may call */
+        return;
     bool is_locked = lock();
-    if (communicator)
-        channels_release(communicator->id);
+    channels_release(communicator->id);
     unlock(is_locked);
 }

@@ -244,6 +244,8 @@ static void troubles(void)
     else
         reduce(2002);
     reduce(2003);
+    MPI_Comm_dup(comm, &comm); /* which has one name on both, though they saw different calls */
+    reduce(2004);
     if (rank == 0)
         MPI_Bcast(in[0], 2100, MPI_BYTE, 2, comm);
     reduce(2101);

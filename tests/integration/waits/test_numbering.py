@@ -118,7 +118,7 @@ def test_what_one_side_misses_leaves_the_sample_partial(shell, programs, mpi):
     ranks = run(shell, programs, mpi, 2, "troubles", settings="mpi: {exclude: [MPI_Ssend]}")
     # Counting goes on after a pause, a filtered call and the cancelling of the latest receive. It
     # ends at the cancelling of an earlier one, a failure and a call inside another.
-    assert set(matches(ranks)) == sizes(110, 210, 610) | {2001, 2003, 0, -1}
+    assert set(matches(ranks)) == sizes(110, 210, 610) | {2001, 2003, 2004, 0, -1}
     assert not any(rank.sample["is_whole"] or rank.sample["was_cut_off"] for rank in ranks)
     sends = [(c["from"], c["until"], c["is_last"]) for c in ranks[0].channels if c["kind"] == SEND]
     assert sorted(sends) == [(0, 3, 1), (0, 4, 1), (1, 4, 1), (1, 4, 1)]
