@@ -6,9 +6,11 @@
 #include "mpi/records.h"
 #include "seal/node_clock.h"
 #include "seal/source.h"
+#include "sources/waits/causes/folded.h"
 #include "sources/waits/sampled/sample.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct rank_state {
@@ -21,6 +23,7 @@ struct sealing {
     const struct journal_wait_sample *head;
     struct profile *rank;
     struct table channels; /* of journal_channel */
+    uint32_t *folded_sites;
     int64_t end_ns;
     /* By whether they receive: an open call may have posted a message that no channel shows. */
     bool has_uncounted[2];
@@ -100,7 +103,7 @@ static void add_exchange(const struct sealing *s, const struct journal_exchange 
     unsigned shift = exchange_shift(kept);
     bool is_one_call = kept->in_call == ((uint64_t)kept->left - (uint64_t)kept->entered) >> shift;
     row.call_ns = is_one_call ? INT64_MAX : length_of(s, ldexp(kept->in_call, (int)shift));
-    place_call(s, &row, kept->place);
+    place_call(s, &row, folded_place(s->process, s->folded_sites, kept->place, row.entry_ns));
     memcpy(row.account, kept->account.words, sizeof row.account);
     table_append(sampled_exchanges_table(s->rank), &row);
 }
@@ -297,9 +300,11 @@ static void add_sample(struct sealing *s)
         sample.threshold_ns[i] = length_of(s, (double)head->thresholds[i]);
 
     const struct journal_exchanges *record;
+    s->folded_sites = folded_sites(s->process);
     for (uint32_t at = 0; (record = journal_next(s->journal, &at, RECORD_EXCHANGES));)
         for (size_t i = 0; i < EXCHANGES_IN_RECORD; i++)
             add_exchange(s, &record->rows[i]);
+    free(s->folded_sites);
     add_vain_polls(s);
     read_channels(s);
     const struct journal_thread *thread;
