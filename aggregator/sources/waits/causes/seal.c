@@ -4,6 +4,7 @@
 #include "sources/sites/naming.h"
 #include "sources/split/tables.h"
 #include "sources/waits/causes/activities.h"
+#include "sources/waits/causes/folded.h"
 #include "sources/waits/sampled/sample.h"
 #include "symbols/function_name.h"
 #include "util/alloc.h"
@@ -70,7 +71,9 @@ static void add_activity(const struct sealed_process *process, int64_t number,
                          union journal_activity activity, const int64_t *regions)
 {
     enum doing doing = activity.node_and_doing % DOING_KINDS;
-    int64_t node = sealed_row(process, activity.node_and_doing - doing);
+    uint32_t offset = activity.node_and_doing - doing;
+    int64_t node =
+        doing == DOING_MPI ? sealed_row(process, offset) : folded_own_row(process, offset);
     char *function = !activity.frame          ? NULL
                      : doing == DOING_PROGRAM ? name_sampled(process, activity.frame)
                                               : name_caller(process, activity.frame);
@@ -81,22 +84,29 @@ static void add_activity(const struct sealed_process *process, int64_t number,
     free(function);
 }
 
+static void read_activities(const struct journal_copy *journal, union journal_activity *all)
+{
+    const struct journal_activities *record;
+    for (uint32_t at = 0, next = 1; (record = journal_next(journal, &at, RECORD_ACTIVITIES)) &&
+                                    record->first_number == next && next < ACTIVITIES;
+         next += ACTIVITIES_IN_RECORD)
+        memcpy(all + next, record->activities, sizeof record->activities);
+}
+
 void activities_seal(const struct sealed_process *process)
 {
     struct profile *rank = process->rank->profile;
     if (activities_table(rank)->count)
         return;
+    union journal_activity all[ACTIVITIES] = {0};
+    read_activities(process->journal, all);
+    folded_renumber(process, all);
     bool is_used[ACTIVITIES] = {0};
     mark_used(rank, is_used);
-    int64_t *regions = region_hashes(&rank->tree), next = 1;
-    const struct journal_activities *record;
-    for (uint32_t at = 0; (record = journal_next(process->journal, &at, RECORD_ACTIVITIES));) {
-        if (record->first_number != next || next >= ACTIVITIES)
-            break;
-        for (size_t i = 0; i < ACTIVITIES_IN_RECORD; i++, next++)
-            if (record->activities[i].word && is_used[next])
-                add_activity(process, next, record->activities[i], regions);
-    }
+    int64_t *regions = region_hashes(&rank->tree);
+    for (int64_t number = 1; number < ACTIVITIES; number++)
+        if (all[number].word && is_used[number])
+            add_activity(process, number, all[number], regions);
     free(regions);
 }
 
@@ -107,8 +117,7 @@ static void add_up_accounts(const struct profile *rank, double seen_s[ACTIVITIES
     FOR_EACH_ROW (const struct sampled_exchange, exchange, sampled_exchanges_table(rank)) {
         struct journal_account account;
         memcpy(&account, exchange->account, sizeof account);
-        bool receives = exchange->kind == SAMPLED_RECEIVE && exchange->entry_ns != NOT_KNOWN;
-        int64_t until_ns = receives ? exchange->entry_ns : exchange->posted_ns;
+        int64_t until_ns = end_of_account(exchange);
         if (until_ns - account_unpack(account.work, LONG_DIGITS) -
                 account_unpack(account.in_calls, LONG_DIGITS) <
             counted_ns)
