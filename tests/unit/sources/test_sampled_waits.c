@@ -361,7 +361,7 @@ UNIT_TEST(clocks_that_are_seconds_apart_change_little)
     for (enum pattern pattern = 0; pattern < PATTERNS; pattern++) {
         struct simulation simulation = moving(pattern, 5, ROWS, 2000, TRANSFER);
         for (int rank = 0; rank < simulation.count; rank++)
-            simulation.ranks[rank].shift_ns = (rank % 3 - 1) * 3000 * MILLISECOND + rank;
+            simulation.ranks[rank].shift_ns = 3000 * MILLISECOND * (rank % 3 - 1) + rank;
         struct simulated_sums sums = estimate(&simulation);
         assert_within(sums.wait, sums.true_wait, 0.05, "waiting", pattern);
         simulation_destroy(&simulation);
