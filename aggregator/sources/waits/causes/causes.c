@@ -140,6 +140,12 @@ static bool has_one_region(const struct conduct *conduct)
     return 8 * ns >= 7 * conduct->work_ns;
 }
 
+/* How far the late rank's extra work is from `own_ns`. */
+static int64_t misfit_ns(const struct conduct *late, const struct conduct *waiter, int64_t own_ns)
+{
+    return llabs(late->work_ns - waiter->work_ns - own_ns);
+}
+
 static void book_own(struct search *search, size_t index, struct cause cause)
 {
     const struct links *links = search->relay.links;
@@ -148,7 +154,14 @@ static void book_own(struct search *search, size_t index, struct cause cause)
     struct spell late_spells[ACCOUNT_ITEMS], waiter_spells[ACCOUNT_ITEMS];
     struct conduct late = side_conduct(links, &link->of_late, late_spells);
     struct conduct waiter = side_conduct(links, &link->of_waiter, waiter_spells);
-    if (are_level(&late, &waiter, judgement->own_ns)) {
+    struct spell recent_spells[2][ACCOUNT_ITEMS];
+    struct conduct recent_late = side_recent_conduct(links, &link->of_late, recent_spells[0]);
+    struct conduct recent_waiter = side_recent_conduct(links, &link->of_waiter, recent_spells[1]);
+    if (judgement->have_just_met &&
+        4 * misfit_ns(&recent_late, &recent_waiter, judgement->own_ns) < judgement->own_ns) {
+        late = recent_late;
+        waiter = recent_waiter;
+    } else if (are_level(&late, &waiter, judgement->own_ns)) {
         late.count = judgement->is_alone || has_one_region(&late) ? late.count : 0;
         waiter = (struct conduct){0};
     } else if (judgement->is_alone && 8 * side_run_ns(&link->of_late) >= 7 * late.work_ns) {

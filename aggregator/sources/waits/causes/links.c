@@ -124,12 +124,13 @@ static bool read_side(struct links *links, const struct sampled_side *from, stru
                                activity ? activity->node : (int32_t)NOT_KNOWN,
                                .lacks_functions = account->lacks_functions != 0};
     for (size_t i = 0; i < ACCOUNT_ITEMS; i++) {
-        activity = noted_activity(notes, account->activities[i]);
+        activity = noted_activity(notes, item_number(account->activities[i]));
         if (!activity || activity->doing == SPLIT_COMMUNICATION)
             continue;
         struct tree_key key = {activity->region, activity->doing,
                                (const char *)notes + activity->function};
         side->activities[side->count] = (uint32_t)tree_index_row(&links->index, key);
+        side->recent_parts[side->count] = (uint8_t)item_recent_parts(account->activities[i]);
         side->times[side->count++] = account->times[i];
     }
     if (notes->sample_period_ns > links->sample_period_ns)
@@ -334,8 +335,8 @@ void links_settle(struct links *links)
     table_sort(&links->rows, compare_ends);
 }
 
-struct conduct side_conduct(const struct links *links, const struct link_side *side,
-                            struct spell spells[ACCOUNT_ITEMS])
+static struct conduct conduct_of(const struct links *links, const struct link_side *side,
+                                 bool is_recent, struct spell spells[ACCOUNT_ITEMS])
 {
     struct conduct conduct = {spells, .work_ns = side_work_ns(side), .most_unlisted_ns = INT64_MAX};
     for (size_t item = 0; item < side->count; item++) {
@@ -343,6 +344,11 @@ struct conduct side_conduct(const struct links *links, const struct link_side *s
         int64_t ns = side_item_ns(side, item);
         if (*key->name)
             continue;
+        if (is_recent) {
+            int64_t recent_ns = delay_share(ns, side->recent_parts[item], RECENT_WHOLE);
+            conduct.work_ns -= ns - recent_ns;
+            ns = recent_ns;
+        }
         size_t i = 0;
         while (i < conduct.count &&
                (spells[i].region != (uint64_t)key->parent || spells[i].doing != key->kind))
@@ -353,4 +359,16 @@ struct conduct side_conduct(const struct links *links, const struct link_side *s
         conduct.most_unlisted_ns = ns < conduct.most_unlisted_ns ? ns : conduct.most_unlisted_ns;
     }
     return conduct;
+}
+
+struct conduct side_conduct(const struct links *links, const struct link_side *side,
+                            struct spell spells[ACCOUNT_ITEMS])
+{
+    return conduct_of(links, side, false, spells);
+}
+
+struct conduct side_recent_conduct(const struct links *links, const struct link_side *side,
+                                   struct spell spells[ACCOUNT_ITEMS])
+{
+    return conduct_of(links, side, true, spells);
 }
