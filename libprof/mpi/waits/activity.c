@@ -115,21 +115,23 @@ struct sums {
     struct sum {
         union journal_activity activity;
         uint64_t identity;
-        int64_t ticks;
+        int64_t ticks, recent_ticks;
     } each[MOST_SUMS];
 };
 
 /* Where there are too many, a longer one takes the place of the shortest. */
 static void add_to(const struct thread *thread, struct sums *sums, uint32_t node_and_doing,
-                   uint32_t frame, int64_t ticks)
+                   uint32_t frame, int64_t ticks, int64_t recent_ticks)
 {
-    struct sum more = {{{node_and_doing, frame}}, .ticks = ticks}, *shortest = sums->each;
+    struct sum more = {{{node_and_doing, frame}}, .ticks = ticks, recent_ticks},
+               *shortest = sums->each;
     if (ticks <= 0)
         return;
     more.identity = identity(thread, more.activity);
     for (struct sum *sum = sums->each; sum < sums->each + sums->count; sum++) {
         if (sum->identity == more.identity) {
             sum->ticks += ticks;
+            sum->recent_ticks += recent_ticks;
             return;
         }
         shortest = sum->ticks < shortest->ticks ? sum : shortest;
@@ -142,7 +144,7 @@ static void add_to(const struct thread *thread, struct sums *sums, uint32_t node
 
 struct window {
     const struct piece *pieces, *end;
-    int64_t since, until;
+    int64_t since, until, recent;
 };
 
 static int64_t ticks_within(const struct piece *piece, int64_t since, int64_t until)
@@ -197,7 +199,8 @@ static struct totals add_up(const struct thread *thread, const struct window *wi
             continue;
         if (frame) {
             frame = piece_doing(piece) == DOING_PROGRAM ? telling_frame(thread, frame) : frame;
-            add_to(thread, sums, piece_node(piece) + piece_doing(piece), frame, frame ? ticks : 0);
+            add_to(thread, sums, piece_node(piece) + piece_doing(piece), frame, frame ? ticks : 0,
+                   0);
             continue;
         }
         totals.guessed += (piece->what & PIECE_GUESSED) ? ticks : 0;
@@ -213,8 +216,13 @@ static struct totals add_up(const struct thread *thread, const struct window *wi
         int64_t in_kernel = piece_doing(piece) == DOING_PROGRAM && !(piece->what & PIECE_SETTLED)
                                 ? history_kernel_part(thread, piece_node(piece), ticks)
                                 : 0;
-        add_to(thread, sums, piece_node(piece) + DOING_KERNEL, 0, in_kernel);
-        add_to(thread, sums, piece_node(piece) + piece_doing(piece), 0, ticks - in_kernel);
+        int64_t recent = window->recent > window->since
+                             ? ticks_within(piece, window->recent, window->until)
+                             : ticks;
+        int64_t recent_in_kernel = in_kernel < recent ? in_kernel : recent;
+        add_to(thread, sums, piece_node(piece) + DOING_KERNEL, 0, in_kernel, recent_in_kernel);
+        add_to(thread, sums, piece_node(piece) + piece_doing(piece), 0, ticks - in_kernel,
+               recent - recent_in_kernel);
     }
     return totals;
 }
@@ -259,8 +267,13 @@ static size_t list_longest(const struct thread *thread, struct sums *sums, bool 
                 longest = sum;
         if (!longest)
             break;
-        if ((account->activities[item] = number_of(thread, longest->activity)))
+        unsigned number = number_of(thread, longest->activity);
+        if (number) {
+            int64_t parts =
+                (longest->recent_ticks * RECENT_WHOLE + longest->ticks / 2) / longest->ticks;
+            account->activities[item] = (uint16_t)(number | parts << ITEM_NUMBER_BITS);
             account->times[item++] = (uint16_t)account_pack(looks_ns(longest->ticks), SHORT_DIGITS);
+        }
         *longest = sums->each[--sums->count];
     }
     return item;
@@ -298,7 +311,7 @@ static void account_for(const struct thread *thread, struct window *window,
     list_items(thread, &sums, account);
 }
 
-void activity_account(struct thread *thread, int64_t since, int64_t until,
+void activity_account(struct thread *thread, int64_t since, int64_t recent, int64_t until,
                       struct journal_account *account)
 {
     *account = (struct journal_account){0};
@@ -315,6 +328,6 @@ void activity_account(struct thread *thread, int64_t since, int64_t until,
     const struct piece *pieces = history_open(thread, &count);
     if (!pieces)
         return;
-    account_for(thread, &(struct window){pieces, pieces + count, since, until}, account);
+    account_for(thread, &(struct window){pieces, pieces + count, since, until, recent}, account);
     history_close(thread);
 }

@@ -21,7 +21,7 @@ static void spend(uint32_t node, int64_t micros)
 static struct journal_account account_since(int64_t since)
 {
     struct journal_account account;
-    activity_account(thread, since, now, &account);
+    activity_account(thread, since, 0, now, &account);
     return account;
 }
 
@@ -36,7 +36,7 @@ static double micros_in(const struct journal_account *account, uint32_t node, en
     FOR_EACH_RECORD (record, header) {
         const struct journal_activities *known = (const void *)record;
         for (size_t i = 0; record->type == RECORD_ACTIVITIES && i < ACCOUNT_ITEMS; i++) {
-            uint32_t slot = account->activities[i] - known->first_number;
+            uint32_t slot = item_number(account->activities[i]) - known->first_number;
             if (slot < ACTIVITIES_IN_RECORD && known->activities[slot].word == node + doing)
                 return micros_of(account->times[i], SHORT_DIGITS);
         }
@@ -75,6 +75,21 @@ UNIT_TEST(the_run_is_the_work_since_the_last_long_call)
     assert_near(micros_of(account.run, SHORT_DIGITS), 400, 1);
     assert_near(micros_of(account.call, SHORT_DIGITS), 900, 1);
     assert_near(micros_of(account.in_calls, LONG_DIGITS), 901, 0.1);
+}
+
+UNIT_TEST(an_item_tells_its_recent_part)
+{
+    int64_t since = now;
+    spend(solve, 200);
+    int64_t recent = now;
+    spend(call, 900);
+    spend(chemistry, 500);
+    spend(solve, 100);
+    struct journal_account account;
+    activity_account(thread, since, recent, now, &account);
+    assert_near(micros_of(account.times[1], SHORT_DIGITS), 300, 1);
+    assert_int_equal(item_recent_parts(account.activities[0]), RECENT_WHOLE);
+    assert_int_equal(item_recent_parts(account.activities[1]), RECENT_WHOLE / 3);
 }
 
 UNIT_TEST(a_stall_stands_out_of_a_long_past)
@@ -196,6 +211,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_far_shorter_than_a_look_are_known_exactly),
         cmocka_unit_test(the_run_is_the_work_since_the_last_long_call),
+        cmocka_unit_test(an_item_tells_its_recent_part),
         cmocka_unit_test(a_stall_stands_out_of_a_long_past),
         cmocka_unit_test(very_many_stretches_are_noted_only_in_part_and_never_made_up),
         cmocka_unit_test(what_the_time_split_finds_is_taken_out_of_running_time),

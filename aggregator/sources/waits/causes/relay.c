@@ -225,6 +225,30 @@ static int64_t waited_before_run(const struct relay *relay, size_t index, uint32
     return like ? delay_share(call_ns, like->wait_ns, like->call_ns) : 0;
 }
 
+/* Returns NOT_KNOWN unless the side's recent work began at about that time. */
+static int64_t work_since(const struct relay *relay, const struct link_side *side, int64_t since_ns,
+                          int64_t slack_ns)
+{
+    struct spell spells[ACCOUNT_ITEMS];
+    int64_t ns = side_recent_conduct(relay->links, side, spells).work_ns;
+    return ns >= 0 && llabs(side->until_ns - since_ns - ns) <= slack_ns ? ns : NOT_KNOWN;
+}
+
+/* Between ranks that send in turn, the whole accounts reach back past their last meeting. */
+static void judge_by_recent_work(const struct relay *relay, const struct link *link,
+                                 const struct link *before, struct judgement *judgement)
+{
+    int64_t slack_ns = side_work_ns(&link->of_late) / SLIGHT;
+    int64_t late_ns =
+        work_since(relay, &link->of_late, before->entry_ns + before->call_ns, slack_ns);
+    int64_t waiter_ns = work_since(relay, &link->of_waiter, before->end_ns, slack_ns);
+    if (late_ns == NOT_KNOWN || waiter_ns == NOT_KNOWN)
+        return;
+    judgement->own_ns = within(late_ns - waiter_ns, link->wait_ns);
+    judgement->passed_ns = 0;
+    judgement->have_just_met = true;
+}
+
 static struct judgement judge(const struct relay *relay, const struct kin *kin, size_t index)
 {
     const struct link *link = link_at(relay, index);
@@ -258,8 +282,12 @@ static struct judgement judge(const struct relay *relay, const struct kin *kin, 
                              relay->judgements[kin[index].round].chain_ns;
         if (judgement.passed_ns && between_ns >= judgement.passed_ns - judgement.passed_ns / SLIGHT)
             judgement.round = kin[index].round;
+        judgement.have_just_met = release->late == link->waiter;
     } else {
         waiter_work_ns = side_work_ns(waiter);
+        const struct link *before = of_late.count ? link_at(relay, of_late.each[0].link) : NULL;
+        if (before && before->late == link->waiter)
+            judge_by_recent_work(relay, link, before, &judgement);
     }
     judgement.transfer_ns =
         within(transfer_ns, link->wait_ns - judgement.own_ns - judgement.passed_ns);
