@@ -168,10 +168,12 @@ static const struct backing *failed_backing(const struct job *job)
 int gather_job(struct gather *gather, const char *folder, struct error *error)
 {
     for (int fresh_starts = 0;; fresh_starts++) {
+        gather->was_overtaken = false;
         int result = update_job(gather, folder, error);
         const struct backing *failed = failed_backing(&gather->job);
         bool is_damaged = failed && failed->state == BACKING_DAMAGED;
-        if (!failed || fresh_starts == MOST_FRESH_STARTS || (is_damaged && gather->rebuild))
+        if ((!failed && !gather->was_overtaken) || fresh_starts == MOST_FRESH_STARTS ||
+            (is_damaged && gather->rebuild))
             return result;
         if (is_damaged)
             gather_tell_once(gather, xformat("%s: damaged; rebuilding it", failed->path));
@@ -185,8 +187,12 @@ int gather_path(struct gather *gather, const char *path, struct error *error)
     if (!is_folder(path))
         return gather_file(gather, path, error);
     char *real_path = realpath(path, NULL);
-    int result = real_path && is_step_folder(real_path) ? gather_step(gather, real_path, error)
-                                                        : gather_job(gather, path, error);
+    bool is_step = real_path && is_step_folder(real_path);
+    int result = is_step ? gather_step(gather, real_path, error) : gather_job(gather, path, error);
+    if (is_step && gather->was_overtaken) {
+        gather->was_overtaken = false;
+        result = gather_step(gather, real_path, error);
+    }
     free(real_path);
     return result;
 }

@@ -235,6 +235,14 @@ static int adopt(struct gather *gather, const struct rank_files *files, struct s
     return gather->may_not_write ? 0 : result;
 }
 
+/* The step's own end has merged them into the file at `path` since they were listed. */
+static bool were_disposed_of(const struct rank_files *files, const char *path)
+{
+    const char *first = files->names.items[0];
+    return !text_starts_with(first, CHECKPOINT_PREFIX) && !file_exists(files->step_folder, first) &&
+           access(path, F_OK) == 0;
+}
+
 static int merge_files(struct gather *gather, const struct rank_files *files, const char *path,
                        bool accept_equal, struct error *error)
 {
@@ -243,7 +251,9 @@ static int merge_files(struct gather *gather, const struct rank_files *files, co
     struct profile *step = step_merge_result(&merge);
     if (step->warnings.count)
         progress_erase();
-    bool was_overtaken = step->warnings.count && rank_files_are_gone(files);
+    bool was_overtaken =
+        step->warnings.count && (rank_files_are_gone(files) || were_disposed_of(files, path));
+    gather->was_overtaken |= was_overtaken;
     if (result == 0 && !was_overtaken && is_better(gather, files, step, accept_equal))
         result = adopt(gather, files, &merge, path, error);
     progress_erase();
@@ -266,7 +276,7 @@ static int update_from_files(struct gather *gather, const char *step_folder, con
         (is_stale || left_a_file_out(best) || unsaved_traces(best)))
         result = merge_files(gather, &files, path, is_stale, error);
     if (result == 0 && !job_find_launch(&gather->job, files.launch_id) && !is_known &&
-        !gather->others_may_seal && !gather->put_off)
+        !gather->others_may_seal && !gather->put_off && !gather->was_overtaken)
         result = fail(error, "%s: holds no rank file that can be read", step_folder);
     if (result < 0 && gather->job.step_count && rank_files_are_gone(&files))
         result = 0;

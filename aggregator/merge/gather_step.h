@@ -15,6 +15,7 @@ struct gather {
     struct job job;       /* the result */
     struct names merged;  /* the launches that this call merged from their rank files */
     bool left_a_step;     /* one could not be updated, or has no rank that can be read */
+    bool was_overtaken;   /* a step's files were merged and removed while they were being read */
     size_t put_off;       /* how many the watcher gave up on, which is no failure */
     int most_processes;   /* that merged any one step */
     bool wrote_job;       /* profile.h5 is new */

@@ -10,7 +10,7 @@ from harness import PREFIX, WITH_JOBPROF, by_path, calls_by_path, profile_unharm
 
 PRELOAD = PREFIX / "lib/jobprof/preload.so"
 API = PREFIX / "lib/libjobprof.so.1"
-NOT_IN_RANKS = {"painter.so", "spank_jobprof.so"}
+NOT_IN_RANKS = {"painter.so", "otf2.so", "spank_jobprof.so"}
 IN_A_SCRIPT = ("sh", "-c", '"$@"; exit $?', "sh")
 as_task_and_child = pytest.mark.parametrize("wrapper", [(), IN_A_SCRIPT], ids=["task", "child"])
 

@@ -141,6 +141,16 @@ static void print_division(FILE *out, const struct profile *step)
     free(line.text);
 }
 
+/* Of all parts of the time split. */
+static double caused_at_place_s(const struct table *causes, const struct wait_cause *one)
+{
+    double sum_s = 0;
+    FOR_EACH_ROW (const struct wait_cause, cause, causes)
+        if (cause->region == one->region && strcmp(cause->function, one->function) == 0)
+            sum_s += cause->caused_s;
+    return sum_s;
+}
+
 void waits_print_lines(FILE *out, struct sheet *sheet)
 {
     const struct profile *step = sheet->a->step;
@@ -152,7 +162,9 @@ void waits_print_lines(FILE *out, struct sheet *sheet)
     const struct waits_digest *all = waits_digest(step);
     double first_s = causes->count ? first->caused_s : 0,
            least_s = LEAST_SHARE_TOLD * all->window_s;
-    if (least_s > 0 && all->caused.max >= fmax(least_s, fmax(2 * first_s, all->caused.sum / 2)) &&
+    if (least_s > 0 &&
+        all->caused.max >=
+            fmax(least_s, fmax(2 * caused_at_place_s(causes, first), all->caused.sum / 2)) &&
         !step->selection.lacks_sums) {
         print_line(out, "Top cause",
                    "Ranks wait %s (%s) for rank %" PRId64 "; it loses that time in many places",
