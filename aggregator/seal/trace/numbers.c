@@ -12,6 +12,10 @@ struct channel {
     bool is_used, sends;
     bool is_in_doubt;
     int64_t count;
+    /* The posting call that has ended last, and the exchanges of the call that has begun last. */
+    int32_t busy_tid;
+    int64_t busy_until_ns;
+    size_t latest_from, latest_until; /* places in the order of posting */
 };
 
 struct channels {
@@ -44,12 +48,22 @@ static void grow(struct channels *channels)
     free(old.slots);
 }
 
+static struct channel key_of(const struct message_entry *entry)
+{
+    return (struct channel){entry->communicator, entry->peer, entry->tag, true,
+                            entry->kind == TRACED_SEND};
+}
+
+static bool takes_message(const struct message_entry *entry)
+{
+    return entry->kind != TRACED_PROBE || entry->flags & TRACED_MATCHED;
+}
+
 static struct channel *channel_of(struct channels *channels, const struct message_entry *entry)
 {
     if (channels->count >= channels->mask / 4 * 3)
         grow(channels);
-    struct channel key = {entry->communicator, entry->peer, entry->tag, true,
-                          entry->kind == TRACED_SEND};
+    struct channel key = key_of(entry);
     struct channel *channel = slot_of(channels, key);
     if (!channel->is_used) {
         *channel = key;
@@ -78,20 +92,51 @@ static int64_t count_of_skipped(const struct message_entry *entry)
 static int64_t take_number(struct channels *channels, const struct message_entry *entry,
                            bool is_in_doubt)
 {
-    bool takes_message = entry->kind != TRACED_PROBE || entry->flags & TRACED_MATCHED;
+    bool takes = takes_message(entry);
     bool is_wildcard = entry->peer == JOURNAL_ANY || entry->tag == JOURNAL_ANY;
-    if (is_wildcard && !takes_message)
+    if (is_wildcard && !takes)
         return NOT_KNOWN;
     struct channel *channel = channel_of(channels, entry);
     channels->has_wildcards |= is_wildcard;
-    channel->is_in_doubt |= is_in_doubt && takes_message;
+    channel->is_in_doubt |= is_in_doubt && takes;
     int64_t number = channel->count;
     channel->count =
-        add_counts(number, entry->state & ENTRY_SKIPPED ? count_of_skipped(entry) : takes_message);
+        add_counts(number, entry->state & ENTRY_SKIPPED ? count_of_skipped(entry) : takes);
     return entry->peer < 0 || entry->tag < 0 || is_in_doubt || channel->is_in_doubt ||
                    is_under_wildcard(channels, channel)
                ? NOT_KNOWN
                : number;
+}
+
+/* Where two threads are posting on a channel at once, MPI may take them in either order. */
+static void drop_contested(struct channels *channels, struct spooled_exchanges *all,
+                           const struct pair *order, size_t place)
+{
+    struct spooled_exchange *exchanges = all->exchanges.rows,
+                            *own = &exchanges[order[place].second];
+    const struct exchange_call *call = &spooled_call_at(all, own->posted_by)->call;
+    struct channel *channel = channel_of(channels, &own->entry);
+    bool is_contested = call->begin_ns < channel->busy_until_ns && call->tid != channel->busy_tid;
+    own->number = is_contested ? NOT_KNOWN : own->number;
+    if (!takes_message(&own->entry))
+        return;
+    for (; is_contested && channel->latest_from < channel->latest_until; channel->latest_from++) {
+        struct spooled_exchange *earlier = &exchanges[order[channel->latest_from].second];
+        if (earlier->entry.kind != TRACED_COLLECTIVE &&
+            slot_of(channels, key_of(&earlier->entry)) == channel)
+            earlier->number = NOT_KNOWN;
+    }
+    const struct spooled_exchange *latest =
+        channel->latest_until ? &exchanges[order[channel->latest_until - 1].second] : NULL;
+    if (!latest || latest->posted_by != own->posted_by)
+        channel->latest_from = place;
+    else if (latest->number == NOT_KNOWN)
+        own->number = NOT_KNOWN;
+    channel->latest_until = place + 1;
+    if (call->end_ns > channel->busy_until_ns) {
+        channel->busy_until_ns = call->end_ns;
+        channel->busy_tid = call->tid;
+    }
 }
 
 static void note_skipped(struct exchange_extent *extent, const struct message_entry *entry,
@@ -121,10 +166,13 @@ void exchanges_number(struct spooled_exchanges *all, const struct pair *order)
             exchange->number = NOT_KNOWN;
         else if (entry->kind == TRACED_RECEIVE && entry->flags & TRACED_MATCHED)
             exchange->number = entry->link ? exchanges[entry->link - 1].number : NOT_KNOWN;
-        else if (entry->kind != TRACED_COLLECTIVE)
+        else if (entry->kind != TRACED_COLLECTIVE) {
             exchange->number = take_number(&channels, entry,
                                            entry->state & ENTRY_IN_DOUBT || follows_loss ||
                                                posted->fate == CALL_ABANDONED);
+            if (exchange->number != NOT_KNOWN)
+                drop_contested(&channels, all, order, i);
+        }
     }
     free(channels.slots);
 }

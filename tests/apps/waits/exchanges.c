@@ -300,6 +300,27 @@ static void threads(void)
     pthread_join(ids[0], NULL);
 }
 
+static void *receive_into(void *buffer)
+{
+    MPI_Recv(buffer, ROOM, MPI_BYTE, other, 0, WORLD, NO_STATUS);
+    return NULL;
+}
+
+/* Threads wait on one channel at once, and then one has it to itself. */
+static void sharing(void)
+{
+    for (int threads = THREADS, bytes = 1; threads > 0; threads--) {
+        pthread_t ids[THREADS];
+        for (int i = 0; i < threads; i++)
+            pthread_create(&ids[i], NULL, receive_into, in[i]);
+        usleep(30000);
+        for (int i = 0; i < threads; i++)
+            send(bytes++, 0);
+        for (int i = 0; i < threads; i++)
+            pthread_join(ids[i], NULL);
+    }
+}
+
 /* The ranks pause for different messages. */
 static void pauses(void)
 {
@@ -368,7 +389,7 @@ int main(int argc, char **argv)
         {"mishaps", mishaps},     {"collectives", collectives}, {"groups", between_groups},
         {"threads", threads},     {"pauses", pauses},           {"many", many},
         {"killed", killed},       {"inactive", inactive},       {"nested", nested},
-        {"flood", flood}};
+        {"flood", flood},         {"sharing", sharing}};
     int wanted = strcmp(argv[argc - 1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
     int given;
     MPI_Init_thread(&argc, &argv, wanted, &given);

@@ -181,6 +181,17 @@ def test_threads(shell, programs, mpi):
         assert handed_over.tid != handed_over.posted_tid
 
 
+@on(OPEN_MPI, MPICH)
+def test_threads_in_one_channel_at_once_get_no_numbers(shell, programs, mpi):
+    run_exchanges(shell, programs, mpi, "sharing", "threads")
+    for rank in read_both(shell):
+        receives = [e for e in rank.exchanges if (e.kind, e.tag) == ("receive", 0)]
+        assert len(receives) == 6 and receives[-1].number == 5
+        for e in receives:
+            is_alone = sum(o.begin < e.end and e.begin < o.end for o in receives) == 1
+            assert e.number == (e.bytes - 1 if is_alone else -1)
+
+
 @on(OPEN_MPI)
 def test_waiting_for_requests_that_were_never_started(shell, programs, mpi):
     run_exchanges(shell, programs, mpi, "inactive", env={"MALLOC_PERTURB_": "165"})

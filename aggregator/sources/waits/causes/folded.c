@@ -45,12 +45,14 @@ uint32_t folded_place(const struct sealed_process *process, const uint32_t *site
     if (!sites)
         return place;
     const struct journal_copy *journal = process->journal;
-    const struct journal_call_site *own = journal_record_at(journal, place, RECORD_CALL_SITE),
-                                   *site;
-    uint32_t node = own ? own->node : place, heir = folded_node(process, node, unix_ns);
-    if (heir == node)
+    const struct journal_call_site *own = journal_record_at(journal, place, RECORD_CALL_SITE);
+    if (!own)
+        return folded_node(process, place, unix_ns);
+    uint32_t heir = folded_node(process, own->node, unix_ns);
+    if (heir == own->node)
         return place;
-    for (uint32_t at = own ? sites[heir / JOURNAL_ALIGN] : 0;
+    const struct journal_call_site *site;
+    for (uint32_t at = sites[heir / JOURNAL_ALIGN];
          (site = journal_record_at(journal, at, RECORD_CALL_SITE));
          at = site->next < at ? site->next : 0)
         if (site->key.owner == own->key.owner && site->key.place == own->key.place)
