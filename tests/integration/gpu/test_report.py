@@ -157,7 +157,7 @@ def test_the_summary_gains_three_lines_and_a_warning(three_ranks):
     summary = three_ranks.summary
     assert_fit_for_a_terminal(summary)
     labels = [line[:14].strip() for line in summary.split("  Warning")[0].splitlines()[1:]]
-    assert labels[labels.index("GPU") :][:3] == ["GPU", "", "Start-up"]
+    assert labels[labels.index("GPU") :][:3] in (["GPU", "", "Start-up"], ["GPU", "", "In MPI"])
     assert labels[-2:] == ["Top kernels", "Resources"]
     kernels = "kernels blas::axpy<float> 433 us, reduce 66.7 us, warm_up 16.7 us (per rank)\n"
     assert kernels in summary

@@ -27,6 +27,11 @@ def jobs_in(private):
     return sorted(int(path.name.rsplit("-")[-1]) for path in private.glob("[!.]*"))
 
 
+def size_of(private, job):
+    (path,) = private.glob(f"*-{job}/profile.h5")
+    return path.stat().st_size
+
+
 def test_a_job_can_remove_its_working_folder(private, member):
     script = "cd work; export HOME=$PWD; srun true; cd ..; rmdir work && echo removed"
     (member.folder / "job.sh").write_text(f"#!/bin/sh\ncd ..; {script}")
@@ -75,12 +80,16 @@ def test_a_job_that_asks_and_a_site_that_says_where_are_not_affected(private, me
 
 def test_the_oldest_go_when_it_is_full(private, member, site):
     first = run_job(member)
-    size = sum(path.stat().st_size for path in private.rglob("profile.h5"))
-    site.automatic_without_output(f"private_size: {int(3.5 * size)}")
-    jobs = [int(first)]
+    jobs, sizes = [int(first)], [size_of(private, first)]
+    limit = int(3.5 * sizes[0])
+    site.automatic_without_output(f"private_size: {limit}")
     for _ in range(5):
         jobs.append(int(run_job(member)))
-        assert jobs_in(private) == jobs[-3:]
+        sizes.append(size_of(private, jobs[-1]))  # a job that is held up has more tables
+        kept = len(jobs_in(private))
+        assert jobs_in(private) == jobs[-kept:]
+        assert sum(sizes[-kept:]) <= 0.9 * limit
+        assert kept == len(jobs) or sum(sizes[-kept - 1 :]) > 0.89 * limit
     result = member.run("jobprof", "report", first, check=False)
     assert "removed, probably to keep your automatic profiles within" in result.stderr
 
