@@ -53,6 +53,8 @@ static void offer_completed(struct thread *thread, const struct exchange *exchan
         channel->posted_large = later(channel->posted_large, exchange->posted);
     }
     int64_t weight = later(exchange->posted - since, call->ticks);
+    if (bytes > SMALL_BYTES) /* its partner may have been held up until this call moved the data */
+        weight = later(weight, call->entered + paused_ticks() - exchange->posted);
     if (!USUALLY(!is_wanted(exchange, weight)) && call->node)
         keep_completed(thread, exchange, call, weight, bytes);
     if (channel && call->node)

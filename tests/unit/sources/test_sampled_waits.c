@@ -2,6 +2,9 @@
 #include "simulated_ranks.h"
 #include "sources/waits/sampled/shelf.h"
 
+#include <signal.h>
+#include <sys/resource.h>
+
 enum {
     ROWS = 400,
     WIDTH = 4, /* of a grid of ranks */
@@ -326,6 +329,54 @@ UNIT_TEST(a_shift_with_uneven_transfers_waits_as_long_as_its_receives_do)
     assert_within(found, truth, 0.1, "waiting", 0);
 }
 
+/* The late rank has posted its receives in time, so the others' sends show none of their waiting.
+ */
+static struct simulation with_early_receives(int ranks, uint64_t seed, int64_t most_transfer_ns)
+{
+    struct simulation simulation = simulation_start(ranks, seed, ROWS);
+    int ways = ranks > 2 ? NEIGHBOURS : 1;
+    if (ranks > 2)
+        stagger_channels(&simulation);
+    else
+        simulate_message(&simulation, 0, 1, true, 1);
+    struct simulated_request requests[3 * WIDTH][2 * NEIGHBOURS];
+    for (int step = 0; step < 1000; step++) {
+        for (int sends = 0; sends < 2; sends++) {
+            for (int i = 0; i < ranks * ways; i++) {
+                int rank = i / ways, way = i % ways;
+                requests[rank][sends * ways + way] =
+                    simulate_post(&simulation, rank, sends ? SAMPLED_SEND : SAMPLED_RECEIVE,
+                                  ranks > 2 ? neighbour(&simulation, rank, way) : !rank,
+                                  ranks > 2 ? way ^ !sends : 0);
+            }
+            if (!sends)
+                work(&simulation, 1, 10 * WORK);
+        }
+        for (int rank = 0; rank < ranks; rank++)
+            simulate_completion(&simulation, rank, "MPI_Waitall", requests[rank], 2 * (size_t)ways,
+                                TRANSFER + (int64_t)random_below((uint64_t)most_transfer_ns));
+        simulate_allreduce(&simulation, TRANSFER);
+    }
+    return simulation;
+}
+
+UNIT_TEST(sends_whose_receives_were_posted_early_do_not_halve_a_wait)
+{
+    for (int kind = 0; kind < 3; kind++) {
+        double found = 0, truth = 0;
+        for (uint64_t seed = 0; seed < 4; seed++) {
+            struct simulation simulation =
+                with_early_receives(kind < 2 ? 2 : 3 * WIDTH, 600 + seed, kind == 1 ? 5 * WORK : 1);
+            estimate(&simulation);
+            struct simulated_sums sums = simulated_sums(&simulation, ALL_RANKS, "MPI_Waitall");
+            found += sums.wait;
+            truth += sums.true_wait;
+            simulation_destroy(&simulation);
+        }
+        assert_within(found, truth, 0.05, "waiting", kind);
+    }
+}
+
 /* Two standard errors should cover 95%. One that is always far too large would be of no use, so in
  * one case of three the truth should lie beyond one. */
 UNIT_TEST(the_stated_error_covers_the_truth_about_as_often_as_it_should)
@@ -485,6 +536,33 @@ UNIT_TEST(a_send_that_ends_after_its_receiver_has_worked_is_undecided_until_then
         }
         estimate(&simulation);
         struct simulated_sums sums = simulated_sums(&simulation, 0, NULL);
+        assert_near(sums.wait, 0, 0);
+        assert_near(sums.undecided, is_in_mpi ? 0 : 1000 * WORK / 1e9, 1e-4);
+        simulation_destroy(&simulation);
+    }
+}
+
+UNIT_TEST(a_receive_that_ends_after_its_sender_has_worked_is_undecided_until_then)
+{
+    for (int is_in_mpi = 0; is_in_mpi < 2; is_in_mpi++) {
+        struct simulation simulation = simulation_start(2, 19, ROWS);
+        for (int step = 0; step < 1000; step++) {
+            struct simulated_request send = simulate_post(&simulation, 0, SAMPLED_SEND, 1, 0);
+            struct simulated_request receive = simulate_post(&simulation, 1, SAMPLED_RECEIVE, 0, 0);
+            if (is_in_mpi) {
+                struct simulated_request back[] = {
+                    simulate_post(&simulation, 1, SAMPLED_SEND, 0, 0),
+                    simulate_post(&simulation, 0, SAMPLED_RECEIVE, 1, 0)};
+                simulate_completion(&simulation, 0, "MPI_Recv", &back[1], 1, WORK);
+                simulate_completion(&simulation, 1, "MPI_Isend", &back[0], 1, 0);
+            } else {
+                simulate_work(&simulation, 0, "solve", WORK);
+            }
+            simulate_completion(&simulation, 1, "MPI_Recv", &receive, 1, WORK + TRANSFER);
+            simulate_completion(&simulation, 0, "MPI_Wait", &send, 1, TRANSFER);
+        }
+        estimate(&simulation);
+        struct simulated_sums sums = simulated_sums(&simulation, 1, "MPI_Recv");
         assert_near(sums.wait, 0, 0);
         assert_near(sums.undecided, is_in_mpi ? 0 : 1000 * WORK / 1e9, 1e-4);
         simulation_destroy(&simulation);
@@ -717,6 +795,30 @@ UNIT_TEST(a_shelf_gives_back_what_it_has_put_in_a_file)
     shelf_destroy(shelf);
 }
 
+UNIT_TEST(a_shelf_that_cannot_write_holds_a_bounded_amount_and_then_says_so)
+{
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    for (int ranks = 10; ranks <= 1000; ranks *= 100) {
+        struct shelf *shelf = shelf_create(100);
+        struct bytes block = {0};
+        bytes_add(&block, (int64_t[10]){0}, 10 * sizeof(int64_t));
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){1, usual.rlim_max});
+        for (int rank = 0; rank < ranks; rank++)
+            shelf_put(shelf, rank, &block);
+        setrlimit(RLIMIT_FSIZE, &usual);
+        struct crew crew;
+        crew_fork(&crew, 1);
+        assert_true(shelf_share(shelf, &(struct conference){&crew}));
+        crew_disband(&crew);
+        assert_int_equal(shelf_lacks_room(shelf), ranks > 10);
+        assert_int_equal(shelf_count(shelf), ranks > 10 ? 0 : ranks);
+        bytes_clear(&block);
+        shelf_destroy(shelf);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -745,6 +847,9 @@ int main(void)
         cmocka_unit_test(a_step_with_more_collectives_than_there_is_room_for_is_thinned_fairly),
         cmocka_unit_test(damaged_samples_give_figures_that_fit_in_the_calls),
         cmocka_unit_test(a_shelf_gives_back_what_it_has_put_in_a_file),
+        cmocka_unit_test(a_shelf_that_cannot_write_holds_a_bounded_amount_and_then_says_so),
+        cmocka_unit_test(sends_whose_receives_were_posted_early_do_not_halve_a_wait),
+        cmocka_unit_test(a_receive_that_ends_after_its_sender_has_worked_is_undecided_until_then),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -532,6 +532,42 @@ UNIT_TEST(without_room_it_gives_way_and_says_so)
     sim_destroy(sim);
 }
 
+struct warned {
+    struct exact *exact;
+    size_t ranks;
+};
+
+static void count_warned(struct profile *rank, const char *path, void *context)
+{
+    (void)path;
+    struct warned *warned = context;
+    struct found found;
+    found_init(&found);
+    if (exact_find(warned->exact, rank, &found))
+        warned->ranks += warnings_count(&rank->warnings, &gap_wait_chains_no_room);
+    found_destroy(&found);
+}
+
+UNIT_TEST(if_only_the_files_of_the_chains_fail_it_says_that_causes_are_not_known)
+{
+    struct simulation *sim = take_turns(2, 10);
+    for (size_t fails = 0; fails < 2; fails++) {
+        struct conferred conferred;
+        struct conference *conference = conferred_begin(&conferred, sim, 1);
+        char *path = xformat("%s/calls-0", conference->scratch_folder(conference));
+        assert_true(!fails || symlink("absent/calls", path) == 0);
+        struct exact *exact;
+        assert_true(exact_compare(conference, &exact));
+        struct warned warned = {exact};
+        assert_true(conference->read(conference, NULL, count_warned, &warned));
+        assert_int_equal(warned.ranks, 2 * fails);
+        exact_destroy(exact);
+        free(path);
+        conferred_end(&conferred);
+    }
+    sim_destroy(sim);
+}
+
 static int calls_left;
 
 static bool watch_until_deadline(const struct merge_progress *progress, void *context)
@@ -655,6 +691,7 @@ int main(void)
         cmocka_unit_test(a_merge_books_the_waits_to_ranks_and_partners),
         cmocka_unit_test(a_trace_that_is_short_gives_way_unless_it_lacks_next_to_nothing),
         cmocka_unit_test(without_room_it_gives_way_and_says_so),
+        cmocka_unit_test(if_only_the_files_of_the_chains_fail_it_says_that_causes_are_not_known),
         cmocka_unit_test(it_stops_wherever_the_deadline_comes),
         cmocka_unit_test(damaged_exchanges_do_no_harm),
     };

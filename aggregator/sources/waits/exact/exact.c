@@ -90,6 +90,8 @@ bool exact_find(struct exact *outcome, struct profile *rank, struct found *found
         profile_warn(rank, own->rank, &gap_waits_no_room, NULL, own->uses_mpi > 0);
     if (!outcome->matching || !matching_rank(outcome->matching, own->rank))
         return false;
+    if (!outcome->chains)
+        profile_warn(rank, own->rank, &gap_wait_chains_no_room, NULL, 1);
     found->method = WAITS_EXACT;
     tally_waits(outcome->matching, rank, found);
     chains_find(outcome->chains, rank, found);

@@ -11,6 +11,8 @@
  * share of what it has to explain. */
 #define MOST_ERRORS 3.0
 #define MOST_LACKING 0.6
+/* Receives and sends that show waiting this many standard errors apart do not show the same. */
+#define TELLING_ERRORS 2.0
 
 const struct schema sampled_call_schema = {.row_size = sizeof(struct sampled_call)};
 
@@ -140,7 +142,7 @@ static double open_ns(const struct sampled_call *call, struct usual_transfer usu
 /* The waiting that the receives and the sends with one partner stand for. */
 struct shown {
     int64_t partner;
-    double ns[2], variance;
+    double ns[2], variance[2], covariance;
     bool has[2]; /* any receives, and any sends */
 };
 
@@ -150,7 +152,8 @@ static int compare_shown(const void *first, const void *second)
     int order = COMPARE(a->partner, b->partner);
     order = order ? order : COMPARE(a->ns[0], b->ns[0]);
     order = order ? order : COMPARE(a->ns[1], b->ns[1]);
-    return order ? order : COMPARE(a->variance, b->variance);
+    order = order ? order : COMPARE(a->variance[0], b->variance[0]);
+    return order ? order : COMPARE(a->variance[1], b->variance[1]);
 }
 
 static bool fold_shown(void *kept, const void *next)
@@ -161,9 +164,10 @@ static bool fold_shown(void *kept, const void *next)
         return false;
     for (int sends = 0; sends < 2; sends++) {
         sum->ns[sends] += more->ns[sends];
+        sum->variance[sends] += more->variance[sends];
         sum->has[sends] = sum->has[sends] || more->has[sends];
     }
-    sum->variance += more->variance;
+    sum->covariance += more->covariance;
     return true;
 }
 
@@ -172,8 +176,28 @@ static bool goes_both_ways(const struct shown *shown)
     return shown->has[0] && shown->has[1];
 }
 
-/* A late partner is as late for a send as for a receive. That must not count twice, and is taken as
- * a late sender. */
+static double variance_of(const struct shown *shown, double receives, double sends)
+{
+    return receives * receives * shown->variance[0] + sends * sends * shown->variance[1] +
+           2 * receives * sends * shown->covariance;
+}
+
+/* How much the sends count, and the receives the rest, with partners that have both. A partner that
+ * posts one long before the other is late only for the second, and then that way alone counts. */
+static double share_of_sends(const struct table *partners)
+{
+    double more_ns = 0, variance = 0;
+    FOR_EACH_ROW (const struct shown, shown, partners) {
+        if (goes_both_ways(shown)) {
+            more_ns += shown->ns[1] - shown->ns[0];
+            variance += variance_of(shown, -1, 1);
+        }
+    }
+    return fabs(more_ns) > TELLING_ERRORS * sqrt(fmax(variance, 0)) ? more_ns > 0 : 0.5;
+}
+
+/* A partner that is late for a send and for a receive must not count twice, and is taken as a late
+ * sender. */
 static double shown_ns_of(struct sampled_call *calls, size_t count, struct usual_transfer usual,
                           double *variance)
 {
@@ -186,24 +210,43 @@ static double shown_ns_of(struct sampled_call *calls, size_t count, struct usual
             wait_ns > 0 ? call->last.late_rank : call->exchange->peer,
             {call->last_stands_for[0] * wait_ns, call->last_stands_for[1] * wait_ns},
             .has = {!sends || call->last_stands_for[0] > 0, sends || call->last_stands_for[1] > 0}};
-        shown.variance = pow(shown.ns[0] + shown.ns[1], 2) * (1 - call->last.chance);
+        for (int way = 0; way < 2; way++)
+            shown.variance[way] = shown.ns[way] * shown.ns[way] * (1 - call->last.chance);
+        shown.covariance = shown.ns[0] * shown.ns[1] * (1 - call->last.chance);
         table_append(&partners, &shown);
     }
     table_fold(&partners, compare_shown, fold_shown);
-    double shown_ns = *variance = 0;
+    double shown_ns = *variance = 0, of_sends = share_of_sends(&partners);
     FOR_EACH_ROW (const struct shown, shown, &partners) {
-        double share = goes_both_ways(shown) ? 0.5 : 1;
-        shown_ns += share * (shown->ns[0] + shown->ns[1]);
-        *variance += share * share * shown->variance;
+        double receives = goes_both_ways(shown) ? 1 - of_sends : 1;
+        double sends = goes_both_ways(shown) ? of_sends : 1;
+        shown_ns += receives * shown->ns[0] + sends * shown->ns[1];
+        *variance += variance_of(shown, receives, sends);
     }
     for (struct sampled_call *call = calls; partners.count && call < calls + count; call++) {
         const struct shown *shown = bsearch(&call->last.late_rank, partners.rows, partners.count,
                                             sizeof *shown, compare_integers);
-        if (call->is_partial && shown && goes_both_ways(shown))
+        if (call->is_partial && shown && goes_both_ways(shown) && of_sends < 1)
             call->is_late_receiver = false;
     }
     table_clear(&partners);
     return shown_ns;
+}
+
+/* Whether the receives and the sends have waited for different shares of their calls' time. */
+static bool ways_differ(const struct sampled_call *calls, size_t count, const double time_ns[2],
+                        const double wait_ns[2])
+{
+    if (!time_ns[0] || !time_ns[1])
+        return false;
+    double shares[2] = {wait_ns[0] / time_ns[0], wait_ns[1] / time_ns[1]}, variance = 0;
+    for (const struct sampled_call *call = calls; call < calls + count; call++) {
+        for (int way = 0; way < 2 && !call->is_certain; way++) {
+            double expected_ns = shares[way] * call->ways[way].count * call->time_ns;
+            variance += pow((call->ways[way].wait_ns - expected_ns) / time_ns[way], 2);
+        }
+    }
+    return fabs(shares[0] - shares[1]) > TELLING_ERRORS * sqrt(variance);
 }
 
 /* Calls wait at least as long as their average receive does, and their average send, however long
@@ -224,9 +267,10 @@ static double more_by_one_way_ns(const struct sampled_call *calls, size_t count)
         }
     }
     int way = way_wait_ns[1] > 2 * way_wait_ns[0]; /* not merely by chance */
-    return has_one_partner || !way_time_ns[way]
-               ? 0
-               : time_ns * way_wait_ns[way] / way_time_ns[way] - known_ns;
+    if (!way_time_ns[way] ||
+        (has_one_partner && !ways_differ(calls, count, way_time_ns, way_wait_ns)))
+        return 0;
+    return time_ns * way_wait_ns[way] / way_time_ns[way] - known_ns;
 }
 
 /* The exchanges of partial calls are a fair sample of all such calls' exchanges. So those whose

@@ -10,6 +10,7 @@ enum {
     MOST_HARMLESS_DOUBT_NS = 100000,
     /* How far the two sides' numbers of one message are taken to be apart, if they disagree. */
     NEARBY_EXCHANGES = 8,
+    SLIGHT = 8, /* an eighth */
 };
 
 /* An exchange, with its call on the aligned clock. */
@@ -161,16 +162,42 @@ static void allow_for_return(const struct own_side *own, int64_t returned_ns,
         lateness->unsure_ns = fmax(lateness->unsure_ns, time_until(own, returned_ns));
 }
 
-/* Returns when a receiver came back, if it worked for most of the call's time until then; or 0. */
+/* A sender's account ends where it posted, so only its other calls in the sample can tell that it
+ * was in MPI afterwards. Returns its time in the longest of them, from `from_ns` on. */
+static int64_t longest_call_before(const struct held_rank *sender, const struct held_exchange *send,
+                                   int64_t from_ns)
+{
+    int64_t longest_ns = 0;
+    for (size_t i = 0; i < sender->header->exchange_count; i++) {
+        const struct held_exchange *other = &sender->exchanges[i];
+        if (other->exit_ns <= from_ns || other->entry_ns >= send->entry_ns)
+            continue;
+        int64_t ns =
+            other->exit_ns - from_ns < other->call_ns ? other->exit_ns - from_ns : other->call_ns;
+        longest_ns = ns > longest_ns ? ns : longest_ns;
+    }
+    return longest_ns;
+}
+
+/* Returns when a partner came back, if it may have worked for most of the call's time until then;
+ * or 0. */
 static int64_t return_of(const struct step_sample *step, const struct own_side *own,
-                         const struct arrival *arrival, const struct held_exchange *other)
+                         const struct held_rank *partner, const struct arrival *arrival,
+                         const struct held_exchange *other)
 {
     if (other->entry_ns <= other->posted_ns)
         return 0;
     int64_t returned_ns = aligned_ns(clocks_map(step->clocks, arrival->clock), other->entry_ns);
     int64_t ready_ns = own->entry_ns > arrival->posted_ns ? own->entry_ns : arrival->posted_ns;
-    return account_unpack(other->run, SHORT_DIGITS) > (returned_ns - ready_ns) / 2 ? returned_ns
-                                                                                   : 0;
+    int64_t span_ns = returned_ns - ready_ns;
+    if (other->kind != SAMPLED_SEND)
+        return account_unpack(other->run, SHORT_DIGITS) > span_ns / 2 ? returned_ns : 0;
+    if (own->exchange->kind == SAMPLED_PROBE || returned_ns > own->exit_ns || span_ns <= 0 ||
+        span_ns <= (own->exit_ns - ready_ns) / SLIGHT)
+        return 0;
+    return longest_call_before(partner, other, other->entry_ns - span_ns) > span_ns / 2
+               ? 0
+               : returned_ns;
 }
 
 static struct lateness of_message(const struct step_sample *step, const struct own_side *own)
@@ -195,7 +222,7 @@ static struct lateness of_message(const struct step_sample *step, const struct o
     double chance = fmax(arrival.chance, chance_of_telling_absence(own, threshold_ns));
     struct lateness lateness =
         wait_for(step, own, fmin(own->chance, chance), &arrival, exchange->kind != SAMPLED_SEND);
-    allow_for_return(own, return_of(step, own, &arrival, other), &lateness);
+    allow_for_return(own, return_of(step, own, &partner, &arrival, other), &lateness);
     if (is_long && lateness.wait_ns > (double)other->weight_ns)
         lateness.seen = 1; /* in an earlier exchange, if not in this one */
     return lateness;

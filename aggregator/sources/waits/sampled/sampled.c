@@ -14,7 +14,8 @@ enum {
 };
 
 struct sampled {
-    struct shelf *results; /* of this process's ranks: a version, its waits and its partners */
+    /* Of this process's ranks: a version, its waits and its partners. NULL if there was no room. */
+    struct shelf *results;
     struct causes *causes;
     int64_t ideal_ns;
     double shared_variance; /* as errors_agree gives it */
@@ -124,12 +125,14 @@ bool sampled_compare(struct conference *conference, struct sampled **outcome)
 {
     static const char *const tables[] = {"wait_sample",  "sampled_exchanges", "sampled_channels",
                                          "sampled_uses", CAUSES_TABLES,       NULL};
-    struct work work = {conference, .step.shelf = shelf_create(SHELF_BYTES_IN_MEMORY)};
+    struct work work = {conference,
+                        .step.shelf = shelf_create_shared(SHELF_BYTES_IN_MEMORY, conference)};
     bool went_well = conference->read(conference, tables, shelve, &work) &&
                      shelf_share(work.step.shelf, conference);
-    if (went_well && shelf_count(work.step.shelf)) {
+    bool lacks_room = shelf_lacks_room(work.step.shelf);
+    if (went_well && (lacks_room || shelf_count(work.step.shelf))) {
         work.outcome = xcalloc(1, sizeof *work.outcome);
-        went_well = estimate(&work);
+        went_well = lacks_room || estimate(&work);
     }
     *outcome = work.outcome;
     shelf_destroy(work.step.shelf);
@@ -142,8 +145,15 @@ bool sampled_compare(struct conference *conference, struct sampled **outcome)
     return went_well;
 }
 
+bool sampled_lacks_room(const struct sampled *outcome)
+{
+    return outcome && !outcome->results;
+}
+
 bool sampled_find(struct sampled *outcome, const struct profile *rank, struct found *found)
 {
+    if (sampled_lacks_room(outcome))
+        return false;
     size_t size;
     const char *result = shelf_fetch(outcome->results, row_rank(rank->ranks.rows), &size);
     uint64_t version = held_version(rank);

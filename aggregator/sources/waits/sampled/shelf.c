@@ -11,7 +11,7 @@
 enum {
     FEWEST_SLOTS = 7,
     OPEN_FILES = 13,
-    COPY_BYTES = 1 << 20,
+    MOST_STRETCH = 32, /* of most_in_memory, if no more can be written */
 };
 
 struct place {
@@ -35,15 +35,15 @@ struct shelf {
     struct table places;
     int member;
 
-    /* This process's blocks: the first in a file that has no name, and the rest in memory. */
+    /* This process's blocks: the first in a file, and the rest in memory. */
     int fd;
     bool is_stuck; /* no more can be written */
+    bool lacks_room;
     uint64_t bytes_in_file;
     struct bytes latest;
 
-    /* Where each member has a file of its blocks. NULL if `latest` has them all, or none is shared.
-     */
-    char *folder;
+    char *folder;     /* where each member has its file; NULL if that has no name */
+    bool is_in_files; /* all members' blocks are */
     struct open_file files[OPEN_FILES];
 
     struct slot *slots;
@@ -61,10 +61,32 @@ struct shelf *shelf_create(size_t most_in_memory)
     return shelf;
 }
 
+static char *path_of(const struct shelf *shelf, int member)
+{
+    return xformat("%s/samples-%d", shelf->folder, member);
+}
+
+struct shelf *shelf_create_shared(size_t most_in_memory, struct conference *conference)
+{
+    struct shelf *shelf = shelf_create(most_in_memory);
+    shelf->member = conference->crew->member;
+    if (conference->crew->size > 1) {
+        const char *folder = conference->scratch_folder(conference);
+        shelf->folder = folder ? xstrdup(folder) : NULL;
+        shelf->is_stuck = !folder;
+    }
+    return shelf;
+}
+
 void shelf_destroy(struct shelf *shelf)
 {
     if (!shelf)
         return;
+    if (shelf->folder) { /* the rest of the merge may need the room */
+        char *path = path_of(shelf, shelf->member);
+        unlink(path);
+        free(path);
+    }
     for (size_t i = 0; i < shelf->slot_count; i++)
         bytes_clear(&shelf->slots[i].block);
     for (size_t i = 0; i < OPEN_FILES; i++)
@@ -81,8 +103,12 @@ void shelf_destroy(struct shelf *shelf)
 
 static void spill(struct shelf *shelf)
 {
-    if (shelf->fd < 0)
-        shelf->fd = file_open_nameless(scratch_path());
+    if (shelf->fd < 0) {
+        char *path = shelf->folder ? path_of(shelf, shelf->member) : NULL;
+        shelf->fd = path ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
+                         : file_open_nameless(scratch_path());
+        free(path);
+    }
     shelf->is_stuck = shelf->fd < 0 || file_write_at(shelf->fd, shelf->latest.data,
                                                      shelf->latest.size, shelf->bytes_in_file) < 0;
     if (shelf->is_stuck)
@@ -93,7 +119,9 @@ static void spill(struct shelf *shelf)
 
 void shelf_put(struct shelf *shelf, int64_t rank, const struct bytes *block)
 {
-    if (!block->size || block->size > UINT32_MAX)
+    shelf->lacks_room =
+        shelf->is_stuck && shelf->latest.size > MOST_STRETCH * shelf->most_in_memory;
+    if (!block->size || block->size > UINT32_MAX || shelf->lacks_room)
         return;
     table_append(&shelf->places, &(struct place){rank, shelf->bytes_in_file + shelf->latest.size,
                                                  (uint32_t)block->size});
@@ -170,42 +198,24 @@ static void forget(void *context)
     bytes_clear(&shelf->latest);
 }
 
-static char *path_of(const struct shelf *shelf, int member)
-{
-    return xformat("%s/samples-%d", shelf->folder, member);
-}
-
-/* Moves this process's blocks to where the others can read them. */
+/* Others can count on a file only once it is closed. */
 static bool publish(struct shelf *shelf)
 {
-    char *path = path_of(shelf, shelf->member), *buffer = xcalloc(COPY_BYTES, 1);
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool is_written = fd >= 0;
-    for (uint64_t at = 0; is_written && at < shelf->bytes_in_file; at += COPY_BYTES) {
-        size_t size =
-            shelf->bytes_in_file - at < COPY_BYTES ? shelf->bytes_in_file - at : COPY_BYTES;
-        is_written = file_read_at(shelf->fd, buffer, size, at) == 0 &&
-                     file_write_at(fd, buffer, size, at) == 0;
-    }
-    is_written = is_written && file_write_at(fd, shelf->latest.data, shelf->latest.size,
-                                             shelf->bytes_in_file) == 0;
-    is_written = (fd < 0 || close(fd) == 0) && is_written;
-    if (shelf->fd >= 0)
-        close(shelf->fd);
+    if (!shelf->is_stuck)
+        spill(shelf);
+    bool is_closed = shelf->fd >= 0 && close(shelf->fd) == 0;
     shelf->fd = -1;
     bytes_clear(&shelf->latest);
-    free(buffer);
-    free(path);
-    return is_written;
+    return is_closed && !shelf->is_stuck;
 }
 
 static bool share_through_files(struct shelf *shelf, struct conference *conference)
 {
-    const char *folder = conference->scratch_folder(conference);
-    shelf->folder = folder ? xstrdup(folder) : NULL;
-    int64_t failures = !folder || !publish(shelf);
+    shelf->is_in_files = true;
+    int64_t failures = !publish(shelf);
     if (!pool_sums(conference->crew, &failures, 1))
         return false;
+    shelf->lacks_room = failures;
     if (failures)
         table_clear(&shelf->places);
     return pool_all(conference->crew, &(struct reduction){absorb_places, pack_places, shelf},
@@ -215,12 +225,14 @@ static bool share_through_files(struct shelf *shelf, struct conference *conferen
 bool shelf_share(struct shelf *shelf, struct conference *conference)
 {
     const struct crew *crew = conference->crew;
-    shelf->member = crew->member;
     FOR_EACH_ROW (struct place, place, &shelf->places)
         place->member = crew->member;
-    int64_t total = (int64_t)total_size(shelf);
-    bool is_shared = crew->size == 1;
-    if (!is_shared && pool_sums(crew, &total, 1)) {
+    int64_t total = (int64_t)total_size(shelf), failures = shelf->lacks_room;
+    bool is_shared = pool_sums(crew, &total, 1) && pool_sums(crew, &failures, 1);
+    shelf->lacks_room = failures;
+    if (failures) {
+        forget(shelf);
+    } else if (is_shared && crew->size > 1) {
         is_shared =
             (uint64_t)total <= shelf->most_in_memory
                 ? pool_all(crew, &(struct reduction){absorb_blocks, pack_blocks, shelf}, forget)
@@ -228,6 +240,11 @@ bool shelf_share(struct shelf *shelf, struct conference *conference)
     }
     shelf_close(shelf);
     return is_shared;
+}
+
+bool shelf_lacks_room(const struct shelf *shelf)
+{
+    return shelf->lacks_room;
 }
 
 static const struct place *place_at(const struct shelf *shelf, size_t index)
@@ -261,7 +278,7 @@ static const struct place *place_of(const struct shelf *shelf, int64_t rank)
 
 static int file_of(struct shelf *shelf, int member)
 {
-    if (!shelf->folder)
+    if (!shelf->is_in_files)
         return shelf->fd;
     struct open_file *file = &shelf->files[member % OPEN_FILES];
     if (file->fd < 0 || file->member != member) {
@@ -280,7 +297,7 @@ const void *shelf_fetch(struct shelf *shelf, int64_t rank, size_t *size)
     if (!place)
         return NULL;
     *size = place->size;
-    if (!shelf->folder && place->offset >= shelf->bytes_in_file)
+    if (!shelf->is_in_files && place->offset >= shelf->bytes_in_file)
         return shelf->latest.data + (place->offset - shelf->bytes_in_file);
 
     struct slot *slot = &shelf->slots[(uint64_t)rank % shelf->slot_count];

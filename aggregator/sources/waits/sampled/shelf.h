@@ -14,7 +14,10 @@ struct shelf;
 /* Past `most_in_memory` bytes, blocks go to files. */
 struct shelf *shelf_create(size_t most_in_memory);
 
-/* Accepts NULL. */
+/* For a shelf that will be shared. All processes call it together. */
+struct shelf *shelf_create_shared(size_t most_in_memory, struct conference *conference);
+
+/* Accepts NULL. Other processes can no longer count on fetching this one's blocks. */
 void shelf_destroy(struct shelf *shelf);
 
 /* Copies a block, whose size must be a multiple of 8. Of two for one rank, the first counts. */
@@ -25,6 +28,7 @@ void shelf_put(struct shelf *shelf, int64_t rank, const struct bytes *block);
  * leaves the shelf empty in all of them if there is no room for its files. */
 void shelf_close(struct shelf *shelf);
 bool shelf_share(struct shelf *shelf, struct conference *conference);
+bool shelf_lacks_room(const struct shelf *shelf);
 
 /* The blocks that can be fetched, in the order of their ranks. */
 size_t shelf_count(const struct shelf *shelf);
