@@ -126,6 +126,27 @@ UNIT_TEST(ranks_that_are_late_because_they_waited_are_no_cause)
     simulation_destroy(&simulation);
 }
 
+/* Rank 2 is held up by rank 3's noise or by its own, and then for far longer by rank 0. */
+UNIT_TEST(a_delay_that_a_longer_wait_has_swallowed_is_not_passed_on)
+{
+    for (int noisy = 2; noisy <= 3; noisy++) {
+        struct simulation simulation = simulation_start(4, 30, ROWS);
+        for (int step = 0; step < 20; step++) {
+            for (int rank = 0; rank < 4; rank++)
+                simulate_work(&simulation, rank, "solve", (rank == noisy ? 11 : 10) * MILLISECOND);
+            simulate_work(&simulation, 0, "chemistry", 10 * MILLISECOND);
+            simulate_message(&simulation, 3, 2, true, 1);
+            simulate_message(&simulation, 0, 2, true, 1);
+            simulate_message(&simulation, 2, 1, true, 1);
+            simulate_allreduce(&simulation, 1);
+        }
+        double wait = estimate(&simulation), direct = noisy == 3 ? 0.020 : 0;
+        assert_near(blamed(&simulation, noisy, "solve").all, direct, 0.001);
+        assert_within(1, blamed(&simulation, 0, "chemistry").all, wait - direct);
+        simulation_destroy(&simulation);
+    }
+}
+
 UNIT_TEST(a_chain_of_thousands_is_followed_to_its_start)
 {
     struct simulation simulation = simulation_start(10000, 3, ROWS);
@@ -399,6 +420,7 @@ int main(void)
         cmocka_unit_test(a_function_is_named_only_if_the_samples_leave_no_doubt),
         cmocka_unit_test(waiting_for_a_child_that_works_is_what_the_split_says),
         cmocka_unit_test(a_region_that_took_as_long_is_not_blamed_for_its_parts),
+        cmocka_unit_test(a_delay_that_a_longer_wait_has_swallowed_is_not_passed_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -249,6 +249,19 @@ static void judge_by_recent_work(const struct relay *relay, const struct link *l
     judgement->have_just_met = true;
 }
 
+/* Extra work held nobody up if the late rank then had to wait for longer than that. Otherwise every
+ * rank of a chain would be charged for its noise. */
+static void excuse_work_before_release(const struct relay *relay, const struct link *link,
+                                       struct judgement *judgement)
+{
+    int64_t before_ns = judgement->own_ns - side_run_ns(&link->of_late);
+    if (judgement->release == NO_LINK || before_ns <= 0 || judgement->passed_ns < before_ns ||
+        link_at(relay, judgement->release)->wait_ns < before_ns)
+        return;
+    judgement->own_ns -= before_ns;
+    judgement->passed_ns += before_ns;
+}
+
 static struct judgement judge(const struct relay *relay, const struct kin *kin, size_t index)
 {
     const struct link *link = link_at(relay, index);
@@ -285,6 +298,7 @@ static struct judgement judge(const struct relay *relay, const struct kin *kin, 
         judgement.have_just_met = release->late == link->waiter;
     } else {
         waiter_work_ns = side_work_ns(waiter);
+        excuse_work_before_release(relay, link, &judgement);
         const struct link *before = of_late.count ? link_at(relay, of_late.each[0].link) : NULL;
         if (before && before->late == link->waiter)
             judge_by_recent_work(relay, link, before, &judgement);
@@ -340,6 +354,23 @@ int64_t relay_received_part(const struct relay *relay, size_t index, int64_t par
                       capped((__int128)part_ns * received->times >> TIMES_BITS, INT64_MAX));
 }
 
+/* Short waits before a much longer one held nobody up: without them, that would have been longer.
+ */
+static void drop_waits_before_release(struct sources *sources)
+{
+    size_t at = 0;
+    int64_t kept_ns = 0;
+    for (; at < sources->count && sources->each[at].link != sources->release; at++)
+        kept_ns += sources->each[at].ns;
+    if (at == sources->count)
+        return;
+    kept_ns += sources->each[at].ns;
+    if (sources->waited_ns - kept_ns <= sources->each[at].ns / ALIKE) {
+        sources->count = at + 1;
+        sources->waited_ns = kept_ns;
+    }
+}
+
 void relay_pass_on(const struct relay *relay, size_t index, int64_t direct_ns,
                    struct received *received)
 {
@@ -362,6 +393,7 @@ void relay_pass_on(const struct relay *relay, size_t index, int64_t direct_ns,
     }
     struct sources sources;
     find_sources(relay, index, true, &sources);
+    drop_waits_before_release(&sources);
     int64_t sum = 0, given = 0;
     for (const struct source_link *to = sources.each; to < sources.each + sources.count; to++) {
         int64_t part = delay_share(ns, sum += to->ns, sources.waited_ns) - given;
