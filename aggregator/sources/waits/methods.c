@@ -1,5 +1,6 @@
 /* Runs both methods, and gives each rank the better one's figures. */
 #include "model/merging.h"
+#include "model/warnings.h"
 #include "sources/waits/exact/chains/parts.h"
 #include "sources/waits/exact/exact.h"
 #include "sources/waits/sampled/sampled.h"
@@ -36,6 +37,9 @@ static void amend(void *outcome, struct profile *rank)
     found_init(&exact);
     bool is_sampled = outcomes->sampled && sampled_find(outcomes->sampled, rank, &sampled);
     bool is_exact = outcomes->exact && exact_find(outcomes->exact, rank, &exact);
+    const struct rank_row *own = rank->ranks.rows;
+    if (!is_exact && sampled_lacks_room(outcomes->sampled))
+        profile_warn(rank, own->rank, &gap_wait_samples_no_room, NULL, own->uses_mpi > 0);
     if (is_exact && is_sampled)
         exact.sampled_wait_ns = total_wait_ns(&sampled);
     if (exact.ideal_ns == NOT_KNOWN)

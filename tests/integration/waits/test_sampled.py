@@ -61,3 +61,13 @@ def test_the_waiting_for_a_rank_that_is_missing_is_undecided(shell):
     assert waits["undecided_s"]["max"] > 15
     assert waits["transfer_s"]["max"] < 2 * TRANSFER_S
     assert step["efficiency"]["serialisation"] is None
+
+
+@pytest.mark.slow
+def test_a_merge_with_no_room_for_the_samples_succeeds_and_says_what_it_lacks(shell):
+    folder = generate(shell, "out", 200, late=77, per_node=16, rows=30, files="node")
+    shell.run("bash", "-c", "trap '' XFSZ; ulimit -f 2000; exec jobprof merge -j2 out")
+    step = shell.step("out")
+    assert len(step["per_rank"]) == 200
+    assert any("waiting is not measured" in warning for warning in step["warnings"])
+    assert {path.name for path in folder.rglob(".*")} == {".launch"}
