@@ -17,7 +17,7 @@ def true_wait_s(step, late_rank):
 def assert_is_the_cause(waits, late_rank):
     assert waits["causes"][0]["ranks"] == [late_rank]
     assert waits["caused_s"]["max_rank"] == late_rank
-    assert waits["caused_s"]["max"] > 0.6 * waits["wait_s"]["sum"]
+    assert waits["caused_s"]["max"] > 0.85 * waits["wait_s"]["sum"]
 
 
 def test_one_late_rank_is_found_across_nodes_whose_clocks_differ(shell):
