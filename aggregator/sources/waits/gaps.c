@@ -3,7 +3,7 @@
 /* clang-format off */
 const struct gap waits_gaps[] = {
     [GAP_WAITS_PARTIAL] = {"waits_partial", 0,
-        "%s left no record of exchanges with other ranks, so the figures for waiting leave out "
+        "%s left no record of exchanges with other ranks, or a damaged one, so the figures for waiting leave out "
         "that time"},
     {0},
 };

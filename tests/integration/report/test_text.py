@@ -188,7 +188,11 @@ def test_a_corrupt_rank_is_left_out_or_unharmed(shell, five_ranks, five_ranks_co
         (five_ranks_copy / "step-0/rank-2.h5").write_bytes(corrupt(original, seed))
         step = shell.step(five_ranks_copy)
         named = any("rank-2.h5" in warning for warning in step["warnings"])
-        assert step == expected or (step["missing_ranks"] == [2] and named), seed
+        if step["warning_codes"] == ["waits_partial"]:  # only its sample of exchanges was hit
+            assert step["waits"]["measured_ranks"] == 4, seed
+            assert (step["per_rank"], step["mpi"]) == (expected["per_rank"], expected["mpi"]), seed
+        else:
+            assert step == expected or (step["missing_ranks"] == [2] and named), seed
 
 
 def test_output_that_cannot_be_written_is_a_failure(shell, five_ranks):

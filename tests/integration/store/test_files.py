@@ -15,6 +15,8 @@ STEP_TABLES = RANK_TABLES | {"calls", "merge", "rank_trees", "digest"}
 OF_SOURCES = {
     *("series", "region_split", "split_timeline", "symbols", "call_paths", "call_sites", "samples"),
     *("site_uses", "files", "file_families", "file_systems", "io_total", "region_io", "rank_io"),
+    *("wait_sample", "sampled_exchanges", "sampled_channels", "sampled_uses", "sampled_activities"),
+    *("rank_waits", "call_waits", "wait_partners", "rank_wait_causes"),
 }
 
 
