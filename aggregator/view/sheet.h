@@ -32,6 +32,7 @@ struct sheet {
     const char **names;       /* for each of the tree's rows, with kernels' demangled */
     struct tree_links *links; /* likewise */
     bool has_gpu_calls;
+    bool is_summary;                   /* at the end of a step */
     const struct rank_analysis *ranks; /* with NEEDS_RANK_ANALYSIS, and in the JSON report */
     const struct page_limits *limits;  /* in the page */
     bool is_damaged;                   /* a table could not be read, as `error` says */

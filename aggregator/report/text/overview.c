@@ -297,6 +297,7 @@ void overview_print_summary(FILE *out, const struct profile *step, const char *f
     struct sheet sheet;
     analysis_create(step, &a);
     sheet_create(&a, 0, &sheet);
+    sheet.is_summary = true;
     print_title(out, &a, "jobprof: job");
     print_endings(out, &a, MOST_GAPS_IN_SUMMARY);
     overview_print_hang(out, &a.hang);

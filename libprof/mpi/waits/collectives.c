@@ -102,6 +102,9 @@ ALWAYS_INLINE void offer_whole(struct thread *thread, const struct mpi_call *cal
                         ? earlier(since, end_gap(route, GAP_OF_LARGE_ROOTED, posted))
                         : since;
     struct communicator_with_hints *hints = (struct communicator_with_hints *)route->communicator;
+    /* Where the root changes, the ranks last met in a call in which this one had the other role. */
+    if (sort == GAP_OF_ROOT || sort == GAP_OF_LEAF)
+        since = later(since, hints->gaps_began[sort == GAP_OF_ROOT ? GAP_OF_LEAF : GAP_OF_ROOT]);
     hints->is_numbered = true;
     hints->is_whole_world = hints->record.size == process.journal.header->identity.size;
     if (sort == GAP_OF_MEETING && hints->is_whole_world)
