@@ -1,5 +1,6 @@
 /* Runs both methods, and gives each rank the better one's figures. */
 #include "model/merging.h"
+#include "model/trace.h"
 #include "model/warnings.h"
 #include "sources/waits/exact/chains/parts.h"
 #include "sources/waits/exact/exact.h"
@@ -29,6 +30,35 @@ static int64_t total_wait_ns(const struct found *found)
     return total;
 }
 
+static int64_t total_caused_ns(const struct found *found)
+{
+    int64_t total = 0;
+    FOR_EACH_ROW (const struct found_cause, row, &found->causes)
+        total = add_counts(total, row->caused_ns);
+    return total;
+}
+
+static bool trace_lacks_events(const struct profile *rank)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < TRACE_GAP_COUNT; i++)
+        count += warnings_count(&rank->warnings, trace_gaps[i]);
+    return count;
+}
+
+/* Polls can fill a trace with events while it still has room for messages. It then knows every
+ * wait, but no longer what the rank was doing. */
+static void complete_causes(struct found *exact, const struct found *sampled,
+                            const struct profile *rank)
+{
+    if (trace_lacks_events(rank) && total_caused_ns(sampled) > total_caused_ns(exact)) {
+        table_clear(&exact->causes);
+        table_copy(&exact->causes, &sampled->causes);
+    } else {
+        chains_divide_parts(exact, sampled, rank);
+    }
+}
+
 static void amend(void *outcome, struct profile *rank)
 {
     const struct outcomes *outcomes = outcome;
@@ -44,7 +74,7 @@ static void amend(void *outcome, struct profile *rank)
         exact.sampled_wait_ns = total_wait_ns(&sampled);
     if (exact.ideal_ns == NOT_KNOWN)
         exact.ideal_ns = sampled.ideal_ns;
-    chains_divide_parts(&exact, &sampled, rank);
+    complete_causes(&exact, &sampled, rank);
     waits_store(rank, is_exact ? &exact : &sampled);
     found_destroy(&sampled);
     found_destroy(&exact);

@@ -20,16 +20,18 @@ each_method = pytest.mark.parametrize("spec", METHODS)
 PATTERNS = (*COLLECTIVES, *LATE_SENDERS, *LATE_RECEIVERS)
 RUNS = {
     "each-call": (
-        *(f"{pattern}{way}:4:5000" for pattern in PATTERNS for way in ("", "-moving")),
+        *(f"{name}{way}:4:5000" for name in PATTERNS if name != "test" for way in ("", "-moving")),
         *("allreduce-sleep:4", "recv-write:4", "ring:4"),
     ),
+    # Some of the gaps between polls count as work, which can leave a single wait with no region.
+    "polls": ("test:40:5000", "test-moving:40:5000"),
     # These have far more exchanges than a sample holds.
     "stalls": ("allreduce-stalls:8000", "waitall-stalls:8000"),
     "short": ("allreduce-short-moving:8000:40", "waitall-short-moving:8000:40"),
 }
 REGIONS = {
-    "solve": ("program", "cpu_wait"),
-    "chemistry": ("program", "cpu_wait"),
+    "solve": ("program", "kernel", "cpu_wait"),
+    "chemistry": ("program", "kernel", "cpu_wait"),
     "nap": ("blocked", "cpu_wait"),
     "output": ("file_io",),
 }
