@@ -23,12 +23,13 @@ RUNS = {
         *(f"{name}{way}:4:5000" for name in PATTERNS if name != "test" for way in ("", "-moving")),
         *("allreduce-sleep:4", "recv-write:4", "ring:4"),
     ),
-    # Some of the gaps between polls count as work, which can leave a single wait with no region.
-    "polls": ("test:40:5000", "test-moving:40:5000"),
+    "polls": ("test:{steps}:5000", "test-moving:{steps}:5000"),
     # These have far more exchanges than a sample holds.
     "stalls": ("allreduce-stalls:8000", "waitall-stalls:8000"),
     "short": ("allreduce-short-moving:8000:40", "waitall-short-moving:8000:40"),
 }
+# Polls soon fill a trace. Without one, the gaps between them can leave a single wait with no region.
+POLLING_STEPS = {"trace": 4, "default": 40}
 REGIONS = {
     "solve": ("program", "kernel", "cpu_wait"),
     "chemistry": ("program", "kernel", "cpu_wait"),
@@ -105,7 +106,8 @@ def mistakes(shell, programs, run, mpi, spec):
     """Launches a run, and says what is wrong in each of its scenes."""
     method, tolerance = METHODS[spec]
     shutil.rmtree(shell.folder / "out", ignore_errors=True)
-    truth = run_planted(shell, programs, mpi, *RUNS[run], spec=spec)
+    scenes = [scene.format(steps=POLLING_STEPS[spec]) for scene in RUNS[run]]
+    truth = run_planted(shell, programs, mpi, *scenes, spec=spec)
     found, wrong = Found(shell), defaultdict(list)
     assert found.step["waits"]["method"] == method
     for scene in (text.partition(":")[0] for text in RUNS[run]):
@@ -125,6 +127,15 @@ def test_each_kind_of_delay_has_its_size_rank_and_region(shell, programs, run, m
     first = mistakes(shell, programs, run, mpi, spec)
     second = mistakes(shell, programs, run, mpi, spec) if first else {}
     assert {scene: first[scene] + second[scene] for scene in second if scene in first} == {}
+
+
+def test_polls_that_fill_a_trace_leave_the_causes(shell, programs):
+    (shell.folder / "job.yaml").write_text("profile: [trace]\nlimits: {trace: 256KiB}\n")
+    truth = run_planted(shell, programs, MPICH, "test:40:5000", spec="job.yaml")
+    found = Found(shell)
+    assert "trace_over_limit" in found.step["warning_codes"]
+    true_s = truth.causes_s["test", 1, "chemistry"]
+    assert found.caused_s("test", rank=1, inside="chemistry") > 0.5 * true_s > 0
 
 
 @each_method
