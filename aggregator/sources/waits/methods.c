@@ -2,6 +2,7 @@
 #include "model/merging.h"
 #include "model/trace.h"
 #include "model/warnings.h"
+#include "sources/waits/exact/agreement.h"
 #include "sources/waits/exact/chains/parts.h"
 #include "sources/waits/exact/exact.h"
 #include "sources/waits/sampled/sampled.h"
@@ -13,13 +14,26 @@
 struct outcomes {
     struct sampled *sampled;
     struct exact *exact;
+    int64_t trace_gaps; /* over all ranks */
 };
+
+static void count_trace_gaps(struct profile *rank, const char *path, void *context)
+{
+    (void)path;
+    for (size_t i = 0; i < TRACE_GAP_COUNT; i++)
+        *(int64_t *)context += (int64_t)warnings_count(&rank->warnings, trace_gaps[i]);
+}
 
 static bool compare(struct conference *conference, void **outcome)
 {
     struct outcomes *outcomes = *outcome = xcalloc(1, sizeof *outcomes);
-    return sampled_compare(conference, &outcomes->sampled) &&
-           exact_compare(conference, &outcomes->exact);
+    if (!sampled_compare(conference, &outcomes->sampled) ||
+        !exact_compare(conference, &outcomes->exact))
+        return false;
+    return !conference->may_have_traces ||
+           (conference->read(conference, (const char *const[]){"warnings", NULL}, count_trace_gaps,
+                             &outcomes->trace_gaps) &&
+            agree_on_sums(conference->crew, &outcomes->trace_gaps, 1));
 }
 
 static int64_t total_wait_ns(const struct found *found)
@@ -38,20 +52,12 @@ static int64_t total_caused_ns(const struct found *found)
     return total;
 }
 
-static bool trace_lacks_events(const struct profile *rank)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < TRACE_GAP_COUNT; i++)
-        count += warnings_count(&rank->warnings, trace_gaps[i]);
-    return count;
-}
-
 /* Polls can fill a trace with events while it still has room for messages. It then knows every
- * wait, but no longer what the rank was doing. */
-static void complete_causes(struct found *exact, const struct found *sampled,
-                            const struct profile *rank)
+ * wait, but no longer what the two ranks were doing. */
+static void complete_causes(const struct outcomes *outcomes, struct found *exact,
+                            const struct found *sampled, const struct profile *rank)
 {
-    if (trace_lacks_events(rank) && total_caused_ns(sampled) > total_caused_ns(exact)) {
+    if (outcomes->trace_gaps && total_caused_ns(sampled) > total_caused_ns(exact)) {
         table_clear(&exact->causes);
         table_copy(&exact->causes, &sampled->causes);
     } else {
@@ -74,7 +80,7 @@ static void amend(void *outcome, struct profile *rank)
         exact.sampled_wait_ns = total_wait_ns(&sampled);
     if (exact.ideal_ns == NOT_KNOWN)
         exact.ideal_ns = sampled.ideal_ns;
-    complete_causes(&exact, &sampled, rank);
+    complete_causes(outcomes, &exact, &sampled, rank);
     waits_store(rank, is_exact ? &exact : &sampled);
     found_destroy(&sampled);
     found_destroy(&exact);

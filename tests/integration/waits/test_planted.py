@@ -28,7 +28,7 @@ RUNS = {
     "stalls": ("allreduce-stalls:8000", "waitall-stalls:8000"),
     "short": ("allreduce-short-moving:8000:40", "waitall-short-moving:8000:40"),
 }
-# Polls soon fill a trace. Without one, the gaps between them can leave a single wait with no region.
+# Polls soon fill a trace. Without one, the gaps between them can leave a wait with no region.
 POLLING_STEPS = {"trace": 4, "default": 40}
 REGIONS = {
     "solve": ("program", "kernel", "cpu_wait"),
