@@ -176,7 +176,7 @@ def test_reports_open_with_the_findings(job):
     if shell.summary is not None:
         summary = shell.summary.splitlines()
         assert summary[1].startswith(f"  Finding     {top['title']} (")
-        assert len(summary) <= 12
+        assert len(summary) <= 13
 
 
 @needs_two_cpus

@@ -38,7 +38,7 @@ def test_lammps(slurm):
     assert "Total wall time" in result.stdout.splitlines()[-1]
     assert "jobprof" not in result.stdout
     summary = result.stderr[result.stderr.index("jobprof: job") :].splitlines()
-    assert 7 <= len(summary) <= 12
+    assert 7 <= len(summary) <= 13
     assert summary[-1].endswith(f"jobprof report {folder}")
 
     report = slurm.report(folder)

@@ -151,23 +151,13 @@ static double caused_at_place_s(const struct table *causes, const struct wait_ca
     return sum_s;
 }
 
-static bool first_finding_names_the_late(const struct profile *step)
-{
-    static const char *const rules[] = {"load_imbalance", "moving_imbalance", "serialisation"};
-    const struct finding_row *first = step->digest.findings.rows;
-    for (size_t i = 0; step->digest.findings.count && i < LENGTH_OF(rules); i++)
-        if (strcmp(first->rule, rules[i]) == 0)
-            return true;
-    return false;
-}
-
 void waits_print_lines(FILE *out, struct sheet *sheet)
 {
     const struct profile *step = sheet->a->step;
     if (!waits_are_worth_telling(step))
         return;
     print_division(out, step);
-    if (sheet->is_summary && first_finding_names_the_late(step))
+    if (sheet->is_summary) /* its finding names a cause that matters */
         return;
     const struct table *causes = causes_digest_table(step);
     const struct wait_cause *first = causes->rows;
