@@ -58,6 +58,7 @@ struct found {
     /* The same in every rank of a step, or NOT_KNOWN. How long the window from MPI_Init to
      * MPI_Finalize would take if transfers took no time. */
     int64_t ideal_ns;
+    bool is_ideal_sampled; /* under WAITS_EXACT, whose replay found neither that nor the path */
     /* Under WAITS_EXACT: the rank's waiting as its sample alone gives it, or NOT_KNOWN. */
     int64_t sampled_wait_ns;
 };

@@ -78,7 +78,8 @@ static void amend(void *outcome, struct profile *rank)
         profile_warn(rank, own->rank, &gap_wait_samples_no_room, NULL, own->uses_mpi > 0);
     if (is_exact && is_sampled)
         exact.sampled_wait_ns = total_wait_ns(&sampled);
-    if (exact.ideal_ns == NOT_KNOWN)
+    exact.is_ideal_sampled = exact.ideal_ns == NOT_KNOWN;
+    if (exact.is_ideal_sampled)
         exact.ideal_ns = sampled.ideal_ns;
     complete_causes(outcomes, &exact, &sampled, rank);
     waits_store(rank, is_exact ? &exact : &sampled);

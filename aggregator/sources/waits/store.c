@@ -222,7 +222,8 @@ static double store_path(struct profile *rank, const struct found *found)
     }
     table_add_counts(critical_path_table(rank));
     /* The replay that finds the path gives the ideal time too. */
-    bool has_path = found->method == WAITS_EXACT && (total_ns || found->ideal_ns != NOT_KNOWN);
+    bool was_replayed = found->ideal_ns != NOT_KNOWN && !found->is_ideal_sampled;
+    bool has_path = found->method == WAITS_EXACT && (total_ns || was_replayed);
     return has_path ? seconds(total_ns) : NAN;
 }
 

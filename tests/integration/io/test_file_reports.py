@@ -315,14 +315,14 @@ def leased(path):
     """Whoever opens the file meanwhile waits, for up to 45 s. Gives a test for that."""
     path.touch()
     path.chmod(0o644)
-    before = signal.signal(signal.SIGIO, lambda *_: None)
     fd = os.open(path, os.O_RDWR)
     try:
+        # SIGIO would kill us, and a test may run in a thread that cannot set a handler.
+        fcntl.fcntl(fd, fcntl.F_SETSIG, signal.SIGURG)
         fcntl.fcntl(fd, fcntl.F_SETLEASE, fcntl.F_WRLCK)
         yield lambda: fcntl.fcntl(fd, fcntl.F_GETLEASE) != fcntl.F_WRLCK
     finally:
         os.close(fd)
-        signal.signal(signal.SIGIO, before)
 
 
 @pytest.mark.slow

@@ -112,10 +112,14 @@ def test_without_the_module_there_are_roofs_and_a_warning(shell, programs, tmp_p
 @both_ways
 def test_python_with_numpy_and_children(shell, exact):
     script = (
-        "import hashlib, numpy, subprocess, multiprocessing as m\n"
+        "import hashlib, os, subprocess, multiprocessing as m\n"
+        "os.environ['OPENBLAS_NUM_THREADS'] = '1'\n"  # a fork beside its threads is not safe
+        "import numpy\n"
         "a = numpy.random.default_rng(1).random((300, 300))\n"
         "print(hashlib.sha256(numpy.linalg.inv(numpy.exp(a) @ a).tobytes()).hexdigest())\n"
-        "print(subprocess.getoutput('seq 1000 | sort | tail -1'), m.Pool(2).map(abs, [-1, -2]))"
+        "pool = m.Pool(2)\n"
+        "print(subprocess.getoutput('seq 1000 | sort | tail -1'), pool.map(abs, [-1, -2]))\n"
+        "pool.close(), pool.join()"
     )
     assert profile_unharmed(shell, sys.executable, "-c", script, spec=job_file(shell, exact))[
         "complete"

@@ -134,6 +134,9 @@ def test_polls_that_fill_a_trace_leave_the_causes(shell, programs):
     truth = run_planted(shell, programs, MPICH, "test:40:5000", spec="job.yaml")
     found = Found(shell)
     assert "trace_over_limit" in found.step["warning_codes"]
+    waits = found.step["waits"]
+    if waits["critical_path_s"] is None:
+        assert [rank["critical_path_s"] for rank in waits["per_rank"]] == [None, None]
     true_s = truth.causes_s["test", 1, "chemistry"]
     assert found.caused_s("test", rank=1, inside="chemistry") > 0.5 * true_s > 0
 

@@ -325,8 +325,7 @@ static void rank_columns(struct listing *out, const void *item)
     SHOW_SECONDS(out, "caused_s", row->caused_s);
     SHOW_SECONDS(out, "passed_on_s", row->passed_on_s);
     SHOW_SECONDS(out, "in_turn_s", row->in_turn_s);
-    SHOW_SECONDS(out, "critical_path_s",
-                 isnan(waits_digest(out->sheet->a->step)->path_s) ? NAN : row->path_s);
+    SHOW_SECONDS(out, "critical_path_s", row->path_s);
 }
 
 /* It names no table, as that has no region and is narrowed to --region all the same. */
