@@ -8,14 +8,15 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from types import SimpleNamespace
 
-import otf2
 import pytest
 from exchanges import run_exchanges
 from harness import APPS, PREFIX, ROOT, TOOLS, WITH_JOBPROF, Shell, local_environment
 from mpis import ENVIRONMENT, MPICH, OPEN_MPI, on
-from otf2 import events as kinds
 from traces import read_ranks
 from waits import build_planted
+
+otf2 = pytest.importorskip("otf2", reason="no python3-otf2: jobscripts/install-packages test")
+kinds = otf2.events
 
 OTF2 = ("jobprof", "export", "--format", "otf2")
 SCENES = ("blocking", "nonblocking", "polling", "wildcards", "persistent", "probes", "collectives")
