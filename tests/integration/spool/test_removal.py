@@ -113,7 +113,8 @@ def test_children_from_before_and_after(site, member, public_build):
 
 def test_a_script_that_empties_the_spool_itself_before_all_else(site, member, waiter):
     wait = 'until [ -e "$JOBPROF_SPOOL/manifest" ]; do sleep 0.01; done'
-    script = f'rm -r {site.spool}/* && {wait} && "$0" waits'
+    # rm fails if a file of the starting step appears in the spool just as it has emptied that.
+    script = f'rm -r {site.spool}/*; {wait} && "$0" waits'
     member.run("srun", "--profile", "sh", "-c", script, waiter)
     assert sum(calls_by_path(member.step(*profiles(member))).values()) == 5001
 
