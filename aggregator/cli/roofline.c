@@ -9,10 +9,10 @@
 #include "sources/roofline/views.h"
 #include "sources/samples/tables.h"
 #include "util/alloc.h"
+#include "util/module.h"
 #include "util/text.h"
 #include "util/user.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -154,13 +154,11 @@ static const struct profile *read_timed(const struct call *call, const struct pr
 
 static const struct painter *load_painter(struct error *error)
 {
-    char *path = path_installed(PAINTER_MODULE);
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const struct painter *painter = module ? dlsym(module, PAINTER_SYMBOL) : NULL;
+    const char *reason;
+    const struct painter *painter = module_symbol(PAINTER_MODULE, PAINTER_SYMBOL,
+                                                  "this jobprof was built without cairo", &reason);
     if (!painter)
-        error_set(error, "cannot draw the plot: %s; report.html has it too",
-                  access(path, F_OK) < 0 ? "this jobprof was built without cairo" : dlerror());
-    free(path);
+        error_set(error, "cannot draw the plot: %s; report.html has it too", reason);
     return painter;
 }
 

@@ -6,10 +6,10 @@
 #include "export/otf2/folder.h"
 #include "export/otf2/locations.h"
 #include "store/trace/exchanges.h"
+#include "util/module.h"
 #include "util/text.h"
 #include "util/units.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -45,13 +45,11 @@ static int check(const struct export_request *request, const char *path, struct 
 
 static const struct archive_library *load_library(struct error *error)
 {
-    char *path = path_installed(ARCHIVE_MODULE);
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const struct archive_library *library = module ? dlsym(module, ARCHIVE_SYMBOL) : NULL;
+    const char *reason;
+    const struct archive_library *library = module_symbol(
+        ARCHIVE_MODULE, ARCHIVE_SYMBOL, "this jobprof was built without libotf2", &reason);
     if (!library)
-        error_set(error, "cannot write OTF2: %s; --format perfetto has the same timeline",
-                  access(path, F_OK) < 0 ? "this jobprof was built without libotf2" : dlerror());
-    free(path);
+        error_set(error, "cannot write OTF2: %s; --format perfetto has the same timeline", reason);
     return library;
 }
 
